@@ -1,0 +1,66 @@
+#include "base/arena.h"
+
+enum { ALIGNMENT = 16, BLOCK_BYTES = 64 * 1024 };
+
+struct ql_arena_block {
+    struct ql_arena_block *older;
+    size_t bytes;
+};
+
+static char *add_block(struct ql_arena *arena, size_t payload_bytes)
+{
+    size_t bytes = payload_bytes + sizeof(struct ql_arena_block);
+    struct ql_arena_block *block = arena->platform->take_memory(bytes);
+    if (!block)
+        return NULL;
+    *block = (struct ql_arena_block){arena->blocks, bytes};
+    arena->blocks = block;
+    return (char *)(block + 1);
+}
+
+void *ql_arena_take(struct ql_arena *arena, size_t bytes)
+{
+    if (bytes > SIZE_MAX / 2)
+        return NULL;
+    bytes = (bytes + (bytes == 0) + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
+    if (bytes > arena->free_bytes) {
+        if (bytes > BLOCK_BYTES / 2)
+            return add_block(arena, bytes);
+        char *fresh = add_block(arena, BLOCK_BYTES - sizeof(struct ql_arena_block));
+        if (!fresh)
+            return NULL;
+        arena->next = fresh;
+        arena->free_bytes = BLOCK_BYTES - sizeof(struct ql_arena_block);
+    }
+    char *taken = arena->next;
+    arena->next += bytes;
+    arena->free_bytes -= bytes;
+    return taken;
+}
+
+char *ql_arena_join(struct ql_arena *arena, ql_span first, ql_span second)
+{
+    char *joined = ql_arena_take(arena, first.length + second.length + 1);
+    if (joined && first.length)
+        memcpy(joined, first.bytes, first.length);
+    if (joined && second.length)
+        memcpy(joined + first.length, second.bytes, second.length);
+    return joined;
+}
+
+char *ql_arena_copy(struct ql_arena *arena, ql_span span)
+{
+    return ql_arena_join(arena, span, QL_SPAN(""));
+}
+
+void ql_arena_release(struct ql_arena *arena)
+{
+    const struct ql_platform *platform = arena->platform;
+    struct ql_arena_block *block = arena->blocks;
+    *arena = ql_arena_on(platform);
+    while (block) {
+        struct ql_arena_block *older = block->older;
+        platform->give_back_memory(block, block->bytes);
+        block = older;
+    }
+}

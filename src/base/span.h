@@ -1,0 +1,101 @@
+/* Bytes that travel with their length. A span owns nothing and need not end in NUL. */
+#ifndef QL_BASE_SPAN_H
+#define QL_BASE_SPAN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+typedef struct {
+    const char *bytes;
+    size_t length;
+} ql_span;
+
+#define QL_SPAN(literal) ((ql_span){(literal), sizeof(literal) - 1})
+#define QL_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define QL_NOT_FOUND SIZE_MAX
+/* The two arguments of "%.*s". */
+#define QL_SPAN_ARGS(span) (int)(span).length, (span).bytes
+
+static inline size_t ql_min(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline ql_span ql_span_of(const char *string)
+{
+    return string ? (ql_span){string, strlen(string)} : QL_SPAN("");
+}
+
+static inline ql_span ql_span_first(ql_span span, size_t count)
+{
+    return (ql_span){span.bytes, ql_min(count, span.length)};
+}
+
+static inline ql_span ql_span_from(ql_span span, size_t offset)
+{
+    offset = ql_min(offset, span.length);
+    return (ql_span){span.bytes + offset, span.length - offset};
+}
+
+/* NUL beyond the end, so that parsers can look ahead without a bounds check. */
+static inline char ql_span_at(ql_span span, size_t offset)
+{
+    return offset < span.length ? span.bytes[offset] : (char)0;
+}
+
+static inline bool ql_is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static inline bool ql_is_letter(char c)
+{
+    return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
+}
+
+/* -1 for any other character. */
+static inline int ql_hex_value(char c)
+{
+    if (ql_is_digit(c))
+        return c - '0';
+    return (c | 0x20) >= 'a' && (c | 0x20) <= 'f' ? (c | 0x20) - 'a' + 10 : -1;
+}
+
+static inline bool ql_span_equal(ql_span a, ql_span b)
+{
+    return a.length == b.length && (a.length == 0 || memcmp(a.bytes, b.bytes, a.length) == 0);
+}
+
+static inline bool ql_span_is(ql_span span, const char *string)
+{
+    return ql_span_equal(span, ql_span_of(string));
+}
+
+static inline bool ql_span_starts(ql_span span, const char *prefix)
+{
+    return ql_span_is(ql_span_first(span, strlen(prefix)), prefix);
+}
+
+bool ql_span_ends(ql_span span, const char *suffix);
+bool ql_span_is_nocase(ql_span span, const char *lower_case);
+size_t ql_span_find(ql_span span, ql_span needle);
+size_t ql_span_find_byte(ql_span span, char byte);
+ql_span ql_span_trim(ql_span span);
+ql_span ql_span_base_name(ql_span path);
+/* Up to the last slash, which is kept; empty for a bare name. */
+ql_span ql_span_directory(ql_span path);
+
+/* Removes and returns what stands before the next separator, or all that is left. */
+ql_span ql_span_split(ql_span *rest, char separator);
+/* Whether `item` is one of the list's entries, blanks around them aside. */
+bool ql_span_in_list(ql_span item, ql_span list, char separator);
+/* Removes leading decimal digits. False if there are none or they overflow. */
+bool ql_span_take_number(ql_span *rest, uint64_t *value);
+bool ql_span_to_number(ql_span span, uint64_t *value);
+
+/* The value of a variable in a NULL-ended array of NAME=VALUE strings, or NULL. */
+const char *ql_env_find(const char *const *environment, ql_span name);
+
+#endif

@@ -1,0 +1,7 @@
+#ifndef QL_BASE_VERSION_H
+#define QL_BASE_VERSION_H
+
+/* The Makefile reads it from here. */
+#define QL_VERSION "1.0.0"
+
+#endif
