@@ -1,0 +1,149 @@
+#include "rules/lexer.h"
+
+static const char *const wide_blanks[] = {
+    "\xC2\xA0" /* no-break */,       "\xE2\x80\xAF" /* narrow no-break */, "\xE2\x80\x8B" /* zero-width */,
+    "\xE2\x80\x89" /* thin space */, "\xE3\x80\x80" /* ideographic */,     "\xEF\xBB\xBF" /* byte order mark */,
+};
+
+/* An opening quote and what may close it, best first. Editors often convert only one quote of a pair. */
+struct quoting {
+    const char *opener;
+    const char *closers[3];
+};
+
+static const struct quoting quotings[] = {
+    {"\"", {"\"", "\u201D"}},
+    {"'", {"'", "\u2019"}},
+    {"\u201C", {"\u201D", "\u201C", "\""}},
+    {"\u201D", {"\u201D", "\""}},
+    {"\u201E", {"\u201C", "\u201D", "\""}},
+    {"\u2018", {"\u2019", "\u2018", "'"}},
+    {"\u2019", {"\u2019", "'"}},
+    {"\u201A", {"\u2018", "\u2019"}},
+    {"\u00AB", {"\u00BB"}},
+    {"\x93", {"\x94", "\""}}, /* Windows-1252 */
+    {"\x91", {"\x92", "'"}},
+};
+
+static size_t leading_blank(ql_span text)
+{
+    char c = ql_span_at(text, 0);
+    if ((unsigned char)c < 0x80)
+        return c == ' ' || c == '\t' || c == '\f' || c == '\v';
+    for (size_t i = 0; i < QL_COUNT(wide_blanks); i++)
+        if (ql_span_starts(text, wide_blanks[i]))
+            return strlen(wide_blanks[i]);
+    return 0;
+}
+
+/* A lone 0xA0 is Latin-1's no-break space, unless it continues a UTF-8 character. */
+static size_t blank_at(ql_span text, size_t offset)
+{
+    if (ql_span_at(text, offset) == '\xA0')
+        return offset == 0 || (unsigned char)text.bytes[offset - 1] < 0x80;
+    return leading_blank(ql_span_from(text, offset));
+}
+
+static ql_span skip_blanks(ql_span text)
+{
+    for (size_t blank; (blank = blank_at(text, 0));)
+        text = ql_span_from(text, blank);
+    return text;
+}
+
+ql_span ql_trim_blanks(ql_span text)
+{
+    text = skip_blanks(text);
+    for (size_t back = 1; back <= 3 && back <= text.length; back++) {
+        if (blank_at(text, text.length - back) == back) {
+            text.length -= back;
+            back = 0;
+        }
+    }
+    return text;
+}
+
+bool ql_lexer_at_end(struct ql_lexer *lexer)
+{
+    lexer->rest = skip_blanks(lexer->rest);
+    return !lexer->rest.length || lexer->rest.bytes[0] == '#';
+}
+
+ql_span ql_lexer_word(struct ql_lexer *lexer)
+{
+    ql_span text = skip_blanks(lexer->rest);
+    size_t length = 0;
+    while (length < text.length && !blank_at(text, length))
+        length++;
+    lexer->rest = ql_span_from(text, length);
+    return ql_span_first(text, length);
+}
+
+static const struct quoting *quoting_of(ql_span text)
+{
+    for (size_t i = 0; i < QL_COUNT(quotings); i++)
+        if (ql_span_at(text, 0) == quotings[i].opener[0] && ql_span_starts(text, quotings[i].opener))
+            return &quotings[i];
+    return NULL;
+}
+
+bool ql_lexer_at_quote(const struct ql_lexer *lexer)
+{
+    return quoting_of(lexer->rest) != NULL;
+}
+
+static size_t find_closer(ql_span text, const char *closer, bool *has_escaped_quote)
+{
+    *has_escaped_quote = false;
+    for (size_t i = 0; i < text.length; i++) {
+        if (text.bytes[i] == '\\')
+            *has_escaped_quote |= ql_span_at(text, ++i) == closer[0];
+        else if (text.bytes[i] == closer[0] && ql_span_starts(ql_span_from(text, i), closer))
+            return i;
+    }
+    return QL_NOT_FOUND;
+}
+
+static bool unescape_quotes(struct ql_lexer *lexer, struct ql_pattern_text *string, const char *quote)
+{
+    ql_span typed = string->as_typed;
+    char *out = ql_ruleset_require(lexer->set, ql_arena_take(lexer->set->arena, typed.length));
+    if (!out)
+        return false;
+    size_t length = 0;
+    for (size_t i = 0; i < typed.length; i++) {
+        if (typed.bytes[i] == '\\' && !ql_span_starts(ql_span_from(typed, ++i), quote))
+            out[length++] = '\\';
+        out[length++] = ql_span_at(typed, i);
+    }
+    string->text = (ql_span){out, length};
+    return true;
+}
+
+bool ql_lexer_string(struct ql_lexer *lexer, struct ql_pattern_text *string)
+{
+    const struct quoting *quoting = quoting_of(lexer->rest);
+    if (!quoting) {
+        bool is_empty = blank_at(lexer->rest, 0) > 0;
+        string->text = string->as_typed = is_empty ? ql_span_first(lexer->rest, 0) : ql_lexer_word(lexer);
+        return true;
+    }
+    ql_span inside = ql_span_from(lexer->rest, strlen(quoting->opener));
+    for (size_t i = 0; i < QL_COUNT(quoting->closers) && quoting->closers[i]; i++) {
+        const char *closer = quoting->closers[i];
+        bool has_escaped_quote;
+        size_t length = find_closer(inside, closer, &has_escaped_quote);
+        if (length == QL_NOT_FOUND)
+            continue;
+        string->text = string->as_typed = ql_span_first(inside, length);
+        lexer->rest = ql_span_from(inside, length + strlen(closer));
+        if (lexer->rest.length && !blank_at(lexer->rest, 0) && lexer->rest.bytes[0] != '#')
+            return QL_REFUSE(lexer, inside.bytes + length,
+                             "text follows this closing quote; write \\%s for a quote inside the pattern, "
+                             "or put a space before an option",
+                             closer);
+        return !has_escaped_quote || unescape_quotes(lexer, string, closer);
+    }
+    return QL_REFUSE(lexer, lexer->rest.bytes, "this quote is never closed; add %s at the end of the pattern",
+                     quoting->closers[0]);
+}

@@ -1,0 +1,249 @@
+#include "rules/parser.h"
+
+#include "base/spelling.h"
+#include "rules/encoding.h"
+#include "rules/statement.h"
+
+/* Includes that fan out could otherwise keep a host busy for ever within the limit on depth. */
+enum { MAX_FILES_READ = 1000, MAX_BYTES_READ = 16 * QL_MAX_FILE_BYTES };
+
+struct source {
+    const char *label;
+    ql_span directory;
+    bool is_pack;
+    bool switched_off;
+};
+
+static void parse_source(struct ql_parser *parser, struct source source, ql_span text);
+
+const struct ql_pack *ql_find_pack(const struct ql_pack *packs, ql_span name)
+{
+    for (; packs->name; packs++)
+        if (ql_span_is_nocase(name, packs->name))
+            return packs;
+    return NULL;
+}
+
+static bool is_switched_off(const struct ql_parser *parser, ql_span name)
+{
+    return ql_span_in_list(name, parser->switched_off, ',');
+}
+
+/* A pack that is used twice counts once, or its `copy` rules and its counts would double. */
+static void use_pack(struct ql_parser *parser, const struct ql_pack *pack)
+{
+    uint64_t bit = 1UL << (size_t)(pack - parser->packs) % QL_MAX_PACKS;
+    if ((parser->packs_used & bit) || is_switched_off(parser, ql_span_of(pack->name)))
+        return;
+    parser->packs_used |= bit;
+    parse_source(parser, (struct source){.label = pack->name, .is_pack = true}, (ql_span){pack->text, pack->length});
+}
+
+static bool refuse_pack(const struct ql_parser *parser, struct ql_lexer *lexer, ql_span name)
+{
+    struct ql_spelling spelling = {.typed = name};
+    for (const struct ql_pack *pack = parser->packs; pack->name; pack++)
+        ql_spelling_offer(&spelling, pack->name);
+    if (spelling.best)
+        return QL_REFUSE(lexer, name.bytes, "unknown pack \"%.*s\"; did you mean %s?", QL_EXCERPT(name), spelling.best);
+    return QL_REFUSE(lexer, name.bytes, "unknown pack \"%.*s\"; `quietlog packs` lists them, and include reads a file",
+                     QL_EXCERPT(name));
+}
+
+static bool parse_use(struct ql_parser *parser, struct ql_lexer *lexer)
+{
+    if (ql_lexer_at_end(lexer))
+        return QL_REFUSE(lexer, lexer->rest.bytes, "use needs the name of a pack, as in: use default");
+    while (!ql_lexer_at_end(lexer)) {
+        struct ql_pattern_text names;
+        if (!ql_lexer_string(lexer, &names))
+            return false;
+        for (ql_span rest = names.as_typed; rest.length;) {
+            ql_span name = ql_span_split(&rest, ',');
+            const struct ql_pack *pack = ql_find_pack(parser->packs, name);
+            if (pack)
+                use_pack(parser, pack);
+            else if (name.length)
+                return refuse_pack(parser, lexer, name);
+        }
+    }
+    return true;
+}
+
+static const char *why_not_readable(struct ql_parser *parser, const struct ql_file_text *file)
+{
+    if (file->problem)
+        return file->problem;
+    if (file->text.length > QL_MAX_FILE_BYTES)
+        return "it is over the limit of 4 MiB; split it";
+    for (unsigned i = 0; i < parser->open_file_count; i++)
+        if (parser->open_files[i] == file->identity)
+            return "the includes form a cycle; remove this one";
+    if (parser->open_file_count > QL_MAX_INCLUDE_DEPTH)
+        return "includes go more than 16 deep; include it from further up";
+    parser->bytes_read += file->text.length;
+    if (++parser->files_read > MAX_FILES_READ || parser->bytes_read > MAX_BYTES_READ) {
+        parser->gave_up = true;
+        return "the includes add up to more than 1000 files or 64 MiB; include each file once";
+    }
+    return NULL;
+}
+
+/* Returns NULL, or why the file could not be read. */
+static const char *include_file(struct ql_parser *parser, const char *path, bool switched_off)
+{
+    struct ql_file_text file = parser->read_file(parser->context, path);
+    const char *problem = why_not_readable(parser, &file);
+    if (problem)
+        return problem;
+
+    /* A pack's file goes by the pack's name, however it was included. */
+    ql_span stem = ql_span_base_name(ql_span_of(path));
+    switched_off |= is_switched_off(parser, stem);
+    if (ql_span_ends(stem, ".rules"))
+        switched_off |= is_switched_off(parser, ql_span_first(stem, stem.length - strlen(".rules")));
+
+    struct source source = {path, ql_span_directory(ql_span_of(path)), false, switched_off};
+    parser->open_files[parser->open_file_count++] = file.identity;
+    parse_source(parser, source, file.text);
+    parser->open_file_count--;
+    return NULL;
+}
+
+static bool parse_include(struct ql_parser *parser, struct ql_lexer *lexer, const struct source *source)
+{
+    if (ql_lexer_at_end(lexer))
+        return QL_REFUSE(lexer, lexer->rest.bytes, "include needs the path of a rules file");
+    const char *where = lexer->rest.bytes;
+    struct ql_pattern_text name = {.text = {where, 0}};
+    if (ql_lexer_at_quote(lexer)) {
+        if (!ql_lexer_string(lexer, &name))
+            return false;
+        if (!ql_lexer_at_end(lexer))
+            return QL_REFUSE(lexer, lexer->rest.bytes, "include takes one path; give each its own line");
+    }
+    while (!ql_lexer_at_end(lexer)) {
+        ql_span word = ql_lexer_word(lexer);
+        name.text.length = (size_t)(word.bytes + word.length - where);
+    }
+    ql_span directory = ql_span_starts(name.text, "/") ? QL_SPAN("") : source->directory;
+    const char *path = ql_ruleset_require(parser->set, ql_arena_join(parser->set->arena, directory, name.text));
+    const char *problem = path ? include_file(parser, path, source->switched_off) : NULL;
+    return !problem || QL_REFUSE(lexer, where, "cannot include %.*s: %s",
+                                 QL_SPAN_ARGS(ql_span_first(ql_span_of(path), 1000)), problem);
+}
+
+static ql_span default_name(struct ql_ruleset *set, const struct ql_source_line *line)
+{
+    char buffer[QL_MAX_NAME_BYTES + 1];
+    struct ql_text name = QL_TEXT(buffer);
+    ql_text_add_file_name(&name, ql_span_first(ql_span_base_name(ql_span_of(line->file)), QL_MAX_NAME_BYTES - 12));
+    ql_text_format(&name, ":%u", line->number);
+    return ql_span_of(ql_ruleset_require(set, ql_arena_copy(set->arena, ql_text_span(&name))));
+}
+
+static bool add_rule(struct ql_parser *parser, struct ql_lexer *lexer, ql_span action, const struct source *source)
+{
+    struct ql_ruleset *set = parser->set;
+    struct ql_rule parsed;
+    if (!ql_parse_rule(lexer, action, &parsed))
+        return false;
+    if (set->rule_count == QL_MAX_RULES) {
+        parser->gave_up = true;
+        return QL_REFUSE(lexer, action.bytes, "this is over the limit of 10,000 rules; merge or remove some");
+    }
+    struct ql_rule *rule = ql_ruleset_require(set, QL_NEW(set->arena, struct ql_rule, 1));
+    if (!rule)
+        return false;
+    *rule = parsed;
+    if (!rule->name.length)
+        rule->name = default_name(set, &rule->source);
+    rule->from_pack = source->is_pack;
+    rule->switched_off = source->switched_off || is_switched_off(parser, rule->name);
+    *(parser->last_rule ? &parser->last_rule->next : &set->rules) = rule;
+    parser->last_rule = rule;
+    set->rule_count++;
+    return true;
+}
+
+static bool add_example(struct ql_parser *parser, struct ql_lexer *lexer, const struct source *source)
+{
+    struct ql_ruleset *set = parser->set;
+    struct ql_example *example = ql_ruleset_require(set, QL_NEW(set->arena, struct ql_example, 1));
+    if (!example || !ql_parse_example(lexer, example))
+        return false;
+    example->from_pack = source->is_pack;
+    *(parser->last_example ? &parser->last_example->next : &set->examples) = example;
+    parser->last_example = example;
+    return true;
+}
+
+static bool parse_line(struct ql_parser *parser, struct ql_lexer *lexer, const struct source *source)
+{
+    size_t nul = ql_span_find_byte(lexer->rest, '\0');
+    if (nul != QL_NOT_FOUND) {
+        parser->gave_up = true;
+        return QL_REFUSE(lexer, lexer->rest.bytes + nul, "this is a NUL byte; save the file as UTF-8 text");
+    }
+    if (ql_lexer_at_end(lexer))
+        return true;
+    ql_span word = ql_lexer_word(lexer);
+    if (ql_span_is_nocase(word, "use"))
+        return parse_use(parser, lexer);
+    if (ql_span_is_nocase(word, "include"))
+        return parse_include(parser, lexer, source);
+    if (ql_span_is_nocase(word, "expect"))
+        return add_example(parser, lexer, source);
+    return add_rule(parser, lexer, word, source);
+}
+
+/* Lines end in LF, CRLF, or a lone CR. */
+static ql_span take_line(ql_span *rest, bool has_carriage_returns)
+{
+    if (!has_carriage_returns)
+        return ql_span_split(rest, '\n');
+    size_t length = 0;
+    while (length < rest->length && rest->bytes[length] != '\n' && rest->bytes[length] != '\r')
+        length++;
+    ql_span line = ql_span_first(*rest, length);
+    *rest = ql_span_from(*rest, length + 1 + ql_span_starts(ql_span_from(*rest, length), "\r\n"));
+    return line;
+}
+
+static void parse_source(struct ql_parser *parser, struct source source, ql_span text)
+{
+    ql_span rest = ql_decode_text(text, parser->set->arena);
+    if (text.length && !rest.bytes)
+        ql_ruleset_require(parser->set, NULL);
+    if (ql_span_starts(rest, "\xEF\xBB\xBF"))
+        rest = ql_span_from(rest, 3);
+    bool has_carriage_returns = ql_span_find_byte(rest, '\r') != QL_NOT_FOUND;
+    for (unsigned number = 1; rest.length && !parser->gave_up; number++) {
+        ql_span line = take_line(&rest, has_carriage_returns);
+        struct ql_lexer lexer = {parser->set, {source.label, number, line}, ql_trim_blanks(line)};
+        if (line.length)
+            parse_line(parser, &lexer, &source);
+    }
+}
+
+void ql_parse_file(struct ql_parser *parser, const char *path)
+{
+    const char *problem = include_file(parser, path, false);
+    if (problem)
+        ql_ruleset_complain(parser->set, &(struct ql_source_line){.file = path}, NULL, "cannot read the rules: %s",
+                            problem);
+}
+
+void ql_parse_pack(struct ql_parser *parser, const char *name)
+{
+    const struct ql_pack *pack = ql_find_pack(parser->packs, ql_span_of(name));
+    if (pack)
+        use_pack(parser, pack);
+    else
+        ql_ruleset_complain(parser->set, &(struct ql_source_line){.file = name}, NULL, "there is no such pack");
+}
+
+void ql_parse_text(struct ql_parser *parser, const char *label, ql_span directory, ql_span text)
+{
+    parse_source(parser, (struct source){.label = label, .directory = directory}, text);
+}

@@ -1,0 +1,118 @@
+/* What a rules file says, once it is parsed. */
+#ifndef QL_RULES_RULE_H
+#define QL_RULES_RULE_H
+
+#include "base/arena.h"
+#include "base/text.h"
+
+enum {
+    QL_MAX_FILE_BYTES = 4 * 1024 * 1024,
+    QL_MAX_RULES = 10000,
+    QL_MAX_PATTERN_BYTES = 8 * 1024,
+    QL_MAX_INCLUDE_DEPTH = 16,
+    QL_MAX_BLOCK_LINES = 200,
+    QL_MAX_AMOUNT = 10 * 1000 * 1000,
+    QL_MAX_NAME_BYTES = 120,
+};
+
+/* `once` is a limit of 1. */
+enum ql_action { QL_DROP, QL_CUT, QL_LIMIT, QL_EVERY, QL_REDIRECT, QL_COPY, QL_KEEP };
+enum ql_stream { QL_STDOUT, QL_STDERR, QL_STREAM_COUNT };
+enum ql_level { QL_DEBUG, QL_INFO, QL_WARNING, QL_ERROR, QL_FATAL, QL_LEVEL_COUNT };
+enum ql_block_kind { QL_NO_BLOCK, QL_BLOCK_LINES, QL_BLOCK_WHILE, QL_BLOCK_UNTIL };
+enum ql_key { QL_KEY_RULE, QL_KEY_GROUPS, QL_KEY_SHAPE, QL_KEY_LINE };
+enum ql_sharing { QL_PER_RUN, QL_PER_PROCESS, QL_PER_THREAD };
+enum ql_condition_kind { QL_IF_RANK, QL_IF_PROGRAM, QL_IF_ENV, QL_IF_THREAD, QL_IF_FROM };
+
+enum { QL_ALL_STREAMS = (1 << QL_STREAM_COUNT) - 1, QL_ALL_LEVELS = (1 << QL_LEVEL_COUNT) - 1 };
+
+/* One line of a rules file. */
+struct ql_source_line {
+    const char *file; /* a path, a pack's name, or QUIETLOG_INLINE */
+    unsigned number;
+    ql_span text;
+};
+
+struct ql_pattern_text {
+    ql_span text;     /* empty for `*` */
+    ql_span as_typed; /* inside the source line, with quotes still escaped */
+    bool literal;
+    bool nocase;
+};
+
+struct ql_condition {
+    struct ql_condition *next;
+    enum ql_condition_kind kind;
+    bool negated;
+    ql_span value;
+};
+
+struct ql_rule {
+    struct ql_rule *next;
+    struct ql_source_line source;
+    ql_span name;
+    struct ql_pattern_text pattern;
+    struct ql_pattern_text block_pattern;
+    struct ql_condition *conditions;
+    ql_span target;     /* to=; empty for the action's default */
+    uint64_t period_ms; /* 0: the amount is for the whole run */
+    uint32_t amount;
+    uint32_t block_lines;
+    enum ql_action action;
+    enum ql_block_kind block;
+    enum ql_key key;
+    enum ql_sharing sharing;
+    uint8_t streams; /* a bit for each ql_stream */
+    uint8_t levels;  /* a bit for each ql_level */
+    bool from_pack;
+    bool switched_off; /* by QUIETLOG_SHOW */
+};
+
+struct ql_example {
+    struct ql_example *next;
+    struct ql_source_line source;
+    ql_span line;
+    bool shown;
+    bool from_pack;
+};
+
+struct ql_problem {
+    struct ql_problem *next;
+    const char *message; /* FILE:LINE:COLUMN: what is wrong, and the mend */
+};
+
+/* Everything in it lives in `arena`. With any problem, none of its rules may be used. */
+struct ql_ruleset {
+    struct ql_arena *arena;
+    struct ql_rule *rules;
+    struct ql_example *examples;
+    struct ql_problem *problems;
+    size_t rule_count;
+    size_t problem_count;
+};
+
+/* `where` points into the line's text. A line numbered 0 stands for its whole file. */
+void ql_ruleset_complain(struct ql_ruleset *set, const struct ql_source_line *line, const char *where,
+                         const char *format, ...) __attribute__((format(printf, 4, 5)));
+/* Records that memory ran out if `memory` is NULL, and returns it. */
+void *ql_ruleset_require(struct ql_ruleset *set, void *memory);
+
+/* Where byte `offset` of the pattern was typed. */
+const char *ql_pattern_position(const struct ql_pattern_text *pattern, size_t offset);
+/* Whether a list such as "0,2-3" is well-formed; `listed` then says whether it holds `rank`. */
+bool ql_rank_list_read(ql_span list, uint64_t rank, bool *listed);
+
+const char *ql_stream_name(enum ql_stream stream);
+const char *ql_level_name(enum ql_level level);
+
+static inline bool ql_rule_is_wildcard(const struct ql_rule *rule)
+{
+    return rule->pattern.text.length == 0;
+}
+
+static inline bool ql_rule_is_limit(const struct ql_rule *rule)
+{
+    return rule->action == QL_LIMIT || rule->action == QL_EVERY;
+}
+
+#endif

@@ -1,0 +1,160 @@
+#include "rules/statement.h"
+
+#include "base/spelling.h"
+#include "rules/options.h"
+
+#define MS_PER_HOUR (3600 * 1000UL)
+#define LONGEST_PERIOD_MS (MS_PER_HOUR * 24 * 366)
+
+static const struct {
+    const char *word;
+    enum ql_action action;
+    bool has_amount;
+} actions[] = {
+    {"drop", QL_DROP, false},  {"cut", QL_CUT, false},           {"limit", QL_LIMIT, true}, {"once", QL_LIMIT, false},
+    {"every", QL_EVERY, true}, {"redirect", QL_REDIRECT, false}, {"copy", QL_COPY, false},  {"keep", QL_KEEP, false},
+};
+
+static bool refuse_action(struct ql_lexer *lexer, ql_span word)
+{
+    struct ql_spelling spelling = {.typed = word};
+    for (size_t i = 0; i < QL_COUNT(actions); i++)
+        ql_spelling_offer(&spelling, actions[i].word);
+    ql_spelling_offer(&spelling, "use");
+    ql_spelling_offer(&spelling, "include");
+    ql_spelling_offer(&spelling, "expect");
+    if (spelling.best)
+        return QL_REFUSE(lexer, word.bytes, "unknown action \"%.*s\"; did you mean %s?", QL_EXCERPT(word),
+                         spelling.best);
+    return QL_REFUSE(lexer, word.bytes,
+                     "unknown action \"%.*s\"; start the line with drop, cut, limit, once, every, redirect, copy, "
+                     "keep, use, include, expect or #, then a space",
+                     QL_EXCERPT(word));
+}
+
+static bool read_period(ql_span text, uint64_t *period_ms)
+{
+    static const struct {
+        const char *name;
+        uint64_t ms;
+    } units[] = {{"ms", 1}, {"s", 1000}, {"m", 60000}, {"h", MS_PER_HOUR}};
+    uint64_t count = 1;
+    if (ql_is_digit(ql_span_at(text, 0)) && !ql_span_take_number(&text, &count))
+        return false;
+    for (size_t i = 0; i < QL_COUNT(units); i++)
+        if (ql_span_is_nocase(text, units[i].name) && count && count <= LONGEST_PERIOD_MS / units[i].ms)
+            *period_ms = count * units[i].ms;
+    return *period_ms > 0;
+}
+
+static bool parse_amount(struct ql_lexer *lexer, struct ql_rule *rule)
+{
+    ql_span word = ql_lexer_word(lexer);
+    ql_span rest = word;
+    uint64_t amount;
+    bool may_have_period = rule->action == QL_LIMIT;
+    if (!ql_span_take_number(&rest, &amount) || (rest.length && (!may_have_period || rest.bytes[0] != '/')))
+        return QL_REFUSE(lexer, word.bytes, "a whole number belongs here, as in %s \"PATTERN\"",
+                         may_have_period ? "limit 5 \"PATTERN\" or limit 5/10s" : "every 100");
+    if (amount == 0 || amount > QL_MAX_AMOUNT)
+        return QL_REFUSE(lexer, word.bytes, "the amount goes from 1 to %d; to show none, use drop", QL_MAX_AMOUNT);
+    rule->amount = (uint32_t)amount;
+    if (rest.length && !read_period(ql_span_from(rest, 1), &rule->period_ms))
+        return QL_REFUSE(lexer, rest.bytes + 1,
+                         "\"%.*s\" is no period; write a whole number and ms, s, m or h, as in 5/10s, up to a year",
+                         QL_EXCERPT(ql_span_from(rest, 1)));
+    return true;
+}
+
+static bool stands_between_slashes(ql_span text)
+{
+    ql_span flags = ql_span_base_name(text);
+    return text.bytes[0] == '/' && text.length - flags.length > 1 &&
+           (!flags.length || ql_span_in_list(flags, QL_SPAN("i,g,gi,ig"), ','));
+}
+
+/* Refuses an unquoted pattern that could be read in two ways. */
+static bool check_unquoted(struct ql_lexer *lexer, ql_span text)
+{
+    struct ql_lexer words = {.rest = text};
+    ql_span first = ql_lexer_word(&words);
+    ql_span last = first;
+    bool last_is_option = ql_is_option(first);
+    bool option_is_open = false;
+    while (!ql_lexer_at_end(&words)) {
+        last = ql_lexer_word(&words);
+        /* An option's quoted value may hold blanks. */
+        option_is_open |= ql_is_option(last) && (ql_span_find(last, QL_SPAN("=\"")) != QL_NOT_FOUND ||
+                                                 ql_span_find(last, QL_SPAN("='")) != QL_NOT_FOUND);
+        last_is_option = ql_is_option(last);
+    }
+    bool ends_in_quote = ql_span_ends(text, "\"") || ql_span_ends(text, "'") || ql_span_ends(text, "\u201D");
+    if (words.rest.length)
+        return QL_REFUSE(lexer, words.rest.bytes, "this may be a comment or part of the pattern; quote the pattern");
+    if (last_is_option || (option_is_open && ends_in_quote))
+        return QL_REFUSE(lexer, last.bytes, "this may be an option or part of the pattern; quote the pattern");
+    if (stands_between_slashes(text))
+        return QL_REFUSE(lexer, text.bytes,
+                         "the slashes may be delimiters or part of the pattern; quote the pattern, "
+                         "without them if they are delimiters");
+    bool starts_like_amount = ql_is_digit(first.bytes[0]) || first.bytes[0] == '/' || ql_span_is_nocase(first, "per");
+    if (ends_in_quote && first.length < text.length && (ql_is_option(first) || starts_like_amount))
+        return QL_REFUSE(lexer, text.bytes,
+                         "this may be an amount, an option or part of the pattern; write ACTION [AMOUNT] "
+                         "\"PATTERN\" [OPTION...], with no space inside the amount, and quote the whole pattern");
+    return true;
+}
+
+static bool parse_pattern(struct ql_lexer *lexer, struct ql_pattern_text *pattern)
+{
+    if (ql_lexer_at_end(lexer))
+        return QL_REFUSE(lexer, lexer->rest.bytes, "the pattern is missing; add one in quotes, or * for every line");
+    if (ql_lexer_at_quote(lexer))
+        return ql_lexer_string(lexer, pattern) && ql_check_pattern_size(lexer, pattern);
+
+    ql_span text = lexer->rest;
+    ql_span first = ql_lexer_word(lexer);
+    if (ql_span_is(first, "*")) {
+        pattern->text = pattern->as_typed = ql_span_first(first, 0);
+        return true;
+    }
+    pattern->text = pattern->as_typed = text;
+    lexer->rest = ql_span_from(text, text.length);
+    return ql_check_pattern_size(lexer, pattern) && check_unquoted(lexer, text);
+}
+
+bool ql_parse_rule(struct ql_lexer *lexer, ql_span action, struct ql_rule *rule)
+{
+    size_t index = 0;
+    while (index < QL_COUNT(actions) && !ql_span_is_nocase(action, actions[index].word))
+        index++;
+    if (index == QL_COUNT(actions))
+        return refuse_action(lexer, action);
+    *rule = (struct ql_rule){
+        .source = lexer->line,
+        .action = actions[index].action,
+        .amount = 1,
+        .streams = QL_ALL_STREAMS,
+        .levels = QL_ALL_LEVELS,
+    };
+    return (!actions[index].has_amount || parse_amount(lexer, rule)) && parse_pattern(lexer, &rule->pattern) &&
+           ql_parse_options(lexer, rule);
+}
+
+bool ql_parse_example(struct ql_lexer *lexer, struct ql_example *example)
+{
+    ql_span verdict = ql_lexer_word(lexer);
+    *example = (struct ql_example){.source = lexer->line, .shown = ql_span_is_nocase(verdict, "shown")};
+    if ((!example->shown && !ql_span_is_nocase(verdict, "hidden")) || ql_lexer_at_end(lexer))
+        return QL_REFUSE(lexer, verdict.bytes, "write expect shown \"LINE\" or expect hidden \"LINE\"");
+    if (!ql_lexer_at_quote(lexer)) {
+        example->line = lexer->rest;
+        return true;
+    }
+    struct ql_pattern_text line;
+    if (!ql_lexer_string(lexer, &line))
+        return false;
+    example->line = line.text;
+    return ql_lexer_at_end(lexer) ||
+           QL_REFUSE(lexer, lexer->rest.bytes, "an example takes no options; write \\\" for a quote inside it");
+}
