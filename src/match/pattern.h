@@ -1,0 +1,63 @@
+/* The only user of PCRE2. Patterns are compiled at first need; matching never calls malloc and needs little stack. */
+#ifndef QL_MATCH_PATTERN_H
+#define QL_MATCH_PATTERN_H
+
+#include <stdatomic.h>
+
+#include "rules/rule.h"
+
+/* Owns the compiled form of a ruleset's patterns. Touched only inside `exclusively`. */
+struct ql_compiler {
+    struct ql_arena *arena;
+    struct ql_pattern *compiled;
+    void *free_blocks[32]; /* by the logarithm of their size */
+    bool without_jit;      /* for tests of what runs where executable memory is denied */
+};
+
+struct ql_pattern {
+    const struct ql_pattern_text *source;
+    struct ql_compiler *compiler;
+    struct ql_pattern *next_compiled;
+    _Atomic(void *) code;
+    atomic_uint strikes;
+    bool is_plain_text;
+    bool is_jitted;
+};
+
+/* One thread's working memory; starts zeroed. */
+struct ql_match_scratch {
+    const struct ql_platform *platform;
+    void *data;
+    void *quick_context;
+    void *patient_context;
+    void *jit_stack;
+    size_t match_start; /* of the last match */
+    size_t group_count;
+    size_t small_bytes_used;
+    _Alignas(16) char small_blocks[1280];
+};
+
+enum ql_match {
+    QL_NO_MATCH,
+    QL_MATCH,
+    QL_UNDECIDED, /* it ran out of steps, stack or memory */
+    QL_RETIRED,   /* it did so too often, and is no longer tried */
+};
+
+struct ql_subject {
+    ql_span text;
+    bool is_truncated; /* the line goes on, so `$` does not match */
+};
+
+void ql_pattern_init(struct ql_pattern *pattern, const struct ql_pattern_text *source, struct ql_compiler *compiler);
+enum ql_match ql_pattern_match(struct ql_pattern *pattern, struct ql_subject subject, struct ql_match_scratch *scratch);
+/* Of the values that the last match captured. */
+uint64_t ql_match_hash_groups(const struct ql_match_scratch *scratch, ql_span text);
+void ql_match_scratch_release(struct ql_match_scratch *scratch);
+/* Frees machine code; the rest goes with the arena. */
+void ql_compiler_release(struct ql_compiler *compiler);
+
+/* Compiles every pattern once, adding what is wrong to the ruleset's problems. Needs a large stack. */
+void ql_check_patterns(struct ql_ruleset *set, bool including_packs);
+
+#endif

@@ -1,0 +1,50 @@
+/* The two loops that every byte passes through. Each has a scalar twin that the vector forms are tested against. */
+#ifndef QL_MATCH_SCAN_H
+#define QL_MATCH_SCAN_H
+
+#include "base/span.h"
+
+/* A gram is four neighbouring bytes with letter case folded away. */
+enum { QL_GRAM_BYTES = 4 };
+#define QL_GRAM_FOLD 0x20202020U
+#define QL_GRAM_MULTIPLIER 0x9E3779B1U
+
+static inline uint32_t ql_gram_at(const char *bytes)
+{
+    uint32_t gram;
+    memcpy(&gram, bytes, sizeof gram);
+    return gram | QL_GRAM_FOLD;
+}
+
+/* The high bits are the good ones. */
+static inline uint32_t ql_gram_hash(uint32_t gram)
+{
+    return gram * QL_GRAM_MULTIPLIER;
+}
+
+/* A Bloom filter of grams, with one bit for each. */
+struct ql_gram_set {
+    uint32_t *words;
+    unsigned shift;  /* 32 less the logarithm of the number of bits */
+    unsigned stride; /* 1, 2 or 4: only grams that start at its multiples are looked up */
+};
+
+static inline bool ql_gram_set_has(const struct ql_gram_set *set, uint32_t gram)
+{
+    uint32_t bit = ql_gram_hash(gram) >> set->shift;
+    return set->words[bit / 32] >> bit % 32 & 1;
+}
+
+struct ql_scanner {
+    const char *name;
+    /* The offset of the first byte up to ESC (0x1b), so of any newline, return or colour code; else the length. */
+    size_t (*find_control)(ql_span text);
+    /* The first offset from `start` on, a multiple of the stride as `start` is, whose gram is in the set; else
+     * QL_NOT_FOUND. */
+    size_t (*find_gram)(const struct ql_gram_set *set, ql_span text, size_t start);
+};
+
+/* Those that this processor can run, fastest first; the last is the scalar one, and NULL follows it. */
+const struct ql_scanner *const *ql_scanners(void);
+
+#endif
