@@ -1,0 +1,52 @@
+/* Files through direct system calls. A function that returns int gives 0 or a descriptor, or else -errno. */
+#ifndef QL_SYS_FILES_H
+#define QL_SYS_FILES_H
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "base/arena.h"
+
+/* Never waits for a FIFO's other end, never gains a controlling terminal, and is closed on exec. */
+int ql_open(const char *path, int flags, mode_t mode);
+void ql_close(int fd);
+int ql_stat(const char *path, struct stat *status);
+int ql_lstat(const char *path, struct stat *status);
+int ql_fstat(int fd, struct stat *status);
+bool ql_is_terminal(int fd);
+/* Waits until `fd` is ready for `events` or broken, or the time is up; -1 waits for ever. Returns poll's revents. */
+int ql_poll_one(int fd, short events, int timeout_ms);
+
+/* Goes on after short writes and EINTR. */
+int ql_write_all(int fd, ql_span bytes);
+/* The same, but a broken pipe or a file size limit raises no signal. */
+int ql_write_quietly(int fd, ql_span bytes);
+/* Removes a blocked signal that this thread's own system call raised. */
+void ql_discard_pending_signal(int signal);
+
+/* What fits of a small file, as in /proc; empty if it cannot be read. */
+ql_span ql_read_into(const char *path, char *buffer, size_t capacity);
+/* Up to `max_bytes` of it. */
+int ql_read_all(int fd, size_t max_bytes, struct ql_arena *arena, ql_span *contents);
+/* Empty if it cannot be read. */
+ql_span ql_read_file(const char *path, size_t max_bytes, struct ql_arena *arena);
+/* NUL-terminated; empty if it is no link. */
+ql_span ql_read_link(const char *path, char *buffer, size_t capacity);
+
+/* Both go by way of a rename, so that readers see the old or the new. */
+int ql_replace_file(const char *path, ql_span contents);
+int ql_replace_link(const char *path, const char *target);
+int ql_make_link(const char *path, const char *target);
+int ql_make_directory(const char *path);
+/* All the directories that lead to `path`. */
+int ql_make_parents(const char *path);
+int ql_remove_file(const char *path);
+
+/* Calls `visit` for each entry but "." and "..", until it returns false. */
+int ql_each_entry(const char *directory, bool (*visit)(const char *name, void *context), void *context);
+
+/* For -errno or errno. strerror may lock and allocate. */
+const char *ql_error_text(int error);
+
+#endif

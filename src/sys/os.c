@@ -1,0 +1,96 @@
+#include "sys/os.h"
+
+#include <linux/futex.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+
+#include "sys/clock.h"
+#include "sys/kernel.h"
+
+enum { STACK_BYTES = 1024 * 1024, GUARD_BYTES = 64 * 1024, LAST_ERRNO = 4095 };
+enum { FREE, TAKEN, TAKEN_AND_WANTED };
+
+/* In stack.S. */
+void ql_call_on_stack(void *argument, void (*work)(void *), void *stack_top);
+
+static atomic_int lock;
+static unsigned long mask_before;
+static char *stack;
+static bool is_on_own_stack;
+static QL_THREAD_LOCAL unsigned depth;
+
+void *ql_map(size_t bytes)
+{
+    long address =
+        QL_SYSCALL(mmap, NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    return address < 0 && address >= -LAST_ERRNO ? NULL : (void *)address;
+}
+
+void ql_unmap(void *memory, size_t bytes)
+{
+    QL_SYSCALL(munmap, memory, bytes);
+}
+
+void ql_exclusive_enter(void)
+{
+    if (depth) {
+        depth++;
+        return;
+    }
+    /* A fault while its signal is blocked would kill the host without its own crash report. */
+    unsigned long blocked = ~(QL_SIGNAL_BIT(SIGSEGV) | QL_SIGNAL_BIT(SIGBUS) | QL_SIGNAL_BIT(SIGSYS));
+    unsigned long before = 0;
+    QL_SYSCALL(rt_sigprocmask, SIG_BLOCK, &blocked, &before, QL_SIGNAL_SET_BYTES);
+    int state = FREE;
+    if (!atomic_compare_exchange_strong(&lock, &state, TAKEN))
+        while (atomic_exchange(&lock, TAKEN_AND_WANTED) != FREE)
+            QL_SYSCALL(futex, &lock, FUTEX_WAIT_PRIVATE, TAKEN_AND_WANTED);
+    mask_before = before;
+    depth = 1;
+}
+
+void ql_exclusive_leave(void)
+{
+    if (--depth)
+        return;
+    unsigned long before = mask_before;
+    if (atomic_exchange(&lock, FREE) == TAKEN_AND_WANTED)
+        QL_SYSCALL(futex, &lock, FUTEX_WAKE_PRIVATE, 1);
+    QL_SYSCALL(rt_sigprocmask, SIG_SETMASK, &before, NULL, QL_SIGNAL_SET_BYTES);
+}
+
+void ql_exclusive_forget(void)
+{
+    if (depth)
+        return;
+    atomic_store(&lock, FREE);
+    is_on_own_stack = false;
+}
+
+bool ql_is_exclusive(void)
+{
+    return depth > 0;
+}
+
+void ql_exclusively(void (*work)(void *), void *argument)
+{
+    ql_exclusive_enter();
+    if (!stack && (stack = ql_map(STACK_BYTES)))
+        QL_SYSCALL(mprotect, stack, GUARD_BYTES, PROT_NONE);
+    if (stack && !is_on_own_stack) {
+        is_on_own_stack = true;
+        ql_call_on_stack(argument, work, stack + STACK_BYTES);
+        is_on_own_stack = false;
+    } else {
+        work(argument);
+    }
+    ql_exclusive_leave();
+}
+
+static uint64_t own_cpu_ns(void)
+{
+    return ql_thread_cpu_ns(0);
+}
+
+const struct ql_platform ql_os = {ql_map, ql_unmap, ql_exclusively, own_cpu_ns};

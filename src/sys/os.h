@@ -1,0 +1,32 @@
+/* Memory and exclusive work: the real ql_platform. All of it is safe in a signal handler. */
+#ifndef QL_SYS_OS_H
+#define QL_SYS_OS_H
+
+#include <stdbool.h>
+
+#include "base/platform.h"
+
+extern const struct ql_platform ql_os;
+
+/* One word or struct in the static TLS block: reaching it never allocates. */
+#define QL_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+/* NULL on failure. Pages cost nothing until they are touched. */
+void *ql_map(size_t bytes);
+void ql_unmap(void *memory, size_t bytes);
+
+/*
+ * All rare and slow work runs here: one at a time, with signals blocked, on a stack of quietlog's own. So no
+ * handler can interrupt it and ask for the lock again, and the host's stack may be tiny. It may nest. The work
+ * must not wait for a reader, call malloc, or take another of quietlog's locks.
+ */
+void ql_exclusively(void (*work)(void *), void *argument);
+bool ql_is_exclusive(void);
+
+/* Around fork, so that the child finds no work half done. Both parent and child leave. */
+void ql_exclusive_enter(void);
+void ql_exclusive_leave(void);
+/* In the child of a fork that ran no handlers: the thread that held the lock is not there. */
+void ql_exclusive_forget(void);
+
+#endif
