@@ -1,0 +1,13 @@
+/* What is known of shells. */
+#ifndef QL_RUN_SHELLS_H
+#define QL_RUN_SHELLS_H
+
+#include "base/span.h"
+
+bool ql_is_shell(ql_span program);
+/* By its arguments, as the shell itself decides. */
+bool ql_is_interactive_shell(const char *const *arguments, bool reads_terminal);
+/* Whether a shell above this process collects what is written to `fd`, as in $(...). */
+bool ql_shell_substitutes(int fd);
+
+#endif
