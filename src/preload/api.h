@@ -1,0 +1,7 @@
+#ifndef QL_PRELOAD_API_H
+#define QL_PRELOAD_API_H
+
+/* What this copy's quietlog_version returns. */
+extern const char ql_own_version[];
+
+#endif

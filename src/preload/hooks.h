@@ -1,0 +1,42 @@
+/* Declares ql_hook_NAME for each hook. Only its assembler label is libc's name, so fortified headers leave it alone. */
+#ifndef QL_PRELOAD_HOOKS_H
+#define QL_PRELOAD_HOOKS_H
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/select.h>
+#include <sys/uio.h>
+
+#include "sys/next.h"
+
+#define QL_EXPORTED __attribute__((visibility("default"), used))
+
+#define HOOK(result, name, parameters) QL_EXPORTED result ql_hook_##name parameters __asm__(#name);
+#define ALIAS(name, hook)
+#include "preload/hooks.def"
+#undef HOOK
+#undef ALIAS
+
+/* Beside the hook's definition, for each ALIAS in hooks.def. */
+#define QL_DEFINE_ALIAS(name, hook) \
+    QL_EXPORTED __typeof__(ql_hook_##hook) ql_hook_##name __asm__(#name) __attribute__((alias(#hook)))
+
+/* The function that the hook stands in for. NULL for one that this glibc lacks. */
+#define REAL(name) QL_NEXT_AS(__typeof__(&ql_hook_##name), #name)
+
+/* A system call's result as libc reports it, for functions that old versions lack. */
+static inline long ql_with_errno(long result)
+{
+    if (result >= 0)
+        return result;
+    errno = (int)-result;
+    return -1;
+}
+
+#endif

@@ -1,0 +1,124 @@
+/* The calls that wait for input. They only tell the runtime; the real call is made unchanged. */
+#include "runtime/input.h"
+
+#include <unistd.h>
+
+#include "preload/hooks.h"
+#include "run/streams.h"
+
+enum { NO_INPUT = -1 };
+
+/* The one epoll set that was last given an input descriptor. */
+static atomic_int input_set = NO_INPUT;
+static atomic_int input_in_set = NO_INPUT;
+
+/* `find_input` is evaluated only if a prompt may be held. */
+#define WAITING_ON(find_input, real_call)                                  \
+    ({                                                                     \
+        int input = ql_may_have_prompt() ? (find_input) : NO_INPUT;        \
+        bool is_counted = input != NO_INPUT && ql_input_wait_begin(input); \
+        __typeof__(real_call) result = (real_call);                        \
+        if (is_counted)                                                    \
+            ql_input_wait_end();                                           \
+        result;                                                            \
+    })
+
+static int if_input(int fd)
+{
+    return ql_is_input(fd) ? fd : NO_INPUT;
+}
+
+static int input_among(const struct pollfd *fds, nfds_t count, bool may_wait)
+{
+    for (nfds_t i = 0; may_wait && fds && i < count; i++)
+        if ((fds[i].events & POLLIN) && ql_is_input(fds[i].fd))
+            return fds[i].fd;
+    return NO_INPUT;
+}
+
+/* Not FD_ISSET: a set may be larger than FD_SETSIZE, and its fortified form aborts then. */
+static int input_in(const fd_set *reads, int count, bool may_wait)
+{
+    const unsigned char *bits = (const unsigned char *)reads;
+    for (int fd = 0; may_wait && bits && fd < count && fd < FD_SETSIZE; fd++)
+        if ((bits[fd / 8] >> fd % 8 & 1) && ql_is_input(fd))
+            return fd;
+    return NO_INPUT;
+}
+
+static bool is_longer_than_zero(const struct timespec *timeout)
+{
+    return !timeout || timeout->tv_sec || timeout->tv_nsec;
+}
+
+ssize_t ql_hook_read(int fd, void *buffer, size_t length)
+{
+    return WAITING_ON(if_input(fd), REAL(read)(fd, buffer, length));
+}
+
+ssize_t ql_hook___read_chk(int fd, void *buffer, size_t length, size_t capacity)
+{
+    return WAITING_ON(if_input(fd), REAL(__read_chk)(fd, buffer, length, capacity));
+}
+
+ssize_t ql_hook_readv(int fd, const struct iovec *pieces, int count)
+{
+    return WAITING_ON(if_input(fd), REAL(readv)(fd, pieces, count));
+}
+
+int ql_hook_poll(struct pollfd *fds, nfds_t count, int timeout_ms)
+{
+    return WAITING_ON(input_among(fds, count, timeout_ms != 0), REAL(poll)(fds, count, timeout_ms));
+}
+
+int ql_hook___poll_chk(struct pollfd *fds, nfds_t count, int timeout_ms, size_t capacity)
+{
+    return WAITING_ON(input_among(fds, ql_min(count, capacity / sizeof *fds), timeout_ms != 0),
+                      REAL(__poll_chk)(fds, count, timeout_ms, capacity));
+}
+
+int ql_hook_ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout, const sigset_t *mask)
+{
+    return WAITING_ON(input_among(fds, count, is_longer_than_zero(timeout)), REAL(ppoll)(fds, count, timeout, mask));
+}
+
+int ql_hook_select(int count, fd_set *reads, fd_set *writes, fd_set *errors, struct timeval *timeout)
+{
+    return WAITING_ON(input_in(reads, count, !timeout || timeout->tv_sec || timeout->tv_usec),
+                      REAL(select)(count, reads, writes, errors, timeout));
+}
+
+int ql_hook_pselect(int count, fd_set *reads, fd_set *writes, fd_set *errors, const struct timespec *timeout,
+                    const sigset_t *mask)
+{
+    return WAITING_ON(input_in(reads, count, is_longer_than_zero(timeout)),
+                      REAL(pselect)(count, reads, writes, errors, timeout, mask));
+}
+
+int ql_hook_epoll_ctl(int set, int operation, int fd, struct epoll_event *event)
+{
+    int result = REAL(epoll_ctl)(set, operation, fd, event);
+    bool listens = result == 0 && operation != EPOLL_CTL_DEL && (event->events & EPOLLIN);
+    if (listens && ql_is_input(fd)) {
+        input_in_set = fd;
+        input_set = set;
+    } else if (!listens && set == input_set && fd == input_in_set) {
+        input_set = NO_INPUT;
+    }
+    return result;
+}
+
+static int input_of_set(int set, int timeout_ms)
+{
+    return timeout_ms && set == input_set ? if_input(input_in_set) : NO_INPUT;
+}
+
+int ql_hook_epoll_wait(int set, struct epoll_event *events, int count, int timeout_ms)
+{
+    return WAITING_ON(input_of_set(set, timeout_ms), REAL(epoll_wait)(set, events, count, timeout_ms));
+}
+
+int ql_hook_epoll_pwait(int set, struct epoll_event *events, int count, int timeout_ms, const sigset_t *mask)
+{
+    return WAITING_ON(input_of_set(set, timeout_ms), REAL(epoll_pwait)(set, events, count, timeout_ms, mask));
+}

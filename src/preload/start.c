@@ -1,0 +1,102 @@
+/* How the library gets in before the host prints. */
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "preload/api.h"
+#include "preload/hooks.h"
+#include "preload/stdio.h"
+#include "quietlog.h"
+#include "run/config.h"
+#include "run/notes.h"
+#include "run/run.h"
+#include "runtime/changes.h"
+#include "runtime/lifecycle.h"
+
+/* Only the quietlog command defines it. */
+extern const char quietlog_is_the_command __attribute__((weak, visibility("default")));
+
+/* The loader's note of where the kernel put the argument count. musl has none. */
+extern void *__libc_stack_end __attribute__((weak));
+
+static bool has_started;
+static int (*hosts_main)(int, char **, char **);
+
+static const char *const *arguments_on_stack(void)
+{
+    return (const char *const *)__libc_stack_end + 1;
+}
+
+/* With the library listed twice, the copy that the loader binds to does the work. */
+static bool is_first_copy(void)
+{
+    const char *(*volatile bound)(void) = quietlog_version;
+    return bound() == ql_own_version;
+}
+
+/* In a set-uid process the environment is an attacker's, so nothing is read from it. */
+static bool may_start(void)
+{
+    return !&quietlog_is_the_command && !getauxval(AT_SECURE) && is_first_copy() && ql_precedes_libc();
+}
+
+static void complain_of_stdio(void)
+{
+    if (ql_notes_have_a_place() && ql_run_shared() && !atomic_exchange(&ql_shared->header.stdio_failure_told, true))
+        ql_note(QL_COMPLAINT,
+                "stdio cannot be reached in %.*s, so what it prints that way is not filtered; "
+                "`quietlog run --relay` filters it",
+                QL_SPAN_ARGS(ql_run.program));
+}
+
+static void start(const char *const *arguments)
+{
+    int saved_errno = errno;
+    has_started = true;
+    if (may_start() && ql_run_begin(QL_JOIN_OR_START, arguments)) {
+        if (ql_run.is_new)
+            ql_config_prepare_run();
+        ql_run_publish();
+        ql_runtime_begin();
+        if (!ql_stdio_begin())
+            complain_of_stdio();
+    }
+    errno = saved_errno;
+}
+
+/*
+ * The host's dependencies run their constructors before a preloaded library does, and -z initfirst loses to
+ * libpthread before glibc 2.34. But each shared object calls this function, if anyone defines it, just before its
+ * constructors.
+ */
+void ql_hook___gmon_start__(void)
+{
+    if (!has_started && environ && &__libc_stack_end)
+        start(arguments_on_stack());
+}
+
+/* For objects built without that call, and for musl, which passes constructors no arguments. */
+__attribute__((constructor)) static void start_at_the_latest(void)
+{
+    if (!has_started)
+        start(&__libc_stack_end ? arguments_on_stack() : (const char *const[]){program_invocation_name, NULL});
+}
+
+static int call_hosts_main(int count, char **arguments, char **environment)
+{
+    int status = hosts_main(count, arguments, environment);
+    ql_expect_exit();
+    return status;
+}
+
+int ql_hook___libc_start_main(int (*main)(int, char **, char **), int count, char **arguments, void *init, void *fini,
+                              void *loader_fini, void *stack_end)
+{
+    hosts_main = main;
+    return REAL(__libc_start_main)(call_hosts_main, count, arguments, init, fini, loader_fini, stack_end);
+}
+
+/* AddressSanitizer refuses to start behind a preloaded library. This one replaces no allocator, so that is safe. */
+const char *ql_hook___asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}

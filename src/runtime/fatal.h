@@ -1,0 +1,16 @@
+/* Dying of a signal, as the host would have, but with held text out first. */
+#ifndef QL_RUNTIME_FATAL_H
+#define QL_RUNTIME_FATAL_H
+
+#include <signal.h>
+#include <stdbool.h>
+
+bool ql_is_fatal_by_default(int signal);
+bool ql_is_crash_signal(int signal);
+/* The handler that stands in for a fatal default. */
+void ql_stand_in(int signal, siginfo_t *info, void *context);
+/* If another thread has taken a fatal signal, dies of it now, so that an exit cannot overtake it. */
+void ql_die_if_doomed(void);
+void ql_fatal_after_fork(void);
+
+#endif

@@ -1,0 +1,214 @@
+#include "runtime/timer.h"
+
+#include <linux/futex.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+
+#include "base/calendar.h"
+#include "run/notes.h"
+#include "run/run.h"
+#include "runtime/batch.h"
+#include "runtime/release.h"
+#include "runtime/signals.h"
+#include "sys/clock.h"
+#include "sys/files.h"
+#include "sys/process.h"
+
+enum {
+    TICK_MS = 10,
+    PATIENCE_MS = 60, /* with a tick on each side and the coarse clock's error, within 100 ms */
+    PATIENCE_FOR_STARVED_MS = 3000,
+    IDLE_TICKS = 50,
+    MAX_PAUSE_WAIT_MS = 500,
+    STACK_BYTES = 1024 * 1024,
+};
+
+atomic_int ql_input_waits;
+static atomic_bool is_running;
+static atomic_bool is_retired;
+static atomic_int pauses;
+static atomic_int last_tid;
+
+static bool is_stdio_lock(uintptr_t address)
+{
+    return address && (address == (uintptr_t)stdout->_lock || address == (uintptr_t)stderr->_lock);
+}
+
+/* A thread that waits for a processor, or for its turn at the FILE, is in mid-line through no wish of its own. */
+static bool is_starved(const struct ql_lane *lane, const struct ql_channel *channel)
+{
+    if (ql_thread_cpu_ns(lane->tid) - channel->cpu_ns_when_seen > QL_NS_PER_MS)
+        return false;
+    struct ql_thread_wait wait = ql_thread_wait_of(lane->tid);
+    return wait.is_runnable || is_stdio_lock(wait.futex);
+}
+
+static bool is_due(const struct ql_lane *lane, struct ql_channel *channel, uint64_t now_ms)
+{
+    if (channel->backlog.length)
+        return true;
+    if (channel->deadline == QL_WHILE_INPUT_IS_AWAITED && !ql_input_waits)
+        channel->deadline = QL_NO_DEADLINE;
+    if (!channel->deadline)
+        return false;
+    if (!channel->first_seen_ms) {
+        channel->first_seen_ms = now_ms;
+        channel->cpu_ns_when_seen = ql_thread_cpu_ns(lane->tid);
+    }
+    uint64_t age_ms = now_ms - channel->first_seen_ms;
+    if (age_ms < PATIENCE_MS ||
+        (channel->deadline == QL_ONCE_FLUSHED && channel->flush_count == ql_batch_flush_count()))
+        return false;
+    return age_ms > PATIENCE_FOR_STARVED_MS || !is_starved(lane, channel);
+}
+
+static void attend_to(struct ql_lane *lane, uint64_t now_ms)
+{
+    bool has_deadline = false;
+    for (struct ql_channel *channel = lane->channels; channel < lane->channels + QL_STREAM_COUNT; channel++) {
+        if (channel->deadline && is_due(lane, channel, now_ms)) {
+            /* Behind a full pipe nobody would see it, and its thread would have to wait for this one. */
+            if (ql_poll_one(channel->fd, POLLOUT, 0))
+                ql_release_channel(lane, channel,
+                                   channel->deadline == QL_WHILE_INPUT_IS_AWAITED ? QL_RELEASE_AS_PROMPT
+                                                                                  : QL_RELEASE_IF_SEEN);
+            else
+                channel->first_seen_ms = 0;
+        }
+        has_deadline |= channel->deadline != QL_NO_DEADLINE;
+    }
+    lane->needs_timer = has_deadline;
+}
+
+static bool is_needed(void)
+{
+    QL_EACH_LANE (lane)
+        if (lane->needs_timer)
+            return true;
+    return false;
+}
+
+static void tick_until_idle(void)
+{
+    for (int idle_ticks = 0; idle_ticks < IDLE_TICKS && !pauses; idle_ticks++) {
+        struct timespec tick = {0, TICK_MS * (long)QL_NS_PER_MS};
+        QL_SYSCALL(futex, &pauses, FUTEX_WAIT_PRIVATE, 0, &tick);
+        uint64_t now_ms = ql_steady_ms();
+        QL_EACH_LANE (lane) {
+            if (!lane->needs_timer)
+                continue;
+            idle_ticks = 0;
+            if (ql_lock_take(&lane->lock, QL_NO_WAIT)) {
+                attend_to(lane, now_ms);
+                ql_lock_release(&lane->lock);
+            }
+        }
+        ql_notes_flush();
+    }
+}
+
+static void *run_timer(void *unused)
+{
+    last_tid = ql_tid();
+    QL_SYSCALL(prctl, PR_SET_NAME, "quietlog");
+    /* A lane raises its flag and then looks at `is_running`; this does the reverse, so one sees the other. */
+    do {
+        tick_until_idle();
+        is_running = false;
+    } while (!pauses && is_needed() && !atomic_exchange(&is_running, true));
+    return unused;
+}
+
+/* Through the public name, so that a sanitizer in the host learns of the thread. */
+static bool create_thread(size_t stack_bytes)
+{
+    pthread_t thread;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    if (stack_bytes)
+        pthread_attr_setstacksize(&attributes, stack_bytes);
+    bool created = pthread_create(&thread, &attributes, run_timer, NULL) == 0;
+    pthread_attr_destroy(&attributes);
+    return created;
+}
+
+static bool start(void)
+{
+    if (atomic_exchange(&is_running, true))
+        return true;
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    ql_thread.starts_timer = true;
+    /* The host's TLS is carved out of the stack, and may be larger than ours. */
+    bool started = create_thread(STACK_BYTES) || create_thread(0);
+    ql_thread.starts_timer = false;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (!started)
+        is_running = false;
+    return started;
+}
+
+__attribute__((noinline)) static bool watch_slowly(struct ql_lane *lane)
+{
+    ql_signals_stand_by();
+    lane->needs_timer = true;
+    if (is_retired || ql_thread.is_forking)
+        return false;
+    if (is_running || pauses)
+        return true;
+    /* pthread_create may deadlock in a signal handler. A crash report is flushed as its handler ends, however it does.
+     */
+    if (ql_thread.handler_depth)
+        return ql_thread.in_crash_handler;
+    return start();
+}
+
+bool ql_timer_watch(struct ql_lane *lane)
+{
+    return (atomic_load_explicit(&lane->needs_timer, memory_order_relaxed) &&
+            atomic_load_explicit(&is_running, memory_order_relaxed) && !ql_timer_is_retired()) ||
+           watch_slowly(lane);
+}
+
+void ql_timer_pause(void)
+{
+    enum { STEP_US = 50 };
+    pauses++;
+    if (is_running)
+        QL_SYSCALL(futex, &pauses, FUTEX_WAKE_PRIVATE, 1);
+    /* Until the kernel has let go of it: Python counts threads in /proc, and unshare asks the kernel. */
+    for (uint64_t started_ms = ql_steady_ms(); ql_steady_ms() - started_ms < MAX_PAUSE_WAIT_MS; ql_sleep_us(STEP_US)) {
+        if (!is_running && (!last_tid || QL_SYSCALL(tgkill, ql_run.pid, last_tid, 0) < 0)) {
+            last_tid = 0;
+            break;
+        }
+    }
+}
+
+void ql_timer_resume(void)
+{
+    if (--pauses == 0 && is_needed() && !ql_thread.handler_depth)
+        start();
+}
+
+void ql_timer_after_fork(void)
+{
+    is_running = is_retired = false;
+    pauses = last_tid = ql_input_waits = 0;
+}
+
+void ql_timer_retire(void)
+{
+    is_retired = true;
+}
+
+bool ql_timer_is_retired(void)
+{
+    return atomic_load_explicit(&is_retired, memory_order_relaxed);
+}
