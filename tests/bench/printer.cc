@@ -1,0 +1,119 @@
+// printer WAY FILE ROUNDS [THREADS [PROCESSES]]: prints the file's lines, ROUNDS times in all, in one of several ways.
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <fcntl.h>
+#include <fstream>
+#include <iostream>
+#include <spawn.h>
+#include <string>
+#include <sys/wait.h>
+#include <thread>
+#include <unistd.h>
+#include <vector>
+
+namespace
+{
+
+using Lines = std::vector<std::string>;
+
+void write_lines(const Lines &lines, int fd)
+{
+    for (const std::string &line : lines)
+        if (write(fd, line.data(), line.size()) != static_cast<ssize_t>(line.size()))
+            _exit(1);
+}
+
+void stream_in_pieces(const Lines &lines)
+{
+    const size_t pieces = 10; // and the newline, which comes alone
+    for (const std::string &line : lines) {
+        size_t length = line.size() - 1;
+        for (size_t i = 0; i < pieces; i++) {
+            size_t start = length * i / pieces;
+            std::cerr.write(line.data() + start, static_cast<std::streamsize>(length * (i + 1) / pieces - start));
+        }
+        std::cerr << '\n';
+    }
+}
+
+// As a program would: the time stamp's numbers are formatted anew for each line.
+void format_lines(const Lines &lines)
+{
+    const size_t stamp_bytes = std::strlen("2026-03-14 00:00:00,000");
+    for (const std::string &line : lines) {
+        auto two_digits = [&line](size_t at) { return (line[at] - '0') * 10 + line[at + 1] - '0'; };
+        std::printf("2026-03-14 %02d:%02d:%02d,%03d%s", two_digits(11), two_digits(14), two_digits(17),
+                    two_digits(20) * 10 + line[22] - '0', line.c_str() + stamp_bytes);
+    }
+}
+
+void print(const std::string &way, const Lines &lines, long rounds)
+{
+    int fd = way == "own-file" ? open("own.log", O_WRONLY | O_CREAT | O_APPEND, 0644) : STDOUT_FILENO;
+    for (long round = 0; round < rounds; round++) {
+        if (way == "pieces")
+            stream_in_pieces(lines);
+        else if (way == "printf")
+            format_lines(lines);
+        else
+            write_lines(lines, fd);
+    }
+}
+
+// Starts /bin/true with only this library preloaded.
+int start_programs(const std::string &library, long count)
+{
+    std::string preload = "LD_PRELOAD=" + library;
+    std::string program = "/bin/true";
+    std::vector<char *> environment{&preload[0]};
+    for (char **entry = environ; *entry; entry++)
+        environment.push_back(*entry);
+    environment.push_back(nullptr);
+    char *arguments[] = {&program[0], nullptr};
+    for (long i = 0; i < count; i++) {
+        pid_t pid;
+        int status;
+        if (posix_spawn(&pid, arguments[0], nullptr, nullptr, arguments, environment.data()) != 0 ||
+            waitpid(pid, &status, 0) < 0 || status != 0)
+            return 1;
+    }
+    return 0;
+}
+
+void print_in_threads(const std::string &way, const Lines &lines, long rounds, long thread_count)
+{
+    if (thread_count == 1)
+        return print(way, lines, rounds);
+    std::vector<std::thread> threads;
+    threads.reserve(static_cast<size_t>(thread_count));
+    for (long i = 0; i < thread_count; i++)
+        threads.emplace_back(print, way, std::cref(lines), rounds / thread_count);
+    for (std::thread &thread : threads)
+        thread.join();
+}
+
+} // namespace
+
+int main(int argc, char **argv)
+{
+    if (argc < 4)
+        return 2;
+    auto number = [argc, argv](int index) { return index < argc ? std::strtol(argv[index], nullptr, 10) : 1; };
+    std::string way = argv[1];
+    if (way == "start")
+        return start_programs(argv[2], number(3));
+    Lines lines;
+    std::ifstream file(argv[2]);
+    for (std::string line; std::getline(file, line);)
+        lines.push_back(line + "\n");
+    long processes = number(5);
+    bool is_child = false;
+    for (long i = 1; i < processes && !is_child; i++)
+        is_child = fork() == 0;
+    print_in_threads(way, lines, number(3) / processes, number(4));
+    int failed = 0;
+    for (int status; !is_child && wait(&status) > 0;)
+        failed |= status;
+    return failed ? 1 : 0;
+}
