@@ -1,0 +1,14 @@
+/* Each takes its own name as arguments[0], and returns the exit status. */
+#ifndef QL_CLI_COMMANDS_H
+#define QL_CLI_COMMANDS_H
+
+int ql_run_command(int count, char **arguments) __attribute__((weak));
+int ql_env_command(int count, char **arguments) __attribute__((weak));
+int ql_filter_command(int count, char **arguments) __attribute__((weak));
+int ql_check_command(int count, char **arguments) __attribute__((weak));
+int ql_suggest_command(int count, char **arguments) __attribute__((weak));
+int ql_show_command(int count, char **arguments) __attribute__((weak));
+int ql_packs_command(int count, char **arguments) __attribute__((weak));
+int ql_init_command(int count, char **arguments) __attribute__((weak));
+
+#endif

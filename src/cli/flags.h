@@ -1,0 +1,15 @@
+/* The flags that stand for QUIETLOG_ variables. Each sets its variable in this process's environment at once. */
+#ifndef QL_CLI_FLAGS_H
+#define QL_CLI_FLAGS_H
+
+#include "cli/options.h"
+
+/* Which rules apply: --rules, --show, --inline, --use, --drop and its like. */
+extern const struct ql_option_group ql_rule_flags;
+/* The other settings. */
+extern const struct ql_option_group ql_setting_flags;
+
+/* A PCRE2 pattern in quotes, as a rules file needs it for the same meaning. From malloc. */
+char *ql_quote_pattern(const char *pattern);
+
+#endif

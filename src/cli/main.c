@@ -1,0 +1,89 @@
+/* The quietlog command: chooses one of its commands. */
+#include "base/spelling.h"
+#include "base/version.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+
+/* A preloaded library that finds this stays idle, so the command's own output is never filtered. */
+extern const char quietlog_is_the_command;
+__attribute__((visibility("default"), used)) const char quietlog_is_the_command = 1;
+
+static const struct command {
+    const char *name;
+    int (*run)(int count, char **arguments);
+    const char *summary;
+} commands[] = {
+    {"run", ql_run_command, "run a program with its output filtered"},
+    {"env", ql_env_command, "filter the rest of a job script: eval \"$(quietlog env)\""},
+    {"filter", ql_filter_command, "filter files or stdin, or explain each line's verdict"},
+    {"check", ql_check_command, "check rules files and their examples"},
+    {"suggest", ql_suggest_command, "find a log's repeated lines and propose rules"},
+    {"show", ql_show_command, "print a run's files merged, or its counts"},
+    {"packs", ql_packs_command, "list the built-in packs of rules, or print one"},
+    {"init", ql_init_command, "write a starter quietlog.rules"},
+};
+
+static void print_help(FILE *stream)
+{
+    const char *bold = ql_style(stream, QL_BOLD);
+    const char *reset = ql_style(stream, QL_STYLE_RESET);
+    fprintf(stream,
+            "%sUsage:%s quietlog COMMAND [ARGUMENT...]\n\n"
+            "Hides, limits or redirects the lines that programs and their libraries print.\n\n%sCommands:%s\n",
+            bold, reset, bold, reset);
+    for (size_t i = 0; i < QL_COUNT(commands); i++)
+        fprintf(stream, "  %-9s %s\n", commands[i].name, commands[i].summary);
+    fprintf(stream,
+            "\n%sExamples:%s\n"
+            "  quietlog run python train.py\n"
+            "  quietlog run --drop 'Completed Stage' -- python train.py\n"
+            "  quietlog suggest train.log >> quietlog.rules\n\n"
+            "`quietlog help COMMAND` describes one command; `quietlog --version` gives the version.\n",
+            bold, reset);
+}
+
+static const struct command *command_named(const char *name)
+{
+    struct ql_spelling spelling = {.typed = ql_span_of(name)};
+    for (size_t i = 0; i < QL_COUNT(commands); i++) {
+        if (strcmp(name, commands[i].name) == 0 && commands[i].run)
+            return &commands[i];
+        ql_spelling_offer(&spelling, commands[i].name);
+    }
+    ql_spelling_offer(&spelling, "help");
+    ql_spelling_offer(&spelling, "--help");
+    ql_spelling_offer(&spelling, "--version");
+    if (spelling.best)
+        ql_usage_error("", "unknown command \"%s\"; did you mean %s?", name, spelling.best);
+    if (name[0] == '-')
+        ql_usage_error("", "a command comes before its options, as in: quietlog run %s ...", name);
+    ql_usage_error("", "unknown command \"%s\"; to filter a program, type: quietlog run %s ...", name, name);
+}
+
+static bool asks_for_help(const char *word)
+{
+    return ql_span_in_list(ql_span_of(word), QL_SPAN("help,--help,-h"), ',');
+}
+
+static int dispatch(int count, char **arguments)
+{
+    if (count < 1) {
+        print_help(stderr);
+        return QL_EXIT_USAGE;
+    }
+    if (ql_span_in_list(ql_span_of(arguments[0]), QL_SPAN("version,--version,-V"), ',')) {
+        puts("quietlog " QL_VERSION);
+        return 0;
+    }
+    if (!asks_for_help(arguments[0]))
+        return command_named(arguments[0])->run(count, arguments);
+    if (count > 1 && !asks_for_help(arguments[1]))
+        return command_named(arguments[1])->run(2, (char *[]){arguments[1], "--help", NULL});
+    print_help(stdout);
+    return 0;
+}
+
+int main(int count, char **arguments)
+{
+    return ql_finish_output(dispatch(count - 1, arguments + 1));
+}
