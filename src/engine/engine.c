@@ -101,7 +101,7 @@ struct ql_engine *ql_engine_build(const struct ql_ruleset *set, const struct ql_
     if (!engine || !rules || !needs || !identity)
         return NULL;
     engine->rules = rules;
-    engine->compiler.arena = arena;
+    engine->compiler = (struct ql_compiler){.arena = arena, .scanner = ql_scanners()[0]};
 
     for (const struct ql_rule *rule = set->rules; rule; rule = rule->next, identity++) {
         struct ql_live_rule *live = &rules[engine->rule_count];
@@ -127,7 +127,7 @@ struct ql_engine *ql_engine_build(const struct ql_ruleset *set, const struct ql_
     }
     engine->prefilter = (struct ql_prefilter){
         .arena = arena,
-        .scanner = ql_scanners()[0],
+        .scanner = engine->compiler.scanner,
         .needs = needs,
         .pattern_count = engine->rule_count,
     };

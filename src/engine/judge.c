@@ -16,7 +16,7 @@ struct hearing {
     struct ql_live_rule *redirect; /* the first that matched; a kept line is copied to its file */
     bool in_doubt;
     bool in_decided_block;
-    bool any_matched;
+    unsigned match_count;
     size_t match_start;
     uint64_t groups_hash;
 };
@@ -167,7 +167,7 @@ static void try_rule(struct hearing *hearing, struct ql_live_rule *live)
     enum ql_match match = extends_block || is_in_play(hearing, live) ? match_rule(hearing, live) : QL_NO_MATCH;
     if (match == QL_NO_MATCH)
         return;
-    hearing->any_matched = true;
+    hearing->match_count++;
     if (rule->action == QL_COPY) {
         add_copy(hearing->verdict, live);
         open_copy_block(hearing, live);
@@ -289,7 +289,7 @@ static void conclude(const struct hearing *hearing)
     }
 }
 
-__attribute__((noinline)) static bool hear(struct hearing *hearing, bool has_candidates)
+__attribute__((noinline)) static unsigned hear(struct hearing *hearing, bool has_candidates)
 {
     if (hearing->speaker->engine->needs_level)
         hearing->level = ql_level_of(hearing->question->subject.text, &hearing->history->report);
@@ -298,7 +298,7 @@ __attribute__((noinline)) static bool hear(struct hearing *hearing, bool has_can
     if (has_candidates)
         try_candidates(hearing);
     conclude(hearing);
-    return hearing->any_matched;
+    return hearing->match_count;
 }
 
 void ql_judge(struct ql_speaker *speaker, struct ql_history *history, const struct ql_question *question,
@@ -313,12 +313,12 @@ void ql_judge(struct ql_speaker *speaker, struct ql_history *history, const stru
     verdict->copy_count = 0;
 
     struct ql_screening screening = ql_prefilter_screen(&engine->prefilter, text, speaker->scratch->candidates);
-    bool any_matched = false;
+    unsigned match_count = 0;
     if (screening.has_candidates || engine->needs_level || history->has_open_block) {
         struct hearing hearing = {speaker, history, question, verdict, .level = QL_INFO};
-        any_matched = hear(&hearing, screening.has_candidates);
+        match_count = hear(&hearing, screening.has_candidates);
     }
-    if (screening.saw_anchor && !any_matched)
+    if (screening.anchors_seen > match_count)
         ql_prefilter_learn(&engine->prefilter, text, &speaker->scratch->misfires);
 }
 

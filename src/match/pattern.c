@@ -89,7 +89,10 @@ static void compile_for_matching(void *argument)
     struct ql_compiler *compiler = pattern->compiler;
     int error;
     size_t size = 0;
-    pcre2_code *code = atomic_load(&pattern->code) ? NULL : compile(compiler, pattern->source, &error, &size);
+    if (pattern->code || pattern->chain)
+        return;
+    pattern->chain = compiler->scanner ? ql_chain_read(pattern->source, compiler->arena) : NULL;
+    pcre2_code *code = pattern->chain ? NULL : compile(compiler, pattern->source, &error, &size);
     if (!code)
         return;
     pattern->is_jitted = !compiler->without_jit && pcre2_jit_compile(code, PCRE2_JIT_COMPLETE) == 0 &&
@@ -106,23 +109,15 @@ void ql_compiler_release(struct ql_compiler *compiler)
     compiler->compiled = NULL;
 }
 
-static bool is_plain_text(const struct ql_pattern_text *source)
-{
-    for (size_t i = 0; !source->literal && i < source->text.length; i++)
-        if (!ql_is_letter(source->text.bytes[i]) && strchr("\\^$.[|()?*+{", source->text.bytes[i]))
-            return false;
-    return !source->nocase;
-}
-
 void ql_pattern_init(struct ql_pattern *pattern, const struct ql_pattern_text *source, struct ql_compiler *compiler)
 {
-    *pattern = (struct ql_pattern){.source = source, .compiler = compiler, .is_plain_text = is_plain_text(source)};
+    *pattern = (struct ql_pattern){.source = source, .compiler = compiler};
 }
 
 static void check_pattern(struct ql_ruleset *set, struct ql_compiler *compiler, const struct ql_rule *rule,
                           const struct ql_pattern_text *source)
 {
-    if (is_plain_text(source))
+    if (!source->text.length || ql_chain_read(source, compiler->arena))
         return;
     int error;
     size_t offset;
@@ -230,25 +225,9 @@ __attribute__((noinline)) static int run_timed(struct ql_pattern *pattern, const
     return result;
 }
 
-/* memmem builds a table at each call, which costs more than the search on a line. */
-static enum ql_match match_plain_text(ql_span needle, ql_span text, struct ql_match_scratch *scratch)
+__attribute__((noinline)) static enum ql_match match_with_pcre2(struct ql_pattern *pattern, struct ql_subject subject,
+                                                                struct ql_match_scratch *scratch)
 {
-    scratch->group_count = 0;
-    for (size_t start = 0; start + needle.length <= text.length; start++) {
-        const char *first = memchr(text.bytes + start, needle.bytes[0], text.length - needle.length - start + 1);
-        if (!first)
-            break;
-        start = scratch->match_start = (size_t)(first - text.bytes);
-        if (memcmp(first, needle.bytes, needle.length) == 0)
-            return QL_MATCH;
-    }
-    return QL_NO_MATCH;
-}
-
-enum ql_match ql_pattern_match(struct ql_pattern *pattern, struct ql_subject subject, struct ql_match_scratch *scratch)
-{
-    if (pattern->is_plain_text)
-        return match_plain_text(pattern->source->text, subject.text, scratch);
     unsigned strikes = atomic_load_explicit(&pattern->strikes, memory_order_relaxed);
     if (strikes >= STRIKES_TO_RETIRE)
         return QL_RETIRED;
@@ -256,10 +235,6 @@ enum ql_match ql_pattern_match(struct ql_pattern *pattern, struct ql_subject sub
         atomic_compare_exchange_weak(&pattern->strikes, &strikes, strikes - 1);
 
     const pcre2_code *code = atomic_load_explicit(&pattern->code, memory_order_acquire);
-    if (!code) {
-        pattern->compiler->arena->platform->exclusively(compile_for_matching, pattern);
-        code = atomic_load(&pattern->code);
-    }
     if (!code || (!scratch->data && !prepare_scratch(scratch, pattern->compiler->arena->platform)))
         return QL_UNDECIDED;
 
@@ -273,6 +248,18 @@ enum ql_match ql_pattern_match(struct ql_pattern *pattern, struct ql_subject sub
     scratch->group_count = (result ? (size_t)result : MAX_GROUPS) - 1;
     scratch->match_start = ql_min(pcre2_get_ovector_pointer(scratch->data)[0], subject.text.length);
     return QL_MATCH;
+}
+
+enum ql_match ql_pattern_match(struct ql_pattern *pattern, struct ql_subject subject, struct ql_match_scratch *scratch)
+{
+    if (!pattern->chain && !pattern->code)
+        pattern->compiler->arena->platform->exclusively(compile_for_matching, pattern);
+    const struct ql_chain *chain = pattern->chain;
+    if (!chain)
+        return match_with_pcre2(pattern, subject, scratch);
+    scratch->group_count = 0;
+    scratch->match_start = ql_chain_find(chain, pattern->compiler->scanner, subject.text, subject.is_truncated);
+    return scratch->match_start == QL_NOT_FOUND ? QL_NO_MATCH : QL_MATCH;
 }
 
 uint64_t ql_match_hash_groups(const struct ql_match_scratch *scratch, ql_span text)

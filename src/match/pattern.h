@@ -4,11 +4,12 @@
 
 #include <stdatomic.h>
 
-#include "rules/rule.h"
+#include "match/chain.h"
 
 /* Owns the compiled form of a ruleset's patterns. Touched only inside `exclusively`. */
 struct ql_compiler {
     struct ql_arena *arena;
+    const struct ql_scanner *scanner; /* NULL leaves every pattern to PCRE2 */
     struct ql_pattern *compiled;
     void *free_blocks[32]; /* by the logarithm of their size */
     bool without_jit;      /* for tests of what runs where executable memory is denied */
@@ -18,9 +19,9 @@ struct ql_pattern {
     const struct ql_pattern_text *source;
     struct ql_compiler *compiler;
     struct ql_pattern *next_compiled;
+    _Atomic(const struct ql_chain *) chain; /* this or `code` is set at first need */
     _Atomic(void *) code;
     atomic_uint strikes;
-    bool is_plain_text;
     bool is_jitted;
 };
 

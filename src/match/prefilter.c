@@ -1,213 +1,8 @@
 #include "match/prefilter.h"
 
-enum {
-    WIDEST_STRIDE = 4,
-    BITS_PER_ANCHOR = 512,
-    MOST_SET_BITS_LOG = 19,
-    SIGHTINGS_LOG = 15,
-    SAMPLES_PER_ROUND = 128,
-    MAX_ROUNDS = 6,
-};
+#include "match/anchors.h"
 
-/* Rough costs in nanoseconds, for a line of ordinary length. They only choose the stride. */
-enum { SCAN_COST_AT_STRIDE_1 = 60, MISFIRE_COST = 30, UNANCHORED_COST = 40 };
-
-struct anchor {
-    const struct ql_literal *literal;
-    uint32_t gram;
-    uint32_t next;   /* in its bucket, counted from 1 */
-    uint16_t offset; /* of the gram in the literal */
-    uint16_t pattern;
-};
-
-/* Never changed once published; an older one stays readable until the arena goes. */
-struct ql_anchor_index {
-    struct ql_gram_set set;
-    uint32_t *buckets;
-    unsigned bucket_shift;
-    struct anchor *anchors;
-    uint32_t anchor_count;
-    bool has_unanchored;
-    uint64_t unanchored[]; /* patterns that are always candidates */
-};
-
-/*
- * Only every `stride`th gram of a line is looked up, so a literal is anchored on `stride` neighbouring grams, one of
- * which falls on such a place wherever the literal stands.
- */
-struct plan {
-    const atomic_uchar *sightings;
-    const struct ql_gram_set *taken; /* NULL while strides are only compared */
-    unsigned stride;
-};
-
-struct choice {
-    size_t start; /* of a window in a literal, or of a clause in a pattern's needs */
-    uint64_t cost;
-};
-
-#define IMPOSSIBLE UINT32_MAX
-enum { SIGHTING_COST = 256, SHARED_GRAM_COST = 24 };
-
-static size_t sighting_slot(uint32_t gram)
-{
-    return ql_gram_hash(gram) >> (32 - SIGHTINGS_LOG);
-}
-
-/* Before any line is seen, the best guess is that logs are English with many digits. */
-static unsigned commonness(char folded)
-{
-    static const unsigned char of_letters[] = {5, 2, 4, 4, 6, 3, 3, 3, 5, 0, 1, 4, 3,
-                                               5, 5, 3, 0, 5, 5, 6, 3, 1, 2, 1, 2, 0};
-    if (ql_is_letter(folded))
-        return of_letters[folded - 'a'];
-    return folded == ' ' || ql_is_digit(folded) ? 6 : 3;
-}
-
-static uint64_t gram_cost(const struct plan *plan, const char *bytes)
-{
-    uint32_t gram = ql_gram_at(bytes);
-    uint64_t cost = commonness(bytes[0]) + commonness(bytes[1]) + commonness(bytes[2]) + commonness(bytes[3]);
-    if (plan->sightings)
-        cost +=
-            SIGHTING_COST * (uint64_t)atomic_load_explicit(&plan->sightings[sighting_slot(gram)], memory_order_relaxed);
-    return cost + (plan->taken && ql_gram_set_has(plan->taken, gram) ? SHARED_GRAM_COST : 0);
-}
-
-static struct choice best_window(const struct plan *plan, const struct ql_literal *literal)
-{
-    struct choice best = {0, IMPOSSIBLE};
-    uint64_t recent[WIDEST_STRIDE] = {0};
-    uint64_t window_cost = 0;
-    for (size_t offset = 0; offset + QL_GRAM_BYTES <= literal->length; offset++) {
-        uint64_t *oldest = &recent[offset & (plan->stride - 1)];
-        window_cost -= *oldest;
-        *oldest = gram_cost(plan, literal->bytes + offset);
-        window_cost += *oldest;
-        if (offset + 1 >= plan->stride && window_cost < best.cost)
-            best = (struct choice){offset + 1 - plan->stride, window_cost};
-    }
-    return best;
-}
-
-static struct choice best_clause(const struct plan *plan, struct ql_needs needs)
-{
-    struct choice best = {0, IMPOSSIBLE};
-    for (size_t start = 0, end; start < needs.count; start = end) {
-        uint64_t cost = 0;
-        end = ql_clause_end(needs, start);
-        for (size_t i = start; i < end; i++)
-            cost += best_window(plan, &needs.literals[i]).cost;
-        if (cost < best.cost)
-            best = (struct choice){start, cost};
-    }
-    return best;
-}
-
-static bool can_anchor(struct ql_needs needs, unsigned stride)
-{
-    for (size_t start = 0, end; start < needs.count; start = end) {
-        end = ql_clause_end(needs, start);
-        while (start < end && needs.literals[start].length >= QL_GRAM_BYTES + stride - 1)
-            start++;
-        if (start == end)
-            return true;
-    }
-    return false;
-}
-
-static unsigned best_stride(const struct ql_prefilter *prefilter, const atomic_uchar *sightings)
-{
-    struct choice best = {1, UINT64_MAX};
-    uint64_t samples = sightings ? atomic_load(&prefilter->samples) : 1;
-    for (unsigned stride = 1; stride <= WIDEST_STRIDE; stride *= 2) {
-        struct plan plan = {sightings, NULL, stride};
-        uint64_t cost = samples * SCAN_COST_AT_STRIDE_1 / stride;
-        for (size_t i = 0; i < prefilter->pattern_count; i++) {
-            if (!can_anchor(prefilter->needs[i], stride))
-                cost += samples * UNANCHORED_COST;
-            else if (sightings)
-                cost += best_clause(&plan, prefilter->needs[i]).cost / SIGHTING_COST * MISFIRE_COST / stride;
-        }
-        if (cost <= best.cost)
-            best = (struct choice){stride, cost};
-    }
-    return (unsigned)best.start;
-}
-
-static void add_anchor(struct ql_anchor_index *index, const struct ql_literal *literal, size_t offset, size_t pattern)
-{
-    uint32_t gram = ql_gram_at(literal->bytes + offset);
-    uint32_t bit = ql_gram_hash(gram) >> index->set.shift;
-    uint32_t *bucket = &index->buckets[ql_gram_hash(gram) >> index->bucket_shift];
-    index->set.words[bit / 32] |= 1U << bit % 32;
-    index->anchors[index->anchor_count++] =
-        (struct anchor){literal, gram, *bucket, (uint16_t)offset, (uint16_t)pattern};
-    *bucket = index->anchor_count;
-}
-
-static void anchor_pattern(struct ql_anchor_index *index, const struct plan *plan, struct ql_needs needs,
-                           size_t pattern)
-{
-    if (!can_anchor(needs, plan->stride)) {
-        index->unanchored[pattern / 64] |= 1UL << pattern % 64;
-        index->has_unanchored = true;
-        return;
-    }
-    size_t start = ql_clause_end(needs, 0) == needs.count ? 0 : best_clause(plan, needs).start;
-    for (size_t i = start, end = ql_clause_end(needs, start); i < end; i++) {
-        size_t window = best_window(plan, &needs.literals[i]).start;
-        for (size_t offset = window; offset < window + plan->stride; offset++)
-            add_anchor(index, &needs.literals[i], offset, pattern);
-    }
-}
-
-static size_t largest_clause(struct ql_needs needs)
-{
-    size_t largest = 0;
-    for (size_t start = 0, end; start < needs.count; start = end) {
-        end = ql_clause_end(needs, start);
-        largest = end - start > largest ? end - start : largest;
-    }
-    return largest;
-}
-
-static unsigned log_of_at_least(size_t count)
-{
-    return 64 - (unsigned)__builtin_clzl(count | 63);
-}
-
-static size_t candidate_words(const struct ql_prefilter *prefilter)
-{
-    return (prefilter->pattern_count + 63) / 64;
-}
-
-bool ql_prefilter_build(struct ql_prefilter *prefilter)
-{
-    const atomic_uchar *sightings = atomic_load(&prefilter->sightings);
-    unsigned stride = best_stride(prefilter, sightings);
-    size_t most_anchors = 0;
-    for (size_t i = 0; i < prefilter->pattern_count; i++)
-        most_anchors += largest_clause(prefilter->needs[i]) * stride;
-    unsigned bits_log = (unsigned)ql_min(log_of_at_least(most_anchors * BITS_PER_ANCHOR / 2), MOST_SET_BITS_LOG);
-    unsigned buckets_log = log_of_at_least(most_anchors);
-
-    struct ql_arena *arena = prefilter->arena;
-    struct ql_anchor_index *index = ql_arena_take(arena, sizeof *index + candidate_words(prefilter) * sizeof(uint64_t));
-    if (!index)
-        return false;
-    index->set = (struct ql_gram_set){QL_NEW(arena, uint32_t, (size_t)1 << (bits_log - 5)), 32 - bits_log, stride};
-    index->buckets = QL_NEW(arena, uint32_t, (size_t)1 << buckets_log);
-    index->bucket_shift = 32 - buckets_log;
-    index->anchors = QL_NEW(arena, struct anchor, most_anchors);
-    if (!index->set.words || !index->buckets || !index->anchors)
-        return false;
-    struct plan plan = {sightings, &index->set, stride};
-    for (size_t i = 0; i < prefilter->pattern_count; i++)
-        anchor_pattern(index, &plan, prefilter->needs[i], i);
-    atomic_store(&prefilter->index, index);
-    return true;
-}
+enum { SAMPLES_PER_ROUND = 128, MAX_ROUNDS = 6 };
 
 static bool literal_stands_at(const struct ql_literal *literal, ql_span text, size_t start)
 {
@@ -220,39 +15,68 @@ static bool literal_stands_at(const struct ql_literal *literal, ql_span text, si
     return ql_gram_at(text.bytes + start + last) == ql_gram_at(literal->bytes + last);
 }
 
+static bool is_borne_out(const struct ql_anchor *anchor, const struct ql_scanner *scanner, ql_span text, size_t offset)
+{
+    /* On a long line, searching it again for each hit would cost more than one try of the pattern. */
+    enum { LONGEST_FOR_WITNESSES = 512 };
+    for (size_t i = 0; text.length <= LONGEST_FOR_WITNESSES && i < QL_WITNESSES && anchor->witnesses[i]; i++)
+        if (!scanner->has_gram(text, anchor->witnesses[i]))
+            return false;
+    return literal_stands_at(anchor->literal, text, offset - anchor->offset);
+}
+
+struct screen {
+    const struct ql_prefilter *prefilter;
+    const struct ql_anchor_index *index;
+    uint64_t *candidates;
+    bool candidates_are_set;
+    struct ql_screening result;
+};
+
+static void set_unanchored(struct screen *screen)
+{
+    if (!screen->candidates_are_set)
+        for (size_t word = ql_candidate_words(screen->prefilter); word-- > 0;)
+            screen->candidates[word] = screen->index->unanchored[word];
+    screen->candidates_are_set = true;
+}
+
+static void follow_mark(struct screen *screen, ql_span text, size_t offset)
+{
+    const struct ql_anchor_index *index = screen->index;
+    uint32_t gram = ql_gram_at(text.bytes + offset);
+    for (uint32_t number = index->buckets[ql_gram_hash(gram) >> index->bucket_shift]; number;) {
+        const struct ql_anchor *anchor = &index->anchors[number - 1];
+        number = anchor->next;
+        if (anchor->gram != gram)
+            continue;
+        screen->result.anchors_seen++;
+        if (is_borne_out(anchor, screen->prefilter->scanner, text, offset)) {
+            set_unanchored(screen);
+            screen->candidates[anchor->pattern / 64] |= 1UL << anchor->pattern % 64;
+        }
+    }
+}
+
 struct ql_screening ql_prefilter_screen(const struct ql_prefilter *prefilter, ql_span text, uint64_t *candidates)
 {
     const struct ql_anchor_index *index = atomic_load_explicit(&prefilter->index, memory_order_acquire);
-    size_t offset = index->anchor_count ? prefilter->scanner->find_gram(&index->set, text, 0) : QL_NOT_FOUND;
-    struct ql_screening screening = {.has_candidates = index->has_unanchored};
-    if (offset == QL_NOT_FOUND && !index->has_unanchored)
-        return screening;
-    memcpy(candidates, index->unanchored, candidate_words(prefilter) * sizeof(uint64_t));
-    for (; offset != QL_NOT_FOUND;
-         offset = prefilter->scanner->find_gram(&index->set, text, offset + index->set.stride)) {
-        uint32_t gram = ql_gram_at(text.bytes + offset);
-        for (uint32_t number = index->buckets[ql_gram_hash(gram) >> index->bucket_shift]; number;) {
-            const struct anchor *anchor = &index->anchors[number - 1];
-            number = anchor->next;
-            if (anchor->gram != gram)
-                continue;
-            screening.saw_anchor = true;
-            uint64_t bit = 1UL << anchor->pattern % 64;
-            if (!(candidates[anchor->pattern / 64] & bit) &&
-                literal_stands_at(anchor->literal, text, offset - anchor->offset)) {
-                candidates[anchor->pattern / 64] |= bit;
-                screening.has_candidates = true;
-            }
-        }
-    }
-    return screening;
+    struct screen screen = {.prefilter = prefilter, .index = index};
+    screen.candidates = candidates;
+    if (index->has_unanchored)
+        set_unanchored(&screen);
+    for (size_t start = 0; index->anchor_count && start + QL_GRAM_BYTES <= text.length; start += QL_MARKED_BYTES)
+        for (uint64_t marks = prefilter->scanner->mark_grams(&index->set, text, start); marks; marks &= marks - 1)
+            follow_mark(&screen, text, start + (size_t)__builtin_ctzl(marks));
+    screen.result.has_candidates = screen.candidates_are_set;
+    return screen.result;
 }
 
 static void start_sampling(void *argument)
 {
     struct ql_prefilter *prefilter = argument;
     if (!atomic_load(&prefilter->sightings))
-        atomic_store(&prefilter->sightings, QL_NEW(prefilter->arena, atomic_uchar, (size_t)1 << SIGHTINGS_LOG));
+        atomic_store(&prefilter->sightings, QL_NEW(prefilter->arena, atomic_uchar, (size_t)1 << QL_SIGHTINGS_LOG));
 }
 
 static void rebuild(void *prefilter)
@@ -273,7 +97,7 @@ void ql_prefilter_learn(struct ql_prefilter *prefilter, ql_span text, unsigned *
     if (!sightings)
         return;
     for (size_t offset = 0; offset + QL_GRAM_BYTES <= text.length; offset++) {
-        atomic_uchar *count = &sightings[sighting_slot(ql_gram_at(text.bytes + offset))];
+        atomic_uchar *count = &sightings[ql_sighting_slot(ql_gram_at(text.bytes + offset))];
         unsigned char seen = atomic_load_explicit(count, memory_order_relaxed);
         atomic_store_explicit(count, (unsigned char)(seen + (seen < UINT8_MAX)), memory_order_relaxed);
     }

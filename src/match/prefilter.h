@@ -1,6 +1,6 @@
 /*
  * Tells, in one pass over a line, which patterns can match it. Each pattern is anchored on a few grams of a literal
- * that it needs. Anchors that keep turning up in lines that then match nothing are moved to rarer text.
+ * that it needs. Anchors that keep turning up in lines that their patterns do not match are moved to rarer text.
  */
 #ifndef QL_MATCH_PREFILTER_H
 #define QL_MATCH_PREFILTER_H
@@ -27,13 +27,13 @@ bool ql_prefilter_build(struct ql_prefilter *prefilter);
 
 struct ql_screening {
     bool has_candidates; /* if not, the bits were left alone */
-    bool saw_anchor;
+    unsigned anchors_seen;
 };
 
 /* Sets a bit for each pattern that may match, and clears the others. */
 struct ql_screening ql_prefilter_screen(const struct ql_prefilter *prefilter, ql_span text, uint64_t *candidates);
 
-/* Call for a line that had an anchor and matched nothing. `misfires` is the calling thread's own count. */
+/* Call for a line that had more anchors than matches. `misfires` is the calling thread's own count. */
 void ql_prefilter_learn(struct ql_prefilter *prefilter, ql_span text, unsigned *misfires);
 
 #endif

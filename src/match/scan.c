@@ -17,15 +17,72 @@ static size_t find_control_scalar(ql_span text)
     return offset;
 }
 
-static size_t find_gram_scalar(const struct ql_gram_set *set, ql_span text, size_t start)
+static uint64_t mark_grams_scalar(const struct ql_gram_set *set, ql_span text, size_t start)
 {
-    for (size_t offset = start; offset + QL_GRAM_BYTES <= text.length; offset += set->stride)
-        if (ql_gram_set_has(set, ql_gram_at(text.bytes + offset)))
-            return offset;
+    uint64_t marks = 0;
+    text = ql_span_first(ql_span_from(text, start), QL_MARKED_BYTES + QL_GRAM_BYTES - 1);
+    for (size_t offset = 0; offset + QL_GRAM_BYTES <= text.length; offset += set->stride)
+        marks |= (uint64_t)ql_gram_set_has(set, ql_gram_at(text.bytes + offset)) << offset;
+    return marks;
+}
+
+static bool has_gram_scalar(ql_span text, uint32_t gram)
+{
+    for (size_t offset = 0; offset + QL_GRAM_BYTES <= text.length; offset++)
+        if (ql_gram_at(text.bytes + offset) == gram)
+            return true;
+    return false;
+}
+
+static size_t find_pair_scalar(ql_span text, size_t start, struct ql_byte_pair pair)
+{
+    for (; start + pair.second_offset < text.length; start++)
+        if (text.bytes[start + pair.first_offset] == pair.first &&
+            text.bytes[start + pair.second_offset] == pair.second)
+            return start;
     return QL_NOT_FOUND;
 }
 
-static const struct ql_scanner scalar = {"scalar", find_control_scalar, find_gram_scalar};
+static const struct ql_scanner scalar = {"scalar", find_control_scalar, mark_grams_scalar, has_gram_scalar,
+                                         find_pair_scalar};
+
+/* Four loads, a byte apart, see every gram that starts in a vector's width. The compiler picks the instructions. */
+#define DEFINE_HAS_GRAM(name, width, bits_of, for_short_text)                              \
+    static bool name(ql_span text, uint32_t gram)                                          \
+    {                                                                                      \
+        typedef uint32_t grams __attribute__((vector_size(width), aligned(1), may_alias)); \
+        if (text.length < (width) + QL_GRAM_BYTES - 1)                                     \
+            return for_short_text(text, gram);                                             \
+        const char *last = text.bytes + text.length - ((width) + QL_GRAM_BYTES - 1);       \
+        grams found = {0};                                                                 \
+        for (const char *next = text.bytes; next < last + (width); next += (width)) {      \
+            const char *block = next < last ? next : last;                                 \
+            found |= (grams)(((*(const grams *)block | QL_GRAM_FOLD) == gram) |            \
+                             ((*(const grams *)(block + 1) | QL_GRAM_FOLD) == gram) |      \
+                             ((*(const grams *)(block + 2) | QL_GRAM_FOLD) == gram) |      \
+                             ((*(const grams *)(block + 3) | QL_GRAM_FOLD) == gram));      \
+        }                                                                                  \
+        return bits_of(found);                                                             \
+    }
+
+/* `bits_of` turns a vector of comparisons into an integer with `bits_each` bits for each byte. */
+#define DEFINE_FIND_PAIR(name, width, bits_of, bits_each, for_short_text)                            \
+    static size_t name(ql_span text, size_t start, struct ql_byte_pair pair)                         \
+    {                                                                                                \
+        typedef char bytes __attribute__((vector_size(width), aligned(1), may_alias));               \
+        if (text.length < (size_t)(width) + pair.second_offset)                                      \
+            return for_short_text(text, start, pair);                                                \
+        size_t last = text.length - (width)-pair.second_offset;                                      \
+        for (; start < last + (width); start += (width)) {                                           \
+            const char *block = text.bytes + ql_min(start, last);                                    \
+            uint64_t found = bits_of((*(const bytes *)(block + pair.first_offset) == pair.first) &   \
+                                     (*(const bytes *)(block + pair.second_offset) == pair.second)); \
+            found >>= (start - ql_min(start, last)) * (bits_each);                                   \
+            if (found)                                                                               \
+                return start + (size_t)__builtin_ctzl(found) / (bits_each);                          \
+        }                                                                                            \
+        return QL_NOT_FOUND;                                                                         \
+    }
 
 /* The vector forms never read past the end: their last block overlaps the one before it. */
 
@@ -74,30 +131,50 @@ __attribute__((target("avx2"))) static inline uint32_t look_up_eight(const struc
     return (uint32_t)_mm256_movemask_epi8(in_sign_bit) >> 3 & 0x11111111U;
 }
 
-__attribute__((target("avx2"))) static size_t find_gram_avx2(const struct ql_gram_set *set, ql_span text, size_t start)
+__attribute__((target("avx2"), always_inline)) static inline uint64_t
+mark_with_stride(const struct ql_gram_set *set, ql_span text, size_t start, const unsigned stride)
 {
-    size_t block_reach = sizeof(__m256i) + QL_GRAM_BYTES - set->stride;
+    size_t block_reach = sizeof(__m256i) + QL_GRAM_BYTES - stride;
     if (text.length < block_reach)
-        return find_gram_scalar(set, text, start);
-    size_t last = (text.length - block_reach) & ~(size_t)(set->stride - 1);
-    for (; start + QL_GRAM_BYTES <= text.length; start += sizeof(__m256i)) {
-        size_t offset = ql_min(start, last);
-        uint32_t found = look_up_eight(set, text.bytes + offset);
-        for (unsigned skew = set->stride; skew < QL_GRAM_BYTES; skew += set->stride)
+        return mark_grams_scalar(set, text, start);
+    size_t last = (text.length - block_reach) & ~(size_t)(stride - 1);
+    uint64_t marks = 0;
+    for (size_t half = 0; half < QL_MARKED_BYTES && start + half + QL_GRAM_BYTES <= text.length;
+         half += sizeof(__m256i)) {
+        size_t offset = ql_min(start + half, last);
+        uint32_t found = 0;
+        for (unsigned skew = 0; skew < QL_GRAM_BYTES; skew += stride)
             found |= look_up_eight(set, text.bytes + offset + skew) << skew;
-        found >>= start - offset;
-        if (found)
-            return start + (size_t)__builtin_ctz(found);
+        marks |= (uint64_t)found >> (start + half - offset) << half;
     }
-    return QL_NOT_FOUND;
+    return marks;
 }
 
-/* Not __builtin_cpu_supports: it brings a constructor, and CPUID costs every process microseconds in a virtual machine.
- */
-static bool has_avx2(void)
+__attribute__((target("avx2"))) static uint64_t mark_grams_avx2(const struct ql_gram_set *set, ql_span text,
+                                                                size_t start)
+{
+    if (set->stride == 4)
+        return mark_with_stride(set, text, start, 4);
+    return set->stride == 2 ? mark_with_stride(set, text, start, 2) : mark_with_stride(set, text, start, 1);
+}
+
+#define BITS_SSE2(vector) (uint32_t) _mm_movemask_epi8((__m128i)(vector))
+#define BITS_AVX2(vector) (uint32_t) _mm256_movemask_epi8((__m256i)(vector))
+DEFINE_HAS_GRAM(has_gram_sse2, 16, BITS_SSE2, has_gram_scalar)
+DEFINE_FIND_PAIR(find_pair_sse2, 16, BITS_SSE2, 1, find_pair_scalar)
+__attribute__((target("avx2"))) DEFINE_HAS_GRAM(has_gram_avx2, 32, BITS_AVX2, has_gram_sse2)
+    __attribute__((target("avx2"))) DEFINE_FIND_PAIR(find_pair_avx2, 32, BITS_AVX2, 1, find_pair_sse2)
+
+    /* Not __builtin_cpu_supports: it brings a constructor, and CPUID costs every process microseconds in a virtual
+     * machine.
+     */
+    static bool has_avx2(void)
 {
     enum { SSE_AND_AVX_STATE = 6 };
-    unsigned eax, ebx, ecx, edx;
+    unsigned eax;
+    unsigned ebx;
+    unsigned ecx;
+    unsigned edx;
     __cpuid(1, eax, ebx, ecx, edx);
     if (!(ecx & bit_OSXSAVE) || !(ecx & bit_AVX))
         return false;
@@ -110,13 +187,16 @@ static bool has_avx2(void)
 
 const struct ql_scanner *const *ql_scanners(void)
 {
-    static const struct ql_scanner avx2 = {"avx2", find_control_avx2, find_gram_avx2};
-    static const struct ql_scanner sse2 = {"sse2", find_control_sse2, find_gram_scalar};
+    static const struct ql_scanner avx2 = {"avx2", find_control_avx2, mark_grams_avx2, has_gram_avx2, find_pair_avx2};
+    static const struct ql_scanner sse2 = {"sse2", find_control_sse2, mark_grams_scalar, has_gram_sse2, find_pair_sse2};
     static const struct ql_scanner *const all[] = {&avx2, &sse2, &scalar, NULL};
     return has_avx2() ? all : all + 1;
 }
 
 #elif defined(__aarch64__)
+
+/* Four bits for each byte. */
+#define BITS_NEON(vector) vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16((uint16x8_t)(vector), 4)), 0)
 
 static size_t find_control_neon(ql_span text)
 {
@@ -125,8 +205,7 @@ static size_t find_control_neon(ql_span text)
     size_t last = text.length - sizeof(uint8x16_t);
     for (size_t offset = 0;; offset = ql_min(offset + sizeof(uint8x16_t), last)) {
         uint8x16_t is_control = vcleq_u8(vld1q_u8((const uint8_t *)text.bytes + offset), vdupq_n_u8(LAST_CONTROL));
-        uint64_t four_bits_each =
-            vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16(vreinterpretq_u16_u8(is_control), 4)), 0);
+        uint64_t four_bits_each = BITS_NEON(is_control);
         if (four_bits_each)
             return offset + (size_t)__builtin_ctzl(four_bits_each) / 4;
         if (offset == last)
@@ -134,9 +213,12 @@ static size_t find_control_neon(ql_span text)
     }
 }
 
+DEFINE_HAS_GRAM(has_gram_neon, 16, BITS_NEON, has_gram_scalar)
+DEFINE_FIND_PAIR(find_pair_neon, 16, BITS_NEON, 4, find_pair_scalar)
+
 const struct ql_scanner *const *ql_scanners(void)
 {
-    static const struct ql_scanner neon = {"neon", find_control_neon, find_gram_scalar};
+    static const struct ql_scanner neon = {"neon", find_control_neon, mark_grams_scalar, has_gram_neon, find_pair_neon};
     static const struct ql_scanner *const all[] = {&neon, &scalar, NULL};
     return all;
 }

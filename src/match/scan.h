@@ -1,11 +1,11 @@
-/* The two loops that every byte passes through. Each has a scalar twin that the vector forms are tested against. */
+/* The loops that every byte passes through. Each has a scalar twin that the vector forms are tested against. */
 #ifndef QL_MATCH_SCAN_H
 #define QL_MATCH_SCAN_H
 
 #include "base/span.h"
 
 /* A gram is four neighbouring bytes with letter case folded away. */
-enum { QL_GRAM_BYTES = 4 };
+enum { QL_GRAM_BYTES = 4, QL_MARKED_BYTES = 64 };
 #define QL_GRAM_FOLD 0x20202020U
 #define QL_GRAM_MULTIPLIER 0x9E3779B1U
 
@@ -35,13 +35,25 @@ static inline bool ql_gram_set_has(const struct ql_gram_set *set, uint32_t gram)
     return set->words[bit / 32] >> bit % 32 & 1;
 }
 
+/* Two bytes of some text, and how far into it they stand. */
+struct ql_byte_pair {
+    char first;
+    char second;
+    uint16_t first_offset;
+    uint16_t second_offset; /* no less than the first */
+};
+
 struct ql_scanner {
     const char *name;
     /* The offset of the first byte up to ESC (0x1b), so of any newline, return or colour code; else the length. */
     size_t (*find_control)(ql_span text);
-    /* The first offset from `start` on, a multiple of the stride as `start` is, whose gram is in the set; else
-     * QL_NOT_FOUND. */
-    size_t (*find_gram)(const struct ql_gram_set *set, ql_span text, size_t start);
+    /* Bit n is set where n is a multiple of the stride and the gram at `start` + n is in the set. `start` is a
+     * multiple of QL_MARKED_BYTES. */
+    uint64_t (*mark_grams)(const struct ql_gram_set *set, ql_span text, size_t start);
+    /* Whether the gram stands anywhere in the text. */
+    bool (*has_gram)(ql_span text, uint32_t gram);
+    /* The first place from `start` on where text with this pair could begin; else QL_NOT_FOUND. */
+    size_t (*find_pair)(ql_span text, size_t start, struct ql_byte_pair pair);
 };
 
 /* Those that this processor can run, fastest first; the last is the scalar one, and NULL follows it. */

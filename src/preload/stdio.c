@@ -126,7 +126,7 @@ static int on_wide_sync(FILE *file)
 static void take_over_stdout(void)
 {
     FILE *file = stdout;
-    if (batched_file || !ql_uses_patched_table(file) || !ql_is_ready() || ftrylockfile(file) != 0)
+    if (!file || batched_file || !ql_uses_patched_table(file) || !ql_is_ready() || ftrylockfile(file) != 0)
         return;
     ql_fd_class class = file->_fileno == STDOUT_FILENO ? ql_fd_classify(STDOUT_FILENO) : 0;
     if ((class & QL_FD_LOG) && !(file->_flags & UNBUFFERED) && file->_mode <= 0) {
@@ -164,7 +164,7 @@ int ql_hook_fflush(FILE *file)
     if (!ql_is_active)
         return result;
     /* For NULL, glibc skips the sync slot, and streams whose buffer is empty. */
-    if (!file && ql_uses_patched_table(stdout))
+    if (!file && stdout && ql_uses_patched_table(stdout))
         return after_sync(stdout, result);
     if (file == stdout && !batched_file && must_tell_callers_apart())
         take_over_stdout();

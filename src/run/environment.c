@@ -49,7 +49,7 @@ void ql_publish(const char **copy, const char *name, ql_span value, struct ql_ar
     char **longer = QL_NEW(arena, char *, count + 2);
     if (!longer)
         return;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; environ && i < count; i++)
         longer[i] = environ[i];
     longer[count] = hosts_entry;
     environ = longer;

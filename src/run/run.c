@@ -126,6 +126,7 @@ static enum inheritance inherit(uint64_t machine)
 static void fix_paths(void)
 {
     char buffer[PATH_MAX];
+    buffer[0] = '\0';
     bool is_known = QL_SYSCALL(getcwd, buffer, sizeof buffer) > 0 && buffer[0] == '/';
     const char *directory = is_known ? ql_arena_copy(&ql_run.arena, ql_span_of(buffer)) : NULL;
     ql_run.lineage.directory = directory ? directory : ".";

@@ -87,7 +87,8 @@ void ql_batch_recover(void)
         return;
     /* As with stdio's own buffer, what was in the interrupted write is tried again. */
     batch.is_being_written = false;
-    batch.is_stalled = has_text = batch.length > 0;
+    batch.is_stalled = batch.length > 0;
+    has_text = batch.is_stalled;
     ql_lock_break(&lock);
 }
 

@@ -58,6 +58,8 @@ static bool defines(const struct symbol_tables *tables, uint32_t index, const ch
 
 static const ElfW(Sym) * find_symbol(const struct symbol_tables *tables, const char *name)
 {
+    if (!tables->symbols || !tables->names)
+        return NULL;
     if (!tables->gnu_hash) {
         for (uint32_t index = 1; tables->sysv_hash && index < tables->sysv_hash[1]; index++)
             if (defines(tables, index, name))

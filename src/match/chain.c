@@ -1,0 +1,154 @@
+#include "match/chain.h"
+
+enum { MAX_LINKS = 16 };
+
+/* Text, and what the pattern has behind it. */
+struct link {
+    ql_span text;
+    struct ql_byte_pair probe;
+    bool then_digits;
+    bool then_gap; /* .* or the pattern's end: the next link may stand anywhere further on */
+};
+
+struct ql_chain {
+    bool starts_line;
+    bool ends_line;
+    size_t link_count;
+    struct link links[];
+};
+
+static bool take(ql_span *rest, const char *syntax)
+{
+    bool is_there = ql_span_starts(*rest, syntax);
+    *rest = ql_span_from(*rest, is_there ? strlen(syntax) : 0);
+    return is_there;
+}
+
+static bool is_special(char c)
+{
+    return !ql_is_letter(c) && strchr("\\^$.[|()?*+{", c);
+}
+
+static ql_span take_text(ql_span *rest, char *buffer)
+{
+    size_t length = 0;
+    while (rest->length) {
+        char next = ql_span_at(*rest, 1);
+        bool is_escaped = rest->bytes[0] == '\\' && next && !ql_is_letter(next) && !ql_is_digit(next);
+        if (!is_escaped && is_special(rest->bytes[0]))
+            break;
+        buffer[length++] = rest->bytes[is_escaped];
+        *rest = ql_span_from(*rest, 1 + (size_t)is_escaped);
+    }
+    return (ql_span){buffer, length};
+}
+
+/* Its outermost bytes that are no blanks: words between blanks would otherwise all look alike. */
+static struct ql_byte_pair probe_for(ql_span text)
+{
+    ql_span inner = ql_span_trim(text).length ? ql_span_trim(text) : text;
+    size_t first = (size_t)(inner.bytes - text.bytes);
+    return (struct ql_byte_pair){inner.bytes[0], inner.bytes[inner.length - 1], (uint16_t)first,
+                                 (uint16_t)(first + inner.length - 1)};
+}
+
+/* Returns the number of links, or 0. A quantifier behind a link is left over, and so fails the next. */
+static size_t read_links(ql_span rest, struct link *links, char *buffer, bool *ends_line)
+{
+    for (size_t count = 0; count < MAX_LINKS; count++) {
+        struct link *link = &links[count];
+        link->text = take_text(&rest, buffer);
+        buffer += link->text.length;
+        /* Next to a digit, \d+ would have to try several lengths. */
+        bool follows_digits = count && links[count - 1].then_digits && !links[count - 1].then_gap;
+        if (!link->text.length || (follows_digits && ql_is_digit(link->text.bytes[0])))
+            return 0;
+        link->then_digits = take(&rest, "\\d+");
+        if (link->then_digits && ql_is_digit(link->text.bytes[link->text.length - 1]))
+            return 0;
+        *ends_line = ql_span_is(rest, "$");
+        link->then_gap = take(&rest, ".*?") || take(&rest, ".*") || !rest.length || *ends_line;
+        if (!rest.length || *ends_line)
+            return count + 1;
+    }
+    return 0;
+}
+
+const struct ql_chain *ql_chain_read(const struct ql_pattern_text *pattern, struct ql_arena *arena)
+{
+    struct link links[MAX_LINKS] = {{.text = pattern->text, .then_gap = true}};
+    ql_span rest = pattern->text;
+    bool starts_line = !pattern->literal && take(&rest, "^");
+    bool ends_line = false;
+    size_t count = pattern->nocase || !rest.length ? 0 : 1;
+    if (count && !pattern->literal) {
+        char *buffer = ql_arena_take(arena, rest.length);
+        count = buffer ? read_links(rest, links, buffer, &ends_line) : 0;
+    }
+    struct ql_chain *chain = count ? ql_arena_take(arena, sizeof *chain + count * sizeof links[0]) : NULL;
+    if (!chain)
+        return NULL;
+    *chain = (struct ql_chain){starts_line, ends_line, count};
+    for (size_t i = 0; i < count; i++) {
+        chain->links[i] = links[i];
+        chain->links[i].probe = probe_for(links[i].text);
+    }
+    return chain;
+}
+
+static bool stands_at(ql_span part, ql_span text, size_t offset)
+{
+    if (part.length > text.length - offset)
+        return false;
+    if (part.length < sizeof(uint32_t))
+        return memcmp(text.bytes + offset, part.bytes, part.length) == 0;
+    size_t last = part.length - sizeof(uint32_t);
+    for (size_t i = 0; i < last; i += sizeof(uint32_t))
+        if (memcmp(text.bytes + offset + i, part.bytes + i, sizeof(uint32_t)) != 0)
+            return false;
+    return memcmp(text.bytes + offset + last, part.bytes + last, sizeof(uint32_t)) == 0;
+}
+
+/* Matches the links up to the next gap, at `offset` exactly. Returns the earliest place where they can end. */
+static size_t match_run(const struct link *link, ql_span text, size_t offset, bool takes_all_digits)
+{
+    for (;; link++) {
+        if (!stands_at(link->text, text, offset))
+            return QL_NOT_FOUND;
+        offset += link->text.length;
+        if (link->then_digits && !ql_is_digit(ql_span_at(text, offset++)))
+            return QL_NOT_FOUND;
+        while (link->then_digits && (!link->then_gap || takes_all_digits) && ql_is_digit(ql_span_at(text, offset)))
+            offset++;
+        if (link->then_gap)
+            return offset;
+    }
+}
+
+size_t ql_chain_find(const struct ql_chain *chain, const struct ql_scanner *scanner, ql_span text, bool is_truncated)
+{
+    if (chain->ends_line && is_truncated)
+        return QL_NOT_FOUND;
+    const struct link *end = chain->links + chain->link_count;
+    size_t match_start = QL_NOT_FOUND;
+    size_t position = 0;
+    /* The leftmost place for each run leaves the most room for the rest, so no other needs trying. */
+    for (const struct link *link = chain->links, *next; link < end; link = next) {
+        for (next = link; !next++->then_gap;)
+            continue;
+        bool is_pinned = chain->starts_line && link == chain->links;
+        bool must_end_line = chain->ends_line && next == end;
+        size_t start = position;
+        for (;; start++) {
+            if (!is_pinned && (start = scanner->find_pair(text, start, link->probe)) == QL_NOT_FOUND)
+                return QL_NOT_FOUND;
+            position = match_run(link, text, start, must_end_line);
+            if (position != QL_NOT_FOUND && (!must_end_line || position == text.length))
+                break;
+            if (is_pinned)
+                return QL_NOT_FOUND;
+        }
+        match_start = ql_min(match_start, start);
+    }
+    return match_start;
+}
