@@ -2,7 +2,7 @@
  * A host for ThreadSanitizer: waves of threads print in every way at once, while the main thread flushes, duplicates
  * descriptors and edits the rules. Each thread prints ROUNDS lines that start with "wanted" in each of three ways.
  *
- * crowd RULES        prints; the last wave goes on until an edit of the rules has taken effect
+ * crowd RULES        prints; the last wave goes on across an edit of that file
  * crowd --race       misuses the library in a way that the sanitizer must report from inside it
  */
 #include <dlfcn.h>
@@ -107,6 +107,8 @@ int main(int count, char **arguments)
     flush = dlsym(RTLD_DEFAULT, "quietlog_flush");
     if (count != 2 || !name_thread || !flush)
         return 2;
+    /* The sanitizer's symbolizer, a child, could not load the instrumented library. */
+    unsetenv("LD_PRELOAD");
     if (strcmp(arguments[1], "--race") == 0) {
         race();
         return 0;
