@@ -63,7 +63,8 @@ static enum ql_match match_pattern(const struct hearing *hearing, struct ql_live
     if (!atomic_load(&live->retirement_told) && !atomic_exchange(&live->retirement_told, true))
         speaker->retired(speaker, live);
     /* Skipping any other rule could let a later one hide a line that it would have saved. */
-    return live->rule->action == QL_DROP || live->rule->action == QL_CUT ? QL_NO_MATCH : QL_UNDECIDED;
+    bool only_hides = live->rule->action == QL_DROP || live->rule->action == QL_CUT;
+    return only_hides && pattern == &live->pattern ? QL_NO_MATCH : QL_UNDECIDED;
 }
 
 static enum ql_match match_rule(const struct hearing *hearing, struct ql_live_rule *live)

@@ -115,7 +115,8 @@ size_t ql_lines_feed(struct ql_lines *lines, struct ql_outlet *outlet, ql_span i
             continue;
         }
         hold(lines, bytes, extent.has_controls);
-        if (extent.is_complete || (extent.has_controls && !is_torn && ql_is_redraw(bytes)))
+        bool follows_return = bytes.bytes > input.bytes && bytes.bytes[-1] == '\r';
+        if (extent.is_complete || (!is_torn && (follows_return || (extent.has_controls && ql_is_redraw(bytes)))))
             settle_held(lines, outlet, false);
     }
     return taken;

@@ -12,7 +12,7 @@ struct ql_compiler {
     const struct ql_scanner *scanner; /* NULL leaves every pattern to PCRE2 */
     struct ql_pattern *compiled;
     void *free_blocks[32]; /* by the logarithm of their size */
-    bool without_jit;      /* for tests of what runs where executable memory is denied */
+    bool without_jit;      /* as where executable memory is denied */
 };
 
 struct ql_pattern {

@@ -174,31 +174,22 @@ FILE *ql_hook_popen(const char *command, const char *mode)
 }
 
 /* Entering a user or mount namespace fails in a process with a second thread. */
-static int without_timer(int (*real)(int, int), int first, int second)
+static void become_single_threaded(void)
 {
     if (!ql_is_ready())
-        return real(first, second);
+        return;
     ql_before_child();
-    ql_timer_pause();
-    int result = real(first, second);
-    int saved_errno = errno;
-    ql_timer_resume();
-    errno = saved_errno;
-    return result;
-}
-
-static int real_unshare(int flags, int unused)
-{
-    (void)unused;
-    return REAL(unshare)(flags);
+    ql_timer_dismiss();
 }
 
 int ql_hook_unshare(int flags)
 {
-    return without_timer(real_unshare, flags, 0);
+    become_single_threaded();
+    return REAL(unshare)(flags);
 }
 
 int ql_hook_setns(int fd, int kind)
 {
-    return without_timer(REAL(setns), fd, kind);
+    become_single_threaded();
+    return REAL(setns)(fd, kind);
 }

@@ -18,9 +18,7 @@ int ql_hook_close(int fd)
     int result = REAL(close)(fd);
     if (change.is_ours)
         ql_fd_closed(fd);
-    /* A full disk must still be reported, though the write that met it was ours. */
-    return result == 0 && (change.error == ENOSPC || change.error == EDQUOT) ? (int)ql_with_errno(-change.error)
-                                                                             : result;
+    return result == 0 && change.error ? (int)ql_with_errno(-change.error) : result;
 }
 
 int ql_hook_close_range(unsigned first, unsigned last, int flags)

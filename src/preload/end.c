@@ -1,5 +1,6 @@
 /* The ways out of a process. */
 #include "preload/hooks.h"
+#include "runtime/batch.h"
 #include "runtime/changes.h"
 #include "runtime/fatal.h"
 #include "runtime/lifecycle.h"
@@ -26,9 +27,13 @@ static void after_all_destructors(void *unused)
 {
     (void)unused;
     int (*flush_stdio)(void) = QL_NEXT_AS(__typeof__(flush_stdio), "fcloseall");
+    ql_lanes_recover();
     if (flush_stdio)
         flush_stdio();
+    /* Twice, because the end adds unfinished lines. Unlike that, this waits for a slow reader, as stdio does. */
+    ql_batch_flush();
     end();
+    ql_batch_flush();
 }
 
 /* Other libraries' destructors still print after this one. A handler registered now runs when they are done. */
@@ -63,6 +68,6 @@ void ql_hook_quick_exit(int status)
 void ql_hook_abort(void)
 {
     if (is_own_process())
-        ql_release_all(QL_ANY_FD);
+        ql_release_before_abort();
     REAL(abort)();
 }

@@ -1,7 +1,8 @@
-/* The calls that set and report signal handlers. */
+/* The calls that set, report and leave signal handlers. */
 #include "runtime/signals.h"
 
 #include "preload/hooks.h"
+#include "runtime/lane.h"
 
 int ql_hook_sigaction(int signal, const struct sigaction *action, struct sigaction *previous)
 {
@@ -23,4 +24,28 @@ QL_DEFINE_ALIAS(__sysv_signal, sysv_signal);
 sighandler_t ql_hook_sigset(int signal, sighandler_t handler)
 {
     return ql_signal(REAL(sigset), signal, handler);
+}
+
+void ql_hook_siglongjmp(void *place, int value)
+{
+    ql_leave_handlers();
+    REAL(siglongjmp)(place, value);
+}
+
+void ql_hook_longjmp(void *place, int value)
+{
+    ql_leave_handlers();
+    REAL(longjmp)(place, value);
+}
+
+void ql_hook__longjmp(void *place, int value)
+{
+    ql_leave_handlers();
+    REAL(_longjmp)(place, value);
+}
+
+void ql_hook___longjmp_chk(void *place, int value)
+{
+    ql_leave_handlers();
+    REAL(__longjmp_chk)(place, value);
 }

@@ -36,7 +36,7 @@ static bool is_first_copy(void)
 /* In a set-uid process the environment is an attacker's, so nothing is read from it. */
 static bool may_start(void)
 {
-    return !&quietlog_is_the_command && !getauxval(AT_SECURE) && is_first_copy() && ql_precedes_libc();
+    return ql_precedes_libc() && !&quietlog_is_the_command && !getauxval(AT_SECURE) && is_first_copy();
 }
 
 static void complain_of_stdio(void)

@@ -67,8 +67,21 @@ static ssize_t on_read(FILE *file, void *buffer, ssize_t length)
     return result;
 }
 
+static int flush_batch(FILE *file)
+{
+    if (file != atomic_load_explicit(&batched_file, memory_order_relaxed) || !ql_is_ready())
+        return 0;
+    int saved_errno = errno;
+    int error = ql_batch_flush();
+    if (error)
+        file->_flags |= ERROR_SEEN;
+    errno = error ? error : saved_errno;
+    return error ? EOF : 0;
+}
+
 static off_t on_seek(FILE *file, off_t offset, int whence)
 {
+    flush_batch(file);
     ql_catch_up(file->_fileno);
     return original.seek(file, offset, whence);
 }
@@ -76,23 +89,16 @@ static off_t on_seek(FILE *file, off_t offset, int whence)
 static int on_close(FILE *file)
 {
     int fd = file->_fileno;
+    /* Twice, because the change adds unfinished lines. Unlike that, this waits for a slow reader, as stdio does. */
+    int error = flush_batch(file) ? errno : 0;
     struct ql_fd_change change = ql_before_fd_change(fd);
+    error = flush_batch(file) ? errno : (error ? error : change.error);
     int result = original.close(file);
     if (change.is_ours)
         ql_fd_closed(fd);
     if (change.is_ours && file == batched_file)
         batched_file = NULL;
-    return result == 0 && change.error ? (int)ql_with_errno(-change.error) : result;
-}
-
-static int flush_batch(FILE *file)
-{
-    int saved_errno = errno;
-    int error = ql_batch_flush();
-    if (error)
-        file->_flags |= ERROR_SEEN;
-    errno = error ? error : saved_errno;
-    return error ? EOF : 0;
+    return result == 0 && error ? (int)ql_with_errno(-error) : result;
 }
 
 /* The host meant its text to be seen, so a tail from the buffer waits no longer than any unfinished line. */
@@ -104,9 +110,7 @@ static int after_sync(FILE *file, int result)
         ql_torn_set_deadline(QL_STDIO_BUFFER, ql_fd_stream(ql_fd_classify(fd)), QL_SOON);
         errno = saved_errno;
     }
-    return file == atomic_load_explicit(&batched_file, memory_order_relaxed) && ql_is_ready() && flush_batch(file)
-               ? EOF
-               : result;
+    return flush_batch(file) ? EOF : result;
 }
 
 static int on_sync(FILE *file)

@@ -6,13 +6,16 @@
 #include "sys/clock.h"
 #include "sys/os.h"
 
-enum { CHECK_INTERVAL_MS = 500, RECHECK_INTERVAL_MS = 100, MAX_PROBLEMS_TOLD = 5 };
+enum { CHECK_INTERVAL_MS = 500, RECHECK_INTERVAL_MS = 100, MAX_WAIT_FOR_LOOK_MS = 50, MAX_PROBLEMS_TOLD = 5 };
 #define NEVER UINT64_MAX
 
 _Atomic(struct ql_config *) ql_current_config;
 atomic_bool ql_config_needs_origin;
 void (*ql_config_on_edit)(const struct ql_config *config);
-static _Atomic uint64_t next_check_ms;
+static _Atomic uint64_t next_check_ms; /* 0 before the first load */
+static atomic_bool is_looking;         /* after the first load, only the thread that set this loads again */
+static _Atomic uint64_t looking_since_ms;
+static bool jit_may_be_locked; /* PCRE2's allocator of machine code has a mutex */
 /* What was last read from disk, if it is not in force: its files are then the ones to watch. */
 static struct ql_loaded_rules *rejected;
 
@@ -33,12 +36,23 @@ static bool has_users_rules(void)
     return ql_run.settings.rules || ql_run.settings.inline_rules || *ql_run.lineage.found_rules;
 }
 
-void ql_config_drop(struct ql_config *config)
+static void drop(struct ql_config *config)
 {
     if (config && --config->users == 0) {
         ql_engine_release(config->engine);
         ql_rules_release(config->rules);
     }
+}
+
+void ql_config_after_fork(bool was_mid_change)
+{
+    is_looking = false;
+    if (!was_mid_change)
+        return;
+    ql_current_config = NULL;
+    rejected = NULL;
+    next_check_ms = 0;
+    jit_may_be_locked = true;
 }
 
 static bool put_in_force(struct ql_loaded_rules *rules)
@@ -50,8 +64,9 @@ static bool put_in_force(struct ql_loaded_rules *rules)
     if (!ql_ruleset_require(&rules->set, engine))
         return false;
     *config = (struct ql_config){rules, engine, 1};
+    engine->compiler.without_jit = jit_may_be_locked;
     ql_config_needs_origin = engine->needs_origin;
-    ql_config_drop(atomic_exchange(&ql_current_config, config));
+    drop(atomic_exchange(&ql_current_config, config));
     return true;
 }
 
@@ -132,34 +147,54 @@ static const struct ql_loaded_rules *watched_rules(void)
     return rejected || !current ? rejected : current->rules;
 }
 
-static void check(void *unused)
+static void load_and_plan(void *unused)
 {
     (void)unused;
-    uint64_t now_ms = ql_steady_ms();
-    if (now_ms < next_check_ms)
-        return;
-    if (ql_run.settings.problem[0]) {
-        if (ql_run.is_new)
-            ql_note(QL_COMPLAINT, "%s; nothing is filtered", ql_run.settings.problem);
-        next_check_ms = NEVER;
+    if (!ql_run.settings.problem[0])
+        load();
+    else if (ql_run.is_new)
+        ql_note(QL_COMPLAINT, "%s; nothing is filtered", ql_run.settings.problem);
+    bool has_files = !ql_run.settings.problem[0] && (!watched_rules() || watched_rules()->files);
+    next_check_ms = has_files ? ql_steady_ms() + CHECK_INTERVAL_MS : NEVER;
+}
+
+static void load_first(void *unused)
+{
+    if (!next_check_ms)
+        load_and_plan(unused);
+}
+
+/* One thread asks the file system, with its signals open and no lock held: a server may stall for minutes. */
+__attribute__((noinline)) static void look_for_edits(uint64_t due_ms)
+{
+    if (atomic_exchange(&is_looking, true)) {
+        /* A moment's wait keeps a burst of lines after a silence from passing under the old rules. */
+        uint64_t since_ms = looking_since_ms;
+        while (is_looking && !ql_is_exclusive() && ql_steady_ms() - since_ms < MAX_WAIT_FOR_LOOK_MS)
+            ql_sleep_us(100);
         return;
     }
-    enum ql_change change = watched_rules() ? ql_rules_change(watched_rules()) : QL_CHANGED;
-    if (change == QL_CHANGED)
-        load();
-    if (watched_rules() && !watched_rules()->files)
-        next_check_ms = NEVER;
-    else
-        next_check_ms = now_ms + (change == QL_STILL_CHANGING ? RECHECK_INTERVAL_MS : CHECK_INTERVAL_MS);
+    looking_since_ms = ql_steady_ms();
+    if (next_check_ms == due_ms) {
+        enum ql_change change = watched_rules() ? ql_rules_change(watched_rules()) : QL_CHANGED;
+        if (change == QL_CHANGED)
+            ql_exclusively(load_and_plan, NULL);
+        else
+            next_check_ms = ql_steady_ms() + (change == QL_UNCHANGED ? CHECK_INTERVAL_MS : RECHECK_INTERVAL_MS);
+    }
+    is_looking = false;
 }
 
 void ql_config_refresh(void)
 {
     uint64_t due_ms = atomic_load_explicit(&next_check_ms, memory_order_acquire);
-    if (due_ms != NEVER && ql_steady_ms() >= due_ms) {
-        ql_exclusively(check, NULL);
-        ql_notes_flush();
-    }
+    if (due_ms == NEVER || ql_steady_ms() < due_ms)
+        return;
+    if (due_ms)
+        look_for_edits(due_ms);
+    else
+        ql_exclusively(load_first, NULL);
+    ql_notes_flush();
 }
 
 struct swap {
@@ -176,7 +211,7 @@ static void swap_exclusively(void *argument)
         current->users++;
     if (current && *swap->held && swap->carry_over)
         swap->carry_over(swap->context, current->engine);
-    ql_config_drop(*swap->held);
+    drop(*swap->held);
     *swap->held = current;
 }
 

@@ -25,8 +25,8 @@ void ql_config_refresh(void);
  */
 void ql_config_swap(struct ql_config **held, void (*carry_over)(void *context, const struct ql_engine *engine),
                     void *context);
-/* Gives one up. Only inside exclusive work, or in the child of a fork. */
-void ql_config_drop(struct ql_config *config);
+/* If the fork caught another thread at exclusive work, the child leaves its config where it lies and loads anew. */
+void ql_config_after_fork(bool was_mid_change);
 
 /* What this run's settings ask for. */
 struct ql_rules_request ql_config_request(void);

@@ -25,6 +25,9 @@ static bool is_new_or_changed(uint64_t *remembered, ql_span value)
 
 enum ql_launcher ql_notice_launcher(struct ql_lineage_numbers *numbers, const char *const *environment)
 {
+    /* MPI_Init without mpirun sets PMIX_RANK in the program's own environment. Its children are no ranks. */
+    if (ql_span_is(value_of(environment, "OMPI_MCA_ess"), "singleton") && !value_of(environment, signs[0]).length)
+        return QL_NO_LAUNCHER;
     enum ql_launcher launcher = QL_NO_LAUNCHER;
     for (size_t i = QL_SIGN_COUNT; i-- > 0;)
         if (is_new_or_changed(&numbers->signs[i], value_of(environment, signs[i])))
@@ -67,8 +70,9 @@ uint64_t ql_job_key(const char *const *environment)
     if (value_of(environment, "PMIX_NAMESPACE").length || value_of(environment, "OMPI_MCA_ess_base_jobid").length)
         return hash_variables(environment, "PMIX_NAMESPACE OMPI_MCA_ess_base_jobid SLURM_RESTART_COUNT "
                                            "OMPI_MCA_orte_precondition_transports");
-    /* A shell from `srun --pty` or salloc is a step too, but the commands typed into it are separate runs. */
-    if (value_of(environment, "SLURM_JOB_ID").length && value_of(environment, "SLURM_STEP_ID").length &&
+    /* A batch script and salloc's shell have negative step ids. Commands typed into `srun --pty` are separate runs. */
+    if (value_of(environment, "SLURM_JOB_ID").length &&
+        ql_is_digit(ql_span_at(value_of(environment, "SLURM_STEP_ID"), 0)) &&
         !value_of(environment, "SLURM_PTY_PORT").length &&
         !ql_span_is(value_of(environment, "SLURM_STEP_NUM_TASKS"), "1"))
         return hash_variables(environment, "SLURM_CLUSTER_NAME SLURM_JOB_ID SLURM_STEP_ID SLURM_RESTART_COUNT");

@@ -100,6 +100,10 @@ static bool join_inherited_run(void)
         return true;
     if (ql_process_lives((int)numbers->founder_pid, numbers->founded_ticks))
         return ql_run_shared() != NULL;
+    if (ql_shared_lives_unnamed(numbers->id)) {
+        numbers->flags |= QL_HAS_NO_SHARED_MEMORY;
+        return true;
+    }
     /* Where no memory can be shared, nobody can know of an end. Guessing one would turn data into logs. */
     if (ql_shared_join(numbers->id, true) != QL_JOINED)
         return true;
@@ -206,6 +210,15 @@ static void become_rank(enum ql_launcher launcher)
     add_own_streams();
 }
 
+static enum ql_buffering buffering_of_python(void)
+{
+    bool is_unbuffered = ql_span_of(ql_env_find(ql_run.environment, QL_SPAN("PYTHONUNBUFFERED"))).length > 0;
+    for (const char **word = ql_run.arguments + 1;
+         *word && **word == '-' && !ql_span_in_list(ql_span_of(*word), QL_SPAN("-c,-m"), ','); word++)
+        is_unbuffered |= strcspn(*word + 1, "u") < strcspn(*word + 1, "-cmWX");
+    return is_unbuffered ? QL_UNBUFFERED : QL_BUFFERED;
+}
+
 static void notice_program(void)
 {
     bool is_first = numbers->founder_pid == (uint64_t)ql_run.pid;
@@ -258,6 +271,9 @@ void ql_run_set_variable(const char *name, const char *value)
 
 void ql_run_publish(void)
 {
+    /* Only now, because the rules may have set PYTHONUNBUFFERED. */
+    if (ql_span_starts(ql_run.program, "python"))
+        ql_run.buffering = buffering_of_python();
     ql_span state = ql_lineage_encode(&ql_run.lineage, &ql_run.arena);
     if (state.length && !ql_span_is(state, ql_env_find(ql_run.environment, QL_SPAN(QL_STATE_VARIABLE))))
         ql_run_set_variable(QL_STATE_VARIABLE, state.bytes);

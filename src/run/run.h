@@ -6,6 +6,9 @@
 #include "run/settings.h"
 #include "run/shared.h"
 
+/* Of the stdout that the host's own language keeps. */
+enum ql_buffering { QL_BUFFERING_UNKNOWN, QL_BUFFERED, QL_UNBUFFERED };
+
 /* Set up once, before there are threads. Only `pid` changes later, in the child of a fork. */
 struct ql_run {
     struct ql_settings settings;
@@ -15,7 +18,8 @@ struct ql_run {
     ql_span program; /* base name */
     char host[65];
     int pid;
-    bool is_new;           /* this process started the run */
+    bool is_new; /* this process started the run */
+    enum ql_buffering buffering;
     bool only_passes_on;   /* tee, mpirun and their like */
     struct ql_arena arena; /* lasts as long as the process */
 };

@@ -79,11 +79,23 @@ static enum ql_joining try_to_join(const char *name, bool may_create)
     return QL_JOINED;
 }
 
+static ql_span path_for(uint64_t id, char name[PATH_BYTES])
+{
+    struct ql_text text = ql_text_in(name, PATH_BYTES);
+    ql_text_format(&text, DIRECTORY "/" NAME_PREFIX "%016lx", id);
+    return ql_text_span(&text);
+}
+
+bool ql_shared_lives_unnamed(uint64_t id)
+{
+    char name[PATH_BYTES];
+    return ql_ancestor_maps(path_for(id, name));
+}
+
 enum ql_joining ql_shared_join(uint64_t id, bool may_create)
 {
     char name[PATH_BYTES] = "";
-    struct ql_text text = QL_TEXT(name);
-    ql_text_format(&text, DIRECTORY "/" NAME_PREFIX "%016lx", id);
+    path_for(id, name);
     enum ql_joining result = try_to_join(name, may_create);
     for (int attempt = 0; may_create && result == QL_NOT_THERE; attempt++)
         result = attempt < 100 ? try_to_join(name, true) : QL_UNAVAILABLE;
@@ -140,26 +152,27 @@ bool ql_shared_back(const volatile void *start, size_t bytes)
                                               bytes + (offset & PAGE_MASK), POPULATE_WRITE) == 0);
 }
 
+static long set_lock(int fd, short type)
+{
+    enum { SET_LOCK_ON_DESCRIPTION = 37 }; /* F_OFD_SETLK, which closing another descriptor of the file leaves alone */
+    struct flock first_byte = {.l_type = type, .l_whence = SEEK_SET, .l_len = 1};
+    long result = QL_SYSCALL(fcntl, fd, SET_LOCK_ON_DESCRIPTION, &first_byte);
+    return result == -EINVAL ? QL_SYSCALL(fcntl, fd, F_SETLK, &first_byte) : result;
+}
+
 int ql_shared_lock(void)
 {
-    struct flock first_byte = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1};
-    enum { SET_LOCK_ON_DESCRIPTION = 37 }; /* F_OFD_SETLK: closing another descriptor of the file leaves it alone */
-    int command = SET_LOCK_ON_DESCRIPTION;
     int fd = reopen();
-    for (int waited_ms = 0; fd >= 0 && waited_ms < MAX_WAIT_MS; waited_ms++) {
-        long result = QL_SYSCALL(fcntl, fd, command, &first_byte);
-        if (result == -EINVAL && command != F_SETLK)
-            command = F_SETLK;
-        else if (result == -EAGAIN || result == -EACCES)
-            ql_sleep_us(1000);
-        else
-            break;
-    }
+    for (int waited_ms = 0; fd >= 0 && waited_ms < MAX_WAIT_MS && set_lock(fd, F_WRLCK) == -EAGAIN; waited_ms++)
+        ql_sleep_us(1000);
     return fd;
 }
 
 void ql_shared_unlock(int lock)
 {
+    /* Closing is not enough: a fork meanwhile has copied the descriptor. */
+    if (lock >= 0)
+        set_lock(lock, F_UNLCK);
     ql_close(lock);
 }
 

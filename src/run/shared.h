@@ -77,6 +77,8 @@ extern _Atomic(struct ql_shared *) ql_shared;
 
 enum ql_joining { QL_JOINED, QL_NOT_THERE, QL_UNAVAILABLE };
 enum ql_joining ql_shared_join(uint64_t id, bool may_create);
+/* Whether an ancestor still has it mapped, though its name is gone: systemd clears /dev/shm at logout. */
+bool ql_shared_lives_unnamed(uint64_t id);
 /* After QL_UNAVAILABLE. If even that fails, ql_shared stays NULL. */
 void ql_shared_use_own_memory(void);
 bool ql_shared_is_own_memory(void);

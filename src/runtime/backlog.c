@@ -10,7 +10,7 @@
 
 enum { STALLED_WAIT_MS = 1000, HURRIED_WAIT_MS = 100 };
 
-static atomic_bool is_hurried;
+static atomic_int hurries;
 
 bool ql_is_passing_error(int error)
 {
@@ -20,9 +20,11 @@ bool ql_is_passing_error(int error)
 ssize_t ql_way_out_write(const struct ql_way_out *way, ql_span first, ql_span second)
 {
     if (way->take)
-        return way->take(first, second, way->is_cancellable);
+        return way->take(first, second, way->occasion);
     struct iovec pieces[] = {{(void *)first.bytes, first.length}, {(void *)second.bytes, second.length}};
-    if (!way->is_cancellable)
+    if (way->occasion == QL_OWN_FLUSH)
+        return ql_writev_quietly(way->fd, pieces, 2);
+    if (way->occasion == QL_HOSTS_RAW_CALL)
         return QL_SYSCALL(writev, way->fd, pieces, 2);
     ssize_t written =
         second.length ? QL_NEXT(writev)(way->fd, pieces, 2) : QL_NEXT(write)(way->fd, first.bytes, first.length);
@@ -42,23 +44,24 @@ struct ql_sent ql_backlog_send(struct ql_backlog *backlog, const struct ql_way_o
         !sent.error || ql_is_passing_error(sent.error) ? ql_min(sent.bytes, backlog->length) : backlog->length;
     sent.of_more = sent.bytes > backlog->length ? sent.bytes - backlog->length : 0;
     backlog->length -= of_backlog;
-    backlog->is_stalled = backlog->length > 0;
+    backlog->host_knows_of_stall &= backlog->length > 0;
     if (backlog->length)
         memmove(backlog->bytes, backlog->bytes + of_backlog, backlog->length);
     return sent;
 }
 
-void ql_backlog_hurry(void)
+void ql_backlog_hurry(bool begins)
 {
-    is_hurried = true;
+    hurries += begins ? 1 : -1;
 }
 
 int ql_backlog_finish(struct ql_backlog *backlog, const struct ql_way_out *way)
 {
     int error = 0;
     while (backlog->length) {
-        bool is_bounded = is_hurried || (backlog->is_stalled && error != EINTR);
-        if (is_bounded && !ql_poll_one(way->fd, POLLOUT, is_hurried ? HURRIED_WAIT_MS : STALLED_WAIT_MS)) {
+        int wait_ms =
+            hurries > 0 || way->take ? HURRIED_WAIT_MS : (backlog->host_knows_of_stall ? STALLED_WAIT_MS : -1);
+        if ((wait_ms >= 0 || error) && !ql_poll_one(way->fd, POLLOUT, wait_ms)) {
             ql_backlog_clear(backlog);
             return EAGAIN;
         }

@@ -15,16 +15,22 @@ enum {
 /* Starts zeroed. */
 struct ql_backlog {
     size_t length;
-    bool is_stalled; /* the stream would not take all of it */
+    bool host_knows_of_stall; /* it was told that the stream would not take this, and may have given up */
     atomic_bool is_being_written;
     char bytes[QL_BACKLOG_BYTES];
 };
 
+enum ql_occasion {
+    QL_HOSTS_CALL,     /* in place of the host's own write, which is a cancellation point */
+    QL_HOSTS_RAW_CALL, /* the same, for one that is none */
+    QL_OWN_FLUSH,      /* the host is not writing, so it must not get SIGPIPE or SIGXFSZ */
+};
+
 struct ql_way_out {
     int fd;
-    bool is_cancellable; /* inside a call that is a cancellation point anyway */
+    enum ql_occasion occasion;
     /* Instead of `fd`, if given. Like writev, but returns -errno. */
-    ssize_t (*take)(ql_span first, ql_span second, bool is_cancellable);
+    ssize_t (*take)(ql_span first, ql_span second, enum ql_occasion occasion);
 };
 
 /* Returns a count, or -errno. */
@@ -42,10 +48,10 @@ struct ql_sent {
  */
 struct ql_sent ql_backlog_send(struct ql_backlog *backlog, const struct ql_way_out *way, ql_span more);
 
-/* Waits until all is out. A stream that has stalled before gets a second, since the host may have given up on it. */
+/* Waits until all is out, but only a second for a stream that the host may have given up on. Returns 0 or an errno. */
 int ql_backlog_finish(struct ql_backlog *backlog, const struct ql_way_out *way);
-/* From now on ql_backlog_finish hardly waits: a signal is to end the process. */
-void ql_backlog_hurry(void);
+/* While any thread is in a hurry, because the process is dying, ql_backlog_finish hardly waits. */
+void ql_backlog_hurry(bool begins);
 
 static inline void ql_backlog_add(struct ql_backlog *backlog, ql_span bytes)
 {
@@ -57,7 +63,7 @@ static inline void ql_backlog_add(struct ql_backlog *backlog, ql_span bytes)
 static inline void ql_backlog_clear(struct ql_backlog *backlog)
 {
     backlog->length = 0;
-    backlog->is_stalled = false;
+    backlog->host_knows_of_stall = false;
     atomic_store_explicit(&backlog->is_being_written, false, memory_order_relaxed);
 }
 

@@ -1,11 +1,13 @@
 #include "runtime/batch.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include "runtime/thread.h"
+#include "sys/files.h"
 
-enum { FINISH_WAIT_MS = 1000 };
+enum { FINISH_WAIT_MS = 100 };
 
 static struct ql_lock lock;
 static struct ql_backlog batch;
@@ -44,11 +46,13 @@ static ssize_t take_locked(const struct ql_way_out *way, ql_span bytes, bool mus
     return sent.of_more || !sent.error ? (ssize_t)sent.of_more : -sent.error;
 }
 
-ssize_t ql_batch_take(ql_span first, ql_span second, bool is_cancellable)
+ssize_t ql_batch_take(ql_span first, ql_span second, enum ql_occasion occasion)
 {
-    struct ql_way_out way = {STDOUT_FILENO, is_cancellable, NULL};
+    struct ql_way_out way = {STDOUT_FILENO, occasion, NULL};
+    if (occasion == QL_OWN_FLUSH && !ql_poll_one(STDOUT_FILENO, POLLOUT, FINISH_WAIT_MS))
+        return -EAGAIN;
     /* A signal handler that interrupted the batch's own write goes past it. */
-    if (!ql_lock_take(&lock, is_cancellable ? QL_WAIT_FOR_EVER : FINISH_WAIT_MS))
+    if (!ql_lock_take(&lock, occasion == QL_OWN_FLUSH ? FINISH_WAIT_MS : QL_WAIT_FOR_EVER))
         return ql_way_out_write(&way, first, second);
     bool must_leave = atomic_load_explicit(&is_eager, memory_order_relaxed);
     ssize_t taken = take_locked(&way, first, must_leave && !second.length);
@@ -67,7 +71,7 @@ int ql_batch_flush(void)
         return 0;
     struct ql_sent sent = {.bytes = 1};
     while (batch.length && sent.bytes)
-        sent = ql_backlog_send(&batch, &(struct ql_way_out){STDOUT_FILENO, true, NULL}, QL_SPAN(""));
+        sent = ql_backlog_send(&batch, &(struct ql_way_out){STDOUT_FILENO, QL_HOSTS_CALL, NULL}, QL_SPAN(""));
     unlock();
     return sent.error;
 }
@@ -76,9 +80,11 @@ int ql_batch_finish(void)
 {
     if (!has_text || !ql_lock_take(&lock, FINISH_WAIT_MS))
         return 0;
-    int error = ql_backlog_finish(&batch, &(struct ql_way_out){STDOUT_FILENO, false, NULL});
+    struct ql_sent sent = {.bytes = 1};
+    while (batch.length && sent.bytes && ql_poll_one(STDOUT_FILENO, POLLOUT, FINISH_WAIT_MS))
+        sent = ql_backlog_send(&batch, &(struct ql_way_out){STDOUT_FILENO, QL_OWN_FLUSH, NULL}, QL_SPAN(""));
     unlock();
-    return error;
+    return sent.error;
 }
 
 void ql_batch_recover(void)
@@ -87,8 +93,7 @@ void ql_batch_recover(void)
         return;
     /* As with stdio's own buffer, what was in the interrupted write is tried again. */
     batch.is_being_written = false;
-    batch.is_stalled = batch.length > 0;
-    has_text = batch.is_stalled;
+    has_text = batch.length > 0;
     ql_lock_break(&lock);
 }
 

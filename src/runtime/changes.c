@@ -33,7 +33,8 @@ static int release_for(int fd)
     int saved_errno = errno;
     int error = ql_lanes || fd == STDOUT_FILENO ? ql_release_all(fd) : 0;
     errno = saved_errno;
-    return error;
+    /* A reader that has gone is no news to report from close; a full disk is. */
+    return error == ENOSPC || error == EDQUOT || error == EFBIG || error == EIO ? error : 0;
 }
 
 struct ql_fd_change ql_before_fd_change(int fd)

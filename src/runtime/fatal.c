@@ -73,6 +73,12 @@ void ql_die_if_doomed(void)
         die_now(doom);
 }
 
+static void end_process(void *unused)
+{
+    (void)unused;
+    ql_process_end();
+}
+
 void ql_stand_in(int signal, siginfo_t *info, void *context)
 {
     bool is_fault = ql_is_crash_signal(signal) && info->si_code > 0;
@@ -81,17 +87,18 @@ void ql_stand_in(int signal, siginfo_t *info, void *context)
     int saved_errno = errno;
     restore_default(signal);
     if (!ql_is_other_process() && !ql_is_exclusive()) {
-        doom = signal;
+        int earlier = 0;
+        if (!atomic_compare_exchange_strong(&doom, &earlier, signal) && !is_fault)
+            die_now(earlier);
         set_deadline(signal);
-        ql_backlog_hurry();
+        ql_backlog_hurry(true);
         /* This thread's own text is halfway through a change. A write that it is blocked in fails with EINTR. */
         if (ql_thread.locks_held && !is_fault && signal != SIGABRT) {
             ql_thread.deferred_signal = signal;
             errno = saved_errno;
             return;
         }
-        ql_thread.handler_depth = QL_MAX_NESTING + 1;
-        ql_process_end();
+        ql_on_fresh_stack(end_process, NULL);
     }
     /* Sent again with its details, and delivered as this handler returns: a core file shows the real place. */
     set_blocked(signal, SIG_BLOCK);

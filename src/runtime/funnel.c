@@ -47,6 +47,11 @@ static ql_span piece_of(const struct ql_write *write, size_t index)
     return (ql_span){write->pieces[index].iov_base, write->pieces[index].iov_len};
 }
 
+static enum ql_occasion occasion_of(const struct ql_write *write)
+{
+    return write->is_not_cancellable ? QL_HOSTS_RAW_CALL : QL_HOSTS_CALL;
+}
+
 /* 0 for a write that the kernel would refuse. */
 static size_t total_length(const struct ql_write *write)
 {
@@ -140,17 +145,29 @@ __attribute__((noinline)) static void separate_origins(struct passage *passage)
         memcpy(channel->origin, origin, sizeof origin);
 }
 
-static bool looks_like_a_block(const struct passage *passage, bool continues_a_block)
+static bool has_size_of_a_block(const struct passage *passage)
 {
     size_t length = passage->length;
-    if (length < BUFFER_UNIT_BYTES || passage->write->route != QL_DIRECT)
-        return passage->write->route == QL_STDIO_OVERFLOW;
-    bool has_round_size = (length + 1) % BUFFER_UNIT_BYTES <= 1; /* libstdc++ flushes one byte less */
-    if (!has_round_size && (length < BLOCK_BYTES || (passage->channel->class & QL_FD_TERMINAL)))
-        return false;
-    for (size_t i = 0; i < passage->write->piece_count; i++)
-        continues_a_block |= ql_span_find_byte(piece_of(passage->write, i), '\n') != QL_NOT_FOUND;
-    return continues_a_block;
+    bool is_round = (length + 1) % BUFFER_UNIT_BYTES <= 1; /* libstdc++ flushes one byte less */
+    return length >= BUFFER_UNIT_BYTES && (is_round || (length >= BLOCK_BYTES && ql_run.buffering != QL_UNBUFFERED &&
+                                                        !(passage->channel->class & QL_FD_TERMINAL)));
+}
+
+/* Takes up the tail that the same buffer left, and tells whether this write may leave one. */
+static void follow_buffer(struct passage *passage, enum ql_stream stream)
+{
+    const struct ql_write *write = passage->write;
+    bool is_direct = write->route == QL_DIRECT;
+    bool is_block = is_direct && has_size_of_a_block(passage);
+    bool has_lines = false;
+    passage->buffer = is_direct ? QL_HOSTS_OWN_BUFFER : QL_STDIO_BUFFER;
+    if (atomic_load_explicit(&ql_torn_tail_waits[passage->buffer][stream], memory_order_acquire)) {
+        bool is_from_buffer = !is_direct || is_block || (ql_run.buffering == QL_BUFFERED && stream == QL_STDOUT);
+        has_lines = ql_torn_resume(passage->lane, passage->channel, passage->buffer, is_from_buffer);
+    }
+    for (size_t i = 0; is_block && !has_lines && i < write->piece_count; i++)
+        has_lines = ql_span_find_byte(piece_of(write, i), '\n') != QL_NOT_FOUND;
+    passage->is_torn = is_direct ? is_block && has_lines : write->route == QL_STDIO_OVERFLOW;
 }
 
 static void prepare(struct passage *passage, ql_fd_class class)
@@ -164,23 +181,21 @@ static void prepare(struct passage *passage, ql_fd_class class)
         channel->is_batched != (write->route == QL_STDIO_BATCHED))
         bind_channel(passage, class);
     /* Where both streams go to one place, what the thread printed first comes first. */
-    if (other->deadline == QL_SOON && ql_fd_destination(other->class) == ql_fd_destination(class))
+    if (other->deadline && ql_fd_destination(other->class) == ql_fd_destination(class) &&
+        !ql_channel_is_unflushed(other))
         ql_release_channel(lane, other, QL_RELEASE_IF_SEEN);
 
     const struct ql_engine *engine = lane->outlet.speaker.engine;
     if (engine->needs_thread_name || ql_run.settings.format == QL_JSONL)
         learn_thread_name(lane);
-    passage->buffer = write->route == QL_DIRECT ? QL_HOSTS_OWN_BUFFER : QL_STDIO_BUFFER;
-    bool resumed = atomic_load_explicit(&ql_torn_tail_waits[passage->buffer][stream], memory_order_acquire) &&
-                   ql_torn_resume(lane, channel, passage->buffer);
-    passage->is_torn = looks_like_a_block(passage, resumed);
+    follow_buffer(passage, stream);
 
     bool wants_origin = engine->needs_origin || ql_run.settings.blame;
     bool is_whole_lines = !channel->lines.held_length && !write->has_many_authors &&
                           ql_span_ends(piece_of(write, write->piece_count - 1), "\n");
     if (wants_origin && !is_whole_lines)
         separate_origins(passage);
-    ql_lane_aim(lane, channel, !write->is_not_cancellable);
+    ql_lane_aim(lane, channel, occasion_of(write));
     /* For whole lines, the stack is walked only if a rule gets as far as asking. */
     if (wants_origin && is_whole_lines)
         lane->origin_state = QL_ORIGIN_UNASKED;
@@ -191,6 +206,8 @@ __attribute__((noinline)) static size_t feed_up_to_data(struct passage *passage,
 {
     struct ql_outlet *outlet = &passage->lane->outlet;
     struct ql_lines *lines = &passage->channel->lines;
+    /* What other threads hold would land behind the data. */
+    ql_release_all(passage->write->fd);
     while (nul && piece.bytes[nul - 1] != '\n')
         nul--;
     size_t taken = ql_lines_feed(lines, outlet, ql_span_first(piece, nul), true);
@@ -217,8 +234,11 @@ static size_t feed_piece(struct passage *passage, ql_span piece)
 static size_t acknowledge_retry(struct ql_channel *channel, ql_span piece)
 {
     ql_span retried = ql_span_first(piece, channel->unacknowledged_length);
-    channel->unacknowledged_length = 0;
-    return ql_hash_span(0, retried) == channel->unacknowledged_hash ? retried.length : 0;
+    bool is_retry = ql_hash_span(0, retried) == channel->unacknowledged_hash;
+    /* A whole write is known again even if a signal handler prints in between. One byte is not. */
+    if (is_retry || channel->unacknowledged_length == 1)
+        channel->unacknowledged_length = 0;
+    return is_retry ? retried.length : 0;
 }
 
 static void feed(struct passage *passage)
@@ -248,7 +268,7 @@ __attribute__((noinline)) static ssize_t report_trouble(struct passage *passage)
         ql_backlog_clear(&channel->backlog);
         return -lane->error;
     }
-    if (channel->backlog.length && passage->taken) {
+    if (channel->backlog.length && passage->taken && !channel->unacknowledged_length) {
         ql_span first = piece_of(passage->write, 0);
         bool refuses_all = !lane->has_sent && passage->taken <= ql_min(first.length, MAX_UNACKNOWLEDGED_BYTES);
         ql_span refused = refuses_all ? ql_span_first(first, passage->taken) : (ql_span){&passage->last_taken, 1};
@@ -256,6 +276,7 @@ __attribute__((noinline)) static ssize_t report_trouble(struct passage *passage)
         channel->unacknowledged_hash = ql_hash_span(0, refused);
         passage->taken -= refused.length;
     }
+    channel->backlog.host_knows_of_stall = passage->taken < passage->length && channel->backlog.length;
     return passage->taken ? (ssize_t)passage->taken : -lane->error;
 }
 
@@ -269,21 +290,27 @@ static void hold_the_rest(struct passage *passage, bool is_same_line)
         channel->deadline = QL_NO_DEADLINE;
         return;
     }
-    if (!is_same_line || !channel->deadline)
+    if (!is_same_line || !channel->deadline) {
         channel->first_seen_ms = 0;
+        channel->flush_count = ql_batch_flush_count();
+    }
     if (!channel->lines.held_length && !is_stalled) {
         channel->deadline = QL_NO_DEADLINE;
         return;
     }
     channel->deadline = channel->is_batched ? QL_ONCE_FLUSHED : QL_SOON;
-    channel->flush_count = ql_batch_flush_count();
     if (!ql_timer_watch(lane) && !is_stalled)
         ql_release_channel(lane, channel, ql_timer_is_retired() ? QL_RELEASE_NOW : QL_RELEASE_IF_SEEN);
 }
 
-/* With every line hidden, the host would never learn that its reader is gone. */
-static bool reader_is_gone(struct ql_lane *lane, int fd)
+/* The host's own write is then made, so that it meets the real error. With every line hidden, it never would. */
+static bool stream_is_broken(struct ql_lane *lane, ql_fd_class class, int fd)
 {
+    struct ql_channel *channel = &lane->channels[ql_fd_stream(class)];
+    if (channel->late_error) {
+        channel->late_error = 0;
+        return channel->class == class && !channel->lines.held_length;
+    }
     if (++lane->silent_writes < SILENT_WRITES_PER_CHECK)
         return false;
     bool is_gone = ql_poll_one(fd, 0, 0) & POLLERR;
@@ -331,7 +358,7 @@ ssize_t ql_funnel_to(ql_fd_class class, const struct ql_write *write)
         return QL_PASS;
     if (lane->config != atomic_load_explicit(&ql_current_config, memory_order_relaxed))
         ql_lane_adopt_current_config(lane);
-    bool passes = !lane->config || reader_is_gone(lane, write->fd);
+    bool passes = !lane->config || stream_is_broken(lane, class, write->fd);
     ssize_t result = passes ? 0 : pass_through_lane(&passage, class);
     ql_lock_release(&lane->lock);
     if (atomic_load_explicit(&ql_notes_are_queued, memory_order_relaxed))
@@ -362,7 +389,7 @@ size_t ql_funnel_all(const struct ql_write *how, ql_span bytes)
         ssize_t written = ql_funnel(&write);
         if (written == QL_PASS) {
             bool is_batched = write.route == QL_STDIO_BATCHED && !ql_is_vfork_child();
-            struct ql_way_out way = {write.fd, !write.is_not_cancellable, is_batched ? ql_batch_take : NULL};
+            struct ql_way_out way = {write.fd, occasion_of(&write), is_batched ? ql_batch_take : NULL};
             if ((written = ql_way_out_write(&way, ql_span_from(bytes, done), QL_SPAN(""))) < 0)
                 errno = (int)-written;
         }

@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "runtime/batch.h"
 #include "runtime/lifecycle.h"
 #include "runtime/release.h"
 #include "runtime/timer.h"
@@ -36,8 +35,7 @@ static void show_own_prompt(void)
         return;
     for (struct ql_channel *channel = lane->channels; channel < lane->channels + QL_STREAM_COUNT; channel++) {
         /* Reading flushes stdout only where it is line-buffered. */
-        bool is_in_buffer = channel->deadline == QL_ONCE_FLUSHED && !(channel->class & QL_FD_TERMINAL) &&
-                            channel->flush_count == ql_batch_flush_count();
+        bool is_in_buffer = ql_channel_is_unflushed(channel) && !(channel->class & QL_FD_TERMINAL);
         if (channel->class && !is_in_buffer)
             ql_release_channel(lane, channel, QL_RELEASE_AS_PROMPT);
     }

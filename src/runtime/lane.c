@@ -4,6 +4,7 @@
 
 #include "runtime/batch.h"
 #include "runtime/outlet.h"
+#include "runtime/release.h"
 #include "sys/clock.h"
 #include "sys/process.h"
 
@@ -81,16 +82,24 @@ void ql_lanes_recover(void)
     ql_thread.writes_own_file = false;
 }
 
+void ql_leave_handlers(void)
+{
+    if (!ql_thread.handler_depth)
+        return;
+    ql_lanes_recover();
+    ql_release_own(1, QL_MAX_NESTING);
+    ql_thread.in_crash_handler = false;
+    ql_thread.handler_depth = 0;
+}
+
 unsigned ql_handler_depth(void)
 {
     uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
     unsigned depth = ql_thread.handler_depth;
     while (depth && depth <= QL_MAX_NESTING && ql_thread.handler_frames[depth - 1] - frame > MAX_HANDLER_STACK_BYTES)
         depth--;
-    if (depth == 0 && ql_thread.handler_depth) {
-        ql_thread.in_crash_handler = false;
-        ql_lanes_recover();
-    }
+    if (depth == 0)
+        ql_leave_handlers();
     return ql_thread.handler_depth = depth;
 }
 
@@ -120,7 +129,7 @@ void ql_lanes_give_up_own(void)
 }
 
 /* The other threads' lanes are left untouched, so their pages stay shared with the parent. */
-void ql_lanes_after_fork(void)
+void ql_lanes_after_fork(bool config_was_abandoned)
 {
     ql_lanes = NULL;
     for (size_t depth = 0; depth < QL_MAX_NESTING; depth++) {
@@ -131,11 +140,17 @@ void ql_lanes_after_fork(void)
         if (!ql_lock_is_ours(&lane->lock)) {
             ql_lock_break(&lane->lock);
             clear_for_new_thread(lane);
+            lane->config = config_was_abandoned ? NULL : lane->config;
         }
         lane->shard = 0;
         lane->next = ql_lanes;
         ql_lanes = lane;
     }
+}
+
+bool ql_channel_is_unflushed(const struct ql_channel *channel)
+{
+    return channel->deadline == QL_ONCE_FLUSHED && channel->flush_count == ql_batch_flush_count();
 }
 
 static void carry_over(void *context, const struct ql_engine *engine)
@@ -153,11 +168,11 @@ void ql_lane_adopt_current_config(struct ql_lane *lane)
     memset(lane->files, 0, sizeof lane->files);
 }
 
-void ql_lane_aim(struct ql_lane *lane, struct ql_channel *channel, bool is_cancellable)
+void ql_lane_aim(struct ql_lane *lane, struct ql_channel *channel, enum ql_occasion occasion)
 {
     struct ql_speaker *speaker = &lane->outlet.speaker;
     lane->channel = channel;
-    lane->way = (struct ql_way_out){channel->fd, is_cancellable, channel->is_batched ? ql_batch_take : NULL};
+    lane->way = (struct ql_way_out){channel->fd, occasion, channel->is_batched ? ql_batch_take : NULL};
     lane->error = 0;
     lane->has_sent = lane->outlet.is_blocked = false;
     lane->origin_state = QL_ORIGIN_IN_CHANNEL;

@@ -26,6 +26,7 @@ struct ql_channel {
     ql_fd_class class;
     bool is_batched;
     bool is_blamed; /* the line on the stream has its label */
+    int late_error; /* from writing held text, after the host was told that it was written */
     enum ql_deadline deadline;
     unsigned flush_count;   /* the batch's, when the text was held */
     uint64_t first_seen_ms; /* by the timer; 0 if not yet */
@@ -90,16 +91,21 @@ static inline struct ql_lane *ql_lane_enter(void)
     return lane && !ql_thread.handler_depth && ql_lock_take(&lane->lock, QL_NO_WAIT) ? lane : ql_lane_enter_slowly();
 }
 
-/* How many of the host's signal handlers this thread is in. Notices those that it left by longjmp. */
+/* How many of the host's signal handlers this thread is in. Notices those that it left by an exception. */
 unsigned ql_handler_depth(void);
+/* Before a longjmp, which is taken to leave them all. */
+void ql_leave_handlers(void);
 /* Frees what this thread left locked. Only where it cannot be inside quietlog. */
 void ql_lanes_recover(void);
 void ql_lanes_give_up_own(void);
-void ql_lanes_after_fork(void);
+void ql_lanes_after_fork(bool config_was_abandoned);
 
 void ql_lane_adopt_current_config(struct ql_lane *lane);
 /* Starts a write or release on the channel, which has its descriptor. */
-void ql_lane_aim(struct ql_lane *lane, struct ql_channel *channel, bool is_cancellable);
+void ql_lane_aim(struct ql_lane *lane, struct ql_channel *channel, enum ql_occasion occasion);
+
+/* Whether the host would, without quietlog, still have the held text in stdout's buffer. */
+bool ql_channel_is_unflushed(const struct ql_channel *channel);
 
 static inline bool ql_channel_has_unfinished_line(const struct ql_channel *channel)
 {

@@ -27,6 +27,9 @@ static atomic_bool has_ended;
 
 static void start_afresh_in_child(void)
 {
+    bool was_mid_change = ql_exclusive_forget();
+    ql_exclusive_enter();
+    ql_config_after_fork(was_mid_change);
     ql_run.pid = ql_pid();
     ql_run.is_new = false;
     ql_thread.may_be_vfork_child = false;
@@ -36,7 +39,7 @@ static void start_afresh_in_child(void)
         *ql_fork_canary = true;
     ql_fatal_after_fork();
     ql_timer_after_fork();
-    ql_lanes_after_fork();
+    ql_lanes_after_fork(was_mid_change);
     ql_torn_after_fork();
     ql_batch_after_fork();
     ql_private_after_fork();
@@ -46,6 +49,7 @@ static void start_afresh_in_child(void)
     ql_notes_after_fork();
     /* daemon() and forkpty() go on to replace descriptors where no hook sees it. */
     ql_fd_forget_all();
+    ql_exclusive_leave();
 }
 
 /* The canary's page is mapped at the first write, so that a process that never prints does not pay for it. */
@@ -54,10 +58,8 @@ void ql_check_canary(void)
     static atomic_bool never_wiped = true;
     atomic_bool *seen = ql_fork_canary;
     if (seen != &no_canary_yet) {
-        if (*seen)
-            return;
-        ql_exclusive_forget();
-        start_afresh_in_child();
+        if (!*seen)
+            start_afresh_in_child();
         return;
     }
     atomic_bool *page = ql_map(PAGE_BYTES);
@@ -83,24 +85,18 @@ static void before_fork(void)
 {
     ql_before_child();
     ql_thread.is_forking = true;
-    ql_timer_pause();
-    ql_exclusive_enter();
+    ql_timer_dismiss();
 }
 
 static void after_fork_in_parent(void)
 {
-    int saved_errno = errno;
-    ql_exclusive_leave();
     ql_thread.is_forking = false;
-    ql_timer_resume();
-    errno = saved_errno;
 }
 
 static void after_fork_in_child(void)
 {
     start_afresh_in_child();
     ql_thread.is_forking = false;
-    ql_exclusive_leave();
 }
 
 static void on_thread_end(void *unused)
@@ -144,7 +140,10 @@ void ql_process_end(void)
 {
     if (!ql_is_active || ql_is_other_process())
         return;
+    /* This may be a signal handler that interrupted a write. It will not return there. */
+    ql_lanes_recover();
     ql_timer_retire();
+    ql_batch_set_eager(true);
     ql_release_all(QL_ANY_FD);
     if (!atomic_exchange(&has_ended, true))
         ql_run_leave(ql_has_counted());

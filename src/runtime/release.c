@@ -24,15 +24,15 @@ static bool find_descriptor(struct ql_channel *channel)
     return false;
 }
 
-int ql_release_channel(struct ql_lane *lane, struct ql_channel *channel, enum ql_release how)
+void ql_release_channel(struct ql_lane *lane, struct ql_channel *channel, enum ql_release how)
 {
     bool has_prompt = how == QL_RELEASE_AS_PROMPT && channel->lines.unseen_prompt_length;
     channel->deadline = QL_NO_DEADLINE;
     if ((!channel->lines.held_length && !channel->backlog.length && !has_prompt) || !find_descriptor(channel))
-        return 0;
+        return;
     if (lane->config != ql_current_config)
         ql_lane_adopt_current_config(lane);
-    ql_lane_aim(lane, channel, false);
+    ql_lane_aim(lane, channel, QL_OWN_FLUSH);
     int error = 0;
     if (how == QL_RELEASE_NOW)
         error = ql_backlog_finish(&channel->backlog, &lane->way);
@@ -47,7 +47,9 @@ int ql_release_channel(struct ql_lane *lane, struct ql_channel *channel, enum ql
     if (channel->backlog.length)
         channel->deadline = QL_SOON;
     int batch_error = channel->is_batched ? ql_batch_finish() : 0;
-    return error ? error : batch_error;
+    error = error ? error : (lane->error ? lane->error : batch_error);
+    if (error && !ql_is_passing_error(error))
+        channel->late_error = error;
 }
 
 static bool is_writing(const struct ql_lane *lane)
@@ -73,10 +75,10 @@ static int release_lane(struct ql_lane *lane, int fd)
         return 0;
     int error = 0;
     for (struct ql_channel *channel = lane->channels; channel < lane->channels + QL_STREAM_COUNT; channel++) {
-        int result = channel->class && (fd == QL_ANY_FD || channel->fd == fd)
-                         ? ql_release_channel(lane, channel, QL_RELEASE_NOW)
-                         : 0;
-        error = error ? error : result;
+        if (!channel->class || (fd != QL_ANY_FD && channel->fd != fd))
+            continue;
+        ql_release_channel(lane, channel, QL_RELEASE_NOW);
+        error = error ? error : channel->late_error;
     }
     if (!lane->channels[QL_STDOUT].deadline && !lane->channels[QL_STDERR].deadline)
         lane->needs_timer = false;
@@ -105,6 +107,13 @@ int ql_release_all(int fd)
     int batch_error = fd == QL_ANY_FD || fd == STDOUT_FILENO ? ql_batch_finish() : 0;
     ql_notes_flush();
     return error ? error : batch_error;
+}
+
+void ql_release_before_abort(void)
+{
+    ql_backlog_hurry(true);
+    ql_release_all(QL_ANY_FD);
+    ql_backlog_hurry(false);
 }
 
 void ql_release_before_child(void)

@@ -6,10 +6,12 @@
 
 enum { QL_ANY_FD = -1 };
 
-/* With the lane locked. Waits for the stream only with QL_RELEASE_NOW. Returns 0 or an errno. */
-int ql_release_channel(struct ql_lane *lane, struct ql_channel *channel, enum ql_release how);
+/* With the lane locked. Waits for the stream only with QL_RELEASE_NOW. A failure is left in the channel. */
+void ql_release_channel(struct ql_lane *lane, struct ql_channel *channel, enum ql_release how);
 /* Of all threads, for this descriptor or for any. Returns 0 or an errno. */
 int ql_release_all(int fd);
+/* Of all threads, but without waiting long: a watchdog may abort because the stream is stuck. */
+void ql_release_before_abort(void);
 /* Of this thread's lanes from `first_depth` to before `end_depth`. */
 void ql_release_own(unsigned first_depth, unsigned end_depth);
 /* Before another process prints: this thread's text and the buffers'. Other threads finish their lines in peace. */

@@ -28,6 +28,9 @@ static void stand_in_for_default(int signal)
     if (!ql_is_fatal_by_default(signal) || QL_NEXT(sigaction)(signal, NULL, &before) < 0 ||
         before.sa_handler != SIG_DFL)
         return;
+    /* Its own signal stays open, for the deadline that it sets. */
+    sigfillset(&stand_in.sa_mask);
+    sigdelset(&stand_in.sa_mask, signal);
     unsigned long mask;
     memcpy(&mask, &before.sa_mask, sizeof mask);
     settings[signal].flags = before.sa_flags;
@@ -75,7 +78,7 @@ static void call_hosts_handler(int signal, siginfo_t *info, void *context)
     if (ql_is_active && !ql_is_vfork_child()) {
         /* abort() goes on to restore the default itself, past any stand-in. */
         if (signal == SIGABRT)
-            ql_release_all(QL_ANY_FD);
+            ql_release_before_abort();
         else if (depth + 1 < QL_MAX_NESTING && self->lanes[depth + 1] && self->lanes[depth + 1]->needs_timer)
             ql_release_own(depth + 1, depth + 2);
     }

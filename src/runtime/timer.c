@@ -10,7 +10,6 @@
 #include "base/calendar.h"
 #include "run/notes.h"
 #include "run/run.h"
-#include "runtime/batch.h"
 #include "runtime/release.h"
 #include "runtime/signals.h"
 #include "sys/clock.h"
@@ -22,14 +21,14 @@ enum {
     PATIENCE_MS = 60, /* with a tick on each side and the coarse clock's error, within 100 ms */
     PATIENCE_FOR_STARVED_MS = 3000,
     IDLE_TICKS = 50,
-    MAX_PAUSE_WAIT_MS = 500,
+    MAX_DISMISSAL_WAIT_MS = 500,
     STACK_BYTES = 1024 * 1024,
 };
 
 atomic_int ql_input_waits;
 static atomic_bool is_running;
 static atomic_bool is_retired;
-static atomic_int pauses;
+static atomic_int is_dismissed; /* an int, to be a futex */
 static atomic_int last_tid;
 
 static bool is_stdio_lock(uintptr_t address)
@@ -59,8 +58,7 @@ static bool is_due(const struct ql_lane *lane, struct ql_channel *channel, uint6
         channel->cpu_ns_when_seen = ql_thread_cpu_ns(lane->tid);
     }
     uint64_t age_ms = now_ms - channel->first_seen_ms;
-    if (age_ms < PATIENCE_MS ||
-        (channel->deadline == QL_ONCE_FLUSHED && channel->flush_count == ql_batch_flush_count()))
+    if (age_ms < PATIENCE_MS || ql_channel_is_unflushed(channel))
         return false;
     return age_ms > PATIENCE_FOR_STARVED_MS || !is_starved(lane, channel);
 }
@@ -93,9 +91,9 @@ static bool is_needed(void)
 
 static void tick_until_idle(void)
 {
-    for (int idle_ticks = 0; idle_ticks < IDLE_TICKS && !pauses; idle_ticks++) {
+    for (int idle_ticks = 0; idle_ticks < IDLE_TICKS; idle_ticks++) {
         struct timespec tick = {0, TICK_MS * (long)QL_NS_PER_MS};
-        QL_SYSCALL(futex, &pauses, FUTEX_WAIT_PRIVATE, 0, &tick);
+        QL_SYSCALL(futex, &is_dismissed, FUTEX_WAIT_PRIVATE, false, &tick);
         uint64_t now_ms = ql_steady_ms();
         QL_EACH_LANE (lane) {
             if (!lane->needs_timer)
@@ -107,6 +105,9 @@ static void tick_until_idle(void)
             }
         }
         ql_notes_flush();
+        if (is_dismissed && !is_needed())
+            return;
+        is_dismissed = false;
     }
 }
 
@@ -118,7 +119,7 @@ static void *run_timer(void *unused)
     do {
         tick_until_idle();
         is_running = false;
-    } while (!pauses && is_needed() && !atomic_exchange(&is_running, true));
+    } while (is_needed() && !atomic_exchange(&is_running, true));
     return unused;
 }
 
@@ -160,7 +161,7 @@ __attribute__((noinline)) static bool watch_slowly(struct ql_lane *lane)
     lane->needs_timer = true;
     if (is_retired || ql_thread.is_forking)
         return false;
-    if (is_running || pauses)
+    if (is_running)
         return true;
     /* pthread_create may deadlock in a signal handler. A crash report is flushed as its handler ends, however it does.
      */
@@ -176,31 +177,33 @@ bool ql_timer_watch(struct ql_lane *lane)
            watch_slowly(lane);
 }
 
-void ql_timer_pause(void)
+void ql_timer_dismiss(void)
 {
     enum { STEP_US = 50 };
-    pauses++;
-    if (is_running)
-        QL_SYSCALL(futex, &pauses, FUTEX_WAKE_PRIVATE, 1);
+    if (!is_running && !last_tid)
+        return;
+    is_dismissed = true;
+    QL_SYSCALL(futex, &is_dismissed, FUTEX_WAKE_PRIVATE, 1);
     /* Until the kernel has let go of it: Python counts threads in /proc, and unshare asks the kernel. */
-    for (uint64_t started_ms = ql_steady_ms(); ql_steady_ms() - started_ms < MAX_PAUSE_WAIT_MS; ql_sleep_us(STEP_US)) {
-        if (!is_running && (!last_tid || QL_SYSCALL(tgkill, ql_run.pid, last_tid, 0) < 0)) {
-            last_tid = 0;
+    uint64_t deadline_ms = ql_steady_ms() + MAX_DISMISSAL_WAIT_MS;
+    while (is_dismissed && ql_steady_ms() < deadline_ms) {
+        int tid = last_tid;
+        if (!is_running && (!tid || QL_SYSCALL(tgkill, ql_run.pid, tid, 0) < 0)) {
+            atomic_compare_exchange_strong(&last_tid, &tid, 0);
             break;
         }
+        ql_sleep_us(STEP_US);
     }
-}
-
-void ql_timer_resume(void)
-{
-    if (--pauses == 0 && is_needed() && !ql_thread.handler_depth)
-        start();
+    is_dismissed = false;
 }
 
 void ql_timer_after_fork(void)
 {
-    is_running = is_retired = false;
-    pauses = last_tid = ql_input_waits = 0;
+    is_running = false;
+    is_retired = false;
+    is_dismissed = false;
+    last_tid = 0;
+    ql_input_waits = 0;
 }
 
 void ql_timer_retire(void)

@@ -10,9 +10,11 @@
 /* With the lane locked, after giving a channel a deadline. False if nobody will keep it: release the text at once. */
 bool ql_timer_watch(struct ql_lane *lane);
 
-/* Around calls that a second thread would upset: fork, unshare, setns. */
-void ql_timer_pause(void);
-void ql_timer_resume(void);
+/*
+ * Before calls that a second thread would upset: fork, unshare, setns. If other threads still need it, it stays: the
+ * host has threads anyway then, and starting it again inside a fork handler could deadlock in the host's allocator.
+ */
+void ql_timer_dismiss(void);
 void ql_timer_after_fork(void);
 /* The process is ending, so nothing may be held any more. */
 void ql_timer_retire(void);

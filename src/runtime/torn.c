@@ -1,7 +1,9 @@
 #include "runtime/torn.h"
 
+#include "run/run.h"
 #include "runtime/release.h"
 #include "runtime/timer.h"
+#include "sys/kernel.h"
 
 enum { LOCK_WAIT_MS = 1000 };
 
@@ -59,7 +61,7 @@ bool ql_torn_park(struct ql_lane *lane, struct ql_channel *channel, enum ql_buff
     return is_free;
 }
 
-bool ql_torn_resume(struct ql_lane *lane, struct ql_channel *channel, enum ql_buffer buffer)
+bool ql_torn_resume(struct ql_lane *lane, struct ql_channel *channel, enum ql_buffer buffer, bool is_from_buffer)
 {
     struct ql_lane *parking = enter(buffer);
     if (!parking)
@@ -68,6 +70,12 @@ bool ql_torn_resume(struct ql_lane *lane, struct ql_channel *channel, enum ql_bu
     struct ql_channel *place = &parking->channels[stream];
     bool is_for_here = ql_fd_destination(place->class) == ql_fd_destination(channel->class);
     bool resumes = is_for_here && ql_channel_has_unfinished_line(place) && !ql_channel_has_unfinished_line(channel);
+    if (resumes && !is_from_buffer && parking->tid != lane->tid &&
+        QL_SYSCALL(tgkill, ql_run.pid, parking->tid, 0) == 0) {
+        ql_release_channel(parking, place, QL_RELEASE_NOW);
+        ql_lines_reset(&place->lines);
+        resumes = false;
+    }
     if (resumes) {
         agree_on_config(lane, parking);
         ql_lines_hand_over(&place->lines, &channel->lines);

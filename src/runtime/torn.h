@@ -14,8 +14,11 @@ extern atomic_bool ql_torn_tail_waits[QL_BUFFER_KINDS][QL_STREAM_COUNT];
 
 /* Both with `lane` locked. Parking fails when memory runs out or the place is taken. */
 bool ql_torn_park(struct ql_lane *lane, struct ql_channel *channel, enum ql_buffer buffer);
-/* Returns whether the channel now has the tail. */
-bool ql_torn_resume(struct ql_lane *lane, struct ql_channel *channel, enum ql_buffer buffer);
+/*
+ * Returns whether the channel now has the tail. Another thread's goes out by itself instead, unless the write is known
+ * to come from the buffer: joined to an unrelated line of noise, it would be lost.
+ */
+bool ql_torn_resume(struct ql_lane *lane, struct ql_channel *channel, enum ql_buffer buffer, bool is_from_buffer);
 
 /* NULL if nothing was ever parked. */
 struct ql_lane *ql_torn_lane(enum ql_buffer buffer);

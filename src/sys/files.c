@@ -56,17 +56,6 @@ int ql_poll_one(int fd, short events, int timeout_ms)
     return wanted.revents;
 }
 
-int ql_write_all(int fd, ql_span bytes)
-{
-    while (bytes.length) {
-        long written = QL_SYSCALL(write, fd, bytes.bytes, bytes.length);
-        if (written <= 0 && written != -EINTR)
-            return written ? (int)written : -ENOSPC;
-        bytes = ql_span_from(bytes, written > 0 ? (size_t)written : 0);
-    }
-    return 0;
-}
-
 void ql_discard_pending_signal(int signal)
 {
     unsigned long set = QL_SIGNAL_BIT(signal);
@@ -74,16 +63,38 @@ void ql_discard_pending_signal(int signal)
     QL_SYSCALL(rt_sigtimedwait, &set, NULL, &at_once, QL_SIGNAL_SET_BYTES);
 }
 
-int ql_write_quietly(int fd, ql_span bytes)
+long ql_writev_quietly(int fd, const struct iovec *pieces, int count)
 {
     unsigned long blocked = QL_SIGNAL_BIT(SIGPIPE) | QL_SIGNAL_BIT(SIGXFSZ);
     unsigned long before = 0;
     QL_SYSCALL(rt_sigprocmask, SIG_BLOCK, &blocked, &before, QL_SIGNAL_SET_BYTES);
-    int result = ql_write_all(fd, bytes);
+    long result = QL_SYSCALL(writev, fd, pieces, count);
     if (result == -EPIPE || result == -EFBIG)
         ql_discard_pending_signal(result == -EPIPE ? SIGPIPE : SIGXFSZ);
     QL_SYSCALL(rt_sigprocmask, SIG_SETMASK, &before, NULL, QL_SIGNAL_SET_BYTES);
     return result;
+}
+
+static int write_all(int fd, ql_span bytes, bool quietly)
+{
+    while (bytes.length) {
+        long written = quietly ? ql_writev_quietly(fd, &(struct iovec){(void *)bytes.bytes, bytes.length}, 1)
+                               : QL_SYSCALL(write, fd, bytes.bytes, bytes.length);
+        if (written <= 0 && written != -EINTR)
+            return written ? (int)written : -ENOSPC;
+        bytes = ql_span_from(bytes, written > 0 ? (size_t)written : 0);
+    }
+    return 0;
+}
+
+int ql_write_all(int fd, ql_span bytes)
+{
+    return write_all(fd, bytes, false);
+}
+
+int ql_write_quietly(int fd, ql_span bytes)
+{
+    return write_all(fd, bytes, true);
 }
 
 static long read_fully(int fd, char *buffer, size_t capacity)

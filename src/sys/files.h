@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 
 #include "base/arena.h"
 
@@ -22,6 +23,8 @@ int ql_poll_one(int fd, short events, int timeout_ms);
 int ql_write_all(int fd, ql_span bytes);
 /* The same, but a broken pipe or a file size limit raises no signal. */
 int ql_write_quietly(int fd, ql_span bytes);
+/* One such write. Returns a count, or -errno. */
+long ql_writev_quietly(int fd, const struct iovec *pieces, int count);
 /* Removes a blocked signal that this thread's own system call raised. */
 void ql_discard_pending_signal(int signal);
 

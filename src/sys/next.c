@@ -82,11 +82,6 @@ static const ElfW(Sym) * find_symbol(const struct symbol_tables *tables, const c
     return NULL;
 }
 
-static bool is_libc(const struct symbol_tables *tables)
-{
-    return find_symbol(tables, "gnu_get_libc_version") != NULL;
-}
-
 static const struct link_map *after_own_object(void)
 {
     const struct link_map *object = _r_debug.r_map;
@@ -95,22 +90,25 @@ static const struct link_map *after_own_object(void)
     return object ? object->l_next : NULL;
 }
 
+/* Objects that were loaded at start-up stay for good. Later ones may be unloaded at any moment, and are not searched.
+ */
+static const struct link_map *last_lasting_object;
+
 bool ql_precedes_libc(void)
 {
-    if (!&_r_debug)
-        return true;
-    for (const struct link_map *object = after_own_object(); object; object = object->l_next) {
-        struct symbol_tables tables = tables_of(object);
-        if (is_libc(&tables))
-            return true;
+    bool has_seen_libc = !&_r_debug;
+    for (const struct link_map *object = &_r_debug ? after_own_object() : NULL; object; object = object->l_next) {
+        struct symbol_tables tables = has_seen_libc ? (struct symbol_tables){0} : tables_of(object);
+        has_seen_libc |= find_symbol(&tables, "gnu_get_libc_version") != NULL;
+        last_lasting_object = object;
     }
-    return false;
+    return has_seen_libc;
 }
 
-/* Objects behind libc may be unloaded at any moment, so the search ends there. */
+/* It goes on behind libc: before glibc 2.34, libpthread may come after it. */
 static void *find_from(const struct link_map *object, const char *name)
 {
-    for (; object; object = object->l_next) {
+    for (; object; object = object == last_lasting_object ? NULL : object->l_next) {
         struct symbol_tables tables = tables_of(object);
         const ElfW(Sym) *symbol = find_symbol(&tables, name);
         if (symbol) {
@@ -118,8 +116,6 @@ static void *find_from(const struct link_map *object, const char *name)
             bool is_resolver = ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;
             return is_resolver ? ((void *(*)(unsigned long))address)(getauxval(AT_HWCAP)) : address;
         }
-        if (is_libc(&tables))
-            break;
     }
     return NULL;
 }

@@ -11,7 +11,7 @@
 
 /* NULL if there is none. */
 void *ql_find_next(const char *name);
-/* False where the library was opened with dlopen: nobody calls its hooks then. */
+/* Call once, at start-up. False where the library was opened with dlopen: nobody calls its hooks then. */
 bool ql_precedes_libc(void);
 
 static inline void *ql_cached_next(_Atomic(void *) *cache, const char *name)

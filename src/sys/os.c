@@ -60,12 +60,12 @@ void ql_exclusive_leave(void)
     QL_SYSCALL(rt_sigprocmask, SIG_SETMASK, &before, NULL, QL_SIGNAL_SET_BYTES);
 }
 
-void ql_exclusive_forget(void)
+bool ql_exclusive_forget(void)
 {
-    if (depth)
-        return;
-    atomic_store(&lock, FREE);
+    if (depth || atomic_exchange(&lock, FREE) == FREE)
+        return false;
     is_on_own_stack = false;
+    return true;
 }
 
 bool ql_is_exclusive(void)
@@ -86,6 +86,18 @@ void ql_exclusively(void (*work)(void *), void *argument)
         work(argument);
     }
     ql_exclusive_leave();
+}
+
+void ql_on_fresh_stack(void (*work)(void *), void *argument)
+{
+    enum { FRESH_BYTES = 128 * 1024 };
+    char *fresh = ql_map(FRESH_BYTES);
+    if (!fresh) {
+        work(argument);
+        return;
+    }
+    ql_call_on_stack(argument, work, fresh + FRESH_BYTES);
+    ql_unmap(fresh, FRESH_BYTES);
 }
 
 static uint64_t own_cpu_ns(void)

@@ -23,10 +23,16 @@ void ql_unmap(void *memory, size_t bytes);
 void ql_exclusively(void (*work)(void *), void *argument);
 bool ql_is_exclusive(void);
 
-/* Around fork, so that the child finds no work half done. Both parent and child leave. */
+/* For a handler whose alternate stack may be tiny. Signals that use that stack must be blocked. */
+void ql_on_fresh_stack(void (*work)(void *), void *argument);
+
+/* The lock and the blocked signals, without the stack. */
 void ql_exclusive_enter(void);
 void ql_exclusive_leave(void);
-/* In the child of a fork that ran no handlers: the thread that held the lock is not there. */
-void ql_exclusive_forget(void);
+/*
+ * First thing in the child of a fork. Returns whether another thread was at work, which may then be half done. The
+ * lock cannot be held across fork: fork waits for libc's locks, and their holders may be waiting for this one.
+ */
+bool ql_exclusive_forget(void);
 
 #endif

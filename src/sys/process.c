@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "sys/files.h"
+#include "sys/os.h"
 
 bool ql_process_read(int pid, struct ql_process *process)
 {
@@ -66,6 +67,24 @@ bool ql_process_reads_pipe(int pid, uint64_t pipe_inode)
     ql_text_format(&text, "/proc/%d/fd", pid);
     ql_each_entry(path, look_at_descriptor, &search);
     return search.found;
+}
+
+bool ql_ancestor_maps(ql_span path)
+{
+    enum { MAX_ANCESTORS = 3, MAX_MAPS_BYTES = 16 * 1024 * 1024 };
+    struct ql_arena arena = ql_arena_on(&ql_os);
+    struct ql_process process;
+    bool found = false;
+    int pid = (int)QL_SYSCALL(getppid, 0);
+    for (int level = 0; !found && level < MAX_ANCESTORS && ql_process_read(pid, &process);
+         level++, pid = process.parent) {
+        char maps[40];
+        struct ql_text text = QL_TEXT(maps);
+        ql_text_format(&text, "/proc/%d/maps", pid);
+        found = ql_span_find(ql_read_file(maps, MAX_MAPS_BYTES, &arena), path) != QL_NOT_FOUND;
+    }
+    ql_arena_release(&arena);
+    return found;
 }
 
 struct ql_thread_wait ql_thread_wait_of(int tid)

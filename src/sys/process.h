@@ -28,6 +28,9 @@ bool ql_process_lives(int pid, uint64_t ticks);
 /* Whether it has the reading end of this pipe open. */
 bool ql_process_reads_pipe(int pid, uint64_t pipe_inode);
 
+/* Whether one of the nearest processes above this one has a file of this name mapped. */
+bool ql_ancestor_maps(ql_span path);
+
 struct ql_thread_wait {
     bool is_runnable;
     uintptr_t futex; /* the word that it sleeps on, or 0 */
