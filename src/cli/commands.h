@@ -2,13 +2,13 @@
 #ifndef QL_CLI_COMMANDS_H
 #define QL_CLI_COMMANDS_H
 
-int ql_run_command(int count, char **arguments) __attribute__((weak));
-int ql_env_command(int count, char **arguments) __attribute__((weak));
-int ql_filter_command(int count, char **arguments) __attribute__((weak));
+int ql_run_command(int count, char **arguments);
+int ql_env_command(int count, char **arguments);
+int ql_filter_command(int count, char **arguments);
 int ql_check_command(int count, char **arguments) __attribute__((weak));
 int ql_suggest_command(int count, char **arguments) __attribute__((weak));
 int ql_show_command(int count, char **arguments) __attribute__((weak));
-int ql_packs_command(int count, char **arguments) __attribute__((weak));
-int ql_init_command(int count, char **arguments) __attribute__((weak));
+int ql_packs_command(int count, char **arguments);
+int ql_init_command(int count, char **arguments);
 
 #endif

@@ -33,6 +33,8 @@ static const struct ql_option setting_options[] = {
     {0},
 };
 
+static bool has_dir_flag;
+
 static void set_variable(const char *option_name, const char *value)
 {
     char *name = ql_format("QUIETLOG_%s", option_name);
@@ -111,8 +113,14 @@ static void apply_rule_flag(size_t index, const char *value)
     }
 }
 
+bool ql_dir_flag_was_given(void)
+{
+    return has_dir_flag;
+}
+
 static void apply_setting_flag(size_t index, const char *value)
 {
+    has_dir_flag |= strcmp(setting_options[index].name, "dir") == 0;
     set_variable(setting_options[index].name, value ? value : "1");
 }
 

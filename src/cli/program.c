@@ -144,6 +144,7 @@ static enum ql_program_kind find_interpreter(ql_span head, char path[PATH_MAX])
 void ql_program_inspect(const char *command, struct ql_program *program)
 {
     program->is_script = false;
+    program->interpreter[0] = '\0';
     program->kind = look_up(ql_span_of(command), true, program->path);
     memcpy(program->executable, program->path, PATH_MAX);
     for (int depth = 0; program->kind == QL_PROGRAM_UNKNOWN && depth <= MAX_INTERPRETERS; depth++) {
@@ -161,6 +162,8 @@ void ql_program_inspect(const char *command, struct ql_program *program)
         ql_close(fd);
         if (!is_script)
             break;
+        if (depth == 0)
+            memcpy(program->interpreter, program->executable, PATH_MAX);
     }
 }
 

@@ -20,8 +20,9 @@ enum ql_program_kind {
 struct ql_program {
     enum ql_program_kind kind;
     bool is_script;
-    char path[PATH_MAX];       /* where PATH led */
-    char executable[PATH_MAX]; /* the same, or for a script its interpreter, past `env` */
+    char path[PATH_MAX];        /* where PATH led */
+    char interpreter[PATH_MAX]; /* what its #! line names, past `env`; empty if it is no script */
+    char executable[PATH_MAX];  /* the file at the end of all #! lines */
 };
 
 /* Looks `command` up as execvp does, and follows #! lines. It starts nothing. */

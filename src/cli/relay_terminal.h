@@ -1,0 +1,30 @@
+/* A pty that stands in for a real terminal: same size, and modes that are set on it reach the real one. */
+#ifndef QL_CLI_RELAY_TERMINAL_H
+#define QL_CLI_RELAY_TERMINAL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <termios.h>
+
+struct ql_pty {
+    int real;
+    int master;
+    struct termios modes; /* the pty's, when they were last copied */
+    bool real_added_returns;
+};
+
+/* Returns the program's end, or -1 and errno. */
+int ql_pty_open(struct ql_pty *pty, int real);
+/* Whether it changed. */
+bool ql_pty_copy_size(const struct ql_pty *pty);
+void ql_pty_copy_modes(struct ql_pty *pty);
+/* Takes out the \r that the pty put before each \n: the real terminal adds its own. Returns the new length. */
+size_t ql_pty_undo_returns(struct ql_pty *pty, char *bytes, size_t length);
+
+/* Whether some process is blocked in reading from the real terminal, or from the pty, as pagers do. */
+bool ql_pty_real_has_reader(const struct ql_pty *pty);
+bool ql_pty_has_reader(const struct ql_pty *pty);
+/* Hands what was typed on the real terminal to the pty's reader. */
+void ql_pty_pass_keys(const struct ql_pty *pty);
+
+#endif
