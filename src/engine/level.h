@@ -5,7 +5,7 @@
 #include "rules/rule.h"
 
 /* What the thread's earlier lines began. Starts zeroed. */
-enum ql_report { QL_NO_REPORT, QL_IN_TRACEBACK, QL_AFTER_TRACEBACK, QL_IN_CRASH_REPORT };
+enum ql_report { QL_NO_REPORT, QL_IN_TRACEBACK, QL_IN_EXCEPTION_GROUP, QL_AFTER_TRACEBACK, QL_IN_CRASH_REPORT };
 
 enum ql_level ql_level_of(ql_span text, enum ql_report *report);
 
