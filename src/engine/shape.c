@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 
-enum { SHORTEST_BARE_ADDRESS = 8 };
+enum { SHORTEST_BARE_ADDRESS = 8, UUID_BYTES = 36 };
 
 static bool is_alphanumeric(char c)
 {
@@ -16,8 +16,23 @@ static size_t skip_digits(ql_span text, size_t offset)
     return offset;
 }
 
+/* Its middle groups are too short to be told from words one by one. */
+static bool starts_with_uuid(ql_span text)
+{
+    if (ql_span_at(text, 8) != '-')
+        return false;
+    for (size_t i = 0; i < UUID_BYTES; i++) {
+        bool is_dash = i == 8 || i == 13 || i == 18 || i == 23;
+        if (is_dash ? ql_span_at(text, i) != '-' : ql_hex_value(ql_span_at(text, i)) < 0)
+            return false;
+    }
+    return true;
+}
+
 static size_t address_length(ql_span text)
 {
+    if (starts_with_uuid(text))
+        return UUID_BYTES;
     bool has_prefix = ql_span_at(text, 0) == '0' && (ql_span_at(text, 1) | 0x20) == 'x';
     size_t start = has_prefix ? 2 : 0;
     size_t end = start;
@@ -43,10 +58,9 @@ size_t ql_number_length(ql_span text, size_t offset)
         return 0;
     if (ql_span_at(text, end) == '.' && ql_is_digit(ql_span_at(text, end + 1)))
         end = skip_digits(text, end + 1);
-    char exponent_sign = ql_span_at(text, end + 1);
-    if ((ql_span_at(text, end) | 0x20) == 'e' && (exponent_sign == '-' || exponent_sign == '+') &&
-        ql_is_digit(ql_span_at(text, end + 2)))
-        end = skip_digits(text, end + 2);
+    size_t exponent = end + 1 + (ql_span_at(text, end + 1) == '-' || ql_span_at(text, end + 1) == '+');
+    if ((ql_span_at(text, end) | 0x20) == 'e' && ql_is_digit(ql_span_at(text, exponent)))
+        end = skip_digits(text, exponent);
     return end;
 }
 

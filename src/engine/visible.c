@@ -71,13 +71,27 @@ size_t ql_raw_offset(ql_span raw, size_t visible_offset)
     return offset + (visible_offset ? ql_leading_reset_length(ql_span_from(raw, offset)) : 0);
 }
 
+/* All attributes (0), or the text's colour (39), its background (49) or one style (22 to 29). */
+static bool switches_off(uint64_t code)
+{
+    return code == 0 || code == 39 || code == 49 || (code >= 22 && code <= 29);
+}
+
 static enum ql_colour_change colour_change_of(ql_span sequence)
 {
     if (ql_span_at(sequence, 1) != '[' || !ql_span_ends(sequence, "m"))
         return QL_COLOUR_UNCHANGED;
-    ql_span parameters = {sequence.bytes + 2, sequence.length - 3};
-    bool is_reset = !parameters.length || ql_span_in_list(parameters, QL_SPAN("0,00,39,39;49,0;39"), ',');
-    return is_reset ? QL_COLOUR_RESET : QL_COLOUR_SET;
+    bool sets = false;
+    for (ql_span codes = {sequence.bytes + 2, sequence.length - 3}; codes.length;) {
+        ql_span digits = ql_span_split(&codes, ';');
+        uint64_t code;
+        ql_span_take_number(&digits, &code);
+        /* The numbers behind these name a colour, and may well be 0. */
+        if (code == 38 || code == 48 || code == 58)
+            return QL_COLOUR_SET;
+        sets = code != 0 && (sets || !switches_off(code));
+    }
+    return sets ? QL_COLOUR_SET : QL_COLOUR_RESET;
 }
 
 /* Removes everything up to and including the next complete escape sequence, and returns that; empty at the end. */
