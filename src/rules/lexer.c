@@ -1,10 +1,5 @@
 #include "rules/lexer.h"
 
-static const char *const wide_blanks[] = {
-    "\xC2\xA0" /* no-break */,       "\xE2\x80\xAF" /* narrow no-break */, "\xE2\x80\x8B" /* zero-width */,
-    "\xE2\x80\x89" /* thin space */, "\xE3\x80\x80" /* ideographic */,     "\xEF\xBB\xBF" /* byte order mark */,
-};
-
 /* An opening quote and what may close it, best first. Editors often convert only one quote of a pair. */
 struct quoting {
     const char *opener;
@@ -25,14 +20,31 @@ static const struct quoting quotings[] = {
     {"\x91", {"\x92", "'"}},
 };
 
+/* Unicode's spaces and invisible marks, by the bytes that lead to a range of last bytes. */
+static const struct {
+    const char *lead;
+    unsigned char first, last;
+} wide_blanks[] = {
+    {"\xC2", 0xA0, 0xA0},     /* no-break */
+    {"\xE2\x80", 0x80, 0x8B}, /* en, em, thin, zero-width and their like */
+    {"\xE2\x80", 0x8E, 0x8F}, /* marks of direction */
+    {"\xE2\x80", 0xAF, 0xAF}, /* narrow no-break */
+    {"\xE2\x81", 0x9F, 0xA0}, /* mathematical, word joiner */
+    {"\xE3\x80", 0x80, 0x80}, /* ideographic */
+    {"\xEF\xBB", 0xBF, 0xBF}, /* byte order mark */
+};
+
 static size_t leading_blank(ql_span text)
 {
     char c = ql_span_at(text, 0);
     if ((unsigned char)c < 0x80)
         return c == ' ' || c == '\t' || c == '\f' || c == '\v';
-    for (size_t i = 0; i < QL_COUNT(wide_blanks); i++)
-        if (ql_span_starts(text, wide_blanks[i]))
-            return strlen(wide_blanks[i]);
+    for (size_t i = 0; i < QL_COUNT(wide_blanks); i++) {
+        size_t lead_length = strlen(wide_blanks[i].lead);
+        unsigned char last = (unsigned char)ql_span_at(text, lead_length);
+        if (ql_span_starts(text, wide_blanks[i].lead) && last >= wide_blanks[i].first && last <= wide_blanks[i].last)
+            return lead_length + 1;
+    }
     return 0;
 }
 

@@ -237,7 +237,7 @@ static const struct known_option *find_option(ql_span name)
 bool ql_is_option(ql_span word)
 {
     const struct known_option *known = find_option(take_option_name(&word));
-    return known && (known->relations & take_relation(&word));
+    return known && (known->relations == ALONE) == (take_relation(&word) == ALONE);
 }
 
 bool ql_check_pattern_size(struct ql_lexer *lexer, const struct ql_pattern_text *pattern)
@@ -275,7 +275,7 @@ static bool parse_option(struct ql_lexer *lexer, struct ql_rule *rule)
     if (option.relation != ALONE && !ql_lexer_string(lexer, &option.value))
         return false;
     if (!(option.known->relations & option.relation) || (option.relation != ALONE && !option.value.text.length))
-        return QL_REFUSE(lexer, name.bytes, "write this option without spaces, like %s", option.known->example);
+        return QL_REFUSE(lexer, name.bytes, "write this option like %s, with no spaces", option.known->example);
     return option.known->apply(&option);
 }
 

@@ -50,7 +50,7 @@ static bool refuse_pack(const struct ql_parser *parser, struct ql_lexer *lexer, 
                      QL_EXCERPT(name));
 }
 
-static bool parse_use(struct ql_parser *parser, struct ql_lexer *lexer)
+static bool parse_use(struct ql_parser *parser, struct ql_lexer *lexer, const struct source *source)
 {
     if (ql_lexer_at_end(lexer))
         return QL_REFUSE(lexer, lexer->rest.bytes, "use needs the name of a pack, as in: use default");
@@ -61,10 +61,10 @@ static bool parse_use(struct ql_parser *parser, struct ql_lexer *lexer)
         for (ql_span rest = names.as_typed; rest.length;) {
             ql_span name = ql_span_split(&rest, ',');
             const struct ql_pack *pack = ql_find_pack(parser->packs, name);
-            if (pack)
-                use_pack(parser, pack);
-            else if (name.length)
+            if (!pack && name.length)
                 return refuse_pack(parser, lexer, name);
+            if (pack && !source->switched_off)
+                use_pack(parser, pack);
         }
     }
     return true;
@@ -112,8 +112,7 @@ static const char *include_file(struct ql_parser *parser, const char *path, bool
 
 static bool parse_include(struct ql_parser *parser, struct ql_lexer *lexer, const struct source *source)
 {
-    if (ql_lexer_at_end(lexer))
-        return QL_REFUSE(lexer, lexer->rest.bytes, "include needs the path of a rules file");
+    lexer->rest = ql_trim_blanks(lexer->rest);
     const char *where = lexer->rest.bytes;
     struct ql_pattern_text name = {.text = {where, 0}};
     if (ql_lexer_at_quote(lexer)) {
@@ -126,6 +125,8 @@ static bool parse_include(struct ql_parser *parser, struct ql_lexer *lexer, cons
         ql_span word = ql_lexer_word(lexer);
         name.text.length = (size_t)(word.bytes + word.length - where);
     }
+    if (!name.text.length)
+        return QL_REFUSE(lexer, where, "include needs the path of a rules file");
     ql_span directory = ql_span_starts(name.text, "/") ? QL_SPAN("") : source->directory;
     const char *path = ql_ruleset_require(parser->set, ql_arena_join(parser->set->arena, directory, name.text));
     const char *problem = path ? include_file(parser, path, source->switched_off) : NULL;
@@ -189,7 +190,7 @@ static bool parse_line(struct ql_parser *parser, struct ql_lexer *lexer, const s
         return true;
     ql_span word = ql_lexer_word(lexer);
     if (ql_span_is_nocase(word, "use"))
-        return parse_use(parser, lexer);
+        return parse_use(parser, lexer, source);
     if (ql_span_is_nocase(word, "include"))
         return parse_include(parser, lexer, source);
     if (ql_span_is_nocase(word, "expect"))
@@ -197,7 +198,7 @@ static bool parse_line(struct ql_parser *parser, struct ql_lexer *lexer, const s
     return add_rule(parser, lexer, word, source);
 }
 
-/* Lines end in LF, CRLF, or a lone CR. */
+/* Lines end in LF, CRLF, a lone CR, or the CR CR LF of a file that was converted twice. */
 static ql_span take_line(ql_span *rest, bool has_carriage_returns)
 {
     if (!has_carriage_returns)
@@ -206,7 +207,8 @@ static ql_span take_line(ql_span *rest, bool has_carriage_returns)
     while (length < rest->length && rest->bytes[length] != '\n' && rest->bytes[length] != '\r')
         length++;
     ql_span line = ql_span_first(*rest, length);
-    *rest = ql_span_from(*rest, length + 1 + ql_span_starts(ql_span_from(*rest, length), "\r\n"));
+    ql_span ending = ql_span_from(*rest, length);
+    *rest = ql_span_from(ending, ql_span_starts(ending, "\r\r\n") ? 3 : 1 + (size_t)ql_span_starts(ending, "\r\n"));
     return line;
 }
 
@@ -217,6 +219,7 @@ static void parse_source(struct ql_parser *parser, struct source source, ql_span
         ql_ruleset_require(parser->set, NULL);
     if (ql_span_starts(rest, "\xEF\xBB\xBF"))
         rest = ql_span_from(rest, 3);
+    rest.length -= ql_span_ends(rest, "\x1a"); /* DOS tools end a file with Ctrl-Z. */
     bool has_carriage_returns = ql_span_find_byte(rest, '\r') != QL_NOT_FOUND;
     for (unsigned number = 1; rest.length && !parser->gave_up; number++) {
         ql_span line = take_line(&rest, has_carriage_returns);

@@ -78,21 +78,23 @@ static bool check_unquoted(struct ql_lexer *lexer, ql_span text)
 {
     struct ql_lexer words = {.rest = text};
     ql_span first = ql_lexer_word(&words);
-    ql_span last = first;
-    bool last_is_option = ql_is_option(first);
-    bool option_is_open = false;
-    while (!ql_lexer_at_end(&words)) {
-        last = ql_lexer_word(&words);
-        /* An option's quoted value may hold blanks. */
-        option_is_open |= ql_is_option(last) && (ql_span_find(last, QL_SPAN("=\"")) != QL_NOT_FOUND ||
-                                                 ql_span_find(last, QL_SPAN("='")) != QL_NOT_FOUND);
-        last_is_option = ql_is_option(last);
-    }
     bool ends_in_quote = ql_span_ends(text, "\"") || ql_span_ends(text, "'") || ql_span_ends(text, "\u201D");
+    const char *option = ql_is_option(first) ? first.bytes : NULL;
+    bool is_in_value = false;
+    while (!ql_lexer_at_end(&words)) {
+        ql_span word = ql_lexer_word(&words);
+        if (is_in_value)
+            continue;
+        option = ql_is_option(word) ? word.bytes : NULL;
+        /* An option's quoted value may hold blanks. */
+        is_in_value =
+            option && ends_in_quote &&
+            (ql_span_find(word, QL_SPAN("=\"")) != QL_NOT_FOUND || ql_span_find(word, QL_SPAN("='")) != QL_NOT_FOUND);
+    }
     if (words.rest.length)
         return QL_REFUSE(lexer, words.rest.bytes, "this may be a comment or part of the pattern; quote the pattern");
-    if (last_is_option || (option_is_open && ends_in_quote))
-        return QL_REFUSE(lexer, last.bytes, "this may be an option or part of the pattern; quote the pattern");
+    if (option)
+        return QL_REFUSE(lexer, option, "this may be an option or part of the pattern; quote the pattern");
     if (stands_between_slashes(text))
         return QL_REFUSE(lexer, text.bytes,
                          "the slashes may be delimiters or part of the pattern; quote the pattern, "
