@@ -1,5 +1,20 @@
 #include "base/arena.h"
 
+/* AddressSanitizer is told where each allocation ends, or it would see only the blocks. */
+#if defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define UNDER_ASAN
+#endif
+#endif
+#if defined(UNDER_ASAN) || defined(__SANITIZE_ADDRESS__)
+#include <sanitizer/asan_interface.h>
+enum { RED_ZONE_BYTES = 16 };
+#else
+#define ASAN_POISON_MEMORY_REGION(memory, bytes) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(memory, bytes) ((void)0)
+enum { RED_ZONE_BYTES = 0 };
+#endif
+
 enum { ALIGNMENT = 16, BLOCK_BYTES = 64 * 1024 };
 
 struct ql_arena_block {
@@ -18,11 +33,8 @@ static char *add_block(struct ql_arena *arena, size_t payload_bytes)
     return (char *)(block + 1);
 }
 
-void *ql_arena_take(struct ql_arena *arena, size_t bytes)
+static char *take_aligned(struct ql_arena *arena, size_t bytes)
 {
-    if (bytes > SIZE_MAX / 2)
-        return NULL;
-    bytes = (bytes + (bytes == 0) + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     if (bytes > arena->free_bytes) {
         if (bytes > BLOCK_BYTES / 2)
             return add_block(arena, bytes);
@@ -35,6 +47,17 @@ void *ql_arena_take(struct ql_arena *arena, size_t bytes)
     char *taken = arena->next;
     arena->next += bytes;
     arena->free_bytes -= bytes;
+    return taken;
+}
+
+void *ql_arena_take(struct ql_arena *arena, size_t bytes)
+{
+    if (bytes > SIZE_MAX / 2)
+        return NULL;
+    size_t padded = (bytes + (bytes == 0) + RED_ZONE_BYTES + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
+    char *taken = take_aligned(arena, padded);
+    if (taken)
+        ASAN_POISON_MEMORY_REGION(taken + bytes, padded - bytes);
     return taken;
 }
 
@@ -60,6 +83,7 @@ void ql_arena_release(struct ql_arena *arena)
     *arena = ql_arena_on(platform);
     while (block) {
         struct ql_arena_block *older = block->older;
+        ASAN_UNPOISON_MEMORY_REGION(block, block->bytes);
         platform->give_back_memory(block, block->bytes);
         block = older;
     }

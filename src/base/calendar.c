@@ -71,11 +71,9 @@ static bool take_zone_name(ql_span *rest)
     return rest->length < before;
 }
 
-/* ",Mmonth.week.weekday[/time]" as local seconds since 1970; week 5 is the last. */
-static bool take_change(ql_span *rest, int year, int64_t *local_seconds)
+/* "month.week.weekday"; week 5 is the last. */
+static bool take_weekday_of_month(ql_span *rest, int year, int64_t *day)
 {
-    if (!take(rest, ',') || !take(rest, 'M'))
-        return false;
     int64_t month = take_small_number(rest);
     int64_t week = take(rest, '.') ? take_small_number(rest) : 0;
     int64_t weekday = take(rest, '.') ? take_small_number(rest) : 0;
@@ -83,9 +81,33 @@ static bool take_change(ql_span *rest, int year, int64_t *local_seconds)
         return false;
     int64_t first = first_day_of(year, month);
     int64_t first_weekday = (first + 4) % 7; /* 1970 began on a Thursday. */
-    int64_t day = first + (weekday - first_weekday + 7) % 7 + (week - 1) * 7;
-    if (day >= first_day_of(year, month + 1))
-        day -= 7;
+    *day = first + (weekday - first_weekday + 7) % 7 + (week - 1) * 7;
+    if (*day >= first_day_of(year, month + 1))
+        *day -= 7;
+    return true;
+}
+
+/* "n" counts from 0. "Jn" counts from 1 and skips 29 February. */
+static int64_t take_day_of_year(ql_span *rest, int year)
+{
+    enum { FIRST_OF_MARCH = 60 };
+    bool is_julian = take(rest, 'J');
+    int64_t number = take_small_number(rest);
+    if (is_julian && number >= FIRST_OF_MARCH)
+        return first_day_of(year, 3) + number - FIRST_OF_MARCH;
+    return first_day_of(year, 1) + number - is_julian;
+}
+
+/* ",day[/time]" as local seconds since 1970. */
+static bool take_change(ql_span *rest, int year, int64_t *local_seconds)
+{
+    int64_t day;
+    if (!take(rest, ',') || !rest->length)
+        return false;
+    if (!take(rest, 'M'))
+        day = take_day_of_year(rest, year);
+    else if (!take_weekday_of_month(rest, year, &day))
+        return false;
     *local_seconds = day * DAY + (take(rest, '/') ? take_duration(rest) : (int64_t)2 * HOUR);
     return true;
 }

@@ -34,6 +34,7 @@ struct number_style {
     size_t width;
     char padding;
     unsigned base;
+    bool is_negative;
 };
 
 static void add_number(struct ql_text *text, uint64_t value, struct number_style style)
@@ -44,8 +45,12 @@ static void add_number(struct ql_text *text, uint64_t value, struct number_style
         digits[--start] = "0123456789abcdef"[value % style.base];
         value /= style.base;
     } while (value);
+    while (style.padding == '0' && start > 1 && sizeof digits - start + style.is_negative < style.width)
+        digits[--start] = '0';
+    if (style.is_negative)
+        digits[--start] = '-';
     while (start && sizeof digits - start < style.width)
-        digits[--start] = style.padding;
+        digits[--start] = ' ';
     ql_text_add(text, (ql_span){digits + start, sizeof digits - start});
 }
 
@@ -69,8 +74,7 @@ static const char *add_conversion(struct ql_text *text, const char *spec, va_lis
         ql_text_add_char(text, (char)va_arg(*args, int));
     } else if (*spec == 'd') {
         long value = is_long ? va_arg(*args, long) : (long)va_arg(*args, int);
-        if (value < 0)
-            ql_text_add_char(text, '-');
+        style.is_negative = value < 0;
         add_number(text, value < 0 ? 0 - (uint64_t)value : (uint64_t)value, style);
     } else if (*spec == 'u' || *spec == 'x') {
         style.base = *spec == 'x' ? 16 : 10;
