@@ -67,6 +67,16 @@ static int read_escape(struct reader *reader)
     return NOT_A_BYTE;
 }
 
+/* What follows the first bracket of [:alpha:]. */
+static void skip_named_class(struct reader *reader)
+{
+    size_t end = 1 + (size_t)(peek(reader, 1) == '^');
+    while (ql_is_letter(peek(reader, end)))
+        end++;
+    reader->lost |= peek(reader, 0) != ':' || peek(reader, end) != ':' || peek(reader, end + 1) != ']';
+    reader->rest = ql_span_from(reader->rest, end + 2);
+}
+
 static void skip_class(struct reader *reader)
 {
     if (peek(reader, 0) == '^')
@@ -77,7 +87,8 @@ static void skip_class(struct reader *reader)
             return;
         if (c == '\\')
             read_escape(reader);
-        reader->lost |= c == '[' && is_one_of(peek(reader, 0), ":.=");
+        if (c == '[' && is_one_of(peek(reader, 0), ":.="))
+            skip_named_class(reader);
     }
 }
 
@@ -115,7 +126,7 @@ static bool read_group_kind(struct reader *reader)
         next(reader);
         return false;
     }
-    if (c == '<' && ql_is_letter(peek(reader, 0))) {
+    if ((c == '<' && ql_is_letter(peek(reader, 0))) || (c == 'P' && peek(reader, 0) == '<')) {
         ql_span_split(&reader->rest, '>');
         return true;
     }
