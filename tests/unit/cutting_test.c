@@ -1,0 +1,146 @@
+/* However a stream is cut into writes, it holds the same lines. */
+#include "unit/dice.h"
+#include "unit/rig.h"
+#include "unit/unit.h"
+
+static const char *const plain_parts[] = {
+    "noise",
+    "NaN",
+    "STAGE",
+    "head",
+    "moved",
+    "tick",
+    "end",
+    " ",
+    "x",
+    "12",
+    "\n",
+    "\n",
+    "\n",
+    "\t",
+    "\xff",
+    "\u00e9",
+    "\x1b[31mred\x1b[0m",
+};
+static const char *const terminal_parts[] = {
+    "\r", "\r\n", "\b", "\x1b", "\x1b[", "\x1b[31m", "\x1b[0m", "\x1b[m", "\x1b[A", "\x1b]0;t", "\a", "\n", "x", "12",
+};
+
+static void roll_stream(struct buffer *stream, const char *const *parts, size_t part_count)
+{
+    buffer_release(stream);
+    for (size_t count = roll(80); count; count--) {
+        if (roll(100) == 0)
+            buffer_repeat(stream, "y", roll(2) ? 8180 + roll(20) : roll(20000));
+        else if (roll(50) == 0)
+            buffer_add(stream, QL_SPAN("\0"));
+        else
+            buffer_repeat(stream, parts[roll(part_count)], 1);
+    }
+}
+
+static void write_in_pieces(struct rig *rig, ql_span stream, bool with_releases)
+{
+    while (stream.length) {
+        size_t length = 1 + roll(roll(8) ? 6 : 12000);
+        rig->room = roll(4) ? SIZE_MAX : roll(50);
+        rig->outlet.is_blocked = false;
+        stream = ql_span_from(stream, rig_feed(rig, ql_span_first(stream, length), roll(2)));
+        if (with_releases && roll(4) == 0)
+            rig_release(rig, (enum ql_release)roll(QL_RELEASE_UNJUDGED + 1));
+    }
+    rig_release(rig, QL_RELEASE_NOW);
+}
+
+static void assert_same(const struct buffer *a, const struct buffer *b, int round)
+{
+    assert_that(ql_span_equal(buffer_span(a), buffer_span(b)), "in round %d:\n%.300s\nis not\n%.300s", round,
+                buffer_string(a), buffer_string(b));
+}
+
+TEST(any_cutting_gives_the_same_lines_and_verdicts)
+{
+    const char *rules =
+        "keep NaN\ndrop noise\ncut STAGE\ndrop 'head' lines=1\nredirect moved\nevery 2 tick\ndrop 'end$'";
+    struct buffer stream = {0};
+    size_t hidden = 0;
+    for (int round = 0; round < 1500; round++) {
+        struct rig *whole = rig_open(rules);
+        struct rig *cut = rig_open(rules);
+        roll_stream(&stream, plain_parts, QL_COUNT(plain_parts));
+        rig_feed(whole, buffer_span(&stream), false);
+        rig_release(whole, QL_RELEASE_NOW);
+        write_in_pieces(cut, buffer_span(&stream), false);
+        assert_same(&whole->judged, &cut->judged, round);
+        assert_same(&whole->shown, &cut->shown, round);
+        assert_same(&whole->filed, &cut->filed, round);
+        hidden += cut->hidden;
+        rig_close(whole);
+        rig_close(cut);
+    }
+    assert_true(hidden > 1000);
+    buffer_release(&stream);
+}
+
+TEST(with_no_matching_rule_bytes_out_equal_bytes_in)
+{
+    struct buffer stream = {0};
+    for (int round = 0; round < 3000; round++) {
+        struct rig *rig = rig_open(round % 2 ? "" : "drop never\ncut 'x{999}z' level<=info");
+        roll_stream(&stream, terminal_parts, QL_COUNT(terminal_parts));
+        write_in_pieces(rig, buffer_span(&stream), true);
+        assert_same(&rig->shown, &stream, round);
+        rig_close(rig);
+    }
+    buffer_release(&stream);
+}
+
+TEST(a_redirect_of_everything_loses_no_byte)
+{
+    struct buffer stream = {0};
+    for (int round = 0; round < 2000; round++) {
+        struct rig *rig = rig_open("redirect *");
+        rig->files_fail = round % 2;
+        roll_stream(&stream, terminal_parts, QL_COUNT(terminal_parts));
+        write_in_pieces(rig, buffer_span(&stream), false);
+        assert_same(rig->files_fail ? &rig->shown : &rig->filed, &stream, round);
+        rig_close(rig);
+    }
+    buffer_release(&stream);
+}
+
+TEST(whole_lines_fare_as_under_grep)
+{
+    struct buffer stream = {0};
+    for (int round = 0; round < 1000; round++) {
+        struct buffer expected = {0};
+        struct rig *rig = rig_open("drop noise");
+        size_t matching = 0;
+        roll_stream(&stream, plain_parts, QL_COUNT(plain_parts) - 1);
+        buffer_repeat(&stream, "\n", 1);
+        for (ql_span rest = buffer_span(&stream); rest.length;) {
+            ql_span line = ql_span_split(&rest, '\n');
+            if (ql_span_find(ql_span_first(line, 8192), QL_SPAN("noise")) == QL_NOT_FOUND)
+                buffer_add(&expected, (ql_span){line.bytes, line.length + 1});
+            else
+                matching++;
+        }
+        write_in_pieces(rig, buffer_span(&stream), false);
+        assert_same(&rig->shown, &expected, round);
+        assert_int_equal(rig->hidden, matching);
+        rig_close(rig);
+        buffer_release(&expected);
+    }
+    buffer_release(&stream);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(any_cutting_gives_the_same_lines_and_verdicts),
+        cmocka_unit_test(with_no_matching_rule_bytes_out_equal_bytes_in),
+        cmocka_unit_test(a_redirect_of_everything_loses_no_byte),
+        cmocka_unit_test(whole_lines_fare_as_under_grep),
+    };
+    return cmocka_run_group_tests_name("cutting", tests, NULL, NULL);
+}

@@ -1,0 +1,99 @@
+#include "run/secrets.h"
+#include "unit/dice.h"
+#include "unit/unit.h"
+
+TEST(secrets_are_told_from_their_look_alikes_by_name)
+{
+    const char *const *name = STRINGS("HF_TOKEN", "--token", "--api-key", "WANDB_API_KEY", "AWS_SECRET_ACCESS_KEY",
+                                      "db.password", "PGPASSWORD", "accessToken", "--hf_token", "MYSQL_PWD");
+    for (; *name; name++)
+        assert_that(ql_names_a_secret(ql_span_of(*name)), "%s", *name);
+    name = STRINGS("--max-tokens", "--tokenizer", "TOKENIZERS_PARALLELISM", "--keyboard", "--author", "--path", "");
+    for (; *name; name++)
+        assert_that(!ql_names_a_secret(ql_span_of(*name)), "%s", *name);
+}
+
+/* The arguments with a space behind each. */
+static const char *masked(const char *const *arguments)
+{
+    static char buffer[500];
+    struct ql_text text = QL_TEXT(buffer);
+    bool next_is_secret = false;
+    for (; *arguments; arguments++) {
+        ql_add_masked(&text, ql_span_of(*arguments), &next_is_secret);
+        ql_text_add_char(&text, ' ');
+    }
+    return buffer;
+}
+
+#define MASKED(...) masked(STRINGS(__VA_ARGS__))
+
+TEST(only_the_secret_is_masked)
+{
+    assert_string_equal(MASKED("--token=abc", "--lr=0.1"), "--token=*** --lr=0.1 ");
+    assert_string_equal(MASKED("--password", "a b", "x"), "--password *** x ");
+    assert_string_equal(MASKED("--use-auth", "--lr", "1"), "--use-auth --lr 1 ");
+    assert_string_equal(MASKED("HF_TOKEN=abc python a.py"), "HF_TOKEN=*** python a.py ");
+    assert_string_equal(MASKED("https://me:abc@host/a@b"), "https://***@host/a@b ");
+    assert_string_equal(MASKED("--max-tokens", "5", "key", "hf_model", "a@b"), "--max-tokens 5 key hf_model a@b ");
+}
+
+TEST(no_usual_way_to_pass_a_secret_lets_it_through)
+{
+    const char *const arguments[] = {
+        "--password=with SECRET inside",
+        "--token='a SECRET'",
+        "db.password=SECRET",
+        "+wandb.api_key=SECRET",
+        "python a.py --api-key SECRET --lr 1",
+        "export API_KEY=\"a SECRET\"; run",
+        "--url=postgres://me:SECRET@db/x",
+        "redis://:SECRET@db",
+        "https://me:a=SECRET@host/",
+        "https://host/x?a=1&access_token=SECRET&b=2",
+        "{\"api_key\": \"SECRET\", \"n\": 1}",
+        "{'api_key': 'SECRET'}",
+        "Authorization: Bearer SECRET",
+        "--header=Authorization: Bearer SECRET",
+        "curl -H 'Authorization: Basic SECRET' host",
+        "--env=HF_TOKEN=SECRET",
+        "--login=hf_SECRETabcdefghijklmnopqrstuv",
+    };
+    size_t leaks = 0;
+    for (size_t i = 0; i < QL_COUNT(arguments); i++) {
+        const char *result = MASKED(arguments[i]);
+        if (strstr(result, "SECRET")) {
+            print_error("%s\n", result);
+            leaks++;
+        }
+    }
+    assert_int_equal(leaks, 0);
+}
+
+TEST(masked_text_is_at_most_four_times_as_long)
+{
+    const char *const parts[] = {"key", "-", "=", "\"", "'", " ", ":", "://", "@", "a", "&", "bearer"};
+    for (int round = 0; round < 20000; round++) {
+        struct buffer argument = {0};
+        for (size_t count = 1 + roll(8); count; count--)
+            buffer_repeat(&argument, PICK(parts), 1);
+        char buffer[300];
+        struct ql_text text = QL_TEXT(buffer);
+        char *exact = exact_copy(buffer_span(&argument));
+        ql_add_masked(&text, (ql_span){exact, argument.length}, &(bool){roll(9) == 0});
+        assert_that(text.length <= 4 * argument.length, "%s", argument.bytes);
+        free(exact);
+        buffer_release(&argument);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(secrets_are_told_from_their_look_alikes_by_name),
+        cmocka_unit_test(only_the_secret_is_masked),
+        cmocka_unit_test(no_usual_way_to_pass_a_secret_lets_it_through),
+        cmocka_unit_test(masked_text_is_at_most_four_times_as_long),
+    };
+    return cmocka_run_group_tests_name("secrets", tests, NULL, NULL);
+}
