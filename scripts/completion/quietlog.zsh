@@ -1,0 +1,47 @@
+#compdef quietlog
+# zsh completion for quietlog. Commands, options and packs come from the command itself, so they cannot go stale.
+
+local program=${~${(Q)words[1]}} line
+local -a match mbegin mend specs
+
+_quietlog_commands() {
+    local -a subcommands=(${(f)"$($program --help | sed -nE 's/^  ([a-z]+)  +/\1:/p')"})
+    _describe command subcommands
+}
+
+_quietlog_packs() {
+    local -a packs=(${(f)"$($program packs | sed -E 's/[ *]+/:/')"})
+    _describe pack packs
+}
+
+if ((CURRENT == 2)) || [[ $words[2] == help ]]; then
+    _quietlog_commands
+    return
+fi
+
+local -A values=(
+    --use _quietlog_packs
+    --show _quietlog_packs
+    --rules _files
+    --dir '_files -/'
+    --program '_command_names -e'
+    --split '(thread process rank)'
+    --format '(plain stamped jsonl)'
+    --streams '(logs stderr all)'
+    --notes '(0 1)'
+    --shell '(sh fish csh)'
+)
+for line in ${(f)"$($program help $words[2] 2>/dev/null)"}; do
+    [[ $line =~ '^  (-., )?(--[a-z-]+) ?([^ ]*) +(.*)' ]] || continue
+    specs+=("*$match[2]${match[3]:+=}[${match[4]//\]/\\]}]${match[3]:+:$match[3]:$values[$match[2]]}")
+done
+
+shift words
+((CURRENT--))
+case $words[1] in
+run) _arguments -S $specs '(-)1:program:_command_names -e' '(-)*::argument:_normal' ;;
+env) _arguments $specs ;;
+packs) _arguments $specs '*:pack:_quietlog_packs' ;;
+show) _arguments -S $specs '1:run folder:_files -/' ;;
+*) _arguments -S $specs '*:file:_files' ;;
+esac
