@@ -75,11 +75,12 @@ static void observe_free_word(struct ql_group *group, ql_span word)
     size_t room = ql_min(word.length, first.length);
     size_t start = 0;
     size_t end = 0;
-    while (start < group->common_start && start + 1 < room && word.bytes[start] == first.bytes[start])
+    while (start < group->common_start && start < room && word.bytes[start] == first.bytes[start])
         start++;
-    while (end < group->common_end && start + end + 1 < room &&
+    while (end < group->common_end && end < room &&
            word.bytes[word.length - end - 1] == first.bytes[first.length - end - 1])
         end++;
+    group->shortest_variant = ql_min(group->shortest_variant, room);
     group->common_start = start;
     group->common_end = end;
     group->common_marks &= ql_name_marks(word);
@@ -92,6 +93,7 @@ void ql_group_start(struct ql_group *group, const struct ql_message *message, si
     *group = (struct ql_group){
         .may_explain_exception = true,
         .free_word = free_word,
+        .shortest_variant = SIZE_MAX,
         .common_start = SIZE_MAX,
         .common_end = SIZE_MAX,
         .common_marks = ~0U,
@@ -190,9 +192,10 @@ static void add_free_word(struct ql_text *pattern, const struct ql_group *group,
 {
     size_t start = 0;
     size_t end = 0;
-    for (size_t i = 0; i < group->common_start && is_plain(word.bytes[i]); i++)
+    for (size_t i = 0; i < group->common_start && i + 1 < group->shortest_variant && is_plain(word.bytes[i]); i++)
         start = ql_is_letter(word.bytes[i]) ? start : i + 1;
-    for (size_t i = 1; i <= group->common_end && is_plain(word.bytes[word.length - i]); i++)
+    for (size_t i = 1;
+         i <= group->common_end && start + i < group->shortest_variant && is_plain(word.bytes[word.length - i]); i++)
         end = ql_is_letter(word.bytes[word.length - i]) ? end : i;
     add_escaped(pattern, ql_span_first(word, start));
     if (!start && !end && group->common_marks) {

@@ -30,6 +30,7 @@ struct ql_group {
     bool may_explain_exception; /* each line so far was the same, and stood just behind a traceback */
 
     size_t free_word; /* the one in which the lines differ, or QL_NO_WORD */
+    size_t shortest_variant;
     size_t common_start;
     size_t common_end;
     unsigned common_marks;
