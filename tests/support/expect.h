@@ -1,5 +1,6 @@
 /* Assertions on bytes that say what they found. Patterns are POSIX extended, with ^ and $ at each line. */
-#pragma once
+#ifndef TESTS_SUPPORT_EXPECT_H
+#define TESTS_SUPPORT_EXPECT_H
 
 #include "support/outcome.h"
 #include "support/scratch.h"
@@ -33,3 +34,5 @@ void check_match(test_place place, bytes actual, const char *pattern);
 #define expect_lacks(actual, text) check_count(PLACE_OF(actual), actual, text, 0, 0)
 #define expect_times(actual, text, times) check_count(PLACE_OF(actual), actual, text, times, times)
 #define expect_match(actual, pattern) check_match(PLACE_OF(actual), actual, pattern)
+
+#endif

@@ -1,5 +1,6 @@
 /* Files, relative to the test's working directory. A function that cannot do its job fails the test. */
-#pragma once
+#ifndef TESTS_SUPPORT_FILES_H
+#define TESTS_SUPPORT_FILES_H
 
 #include "support/scratch.h"
 
@@ -28,3 +29,5 @@ const char *only_file(const char *pattern);
 bytes read_files(const char *pattern);
 /* Waits until those files hold `text`. */
 bytes await_file(const char *pattern, const char *text);
+
+#endif

@@ -1,5 +1,6 @@
 /* How a program is to be run. Every field but argv may be left out. */
-#pragma once
+#ifndef TESTS_SUPPORT_LAUNCH_H
+#define TESTS_SUPPORT_LAUNCH_H
 
 #include "support/scratch.h"
 
@@ -39,3 +40,5 @@ const char *const *joined(const char *const *first, const char *const *second);
 /* The arguments and the environment to exec, with the emulator where there is one. */
 const char *const *launch_arguments(const launch *how);
 const char *const *launch_environment(const launch *how);
+
+#endif

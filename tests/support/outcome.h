@@ -1,5 +1,6 @@
 /* How a test ends early; and cmocka, after the headers that it takes for granted. */
-#pragma once
+#ifndef TESTS_SUPPORT_OUTCOME_H
+#define TESTS_SUPPORT_OUTCOME_H
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -17,3 +18,5 @@ __attribute__((noreturn, format(printf, 3, 4))) void fail_at(const char *file, i
 __attribute__((noreturn, format(printf, 1, 2))) void skip_because(const char *format, ...);
 
 void choose_tests(void);
+
+#endif

@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { READ_BYTES = 65536, POLL_MS = 2, INHERITED_FDS = 1024 };
+enum { READ_BYTES = 65536, POLL_MS = 2, SETTLE_MS = 30, INHERITED_FDS = 1024 };
 
 static process *started;
 
@@ -172,8 +172,10 @@ static void exchange(process *p)
 {
     feed_input(p);
     struct pollfd waits[3] = {[2] = {.fd = p->unsent.length ? p->input_fd : -1, .events = POLLOUT}};
-    for (int i = 0; i < 2; i++)
-        waits[i] = (struct pollfd){.fd = p->captures[i].is_file ? -1 : p->captures[i].fd, .events = POLLIN};
+    for (int i = 0; i < 2; i++) {
+        const capture *stream = &p->captures[i];
+        waits[i] = (struct pollfd){.fd = stream->is_file || stream->is_neglected ? -1 : stream->fd, .events = POLLIN};
+    }
     poll(waits, 3, POLL_MS);
     notice_exit(p);
     for (int i = 0; i < 2; i++)
@@ -188,6 +190,14 @@ static const char *account_of(const process *p)
                         : p->status < 0 ? formatted("died of signal %d (%s)", -p->status, strsignal(-p->status))
                                         : formatted("exited with %d", p->status);
     return formatted("%s %s\n  stdout %s\n  stderr %s", p->name, state, quoted(p->out), quoted(p->err));
+}
+
+/* A host says so, and exits, where the machine lacks what it was to try. */
+static void skip_if_unsupported(const process *p)
+{
+    const char *pattern = "^unsupported here: (.*)$";
+    if (matches(p->out, pattern) || matches(p->err, pattern))
+        skip_because("unsupported here: %s", captured(matches(p->out, pattern) ? p->out : p->err, pattern));
 }
 
 static void exchange_before(process *p, double start, const char *awaited)
@@ -228,8 +238,10 @@ static void await_text(process *p, capture *stream, const char *text)
             stream->awaited = (size_t)(found - stream->data) + strlen(text);
             return;
         }
-        if (stream->fd < 0)
+        if (stream->fd < 0) {
+            skip_if_unsupported(finish(p));
             FAIL("the stream ended without %s: %s", awaited, account_of(p));
+        }
     }
 }
 
@@ -271,6 +283,25 @@ void close_out(process *p)
     close_once(&p->captures[0].fd);
 }
 
+void neglect_out(process *p, bool is_neglected)
+{
+    p->captures[0].is_neglected = is_neglected;
+}
+
+void await_full_pipe(process *p)
+{
+    int fd = p->captures[0].fd, waiting = 0;
+    neglect_out(p, true);
+    /* Its pages are seldom filled to the brim, so it is full once it holds a good part and stops growing. */
+    double start = seconds_now();
+    for (int before = -1; waiting != before || waiting < fcntl(fd, F_GETPIPE_SZ) / 2;) {
+        before = waiting;
+        sleep_ms(SETTLE_MS);
+        exchange_before(p, start, "a full pipe");
+        assert_return_code(ioctl(fd, FIONREAD, &waiting), errno);
+    }
+}
+
 void end_all_processes(void)
 {
     for (; started; started = started->next) {
@@ -288,7 +319,9 @@ void end_all_processes(void)
 
 void check_status(test_place place, const process *p, int status)
 {
-    if (!p->ended || p->status != status)
-        fail_at(place.file, place.line, "expected %s %d, but %s", status < 0 ? "signal" : "exit status", abs(status),
-                account_of(p));
+    if (p->ended && p->status == status)
+        return;
+    skip_if_unsupported(p);
+    fail_at(place.file, place.line, "expected %s %d, but %s", status < 0 ? "signal" : "exit status", abs(status),
+            account_of(p));
 }

@@ -1,5 +1,6 @@
 /* Running a program, in a session of its own, and talking to it. A wait that times out fails the test. */
-#pragma once
+#ifndef TESTS_SUPPORT_PROCESS_H
+#define TESTS_SUPPORT_PROCESS_H
 
 #include "support/expect.h"
 #include "support/launch.h"
@@ -12,6 +13,7 @@ enum { PATIENCE_SECONDS = 30 };
 typedef struct {
     int fd; /* -1 once it has ended */
     bool is_file;
+    bool is_neglected;
     char *data;
     size_t length, capacity;
     size_t awaited; /* the end of the text that was last waited for */
@@ -54,6 +56,9 @@ void send_text(process *p, const char *text);
 void send_signal(process *p, int signal_number);
 /* Closes the reading end of its stdout, as `head` does. */
 void close_out(process *p);
+/* While set, waits do not read its stdout, so that the pipe fills up. */
+void neglect_out(process *p, bool is_neglected);
+void await_full_pipe(process *p);
 
 /* Kills the process groups that the test started. */
 void end_all_processes(void);
@@ -61,3 +66,5 @@ void end_all_processes(void);
 void check_status(test_place place, const process *p, int status);
 #define expect_exit(p, status) check_status(PLACE_OF(p), p, status)
 #define expect_signal(p, signal_number) check_status(PLACE_OF(p), p, -(signal_number))
+
+#endif

@@ -1,5 +1,6 @@
 /* What lives as long as one test: its folder and its memory. */
-#pragma once
+#ifndef TESTS_SUPPORT_SCRATCH_H
+#define TESTS_SUPPORT_SCRATCH_H
 
 #include <stddef.h>
 
@@ -23,3 +24,5 @@ __attribute__((format(printf, 1, 2))) const char *formatted(const char *format, 
 const char *repeated(const char *text, size_t times);
 bytes bytes_of(const char *text);
 bytes copied(const char *data, size_t length);
+
+#endif

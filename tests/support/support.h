@@ -10,7 +10,8 @@
  *     const struct CMUnitTest tests[] = {TEST(a_dropped_line_is_hidden)};
  *     return RUN_TESTS(tests);
  */
-#pragma once
+#ifndef TESTS_SUPPORT_SUPPORT_H
+#define TESTS_SUPPORT_SUPPORT_H
 
 #include "support/expect.h"
 #include "support/files.h"
@@ -26,3 +27,5 @@
 
 /* TEST_ONLY=GLOB in the environment chooses tests by name. */
 #define RUN_TESTS(tests) (choose_tests(), cmocka_run_group_tests_name(__FILE__, tests, NULL, NULL))
+
+#endif

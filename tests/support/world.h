@@ -1,5 +1,6 @@
 /* What is under test, and what the machine offers. Each need_ function skips the test, visibly, where it is not met. */
-#pragma once
+#ifndef TESTS_SUPPORT_WORLD_H
+#define TESTS_SUPPORT_WORLD_H
 
 #include <stdbool.h>
 
@@ -20,3 +21,5 @@ void need_root(void);
 /* A steady clock. */
 double seconds_now(void);
 void sleep_ms(int milliseconds);
+
+#endif

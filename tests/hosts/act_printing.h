@@ -1,0 +1,105 @@
+/* Steps that print, or wait for input. */
+#ifndef TESTS_HOSTS_ACT_PRINTING_H
+#define TESTS_HOSTS_ACT_PRINTING_H
+
+#include <poll.h>
+#include <sys/select.h>
+
+#include "act.h"
+
+enum { FILL_BYTES = 64 * 1024 };
+
+/* Every write that works must also leave errno alone. */
+static void write_whole(int fd, const char *bytes, size_t length)
+{
+    errno = EDOM;
+    CHECK(write(fd, bytes, length) == (ssize_t)length);
+    CHECK(errno == EDOM);
+}
+
+static void do_out(struct step *step)
+{
+    write_whole(STDOUT_FILENO, step->text, step->length);
+}
+
+static void do_err(struct step *step)
+{
+    write_whole(STDERR_FILENO, step->text, step->length);
+}
+
+static void do_write(struct step *step)
+{
+    int fd = take_number(step);
+    write_whole(fd, step->text, step->length);
+}
+
+static void do_refused(struct step *step)
+{
+    int error = take_number(step), fd = take_number(step);
+    CHECK(write(fd, step->text, step->length) == -1 && errno == error);
+}
+
+static void do_fill(struct step *step)
+{
+    static char filler[FILL_BYTES];
+    int fd = take_number(step);
+    size_t rest = (size_t)take_number(step);
+    memset(filler, 'x', sizeof filler);
+    for (size_t length; (length = rest < sizeof filler ? rest : sizeof filler); rest -= length)
+        write_whole(fd, filler, length);
+}
+
+static void do_printf(struct step *step)
+{
+    CHECK(printf("%s", step->text) == (int)step->length);
+}
+
+static void do_fflush(struct step *step)
+{
+    CHECK(fflush(take_word(step, "all") ? NULL : stdout) == 0);
+}
+
+static void do_setvbuf(struct step *step)
+{
+    static char buffer[BUFSIZ];
+    CHECK(setvbuf(stdout, buffer, take_word(step, "line") ? _IOLBF : _IOFBF, sizeof buffer) == 0);
+}
+
+static void do_read(struct step *step)
+{
+    fd_set input = {0};
+    FD_SET(STDIN_FILENO, &input);
+    if (take_word(step, "poll"))
+        CHECK(poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, -1) == 1);
+    else if (take_word(step, "select"))
+        CHECK(select(1, &input, NULL, NULL, NULL) == 1);
+    bool uses_stdio = take_word(step, "stdio");
+    for (char byte = 0; byte != '\n';)
+        CHECK(uses_stdio ? fread(&byte, 1, 1, stdin) == 1 : read(STDIN_FILENO, &byte, 1) == 1);
+}
+
+static void do_library(struct step *step)
+{
+    void *library = dlopen("libchatty.so", RTLD_NOW);
+    CHECK(library);
+    bool uses_stdio = take_word(step, "printf");
+    void (*say)(const char *) = dlsym(library, uses_stdio ? "chatty_printf" : "chatty_write");
+    CHECK(say);
+    say(step->text);
+}
+
+static const struct verb printing_verbs[] = {
+    {"out", do_out},         /* TEXT */
+    {"err", do_err},         /* TEXT */
+    {"write", do_write},     /* FD TEXT */
+    {"refused", do_refused}, /* ERRNO FD TEXT: a write that must fail so */
+    {"fill", do_fill},       /* FD COUNT: that many x */
+    {"printf", do_printf},   /* TEXT */
+    {"fflush", do_fflush},   /* [all] */
+    {"setvbuf", do_setvbuf}, /* line|full */
+    {"read", do_read},       /* [poll|select|stdio]: a line from stdin */
+    {"library", do_library}, /* [printf] TEXT: libchatty.so prints it to stdout */
+    {0},
+};
+
+#endif

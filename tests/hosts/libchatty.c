@@ -1,0 +1,32 @@
+/* A library that prints for its caller and, if CHATTY_GREETS is set, also when it is loaded and unloaded. */
+#include "host.h"
+
+void chatty_write(const char *text)
+{
+    put(STDOUT_FILENO, text);
+}
+
+void chatty_printf(const char *text)
+{
+    CHECK(printf("%s", text) >= 0);
+}
+
+static void greet(const char *occasion)
+{
+    if (!getenv("CHATTY_GREETS"))
+        return;
+    fprintf(stderr, "noise at %s\n", occasion);
+    put(STDERR_FILENO, "noise by write\n");
+    printf("noise in a buffer\n");
+    fprintf(stderr, "wanted at %s\n", occasion);
+}
+
+__attribute__((constructor)) static void on_load(void)
+{
+    greet("load");
+}
+
+__attribute__((destructor)) static void on_unload(void)
+{
+    greet("unload");
+}

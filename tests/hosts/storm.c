@@ -1,0 +1,163 @@
+/* storm SCENE: prints numbered lines while something keeps breaking in. Each scene is a function below. */
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+
+#include "host.h"
+
+enum { SIGNALS = 300, FORKS = 40, CANCELLATIONS = 60, TICK_US = 200 };
+
+static volatile sig_atomic_t ticks, is_done;
+static sigjmp_buf escape;
+
+/* One tick at a time, so that a slow machine still gets on between them. */
+static void tick_soon(void)
+{
+    CHECK(!setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, TICK_US}}, NULL));
+}
+
+static void print_numbered(const char *word, long number)
+{
+    char line[64];
+    snprintf(line, sizeof line, "%s %ld\n", word, number);
+    put(STDOUT_FILENO, line);
+}
+
+static void print_from_handler(int number)
+{
+    (void)number;
+    put(STDOUT_FILENO, "noise in a handler\n");
+    put(STDOUT_FILENO, "handler\n");
+    if (++ticks < SIGNALS)
+        tick_soon();
+}
+
+static void handlers(void)
+{
+    signal(SIGALRM, print_from_handler);
+    tick_soon();
+    for (long line = 0; ticks < SIGNALS; line++) {
+        print_numbered("main", line);
+        print_numbered("noise", line);
+    }
+}
+
+static void jump_from_handler(int number)
+{
+    (void)number;
+    siglongjmp(escape, 1);
+}
+
+static void jumps(void)
+{
+    static volatile long line;
+    signal(SIGALRM, jump_from_handler);
+    sigsetjmp(escape, 1);
+    if (++ticks < SIGNALS)
+        for (tick_soon();;) {
+            print_numbered("noise", line);
+            print_numbered("main", line++);
+        }
+    put(STDOUT_FILENO, "noise at the end\n");
+    put(STDOUT_FILENO, "end\n");
+}
+
+static void begin_line_in_handler(int number)
+{
+    (void)number;
+    put(STDOUT_FILENO, "from a handler");
+    is_done = true;
+}
+
+static void *do_nothing(void *unused)
+{
+    return unused;
+}
+
+/* The handler breaks into malloc or pthread_create, whose locks a new thread would need. */
+static void first_fragment(void)
+{
+    signal(SIGALRM, begin_line_in_handler);
+    tick_soon();
+    while (!is_done) {
+        pthread_t thread;
+        CHECK(!pthread_create(&thread, NULL, do_nothing, NULL) && !pthread_join(thread, NULL));
+        for (size_t size = 2000; size < 100000; size += 100)
+            free(malloc(size));
+    }
+    for (;;)
+        pause();
+}
+
+static void *print_until_done(void *uses_stdio)
+{
+    for (long line = 0; !is_done; line++) {
+        if (uses_stdio)
+            printf("noise %ld\nthread %ld\n", line, line);
+        else
+            print_numbered(line % 64 ? "noise" : "thread", line);
+    }
+    return NULL;
+}
+
+static void forks(void)
+{
+    pthread_t thread;
+    CHECK(!pthread_create(&thread, NULL, print_until_done, NULL));
+    for (int child = 0; child < FORKS; child++) {
+        int status;
+        if (!fork()) {
+            print_numbered("noise", child);
+            print_numbered("child", child);
+            _exit(0);
+        }
+        CHECK(wait(&status) > 0 && status == 0);
+    }
+    is_done = true;
+    CHECK(!pthread_join(thread, NULL));
+}
+
+static void cancel_printers(void *uses_stdio)
+{
+    for (long round = 0; round < CANCELLATIONS; round++) {
+        pthread_t thread;
+        void *result;
+        CHECK(!pthread_create(&thread, NULL, print_until_done, uses_stdio));
+        nap_us(round * 10);
+        CHECK(!pthread_cancel(thread) && !pthread_join(thread, &result) && result == PTHREAD_CANCELED);
+    }
+    printf("\nnoise at the end\nend\n");
+}
+
+static void cancel_write(void)
+{
+    cancel_printers(NULL);
+}
+
+static void cancel_printf(void)
+{
+    cancel_printers(stdout);
+}
+
+int main(int count, char **arguments)
+{
+    static const struct {
+        const char *name;
+        void (*play)(void);
+    } scenes[] = {
+        {"handlers", handlers},
+        {"jumps", jumps},
+        {"first_fragment", first_fragment},
+        {"forks", forks},
+        {"cancel_write", cancel_write},
+        {"cancel_printf", cancel_printf},
+    };
+    for (size_t i = 0; count == 2 && i < COUNT(scenes); i++)
+        if (strcmp(arguments[1], scenes[i].name) == 0) {
+            scenes[i].play();
+            return 0;
+        }
+    return EXIT_BROKEN;
+}

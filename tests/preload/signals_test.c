@@ -1,0 +1,192 @@
+/* Handlers, fork, cancellation and small stacks. */
+#include "preload/common.h"
+
+#define BUSY_RULES NOISE "redirect \"^moved\"\nonce \"^limited \\d+\" key=shape\ndrop \"(deep|er)+ \\d+$\" from=act\n"
+#define BUSY_STEPS \
+    "out noise\n", "out moved\n", "out limited 1\n", "out limited 2\n", "out deeper 3\n", "out in ", "out pieces\n"
+
+static void sigaction_reports_what_the_host_set(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = ACT("handle USR1 {", "}", "out held", "out  text\n", "out moved\n", "untouched"),
+                               .rules = BUSY_RULES);
+    expect_run(p, "held text\n", "");
+}
+
+static void an_ignored_signal_stays_ignored_across_exec(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = ACT("signal TERM ignore", "out a", "raise TERM", "exec {", "out b", "raise TERM",
+                                           "out c", "}"));
+    expect_run(p, "abc", "");
+}
+
+static void a_blocked_signal_is_left_for_the_host_to_take(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = ACT("out held", "sigwait TERM", "out  on\n"));
+    expect_run(p, "held on\n", "");
+}
+
+static void a_handler_may_print_in_the_middle_of_a_write(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = HOST("storm", "handlers"), .rules = NOISE);
+    expect_exit(p, 0);
+    expect_times(p->out, "handler\n", 300);
+    bytes rest = lines_where(p->out, "handler", false);
+    expect_text(rest, numbered("main ", count_of(rest, "\n"), "\n"));
+    expect_lacks(p->out, "noise");
+}
+
+static void a_jump_out_of_a_handler_leaves_the_filter_working(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = HOST("storm", "jumps"), .rules = NOISE);
+    expect_exit(p, 0);
+    expect_match(p->out, "^end$");
+    expect_lacks(p->out, "noise");
+    long previous = -1;
+    bytes rest = lines_where(p->out, "end\n", false);
+    for (bytes line; next_line(&rest, &line);) {
+        long number = strtol(line.data + strlen("main "), NULL, 10);
+        expect_text(line, formatted("main %ld\n", number));
+        assert_true(number > previous);
+        previous = number;
+    }
+}
+
+static void the_first_fragment_may_come_inside_a_handler(void **state)
+{
+    for (int attempt = 0; attempt < 10; attempt++)
+        await_out(START_PRELOADED(.argv = HOST("storm", "first_fragment")), "from a handler");
+}
+
+static void a_handlers_pieces_are_joined_and_judged(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = ACT("handle USR1 {", "out noi", "out se\n", "out wan", "out ted\n", "}", "out a",
+                                           "out \n", "raise USR1"),
+                               .rules = NOISE);
+    expect_run(p, "a\nwanted\n", "");
+}
+
+static void a_handlers_noise_does_not_take_the_interrupted_line_with_it(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = ACT("handle USR1 {", "out noise\n", "}", "out wan", "raise USR1", "out ted\n"),
+                               .rules = NOISE);
+    expect_run(p, "wanted\n", "");
+}
+
+static void a_child_forked_while_a_thread_prints_can_print(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = HOST("storm", "forks"), .rules = NOISE);
+    expect_exit(p, 0);
+    expect_text(lines_where(p->out, "thread", false), numbered("child ", 40, "\n"));
+    bytes rest = lines_where(p->out, "thread", true);
+    long number = 0;
+    for (bytes line; next_line(&rest, &line); number += 64)
+        expect_text(line, formatted("thread %ld\n", number));
+}
+
+static void a_process_forks_with_no_thread_of_quietlogs(void **state)
+{
+    need_native("it has threads of its own");
+    process *p = RUN_PRELOADED(.argv = ACT("err held", "fork {", "status Threads", "}", "wait"));
+    expect_run(p, "Threads:\t1\n", "held");
+}
+
+static void a_fragment_does_not_stand_in_the_way_of_a_user_namespace(void **state)
+{
+    need_native("it has threads of its own");
+    process *p = RUN_PRELOADED(.argv = ACT("out before ", "unshare", "out after\n", "out noise\n"), .rules = NOISE);
+    expect_run(p, "before after\n", "");
+}
+
+static void printing_threads_can_be_cancelled(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = HOST("storm", *state), .rules = NOISE);
+    expect_exit(p, 0);
+    expect_match(p->out, "^end$");
+    expect_lacks(p->out, "noise");
+}
+
+static void a_thread_whose_lines_are_all_hidden_can_be_cancelled(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = ACT("threads 1 {", "out noise\n", "cue 0", "repeat forever {", "out noise\n",
+                                           "}", "}", "await 0", "join cancelled", "out end\n"),
+                               .rules = NOISE);
+    expect_run(p, "end\n", "");
+}
+
+static void a_thread_stuck_on_a_full_pipe_can_be_cancelled(void **state)
+{
+    process *p = START_PRELOADED(.argv = ACT("threads 1 {", "repeat forever {", *state, "}", "}", "read",
+                                             "join cancelled", "err cancelled\n"));
+    await_full_pipe(p);
+    send_text(p, "\n");
+    await_err(p, "cancelled\n");
+    neglect_out(p, false);
+    expect_exit(finish(p), 0);
+}
+
+static void the_smallest_thread_stack_is_enough(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = ACT("threads 1 smallest {", BUSY_STEPS, "printf last\n", "}", "join"),
+                               .rules = BUSY_RULES);
+    expect_run(p, "limited 1\nin pieces\nlast\n", "");
+    expect_file(THREAD_FILES, "moved\n");
+}
+
+static void a_deep_match_fits_the_smallest_thread_stack(void **state)
+{
+    process *p =
+        RUN_PRELOADED(.argv = ACT("threads 1 smallest {", "fill 1 600", "out y\n", "out wanted\n", "}", "join"),
+                      .rules = "drop \"^(x|z)*y$\"");
+    expect_run(p, "wanted\n", "");
+}
+
+static void a_small_alternate_stack_is_enough(void **state)
+{
+    process *p =
+        RUN_PRELOADED(.argv = ACT("handle USR1 altstack {", BUSY_STEPS, "}", "raise USR1"), .rules = BUSY_RULES);
+    expect_run(p, "limited 1\nin pieces\n", "");
+    expect_file(THREAD_FILES, "moved\n");
+}
+
+static void a_stack_overflow_can_still_be_reported(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = ACT("handle SEGV once altstack {", "err overflow", "}", "out held", "overflow"));
+    expect_signal(p, SIGSEGV);
+    expect_text(p->out, "held");
+    expect_contains(p->err, "overflow");
+}
+
+static void a_stack_overflow_with_no_handler_lets_held_text_out(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = ACT("out held", "overflow"));
+    expect_signal(p, SIGSEGV);
+    expect_text(p->out, "held");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(sigaction_reports_what_the_host_set),
+        TEST(an_ignored_signal_stays_ignored_across_exec),
+        TEST(a_blocked_signal_is_left_for_the_host_to_take),
+        TEST(a_handler_may_print_in_the_middle_of_a_write),
+        TEST(a_jump_out_of_a_handler_leaves_the_filter_working),
+        TEST(the_first_fragment_may_come_inside_a_handler),
+        TEST(a_handlers_pieces_are_joined_and_judged),
+        TEST(a_handlers_noise_does_not_take_the_interrupted_line_with_it),
+        TEST(a_child_forked_while_a_thread_prints_can_print),
+        TEST(a_process_forks_with_no_thread_of_quietlogs),
+        TEST(a_fragment_does_not_stand_in_the_way_of_a_user_namespace),
+        TEST(a_thread_whose_lines_are_all_hidden_can_be_cancelled),
+        TEST(the_smallest_thread_stack_is_enough),
+        TEST(a_deep_match_fits_the_smallest_thread_stack),
+        TEST(a_small_alternate_stack_is_enough),
+        TEST(a_stack_overflow_can_still_be_reported),
+        TEST(a_stack_overflow_with_no_handler_lets_held_text_out),
+        CASE(printing_threads_can_be_cancelled, "write", "cancel_write"),
+        CASE(printing_threads_can_be_cancelled, "printf", "cancel_printf"),
+        CASE(a_thread_stuck_on_a_full_pipe_can_be_cancelled, "write", "out line\n"),
+        CASE(a_thread_stuck_on_a_full_pipe_can_be_cancelled, "printf", "printf line\n"),
+    };
+    return RUN_TESTS(tests);
+}
