@@ -43,23 +43,28 @@ static ql_fd_class class_of_stdout(enum ql_stream stream)
     return destination << QL_FD_FLAG_BITS | QL_FD_LOG | QL_FD_REGULAR | (stream == QL_STDERR ? QL_FD_STDERR : 0);
 }
 
-/* Returns 0 or the errno of a failed write. */
-static int filter_file(struct ql_reader *reader, ql_fd_class class)
+/* Returns 0 or the errno of a failed write. Each file starts on a line of its own. */
+static int filter_file(struct ql_reader *reader, ql_fd_class class, bool *is_in_mid_line)
 {
-    for (ql_span chunk; (chunk = ql_reader_chunk(reader)).length;) {
-        int error = ql_feed(STDOUT_FILENO, class, chunk, reader->is_regular || chunk.length >= SMALLEST_BLOCK_BYTES);
-        if (error)
-            return error;
+    ql_span chunk = ql_reader_chunk(reader);
+    int error = chunk.length && *is_in_mid_line ? ql_feed(STDOUT_FILENO, class, QL_SPAN("\n"), false) : 0;
+    while (chunk.length && !error) {
+        *is_in_mid_line = !ql_span_ends(chunk, "\n");
+        error = ql_feed(STDOUT_FILENO, class, chunk, reader->is_regular || chunk.length >= SMALLEST_BLOCK_BYTES);
+        if (!error)
+            chunk = ql_reader_chunk(reader);
     }
-    return ql_release_all(QL_ANY_FD);
+    return error;
 }
 
 /* With a class of 0, as under QUIETLOG=0, it only copies. */
 static int filter_files(struct ql_reader *reader, ql_fd_class class)
 {
     int error = 0;
-    while (!error && ql_reader_next_file(reader))
-        error = filter_file(reader, class);
+    for (bool is_in_mid_line = false; !error && ql_reader_next_file(reader);)
+        error = filter_file(reader, class, &is_in_mid_line);
+    if (!error)
+        error = ql_release_all(QL_ANY_FD);
     ql_progress_clear();
     if (error)
         ql_error("cannot write to stdout: %s", strerror(error));
@@ -109,6 +114,7 @@ int ql_filter_command(int count, char **arguments)
     if (given[EXPLAIN]) {
         ql_explain(&reader, stream);
     } else if (founding == QL_FOUNDED) {
+        ql_run.settings.blame = false; /* A log does not say who printed it. */
         ql_runtime_begin();
         status = filter_files(&reader, class_of_stdout(stream));
     } else {

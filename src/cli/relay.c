@@ -114,12 +114,18 @@ static bool collect_children(struct relay *relay, int *status)
     return false;
 }
 
+static void wake(const struct ql_helper *helper)
+{
+    if (getpgid(helper->pid) == getpgrp())
+        kill(helper->pid, SIGCONT);
+}
+
 static void pass_on(const struct relay *relay, const siginfo_t *info)
 {
     int number = info->si_signo;
     if (number == SIGCONT) {
-        kill(relay->witness.pid, SIGCONT);
-        kill(relay->pump.pid, SIGCONT);
+        wake(&relay->witness);
+        wake(&relay->pump);
         if (relay->program_is_stopped)
             kill(relay->program.pid, SIGCONT);
         return;
@@ -159,7 +165,10 @@ static bool flush_output(const struct relay *relay)
     int last_answer = QL_OUTPUT_WAS_LOST;
     for (int answer; (answer = ql_helper_listen(relay->pump.line, -1)) != QL_NO_ANSWER;)
         last_answer = answer;
-    return last_answer == QL_ALL_IS_OUT;
+    /* The closing notes come before the shell's next prompt. */
+    if (last_answer & QL_PUMP_ENDS)
+        waitpid(relay->pump.pid, NULL, 0);
+    return !(last_answer & QL_OUTPUT_WAS_LOST);
 }
 
 static int end_as(int status)
@@ -188,7 +197,7 @@ int ql_relay(char **command)
         return QL_EXIT_CANNOT_START;
     }
     int status = stand_in(&relay);
-    close(relay.witness.line);
+    ql_witness_dismiss(&relay.witness);
     bool is_complete = flush_output(&relay);
     return status == 0 && !is_complete ? QL_EXIT_CANNOT_START : end_as(status);
 }

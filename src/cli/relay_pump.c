@@ -22,6 +22,7 @@ struct pump {
     int resizes;
     pid_t program;
     bool relay_is_stopped;
+    bool is_merged;
     struct ql_relayed *streams;
     bool lends_keys[2];
 };
@@ -66,32 +67,42 @@ static void answer(struct pump *pump)
     bool is_over = !pump->relay_is_stopped;
     ql_relayed_drain(&pump->streams[0]);
     ql_relayed_drain(&pump->streams[1]);
-    /* The closing notes come before the shell's next prompt. */
-    if (is_over && !has_sources(pump))
-        ql_process_end();
     bool has_lost = pump->streams[0].has_lost_output || pump->streams[1].has_lost_output;
-    ql_helper_say(pump->line, has_lost ? QL_OUTPUT_WAS_LOST : QL_ALL_IS_OUT);
+    bool ends = is_over && !has_sources(pump);
+    ql_helper_say(pump->line, (has_lost ? QL_OUTPUT_WAS_LOST : 0) | (ends ? QL_PUMP_ENDS : 0));
+    /* Whoever reads stderr must not wait for a daemon that has only stdout. */
+    if (is_over && !ends && !pump->is_merged && pump->streams[1].source < 0)
+        ql_let_go(STDERR_FILENO);
     if (is_over) {
         close(pump->line);
         pump->line = -1;
     }
 }
 
-/* Returns whether the program is taken to wait for input, so that its unfinished line is a prompt. */
-static bool attend_to_terminals(struct pump *pump)
+static void attend_to_terminals(struct pump *pump)
 {
-    bool awaits_input = false;
     copy_sizes(pump);
     for (int i = 0; i < 2; i++) {
         struct ql_relayed *stream = &pump->streams[i];
-        if (!is_live_terminal(stream))
-            continue;
-        ql_pty_copy_modes(&stream->pty);
-        pump->lends_keys[i] = ql_pty_has_reader(&stream->pty);
-        if (!awaits_input && ql_may_have_prompt() && (pump->lends_keys[i] || ql_pty_real_has_reader(&stream->pty)))
-            awaits_input = ql_input_wait_begin(stream->outer);
+        if (is_live_terminal(stream))
+            ql_pty_copy_modes(&stream->pty);
+        pump->lends_keys[i] = is_live_terminal(stream) && ql_pty_has_reader(&stream->pty);
     }
-    return awaits_input;
+}
+
+/*
+ * Shows an unfinished line as a prompt if the program seems to wait for input. A line editor's echo must not lag.
+ * Returns whether ql_input_wait_end is due.
+ */
+static bool begin_wait_for_input(const struct pump *pump, bool is_idle)
+{
+    for (int i = 0; i < 2 && ql_may_have_prompt(); i++) {
+        const struct ql_relayed *stream = &pump->streams[i];
+        if (is_live_terminal(stream) && (ql_pty_takes_single_keys(&stream->pty) ||
+                                         (is_idle && (pump->lends_keys[i] || ql_pty_real_has_reader(&stream->pty)))))
+            return ql_input_wait_begin(stream->outer);
+    }
+    return false;
 }
 
 static void serve_stream(struct pump *pump, int index, const struct pollfd *watched)
@@ -142,12 +153,18 @@ static bool serve(struct pump *pump)
 
 void ql_pump(int line, pid_t program, struct ql_relayed_pair *pair)
 {
-    struct pump pump = {.line = line, .program = program, .resizes = watch_resizes(), .streams = pair->streams};
+    struct pump pump = {.line = line,
+                        .program = program,
+                        .resizes = watch_resizes(),
+                        .streams = pair->streams,
+                        .is_merged = pair->is_merged};
     ql_run.pid = getpid();
     ql_outlet_become_relay();
     ql_runtime_begin();
     for (bool was_busy = true; pump.line >= 0 || has_sources(&pump);) {
-        bool awaits_input = !was_busy && attend_to_terminals(&pump);
+        if (!was_busy)
+            attend_to_terminals(&pump);
+        bool awaits_input = begin_wait_for_input(&pump, !was_busy);
         was_busy = serve(&pump);
         if (awaits_input)
             ql_input_wait_end();

@@ -14,11 +14,12 @@
 
 enum { CHUNK_BYTES = 64 * 1024, PTY_CAPACITY_BYTES = 128 * 1024, BUFFER_UNIT_BYTES = 1024 };
 
+/* Only the user's own rules are worth the order of the two streams. */
 static bool rules_tell_streams_apart(void)
 {
     const struct ql_config *config = ql_current_config;
     for (const struct ql_rule *rule = config ? config->rules->set.rules : NULL; rule; rule = rule->next)
-        if (rule->streams != QL_ALL_STREAMS)
+        if (!rule->from_pack && rule->streams != QL_ALL_STREAMS)
             return true;
     return false;
 }

@@ -82,6 +82,12 @@ size_t ql_pty_undo_returns(struct ql_pty *pty, char *bytes, size_t length)
     return kept;
 }
 
+bool ql_pty_takes_single_keys(const struct ql_pty *pty)
+{
+    struct termios real;
+    return tcgetattr(pty->real, &real) == 0 && !(real.c_lflag & ICANON) && !is_in_background(pty);
+}
+
 /* A blocked reader holds the terminal's lock for reading, so even a read of nothing would have to wait. */
 static bool has_reader(const char *name)
 {

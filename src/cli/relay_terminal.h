@@ -21,6 +21,8 @@ void ql_pty_copy_modes(struct ql_pty *pty);
 /* Takes out the \r that the pty put before each \n: the real terminal adds its own. Returns the new length. */
 size_t ql_pty_undo_returns(struct ql_pty *pty, char *bytes, size_t length);
 
+/* Whether this job has switched the real terminal's line editing off. */
+bool ql_pty_takes_single_keys(const struct ql_pty *pty);
 /* Whether some process is blocked in reading from the real terminal, or from the pty, as pagers do. */
 bool ql_pty_real_has_reader(const struct ql_pty *pty);
 bool ql_pty_has_reader(const struct ql_pty *pty);

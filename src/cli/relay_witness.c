@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/calendar.h"
@@ -38,4 +39,11 @@ bool ql_witness_also_got(const struct ql_helper *witness, int signal)
         continue; /* An answer that came too late for its question. */
     ql_helper_say(witness->line, signal);
     return ql_helper_listen(witness->line, ANSWER_MS) == true;
+}
+
+void ql_witness_dismiss(const struct ql_helper *witness)
+{
+    /* If it was reaped already, its pid may be another's. */
+    if (waitpid(witness->pid, NULL, WNOHANG) == 0 && kill(witness->pid, SIGKILL) == 0)
+        waitpid(witness->pid, NULL, 0);
 }

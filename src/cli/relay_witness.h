@@ -10,5 +10,6 @@
 /* The witness's whole life. All signals must be blocked. */
 _Noreturn void ql_witness(int line, char **command);
 bool ql_witness_also_got(const struct ql_helper *witness, int signal);
+void ql_witness_dismiss(const struct ql_helper *witness);
 
 #endif

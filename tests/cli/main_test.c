@@ -1,0 +1,90 @@
+/* The frame that all commands share: help, options and errors. */
+#include "support/support.h"
+
+#include "base/version.h"
+
+static void every_command_has_help_with_examples(void **state)
+{
+    const char *const *commands = ARGS("run", "env", "filter", "check", "suggest", "show", "packs", "init");
+    process *overview = RUN(.argv = QUIETLOG("--help"));
+    expect_exit(overview, 0);
+    for (; *commands; commands++) {
+        expect_match(overview->out, formatted("^  %s +[a-z]", *commands));
+        process *p = RUN(.argv = QUIETLOG(*commands, "--help"));
+        expect_exit(p, 0);
+        expect_match(p->out, formatted("^Usage: quietlog %s ", *commands));
+        expect_match(p->out, formatted("^Examples:\n  .*quietlog %s", *commands));
+        expect_bytes(RUN(.argv = QUIETLOG("help", *commands))->out, p->out);
+    }
+}
+
+static void the_version_is_given_anywhere(void **state)
+{
+    expect_text(RUN(.argv = QUIETLOG("--version"))->out, "quietlog " QL_VERSION "\n");
+    expect_text(RUN(.argv = QUIETLOG("filter", "--version"))->out, "quietlog " QL_VERSION "\n");
+}
+
+static void expect_refusal(const char *const *argv, int status, const char *message)
+{
+    process *p = RUN(.argv = argv);
+    expect_exit(p, status);
+    expect_text(p->out, "");
+    expect_contains(p->err, message);
+}
+
+static void a_mistake_is_named_with_its_mend(void **state)
+{
+    expect_refusal(ARGS(command_path()), 2, "Usage: quietlog COMMAND");
+    expect_refusal(QUIETLOG("fitler"), 2, "quietlog: unknown command \"fitler\"; did you mean filter?");
+    expect_refusal(QUIETLOG("python", "train.py"), 2, "quietlog run python");
+    expect_refusal(QUIETLOG("filter", "--dorp=x"), 2, "unknown option --dorp; did you mean --drop?");
+    expect_refusal(QUIETLOG("filter", "--expl"), 2, "did you mean --explain?");
+    expect_refusal(QUIETLOG("filter", "--drop"), 2, "--drop needs a value");
+    expect_refusal(QUIETLOG("filter", "--explain=yes"), 2, "--explain takes no value");
+    expect_refusal(QUIETLOG("run", "--relya", "true"), 125, "did you mean --relay?");
+    expect_refusal(QUIETLOG("run"), 125, "which program?");
+}
+
+static void an_error_cannot_steer_the_terminal(void **state)
+{
+    expect_refusal(QUIETLOG("filter", "a\033[2J\nb"), 1, "cannot read a?[2J?b");
+}
+
+static void options_may_follow_operands_until_two_dashes(void **state)
+{
+    write_file("log", "a\nb\n");
+    write_file("--drop", "c\n");
+    expect_text(RUN(.argv = QUIETLOG("filter", "log", "--drop=a", "--", "--drop"))->out, "b\nc\n");
+}
+
+static void colour_is_for_terminals_that_want_it(void **state)
+{
+    expect_contains(RUN(.argv = QUIETLOG("packs"), .wiring = ON_PTY)->out, "\033[");
+    expect_lacks(RUN(.argv = QUIETLOG("packs"), .wiring = ON_PTY, .env = ENV("NO_COLOR=1"))->out, "\033[");
+    expect_lacks(RUN(.argv = QUIETLOG("packs"))->out, "\033[");
+}
+
+static void a_full_disk_is_an_error(void **state)
+{
+    expect_refusal(ARGS("sh", "-c", "\"$0\" packs > /dev/full", command_path()), 1, "cannot write to stdout");
+}
+
+static void the_commands_own_output_is_never_filtered(void **state)
+{
+    expect_contains(RUN_PRELOADED(.argv = QUIETLOG("packs"), .rules = "drop *")->out, "pytorch");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(every_command_has_help_with_examples),
+        TEST(the_version_is_given_anywhere),
+        TEST(a_mistake_is_named_with_its_mend),
+        TEST(an_error_cannot_steer_the_terminal),
+        TEST(options_may_follow_operands_until_two_dashes),
+        TEST(colour_is_for_terminals_that_want_it),
+        TEST(a_full_disk_is_an_error),
+        TEST(the_commands_own_output_is_never_filtered),
+    };
+    return RUN_TESTS(tests);
+}
