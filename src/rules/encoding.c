@@ -30,3 +30,22 @@ ql_span ql_decode_text(ql_span saved, struct ql_arena *arena)
     }
     return (ql_span){out, length};
 }
+
+#define NO_BREAK_SPACE "\xC2\xA0"
+
+ql_span ql_restore_spaces(ql_span line, struct ql_arena *arena)
+{
+    size_t word = 0;
+    while (ql_is_letter(ql_span_at(line, word)))
+        word++;
+    if (!ql_span_starts(ql_span_from(line, word), NO_BREAK_SPACE) || ql_span_find_byte(line, ' ') != QL_NOT_FOUND)
+        return line;
+    char *out = ql_arena_take(arena, line.length);
+    size_t length = 0;
+    while (out && line.length) {
+        bool is_space = ql_span_starts(line, NO_BREAK_SPACE);
+        out[length++] = (char)(is_space ? ' ' : line.bytes[0]);
+        line = ql_span_from(line, is_space ? strlen(NO_BREAK_SPACE) : 1);
+    }
+    return (ql_span){out, length};
+}

@@ -223,9 +223,15 @@ static void parse_source(struct ql_parser *parser, struct source source, ql_span
     bool has_carriage_returns = ql_span_find_byte(rest, '\r') != QL_NOT_FOUND;
     for (unsigned number = 1; rest.length && !parser->gave_up; number++) {
         ql_span line = take_line(&rest, has_carriage_returns);
+        if (!line.length)
+            continue;
+        line = ql_restore_spaces(line, parser->set->arena);
+        if (!line.bytes) {
+            ql_ruleset_require(parser->set, NULL);
+            return;
+        }
         struct ql_lexer lexer = {parser->set, {source.label, number, line}, ql_trim_blanks(line)};
-        if (line.length)
-            parse_line(parser, &lexer, &source);
+        parse_line(parser, &lexer, &source);
     }
 }
 

@@ -17,6 +17,8 @@ static const struct {
 
 static bool refuse_action(struct ql_lexer *lexer, ql_span word)
 {
+    if (ql_span_starts(word, "\x1b["))
+        return QL_REFUSE(lexer, word.bytes, "this is a terminal's colour code; save the file without colours");
     struct ql_spelling spelling = {.typed = word};
     for (size_t i = 0; i < QL_COUNT(actions); i++)
         ql_spelling_offer(&spelling, actions[i].word);

@@ -91,6 +91,8 @@ TEST(a_pattern_reaches_pcre2_as_typed)
         {"drop /usr/lib/x.py", "/usr/lib/x.py"},
         {"drop changed log level", "changed log level"},
         {"drop voil\u00e0", "voil\u00e0"},
+        {"drop \"1\u00A0kB\"", "1\u00A0kB"},
+        {"drop\u00A0\"a\u00A0b\"\u00A0nocase", "a b"},
         {"drop * # all", ""},
     };
     for (size_t i = 0; i < QL_COUNT(cases); i++)

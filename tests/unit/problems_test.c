@@ -41,6 +41,7 @@ TEST(a_bad_statement_is_refused)
         {"# one\n\n  dorp \"x\"", "3:3", "did you mean drop?"},
         {"hide \"x\"", "1:1", "start the line with drop"},
         {"drop\"x\"", "1:1", "a space"},
+        {"\x1b[32mdrop x", "1:1", "without colours"},
         {"drop", "1:5", "pattern is missing"},
         {"drop # x", "1:6", "pattern is missing"},
         {"drop \"\"", "1:7", "write * for every line"},
