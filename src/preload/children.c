@@ -4,6 +4,7 @@
 #include "preload/hooks.h"
 #include "run/run.h"
 #include "runtime/lifecycle.h"
+#include "runtime/release.h"
 #include "runtime/timer.h"
 #include "sys/kernel.h"
 
@@ -171,6 +172,23 @@ FILE *ql_hook_popen(const char *command, const char *mode)
 {
     ql_before_child();
     return REAL(popen)(command, mode);
+}
+
+/* The parent leaves by an _exit inside libc, and takes its other threads with it. */
+int ql_hook_daemon(int keeps_directory, int keeps_streams)
+{
+    if (ql_is_ready())
+        ql_release_all(QL_ANY_FD);
+    return REAL(daemon)(keeps_directory, keeps_streams);
+}
+
+/* It runs no fork handlers. The child finds out by the canary. */
+pid_t ql_hook__Fork(void)
+{
+    if (!REAL(_Fork))
+        return (pid_t)ql_with_errno(-ENOSYS);
+    ql_before_child();
+    return REAL(_Fork)();
 }
 
 /* Entering a user or mount namespace fails in a process with a second thread. */

@@ -1,8 +1,11 @@
 /* The calls that write from memory. */
 #include "preload/hooks.h"
+
 #include "runtime/funnel.h"
 #include "runtime/lifecycle.h"
 #include "sys/kernel.h"
+#include <netdb.h>
+#include <unistd.h>
 
 enum { SMALL_TEXT_BYTES = 512, AT_CURRENT_POSITION = -1, UNCHECKED = -1 };
 
@@ -101,4 +104,11 @@ int ql_hook___dprintf_chk(int fd, int checks, const char *format, ...)
     int result = print_to_descriptor(fd, checks, format, args);
     va_end(args);
     return result;
+}
+
+/* It writes with a writev inside libc. */
+void ql_hook_herror(const char *prefix)
+{
+    bool has_prefix = prefix && *prefix;
+    ql_hook_dprintf(STDERR_FILENO, "%s%s%s\n", has_prefix ? prefix : "", has_prefix ? ": " : "", hstrerror(h_errno));
 }

@@ -12,8 +12,7 @@ enum ql_lineage_flag {
     QL_STARTED_APART = 1 << 2,        /* other machines or first processes may belong to the same family */
     QL_IS_RANK = 1 << 3,
     QL_IS_RELAYED = 1 << 4,
-    QL_NEEDS_ORIGIN = 1 << 5,       /* stdout must not mix the text of several callers */
-    QL_FOUNDER_IS_OUTSIDE = 1 << 6, /* a shell without the library, after `quietlog env` */
+    QL_NEEDS_ORIGIN = 1 << 5, /* stdout must not mix the text of several callers */
 };
 
 enum ql_role {

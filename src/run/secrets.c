@@ -66,23 +66,43 @@ static bool is_separator(char c)
     return c && strchr(" \t\n=&?,;{}\"'", c);
 }
 
-/* A quoted value ends at its quote. In a shell script or URL a bare one ends at a separator; else it is all the rest.
- */
-static size_t secret_length(ql_span rest, bool stands_alone)
+/* A quoted value ends at its quote; a bare one at the first of `enders`. */
+static size_t secret_length(ql_span rest, const char *enders)
 {
     char quote = ql_span_at(rest, 0);
     size_t length = 1;
     if (quote == '"' || quote == '\'')
         return ql_min(ql_span_find_byte(ql_span_from(rest, 1), quote), rest.length) + 2;
-    while (length < rest.length && (stands_alone || !strchr(" \t\n&;", rest.bytes[length])))
+    while (length < rest.length && !strchr(enders, rest.bytes[length]))
         length++;
     return length;
+}
+
+/* A flag's value is all the rest of its argument, a header's is its line, and one in a script or URL is a word. */
+static const char *enders_after(ql_span name, ql_span argument)
+{
+    if (ql_span_ends(name, ":"))
+        return "\"'\n";
+    return name.bytes == argument.bytes && name.bytes[0] == '-' ? "" : " \t\n&;";
+}
+
+/* A URL's password may hold separators, so such a word reaches at least to its at sign. */
+static size_t word_length(ql_span text)
+{
+    size_t length = 0;
+    while (length < text.length && !is_separator(text.bytes[length]))
+        length++;
+    size_t scheme_end = ql_span_find(ql_span_first(text, length), QL_SPAN("://"));
+    for (size_t i = scheme_end; i != QL_NOT_FOUND && i + 3 < text.length && !strchr("/ \t\n\"'", text.bytes[i + 3]);
+         i++)
+        length = text.bytes[i + 3] == '@' && i + 4 > length ? i + 4 : length;
+    return length ? length : 1;
 }
 
 /* What stands between a secret's name and its value: "=", the blank after a flag, or a JSON or header's colon. */
 static size_t lead_in_length(ql_span name, ql_span rest)
 {
-    size_t length = ql_span_starts(rest, "\":") ? 2 : 0;
+    size_t length = ql_span_starts(rest, "\":") || ql_span_starts(rest, "':") ? 2 : 0;
     if (ql_span_at(rest, 0) == '=')
         return 1;
     if (!length && name.bytes[0] != '-' && !ql_span_ends(name, ":") && !ql_span_is_nocase(name, "bearer"))
@@ -101,10 +121,7 @@ void ql_add_masked(struct ql_text *out, ql_span text, bool *next_is_secret)
         return;
     }
     for (ql_span rest = text; rest.length;) {
-        size_t length = 0;
-        while (length < rest.length && !is_separator(rest.bytes[length]))
-            length++;
-        ql_span word = ql_span_first(rest, length ? length : 1);
+        ql_span word = ql_span_first(rest, word_length(rest));
         rest = ql_span_from(rest, word.length);
         if (looks_like_a_token(word))
             ql_text_add(out, QL_SPAN("***"));
@@ -117,8 +134,7 @@ void ql_add_masked(struct ql_text *out, ql_span text, bool *next_is_secret)
         if (lead_in && lead_in < rest.length) {
             ql_text_format(out, "%.*s***", QL_SPAN_ARGS(ql_span_first(rest, lead_in)));
             rest = ql_span_from(rest, lead_in);
-            rest = ql_span_from(rest, secret_length(rest, word.bytes == text.bytes && word.bytes[0] != '$' &&
-                                                              (word.bytes[0] == '-' || ql_span_ends(word, ":"))));
+            rest = ql_span_from(rest, secret_length(rest, enders_after(word, text)));
         }
     }
 }

@@ -1,6 +1,7 @@
 #include "runtime/lane.h"
 
 #include <pthread.h>
+#include <stdio.h>
 
 #include "runtime/batch.h"
 #include "runtime/outlet.h"
@@ -14,11 +15,14 @@ enum { MAX_HANDLER_STACK_BYTES = 512 * 1024 };
 _Atomic(struct ql_lane *) ql_lanes;
 static pthread_key_t thread_end_key;
 static bool has_key;
+static uintptr_t stdio_locks[QL_STREAM_COUNT]; /* noted early: the host may later point stdout at a FILE and free it */
 
 void ql_lanes_begin(void (*on_thread_end)(void *))
 {
     /* Made this early, the key is among the first 32, for which pthread_setspecific never allocates. */
     has_key = pthread_key_create(&thread_end_key, on_thread_end) == 0;
+    stdio_locks[QL_STDOUT] = (uintptr_t)stdout->_lock;
+    stdio_locks[QL_STDERR] = (uintptr_t)stderr->_lock;
 }
 
 static void clear_channel(struct ql_channel *channel)
@@ -146,6 +150,13 @@ void ql_lanes_after_fork(bool config_was_abandoned)
         lane->next = ql_lanes;
         ql_lanes = lane;
     }
+}
+
+bool ql_is_about_to_go_on(const struct ql_lane *lane)
+{
+    struct ql_thread_wait wait = ql_thread_wait_of(lane->tid);
+    return wait.is_runnable ||
+           (wait.futex && (wait.futex == stdio_locks[QL_STDOUT] || wait.futex == stdio_locks[QL_STDERR]));
 }
 
 bool ql_channel_is_unflushed(const struct ql_channel *channel)

@@ -100,6 +100,9 @@ void ql_lanes_recover(void);
 void ql_lanes_give_up_own(void);
 void ql_lanes_after_fork(bool config_was_abandoned);
 
+/* Whether its thread runs, waits for a processor, or waits for its turn at a FILE, rather than resting in mid-line. */
+bool ql_is_about_to_go_on(const struct ql_lane *lane);
+
 void ql_lane_adopt_current_config(struct ql_lane *lane);
 /* Starts a write or release on the channel, which has its descriptor. */
 void ql_lane_aim(struct ql_lane *lane, struct ql_channel *channel, enum ql_occasion occasion);

@@ -53,7 +53,7 @@ bool ql_passes_on(const struct ql_lane *lane, enum ql_stream stream)
 
 void ql_find_origin(char name[QL_ORIGIN_BYTES])
 {
-    const char *path = ql_calling_object();
+    const char *path = is_relay ? "" : ql_calling_object();
     struct ql_text text = ql_text_in(name, QL_ORIGIN_BYTES);
     if (path)
         ql_text_add(&text, *path ? ql_span_base_name(ql_span_of(path)) : ql_run.program);
@@ -211,7 +211,12 @@ static void retired(struct ql_speaker *speaker, const struct ql_live_rule *live)
 
 static void look_for_ticket(struct ql_outlet *outlet, const struct ql_unit *unit)
 {
-    outlet->speaker.passes_on = ql_ticket_take(unit->bytes);
+    /* The ticket is for the line without the label that --blame put before it. */
+    ql_span line = ql_without_line_ends(unit->bytes);
+    size_t label_end =
+        ql_run.settings.blame && ql_span_at(line, 0) == '[' ? ql_span_find(line, QL_SPAN("] ")) : QL_NOT_FOUND;
+    outlet->speaker.passes_on =
+        (label_end != QL_NOT_FOUND && ql_ticket_take(ql_span_from(line, label_end + 2))) || ql_ticket_take(line);
 }
 
 void ql_outlet_become_relay(void)

@@ -116,10 +116,22 @@ void ql_release_before_abort(void)
     ql_backlog_hurry(false);
 }
 
+static void release_of_resting_thread(struct ql_lane *lane)
+{
+    if (!lane->needs_timer || !ql_lock_take(&lane->lock, QL_NO_WAIT))
+        return;
+    for (struct ql_channel *channel = lane->channels; channel < lane->channels + QL_STREAM_COUNT; channel++)
+        if (channel->deadline && !ql_channel_is_unflushed(channel) && !ql_is_about_to_go_on(lane))
+            ql_release_channel(lane, channel, QL_RELEASE_IF_SEEN);
+    ql_lock_release(&lane->lock);
+}
+
 void ql_release_before_child(void)
 {
     for (enum ql_buffer buffer = 0; buffer < QL_BUFFER_KINDS; buffer++)
         release_lane(ql_torn_lane(buffer), QL_ANY_FD);
     ql_release_own(0, QL_MAX_NESTING);
+    QL_EACH_LANE (lane)
+        release_of_resting_thread(lane);
     ql_batch_finish();
 }

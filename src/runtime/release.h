@@ -14,7 +14,7 @@ int ql_release_all(int fd);
 void ql_release_before_abort(void);
 /* Of this thread's lanes from `first_depth` to before `end_depth`. */
 void ql_release_own(unsigned first_depth, unsigned end_depth);
-/* Before another process prints: this thread's text and the buffers'. Other threads finish their lines in peace. */
+/* Before another process prints. A thread that is busy with a line finishes it in peace. */
 void ql_release_before_child(void);
 
 #endif

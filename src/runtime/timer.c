@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 
 #include "base/calendar.h"
@@ -31,18 +30,9 @@ static atomic_bool is_retired;
 static atomic_int is_dismissed; /* an int, to be a futex */
 static atomic_int last_tid;
 
-static bool is_stdio_lock(uintptr_t address)
-{
-    return address && (address == (uintptr_t)stdout->_lock || address == (uintptr_t)stderr->_lock);
-}
-
-/* A thread that waits for a processor, or for its turn at the FILE, is in mid-line through no wish of its own. */
 static bool is_starved(const struct ql_lane *lane, const struct ql_channel *channel)
 {
-    if (ql_thread_cpu_ns(lane->tid) - channel->cpu_ns_when_seen > QL_NS_PER_MS)
-        return false;
-    struct ql_thread_wait wait = ql_thread_wait_of(lane->tid);
-    return wait.is_runnable || is_stdio_lock(wait.futex);
+    return ql_thread_cpu_ns(lane->tid) - channel->cpu_ns_when_seen <= QL_NS_PER_MS && ql_is_about_to_go_on(lane);
 }
 
 static bool is_due(const struct ql_lane *lane, struct ql_channel *channel, uint64_t now_ms)
