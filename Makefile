@@ -18,10 +18,15 @@ COMPILE = $(CC) -std=gnu11 $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) -fPIC -fv
 # Old glibc keeps threads and dlsym in libraries of their own. Lazy binding would need kilobytes of a host's stack.
 LINK = $(CC) $(LTO) $(CFLAGS) $(LDFLAGS) -pthread -static-libgcc -Wl,-z,now,-z,relro,--gc-sections,--as-needed
 
-objects_of = $(patsubst src/%,$(BUILD)/obj/%.o,$(wildcard $(foreach layer,$(1),src/$(layer)/*.c src/$(layer)/*.S)))
+sources_of = $(wildcard $(foreach layer,$(1),src/$(layer)/*.c src/$(layer)/*.S))
+objects_of = $(patsubst src/%,$(BUILD)/obj/%.o,$(call sources_of,$(1)))
+# Without LTO: each unit test would otherwise optimise the whole engine again as it links.
+PLAIN := $(BUILD)/$(if $(LTO),plain,obj)
+plain_objects_of = $(patsubst src/%,$(PLAIN)/%.o,$(call sources_of,$(1)))
+ENGINE_LAYERS := base rules match engine
+RUNTIME_LAYERS := $(ENGINE_LAYERS) sys run runtime
 PACKS := $(sort $(wildcard rules/*.rules))
-ENGINE_OBJECTS := $(call objects_of,base rules match engine) $(BUILD)/obj/packs-lean.o $(BUILD)/obj/packs-whole.o
-RUNTIME_OBJECTS := $(ENGINE_OBJECTS) $(call objects_of,sys run runtime)
+PACK_OBJECTS := $(BUILD)/obj/packs-lean.o $(BUILD)/obj/packs-whole.o
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
@@ -34,23 +39,27 @@ $(BUILD)/obj/%.o: src/% Makefile
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 
+$(BUILD)/plain/%.o: src/% Makefile
+	@mkdir -p $(@D)
+	$(COMPILE) -fno-lto -c $< -o $@
+
 $(BUILD)/obj/packs-%.o: $(PACKS) scripts/embed-packs rules Makefile
 	@mkdir -p $(@D)
 	scripts/embed-packs $* $(PACKS) > $(@:.o=.c)
-	$(COMPILE) -c $(@:.o=.c) -o $@
+	$(COMPILE) -fno-lto -c $(@:.o=.c) -o $@
 
 $(BUILD)/exports.map: src/preload/exports.map.in src/preload/hooks.def
 	@mkdir -p $(@D)
 	$(CC) -E -P -x c -iquote src $< -o $@
 
 # Renamed into place: writing over a library that is mapped crashes its hosts.
-$(BUILD)/libquietlog.so: $(call objects_of,preload) $(RUNTIME_OBJECTS) $(BUILD)/exports.map
+$(BUILD)/libquietlog.so: $(call objects_of,preload $(RUNTIME_LAYERS)) $(PACK_OBJECTS) $(BUILD)/exports.map
 	$(LINK) -shared -Wl,-soname,libquietlog.so,-z,nodelete,--exclude-libs,ALL,--version-script,$(BUILD)/exports.map \
 		$(filter %.o,$^) $(PCRE2_LIBS) -ldl -o $@.new
 	mv -f $@.new $@
 
 # Exports quietlog_is_the_command, by which a preloaded library knows to leave it alone.
-$(BUILD)/quietlog: $(call objects_of,cli) $(RUNTIME_OBJECTS)
+$(BUILD)/quietlog: $(call objects_of,cli $(RUNTIME_LAYERS)) $(PACK_OBJECTS)
 	$(LINK) -rdynamic $^ $(PCRE2_LIBS) -ldl -o $@
 
 # The command finds the library in ../lib. Only another place is compiled in, so a new PREFIX rebuilds nothing.
@@ -86,7 +95,8 @@ $(BUILD)/obj/tests/%.o: tests/% Makefile
 	@mkdir -p $(@D)
 	$(COMPILE) -fno-lto -iquote tests -c $< -o $@
 
-$(BUILD)/tests/unit/%_test: $(BUILD)/obj/tests/unit/%_test.c.o $(call helpers_in,unit) $(RUNTIME_OBJECTS)
+$(BUILD)/tests/unit/%_test: $(BUILD)/obj/tests/unit/%_test.c.o $(call helpers_in,unit) \
+		$(call plain_objects_of,$(RUNTIME_LAYERS)) $(PACK_OBJECTS)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(PCRE2_LIBS) -lcmocka -ldl -o $@
 
@@ -127,6 +137,7 @@ test-packs: all
 
 test-docs: all
 	tests/docs/run-examples $(BUILD) README.md docs/*.md
+	tests/docs/man-matches-help $(BUILD)/quietlog docs/man/quietlog.1
 
 # Sanitizers and fuzzers. Each has a build of its own, inside this one.
 
@@ -155,8 +166,8 @@ fuzz: ## each libFuzzer target for FUZZ_SECONDS
 
 fuzzers: $(FUZZERS:=.run)
 
-$(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/obj/tests/fuzz/%_fuzz.c.o \
-		$(foreach helper,heap parsed rig,$(BUILD)/obj/tests/unit/$(helper).c.o) $(ENGINE_OBJECTS)
+$(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/obj/tests/fuzz/%_fuzz.c.o $(call objects_of,$(ENGINE_LAYERS)) $(PACK_OBJECTS) \
+		$(foreach helper,heap parsed rig,$(BUILD)/obj/tests/unit/$(helper).c.o)
 	@mkdir -p $(@D)
 	$(LINK) -fsanitize=fuzzer $^ $(PCRE2_LIBS) -o $@
 
@@ -181,7 +192,7 @@ $(DEPS)/%/fetched: scripts/fetch-dependency
 
 portable: $(DEPS)/toolchain/fetched ## both binaries for glibc 2.17 and later, in build/portable; needs micromamba
 	$(MAKE) BUILD=$(PORTABLE) CC=$(TOOLCHAIN)/bin/$(CONDA_TARGET)-gcc CPPFLAGS=-I$(TOOLCHAIN)/include \
-		PCRE2_LIBS=$(TOOLCHAIN)/lib/libpcre2-8.a UNUSUAL_LIBDIR= all
+		PCRE2_LIBS=$(TOOLCHAIN)/lib/libpcre2-8.a all
 
 test-glibc: test-glibc-2.17 test-glibc-2.28 test-glibc-2.39 test-glibc-system ## the portable build on each glibc
 
@@ -244,12 +255,11 @@ lint-shell:
 	zsh -n scripts/completion/quietlog.zsh
 
 lint-man:
-	mandoc -T lint docs/man/*
+	cd docs/man && mandoc -T lint *
 
-lint-structure:
-	$(MAKE) BUILD=$(BUILD)/plain LTO= all
-	scripts/check-layers $(BUILD)/plain/obj
-	scripts/check-exports $(BUILD)/plain/libquietlog.so
+lint-structure: $(call plain_objects_of,$(RUNTIME_LAYERS) preload cli) $(BUILD)/libquietlog.so
+	scripts/check-layers $(PLAIN)
+	scripts/check-exports $(BUILD)/libquietlog.so
 
 lint-tidy: $(patsubst %,$(BUILD)/tidy/%.passed,$(filter-out %.h,$(CODE)))
 
@@ -265,11 +275,14 @@ format: ## rewrites the code in the project's style
 
 # Installing and packaging.
 
-.PHONY: install uninstall dist test-install
+.PHONY: install install-portable uninstall dist test-install
 export PREFIX DESTDIR BINDIR LIBDIR INCLUDEDIR DATADIR
 
 install: all ## into PREFIX (/usr/local), under DESTDIR if that is set
 	@scripts/install-files install $(BUILD)
+
+install-portable: portable ## the same with the portable build, which needs no compiler on the machine
+	@scripts/install-files install $(PORTABLE)
 
 uninstall: ## removes what install put there
 	@scripts/install-files uninstall $(BUILD)
@@ -287,4 +300,4 @@ clean: ## removes what was built or downloaded
 help: ## this list
 	@sed -n 's/^\([a-z0-9.-]*\):.*## /\1\t/p' Makefile | expand -t 18
 
--include $(wildcard $(BUILD)/obj/*.d $(BUILD)/obj/*/*.d $(BUILD)/obj/tests/*/*.d)
+-include $(wildcard $(BUILD)/obj/*.d $(BUILD)/obj/*/*.d $(BUILD)/plain/*/*.d $(BUILD)/obj/tests/*/*.d)
