@@ -55,16 +55,32 @@ void ql_publish(const char **copy, const char *name, ql_span value, struct ql_ar
     environ = longer;
 }
 
+static bool is_separator(char c, const char *separators)
+{
+    while (*separators && *separators != c)
+        separators++;
+    return *separators != '\0';
+}
+
+/* Not strcspn: its tables would cost every starting process a page fault. */
+static size_t entry_length(const char *text, const char *separators)
+{
+    size_t length = 0;
+    while (text[length] && !is_separator(text[length], separators))
+        length++;
+    return length;
+}
+
 void ql_publish_absolute(const char **copy, const char *name, const char *separators, bool bare_names_stay,
                          const char *directory, struct ql_arena *arena)
 {
     const char *rest = ql_env_find(copy, ql_span_of(name));
     /* A directory with a separator in its name would be read as two entries. */
-    if (!rest || directory[0] != '/' || strpbrk(directory, separators))
+    if (!rest || directory[0] != '/' || directory[entry_length(directory, separators)])
         return;
     size_t entry_count = 1;
-    for (const char *c = rest; (c = strpbrk(c, separators)); c++)
-        entry_count++;
+    for (const char *c = rest; *c; c++)
+        entry_count += is_separator(*c, separators);
     size_t capacity = strlen(rest) + entry_count * (strlen(directory) + 1) + 1;
     char *buffer = ql_arena_take(arena, capacity);
     if (!buffer)
@@ -72,7 +88,7 @@ void ql_publish_absolute(const char **copy, const char *name, const char *separa
     struct ql_text value = ql_text_in(buffer, capacity);
     bool changed = false;
     while (*rest) {
-        ql_span entry = {rest, strcspn(rest, separators)};
+        ql_span entry = {rest, entry_length(rest, separators)};
         bool is_for_loader = bare_names_stay && (*rest == '$' || ql_span_find_byte(entry, '/') == QL_NOT_FOUND);
         rest += entry.length;
         if (entry.length && entry.bytes[0] != '/' && !is_for_loader) {

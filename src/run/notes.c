@@ -12,7 +12,7 @@
 enum { QUEUE_BYTES = 16 * 1024, KEPT_STDERR_FLOOR = 32 };
 
 atomic_bool ql_notes_are_queued;
-static char queue[QUEUE_BYTES];
+QL_BULKY static char queue[QUEUE_BYTES];
 static size_t queued_bytes; /* under ql_exclusive_enter */
 static atomic_bool is_flushing;
 static int kept_stderr = -1;

@@ -5,13 +5,14 @@
 #include "run/identity.h"
 #include "run/run.h"
 #include "sys/files.h"
+#include "sys/os.h"
 #include "sys/process.h"
 
-_Atomic ql_fd_class ql_fd_classes[QL_TRACKED_FDS];
+QL_BULKY _Atomic ql_fd_class ql_fd_classes[QL_TRACKED_FDS];
 
 /* What outlasts ql_fd_forget. */
 enum { WAS_LOG = 1, COPY_OF_STDOUT = 2, COPY_OF_STDERR = 4 };
-static atomic_uchar memories[QL_TRACKED_FDS];
+QL_BULKY static atomic_uchar memories[QL_TRACKED_FDS];
 
 enum { KIND_FLAGS = QL_FD_DATA | QL_FD_LOG | QL_FD_AWAITS_TEE | QL_FD_PRIVATE };
 static atomic_int highest_classified;

@@ -6,11 +6,12 @@
 
 #include "runtime/thread.h"
 #include "sys/files.h"
+#include "sys/os.h"
 
 enum { FINISH_WAIT_MS = 100 };
 
 static struct ql_lock lock;
-static struct ql_backlog batch;
+QL_BULKY static struct ql_backlog batch;
 static atomic_bool has_text;
 static atomic_bool is_eager;
 static atomic_uint flush_count;

@@ -9,6 +9,7 @@
 #include "sys/clock.h"
 #include "sys/files.h"
 #include "sys/kernel.h"
+#include "sys/os.h"
 
 enum {
     MAX_SLOTS = 64,
@@ -24,8 +25,8 @@ struct slot {
     _Atomic uint64_t checked_ms;
 };
 
-static _Atomic uint64_t keys[MAX_SLOTS];
-static struct slot slots[MAX_SLOTS];
+QL_BULKY static _Atomic uint64_t keys[MAX_SLOTS];
+QL_BULKY static struct slot slots[MAX_SLOTS];
 static atomic_bool has_any;
 
 int ql_append_unnoticed(int fd, ql_span bytes)

@@ -4,6 +4,7 @@
 #include "runtime/lifecycle.h"
 #include "runtime/release.h"
 #include "sys/next.h"
+#include "sys/os.h"
 #include "sys/process.h"
 
 /* The kernel passes three arguments to either kind of handler on both processors, so one type serves. */
@@ -18,7 +19,7 @@ struct hosts_setting {
     _Atomic(void (*)(void)) restorer;
 };
 
-static struct hosts_setting settings[NSIG];
+QL_BULKY static struct hosts_setting settings[NSIG];
 static atomic_bool stands_by;
 
 static void stand_in_for_default(int signal)

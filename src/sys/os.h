@@ -11,6 +11,9 @@ extern const struct ql_platform ql_os;
 /* One word or struct in the static TLS block: reaching it never allocates. */
 #define QL_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
+/* For a large zeroed static. The linker puts these last, so the small ones share one page and start-up one fault. */
+#define QL_BULKY __attribute__((section(".bss.zz_bulky")))
+
 /* NULL on failure. Pages cost nothing until they are touched. */
 void *ql_map(size_t bytes);
 void ql_unmap(void *memory, size_t bytes);
