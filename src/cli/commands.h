@@ -5,9 +5,9 @@
 int ql_run_command(int count, char **arguments);
 int ql_env_command(int count, char **arguments);
 int ql_filter_command(int count, char **arguments);
-int ql_check_command(int count, char **arguments) __attribute__((weak));
-int ql_suggest_command(int count, char **arguments) __attribute__((weak));
-int ql_show_command(int count, char **arguments) __attribute__((weak));
+int ql_check_command(int count, char **arguments);
+int ql_suggest_command(int count, char **arguments);
+int ql_show_command(int count, char **arguments);
 int ql_packs_command(int count, char **arguments);
 int ql_init_command(int count, char **arguments);
 

@@ -61,24 +61,24 @@ static bool make_private_directory(const char *path)
            status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH));
 }
 
-static bool replace_by_link(char path[PATH_MAX])
+static bool replace_by_link(char library[PATH_MAX])
 {
     const char *const parents[] = {getenv("TMPDIR"), "/tmp", "/var/tmp"};
     for (size_t i = 0; i < QL_COUNT(parents); i++) {
         if (!parents[i] || !suits_loader(parents[i]))
             continue;
         char *directory = ql_format("%s/quietlog-%u", parents[i], geteuid());
-        char *link = ql_format("%s/libquietlog-%016lx.so", directory, ql_hash_span(0, ql_span_of(path)));
-        bool is_linked = make_private_directory(directory) && ql_replace_link(link, path) == 0;
+        char *link = ql_format("%s/libquietlog-%016lx.so", directory, ql_hash_span(0, ql_span_of(library)));
+        bool is_linked = make_private_directory(directory) && ql_replace_link(link, library) == 0;
         if (is_linked)
-            snprintf(path, PATH_MAX, "%s", link);
+            snprintf(library, PATH_MAX, "%s", link);
         free(link);
         free(directory);
         if (is_linked)
             return true;
     }
     ql_error("LD_PRELOAD cannot hold the space, colon or $ in %s, and no link to it can be made in /tmp; move it",
-             path);
+             library);
     return false;
 }
 

@@ -46,7 +46,7 @@ static const struct command *command_named(const char *name)
 {
     struct ql_spelling spelling = {.typed = ql_span_of(name)};
     for (size_t i = 0; i < QL_COUNT(commands); i++) {
-        if (strcmp(name, commands[i].name) == 0 && commands[i].run)
+        if (strcmp(name, commands[i].name) == 0)
             return &commands[i];
         ql_spelling_offer(&spelling, commands[i].name);
     }

@@ -22,7 +22,6 @@ struct pump {
     int resizes;
     pid_t program;
     bool relay_is_stopped;
-    bool is_merged;
     struct ql_relayed *streams;
     bool lends_keys[2];
 };
@@ -70,9 +69,6 @@ static void answer(struct pump *pump)
     bool has_lost = pump->streams[0].has_lost_output || pump->streams[1].has_lost_output;
     bool ends = is_over && !has_sources(pump);
     ql_helper_say(pump->line, (has_lost ? QL_OUTPUT_WAS_LOST : 0) | (ends ? QL_PUMP_ENDS : 0));
-    /* Whoever reads stderr must not wait for a daemon that has only stdout. */
-    if (is_over && !ends && !pump->is_merged && pump->streams[1].source < 0)
-        ql_let_go(STDERR_FILENO);
     if (is_over) {
         close(pump->line);
         pump->line = -1;
@@ -153,14 +149,11 @@ static bool serve(struct pump *pump)
 
 void ql_pump(int line, pid_t program, struct ql_relayed_pair *pair)
 {
-    struct pump pump = {.line = line,
-                        .program = program,
-                        .resizes = watch_resizes(),
-                        .streams = pair->streams,
-                        .is_merged = pair->is_merged};
+    struct pump pump = {.line = line, .program = program, .resizes = watch_resizes(), .streams = pair->streams};
     ql_run.pid = getpid();
     ql_outlet_become_relay();
     ql_runtime_begin();
+    bool has_stderr = true;
     for (bool was_busy = true; pump.line >= 0 || has_sources(&pump);) {
         if (!was_busy)
             attend_to_terminals(&pump);
@@ -168,6 +161,12 @@ void ql_pump(int line, pid_t program, struct ql_relayed_pair *pair)
         was_busy = serve(&pump);
         if (awaits_input)
             ql_input_wait_end();
+        /* Whoever reads stderr must not wait for a daemon that has kept only stdout. */
+        if (pump.line < 0 && !pair->is_merged && pair->streams[0].source >= 0 && pair->streams[1].source < 0 &&
+            has_stderr) {
+            ql_let_go(STDERR_FILENO);
+            has_stderr = false;
+        }
     }
     ql_process_end();
     _exit(0);

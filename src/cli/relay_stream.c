@@ -51,7 +51,7 @@ bool ql_relayed_open(struct ql_relayed_pair *pair)
     }
     pair->is_merged =
         is_open[0] && is_open[1] && places[0].identity == places[1].identity && !rules_tell_streams_apart();
-    for (int i = 0; i < 2 - pair->is_merged; i++)
+    for (int i = 0; i < (pair->is_merged ? 1 : 2); i++)
         if (is_open[i] && !open_stream(&pair->streams[i], places[i].is_terminal))
             return false;
     if (pair->is_merged)

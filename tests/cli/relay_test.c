@@ -10,7 +10,7 @@
 #define UNSEEN(script) "--relay", "env", "-u", "LD_PRELOAD", "sh", "-c", script
 #define RELAYED(script) QUIETLOG("run", "--drop", "noise", UNSEEN(script))
 /* Traps run between commands. */
-#define IDLING "echo ready; while :; do sleep 0.05; done"
+#define THEN_IDLE(script) formatted("%s; echo ready; while :; do sleep 0.05; done", script)
 
 static const char c_source[] = "#include <stdio.h>\nint main(void) { puts(\"noise\"); puts(\"a\"); return 3; }\n";
 
@@ -154,9 +154,17 @@ static void a_daemon_is_neither_waited_for_nor_cut_off(void **state)
     expect_text(finish(p)->out, "early\nlate\n");
 }
 
+static void a_daemon_holds_only_the_stream_that_it_kept(void **state)
+{
+    const char *script = "mkfifo go; \"$0\" run --relay sh -c '(exec 2>&-; read x < go; echo late) &' 2>&1 > out |"
+                         "{ cat; echo > go; }";
+    expect_exit(RUN(.argv = ARGS("sh", "-c", script, command_path())), 0);
+    await_file("out", "late\n");
+}
+
 static void a_signal_for_the_relay_reaches_the_program(void **state)
 {
-    process *p = START(.argv = RELAYED("trap 'echo got' USR1; " IDLING));
+    process *p = START(.argv = RELAYED(THEN_IDLE("trap 'echo got' USR1")));
     await_out(p, "ready\n");
     send_signal(p, SIGUSR1);
     await_out(p, "got\n");
@@ -181,7 +189,7 @@ static void a_signal_for_the_group_reaches_the_program_once(void **state)
 
 static void killing_the_relay_kills_the_program(void **state)
 {
-    process *p = START(.argv = RELAYED(IDLING));
+    process *p = START(.argv = RELAYED(THEN_IDLE(":")));
     await_out(p, "ready\n");
     send_signal(p, SIGKILL);
     expect_signal(finish(p), SIGKILL);
@@ -218,7 +226,7 @@ static void ctrl_z_and_fg_work(void **state)
 
 static void the_terminals_size_follows(void **state)
 {
-    process *p = START(.argv = RELAYED("trap 'stty size <&1' WINCH; stty size <&2; " IDLING), .wiring = ON_PTY);
+    process *p = START(.argv = RELAYED(THEN_IDLE("trap 'stty size <&1' WINCH; stty size <&2")), .wiring = ON_PTY);
     await_out(p, "24 80\nready\n");
     assert_int_equal(ioctl(p->input_fd, TIOCSWINSZ, &(struct winsize){.ws_row = 30, .ws_col = 100}), 0);
     await_out(p, "30 100\n");
@@ -286,6 +294,7 @@ int main(void)
         TEST(a_closed_stream_stays_closed),
         TEST(lost_output_is_reported),
         TEST(a_daemon_is_neither_waited_for_nor_cut_off),
+        TEST(a_daemon_holds_only_the_stream_that_it_kept),
         TEST(a_signal_for_the_relay_reaches_the_program),
         TEST(a_signal_for_the_group_reaches_the_program_once),
         TEST(killing_the_relay_kills_the_program),
