@@ -52,10 +52,11 @@ $(BUILD)/exports.map: src/preload/exports.map.in src/preload/hooks.def
 	@mkdir -p $(@D)
 	$(CC) -E -P -x c -iquote src $< -o $@
 
-# Renamed into place: writing over a library that is mapped crashes its hosts.
+# Renamed into place: writing over a library that is mapped crashes its hosts. Sorted sections put the QL_BULKY
+# statics last; that and noseparate-code mean fewer mappings and page faults as each process starts.
 $(BUILD)/libquietlog.so: $(call objects_of,preload $(RUNTIME_LAYERS)) $(PACK_OBJECTS) $(BUILD)/exports.map
 	$(LINK) -shared -Wl,-soname,libquietlog.so,-z,nodelete,--exclude-libs,ALL,--version-script,$(BUILD)/exports.map \
-		$(filter %.o,$^) $(PCRE2_LIBS) -ldl -o $@.new
+		-Wl,--sort-section=name,-z,noseparate-code $(filter %.o,$^) $(PCRE2_LIBS) -ldl -o $@.new
 	mv -f $@.new $@
 
 # Exports quietlog_is_the_command, by which a preloaded library knows to leave it alone.
