@@ -18,9 +18,10 @@ static void move_fd(int from, int to)
 static void do_open(struct step *step)
 {
     int fd = take_number(step);
+    int appends = take_word(step, "seekable") ? 0 : O_APPEND;
     const char *path = take_word(step, "terminal") ? ttyname(STDIN_FILENO) : step->text;
     CHECK(path);
-    move_fd(open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY, 0644), fd);
+    move_fd(open(path, O_WRONLY | O_CREAT | appends | O_NOCTTY, 0644), fd);
 }
 
 static void do_lowest(struct step *step)
@@ -99,7 +100,7 @@ static void do_isatty(struct step *step)
 }
 
 static const struct verb descriptor_verbs[] = {
-    {"open", do_open},       /* FD PATH|terminal */
+    {"open", do_open},       /* FD [seekable] PATH|terminal */
     {"lowest", do_lowest},   /* FD|any PATH: a plain open, which must give that number */
     {"unnamed", do_unnamed}, /* FD: a file with no name */
     {"pipe", do_pipe},       /* [socket] READ_FD WRITE_FD */

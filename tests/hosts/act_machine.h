@@ -16,7 +16,13 @@
 
 static void do_rlimit(struct step *step)
 {
-    int resource = take_word(step, "descriptors") ? RLIMIT_NOFILE : RLIMIT_FSIZE;
+    int resource = RLIMIT_FSIZE;
+    if (take_word(step, "descriptors"))
+        resource = RLIMIT_NOFILE;
+    else if (take_word(step, "threads"))
+        resource = RLIMIT_NPROC;
+    else if (take_word(step, "memory"))
+        resource = RLIMIT_AS;
     rlim_t most = (rlim_t)take_number(step);
     require(!setrlimit(resource, &(struct rlimit){most, most}), "setrlimit");
 }
@@ -86,7 +92,7 @@ static void do_status(struct step *step)
 }
 
 static const struct verb machine_verbs[] = {
-    {"rlimit", do_rlimit},     /* descriptors COUNT | FILE_BYTES */
+    {"rlimit", do_rlimit},     /* [descriptors|threads|memory] AMOUNT: by default, of a file's bytes */
     {"hostname", do_hostname}, /* NAME */
     {"tmpfs", do_tmpfs},       /* [readonly] KIB PATH */
     {"unshare", do_unshare},   /* into a new user namespace */

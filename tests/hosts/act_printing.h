@@ -3,6 +3,7 @@
 #define TESTS_HOSTS_ACT_PRINTING_H
 
 #include <poll.h>
+#include <sys/epoll.h>
 #include <sys/select.h>
 
 #include "act.h"
@@ -59,6 +60,28 @@ static void do_fflush(struct step *step)
     CHECK(fflush(take_word(step, "all") ? NULL : stdout) == 0);
 }
 
+static void do_unflushable(struct step *step)
+{
+    CHECK(fflush(stdout) == EOF && errno == take_number(step) && ferror(stdout));
+}
+
+static void do_rewind(struct step *step)
+{
+    CHECK(ftell(stdout) == take_number(step) && fseek(stdout, 0, SEEK_SET) == 0);
+}
+
+static void await_input_by_epoll(void)
+{
+    struct epoll_event event = {.events = EPOLLIN};
+    int set = epoll_create1(0);
+    CHECK(!epoll_ctl(set, EPOLL_CTL_ADD, STDIN_FILENO, &event) && epoll_wait(set, &event, 1, -1) == 1);
+}
+
+static void do_getpass(struct step *step)
+{
+    CHECK(getpass(step->text));
+}
+
 static void do_setvbuf(struct step *step)
 {
     static char buffer[BUFSIZ];
@@ -73,6 +96,8 @@ static void do_read(struct step *step)
         CHECK(poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, -1) == 1);
     else if (take_word(step, "select"))
         CHECK(select(1, &input, NULL, NULL, NULL) == 1);
+    else if (take_word(step, "epoll"))
+        await_input_by_epoll();
     bool uses_stdio = take_word(step, "stdio");
     for (char byte = 0; byte != '\n';)
         CHECK(uses_stdio ? fread(&byte, 1, 1, stdin) == 1 : read(STDIN_FILENO, &byte, 1) == 1);
@@ -89,16 +114,19 @@ static void do_library(struct step *step)
 }
 
 static const struct verb printing_verbs[] = {
-    {"out", do_out},         /* TEXT */
-    {"err", do_err},         /* TEXT */
-    {"write", do_write},     /* FD TEXT */
-    {"refused", do_refused}, /* ERRNO FD TEXT: a write that must fail so */
-    {"fill", do_fill},       /* FD COUNT: that many x */
-    {"printf", do_printf},   /* TEXT */
-    {"fflush", do_fflush},   /* [all] */
-    {"setvbuf", do_setvbuf}, /* line|full */
-    {"read", do_read},       /* [poll|select|stdio]: a line from stdin */
-    {"library", do_library}, /* [printf] TEXT: libchatty.so prints it to stdout */
+    {"out", do_out},                 /* TEXT */
+    {"err", do_err},                 /* TEXT */
+    {"write", do_write},             /* FD TEXT */
+    {"refused", do_refused},         /* ERRNO FD TEXT: a write that must fail so */
+    {"fill", do_fill},               /* FD COUNT: that many x */
+    {"printf", do_printf},           /* TEXT */
+    {"fflush", do_fflush},           /* [all] */
+    {"unflushable", do_unflushable}, /* ERRNO: an fflush that must fail so */
+    {"rewind", do_rewind},           /* POSITION: where stdout must be before it */
+    {"getpass", do_getpass},         /* PROMPT */
+    {"setvbuf", do_setvbuf},         /* line|full */
+    {"read", do_read},               /* [poll|select|epoll|stdio]: a line from stdin */
+    {"library", do_library},         /* [printf] TEXT: libchatty.so prints it to stdout */
     {0},
 };
 

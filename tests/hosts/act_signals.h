@@ -2,6 +2,7 @@
 #ifndef TESTS_HOSTS_ACT_SIGNALS_H
 #define TESTS_HOSTS_ACT_SIGNALS_H
 
+#include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
 
@@ -15,12 +16,13 @@ enum { ALTERNATE_STACK_BYTES = 8192 };
 #endif
 
 static struct block handlers[NSIG];
+static sigjmp_buf before_signal;
 
 static int take_signal(struct step *step)
 {
     static const char *const names[] = {
-        [SIGINT] = "INT",   [SIGABRT] = "ABRT", [SIGKILL] = "KILL", [SIGUSR1] = "USR1",
-        [SIGSEGV] = "SEGV", [SIGPIPE] = "PIPE", [SIGTERM] = "TERM",
+        [SIGINT] = "INT",   [SIGILL] = "ILL",   [SIGABRT] = "ABRT", [SIGKILL] = "KILL",
+        [SIGUSR1] = "USR1", [SIGSEGV] = "SEGV", [SIGPIPE] = "PIPE", [SIGTERM] = "TERM",
     };
     for (size_t number = 0; number < COUNT(names); number++)
         if (names[number] && take_word(step, names[number]))
@@ -36,14 +38,14 @@ static void play_handler(int number)
 }
 
 /* With a guard below it, so that an overflow cannot go unnoticed. Wide vector registers take their room on top. */
-static void use_alternate_stack(void)
+static void use_alternate_stack(size_t size)
 {
     enum { GUARD_BYTES = 65536, SC_MINSIGSTKSZ = 249 };
     long frame_bytes = sysconf(SC_MINSIGSTKSZ);
-    size_t size = ALTERNATE_STACK_BYTES + (frame_bytes > ALTERNATE_STACK_BYTES / 2 ? (size_t)frame_bytes : 0);
+    size += frame_bytes > ALTERNATE_STACK_BYTES / 2 ? (size_t)frame_bytes : 0;
     char *guard = mmap(NULL, GUARD_BYTES + size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(guard != MAP_FAILED && !mprotect(guard + GUARD_BYTES, size, PROT_READ | PROT_WRITE));
-    CHECK(!sigaltstack(&(stack_t){.ss_sp = guard + GUARD_BYTES, .ss_size = size}, NULL));
+    require(!sigaltstack(&(stack_t){.ss_sp = guard + GUARD_BYTES, .ss_size = size}, NULL), "so small a stack");
 }
 
 static void do_handle(struct step *step)
@@ -54,10 +56,29 @@ static void do_handle(struct step *step)
     if (take_word(step, "once"))
         action.sa_flags |= (int)SA_RESETHAND;
     if (take_word(step, "altstack")) {
-        use_alternate_stack();
+        use_alternate_stack(ALTERNATE_STACK_BYTES);
         action.sa_flags |= SA_ONSTACK;
     }
     CHECK(!sigaction(number, &action, NULL));
+}
+
+static void do_altstack(struct step *step)
+{
+    (void)step;
+    use_alternate_stack(ALTERNATE_STACK_BYTES / 2);
+}
+
+static void jump_back(int number)
+{
+    siglongjmp(before_signal, number);
+}
+
+static void do_escape(struct step *step)
+{
+    int number = take_signal(step);
+    CHECK(signal(number, jump_back) != SIG_ERR);
+    if (!sigsetjmp(before_signal, 1))
+        raise(number);
 }
 
 static void do_signal(struct step *step)
@@ -115,6 +136,13 @@ static int descend(volatile const char *above) // NOLINT(misc-no-recursion)
     return *above ? descend(frame) + frame[1] : 0;
 }
 
+static void do_deep(struct step *step)
+{
+    volatile char frame[32768] = {0};
+    play(step->block);
+    CHECK(!frame[0]);
+}
+
 static void do_overflow(struct step *step)
 {
     (void)step;
@@ -123,12 +151,15 @@ static void do_overflow(struct step *step)
 
 static const struct verb signal_verbs[] = {
     {"handle", do_handle},       /* SIGNAL [once] [altstack] { */
+    {"altstack", do_altstack},   /* half the usual size, and used by no handler */
+    {"escape", do_escape},       /* SIGNAL: raises it, and leaves its handler by a jump */
     {"signal", do_signal},       /* SIGNAL default|ignore */
     {"untouched", do_untouched}, /* each signal must be reported as this host left it */
     {"raise", do_raise},         /* SIGNAL */
     {"sigwait", do_sigwait},     /* SIGNAL: blocks it, sends it to the process and takes it */
     {"abort", do_abort},
     {"crash", do_crash},
+    {"deep", do_deep},         /* {: further down the stack than a handler was */
     {"overflow", do_overflow}, /* of the stack */
     {0},
 };

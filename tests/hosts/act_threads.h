@@ -2,19 +2,22 @@
 #ifndef TESTS_HOSTS_ACT_THREADS_H
 #define TESTS_HOSTS_ACT_THREADS_H
 
+#include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include "act.h"
 #include "quietlog.h"
 
 enum { MAX_THREADS = 4096, CUE_COUNT = 8, THREAD_STACK_BYTES = 256 * 1024 };
 
-static struct {
+static struct thread {
     pthread_t id;
+    _Atomic long tid;
     struct block block;
 } threads[MAX_THREADS];
 static int thread_count;
@@ -35,15 +38,51 @@ static void do_repeat(struct step *step)
         play(step->block);
 }
 
-static void *play_in_thread(void *block)
+static void *play_in_thread(void *argument)
+{
+    struct thread *self = argument;
+    self->tid = syscall(SYS_gettid);
+    play(self->block);
+    return NULL;
+}
+
+/* C11's threads do not come through the symbol pthread_create. */
+static int start_thread(struct thread *thread, const pthread_attr_t *attributes, bool is_c11)
+{
+    if (!is_c11)
+        return pthread_create(&thread->id, attributes, play_in_thread, thread);
+    int (*create)(pthread_t *, void *(*)(void *), void *) = newer_function("thrd_create");
+    return create(&thread->id, play_in_thread, thread);
+}
+
+static void do_settle(struct step *step)
+{
+    char path[64], stat[256] = "";
+    (void)step;
+    snprintf(path, sizeof path, "/proc/self/task/%ld/stat", (long)threads[thread_count - 1].tid);
+    for (; !strstr(stat, ") S "); nap_us(1000)) {
+        int fd = open(path, O_RDONLY);
+        CHECK(fd >= 0 && read(fd, stat, sizeof stat - 1) > 0 && !close(fd));
+    }
+}
+
+static void play_at_thread_end(void *block)
 {
     play(*(struct block *)block);
-    return NULL;
+}
+
+static void do_destructor(struct step *step)
+{
+    static __thread struct block block;
+    pthread_key_t key;
+    block = step->block;
+    CHECK(!pthread_key_create(&key, play_at_thread_end) && !pthread_setspecific(key, &block));
 }
 
 static void do_threads(struct step *step)
 {
     int count = take_number(step);
+    bool is_c11 = take_word(step, "c11");
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     CHECK(
@@ -51,14 +90,14 @@ static void do_threads(struct step *step)
     for (int i = 0; i < count; i++, thread_count++) {
         CHECK(thread_count < MAX_THREADS);
         threads[thread_count].block = (struct block){step->block.steps, step->block.round, i};
-        CHECK(!pthread_create(&threads[thread_count].id, &attributes, play_in_thread, &threads[thread_count].block));
+        CHECK(!start_thread(&threads[thread_count], &attributes, is_c11));
     }
 }
 
 static void do_join(struct step *step)
 {
     bool cancels = take_word(step, "cancelled");
-    while (thread_count) {
+    for (int rest = take_word(step, "newest") ? 1 : thread_count; rest; rest--) {
         void *result;
         pthread_t thread = threads[--thread_count].id;
         CHECK(!cancels || !pthread_cancel(thread));
@@ -119,9 +158,11 @@ static void do_api(struct step *step)
 }
 
 static const struct verb thread_verbs[] = {
-    {"repeat", do_repeat},   /* COUNT|forever { */
-    {"threads", do_threads}, /* COUNT [smallest] { */
-    {"join", do_join},       /* [cancelled] */
+    {"repeat", do_repeat},         /* COUNT|forever { */
+    {"threads", do_threads},       /* COUNT [c11|smallest] { */
+    {"join", do_join},             /* [cancelled] [newest] */
+    {"settle", do_settle},         /* waits until the newest thread, which has given a cue, sleeps */
+    {"destructor", do_destructor}, /* {: as this thread ends */
     {"pthread_exit", do_pthread_exit},
     {"name", do_name},   /* NAME: of this thread */
     {"cue", do_cue},     /* NUMBER: lets one `await` go on */

@@ -1,4 +1,5 @@
-/* Plain enough to be built again with musl or a sanitizer. */
+/* link: -Wl,--as-needed */
+/* Needs only libc, and is plain enough to be built again with musl or a sanitizer. */
 #include <stdio.h>
 
 int main(void)

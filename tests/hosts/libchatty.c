@@ -1,4 +1,5 @@
-/* A library that prints for its caller and, if CHATTY_GREETS is set, also when it is loaded and unloaded. */
+/* A library that prints for its caller; with CHATTY_GREETS also as it comes and goes, with CHATTY_REPORTS after that.
+ */
 #include "host.h"
 
 void chatty_write(const char *text)
@@ -21,8 +22,16 @@ static void greet(const char *occasion)
     fprintf(stderr, "wanted at %s\n", occasion);
 }
 
+static void report(int status, void *unused)
+{
+    (void)unused;
+    printf("final report %d\n", status);
+}
+
 __attribute__((constructor)) static void on_load(void)
 {
+    if (getenv("CHATTY_REPORTS"))
+        on_exit(report, NULL);
     greet("load");
 }
 

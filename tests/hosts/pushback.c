@@ -1,6 +1,7 @@
 /*
- * pushback nonblocking|interrupted FILE BYTES: copies FILE to a stdout that pushes back, BYTES at a time, and retries
- * as a careful program does. Says "refused" on stderr at the first EAGAIN or EINTR.
+ * pushback nonblocking|interrupted FILE BYTES: after a line of input, copies FILE to a stdout that pushes back, BYTES
+ * at a time, and retries as a careful program does. Says "refused" on stderr at the first EAGAIN or EINTR. With
+ * INTERLUDE set, it prints that before each retry, as the handler of a Python program might.
  */
 #include <fcntl.h>
 #include <poll.h>
@@ -14,13 +15,15 @@ static void interrupt(int number)
     (void)number;
 }
 
-static void write_carefully(const char *bytes, size_t length, int passing_error)
+static void write_carefully(const char *bytes, size_t length, int passing_error,
+                            const char *interlude) // NOLINT(misc-no-recursion)
 {
     static bool was_refused;
     while (length) {
         ssize_t written = write(STDOUT_FILENO, bytes, length);
         if (written > 0) {
             CHECK((size_t)written <= length);
+            interlude = NULL;
             bytes += written;
             length -= (size_t)written;
             continue;
@@ -30,6 +33,8 @@ static void write_carefully(const char *bytes, size_t length, int passing_error)
             put(STDERR_FILENO, "refused\n");
         was_refused = true;
         poll(&(struct pollfd){STDOUT_FILENO, POLLOUT, 0}, 1, -1);
+        if (interlude)
+            write_carefully(interlude, strlen(interlude), passing_error, NULL);
     }
 }
 
@@ -41,6 +46,7 @@ int main(int count, char **arguments)
     size_t chunk_bytes = strtoul(arguments[3], NULL, 10);
     FILE *file = fopen(arguments[2], "r");
     CHECK(file && chunk_bytes <= sizeof chunk);
+    CHECK(getchar() == '\n');
     if (is_nonblocking) {
         CHECK(!fcntl(STDOUT_FILENO, F_SETFL, O_NONBLOCK));
     } else {
@@ -48,6 +54,6 @@ int main(int count, char **arguments)
         CHECK(!setitimer(ITIMER_REAL, &(struct itimerval){{0, 2000}, {0, 2000}}, NULL));
     }
     for (size_t length; !feof(file) && (length = fread(chunk, 1, chunk_bytes, file));)
-        write_carefully(chunk, length, is_nonblocking ? EAGAIN : EINTR);
+        write_carefully(chunk, length, is_nonblocking ? EAGAIN : EINTR, getenv("INTERLUDE"));
     return fclose(file);
 }

@@ -91,6 +91,27 @@ static void first_fragment(void)
         pause();
 }
 
+static volatile long lines_printed;
+
+static void exit_from_handler(int number)
+{
+    (void)number;
+    dprintf(STDERR_FILENO, "printed %ld\n", lines_printed);
+    exit(0);
+}
+
+static void exit_in_printf(void)
+{
+    pthread_t thread;
+    CHECK(!pthread_create(&thread, NULL, do_nothing, NULL) && !pthread_join(thread, NULL));
+    signal(SIGALRM, exit_from_handler);
+    for (;; lines_printed++) {
+        printf("main %ld\n", lines_printed);
+        if (lines_printed == SIGNALS)
+            tick_soon();
+    }
+}
+
 static void *print_until_done(void *uses_stdio)
 {
     for (long line = 0; !is_done; line++) {
@@ -148,6 +169,7 @@ int main(int count, char **arguments)
         void (*play)(void);
     } scenes[] = {
         {"handlers", handlers},
+        {"exit_in_printf", exit_in_printf},
         {"jumps", jumps},
         {"first_fragment", first_fragment},
         {"forks", forks},

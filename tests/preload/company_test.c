@@ -127,6 +127,53 @@ static void a_set_uid_process_reads_no_setting(void **state)
     expect_files("open/*", 0);
 }
 
+static void forking_beside_jemalloc_and_unfinished_lines_does_not_deadlock(void **state)
+{
+    process *p = RUN(.argv = ACT("threads 1 {", "repeat forever {", "err a", "sleep 0", "err b\n", "threads 1 {", "}",
+                                 "join newest", "}", "}", "repeat 500 {", "fork {", "}", "wait", "}", "out done\n",
+                                 "end 0 _exit"),
+                     .preload = formatted("%s:%s", library_path(), system_library("libjemalloc.so.2")));
+    expect_exit(p, 0);
+    expect_text(p->out, "done\n");
+}
+
+static void a_host_that_needs_only_libc_may_print_in_pieces(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = HOST("hello"), .rules = NOISE);
+    expect_run(p, "", "hello there\n");
+}
+
+static void a_fragment_shows_where_no_thread_can_be_started(void **state)
+{
+    need_native("it needs threads of its own");
+    const char *const *unprivileged = geteuid() ? ACT("rlimit threads 0") : ACT("rlimit threads 0", "user 54321");
+    process *p = START_PRELOADED(.argv = joined(unprivileged, ARGS("out noise\n", "out Loading", "sleep forever")),
+                                 .rules = NOISE);
+    await_out(p, "Loading");
+    expect_text(p->out, "Loading");
+}
+
+static void a_host_with_no_memory_left_keeps_its_lines(void **state)
+{
+    need_native("the memory is the emulator's");
+    process *p = RUN_PRELOADED(.argv = ACT("rlimit memory 0", "out wanted ", "out line\n", "out moved\n"),
+                               .rules = "redirect \"moved\"");
+    expect_exit(p, 0);
+    expect_text(bytes_of(formatted("%s%s", p->out.data, read_files(THREAD_FILES).data)), "wanted line\nmoved\n");
+}
+
+static void the_job_is_done_without_proc(void **state)
+{
+    process *p = START_PRELOADED(.argv = ACT("tmpfs 4 /proc", "out noise\nmoved\n", "fork {", "out noise\nLoading",
+                                             "read", "}", "wait"),
+                                 .rules = NOISE "redirect \"moved\"");
+    await_out(p, "Loading");
+    send_text(p, "\n");
+    finish(p);
+    expect_run(p, "Loading", "");
+    expect_file(THREAD_FILES, "moved\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -137,6 +184,11 @@ int main(void)
         TEST(a_musl_child_still_runs),
         TEST(a_host_that_gives_up_root_is_still_filtered),
         TEST(a_set_uid_process_reads_no_setting),
+        TEST(forking_beside_jemalloc_and_unfinished_lines_does_not_deadlock),
+        TEST(a_host_that_needs_only_libc_may_print_in_pieces),
+        TEST(a_fragment_shows_where_no_thread_can_be_started),
+        TEST(a_host_with_no_memory_left_keeps_its_lines),
+        TEST(the_job_is_done_without_proc),
         CASE(another_allocator_may_come_first, "jemalloc", "libjemalloc.so.2"),
         CASE(another_allocator_may_come_first, "tcmalloc", "libtcmalloc_minimal.so.4"),
         CASE(another_allocator_may_come_second, "jemalloc", "libjemalloc.so.2"),

@@ -185,6 +185,37 @@ static void after_a_bare_export_wildcards_spare_the_shells_substitutions(void **
     expect_run(p, "[value]\n", "");
 }
 
+static void a_threaded_host_can_seek_in_a_file_that_it_made_its_stdout(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = ACT("threads 1 {", "}", "join", "open 1 seekable data", "printf ????body",
+                                           "rewind 8", "printf HEAD"));
+    expect_run(p, "", "");
+    expect_file("data", "HEADbody");
+}
+
+static void a_header_stays_ahead_of_another_threads_binary_data(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = ACT("threads 1 {", "}", "join", "printf MAGIC", "fflush", "threads 1 {",
+                                           "out %0body", "}", "join"));
+    expect_exit(p, 0);
+    expect_bytes(p->out, copied("MAGIC\0body", 10));
+}
+
+static void a_host_that_rewinds_its_log_overwrites_what_it_would_have(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = ACT("out 12345", "rewind 5", "out ab"), .wiring = IN_FILES);
+    expect_exit(p, 0);
+    expect_text(read_files(home_path("output-*")), "ab345");
+}
+
+static void a_log_far_above_the_usual_numbers_is_filtered(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = ACT("rlimit descriptors 16384", "dup 1 16000", "write 16000 noise\n",
+                                           "write 16000 wanted\n"),
+                               .rules = NOISE);
+    expect_run(p, "wanted\n", "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -203,6 +234,10 @@ int main(void)
         TEST(stdout_stays_data_for_other_threads_descriptors_and_processes),
         TEST(a_nul_changes_nothing_on_a_terminal_or_beside_stderr),
         TEST(notes_never_land_in_captured_data),
+        TEST(a_threaded_host_can_seek_in_a_file_that_it_made_its_stdout),
+        TEST(a_header_stays_ahead_of_another_threads_binary_data),
+        TEST(a_host_that_rewinds_its_log_overwrites_what_it_would_have),
+        TEST(a_log_far_above_the_usual_numbers_is_filtered),
         CASE(a_duplicate_of_a_log_is_filtered, "dup", "dup"),
         CASE(a_duplicate_of_a_log_is_filtered, "dup2", ""),
         CASE(a_duplicate_of_a_log_is_filtered, "dup3", "dup3"),

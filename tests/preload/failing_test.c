@@ -11,7 +11,8 @@ static void a_stream_that_pushes_back_loses_and_doubles_nothing(void **state)
     const char *input = numbered("noise\nwanted line ", 20000, " with some more words\n");
     write_file("input", input);
     for (size_t i = 0; i < COUNT(sizes); i++) {
-        process *p = START_PRELOADED(.argv = HOST("pushback", *state, "input", sizes[i]), .rules = NOISE);
+        process *p = START_PRELOADED(.argv = HOST("pushback", *state, "input", sizes[i]), .input = bytes_of("\n"),
+                                     .rules = NOISE);
         neglect_out(p, true);
         await_err(p, "refused\n");
         neglect_out(p, false);
@@ -183,6 +184,110 @@ static void a_host_with_no_descriptor_left_keeps_its_lines(void **state)
     expect_fallback(p, FOLDER "moved.log", 3);
 }
 
+static void a_refused_line_is_not_doubled_by_what_comes_before_its_retry(void **state)
+{
+    write_file("input", repeated("checkpoint\n", 20000));
+    process *p = START_PRELOADED(.argv = HOST("pushback", *state, "input", "11"), .env = ENV("INTERLUDE=interlude\n"),
+                                 .input = bytes_of("\n"));
+    neglect_out(p, true);
+    await_err(p, "refused\n");
+    neglect_out(p, false);
+    expect_exit(finish(p), 0);
+    expect_bytes(lines_where(p->out, "interlude\n", false), read_file("input"));
+}
+
+static void accepted_text_waits_for_a_slow_reader_at_exit(void **state)
+{
+    write_file("input", "the result");
+    process *p = START_PRELOADED(.argv = HOST("pushback", "nonblocking", "input", "100"));
+    clog_out(p);
+    send_text(p, "\n");
+    read_for_ms(p, 1500);
+    neglect_out(p, false);
+    expect_exit(finish(p), 0);
+    expect_times(p->out, "the result", 1);
+}
+
+static void a_broken_pipe_ends_a_host_that_prints_only_a_slow_line(void **state)
+{
+    process *p = START_PRELOADED(.argv = ACT("read", "repeat 500 {", "out .", "sleep 20", "}"));
+    close_out(p);
+    send_text(p, "\n");
+    expect_signal(finish(p), SIGPIPE);
+}
+
+/* Without the library, this text would still be in stdio's buffer, and these steps would write nothing. */
+static void expect_the_usual_ends(void (*spoil_stdout)(process *))
+{
+    const struct {
+        int status;
+        const char *const *steps;
+    } ends[] = {
+        {-SIGINT, ARGS("raise INT")},
+        {-SIGSEGV, ARGS("crash")},
+        {-SIGABRT, ARGS("abort")},
+        {3, ARGS("end 3 _exit")},
+        {3, ARGS("fork {", "}", "wait", "end 3 _exit")},
+    };
+    for (size_t i = 0; i < COUNT(ends); i++) {
+        process *p = START_PRELOADED(.argv = joined(ACT("threads 1 {", "}", "join", "printf buffered\n", "read"),
+                                                    ends[i].steps));
+        spoil_stdout(p);
+        send_text(p, "\n");
+        await_exit(p);
+        expect_exit(p, ends[i].status);
+    }
+}
+
+static void a_broken_pipe_does_not_change_how_the_host_ends(void **state)
+{
+    expect_the_usual_ends(close_out);
+}
+
+static void a_full_pipe_does_not_keep_the_host_from_ending(void **state)
+{
+    expect_the_usual_ends(clog_out);
+}
+
+static void a_threaded_hosts_fflush_reports_a_full_stdout(void **state)
+{
+    expect_exit(
+        RUN_PRELOADED(.argv = ACT("threads 1 {", "}", "join", "printf line\n", formatted("unflushable %d", ENOSPC)),
+                      .prepare = print_into_a_full_device),
+        0);
+}
+
+static void a_link_in_the_folder_does_not_lead_a_line_out_of_it(void **state)
+{
+    process *p = START_PRELOADED(.argv = ACT("out first\n", "out ready\n", "read", "out moved 0\n"),
+                                 .rules = MOVED "redirect \"first\"");
+    await_out(p, "ready\n");
+    write_file("outside", "");
+    assert_return_code(symlink(scratch_path("outside"), FOLDER "moved.log"), errno);
+    send_text(p, "\n");
+    finish(p);
+    expect_run(p, "ready\nmoved 0\n", "");
+    expect_file("outside", "");
+}
+
+static void a_line_is_not_lost_when_the_folder_has_been_removed(void **state)
+{
+    process *p = START_PRELOADED(.argv = ACT("out first\n", "out ready\n", "read", "out moved 0\n"),
+                                 .rules = MOVED "redirect \"first\"");
+    await_out(p, "ready\n");
+    expect_exit(RUN(.argv = ARGS("rm", "-r", "quietlog-logs")), 0);
+    send_text(p, "\n");
+    expect_exit(finish(p), 0);
+    assert_int_equal(count_of(p->out, "moved 0\n") + count_of(read_files("quietlog-logs/2*/*.log"), "moved 0\n"), 1);
+}
+
+static void a_waiting_fragment_takes_no_descriptor_from_the_host(void **state)
+{
+    process *p =
+        RUN_PRELOADED(.argv = ACT("repeat 50 {", "out .", "repeat 2000 {", "lowest 3 /dev/null", "close 3", "}", "}"));
+    expect_run(p, repeated(".", 50), "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -200,8 +305,18 @@ int main(void)
         TEST(the_hosts_next_descriptor_is_the_one_it_expects),
         TEST(bash_may_take_any_descriptor_for_itself),
         TEST(a_host_with_no_descriptor_left_keeps_its_lines),
+        TEST(accepted_text_waits_for_a_slow_reader_at_exit),
+        TEST(a_broken_pipe_ends_a_host_that_prints_only_a_slow_line),
+        TEST(a_broken_pipe_does_not_change_how_the_host_ends),
+        TEST(a_full_pipe_does_not_keep_the_host_from_ending),
+        TEST(a_threaded_hosts_fflush_reports_a_full_stdout),
+        TEST(a_link_in_the_folder_does_not_lead_a_line_out_of_it),
+        TEST(a_line_is_not_lost_when_the_folder_has_been_removed),
+        TEST(a_waiting_fragment_takes_no_descriptor_from_the_host),
         CASE(a_stream_that_pushes_back_loses_and_doubles_nothing, "EAGAIN", "nonblocking"),
         CASE(a_stream_that_pushes_back_loses_and_doubles_nothing, "EINTR", "interrupted"),
+        CASE(a_refused_line_is_not_doubled_by_what_comes_before_its_retry, "EAGAIN", "nonblocking"),
+        CASE(a_refused_line_is_not_doubled_by_what_comes_before_its_retry, "EINTR", "interrupted"),
         CASE(a_broken_pipe_ends_the_host, "shown lines", "out line\n"),
         CASE(a_broken_pipe_ends_the_host, "hidden lines", "out noise\n"),
         CASE(a_broken_pipe_ends_the_host, "fragments", "out dot"),

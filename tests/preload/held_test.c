@@ -21,7 +21,8 @@ static void held_text_goes_out_once(void **state)
 {
     expect_once(*state, ARGS("out held"));
     expect_once(*state, ARGS("printf held", "fflush"));
-    expect_once(*state, ARGS("threads 1 {", "printf held", "fflush", "cue 0", "sleep forever", "}", "await 0"));
+    expect_once(*state,
+                ARGS("threads 1 {", "printf held", "fflush", "cue 0", "sleep forever", "}", "await 0", "settle"));
 }
 
 static void held_noise_is_judged_on_the_way_out(void **state)
@@ -101,6 +102,12 @@ static void a_redirected_fragment_reaches_its_file_at_a_crash(void **state)
     expect_contains(read_files(THREAD_FILES), "last words");
 }
 
+static void a_line_printed_after_all_destructors_goes_out(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = HOST("dependent"), .env = ENV("CHATTY_REPORTS=1"));
+    expect_run(p, "main\nfinal report 0\n", "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -114,6 +121,7 @@ int main(void)
         TEST(a_threaded_hosts_buffered_text_goes_out_at_exit),
         TEST(a_threaded_hosts_buffered_text_is_not_doubled_by_fork),
         TEST(a_redirected_fragment_reaches_its_file_at_a_crash),
+        TEST(a_line_printed_after_all_destructors_goes_out),
         WAY_OUT("exit", 3, "", "end 3"),
         WAY_OUT("_exit", 3, "", "end 3 _exit"),
         WAY_OUT("_Exit", 3, "", "end 3 _Exit"),

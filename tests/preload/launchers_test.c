@@ -178,6 +178,21 @@ static void a_run_inherited_from_another_machine_takes_its_own_streams(void **st
     expect_file("remote", "flood\n");
 }
 
+static void mpi_init_without_a_launcher_makes_no_child_a_rank(void **state)
+{
+    expect_text(captured_from_child(ENV("OMPI_MCA_ess=singleton"), "PMIX_RANK=0"), "noise\nwanted\n");
+}
+
+static void a_ranks_own_captures_are_data(void **state)
+{
+    process *p =
+        RUN_PRELOADED(.argv = ACT("setenv PMI_RANK=1", "spawn {", "pipe 5 6", "fork {", "dup 6 1", "exec {",
+                                  "out noise\n", "}", "}", "close 6", "open 7 saved", "drain 5 7", "wait", "}", "wait"),
+                      .rules = NOISE);
+    expect_run(p, "", "");
+    expect_file("saved", "noise\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -195,6 +210,8 @@ int main(void)
         TEST(many_ranks_that_start_at_once_make_one_folder),
         TEST(two_machines_share_a_folder_but_never_a_file),
         TEST(a_run_inherited_from_another_machine_takes_its_own_streams),
+        TEST(mpi_init_without_a_launcher_makes_no_child_a_rank),
+        TEST(a_ranks_own_captures_are_data),
         CASE(lines_that_a_launcher_prints_again_are_counted_once, "mpirun", "mpirun"),
         CASE(lines_that_a_launcher_prints_again_are_counted_once, "torchrun", "python"),
     };

@@ -201,6 +201,49 @@ static void a_torn_tail_goes_out_when_a_signal_ends_the_host(void **state)
     expect_text(p->out, "some noi");
 }
 
+static void a_threaded_hosts_flushed_fragment_stays_ahead_of_stderr(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = ACT("threads 1 {", "}", "join", "printf step 1: ", "fflush", "err failed\n",
+                                           "printf next\n"),
+                               .wiring = ON_ONE_PIPE);
+    expect_run(p, "step 1: failed\nnext\n", "");
+}
+
+static void another_threads_noise_is_not_glued_to_a_large_unbuffered_print(void **state)
+{
+    const char *table = repeated("row\n", 1200);
+    process *p = RUN_PRELOADED(.argv = ACT(formatted("out %slast row", table), "threads 1 {", "out noise\n", "}",
+                                           "join", "out \n"),
+                               .rules = NOISE);
+    expect_run(p, formatted("%slast row\n", table), "");
+}
+
+static void c11_threads_do_not_mix_in_stdouts_buffer(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = ACT("threads 1 c11 {", "await 0", "printf noise\n", "}", "printf wan", "cue 0",
+                                           "join", "printf ted\n"),
+                               .rules = NOISE);
+    expect_run(p, "wanted\n", "");
+}
+
+static void a_verdict_does_not_pass_to_a_new_thread_or_child(void **state)
+{
+    const char *const beginnings[] = {"out warning\n", formatted("out noise %s", repeated("x", 20000)), "out noise"};
+    for (size_t i = 0; i < COUNT(beginnings); i++) {
+        process *p = RUN_PRELOADED(.argv = ACT("threads 1 {", beginnings[i], "}", "join", "threads 1 {", "out thread\n",
+                                               "}", "join", beginnings[i], "fork {", "out child\n", "}", "wait"),
+                                   .rules = NOISE "drop \"warning\" lines=1");
+        expect_run(p, "thread\nchild\n", "");
+    }
+}
+
+static void a_torn_tail_survives_a_line_that_goes_past_the_buffer(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = ACT("repeat 683 {", "printf noise\n", "}", "out direct\n", "printf end\n"),
+                               .rules = NOISE);
+    expect_run(p, "direct\nend\n", "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -227,6 +270,11 @@ int main(void)
         TEST(a_torn_tail_of_stdio_waits_too),
         TEST(a_torn_tail_shows_while_the_host_waits_for_input),
         TEST(a_torn_tail_goes_out_when_a_signal_ends_the_host),
+        TEST(a_threaded_hosts_flushed_fragment_stays_ahead_of_stderr),
+        TEST(another_threads_noise_is_not_glued_to_a_large_unbuffered_print),
+        TEST(c11_threads_do_not_mix_in_stdouts_buffer),
+        TEST(a_verdict_does_not_pass_to_a_new_thread_or_child),
+        TEST(a_torn_tail_survives_a_line_that_goes_past_the_buffer),
     };
     return RUN_TESTS(tests);
 }

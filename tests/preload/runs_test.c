@@ -159,6 +159,22 @@ static void the_next_run_removes_what_a_killed_run_left_and_no_more(void **state
     assert_true(exists(shared_memory_of(living)));
 }
 
+static void captures_stay_data_when_the_runs_shared_memory_has_been_removed(void **state)
+{
+    process *p = START_PRELOADED(.argv = ACT("out flood\n", "fork {", "err child\n", "until go", "pipe 5 6", "fork {",
+                                             "dup 6 1", "exec {", "out noise\n", "}", "}", "close 6", "open 7 saved",
+                                             "drain 5 7", "wait", "}", "read"),
+                                 .rules = NOISE ONCE);
+    await_err(p, "child");
+    assert_return_code(unlink(shared_memory_of(p)), errno);
+    send_text(p, "\n");
+    await_exit(p);
+
+    write_file("go", "");
+    finish(p);
+    expect_file("saved", "noise\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -173,6 +189,7 @@ int main(void)
         TEST(each_job_of_an_interactive_shell_is_a_run),
         TEST(an_environment_saved_from_an_ended_run_starts_a_new_one),
         TEST(the_next_run_removes_what_a_killed_run_left_and_no_more),
+        TEST(captures_stay_data_when_the_runs_shared_memory_has_been_removed),
         CASE(only_drop_and_cut_apply_to_lines_that_are_passed_on, "cat", "cat"),
         CASE(only_drop_and_cut_apply_to_lines_that_are_passed_on, "tail", "tail"),
         CASE(only_drop_and_cut_apply_to_lines_that_are_passed_on, "grep", "grep -E ."),

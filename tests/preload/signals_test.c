@@ -163,6 +163,59 @@ static void a_stack_overflow_with_no_handler_lets_held_text_out(void **state)
     expect_text(p->out, "held");
 }
 
+static void many_jumps_in_a_row_leave_the_filter_working(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = ACT("repeat 10 {", "escape USR1", "}", "out noise\nwanted\n"), .rules = NOISE);
+    expect_run(p, "wanted\n", "");
+}
+
+static void a_fragment_shows_after_a_probe_that_jumped_out_of_sigill(void **state)
+{
+    await_out(START_PRELOADED(.argv = ACT("escape ILL", "deep {", "out Loading", "sleep forever", "}")), "Loading");
+}
+
+static void exit_in_a_handler_keeps_the_lines_that_printf_had_taken(void **state)
+{
+    for (int attempt = 0; attempt < 20; attempt++) {
+        process *p = RUN_PRELOADED(.argv = HOST("storm", "exit_in_printf"), .wiring = IN_FILES);
+        expect_exit(p, 0);
+        expect_contains(p->out, formatted("main %ld\n", strtol(captured(p->err, "printed ([0-9]+)"), NULL, 10) - 1));
+    }
+}
+
+static void a_tiny_alternate_stack_does_not_turn_sigterm_into_a_crash(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = ACT("altstack", "out held 12", "raise TERM"), .rules = BUSY_RULES);
+    expect_signal(p, SIGTERM);
+    expect_text(p->out, "held 12");
+}
+
+static void fork_does_not_deadlock_against_a_thread_that_flushes_everything(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = ACT("threads 1 {", "repeat forever {", "printf noise\n", "fflush all", "}", "}",
+                                           "repeat 1500 {", "fork {", "}", "wait", "}", "err done\n", "end 0 _exit"),
+                               .rules = NOISE);
+    expect_exit(p, 0);
+    expect_text(p->err, "done\n");
+}
+
+static void a_handler_may_fork_and_its_child_print(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = ACT("handle USR1 {", "fork {", "out noise\n", "out child", "}", "wait", "}",
+                                           "out held ", "raise USR1"),
+                               .rules = NOISE);
+    expect_run(p, "held child", "");
+}
+
+static void a_threads_destructors_may_still_print(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = ACT("threads 1 {", "out first\n", "destructor {", "out noi", "out se\n",
+                                           "out last", "}", "}", "join", "raise KILL"),
+                               .rules = NOISE);
+    expect_signal(p, SIGKILL);
+    expect_text(p->out, "first\nlast");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -183,6 +236,13 @@ int main(void)
         TEST(a_small_alternate_stack_is_enough),
         TEST(a_stack_overflow_can_still_be_reported),
         TEST(a_stack_overflow_with_no_handler_lets_held_text_out),
+        TEST(many_jumps_in_a_row_leave_the_filter_working),
+        TEST(a_fragment_shows_after_a_probe_that_jumped_out_of_sigill),
+        TEST(exit_in_a_handler_keeps_the_lines_that_printf_had_taken),
+        TEST(a_tiny_alternate_stack_does_not_turn_sigterm_into_a_crash),
+        TEST(fork_does_not_deadlock_against_a_thread_that_flushes_everything),
+        TEST(a_handler_may_fork_and_its_child_print),
+        TEST(a_threads_destructors_may_still_print),
         CASE(printing_threads_can_be_cancelled, "write", "cancel_write"),
         CASE(printing_threads_can_be_cancelled, "printf", "cancel_printf"),
         CASE(a_thread_stuck_on_a_full_pipe_can_be_cancelled, "write", "out line\n"),

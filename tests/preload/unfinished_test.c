@@ -137,6 +137,35 @@ static void a_line_end_split_after_its_carriage_return_is_hidden_whole(void **st
     expect_run(p, "wanted\r\n", "");
 }
 
+static void a_flushed_fragment_shows_though_more_is_buffered_behind_it(void **state)
+{
+    await_out(START_PRELOADED(.argv = ACT("threads 1 {", "}", "join", "printf Loading", "fflush", "printf ...",
+                                          "sleep forever")),
+              "Loading");
+}
+
+static void a_prompt_shows_under_a_wildcard_though_another_thread_reads(void **state)
+{
+    expect_prompt(ACT("out Name? ", "threads 1 {", "read", "}", "join"), "drop *", NULL);
+}
+
+static void a_prompt_shows_under_a_wildcard_though_the_reader_was_waiting_already(void **state)
+{
+    expect_prompt(ACT("threads 1 {", "cue 0", "read", "}", "await 0", "settle", "out Name? ", "join"), "drop *", NULL);
+}
+
+static void a_password_prompt_shows_under_a_wildcard(void **state)
+{
+    await_out(START_PRELOADED(.argv = ACT("getpass Password: "), .rules = "drop *", .wiring = ON_PTY), "Password: ");
+}
+
+static void a_shells_prompt_shows_under_split(void **state)
+{
+    process *p = START_PRELOADED(.argv = ARGS(need_program("bash"), "-c", "printf 'Name? '; read -r name"),
+                                 .env = ENV("QUIETLOG_SPLIT=process"), .wiring = ON_PTY);
+    await_out(p, "Name? ");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -157,9 +186,15 @@ int main(void)
         TEST(another_threads_noise_behind_a_bar_goes),
         TEST(a_bar_that_backspaces_arrives_unchanged),
         TEST(a_line_end_split_after_its_carriage_return_is_hidden_whole),
+        TEST(a_flushed_fragment_shows_though_more_is_buffered_behind_it),
+        TEST(a_prompt_shows_under_a_wildcard_though_another_thread_reads),
+        TEST(a_prompt_shows_under_a_wildcard_though_the_reader_was_waiting_already),
+        TEST(a_password_prompt_shows_under_a_wildcard),
+        TEST(a_shells_prompt_shows_under_split),
         CASE(a_prompt_shows_even_where_every_line_is_taken, "read", "read"),
         CASE(a_prompt_shows_even_where_every_line_is_taken, "stdio", "read stdio"),
         CASE(a_prompt_shows_even_where_every_line_is_taken, "poll", "read poll"),
+        CASE(a_prompt_shows_even_where_every_line_is_taken, "epoll", "read epoll"),
         CASE(a_prompt_shows_even_where_every_line_is_taken, "select", "read select"),
     };
     return RUN_TESTS(tests);

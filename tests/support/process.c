@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <pty.h>
 #include <signal.h>
@@ -239,6 +240,7 @@ static void await_text(process *p, capture *stream, const char *text)
             return;
         }
         if (stream->fd < 0) {
+            neglect_out(p, false);
             skip_if_unsupported(finish(p));
             FAIL("the stream ended without %s: %s", awaited, account_of(p));
         }
@@ -300,6 +302,17 @@ void await_full_pipe(process *p)
         exchange_before(p, start, "a full pipe");
         assert_return_code(ioctl(fd, FIONREAD, &waiting), errno);
     }
+}
+
+void clog_out(process *p)
+{
+    int fd = open(formatted("/proc/self/fd/%d", p->captures[0].fd), O_WRONLY | O_NONBLOCK);
+    const char *newlines = repeated("\n", PIPE_BUF);
+    assert_return_code(fd, errno);
+    while (write(fd, newlines, PIPE_BUF) > 0)
+        continue;
+    close(fd);
+    neglect_out(p, true);
 }
 
 void end_all_processes(void)

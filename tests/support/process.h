@@ -59,6 +59,8 @@ void close_out(process *p);
 /* While set, waits do not read its stdout, so that the pipe fills up. */
 void neglect_out(process *p, bool is_neglected);
 void await_full_pipe(process *p);
+/* Fills that pipe with newlines, and neglects it. */
+void clog_out(process *p);
 
 /* Kills the process groups that the test started. */
 void end_all_processes(void);
