@@ -142,7 +142,7 @@ static void print_rules(struct ql_ranking ranking, uint64_t line_count, uint64_t
         puts("# The log has very many different lines, so the counts may be too low.");
     size_t next = 0;
     uint64_t proposed = 0;
-    while (next < ranking.count && proposed < most_rules)
+    while (line_count && next < ranking.count && proposed < most_rules)
         proposed += propose(ranking.groups[next++], line_count);
     if (!proposed)
         puts("\n# No repeated line was found that is safe to hide.");

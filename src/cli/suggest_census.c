@@ -150,7 +150,8 @@ void ql_census_protect(struct ql_census *census, const struct ql_words *words)
         protect_shape(census, ql_shape_without(words, i));
 }
 
-bool ql_census_is_protected(const struct ql_census *census, uint64_t shape)
+/* It may err, rarely, and only towards true. */
+static bool is_protected(const struct ql_census *census, uint64_t shape)
 {
     for (int probe = 0; probe < 2; probe++, shape >>= 32)
         if (!(census->protected_bits[shape % PROTECTED_BITS / 8] >> shape % 8 & 1))
@@ -190,7 +191,7 @@ struct ql_ranking ql_census_rank(struct ql_census *census, uint64_t least_count)
 {
     size_t candidates = 0;
     for (size_t i = 0; i < PLACES; i++)
-        if (census->places[i].weight && !ql_census_is_protected(census, census->places[i].shape))
+        if (census->places[i].weight && !is_protected(census, census->places[i].shape))
             census->ranking[candidates++] = &census->groups[i];
     qsort((void *)census->ranking, candidates, sizeof(struct ql_group *), by_count);
 

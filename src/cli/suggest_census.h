@@ -15,8 +15,6 @@ struct ql_group *ql_census_find(struct ql_census *census, uint64_t shape);
 
 /* No group that would match this line will be proposed, whether its lines came before or come later. */
 void ql_census_protect(struct ql_census *census, const struct ql_words *words);
-/* It may err, rarely, and only towards true. */
-bool ql_census_is_protected(const struct ql_census *census, uint64_t shape);
 
 struct ql_ranking {
     const struct ql_group **groups; /* the most frequent first; they live in the census */

@@ -1,7 +1,7 @@
 #include "cli/suggest_group.h"
 
 enum { ONE_SPACE = 1, SPACES = 2, TABS = 4 };
-enum { WHOLE = 1, SIGNED = 2, DECIMAL = 4, EXPONENT = 8, HEX = 16, ADDRESS = 32 };
+enum { WHOLE = 1, SIGNED = 2, DECIMAL = 4, EXPONENT = 8, HEX = 16, ADDRESS = 32, UUID = 64 };
 /* A small value is kept as itself plus one. */
 enum { UNSEEN = 0, VARIED = 255 };
 #define NAME_MARKS "/._'\"-"
@@ -27,8 +27,10 @@ static uint8_t form_of_number(ql_span number)
     if ((ql_span_at(number, 1) | 0x20) == 'x')
         return number.bytes[1] == 'x' ? ADDRESS : ADDRESS | HEX;
     uint8_t form = WHOLE;
+    size_t signs = 0;
     for (size_t i = 0; i < number.length; i++) {
         char c = number.bytes[i];
+        signs += c == '-';
         if (c == '.')
             form |= DECIMAL;
         else if (c == '-' || c == '+')
@@ -36,6 +38,8 @@ static uint8_t form_of_number(ql_span number)
         else if (!ql_is_digit(c))
             form |= HEX;
     }
+    if (signs > 2)
+        return UUID;
     return form & EXPONENT ? form & (uint8_t)~HEX : form;
 }
 
@@ -149,7 +153,9 @@ static const char *pattern_of_numbers(unsigned forms)
 {
     if (forms == ADDRESS)
         return "0x\\w+";
-    if (forms & (ADDRESS | HEX))
+    if (forms == UUID)
+        return "[-[:xdigit:]]{36}";
+    if (forms & (ADDRESS | HEX | UUID))
         return forms & ~(unsigned)(WHOLE | HEX) ? "[-+.xX[:xdigit:]]+" : "[[:xdigit:]]+";
     if (forms & EXPONENT)
         return "[-+.\\deE]+";

@@ -10,27 +10,29 @@
 
 static const char *const sign_patterns[QL_SIGN_COUNT] = {
     [QL_SOUNDS_LIKE_ERROR] =
-        "(?i)(?<!_)error|_error(?![:=] ?\\d+\\.\\d)|fail|exception|fatal|panic|abort|traceback|crash|critical|assert|"
+        "(?i)(?<!_|round-off |not an )error|_error(?![:=] ?\\d+\\.\\d)|"
+        "fail|exception|fatal|panic|abort|traceback|crash|(?<!-)critical|assert|"
         "out.of.memory|outofmemory|bad_alloc|exhausted|no space left|quota exceeded|segfault|segmentation|core dump|"
-        "denied|refused|timed.out|deadlock|diverg|non-?finite|killed|stack trace|backtrace|interrupt\\b|"
+        "denied|refused|timed.out|deadlock(?!s)|diverg|non-?finite|killed|stack trace|backtrace|interrupt\\b|"
         "(?<![a-z])(?:nans?|oom|died|severe|sig(?:segv|kill|abrt|bus|term|ill|fpe))(?![a-z])|"
         "(?:loss|norm|grad)\\w*\\W{1,4}(?:is )?-?inf|"
         "(?<![a-z])(?:(?:exit|return|ret) ?(?:code|status)|exited with \\w+|rc|errno|signal)\\W{1,3}[1-9]|"
         "(?:status|code|HTTP/[\\d.]+)\\W{1,3}[45]\\d\\d\\b|"
+        "NCCL INFO \\S+ -> \\d|"
         /* The frames of Python, Java, JavaScript, gdb, glog and c10. */
-        "^\\s*(?:File \".*\", line \\d|[~^]{3,}\\s*$|at \\S.*[(:]|Caused by|#\\d+ |@ +0x|frame #\\d)",
+        "File \".*\", line \\d|\\^{3}~*\\s*$|^\\s*(?:at \\S.*[(:]|Caused by|#\\d+ |@ +0x|frame #\\d)",
     [QL_SOUNDS_LIKE_TROUBLE] =
         "(?i)cannot|can't|could ?n[o']t|unable|invalid|illegal|corrupt|unreadable|unreachable|unavailable|unexpected|"
         "not found|no such|missing|broken|mismatch|overflow|timeout|exceeded|rejected|reset by|disconnected|"
-        "unhealthy|unauthori[sz]ed|forbidden|giving up|gave "
-        "up|terminated|(?<![a-z])(?:err|bad|lost|hung|fault)(?![a-z])",
+        "unhealthy|unauthori[sz]ed|forbidden|giving up|gave up|terminated|"
+        "(?<![a-z\\d])(?:err|bad|lost|hung|fault)(?![a-z\\d])",
     [QL_SOUNDS_LIKE_WARNING] = "(?i)warn|deprecat|retry|falling back|fallback|unsupported|not supported",
     [QL_NAMES_EXCEPTION] = "^[\\w.<>]+(?:: |$)",
     [QL_HAS_MEASURE] =
         "(?i)(?:(?<![a-z])(?:" MEASURES ")|loss)(?:[@_/]\\w{1,8}|\\d)?(?:\\W{1,4}| is | of | to )-?\\.?\\d|"
         "\\d ?(?:it|samples|tokens|tok|img|images|steps|examples)/s",
-    [QL_HAS_NAMED_DECIMAL] = "(?i)[a-z]\\w*['\"]?(?: ?[=:] ?| +)-?\\d+(?:\\.\\d++|(?=e-))(?:e[-+]\\d++)?+"
-                             "(?![.\\w]| (?:[mun]?s|secs?|seconds|[kmgt]i?b)\\b)",
+    [QL_HAS_NAMED_DECIMAL] = ("(?i)[a-z]\\w*['\"]?(?: ?[=:] ?| +)-?\\d+(?:\\.\\d++|(?=e-))(?:e[-+]\\d++)?+"
+                              "(?![.\\w]| (?:[mun]?s|secs?|seconds|[kmgt]i?b)\\b)"),
     [QL_HAS_COUNTER] = "(?i)(?<![a-z])(?:step|epoch|iter|iteration|batch|episode|round|trial)s?\\W{0,4}\\d",
     [QL_HAS_PROSE] = "(?i)[a-z]{2} [a-z]+ [a-z]{2}",
     [QL_HAS_BAR] = "\u2588|\u2501|%\\||==>\\.|=\\] ",
@@ -47,7 +49,7 @@ static const struct {
     const char *pattern;
 } prefixes[] = {
     {"]:", "\\[\\S*\\d\\]: ?"},
-    {">:", "\\[[\\d,]+\\]<\\w+>:"},
+    {">:", "\\[\\S*\\d\\]<\\w+>: ?"},
     {"pid=", "\\(.*?pid=.*?\\) "},
     {NULL, " *\\d+: "}, /* srun's */
 };
@@ -100,14 +102,8 @@ ql_span ql_take_bar(ql_span *text, struct ql_lead *lead)
 
 ql_span ql_take_prefix(ql_span *text, struct ql_lead *lead)
 {
-    /* srun pads the numbers of its tasks. */
-    size_t padding = 0;
-    while (ql_span_at(*text, padding) == ' ')
-        padding++;
-    bool is_numbered = ql_is_digit(ql_span_at(*text, padding));
-    ql_span unpadded = ql_span_from(*text, is_numbered ? padding : 0);
-    size_t rest_length = ql_without_launcher_prefix(unpadded).length;
-    ql_span prefix = take(text, rest_length < unpadded.length ? text->length - rest_length : 0);
+    ql_span prefix = take(text, text->length - ql_without_launcher_prefix(*text).length);
+    bool is_numbered = ql_is_digit(ql_span_at(ql_span_trim(prefix), 0));
     for (size_t i = 0; prefix.length && i < QL_COUNT(prefixes); i++)
         if (prefixes[i].mark ? ql_span_find(prefix, ql_span_of(prefixes[i].mark)) != QL_NOT_FOUND : is_numbered)
             lead->prefixes |= 1U << i;

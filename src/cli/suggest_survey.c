@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "cli/console.h"
 #include "engine/lines.h"
+#include "engine/shape.h"
 #include "sys/os.h"
 
 enum { VOICES = 1024, EXCEPTION_TEXT_LINES = 8, SEAM_BYTES = 32 };
@@ -10,6 +11,8 @@ enum { VOICES = 1024, EXCEPTION_TEXT_LINES = 8, SEAM_BYTES = 32 };
 /* What the earlier lines with one launcher's prefix mean for the next. */
 struct voice {
     enum ql_report report;
+    size_t margin; /* how much stood before a traceback's heading, such as a time stamp */
+    uint64_t margin_shape;
     bool after_error;
     bool after_warning;
     unsigned exception_lines_left;
@@ -26,6 +29,20 @@ struct survey {
     char seam[2 * SEAM_BYTES + 1]; /* starts with the end of what was last read of a very long line */
     size_t seam_length;
 };
+
+/* A log collector stamps every line of a traceback, which hides the indentation. */
+static ql_span without_margin(struct voice *voice, ql_span text)
+{
+    static const char heading[] = "Traceback (most recent call last):";
+    if (ql_span_ends(text, heading)) {
+        voice->margin = text.length - strlen(heading);
+        voice->margin_shape = ql_shape_hash(ql_span_first(text, voice->margin));
+    } else if (voice->report == QL_IN_TRACEBACK &&
+               ql_shape_hash(ql_span_first(text, voice->margin)) == voice->margin_shape) {
+        return ql_span_from(text, voice->margin);
+    }
+    return text;
+}
 
 /* Another thread's line may land inside a traceback, and does not end it. */
 static enum ql_level level_of(struct voice *voice, ql_span text)
@@ -49,7 +66,7 @@ static bool sounds_like_error(const struct survey *survey)
     /* All lines of a shape have the same wording, as far as the shape reaches. */
     if (!words->is_open && ql_census_find(survey->census, words->shape))
         return false;
-    return ql_census_is_protected(survey->census, words->shape) || ql_has_sign(words->line, QL_SOUNDS_LIKE_ERROR) ||
+    return ql_has_sign(words->line, QL_SOUNDS_LIKE_ERROR) ||
            (!message->is_warning && ql_has_sign(words->line, QL_SOUNDS_LIKE_TROUBLE));
 }
 
@@ -73,7 +90,7 @@ static void hear(struct survey *survey, ql_span text, bool is_frame)
     ql_words_read(&message->words, text);
     if (!message->words.count)
         return;
-    enum ql_level level = level_of(voice, text);
+    enum ql_level level = level_of(voice, without_margin(voice, text));
     message->has_trailing_blanks = message->words.line.length < text.length;
     bool is_source = voice->after_warning && message->words.words[0].start == 2;
     message->is_warning = level == QL_WARNING || is_source;

@@ -70,6 +70,13 @@ static void rules_hold_on_another_day(void **state)
     expect_text(filtered("Sat Jan 2 2027-01-02T11:11:11 pid 4321 at 0xabc pool is ready\n"), "");
 }
 
+static void numbers_of_every_form_are_matched(void **state)
+{
+    expect_text(
+        left_of(rounds("sent f9ab0f3a-eb45-4f69-8dbd-8830c126b2d# at 0X#F\nkey 9f86d08# of (-#, 1.#e-3, #e5)\n", 9)),
+        "");
+}
+
 static void lines_that_differ_in_one_name_share_a_rule(void **state)
 {
     expect_contains(suggest(rounds("reading /data/@.jpg into the cache\n", 40)),
@@ -108,6 +115,9 @@ static void tracebacks_stay_whole(void **state)
     expect_untouched(rounds("[rank0]: Traceback (most recent call last):\n[rank1]: Traceback (most recent call last):\n"
                             "[rank0]:     model(batch)\n[rank0]: Stop\n[rank1]:     other(batch)\n[rank1]: Stop\n",
                             20));
+    expect_untouched(rounds("10:00:0# Traceback (most recent call last):\n10:00:0#   File \"a.py\", line 1, in f\n"
+                            "10:00:0#     model(batch)\n10:00:0# pkg.Boom: the shapes differ\n",
+                            9));
     expect_untouched(rounds("ERROR: no good\n  the detail of it\n", 20));
 }
 
@@ -215,6 +225,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(rules_come_by_count_with_an_example),
         TEST(rules_hold_on_another_day),
+        TEST(numbers_of_every_form_are_matched),
         TEST(lines_that_differ_in_one_name_share_a_rule),
         TEST(a_few_states_are_not_merged),
         TEST(errors_and_what_sounds_like_one_stay),
