@@ -214,9 +214,13 @@ static ql_span take_line(ql_span *rest, bool has_carriage_returns)
 
 static void parse_source(struct ql_parser *parser, struct source source, ql_span text)
 {
+    if (!text.length)
+        return;
     ql_span rest = ql_decode_text(text, parser->set->arena);
-    if (text.length && !rest.bytes)
+    if (!rest.bytes) {
         ql_ruleset_require(parser->set, NULL);
+        return;
+    }
     if (ql_span_starts(rest, "\xEF\xBB\xBF"))
         rest = ql_span_from(rest, 3);
     rest.length -= ql_span_ends(rest, "\x1a"); /* DOS tools end a file with Ctrl-Z. */

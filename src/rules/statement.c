@@ -81,27 +81,28 @@ static bool check_unquoted(struct ql_lexer *lexer, ql_span text)
     struct ql_lexer words = {.rest = text};
     ql_span first = ql_lexer_word(&words);
     bool ends_in_quote = ql_span_ends(text, "\"") || ql_span_ends(text, "'") || ql_span_ends(text, "\u201D");
-    const char *option = ql_is_option(first) ? first.bytes : NULL;
+    ql_span last = first;
     bool is_in_value = false;
     while (!ql_lexer_at_end(&words)) {
         ql_span word = ql_lexer_word(&words);
         if (is_in_value)
             continue;
-        option = ql_is_option(word) ? word.bytes : NULL;
+        last = word;
         /* An option's quoted value may hold blanks. */
         is_in_value =
-            option && ends_in_quote &&
+            ends_in_quote && ql_is_option(word) &&
             (ql_span_find(word, QL_SPAN("=\"")) != QL_NOT_FOUND || ql_span_find(word, QL_SPAN("='")) != QL_NOT_FOUND);
     }
     if (words.rest.length)
         return QL_REFUSE(lexer, words.rest.bytes, "this may be a comment or part of the pattern; quote the pattern");
-    if (option)
-        return QL_REFUSE(lexer, option, "this may be an option or part of the pattern; quote the pattern");
+    if (ql_is_option(last))
+        return QL_REFUSE(lexer, last.bytes, "this may be an option or part of the pattern; quote the pattern");
     if (stands_between_slashes(text))
         return QL_REFUSE(lexer, text.bytes,
                          "the slashes may be delimiters or part of the pattern; quote the pattern, "
                          "without them if they are delimiters");
-    bool starts_like_amount = ql_is_digit(first.bytes[0]) || first.bytes[0] == '/' || ql_span_is_nocase(first, "per");
+    bool starts_like_amount =
+        ql_is_digit(ql_span_at(first, 0)) || ql_span_starts(first, "/") || ql_span_is_nocase(first, "per");
     if (ends_in_quote && first.length < text.length && (ql_is_option(first) || starts_like_amount))
         return QL_REFUSE(lexer, text.bytes,
                          "this may be an amount, an option or part of the pattern; write ACTION [AMOUNT] "

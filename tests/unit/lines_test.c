@@ -87,7 +87,7 @@ TEST(the_newline_of_a_shown_bar_is_no_empty_line)
 TEST(noise_behind_a_bar_goes_and_the_bar_stays)
 {
     assert_shows("drop '^noise'", "\r10%\r20%\n", "\r10%", "noise", "\n", "\r20%", "\n");
-    assert_shows("drop '^noise'", "\r10%\r20%", "\r10%", RED "noise\n", RESET, "\r20%");
+    assert_shows("drop '^noise'", "\r10%\r20%", "\r10%", "\x1b[31mnoise\n", RESET, "\r20%");
     assert_shows("cut 'noise'", "\r10%\r20%\n", "\r10%noise 1\n\r20%\n");
     assert_shows("cut 'noise'", "\r" RED "10%" RESET, "\r" RED "10%" RESET RED "noise" RESET "\n");
 }

@@ -8,7 +8,7 @@
 
 enum { LONGEST = 200, ALIGNMENTS = 33, SET_BITS_LOG = 10 };
 
-typedef void check_function(const struct ql_scanner *scanner, char *bytes, size_t length);
+typedef void check_function(const struct ql_scanner *scanner, ql_span text);
 
 static void check_everywhere(check_function *check, ql_span alphabet)
 {
@@ -19,23 +19,23 @@ static void check_everywhere(check_function *check, ql_span alphabet)
         for (size_t i = 0; i < page; i++)
             pages[page + i] = alphabet.bytes[roll(alphabet.length)];
         for (size_t length = 0; length <= LONGEST; length++) {
-            check(*scanner, pages + 2 * page - length, length);
+            check(*scanner, (ql_span){pages + 2 * page - length, length});
             for (size_t offset = 0; offset < ALIGNMENTS; offset++)
-                check(*scanner, pages + page + offset, length);
+                check(*scanner, (ql_span){pages + page + offset, length});
         }
     }
     munmap(pages, 3 * page);
 }
 
-static void check_find_control(const struct ql_scanner *scanner, char *bytes, size_t length)
+static void check_find_control(const struct ql_scanner *scanner, ql_span text)
 {
-    ql_span text = {bytes, length};
-    assert_that(scanner->find_control(text) == length, "%s, %zu bytes", scanner->name, length);
-    for (size_t place = 0; place < length; place++) {
-        char before = bytes[place];
-        bytes[place] = (char)((place + length) % 0x1c);
-        assert_that(scanner->find_control(text) == place, "%s, %zu of %zu bytes", scanner->name, place, length);
-        bytes[place] = before;
+    assert_that(scanner->find_control(text) == text.length, "%s, %zu bytes", scanner->name, text.length);
+    for (size_t place = 0; place < text.length; place++) {
+        char *byte = (char *)text.bytes + place;
+        char before = *byte;
+        *byte = (char)((place + text.length) % 0x1c);
+        assert_that(scanner->find_control(text) == place, "%s, %zu of %zu bytes", scanner->name, place, text.length);
+        *byte = before;
     }
 }
 
@@ -44,18 +44,18 @@ TEST(the_first_control_byte_is_found)
     check_everywhere(check_find_control, QL_SPAN("a \x1c\x7f\x80\x8a\x9b\xff"));
 }
 
-static void check_mark_grams(const struct ql_scanner *scanner, char *bytes, size_t length)
+static void check_mark_grams(const struct ql_scanner *scanner, ql_span text)
 {
     static uint32_t words[(1 << SET_BITS_LOG) / 32];
     words[roll(QL_COUNT(words))] = (uint32_t)roll(UINT32_MAX);
     for (unsigned stride = 1; stride <= 4; stride *= 2) {
         struct ql_gram_set set = {.words = words, .shift = 32 - SET_BITS_LOG, .stride = stride};
-        for (size_t start = 0; start + QL_GRAM_BYTES <= length; start += QL_MARKED_BYTES) {
+        for (size_t start = 0; start + QL_GRAM_BYTES <= text.length; start += QL_MARKED_BYTES) {
             uint64_t expected = 0;
-            for (size_t n = 0; n < QL_MARKED_BYTES && start + n + QL_GRAM_BYTES <= length; n += stride)
-                expected |= (uint64_t)ql_gram_set_has(&set, ql_gram_at(bytes + start + n)) << n;
-            assert_that(scanner->mark_grams(&set, (ql_span){bytes, length}, start) == expected,
-                        "%s, stride %u from %zu of %zu bytes", scanner->name, stride, start, length);
+            for (size_t n = 0; n < QL_MARKED_BYTES && start + n + QL_GRAM_BYTES <= text.length; n += stride)
+                expected |= (uint64_t)ql_gram_set_has(&set, ql_gram_at(text.bytes + start + n)) << n;
+            assert_that(scanner->mark_grams(&set, text, start) == expected, "%s, stride %u from %zu of %zu bytes",
+                        scanner->name, stride, start, text.length);
         }
     }
 }
@@ -65,20 +65,19 @@ TEST(the_grams_of_a_set_are_marked_at_every_stride)
     check_everywhere(check_mark_grams, QL_SPAN("abcXYZ019 \0\xe9\xff"));
 }
 
-static void check_has_gram(const struct ql_scanner *scanner, char *bytes, size_t length)
+static void check_has_gram(const struct ql_scanner *scanner, ql_span text)
 {
-    ql_span text = {bytes, length};
-    bool has_any = length >= QL_GRAM_BYTES;
-    size_t last = has_any ? length - QL_GRAM_BYTES : 0;
+    bool has_any = text.length >= QL_GRAM_BYTES;
+    size_t last = has_any ? text.length - QL_GRAM_BYTES : 0;
     const size_t places[] = {0, last, roll(last + 1)};
     for (size_t i = 0; has_any && i < QL_COUNT(places); i++)
-        assert_that(scanner->has_gram(text, ql_gram_at(bytes + places[i])), "%s, %zu of %zu bytes", scanner->name,
-                    places[i], length);
+        assert_that(scanner->has_gram(text, ql_gram_at(text.bytes + places[i])), "%s, %zu of %zu bytes", scanner->name,
+                    places[i], text.length);
     uint32_t gram = ql_gram_at(&"abc abca"[roll(5)]);
     bool expected = false;
     for (size_t place = 0; has_any && place <= last; place++)
-        expected |= ql_gram_at(bytes + place) == gram;
-    assert_that(scanner->has_gram(text, gram) == expected, "%s, %zu bytes", scanner->name, length);
+        expected |= ql_gram_at(text.bytes + place) == gram;
+    assert_that(scanner->has_gram(text, gram) == expected, "%s, %zu bytes", scanner->name, text.length);
 }
 
 TEST(one_gram_is_found_anywhere)
@@ -86,19 +85,20 @@ TEST(one_gram_is_found_anywhere)
     check_everywhere(check_has_gram, QL_SPAN("abcABC \xe9"));
 }
 
-static void check_find_pair(const struct ql_scanner *scanner, char *bytes, size_t length)
+static void check_find_pair(const struct ql_scanner *scanner, ql_span text)
 {
     for (int round = 0; round < 6; round++) {
         struct ql_byte_pair pair = {"ab\xe9"[roll(3)], "ab\xe9"[roll(3)], (uint16_t)roll(4), 0};
         pair.second_offset = (uint16_t)(pair.first_offset + roll(round % 2 ? 4 : 70));
-        size_t start = roll(length + 2);
+        size_t start = roll(text.length + 2);
         size_t expected = start;
-        while (expected + pair.second_offset < length && (bytes[expected + pair.first_offset] != pair.first ||
-                                                          bytes[expected + pair.second_offset] != pair.second))
+        while (expected + pair.second_offset < text.length &&
+               (text.bytes[expected + pair.first_offset] != pair.first ||
+                text.bytes[expected + pair.second_offset] != pair.second))
             expected++;
-        expected = expected + pair.second_offset < length ? expected : QL_NOT_FOUND;
-        assert_that(scanner->find_pair((ql_span){bytes, length}, start, pair) == expected, "%s, from %zu of %zu bytes",
-                    scanner->name, start, length);
+        expected = expected + pair.second_offset < text.length ? expected : QL_NOT_FOUND;
+        assert_that(scanner->find_pair(text, start, pair) == expected, "%s, from %zu of %zu bytes", scanner->name,
+                    start, text.length);
     }
 }
 
