@@ -33,8 +33,8 @@ static bool has_range(ql_span members)
 /* Nobody lists a character twice, and real sets of letters ([IWEF], [kMG], [smhd], [abcd]) do not read as words. */
 static bool reads_as_text(ql_span members, bool is_repeated)
 {
-    if (ql_span_starts(members, "^") || ql_span_starts(members, "[:") || count_among(members, "\\") ||
-        has_range(members))
+    if (ql_span_starts(members, "^") || ql_span_find(members, QL_SPAN("[:")) != QL_NOT_FOUND ||
+        count_among(members, "\\") || has_range(members))
         return false;
     size_t letters = 0;
     bool has_twin = false;
@@ -116,6 +116,27 @@ static void review_pasted_text(const struct review *review)
     }
 }
 
+/* Editors and web pages slip these in. The pattern looks right, but patterns match bytes. */
+static void review_hidden_characters(const struct review *review)
+{
+    for (size_t offset = 0; offset < review->pattern->text.length; offset++) {
+        ql_span rest = ql_span_from(review->pattern->text, offset);
+        unsigned char second = (unsigned char)ql_span_at(rest, 1);
+        const char *kind = NULL;
+        if (ql_span_starts(rest, "\u00A0") || ql_span_starts(rest, "\u202F"))
+            kind = "a no-break space";
+        else if (ql_span_starts(rest, "\u200B") || ql_span_starts(rest, "\uFEFF"))
+            kind = "a zero-width space";
+        else if (second >= 0x80 && (rest.bytes[0] == '\xCC' || (rest.bytes[0] == '\xCD' && second <= 0xAF)))
+            kind = "an accent that is stored apart from its letter";
+        if (kind) {
+            WARN(review, offset, "this is %s, and matches only the same bytes; type it anew unless the line has them",
+                 kind);
+            return;
+        }
+    }
+}
+
 static bool may_capture(const struct ql_pattern_text *pattern)
 {
     struct ql_pieces pieces = {.pattern = pattern};
@@ -148,8 +169,11 @@ void ql_warn_of_slips(const struct ql_ruleset *set, struct ql_ruleset *warnings)
         if (rule->from_pack)
             continue;
         struct review review = {warnings, rule, &rule->pattern};
+        struct review block_review = {warnings, rule, &rule->block_pattern};
         review_pasted_text(&review);
-        review_pasted_text(&(struct review){warnings, rule, &rule->block_pattern});
+        review_pasted_text(&block_review);
+        review_hidden_characters(&review);
+        review_hidden_characters(&block_review);
         if (rule->key == QL_KEY_GROUPS && !may_capture(&rule->pattern))
             WARN(&review, 0, "%s", "key=groups counts all lines together here; put (...) around what tells them apart");
         if (rule->key != QL_KEY_GROUPS && !ql_rule_is_wildcard(rule) &&

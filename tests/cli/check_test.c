@@ -104,6 +104,14 @@ static void pasted_text_is_warned_of(void **state)
     expect_warning("drop \"C++ frames\"", "++ repeats");
 }
 
+static void characters_that_cannot_be_seen_are_warned_of(void **state)
+{
+    expect_warning("keep \"a\u00A0b c\"", "a.rules:1:8: warning: this is a no-break space");
+    expect_warning("keep \"a\u200Bb\" literal", "zero-width space");
+    expect_warning("keep \"cafe\u0301\"", "an accent");
+    expect_clean("keep \"caf\u00E9 [-[:xdigit:]]\"");
+}
+
 static void ordinary_patterns_get_no_warning(void **state)
 {
     expect_clean("drop \"^[IWEF]\\d+ [a-z]+ [[:alpha:]_] [^]] [Ww]arn [kMG]B [smhd] [aeiou] [abcdef]\"\n"
@@ -212,6 +220,7 @@ int main(void)
         TEST(the_environment_plays_no_part_in_examples),
         TEST(a_conditional_rule_can_have_an_example),
         TEST(pasted_text_is_warned_of),
+        TEST(characters_that_cannot_be_seen_are_warned_of),
         TEST(ordinary_patterns_get_no_warning),
         TEST(a_pattern_that_matches_every_line_is_warned_of),
         TEST(counting_by_groups_needs_a_group),
