@@ -1,6 +1,6 @@
 #include "match/anchors.h"
 
-enum { WIDEST_STRIDE = 4, BITS_PER_ANCHOR = 256, MOST_SET_BITS_LOG = 19 };
+enum { WIDEST_STRIDE = 4, GUESSED_BYTES = 11, BITS_PER_ANCHOR = 256, MOST_SET_BITS_LOG = 19 };
 
 /* Rough costs in nanoseconds, for a line of ordinary length. They only choose the stride. */
 enum { SCAN_COST_AT_STRIDE_1 = 60, MISFIRE_COST = 30, UNANCHORED_COST = 40 };
@@ -48,12 +48,15 @@ static struct choice best_window(const struct plan *plan, const struct ql_litera
     struct choice best = {0, IMPOSSIBLE};
     uint64_t recent[WIDEST_STRIDE] = {0};
     uint64_t window_cost = 0;
-    for (size_t offset = 0; offset + QL_GRAM_BYTES <= literal->length; offset++) {
+    /* Every process that prints pays for the first guess, so that looks only at a long literal's middle. */
+    size_t length = plan->sightings ? literal->length : ql_min(literal->length, GUESSED_BYTES);
+    size_t first = (literal->length - length) / 2;
+    for (size_t offset = first; offset + QL_GRAM_BYTES <= first + length; offset++) {
         uint64_t *oldest = &recent[offset & (plan->stride - 1)];
         window_cost -= *oldest;
         *oldest = gram_cost(plan, literal->bytes + offset);
         window_cost += *oldest;
-        if (offset + 1 >= plan->stride && window_cost < best.cost)
+        if (offset + 1 >= first + plan->stride && window_cost < best.cost)
             best = (struct choice){offset + 1 - plan->stride, window_cost};
     }
     return best;

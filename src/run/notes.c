@@ -12,6 +12,7 @@
 enum { QUEUE_BYTES = 16 * 1024, KEPT_STDERR_FLOOR = 32 };
 
 atomic_bool ql_notes_are_queued;
+atomic_uint ql_unfinished_destination;
 QL_BULKY static char queue[QUEUE_BYTES];
 static size_t queued_bytes; /* under ql_exclusive_enter */
 static atomic_bool is_flushing;
@@ -52,6 +53,16 @@ void ql_notes_keep_stderr(void)
     kept_stderr = (int)QL_SYSCALL(fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC, KEPT_STDERR_FLOOR);
 }
 
+static void write_on_new_line(int fd, ql_span notes)
+{
+    unsigned unfinished = ql_unfinished_destination;
+    if (unfinished && ql_fd_leads_to(fd, (unfinished - 1) << QL_FD_FLAG_BITS)) {
+        ql_unfinished_destination = 0;
+        ql_write_quietly(fd, QL_SPAN("\n"));
+    }
+    ql_write_quietly(fd, notes);
+}
+
 void ql_notes_flush(void)
 {
     while (ql_notes_are_queued && !ql_is_exclusive() && !atomic_exchange(&is_flushing, true)) {
@@ -60,7 +71,7 @@ void ql_notes_flush(void)
         ql_exclusive_leave();
         int fd = place_for_notes();
         if (fd >= 0)
-            ql_write_quietly(fd, (ql_span){queue, length});
+            write_on_new_line(fd, (ql_span){queue, length});
         ql_exclusive_enter();
         queued_bytes -= length;
         memmove(queue, queue + length, queued_bytes);

@@ -13,6 +13,9 @@ void ql_note(enum ql_note_kind kind, const char *format, ...) __attribute__((for
 extern atomic_bool ql_notes_are_queued;
 void ql_notes_flush(void);
 
+/* The destination whose last line this process left unfinished, plus 1, or 0. A note there starts a new line first. */
+extern atomic_uint ql_unfinished_destination;
+
 bool ql_notes_have_a_place(void);
 bool ql_notes_go_to_terminal(void);
 /* coreutils and others close stderr on their way out, before the closing notes. This keeps a copy of it. */

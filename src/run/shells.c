@@ -31,38 +31,77 @@ bool ql_is_interactive_shell(const char *const *arguments, bool reads_terminal)
     return forced || reads_terminal;
 }
 
-/* A shell also holds a pipeline's pipe while it starts the next command. Only one that sleeps on it is a reader. */
-static bool keeps_reading(int shell, uint64_t pipe_inode)
+/* The nearest process above `pid`, if that is a shell; else 0. */
+static int shell_above(int pid)
 {
     struct ql_process process;
-    for (int waited_ms = 0; ql_process_read(shell, &process); waited_ms++) {
-        if (!ql_process_reads_pipe(shell, pipe_inode))
-            return false;
-        if (process.state == 'S' || waited_ms == MAX_WAIT_MS)
+    if (!ql_process_read(pid, &process))
+        return 0;
+    int parent = process.parent;
+    /* A script's process is named after the script, so ask for the program too. */
+    char path[40];
+    char program[PATH_MAX];
+    struct ql_text text = QL_TEXT(path);
+    ql_text_format(&text, "/proc/%d/exe", parent);
+    return ql_is_shell(ql_span_base_name(ql_read_link(path, program, sizeof program))) ||
+                   (ql_process_read(parent, &process) && ql_is_shell(ql_span_of(process.name)))
+               ? parent
+               : 0;
+}
+
+/*
+ * While a pipeline is being set up, its pipe is held by the shell, and by children that are still copies of the shell.
+ * Waits until the process lets go, sleeps, or is no longer called `passing_name`. Returns whether it is a reader then.
+ */
+static bool settles_as_reader(int pid, uint64_t pipe_inode, const char *passing_name, struct ql_process *process)
+{
+    for (int waited_ms = 0; ql_process_read(pid, process) && ql_process_reads_pipe(pid, pipe_inode); waited_ms++) {
+        if (process->state == 'S' || waited_ms == MAX_WAIT_MS ||
+            (passing_name && strcmp(process->name, passing_name) != 0))
             return true;
         ql_sleep_us(1000);
     }
     return false;
 }
 
-bool ql_shell_substitutes(int fd)
+static bool has_tee_among_children(int shell, const char *shells_name, uint64_t pipe_inode)
 {
-    struct stat status;
+    char path[64];
+    char buffer[4096];
+    struct ql_text text = QL_TEXT(path);
     struct ql_process process;
-    if (ql_fstat(fd, &status) < 0 || !S_ISFIFO(status.st_mode))
-        return false;
-    int pid = (int)QL_SYSCALL(getppid, 0);
-    for (int level = 0; level < MAX_ANCESTORS && ql_process_read(pid, &process); level++, pid = process.parent) {
-        /* A script's process is named after the script, so ask for the program. */
-        char path[40];
-        char program[PATH_MAX];
-        struct ql_text text = QL_TEXT(path);
-        ql_text_format(&text, "/proc/%d/exe", pid);
-        if (!ql_is_shell(ql_span_of(process.name)) &&
-            !ql_is_shell(ql_span_base_name(ql_read_link(path, program, sizeof program))))
-            return false;
-        if (keeps_reading(pid, status.st_ino))
+    ql_text_format(&text, "/proc/%d/task/%d/children", shell, shell);
+    for (ql_span rest = ql_read_into(path, buffer, sizeof buffer); rest.length;) {
+        uint64_t child;
+        if (ql_span_to_number(ql_span_split(&rest, ' '), &child) && (int)child != ql_pid() &&
+            settles_as_reader((int)child, pipe_inode, shells_name, &process) && strcmp(process.name, "tee") == 0)
             return true;
     }
     return false;
+}
+
+static bool find_reader(int fd, bool wants_tee)
+{
+    struct stat status;
+    if (ql_fstat(fd, &status) < 0 || !S_ISFIFO(status.st_mode))
+        return false;
+    int shell = ql_pid();
+    for (int level = 0; level < MAX_ANCESTORS && (shell = shell_above(shell)); level++) {
+        struct ql_process process = {0};
+        if (settles_as_reader(shell, status.st_ino, NULL, &process))
+            return !wants_tee;
+        if (wants_tee && has_tee_among_children(shell, process.name, status.st_ino))
+            return true;
+    }
+    return false;
+}
+
+bool ql_shell_substitutes(int fd)
+{
+    return find_reader(fd, false);
+}
+
+bool ql_shell_pipes_to_tee(int fd)
+{
+    return find_reader(fd, true);
 }

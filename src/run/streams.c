@@ -4,6 +4,7 @@
 
 #include "run/identity.h"
 #include "run/run.h"
+#include "run/shells.h"
 #include "sys/files.h"
 #include "sys/os.h"
 #include "sys/process.h"
@@ -31,9 +32,22 @@ static bool leads_to(int fd, uint64_t identity)
     return ql_destination_of(fd, &destination) && destination.identity == identity;
 }
 
+static void look_for_tee(void *identity)
+{
+    if (ql_shell_pipes_to_tee(STDERR_FILENO))
+        ql_shared_mark(QL_PIPE_READ_BY_TEE, *(uint64_t *)identity);
+}
+
+/* tee marks its pipe as it starts, but its writer may be quicker, and so looks for it once. */
 static bool is_read_by_tee(const struct ql_destination *destination)
 {
-    return destination->is_pipe && ql_run_shared() && ql_shared_has_mark(QL_PIPE_READ_BY_TEE, destination->identity);
+    static _Atomic uint64_t last_looked_at;
+    uint64_t identity = destination->identity;
+    if (!destination->is_pipe || !ql_run_shared())
+        return false;
+    if (!ql_shared_has_mark(QL_PIPE_READ_BY_TEE, identity) && atomic_exchange(&last_looked_at, identity) != identity)
+        ql_exclusively(look_for_tee, &identity);
+    return ql_shared_has_mark(QL_PIPE_READ_BY_TEE, identity);
 }
 
 static enum ql_stream stream_of(int fd, uint64_t roles)

@@ -14,7 +14,7 @@ static atomic_int hurries;
 
 bool ql_is_passing_error(int error)
 {
-    return error == EAGAIN || error == EINTR;
+    return error == EAGAIN || error == EINTR || error == QL_SHORT_WRITE;
 }
 
 ssize_t ql_way_out_write(const struct ql_way_out *way, ql_span first, ql_span second)
@@ -39,7 +39,7 @@ struct ql_sent ql_backlog_send(struct ql_backlog *backlog, const struct ql_way_o
 
     struct ql_sent sent = {.bytes = written > 0 ? (size_t)written : 0};
     if (sent.bytes < backlog->length + more.length)
-        sent.error = written < 0 ? (int)-written : EAGAIN;
+        sent.error = written < 0 ? (int)-written : (written ? QL_SHORT_WRITE : ENOSPC);
     size_t of_backlog =
         !sent.error || ql_is_passing_error(sent.error) ? ql_min(sent.bytes, backlog->length) : backlog->length;
     sent.of_more = sent.bytes > backlog->length ? sent.bytes - backlog->length : 0;

@@ -2,6 +2,7 @@
 #ifndef QL_RUNTIME_BACKLOG_H
 #define QL_RUNTIME_BACKLOG_H
 
+#include <errno.h>
 #include <sys/types.h>
 
 #include "engine/lines.h"
@@ -36,14 +37,17 @@ struct ql_way_out {
 /* Returns a count, or -errno. */
 ssize_t ql_way_out_write(const struct ql_way_out *way, ql_span first, ql_span second);
 
+/* In place of an errno, for a write that took only a part. The host never sees it. */
+enum { QL_SHORT_WRITE = EINPROGRESS };
+
 struct ql_sent {
     size_t bytes; /* of the backlog and of `more` together */
     size_t of_more;
-    int error; /* 0, or a positive errno; a short write counts as EAGAIN */
+    int error; /* 0, a positive errno, or QL_SHORT_WRITE */
 };
 
 /*
- * Writes the backlog and then `more`, in one call. After EAGAIN or EINTR the rest of the backlog stays; after any
+ * Writes the backlog and then `more`, in one call. After a passing error the rest of the backlog stays; after any
  * other error it is dropped, as the host's own write would have failed.
  */
 struct ql_sent ql_backlog_send(struct ql_backlog *backlog, const struct ql_way_out *way, ql_span more);
@@ -67,6 +71,7 @@ static inline void ql_backlog_clear(struct ql_backlog *backlog)
     atomic_store_explicit(&backlog->is_being_written, false, memory_order_relaxed);
 }
 
+/* EAGAIN, EINTR or a short write. */
 bool ql_is_passing_error(int error);
 
 #endif

@@ -344,8 +344,8 @@ static ssize_t pass_through_lane(struct passage *passage, ql_fd_class class)
 
 ssize_t ql_funnel_to(ql_fd_class class, const struct ql_write *write)
 {
-    struct passage passage = {.write = write, .length = total_length(write)};
-    if (!passage.length || ((class & QL_FD_TERMINAL) && draws_screen(write, class)))
+    size_t length = total_length(write);
+    if (!length || ((class & QL_FD_TERMINAL) && draws_screen(write, class)))
         return QL_PASS;
     int saved_errno = errno;
     if (!write->is_not_cancellable)
@@ -353,13 +353,16 @@ ssize_t ql_funnel_to(ql_fd_class class, const struct ql_write *write)
     ql_config_refresh();
     if (ql_thread.in_crash_handler)
         ql_release_own(0, ql_handler_depth());
-    struct ql_lane *lane = passage.lane = ql_lane_enter();
+    struct ql_lane *lane = ql_lane_enter();
     if (!lane)
         return QL_PASS;
     if (lane->config != atomic_load_explicit(&ql_current_config, memory_order_relaxed))
         ql_lane_adopt_current_config(lane);
     bool passes = !lane->config || stream_is_broken(lane, class, write->fd);
-    ssize_t result = passes ? 0 : pass_through_lane(&passage, class);
+    ssize_t result = passes ? 0 : -QL_SHORT_WRITE;
+    /* Progress on earlier text is nothing that the host could be told, so go on. */
+    while (result == -QL_SHORT_WRITE && !ql_thread.deferred_signal)
+        result = pass_through_lane(&(struct passage){.lane = lane, .write = write, .length = length}, class);
     ql_lock_release(&lane->lock);
     if (atomic_load_explicit(&ql_notes_are_queued, memory_order_relaxed))
         ql_notes_flush();
@@ -390,7 +393,10 @@ size_t ql_funnel_all(const struct ql_write *how, ql_span bytes)
         if (written == QL_PASS) {
             bool is_batched = write.route == QL_STDIO_BATCHED && !ql_is_vfork_child();
             struct ql_way_out way = {write.fd, occasion_of(&write), is_batched ? ql_batch_take : NULL};
-            if ((written = ql_way_out_write(&way, ql_span_from(bytes, done), QL_SPAN(""))) < 0)
+            do
+                written = ql_way_out_write(&way, ql_span_from(bytes, done), QL_SPAN(""));
+            while (written == -QL_SHORT_WRITE);
+            if (written < 0)
                 errno = (int)-written;
         }
         if (written < 0)

@@ -83,11 +83,28 @@ void ql_outlet_drain(struct ql_lane *lane)
         send(lane, QL_SPAN(""));
 }
 
+/* For the notes' sake. glog's colour reset after a newline leaves no line open. */
+static void track_open_line(ql_fd_class class, ql_span shown)
+{
+    unsigned destination = ql_fd_destination(class) + 1;
+    unsigned unfinished = atomic_load_explicit(&ql_unfinished_destination, memory_order_relaxed);
+    if (shown.bytes[shown.length - 1] == '\n') {
+        if (unfinished == destination)
+            ql_unfinished_destination = 0;
+    } else if (unfinished != destination && (!unfinished || (class & QL_FD_STDERR)) &&
+               ql_leading_reset_length(shown) < shown.length) {
+        ql_unfinished_destination = destination;
+    }
+}
+
 static size_t show(struct ql_outlet *outlet, ql_span bytes)
 {
     struct ql_lane *lane = lane_of(outlet);
     struct ql_backlog *backlog = &lane->channel->backlog;
     size_t chunk_bytes = lane->channel->class & QL_FD_REGULAR ? QL_FILE_CHUNK_BYTES : QL_PIPE_CHUNK_BYTES;
+    if (!bytes.length)
+        return 0;
+    track_open_line(lane->channel->class, bytes);
     if (bytes.length > QL_HELD_BYTES)
         return outlet->is_blocked ? 0 : send(lane, bytes);
     if (backlog->length + bytes.length > chunk_bytes && backlog->length &&
