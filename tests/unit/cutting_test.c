@@ -54,8 +54,12 @@ static void write_in_pieces(struct rig *rig, ql_span stream, bool with_releases)
 
 static void assert_same(const struct buffer *a, const struct buffer *b, int round)
 {
-    assert_that(ql_span_equal(buffer_span(a), buffer_span(b)), "in round %d:\n%.300s\nis not\n%.300s", round,
-                buffer_string(a), buffer_string(b));
+    size_t same = 0;
+    while (same < a->length && same < b->length && a->bytes[same] == b->bytes[same])
+        same++;
+    size_t from = same - ql_min(same, 40);
+    assert_that(same == a->length && same == b->length, "in round %d at byte %zu:\n%.100s\nis not\n%.100s", round, same,
+                buffer_string(a) + from, buffer_string(b) + from);
 }
 
 TEST(any_cutting_gives_the_same_lines_and_verdicts)

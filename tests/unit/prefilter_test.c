@@ -168,6 +168,16 @@ static struct ql_verdict plain_verdict(const struct rig *rig, const struct sampl
     return verdict;
 }
 
+/* A random pattern may run out of steps, and then the line must show. */
+static bool shows_in_doubt(struct rig *rig, ql_span line)
+{
+    for (size_t i = 0; rig->verdict.fate == QL_SHOW && i < rig->engine->rule_count; i++)
+        if (ql_pattern_match(&rig->engine->rules[i].pattern, (struct ql_subject){.text = line},
+                             &rig->outlet.speaker.scratch->match) >= QL_UNDECIDED)
+            return true;
+    return false;
+}
+
 static struct rig *rig_for(struct sample *samples, size_t count)
 {
     static const char *const actions[] = {"drop", "drop", "drop", "cut", "cut", "redirect", "copy", "keep"};
@@ -198,11 +208,11 @@ TEST(the_judge_agrees_with_a_plain_loop_over_all_rules)
                 teach_until_rebuilt(&rig->engine->prefilter, samples);
             struct ql_verdict expected = plain_verdict(rig, samples, roll_line(&line, samples, count));
             const char *actual = rig_judge(rig, line.bytes);
-            assert_that(rig->verdict.fate == expected.fate && rig->verdict.rule == expected.rule &&
-                            rig->verdict.spared_length == expected.spared_length,
-                        "\"%s\" got %s, not %.*s", line.bytes, actual,
-                        QL_SPAN_ARGS(expected.rule ? expected.rule->rule->source.text : QL_SPAN("show")));
-            decided += expected.rule != NULL;
+            bool agrees = rig->verdict.fate == expected.fate && rig->verdict.rule == expected.rule &&
+                          rig->verdict.spared_length == expected.spared_length;
+            assert_that(agrees || shows_in_doubt(rig, buffer_span(&line)), "\"%s\" got %s, not %.*s", line.bytes,
+                        actual, QL_SPAN_ARGS(expected.rule ? expected.rule->rule->source.text : QL_SPAN("show")));
+            decided += agrees && expected.rule;
         }
         rig_close(rig);
         release_samples(samples, count);
