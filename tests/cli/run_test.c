@@ -135,14 +135,23 @@ static bytes record_of(const char *program, const char *const *env)
     return read_file("logs/latest/run.json");
 }
 
+/* On a busy machine git may miss its deadline, and the member is then left out. */
+static bytes record_with_gits_answer(void)
+{
+    bytes record = record_of("true", NULL);
+    for (int tries = 1; tries < 20 && !count_of(record, "\"dirty\""); tries++)
+        record = record_of("true", NULL);
+    return record;
+}
+
 static void the_record_says_whether_tracked_files_changed(void **state)
 {
     need_program("git");
     shell_does("git init -q .; echo a > f; git add f; git -c user.name=a -c user.email=a@example.org commit -qm a");
     write_file("untracked", "");
-    expect_contains(record_of("true", NULL), "\"dirty\": false");
+    expect_contains(record_with_gits_answer(), "\"dirty\": false");
     write_file("f", "changed\n");
-    expect_contains(record_of("true", NULL), "\"dirty\": true");
+    expect_contains(record_with_gits_answer(), "\"dirty\": true");
 }
 
 static void a_git_that_hangs_does_not_hold_the_program_up(void **state)
