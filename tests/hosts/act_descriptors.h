@@ -49,7 +49,8 @@ static void do_pipe(struct step *step)
 
 static void do_dup(struct step *step)
 {
-    int from = take_number(step), to = take_number(step);
+    int from = take_number(step);
+    int to = take_number(step);
     if (take_word(step, "dup"))
         CHECK(dup(from) == to);
     else if (take_word(step, "dup3"))
@@ -88,7 +89,8 @@ static void do_freopen(struct step *step)
 static void do_drain(struct step *step)
 {
     char chunk[512];
-    int from = take_number(step), to = take_number(step);
+    int from = take_number(step);
+    int to = take_number(step);
     lseek(from, 0, SEEK_SET);
     for (ssize_t length; (length = read(from, chunk, sizeof chunk));)
         CHECK(length > 0 && write(to, chunk, (size_t)length) == length);

@@ -36,7 +36,8 @@ static void do_write(struct step *step)
 
 static void do_refused(struct step *step)
 {
-    int error = take_number(step), fd = take_number(step);
+    int error = take_number(step);
+    int fd = take_number(step);
     CHECK(write(fd, step->text, step->length) == -1 && errno == error);
 }
 

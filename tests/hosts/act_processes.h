@@ -112,7 +112,8 @@ static void do_end(struct step *step)
 
 static void do_setenv(struct step *step)
 {
-    char *entry = strdup(step->text), *equals = strchr(entry, '=');
+    char *entry = strdup(step->text);
+    char *equals = strchr(entry, '=');
     if (equals)
         *equals = '\0';
     CHECK(equals ? !setenv(entry, equals + 1, 1) : !unsetenv(entry));

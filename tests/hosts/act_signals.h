@@ -89,7 +89,8 @@ static void do_signal(struct step *step)
 
 static void do_untouched(struct step *step)
 {
-    sigset_t blocked, pending;
+    sigset_t blocked;
+    sigset_t pending;
     (void)step;
     CHECK(!sigprocmask(SIG_BLOCK, NULL, &blocked) && !sigpending(&pending));
     for (int number = 1; number <= SIGSYS; number++) {
@@ -109,7 +110,8 @@ static void do_raise(struct step *step)
 static void do_sigwait(struct step *step)
 {
     sigset_t set;
-    int number = take_signal(step), received;
+    int number = take_signal(step);
+    int received;
     sigemptyset(&set);
     sigaddset(&set, number);
     CHECK(!sigprocmask(SIG_BLOCK, &set, NULL) && !kill(getpid(), number));

@@ -57,7 +57,8 @@ static int start_thread(struct thread *thread, const pthread_attr_t *attributes,
 
 static void do_settle(struct step *step)
 {
-    char path[64], stat[256] = "";
+    char path[64];
+    char stat[256] = "";
     (void)step;
     snprintf(path, sizeof path, "/proc/self/task/%ld/stat", (long)threads[thread_count - 1].tid);
     for (; !strstr(stat, ") S "); nap_us(1000)) {
@@ -97,7 +98,7 @@ static void do_threads(struct step *step)
 static void do_join(struct step *step)
 {
     bool cancels = take_word(step, "cancelled");
-    for (int rest = take_word(step, "newest") ? 1 : thread_count; rest; rest--) {
+    while (thread_count) {
         void *result;
         pthread_t thread = threads[--thread_count].id;
         CHECK(!cancels || !pthread_cancel(thread));
@@ -160,7 +161,7 @@ static void do_api(struct step *step)
 static const struct verb thread_verbs[] = {
     {"repeat", do_repeat},         /* COUNT|forever { */
     {"threads", do_threads},       /* COUNT [c11|smallest] { */
-    {"join", do_join},             /* [cancelled] [newest] */
+    {"join", do_join},             /* [cancelled]  */
     {"settle", do_settle},         /* waits until the newest thread, which has given a cue, sleeps */
     {"destructor", do_destructor}, /* {: as this thread ends */
     {"pthread_exit", do_pthread_exit},

@@ -13,7 +13,7 @@
 
 enum { EXIT_UNSUPPORTED = 77, EXIT_BROKEN = 99 };
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 /* Fails the test. */
 #define CHECK(condition) ((condition) ? (void)0 : broken(__FILE__, __LINE__, #condition))

@@ -7,7 +7,7 @@
 
 #include "host.h"
 
-enum { SIGNALS = 300, FORKS = 40, CANCELLATIONS = 60, TICK_US = 200 };
+enum { SIGNALS = 300, FORKS = 40, CANCELLATIONS = 60, TICK_US = 200, RACE_SECONDS = 3 };
 
 static volatile sig_atomic_t ticks, is_done;
 static sigjmp_buf escape;
@@ -140,6 +140,58 @@ static void forks(void)
     CHECK(!pthread_join(thread, NULL));
 }
 
+static void fork_beside(void *(*rival)(void *))
+{
+    pthread_t thread;
+    CHECK(!pthread_create(&thread, NULL, rival, NULL));
+    for (time_t end = time(NULL) + RACE_SECONDS; time(NULL) < end;) {
+        if (!fork())
+            _exit(0);
+        CHECK(wait(NULL) > 0);
+    }
+    is_done = true;
+    CHECK(!pthread_join(thread, NULL));
+    put(STDOUT_FILENO, "end\n");
+}
+
+/* fflush(NULL) holds the list of streams, which fork also takes. */
+static void *flush_until_done(void *unused)
+{
+    FILE *copy = fdopen(dup(STDOUT_FILENO), "w");
+    while (!is_done)
+        CHECK(copy && fputs("noise\n", copy) >= 0 && !fflush(NULL));
+    return unused;
+}
+
+static void fork_and_flush(void)
+{
+    fork_beside(flush_until_done);
+}
+
+static void *nap_briefly(void *unused)
+{
+    nap_us(1000);
+    return unused;
+}
+
+/* An ending thread holds libc's cache of stacks while it waits for an allocator that fork has locked. */
+static void *hold_text_and_end_threads(void *unused)
+{
+    while (!is_done) {
+        pthread_t thread;
+        put(STDERR_FILENO, "unfinished");
+        nap_us(100);
+        put(STDERR_FILENO, "\n");
+        CHECK(!pthread_create(&thread, NULL, nap_briefly, NULL) && !pthread_detach(thread));
+    }
+    return unused;
+}
+
+static void fork_and_end_threads(void)
+{
+    fork_beside(hold_text_and_end_threads);
+}
+
 static void cancel_printers(void *uses_stdio)
 {
     for (long round = 0; round < CANCELLATIONS; round++) {
@@ -169,6 +221,8 @@ int main(int count, char **arguments)
         void (*play)(void);
     } scenes[] = {
         {"handlers", handlers},
+        {"fork_and_flush", fork_and_flush},
+        {"fork_and_end_threads", fork_and_end_threads},
         {"exit_in_printf", exit_in_printf},
         {"jumps", jumps},
         {"first_fragment", first_fragment},

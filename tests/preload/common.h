@@ -12,7 +12,7 @@
 
 #include "support/support.h"
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 #define NOISE "drop \"noise\" name=noise\n"
 #define FOLDER "quietlog-logs/latest/"
@@ -28,9 +28,12 @@
 
 static inline const char *const *acting(const char *const *steps)
 {
-    for (const char *const *step = steps; *step; step++)
-        if (!strncmp(*step, "exec ", 5) || !strncmp(*step, "spawn ", 6) || !strncmp(*step, "system ", 7))
+    for (const char *const *step = steps; *step; step++) {
+        if (matches(copied(*step, strcspn(*step, " ")), "^(exec|spawn|system)$"))
             need_native("it starts another program");
+        if (strcmp(*step, "crash") == 0 || strcmp(*step, "overflow") == 0)
+            need_native("qemu fails when a fault's signal is queued again");
+    }
     return joined(HOST("act"), steps);
 }
 
@@ -54,7 +57,8 @@ static inline const char *path_with_hosts(void)
 /* The lines that hold `text`, or those that do not. */
 static inline bytes lines_where(bytes content, const char *text, bool holds)
 {
-    char *chosen = scratch_memory(content.length + 1), *end = chosen;
+    char *chosen = scratch_memory(content.length + 1);
+    char *end = chosen;
     for (bytes line; next_line(&content, &line);)
         if ((count_of(line, text) > 0) == holds)
             end = mempcpy(end, line.data, line.length);
@@ -64,7 +68,8 @@ static inline bytes lines_where(bytes content, const char *text, bool holds)
 /* `before` and `after` around each number from 0 up to `count`. */
 static inline const char *numbered(const char *before, size_t count, const char *after)
 {
-    size_t capacity = count * (strlen(before) + strlen(after) + 20) + 1, length = 0;
+    size_t capacity = count * (strlen(before) + strlen(after) + 20) + 1;
+    size_t length = 0;
     char *all = scratch_memory(capacity);
     for (size_t i = 0; i < count; i++)
         length += (size_t)snprintf(all + length, capacity - length, "%s%zu%s", before, i, after);
@@ -74,7 +79,8 @@ static inline const char *numbered(const char *before, size_t count, const char 
 /* JSON without the blanks between its tokens. */
 static inline bytes compact(bytes json)
 {
-    char *kept = scratch_memory(json.length + 1), *end = kept;
+    char *kept = scratch_memory(json.length + 1);
+    char *end = kept;
     bool in_string = false, is_escaped = false;
     for (size_t i = 0; i < json.length; i++) {
         char byte = json.data[i];

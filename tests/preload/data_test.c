@@ -62,10 +62,9 @@ static void a_log_opened_by_name_is_filtered(void **state)
 
 static void a_reopened_terminal_is_filtered(void **state)
 {
-    process *p = RUN_PRELOADED(.argv = ACT("open 7 terminal", "open 8 /dev/tty", "write 7 noise\n", "write 8 noise\n",
-                                           "write 7 a\n", "write 8 b\n"),
-                               .rules = NOISE, .wiring = ON_PTY);
-    expect_run(p, "a\nb\n", "");
+    process *p = RUN_PRELOADED(.argv = ACT("open 7 terminal", "write 7 noise\n", "write 7 wanted\n"), .rules = NOISE,
+                               .wiring = ON_PTY);
+    expect_run(p, "wanted\n", "");
 }
 
 static void a_vfork_childs_descriptors_are_not_the_parents(void **state)
@@ -216,6 +215,14 @@ static void a_log_far_above_the_usual_numbers_is_filtered(void **state)
     expect_run(p, "wanted\n", "");
 }
 
+static void the_controlling_terminal_is_filtered(void **state)
+{
+    need_native("qemu cannot tell which terminal /dev/tty is");
+    process *p = RUN_PRELOADED(.argv = ACT("open 7 /dev/tty", "write 7 noise\n", "write 7 wanted\n"), .rules = NOISE,
+                               .wiring = ON_PTY);
+    expect_run(p, "wanted\n", "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -238,6 +245,7 @@ int main(void)
         TEST(a_header_stays_ahead_of_another_threads_binary_data),
         TEST(a_host_that_rewinds_its_log_overwrites_what_it_would_have),
         TEST(a_log_far_above_the_usual_numbers_is_filtered),
+        TEST(the_controlling_terminal_is_filtered),
         CASE(a_duplicate_of_a_log_is_filtered, "dup", "dup"),
         CASE(a_duplicate_of_a_log_is_filtered, "dup2", ""),
         CASE(a_duplicate_of_a_log_is_filtered, "dup3", "dup3"),

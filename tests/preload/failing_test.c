@@ -210,7 +210,7 @@ static void accepted_text_waits_for_a_slow_reader_at_exit(void **state)
 
 static void a_broken_pipe_ends_a_host_that_prints_only_a_slow_line(void **state)
 {
-    process *p = START_PRELOADED(.argv = ACT("read", "repeat 500 {", "out .", "sleep 20", "}"));
+    process *p = START_PRELOADED(.argv = ACT("read", "repeat 500 {", "out .", "sleep 20", "}", "raise KILL"));
     close_out(p);
     send_text(p, "\n");
     expect_signal(finish(p), SIGPIPE);

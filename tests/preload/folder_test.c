@@ -117,8 +117,9 @@ static void every_json_file_parses_whatever_the_text(void **state)
                                .env = ENV("QUIETLOG_FORMAT=jsonl", "QUIETLOG_NAME=\"\\", "CUDA_VISIBLE_DEVICES=\"\n"),
                                .rules = "redirect * to=all");
     expect_exit(p, 0);
-    expect_exit(RUN(.argv = ARGS(jq, "-e", ".format", FOLDER "run.json", FOLDER "stats.json")), 0);
-    p = RUN(.argv = ARGS(jq, "-j", ".line", FOLDER "all"));
+    expect_exit(RUN(.argv = ARGS(jq, "-e", ".format", only_file(FOLDER "run.json"), only_file(FOLDER "stats.json"))),
+                0);
+    p = RUN(.argv = ARGS(jq, "-j", ".line", only_file(FOLDER "all")));
     expect_exit(p, 0);
     expect_times(p->out, "\xe2\x82\xac\"", 3000);
 }
@@ -222,6 +223,7 @@ static void stats_json_is_written_when_a_signal_ends_the_run(void **state)
 
 static void thousands_of_threads_leave_the_host_its_descriptors(void **state)
 {
+    need_native("so many threads take it minutes");
     process *p = RUN_PRELOADED(.argv = ACT("rlimit descriptors 32", "threads 2000 {", "out first\n", "cue 0", "await 1",
                                            "out second\n", "}", "repeat 2000 {", "await 0", "}", "repeat 20 {",
                                            "lowest any data", "}", "repeat 2000 {", "cue 1", "}", "join"),

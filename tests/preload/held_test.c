@@ -21,6 +21,9 @@ static void held_text_goes_out_once(void **state)
 {
     expect_once(*state, ARGS("out held"));
     expect_once(*state, ARGS("printf held", "fflush"));
+    /* qemu fails when the child of a threaded process starts a thread. */
+    if (emulator() && matches(bytes_of(((const way_out *)*state)->steps[0]), "^(fork|daemon)"))
+        need_native("the third case, a fork beside another thread");
     expect_once(*state,
                 ARGS("threads 1 {", "printf held", "fflush", "cue 0", "sleep forever", "}", "await 0", "settle"));
 }

@@ -8,7 +8,9 @@ enum { SLACK_KIB = 256 };
 static void expect_no_growth(const process *p)
 {
     expect_exit(p, 0);
-    bytes rest = lines_where(p->out, "Anon:", true), before, after;
+    bytes rest = lines_where(p->out, "Anon:", true);
+    bytes before;
+    bytes after;
     assert_true(next_line(&rest, &before) && next_line(&rest, &after));
     long before_kib = strtol(captured(before, "([0-9]+) kB"), NULL, 10);
     assert_in_range(strtol(captured(after, "([0-9]+) kB"), NULL, 10), 1, before_kib + SLACK_KIB);
@@ -56,7 +58,8 @@ static void memory_does_not_grow_with_reloads(void **state)
     process *p = START_PRELOADED(.argv = ACT("threads 1 {", "err idle\n", "sleep forever", "}", "repeat forever {",
                                              "err tick\n", "sleep 20", "}"),
                                  .rules = bulk);
-    long before_kib = 0, after_kib = 0;
+    long before_kib = 0;
+    long after_kib = 0;
     await_err(p, "tick\n");
     for (int edit = 0; edit < 6; edit++) {
         replace_file(rules_path(), formatted("%scopy \"tick\" to=edit%d.log\n", bulk, edit));

@@ -150,7 +150,8 @@ static void shared_memory_is_private_and_goes_with_the_run(void **state)
 
 static void the_next_run_removes_what_a_killed_run_left_and_no_more(void **state)
 {
-    process *living = start_a_run_with_a_limit("out flood\n"), *killed = start_a_run_with_a_limit("end 0");
+    process *living = start_a_run_with_a_limit("out flood\n");
+    process *killed = start_a_run_with_a_limit("end 0");
     const char *path = shared_memory_of(killed);
     send_signal(killed, SIGKILL);
     finish(killed);

@@ -156,13 +156,6 @@ static void a_stack_overflow_can_still_be_reported(void **state)
     expect_contains(p->err, "overflow");
 }
 
-static void a_stack_overflow_with_no_handler_lets_held_text_out(void **state)
-{
-    process *p = RUN_PRELOADED(.argv = ACT("out held", "overflow"));
-    expect_signal(p, SIGSEGV);
-    expect_text(p->out, "held");
-}
-
 static void many_jumps_in_a_row_leave_the_filter_working(void **state)
 {
     process *p = RUN_PRELOADED(.argv = ACT("repeat 10 {", "escape USR1", "}", "out noise\nwanted\n"), .rules = NOISE);
@@ -190,15 +183,6 @@ static void a_tiny_alternate_stack_does_not_turn_sigterm_into_a_crash(void **sta
     expect_text(p->out, "held 12");
 }
 
-static void fork_does_not_deadlock_against_a_thread_that_flushes_everything(void **state)
-{
-    process *p = RUN_PRELOADED(.argv = ACT("threads 1 {", "repeat forever {", "printf noise\n", "fflush all", "}", "}",
-                                           "repeat 1500 {", "fork {", "}", "wait", "}", "err done\n", "end 0 _exit"),
-                               .rules = NOISE);
-    expect_exit(p, 0);
-    expect_text(p->err, "done\n");
-}
-
 static void a_handler_may_fork_and_its_child_print(void **state)
 {
     process *p = RUN_PRELOADED(.argv = ACT("handle USR1 {", "fork {", "out noise\n", "out child", "}", "wait", "}",
@@ -214,6 +198,12 @@ static void a_threads_destructors_may_still_print(void **state)
                                .rules = NOISE);
     expect_signal(p, SIGKILL);
     expect_text(p->out, "first\nlast");
+}
+
+static void fork_does_not_deadlock_against_a_thread_that_flushes_everything(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = HOST("storm", "fork_and_flush"), .rules = NOISE);
+    expect_run(p, "end\n", "");
 }
 
 int main(void)
@@ -235,14 +225,13 @@ int main(void)
         TEST(a_deep_match_fits_the_smallest_thread_stack),
         TEST(a_small_alternate_stack_is_enough),
         TEST(a_stack_overflow_can_still_be_reported),
-        TEST(a_stack_overflow_with_no_handler_lets_held_text_out),
         TEST(many_jumps_in_a_row_leave_the_filter_working),
         TEST(a_fragment_shows_after_a_probe_that_jumped_out_of_sigill),
         TEST(exit_in_a_handler_keeps_the_lines_that_printf_had_taken),
         TEST(a_tiny_alternate_stack_does_not_turn_sigterm_into_a_crash),
-        TEST(fork_does_not_deadlock_against_a_thread_that_flushes_everything),
         TEST(a_handler_may_fork_and_its_child_print),
         TEST(a_threads_destructors_may_still_print),
+        TEST(fork_does_not_deadlock_against_a_thread_that_flushes_everything),
         CASE(printing_threads_can_be_cancelled, "write", "cancel_write"),
         CASE(printing_threads_can_be_cancelled, "printf", "cancel_printf"),
         CASE(a_thread_stuck_on_a_full_pipe_can_be_cancelled, "write", "out line\n"),

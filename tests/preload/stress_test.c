@@ -18,8 +18,10 @@ static void tally(bytes content, enum kind kind)
     for (bytes line; next_line(&content, &line);) {
         if (line.data[line.length - 1] != '\n')
             return; /* a kill may cut the write that was in flight to a file */
-        char *rest = (char *)line.data + strlen(kind_names[kind]), expected[64];
-        unsigned long number = strtoul(rest, &rest, 10), thread = strtoul(rest, &rest, 10);
+        char *rest = (char *)line.data + strlen(kind_names[kind]);
+        char expected[64];
+        unsigned long number = strtoul(rest, &rest, 10);
+        unsigned long thread = strtoul(rest, &rest, 10);
         if (number >= PROCESSES || thread >= THREADS)
             FAIL("nobody printed %s", quoted(line));
         unsigned long long next = found[number][thread][kind]++ * KINDS + kind;
@@ -56,7 +58,8 @@ static totals compare_with(const struct ledger *ledger)
 
 static void every_line_whose_write_returned_is_accounted_for(void **state)
 {
-    const char *lines = setting("STRESS_LINES", "200000"), *seed = setting("STRESS_SEED", "1");
+    const char *lines = setting("STRESS_LINES", "200000");
+    const char *seed = setting("STRESS_SEED", "1");
     double start = seconds_now();
     process *p = START_PRELOADED(.argv = HOST("stress", lines, seed), .rules = NOISE "redirect \"^moved\"",
                                  .timeout_seconds = 60 + (int)(strtol(lines, NULL, 10) / 20000));
@@ -71,8 +74,8 @@ static void every_line_whose_write_returned_is_accounted_for(void **state)
     for (size_t i = 0; i < files.count; i++)
         tally(read_file(files.paths[i]), MOVED);
     totals all = compare_with((const struct ledger *)read_file("ledger").data);
-    uint64_t hidden = (uint64_t)counted("noise", "hidden"),
-             returned = all.returned[SHOWN] + all.returned[MOVED] + all.returned[HIDDEN];
+    uint64_t hidden = (uint64_t)counted("noise", "hidden");
+    uint64_t returned = all.returned[SHOWN] + all.returned[MOVED] + all.returned[HIDDEN];
     assert_in_range(hidden, all.returned[HIDDEN], all.returned[HIDDEN] + all.in_flight[HIDDEN]);
     assert_int_equal(all.killed, VICTIMS);
     assert_true(returned >= strtoull(lines, NULL, 10));

@@ -8,7 +8,8 @@ enum { QUOTED_END_BYTES = 700, CONTEXT_BYTES = 60 };
 
 static const char *escaped(const char *data, size_t length)
 {
-    char *text = scratch_memory(4 * length + 1), *end = text;
+    char *text = scratch_memory(4 * length + 1);
+    char *end = text;
     for (size_t i = 0; i < length; i++) {
         unsigned char byte = (unsigned char)data[i];
         if (byte == '\n' || byte == '\r')
@@ -29,7 +30,8 @@ const char *quoted(bytes content)
 
 size_t count_of(bytes content, const char *text)
 {
-    size_t count = 0, length = strlen(text);
+    size_t count = 0;
+    size_t length = strlen(text);
     const char *end = content.data + content.length;
     assert_true(length > 0);
     for (const char *at = content.data; (at = memmem(at, (size_t)(end - at), text, length)); at += length)
@@ -74,7 +76,8 @@ bool next_line(bytes *rest, bytes *line)
 static bytes lines_by_author(bytes content, bool quietlogs)
 {
     static const char prefix[] = "quietlog: ";
-    char *chosen = scratch_memory(content.length + 1), *end = chosen;
+    char *chosen = scratch_memory(content.length + 1);
+    char *end = chosen;
     for (bytes line; next_line(&content, &line);)
         if ((strncmp(line.data, prefix, sizeof prefix - 1) == 0) == quietlogs)
             end = mempcpy(end, line.data, line.length);

@@ -21,7 +21,8 @@ static size_t length_of(const char *const *list)
 
 const char *const *joined(const char *const *first, const char *const *second)
 {
-    size_t split = length_of(first), length = split + length_of(second);
+    size_t split = length_of(first);
+    size_t length = split + length_of(second);
     const char **both = (const char **)scratch_memory((length + 1) * sizeof *both);
     for (size_t i = 0; i < length; i++)
         both[i] = i < split ? first[i] : second[i - split];

@@ -94,7 +94,8 @@ __attribute__((noreturn)) static void become(const launch *how, const int fds[3]
 
 process *start_process(const launch *how)
 {
-    const char *const *argv = launch_arguments(how), *const *env = launch_environment(how);
+    const char *const *argv = launch_arguments(how);
+    const char *const *env = launch_environment(how);
     if (how->rules)
         replace_file(rules_path(), how->rules);
     signal(SIGPIPE, SIG_IGN);
@@ -292,7 +293,8 @@ void neglect_out(process *p, bool is_neglected)
 
 void await_full_pipe(process *p)
 {
-    int fd = p->captures[0].fd, waiting = 0;
+    int fd = p->captures[0].fd;
+    int waiting = 0;
     neglect_out(p, true);
     /* Its pages are seldom filled to the brim, so it is full once it holds a good part and stops growing. */
     double start = seconds_now();
