@@ -5,6 +5,7 @@
 
 #include "preload/hooks.h"
 #include "run/streams.h"
+#include "runtime/lifecycle.h"
 
 enum { NO_INPUT = -1 };
 
@@ -12,15 +13,15 @@ enum { NO_INPUT = -1 };
 static atomic_int input_set = NO_INPUT;
 static atomic_int input_in_set = NO_INPUT;
 
-/* `find_input` is evaluated only if a prompt may be held. */
-#define WAITING_ON(find_input, real_call)                                  \
-    ({                                                                     \
-        int input = ql_may_have_prompt() ? (find_input) : NO_INPUT;        \
-        bool is_counted = input != NO_INPUT && ql_input_wait_begin(input); \
-        __typeof__(real_call) result = (real_call);                        \
-        if (is_counted)                                                    \
-            ql_input_wait_end();                                           \
-        result;                                                            \
+#define WAITING_ON(find_input, real_call)           \
+    ({                                              \
+        int input = (find_input);                   \
+        if (input != NO_INPUT)                      \
+            ql_input_wait_begin(input);             \
+        __typeof__(real_call) result = (real_call); \
+        if (input != NO_INPUT)                      \
+            ql_input_wait_end();                    \
+        result;                                     \
     })
 
 static int if_input(int fd)
@@ -99,7 +100,7 @@ int ql_hook_epoll_ctl(int set, int operation, int fd, struct epoll_event *event)
 {
     int result = REAL(epoll_ctl)(set, operation, fd, event);
     bool listens = result == 0 && operation != EPOLL_CTL_DEL && (event->events & EPOLLIN);
-    if (listens && ql_is_input(fd)) {
+    if (listens && ql_is_ready() && (fd == STDIN_FILENO || (ql_fd_classify(fd) & QL_FD_TERMINAL))) {
         input_in_set = fd;
         input_set = set;
     } else if (!listens && set == input_set && fd == input_in_set) {
@@ -110,7 +111,7 @@ int ql_hook_epoll_ctl(int set, int operation, int fd, struct epoll_event *event)
 
 static int input_of_set(int set, int timeout_ms)
 {
-    return timeout_ms && set == input_set ? if_input(input_in_set) : NO_INPUT;
+    return timeout_ms && set == input_set ? input_in_set : NO_INPUT;
 }
 
 int ql_hook_epoll_wait(int set, struct epoll_event *events, int count, int timeout_ms)

@@ -60,9 +60,11 @@ static ssize_t on_write(FILE *file, const void *bytes, ssize_t length)
 
 static ssize_t on_read(FILE *file, void *buffer, ssize_t length)
 {
-    bool is_counted = ql_may_have_prompt() && ql_is_input(file->_fileno) && ql_input_wait_begin(file->_fileno);
+    bool waits = ql_is_input(file->_fileno);
+    if (waits)
+        ql_input_wait_begin(file->_fileno);
     ssize_t result = original.read(file, buffer, length);
-    if (is_counted)
+    if (waits)
         ql_input_wait_end();
     return result;
 }
@@ -154,12 +156,24 @@ static bool must_tell_callers_apart(void)
     return has_threads || ql_run_has(QL_NEEDS_ORIGIN) || ql_config_needs_origin;
 }
 
-int ql_hook_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*body)(void *), void *argument)
+/* Only before the first: later, another thread may be using the buffer without its lock. */
+static void before_new_thread(void)
 {
-    /* Only before the first: later, another thread may be using the buffer without its lock. */
     if (ql_is_active && !ql_thread.starts_timer && !atomic_exchange(&has_threads, true))
         take_over_stdout();
+}
+
+int ql_hook_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*body)(void *), void *argument)
+{
+    before_new_thread();
     return REAL(pthread_create)(thread, attributes, body, argument);
+}
+
+int ql_hook_thrd_create(void *thread, int (*body)(void *), void *argument)
+{
+    enum { THREAD_ERROR = 2 };
+    before_new_thread();
+    return REAL(thrd_create) ? REAL(thrd_create)(thread, body, argument) : THREAD_ERROR;
 }
 
 int ql_hook_fflush(FILE *file)

@@ -6,16 +6,15 @@
 #include "sys/clock.h"
 #include "sys/os.h"
 
-enum { CHECK_INTERVAL_MS = 500, RECHECK_INTERVAL_MS = 100, MAX_WAIT_FOR_LOOK_MS = 50, MAX_PROBLEMS_TOLD = 5 };
+enum { CHECK_INTERVAL_MS = 500, RECHECK_INTERVAL_MS = 100, MAX_WAIT_FOR_LOOK_MS = 300, MAX_PROBLEMS_TOLD = 5 };
 #define NEVER UINT64_MAX
 
 _Atomic(struct ql_config *) ql_current_config;
 atomic_bool ql_config_needs_origin;
 void (*ql_config_on_edit)(const struct ql_config *config);
-static _Atomic uint64_t next_check_ms; /* 0 before the first load */
-static atomic_bool is_looking;         /* after the first load, only the thread that set this loads again */
-static _Atomic uint64_t looking_since_ms;
-static bool jit_may_be_locked; /* PCRE2's allocator of machine code has a mutex */
+static _Atomic uint64_t next_check_ms;    /* 0 before the first load */
+static _Atomic uint64_t looking_since_ms; /* after the first load, only the thread that set this loads again */
+static bool jit_may_be_locked;            /* PCRE2's allocator of machine code has a mutex */
 /* What was last read from disk, if it is not in force: its files are then the ones to watch. */
 static struct ql_loaded_rules *rejected;
 
@@ -46,7 +45,7 @@ static void drop(struct ql_config *config)
 
 void ql_config_after_fork(bool was_mid_change)
 {
-    is_looking = false;
+    looking_since_ms = 0;
     if (!was_mid_change)
         return;
     ql_current_config = NULL;
@@ -167,14 +166,13 @@ static void load_first(void *unused)
 /* One thread asks the file system, with its signals open and no lock held: a server may stall for minutes. */
 __attribute__((noinline)) static void look_for_edits(uint64_t due_ms)
 {
-    if (atomic_exchange(&is_looking, true)) {
+    uint64_t since_ms = 0;
+    if (!atomic_compare_exchange_strong(&looking_since_ms, &since_ms, ql_steady_ms())) {
         /* A moment's wait keeps a burst of lines after a silence from passing under the old rules. */
-        uint64_t since_ms = looking_since_ms;
-        while (is_looking && !ql_is_exclusive() && ql_steady_ms() - since_ms < MAX_WAIT_FOR_LOOK_MS)
+        while (!ql_is_exclusive() && (since_ms = looking_since_ms) && ql_steady_ms() - since_ms < MAX_WAIT_FOR_LOOK_MS)
             ql_sleep_us(100);
         return;
     }
-    looking_since_ms = ql_steady_ms();
     if (next_check_ms == due_ms) {
         enum ql_change change = watched_rules() ? ql_rules_change(watched_rules()) : QL_CHANGED;
         if (change == QL_CHANGED)
@@ -182,7 +180,7 @@ __attribute__((noinline)) static void look_for_edits(uint64_t due_ms)
         else
             next_check_ms = ql_steady_ms() + (change == QL_UNCHANGED ? CHECK_INTERVAL_MS : RECHECK_INTERVAL_MS);
     }
-    is_looking = false;
+    looking_since_ms = 0;
 }
 
 void ql_config_refresh(void)

@@ -88,9 +88,8 @@ static bool find_reader(int fd, bool wants_tee)
     int shell = ql_pid();
     for (int level = 0; level < MAX_ANCESTORS && (shell = shell_above(shell)); level++) {
         struct ql_process process = {0};
-        if (settles_as_reader(shell, status.st_ino, NULL, &process))
-            return !wants_tee;
-        if (wants_tee && has_tee_among_children(shell, process.name, status.st_ino))
+        bool shell_reads = settles_as_reader(shell, status.st_ino, NULL, &process);
+        if (wants_tee ? has_tee_among_children(shell, process.name, status.st_ino) : shell_reads)
             return true;
     }
     return false;

@@ -100,6 +100,9 @@ void ql_stand_in(int signal, siginfo_t *info, void *context)
         }
         ql_on_fresh_stack(end_process, NULL);
     }
+    /* The instruction faults again by itself. */
+    if (is_fault && signal != SIGTRAP && signal != SIGSYS && doom == signal)
+        return;
     /* Sent again with its details, and delivered as this handler returns: a core file shows the real place. */
     set_blocked(signal, SIG_BLOCK);
     sigdelset(&((ucontext_t *)context)->uc_sigmask, signal);

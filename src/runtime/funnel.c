@@ -9,6 +9,7 @@
 #include "run/notes.h"
 #include "run/run.h"
 #include "runtime/batch.h"
+#include "runtime/input.h"
 #include "runtime/lifecycle.h"
 #include "runtime/outlet.h"
 #include "runtime/private_fds.h"
@@ -332,7 +333,8 @@ static ssize_t pass_through_lane(struct passage *passage, ql_fd_class class)
     feed(passage);
     ql_outlet_drain(lane);
     ssize_t result = lane->error ? report_trouble(passage) : (ssize_t)passage->taken;
-    ql_thread.may_have_prompt |= passage->last_taken != '\n';
+    if (passage->last_taken != '\n' && !atomic_load_explicit(&ql_may_have_prompt, memory_order_relaxed))
+        ql_may_have_prompt = true;
     if (lane->has_sent)
         lane->silent_writes = 0;
     if (ql_channel_has_unfinished_line(channel) || channel->backlog.length)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "runtime/batch.h"
+#include "runtime/input.h"
 #include "runtime/outlet.h"
 #include "runtime/release.h"
 #include "sys/clock.h"
@@ -82,6 +83,7 @@ void ql_lanes_recover(void)
         ql_lock_break(&lane->lock);
     }
     ql_batch_recover();
+    ql_input_wait_end();
     ql_thread.locks_held = 0;
     ql_thread.writes_own_file = false;
 }
@@ -174,9 +176,12 @@ static void carry_over(void *context, const struct ql_engine *engine)
 
 void ql_lane_adopt_current_config(struct ql_lane *lane)
 {
+    /* As one step: a signal handler that jumped out between them would leave the lane half changed. */
+    ql_exclusive_enter();
     ql_config_swap(&lane->config, carry_over, lane);
     lane->outlet.speaker.engine = lane->config ? lane->config->engine : NULL;
     memset(lane->files, 0, sizeof lane->files);
+    ql_exclusive_leave();
 }
 
 void ql_lane_aim(struct ql_lane *lane, struct ql_channel *channel, enum ql_occasion occasion)

@@ -10,6 +10,7 @@
 #include "run/tally.h"
 #include "runtime/batch.h"
 #include "runtime/fatal.h"
+#include "runtime/input.h"
 #include "runtime/outlet.h"
 #include "runtime/private_fds.h"
 #include "runtime/release.h"
@@ -39,6 +40,7 @@ static void start_afresh_in_child(void)
         *ql_fork_canary = true;
     ql_fatal_after_fork();
     ql_timer_after_fork();
+    ql_input_after_fork();
     ql_lanes_after_fork(was_mid_change);
     ql_torn_after_fork();
     ql_batch_after_fork();

@@ -52,6 +52,18 @@ void ql_release_channel(struct ql_lane *lane, struct ql_channel *channel, enum q
         channel->late_error = error;
 }
 
+void ql_release_backlog(struct ql_lane *lane, struct ql_channel *channel)
+{
+    if (!find_descriptor(channel)) {
+        channel->deadline = QL_NO_DEADLINE;
+        return;
+    }
+    ql_lane_aim(lane, channel, QL_OWN_FLUSH);
+    ql_outlet_drain(lane);
+    if (lane->error && !ql_is_passing_error(lane->error))
+        channel->late_error = lane->error;
+}
+
 static bool is_writing(const struct ql_lane *lane)
 {
     return lane->channels[QL_STDOUT].backlog.is_being_written || lane->channels[QL_STDERR].backlog.is_being_written;

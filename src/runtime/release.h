@@ -8,6 +8,8 @@ enum { QL_ANY_FD = -1 };
 
 /* With the lane locked. Waits for the stream only with QL_RELEASE_NOW. A failure is left in the channel. */
 void ql_release_channel(struct ql_lane *lane, struct ql_channel *channel, enum ql_release how);
+/* With the lane locked: tries again what a stalled stream refused, and leaves the held text alone. */
+void ql_release_backlog(struct ql_lane *lane, struct ql_channel *channel);
 /* Of all threads, for this descriptor or for any. Returns 0 or an errno. */
 int ql_release_all(int fd);
 /* Of all threads, but without waiting long: a watchdog may abort because the stream is stuck. */

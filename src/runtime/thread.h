@@ -18,7 +18,7 @@ struct ql_thread {
     unsigned locks_held; /* by the innermost handler, or by the thread outside any */
     int deferred_signal; /* a fatal one, due when the last lock is released */
     bool in_crash_handler;
-    bool may_have_prompt; /* a write ended in mid-line since it last waited for input */
+    bool waits_for_input;
     bool may_be_vfork_child;
     bool writes_own_file;
     bool starts_timer;

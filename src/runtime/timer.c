@@ -9,6 +9,7 @@
 #include "base/calendar.h"
 #include "run/notes.h"
 #include "run/run.h"
+#include "runtime/input.h"
 #include "runtime/release.h"
 #include "runtime/signals.h"
 #include "sys/clock.h"
@@ -24,7 +25,6 @@ enum {
     STACK_BYTES = 1024 * 1024,
 };
 
-atomic_int ql_input_waits;
 static atomic_bool is_running;
 static atomic_bool is_retired;
 static atomic_int is_dismissed; /* an int, to be a futex */
@@ -37,9 +37,7 @@ static bool is_starved(const struct ql_lane *lane, const struct ql_channel *chan
 
 static bool is_due(const struct ql_lane *lane, struct ql_channel *channel, uint64_t now_ms)
 {
-    if (channel->backlog.length)
-        return true;
-    if (channel->deadline == QL_WHILE_INPUT_IS_AWAITED && !ql_input_waits)
+    if (channel->deadline == QL_WHILE_INPUT_IS_AWAITED && !ql_input_is_awaited())
         channel->deadline = QL_NO_DEADLINE;
     if (!channel->deadline)
         return false;
@@ -57,14 +55,15 @@ static void attend_to(struct ql_lane *lane, uint64_t now_ms)
 {
     bool has_deadline = false;
     for (struct ql_channel *channel = lane->channels; channel < lane->channels + QL_STREAM_COUNT; channel++) {
-        if (channel->deadline && is_due(lane, channel, now_ms)) {
+        bool is_stalled = channel->deadline && channel->backlog.length;
+        if (is_stalled || is_due(lane, channel, now_ms)) {
+            channel->first_seen_ms = 0;
             /* Behind a full pipe nobody would see it, and its thread would have to wait for this one. */
-            if (ql_poll_one(channel->fd, POLLOUT, 0))
-                ql_release_channel(lane, channel,
-                                   channel->deadline == QL_WHILE_INPUT_IS_AWAITED ? QL_RELEASE_AS_PROMPT
-                                                                                  : QL_RELEASE_IF_SEEN);
-            else
-                channel->first_seen_ms = 0;
+            bool has_room = ql_poll_one(channel->fd, POLLOUT, 0);
+            if (has_room && is_stalled)
+                ql_release_backlog(lane, channel);
+            else if (has_room)
+                ql_release_channel(lane, channel, ql_input_is_awaited() ? QL_RELEASE_AS_PROMPT : QL_RELEASE_IF_SEEN);
         }
         has_deadline |= channel->deadline != QL_NO_DEADLINE;
     }
@@ -193,7 +192,6 @@ void ql_timer_after_fork(void)
     is_retired = false;
     is_dismissed = false;
     last_tid = 0;
-    ql_input_waits = 0;
 }
 
 void ql_timer_retire(void)

@@ -20,7 +20,4 @@ void ql_timer_after_fork(void);
 void ql_timer_retire(void);
 bool ql_timer_is_retired(void);
 
-/* How many threads wait for input that has not come. */
-extern atomic_int ql_input_waits;
-
 #endif
