@@ -31,8 +31,6 @@ static inline const char *const *acting(const char *const *steps)
     for (const char *const *step = steps; *step; step++) {
         if (matches(copied(*step, strcspn(*step, " ")), "^(exec|spawn|system)$"))
             need_native("it starts another program");
-        if (strcmp(*step, "crash") == 0 || strcmp(*step, "overflow") == 0)
-            need_native("qemu fails when a fault's signal is queued again");
     }
     return joined(HOST("act"), steps);
 }

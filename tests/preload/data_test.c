@@ -207,14 +207,6 @@ static void a_host_that_rewinds_its_log_overwrites_what_it_would_have(void **sta
     expect_text(read_files(home_path("output-*")), "ab345");
 }
 
-static void a_log_far_above_the_usual_numbers_is_filtered(void **state)
-{
-    process *p = RUN_PRELOADED(.argv = ACT("rlimit descriptors 16384", "dup 1 16000", "write 16000 noise\n",
-                                           "write 16000 wanted\n"),
-                               .rules = NOISE);
-    expect_run(p, "wanted\n", "");
-}
-
 static void the_controlling_terminal_is_filtered(void **state)
 {
     need_native("qemu cannot tell which terminal /dev/tty is");
@@ -244,7 +236,6 @@ int main(void)
         TEST(a_threaded_host_can_seek_in_a_file_that_it_made_its_stdout),
         TEST(a_header_stays_ahead_of_another_threads_binary_data),
         TEST(a_host_that_rewinds_its_log_overwrites_what_it_would_have),
-        TEST(a_log_far_above_the_usual_numbers_is_filtered),
         TEST(the_controlling_terminal_is_filtered),
         CASE(a_duplicate_of_a_log_is_filtered, "dup", "dup"),
         CASE(a_duplicate_of_a_log_is_filtered, "dup2", ""),

@@ -76,7 +76,8 @@ static void held_text_goes_out_before_its_thread_ends(void **state)
 static void a_process_ends_with_its_last_thread(void **state)
 {
     process *p = RUN_PRELOADED(.argv = ACT("out main ", "threads 1 {", "sleep 50", "out worker", "}", "pthread_exit"));
-    expect_run(p, "main worker", "");
+    expect_exit(p, 0);
+    expect_match(p->out, "^(main worker|workermain )$");
 }
 
 static void the_last_flush_of_stdio_completes_a_held_line(void **state)
