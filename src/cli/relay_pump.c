@@ -92,11 +92,13 @@ static void attend_to_terminals(struct pump *pump)
  */
 static bool begin_wait_for_input(const struct pump *pump, bool is_idle)
 {
-    for (int i = 0; i < 2 && ql_may_have_prompt(); i++) {
+    for (int i = 0; i < 2 && ql_may_have_prompt; i++) {
         const struct ql_relayed *stream = &pump->streams[i];
         if (is_live_terminal(stream) && (ql_pty_takes_single_keys(&stream->pty) ||
-                                         (is_idle && (pump->lends_keys[i] || ql_pty_real_has_reader(&stream->pty)))))
-            return ql_input_wait_begin(stream->outer);
+                                         (is_idle && (pump->lends_keys[i] || ql_pty_real_has_reader(&stream->pty))))) {
+            ql_input_wait_begin(stream->outer);
+            return true;
+        }
     }
     return false;
 }
