@@ -152,9 +152,26 @@ static void read_group(struct reader *reader)
         reader->count = first;
 }
 
+/* Takes ordinary characters in bulk, but for the last, which a quantifier may follow. */
+static void read_plain_text(struct reader *reader)
+{
+    static const bool is_syntax[256] = {
+        ['\\'] = true, ['^'] = true, ['$'] = true, ['.'] = true, ['['] = true, ['|'] = true,
+        ['('] = true,  [')'] = true, ['?'] = true, ['*'] = true, ['+'] = true, ['{'] = true};
+    ql_span rest = reader->rest;
+    char *out = reader->run + reader->run_length;
+    size_t length = 0;
+    for (; length < rest.length && !is_syntax[(unsigned char)rest.bytes[length]]; length++)
+        out[length] = (char)(rest.bytes[length] | 0x20);
+    length -= length > 0;
+    reader->run_length += length;
+    reader->rest = ql_span_from(rest, length);
+}
+
 static void read_sequence(struct reader *reader)
 {
     while (!reader->lost && reader->rest.length && peek(reader, 0) != '|' && peek(reader, 0) != ')') {
+        read_plain_text(reader);
         int byte = (unsigned char)next(reader);
         if (byte == '(') {
             end_run(reader);

@@ -85,7 +85,7 @@ ql_span ql_lexer_word(struct ql_lexer *lexer)
 {
     ql_span text = skip_blanks(lexer->rest);
     size_t length = 0;
-    while (length < text.length && !blank_at(text, length))
+    while (length < text.length && ((signed char)text.bytes[length] > ' ' || !blank_at(text, length)))
         length++;
     lexer->rest = ql_span_from(text, length);
     return ql_span_first(text, length);
@@ -107,10 +107,14 @@ bool ql_lexer_at_quote(const struct ql_lexer *lexer)
 static size_t find_closer(ql_span text, const char *closer, bool *has_escaped_quote)
 {
     *has_escaped_quote = false;
-    for (size_t i = 0; i < text.length; i++) {
-        if (text.bytes[i] == '\\')
-            *has_escaped_quote |= ql_span_at(text, ++i) == closer[0];
-        else if (text.bytes[i] == closer[0] && ql_span_starts(ql_span_from(text, i), closer))
+    for (size_t i = 0, gap; (gap = ql_span_find_byte(ql_span_from(text, i), closer[0])) != QL_NOT_FOUND; i++) {
+        i += gap;
+        size_t backslashes = 0;
+        while (backslashes < i && text.bytes[i - backslashes - 1] == '\\')
+            backslashes++;
+        if (backslashes % 2)
+            *has_escaped_quote = true;
+        else if (ql_span_starts(ql_span_from(text, i), closer))
             return i;
     }
     return QL_NOT_FOUND;
