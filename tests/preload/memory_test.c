@@ -11,7 +11,8 @@ static void expect_no_growth(const process *p)
     bytes rest = lines_where(p->out, "Anon:", true);
     bytes before;
     bytes after;
-    assert_true(next_line(&rest, &before) && next_line(&rest, &after));
+    assert_true(next_line(&rest, &before));
+    assert_true(next_line(&rest, &after));
     long before_kib = strtol(captured(before, "([0-9]+) kB"), NULL, 10);
     assert_in_range(strtol(captured(after, "([0-9]+) kB"), NULL, 10), 1, before_kib + SLACK_KIB);
 }
