@@ -11,6 +11,7 @@ enum {
     QL_MATCHED_BYTES = 8 * 1024,
     QL_HELD_BYTES = QL_MATCHED_BYTES + 2, /* with \r\n */
     QL_PROMPT_BYTES = 256,
+    QL_ESCAPE_BYTES = 16,
 };
 
 struct ql_unit {
@@ -45,6 +46,8 @@ struct ql_lines {
     bool line_is_on_stream; /* text was shown since the last newline that was shown */
     bool stream_is_coloured;
     bool last_left_colour_on;
+    uint8_t torn_escape_length;
+    char torn_escape[QL_ESCAPE_BYTES]; /* what a long line's last piece ended in */
     struct ql_verdict last;
     struct ql_history history;
     char unseen_prompt[QL_PROMPT_BYTES]; /* unfinished text that a wildcard took, in case the host waits on it */

@@ -156,10 +156,29 @@ size_t ql_settle_long_start(struct ql_lines *lines, struct ql_outlet *outlet, ql
     return delivered;
 }
 
+/* A long line is not held, so a colour code may lie across two of its pieces. */
+static void track_colour_across_pieces(struct ql_lines *lines, struct ql_outlet *outlet, ql_span bytes)
+{
+    char buffer[2 * QL_ESCAPE_BYTES];
+    struct ql_text seam = QL_TEXT(buffer);
+    ql_text_add(&seam, (ql_span){lines->torn_escape, lines->torn_escape_length});
+    ql_text_add(&seam, bytes);
+    if (lines->torn_escape_length)
+        track_colour(lines, outlet, ql_text_span(&seam), lines->last.fate == QL_SHOW);
+    if (!lines->torn_escape_length || seam.overflowed)
+        track_colour(lines, outlet, bytes, lines->last.fate == QL_SHOW);
+    ql_span end = seam.overflowed ? bytes : ql_text_span(&seam);
+    end = ql_span_from(end, end.length - ql_min(end.length, QL_ESCAPE_BYTES));
+    while ((end = ql_span_from(end, ql_span_find_byte(end, QL_ESCAPE))).length && ql_escape_length(end))
+        end = ql_span_from(end, 1);
+    lines->torn_escape_length = ends_line(end) ? 0 : (uint8_t)end.length;
+    memcpy(lines->torn_escape, end.bytes, end.length);
+}
+
 size_t ql_settle_long_rest(struct ql_lines *lines, struct ql_outlet *outlet, ql_span bytes)
 {
     bytes.length = deliver(lines, outlet, bytes);
-    track_colour(lines, outlet, bytes, lines->last.fate == QL_SHOW);
+    track_colour_across_pieces(lines, outlet, bytes);
     note_end_of_unit(lines, bytes, true);
     lines->in_long_line = lines->in_mid_line;
     return bytes.length;

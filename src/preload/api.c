@@ -4,8 +4,8 @@
 #include "base/version.h"
 #include "preload/hooks.h"
 #include "quietlog.h"
-#include "runtime/funnel.h"
 #include "runtime/lifecycle.h"
+#include "runtime/names.h"
 #include "runtime/release.h"
 
 const char ql_own_version[] = QL_VERSION;

@@ -3,7 +3,6 @@
 #include <limits.h>
 #include <poll.h>
 #include <pthread.h>
-#include <sys/prctl.h>
 
 #include "base/hash.h"
 #include "run/notes.h"
@@ -11,14 +10,15 @@
 #include "runtime/batch.h"
 #include "runtime/input.h"
 #include "runtime/lifecycle.h"
+#include "runtime/names.h"
 #include "runtime/outlet.h"
 #include "runtime/private_fds.h"
 #include "runtime/release.h"
+#include "runtime/screen.h"
 #include "runtime/signals.h"
 #include "runtime/timer.h"
 #include "runtime/torn.h"
 #include "sys/files.h"
-#include "sys/kernel.h"
 
 enum {
     BLOCK_BYTES = 4000, /* Python flushes a little less than its buffer's size */
@@ -39,9 +39,6 @@ struct passage {
     bool is_torn;
     bool is_data;
 };
-
-/* The terminal that this process has switched to its second screen, as editors do. */
-static atomic_uint screen_destination;
 
 static ql_span piece_of(const struct ql_write *write, size_t index)
 {
@@ -66,52 +63,6 @@ static size_t total_length(const struct ql_write *write)
         total += piece.length;
     }
     return total;
-}
-
-/* A full-screen program draws; hiding a "line" of that would only garble it. */
-__attribute__((noinline)) static bool draws_screen(const struct ql_write *write, ql_fd_class class)
-{
-    const ql_span second_screen = QL_SPAN("\x1b[?1049");
-    bool draws = screen_destination == ql_fd_destination(class) + 1;
-    for (size_t i = 0; i < write->piece_count && !ql_run.only_passes_on; i++) {
-        ql_span rest = piece_of(write, i);
-        rest = ql_span_from(rest, ql_span_find_byte(rest, second_screen.bytes[0]));
-        while ((rest = ql_span_from(rest, ql_span_find(rest, second_screen))).length) {
-            rest = ql_span_from(rest, second_screen.length);
-            screen_destination = ql_span_at(rest, 0) == 'h' ? ql_fd_destination(class) + 1 : 0;
-            draws |= screen_destination != 0;
-        }
-    }
-    if (draws)
-        ql_release_before_child();
-    return draws;
-}
-
-static void learn_thread_name(struct ql_lane *lane)
-{
-    char name[QL_THREAD_NAME_BYTES] = "";
-    const struct ql_lane *own = ql_thread.lanes[0];
-    if (own && own->has_given_name)
-        memcpy(name, own->name, sizeof name);
-    else
-        QL_SYSCALL(prctl, PR_GET_NAME, name);
-    if (strcmp(name, lane->name) != 0) {
-        memcpy(lane->name, name, sizeof name);
-        memset(lane->files, 0, sizeof lane->files);
-    }
-    lane->outlet.speaker.thread_name = ql_span_of(lane->name);
-}
-
-void ql_name_thread(const char *name)
-{
-    struct ql_lane *lane = ql_lane_enter();
-    if (!lane)
-        return;
-    struct ql_text text = QL_TEXT(lane->name);
-    ql_text_add(&text, ql_span_of(name));
-    lane->has_given_name = text.length > 0;
-    memset(lane->files, 0, sizeof lane->files);
-    ql_lock_release(&lane->lock);
 }
 
 __attribute__((noinline)) static void bind_channel(struct passage *passage, ql_fd_class class)
@@ -188,7 +139,7 @@ static void prepare(struct passage *passage, ql_fd_class class)
 
     const struct ql_engine *engine = lane->outlet.speaker.engine;
     if (engine->needs_thread_name || ql_run.settings.format == QL_JSONL)
-        learn_thread_name(lane);
+        ql_learn_thread_name(lane);
     follow_buffer(passage, stream);
 
     bool wants_origin = engine->needs_origin || ql_run.settings.blame;
@@ -347,7 +298,7 @@ static ssize_t pass_through_lane(struct passage *passage, ql_fd_class class)
 ssize_t ql_funnel_to(ql_fd_class class, const struct ql_write *write)
 {
     size_t length = total_length(write);
-    if (!length || ((class & QL_FD_TERMINAL) && draws_screen(write, class)))
+    if (!length || ((class & QL_FD_TERMINAL) && ql_draws_screen(write, class)))
         return QL_PASS;
     int saved_errno = errno;
     if (!write->is_not_cancellable)

@@ -37,6 +37,4 @@ ssize_t ql_funnel_to(ql_fd_class class, const struct ql_write *write);
  */
 size_t ql_funnel_all(const struct ql_write *how, ql_span bytes);
 
-void ql_name_thread(const char *name);
-
 #endif

@@ -10,9 +10,10 @@ extern bool ql_is_active;
 /* After ql_run_begin, while there is one thread. */
 void ql_runtime_begin(void);
 
-/* Nonzero, until the kernel wipes it in the child of a fork that ran no handlers (_Fork, a raw clone). */
+/* Nonzero, until the kernel wipes it in the child of a fork that ran no handlers (a raw clone). */
 extern _Atomic(atomic_bool *) ql_fork_canary;
 void ql_check_canary(void);
+void ql_start_afresh_in_child(void);
 
 /* Whether the caller may use the runtime's state. */
 static inline bool ql_is_ready(void)
