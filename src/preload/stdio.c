@@ -21,9 +21,14 @@ static struct ql_stdio_slots original;
 static _Atomic(FILE *) batched_file;
 static atomic_bool has_threads;
 
+bool ql_stdio_is_batched(const FILE *file)
+{
+    return file == atomic_load_explicit(&batched_file, memory_order_relaxed);
+}
+
 static enum ql_route route_of(FILE *file, size_t length)
 {
-    if (file == atomic_load_explicit(&batched_file, memory_order_relaxed))
+    if (ql_stdio_is_batched(file))
         return QL_STDIO_BATCHED;
     if (file->_flags & UNBUFFERED)
         return QL_DIRECT;
@@ -53,7 +58,7 @@ __attribute__((noinline)) static ssize_t write_perhaps_to_log(FILE *file, const 
 
 static ssize_t on_write(FILE *file, const void *bytes, ssize_t length)
 {
-    if (ql_fd_is_known_data(file->_fileno) && file != atomic_load_explicit(&batched_file, memory_order_relaxed))
+    if (ql_fd_is_known_data(file->_fileno) && !ql_stdio_is_batched(file))
         return original.write(file, bytes, length);
     return write_perhaps_to_log(file, bytes, length);
 }
@@ -71,7 +76,7 @@ static ssize_t on_read(FILE *file, void *buffer, ssize_t length)
 
 static int flush_batch(FILE *file)
 {
-    if (file != atomic_load_explicit(&batched_file, memory_order_relaxed) || !ql_is_ready())
+    if (!ql_stdio_is_batched(file) || !ql_is_ready())
         return 0;
     int saved_errno = errno;
     int error = ql_batch_flush();

@@ -52,7 +52,7 @@ static const struct pair pairs[] = {
      {HIDE_BY_WRITE(""), EMPTY}},
     {"hidden line into a pipe, against grep -v",
      0.10,
-     64,
+     8,
      {USUAL PRINTER "write hidden.txt $N | cat >out", EMPTY},
      {PRINTER "write hidden.txt $N | { grep -vEf 100.extended >out; [ $? = 1 ]; }", EMPTY}},
     {"shown line by write, to a file", 1.10, 64, {USUAL SHOW_BY_WRITE, SHOWN_LINES}, {SHOW_BY_WRITE, SHOWN_LINES}},

@@ -65,12 +65,12 @@ void print(const std::string &way, const Lines &lines, long rounds)
 int start_programs(const std::string &library, long count)
 {
     std::string preload = "LD_PRELOAD=" + library;
-    std::string program = "/bin/true";
-    std::vector<char *> environment{&preload[0]};
-    for (char **entry = environ; *entry; entry++)
+    char program[] = "/bin/true";
+    std::vector<char *> environment{&preload.front()};
+    for (char **entry = environ; *entry != nullptr; entry++)
         environment.push_back(*entry);
     environment.push_back(nullptr);
-    char *arguments[] = {&program[0], nullptr};
+    char *arguments[] = {program, nullptr};
     for (long i = 0; i < count; i++) {
         pid_t pid;
         int status;
@@ -115,5 +115,5 @@ int main(int argc, char **argv)
     int failed = 0;
     for (int status; !is_child && wait(&status) > 0;)
         failed |= status;
-    return failed ? 1 : 0;
+    return failed != 0 ? 1 : 0;
 }

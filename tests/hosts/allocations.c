@@ -42,7 +42,9 @@ static void print_lines(int count)
 int main(void)
 {
     print_lines(10);
-    CHECK(calls > 0); /* stdout's buffer, at least */
+    calls = 0;
+    free(strdup("a call from another object"));
+    CHECK(calls > 0);
     calls = 0;
     print_lines(2000);
     printf("allocations: %ld\n", (long)calls);

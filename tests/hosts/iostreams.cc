@@ -46,7 +46,8 @@ int main(int count, char **arguments)
     if (way == "unsynced")
         std::ios::sync_with_stdio(false);
     if (way == "threads") {
-        std::thread first(take_turns, 0, "wanted"), second(take_turns, 1, "noise");
+        std::thread first(take_turns, 0, "wanted");
+        std::thread second(take_turns, 1, "noise");
         first.join();
         second.join();
     } else if (way == "wcout") {

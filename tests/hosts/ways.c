@@ -20,10 +20,12 @@
 // NOLINTBEGIN(bugprone-reserved-identifier): what _FORTIFY_SOURCE turns the calls into
 int __printf_chk(int checks, const char *format, ...);
 int __fprintf_chk(FILE *file, int checks, const char *format, ...);
+int __vprintf_chk(int checks, const char *format, va_list list);
+int __vfprintf_chk(FILE *file, int checks, const char *format, va_list list);
 int __dprintf_chk(int fd, int checks, const char *format, ...);
 // NOLINTEND(bugprone-reserved-identifier)
 
-enum list_function { VPRINTF, VFPRINTF, VDPRINTF };
+enum list_function { VPRINTF, VPRINTF_CHK, VFPRINTF, VFPRINTF_CHK, VDPRINTF };
 
 __attribute__((format(printf, 2, 3))) static void by_list(enum list_function function, const char *format, ...)
 {
@@ -31,6 +33,10 @@ __attribute__((format(printf, 2, 3))) static void by_list(enum list_function fun
     va_start(list, format);
     if (function == VPRINTF)
         CHECK(vprintf(format, list) > 0);
+    else if (function == VPRINTF_CHK)
+        CHECK(__vprintf_chk(1, format, list) > 0);
+    else if (function == VFPRINTF_CHK)
+        CHECK(__vfprintf_chk(stdout, 1, format, list) > 0);
     else
         CHECK((function == VFPRINTF ? vfprintf(stderr, format, list) : vdprintf(2, format, list)) > 0);
     va_end(list);

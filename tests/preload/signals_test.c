@@ -148,6 +148,14 @@ static void a_small_alternate_stack_is_enough(void **state)
     expect_file(THREAD_FILES, "moved\n");
 }
 
+static void printf_in_a_threaded_host_fits_a_small_alternate_stack(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = ACT("threads 1 {", "printf first\n", "}", "join", "handle USR1 altstack {",
+                                           "printf noise\n", "printf last\n", "}", "raise USR1"),
+                               .rules = NOISE);
+    expect_run(p, "first\nlast\n", "");
+}
+
 static void a_stack_overflow_can_still_be_reported(void **state)
 {
     process *p = RUN_PRELOADED(.argv = ACT("handle SEGV once altstack {", "err overflow", "}", "out held", "overflow"));
@@ -224,6 +232,7 @@ int main(void)
         TEST(the_smallest_thread_stack_is_enough),
         TEST(a_deep_match_fits_the_smallest_thread_stack),
         TEST(a_small_alternate_stack_is_enough),
+        TEST(printf_in_a_threaded_host_fits_a_small_alternate_stack),
         TEST(a_stack_overflow_can_still_be_reported),
         TEST(many_jumps_in_a_row_leave_the_filter_working),
         TEST(a_fragment_shows_after_a_probe_that_jumped_out_of_sigill),
