@@ -29,16 +29,15 @@ struct screen {
     const struct ql_prefilter *prefilter;
     const struct ql_anchor_index *index;
     uint64_t *candidates;
-    bool candidates_are_set;
     struct ql_screening result;
 };
 
 static void set_unanchored(struct screen *screen)
 {
-    if (!screen->candidates_are_set)
+    if (!screen->result.has_candidates)
         for (size_t word = ql_candidate_words(screen->prefilter); word-- > 0;)
             screen->candidates[word] = screen->index->unanchored[word];
-    screen->candidates_are_set = true;
+    screen->result.has_candidates = true;
 }
 
 static void follow_mark(struct screen *screen, ql_span text, size_t offset)
@@ -58,18 +57,34 @@ static void follow_mark(struct screen *screen, ql_span text, size_t offset)
     }
 }
 
+__attribute__((noinline)) static struct ql_screening follow_marks(struct screen screen, ql_span text, uint32_t *marks,
+                                                                  unsigned marked_words)
+{
+    if (screen.index->has_unanchored)
+        set_unanchored(&screen);
+    for (size_t start = 0;;) {
+        for (; marked_words; marked_words &= marked_words - 1) {
+            size_t word = (size_t)__builtin_ctz(marked_words);
+            for (uint32_t bits = marks[word]; bits; bits &= bits - 1)
+                follow_mark(&screen, text, start + word * QL_MARK_BITS + (size_t)__builtin_ctz(bits));
+        }
+        start += QL_MARKED_BYTES;
+        if (start >= text.length || !screen.index->anchor_count)
+            return screen.result;
+        marked_words = screen.prefilter->scanner->mark_grams(&screen.index->set, text, start, marks);
+    }
+}
+
 struct ql_screening ql_prefilter_screen(const struct ql_prefilter *prefilter, ql_span text, uint64_t *candidates)
 {
     const struct ql_anchor_index *index = atomic_load_explicit(&prefilter->index, memory_order_acquire);
+    uint32_t marks[QL_MARK_WORDS];
+    unsigned marked_words = index->anchor_count ? prefilter->scanner->mark_grams(&index->set, text, 0, marks) : 0;
+    if (!marked_words && !index->has_unanchored && text.length <= QL_MARKED_BYTES)
+        return (struct ql_screening){0};
     struct screen screen = {.prefilter = prefilter, .index = index};
     screen.candidates = candidates;
-    if (index->has_unanchored)
-        set_unanchored(&screen);
-    for (size_t start = 0; index->anchor_count && start + QL_GRAM_BYTES <= text.length; start += QL_MARKED_BYTES)
-        for (uint64_t marks = prefilter->scanner->mark_grams(&index->set, text, start); marks; marks &= marks - 1)
-            follow_mark(&screen, text, start + (size_t)__builtin_ctzl(marks));
-    screen.result.has_candidates = screen.candidates_are_set;
-    return screen.result;
+    return follow_marks(screen, text, marks, marked_words);
 }
 
 static void start_sampling(void *argument)

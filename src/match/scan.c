@@ -17,13 +17,18 @@ static size_t find_control_scalar(ql_span text)
     return offset;
 }
 
-static uint64_t mark_grams_scalar(const struct ql_gram_set *set, ql_span text, size_t start)
+static unsigned mark_grams_scalar(const struct ql_gram_set *set, ql_span text, size_t start, uint32_t *marks)
 {
-    uint64_t marks = 0;
+    unsigned marked_words = 0;
     text = ql_span_first(ql_span_from(text, start), QL_MARKED_BYTES + QL_GRAM_BYTES - 1);
-    for (size_t offset = 0; offset + QL_GRAM_BYTES <= text.length; offset += set->stride)
-        marks |= (uint64_t)ql_gram_set_has(set, ql_gram_at(text.bytes + offset)) << offset;
-    return marks;
+    for (size_t offset = 0; offset + QL_GRAM_BYTES <= text.length; offset += set->stride) {
+        if (!ql_gram_set_has(set, ql_gram_at(text.bytes + offset)))
+            continue;
+        size_t word = offset / QL_MARK_BITS;
+        marks[word] = (marked_words >> word & 1 ? marks[word] : 0) | 1U << offset % QL_MARK_BITS;
+        marked_words |= 1U << word;
+    }
+    return marked_words;
 }
 
 static bool has_gram_scalar(ql_span text, uint32_t gram)
@@ -47,8 +52,8 @@ static const struct ql_scanner scalar = {"scalar", find_control_scalar, mark_gra
                                          find_pair_scalar};
 
 /* Four loads, a byte apart, see every gram that starts in a vector's width. The compiler picks the instructions. */
-#define DEFINE_HAS_GRAM(name, width, bits_of, for_short_text)                              \
-    static bool name(ql_span text, uint32_t gram)                                          \
+#define DEFINE_HAS_GRAM(name, target, width, bits_of, for_short_text)                      \
+    target static bool name(ql_span text, uint32_t gram)                                   \
     {                                                                                      \
         typedef uint32_t grams __attribute__((vector_size(width), aligned(1), may_alias)); \
         if (text.length < (width) + QL_GRAM_BYTES - 1)                                     \
@@ -66,8 +71,8 @@ static const struct ql_scanner scalar = {"scalar", find_control_scalar, mark_gra
     }
 
 /* `bits_of` turns a vector of comparisons into an integer with `bits_each` bits for each byte. */
-#define DEFINE_FIND_PAIR(name, width, bits_of, bits_each, for_short_text)                            \
-    static size_t name(ql_span text, size_t start, struct ql_byte_pair pair)                         \
+#define DEFINE_FIND_PAIR(name, target, width, bits_of, bits_each, for_short_text)                    \
+    target static size_t name(ql_span text, size_t start, struct ql_byte_pair pair)                  \
     {                                                                                                \
         typedef char bytes __attribute__((vector_size(width), aligned(1), may_alias));               \
         if (text.length < (size_t)(width) + pair.second_offset)                                      \
@@ -88,6 +93,8 @@ static const struct ql_scanner scalar = {"scalar", find_control_scalar, mark_gra
 
 #if defined(__x86_64__)
 
+#define AVX2 __attribute__((target("avx2")))
+
 static size_t find_control_sse2(ql_span text)
 {
     if (text.length < sizeof(__m128i))
@@ -104,7 +111,7 @@ static size_t find_control_sse2(ql_span text)
     }
 }
 
-__attribute__((target("avx2"))) static size_t find_control_avx2(ql_span text)
+AVX2 static size_t find_control_avx2(ql_span text)
 {
     if (text.length < sizeof(__m256i))
         return find_control_sse2(text);
@@ -121,7 +128,7 @@ __attribute__((target("avx2"))) static size_t find_control_avx2(ql_span text)
 }
 
 /* Looks up the eight grams at bytes 0, 4 .. 28. Bit 4n of the result is set where the nth is in the set. */
-__attribute__((target("avx2"))) static inline uint32_t look_up_eight(const struct ql_gram_set *set, const char *bytes)
+AVX2 static inline uint32_t look_up_eight(const struct ql_gram_set *set, const char *bytes)
 {
     __m256i grams = _mm256_or_si256(_mm256_loadu_si256((const void *)bytes), _mm256_set1_epi32((int)QL_GRAM_FOLD));
     __m256i hashes = _mm256_mullo_epi32(grams, _mm256_set1_epi32((int)QL_GRAM_MULTIPLIER));
@@ -131,44 +138,53 @@ __attribute__((target("avx2"))) static inline uint32_t look_up_eight(const struc
     return (uint32_t)_mm256_movemask_epi8(in_sign_bit) >> 3 & 0x11111111U;
 }
 
-__attribute__((target("avx2"), always_inline)) static inline uint64_t
-mark_with_stride(const struct ql_gram_set *set, ql_span text, size_t start, const unsigned stride)
+AVX2 __attribute__((always_inline)) static inline uint32_t mark_block(const struct ql_gram_set *set, const char *bytes,
+                                                                      const unsigned stride)
 {
-    size_t block_reach = sizeof(__m256i) + QL_GRAM_BYTES - stride;
-    if (text.length < block_reach)
-        return mark_grams_scalar(set, text, start);
-    size_t last = (text.length - block_reach) & ~(size_t)(stride - 1);
-    uint64_t marks = 0;
-    for (size_t half = 0; half < QL_MARKED_BYTES && start + half + QL_GRAM_BYTES <= text.length;
-         half += sizeof(__m256i)) {
-        size_t offset = ql_min(start + half, last);
-        uint32_t found = 0;
-        for (unsigned skew = 0; skew < QL_GRAM_BYTES; skew += stride)
-            found |= look_up_eight(set, text.bytes + offset + skew) << skew;
-        marks |= (uint64_t)found >> (start + half - offset) << half;
-    }
-    return marks;
+    uint32_t found = look_up_eight(set, bytes);
+    if (stride <= 2)
+        found |= look_up_eight(set, bytes + 2) << 2;
+    if (stride == 1)
+        found |= look_up_eight(set, bytes + 1) << 1 | look_up_eight(set, bytes + 3) << 3;
+    return found;
 }
 
-__attribute__((target("avx2"))) static uint64_t mark_grams_avx2(const struct ql_gram_set *set, ql_span text,
-                                                                size_t start)
+AVX2 __attribute__((always_inline)) static inline unsigned mark_with_stride(const struct ql_gram_set *shared_set,
+                                                                            ql_span text, size_t start, uint32_t *marks,
+                                                                            const unsigned stride)
+{
+    const size_t block_reach = sizeof(__m256i) + QL_GRAM_BYTES - stride;
+    if (text.length < block_reach)
+        return mark_grams_scalar(shared_set, text, start, marks);
+    const struct ql_gram_set set = *shared_set; /* or each mark written would have it read again */
+    size_t last = (text.length - block_reach) & ~(size_t)(stride - 1);
+    size_t end = ql_min(start + QL_MARKED_BYTES, text.length - (QL_GRAM_BYTES - 1));
+    unsigned marked_words = 0;
+    for (unsigned word_bit = 1; start < end; start += sizeof(__m256i), word_bit *= 2) {
+        size_t offset = ql_min(start, last);
+        uint32_t found = *marks++ = mark_block(&set, text.bytes + offset, stride) >> (start - offset);
+        marked_words |= word_bit & -(unsigned)(found != 0);
+    }
+    return marked_words;
+}
+
+AVX2 static unsigned mark_grams_avx2(const struct ql_gram_set *set, ql_span text, size_t start, uint32_t *marks)
 {
     if (set->stride == 4)
-        return mark_with_stride(set, text, start, 4);
-    return set->stride == 2 ? mark_with_stride(set, text, start, 2) : mark_with_stride(set, text, start, 1);
+        return mark_with_stride(set, text, start, marks, 4);
+    return set->stride == 2 ? mark_with_stride(set, text, start, marks, 2)
+                            : mark_with_stride(set, text, start, marks, 1);
 }
 
 #define BITS_SSE2(vector) (uint32_t) _mm_movemask_epi8((__m128i)(vector))
 #define BITS_AVX2(vector) (uint32_t) _mm256_movemask_epi8((__m256i)(vector))
-DEFINE_HAS_GRAM(has_gram_sse2, 16, BITS_SSE2, has_gram_scalar)
-DEFINE_FIND_PAIR(find_pair_sse2, 16, BITS_SSE2, 1, find_pair_scalar)
-__attribute__((target("avx2"))) DEFINE_HAS_GRAM(has_gram_avx2, 32, BITS_AVX2, has_gram_sse2)
-    __attribute__((target("avx2"))) DEFINE_FIND_PAIR(find_pair_avx2, 32, BITS_AVX2, 1, find_pair_sse2)
+DEFINE_HAS_GRAM(has_gram_sse2, , 16, BITS_SSE2, has_gram_scalar)
+DEFINE_FIND_PAIR(find_pair_sse2, , 16, BITS_SSE2, 1, find_pair_scalar)
+DEFINE_HAS_GRAM(has_gram_avx2, AVX2, 32, BITS_AVX2, has_gram_sse2)
+DEFINE_FIND_PAIR(find_pair_avx2, AVX2, 32, BITS_AVX2, 1, find_pair_sse2)
 
-    /* Not __builtin_cpu_supports: it brings a constructor, and CPUID costs every process microseconds in a virtual
-     * machine.
-     */
-    static bool has_avx2(void)
+/* Not __builtin_cpu_supports: it brings a constructor, and CPUID costs microseconds in a virtual machine. */
+static bool has_avx2(void)
 {
     enum { SSE_AND_AVX_STATE = 6 };
     unsigned eax;
@@ -213,8 +229,8 @@ static size_t find_control_neon(ql_span text)
     }
 }
 
-DEFINE_HAS_GRAM(has_gram_neon, 16, BITS_NEON, has_gram_scalar)
-DEFINE_FIND_PAIR(find_pair_neon, 16, BITS_NEON, 4, find_pair_scalar)
+DEFINE_HAS_GRAM(has_gram_neon, , 16, BITS_NEON, has_gram_scalar)
+DEFINE_FIND_PAIR(find_pair_neon, , 16, BITS_NEON, 4, find_pair_scalar)
 
 const struct ql_scanner *const *ql_scanners(void)
 {

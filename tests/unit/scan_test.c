@@ -6,7 +6,7 @@
 #include "unit/dice.h"
 #include "unit/unit.h"
 
-enum { LONGEST = 200, ALIGNMENTS = 33, SET_BITS_LOG = 10 };
+enum { LONGEST = QL_MARKED_BYTES + 80, ALIGNMENTS = 33, SET_BITS_LOG = 10 };
 
 typedef void check_function(const struct ql_scanner *scanner, ql_span text);
 
@@ -51,11 +51,17 @@ static void check_mark_grams(const struct ql_scanner *scanner, ql_span text)
     for (unsigned stride = 1; stride <= 4; stride *= 2) {
         struct ql_gram_set set = {.words = words, .shift = 32 - SET_BITS_LOG, .stride = stride};
         for (size_t start = 0; start + QL_GRAM_BYTES <= text.length; start += QL_MARKED_BYTES) {
-            uint64_t expected = 0;
+            uint32_t marks[QL_MARK_WORDS];
+            uint32_t expected[QL_MARK_WORDS] = {0};
             for (size_t n = 0; n < QL_MARKED_BYTES && start + n + QL_GRAM_BYTES <= text.length; n += stride)
-                expected |= (uint64_t)ql_gram_set_has(&set, ql_gram_at(text.bytes + start + n)) << n;
-            assert_that(scanner->mark_grams(&set, text, start) == expected, "%s, stride %u from %zu of %zu bytes",
-                        scanner->name, stride, start, text.length);
+                expected[n / QL_MARK_BITS] |= (uint32_t)ql_gram_set_has(&set, ql_gram_at(text.bytes + start + n))
+                                              << n % QL_MARK_BITS;
+            memset(marks, 0xff, sizeof marks);
+            unsigned marked_words = scanner->mark_grams(&set, text, start, marks);
+            for (size_t word = 0; word < QL_MARK_WORDS; word++)
+                assert_that((marked_words >> word & 1 ? marks[word] : 0) == expected[word],
+                            "%s, stride %u, word %zu from %zu of %zu bytes", scanner->name, stride, word, start,
+                            text.length);
         }
     }
 }
