@@ -182,16 +182,11 @@ int ql_hook_daemon(int keeps_directory, int keeps_streams)
     return REAL(daemon)(keeps_directory, keeps_streams);
 }
 
-/* It runs no fork handlers. */
 pid_t ql_hook__Fork(void)
 {
     if (!REAL(_Fork))
         return (pid_t)ql_with_errno(-ENOSYS);
-    ql_before_child();
-    pid_t pid = REAL(_Fork)();
-    if (pid == 0 && ql_is_active)
-        ql_start_afresh_in_child();
-    return pid;
+    return ql_is_active ? ql_fork_with_own_handlers(REAL(_Fork)) : REAL(_Fork)();
 }
 
 /* Entering a user or mount namespace fails in a process with a second thread. */

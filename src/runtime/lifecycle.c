@@ -26,7 +26,7 @@ static atomic_bool no_canary_yet;
 _Atomic(atomic_bool *) ql_fork_canary = &no_canary_yet;
 static atomic_bool has_ended;
 
-void ql_start_afresh_in_child(void)
+static void start_afresh_in_child(void)
 {
     bool was_mid_change = ql_exclusive_forget();
     ql_exclusive_enter();
@@ -61,7 +61,7 @@ void ql_check_canary(void)
     atomic_bool *seen = ql_fork_canary;
     if (seen != &no_canary_yet) {
         if (!*seen)
-            ql_start_afresh_in_child();
+            start_afresh_in_child();
         return;
     }
     atomic_bool *page = ql_map(PAGE_BYTES);
@@ -97,8 +97,19 @@ static void after_fork_in_parent(void)
 
 static void after_fork_in_child(void)
 {
-    ql_start_afresh_in_child();
+    start_afresh_in_child();
     ql_thread.is_forking = false;
+}
+
+pid_t ql_fork_with_own_handlers(pid_t (*bare_fork)(void))
+{
+    before_fork();
+    pid_t pid = bare_fork();
+    if (pid == 0)
+        after_fork_in_child();
+    else
+        after_fork_in_parent();
+    return pid;
 }
 
 static void on_thread_end(void *unused)

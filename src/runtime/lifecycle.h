@@ -2,6 +2,8 @@
 #ifndef QL_RUNTIME_LIFECYCLE_H
 #define QL_RUNTIME_LIFECYCLE_H
 
+#include <sys/types.h>
+
 #include "runtime/thread.h"
 
 /* Until this is true, and for good under QUIETLOG=0, every hook only makes the real call. */
@@ -13,7 +15,8 @@ void ql_runtime_begin(void);
 /* Nonzero, until the kernel wipes it in the child of a fork that ran no handlers (a raw clone). */
 extern _Atomic(atomic_bool *) ql_fork_canary;
 void ql_check_canary(void);
-void ql_start_afresh_in_child(void);
+/* For _Fork, which runs no handlers. */
+pid_t ql_fork_with_own_handlers(pid_t (*bare_fork)(void));
 
 /* Whether the caller may use the runtime's state. */
 static inline bool ql_is_ready(void)

@@ -86,7 +86,9 @@ static void a_child_forked_while_a_thread_prints_can_print(void **state)
 static void a_process_forks_with_no_thread_of_quietlogs(void **state)
 {
     need_native("it has threads of its own");
-    process *p = RUN_PRELOADED(.argv = ACT("err held", "fork {", "status Threads", "}", "wait"));
+    process *p = RUN_PRELOADED(.argv = ACT("err held", "fork {", "}", "status Threads", "wait"));
+    expect_run(p, "Threads:\t1\n", "held");
+    p = RUN_PRELOADED(.argv = ACT("err held", "fork _Fork {", "}", "status Threads", "wait"));
     expect_run(p, "Threads:\t1\n", "held");
 }
 
