@@ -93,6 +93,24 @@ static size_t continue_long_line(struct ql_lines *lines, struct ql_outlet *outle
     return ql_settle_long_rest(lines, outlet, newline == QL_NOT_FOUND ? input : ql_span_first(input, newline + 1));
 }
 
+static bool is_plain_line(const struct ql_lines *lines, const struct ql_outlet *outlet, struct extent extent)
+{
+    bool follows_whole_line =
+        !lines->held_length && !lines->in_long_line && !lines->in_mid_line && !lines->line_is_on_stream;
+    return follows_whole_line && extent.is_complete && !extent.has_controls && extent.length <= QL_MATCHED_BYTES &&
+           !outlet->preview;
+}
+
+bool ql_lines_feed_plain(struct ql_lines *lines, struct ql_outlet *outlet, ql_span input)
+{
+    size_t end = outlet->speaker.engine->prefilter.scanner->find_control(input);
+    struct extent extent = {input.length, .is_complete = end + 1 == input.length && input.bytes[end] == '\n'};
+    if (!is_plain_line(lines, outlet, extent))
+        return false;
+    ql_settle_plain(lines, outlet, input);
+    return true;
+}
+
 size_t ql_lines_feed(struct ql_lines *lines, struct ql_outlet *outlet, ql_span input, bool is_torn)
 {
     const struct ql_scanner *scanner = outlet->speaker.engine->prefilter.scanner;
@@ -110,6 +128,10 @@ size_t ql_lines_feed(struct ql_lines *lines, struct ql_outlet *outlet, ql_span i
         }
         ql_span bytes = {rest.bytes, extent.length};
         taken += extent.length;
+        if (is_plain_line(lines, outlet, extent)) {
+            ql_settle_plain(lines, outlet, bytes);
+            continue;
+        }
         if (extent.is_complete && !lines->held_length) {
             ql_settle(lines, outlet, (struct ql_raw_unit){bytes, extent.has_controls, false});
             continue;

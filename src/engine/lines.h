@@ -60,6 +60,10 @@ struct ql_lines {
  */
 size_t ql_lines_feed(struct ql_lines *lines, struct ql_outlet *outlet, ql_span input, bool is_torn);
 
+/* The short form. Does nothing and returns false, unless the input is one whole line that needs no joining or cleaning.
+ */
+bool ql_lines_feed_plain(struct ql_lines *lines, struct ql_outlet *outlet, ql_span input);
+
 enum ql_release {
     QL_RELEASE_NOW,       /* there will be no later chance */
     QL_RELEASE_IF_SEEN,   /* unless that would hide it: then the whole line may yet earn a better verdict */

@@ -68,15 +68,25 @@ static size_t spare_before_cut(struct ql_lines *lines, struct ql_outlet *outlet,
 }
 
 /* Returns how much of the unit a cut spared and delivered. */
-static size_t judge(struct ql_lines *lines, struct ql_outlet *outlet, ql_span bytes, const struct ql_question *question)
+static size_t announce_verdict(struct ql_lines *lines, struct ql_outlet *outlet, ql_span bytes)
 {
     struct ql_verdict *verdict = &lines->last;
+    outlet->decided(outlet, verdict);
+    return verdict->spared_length && verdict->fate == QL_HIDE ? spare_before_cut(lines, outlet, bytes) : 0;
+}
+
+static bool is_untouched(const struct ql_verdict *verdict)
+{
+    return !verdict->rule && !verdict->copy_count;
+}
+
+/* Returns as announce_verdict does. */
+static size_t judge(struct ql_lines *lines, struct ql_outlet *outlet, ql_span bytes, const struct ql_question *question)
+{
     if (outlet->preview)
         outlet->preview(outlet, &(struct ql_unit){bytes, question->subject.text, !lines->line_is_on_stream});
-    ql_judge(&outlet->speaker, &lines->history, question, verdict);
-    if (verdict->rule || verdict->copy_count)
-        outlet->decided(outlet, verdict);
-    return verdict->spared_length && verdict->fate == QL_HIDE ? spare_before_cut(lines, outlet, bytes) : 0;
+    ql_judge(&outlet->speaker, &lines->history, question, &lines->last);
+    return is_untouched(&lines->last) ? 0 : announce_verdict(lines, outlet, bytes);
 }
 
 /* A newline or cursor move with no text of its own goes with the text that it follows. */
@@ -130,6 +140,17 @@ void ql_settle(struct ql_lines *lines, struct ql_outlet *outlet, struct ql_raw_u
     note_end_of_unit(lines, unit.bytes, question.subject.text.length > 0);
     if (lines->in_mid_line)
         remember_unseen_prompt(lines, unit.bytes);
+}
+
+void ql_settle_plain(struct ql_lines *lines, struct ql_outlet *outlet, ql_span line)
+{
+    struct ql_question question = {.subject.text = {line.bytes, line.length - 1}, .ends_line = true};
+    lines->last_left_colour_on = false;
+    ql_judge(&outlet->speaker, &lines->history, &question, &lines->last);
+    if (is_untouched(&lines->last))
+        outlet->show(outlet, line);
+    else
+        deliver(lines, outlet, ql_span_from(line, announce_verdict(lines, outlet, line)));
 }
 
 bool ql_would_be_seen(const struct ql_lines *lines, struct ql_outlet *outlet, struct ql_raw_unit unit)

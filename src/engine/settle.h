@@ -12,6 +12,8 @@ struct ql_raw_unit {
 
 /* Judges and delivers a unit of at most QL_HELD_BYTES. */
 void ql_settle(struct ql_lines *lines, struct ql_outlet *outlet, struct ql_raw_unit unit);
+/* The short form, for a whole line without controls that follows a whole line, where the outlet has no preview. */
+void ql_settle_plain(struct ql_lines *lines, struct ql_outlet *outlet, ql_span line);
 /* Whether settling it now would put it, or a part, where somebody may be watching. Changes nothing. */
 bool ql_would_be_seen(const struct ql_lines *lines, struct ql_outlet *outlet, struct ql_raw_unit unit);
 /* Judges a long line by its start. Returns how much of it that delivered already. */

@@ -1,6 +1,6 @@
 #include "match/anchors.h"
 
-enum { WIDEST_STRIDE = 4, GUESSED_BYTES = 11, BITS_PER_ANCHOR = 256, MOST_SET_BITS_LOG = 19 };
+enum { WIDEST_STRIDE = 4, GUESSED_BYTES = 11, WORDS_PER_ANCHOR = 2 };
 
 /* Rough costs in nanoseconds, for a line of ordinary length. They only choose the stride. */
 enum { SCAN_COST_AT_STRIDE_1 = 60, MISFIRE_COST = 30, UNANCHORED_COST = 40 };
@@ -132,9 +132,8 @@ static void choose_witnesses(struct ql_anchor *anchor, const struct plan *plan, 
 static void add_anchor(struct ql_anchor_index *index, struct ql_anchor anchor)
 {
     anchor.gram = ql_gram_at(anchor.literal->bytes + anchor.offset);
-    uint32_t bit = ql_gram_hash(anchor.gram) >> index->set.shift;
     uint32_t *bucket = &index->buckets[ql_gram_hash(anchor.gram) >> index->bucket_shift];
-    index->set.words[bit / 32] |= 1U << bit % 32;
+    ql_gram_set_add(&index->set, anchor.gram);
     anchor.next = *bucket;
     index->anchors[index->anchor_count++] = anchor;
     *bucket = index->anchor_count;
@@ -181,7 +180,7 @@ bool ql_prefilter_build(struct ql_prefilter *prefilter)
     size_t most_anchors = 0;
     for (size_t i = 0; i < prefilter->pattern_count; i++)
         most_anchors += largest_clause(prefilter->needs[i]) * stride;
-    unsigned bits_log = (unsigned)ql_min(log_of_at_least(most_anchors * BITS_PER_ANCHOR), MOST_SET_BITS_LOG);
+    unsigned words_log = (unsigned)ql_min(log_of_at_least(most_anchors * WORDS_PER_ANCHOR), QL_MOST_SET_WORDS_LOG);
     unsigned buckets_log = log_of_at_least(most_anchors);
 
     struct ql_arena *arena = prefilter->arena;
@@ -189,7 +188,7 @@ bool ql_prefilter_build(struct ql_prefilter *prefilter)
         ql_arena_take(arena, sizeof *index + ql_candidate_words(prefilter) * sizeof(uint64_t));
     if (!index)
         return false;
-    index->set = (struct ql_gram_set){QL_NEW(arena, uint32_t, (size_t)1 << (bits_log - 5)), 32 - bits_log, stride};
+    index->set = (struct ql_gram_set){QL_NEW(arena, uint32_t, (size_t)1 << words_log), 32 - words_log, stride};
     index->buckets = QL_NEW(arena, uint32_t, (size_t)1 << buckets_log);
     index->bucket_shift = 32 - buckets_log;
     index->anchors = QL_NEW(arena, struct ql_anchor, most_anchors);

@@ -132,9 +132,11 @@ AVX2 static inline uint32_t look_up_eight(const struct ql_gram_set *set, const c
 {
     __m256i grams = _mm256_or_si256(_mm256_loadu_si256((const void *)bytes), _mm256_set1_epi32((int)QL_GRAM_FOLD));
     __m256i hashes = _mm256_mullo_epi32(grams, _mm256_set1_epi32((int)QL_GRAM_MULTIPLIER));
-    __m256i bits = _mm256_srlv_epi32(hashes, _mm256_set1_epi32((int)set->shift));
-    __m256i words = _mm256_i32gather_epi32((const int *)set->words, _mm256_srli_epi32(bits, 5), 4);
-    __m256i in_sign_bit = _mm256_sllv_epi32(words, _mm256_andnot_si256(bits, _mm256_set1_epi32(31)));
+    __m256i places = _mm256_srlv_epi32(hashes, _mm256_set1_epi32((int)set->shift));
+    __m256i words = _mm256_i32gather_epi32((const int *)set->words, places, 4);
+    __m256i first = _mm256_and_si256(_mm256_srli_epi32(hashes, QL_FIRST_BIT_AT), _mm256_set1_epi32(31));
+    __m256i second = _mm256_and_si256(_mm256_srli_epi32(hashes, QL_SECOND_BIT_AT), _mm256_set1_epi32(31));
+    __m256i in_sign_bit = _mm256_and_si256(_mm256_sllv_epi32(words, first), _mm256_sllv_epi32(words, second));
     return (uint32_t)_mm256_movemask_epi8(in_sign_bit) >> 3 & 0x11111111U;
 }
 

@@ -22,17 +22,30 @@ static inline uint32_t ql_gram_hash(uint32_t gram)
     return gram * QL_GRAM_MULTIPLIER;
 }
 
-/* A Bloom filter of grams, with one bit for each. */
+/* A Bloom filter of grams. Each has two bits in one word, which keeps the table small enough to stay cached. */
 struct ql_gram_set {
     uint32_t *words;
-    unsigned shift;  /* 32 less the logarithm of the number of bits */
+    unsigned shift;  /* 32 less the logarithm of the number of words */
     unsigned stride; /* 1, 2 or 4: only grams that start at its multiples are looked up */
 };
 
+/* Where a hash has the numbers of its two bits, counted from the word's top; the word's own number lies above them. */
+enum { QL_FIRST_BIT_AT = 8, QL_SECOND_BIT_AT = 13, QL_MOST_SET_WORDS_LOG = 14 };
+
+static inline uint32_t ql_gram_bits(uint32_t gram)
+{
+    uint32_t hash = ql_gram_hash(gram);
+    return 0x80000000U >> (hash >> QL_FIRST_BIT_AT & 31) | 0x80000000U >> (hash >> QL_SECOND_BIT_AT & 31);
+}
+
+static inline void ql_gram_set_add(const struct ql_gram_set *set, uint32_t gram)
+{
+    set->words[ql_gram_hash(gram) >> set->shift] |= ql_gram_bits(gram);
+}
+
 static inline bool ql_gram_set_has(const struct ql_gram_set *set, uint32_t gram)
 {
-    uint32_t bit = ql_gram_hash(gram) >> set->shift;
-    return set->words[bit / 32] >> bit % 32 & 1;
+    return !(ql_gram_bits(gram) & ~set->words[ql_gram_hash(gram) >> set->shift]);
 }
 
 /* Two bytes of some text, and how far into it they stand. */

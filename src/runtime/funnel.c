@@ -122,6 +122,16 @@ static void follow_buffer(struct passage *passage, enum ql_stream stream)
     passage->is_torn = is_direct ? is_block && has_lines : write->route == QL_STDIO_OVERFLOW;
 }
 
+static bool wants_thread_name(const struct ql_lane *lane)
+{
+    return lane->outlet.speaker.engine->needs_thread_name || ql_run.settings.format == QL_JSONL;
+}
+
+static bool wants_origin(const struct ql_lane *lane)
+{
+    return lane->outlet.speaker.engine->needs_origin || ql_run.settings.blame;
+}
+
 static void prepare(struct passage *passage, ql_fd_class class)
 {
     struct ql_lane *lane = passage->lane;
@@ -137,19 +147,17 @@ static void prepare(struct passage *passage, ql_fd_class class)
         !ql_channel_is_unflushed(other))
         ql_release_channel(lane, other, QL_RELEASE_IF_SEEN);
 
-    const struct ql_engine *engine = lane->outlet.speaker.engine;
-    if (engine->needs_thread_name || ql_run.settings.format == QL_JSONL)
+    if (wants_thread_name(lane))
         ql_learn_thread_name(lane);
     follow_buffer(passage, stream);
 
-    bool wants_origin = engine->needs_origin || ql_run.settings.blame;
     bool is_whole_lines = !channel->lines.held_length && !write->has_many_authors &&
                           ql_span_ends(piece_of(write, write->piece_count - 1), "\n");
-    if (wants_origin && !is_whole_lines)
+    if (wants_origin(lane) && !is_whole_lines)
         separate_origins(passage);
     ql_lane_aim(lane, channel, occasion_of(write));
     /* For whole lines, the stack is walked only if a rule gets as far as asking. */
-    if (wants_origin && is_whole_lines)
+    if (wants_origin(lane) && is_whole_lines)
         lane->origin_state = QL_ORIGIN_UNASKED;
 }
 
@@ -270,19 +278,12 @@ static bool stream_is_broken(struct ql_lane *lane, ql_fd_class class, int fd)
     return is_gone;
 }
 
-/* Returns a count, or -errno. */
-static ssize_t pass_through_lane(struct passage *passage, ql_fd_class class)
+/* These return a count, or -errno. */
+
+static ssize_t conclude(struct passage *passage, size_t held_before)
 {
     struct ql_lane *lane = passage->lane;
-    prepare(passage, class);
     struct ql_channel *channel = passage->channel;
-    size_t held_before = channel->lines.held_length;
-    if (channel->backlog.length) {
-        ql_outlet_drain(lane);
-        lane->has_sent = false;
-    }
-    feed(passage);
-    ql_outlet_drain(lane);
     ssize_t result = lane->error ? report_trouble(passage) : (ssize_t)passage->taken;
     if (passage->last_taken != '\n' && !atomic_load_explicit(&ql_may_have_prompt, memory_order_relaxed))
         ql_may_have_prompt = true;
@@ -293,6 +294,54 @@ static ssize_t pass_through_lane(struct passage *passage, ql_fd_class class)
     else
         channel->deadline = QL_NO_DEADLINE;
     return result;
+}
+
+__attribute__((noinline)) static ssize_t pass_through_lane(struct ql_lane *lane, ql_fd_class class,
+                                                           const struct ql_write *write, size_t length)
+{
+    struct passage passage = {.lane = lane, .write = write, .length = length};
+    prepare(&passage, class);
+    size_t held_before = passage.channel->lines.held_length;
+    if (passage.channel->backlog.length) {
+        ql_outlet_drain(lane);
+        lane->has_sent = false;
+    }
+    feed(&passage);
+    ql_outlet_drain(lane);
+    return conclude(&passage, held_before);
+}
+
+/* Whether all that `prepare` and `feed` look after can be skipped, as it can for most writes. */
+static bool is_routine(const struct ql_lane *lane, ql_fd_class class, const struct ql_write *write)
+{
+    enum ql_stream stream = ql_fd_stream(class);
+    const struct ql_channel *channel = &lane->channels[stream];
+    bool is_small =
+        write->piece_count == 1 && write->route == QL_DIRECT && piece_of(write, 0).length < BUFFER_UNIT_BYTES;
+    if (!is_small || channel->class != class || channel->fd != write->fd || channel->is_batched)
+        return false;
+    bool has_arrears = lane->channels[QL_STDOUT].deadline || lane->channels[QL_STDERR].deadline ||
+                       channel->backlog.length || channel->unacknowledged_length ||
+                       atomic_load_explicit(&ql_torn_tail_waits[QL_HOSTS_OWN_BUFFER][stream], memory_order_acquire);
+    return !has_arrears && !wants_thread_name(lane) && !wants_origin(lane);
+}
+
+/* The short way. Leaves to the long one, by -QL_SHORT_WRITE, anything but one plain line. */
+static ssize_t pass_routinely(struct ql_lane *lane, ql_fd_class class, const struct ql_write *write)
+{
+    struct ql_channel *channel = &lane->channels[ql_fd_stream(class)];
+    ql_span line = piece_of(write, 0);
+    ql_lane_aim(lane, channel, occasion_of(write));
+    if (!ql_lines_feed_plain(&channel->lines, &lane->outlet, line))
+        return -QL_SHORT_WRITE;
+    ql_outlet_drain(lane);
+    if (lane->error)
+        return conclude(
+            &(struct passage){lane, channel, write, .length = line.length, .taken = line.length, .last_taken = '\n'},
+            0);
+    if (lane->has_sent)
+        lane->silent_writes = 0;
+    return (ssize_t)line.length;
 }
 
 ssize_t ql_funnel_to(ql_fd_class class, const struct ql_write *write)
@@ -313,9 +362,11 @@ ssize_t ql_funnel_to(ql_fd_class class, const struct ql_write *write)
         ql_lane_adopt_current_config(lane);
     bool passes = !lane->config || stream_is_broken(lane, class, write->fd);
     ssize_t result = passes ? 0 : -QL_SHORT_WRITE;
+    if (!passes && !ql_thread.deferred_signal && is_routine(lane, class, write))
+        result = pass_routinely(lane, class, write);
     /* Progress on earlier text is nothing that the host could be told, so go on. */
     while (result == -QL_SHORT_WRITE && !ql_thread.deferred_signal)
-        result = pass_through_lane(&(struct passage){.lane = lane, .write = write, .length = length}, class);
+        result = pass_through_lane(lane, class, write, length);
     ql_lock_release(&lane->lock);
     if (atomic_load_explicit(&ql_notes_are_queued, memory_order_relaxed))
         ql_notes_flush();

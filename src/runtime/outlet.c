@@ -77,7 +77,7 @@ static size_t send(struct ql_lane *lane, ql_span more)
     return sent.of_more;
 }
 
-void ql_outlet_drain(struct ql_lane *lane)
+QL_SHALLOW void ql_outlet_drain(struct ql_lane *lane)
 {
     if (lane->channel->backlog.length && !lane->outlet.is_blocked)
         send(lane, QL_SPAN(""));

@@ -54,7 +54,7 @@ static bool still_has_name(struct slot *slot)
     return true;
 }
 
-int ql_private_append(uint64_t key, ql_span bytes)
+QL_SHALLOW int ql_private_append(uint64_t key, ql_span bytes)
 {
     for (size_t i = 0; i < MAX_SLOTS; i++) {
         if (atomic_load_explicit(&keys[i], memory_order_relaxed) != key)

@@ -13,6 +13,8 @@ extern const struct ql_platform ql_os;
 
 /* For a large zeroed static. The linker puts these last, so the small ones share one page and start-up one fault. */
 #define QL_BULKY __attribute__((section(".bss.zz_bulky")))
+/* For the way to a frequent system call: the kernel clears the return predictor, so each frame above one costs time. */
+#define QL_SHALLOW __attribute__((flatten))
 
 /* NULL on failure. Pages cost nothing until they are touched. */
 void *ql_map(size_t bytes);

@@ -4,6 +4,7 @@
  *   shown.txt             lines of about 100 bytes that no rule matches
  *   hidden.txt            lines that one of the first 100 rules matches
  *   mixed.txt             one of those in four
+ *   flood.txt             one hidden line again and again, with other digits
  * Six in ten of a rule's words are ones that the shown lines are made of.
  */
 #include <stdbool.h>
@@ -134,6 +135,18 @@ static struct line make_shown_line(void)
     }
 }
 
+static void write_flood(struct line line)
+{
+    FILE *flood = create("flood.txt");
+    for (size_t i = 0; i < LINES; i++) {
+        for (char *c = line.text; *c; c++)
+            if (*c >= '0' && *c <= '9')
+                *c = (char)('0' + below(10));
+        fprintf(flood, "%s\n", line.text);
+    }
+    finish(flood);
+}
+
 int main(void)
 {
     for (struct rule *rule = rules; rule < rules + RULES; rule++) {
@@ -158,5 +171,6 @@ int main(void)
     finish(shown);
     finish(hidden);
     finish(mixed);
+    write_flood(make_line(&rules[below(100)]));
     return 0;
 }

@@ -26,6 +26,8 @@ static const char *const terminal_parts[] = {
     "\r", "\r\n", "\b", "\x1b", "\x1b[", "\x1b[31m", "\x1b[0m", "\x1b[m", "\x1b[A", "\x1b]0;t", "\a", "\n", "x", "12",
 };
 
+#define RULES "keep NaN\ndrop noise\ncut STAGE\ndrop 'head' lines=1\nredirect moved\nevery 2 tick\ndrop 'end$'\n"
+
 static void roll_stream(struct buffer *stream, const char *const *parts, size_t part_count)
 {
     buffer_release(stream);
@@ -64,13 +66,11 @@ static void assert_same(const struct buffer *a, const struct buffer *b, int roun
 
 TEST(any_cutting_gives_the_same_lines_and_verdicts)
 {
-    const char *rules =
-        "keep NaN\ndrop noise\ncut STAGE\ndrop 'head' lines=1\nredirect moved\nevery 2 tick\ndrop 'end$'";
     struct buffer stream = {0};
     size_t hidden = 0;
     for (int round = 0; round < 1500; round++) {
-        struct rig *whole = rig_open(rules);
-        struct rig *cut = rig_open(rules);
+        struct rig *whole = rig_open(RULES);
+        struct rig *cut = rig_open(RULES);
         roll_stream(&stream, plain_parts, QL_COUNT(plain_parts));
         rig_feed(whole, buffer_span(&stream), false);
         rig_release(whole, QL_RELEASE_NOW);
@@ -84,6 +84,46 @@ TEST(any_cutting_gives_the_same_lines_and_verdicts)
     }
     assert_true(hidden > 1000);
     buffer_release(&stream);
+}
+
+/* A rig's preview keeps it on the long way. */
+TEST(the_short_way_for_plain_lines_changes_nothing)
+{
+    struct buffer write = {0};
+    size_t short_writes = 0;
+    for (int round = 0; round < 1500; round++) {
+        struct rig *long_way = rig_open(RULES "copy 12");
+        struct rig *short_way = rig_open(RULES "copy 12");
+        short_way->outlet.preview = NULL;
+        long_way->files_fail = short_way->files_fail = roll(4) == 0;
+        for (int step = 0; step < 30; step++) {
+            buffer_release(&write);
+            for (size_t count = 1 + roll(3); count; count--)
+                buffer_repeat(&write,
+                              roll(6) ? plain_parts[roll(QL_COUNT(plain_parts))]
+                                      : terminal_parts[roll(QL_COUNT(terminal_parts))],
+                              1);
+            buffer_repeat(&write, "y", roll(100) ? 0 : 8180 + roll(20));
+            buffer_repeat(&write, "\n", roll(4) != 0);
+            rig_feed(long_way, buffer_span(&write), false);
+            if (ql_lines_feed_plain(short_way->lines, &short_way->outlet, buffer_span(&write)))
+                short_writes++;
+            else
+                rig_feed(short_way, buffer_span(&write), false);
+            if (roll(4) == 0) {
+                enum ql_release how = (enum ql_release)roll(QL_RELEASE_UNJUDGED);
+                rig_release(long_way, how);
+                rig_release(short_way, how);
+            }
+        }
+        assert_same(&long_way->shown, &short_way->shown, round);
+        assert_same(&long_way->filed, &short_way->filed, round);
+        assert_int_equal(long_way->hidden, short_way->hidden);
+        rig_close(long_way);
+        rig_close(short_way);
+    }
+    assert_true(short_writes > 5000);
+    buffer_release(&write);
 }
 
 TEST(with_no_matching_rule_bytes_out_equal_bytes_in)
@@ -142,6 +182,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_cutting_gives_the_same_lines_and_verdicts),
+        cmocka_unit_test(the_short_way_for_plain_lines_changes_nothing),
         cmocka_unit_test(with_no_matching_rule_bytes_out_equal_bytes_in),
         cmocka_unit_test(a_redirect_of_everything_loses_no_byte),
         cmocka_unit_test(whole_lines_fare_as_under_grep),

@@ -6,7 +6,7 @@
 #include "unit/dice.h"
 #include "unit/unit.h"
 
-enum { LONGEST = QL_MARKED_BYTES + 80, ALIGNMENTS = 33, SET_BITS_LOG = 10 };
+enum { LONGEST = QL_MARKED_BYTES + 80, ALIGNMENTS = 33, SET_WORDS_LOG = 5 };
 
 typedef void check_function(const struct ql_scanner *scanner, ql_span text);
 
@@ -46,10 +46,10 @@ TEST(the_first_control_byte_is_found)
 
 static void check_mark_grams(const struct ql_scanner *scanner, ql_span text)
 {
-    static uint32_t words[(1 << SET_BITS_LOG) / 32];
+    static uint32_t words[1 << SET_WORDS_LOG];
     words[roll(QL_COUNT(words))] = (uint32_t)roll(UINT32_MAX);
     for (unsigned stride = 1; stride <= 4; stride *= 2) {
-        struct ql_gram_set set = {.words = words, .shift = 32 - SET_BITS_LOG, .stride = stride};
+        struct ql_gram_set set = {.words = words, .shift = 32 - SET_WORDS_LOG, .stride = stride};
         for (size_t start = 0; start + QL_GRAM_BYTES <= text.length; start += QL_MARKED_BYTES) {
             uint32_t marks[QL_MARK_WORDS];
             uint32_t expected[QL_MARK_WORDS] = {0};
