@@ -16,7 +16,7 @@ enum { WAS_LOG = 1, COPY_OF_STDOUT = 2, COPY_OF_STDERR = 4 };
 QL_BULKY static atomic_uchar memories[QL_TRACKED_FDS];
 
 enum { KIND_FLAGS = QL_FD_DATA | QL_FD_LOG | QL_FD_AWAITS_TEE | QL_FD_PRIVATE };
-static atomic_int highest_classified;
+static atomic_int highest_known = STDERR_FILENO;
 static atomic_uint marks_seen;
 /* A file that merely got the free number 2 from open is the host's data, not its stderr. */
 static atomic_bool stderr_is_vacant;
@@ -95,15 +95,25 @@ static ql_fd_class class_of(int fd, const struct ql_destination *destination)
     return is_stderr && destination->is_pipe ? QL_FD_AWAITS_TEE : QL_FD_DATA;
 }
 
+static void raise_highest_known(int fd)
+{
+    for (int highest = highest_known; highest < fd;)
+        if (atomic_compare_exchange_weak(&highest_known, &highest, fd))
+            break;
+}
+
+unsigned ql_fd_highest_known(void)
+{
+    return (unsigned)highest_known;
+}
+
 __attribute__((noinline)) static ql_fd_class look_at(int fd, ql_fd_class before)
 {
     static atomic_uint next_ticket;
     /* The child of a vfork has descriptors of its own, but this table is its parent's. */
     if (ql_pid() != ql_run.pid)
         return QL_FD_DATA;
-    for (int highest = highest_classified; highest < fd;)
-        if (atomic_compare_exchange_weak(&highest_classified, &highest, fd))
-            break;
+    raise_highest_known(fd);
     /* If the descriptor is replaced meanwhile, the ticket is gone and the stale answer is not kept. */
     ql_fd_class ticket = (atomic_fetch_add(&next_ticket, 1) | 1U << 21) << QL_FD_FLAG_BITS;
     bool may_keep = atomic_compare_exchange_strong(&ql_fd_classes[fd], &before, ticket);
@@ -152,7 +162,7 @@ static void forget_one(int fd)
 
 void ql_fd_forget_all(void)
 {
-    for (int fd = highest_classified; fd >= 0; fd--)
+    for (int fd = highest_known; fd >= 0; fd--)
         forget_one(fd);
 }
 
@@ -181,6 +191,8 @@ void ql_fd_duplicated(int from, int to)
     unsigned char origin = (unsigned)from < QL_TRACKED_FDS ? memories[from] & (COPY_OF_STDOUT | COPY_OF_STDERR) : 0;
     if (from == STDERR_FILENO || (from == STDOUT_FILENO && !origin))
         origin = from == STDERR_FILENO ? COPY_OF_STDERR : COPY_OF_STDOUT;
+    if (origin)
+        raise_highest_known(to);
     memories[to] = origin;
     if (to == STDERR_FILENO)
         stderr_is_vacant = false;

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 
 /* Descriptors from here on are always data. */
-enum { QL_TRACKED_FDS = 4096 };
+enum { QL_TRACKED_FDS = 65536 };
 
 /* Flags, with a hash of the destination in the bits above them. 0: not looked at yet. */
 typedef uint32_t ql_fd_class;
@@ -50,6 +50,9 @@ ql_fd_class ql_fd_classify(int fd);
 bool ql_fd_leads_to(int fd, ql_fd_class class);
 /* Whether it was ever found to be a log, so that text may be held for it. */
 bool ql_fd_was_log(int fd);
+
+/* Nothing is known of any descriptor above this one. */
+unsigned ql_fd_highest_known(void);
 
 /* Call both before and after a descriptor is closed or replaced. */
 void ql_fd_forget(int fd);

@@ -58,7 +58,7 @@ bool ql_before_range_closed(unsigned first, unsigned last)
     if (!ql_is_ready() || ql_is_other_process())
         return false;
     ql_private_give_way(first, last);
-    for (unsigned fd = first; fd <= last && fd < QL_TRACKED_FDS; fd++)
+    for (unsigned fd = first; fd <= last && fd <= ql_fd_highest_known(); fd++)
         if (fd <= STDERR_FILENO || ql_fd_was_log((int)fd))
             ql_before_fd_change((int)fd);
     return true;
@@ -66,7 +66,7 @@ bool ql_before_range_closed(unsigned first, unsigned last)
 
 void ql_after_range_closed(unsigned first, unsigned last)
 {
-    for (unsigned fd = first; fd <= last && fd < QL_TRACKED_FDS; fd++)
+    for (unsigned fd = first; fd <= last && fd <= ql_fd_highest_known(); fd++)
         ql_fd_closed((int)fd);
 }
 

@@ -31,9 +31,11 @@ static void a_log_is_filtered_again_once_it_is_put_back(void **state)
 static void a_log_at_a_high_number_is_filtered(void **state)
 {
     process *p =
-        RUN_PRELOADED(.argv = ACT("rlimit descriptors 4096", "dup 1 4000", "write 4000 noise\n", "write 4000 wanted\n"),
+        RUN_PRELOADED(.argv = ACT("rlimit descriptors 10000", "dup 1 9999", "write 9999 noise\n", "write 9999 wanted",
+                                  "close 3 upwards", "lowest 3 data", "dup 3 9999", "write 9999 noise\n"),
                       .rules = NOISE);
-    expect_run(p, "wanted\n", "");
+    expect_run(p, "wanted", "");
+    expect_file("data", "noise\n");
 }
 
 static void stdout_reopened_on_a_file_is_data(void **state)
