@@ -1,11 +1,5 @@
 #include "base/span.h"
 
-bool ql_span_ends(ql_span span, const char *suffix)
-{
-    size_t length = strlen(suffix);
-    return span.length >= length && ql_span_is(ql_span_from(span, span.length - length), suffix);
-}
-
 bool ql_span_is_nocase(ql_span span, const char *lower_case)
 {
     for (size_t i = 0; i < span.length; i++) {

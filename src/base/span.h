@@ -78,7 +78,12 @@ static inline bool ql_span_starts(ql_span span, const char *prefix)
     return ql_span_is(ql_span_first(span, strlen(prefix)), prefix);
 }
 
-bool ql_span_ends(ql_span span, const char *suffix);
+static inline bool ql_span_ends(ql_span span, const char *suffix)
+{
+    size_t length = strlen(suffix);
+    return span.length >= length && ql_span_is(ql_span_from(span, span.length - length), suffix);
+}
+
 bool ql_span_is_nocase(ql_span span, const char *lower_case);
 size_t ql_span_find(ql_span span, ql_span needle);
 size_t ql_span_find_byte(ql_span span, char byte);

@@ -103,7 +103,7 @@ static bool is_plain_line(const struct ql_lines *lines, const struct ql_outlet *
 
 bool ql_lines_feed_plain(struct ql_lines *lines, struct ql_outlet *outlet, ql_span input)
 {
-    size_t end = outlet->speaker.engine->prefilter.scanner->find_control(input);
+    size_t end = outlet->speaker.engine->prefilter.scanner->find_control(ql_span_first(input, QL_MATCHED_BYTES));
     struct extent extent = {input.length, .is_complete = end + 1 == input.length && input.bytes[end] == '\n'};
     if (!is_plain_line(lines, outlet, extent))
         return false;

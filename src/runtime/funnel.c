@@ -50,6 +50,11 @@ static enum ql_occasion occasion_of(const struct ql_write *write)
     return write->is_not_cancellable ? QL_HOSTS_RAW_CALL : QL_HOSTS_CALL;
 }
 
+static enum ql_buffer buffer_of(const struct ql_write *write)
+{
+    return write->route == QL_DIRECT ? QL_HOSTS_OWN_BUFFER : QL_STDIO_BUFFER;
+}
+
 /* 0 for a write that the kernel would refuse. */
 static size_t total_length(const struct ql_write *write)
 {
@@ -63,6 +68,12 @@ static size_t total_length(const struct ql_write *write)
         total += piece.length;
     }
     return total;
+}
+
+static bool is_bound(const struct ql_channel *channel, ql_fd_class class, const struct ql_write *write)
+{
+    return channel->class == class && channel->fd == write->fd &&
+           channel->is_batched == (write->route == QL_STDIO_BATCHED);
 }
 
 __attribute__((noinline)) static void bind_channel(struct passage *passage, ql_fd_class class)
@@ -112,7 +123,7 @@ static void follow_buffer(struct passage *passage, enum ql_stream stream)
     bool is_direct = write->route == QL_DIRECT;
     bool is_block = is_direct && has_size_of_a_block(passage);
     bool has_lines = false;
-    passage->buffer = is_direct ? QL_HOSTS_OWN_BUFFER : QL_STDIO_BUFFER;
+    passage->buffer = buffer_of(write);
     if (atomic_load_explicit(&ql_torn_tail_waits[passage->buffer][stream], memory_order_acquire)) {
         bool is_from_buffer = !is_direct || is_block || (ql_run.buffering == QL_BUFFERED && stream == QL_STDOUT);
         has_lines = ql_torn_resume(passage->lane, passage->channel, passage->buffer, is_from_buffer);
@@ -139,8 +150,7 @@ static void prepare(struct passage *passage, ql_fd_class class)
     enum ql_stream stream = ql_fd_stream(class);
     struct ql_channel *channel = passage->channel = &lane->channels[stream];
     struct ql_channel *other = &lane->channels[stream == QL_STDOUT ? QL_STDERR : QL_STDOUT];
-    if (channel->class != class || channel->fd != write->fd ||
-        channel->is_batched != (write->route == QL_STDIO_BATCHED))
+    if (!is_bound(channel, class, write))
         bind_channel(passage, class);
     /* Where both streams go to one place, what the thread printed first comes first. */
     if (other->deadline && ql_fd_destination(other->class) == ql_fd_destination(class) &&
@@ -316,13 +326,11 @@ static bool is_routine(const struct ql_lane *lane, ql_fd_class class, const stru
 {
     enum ql_stream stream = ql_fd_stream(class);
     const struct ql_channel *channel = &lane->channels[stream];
-    bool is_small =
-        write->piece_count == 1 && write->route == QL_DIRECT && piece_of(write, 0).length < BUFFER_UNIT_BYTES;
-    if (!is_small || channel->class != class || channel->fd != write->fd || channel->is_batched)
+    if (write->piece_count != 1 || !ql_span_ends(piece_of(write, 0), "\n") || !is_bound(channel, class, write))
         return false;
     bool has_arrears = lane->channels[QL_STDOUT].deadline || lane->channels[QL_STDERR].deadline ||
                        channel->backlog.length || channel->unacknowledged_length ||
-                       atomic_load_explicit(&ql_torn_tail_waits[QL_HOSTS_OWN_BUFFER][stream], memory_order_acquire);
+                       atomic_load_explicit(&ql_torn_tail_waits[buffer_of(write)][stream], memory_order_acquire);
     return !has_arrears && !wants_thread_name(lane) && !wants_origin(lane);
 }
 
@@ -335,10 +343,11 @@ static ssize_t pass_routinely(struct ql_lane *lane, ql_fd_class class, const str
     if (!ql_lines_feed_plain(&channel->lines, &lane->outlet, line))
         return -QL_SHORT_WRITE;
     ql_outlet_drain(lane);
-    if (lane->error)
-        return conclude(
-            &(struct passage){lane, channel, write, .length = line.length, .taken = line.length, .last_taken = '\n'},
-            0);
+    if (lane->error) {
+        struct passage passage = {
+            lane, channel, write, .length = line.length, .taken = line.length, .last_taken = '\n'};
+        return conclude(&passage, 0);
+    }
     if (lane->has_sent)
         lane->silent_writes = 0;
     return (ssize_t)line.length;
