@@ -1,6 +1,6 @@
 /*
  * bench [WORD]: times pairs of shell commands, or those whose name holds WORD. The two sides run alternately, every
- * run's output is checked, and the ratio is that of their median times.
+ * run's output is checked, and the ratio is the median of the turns' ratios, which a drifting machine affects least.
  */
 #include <limits.h>
 #include <stdbool.h>
@@ -12,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { REPEATS = 9, LINES_PER_ROUND = 4096, COMMAND_BYTES = 1024 };
+enum { REPEATS = 25, LINES_PER_ROUND = 4096, COMMAND_BYTES = 1024 };
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 /* What a side must leave in the file "out". */
@@ -47,60 +47,60 @@ struct pair {
 static const struct pair pairs[] = {
     {"hidden line by write, against /dev/null",
      0.30,
-     256,
+     128,
      {COUNTING USUAL HIDE_BY_WRITE(""), ALL_COUNTED},
      {HIDE_BY_WRITE(""), EMPTY}},
     {"hidden flood of one message, against /dev/null",
      0,
-     256,
+     128,
      {COUNTING USUAL PRINTER "write flood.txt $N >/dev/null 2>out", ALL_COUNTED},
      {PRINTER "write flood.txt $N >/dev/null 2>out", EMPTY}},
     {"hidden line into a pipe, against grep -v",
      0.10,
-     8,
+     4,
      {USUAL PRINTER "write hidden.txt $N | cat >out", EMPTY},
      {PRINTER "write hidden.txt $N | { grep -vEf 100.extended >out; [ $? = 1 ]; }", EMPTY}},
-    {"shown line by write, to a file", 1.10, 64, {USUAL SHOW_BY_WRITE, SHOWN_LINES}, {SHOW_BY_WRITE, SHOWN_LINES}},
+    {"shown line by write, to a file", 1.10, 32, {USUAL SHOW_BY_WRITE, SHOWN_LINES}, {SHOW_BY_WRITE, SHOWN_LINES}},
     {"shown std::cerr line in 11 pieces",
      0.30,
-     16,
+     8,
      {USUAL PRINTER "pieces shown.txt $N 2>out", SHOWN_LINES},
      {PRINTER "pieces shown.txt $N 2>out", SHOWN_LINES}},
     {"buffered printf to a file",
      1.30,
-     128,
+     64,
      {USUAL PRINTER "printf shown.txt $N >out", SHOWN_LINES},
      {PRINTER "printf shown.txt $N >out", SHOWN_LINES}},
     {"buffered printf from two threads",
      1.50,
-     128,
+     64,
      {USUAL PRINTER "printf shown.txt $N 2 >out", SHOWN_LINES},
      {PRINTER "printf shown.txt $N 2 >out", SHOWN_LINES}},
     {"write to a descriptor that is no log",
      1.03,
-     64,
+     32,
      {USUAL PRINTER "own-file shown.txt $N && mv own.log out", SHOWN_LINES},
      {PRINTER "own-file shown.txt $N && mv own.log out", SHOWN_LINES}},
     {"redirected line, against the program's own file",
      1.15,
-     64,
+     32,
      {"QUIETLOG_NOTES=0 " WITH("100.rules:redirect.rules") PRINTER
       "write shown.txt $N && mv quietlog-logs/latest/*.log out",
       SHOWN_LINES},
      {PRINTER "own-file shown.txt $N && mv own.log out", SHOWN_LINES}},
     {"1,000 rules against 10, by write to a file",
      1.50,
-     64,
+     32,
      {WITH("1000.rules") SHOW_BY_WRITE, SHOWN_LINES},
      {WITH("10.rules") SHOW_BY_WRITE, SHOWN_LINES}},
     {"1,000 rules against 10, by buffered printf",
      0,
-     128,
+     64,
      {WITH("1000.rules") PRINTER "printf shown.txt $N >out", SHOWN_LINES},
      {WITH("10.rules") PRINTER "printf shown.txt $N >out", SHOWN_LINES}},
     {"starting /bin/true, against an empty library",
      1.25,
-     400,
+     200,
      {PRINTER "start $TEST_LIBRARY $N >out 2>&1", EMPTY},
      {PRINTER "start $BENCH_DIR/libempty.so $N >out 2>&1", EMPTY}},
     {"quietlog filter on 100 MB, against rg -v -f",
@@ -110,17 +110,17 @@ static const struct pair pairs[] = {
      {"rg -v -f 100.patterns big.log >out", MIXED_LINES_LEFT}},
     {"floor: a hook that passes writes on, to /dev/null",
      0,
-     256,
+     128,
      {"LD_PRELOAD=$BENCH_DIR/libpass.so " HIDE_BY_WRITE(""), EMPTY},
      {HIDE_BY_WRITE(""), EMPTY}},
     {"from= asked of every shown line, against no such rule",
      0,
-     32,
+     16,
      {WITH("100.rules:from.rules") SHOW_BY_WRITE, SHOWN_LINES},
      {USUAL SHOW_BY_WRITE, SHOWN_LINES}},
     {"hidden lines from two threads, against one",
      0,
-     512,
+     256,
      {COUNTING USUAL HIDE_BY_WRITE("2"), ALL_COUNTED},
      {COUNTING USUAL HIDE_BY_WRITE("1"), ALL_COUNTED}},
     {"64 processes on one limit, against one",
@@ -208,9 +208,15 @@ static double run_side(const struct side *side, long rounds)
     return seconds;
 }
 
-static int compare_times(const void *a, const void *b)
+static int compare_numbers(const void *a, const void *b)
 {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double median(double numbers[REPEATS])
+{
+    qsort(numbers, REPEATS, sizeof numbers[0], compare_numbers);
+    return numbers[REPEATS / 2];
 }
 
 static void run_pair(const struct pair *pair)
@@ -218,18 +224,17 @@ static void run_pair(const struct pair *pair)
     char rounds[24];
     double ours[REPEATS];
     double theirs[REPEATS];
+    double ratios[REPEATS];
     snprintf(rounds, sizeof rounds, "%ld", pair->rounds);
     setenv("N", rounds, 1);
     for (int i = 0; i < REPEATS; i++) {
         ours[i] = run_side(&pair->ours, pair->rounds);
         theirs[i] = run_side(&pair->theirs, pair->rounds);
+        ratios[i] = ours[i] / theirs[i];
     }
-    qsort(ours, REPEATS, sizeof ours[0], compare_times);
-    qsort(theirs, REPEATS, sizeof theirs[0], compare_times);
-    double ratio = ours[REPEATS / 2] / theirs[REPEATS / 2];
+    double ratio = median(ratios);
     double items = (double)pair->rounds * (strstr(pair->name, "starting") ? 1 : LINES_PER_ROUND);
-    printf("%-54s %9.0f %9.0f %6.2f", pair->name, ours[REPEATS / 2] / items * 1e9, theirs[REPEATS / 2] / items * 1e9,
-           ratio);
+    printf("%-54s %9.0f %9.0f %6.2f", pair->name, median(ours) / items * 1e9, median(theirs) / items * 1e9, ratio);
     if (pair->goal > 0)
         printf(" %6.2f  %s", pair->goal, ratio <= pair->goal ? "met" : "MISSED");
     printf("\n");
