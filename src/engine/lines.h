@@ -60,8 +60,7 @@ struct ql_lines {
  */
 size_t ql_lines_feed(struct ql_lines *lines, struct ql_outlet *outlet, ql_span input, bool is_torn);
 
-/* The short form. Does nothing and returns false, unless the input is one whole line that needs no joining or cleaning.
- */
+/* The short form. Does nothing and returns false, unless the input is one whole line with nothing to join or strip. */
 bool ql_lines_feed_plain(struct ql_lines *lines, struct ql_outlet *outlet, ql_span input);
 
 enum ql_release {

@@ -1,5 +1,4 @@
-/* The plain text that a line must contain for a pattern to match. PCRE2 does not tell, so it is read off the pattern.
- */
+/* The plain text that a line must contain for a pattern to match. PCRE2 does not tell, so it is read here. */
 #ifndef QL_MATCH_LITERALS_H
 #define QL_MATCH_LITERALS_H
 

@@ -11,8 +11,7 @@
 ssize_t ql_batch_take(ql_span first, ql_span second, enum ql_occasion occasion);
 /* The host's fflush. Returns 0 or an errno. */
 int ql_batch_flush(void);
-/* Where stdio itself would not write, as before a fork or an abort, and so must not get stuck. Returns 0 or an errno.
- */
+/* Where stdio itself would not write, as before a fork or an abort, so it must not get stuck. 0 or an errno. */
 int ql_batch_finish(void);
 /* Grows with each ql_batch_flush. */
 unsigned ql_batch_flush_count(void);

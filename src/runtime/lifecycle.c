@@ -162,8 +162,7 @@ void ql_process_end(void)
         ql_run_leave(ql_has_counted());
 }
 
-/* pthread_atfork is glibc's wrapper around this, and would stop a musl program that inherits LD_PRELOAD from starting.
- */
+/* pthread_atfork is glibc's wrapper around this, and would keep a musl program with LD_PRELOAD from starting. */
 static void register_fork_handlers(void)
 {
     typedef void (*handler)(void);

@@ -152,8 +152,7 @@ __attribute__((noinline)) static bool watch_slowly(struct ql_lane *lane)
         return false;
     if (is_running)
         return true;
-    /* pthread_create may deadlock in a signal handler. A crash report is flushed as its handler ends, however it does.
-     */
+    /* pthread_create may deadlock in a signal handler. A crash report is flushed however its handler ends. */
     if (ql_thread.handler_depth)
         return ql_thread.in_crash_handler;
     return start();

@@ -90,8 +90,7 @@ static const struct link_map *after_own_object(void)
     return object ? object->l_next : NULL;
 }
 
-/* Objects that were loaded at start-up stay for good. Later ones may be unloaded at any moment, and are not searched.
- */
+/* Objects loaded at start-up stay for good. Later ones may be unloaded at any moment, and are not searched. */
 static const struct link_map *last_lasting_object;
 
 bool ql_precedes_libc(void)

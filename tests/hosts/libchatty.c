@@ -1,5 +1,4 @@
-/* A library that prints for its caller; with CHATTY_GREETS also as it comes and goes, with CHATTY_REPORTS after that.
- */
+/* Prints for its caller; with CHATTY_GREETS also as it comes and goes, and with CHATTY_REPORTS after that. */
 #include "host.h"
 
 void chatty_write(const char *text)

@@ -107,8 +107,7 @@ int main(int count, char **arguments)
     flush = dlsym(RTLD_DEFAULT, "quietlog_flush");
     if (count != 2 || !name_thread || !flush)
         return 2;
-    /* The sanitizer's symbolizer cannot load the instrumented library. It gets the original environment, not environ.
-     */
+    /* The sanitizer's symbolizer cannot load the instrumented library. It gets the first environment, not environ. */
     *getenv("LD_PRELOAD") = '\0';
     if (strcmp(arguments[1], "--race") == 0) {
         race();
