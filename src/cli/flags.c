@@ -71,7 +71,8 @@ static void add_escape(struct ql_text *text, const char *escape, bool is_verbati
     ql_text_format(text, is_verbatim ? "\\E%s\\Q" : "%s", escape);
 }
 
-char *ql_quote_pattern(const char *pattern)
+/* A PCRE2 pattern in quotes, as a rules file needs it for the same meaning. From malloc. */
+static char *quote_pattern(const char *pattern)
 {
     size_t capacity = strlen(pattern) * strlen("\\E\\n\\Q") + sizeof "\"\"";
     struct ql_text text = ql_text_in(ql_must_have(malloc(capacity)), capacity);
@@ -105,7 +106,7 @@ static void apply_rule_flag(size_t index, const char *value)
     } else if (index == INLINE) {
         add_inline_rule(value);
     } else {
-        char *quoted = ql_quote_pattern(value);
+        char *quoted = quote_pattern(value);
         char *rule = ql_format("%s %s", name, index != USE && strcmp(value, "*") == 0 ? "*" : quoted);
         add_inline_rule(rule);
         free(rule);

@@ -10,7 +10,4 @@ extern const struct ql_option_group ql_rule_flags;
 extern const struct ql_option_group ql_setting_flags;
 bool ql_dir_flag_was_given(void);
 
-/* A PCRE2 pattern in quotes, as a rules file needs it for the same meaning. From malloc. */
-char *ql_quote_pattern(const char *pattern);
-
 #endif
