@@ -18,6 +18,11 @@ _quietlog_packs() {
     _quietlog_offer -W "$("$program" packs | cut -d' ' -f1)"
 }
 
+_quietlog_runs() {
+    compopt -o filenames 2>/dev/null
+    _quietlog_offer -d -W "$("$program" ps | grep -oE '^[0-9a-f]{8}')"
+}
+
 _quietlog_value() {
     case $1 in
     --use | --show) _quietlog_packs ;;
@@ -25,9 +30,11 @@ _quietlog_value() {
     --dir) _quietlog_files -d ;;
     --program) _quietlog_offer -c ;;
     --split) _quietlog_offer -W 'thread process rank' ;;
+    --tee) _quietlog_offer -W 'all 0' ;;
     --format) _quietlog_offer -W 'plain stamped jsonl' ;;
     --streams) _quietlog_offer -W 'logs stderr all' ;;
     --notes) _quietlog_offer -W '0 1' ;;
+    --level) _quietlog_offer -W 'debug info warning error fatal' ;;
     --shell) _quietlog_offer -W 'sh fish csh' ;;
     esac
 }
@@ -77,7 +84,8 @@ _quietlog() {
         help) _quietlog_commands ;;
         run) _quietlog_program "$COMP_CWORD" ;;
         packs) _quietlog_packs ;;
-        show) _quietlog_files -d ;;
+        ps) ;;
+        show | top | add) _quietlog_runs ;;
         *) _quietlog_files ;;
         esac
     fi

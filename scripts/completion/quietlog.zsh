@@ -14,6 +14,12 @@ _quietlog_packs() {
     _describe pack packs
 }
 
+_quietlog_runs() {
+    local -a runs=(${(f)"$($program ps | sed -nE 's/^([0-9a-f]{8})( +[^ ]+){6} +/\1:/p')"})
+    _describe 'live run' runs
+    _files -/
+}
+
 if ((CURRENT == 2)) || [[ $words[2] == help ]]; then
     _quietlog_commands
     return
@@ -26,9 +32,11 @@ local -A values=(
     --dir '_files -/'
     --program '_command_names -e'
     --split '(thread process rank)'
+    --tee '(all 0)'
     --format '(plain stamped jsonl)'
     --streams '(logs stderr all)'
     --notes '(0 1)'
+    --level '(debug info warning error fatal)'
     --shell '(sh fish csh)'
 )
 for line in ${(f)"$($program help $words[2] 2>/dev/null)"}; do
@@ -40,8 +48,8 @@ shift words
 ((CURRENT--))
 case $words[1] in
 run) _arguments -S $specs '(-)1:program:_command_names -e' '(-)*::argument:_normal' ;;
-env) _arguments $specs ;;
+env | ps) _arguments $specs ;;
 packs) _arguments $specs '*:pack:_quietlog_packs' ;;
-show) _arguments -S $specs '1:run folder:_files -/' ;;
+show | top | add) _arguments -S $specs '1:run:_quietlog_runs' ;;
 *) _arguments -S $specs '*:file:_files' ;;
 esac

@@ -12,7 +12,9 @@ bool ql_span_is_nocase(ql_span span, const char *lower_case)
 
 size_t ql_span_find(ql_span span, ql_span needle)
 {
-    const char *found = span.length ? memmem(span.bytes, span.length, needle.bytes, needle.length) : NULL;
+    /* memchr is many times faster than memmem on short text, and mostly settles it. */
+    ql_span rest = needle.length ? ql_span_from(span, ql_span_find_byte(span, needle.bytes[0])) : span;
+    const char *found = rest.length ? memmem(rest.bytes, rest.length, needle.bytes, needle.length) : NULL;
     return found ? (size_t)(found - span.bytes) : QL_NOT_FOUND;
 }
 

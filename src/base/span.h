@@ -15,6 +15,12 @@ typedef struct {
 #define QL_SPAN(literal) ((ql_span){(literal), sizeof(literal) - 1})
 #define QL_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define QL_NOT_FOUND SIZE_MAX
+/* An invariant. The test builds stop where it is broken; a host is never stopped for one. */
+#ifdef QL_CHECKED
+#define QL_ASSERT(condition) ((condition) ? (void)0 : __builtin_trap())
+#else
+#define QL_ASSERT(condition) ((void)(0 && (condition)))
+#endif
 /* The two arguments of "%.*s". */
 #define QL_SPAN_ARGS(span) (int)(span).length, (span).bytes
 
@@ -36,7 +42,8 @@ static inline ql_span ql_span_first(ql_span span, size_t count)
 static inline ql_span ql_span_from(ql_span span, size_t offset)
 {
     offset = ql_min(offset, span.length);
-    return (ql_span){span.bytes + offset, span.length - offset};
+    /* An empty span may be NULL, to which C lets not even 0 be added. */
+    return (ql_span){offset ? span.bytes + offset : span.bytes, span.length - offset};
 }
 
 /* NUL beyond the end, so that parsers can look ahead without a bounds check. */

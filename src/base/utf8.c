@@ -30,6 +30,13 @@ size_t ql_utf8_count_characters(ql_span span)
     return count;
 }
 
+ql_span ql_utf8_first(ql_span span, size_t max_bytes)
+{
+    for (int back = 1; back < QL_UTF8_MAX_BYTES && max_bytes && (ql_span_at(span, max_bytes) & 0xC0) == 0x80; back++)
+        max_bytes--;
+    return ql_span_first(span, max_bytes);
+}
+
 size_t ql_utf8_encode(uint32_t code_point, char out[QL_UTF8_MAX_BYTES])
 {
     static const unsigned char lead[] = {0, 0, 0xC0, 0xE0, 0xF0};

@@ -9,6 +9,8 @@
 size_t ql_utf8_sequence_length(ql_span span);
 /* Each invalid byte counts as one character. */
 size_t ql_utf8_count_characters(ql_span span);
+/* At most `max_bytes`, and not cut inside a character. */
+ql_span ql_utf8_first(ql_span span, size_t max_bytes);
 /* Returns how many bytes it wrote. */
 size_t ql_utf8_encode(uint32_t code_point, char out[QL_UTF8_MAX_BYTES]);
 

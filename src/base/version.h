@@ -2,6 +2,6 @@
 #define QL_BASE_VERSION_H
 
 /* The Makefile reads it from here. */
-#define QL_VERSION "1.0.0"
+#define QL_VERSION "1.1.0"
 
 #endif

@@ -1,8 +1,8 @@
 /* The quietlog command: chooses one of its commands. */
 #include "base/spelling.h"
 #include "base/version.h"
-#include "cli/commands.h"
-#include "cli/console.h"
+#include "cli/common/commands.h"
+#include "cli/common/console.h"
 
 /* A preloaded library that finds this stays idle, so the command's own output is never filtered. */
 extern const char quietlog_is_the_command;
@@ -18,6 +18,9 @@ static const struct command {
     {"filter", ql_filter_command, "filter files or stdin, or explain each line's verdict"},
     {"check", ql_check_command, "check rules files and their examples"},
     {"suggest", ql_suggest_command, "find a log's repeated lines and propose rules"},
+    {"ps", ql_ps_command, "list your live runs"},
+    {"top", ql_top_command, "see what a running job prints, and mute it"},
+    {"add", ql_add_command, "give a running job more rules"},
     {"show", ql_show_command, "print a run's files merged, or its counts"},
     {"packs", ql_packs_command, "list the built-in packs of rules, or print one"},
     {"init", ql_init_command, "write a starter quietlog.rules"},

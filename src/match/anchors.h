@@ -1,19 +1,29 @@
-/* The prefilter's index: for each pattern, the rarest text that it needs. For prefilter.c only. */
+/*
+ * The prefilter's index: for each pattern, the rarest text that it needs.
+ *
+ * To save time, only every second or fourth gram of a line may be looked up: the stride. A literal can stand anywhere,
+ * so it gets as many neighbouring anchors as the stride, and one of them always falls on such a place. At stride 4,
+ * "timeout" has "time", "imeo", "meou" and "eout". So a wide stride needs long literals, and a pattern without one is
+ * tried on every line. The stride is chosen by the estimated cost of both.
+ */
 #ifndef QL_MATCH_ANCHORS_H
 #define QL_MATCH_ANCHORS_H
 
-#include "match/prefilter.h"
+#include <stdatomic.h>
 
-enum { QL_WITNESSES = 2, QL_SIGHTINGS_LOG = 15 };
+#include "match/literals.h"
+#include "match/scan.h"
 
-/* One gram of a pattern's literal. Where a line has it, the literal and the witnesses are checked. */
+enum { QL_EXTRA_GRAMS = 2, QL_GRAM_COUNTS_LOG = 15 };
+
+/* One gram of a pattern's literal. Where a line has it, the literal and the extra grams are checked. */
 struct ql_anchor {
     const struct ql_literal *literal;
     uint32_t gram;
     uint32_t next;   /* in its bucket, counted from 1 */
     uint16_t offset; /* of the gram in the literal */
     uint16_t pattern;
-    uint32_t witnesses[QL_WITNESSES]; /* grams of the pattern's other literals, rarest first; 0 behind the last */
+    uint32_t extra_grams[QL_EXTRA_GRAMS]; /* grams of the pattern's other literals, rarest first; 0 behind the last */
 };
 
 /* Never changed once published; an older one stays readable until the arena goes. */
@@ -23,18 +33,25 @@ struct ql_anchor_index {
     unsigned bucket_shift;
     struct ql_anchor *anchors;
     uint32_t anchor_count;
+    uint16_t pattern_words; /* of `unanchored` */
     bool has_unanchored;
     uint64_t unanchored[]; /* patterns that are always candidates */
 };
 
-static inline size_t ql_sighting_slot(uint32_t gram)
+static inline size_t ql_gram_count_slot(uint32_t gram)
 {
-    return ql_gram_hash(gram) >> (32 - QL_SIGHTINGS_LOG);
+    return ql_gram_hash(gram) >> (32 - QL_GRAM_COUNTS_LOG);
 }
 
-static inline size_t ql_candidate_words(const struct ql_prefilter *prefilter)
-{
-    return (prefilter->pattern_count + 63) / 64;
-}
+/* What anchors are chosen from. */
+struct ql_anchor_input {
+    const struct ql_needs *needs; /* one for each pattern */
+    size_t pattern_count;
+    const atomic_uchar *gram_counts; /* by ql_gram_count_slot; NULL before any line was sampled */
+    unsigned samples;
+};
+
+/* NULL when memory runs out. */
+const struct ql_anchor_index *ql_choose_anchors(const struct ql_anchor_input *input, struct ql_arena *arena);
 
 #endif

@@ -1,5 +1,7 @@
 #include "match/chain.h"
 
+#include "match/token.h"
+
 enum { MAX_LINKS = 16 };
 
 /* Text, and what the pattern has behind it. */
@@ -17,28 +19,21 @@ struct ql_chain {
     struct link links[];
 };
 
-static bool take(ql_span *rest, const char *syntax)
+static bool take(struct ql_token *token, const char *typed, const char *quantifier)
 {
-    bool is_there = ql_span_starts(*rest, syntax);
-    *rest = ql_span_from(*rest, is_there ? strlen(syntax) : 0);
-    return is_there;
+    bool is_there = ql_span_is(token->typed, typed) && ql_span_is(token->quantifier, quantifier);
+    if (!is_there || token->kind == QL_TOKEN_TEXT)
+        return false;
+    ql_next_token(token);
+    return true;
 }
 
-static bool is_special(char c)
-{
-    return !ql_is_letter(c) && strchr("\\^$.[|()?*+{", c);
-}
-
-static ql_span take_text(ql_span *rest, char *buffer)
+static ql_span take_text(struct ql_token *token, char *buffer)
 {
     size_t length = 0;
-    while (rest->length) {
-        char next = ql_span_at(*rest, 1);
-        bool is_escaped = rest->bytes[0] == '\\' && next && !ql_is_letter(next) && !ql_is_digit(next);
-        if (!is_escaped && is_special(rest->bytes[0]))
-            break;
-        buffer[length++] = rest->bytes[is_escaped];
-        *rest = ql_span_from(*rest, 1 + (size_t)is_escaped);
+    for (; token->kind == QL_TOKEN_TEXT && !token->quantifier.length; ql_next_token(token)) {
+        memcpy(buffer + length, token->text.bytes, token->text.length);
+        length += token->text.length;
     }
     return (ql_span){buffer, length};
 }
@@ -52,23 +47,24 @@ static struct ql_byte_pair probe_for(ql_span text)
                                  (uint16_t)(first + inner.length - 1)};
 }
 
-/* Returns the number of links, or 0. A quantifier behind a link is left over, and so fails the next. */
-static size_t read_links(ql_span rest, struct link *links, char *buffer, bool *ends_line)
+/* Returns the number of links, or 0. A token that fits nowhere is left over, and so fails the next link. */
+static size_t read_links(struct ql_token *token, struct link *links, char *buffer, bool *ends_line)
 {
     for (size_t count = 0; count < MAX_LINKS; count++) {
         struct link *link = &links[count];
-        link->text = take_text(&rest, buffer);
+        link->text = take_text(token, buffer);
         buffer += link->text.length;
         /* Next to a digit, \d+ would have to try several lengths. */
         bool follows_digits = count && links[count - 1].then_digits && !links[count - 1].then_gap;
         if (!link->text.length || (follows_digits && ql_is_digit(link->text.bytes[0])))
             return 0;
-        link->then_digits = take(&rest, "\\d+");
+        link->probe = probe_for(link->text);
+        link->then_digits = take(token, "\\d", "+");
         if (link->then_digits && ql_is_digit(link->text.bytes[link->text.length - 1]))
             return 0;
-        *ends_line = ql_span_is(rest, "$");
-        link->then_gap = take(&rest, ".*?") || take(&rest, ".*") || !rest.length || *ends_line;
-        if (!rest.length || *ends_line)
+        *ends_line = !token->rest.length && take(token, "$", "");
+        link->then_gap = take(token, ".", "*?") || take(token, ".", "*") || token->kind == QL_TOKEN_END;
+        if (token->kind == QL_TOKEN_END)
             return count + 1;
     }
     return 0;
@@ -76,23 +72,20 @@ static size_t read_links(ql_span rest, struct link *links, char *buffer, bool *e
 
 const struct ql_chain *ql_chain_read(const struct ql_pattern_text *pattern, struct ql_arena *arena)
 {
-    struct link links[MAX_LINKS] = {{.text = pattern->text, .then_gap = true}};
-    ql_span rest = pattern->text;
-    bool starts_line = !pattern->literal && take(&rest, "^");
+    char *buffer = pattern->nocase ? NULL : ql_arena_take(arena, pattern->text.length);
+    if (!buffer)
+        return NULL;
+    struct link links[MAX_LINKS];
+    struct ql_token token;
+    ql_first_token(&token, pattern);
+    bool starts_line = take(&token, "^", "");
     bool ends_line = false;
-    size_t count = pattern->nocase || !rest.length ? 0 : 1;
-    if (count && !pattern->literal) {
-        char *buffer = ql_arena_take(arena, rest.length);
-        count = buffer ? read_links(rest, links, buffer, &ends_line) : 0;
-    }
+    size_t count = read_links(&token, links, buffer, &ends_line);
     struct ql_chain *chain = count ? ql_arena_take(arena, sizeof *chain + count * sizeof links[0]) : NULL;
     if (!chain)
         return NULL;
     *chain = (struct ql_chain){starts_line, ends_line, count};
-    for (size_t i = 0; i < count; i++) {
-        chain->links[i] = links[i];
-        chain->links[i].probe = probe_for(links[i].text);
-    }
+    memcpy(chain->links, links, count * sizeof links[0]);
     return chain;
 }
 
@@ -110,7 +103,7 @@ static bool stands_at(ql_span part, ql_span text, size_t offset)
 }
 
 /* Matches the links up to the next gap, at `offset` exactly. Returns the earliest place where they can end. */
-static size_t match_run(const struct link *link, ql_span text, size_t offset, bool takes_all_digits)
+static size_t match_to_gap(const struct link *link, ql_span text, size_t offset, bool takes_all_digits)
 {
     for (;; link++) {
         if (!stands_at(link->text, text, offset))
@@ -132,7 +125,7 @@ size_t ql_chain_find(const struct ql_chain *chain, const struct ql_scanner *scan
     const struct link *end = chain->links + chain->link_count;
     size_t match_start = QL_NOT_FOUND;
     size_t position = 0;
-    /* The leftmost place for each run leaves the most room for the rest, so no other needs trying. */
+    /* The leftmost place for the links between two gaps leaves the most room for the rest, so no other needs trying. */
     for (const struct link *link = chain->links, *next; link < end; link = next) {
         for (next = link; !next++->then_gap;)
             continue;
@@ -142,7 +135,7 @@ size_t ql_chain_find(const struct ql_chain *chain, const struct ql_scanner *scan
         for (;; start++) {
             if (!is_pinned && (start = scanner->find_pair(text, start, link->probe)) == QL_NOT_FOUND)
                 return QL_NOT_FOUND;
-            position = match_run(link, text, start, must_end_line);
+            position = match_to_gap(link, text, start, must_end_line);
             if (position != QL_NOT_FOUND && (!must_end_line || position == text.length))
                 break;
             if (is_pinned)

@@ -1,6 +1,9 @@
 /*
  * Most rules are plain text with \d+ and .* in between. Those are matched here by searching for each piece in turn,
  * which needs no compiling, never backtracks, and is several times faster than PCRE2's greedy .* on a line.
+ *
+ * `step \d+ of.*done` has the links "step " with digits, " of" with a gap, and "done". Links with no gap between them
+ * must touch. To find the first of them, a vector search looks for two of its bytes at their distance: its probe.
  */
 #ifndef QL_MATCH_CHAIN_H
 #define QL_MATCH_CHAIN_H

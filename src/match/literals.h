@@ -1,4 +1,8 @@
-/* The plain text that a line must contain for a pattern to match. PCRE2 does not tell, so it is read here. */
+/*
+ * The plain text that a line must contain for a pattern to match. `colou?r of (left|right)` needs "colo", and "r of ",
+ * and one of "left" and "right": three clauses. Needing too little only costs time; needing too much would miss a
+ * match.
+ */
 #ifndef QL_MATCH_LITERALS_H
 #define QL_MATCH_LITERALS_H
 

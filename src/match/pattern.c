@@ -114,23 +114,31 @@ void ql_pattern_init(struct ql_pattern *pattern, const struct ql_pattern_text *s
     *pattern = (struct ql_pattern){.source = source, .compiler = compiler};
 }
 
+bool ql_pattern_find_fault(const struct ql_pattern_text *source, struct ql_compiler *compiler,
+                           struct ql_pattern_fault *fault)
+{
+    if (!source->text.length || ql_chain_read(source, compiler->arena))
+        return false;
+    int error;
+    pcre2_code *code = compile(compiler, source, &error, &fault->offset);
+    if (code) {
+        pcre2_code_free(code);
+        return false;
+    }
+    PCRE2_UCHAR cause[200];
+    pcre2_get_error_message(error, cause, sizeof cause);
+    struct ql_text reason = QL_TEXT(fault->reason);
+    ql_text_format(&reason, "%s; put a backslash before a special character that is meant as text", (char *)cause);
+    return true;
+}
+
 static void check_pattern(struct ql_ruleset *set, struct ql_compiler *compiler, const struct ql_rule *rule,
                           const struct ql_pattern_text *source)
 {
-    if (!source->text.length || ql_chain_read(source, compiler->arena))
-        return;
-    int error;
-    size_t offset;
-    pcre2_code *code = compile(compiler, source, &error, &offset);
-    if (code) {
-        pcre2_code_free(code);
-        return;
-    }
-    PCRE2_UCHAR reason[200];
-    pcre2_get_error_message(error, reason, sizeof reason);
-    ql_ruleset_complain(set, &rule->source, ql_pattern_position(source, offset),
-                        "%s; put a backslash before a special character that is meant as text%s", (char *)reason,
-                        source == &rule->pattern ? ", or add the option literal" : "");
+    struct ql_pattern_fault fault;
+    if (ql_pattern_find_fault(source, compiler, &fault))
+        ql_ruleset_complain(set, &rule->source, ql_pattern_position(source, fault.offset), "%s%s", fault.reason,
+                            source == &rule->pattern ? ", or write a rule with the option literal" : "");
 }
 
 void ql_check_patterns(struct ql_ruleset *set, bool including_packs)

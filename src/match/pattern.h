@@ -61,4 +61,13 @@ void ql_compiler_release(struct ql_compiler *compiler);
 /* Compiles every pattern once, adding what is wrong to the ruleset's problems. Needs a large stack. */
 void ql_check_patterns(struct ql_ruleset *set, bool including_packs);
 
+struct ql_pattern_fault {
+    char reason[300];
+    size_t offset;
+};
+
+/* True if the pattern does not compile. */
+bool ql_pattern_find_fault(const struct ql_pattern_text *source, struct ql_compiler *compiler,
+                           struct ql_pattern_fault *fault);
+
 #endif

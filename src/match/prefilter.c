@@ -1,8 +1,16 @@
 #include "match/prefilter.h"
 
-#include "match/anchors.h"
-
 enum { SAMPLES_PER_ROUND = 128, MAX_ROUNDS = 6 };
+
+bool ql_prefilter_build(struct ql_prefilter *prefilter)
+{
+    struct ql_anchor_input input = {prefilter->needs, prefilter->pattern_count, atomic_load(&prefilter->gram_counts),
+                                    atomic_load(&prefilter->samples)};
+    const struct ql_anchor_index *index = ql_choose_anchors(&input, prefilter->arena);
+    if (index)
+        atomic_store(&prefilter->index, index);
+    return index != NULL;
+}
 
 static bool literal_stands_at(const struct ql_literal *literal, ql_span text, size_t start)
 {
@@ -15,12 +23,12 @@ static bool literal_stands_at(const struct ql_literal *literal, ql_span text, si
     return ql_gram_at(text.bytes + start + last) == ql_gram_at(literal->bytes + last);
 }
 
-static bool is_borne_out(const struct ql_anchor *anchor, const struct ql_scanner *scanner, ql_span text, size_t offset)
+static bool is_confirmed(const struct ql_anchor *anchor, const struct ql_scanner *scanner, ql_span text, size_t offset)
 {
     /* On a long line, searching it again for each hit would cost more than one try of the pattern. */
-    enum { LONGEST_FOR_WITNESSES = 512 };
-    for (size_t i = 0; text.length <= LONGEST_FOR_WITNESSES && i < QL_WITNESSES && anchor->witnesses[i]; i++)
-        if (!scanner->has_gram(text, anchor->witnesses[i]))
+    enum { LONGEST_FOR_EXTRA_GRAMS = 512 };
+    for (size_t i = 0; text.length <= LONGEST_FOR_EXTRA_GRAMS && i < QL_EXTRA_GRAMS && anchor->extra_grams[i]; i++)
+        if (!scanner->has_gram(text, anchor->extra_grams[i]))
             return false;
     return literal_stands_at(anchor->literal, text, offset - anchor->offset);
 }
@@ -32,15 +40,16 @@ struct screen {
     struct ql_screening result;
 };
 
-static void set_unanchored(struct screen *screen)
+/* Most lines have no candidate, so the bits are only prepared for the first. */
+static void start_candidates(struct screen *screen)
 {
     if (!screen->result.has_candidates)
-        for (size_t word = ql_candidate_words(screen->prefilter); word-- > 0;)
+        for (size_t word = screen->index->pattern_words; word-- > 0;)
             screen->candidates[word] = screen->index->unanchored[word];
     screen->result.has_candidates = true;
 }
 
-static void follow_mark(struct screen *screen, ql_span text, size_t offset)
+static void follow_hit(struct screen *screen, ql_span text, size_t offset)
 {
     const struct ql_anchor_index *index = screen->index;
     uint32_t gram = ql_gram_at(text.bytes + offset);
@@ -50,48 +59,48 @@ static void follow_mark(struct screen *screen, ql_span text, size_t offset)
         if (anchor->gram != gram)
             continue;
         screen->result.anchors_seen++;
-        if (is_borne_out(anchor, screen->prefilter->scanner, text, offset)) {
-            set_unanchored(screen);
+        if (is_confirmed(anchor, screen->prefilter->scanner, text, offset)) {
+            start_candidates(screen);
             screen->candidates[anchor->pattern / 64] |= 1UL << anchor->pattern % 64;
         }
     }
 }
 
-__attribute__((noinline)) static struct ql_screening follow_marks(struct screen screen, ql_span text, uint32_t *marks,
-                                                                  unsigned marked_words)
+__attribute__((noinline)) static struct ql_screening follow_hits(struct screen screen, ql_span text, uint32_t *hits,
+                                                                 unsigned hit_words)
 {
     if (screen.index->has_unanchored)
-        set_unanchored(&screen);
+        start_candidates(&screen);
     for (size_t start = 0;;) {
-        for (; marked_words; marked_words &= marked_words - 1) {
-            size_t word = (size_t)__builtin_ctz(marked_words);
-            for (uint32_t bits = marks[word]; bits; bits &= bits - 1)
-                follow_mark(&screen, text, start + word * QL_MARK_BITS + (size_t)__builtin_ctz(bits));
+        for (; hit_words; hit_words &= hit_words - 1) {
+            size_t word = (size_t)__builtin_ctz(hit_words);
+            for (uint32_t bits = hits[word]; bits; bits &= bits - 1)
+                follow_hit(&screen, text, start + word * QL_HIT_BITS + (size_t)__builtin_ctz(bits));
         }
-        start += QL_MARKED_BYTES;
+        start += QL_LOOK_UP_BYTES;
         if (start >= text.length || !screen.index->anchor_count)
             return screen.result;
-        marked_words = screen.prefilter->scanner->mark_grams(&screen.index->set, text, start, marks);
+        hit_words = screen.prefilter->scanner->look_up_grams(&screen.index->set, text, start, hits);
     }
 }
 
 struct ql_screening ql_prefilter_screen(const struct ql_prefilter *prefilter, ql_span text, uint64_t *candidates)
 {
     const struct ql_anchor_index *index = atomic_load_explicit(&prefilter->index, memory_order_acquire);
-    uint32_t marks[QL_MARK_WORDS];
-    unsigned marked_words = index->anchor_count ? prefilter->scanner->mark_grams(&index->set, text, 0, marks) : 0;
-    if (!marked_words && !index->has_unanchored && text.length <= QL_MARKED_BYTES)
+    uint32_t hits[QL_HIT_WORDS];
+    unsigned hit_words = index->anchor_count ? prefilter->scanner->look_up_grams(&index->set, text, 0, hits) : 0;
+    if (!hit_words && !index->has_unanchored && text.length <= QL_LOOK_UP_BYTES)
         return (struct ql_screening){0};
     struct screen screen = {.prefilter = prefilter, .index = index};
     screen.candidates = candidates;
-    return follow_marks(screen, text, marks, marked_words);
+    return follow_hits(screen, text, hits, hit_words);
 }
 
 static void start_sampling(void *argument)
 {
     struct ql_prefilter *prefilter = argument;
-    if (!atomic_load(&prefilter->sightings))
-        atomic_store(&prefilter->sightings, QL_NEW(prefilter->arena, atomic_uchar, (size_t)1 << QL_SIGHTINGS_LOG));
+    if (!atomic_load(&prefilter->gram_counts))
+        atomic_store(&prefilter->gram_counts, QL_NEW(prefilter->arena, atomic_uchar, (size_t)1 << QL_GRAM_COUNTS_LOG));
 }
 
 static void rebuild(void *prefilter)
@@ -106,13 +115,13 @@ void ql_prefilter_learn(struct ql_prefilter *prefilter, ql_span text, unsigned *
     if (round >= MAX_ROUNDS || ++*misfires < 4U << 3 * round)
         return;
     *misfires = 0;
-    if (!atomic_load(&prefilter->sightings))
+    if (!atomic_load(&prefilter->gram_counts))
         prefilter->arena->platform->exclusively(start_sampling, prefilter);
-    atomic_uchar *sightings = atomic_load(&prefilter->sightings);
-    if (!sightings)
+    atomic_uchar *gram_counts = atomic_load(&prefilter->gram_counts);
+    if (!gram_counts)
         return;
     for (size_t offset = 0; offset + QL_GRAM_BYTES <= text.length; offset++) {
-        atomic_uchar *count = &sightings[ql_sighting_slot(ql_gram_at(text.bytes + offset))];
+        atomic_uchar *count = &gram_counts[ql_gram_count_slot(ql_gram_at(text.bytes + offset))];
         unsigned char seen = atomic_load_explicit(count, memory_order_relaxed);
         atomic_store_explicit(count, (unsigned char)(seen + (seen < UINT8_MAX)), memory_order_relaxed);
     }

@@ -3,8 +3,13 @@
 #if defined(__x86_64__)
 #include <cpuid.h>
 #include <immintrin.h>
+#define AVX2 __attribute__((target("avx2")))
+#define LOOK_UP_TARGET AVX2
 #elif defined(__aarch64__)
 #include <arm_neon.h>
+#define LOOK_UP_TARGET
+#else
+#error "quietlog supports x86-64 and aarch64"
 #endif
 
 enum { LAST_CONTROL = 0x1b };
@@ -17,18 +22,18 @@ static size_t find_control_scalar(ql_span text)
     return offset;
 }
 
-static unsigned mark_grams_scalar(const struct ql_gram_set *set, ql_span text, size_t start, uint32_t *marks)
+static unsigned look_up_grams_scalar(const struct ql_gram_set *set, ql_span text, size_t start, uint32_t *hits)
 {
-    unsigned marked_words = 0;
-    text = ql_span_first(ql_span_from(text, start), QL_MARKED_BYTES + QL_GRAM_BYTES - 1);
+    unsigned hit_words = 0;
+    text = ql_span_first(ql_span_from(text, start), QL_LOOK_UP_BYTES + QL_GRAM_BYTES - 1);
     for (size_t offset = 0; offset + QL_GRAM_BYTES <= text.length; offset += set->stride) {
         if (!ql_gram_set_has(set, ql_gram_at(text.bytes + offset)))
             continue;
-        size_t word = offset / QL_MARK_BITS;
-        marks[word] = (marked_words >> word & 1 ? marks[word] : 0) | 1U << offset % QL_MARK_BITS;
-        marked_words |= 1U << word;
+        size_t word = offset / QL_HIT_BITS;
+        hits[word] = (hit_words >> word & 1 ? hits[word] : 0) | 1U << offset % QL_HIT_BITS;
+        hit_words |= 1U << word;
     }
-    return marked_words;
+    return hit_words;
 }
 
 static bool has_gram_scalar(ql_span text, uint32_t gram)
@@ -48,7 +53,7 @@ static size_t find_pair_scalar(ql_span text, size_t start, struct ql_byte_pair p
     return QL_NOT_FOUND;
 }
 
-static const struct ql_scanner scalar = {"scalar", find_control_scalar, mark_grams_scalar, has_gram_scalar,
+static const struct ql_scanner scalar = {"scalar", find_control_scalar, look_up_grams_scalar, has_gram_scalar,
                                          find_pair_scalar};
 
 /* Four loads, a byte apart, see every gram that starts in a vector's width. The compiler picks the instructions. */
@@ -91,9 +96,50 @@ static const struct ql_scanner scalar = {"scalar", find_control_scalar, mark_gra
 
 /* The vector forms never read past the end: their last block overlaps the one before it. */
 
-#if defined(__x86_64__)
+/* Looks up the eight grams at bytes 0, 4 .. 28. Bit 4n of the result is set where the nth is in the set. */
+LOOK_UP_TARGET static inline uint32_t look_up_eight(const struct ql_gram_set *set, const char *bytes);
 
-#define AVX2 __attribute__((target("avx2")))
+LOOK_UP_TARGET __attribute__((always_inline)) static inline uint32_t
+look_up_block(const struct ql_gram_set *set, const char *bytes, const unsigned stride)
+{
+    uint32_t found = look_up_eight(set, bytes);
+    if (stride <= 2)
+        found |= look_up_eight(set, bytes + 2) << 2;
+    if (stride == 1)
+        found |= look_up_eight(set, bytes + 1) << 1 | look_up_eight(set, bytes + 3) << 3;
+    return found;
+}
+
+LOOK_UP_TARGET __attribute__((always_inline)) static inline unsigned
+look_up_with_stride(const struct ql_gram_set *shared_set, ql_span text, size_t start, uint32_t *hits,
+                    const unsigned stride)
+{
+    const size_t block_reach = QL_HIT_BITS + QL_GRAM_BYTES - stride;
+    if (text.length < block_reach)
+        return look_up_grams_scalar(shared_set, text, start, hits);
+    const struct ql_gram_set set = *shared_set; /* or each store of hits would have it read again */
+    size_t last = (text.length - block_reach) & ~(size_t)(stride - 1);
+    size_t end = ql_min(start + QL_LOOK_UP_BYTES, text.length - (QL_GRAM_BYTES - 1));
+    unsigned hit_words = 0;
+    for (unsigned word_bit = 1; start < end; start += QL_HIT_BITS, word_bit *= 2) {
+        size_t offset = ql_min(start, last);
+        uint32_t found = *hits++ = look_up_block(&set, text.bytes + offset, stride) >> (start - offset);
+        hit_words |= word_bit & -(unsigned)(found != 0);
+    }
+    return hit_words;
+}
+
+/* A loop of its own for each stride. */
+LOOK_UP_TARGET static unsigned look_up_grams_vector(const struct ql_gram_set *set, ql_span text, size_t start,
+                                                    uint32_t *hits)
+{
+    if (set->stride == 4)
+        return look_up_with_stride(set, text, start, hits, 4);
+    return set->stride == 2 ? look_up_with_stride(set, text, start, hits, 2)
+                            : look_up_with_stride(set, text, start, hits, 1);
+}
+
+#if defined(__x86_64__)
 
 static size_t find_control_sse2(ql_span text)
 {
@@ -127,7 +173,6 @@ AVX2 static size_t find_control_avx2(ql_span text)
     }
 }
 
-/* Looks up the eight grams at bytes 0, 4 .. 28. Bit 4n of the result is set where the nth is in the set. */
 AVX2 static inline uint32_t look_up_eight(const struct ql_gram_set *set, const char *bytes)
 {
     __m256i grams = _mm256_or_si256(_mm256_loadu_si256((const void *)bytes), _mm256_set1_epi32((int)QL_GRAM_FOLD));
@@ -138,44 +183,6 @@ AVX2 static inline uint32_t look_up_eight(const struct ql_gram_set *set, const c
     __m256i second = _mm256_and_si256(_mm256_srli_epi32(hashes, QL_SECOND_BIT_AT), _mm256_set1_epi32(31));
     __m256i in_sign_bit = _mm256_and_si256(_mm256_sllv_epi32(words, first), _mm256_sllv_epi32(words, second));
     return (uint32_t)_mm256_movemask_epi8(in_sign_bit) >> 3 & 0x11111111U;
-}
-
-AVX2 __attribute__((always_inline)) static inline uint32_t mark_block(const struct ql_gram_set *set, const char *bytes,
-                                                                      const unsigned stride)
-{
-    uint32_t found = look_up_eight(set, bytes);
-    if (stride <= 2)
-        found |= look_up_eight(set, bytes + 2) << 2;
-    if (stride == 1)
-        found |= look_up_eight(set, bytes + 1) << 1 | look_up_eight(set, bytes + 3) << 3;
-    return found;
-}
-
-AVX2 __attribute__((always_inline)) static inline unsigned mark_with_stride(const struct ql_gram_set *shared_set,
-                                                                            ql_span text, size_t start, uint32_t *marks,
-                                                                            const unsigned stride)
-{
-    const size_t block_reach = sizeof(__m256i) + QL_GRAM_BYTES - stride;
-    if (text.length < block_reach)
-        return mark_grams_scalar(shared_set, text, start, marks);
-    const struct ql_gram_set set = *shared_set; /* or each mark written would have it read again */
-    size_t last = (text.length - block_reach) & ~(size_t)(stride - 1);
-    size_t end = ql_min(start + QL_MARKED_BYTES, text.length - (QL_GRAM_BYTES - 1));
-    unsigned marked_words = 0;
-    for (unsigned word_bit = 1; start < end; start += sizeof(__m256i), word_bit *= 2) {
-        size_t offset = ql_min(start, last);
-        uint32_t found = *marks++ = mark_block(&set, text.bytes + offset, stride) >> (start - offset);
-        marked_words |= word_bit & -(unsigned)(found != 0);
-    }
-    return marked_words;
-}
-
-AVX2 static unsigned mark_grams_avx2(const struct ql_gram_set *set, ql_span text, size_t start, uint32_t *marks)
-{
-    if (set->stride == 4)
-        return mark_with_stride(set, text, start, marks, 4);
-    return set->stride == 2 ? mark_with_stride(set, text, start, marks, 2)
-                            : mark_with_stride(set, text, start, marks, 1);
 }
 
 #define BITS_SSE2(vector) (uint32_t) _mm_movemask_epi8((__m128i)(vector))
@@ -205,8 +212,10 @@ static bool has_avx2(void)
 
 const struct ql_scanner *const *ql_scanners(void)
 {
-    static const struct ql_scanner avx2 = {"avx2", find_control_avx2, mark_grams_avx2, has_gram_avx2, find_pair_avx2};
-    static const struct ql_scanner sse2 = {"sse2", find_control_sse2, mark_grams_scalar, has_gram_sse2, find_pair_sse2};
+    static const struct ql_scanner avx2 = {"avx2", find_control_avx2, look_up_grams_vector, has_gram_avx2,
+                                           find_pair_avx2};
+    static const struct ql_scanner sse2 = {"sse2", find_control_sse2, look_up_grams_scalar, has_gram_sse2,
+                                           find_pair_sse2};
     static const struct ql_scanner *const all[] = {&avx2, &sse2, &scalar, NULL};
     return has_avx2() ? all : all + 1;
 }
@@ -231,16 +240,32 @@ static size_t find_control_neon(ql_span text)
     }
 }
 
+/* NEON cannot gather, so the words are loaded one by one. The sign bit of each lane says whether its gram is there. */
+static inline int32x4_t look_up_four(const struct ql_gram_set *set, const char *bytes)
+{
+    uint32x4_t hashes = (vreinterpretq_u32_u8(vld1q_u8((const uint8_t *)bytes)) | QL_GRAM_FOLD) * QL_GRAM_MULTIPLIER;
+    uint32x4_t places = hashes >> set->shift;
+    uint32x4_t words = {set->words[places[0]], set->words[places[1]], set->words[places[2]], set->words[places[3]]};
+    return (int32x4_t)(words << (hashes >> QL_FIRST_BIT_AT & 31) & words << (hashes >> QL_SECOND_BIT_AT & 31));
+}
+
+static inline uint32_t look_up_eight(const struct ql_gram_set *set, const char *bytes)
+{
+    const int32x4_t low_bits = {1, 1 << 4, 1 << 8, 1 << 12};
+    int32x4_t low = look_up_four(set, bytes) >> 31 & low_bits;
+    int32x4_t high = look_up_four(set, bytes + sizeof(int32x4_t)) >> 31 & low_bits << 16;
+    return (uint32_t)vaddvq_s32(low | high);
+}
+
 DEFINE_HAS_GRAM(has_gram_neon, , 16, BITS_NEON, has_gram_scalar)
 DEFINE_FIND_PAIR(find_pair_neon, , 16, BITS_NEON, 4, find_pair_scalar)
 
 const struct ql_scanner *const *ql_scanners(void)
 {
-    static const struct ql_scanner neon = {"neon", find_control_neon, mark_grams_scalar, has_gram_neon, find_pair_neon};
+    static const struct ql_scanner neon = {"neon", find_control_neon, look_up_grams_vector, has_gram_neon,
+                                           find_pair_neon};
     static const struct ql_scanner *const all[] = {&neon, &scalar, NULL};
     return all;
 }
 
-#else
-#error "quietlog supports x86-64 and aarch64"
 #endif

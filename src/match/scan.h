@@ -5,7 +5,7 @@
 #include "base/span.h"
 
 /* A gram is four neighbouring bytes with letter case folded away. */
-enum { QL_GRAM_BYTES = 4, QL_MARK_BITS = 32, QL_MARK_WORDS = 8, QL_MARKED_BYTES = QL_MARK_BITS * QL_MARK_WORDS };
+enum { QL_GRAM_BYTES = 4, QL_HIT_BITS = 32, QL_HIT_WORDS = 8, QL_LOOK_UP_BYTES = QL_HIT_BITS * QL_HIT_WORDS };
 #define QL_GRAM_FOLD 0x20202020U
 #define QL_GRAM_MULTIPLIER 0x9E3779B1U
 
@@ -61,10 +61,11 @@ struct ql_scanner {
     /* The offset of the first byte up to ESC (0x1b), so of any newline, return or colour code; else the length. */
     size_t (*find_control)(ql_span text);
     /*
-     * Marks bit n where n is a multiple of the stride and the gram at `start` + n is in the set. `start` is a multiple
-     * of QL_MARKED_BYTES. Returns a bit for each word that has a mark; the other words may be left as they were.
+     * Looks up the grams that start in the QL_LOOK_UP_BYTES from `start`, a multiple of that number. Bit n of `hits` is
+     * set where n is a multiple of the stride and the gram at `start` + n is in the set. Returns a bit for each word of
+     * `hits` that has one; the other words may be left as they were.
      */
-    unsigned (*mark_grams)(const struct ql_gram_set *set, ql_span text, size_t start, uint32_t marks[QL_MARK_WORDS]);
+    unsigned (*look_up_grams)(const struct ql_gram_set *set, ql_span text, size_t start, uint32_t hits[QL_HIT_WORDS]);
     /* Whether the gram stands anywhere in the text. */
     bool (*has_gram)(ql_span text, uint32_t gram);
     /* The first place from `start` on where text with this pair could begin; else QL_NOT_FOUND. */

@@ -1,14 +1,14 @@
 /* The calls that start other programs. They may run in the child of a vfork, so they use only the stack. */
 #include <unistd.h>
 
+#include "job/run.h"
+#include "lifecycle/fork.h"
+#include "output/flush.h"
 #include "preload/hooks.h"
-#include "run/run.h"
-#include "runtime/lifecycle.h"
-#include "runtime/release.h"
-#include "runtime/timer.h"
+#include "shm/members.h"
 #include "sys/kernel.h"
 
-enum { MAX_COPIED_VARIABLES = 512 };
+enum { MAX_ENTRIES_ON_STACK = 512 };
 
 /* For vfork.S, which jumps to the result: the child must not return through a frame of ours. */
 void *ql_prepare_vfork(void);
@@ -20,25 +20,39 @@ __attribute__((used)) void *ql_prepare_vfork(void)
 }
 
 /*
- * A host that builds its child's environment may pass LD_PRELOAD on and drop the lineage. The child would take itself
- * for a first process and filter its parent's captured data. Returns the entries that a mended copy needs, or 1.
+ * A host that builds its child's environment may pass LD_PRELOAD on and drop the inherited state. The child would take
+ * itself for a first process and filter its parent's captured data. Returns the entries that a mended copy needs, or 0.
  */
 static size_t mended_size(char *const *environment)
 {
     const char *const *entries = (const char *const *)environment;
-    const char *preload = ql_is_active ? ql_env_find(entries, QL_SPAN("LD_PRELOAD")) : NULL;
+    const char *preload = ql_traits.is_active ? ql_env_find(entries, QL_SPAN("LD_PRELOAD")) : NULL;
     if (!preload || !strstr(preload, "libquietlog") || ql_env_find(entries, QL_SPAN(QL_STATE_VARIABLE)))
-        return 1;
+        return 0;
     size_t count = 0;
     while (environment[count])
         count++;
-    return count < MAX_COPIED_VARIABLES ? count + 2 : 1;
+    return count + 2;
 }
 
-static char *const *mend(char *const *environment, char **copy, size_t size)
+/* The child of a vfork cannot unmap what it execs with, so the thread's next call does. */
+static char **map_entries(size_t size)
 {
-    const char *state = size > 1 ? ql_env_find(ql_run.environment, QL_SPAN(QL_STATE_VARIABLE)) : NULL;
-    if (!state)
+    static QL_THREAD_LOCAL size_t *mapped;
+    if (mapped)
+        ql_unmap(mapped, *mapped);
+    size_t bytes = (size + 1) * sizeof(char *);
+    if (!(mapped = ql_map(bytes)))
+        return NULL;
+    *mapped = bytes;
+    return (char **)(mapped + 1);
+}
+
+static char *const *mend(char *const *environment, char **on_stack, size_t size)
+{
+    const char *state = size ? ql_env_find(ql_run.environment, QL_SPAN(QL_STATE_VARIABLE)) : NULL;
+    char **copy = state && size > MAX_ENTRIES_ON_STACK ? map_entries(size) : on_stack;
+    if (!state || !copy)
         return environment;
     memcpy(copy, environment, (size - 2) * sizeof *copy);
     copy[size - 2] = (char *)state - strlen(QL_STATE_VARIABLE "=");
@@ -46,9 +60,10 @@ static char *const *mend(char *const *environment, char **copy, size_t size)
     return copy;
 }
 
-#define MEND(environment)                   \
-    char *mended[mended_size(environment)]; \
-    (environment) = mend((environment), mended, sizeof mended / sizeof mended[0])
+#define MEND(environment)                                            \
+    size_t size = mended_size(environment);                          \
+    char *on_stack[size && size <= MAX_ENTRIES_ON_STACK ? size : 1]; \
+    (environment) = mend((environment), on_stack, size)
 
 static int exec_failed(int result)
 {
@@ -112,28 +127,19 @@ static int exec_list(enum list_form form, const char *name, const char *first, v
     return (form == WITH_SEARCH ? ql_hook_execvpe : ql_hook_execve)(name, arguments, environment);
 }
 
-#define EXEC_LIST(form, name, first)                     \
-    ({                                                   \
-        va_list args;                                    \
-        va_start(args, first);                           \
-        int result = exec_list(form, name, first, args); \
-        va_end(args);                                    \
-        result;                                          \
-    })
-
 int ql_hook_execl(const char *path, const char *first, ...)
 {
-    return EXEC_LIST(WITH_PATH, path, first);
+    return QL_WITH_ARGS(first, exec_list(WITH_PATH, path, first, args));
 }
 
 int ql_hook_execlp(const char *name, const char *first, ...)
 {
-    return EXEC_LIST(WITH_SEARCH, name, first);
+    return QL_WITH_ARGS(first, exec_list(WITH_SEARCH, name, first, args));
 }
 
 int ql_hook_execle(const char *path, const char *first, ...)
 {
-    return EXEC_LIST(WITH_ENVIRONMENT, path, first);
+    return QL_WITH_ARGS(first, exec_list(WITH_ENVIRONMENT, path, first, args));
 }
 
 static int spawn(__typeof__(&ql_hook_posix_spawn) real, pid_t *pid, const char *name,
@@ -145,7 +151,7 @@ static int spawn(__typeof__(&ql_hook_posix_spawn) real, pid_t *pid, const char *
     pid = pid ? pid : &own;
     ql_before_child();
     int error = real(pid, name, actions, attributes, arguments, environment);
-    if (!error && ql_is_active)
+    if (!error && ql_traits.is_active)
         ql_shared_expect(*pid);
     return error;
 }
@@ -160,6 +166,35 @@ int ql_hook_posix_spawnp(pid_t *pid, const char *name, const posix_spawn_file_ac
                          const posix_spawnattr_t *attributes, char *const *arguments, char *const *environment)
 {
     return spawn(REAL(posix_spawnp), pid, name, actions, attributes, arguments, environment);
+}
+
+/* Since glibc 2.39. The child's pid is not told, so only this process keeps the run alive until the child has started.
+ */
+static int spawn_with_descriptor(__typeof__(&ql_hook_pidfd_spawn) real, int *fd, const char *name,
+                                 const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
+                                 char *const *arguments, char *const *environment)
+{
+    MEND(environment);
+    ql_before_child();
+    return real ? real(fd, name, actions, attributes, arguments, environment) : ENOSYS;
+}
+
+int ql_hook_pidfd_spawn(int *fd, const char *path, const posix_spawn_file_actions_t *actions,
+                        const posix_spawnattr_t *attributes, char *const *arguments, char *const *environment)
+{
+    return spawn_with_descriptor(REAL(pidfd_spawn), fd, path, actions, attributes, arguments, environment);
+}
+
+int ql_hook_pidfd_spawnp(int *fd, const char *name, const posix_spawn_file_actions_t *actions,
+                         const posix_spawnattr_t *attributes, char *const *arguments, char *const *environment)
+{
+    return spawn_with_descriptor(REAL(pidfd_spawnp), fd, name, actions, attributes, arguments, environment);
+}
+
+int ql_hook_wordexp(const char *words, void *result, int flags)
+{
+    ql_before_child();
+    return REAL(wordexp)(words, result, flags);
 }
 
 int ql_hook_system(const char *command)
@@ -178,7 +213,7 @@ FILE *ql_hook_popen(const char *command, const char *mode)
 int ql_hook_daemon(int keeps_directory, int keeps_streams)
 {
     if (ql_is_ready())
-        ql_release_all(QL_ANY_FD);
+        ql_flush(QL_ALL_THREADS, QL_ANY_FD, QL_FLUSH_AT_END);
     return REAL(daemon)(keeps_directory, keeps_streams);
 }
 
@@ -186,26 +221,5 @@ pid_t ql_hook__Fork(void)
 {
     if (!REAL(_Fork))
         return (pid_t)ql_with_errno(-ENOSYS);
-    return ql_is_active ? ql_fork_with_own_handlers(REAL(_Fork)) : REAL(_Fork)();
-}
-
-/* Entering a user or mount namespace fails in a process with a second thread. */
-static void become_single_threaded(void)
-{
-    if (!ql_is_ready())
-        return;
-    ql_before_child();
-    ql_timer_dismiss();
-}
-
-int ql_hook_unshare(int flags)
-{
-    become_single_threaded();
-    return REAL(unshare)(flags);
-}
-
-int ql_hook_setns(int fd, int kind)
-{
-    become_single_threaded();
-    return REAL(setns)(fd, kind);
+    return ql_traits.is_active ? ql_fork_with_own_handlers(REAL(_Fork)) : REAL(_Fork)();
 }

@@ -4,10 +4,10 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "lifecycle/changes.h"
+#include "lifecycle/fork.h"
 #include "preload/hooks.h"
-#include "run/streams.h"
-#include "runtime/changes.h"
-#include "runtime/lifecycle.h"
+#include "process/streams.h"
 #include "sys/kernel.h"
 
 enum { ONLY_SETS_CLOSE_ON_EXEC = 4 };
@@ -46,7 +46,7 @@ void ql_hook_closefrom(int first)
 
 static int note_copy(int from, int copy)
 {
-    if (copy >= 0 && ql_is_active && !ql_is_vfork_child())
+    if (copy >= 0 && ql_traits.is_active && !ql_is_vfork_child())
         ql_fd_duplicated(from, copy);
     return copy;
 }

@@ -1,66 +1,86 @@
 /* The ways out of a process. */
-#include "preload/hooks.h"
-#include "runtime/batch.h"
-#include "runtime/changes.h"
-#include "runtime/fatal.h"
-#include "runtime/lifecycle.h"
-#include "runtime/release.h"
-#include "runtime/timer.h"
+#include "lifecycle/end.h"
 
-int __cxa_atexit(void (*function)(void *), void *argument, void *object);
+#include "lifecycle/fatal.h"
+#include "output/flush.h"
+#include "preload/authors.h"
+#include "preload/end.h"
+#include "preload/hooks.h"
+#include "sys/clock.h"
+#include "sys/hidden_thread.h"
+
+/* glibc passes exit's status as a second argument. */
+int __cxa_atexit(void (*function)(void *, int), void *argument, void *object);
+
+/* A sanitizer's runtime has the first. The second is Go's, in a program with cgo. */
+extern void __sanitizer_set_death_callback(void (*callback)(void)) __attribute__((weak, visibility("default")));
+extern char _cgo_topofstack __attribute__((weak, visibility("default")));
 
 static bool is_own_process(void)
 {
-    return ql_is_active && !ql_is_other_process();
+    return ql_traits.is_active && !ql_is_other_process();
 }
 
-static void end(void)
+void ql_end_with_status(int status)
 {
     if (!is_own_process())
         return;
-    ql_process_end();
-    ql_die_if_doomed();
+    ql_process_end((struct ql_cause){.status = status});
+    ql_die_if_signalled();
+}
+
+/* Before glibc 2.38 the last flush takes no lock, and a thread that is printing would leave the authors mixed. */
+static bool lock_stdout_if_soon_free(void)
+{
+    enum { STEP_US = 100, MAX_STEPS = 1000 };
+    for (int step = 0; ql_is_followed(stdout) && step < MAX_STEPS; step++) {
+        if (REAL(ftrylockfile)(stdout) == 0)
+            return true;
+        ql_sleep_us(STEP_US);
+    }
+    return false;
 }
 
 /* stdio's last flush may finish a held line and add to the counts. fcloseall is what exit() would do next. */
-static void after_all_destructors(void *unused)
+static void after_all_destructors(void *unused, int status)
 {
     (void)unused;
-    int (*flush_stdio)(void) = QL_NEXT_AS(__typeof__(flush_stdio), "fcloseall");
-    ql_lanes_recover();
-    if (flush_stdio)
-        flush_stdio();
-    /* Twice, because the end adds unfinished lines. Unlike that, this waits for a slow reader, as stdio does. */
-    ql_batch_flush();
-    end();
-    ql_batch_flush();
+    ql_recover_writers();
+    bool has_stdout = lock_stdout_if_soon_free();
+    REAL(fcloseall)();
+    if (has_stdout)
+        funlockfile(stdout);
+    ql_end_with_status(status);
 }
 
 /* Other libraries' destructors still print after this one. A handler registered now runs when they are done. */
 __attribute__((destructor)) static void on_exit_begun(void)
 {
-    ql_expect_exit();
-    if (is_own_process() && (!QL_NEXT_AS(void *, "fcloseall") || __cxa_atexit(after_all_destructors, NULL, NULL) != 0))
-        end();
+    ql_state.is_exiting = true;
+    if (is_own_process() && (!REAL(fcloseall) || __cxa_atexit(after_all_destructors, NULL, NULL) != 0))
+        ql_end_with_status(0);
 }
 
 void ql_hook_exit(int status)
 {
-    if (is_own_process())
-        ql_expect_exit();
+    if (is_own_process()) {
+        ql_state.is_exiting = true;
+        /* This may be a signal handler that interrupted a write, and an exit handler may close the log. */
+        ql_recover_writers();
+    }
     REAL(exit)(status);
 }
 
 void ql_hook__exit(int status)
 {
-    end();
+    ql_end_with_status(status);
     REAL(_exit)(status);
 }
 QL_DEFINE_ALIAS(_Exit, _exit);
 
 void ql_hook_quick_exit(int status)
 {
-    end();
+    ql_end_with_status(status);
     REAL(quick_exit)(status);
 }
 
@@ -68,6 +88,37 @@ void ql_hook_quick_exit(int status)
 void ql_hook_abort(void)
 {
     if (is_own_process())
-        ql_release_before_abort();
+        ql_flush_before_abort();
     REAL(abort)();
+}
+
+static void flush_before_report(void)
+{
+    if (is_own_process())
+        ql_flush(QL_ALL_THREADS, QL_ANY_FD, QL_FLUSH_AT_END);
+}
+
+static bool is_asan_hooked;
+
+/* AddressSanitizer calls this before its report, unless its runtime is linked into the program. */
+void ql_hook___asan_on_error(void)
+{
+    flush_before_report();
+}
+
+/* It refuses to start behind a preloaded library. This one replaces no allocator, so that is safe. */
+const char *ql_hook___asan_default_options(void)
+{
+    is_asan_hooked = true;
+    return "verify_asan_link_order=0";
+}
+
+void ql_prepare_for_unseen_ends(void)
+{
+    bool is_sanitized = __sanitizer_set_death_callback && !QL_IS_INSTRUMENTED;
+    if (is_sanitized)
+        __sanitizer_set_death_callback(flush_before_report);
+    /* Both write and exit by system calls of their own. */
+    if (&_cgo_topofstack || (is_sanitized && !is_asan_hooked))
+        ql_traits.holds_nothing = true;
 }

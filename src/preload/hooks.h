@@ -30,6 +30,16 @@
 /* The function that the hook stands in for. NULL for one that this glibc lacks. */
 #define REAL(name) QL_NEXT_AS(__typeof__(&ql_hook_##name), #name)
 
+/* For a variadic hook: `call` may use `args`. */
+#define QL_WITH_ARGS(last_parameter, call) \
+    ({                                     \
+        va_list args;                      \
+        va_start(args, last_parameter);    \
+        int outcome = (call);              \
+        va_end(args);                      \
+        outcome;                           \
+    })
+
 /* A system call's result as libc reports it, for functions that old versions lack. */
 static inline long ql_with_errno(long result)
 {

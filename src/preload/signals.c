@@ -1,8 +1,8 @@
 /* The calls that set, report and leave signal handlers. */
-#include "runtime/signals.h"
+#include "process/signals.h"
 
+#include "lifecycle/handlers.h"
 #include "preload/hooks.h"
-#include "runtime/lane.h"
 
 int ql_hook_sigaction(int signal, const struct sigaction *action, struct sigaction *previous)
 {
@@ -26,26 +26,40 @@ sighandler_t ql_hook_sigset(int signal, sighandler_t handler)
     return ql_signal(REAL(sigset), signal, handler);
 }
 
+/* glibc scrambles the stack pointer that it saves. On aarch64 the frame pointer, which it does not, serves as well. */
+static void before_jump(const uintptr_t *saved)
+{
+#if defined(__x86_64__)
+    enum { STACK_POINTER = 6, ROTATION = 17 };
+    uintptr_t guard;
+    __asm__("mov %%fs:0x30, %0" : "=r"(guard));
+    ql_before_jump((saved[STACK_POINTER] >> ROTATION | saved[STACK_POINTER] << (64 - ROTATION)) ^ guard);
+#else
+    enum { FRAME_POINTER = 10 };
+    ql_before_jump(saved[FRAME_POINTER]);
+#endif
+}
+
 void ql_hook_siglongjmp(void *place, int value)
 {
-    ql_leave_handlers();
+    before_jump(place);
     REAL(siglongjmp)(place, value);
 }
 
 void ql_hook_longjmp(void *place, int value)
 {
-    ql_leave_handlers();
+    before_jump(place);
     REAL(longjmp)(place, value);
 }
 
 void ql_hook__longjmp(void *place, int value)
 {
-    ql_leave_handlers();
+    before_jump(place);
     REAL(_longjmp)(place, value);
 }
 
 void ql_hook___longjmp_chk(void *place, int value)
 {
-    ql_leave_handlers();
+    before_jump(place);
     REAL(__longjmp_chk)(place, value);
 }

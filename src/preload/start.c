@@ -2,15 +2,17 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "folder/amend.h"
+#include "lifecycle/fork.h"
+#include "lifecycle/start.h"
 #include "preload/api.h"
+#include "preload/authors.h"
+#include "preload/end.h"
 #include "preload/hooks.h"
 #include "preload/stdio.h"
+#include "process/notes.h"
 #include "quietlog.h"
-#include "run/config.h"
-#include "run/notes.h"
-#include "run/run.h"
-#include "runtime/changes.h"
-#include "runtime/lifecycle.h"
+#include "shm/header.h"
 
 /* Only the quietlog command defines it. */
 extern const char quietlog_is_the_command __attribute__((weak, visibility("default")));
@@ -41,7 +43,7 @@ static bool may_start(void)
 
 static void complain_of_stdio(void)
 {
-    if (ql_notes_have_a_place() && ql_run_shared() && !atomic_exchange(&ql_shared->header.stdio_failure_told, true))
+    if (ql_notes_have_a_place() && ql_shared_is_first(QL_STDIO_FAILURE_TOLD))
         ql_note(QL_COMPLAINT,
                 "stdio cannot be reached in %.*s, so what it prints that way is not filtered; "
                 "`quietlog run --relay` filters it",
@@ -54,9 +56,11 @@ static void start(const char *const *arguments)
     has_started = true;
     if (may_start() && ql_run_begin(QL_JOIN_OR_START, arguments)) {
         if (ql_run.is_new)
-            ql_config_prepare_run();
+            ql_run_prepare();
         ql_run_publish();
-        ql_runtime_begin();
+        ql_traits.holds_nothing = ql_run_has(QL_MAY_NOT_CLONE);
+        ql_prepare_for_unseen_ends();
+        ql_activate(ql_forget_authors);
         if (!ql_stdio_begin())
             complain_of_stdio();
     }
@@ -83,8 +87,10 @@ __attribute__((constructor)) static void start_at_the_latest(void)
 
 static int call_hosts_main(int count, char **arguments, char **environment)
 {
+    if (ql_is_ready())
+        ql_record_python();
     int status = hosts_main(count, arguments, environment);
-    ql_expect_exit();
+    ql_state.is_exiting = true;
     return status;
 }
 
@@ -93,10 +99,4 @@ int ql_hook___libc_start_main(int (*main)(int, char **, char **), int count, cha
 {
     hosts_main = main;
     return REAL(__libc_start_main)(call_hosts_main, count, arguments, init, fini, loader_fini, stack_end);
-}
-
-/* AddressSanitizer refuses to start behind a preloaded library. This one replaces no allocator, so that is safe. */
-const char *ql_hook___asan_default_options(void)
-{
-    return "verify_asan_link_order=0";
 }

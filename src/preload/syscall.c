@@ -1,17 +1,20 @@
 /* syscall(2), which glog's RAW_LOG prints with, and libuv closes descriptors with. */
 #include <fcntl.h>
 
+#include "lifecycle/changes.h"
+#include "lifecycle/end.h"
+#include "lifecycle/fork.h"
+#include "output/timer.h"
+#include "preload/bypass.h"
+#include "preload/end.h"
 #include "preload/hooks.h"
-#include "runtime/changes.h"
-#include "runtime/funnel.h"
-#include "runtime/lifecycle.h"
+#include "preload/privileges.h"
+#include "preload/write.h"
 #include "sys/kernel.h"
 
 static long write_pieces(int fd, const struct iovec *pieces, size_t count)
 {
-    if (ql_fd_is_known_data(fd))
-        return QL_PASS;
-    return ql_funnel(&(struct ql_write){.fd = fd, .pieces = pieces, .piece_count = count, .is_not_cancellable = true});
+    return ql_write_if_log(&(struct ql_write){fd, pieces, count, .is_not_cancellable = true});
 }
 
 /* Unlike close(), this is no cancellation point. */
@@ -24,7 +27,7 @@ static long close_directly(int fd)
     return ql_with_errno(result);
 }
 
-__attribute__((noinline)) static long intercept(long number, long a, long b, long c)
+__attribute__((noinline)) static long intercept(long number, long a, long b, long c, long d, long e)
 {
     switch (number) {
     case SYS_write:
@@ -44,7 +47,25 @@ __attribute__((noinline)) static long intercept(long number, long a, long b, lon
     case SYS_execve:
         return ql_hook_execve((const char *)a, (char *const *)b, (char *const *)c);
     case SYS_exit_group:
-        ql_process_end();
+        ql_end_with_status((int)a);
+        return QL_PASS;
+    case SYS_exit:
+        /* The last thread to end gives the process its status, so that must not be the timer. */
+        if (!ql_is_other_process()) {
+            ql_thread_end(NULL);
+            ql_timer_leave_if_idle();
+        }
+        return QL_PASS;
+    case SYS_tkill:
+        ql_before_signal(0, (int)b);
+        return QL_PASS;
+    case SYS_execveat:
+        return ql_hook_execveat((int)a, (const char *)b, (char *const *)c, (char *const *)d, (int)e);
+    case SYS_kill:
+        ql_before_signal((int)a, (int)b);
+        return QL_PASS;
+    case SYS_tgkill:
+        ql_before_signal((int)a, (int)c);
         return QL_PASS;
     default:
         return QL_PASS;
@@ -53,6 +74,14 @@ __attribute__((noinline)) static long intercept(long number, long a, long b, lon
 
 long ql_hook_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-    long result = number != SYS_futex && ql_is_active ? intercept(number, a, b, c) : QL_PASS;
-    return result == QL_PASS ? QL_NEXT_AS(long (*)(long, ...), "syscall")(number, a, b, c, d, e, f) : result;
+    long (*real)(long, ...) = QL_NEXT_AS(__typeof__(real), "syscall");
+    if (number == SYS_futex || !ql_traits.is_active)
+        return real(number, a, b, c, d, e, f);
+    bool is_paused = ql_upsets_timer(number, (int)a) && ql_before_privileged_call();
+    long result = intercept(number, a, b, c, d, e);
+    if (result == QL_PASS)
+        result = real(number, a, b, c, d, e, f);
+    if (is_paused)
+        ql_after_privileged_call(number, (int)a, result);
+    return result;
 }

@@ -3,17 +3,11 @@
 #include <unistd.h>
 
 #include "preload/hooks.h"
-#include "runtime/funnel.h"
-#include "runtime/lifecycle.h"
+#include "preload/write.h"
 #include "sys/files.h"
 #include "sys/kernel.h"
 
 enum { CHUNK_BYTES = 64 * 1024 };
-
-static bool is_log(int fd)
-{
-    return !ql_fd_is_known_data(fd) && ql_is_ready() && (ql_fd_classify(fd) & QL_FD_LOG);
-}
 
 /* What is not written can be read again, so the file's position moves only by what was. */
 static ssize_t copy_from_file(int to, int from, off_t *offset, char *chunk, size_t length)
@@ -22,7 +16,7 @@ static ssize_t copy_from_file(int to, int from, off_t *offset, char *chunk, size
     ssize_t got = QL_SYSCALL(pread64, from, chunk, length, start);
     if (got <= 0)
         return got == 0 ? 0 : QL_PASS;
-    size_t written = ql_funnel_all(&(struct ql_write){.fd = to}, (ql_span){chunk, (size_t)got});
+    size_t written = ql_write_all_to_log(to, (ql_span){chunk, (size_t)got});
     if (offset)
         *offset += (off_t)written;
     else
@@ -35,7 +29,7 @@ static ssize_t copy_from_pipe(int to, int from, char *chunk, size_t length)
 {
     ssize_t got = ql_hook_read(from, chunk, length);
     ql_span rest = {chunk, got > 0 ? (size_t)got : 0};
-    while ((rest = ql_span_from(rest, ql_funnel_all(&(struct ql_write){.fd = to}, rest))).length) {
+    while ((rest = ql_span_from(rest, ql_write_all_to_log(to, rest))).length) {
         if (errno != EAGAIN && errno != EINTR)
             return -1;
         ql_poll_one(to, POLLOUT, -1);
@@ -46,7 +40,7 @@ static ssize_t copy_from_pipe(int to, int from, char *chunk, size_t length)
 static ssize_t copy(int to, int from, off_t *offset, size_t length, bool may_be_pipe)
 {
     struct stat source;
-    if (!length || !is_log(to) || ql_fstat(from, &source) < 0)
+    if (!length || !ql_log_class(to) || ql_fstat(from, &source) < 0)
         return QL_PASS;
     bool is_pipe = may_be_pipe && !offset && (S_ISFIFO(source.st_mode) || S_ISSOCK(source.st_mode));
     char *chunk = is_pipe || S_ISREG(source.st_mode) ? ql_map(CHUNK_BYTES) : NULL;
@@ -70,7 +64,7 @@ QL_DEFINE_ALIAS(sendfile64, sendfile);
 
 ssize_t ql_hook_splice(int from, off_t *from_offset, int to, off_t *to_offset, size_t length, unsigned flags)
 {
-    if ((flags & SPLICE_F_NONBLOCK) && is_log(to) && !ql_poll_one(from, POLLIN, 0))
+    if ((flags & SPLICE_F_NONBLOCK) && ql_log_class(to) && !ql_poll_one(from, POLLIN, 0))
         return ql_with_errno(-EAGAIN);
     ssize_t result = to_offset ? QL_PASS : copy(to, from, from_offset, length, true);
     return result == QL_PASS ? REAL(splice)(from, from_offset, to, to_offset, length, flags) : result;
@@ -79,7 +73,7 @@ ssize_t ql_hook_splice(int from, off_t *from_offset, int to, off_t *to_offset, s
 ssize_t ql_hook_copy_file_range(int from, off_t *from_offset, int to, off_t *to_offset, size_t length, unsigned flags)
 {
     /* To anything but a regular file, the kernel refuses and the host falls back on write. */
-    bool is_ours = !to_offset && !flags && is_log(to) && (ql_fd_classify(to) & QL_FD_REGULAR);
+    bool is_ours = !to_offset && !flags && (ql_log_class(to) & QL_FD_REGULAR);
     ssize_t result = is_ours ? copy(to, from, from_offset, length, false) : QL_PASS;
     if (result != QL_PASS)
         return result;

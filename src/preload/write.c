@@ -1,16 +1,33 @@
 /* The calls that write from memory. */
-#include "preload/hooks.h"
+#include "preload/write.h"
 
-#include "runtime/funnel.h"
-#include "runtime/lifecycle.h"
+#include "lifecycle/changes.h"
+#include "lifecycle/fork.h"
+#include "preload/hooks.h"
 #include "sys/kernel.h"
 
 enum { AT_CURRENT_POSITION = -1 };
 
+ql_fd_class ql_log_class(int fd)
+{
+    if (ql_fd_is_known_data(fd) || !ql_is_ready())
+        return 0;
+    ql_fd_class class = ql_fd_classify(fd);
+    if (class & QL_FD_PRIVATE)
+        ql_before_fd_use(fd);
+    return class & QL_FD_LOG ? class : 0;
+}
+
+ssize_t ql_write_if_log(const struct ql_write *write)
+{
+    ql_fd_class class = ql_log_class(write->fd);
+    return class ? ql_write(write, class) : QL_PASS;
+}
+
 __attribute__((noinline)) static ssize_t write_perhaps_to_log(int fd, const void *bytes, size_t length)
 {
     struct iovec piece = {(void *)bytes, length};
-    ssize_t result = ql_funnel(&(struct ql_write){.fd = fd, .pieces = &piece, .piece_count = 1});
+    ssize_t result = ql_write_if_log(&(struct ql_write){fd, &piece, .piece_count = 1});
     return result == QL_PASS ? REAL(write)(fd, bytes, length) : result;
 }
 
@@ -19,24 +36,29 @@ ssize_t ql_hook_write(int fd, const void *bytes, size_t length)
     return ql_fd_is_known_data(fd) ? REAL(write)(fd, bytes, length) : write_perhaps_to_log(fd, bytes, length);
 }
 
-static ssize_t funnel_pieces(int fd, const struct iovec *pieces, int count)
+size_t ql_write_all_to_log(int fd, ql_span bytes)
 {
-    if (ql_fd_is_known_data(fd))
-        return QL_PASS;
-    return ql_funnel(&(struct ql_write){.fd = fd, .pieces = pieces, .piece_count = (size_t)count});
+    size_t done = 0;
+    for (ssize_t written;
+         done < bytes.length && (written = ql_hook_write(fd, bytes.bytes + done, bytes.length - done)) >= 0;)
+        done += (size_t)written;
+    return done;
 }
 
 ssize_t ql_hook_writev(int fd, const struct iovec *pieces, int count)
 {
-    ssize_t result = funnel_pieces(fd, pieces, count);
+    ssize_t result = ql_write_if_log(&(struct ql_write){fd, pieces, .piece_count = (size_t)count});
     return result == QL_PASS ? REAL(writev)(fd, pieces, count) : result;
 }
 
 ssize_t ql_hook_pwritev2(int fd, const struct iovec *pieces, int count, off_t offset, int flags)
 {
-    ssize_t result = offset == AT_CURRENT_POSITION ? funnel_pieces(fd, pieces, count) : QL_PASS;
+    ssize_t result = offset == AT_CURRENT_POSITION
+                         ? ql_write_if_log(&(struct ql_write){fd, pieces, .piece_count = (size_t)count})
+                         : QL_PASS;
     if (result != QL_PASS)
         return result;
+    ql_catch_up(fd);
     if (REAL(pwritev2))
         return REAL(pwritev2)(fd, pieces, count, offset, flags);
     return ql_with_errno(QL_SYSCALL(pwritev2, fd, pieces, count, offset, 0, flags));

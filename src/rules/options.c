@@ -55,6 +55,18 @@ static bool apply_nocase(const struct typed_option *option)
     return true;
 }
 
+static bool apply_unprefixed(const struct typed_option *option)
+{
+    option->rule->is_unprefixed = true;
+    return true;
+}
+
+static bool apply_repeated(const struct typed_option *option)
+{
+    option->rule->needs_repeat = true;
+    return true;
+}
+
 static bool apply_stream(const struct typed_option *option)
 {
     int stream = choose(option, "stdout, stderr");
@@ -121,30 +133,34 @@ static bool apply_env(const struct typed_option *option)
 static bool apply_block(const struct typed_option *option)
 {
     struct ql_rule *rule = option->rule;
+    if (rule->action == QL_THIN || rule->action == QL_MERGE)
+        return QL_REFUSE(option->lexer, value_position(option),
+                         "thin and merge find out by themselves which lines belong together; remove this option");
     if (rule->block)
         return QL_REFUSE(option->lexer, value_position(option),
-                         "a rule takes one of lines=, while= and until=; remove the others");
+                         "a rule takes one of lines=, while=, until= and whole; remove the others");
     rule->block = (enum ql_block_kind)option->known->variant;
     uint64_t lines = QL_MAX_BLOCK_LINES;
-    if (rule->block != QL_BLOCK_LINES)
+    if (rule->block == QL_BLOCK_WHILE || rule->block == QL_BLOCK_UNTIL)
         rule->block_pattern = option->value;
-    else if (!ql_span_to_number(option->value.text, &lines) || lines > QL_MAX_BLOCK_LINES)
+    else if (rule->block == QL_BLOCK_LINES &&
+             (!ql_span_to_number(option->value.text, &lines) || lines > QL_MAX_BLOCK_LINES))
         return QL_REFUSE(option->lexer, value_position(option), "lines= takes a whole number up to %d",
                          QL_MAX_BLOCK_LINES);
     rule->block_lines = (uint32_t)lines;
-    return ql_check_pattern_size(option->lexer, &option->value);
+    return rule->block == QL_BLOCK_WHOLE || ql_check_pattern_size(option->lexer, &option->value);
 }
 
 static bool require_limit(const struct typed_option *option)
 {
-    return ql_rule_is_limit(option->rule) ||
-           QL_REFUSE(option->lexer, value_position(option), "%s= belongs to limit, once and every; remove it here",
-                     option->known->name);
+    return ql_rule_is_limit(option->rule) || option->rule->action == QL_FOLD ||
+           QL_REFUSE(option->lexer, value_position(option),
+                     "%s= belongs to limit, once, every and fold; remove it here", option->known->name);
 }
 
 static bool apply_key(const struct typed_option *option)
 {
-    int key = require_limit(option) ? choose(option, "rule, groups, shape, line") : -1;
+    int key = require_limit(option) ? choose(option, "rule, groups, shape, line, text") : -1;
     if (key >= 0)
         option->rule->key = (enum ql_key)key;
     return key >= 0;
@@ -185,6 +201,8 @@ static const struct known_option known_options[] = {
     {"name", IS, apply_name, 0, "name=kineto"},
     {"literal", ALONE, apply_literal, 0, "literal"},
     {"nocase", ALONE, apply_nocase, 0, "nocase"},
+    {"unprefixed", ALONE, apply_unprefixed, 0, "unprefixed"},
+    {"repeated", ALONE, apply_repeated, 0, "repeated"},
     {"stream", IS | IS_NOT, apply_stream, 0, "stream=stderr"},
     {"rank", IS | IS_NOT, apply_rank, 0, "rank=0,2-3"},
     {"program", IS | IS_NOT, apply_glob, QL_IF_PROGRAM, "program=python*"},
@@ -196,6 +214,7 @@ static const struct known_option known_options[] = {
     {"lines", IS, apply_block, QL_BLOCK_LINES, "lines=1"},
     {"while", IS, apply_block, QL_BLOCK_WHILE, "while=\"^\\s\""},
     {"until", IS, apply_block, QL_BLOCK_UNTIL, "until=\"^\\S\""},
+    {"whole", ALONE, apply_block, QL_BLOCK_WHOLE, "whole"},
     {"key", IS, apply_key, 0, "key=shape"},
     {"per", IS, apply_per, 0, "per=process"},
     {"to", IS, apply_to, 0, "to=noise.log"},
@@ -234,6 +253,12 @@ static const struct known_option *find_option(ql_span name)
     return NULL;
 }
 
+bool ql_is_late_option(ql_span word)
+{
+    return ql_span_is_nocase(word, "whole") || ql_span_is_nocase(word, "repeated") ||
+           ql_span_is_nocase(word, "unprefixed");
+}
+
 bool ql_is_option(ql_span word)
 {
     const struct known_option *known = find_option(take_option_name(&word));
@@ -268,6 +293,7 @@ static bool parse_option(struct ql_lexer *lexer, struct ql_rule *rule)
     ql_span word = ql_lexer_word(lexer);
     ql_span name = take_option_name(&word);
     struct typed_option option = {.lexer = lexer, .rule = rule, .known = find_option(name)};
+    option.value.as_typed = name; /* where an option without a value is at fault */
     if (!option.known)
         return refuse_unknown(lexer, name);
     option.relation = take_relation(&word);

@@ -6,6 +6,8 @@
 
 /* Includes that fan out could otherwise keep a host busy for ever within the limit on depth. */
 enum { MAX_FILES_READ = 1000, MAX_BYTES_READ = 16 * QL_MAX_FILE_BYTES };
+/* Each rule is compared with each of these. */
+enum { MAX_OFF_NAMES = 1000 };
 
 struct source {
     const char *label;
@@ -26,6 +28,9 @@ const struct ql_pack *ql_find_pack(const struct ql_pack *packs, ql_span name)
 
 static bool is_switched_off(const struct ql_parser *parser, ql_span name)
 {
+    for (const struct ql_off_name *off = parser->set->off_names; off && parser->is_second_pass; off = off->next)
+        if (ql_span_equal(off->name, name))
+            return true;
     return ql_span_in_list(name, parser->switched_off, ',');
 }
 
@@ -65,6 +70,31 @@ static bool parse_use(struct ql_parser *parser, struct ql_lexer *lexer, const st
                 return refuse_pack(parser, lexer, name);
             if (pack && !source->switched_off)
                 use_pack(parser, pack);
+        }
+    }
+    return true;
+}
+
+static bool parse_off(struct ql_parser *parser, struct ql_lexer *lexer, const struct source *source)
+{
+    struct ql_ruleset *set = parser->set;
+    if (ql_lexer_at_end(lexer))
+        return QL_REFUSE(lexer, lexer->rest.bytes, "off needs the name of a pack or a rule, as in: off ffmpeg");
+    while (!ql_lexer_at_end(lexer)) {
+        struct ql_pattern_text names;
+        if (!ql_lexer_string(lexer, &names))
+            return false;
+        for (ql_span rest = names.as_typed; rest.length;) {
+            ql_span name = ql_span_split(&rest, ',');
+            if (!name.length || parser->is_second_pass || source->switched_off)
+                continue;
+            if (++parser->off_count > MAX_OFF_NAMES)
+                return QL_REFUSE(lexer, name.bytes, "this is over the limit of 1,000 names; switch whole packs off");
+            struct ql_off_name *off = ql_ruleset_require(set, QL_NEW(set->arena, struct ql_off_name, 1));
+            if (!off)
+                return false;
+            *off = (struct ql_off_name){set->off_names, lexer->line, name};
+            set->off_names = off;
         }
     }
     return true;
@@ -191,6 +221,8 @@ static bool parse_line(struct ql_parser *parser, struct ql_lexer *lexer, const s
     ql_span word = ql_lexer_word(lexer);
     if (ql_span_is_nocase(word, "use"))
         return parse_use(parser, lexer, source);
+    if (ql_span_is_nocase(word, "off"))
+        return parse_off(parser, lexer, source);
     if (ql_span_is_nocase(word, "include"))
         return parse_include(parser, lexer, source);
     if (ql_span_is_nocase(word, "expect"))
@@ -259,4 +291,16 @@ void ql_parse_pack(struct ql_parser *parser, const char *name)
 void ql_parse_text(struct ql_parser *parser, const char *label, ql_span directory, ql_span text)
 {
     parse_source(parser, (struct source){.label = label, .directory = directory}, text);
+}
+
+bool ql_parser_start_over(struct ql_parser *parser)
+{
+    struct ql_ruleset *set = parser->set;
+    if (!set->off_names || set->problems || parser->is_second_pass)
+        return false;
+    *set = (struct ql_ruleset){.arena = set->arena, .off_names = set->off_names};
+    *parser = (struct ql_parser){
+        set, parser->packs, parser->read_file, parser->context, parser->switched_off, .is_second_pass = true,
+    };
+    return true;
 }

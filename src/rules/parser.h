@@ -27,9 +27,11 @@ struct ql_parser {
     uint64_t open_files[QL_MAX_INCLUDE_DEPTH + 1];
     unsigned open_file_count;
     unsigned files_read;
+    unsigned off_count;
     size_t bytes_read;
     uint64_t packs_used; /* a bit for each index into `packs` */
     bool gave_up;
+    bool is_second_pass;
 };
 
 /* Each adds to the ruleset: its rules, its examples and its problems. */
@@ -37,6 +39,12 @@ void ql_parse_file(struct ql_parser *parser, const char *path);
 void ql_parse_pack(struct ql_parser *parser, const char *name);
 /* `directory` is empty or ends in a slash; relative includes start there. The text must outlive the ruleset. */
 void ql_parse_text(struct ql_parser *parser, const char *label, ql_span directory, ql_span text);
+
+/*
+ * An `off` also applies to what stands before it, so rules that have one are read twice. Call this after the last
+ * source. If it returns true, it has emptied the ruleset, and the same sources must be parsed again.
+ */
+bool ql_parser_start_over(struct ql_parser *parser);
 
 const struct ql_pack *ql_find_pack(const struct ql_pack *packs, ql_span name);
 

@@ -6,7 +6,8 @@ enum { MAX_PROBLEMS_KEPT = 50, MAX_MESSAGE_BYTES = 2048 };
 
 void *ql_ruleset_require(struct ql_ruleset *set, void *memory)
 {
-    static struct ql_problem out_of_memory = {.message = "out of memory while reading the rules"};
+    static const char message[] = "out of memory while reading the rules";
+    static struct ql_problem out_of_memory = {.message = message, .reason = message};
     if (!memory) {
         set->problems = &out_of_memory;
         set->problem_count = MAX_PROBLEMS_KEPT;
@@ -27,6 +28,7 @@ void ql_ruleset_complain(struct ql_ruleset *set, const struct ql_source_line *li
         ql_text_format(&message, "%u:%zu:", line->number, ql_utf8_count_characters(before) + 1);
     }
     ql_text_add_char(&message, ' ');
+    size_t place_length = message.length;
     va_list args;
     va_start(args, format);
     ql_text_vformat(&message, format, args);
@@ -35,6 +37,7 @@ void ql_ruleset_complain(struct ql_ruleset *set, const struct ql_source_line *li
     struct ql_problem *problem = ql_ruleset_require(set, QL_NEW(set->arena, struct ql_problem, 1));
     if (!problem || !(problem->message = ql_ruleset_require(set, ql_arena_copy(set->arena, ql_text_span(&message)))))
         return;
+    problem->reason = problem->message + place_length;
     struct ql_problem **end = &set->problems;
     while (*end)
         end = &(*end)->next;

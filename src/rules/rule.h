@@ -16,11 +16,11 @@ enum {
 };
 
 /* `once` is a limit of 1. */
-enum ql_action { QL_DROP, QL_CUT, QL_LIMIT, QL_EVERY, QL_REDIRECT, QL_COPY, QL_KEEP };
+enum ql_action { QL_DROP, QL_CUT, QL_LIMIT, QL_EVERY, QL_REDIRECT, QL_COPY, QL_KEEP, QL_THIN, QL_FOLD, QL_MERGE };
 enum ql_stream { QL_STDOUT, QL_STDERR, QL_STREAM_COUNT };
 enum ql_level { QL_DEBUG, QL_INFO, QL_WARNING, QL_ERROR, QL_FATAL, QL_LEVEL_COUNT };
-enum ql_block_kind { QL_NO_BLOCK, QL_BLOCK_LINES, QL_BLOCK_WHILE, QL_BLOCK_UNTIL };
-enum ql_key { QL_KEY_RULE, QL_KEY_GROUPS, QL_KEY_SHAPE, QL_KEY_LINE };
+enum ql_block_kind { QL_NO_BLOCK, QL_BLOCK_LINES, QL_BLOCK_WHILE, QL_BLOCK_UNTIL, QL_BLOCK_WHOLE };
+enum ql_key { QL_KEY_RULE, QL_KEY_GROUPS, QL_KEY_SHAPE, QL_KEY_LINE, QL_KEY_TEXT };
 enum ql_sharing { QL_PER_RUN, QL_PER_PROCESS, QL_PER_THREAD };
 enum ql_condition_kind { QL_IF_RANK, QL_IF_PROGRAM, QL_IF_ENV, QL_IF_THREAD, QL_IF_FROM };
 
@@ -64,8 +64,10 @@ struct ql_rule {
     enum ql_sharing sharing;
     uint8_t streams; /* a bit for each ql_stream */
     uint8_t levels;  /* a bit for each ql_level */
+    bool is_unprefixed;
+    bool needs_repeat; /* the option `repeated` */
     bool from_pack;
-    bool switched_off; /* by QUIETLOG_SHOW */
+    bool switched_off; /* by QUIETLOG_SHOW or `off` */
 };
 
 struct ql_example {
@@ -76,9 +78,17 @@ struct ql_example {
     bool from_pack;
 };
 
+/* One name of an `off` statement. */
+struct ql_off_name {
+    struct ql_off_name *next;
+    struct ql_source_line source;
+    ql_span name; /* inside the source line */
+};
+
 struct ql_problem {
     struct ql_problem *next;
     const char *message; /* FILE:LINE:COLUMN: what is wrong, and the mend */
+    const char *reason;  /* the same without the place */
 };
 
 /* Everything in it lives in `arena`. With any problem, none of its rules may be used. */
@@ -86,6 +96,7 @@ struct ql_ruleset {
     struct ql_arena *arena;
     struct ql_rule *rules;
     struct ql_example *examples;
+    struct ql_off_name *off_names;
     struct ql_problem *problems;
     size_t rule_count;
     size_t problem_count;
@@ -113,6 +124,12 @@ static inline bool ql_rule_is_wildcard(const struct ql_rule *rule)
 static inline bool ql_rule_is_limit(const struct ql_rule *rule)
 {
     return rule->action == QL_LIMIT || rule->action == QL_EVERY;
+}
+
+/* These match only the lines that they hide, so any other line goes on to the later rules. */
+static inline bool ql_rule_lets_lines_go_on(const struct ql_rule *rule)
+{
+    return rule->action == QL_THIN || rule->action == QL_FOLD || rule->action == QL_MERGE;
 }
 
 #endif

@@ -4,6 +4,7 @@
 #include "rules/options.h"
 
 #define MS_PER_HOUR (3600 * 1000UL)
+#define USUAL_THIN_PERIOD_MS (60 * 1000UL)
 #define LONGEST_PERIOD_MS (MS_PER_HOUR * 24 * 366)
 
 static const struct {
@@ -11,8 +12,9 @@ static const struct {
     enum ql_action action;
     bool has_amount;
 } actions[] = {
-    {"drop", QL_DROP, false},  {"cut", QL_CUT, false},           {"limit", QL_LIMIT, true}, {"once", QL_LIMIT, false},
-    {"every", QL_EVERY, true}, {"redirect", QL_REDIRECT, false}, {"copy", QL_COPY, false},  {"keep", QL_KEEP, false},
+    {"drop", QL_DROP, false},  {"cut", QL_CUT, false},           {"limit", QL_LIMIT, true},  {"once", QL_LIMIT, false},
+    {"every", QL_EVERY, true}, {"redirect", QL_REDIRECT, false}, {"copy", QL_COPY, false},   {"keep", QL_KEEP, false},
+    {"thin", QL_THIN, false},  {"fold", QL_FOLD, true},          {"merge", QL_MERGE, false},
 };
 
 static bool refuse_action(struct ql_lexer *lexer, ql_span word)
@@ -23,14 +25,15 @@ static bool refuse_action(struct ql_lexer *lexer, ql_span word)
     for (size_t i = 0; i < QL_COUNT(actions); i++)
         ql_spelling_offer(&spelling, actions[i].word);
     ql_spelling_offer(&spelling, "use");
+    ql_spelling_offer(&spelling, "off");
     ql_spelling_offer(&spelling, "include");
     ql_spelling_offer(&spelling, "expect");
     if (spelling.best)
         return QL_REFUSE(lexer, word.bytes, "unknown action \"%.*s\"; did you mean %s?", QL_EXCERPT(word),
                          spelling.best);
     return QL_REFUSE(lexer, word.bytes,
-                     "unknown action \"%.*s\"; start the line with drop, cut, limit, once, every, redirect, copy, "
-                     "keep, use, include, expect or #, then a space",
+                     "unknown action \"%.*s\"; start the line with drop, cut, limit, once, every, thin, fold, merge, "
+                     "redirect, copy, keep, use, off, include, expect or #, then a space",
                      QL_EXCERPT(word));
 }
 
@@ -54,10 +57,12 @@ static bool parse_amount(struct ql_lexer *lexer, struct ql_rule *rule)
     ql_span word = ql_lexer_word(lexer);
     ql_span rest = word;
     uint64_t amount;
-    bool may_have_period = rule->action == QL_LIMIT;
+    bool may_have_period = rule->action != QL_EVERY;
+    const char *example =
+        rule->action == QL_FOLD ? "fold 3 \"PATTERN\" or fold 3/1h" : "limit 5 \"PATTERN\" or limit 5/10s";
     if (!ql_span_take_number(&rest, &amount) || (rest.length && (!may_have_period || rest.bytes[0] != '/')))
         return QL_REFUSE(lexer, word.bytes, "a whole number belongs here, as in %s \"PATTERN\"",
-                         may_have_period ? "limit 5 \"PATTERN\" or limit 5/10s" : "every 100");
+                         may_have_period ? example : "every 100");
     if (amount == 0 || amount > QL_MAX_AMOUNT)
         return QL_REFUSE(lexer, word.bytes, "the amount goes from 1 to %d; to show none, use drop", QL_MAX_AMOUNT);
     rule->amount = (uint32_t)amount;
@@ -68,6 +73,23 @@ static bool parse_amount(struct ql_lexer *lexer, struct ql_rule *rule)
     return true;
 }
 
+/* It is optional, so only a word that starts with a digit is taken for one. */
+static bool parse_thin_period(struct ql_lexer *lexer, struct ql_rule *rule)
+{
+    struct ql_lexer ahead = *lexer;
+    ql_span word = ql_lexer_word(&ahead);
+    if (!ql_is_digit(ql_span_at(word, 0))) {
+        rule->period_ms = USUAL_THIN_PERIOD_MS;
+        return true;
+    }
+    *lexer = ahead;
+    return read_period(word, &rule->period_ms) ||
+           QL_REFUSE(
+               lexer, word.bytes,
+               "\"%.*s\" is no period; write a whole number and ms, s, m or h, as in thin 10s *, or quote the pattern",
+               QL_EXCERPT(word));
+}
+
 static bool stands_between_slashes(ql_span text)
 {
     ql_span flags = ql_span_base_name(text);
@@ -75,8 +97,16 @@ static bool stands_between_slashes(ql_span text)
            (!flags.length || ql_span_in_list(flags, QL_SPAN("i,g,gi,ig"), ','));
 }
 
+static const char *form_of(const struct ql_rule *rule)
+{
+    if (rule->action == QL_MERGE)
+        return "merge takes no amount, only a pattern or *";
+    return rule->action == QL_THIN ? "thin takes at most a period before its pattern, as in thin 10s *"
+                                   : "fold takes one amount before its pattern, as in fold 3/1h *";
+}
+
 /* Refuses an unquoted pattern that could be read in two ways. */
-static bool check_unquoted(struct ql_lexer *lexer, ql_span text)
+static bool check_unquoted(struct ql_lexer *lexer, const struct ql_rule *rule, ql_span text)
 {
     struct ql_lexer words = {.rest = text};
     ql_span first = ql_lexer_word(&words);
@@ -95,23 +125,29 @@ static bool check_unquoted(struct ql_lexer *lexer, ql_span text)
     }
     if (words.rest.length)
         return QL_REFUSE(lexer, words.rest.bytes, "this may be a comment or part of the pattern; quote the pattern");
-    if (ql_is_option(last))
+    if (ql_is_option(last) && (!ql_is_late_option(last) || ql_rule_lets_lines_go_on(rule)))
         return QL_REFUSE(lexer, last.bytes, "this may be an option or part of the pattern; quote the pattern");
+    /* The older actions have always taken these as patterns, so for them `quietlog check` only warns. */
+    if (ql_rule_lets_lines_go_on(rule) && first.length < text.length &&
+        (ql_is_digit(ql_span_at(first, 0)) || ql_span_is(last, "*")))
+        return QL_REFUSE(lexer, text.bytes, "%s; if this is part of the pattern, quote the pattern", form_of(rule));
     if (stands_between_slashes(text))
         return QL_REFUSE(lexer, text.bytes,
                          "the slashes may be delimiters or part of the pattern; quote the pattern, "
                          "without them if they are delimiters");
     bool starts_like_amount =
         ql_is_digit(ql_span_at(first, 0)) || ql_span_starts(first, "/") || ql_span_is_nocase(first, "per");
-    if (ends_in_quote && first.length < text.length && (ql_is_option(first) || starts_like_amount))
+    if (ends_in_quote && first.length < text.length &&
+        ((ql_is_option(first) && !ql_is_late_option(first)) || starts_like_amount))
         return QL_REFUSE(lexer, text.bytes,
                          "this may be an amount, an option or part of the pattern; write ACTION [AMOUNT] "
                          "\"PATTERN\" [OPTION...], with no space inside the amount, and quote the whole pattern");
     return true;
 }
 
-static bool parse_pattern(struct ql_lexer *lexer, struct ql_pattern_text *pattern)
+static bool parse_pattern(struct ql_lexer *lexer, struct ql_rule *rule)
 {
+    struct ql_pattern_text *pattern = &rule->pattern;
     if (ql_lexer_at_end(lexer))
         return QL_REFUSE(lexer, lexer->rest.bytes, "the pattern is missing; add one in quotes, or * for every line");
     if (ql_lexer_at_quote(lexer))
@@ -125,7 +161,7 @@ static bool parse_pattern(struct ql_lexer *lexer, struct ql_pattern_text *patter
     }
     pattern->text = pattern->as_typed = text;
     lexer->rest = ql_span_from(text, text.length);
-    return ql_check_pattern_size(lexer, pattern) && check_unquoted(lexer, text);
+    return ql_check_pattern_size(lexer, pattern) && check_unquoted(lexer, rule, text);
 }
 
 bool ql_parse_rule(struct ql_lexer *lexer, ql_span action, struct ql_rule *rule)
@@ -142,8 +178,17 @@ bool ql_parse_rule(struct ql_lexer *lexer, ql_span action, struct ql_rule *rule)
         .streams = QL_ALL_STREAMS,
         .levels = QL_ALL_LEVELS,
     };
-    return (!actions[index].has_amount || parse_amount(lexer, rule)) && parse_pattern(lexer, &rule->pattern) &&
-           ql_parse_options(lexer, rule);
+    if (rule->action == QL_FOLD)
+        rule->key = QL_KEY_SHAPE;
+    if ((actions[index].has_amount && !parse_amount(lexer, rule)) ||
+        (rule->action == QL_THIN && !parse_thin_period(lexer, rule)) || !parse_pattern(lexer, rule) ||
+        !ql_parse_options(lexer, rule))
+        return false;
+    if (rule->action == QL_FOLD && !rule->block) {
+        rule->block = QL_BLOCK_WHOLE;
+        rule->block_lines = QL_MAX_BLOCK_LINES;
+    }
+    return true;
 }
 
 bool ql_parse_example(struct ql_lexer *lexer, struct ql_example *example)

@@ -40,6 +40,18 @@ int ql_fstat(int fd, struct stat *status)
     return (int)QL_SYSCALL(fstat, fd, status);
 }
 
+static bool is_anothers(const struct stat *status)
+{
+    return status->st_uid != 0 && status->st_uid != (uid_t)QL_SYSCALL(geteuid, 0);
+}
+
+bool ql_belongs_to_another(const char *path)
+{
+    struct stat status;
+    return (ql_lstat(path, &status) == 0 && is_anothers(&status)) ||
+           (ql_stat(path, &status) == 0 && is_anothers(&status));
+}
+
 bool ql_is_terminal(int fd)
 {
     char modes[64];
@@ -184,15 +196,25 @@ static int move_into_place(const char *temporary, const char *path, int result)
     return result;
 }
 
-int ql_replace_file(const char *path, ql_span contents)
+static int replace_file(const char *path, ql_span contents, mode_t mode)
 {
     char temporary[PATH_MAX];
-    int fd = name_temporary(path, temporary) ? ql_open(temporary, O_WRONLY | O_CREAT | O_EXCL, 0666) : -ENAMETOOLONG;
+    int fd = name_temporary(path, temporary) ? ql_open(temporary, O_WRONLY | O_CREAT | O_EXCL, mode) : -ENAMETOOLONG;
     if (fd < 0)
         return fd;
     int result = ql_write_quietly(fd, contents);
     ql_close(fd);
     return move_into_place(temporary, path, result);
+}
+
+int ql_replace_file(const char *path, ql_span contents)
+{
+    return replace_file(path, contents, 0666);
+}
+
+int ql_replace_private_file(const char *path, ql_span contents)
+{
+    return replace_file(path, contents, 0600);
 }
 
 int ql_replace_link(const char *path, const char *target)
@@ -254,6 +276,7 @@ const char *ql_error_text(int error)
         {ENXIO, "not a regular file"},
         {ENOMEM, "out of memory"},
         {EACCES, "permission denied"},
+        {EBUSY, "another process is stuck on it"},
         {EEXIST, "the name is taken"},
         {ENOTDIR, "part of the path is no directory"},
         {EISDIR, "it is a directory"},

@@ -15,6 +15,8 @@ void ql_close(int fd);
 int ql_stat(const char *path, struct stat *status);
 int ql_lstat(const char *path, struct stat *status);
 int ql_fstat(int fd, struct stat *status);
+/* Whether it, or where it links to, is neither this user's nor root's. */
+bool ql_belongs_to_another(const char *path);
 bool ql_is_terminal(int fd);
 /* Waits until `fd` is ready for `events` or broken, or the time is up; -1 waits for ever. Returns poll's revents. */
 int ql_poll_one(int fd, short events, int timeout_ms);
@@ -37,8 +39,9 @@ ql_span ql_read_file(const char *path, size_t max_bytes, struct ql_arena *arena)
 /* NUL-terminated; empty if it is no link. */
 ql_span ql_read_link(const char *path, char *buffer, size_t capacity);
 
-/* Both go by way of a rename, so that readers see the old or the new. */
+/* These go by way of a rename, so that readers see the old or the new. */
 int ql_replace_file(const char *path, ql_span contents);
+int ql_replace_private_file(const char *path, ql_span contents);
 int ql_replace_link(const char *path, const char *target);
 int ql_make_link(const char *path, const char *target);
 int ql_make_directory(const char *path);

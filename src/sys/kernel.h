@@ -23,6 +23,9 @@
 #ifndef SYS_pwritev2
 #define SYS_pwritev2 QL_NUMBER(328, 287)
 #endif
+#ifndef SYS_statx
+#define SYS_statx QL_NUMBER(332, 291)
+#endif
 #ifndef SYS_close_range
 #define SYS_close_range 436
 #endif

@@ -4,11 +4,13 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <time.h>
 
+#include "base/span.h"
 #include "sys/clock.h"
 #include "sys/kernel.h"
 
-enum { STACK_BYTES = 1024 * 1024, GUARD_BYTES = 64 * 1024, LAST_ERRNO = 4095 };
+enum { STACK_BYTES = 1024 * 1024, GUARD_BYTES = 64 * 1024, LAST_ERRNO = 4095, RETRY_NS = 50 * 1000 * 1000 };
 enum { FREE, TAKEN, TAKEN_AND_WANTED };
 
 /* In stack.S. */
@@ -20,10 +22,33 @@ static char *stack;
 static bool is_on_own_stack;
 static QL_THREAD_LOCAL unsigned depth;
 
+/* As rt_sigaction takes it, on both processors. */
+struct kernel_action {
+    uintptr_t handler; /* 0 for the default */
+    unsigned long rest[3];
+};
+
+static const int ending_signals[] = {SIGTERM, SIGINT, SIGHUP};
+static _Atomic uintptr_t stand_in_for_default;
+static struct {
+    unsigned depth;
+    unsigned long opened;
+    unsigned long replaced;
+    struct kernel_action actions[QL_COUNT(ending_signals)];
+} killable;
+
+static bool swap_action(int signal, const struct kernel_action *action, struct kernel_action *before)
+{
+    if (before)
+        *before = (struct kernel_action){0};
+    return QL_SYSCALL(rt_sigaction, signal, action, before, QL_SIGNAL_SET_BYTES) == 0;
+}
+
 void *ql_map(size_t bytes)
 {
-    long address =
-        QL_SYSCALL(mmap, NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    enum { ACCESS = PROT_READ | PROT_WRITE, FLAGS = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE };
+    long address = QL_IS_INSTRUMENTED ? (long)mmap(NULL, bytes, ACCESS, FLAGS, -1, 0)
+                                      : QL_SYSCALL(mmap, NULL, bytes, ACCESS, FLAGS, -1);
     return address < 0 && address >= -LAST_ERRNO ? NULL : (void *)address;
 }
 
@@ -43,9 +68,15 @@ void ql_exclusive_enter(void)
     unsigned long before = 0;
     QL_SYSCALL(rt_sigprocmask, SIG_BLOCK, &blocked, &before, QL_SIGNAL_SET_BYTES);
     int state = FREE;
-    if (!atomic_compare_exchange_strong(&lock, &state, TAKEN))
-        while (atomic_exchange(&lock, TAKEN_AND_WANTED) != FREE)
-            QL_SYSCALL(futex, &lock, FUTEX_WAIT_PRIVATE, TAKEN_AND_WANTED);
+    if (!atomic_compare_exchange_strong(&lock, &state, TAKEN)) {
+        while (atomic_exchange(&lock, TAKEN_AND_WANTED) != FREE) {
+            /* The holder may be stalled, so the wait is open to signals. A handler may jump out and wake nobody. */
+            struct timespec a_while = {.tv_nsec = RETRY_NS};
+            QL_SYSCALL(rt_sigprocmask, SIG_SETMASK, &before, NULL, QL_SIGNAL_SET_BYTES);
+            QL_SYSCALL(futex, &lock, FUTEX_WAIT_PRIVATE, TAKEN_AND_WANTED, &a_while);
+            QL_SYSCALL(rt_sigprocmask, SIG_BLOCK, &blocked, &before, QL_SIGNAL_SET_BYTES);
+        }
+    }
     mask_before = before;
     depth = 1;
 }
@@ -65,6 +96,7 @@ bool ql_exclusive_forget(void)
     if (depth || atomic_exchange(&lock, FREE) == FREE)
         return false;
     is_on_own_stack = false;
+    killable.depth = 0;
     return true;
 }
 
@@ -86,6 +118,46 @@ void ql_exclusively(void (*work)(void *), void *argument)
         work(argument);
     }
     ql_exclusive_leave();
+}
+
+void ql_killable_despite(void (*stand_in)(int, siginfo_t *, void *))
+{
+    stand_in_for_default = (uintptr_t)stand_in;
+}
+
+void ql_killable_begin(void)
+{
+    if (!depth || killable.depth++)
+        return;
+    killable.opened = killable.replaced = 0;
+    for (size_t i = 0; i < QL_COUNT(ending_signals); i++) {
+        int signal = ending_signals[i];
+        struct kernel_action *action = &killable.actions[i];
+        if ((mask_before & QL_SIGNAL_BIT(signal)) || !swap_action(signal, NULL, action))
+            continue;
+        if (action->handler && action->handler == stand_in_for_default) {
+            swap_action(signal, &(struct kernel_action){0}, action);
+            killable.replaced |= QL_SIGNAL_BIT(signal);
+        } else if (action->handler) {
+            continue;
+        }
+        killable.opened |= QL_SIGNAL_BIT(signal);
+    }
+    QL_SYSCALL(rt_sigprocmask, SIG_UNBLOCK, &killable.opened, NULL, QL_SIGNAL_SET_BYTES);
+}
+
+void ql_killable_end(void)
+{
+    if (!depth || --killable.depth)
+        return;
+    QL_SYSCALL(rt_sigprocmask, SIG_BLOCK, &killable.opened, NULL, QL_SIGNAL_SET_BYTES);
+    for (size_t i = 0; i < QL_COUNT(ending_signals); i++) {
+        struct kernel_action meanwhile;
+        /* Another thread may have installed a handler in between. */
+        if ((killable.replaced & QL_SIGNAL_BIT(ending_signals[i])) &&
+            swap_action(ending_signals[i], &killable.actions[i], &meanwhile) && meanwhile.handler)
+            swap_action(ending_signals[i], &meanwhile, NULL);
+    }
 }
 
 void ql_on_fresh_stack(void (*work)(void *), void *argument)

@@ -6,7 +6,7 @@
 
 bool ql_process_read(int pid, struct ql_process *process)
 {
-    enum { PARENT_FIELD = 4, START_FIELD = 22 };
+    enum { PARENT_FIELD = 4, TERMINAL_FIELD = 7, START_FIELD = 22 };
     char path[40];
     char buffer[512];
     struct ql_text text = QL_TEXT(path);
@@ -26,6 +26,8 @@ bool ql_process_read(int pid, struct ql_process *process)
         ql_span_to_number(ql_span_split(&rest, ' '), &value);
         if (field == PARENT_FIELD)
             process->parent = (int)value;
+        if (field == TERMINAL_FIELD)
+            process->has_terminal = value != 0;
         if (field == START_FIELD)
             process->start_ticks = value;
     }
@@ -65,24 +67,33 @@ bool ql_process_reads_pipe(int pid, uint64_t pipe_inode)
     struct ql_text text = QL_TEXT(path);
     struct pipe_search search = {pid, pipe_inode, false};
     ql_text_format(&text, "/proc/%d/fd", pid);
-    ql_each_entry(path, look_at_descriptor, &search);
+    /* Twice: a shell's child moves its pipe to descriptor 0, which the first pass may have left behind just then. */
+    for (int pass = 0; pass < 2 && !search.found; pass++)
+        ql_each_entry(path, look_at_descriptor, &search);
     return search.found;
+}
+
+ql_span ql_process_file(int pid, const char *name, struct ql_arena *arena)
+{
+    enum { MAX_BYTES = 64 * 1024 * 1024 };
+    char path[40];
+    struct ql_text text = QL_TEXT(path);
+    ql_text_format(&text, "/proc/%d/%s", pid, name);
+    return ql_read_file(path, MAX_BYTES, arena);
+}
+
+bool ql_process_go_up(int *pid, struct ql_process *process)
+{
+    return ql_process_read(*pid, process) && ql_process_read(*pid = process->parent, process);
 }
 
 bool ql_ancestor_maps(ql_span path)
 {
-    enum { MAX_ANCESTORS = 3, MAX_MAPS_BYTES = 16 * 1024 * 1024 };
     struct ql_arena arena = ql_arena_on(&ql_os);
     struct ql_process process;
     bool found = false;
-    int pid = (int)QL_SYSCALL(getppid, 0);
-    for (int level = 0; !found && level < MAX_ANCESTORS && ql_process_read(pid, &process);
-         level++, pid = process.parent) {
-        char maps[40];
-        struct ql_text text = QL_TEXT(maps);
-        ql_text_format(&text, "/proc/%d/maps", pid);
-        found = ql_span_find(ql_read_file(maps, MAX_MAPS_BYTES, &arena), path) != QL_NOT_FOUND;
-    }
+    for (int pid = ql_pid(); !found && ql_process_go_up(&pid, &process);)
+        found = ql_span_find(ql_process_file(pid, "maps", &arena), path) != QL_NOT_FOUND;
     ql_arena_release(&arena);
     return found;
 }

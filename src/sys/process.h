@@ -2,7 +2,7 @@
 #ifndef QL_SYS_PROCESS_H
 #define QL_SYS_PROCESS_H
 
-#include "base/span.h"
+#include "base/arena.h"
 #include "sys/kernel.h"
 
 static inline int ql_pid(void)
@@ -17,18 +17,23 @@ static inline int ql_tid(void)
 
 struct ql_process {
     char name[16];
-    char state; /* R, S, Z and so on */
+    char state;        /* R, S, Z and so on */
+    bool has_terminal; /* a controlling one */
     int parent;
     uint64_t start_ticks;
 };
 
 bool ql_process_read(int pid, struct ql_process *process);
+/* Replaces `*pid` by its parent, and reads that. False above the first process that can be seen. */
+bool ql_process_go_up(int *pid, struct ql_process *process);
+/* One of its files in /proc, such as "cmdline". */
+ql_span ql_process_file(int pid, const char *name, struct ql_arena *arena);
 /* Whether the process that had this number at `ticks` since boot still runs. */
 bool ql_process_lives(int pid, uint64_t ticks);
 /* Whether it has the reading end of this pipe open. */
 bool ql_process_reads_pipe(int pid, uint64_t pipe_inode);
 
-/* Whether one of the nearest processes above this one has a file of this name mapped. */
+/* Whether any process above this one has a file of this name mapped. */
 bool ql_ancestor_maps(ql_span path);
 
 struct ql_thread_wait {

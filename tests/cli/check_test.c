@@ -92,9 +92,27 @@ static void a_conditional_rule_can_have_an_example(void **state)
     expect_exit(check("drop \"a\" stream=stdout\nexpect shown a\n"), 1);
 }
 
+static void an_amount_does_not_pass_for_a_pattern(void **state)
+{
+    const char *const refused[] = {"merge 3 *", "merge 3/1h slow", "merge all *", "fold 3 1h *", "thin 10s 5 *"};
+    for (size_t i = 0; i < sizeof refused / sizeof refused[0]; i++) {
+        process *p = check(refused[i]);
+        expect_exit(p, 1);
+        expect_contains(p->err, "quote the pattern");
+    }
+    expect_contains(check("merge 3 *")->err, "a.rules:1:7: merge takes no amount");
+    expect_warning("once 3 *", "a.rules:1:6: warning: the pattern is \"3 *\" here");
+    expect_warning("limit 5 10s *", "the pattern is \"10s *\" here");
+    expect_clean("merge \"3 *\"\nmerge 404\nfold 3 disk is slow\ndrop 3 workers\n");
+}
+
 static void pasted_text_is_warned_of(void **state)
 {
+    expect_warning("once FutureWarning whole", "a.rules:1:20: warning: whole is part of the pattern");
+    expect_clean("once \"read it whole\" whole\nthin *\nmerge *\nfold 3 *\ndrop x\n");
+    expect_warning("use qt\noff qt ffmpeg ffmpg", "a.rules:2:15: warning: \"ffmpg\" is no pack or rule name");
     expect_warning("drop \"x [Warning] y\"", "a.rules:1:9: warning: [Warning] is a character class");
+    expect_warning("drop \"(?i)x(?!z) [Warning] y\"", "character class");
     expect_warning("drop \"[INFO] y\"", "character class");
     expect_warning("drop \"[rank0]: y\"", "character class");
     expect_warning("drop \"a\" while=\"[LightGBM]\"", "character class");
@@ -148,6 +166,8 @@ static void a_rule_that_some_line_reaches_gets_no_warning(void **state)
     expect_clean("drop \"^abcd\"\ndrop \"abcd$\"\ndrop \"abcd\\b\"\ndrop \"abcd\"\n");
     expect_clean("drop abcd\ndrop \"abcd|efgh\"\ndrop \"abcd?\"\ndrop \"abcde\" nocase\ndrop \"x(abcd)*\"\n");
     expect_clean("keep abcd\nredirect abcd\n");
+    expect_clean("drop abcd\ndrop \"(?i)abcd\"\n");
+    expect_clean("drop \"abcd(?!e)\"\ndrop \"abcd\"\n");
     expect_clean("drop \"a.c\" literal\ndrop \"a.c\"\n");
 }
 
@@ -219,6 +239,7 @@ int main(void)
         TEST(examples_are_matched_as_lines_are),
         TEST(the_environment_plays_no_part_in_examples),
         TEST(a_conditional_rule_can_have_an_example),
+        TEST(an_amount_does_not_pass_for_a_pattern),
         TEST(pasted_text_is_warned_of),
         TEST(characters_that_cannot_be_seen_are_warned_of),
         TEST(ordinary_patterns_get_no_warning),

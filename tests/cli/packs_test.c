@@ -1,4 +1,6 @@
-/* quietlog packs and quietlog init */
+/* quietlog packs, quietlog init, and the packs' messages of several lines, which `expect` cannot state */
+#include <string.h>
+
 #include "support/support.h"
 
 static void the_list_has_every_pack_and_marks_the_default_ones(void **state)
@@ -52,6 +54,70 @@ static void init_never_replaces_a_file(void **state)
     expect_text(read_file("quietlog.rules"), "drop mine\n");
 }
 
+static const char *const labels[] = {"", "[rank1]: ", "[default0]:", "[1,2]<stderr>:", " 3: ", "(Worker pid=812) "};
+
+static const char *labelled(const char *label, const char *lines)
+{
+    const char *all = "";
+    for (const char *end; (end = strchr(lines, '\n')); lines = end + 1)
+        all = formatted("%s%s%.*s\n", all, label, (int)(end - lines), lines);
+    return all;
+}
+
+/* Of five such messages, the first `shown` arrive whole. The indented line behind each is the program's own. */
+static void expect_shown_times(unsigned shown, const char *message)
+{
+    for (size_t i = 0; i < sizeof labels / sizeof labels[0]; i++) {
+        const char *wanted = labelled(labels[i], "  loss: 0.25\n");
+        const char *both = formatted("%s%s", labelled(labels[i], message), wanted);
+        write_file("log", repeated(both, 5));
+        expect_text(RUN(.argv = QUIETLOG("filter", "log"))->out,
+                    formatted("%s%s", repeated(both, shown), repeated(wanted, 5 - shown)));
+    }
+}
+
+static void a_banner_goes_whole_behind_any_label(void **state)
+{
+    expect_shown_times(0, "[swscaler @ 0x1f00] deprecated pixel format used, make sure you did set range correctly\n"
+                          "    Last message repeated 3 times\n");
+    expect_shown_times(0, "===================================BUG REPORT===================================\n"
+                          "Welcome to bitsandbytes. For bug reports, please run\n\npython -m bitsandbytes\n\n");
+    expect_shown_times(0, "[09:14:03] Running LargestFragmentChooser\n[09:14:03] Fragment: CCO\n"
+                          "[09:14:03] New largest fragment: CCO (9)\n");
+}
+
+static void a_limited_message_shows_whole_behind_any_label(void **state)
+{
+    expect_shown_times(1, "WARNING: There was an error initializing an OpenFabrics device.\n\n  Local host: gpu04\n");
+    expect_shown_times(1, "The following values were not passed to `accelerate launch` and had defaults used instead:\n"
+                          "\t`--num_machines` was set to a value of `1`\n"
+                          "To avoid this warning pass in values for each of the problematic parameters\n");
+    expect_shown_times(1, "[transformers] BertModel LOAD REPORT from: acme/base\nKey      | Status     | \n"
+                          "---------+------------+-\ncls.bias | UNEXPECTED | \n\nNotes:\n"
+                          "- UNEXPECTED:\tcan be ignored\n");
+    expect_shown_times(3, "AUTOTUNE mm(64x64, 64x64)\nstrides: [64, 1], [64, 1]\n  triton_mm_3 0.0061 ms 100.0% \n"
+                          "SingleProcess AUTOTUNE benchmarking takes 0.3 seconds\n");
+}
+
+static void a_python_warning_goes_with_its_source_line(void **state)
+{
+    expect_shown_times(1, "/venv/sklearn/svm/_base.py:12: ConvergenceWarning: Solver terminated early\n"
+                          "  warnings.warn(\n");
+    expect_shown_times(1, "/venv/sklearn/_logistic.py:59: ConvergenceWarning: lbfgs failed to converge (status=1):\n"
+                          "STOP: TOTAL NO. OF ITERATIONS REACHED LIMIT\n\nSee:\n    https://scikit-learn.org/\n"
+                          "  n_iter_i = _check_optimize_result(\n");
+    /* Lightning prints none. */
+    expect_shown_times(1, "/venv/lightning/loop.py:12: The 'val_dataloader' does not have many workers\n");
+}
+
+static void a_load_report_that_is_repeated_still_shows_a_mismatch(void **state)
+{
+    const char *report = "BertModel LOAD REPORT from: acme/base\nKey | Status |\ncls.bias | UNEXPECTED |\n";
+    const char *mismatch = "head.bias | MISMATCH | Reinit due to size mismatch\n";
+    write_file("log", formatted("%s%s%s", report, report, mismatch));
+    expect_text(RUN(.argv = QUIETLOG("filter", "log"))->out, formatted("%s%s", report, mismatch));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -62,6 +128,10 @@ int main(void)
         TEST(the_starters_examples_work_once_uncommented),
         TEST(init_makes_the_folders_on_the_way),
         TEST(init_never_replaces_a_file),
+        TEST(a_banner_goes_whole_behind_any_label),
+        TEST(a_limited_message_shows_whole_behind_any_label),
+        TEST(a_python_warning_goes_with_its_source_line),
+        TEST(a_load_report_that_is_repeated_still_shows_a_mismatch),
     };
     return RUN_TESTS(tests);
 }

@@ -163,53 +163,6 @@ static void a_git_that_hangs_does_not_hold_the_program_up(void **state)
     expect_lacks(record, "dirty");
 }
 
-/* Its interpreter is `true`, so all that is recorded comes from files. */
-static void install_python(const char *prefix, const char *version)
-{
-    write_file(formatted("%s/include/python3.9/patchlevel.h", prefix),
-               formatted("#define PY_VERSION \"%s\"\n", version));
-    make_folder(formatted("%s/lib/python3.9/site-packages/base-1.0.dist-info", prefix));
-    make_folder(formatted("%s/bin", prefix));
-    shell_does(formatted("cd %s/bin; cp /bin/true python3.9; ln -s python3.9 python", prefix));
-}
-
-static void the_record_has_the_python_of_a_scripts_environment(void **state)
-{
-    install_python("base", "3.9.77");
-    write_file("venv/pyvenv.cfg", formatted("home = %s\ninclude-system-site-packages = false\nversion = 3.9.70\n",
-                                            scratch_path("base/bin")));
-    make_folder("venv/lib/python3.9/site-packages/torch-2.5.1+cpu.dist-info");
-    make_folder("venv/lib/python3.9/site-packages/a\"b-0.1-py3.9.egg-info");
-    write_program("venv/bin/train", formatted("#!%s\n", scratch_path("venv/bin/python")));
-    shell_does("ln -s ../../base/bin/python venv/bin/python");
-    bytes record = record_of("venv/bin/train", NULL);
-    expect_contains(record, "\"version\": \"3.9.77\"");
-    expect_contains(record, "\"a\\\"b\": \"0.1\",\n      \"torch\": \"2.5.1+cpu\"\n");
-    expect_lacks(record, "\"base\"");
-}
-
-static void the_record_sees_through_a_pyenv_shim(void **state)
-{
-    install_python("pyenv/versions/3.9.9", "3.9.9");
-    install_python("pyenv/versions/3.9.10", "3.9.10");
-    write_program("pyenv/shims/python", "#!/bin/sh\n");
-    write_file("pyenv/version", "3.9.9\n");
-    const char *const *env = ENV(formatted("PATH=%s", scratch_path("pyenv/shims")));
-    expect_contains(record_of("/bin/true", env), "\"version\": \"3.9.9\"");
-    write_file(".python-version", "3.9\n");
-    bytes record = record_of("python", env);
-    expect_contains(record, "\"version\": \"3.9.10\"");
-    expect_contains(record, "\"base\": \"1.0\"");
-}
-
-static void the_recorded_version_is_what_a_real_python_reports(void **state)
-{
-    need_program("python3");
-    process *p = RUN(.argv = QUIETLOG("run", "--dir", "logs", "python3", "-c",
-                                      "import platform; print(platform.python_version(), end='')"));
-    expect_contains(read_file("logs/latest/run.json"), formatted("\"version\": \"%s\"", p->out.data));
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -225,9 +178,6 @@ int main(void)
         TEST(signals_reach_the_program_as_they_were_set),
         TEST(the_record_says_whether_tracked_files_changed),
         TEST(a_git_that_hangs_does_not_hold_the_program_up),
-        TEST(the_record_has_the_python_of_a_scripts_environment),
-        TEST(the_record_sees_through_a_pyenv_shim),
-        TEST(the_recorded_version_is_what_a_real_python_reports),
     };
     return RUN_TESTS(tests);
 }

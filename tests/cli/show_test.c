@@ -52,6 +52,25 @@ static void plain_files_come_in_turn_without_quietlogs_own(void **state)
     expect_text(shown(ARGS("run", "--thread", "6")), "[rank10.h.5.6.log] c\n");
 }
 
+static void compressed_files_are_left_out_with_one_note(void **state)
+{
+    write_file("run/a.log", "new\n");
+    write_file("run/a.log.1.gz", "\x1f\x8b\x08\x08\n\033c");
+    write_file("run/a.log.2.zst", "\x28\xb5\x2f\xfd\n");
+    write_file("run/text.gz", "named by a rule\n");
+    process *p = RUN(.argv = QUIETLOG("show", "run"));
+    expect_exit(p, 0);
+    expect_text(p->out, "[a.log] new\n[text.gz] named by a rule\n");
+    expect_times(p->err, "compressed", 1);
+}
+
+static void a_search_by_rank_tells_of_lines_that_have_none(void **state)
+{
+    write_file("run/all.log", "ERROR: lost\n");
+    expect_contains(RUN(.argv = QUIETLOG("show", "run", "--rank", "1", "--grep", "lost"))->err, "left out 1 lines");
+    expect_contains(RUN(.argv = QUIETLOG("show", "run", "--rank", "1", "--level", "error"))->err, "left out 1 lines");
+}
+
 static void a_very_long_line_stays_whole(void **state)
 {
     const char *line = repeated("0123456789", 100000);
@@ -156,6 +175,9 @@ static void newer_or_damaged_counts_are_refused(void **state)
 
 static void a_missing_run_or_a_wrong_option_is_explained(void **state)
 {
+    /* It would take the machine's one live run, whoever started that. Of two it takes neither. */
+    for (int i = 0; i < 2; i++)
+        await_out(START_PRELOADED(.argv = SHELL("echo ready; read x"), .rules = "drop noise"), "ready\n");
     process *p = RUN(.argv = QUIETLOG("show"));
     expect_exit(p, 1);
     expect_match(p->err, "quietlog-logs: no such file");
@@ -170,6 +192,8 @@ int main(void)
         TEST(stamped_files_are_merged_by_time),
         TEST(jsonl_is_decoded_and_threads_go_by_name),
         TEST(plain_files_come_in_turn_without_quietlogs_own),
+        TEST(compressed_files_are_left_out_with_one_note),
+        TEST(a_search_by_rank_tells_of_lines_that_have_none),
         TEST(a_very_long_line_stays_whole),
         TEST(a_copied_line_is_printed_as_often_as_it_was_written),
         TEST(the_latest_run_is_the_default_and_others_go_by_name),

@@ -40,13 +40,33 @@ static bytes suggest(const char *log)
 static bytes filtered(const char *log)
 {
     write_file("later", log);
-    return RUN(.argv = QUIETLOG("filter", "later"), .env = ENV("QUIETLOG_RULES=proposed"))->out;
+    return RUN(.argv = QUIETLOG("filter", "later"), .env = ENV("QUIETLOG_RULES=proposed", "QUIETLOG_NOTES=0"))->out;
 }
 
 static bytes left_of(const char *log)
 {
     suggest(log);
     return filtered(log);
+}
+
+/* What none of the proposed patterns matches, whatever their actions are. */
+static bytes unmatched(const char *log)
+{
+    const char *as_drops = "s/^(drop|once|fold [^ ]+) (\".*\"( unprefixed)?).*/drop \\2/p";
+    write_bytes("drops", RUN(.argv = ARGS("sed", "-En", as_drops, "proposed"))->out);
+    write_file("later", log);
+    return RUN(.argv = QUIETLOG("filter", "--rules", "drops", "later"))->out;
+}
+
+static void expect_all_matched(const char *log)
+{
+    suggest(log);
+    expect_text(unmatched(log), "");
+}
+
+static void expect_named(const char *reason, const char *example)
+{
+    expect_contains(read_file("proposed"), formatted(": no rule, as %s\n#   %s\n", reason, example));
 }
 
 static void expect_untouched(const char *log)
@@ -56,55 +76,64 @@ static void expect_untouched(const char *log)
 
 static void rules_come_by_count_with_an_example(void **state)
 {
-    bytes rules =
-        suggest(formatted("%s%stwice\ntwice\n", rounds("rare thing #\n", 5), rounds("[#] a.cc: (x86) #\n", 93)));
+    bytes rules = suggest(formatted("%s%stwice\ntwice\n", rounds("DEBUG rare thing\n", 5),
+                                    rounds("{#} (x86) a.cc:7] the pool is warm\n", 93)));
     expect_match(rules, "^# 93 lines.*\ndrop .*\nexpect hidden .*\n\n# 5 lines");
-    expect_contains(rules, "drop \"^\\[\\d+\\] a\\.cc: \\(x86\\) \\d+$\"\nexpect hidden \"[0] a.cc: (x86) 0\"\n");
+    expect_contains(rules, "drop \"^\\{\\d+\\} \\(x86\\) a\\.cc:\\d+\\] the pool is warm$\"\n"
+                           "expect hidden \"{0} (x86) a.cc:7] the pool is warm\"\n");
     expect_lacks(rules, "twice");
     expect_match(rules, "^use default$");
 }
 
 static void rules_hold_on_another_day(void **state)
 {
-    suggest(rounds("Fri Dec 25 2026-12-25T07:00:# pid 77 at 0x7f# pool is ready\n", 9));
-    expect_text(filtered("Sat Jan 2 2027-01-02T11:11:11 pid 4321 at 0xabc pool is ready\n"), "");
+    suggest(rounds("Fri Dec 25 2026-12-25T07:00:# pid 77 at 0x7f# a.cc:7] pool is ready\n", 9));
+    expect_text(filtered("Sat Jan 2 2027-01-02T11:11:11 pid 4321 at 0xabc a.cc:9] pool is ready\n"), "");
 }
 
 static void numbers_of_every_form_are_matched(void **state)
 {
-    expect_text(
-        left_of(rounds("sent f9ab0f3a-eb45-4f69-8dbd-8830c126b2d# at 0X#F\nkey 9f86d08# of (-#, 1.#e-3, #e5)\n", 9)),
-        "");
+    expect_all_matched(rounds(
+        "WARNING sent f9ab0f3a-eb45-4f69-8dbd-8830c126b2d# at 0X#F\nWARNING key 9f86d08# of (-#, 1.#e-3, #e5)\n", 9));
 }
 
-static void lines_that_differ_in_one_name_share_a_rule(void **state)
+static void lines_that_differ_in_names_share_a_rule(void **state)
 {
-    expect_contains(suggest(rounds("reading /data/@.jpg into the cache\n", 40)),
-                    "# 40 lines (100%)\ndrop \"^reading /data/\\S+\\.jpg into the cache$\"");
-    expect_text(left_of(rounds("registered the operator @\n", 200)), "");
+    const char *reading = "reading /data/@.jpg into the cache\n";
+    expect_text(left_of(rounds(reading, 40)), rounds(reading, 3));
+    expect_match(read_file("proposed"), "^# 40 lines \\(100%\\)");
+    expect_contains(read_file("proposed"), "\nfold 3/1h \"^reading /data/\\S+\\.jpg into the cache$\" key=rule\n");
+    expect_all_matched(rounds("DEBUG registered the operator @\n", 200));
+    expect_all_matched(rounds("DEBUG moved /@ of @ to @.org\nDEBUG got # B\nDEBUG got # B (1.# KB) #\n", 40));
 }
 
 static void a_few_states_are_not_merged(void **state)
 {
-    suggest(rounds("job # is now queued\njob # is now running\njob # is now done\n", 9));
-    expect_text(filtered("job 1 is now done\njob 1 is now dead\n"), "job 1 is now dead\n");
+    suggest(rounds("DEBUG job # is now queued\nDEBUG job # is now running\nDEBUG job # is now done\n", 12));
+    expect_text(unmatched("DEBUG job 1 is now done\nDEBUG job 1 is now dead\n"), "DEBUG job 1 is now dead\n");
 }
 
-static void errors_and_what_sounds_like_one_stay(void **state)
+static void errors_and_what_sounds_like_one_stay_and_are_named(void **state)
 {
     expect_untouched(rounds("ERROR: shard # is late\nE0101 10:00:00.1 7 a.cc:1] late\nupload # failed\n"
                             "WARNING: Exception in worker #\ngot NaN in layer #\nCUDA out of memory\n"
                             "cannot open shard #\nworker ended with exit code 1\nconnection refused\n",
                             30));
+    expect_named("these are errors", "ERROR: shard 0 is late");
+    expect_named("these sound like errors", "got NaN in layer 0");
+    expect_named("these sound like failures, and are few enough to read", "cannot open shard 0");
 }
 
 static void a_rule_is_not_wide_enough_for_an_error(void **state)
 {
-    const char *errors = "state of the shard: failed\nERROR: gave this: cache # is warm\nchild gave code 2\n";
-    const char *noise = rounds("state of the shard: @\ncache # is warm\nchild gave code 0\n", 100);
-    suggest(formatted("%s%s", noise, rounds(errors, 1)));
-    expect_text(filtered(rounds(errors, 3)), rounds(errors, 3));
-    expect_text(filtered("cache 7 is warm\nchild gave code 0\n"), "");
+    const char *errors = "DEBUG the shard is NaN\nERROR: gave this: cache # is warm\nDEBUG child exited with code "
+                         "2\nDEBUG skipped 3 samples\n";
+    const char *noise = rounds(
+        "DEBUG the shard is @\nDEBUG cache # is warm\nDEBUG child exited with code 0\nDEBUG skipped 0 samples\n", 100);
+    suggest(formatted("%s%s", noise, "DEBUG the shard is NaN\nDEBUG child exited with code 2\n"));
+    expect_named("the pattern also matches an error or a result", "DEBUG the shard is ggqqq");
+    expect_text(unmatched(errors), errors);
+    expect_text(unmatched("DEBUG cache 7 is warm\nDEBUG child exited with code 0\nDEBUG skipped 0 samples\n"), "");
 }
 
 static void tracebacks_stay_whole(void **state)
@@ -125,7 +154,7 @@ static void noise_inside_a_traceback_is_still_found(void **state)
 {
     const char *start = "Traceback (most recent call last):\n";
     const char *end = "    model(batch)\nStop\n";
-    expect_text(left_of(rounds(formatted("%spool # is ready\n%s", start, end), 9)),
+    expect_text(left_of(rounds(formatted("%sDEBUG: the pool is ready\n%s", start, end), 9)),
                 rounds(formatted("%s%s", start, end), 9));
 }
 
@@ -139,45 +168,136 @@ static void a_warning_shows_once_with_its_source_line(void **state)
 {
     const char *warning = "/a/b.py:7: UserWarning: corrupt tag\n  warnings.warn(\"corrupt tag\")\n";
     expect_text(left_of(repeated(warning, 9)), warning);
-    expect_text(filtered(formatted("%s/a/b.py:7: UserWarning: corrupt tag\n  other\n", warning)),
-                formatted("%s  other\n", warning));
-    expect_text(left_of(rounds("WARNING: disk # is slow\n", 9)), "WARNING: disk 0 is slow\n");
+    const char *others = formatted("%s/a/b.py:7: UserWarning: corrupt tag\n  other\n", warning);
+    expect_text(filtered(others), others);
+    expect_text(left_of(rounds("WARNING: disk # is slow\n", 9)), rounds("WARNING: disk # is slow\n", 3));
+}
+
+static void a_warning_of_many_lines_gets_one_rule(void **state)
+{
+    const char *warning = "/a/fit.py:7: SlowWarning: the solver failed to settle:\nSTOP: out of rounds\n\n"
+                          "Scale the data, or see\n    the manual\n  n = check(result)\n";
+    expect_text(left_of(repeated(warning, 50)), warning);
+    expect_times(read_file("proposed"), "\nexpect hidden ", 1);
+    /* Also where the input's chunks end inside messages. */
+    bytes piped = RUN(.argv = QUIETLOG("suggest"), .input = bytes_of(repeated(warning, 20000)))->out;
+    expect_times(piped, " lines (", 1);
+    expect_contains(piped, " in 20000 messages: a warning\nfold 1 ");
+    const char *varied = "WARNING: slow kernels\n  gemm took 1.# ms\n";
+    expect_text(left_of(rounds(varied, 50)), rounds(varied, 1));
+    expect_match(read_file("proposed"), "^once .* whole$");
+}
+
+static void a_flood_of_failures_is_folded_and_never_dropped(void **state)
+{
+    const char *failure = "failed to pin buffer #, going on without\n";
+    expect_text(left_of(rounds(failure, 200)), rounds(failure, 3));
+    const char *errors = "E0101 10:00:00.1 7 a.cc:1] no plugin 1\nE0101 10:00:00.1 7 a.cc:1] no plugin 2\n";
+    expect_text(left_of(repeated(errors, 200)), errors);
+    expect_untouched(rounds("ERROR: shard # is late\n", 200));
+}
+
+static void the_second_line_of_an_error_stays(void **state)
+{
+    expect_untouched(
+        rounds("RuntimeError: device # is gone\nTry again with the checks switched on\nstep # loss 0.#\n", 20));
+    expect_named("these always follow an error, and may be part of it", "Try again with the checks switched on");
+    expect_untouched(
+        repeated("Traceback (most recent call last):\n  File \"a.py\", line 1, in f\nKeyError: 'x'\n", 200));
+    expect_named("these are errors", "KeyError: 'x'");
+}
+
+static void a_line_with_a_value_is_never_dropped(void **state)
+{
+    const char *const floods[] = {
+        "I0101 12:00:00.123 12 ckpt.cc:18] Snapshotting to binary proto file s_#.caffemodel\n",
+        "DEBUG:root:# of 100 correct\n",
+        "DEBUG:root:32 of 100 correct\n",
+        "DEBUG:root:the picture is of a @\n",
+        "a.cc:7] the next one goes to /data/@\n",
+    };
+    for (size_t i = 0; i < sizeof floods / sizeof floods[0]; i++) {
+        expect_contains(left_of(rounds(floods[i], 200)), rounds(floods[i], 1));
+        expect_match(read_file("proposed"), "^fold ");
+    }
+    expect_untouched(rounds("I0101 12:00:00.123 12 solver.cpp:397]     Test net output 0: top1 0.#\n", 200));
+    expect_untouched(rounds("DEBUG:root:top1 0.#\n", 200));
+}
+
+static void labels_of_results_and_milestones_stay(void **state)
+{
+    expect_untouched(rounds(
+        "=== Held-out set ===\nUsing model Forest\n-----\nacc 0.#\nbest score 0.9\n-----\nSaved checkpoint\n", 200));
+    expect_named("these may be results, or the labels of results", "Using model Forest");
+    expect_named("these tell how far the job has got", "Saved checkpoint");
+    expect_untouched(rounds("Totals\n  hits 0.#\n", 200));
+    expect_untouched(rounds("Prediction: cat\nPrediction: dog\nSpeaker: @\n", 200));
+}
+
+static void a_constant_line_with_a_number_is_no_metric(void **state)
+{
+    const char *constant = "The device has compute capability: 8.6\n";
+    expect_text(left_of(repeated(constant, 50)), constant);
+}
+
+static void a_sentence_before_each_metric_is_no_label(void **state)
+{
+    const char *sentence = "Setting the padding to the usual value for this model\n";
+    expect_text(left_of(rounds(formatted("%sstep # loss 0.#\n", sentence), 50)),
+                formatted("%s%s", sentence, rounds("step # loss 0.#\n", 50)));
+}
+
+static void bars_are_thinned(void **state)
+{
+    expect_times(left_of(formatted("%s\n", rounds("\rfit: #%|=  | #/99 [00:01<00:02, 4.50it/s]", 100))), "fit:", 2);
+    expect_match(read_file("proposed"), "^# 100 frames.*\n#   fit: 1%.*\nthin \\*$");
+    expect_match(suggest(rounds("fit: #%|=  | #/99 [00:01<00:02, 4.50it/s]\n", 100)), "^thin \\*$");
+    expect_lacks(suggest(repeated("saved on Windows\r\n", 100)), "thin");
+}
+
+static void a_pattern_of_nothing_but_values_is_no_rule(void **state)
+{
+    expect_untouched(rounds("/data/@.jpg\n", 200));
+    expect_named("these have too few words to know them by", "/data/qqqqq.jpg");
 }
 
 static void prefixes_and_colours_do_not_part_a_group(void **state)
 {
-    const char *log = rounds("[default#]:pool is ready\n[1,#]<stderr>:pool is ready\n #: pool is ready\n"
-                             "(Actor pid=#) \x1b[32mpool\x1b[0m is ready\r\n",
-                             5);
+    const char *log =
+        rounds("[default#]:DEBUG pool is ready\n[1,#]<stderr>:DEBUG pool is ready\n #: DEBUG pool is ready\n"
+               "(Actor pid=#) \x1b[32mDEBUG\x1b[0m pool is ready\r\n",
+               5);
     expect_contains(suggest(log), "# 20 lines");
-    expect_text(filtered(formatted("%spool is ready\n", log)), "");
+    expect_text(filtered(formatted("%sDEBUG pool is ready\n", log)), "");
 }
 
 static void noise_behind_a_bar_is_cut_and_the_bar_stays(void **state)
 {
     static const char *const bars[] = {"\r #%|=  | #/9 [00:01<00:02, 4.50it/s, loss=0.#]",
-                                       "\r #/9 0s 2ms/step - loss: 0.0409"};
+                                       "\r #/9 [====>.....] - 0s 2ms/step - loss: 0.0409"};
     for (size_t i = 0; i < 2; i++) {
-        expect_text(left_of(rounds(formatted("%s2026-01-0# pool is ready\n", bars[i]), 9)), rounds(bars[i], 9));
-        expect_text(filtered("2026-01-05 pool is ready\n"), "");
+        const char *log = rounds(formatted("%s2026-01-0# a.cc:7] pool is ready\n", bars[i]), 9);
+        expect_lacks(left_of(log), "pool");
+        /* As on a terminal, where nothing is thinned. */
+        write_bytes("cutting", RUN(.argv = ARGS("grep", "^cut", "proposed"))->out);
+        expect_text(RUN(.argv = QUIETLOG("filter", "--rules", "cutting", "log"))->out, rounds(bars[i], 9));
+        expect_text(filtered("2026-01-05 a.cc:7] pool is ready\n"), "");
     }
 }
 
 static void a_very_long_line_is_known_by_its_start(void **state)
 {
-    const char *noise = rounds(formatted("dump #: %s\n", repeated("word ", 60000)), 3);
-    expect_text(left_of(noise), "");
+    const char *noise = rounds(formatted("DEBUG dump #: %s\n", repeated("word ", 60000)), 10);
+    expect_all_matched(noise);
     assert_true(read_file("proposed").length < 2000);
-    expect_untouched(formatted("%sdump 4: %sfailed\n", noise, repeated("word ", 60000)));
+    expect_untouched(formatted("%sDEBUG dump 4: %sfailed\n", noise, repeated("word ", 60000)));
 }
 
 static void quotes_and_backslashes_stay_text(void **state)
 {
-    expect_text(
-        left_of(repeated("say \"a\" and 'b' \\d .* [x] $y\nC:\\dir\\\njson \\\"a\\\" here\n"
-                         "both \\\" and \\' here\nLatin \xE9t\xE9 \a bell\n\xE5\x8A\xA0\xE8\xBD\xBD\xE4\xB8\xAD\n",
-                         4)),
-        "");
+    const char *lines = "say \"a\" and 'b' \\d .* [x] $y\nC:\\dir\\\njson \\\"a\\\" here\nboth \\\" and \\' here\n"
+                        "Latin \xE9t\xE9 \a bell\n\xE5\x8A\xA0\xE8\xBD\xBD \xE4\xB8\xAD\n";
+    expect_text(left_of(repeated(lines, 4)), lines);
 }
 
 static void any_bytes_give_rules_that_pass_the_check(void **state)
@@ -198,16 +318,17 @@ static void any_bytes_give_rules_that_pass_the_check(void **state)
 
 static void frequent_noise_is_found_among_more_shapes_than_fit(void **state)
 {
-    bytes rules = suggest(rounds("@ @x\npool # is ready\n", 30000));
-    expect_contains(rules, "# 30000 lines (50%)\ndrop \"^pool \\d+ is ready$\"");
+    bytes rules = suggest(rounds("@ @x\nDEBUG pool # is ready\n", 30000));
+    expect_contains(
+        rules, "# 30000 lines (50%): the same message with other values\nfold 3/1h \"^DEBUG pool \\d+ is ready$\"");
     expect_contains(rules, "counts may be too low");
 }
 
 static void options_set_the_threshold_and_the_number_of_rules(void **state)
 {
     bytes log = bytes_of("first thing\nfirst thing\nsecond item\n");
-    expect_times(RUN(.argv = QUIETLOG("suggest", "--min-count", "1"), .input = log)->out, "\ndrop ", 2);
-    expect_times(RUN(.argv = QUIETLOG("suggest", "--min-count", "1", "--top", "1"), .input = log)->out, "\ndrop ", 1);
+    expect_times(RUN(.argv = QUIETLOG("suggest", "--min-count", "1"), .input = log)->out, "\nfold ", 2);
+    expect_times(RUN(.argv = QUIETLOG("suggest", "--min-count", "1", "--top", "1"), .input = log)->out, "\nfold ", 1);
     expect_exit(RUN(.argv = QUIETLOG("suggest", "--top", "many")), 2);
 }
 
@@ -226,14 +347,23 @@ int main(void)
         TEST(rules_come_by_count_with_an_example),
         TEST(rules_hold_on_another_day),
         TEST(numbers_of_every_form_are_matched),
-        TEST(lines_that_differ_in_one_name_share_a_rule),
+        TEST(lines_that_differ_in_names_share_a_rule),
         TEST(a_few_states_are_not_merged),
-        TEST(errors_and_what_sounds_like_one_stay),
+        TEST(errors_and_what_sounds_like_one_stay_and_are_named),
         TEST(a_rule_is_not_wide_enough_for_an_error),
         TEST(tracebacks_stay_whole),
         TEST(noise_inside_a_traceback_is_still_found),
         TEST(metrics_get_only_a_limit_in_a_comment),
         TEST(a_warning_shows_once_with_its_source_line),
+        TEST(a_warning_of_many_lines_gets_one_rule),
+        TEST(a_flood_of_failures_is_folded_and_never_dropped),
+        TEST(the_second_line_of_an_error_stays),
+        TEST(a_line_with_a_value_is_never_dropped),
+        TEST(labels_of_results_and_milestones_stay),
+        TEST(a_constant_line_with_a_number_is_no_metric),
+        TEST(a_sentence_before_each_metric_is_no_label),
+        TEST(bars_are_thinned),
+        TEST(a_pattern_of_nothing_but_values_is_no_rule),
         TEST(prefixes_and_colours_do_not_part_a_group),
         TEST(noise_behind_a_bar_is_cut_and_the_bar_stays),
         TEST(a_very_long_line_is_known_by_its_start),

@@ -37,15 +37,15 @@ static void write_in_pieces(struct rig *rig, ql_span stream, struct plan plan)
         size_t length = (order & 0x0fU) + 1;
         if (order & 0x10 || step > 300)
             length *= 1023;
-        rig->outlet.is_blocked = false;
+        rig->is_blocked = false;
         rig->room = plan.blocks && step % 3 == 0 ? order : SIZE_MAX;
         size_t taken = rig_feed(rig, ql_span_first(stream, length), order & 0x20);
-        REQUIRE(taken == ql_min(length, stream.length) || rig->outlet.is_blocked);
+        REQUIRE(taken == ql_min(length, stream.length) || rig->is_blocked);
         stream = ql_span_from(stream, taken);
         if (plan.releases && order >> 6)
-            rig_release(rig, order >> 6 == 3 && step % 2 ? QL_RELEASE_UNJUDGED : (enum ql_release)((order >> 6) - 1));
+            rig_release(rig, order >> 6 == 3 && step % 2 ? QL_FLUSH_UNJUDGED : (enum ql_urgency)(order >> 6));
     }
-    rig_release(rig, QL_RELEASE_NOW);
+    rig_release(rig, QL_FLUSH_NOW);
 }
 
 static void unmatched_bytes_come_out_as_they_went_in(ql_span stream, const uint8_t *script)
@@ -73,13 +73,11 @@ static void cutting_does_not_change_plain_lines(struct buffer *stream, const uin
             stream->bytes[i] = ' ';
     struct rig *whole = rig_open(RULES_THAT_MATCH);
     struct rig *cut = rig_open(RULES_THAT_MATCH);
-    bool takes_short_way = script[0] & 1;
-    if (takes_short_way)
-        whole->outlet.preview = NULL;
+    whole->avoids_fast_path = script[0] & 1;
     rig_feed(whole, buffer_span(stream), false);
-    rig_release(whole, QL_RELEASE_NOW);
+    rig_release(whole, QL_FLUSH_NOW);
     write_in_pieces(cut, buffer_span(stream), (struct plan){script, .blocks = true});
-    REQUIRE(takes_short_way || ql_span_equal(buffer_span(&whole->judged), buffer_span(&cut->judged)));
+    REQUIRE(ql_span_equal(buffer_span(&whole->judged), buffer_span(&cut->judged)));
     REQUIRE(ql_span_equal(buffer_span(&whole->shown), buffer_span(&cut->shown)));
     REQUIRE(whole->filed.length == cut->filed.length && whole->hidden == cut->hidden);
     rig_close(whole);

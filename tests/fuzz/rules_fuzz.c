@@ -43,8 +43,8 @@ static void check_prefilter_admits_matches(struct rig *rig, ql_span line)
         bool is_candidate = has_candidates && (candidates[i / 64] >> i % 64 & 1);
         if (!is_candidate)
             REQUIRE(!ql_rule_is_wildcard(live->rule) &&
-                    ql_pattern_match(&live->pattern, (struct ql_subject){.text = line},
-                                     &rig->outlet.speaker.scratch->match) != QL_MATCH);
+                    ql_pattern_match(&live->pattern, (struct ql_subject){.text = line}, &rig->context.scratch->match) !=
+                        QL_MATCH);
     }
 }
 
@@ -54,7 +54,7 @@ static void try_line(struct rig *rig, ql_span line)
     check_prefilter_admits_matches(rig, line);
     rig_feed(rig, line, false);
     rig_write(rig, "\n");
-    rig->outlet.speaker.now_ms += 700;
+    rig->context.now_ms += 700;
 }
 
 static void try_rules(struct parsed *parsed, ql_span lines)
@@ -62,7 +62,7 @@ static void try_rules(struct parsed *parsed, ql_span lines)
     static const char *const environment[] = {"CI=1", NULL};
     struct rig *rig = rig_on(parsed, (struct ql_process_facts){.environment = environment, .split = lines.length % 2});
     rig->origin = "libc10.so";
-    rig->outlet.speaker.passes_on = lines.length % 8 == 7;
+    rig->context.passes_on = lines.length % 8 == 7;
     const struct ql_rule *rule = parsed->set.rules;
     for (size_t count = 0; rule && count < MOST_LINES; rule = rule->next, count++) {
         REQUIRE(rule->name.length && rule->name.length <= QL_MAX_NAME_BYTES);

@@ -48,7 +48,7 @@ static inline void put(int fd, const char *text)
 static inline void nap_us(long microseconds)
 {
     struct timespec rest = {microseconds / 1000000, microseconds % 1000000 * 1000};
-    while (nanosleep(&rest, &rest))
+    while (nanosleep(&rest, &rest) != 0)
         continue;
 }
 

@@ -1,4 +1,4 @@
-/* What the tests of the preload share. Most run the host `act`, whose steps tests/hosts/act.c explains. */
+/* What the tests of the preload share. Most run the host `act`, whose steps tests/hosts/act/main.c explains. */
 #ifndef TESTS_PRELOAD_COMMON_H
 #define TESTS_PRELOAD_COMMON_H
 
@@ -34,6 +34,14 @@ static inline const char *const *acting(const char *const *steps)
     }
     return joined(HOST("act"), steps);
 }
+
+/* For a line in pieces, which would go out unfinished if a busy machine made the host wait 100 ms between them. */
+static inline const char *with_still_clock(const char *preload)
+{
+    return formatted("%s:%s", preload, host_path("libstill.so"));
+}
+
+#define RUN_IN_NO_TIME(...) RUN(.preload = with_still_clock(library_path()), __VA_ARGS__)
 
 /* For a shell's script: `act` is then on the PATH. */
 static inline const char *path_with_hosts(void)

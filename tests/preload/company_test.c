@@ -19,7 +19,7 @@ static void expect_the_job_done(const char *preload)
 {
     process *p = RUN(.argv = ACT("threads 2 {", "printf noise\n", "err in ", "err pieces\n", "printf moved\n", "}",
                                  "join", "fork {", "out noise\n", "out child", "}", "wait"),
-                     .preload = preload, .rules = NOISE "redirect \"moved\"\ncopy \"child\"");
+                     .preload = with_still_clock(preload), .rules = NOISE "redirect \"moved\"\ncopy \"child\"");
     expect_run(p, "child", "in pieces\nin pieces\n");
     expect_text(read_files(THREAD_FILES), "moved\nmoved\n");
     expect_times(read_file(FOLDER "summary.log"), "child", 1);

@@ -93,6 +93,7 @@ static void expect_fallback(const process *p, const char *path, size_t count)
 
 static void a_file_size_limit_sends_lines_back_to_their_stream(void **state)
 {
+    need_native("it serves /proc/self/maps from a file, which is over the limit");
     process *p =
         RUN_PRELOADED(.argv = ACT("rlimit 3000", "repeat 500 {", "out moved %i\n", "}", "untouched"), .rules = MOVED);
     expect_fallback(p, FOLDER "moved.log", 500);
@@ -229,7 +230,11 @@ static void expect_the_usual_ends(void (*spoil_stdout)(process *))
         {3, ARGS("end 3 _exit")},
         {3, ARGS("fork {", "}", "wait", "end 3 _exit")},
     };
+    /* It does before glibc 2.27. */
+    bool abort_flushes = RUN(.argv = ACT("printf buffered", "abort"))->out.length;
     for (size_t i = 0; i < COUNT(ends); i++) {
+        if (ends[i].status == -SIGABRT && abort_flushes)
+            continue;
         process *p = START_PRELOADED(.argv = joined(ACT("threads 1 {", "}", "join", "printf buffered\n", "read"),
                                                     ends[i].steps));
         spoil_stdout(p);

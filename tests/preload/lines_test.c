@@ -6,21 +6,21 @@
 
 static void each_stream_joins_its_own_pieces(void **state)
 {
-    process *p = RUN_PRELOADED(.argv = ACT("out no", "err wan", "out ise\n", "err ted\n"), .rules = NOISE);
+    process *p = RUN_IN_NO_TIME(.argv = ACT("out no", "err wan", "out ise\n", "err ted\n"), .rules = NOISE);
     expect_run(p, "", "wanted\n");
 }
 
 static void threads_do_not_tear_each_others_lines(void **state)
 {
-    process *p = RUN_PRELOADED(.argv = ACT("threads 1 {", "await 0", "err second ", "cue 1", "await 0", "err thread\n",
-                                           "}", "err first ", "cue 0", "await 1", "err thread\n", "cue 0", "join"));
+    process *p = RUN_IN_NO_TIME(.argv = ACT("threads 1 {", "await 0", "err second ", "cue 1", "await 0", "err thread\n",
+                                            "}", "err first ", "cue 0", "await 1", "err thread\n", "cue 0", "join"));
     expect_run(p, "", "first thread\nsecond thread\n");
 }
 
 static void processes_do_not_tear_each_others_lines(void **state)
 {
-    process *p = RUN_PRELOADED(.argv = ACT("fork {", "await 0", "err second ", "cue 1", "await 0", "err rank\n", "}",
-                                           "err first ", "cue 0", "await 1", "err rank\n", "cue 0", "wait"));
+    process *p = RUN_IN_NO_TIME(.argv = ACT("fork {", "await 0", "err second ", "cue 1", "await 0", "err rank\n", "}",
+                                            "err first ", "cue 0", "await 1", "err rank\n", "cue 0", "wait"));
     expect_run(p, "", "first rank\nsecond rank\n");
 }
 
@@ -40,7 +40,7 @@ static void a_line_leaves_in_one_write(void **state)
     int fd = socket(AF_UNIX, SOCK_DGRAM, 0);
     assert_return_code(bind(fd, (const struct sockaddr *)&packets, sizeof packets), errno);
     expect_exit(
-        RUN_PRELOADED(.argv = ACT("out one ", "out two ", "out three", "out \n"), .prepare = print_into_packets), 0);
+        RUN_IN_NO_TIME(.argv = ACT("out one ", "out two ", "out three", "out \n"), .prepare = print_into_packets), 0);
     assert_true(recv(fd, packet, sizeof packet - 1, MSG_DONTWAIT) > 0);
     close(fd);
     assert_string_equal(packet, "one two three\n");
@@ -147,7 +147,7 @@ static void the_end_anchor_does_not_match_where_a_long_line_is_cut(void **state)
 static void a_long_line_is_redirected_whole(void **state)
 {
     process *p =
-        RUN_PRELOADED(.argv = ACT("out moved ", "fill 1 200000", "out \nshown\n"), .rules = "redirect \"^moved\"");
+        RUN_IN_NO_TIME(.argv = ACT("out moved ", "fill 1 200000", "out \nshown\n"), .rules = "redirect \"^moved\"");
     expect_run(p, "shown\n", "");
     expect_file(THREAD_FILES, formatted("moved %s\n", repeated("x", 200000)));
 }
@@ -214,7 +214,7 @@ static void another_threads_noise_is_not_glued_to_a_large_unbuffered_print(void 
     const char *table = repeated("row\n", 1200);
     process *p = RUN_PRELOADED(.argv = ACT(formatted("out %slast row", table), "threads 1 {", "out noise\n", "}",
                                            "join", "out \n"),
-                               .rules = NOISE);
+                               .rules = NOISE, .wiring = ON_ONE_PIPE);
     expect_run(p, formatted("%slast row\n", table), "");
 }
 

@@ -34,6 +34,15 @@ static void an_edit_in_place_to_an_included_file_keeps_other_limits_used_up(void
     expect_contains(read_file(FOLDER "rules"), "drop \"b\"");
 }
 
+static void an_edit_reaches_a_host_that_has_jumped_out_of_its_writes(void **state)
+{
+    process *p = START_PRELOADED(.argv = HOST("storm", "jumps_before_edit"), .rules = NOISE);
+    await_out(p, "ready\n");
+    replace_file(rules_path(), "drop late");
+    go_on_after_the_edit(p);
+    expect_run(p, "ready\nend\n", "");
+}
+
 static void a_broken_edit_is_told_once_and_changes_nothing_for_later_processes_either(void **state)
 {
     process *p = START_PRELOADED(.argv = ACT("out ready\n", "fork {", "until go", "out noise\n", "}", "until go",
@@ -99,6 +108,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(an_edit_reaches_every_process_and_thread),
         TEST(an_edit_in_place_to_an_included_file_keeps_other_limits_used_up),
+        TEST(an_edit_reaches_a_host_that_has_jumped_out_of_its_writes),
         TEST(a_broken_edit_is_told_once_and_changes_nothing_for_later_processes_either),
         TEST(a_later_process_gets_the_last_good_rules_though_nobody_has_printed),
         TEST(mending_rules_that_were_broken_at_the_start_turns_filtering_on),

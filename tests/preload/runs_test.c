@@ -1,6 +1,9 @@
 /* Where a run begins and ends: scripts, nested runs, shells, orphans, and what is left behind. */
 #include "preload/common.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+
 #define ONCE "once \"flood\" name=tide\n"
 
 static process *run_script(const char *script, const char *rules)
@@ -156,8 +159,27 @@ static void the_next_run_removes_what_a_killed_run_left_and_no_more(void **state
     send_signal(killed, SIGKILL);
     finish(killed);
     expect_exit(RUN_PRELOADED(.argv = ACT("out flood\n"), .rules = ONCE), 0);
+    /* Another test's run may have locked it first, and be about to remove it. */
+    int fd = open(path, O_RDWR | O_CLOEXEC);
+    assert_true(fd < 0 || (!flock(fd, LOCK_SH) && !close(fd)));
     assert_false(exists(path));
     assert_true(exists(shared_memory_of(living)));
+}
+
+/* The test tries the lock as every new run does, in its search for killed ones. */
+static void a_sweep_does_not_take_the_end_of_a_run_from_its_last_process(void **state)
+{
+    for (int round = 0; round < 40; round++) {
+        process *p = start_a_run_with_a_limit("end 0");
+        int fd = open(shared_memory_of(p), O_RDWR | O_CLOEXEC);
+        assert_return_code(fd, errno);
+        send_text(p, "\n");
+        for (double deadline = seconds_now() + PATIENCE_SECONDS; flock(fd, LOCK_EX | LOCK_NB);)
+            assert_true(seconds_now() < deadline);
+        finish(p);
+        close(fd);
+        expect_match(p->err, "^quietlog: .*tide.* 1 line");
+    }
 }
 
 static void captures_stay_data_when_the_runs_shared_memory_has_been_removed(void **state)
@@ -190,6 +212,7 @@ int main(void)
         TEST(each_job_of_an_interactive_shell_is_a_run),
         TEST(an_environment_saved_from_an_ended_run_starts_a_new_one),
         TEST(the_next_run_removes_what_a_killed_run_left_and_no_more),
+        TEST(a_sweep_does_not_take_the_end_of_a_run_from_its_last_process),
         TEST(captures_stay_data_when_the_runs_shared_memory_has_been_removed),
         CASE(only_drop_and_cut_apply_to_lines_that_are_passed_on, "cat", "cat"),
         CASE(only_drop_and_cut_apply_to_lines_that_are_passed_on, "tail", "tail"),

@@ -1,6 +1,8 @@
 /* Handlers, fork, cancellation and small stacks. */
 #include "preload/common.h"
 
+#include <sys/utsname.h>
+
 #define BUSY_RULES NOISE "redirect \"^moved\"\nonce \"^limited \\d+\" key=shape\ndrop \"(deep|er)+ \\d+$\" from=act\n"
 #define BUSY_STEPS \
     "out noise\n", "out moved\n", "out limited 1\n", "out limited 2\n", "out deeper 3\n", "out in ", "out pieces\n"
@@ -59,10 +61,24 @@ static void the_first_fragment_may_come_inside_a_handler(void **state)
 
 static void a_handlers_pieces_are_joined_and_judged(void **state)
 {
-    process *p = RUN_PRELOADED(.argv = ACT("handle USR1 {", "out noi", "out se\n", "out wan", "out ted\n", "}", "out a",
-                                           "out \n", "raise USR1"),
-                               .rules = NOISE);
+    process *p = RUN_IN_NO_TIME(.argv = ACT("handle USR1 {", "out noi", "out se\n", "out wan", "out ted\n", "}",
+                                            "out a", "out \n", "raise USR1"),
+                                .rules = NOISE);
     expect_run(p, "a\nwanted\n", "");
+}
+
+static void a_handler_may_print_under_qemu_which_misaligns_its_stack(void **state)
+{
+    need_native("it starts an emulator");
+    struct utsname system;
+    assert_return_code(uname(&system), errno);
+    const char *const *qemu =
+        ARGS(need_program(formatted("qemu-%s", system.machine)), "-E", formatted("LD_PRELOAD=%s", library_path()));
+    process *p = RUN(.argv = joined(qemu, ACT("handle USR1 {", "out noise\n", "out wanted\n", "}", "out a\n",
+                                              "raise USR1", "out held", "raise TERM")),
+                     .rules = NOISE);
+    expect_signal(p, SIGTERM);
+    expect_text(p->out, "a\nwanted\nheld");
 }
 
 static void a_handlers_noise_does_not_take_the_interrupted_line_with_it(void **state)
@@ -74,7 +90,9 @@ static void a_handlers_noise_does_not_take_the_interrupted_line_with_it(void **s
 
 static void a_child_forked_while_a_thread_prints_can_print(void **state)
 {
-    process *p = RUN_PRELOADED(.argv = HOST("storm", "forks"), .rules = NOISE);
+    /* qemu fails when the child of a threaded process starts a thread, as it does to load the rules again. */
+    process *p = emulator() ? RUN_IN_NO_TIME(.argv = HOST("storm", "forks_once_settled"), .rules = NOISE)
+                            : RUN_PRELOADED(.argv = HOST("storm", "forks"), .rules = NOISE);
     expect_exit(p, 0);
     expect_text(lines_where(p->out, "thread", false), numbered("child ", 40, "\n"));
     bytes rest = lines_where(p->out, "thread", true);
@@ -137,8 +155,8 @@ static void the_smallest_thread_stack_is_enough(void **state)
 static void a_deep_match_fits_the_smallest_thread_stack(void **state)
 {
     process *p =
-        RUN_PRELOADED(.argv = ACT("threads 1 smallest {", "fill 1 600", "out y\n", "out wanted\n", "}", "join"),
-                      .rules = "drop \"^(x|z)*y$\"");
+        RUN_IN_NO_TIME(.argv = ACT("threads 1 smallest {", "fill 1 600", "out y\n", "out wanted\n", "}", "join"),
+                       .rules = "drop \"^(x|z)*y$\"");
     expect_run(p, "wanted\n", "");
 }
 
@@ -186,6 +204,24 @@ static void exit_in_a_handler_keeps_the_lines_that_printf_had_taken(void **state
     }
 }
 
+static void a_handler_finds_stdout_free_during_calls_that_take_no_lock(void **state)
+{
+    expect_run(RUN_PRELOADED(.argv = HOST("storm", "locks_in_unlocked_calls"), .rules = NOISE), "end\n", "");
+}
+
+static void a_handler_finds_stdout_free_during_putc_in_the_only_thread(void **state)
+{
+    expect_run(RUN_PRELOADED(.argv = HOST("storm", "locks_in_lone_putc"), .rules = "drop \"noise\" from=storm"),
+               "end\n", "");
+}
+
+static void other_threads_print_on_after_a_handler_has_left_stdio(void **state)
+{
+    const char *const *how = *state;
+    expect_run(RUN_PRELOADED(.argv = HOST("escapes", how[0], how[1]), .rules = NOISE, .wiring = IN_FILES), "wanted\n",
+               "");
+}
+
 static void a_tiny_alternate_stack_does_not_turn_sigterm_into_a_crash(void **state)
 {
     process *p = RUN_PRELOADED(.argv = ACT("altstack", "out held 12", "raise TERM"), .rules = BUSY_RULES);
@@ -203,9 +239,9 @@ static void a_handler_may_fork_and_its_child_print(void **state)
 
 static void a_threads_destructors_may_still_print(void **state)
 {
-    process *p = RUN_PRELOADED(.argv = ACT("threads 1 {", "out first\n", "destructor {", "out noi", "out se\n",
-                                           "out last", "}", "}", "join", "raise KILL"),
-                               .rules = NOISE);
+    process *p = RUN_IN_NO_TIME(.argv = ACT("threads 1 {", "out first\n", "destructor {", "out noi", "out se\n",
+                                            "out last", "}", "}", "join", "raise KILL"),
+                                .rules = NOISE);
     expect_signal(p, SIGKILL);
     expect_text(p->out, "first\nlast");
 }
@@ -226,6 +262,7 @@ int main(void)
         TEST(a_jump_out_of_a_handler_leaves_the_filter_working),
         TEST(the_first_fragment_may_come_inside_a_handler),
         TEST(a_handlers_pieces_are_joined_and_judged),
+        TEST(a_handler_may_print_under_qemu_which_misaligns_its_stack),
         TEST(a_handlers_noise_does_not_take_the_interrupted_line_with_it),
         TEST(a_child_forked_while_a_thread_prints_can_print),
         TEST(a_process_forks_with_no_thread_of_quietlogs),
@@ -239,6 +276,11 @@ int main(void)
         TEST(many_jumps_in_a_row_leave_the_filter_working),
         TEST(a_fragment_shows_after_a_probe_that_jumped_out_of_sigill),
         TEST(exit_in_a_handler_keeps_the_lines_that_printf_had_taken),
+        TEST(a_handler_finds_stdout_free_during_calls_that_take_no_lock),
+        TEST(a_handler_finds_stdout_free_during_putc_in_the_only_thread),
+        CASE(other_threads_print_on_after_a_handler_has_left_stdio, "throw from fputs", ARGS("throw", "fputs")),
+        CASE(other_threads_print_on_after_a_handler_has_left_stdio, "throw from fflush", ARGS("throw", "fflush")),
+        CASE(other_threads_print_on_after_a_handler_has_left_stdio, "jump", ARGS("jump", "fflush_unlocked")),
         TEST(a_tiny_alternate_stack_does_not_turn_sigterm_into_a_crash),
         TEST(a_handler_may_fork_and_its_child_print),
         TEST(a_threads_destructors_may_still_print),

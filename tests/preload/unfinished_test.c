@@ -101,6 +101,16 @@ static void a_redraw_shows_at_once(void **state)
     expect_text(p->err, "\r 10 of 100\r 20 of 100");
 }
 
+static void a_displays_last_row_is_not_overtaken_by_its_other_thread(void **state)
+{
+    process *p =
+        RUN_PRELOADED(.argv = ACT("out \x1b[?25l", "out row\nbar 1%", "threads 1 {", "out \r\x1b[2K\x1b[1Arow\nbar 2%",
+                                  "}", "join", "out \r\x1b[2K\x1b[1Anoise\nrow\nbar 3%", "threads 1 {",
+                                  "out \r\x1b[2Kbar 4%\n", "}", "join"),
+                      .rules = NOISE, .wiring = *(wiring *)*state);
+    expect_run(p, "\x1b[?25lrow\nbar 1%\r\x1b[2K\x1b[1Arow\nbar 2%\r\x1b[2K\x1b[1Arow\nbar 3%\r\x1b[2Kbar 4%\n", "");
+}
+
 static void a_redraw_is_judged(void **state)
 {
     process *p = RUN_PRELOADED(.argv = ACT("err \rnoise 1", "err \rbar 2", "err \rnoise 3", "err \rbar 4", "err \n"),
@@ -181,6 +191,8 @@ int main(void)
         TEST(a_prompt_shows_under_a_wildcard_though_the_host_reads_late),
         TEST(reading_a_terminal_flushes_a_threaded_hosts_prompt),
         TEST(a_redraw_shows_at_once),
+        CASE(a_displays_last_row_is_not_overtaken_by_its_other_thread, "terminal", &(wiring){ON_PTY}),
+        CASE(a_displays_last_row_is_not_overtaken_by_its_other_thread, "pipe", &(wiring){ON_ONE_PIPE}),
         TEST(a_redraw_is_judged),
         TEST(noise_behind_a_bar_goes_and_the_bar_stays),
         TEST(another_threads_noise_behind_a_bar_goes),

@@ -57,7 +57,11 @@ static void disturb(void)
         fflush(stdout);
         usleep(1000);
     }
+    /* With a full buffer's tail waiting, this would tear a line that is counted. */
+    flockfile(stdout);
+    fflush(stdout);
     flush();
+    funlockfile(stdout);
 }
 
 static void edit_rules(const char *path)

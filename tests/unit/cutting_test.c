@@ -46,12 +46,12 @@ static void write_in_pieces(struct rig *rig, ql_span stream, bool with_releases)
     while (stream.length) {
         size_t length = 1 + roll(roll(8) ? 6 : 12000);
         rig->room = roll(4) ? SIZE_MAX : roll(50);
-        rig->outlet.is_blocked = false;
+        rig->is_blocked = false;
         stream = ql_span_from(stream, rig_feed(rig, ql_span_first(stream, length), roll(2)));
         if (with_releases && roll(4) == 0)
-            rig_release(rig, (enum ql_release)roll(QL_RELEASE_UNJUDGED + 1));
+            rig_release(rig, (enum ql_urgency)(1 + roll(QL_FLUSH_UNJUDGED)));
     }
-    rig_release(rig, QL_RELEASE_NOW);
+    rig_release(rig, QL_FLUSH_NOW);
 }
 
 static void assert_same(const struct buffer *a, const struct buffer *b, int round)
@@ -73,7 +73,7 @@ TEST(any_cutting_gives_the_same_lines_and_verdicts)
         struct rig *cut = rig_open(RULES);
         roll_stream(&stream, plain_parts, QL_COUNT(plain_parts));
         rig_feed(whole, buffer_span(&stream), false);
-        rig_release(whole, QL_RELEASE_NOW);
+        rig_release(whole, QL_FLUSH_NOW);
         write_in_pieces(cut, buffer_span(&stream), false);
         assert_same(&whole->judged, &cut->judged, round);
         assert_same(&whole->shown, &cut->shown, round);
@@ -86,7 +86,6 @@ TEST(any_cutting_gives_the_same_lines_and_verdicts)
     buffer_release(&stream);
 }
 
-/* A rig's preview keeps it on the long way. */
 TEST(the_short_way_for_plain_lines_changes_nothing)
 {
     struct buffer write = {0};
@@ -94,7 +93,7 @@ TEST(the_short_way_for_plain_lines_changes_nothing)
     for (int round = 0; round < 1500; round++) {
         struct rig *long_way = rig_open(RULES "copy 12");
         struct rig *short_way = rig_open(RULES "copy 12");
-        short_way->outlet.preview = NULL;
+        long_way->avoids_fast_path = true;
         long_way->files_fail = short_way->files_fail = roll(4) == 0;
         for (int step = 0; step < 30; step++) {
             buffer_release(&write);
@@ -106,16 +105,14 @@ TEST(the_short_way_for_plain_lines_changes_nothing)
             buffer_repeat(&write, "y", roll(100) ? 0 : 8180 + roll(20));
             buffer_repeat(&write, "\n", roll(4) != 0);
             rig_feed(long_way, buffer_span(&write), false);
-            if (ql_lines_feed_plain(short_way->lines, &short_way->outlet, buffer_span(&write)))
-                short_writes++;
-            else
-                rig_feed(short_way, buffer_span(&write), false);
+            rig_feed(short_way, buffer_span(&write), false);
             if (roll(4) == 0) {
-                enum ql_release how = (enum ql_release)roll(QL_RELEASE_UNJUDGED);
+                enum ql_urgency how = (enum ql_urgency)(1 + roll(QL_FLUSH_NOW));
                 rig_release(long_way, how);
                 rig_release(short_way, how);
             }
         }
+        short_writes += short_way->plain_lines;
         assert_same(&long_way->shown, &short_way->shown, round);
         assert_same(&long_way->filed, &short_way->filed, round);
         assert_int_equal(long_way->hidden, short_way->hidden);
@@ -124,6 +121,126 @@ TEST(the_short_way_for_plain_lines_changes_nothing)
     }
     assert_true(short_writes > 5000);
     buffer_release(&write);
+}
+
+/* Each # becomes a digit. */
+static const char *const job_lines[] = {
+    "step ## loss 0.###\n",
+    "2026-03-14 09:00:## INFO loaded shard #\n",
+    "2026-03-14 09:00:## WARNING shard # is slow\n",
+    "2026-03-14 09:00:## ERROR shard # is gone\n",
+    "{\"level\":#0,\"msg\":\"a\"}\n",
+    "[rank#]: ready\n",
+    "#: ready\n",
+    "[rank#]: Traceback (most recent call last):\n",
+    "[rank#]:   File \"a.py\", line 1, in f\n",
+    "[rank#]: ValueError: bad\n",
+    "Traceback (most recent call last):\n",
+    "    f(#)\n",
+    "a.py:#: UserWarning: late\n",
+    "\r #0%|===   | #/10 [00:0#<00:01, 9.9it/s]",
+    " #0%|===   | #/10 [00:0#<00:01, 9.9it/s]\n",
+    "the cache is still cold\n",
+    "a piece ",
+    "\n",
+};
+
+static struct rig *run_job(const struct buffer *writes, size_t count, bool avoids_fast_path)
+{
+    struct rig *rig = rig_open("drop 'shard 7'\nthin *\nmerge *\nfold 2 * level=warning\nfold 2 'cache' repeated");
+    rig->avoids_fast_path = avoids_fast_path;
+    rig_forget_ranks();
+    rig_join_ranks(rig, (struct ql_merging){.authors = QL_LIKELY_LABELS});
+    for (size_t i = 0; i < count; i++)
+        rig_feed(rig, buffer_span(&writes[i]), false);
+    rig_release(rig, QL_FLUSH_AT_END);
+    return rig;
+}
+
+TEST(the_short_ways_change_nothing_for_bars_ranks_and_folds)
+{
+    struct buffer writes[60] = {0};
+    size_t short_writes = 0;
+    size_t hidden = 0;
+    for (int round = 0; round < 1000; round++) {
+        for (struct buffer *write = writes; write < writes + QL_COUNT(writes); write++) {
+            buffer_release(write);
+            for (size_t count = 1 + roll(3); count; count--)
+                buffer_repeat(write, job_lines[roll(QL_COUNT(job_lines))], 1 + roll(2));
+            for (char *c = write->bytes; c < write->bytes + write->length; c++)
+                *c = (char)(*c == '#' ? '0' + (int)roll(10) : *c);
+        }
+        struct rig *long_way = run_job(writes, QL_COUNT(writes), true);
+        struct rig *short_way = run_job(writes, QL_COUNT(writes), false);
+        assert_same(&long_way->shown, &short_way->shown, round);
+        assert_same(&long_way->hidden_text, &short_way->hidden_text, round);
+        assert_same(&long_way->notes, &short_way->notes, round);
+        short_writes += short_way->plain_lines;
+        hidden += short_way->hidden;
+        rig_close(long_way);
+        rig_close(short_way);
+    }
+    assert_true(short_writes > 20000 && hidden > 20000);
+    for (size_t i = 0; i < QL_COUNT(writes); i++)
+        buffer_release(&writes[i]);
+}
+
+static void add_flooding_line(struct buffer *line, const char *form)
+{
+    buffer_release(line);
+    for (const char *c = form; *c; c++)
+        buffer_add(line, (ql_span){*c == '#' ? &"0123456789"[roll(10)] : c, 1});
+}
+
+TEST(remembering_a_flood_changes_nothing)
+{
+    static const char *const rules[] = {
+        "drop 'retry \\d+ of'\n",
+        "drop 'retry [0-9]{2} of'\n",
+        "drop 'retry [0-4]'\n",
+        "keep 'of 7'\n",
+        "keep '(\\d)\\1'\n",
+        "keep 'host[^5]'\n",
+        "keep '[/-0-9]$'\n",
+        "keep '\\x33 '\n",
+        "copy 'host0'\n",
+        "cut 'of \\d'\n",
+        "every 3 'retry'\n",
+        "limit 9 'host(\\d)' key=groups\n",
+        "limit 9 'host' key=line\n",
+        "redirect 'host\\d took'\n",
+        "drop 'took' lines=1\n",
+        "drop '^retry' unprefixed\n",
+        "drop '42' literal\n",
+        "keep 'absent 12'\n",
+        "drop 'took' stream=stdout\n",
+        "drop *\n",
+    };
+    static const char *const forms[] = {"retry ## of #, for the same old reason\n",
+                                        "[rank#]: retry ## of #, once more\n", "host# took #.## seconds to answer #\n"};
+    struct buffer text = {0};
+    size_t remembering_rounds = 0;
+    for (int round = 0; round < 400; round++) {
+        buffer_release(&text);
+        for (size_t count = 1 + roll(3); count; count--)
+            buffer_repeat(&text, PICK(rules), 1);
+        struct rig *judging = rig_open(buffer_string(&text));
+        struct rig *remembering = rig_open(buffer_string(&text));
+        judging->avoids_fast_path = true;
+        for (int step = 0; step < 500; step++) {
+            add_flooding_line(&text, PICK(forms));
+            rig_feed(judging, buffer_span(&text), false);
+            rig_feed(remembering, buffer_span(&text), false);
+        }
+        assert_same(&judging->shown, &remembering->shown, round);
+        assert_same(&judging->filed, &remembering->filed, round);
+        assert_int_equal(judging->hidden, remembering->hidden);
+        remembering_rounds += remembering->filter->repeats.count > 0;
+        rig_close(judging);
+        rig_close(remembering);
+    }
+    assert_true(remembering_rounds > 80);
+    buffer_release(&text);
 }
 
 TEST(with_no_matching_rule_bytes_out_equal_bytes_in)
@@ -183,6 +300,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_cutting_gives_the_same_lines_and_verdicts),
         cmocka_unit_test(the_short_way_for_plain_lines_changes_nothing),
+        cmocka_unit_test(the_short_ways_change_nothing_for_bars_ranks_and_folds),
+        cmocka_unit_test(remembering_a_flood_changes_nothing),
         cmocka_unit_test(with_no_matching_rule_bytes_out_equal_bytes_in),
         cmocka_unit_test(a_redirect_of_everything_loses_no_byte),
         cmocka_unit_test(whole_lines_fare_as_under_grep),

@@ -35,7 +35,7 @@ TEST(matching_is_on_bytes)
                  "HS");
     assert_fates("drop 'caf\\xe9!'", "caf\xe9!\ncaf\xc9!", "HS");
     struct rig *rig = rig_open("drop 'noise$' name=n");
-    assert_string_equal(rig_ask(rig, (struct ql_question){.subject.text = QL_SPAN("a\0noise")}), "hide n");
+    assert_string_equal(rig_ask(rig, (struct ql_line){.subject.text = QL_SPAN("a\0noise")}), "hide n");
     rig_close(rig);
 }
 
@@ -96,7 +96,7 @@ TEST(a_limit_says_when_it_shows_again)
 {
     struct rig *rig = rig_open("limit 1/s a");
     assert_string_equal(rig_fates(rig, "a\na"), "SH");
-    rig->outlet.speaker.now_ms = 1000;
+    rig->context.now_ms = 1000;
     assert_string_equal(rig_fates(rig, "a"), "S");
     assert_true(rig->verdict.limit_reopened);
     rig_close(rig);
@@ -190,8 +190,8 @@ TEST(conditions_on_the_line_must_all_hold)
     struct rig *rig = rig_open("drop 'a' stream=stdout\ndrop 'b' stream!=stdout\ndrop 'c' thread=io-?\n"
                                "drop 'd' thread!=io-*\ndrop 'e' stream=stdout thread=main");
     assert_string_equal(rig_fates(rig, "a\nb\nc\nd\ne"), "SHSHS");
-    rig->outlet.speaker.stream = QL_STDOUT;
-    rig->outlet.speaker.thread_name = QL_SPAN("io-1");
+    rig->context.stream = QL_STDOUT;
+    rig->context.thread_name = QL_SPAN("io-1");
     assert_string_equal(rig_fates(rig, "a\nb\nc\nd\ne"), "HSHSS");
     rig_close(rig);
 
@@ -231,7 +231,7 @@ static void assert_fates_when_passed_on(const char *rules, const char *lines, co
 {
     struct ql_process_facts facts = {.split = QL_SPLIT_RANK};
     struct rig *rig = rig_on(parse_string(rules), facts);
-    rig->outlet.speaker.passes_on = true;
+    rig->context.passes_on = true;
     assert_string_equal(rig_fates(rig, lines), fates);
     rig_close(rig);
 }
@@ -256,7 +256,7 @@ TEST(only_a_rules_own_pattern_hides_a_prompt)
 {
     struct ql_process_facts split = {.split = QL_SPLIT_THREAD};
     struct rig *rig = rig_on(parse_string("drop 'secret' name=s\ndrop 'a' lines=5\ndrop *"), split);
-    struct ql_question prompt = {.subject.text = QL_SPAN("(Pdb) "), .is_prompt = true};
+    struct ql_line prompt = {.subject.text = QL_SPAN("(Pdb) "), .is_prompt = true};
     assert_string_equal(rig_ask(rig, prompt), "show");
     assert_string_equal(rig_fates(rig, "a"), "H");
     assert_string_equal(rig_ask(rig, prompt), "show");
@@ -266,7 +266,7 @@ TEST(only_a_rules_own_pattern_hides_a_prompt)
 TEST(wildcards_spare_a_shells_substitution)
 {
     struct rig *rig = rig_on(parse_string("drop d\ncopy *\ndrop *"), (struct ql_process_facts){.split = QL_SPLIT_RANK});
-    rig->outlet.speaker.spared_by_wildcards = true;
+    rig->context.spared_by_wildcards = true;
     assert_string_equal(rig_fates(rig, "x\nd"), "SH");
     rig_close(rig);
 }
@@ -274,7 +274,7 @@ TEST(wildcards_spare_a_shells_substitution)
 TEST(a_trial_takes_nothing_from_a_limit)
 {
     struct rig *rig = rig_open("once 'a' name=o");
-    struct ql_question trial = {.subject.text = QL_SPAN("a"), .is_trial = true};
+    struct ql_line trial = {.subject.text = QL_SPAN("a"), .is_trial = true};
     assert_string_equal(rig_ask(rig, trial), "show o");
     assert_judged("a", "show o");
     assert_string_equal(rig_ask(rig, trial), "hide o");

@@ -57,6 +57,11 @@ TEST(each_action_has_its_amount_and_period)
         {"limit 5/10s x", QL_LIMIT, 5, 10000},
         {"limit 20/1m x", QL_LIMIT, 20, 60000},
         {"limit 1/2h x", QL_LIMIT, 1, 7200000},
+        {"thin x", QL_THIN, 1, 60000},
+        {"thin 10s x", QL_THIN, 1, 10000},
+        {"fold 3 x", QL_FOLD, 3, 0},
+        {"fold 3/1h 'x' key=text per=process whole repeated", QL_FOLD, 3, 3600000},
+        {"merge x", QL_MERGE, 1, 0},
         {"limit 3/s x", QL_LIMIT, 3, 1000},
         {"limit 3/m x", QL_LIMIT, 3, 60000},
         {"LIMIT 3/H x", QL_LIMIT, 3, 3600000},
@@ -67,6 +72,7 @@ TEST(each_action_has_its_amount_and_period)
                         read->period_ms == cases[i].period_ms && ql_span_is(read->pattern.text, "x"),
                     "%s", cases[i].text);
     }
+    assert_span(rule("drop read it whole")->pattern.text, "read it whole");
 }
 
 TEST(a_pattern_reaches_pcre2_as_typed)
@@ -228,6 +234,15 @@ TEST(packs_and_rules_are_switched_off_however_they_were_included)
     assert_string_equal(names_with("include team/a.rules\ndrop x", "a"), "test.rules:2 ");
 }
 
+TEST(off_applies_to_what_stands_before_and_behind_it)
+{
+    assert_string_equal(names_with("use both\noff one", ""), "two:1 ");
+    assert_string_equal(names_with("OFF two, bee\nuse both", ""), "one:1 ");
+    assert_string_equal(names_with("use both\nuse two\noff both", ""), "two:1 ");
+    assert_string_equal(names_with("use both\noff bee # why", "two"), "one:1 ");
+    assert_string_equal(names_with("include team/a.rules\ndrop x\noff a", ""), "test.rules:2 ");
+}
+
 static const char *expanded(const char *target, const char *thread)
 {
     static char buffer[100];
@@ -267,6 +282,7 @@ int main(void)
         cmocka_unit_test(use_and_include_expand_in_place),
         cmocka_unit_test(a_pack_counts_once_and_a_file_may_be_included_twice),
         cmocka_unit_test(packs_and_rules_are_switched_off_however_they_were_included),
+        cmocka_unit_test(off_applies_to_what_stands_before_and_behind_it),
         cmocka_unit_test(placeholders_are_filled_and_cannot_leave_the_folder),
     };
     return cmocka_run_group_tests_name("language", tests, NULL, release_rules);

@@ -1,4 +1,5 @@
-#include "engine/level.h"
+#include "filter/level.h"
+#include "filter/level_format.h"
 #include "unit/unit.h"
 
 static const char *const launcher_prefixes[] = {
@@ -11,6 +12,7 @@ static const char *const launcher_prefixes[] = {
     "[1,0]<stdout>: ",
     "[prterun-node-71@1,3]<stderr>: ",
     "[0]<stderr>:",
+    "[3] ",
     "3: ",
     "  3: ",
     "3: [rank3]: ",
@@ -22,7 +24,7 @@ static const char *const launcher_prefixes[] = {
 static void assert_levels(const char *const *rows)
 {
     for (size_t i = 0; i < QL_COUNT(launcher_prefixes); i++) {
-        enum ql_report report = QL_NO_REPORT;
+        struct ql_level_state report = {0};
         for (const char *const *row = rows; *row; row++) {
             struct buffer line = {0};
             buffer_print(&line, "%s%s", launcher_prefixes[i], *row + 2);
@@ -112,6 +114,124 @@ TEST(prose_and_metrics_are_info)
         "i the job will terminate called or not", "i   File saved", "i Traceback support is on"));
 }
 
+TEST(a_levels_name_is_read_among_any_fields)
+{
+    assert_levels(STRINGS(
+        "e 2026-03-01T09:00:00.5Z [error    ] no route        peer=7", "w [03/01/26 09:00:00] WARNING  slow    a.py:3",
+        "e 2026-03-01T09:00:00.5Z\terror\tdb/pool.go:9\tno route", "w 09:00:00 | warning | slow", "w 9:00AM WRN slow",
+        "e [2026-03-01 09:00:00,120: ERROR/MainProcess] no route", "e Sun Mar  1 09:00:00 2026 ERROR no route",
+        "e [Sun Mar 01 09:00:00.1 2026] [proxy:error] [pid 8] no route", "w 2026/03/01 09:00:00 [warn] 8#8: slow",
+        "e Mar  1 09:00:00 node7 sshd[8]: error: no route", "e SEVERE: no route", "w npm WARN old", "e npm ERR! code 1",
+        "e E, [2026-03-01T09:00:00.1 #8] ERROR -- : no route", "w 2026-03-01T09:00:00Z warn: slow", "w ┌ Warning: slow",
+        "w 2026-03-01T09:00:00.1Z  WARN pool::db: slow", "e 09:00:00.1 [main] ERROR a.b.Pool - no route",
+        "e rank=3 ERROR: no route", "e ERROR 1045 (28000): denied", "e ERROR: 10.0.0.7 is down",
+        "e ERROR 0.5 is out of range", "e [ERROR] 0.5", "e ERROR 1772355600.5 pool.cc:9 down",
+        "w [09:00:00] SYNTAX WARNING: old form", "d [2026/03/01 09:00:00] ocr DEBUG: 3 boxes",
+        "e 2026-03-01 09:00:00,120 MainProcess MainThread train ERROR no such shard",
+        "i 2026-03-01 09:00:00,120 MainProcess MainThread train INFO retrying after ERROR",
+        "i 2026-03-01 09:00:00,120 ResNet error: 0.12", "i 2026-03-01 09:00:00,120 ResNet top error: rising"));
+}
+
+TEST(a_levels_letter_needs_a_time_or_a_place)
+{
+    assert_levels(STRINGS("e [2026-03-01 09:00:00,120 E 81 95] (raylet) agent.cc:7: down",
+                          "f [2026-03-01 09:00:00,120 C 81 95] worker.cc:7: down",
+                          "w [NeMo W 2026-03-01 09:00:00 optim:7] slow", "w [W 2026-03-01 09:00:00,120] Trial 3 failed",
+                          "w [03/01/2026-09:00:00] [TRT] [W] slow", "e [E] cannot parse", "i [D] loss rose",
+                          "i [E] 0.25", "i 09:00:00 D loss 0.3", "i 2026-03-01 09:00:00: D loss 0.3",
+                          "i [plan E] done"));
+}
+
+TEST(structured_lines_name_their_level_by_a_key)
+{
+    assert_levels(STRINGS(
+        "e {\"msg\":\"INFO lost\",\"level\":\"error\"}", "w {\"severity\": \"WARNING\", \"message\": \"slow\"}",
+        "d {\"levelname\": \"DEBUG\"}", "e {\"levelname\":\"E\"}", "w {\"log\":{\"level\":\"warn\"}}",
+        "e {\"level\":50,\"msg\":\"down\"}", "i {\"level\":50,\"score\":3}",
+        "w {\"record\": {\"file\": {\"name\": \"error\"}, \"level\": {\"no\": 30, \"name\": \"WARNING\"}}}",
+        "i {\"config\":{\"level\":\"debug\"},\"level\":\"info\"}", "i {\"msg\":\"\\\"level\\\":\\\"error\\\"\"}",
+        "i {\"level\":\"info\",\"msg\":\"a: error: b\"}", "i {\"error\": 0.3}",
+        "e {'event': \"it's gone\", 'level': 'error'}", "i {\"level\":\"", "i {\"a\\",
+        "e ts=2026-03-01T09:00:00Z level=error msg=down", "w event='INFO is late' level='warning'", "e t=1 lvl=eror",
+        "i msg=\"set level=error\" level=info", "i step=4 status=ERROR", "i set level=error to see less"));
+}
+
+TEST(a_program_names_itself_before_the_level)
+{
+    assert_levels(STRINGS("e srun: error: node7: task 3: Exited with exit code 1", "e train.py: error: no such option",
+                          "e /my src/a.c:3:5: error: no type", "w a.c:3:5: warning: unused",
+                          "f fatal: not a repository", "e a.c:1:10: fatal error: b.h: No such file",
+                          "e a.c:3:5: runtime error: shift too large", "e CUDA error: out of memory",
+                          "w libpng warning: bad profile", "w OpenBLAS Warning : nested", "e ValueError: too wide",
+                          "e KeyError: 3", "w UserWarning: no seed", "w WARNING:root:retrying: error: timeout"));
+}
+
+TEST(a_metric_or_a_setting_is_no_level)
+{
+    assert_levels(STRINGS("i error: 0.25", "i [Epoch 3] [error] 0.12", "e [error] 404 not found",
+                          "e [error] 12#0: no file", "i Error: 2.5e-3", "i ERROR: 12%", "i error: 3", "i error: 1e-9",
+                          "i error: nan", "i Step 9 | ERROR 0.25 | lr 0.1", "i val: error: 0.25 on the held-out set",
+                          "i ERROR RATE: 0.1", "i Test error: tensor(0.25)", "i Test error: [0.25, 0.5]",
+                          "i Mean error: train=0.25", "i Test Error: ", "i MeanSquaredError: 0.25", "i ERR@10 0.4",
+                          "i | error | loss |", "i | ERROR | 0.25 |", "i 09:00:00 train ERROR 0.25", "i DEBUG: False",
+                          "i DEBUG = 1", "i   verbose: all", "i trace: 1.5", "i Killed 3 idle workers",
+                          "i Aborted runs: 0"));
+}
+
+TEST(the_death_of_a_job_is_an_error)
+{
+    assert_levels(STRINGS(
+        "e job.sh: line 12: 81234 Killed                  ./solve", "e Killed", "e Segmentation fault (core dumped)",
+        "e job.sh: line 12:   812 Bus error               ./solve", "e job.sh: line 2: solve: command not found",
+        "e [2026-03-01T09:00:00.1] error: *** STEP 7.0 ON node7 CANCELLED AT 2026-03-01T09:00:00 ***",
+        "e  40%|##  | 4/10slurmstepd-node7: error: *** JOB 7 ON node7 CANCELLED AT 2026-03-01T09:00:00 ***",
+        "e srun: Job step aborted: Waiting up to 32 seconds for job step to finish.",
+        "e solve: grid.c:9: split: Assertion `n % 2 == 0' failed.", "e double free or corruption (out)",
+        "e index.cu:9: gather: block: [2,0,0], thread: [7,0,0] Assertion `i < n` failed.",
+        "e *** buffer overflow detected ***: terminated", "e make[1]: *** [Makefile:3: all] Error 2"));
+}
+
+/* A line that a format describes. */
+static void write_example(struct buffer *line, const char *format, size_t padding)
+{
+    for (; *format; format++) {
+        if (*format != '%') {
+            buffer_add(line, (ql_span){format, 1});
+        } else if (*++format != '$') {
+            buffer_repeat(line, *format == 'd' ? "7" : *format == '_' ? " " : "x", 1 + padding);
+            padding = 0;
+        }
+    }
+}
+
+TEST(every_format_is_found_at_every_alignment)
+{
+    for (size_t i = 0; i < ql_level_format_count; i++) {
+        for (size_t padding = 0; padding < 4; padding++) {
+            struct buffer line = {0};
+            write_example(&line, ql_level_formats[i].format, padding);
+            char *exact = exact_copy(buffer_span(&line));
+            const struct ql_level_format *found = ql_find_level_format((ql_span){exact, line.length});
+            assert_that(found == &ql_level_formats[i], "\"%s\" is found as \"%s\", not \"%s\"", line.bytes,
+                        found ? found->format : "nothing", ql_level_formats[i].format);
+            free(exact);
+            buffer_release(&line);
+        }
+    }
+}
+
+TEST(a_level_is_found_behind_a_field_of_any_length)
+{
+    for (size_t length = 1; length < 140; length++) {
+        struct buffer row = {0};
+        buffer_print(&row, "f [");
+        buffer_repeat(&row, "x", length);
+        buffer_print(&row, "] CRITICAL down");
+        assert_levels(STRINGS(row.bytes));
+        buffer_release(&row);
+    }
+}
+
 TEST(a_traceback_is_an_error_up_to_its_exception)
 {
     assert_levels(STRINGS("i step 1", "e Traceback (most recent call last):", "e   File \"a.py\", line 3, in <module>",
@@ -158,6 +278,10 @@ TEST(the_details_under_an_exception_belong_to_it_and_a_progress_bar_does_not)
 
 TEST(crash_reports_are_errors_as_whole_blocks)
 {
+    assert_levels(STRINGS("e Timeout (0:10:00)!", "e Thread 0x00007f01 (most recent call first):",
+                          "e   File \"a.py\", line 3 in wait", "i restarting"));
+    assert_levels(
+        STRINGS("e Program aborted. Backtrace:", "e #0  0x7f41ffc218c2 in p", "e \tat f.f90:7", "i restarting"));
     assert_levels(STRINGS("e Fatal Python error: Segmentation fault", "e ",
                           "e Thread 0x00007f01 (most recent call first):", "e   File \"a.py\", line 3 in wait", "e ",
                           "e Current thread 0x00007f02 (most recent call first):", "e   <no Python frame>", "e ",
@@ -174,20 +298,6 @@ TEST(crash_reports_are_errors_as_whole_blocks)
                 "e     @     0x562ad41d8121 _start", "i restarting"));
 }
 
-TEST(only_a_launchers_prefix_is_taken_off)
-{
-    for (size_t i = 0; i < QL_COUNT(launcher_prefixes); i++) {
-        struct buffer line = {0};
-        buffer_print(&line, "%sloss 1", launcher_prefixes[i]);
-        assert_span(ql_without_launcher_prefix(buffer_span(&line)), "loss 1");
-        buffer_release(&line);
-    }
-    const char *const others[] = {"[17:09:25] a", "[epoch 1]: a", "[main]: a", "(see below) a",
-                                  "12:30 a",      "  a",          "[]:"};
-    for (size_t i = 0; i < QL_COUNT(others); i++)
-        assert_span(ql_without_launcher_prefix(ql_span_of(others[i])), others[i]);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -197,13 +307,20 @@ int main(void)
         cmocka_unit_test(c10_and_kineto_are_read),
         cmocka_unit_test(spdlog_nccl_and_onnx_runtime_are_read),
         cmocka_unit_test(prose_and_metrics_are_info),
+        cmocka_unit_test(a_levels_name_is_read_among_any_fields),
+        cmocka_unit_test(a_levels_letter_needs_a_time_or_a_place),
+        cmocka_unit_test(structured_lines_name_their_level_by_a_key),
+        cmocka_unit_test(a_program_names_itself_before_the_level),
+        cmocka_unit_test(a_metric_or_a_setting_is_no_level),
+        cmocka_unit_test(the_death_of_a_job_is_an_error),
+        cmocka_unit_test(every_format_is_found_at_every_alignment),
+        cmocka_unit_test(a_level_is_found_behind_a_field_of_any_length),
         cmocka_unit_test(a_traceback_is_an_error_up_to_its_exception),
         cmocka_unit_test(chained_tracebacks_are_one_block),
         cmocka_unit_test(an_exception_group_ends_with_its_frame),
         cmocka_unit_test(a_syntax_error_is_a_traceback_without_a_heading),
         cmocka_unit_test(the_details_under_an_exception_belong_to_it_and_a_progress_bar_does_not),
         cmocka_unit_test(crash_reports_are_errors_as_whole_blocks),
-        cmocka_unit_test(only_a_launchers_prefix_is_taken_off),
     };
     return cmocka_run_group_tests_name("level", tests, NULL, NULL);
 }

@@ -1,7 +1,7 @@
 #include <pthread.h>
 
-#include "engine/limit.h"
-#include "engine/shape.h"
+#include "filter/limit.h"
+#include "filter/shape.h"
 #include "unit/dice.h"
 #include "unit/unit.h"
 

@@ -1,4 +1,4 @@
-#include "engine/visible.h"
+#include "filter/visible.h"
 #include "unit/rig.h"
 #include "unit/unit.h"
 
@@ -99,6 +99,22 @@ TEST(a_cut_takes_the_newline_and_keeps_what_stood_before)
     assert_shows("cut 'noise'\nkeep NaN", "NaN noise\n", "NaN noise\n");
 }
 
+TEST(hiding_a_line_keeps_the_codes_that_erase_a_live_display)
+{
+    assert_shows("drop noise", "\r\x1b[2Kbar 25%\r\x1b[2Kbar 50%\n", "\r\x1b[2Kbar 25%", "\r\x1b[2Knoise\nbar 50%\n");
+    assert_shows("drop noise", "\r\x1b[2K\x1b[1A\x1b[2K", "\r\x1b[2K\x1b[1A\x1b[2K" RED "noise" RESET "\n");
+    assert_shows("redirect noise", "\r\x1b[2K", "\r\x1b[2Knoise\n");
+    assert_shows("drop noise", "", "\r\x1b[2Knoise 1%", "\r\x1b[2Knoise 2%");
+}
+
+TEST(a_display_that_is_drawn_again_under_a_line_shows_at_once)
+{
+    assert_shows("drop noise", "\r\x1b[2Kstep 1\nbar 5%", "\r\x1b[2Kstep 1\nbar 5%");
+    assert_shows("drop noise", "\r\x1b[2K\x1b[1Arow\nbar 5%", "\r\x1b[2K\x1b[1Anoise\nrow\nbar 5%");
+    assert_shows("drop noise", "\r\x1b[2Kbar 100%\n", "\r\x1b[2Kbar 100%\n", "no", "ise\n");
+    assert_shows("drop noise", RED "step 1" RESET "\r\n", RED "step 1" RESET "\r\nno", "ise\n");
+}
+
 TEST(hiding_never_leaves_the_terminal_coloured)
 {
     assert_shows("cut noise", RED "ab " RESET, RED "ab noise" RESET "\n");
@@ -121,11 +137,11 @@ TEST(a_reset_behind_the_newline_goes_with_its_line)
 TEST(an_unfinished_line_is_judged_as_it_stands_and_its_rest_apart)
 {
     struct rig *rig = after_writes("drop 'loading done'\ndrop '^noise'", STRINGS("loading "));
-    rig_release(rig, QL_RELEASE_IF_SEEN);
+    rig_release(rig, QL_FLUSH_IF_SEEN);
     assert_buffer(rig->shown, "loading ");
     rig_write(rig, "noise\n");
     rig_write(rig, "done\n");
-    rig_release(rig, QL_RELEASE_NOW);
+    rig_release(rig, QL_FLUSH_NOW);
     assert_buffer(rig->shown, "loading done\n");
     rig_close(rig);
 }
@@ -133,9 +149,9 @@ TEST(an_unfinished_line_is_judged_as_it_stands_and_its_rest_apart)
 TEST(an_unfinished_line_that_would_be_hidden_may_yet_be_kept)
 {
     struct rig *rig = after_writes("drop loss\nkeep NaN", STRINGS("loss "));
-    rig_release(rig, QL_RELEASE_IF_SEEN);
+    rig_release(rig, QL_FLUSH_IF_SEEN);
     rig_write(rig, "NaN\nloss ");
-    rig_release(rig, QL_RELEASE_NOW);
+    rig_release(rig, QL_FLUSH_NOW);
     assert_buffer(rig->shown, "loss NaN\n");
     assert_int_equal(rig->hidden, 1);
     rig_close(rig);
@@ -144,7 +160,7 @@ TEST(an_unfinished_line_that_would_be_hidden_may_yet_be_kept)
 TEST(the_rest_of_an_unfinished_line_is_not_one_of_the_lines_after_it)
 {
     struct rig *rig = after_writes("keep 'head' lines=1\ndrop *", STRINGS("head "));
-    rig_release(rig, QL_RELEASE_IF_SEEN);
+    rig_release(rig, QL_FLUSH_IF_SEEN);
     rig_write(rig, "rest\none\ntwo\n");
     assert_buffer(rig->shown, "head rest\none\n");
     rig_close(rig);
@@ -155,10 +171,10 @@ TEST(a_prompt_shows_once_under_a_wildcard)
     const char *const rules[] = {"drop *", "redirect *", "redirect * to=all.log"};
     for (size_t i = 0; i < QL_COUNT(rules); i++) {
         struct rig *rig = after_writes(rules[i], STRINGS("line\n(Pdb) "));
-        rig_release(rig, QL_RELEASE_IF_SEEN);
+        rig_release(rig, QL_FLUSH_IF_SEEN);
         assert_buffer(rig->shown, "");
-        rig_release(rig, QL_RELEASE_AS_PROMPT);
-        rig_release(rig, QL_RELEASE_AS_PROMPT);
+        rig_release(rig, QL_FLUSH_AS_PROMPT);
+        rig_release(rig, QL_FLUSH_AS_PROMPT);
         assert_buffer(rig->shown, "(Pdb) ");
         rig_close(rig);
     }
@@ -176,8 +192,8 @@ TEST(a_torn_frame_waits_for_its_other_half)
 TEST(held_text_that_turns_out_to_be_data_is_not_judged)
 {
     struct rig *rig = after_writes("drop noise", STRINGS("noise"));
-    rig_release(rig, QL_RELEASE_UNJUDGED);
-    rig_release(rig, QL_RELEASE_NOW);
+    rig_release(rig, QL_FLUSH_UNJUDGED);
+    rig_release(rig, QL_FLUSH_NOW);
     assert_buffer(rig->shown, "noise");
     rig_close(rig);
 }
@@ -251,14 +267,14 @@ TEST(a_cut_works_in_a_long_line)
     buffer_release(&text);
 }
 
-TEST(a_blocked_outlet_stops_the_feed_behind_a_whole_line)
+TEST(a_blocked_stream_stops_the_feed_behind_a_whole_line)
 {
     struct rig *rig = rig_open("once b");
     rig->room = 3;
     assert_int_equal(rig_feed(rig, QL_SPAN("a\nb\nb\nc\n"), false), 4);
     assert_int_equal(rig_feed(rig, QL_SPAN("b\nc\n"), false), 0);
     rig->room = SIZE_MAX;
-    rig->outlet.is_blocked = false;
+    rig->is_blocked = false;
     rig_write(rig, "b\nc\n");
     assert_buffer(rig->shown, "a\nb\nc\n");
     rig_close(rig);
@@ -267,14 +283,16 @@ TEST(a_blocked_outlet_stops_the_feed_behind_a_whole_line)
 TEST(an_unfinished_line_can_be_handed_to_another_thread)
 {
     struct rig *rig = after_writes("drop '^noise$'", STRINGS("noi"));
-    struct ql_lines *first = rig->lines;
-    rig->lines = must_allocate(sizeof *first);
-    ql_lines_hand_over(first, rig->lines);
+    struct ql_filter *first = rig->filter;
+    rig->filter = must_allocate(sizeof *first);
+    ql_filter_hand_over(first, rig->filter);
     rig_write(rig, "se\n");
-    ql_lines_release(first, &rig->outlet, QL_RELEASE_NOW);
+    struct ql_filter *second = rig->filter;
+    rig->filter = first;
+    rig_release(rig, QL_FLUSH_NOW);
     assert_buffer(rig->shown, "");
     assert_int_equal(rig->hidden, 1);
-    free(first);
+    free(second);
     rig_close(rig);
 }
 
@@ -282,8 +300,8 @@ static void assert_after_edit(const char *edited_rules, const char *shown)
 {
     struct rig *before = after_writes("drop 'head' lines=1", STRINGS("head\nbo"));
     struct rig *after = rig_open(edited_rules);
-    *after->lines = *before->lines;
-    ql_lines_carry_over(after->lines, after->engine);
+    *after->filter = *before->filter;
+    ql_filter_carry_over(after->filter, after->engine);
     rig_close(before);
     rig_write(after, "dy\nnext\n");
     assert_buffer(after->shown, shown);
@@ -308,6 +326,8 @@ int main(void)
         cmocka_unit_test(the_newline_of_a_shown_bar_is_no_empty_line),
         cmocka_unit_test(noise_behind_a_bar_goes_and_the_bar_stays),
         cmocka_unit_test(a_cut_takes_the_newline_and_keeps_what_stood_before),
+        cmocka_unit_test(hiding_a_line_keeps_the_codes_that_erase_a_live_display),
+        cmocka_unit_test(a_display_that_is_drawn_again_under_a_line_shows_at_once),
         cmocka_unit_test(hiding_never_leaves_the_terminal_coloured),
         cmocka_unit_test(a_reset_behind_the_newline_goes_with_its_line),
         cmocka_unit_test(an_unfinished_line_is_judged_as_it_stands_and_its_rest_apart),
@@ -322,7 +342,7 @@ int main(void)
         cmocka_unit_test(a_dollar_does_not_match_at_the_cut),
         cmocka_unit_test(a_long_line_counts_as_one_line_of_a_block),
         cmocka_unit_test(a_cut_works_in_a_long_line),
-        cmocka_unit_test(a_blocked_outlet_stops_the_feed_behind_a_whole_line),
+        cmocka_unit_test(a_blocked_stream_stops_the_feed_behind_a_whole_line),
         cmocka_unit_test(an_unfinished_line_can_be_handed_to_another_thread),
         cmocka_unit_test(an_edit_keeps_held_text_and_the_blocks_of_rules_that_remain),
     };

@@ -12,11 +12,17 @@ static struct parsed *parse_pack(const char *name, const struct ql_pack *packs)
     return parsed;
 }
 
+/* It knows no message: it hides only the repeats of a line, whichever pack wants that line shown. */
+static bool is_auto(const struct ql_pack *pack)
+{
+    return strcmp(pack->name, "auto") == 0;
+}
+
 static bool shows(struct rig *rig, ql_span line)
 {
-    ql_lines_reset(rig->lines);
-    rig->limits_are_used_up = true;
-    rig_ask(rig, (struct ql_question){.subject.text = line, .ends_line = true});
+    ql_filter_reset(rig->filter);
+    rig->context.limits_are_used_up = true;
+    rig_ask(rig, (struct ql_line){.subject.text = line, .ends_line = true});
     return rig->verdict.fate == QL_SHOW;
 }
 
@@ -25,11 +31,13 @@ TEST(no_pack_hides_a_line_that_another_wants_shown)
     struct buffer all = {0};
     buffer_repeat(&all, "use", 1);
     for (const struct ql_pack *pack = ql_packs; pack->name; pack++)
-        buffer_print(&all, " %s", pack->name);
+        buffer_print(&all, " %s", is_auto(pack) ? "" : pack->name);
     struct parsed *everything = parse_string(all.bytes);
     size_t examples = 0;
     size_t clashes = 0;
     for (const struct ql_pack *pack = ql_packs; pack->name; pack++) {
+        if (is_auto(pack))
+            continue;
         struct rig *rig = rig_on(parse_pack(pack->name, ql_packs), (struct ql_process_facts){0});
         for (const struct ql_example *example = everything->set.examples; example; example = example->next) {
             examples += example->shown;
@@ -47,13 +55,26 @@ TEST(no_pack_hides_a_line_that_another_wants_shown)
     buffer_release(&all);
 }
 
-/* A rule without one is compiled by every process and tried on every line. */
-TEST(every_rule_of_default_has_a_literal_for_the_prefilter)
+static bool needs_a_literal_of(size_t length, struct ql_needs needs)
+{
+    for (size_t first = 0, end; first < needs.count; first = end) {
+        end = ql_clause_end(needs, first);
+        while (first < end && needs.literals[first].length >= length)
+            first++;
+        if (first == end)
+            return true;
+    }
+    return false;
+}
+
+/* A rule without one is tried on every line, or makes the prefilter look at more places in each. */
+TEST(every_rule_of_default_has_a_long_literal_for_the_prefilter)
 {
     struct parsed *parsed = parse_pack("default", ql_lean_packs);
     assert_true(parsed->set.rule_count > 50);
     for (const struct ql_rule *rule = parsed->set.rules; rule; rule = rule->next)
-        assert_that(ql_pattern_needs(&rule->pattern, &parsed->arena).count, "%.*s", QL_SPAN_ARGS(rule->name));
+        assert_that(needs_a_literal_of(7, ql_pattern_needs(&rule->pattern, &parsed->arena)), "%.*s",
+                    QL_SPAN_ARGS(rule->name));
     parsed_release(parsed);
 }
 
@@ -69,12 +90,14 @@ TEST(the_lean_packs_have_the_same_rules_on_the_same_lines)
         parsed_release(whole);
         parsed_release(lean);
     }
-    assert_in_range(count, 28, QL_MAX_PACKS);
+    assert_in_range(count, 37, QL_MAX_PACKS);
 }
 
 TEST(packs_go_by_text_alone_and_show_a_clue_at_most_five_times)
 {
     for (const struct ql_pack *pack = ql_packs; pack->name; pack++) {
+        if (is_auto(pack))
+            continue;
         struct parsed *parsed = parse_pack(pack->name, ql_packs);
         for (const struct ql_rule *rule = parsed->set.rules; rule; rule = rule->next) {
             bool is_fit = rule->action == QL_KEEP || rule->action == QL_DROP || rule->action == QL_CUT ||
@@ -92,7 +115,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_pack_hides_a_line_that_another_wants_shown),
-        cmocka_unit_test(every_rule_of_default_has_a_literal_for_the_prefilter),
+        cmocka_unit_test(every_rule_of_default_has_a_long_literal_for_the_prefilter),
         cmocka_unit_test(the_lean_packs_have_the_same_rules_on_the_same_lines),
         cmocka_unit_test(packs_go_by_text_alone_and_show_a_clue_at_most_five_times),
     };

@@ -31,7 +31,9 @@ struct parsed *parse_source(struct rules_source source)
         .context = &parsed->source,
         .switched_off = ql_span_of(source.switched_off),
     };
-    ql_parse_file(&parser, MAIN_FILE);
+    do
+        ql_parse_file(&parser, MAIN_FILE);
+    while (ql_parser_start_over(&parser));
     ql_check_patterns(&parsed->set, false);
     return parsed;
 }

@@ -28,6 +28,7 @@ TEST(usual_patterns_yield_their_literals)
     assert_needs("colou?r of (?:left|right) side", "colo&r of &left|right& side");
     assert_needs("(?i)warm(ing up)?(?!done)", "warm");
     assert_needs("step [[:digit:]]+ of (?P<total>\\d+ steps)", "step & of & steps");
+    assert_needs("{\"event\": \\x41b{2}cdef{,2}", "{\"event\": ab");
     assert_needs("long enough|no", "");
     assert_needs("(?x) a b c d", "");
 }
@@ -173,7 +174,7 @@ static bool shows_in_doubt(struct rig *rig, ql_span line)
 {
     for (size_t i = 0; rig->verdict.fate == QL_SHOW && i < rig->engine->rule_count; i++)
         if (ql_pattern_match(&rig->engine->rules[i].pattern, (struct ql_subject){.text = line},
-                             &rig->outlet.speaker.scratch->match) >= QL_UNDECIDED)
+                             &rig->context.scratch->match) >= QL_UNDECIDED)
             return true;
     return false;
 }
@@ -225,7 +226,8 @@ static void roll_chain(struct sample *sample)
 {
     static const char *const parts[] = {"a",   "a",    "b",    "ab", "abab", " ",  "1",
                                         "\\.", "\\d+", "\\d+", ".*", ".*",   ".*?"};
-    static const char *const intruders[] = {"?", "+", "*", "{2}", "|", ".", "^", "$", "\\d", "\\\\", "]"};
+    static const char *const intruders[] = {"?", "+",   "*",    "{2}", "|", ".",     "^",
+                                            "$", "\\d", "\\\\", "]",   "{", "\\x61", "{1"};
     do {
         sample_release(sample);
         buffer_repeat(&sample->pattern, "^", roll(4) == 0);
@@ -267,7 +269,7 @@ enum { THREADS = 3, SHARED_RULES = 40 };
 
 struct worker {
     pthread_t thread;
-    struct ql_speaker speaker;
+    struct ql_context context;
     size_t wrong;
 };
 
@@ -281,10 +283,10 @@ static void *judge_many_lines(void *argument)
         struct ql_verdict verdict;
         bool is_noise = i % 7 == 0;
         ql_text_format(&line, "queue %dx holds %s items", i % SHARED_RULES, is_noise ? "12" : "no");
-        ql_judge(&worker->speaker, &history, &(struct ql_question){.subject.text = ql_text_span(&line)}, &verdict);
+        ql_judge(&worker->context, &history, &(struct ql_line){.subject.text = ql_text_span(&line)}, &verdict);
         worker->wrong += (verdict.fate == QL_HIDE) != is_noise;
     }
-    ql_match_scratch_release(&worker->speaker.scratch->match);
+    ql_match_scratch_release(&worker->context.scratch->match);
     return NULL;
 }
 
@@ -297,14 +299,14 @@ TEST(threads_share_an_engine_while_it_compiles_and_learns)
     const void *first_index = rig->engine->prefilter.index;
     struct worker workers[THREADS];
     for (size_t i = 0; i < THREADS; i++) {
-        workers[i] = (struct worker){.speaker = rig->outlet.speaker};
-        workers[i].speaker.scratch = must_allocate(sizeof(struct ql_judge_scratch));
+        workers[i] = (struct worker){.context = rig->context};
+        workers[i].context.scratch = must_allocate(sizeof(struct ql_judge_scratch));
         assert_int_equal(pthread_create(&workers[i].thread, NULL, judge_many_lines, &workers[i]), 0);
     }
     for (size_t i = 0; i < THREADS; i++) {
         pthread_join(workers[i].thread, NULL);
         assert_int_equal(workers[i].wrong, 0);
-        free(workers[i].speaker.scratch);
+        free(workers[i].context.scratch);
     }
     assert_true(rig->engine->prefilter.index != first_index);
     rig_close(rig);

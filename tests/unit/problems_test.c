@@ -1,5 +1,5 @@
 /* Bad rules are refused with a place, a cause and a mend. */
-#include "engine/engine.h"
+#include "filter/engine.h"
 #include "unit/parsed.h"
 #include "unit/unit.h"
 
@@ -38,6 +38,15 @@ static void assert_each_refused(const struct refusal *cases, size_t count)
 TEST(a_bad_statement_is_refused)
 {
     const struct refusal cases[] = {
+        {"thin 10 *", "1:6", "is no period"},
+        {"fold *", "1:6", "fold 3/1h"},
+        {"fold 3 slow whole", "1:13", "quote the pattern"},
+        {"merge * lines=2", "1:15", "remove this option"},
+        {"thin * whole", "1:8", "remove this option"},
+        {"once 'x' whole lines=1", "1:22", "one of lines="},
+        {"merge * key=line", "1:13", "belongs to limit"},
+        {"fold 3 * to=a.log", "1:13", "writes no file"},
+        {"off", "1:4", "needs the name"},
         {"# one\n\n  dorp \"x\"", "3:3", "did you mean drop?"},
         {"hide \"x\"", "1:1", "start the line with drop"},
         {"drop\"x\"", "1:1", "a space"},
@@ -131,7 +140,7 @@ TEST(a_bad_option_is_refused)
 TEST(a_bad_expression_is_refused_where_it_goes_wrong)
 {
     const struct refusal cases[] = {
-        {"drop \"ab)c\"", "1:9", "add the option literal"},
+        {"drop \"ab)c\"", "1:9", "a rule with the option literal"},
         {"drop \"\\\"\\\"ab)c\"", "1:13", "parenthesis"},
         {"drop \u201C\u00e9b)c\u201D", "1:9", "parenthesis"},
         {"drop \"x\" while=\"a)\"", "1:18", "backslash"},

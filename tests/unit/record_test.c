@@ -2,8 +2,8 @@
 #include <sched.h>
 #include <sys/utsname.h>
 
-#include "run/git.h"
-#include "run/machine.h"
+#include "folder/git.h"
+#include "folder/machine.h"
 #include "unit/tree.h"
 #include "unit/unit.h"
 
@@ -115,9 +115,6 @@ TEST(nvidia_gpus_come_with_their_driver_and_libraries)
     assert_contains(json, "\"driver\": \"550.54.15\"");
     assert_contains(json, "\"cuda\": \"12.4.1\"");
     assert_contains(json, "\"cudnn\": \"9.1.0\"");
-
-    tree_write("/proc/self/maps", "7f00-7f01 r-xp 0 0:0 1 /env/lib/libcudart.so.11.8.89\n");
-    assert_contains(description(STRINGS("CUDA_HOME=/opt/cuda")), "\"cuda\": \"11.8.89\"");
 }
 
 TEST(in_a_sandbox_gpus_are_counted_by_their_devices)

@@ -5,47 +5,31 @@
 
 #include "base/hash.h"
 
-static ql_limit_cell *limit_cell(struct ql_speaker *speaker, struct ql_live_rule *live, uint64_t key)
+static enum ql_allowance ask_limit(struct ql_context *context, const struct ql_limit_request *request)
 {
-    struct rig *rig = (struct rig *)speaker;
-    if (!rig->limits_are_used_up)
-        return ql_limit_find(rig->limits, RIG_LIMIT_ENTRIES, ql_hash_number(live->identity, key), speaker->now_ms);
-    rig->used_up = 0;
-    for (uint32_t i = 0; i < (live->rule->action == QL_EVERY ? 1 : live->rule->amount); i++)
-        ql_limit_take(&rig->used_up, live->rule, speaker->now_ms);
-    return &rig->used_up;
+    struct rig *rig = (struct rig *)context;
+    uint64_t key = ql_hash_number(request->rule->identity, request->key);
+    return ql_limit_ask(ql_limit_find(rig->limits, RIG_LIMIT_ENTRIES, key, context->now_ms), request->rule->rule,
+                        context->now_ms, request->is_trial);
 }
 
-static ql_span origin(struct ql_speaker *speaker)
+static ql_span origin(struct ql_context *context)
 {
-    struct rig *rig = (struct rig *)speaker;
+    struct rig *rig = (struct rig *)context;
     rig->origin_questions++;
     return ql_span_of(rig->origin);
 }
 
-static void retired(struct ql_speaker *speaker, const struct ql_live_rule *live)
+static void show(struct rig *rig, ql_span bytes)
 {
-    (void)live;
-    ((struct rig *)speaker)->retirements++;
-}
-
-static size_t show(struct ql_outlet *outlet, ql_span bytes)
-{
-    struct rig *rig = (struct rig *)outlet;
-    if (bytes.length > rig->room) {
-        outlet->is_blocked = true;
-        if (bytes.length > QL_HELD_BYTES)
-            bytes.length = rig->room;
-    }
+    rig->is_blocked |= bytes.length > rig->room;
     rig->room -= ql_min(rig->room, bytes.length);
-    rig->writes++;
+    rig->writes += bytes.length > 0;
     buffer_add(&rig->shown, bytes);
-    return bytes.length;
 }
 
-static bool write_file(struct ql_outlet *outlet, struct ql_live_rule *live, ql_span bytes)
+static bool write_file(struct rig *rig, const struct ql_live_rule *live, ql_span bytes)
 {
-    struct rig *rig = (struct rig *)outlet;
     if (!live)
         abort();
     if (!rig->files_fail)
@@ -53,16 +37,59 @@ static bool write_file(struct ql_outlet *outlet, struct ql_live_rule *live, ql_s
     return !rig->files_fail;
 }
 
-static void decided(struct ql_outlet *outlet, struct ql_verdict *verdict)
+static void count_retirement(struct rig *rig, const struct ql_verdict *verdict)
 {
-    ((struct rig *)outlet)->hidden += verdict->fate == QL_HIDE;
+    rig->retirements += verdict->retired && !atomic_exchange(&verdict->retired->retirement_told, true);
 }
 
-static void preview(struct ql_outlet *outlet, const struct ql_unit *unit)
+static void deliver(struct rig *rig, struct ql_line *line, struct ql_verdict *verdict)
 {
-    struct rig *rig = (struct rig *)outlet;
-    buffer_add(&rig->judged, unit->visible);
-    buffer_add(&rig->judged, QL_SPAN("|"));
+    ql_span spared = ql_span_first(line->bytes, line->spared_bytes);
+    if (verdict->fate == QL_MOVE && !write_file(rig, verdict->rule, line->bytes))
+        verdict->fate = QL_SHOW;
+    if (line->spared_to && !write_file(rig, line->spared_to, spared))
+        line->spared_to = NULL;
+    if (verdict->fate == QL_HIDE)
+        buffer_add(&rig->hidden_text, ql_span_from(line->bytes, line->spared_bytes));
+    if (line->reading && line->reading->merged.needs_note)
+        buffer_print(&rig->notes, "%u=%u ", line->reading->merged.rank, line->reading->merged.shown_by);
+    if (line->needs_new_line && verdict->fate == QL_SHOW)
+        show(rig, QL_SPAN("\n"));
+    if (!line->spared_to)
+        show(rig, verdict->fate == QL_SHOW ? line->bytes : spared);
+    for (unsigned i = 0; i < verdict->copy_count; i++)
+        write_file(rig, verdict->copies[i], line->bytes);
+}
+
+static struct ql_verdict *next_verdict(struct rig *rig, struct ql_request *request, struct ql_line *line)
+{
+    if (rig->avoids_fast_path) {
+        ql_forget_repeats(&rig->filter->repeats);
+        rig->filter->preparer.usual = (struct ql_usual){0};
+    }
+    struct ql_verdict *verdict =
+        rig->avoids_fast_path ? NULL : ql_next_plain_line(rig->filter, &rig->context, &request->input, line);
+    rig->plain_lines += verdict != NULL;
+    if (verdict || !ql_next_line(rig->filter, &rig->context, request, line))
+        return verdict;
+    line->has_controls |= rig->avoids_fast_path;
+    return ql_judge_line(rig->filter, &rig->context, line);
+}
+
+static void pass_lines(struct rig *rig, struct ql_request *request)
+{
+    struct ql_line line;
+    for (struct ql_verdict *verdict;
+         (request->flush || !rig->is_blocked) && (verdict = next_verdict(rig, request, &line));) {
+        if (line.has_own_verdict) {
+            buffer_add(&rig->judged, line.subject.text);
+            buffer_add(&rig->judged, QL_SPAN("|"));
+            rig->hidden += verdict->fate == QL_HIDE;
+            count_retirement(rig, verdict);
+        }
+        deliver(rig, &line, verdict);
+        show(rig, ql_line_delivered(rig->filter, &line));
+    }
 }
 
 struct rig *rig_on(struct parsed *parsed, struct ql_process_facts facts)
@@ -75,23 +102,35 @@ struct rig *rig_on(struct parsed *parsed, struct ql_process_facts facts)
         (void)fprintf(stderr, "the test's rules cannot be used: %s\n", first_problem(parsed));
         abort();
     }
-    rig->lines = must_allocate(sizeof *rig->lines);
+    rig->filter = must_allocate(sizeof *rig->filter);
     rig->room = SIZE_MAX;
-    rig->outlet = (struct ql_outlet){
-        .speaker = {.engine = rig->engine,
-                    .scratch = must_allocate(sizeof(struct ql_judge_scratch)),
-                    .stream = QL_STDERR,
-                    .thread_name = QL_SPAN("main"),
-                    .limit_cell = limit_cell,
-                    .origin = origin,
-                    .retired = retired},
-        .visible_buffer = must_allocate(QL_HELD_BYTES),
-        .show = show,
-        .write_file = write_file,
-        .decided = decided,
-        .preview = preview,
-    };
+    rig->context = (struct ql_context){.engine = rig->engine,
+                                       .scratch = must_allocate(sizeof(struct ql_judge_scratch)),
+                                       .stream = QL_STDERR,
+                                       .thread_name = QL_SPAN("main"),
+                                       .ask_limit = ask_limit,
+                                       .origin = origin};
+    if (rig->engine->first_thin)
+        rig->context.screen = must_allocate(sizeof(struct ql_screen));
     return rig;
+}
+
+static struct ql_seen seen;
+
+static struct ql_seen *seen_table(void)
+{
+    return &seen;
+}
+
+void rig_join_ranks(struct rig *rig, struct ql_merging merging)
+{
+    rig->context.merging = merging;
+    rig->context.merging.table = seen_table;
+}
+
+void rig_forget_ranks(void)
+{
+    seen.generation += 2;
 }
 
 struct rig *rig_open(const char *rules)
@@ -101,32 +140,36 @@ struct rig *rig_open(const char *rules)
 
 void rig_close(struct rig *rig)
 {
-    ql_match_scratch_release(&rig->outlet.speaker.scratch->match);
+    ql_filter_reset(rig->filter);
+    free(rig->context.screen);
+    buffer_release(&rig->hidden_text);
+    buffer_release(&rig->notes);
+    ql_match_scratch_release(&rig->context.scratch->match);
     ql_engine_release(rig->engine);
     parsed_release(rig->parsed);
     buffer_release(&rig->shown);
     buffer_release(&rig->filed);
     buffer_release(&rig->judged);
     buffer_release(&rig->answer);
-    free(rig->outlet.speaker.scratch);
-    free(rig->outlet.visible_buffer);
-    free(rig->lines);
+    free(rig->context.scratch);
+    free(rig->filter);
     free(rig);
 }
 
-static void judge_copy(struct rig *rig, struct ql_question question)
+static void judge_copy(struct rig *rig, struct ql_line line)
 {
-    char *copy = exact_copy(question.subject.text);
-    question.subject.text.bytes = copy;
-    ql_judge(&rig->outlet.speaker, &rig->lines->history, &question, &rig->verdict);
+    char *copy = exact_copy(line.subject.text);
+    line.subject.text.bytes = copy;
+    ql_judge(&rig->context, &rig->filter->history, &line, &rig->verdict);
+    count_retirement(rig, &rig->verdict);
     free(copy);
 }
 
-const char *rig_ask(struct rig *rig, struct ql_question question)
+const char *rig_ask(struct rig *rig, struct ql_line line)
 {
     static const char *const fates[] = {[QL_SHOW] = "show", [QL_HIDE] = "hide", [QL_MOVE] = "move"};
     const struct ql_verdict *verdict = &rig->verdict;
-    judge_copy(rig, question);
+    judge_copy(rig, line);
     rig->answer.length = 0;
     buffer_add(&rig->answer, ql_span_of(fates[verdict->fate]));
     if (verdict->rule)
@@ -138,14 +181,14 @@ const char *rig_ask(struct rig *rig, struct ql_question question)
 
 const char *rig_judge(struct rig *rig, const char *line)
 {
-    return rig_ask(rig, (struct ql_question){.subject.text = ql_span_of(line), .ends_line = true});
+    return rig_ask(rig, (struct ql_line){.subject.text = ql_span_of(line), .ends_line = true});
 }
 
 const char *rig_fates(struct rig *rig, const char *lines)
 {
     buffer_release(&rig->answer);
     for (ql_span rest = ql_span_of(lines); rest.length;) {
-        judge_copy(rig, (struct ql_question){.subject.text = ql_span_split(&rest, '\n'), .ends_line = true});
+        judge_copy(rig, (struct ql_line){.subject.text = ql_span_split(&rest, '\n'), .ends_line = true});
         const char *letters = rig->verdict.copy_count ? "CHM" : "SHM";
         buffer_add(&rig->answer, (ql_span){letters + rig->verdict.fate, 1});
     }
@@ -155,9 +198,10 @@ const char *rig_fates(struct rig *rig, const char *lines)
 size_t rig_feed(struct rig *rig, ql_span bytes, bool is_torn)
 {
     char *copy = exact_copy(bytes);
-    size_t taken = ql_lines_feed(rig->lines, &rig->outlet, (ql_span){copy, bytes.length}, is_torn);
+    struct ql_request request = {.input = {{copy, bytes.length}, .goes_on = is_torn}};
+    pass_lines(rig, &request);
     free(copy);
-    return taken;
+    return bytes.length - request.input.rest.length;
 }
 
 void rig_write(struct rig *rig, const char *text)
@@ -166,7 +210,7 @@ void rig_write(struct rig *rig, const char *text)
         abort();
 }
 
-void rig_release(struct rig *rig, enum ql_release how)
+void rig_release(struct rig *rig, enum ql_urgency urgency)
 {
-    ql_lines_release(rig->lines, &rig->outlet, how);
+    pass_lines(rig, &(struct ql_request){.flush = urgency});
 }

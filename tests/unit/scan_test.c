@@ -6,7 +6,7 @@
 #include "unit/dice.h"
 #include "unit/unit.h"
 
-enum { LONGEST = QL_MARKED_BYTES + 80, ALIGNMENTS = 33, SET_WORDS_LOG = 5 };
+enum { LONGEST = QL_LOOK_UP_BYTES + 80, ALIGNMENTS = 33, SET_WORDS_LOG = 5 };
 
 typedef void check_function(const struct ql_scanner *scanner, ql_span text);
 
@@ -44,31 +44,31 @@ TEST(the_first_control_byte_is_found)
     check_everywhere(check_find_control, QL_SPAN("a \x1c\x7f\x80\x8a\x9b\xff"));
 }
 
-static void check_mark_grams(const struct ql_scanner *scanner, ql_span text)
+static void check_look_up_grams(const struct ql_scanner *scanner, ql_span text)
 {
     static uint32_t words[1 << SET_WORDS_LOG];
     words[roll(QL_COUNT(words))] = (uint32_t)roll(UINT32_MAX);
     for (unsigned stride = 1; stride <= 4; stride *= 2) {
         struct ql_gram_set set = {.words = words, .shift = 32 - SET_WORDS_LOG, .stride = stride};
-        for (size_t start = 0; start + QL_GRAM_BYTES <= text.length; start += QL_MARKED_BYTES) {
-            uint32_t marks[QL_MARK_WORDS];
-            uint32_t expected[QL_MARK_WORDS] = {0};
-            for (size_t n = 0; n < QL_MARKED_BYTES && start + n + QL_GRAM_BYTES <= text.length; n += stride)
-                expected[n / QL_MARK_BITS] |= (uint32_t)ql_gram_set_has(&set, ql_gram_at(text.bytes + start + n))
-                                              << n % QL_MARK_BITS;
-            memset(marks, 0xff, sizeof marks);
-            unsigned marked_words = scanner->mark_grams(&set, text, start, marks);
-            for (size_t word = 0; word < QL_MARK_WORDS; word++)
-                assert_that((marked_words >> word & 1 ? marks[word] : 0) == expected[word],
+        for (size_t start = 0; start + QL_GRAM_BYTES <= text.length; start += QL_LOOK_UP_BYTES) {
+            uint32_t hits[QL_HIT_WORDS];
+            uint32_t expected[QL_HIT_WORDS] = {0};
+            for (size_t n = 0; n < QL_LOOK_UP_BYTES && start + n + QL_GRAM_BYTES <= text.length; n += stride)
+                expected[n / QL_HIT_BITS] |= (uint32_t)ql_gram_set_has(&set, ql_gram_at(text.bytes + start + n))
+                                             << n % QL_HIT_BITS;
+            memset(hits, 0xff, sizeof hits);
+            unsigned hit_words = scanner->look_up_grams(&set, text, start, hits);
+            for (size_t word = 0; word < QL_HIT_WORDS; word++)
+                assert_that((hit_words >> word & 1 ? hits[word] : 0) == expected[word],
                             "%s, stride %u, word %zu from %zu of %zu bytes", scanner->name, stride, word, start,
                             text.length);
         }
     }
 }
 
-TEST(the_grams_of_a_set_are_marked_at_every_stride)
+TEST(the_grams_of_a_set_are_found_at_every_stride)
 {
-    check_everywhere(check_mark_grams, QL_SPAN("abcXYZ019 \0\xe9\xff"));
+    check_everywhere(check_look_up_grams, QL_SPAN("abcXYZ019 \0\xe9\xff"));
 }
 
 static void check_has_gram(const struct ql_scanner *scanner, ql_span text)
@@ -117,7 +117,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_first_control_byte_is_found),
-        cmocka_unit_test(the_grams_of_a_set_are_marked_at_every_stride),
+        cmocka_unit_test(the_grams_of_a_set_are_found_at_every_stride),
         cmocka_unit_test(one_gram_is_found_anywhere),
         cmocka_unit_test(the_first_pair_of_bytes_is_found),
     };

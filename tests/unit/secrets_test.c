@@ -1,4 +1,4 @@
-#include "run/secrets.h"
+#include "folder/secrets.h"
 #include "unit/dice.h"
 #include "unit/unit.h"
 

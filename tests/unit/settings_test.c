@@ -1,5 +1,5 @@
 /* Settings, and the formats of files that they choose. */
-#include "runtime/format.h"
+#include "folder/format.h"
 #include "unit/unit.h"
 
 static struct ql_settings read_settings(const char *const *environment)

@@ -1,0 +1,109 @@
+/* quietlog add */
+#include <stdlib.h>
+
+#include "cli/add/change.h"
+#include "cli/common/commands.h"
+#include "cli/common/console.h"
+#include "cli/common/flags.h"
+#include "config/load.h"
+#include "shm/counters.h"
+
+enum { DROP, ONCE, KEEP, USE, INLINE, SHOW, LIST, CLEAR };
+static const struct ql_option own_options[] = {
+    [DROP] = {"drop", "PATTERN", "hide the lines that match", 0},
+    [ONCE] = {"once", "PATTERN", "show only the next of them", 0},
+    [KEEP] = {"keep", "PATTERN", "show them, whatever other rules say", 0},
+    [USE] = {"use", "PACK", "add a pack of rules; `quietlog packs` lists them", 0},
+    [INLINE] = {"inline", "RULE", "add a whole rule, as in a rules file", 0},
+    [SHOW] = {"show", "NAME", "switch a pack or a rule off", 0},
+    [LIST] = {"list", NULL, "print all that was added, as a rules file", 0},
+    [CLEAR] = {"clear", NULL, "take back all that was added before", 0},
+    {0},
+};
+
+static const struct ql_syntax syntax = {
+    .command = "add",
+    .usage = "[RUN] OPTION...",
+    .description =
+        "Gives a running job more rules, ahead of its own. They apply within two seconds, to later children too.\n"
+        "A wrong rule is refused, and nothing changes.\n"
+        "\n"
+        "RUN is an id from `quietlog ps`, a pid in the run, or its folder; with one live run it can be left out.\n"
+        "A folder on a shared file system reaches every machine of the job, also from a login node.\n",
+    .examples = "quietlog add --drop 'cache miss'\n"
+                "quietlog add logs/latest --inline 'limit 1/1m \"retrying\"'\n"
+                "quietlog init; quietlog add 4711 --list >> quietlog.rules\n",
+    .options = own_options,
+};
+
+static bool has_matched(ql_span name)
+{
+    const struct ql_counters *counters;
+    for (size_t i = 0; (counters = ql_counters_at(i)); i++) {
+        /* A file's name stands for all its rules. */
+        ql_span counted = ql_counters_describe(counters).name;
+        if (ql_span_equal(ql_span_first(counted, name.length), name))
+            return true;
+    }
+    return false;
+}
+
+static void warn_of_unknown_names(const char *rules)
+{
+    struct ql_rules_request request = {.added = ql_span_of(rules), .files = "", .packs = ql_lean_packs};
+    struct ql_loaded_rules *loaded = ql_must_have(ql_rules_load(&request));
+    for (const struct ql_off_name *off = loaded->set.off_names; off; off = off->next)
+        if (!ql_rules_know_name(loaded, ql_lean_packs, off->name) && !has_matched(off->name))
+            ql_error("warning: \"%.*s\" is no pack, and no rule that has matched a line; `quietlog show --counts` "
+                     "lists those",
+                     QL_SPAN_ARGS(off->name));
+    ql_rules_release(loaded);
+}
+
+static int add(const char *run, enum ql_added_change change, const char *rules, bool lists)
+{
+    struct ql_choice choice;
+    struct ql_change_result result = {0};
+    if (ql_choose_run(&choice, run, QL_THE_LIVE_RUN))
+        result = ql_change_added(&choice, change, rules);
+    if (result.problem)
+        ql_error("%s", result.problem);
+    if (result.rules && choice.run)
+        warn_of_unknown_names(rules);
+    if (result.rules && lists)
+        fputs(result.rules, stdout);
+    int status = result.rules ? 0 : QL_EXIT_FAILURE;
+    free(result.rules);
+    free(result.problem);
+    ql_choice_release(&choice);
+    return status;
+}
+
+int ql_add_command(int count, char **arguments)
+{
+    (void)count;
+    bool given[CLEAR + 1] = {0};
+    char *rules = ql_format("%s", "");
+    struct ql_options options = ql_options_of(&syntax, arguments);
+    for (int option; (option = ql_options_next(&options)) != QL_NO_MORE_OPTIONS;) {
+        given[option] = true;
+        if (!options.value)
+            continue;
+        char *rule = option == INLINE
+                         ? ql_format("%s", options.value)
+                         : ql_rule_of_flag(option == SHOW ? "off" : own_options[option].name, options.value);
+        char *longer = ql_format("%s%s\n", rules, rule);
+        free(rule);
+        free(rules);
+        rules = longer;
+    }
+    if (options.operand_count > 1)
+        ql_usage_error(syntax.command, "add takes one run, not %d; quote a pattern that has blanks",
+                       options.operand_count);
+    if (!*rules && !given[LIST] && !given[CLEAR])
+        ql_usage_error(syntax.command, "what should be added? As in: quietlog add --drop 'cache miss'");
+    enum ql_added_change change = given[CLEAR] ? QL_REPLACE_ALL : (*rules ? QL_ADD : QL_LIST_ADDED);
+    int status = add(options.operands[0], change, rules, given[LIST]);
+    free(rules);
+    return status;
+}

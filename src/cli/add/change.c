@@ -1,0 +1,123 @@
+#include "cli/add/change.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/file.h>
+
+#include "cli/common/console.h"
+#include "config/load.h"
+#include "folder/mailbox.h"
+#include "match/pattern.h"
+#include "shm/memory.h"
+#include "sys/clock.h"
+#include "sys/files.h"
+#include "sys/os.h"
+
+static void copy_lines(FILE *out, ql_span lines, ql_span except)
+{
+    while (lines.length) {
+        ql_span line = ql_span_trim(ql_span_split(&lines, '\n'));
+        if (line.length && !ql_span_in_list(line, except, '\n'))
+            fprintf(out, "%.*s\n", QL_SPAN_ARGS(line));
+    }
+}
+
+static char *changed(ql_span old, enum ql_added_change change, ql_span given)
+{
+    char *rules = NULL;
+    size_t length;
+    FILE *out = ql_must_have(open_memstream(&rules, &length));
+    ql_span kept = change == QL_REPLACE_ALL ? QL_SPAN("") : old;
+    copy_lines(out, kept, change == QL_TAKE_BACK ? given : QL_SPAN(""));
+    if (change != QL_TAKE_BACK)
+        copy_lines(out, given, kept);
+    fclose(out);
+    return ql_must_have(rules);
+}
+
+static char *problem_in(const char *rules)
+{
+    enum { SERIAL_BYTES = 32 };
+    if (strlen(rules) + SERIAL_BYTES > QL_ADDED_TEXT_BYTES)
+        return ql_format("the added rules would be over %d KiB; put them in a rules file", QL_ADDED_TEXT_BYTES / 1024);
+    struct ql_rules_request request = {.added = ql_span_of(rules), .files = "", .packs = ql_lean_packs};
+    struct ql_loaded_rules *loaded = ql_must_have(ql_rules_load(&request));
+    ql_check_patterns(&loaded->set, false);
+    char *problem = NULL;
+    /* The job may see another file under that name, or none. */
+    if (loaded->files)
+        problem = ql_format("an added rule cannot include a file; add what it holds: --inline \"$(cat FILE)\"");
+    else if (loaded->set.problems)
+        problem = ql_format("%s", loaded->set.problems->message);
+    ql_rules_release(loaded);
+    return problem;
+}
+
+static char *why_no_mailbox(const char *folder, int error)
+{
+    if (error == -ENOENT)
+        return ql_format("the run in %s has ended, or its quietlog is too old to be changed", folder);
+    if (error == -EPERM || error == -EACCES)
+        return ql_format("the run in %s is another user's, and only its owner can change it", folder);
+    return ql_format("cannot read %s/" QL_MAILBOX ": %s", folder, ql_error_text(error));
+}
+
+/* One of the two places is enough for the processes on this machine, so a full disk does not stop the mend. */
+static struct ql_change_result deliver(const struct ql_choice *choice, char *rules, uint64_t last_serial,
+                                       struct ql_arena *arena)
+{
+    uint64_t now_ns = ql_wall_ns();
+    struct ql_added added = {now_ns > last_serial ? now_ns : last_serial + 1, ql_span_of(rules)};
+    bool is_here = choice->run && ql_shared_put(QL_ADDED_TEXT, ql_added_encode(added, arena));
+    int result = choice->folder ? ql_mailbox_write(choice->folder, added, arena) : 0;
+    struct ql_change_result outcome = {rules, NULL};
+    if (result < 0)
+        outcome.problem = ql_format("cannot write to %s: %s%s", choice->folder, ql_error_text(result),
+                                    is_here ? "; the change reaches this machine only" : "");
+    else if (!is_here && !choice->folder)
+        outcome.problem = ql_format("/dev/shm is full; put the rules in the job's rules file instead");
+    if (!is_here && outcome.problem) {
+        free(rules);
+        outcome.rules = NULL;
+    }
+    return outcome;
+}
+
+static struct ql_change_result change_locked(const struct ql_choice *choice, enum ql_added_change change,
+                                             const char *given, struct ql_arena *arena)
+{
+    struct ql_added old = ql_added_here(arena);
+    struct ql_added mailed = {0};
+    int result = choice->folder ? ql_mailbox_read(choice->folder, &mailed, arena) : 0;
+    if (result < 0 && !choice->run)
+        return (struct ql_change_result){NULL, why_no_mailbox(choice->folder, result)};
+    old = mailed.serial > old.serial ? mailed : old;
+    char *rules = changed(old.rules, change, ql_span_of(given));
+    if (change == QL_LIST_ADDED)
+        return (struct ql_change_result){rules, NULL};
+    char *problem = problem_in(rules);
+    if (!problem)
+        return deliver(choice, rules, old.serial, arena);
+    free(rules);
+    return (struct ql_change_result){NULL, problem};
+}
+
+struct ql_change_result ql_change_added(const struct ql_choice *choice, enum ql_added_change change, const char *rules)
+{
+    /* Against another `add` at the same moment. */
+    int folder = choice->folder ? ql_open(choice->folder, O_RDONLY | O_DIRECTORY, 0) : -1;
+    int lock;
+    if (folder >= 0)
+        flock(folder, LOCK_EX);
+    struct ql_change_result result = {0};
+    if (ql_shared_lock(&lock)) {
+        struct ql_arena arena = ql_arena_on(&ql_os);
+        result = change_locked(choice, change, rules, &arena);
+        ql_arena_release(&arena);
+        ql_shared_unlock(lock);
+    } else {
+        result.problem = ql_format("a process of the run is stopped or stuck while it holds the run's lock");
+    }
+    ql_close(folder);
+    return result;
+}

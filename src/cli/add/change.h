@@ -1,0 +1,22 @@
+/* Reads and changes the rules that were added to a running job. */
+#ifndef QL_CLI_ADD_CHANGE_H
+#define QL_CLI_ADD_CHANGE_H
+
+#include "cli/runs/choice.h"
+
+enum ql_added_change {
+    QL_LIST_ADDED,
+    QL_ADD,         /* lines that are there already keep their place */
+    QL_TAKE_BACK,   /* the given lines */
+    QL_REPLACE_ALL, /* by the given lines */
+};
+
+/* Both from malloc. */
+struct ql_change_result {
+    char *rules;   /* all that are added now, as a rules file; NULL if nothing could be changed */
+    char *problem; /* or NULL */
+};
+
+struct ql_change_result ql_change_added(const struct ql_choice *choice, enum ql_added_change change, const char *rules);
+
+#endif

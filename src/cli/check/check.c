@@ -1,0 +1,245 @@
+/* quietlog check: errors, examples and warnings of rules, and what applies here. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/check/examples.h"
+#include "cli/check/reach.h"
+#include "cli/check/slips.h"
+#include "cli/common/commands.h"
+#include "cli/common/console.h"
+#include "cli/common/flags.h"
+#include "cli/program/program.h"
+#include "config/discovery.h"
+#include "config/load.h"
+#include "job/settings.h"
+#include "match/pattern.h"
+#include "sys/os.h"
+
+enum { PROGRAM, STRICT, AUTO };
+static const struct ql_option own_options[] = {
+    [PROGRAM] = {"program", "CMD", "say whether CMD's output can be filtered", 0},
+    [STRICT] = {"strict", NULL, "fail on warnings too", 0},
+    [AUTO] = {"auto", NULL, "with no FILE: the pack auto comes last, as under QUIETLOG_AUTO=1", 0},
+    {0},
+};
+
+static const struct ql_syntax syntax = {
+    .command = "check",
+    .usage = "[OPTION...] [FILE...]",
+    .description =
+        "Checks each rules FILE on its own: its errors, its `expect` examples, and warnings about rules that\n"
+        "hardly do what was meant. With no FILE, says which rules apply here and why, and checks those.\n"
+        "Exits with 1 after an error or a failed example, else with 0.\n"
+        "\n"
+        "Each example is judged alone, with limits used up. A line that is cut or redirected counts as hidden.\n"
+        "Your environment plays no part in the conditions:\n"
+        "  expect shown   must show on both streams, at rank 0, with no variable set, and from a program,\n"
+        "                 thread and library that no rule names;\n"
+        "  expect hidden  must be hidden on either stream, where the hiding rule's conditions hold.\n",
+    .examples = "quietlog check quietlog.rules\n"
+                "quietlog check\n"
+                "quietlog check --program ./trainer\n",
+    .options = own_options,
+    .groups = {&ql_rule_flags},
+};
+
+static const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void tell_problems(const struct ql_ruleset *set, const char *kind)
+{
+    size_t told = 0;
+    for (const struct ql_problem *problem = set->problems; problem; problem = problem->next, told++)
+        ql_error("%s", problem->message);
+    if (told < set->problem_count)
+        ql_error("and %zu more %s%s", set->problem_count - told, kind, plural(set->problem_count - told));
+}
+
+static void print_heading(const char *label, bool passes)
+{
+    printf("%s: %s%s%s: ", label, ql_style(stdout, passes ? QL_GREEN : QL_RED), passes ? "ok" : "failed",
+           ql_style(stdout, QL_STYLE_RESET));
+}
+
+static void warn_of_unknown_names(const struct ql_loaded_rules *rules, struct ql_ruleset *warnings)
+{
+    for (const struct ql_off_name *off = rules->set.off_names; off; off = off->next)
+        if (!ql_rules_know_name(rules, ql_lean_packs, off->name))
+            ql_ruleset_complain(warnings, &off->source, off->name.bytes,
+                                "warning: \"%.*s\" is no pack or rule name; `quietlog packs` lists the packs",
+                                QL_SPAN_ARGS(off->name));
+}
+
+static bool check_sound_rules(const char *label, const struct ql_loaded_rules *rules, bool is_strict)
+{
+    const struct ql_ruleset *set = &rules->set;
+    struct ql_ruleset failures = {.arena = set->arena};
+    struct ql_ruleset warnings = {.arena = set->arena};
+    warn_of_unknown_names(rules, &warnings);
+    ql_warn_of_slips(set, &warnings);
+    ql_warn_of_unreached(set, &warnings);
+    size_t examples = ql_check_examples(set, &failures);
+    tell_problems(&warnings, "warning");
+    tell_problems(&failures, "failed example");
+
+    bool passes = !failures.problem_count && !(is_strict && warnings.problem_count);
+    print_heading(label, passes);
+    printf("%zu rule%s, %zu example%s", set->rule_count, plural(set->rule_count), examples, plural(examples));
+    if (failures.problem_count)
+        printf(" (%zu failed)", failures.problem_count);
+    if (warnings.problem_count)
+        printf(", %zu warning%s", warnings.problem_count, plural(warnings.problem_count));
+    putchar('\n');
+    return passes;
+}
+
+static bool check_rules(const char *label, struct ql_loaded_rules *rules, bool is_strict)
+{
+    struct ql_ruleset *set = &rules->set;
+    fflush(stdout);
+    ql_check_patterns(set, false);
+    if (!set->problems)
+        return check_sound_rules(label, rules, is_strict);
+    tell_problems(set, "error");
+    print_heading(label, false);
+    printf("%zu error%s, so nothing would be filtered\n", set->problem_count, plural(set->problem_count));
+    return false;
+}
+
+static bool check_file(const char *path, bool is_strict)
+{
+    if (!*path) {
+        ql_error("a rules file's name cannot be empty");
+        return false;
+    }
+    /* The lean packs have no examples: a file may well overrule a pack that it uses. */
+    struct ql_loaded_rules *rules =
+        ql_must_have(ql_rules_load(&(struct ql_rules_request){.found_file = path, .packs = ql_lean_packs}));
+    bool passes = check_rules(path, rules, is_strict);
+    ql_rules_release(rules);
+    return passes;
+}
+
+static void tell_finding(const char *path, enum ql_finding finding)
+{
+    static const char *const texts[] = {
+        [QL_ABSENT] = "not there",
+        [QL_OWNED_BY_ANOTHER] = "ignored, because neither you nor root owns it",
+        [QL_CHOSEN] = "applies",
+    };
+    printf("  %s: %s\n", path, texts[finding]);
+}
+
+static struct ql_rules_request choose_rules(const struct ql_settings *settings, const char *directory,
+                                            struct ql_arena *arena)
+{
+    struct ql_rules_request request = {
+        .inline_rules = settings->inline_rules,
+        .files = settings->rules,
+        .show = settings->show,
+        .directory = directory,
+        .packs = ql_lean_packs,
+        .adds_auto = settings->is_auto,
+    };
+    if (settings->off)
+        puts("QUIETLOG=0 switches quietlog off. Without it:");
+    if (settings->inline_rules)
+        puts("The rules in QUIETLOG_INLINE come first.");
+    if (settings->rules) {
+        printf("QUIETLOG_RULES names the rules: %s\n", settings->rules);
+    } else {
+        puts("QUIETLOG_RULES is unset, so the first file that is found applies:");
+        request.found_file = ql_discover_rules(directory, (const char *const *)environ, arena, tell_finding);
+        if (!*request.found_file)
+            puts("With no file, the pack default applies.");
+    }
+    if (settings->is_auto)
+        puts("QUIETLOG_AUTO adds the pack auto at the end.");
+    if (settings->show)
+        printf("QUIETLOG_SHOW switches off: %s\n", settings->show);
+    return request;
+}
+
+/* The files and packs that the rules come from, in the order in which they are tried. */
+static void list_sources(const struct ql_ruleset *set)
+{
+    size_t count = 0;
+    if (set->rules)
+        puts("In force, in this order:");
+    for (const struct ql_rule *rule = set->rules; rule; rule = rule->next) {
+        count += !rule->switched_off;
+        if (rule->next && rule->next->source.file == rule->source.file)
+            continue;
+        printf("  %4zu %s from %s%s\n", count, count == 1 ? "rule " : "rules", rule->from_pack ? "the pack " : "",
+               rule->source.file);
+        count = 0;
+    }
+}
+
+static bool check_what_applies_here(bool is_strict)
+{
+    struct ql_settings settings;
+    char directory[PATH_MAX];
+    ql_settings_read(&settings, (const char *const *)environ);
+    if (settings.problem[0])
+        ql_error("%s", settings.problem);
+    struct ql_arena arena = ql_arena_on(&ql_os);
+    struct ql_rules_request request =
+        choose_rules(&settings, getcwd(directory, sizeof directory) ? directory : ".", &arena);
+    struct ql_loaded_rules *rules = ql_must_have(ql_rules_load(&request));
+    if (!rules->set.problems)
+        list_sources(&rules->set);
+    ql_span unknown = ql_rules_unknown_in_show(rules, &request);
+    if (unknown.length)
+        ql_error("warning: QUIETLOG_SHOW: \"%.*s\" is no pack or rule name; `quietlog packs` lists the packs",
+                 QL_SPAN_ARGS(unknown));
+    bool passes = check_rules("the rules here", rules, is_strict);
+    ql_rules_release(rules);
+    ql_arena_release(&arena);
+    return passes && !settings.problem[0] && !(is_strict && unknown.length);
+}
+
+static bool check_program(const char *command)
+{
+    struct ql_program program;
+    ql_program_inspect(command, &program);
+    const char *kind = ql_program_kind_text(program.kind);
+    if (program.kind == QL_PROGRAM_MISSING || program.kind == QL_PROGRAM_NOT_EXECUTABLE) {
+        ql_error("%s %s", program.is_script ? program.executable : command, kind);
+        return false;
+    }
+    if (program.is_script)
+        printf("%s is a script for %s.\n", program.path, program.executable);
+    printf("%s %s.\n", program.executable, kind);
+    if (program.kind == QL_PROGRAM_DYNAMIC)
+        puts("It can be filtered, with LD_PRELOAD or `quietlog run`.");
+    else if (ql_program_needs_relay(program.kind))
+        puts("LD_PRELOAD cannot filter it. `quietlog run` can, through the relay, which it chooses by itself.");
+    else
+        puts("LD_PRELOAD may not reach it. `quietlog run --relay` filters any program.");
+    return true;
+}
+
+int ql_check_command(int count, char **arguments)
+{
+    (void)count;
+    bool is_strict = false;
+    bool has_program = false;
+    bool passes = true;
+    struct ql_options options = ql_options_of(&syntax, arguments);
+    for (int option; (option = ql_options_next(&options)) != QL_NO_MORE_OPTIONS;) {
+        is_strict |= option == STRICT;
+        has_program |= option == PROGRAM;
+        if (option == AUTO && setenv("QUIETLOG_AUTO", "1", 1) != 0)
+            ql_must_have(NULL);
+        if (option == PROGRAM)
+            passes &= check_program(options.value);
+    }
+    for (char **path = options.operands; *path; path++)
+        passes &= check_file(*path, is_strict);
+    if (!options.operand_count && !has_program)
+        passes = check_what_applies_here(is_strict);
+    return passes ? 0 : QL_EXIT_FAILURE;
+}

@@ -1,0 +1,131 @@
+#include "cli/common/console.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum { MESSAGE_BYTES = 8192, USUAL_COLUMNS = 80 };
+
+static int usage_status = QL_EXIT_USAGE;
+static int failure_status = QL_EXIT_FAILURE;
+static bool shows_progress;
+
+bool ql_is_capable_terminal(int fd)
+{
+    return isatty(fd) && !ql_span_is(ql_span_of(getenv("TERM")), "dumb");
+}
+
+const char *ql_style(FILE *stream, enum ql_style style)
+{
+    static const char *const sequences[] = {"\033[0m",  "\033[1m",  "\033[2m",  "\033[31m", "\033[32m",
+                                            "\033[33m", "\033[34m", "\033[35m", "\033[36m"};
+    static enum { UNKNOWN, PLAIN, COLOURED } looks[2];
+    size_t index = stream == stderr;
+    if (looks[index] == UNKNOWN)
+        looks[index] =
+            ql_is_capable_terminal(fileno(stream)) && !ql_span_of(getenv("NO_COLOR")).length ? COLOURED : PLAIN;
+    return looks[index] == COLOURED ? sequences[style] : "";
+}
+
+/* Paths and patterns are the user's text: they must not start a line or steer the terminal. */
+__attribute__((format(printf, 2, 0))) static void format_tamely(char message[MESSAGE_BYTES], const char *format,
+                                                                va_list args)
+{
+    vsnprintf(message, MESSAGE_BYTES, format, args);
+    for (char *c = message; *c; c++)
+        if ((unsigned char)*c < ' ' || *c == '\177')
+            *c = '?';
+}
+
+__attribute__((format(printf, 1, 0))) static void print_error(const char *format, va_list args)
+{
+    char message[MESSAGE_BYTES];
+    format_tamely(message, format, args);
+    ql_progress_clear();
+    fflush(stdout);
+    fprintf(stderr, "quietlog: %s\n", message);
+}
+
+void ql_error(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    print_error(format, args);
+    va_end(args);
+}
+
+void ql_progress_show(const char *format, ...)
+{
+    if (!ql_is_capable_terminal(STDERR_FILENO) || tcgetpgrp(STDERR_FILENO) != getpgrp())
+        return;
+    char message[MESSAGE_BYTES];
+    va_list args;
+    va_start(args, format);
+    format_tamely(message, format, args);
+    va_end(args);
+    /* A line that wraps could not be erased. */
+    struct winsize size;
+    int columns = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : USUAL_COLUMNS;
+    fprintf(stderr, "\r%.*s\033[K", columns - 1, message);
+    shows_progress = true;
+}
+
+void ql_progress_clear(void)
+{
+    if (shows_progress)
+        fputs("\r\033[K", stderr);
+    shows_progress = false;
+}
+
+void ql_set_failure_statuses(int usage, int failure)
+{
+    usage_status = usage;
+    failure_status = failure;
+}
+
+void ql_usage_error(const char *command, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    print_error(format, args);
+    va_end(args);
+    ql_error("`quietlog %s%s--help` says more", command, *command ? " " : "");
+    exit(usage_status);
+}
+
+void *ql_must_have(void *memory)
+{
+    if (!memory) {
+        ql_error("%s", strerror(ENOMEM));
+        exit(failure_status);
+    }
+    return memory;
+}
+
+char *ql_format(const char *format, ...)
+{
+    char *text;
+    va_list args;
+    va_start(args, format);
+    int length = vasprintf(&text, format, args);
+    va_end(args);
+    return ql_must_have(length < 0 ? NULL : text);
+}
+
+void ql_print_span(FILE *stream, ql_span span)
+{
+    if (span.length)
+        fwrite(span.bytes, 1, span.length, stream);
+}
+
+int ql_finish_output(int status)
+{
+    ql_progress_clear();
+    errno = 0;
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    ql_error("cannot write to stdout%s%s", errno ? ": " : "", errno ? strerror(errno) : "");
+    return status ? status : failure_status;
+}

@@ -1,0 +1,138 @@
+#include "cli/common/reader.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/common/console.h"
+#include "filter/message.h"
+#include "sys/clock.h"
+#include "sys/files.h"
+
+enum { FIRST_PROGRESS_MS = 500, PROGRESS_INTERVAL_MS = 100, BYTES_PER_MB = 1000 * 1000, REST_OF_MESSAGE_MS = 20 };
+
+struct ql_reader ql_reader_of(char *const *paths)
+{
+    static char *const only_stdin[] = {"-", NULL};
+    return (struct ql_reader){
+        .fd = -1,
+        .paths = *paths ? paths : only_stdin,
+        .buffer = ql_must_have(malloc(QL_READER_BYTES)),
+        .next_progress_ms = ql_steady_ms() + FIRST_PROGRESS_MS,
+    };
+}
+
+static void fail(struct ql_reader *reader)
+{
+    ql_error("cannot read %s: %s", reader->name, strerror(errno));
+    reader->has_failed = true;
+}
+
+static bool open_file(struct ql_reader *reader, const char *path)
+{
+    bool is_stdin = strcmp(path, "-") == 0;
+    reader->name = is_stdin ? "stdin" : path;
+    reader->fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)
+                          : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    struct stat status;
+    if (reader->fd < 0 || fstat(reader->fd, &status) != 0) {
+        fail(reader);
+        return false;
+    }
+    reader->is_regular = S_ISREG(status.st_mode);
+    reader->size = (uint64_t)status.st_size;
+    reader->bytes_read = 0;
+    reader->is_at_end = false;
+    reader->unread = (ql_span){reader->buffer, 0};
+    return true;
+}
+
+bool ql_reader_next_file(struct ql_reader *reader)
+{
+    ql_progress_clear();
+    for (;;) {
+        if (reader->fd >= 0)
+            close(reader->fd);
+        reader->fd = -1;
+        if (!*reader->paths)
+            break;
+        if (open_file(reader, *reader->paths++))
+            return true;
+    }
+    free(reader->buffer);
+    reader->buffer = NULL;
+    return false;
+}
+
+static void show_progress(struct ql_reader *reader)
+{
+    uint64_t now_ms = ql_steady_ms();
+    if (reader->hides_progress || !reader->is_regular || !reader->size || now_ms < reader->next_progress_ms)
+        return;
+    reader->next_progress_ms = now_ms + PROGRESS_INTERVAL_MS;
+    ql_progress_show("quietlog: %zu%% of %lu MB: %s", ql_min(reader->bytes_read * 100 / reader->size, 100),
+                     reader->size / BYTES_PER_MB, reader->name);
+}
+
+/* Adds to what is unread. */
+static void read_more(struct ql_reader *reader)
+{
+    size_t kept = reader->unread.length;
+    memmove(reader->buffer, reader->unread.bytes, kept);
+    ssize_t count;
+    while ((count = read(reader->fd, reader->buffer + kept, QL_READER_BYTES - kept)) < 0 &&
+           (errno == EINTR || errno == EAGAIN))
+        ql_poll_one(reader->fd, POLLIN, -1);
+    if (count < 0)
+        fail(reader);
+    size_t added = count > 0 ? (size_t)count : 0;
+    reader->is_at_end = !added;
+    reader->unread = (ql_span){reader->buffer, kept + added};
+    reader->bytes_read += added;
+    reader->last_read_length = added;
+    show_progress(reader);
+}
+
+static ql_span take(struct ql_reader *reader, size_t length)
+{
+    ql_span taken = ql_span_first(reader->unread, length);
+    reader->unread = ql_span_from(reader->unread, length);
+    return taken;
+}
+
+ql_span ql_reader_chunk(struct ql_reader *reader)
+{
+    if (!reader->unread.length && !reader->is_at_end)
+        read_more(reader);
+    return take(reader, reader->unread.length);
+}
+
+ql_span ql_reader_messages(struct ql_reader *reader)
+{
+    for (;; read_more(reader)) {
+        size_t length = reader->is_at_end ? reader->unread.length : ql_last_message_start(reader->unread);
+        if (length || reader->is_at_end)
+            return take(reader, length);
+        if (reader->unread.length && !ql_poll_one(reader->fd, POLLIN, REST_OF_MESSAGE_MS))
+            return take(reader, reader->unread.length);
+    }
+}
+
+ql_span ql_reader_line(struct ql_reader *reader)
+{
+    for (size_t searched = 0;;) {
+        size_t newline = ql_span_find_byte(ql_span_from(reader->unread, searched), '\n');
+        if (newline != QL_NOT_FOUND)
+            return take(reader, searched + newline + 1);
+        searched = reader->unread.length;
+        if (reader->is_at_end || searched == QL_READER_BYTES)
+            return take(reader, searched);
+        read_more(reader);
+    }
+}
+
+bool ql_reader_would_wait(const struct ql_reader *reader)
+{
+    return !reader->is_regular && ql_span_find_byte(reader->unread, '\n') == QL_NOT_FOUND;
+}

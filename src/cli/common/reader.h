@@ -1,0 +1,42 @@
+/* Reads the files named on a command line, or stdin, in bounded memory. */
+#ifndef QL_CLI_COMMON_READER_H
+#define QL_CLI_COMMON_READER_H
+
+#include "base/span.h"
+
+/* A longer line comes in pieces. */
+enum { QL_READER_BYTES = 256 * 1024 };
+
+struct ql_reader {
+    const char *name; /* of the open file, for messages */
+    int fd;
+    bool is_regular;
+    bool has_failed;     /* some file could not be read, and the user was told */
+    bool hides_progress; /* for the caller to set where its output shares the terminal */
+
+    char *const *paths;
+    char *buffer;
+    ql_span unread;
+    bool is_at_end;
+    uint64_t size;
+    uint64_t bytes_read;
+    size_t last_read_length;
+    uint64_t next_progress_ms;
+};
+
+/* `paths` is NULL-ended. An empty list, or "-", means stdin. */
+struct ql_reader ql_reader_of(char *const *paths);
+/* Opens the next file that can be read. False after the last; the reader then holds nothing. */
+bool ql_reader_next_file(struct ql_reader *reader);
+
+/* What these return is valid until the next call, and empty at the end of the open file. */
+/* Whatever has arrived. */
+ql_span ql_reader_chunk(struct ql_reader *reader);
+/* The same, but it ends between two messages if more is at hand, since a message is read as a whole. */
+ql_span ql_reader_messages(struct ql_reader *reader);
+/* With its newline, which only the last line and the pieces of a very long one lack. */
+ql_span ql_reader_line(struct ql_reader *reader);
+/* Whether the next line would have to be waited for. */
+bool ql_reader_would_wait(const struct ql_reader *reader);
+
+#endif

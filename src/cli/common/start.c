@@ -1,0 +1,42 @@
+#include "cli/common/start.h"
+
+#include <unistd.h>
+
+#include "cli/common/console.h"
+#include "config/config.h"
+
+enum { MAX_PROBLEMS_TOLD = 20 };
+
+static bool rules_are_sound(void)
+{
+    struct ql_rules_request request = ql_config_request();
+    struct ql_loaded_rules *rules = ql_must_have(ql_rules_load(&request));
+    ql_check_patterns(&rules->set, false);
+    const struct ql_problem *problem = rules->set.problems;
+    for (int told = 0; problem && told < MAX_PROBLEMS_TOLD; told++, problem = problem->next)
+        ql_error("%s", problem->message);
+    if (problem)
+        ql_error("`quietlog check` lists more errors");
+    bool are_sound = !rules->set.problems;
+    ql_rules_release(rules);
+    return are_sound;
+}
+
+enum ql_start_result ql_start_run(enum ql_beginning how, const char *const *arguments)
+{
+    if (!ql_run_begin(how, arguments)) {
+        if (!ql_run.settings.off)
+            ql_must_have(NULL);
+        return QL_SWITCHED_OFF;
+    }
+    /* What `filter` hides is still in its input. */
+    ql_run.settings.hidden &= how != QL_START_UNSHARED;
+    if (ql_run.settings.problem[0])
+        ql_error("%s", ql_run.settings.problem);
+    if (ql_run.settings.problem[0] || !rules_are_sound())
+        return QL_NOT_STARTED;
+    /* Notes go only to a log. */
+    ql_run_add_log(STDERR_FILENO, QL_ROLE_STDERR);
+    ql_run_prepare();
+    return QL_STARTED;
+}

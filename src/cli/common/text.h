@@ -1,0 +1,29 @@
+/* Prints a job's text, which may hold anything, so that it stays text. */
+#ifndef QL_CLI_COMMON_TEXT_H
+#define QL_CLI_COMMON_TEXT_H
+
+#include <stdio.h>
+
+#include "base/span.h"
+
+enum { QL_ANY_WIDTH = 1 << 30 };
+
+/*
+ * Prints what fits in `columns`, and returns how many it took. Whatever is not a printable character of the user's
+ * locale becomes a question mark. With no stream it only measures.
+ */
+int ql_print_tamely(FILE *stream, ql_span text, int columns);
+/* The same, filled up with blanks. */
+void ql_print_column(FILE *stream, ql_span text, int columns);
+
+/* To stdout. */
+void ql_print_json(ql_span text);
+void ql_print_json_or_null(ql_span text);
+
+/* Of stdout; zeros where that is no terminal. */
+struct ql_terminal_size {
+    int columns;
+    int rows;
+} ql_terminal_size(void);
+
+#endif

@@ -1,0 +1,127 @@
+/* quietlog filter */
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "cli/common/commands.h"
+#include "cli/common/console.h"
+#include "cli/common/feed.h"
+#include "cli/common/flags.h"
+#include "cli/common/start.h"
+#include "cli/filter/explain.h"
+#include "job/destination.h"
+#include "lifecycle/end.h"
+#include "lifecycle/fork.h"
+#include "output/flush.h"
+#include "output/tail.h"
+
+enum { EXPLAIN, AS_STDERR };
+
+static const struct ql_option filter_options[] = {
+    [EXPLAIN] = {"explain", NULL, "print every line after its verdict and rule; write no files", 0},
+    [AS_STDERR] = {"as-stderr", NULL, "for stream= options, the lines come from stderr", 0},
+    {0},
+};
+
+static const struct ql_syntax syntax = {
+    .command = "filter",
+    .usage = "[OPTION...] [FILE...]",
+    .description = "Applies the rules to the FILEs, or to stdin, and prints what is left.\n"
+                   "Ends with 1 if a file cannot be read or written, and with 2 for a wrong option or rule.\n",
+    .examples = "quietlog filter train.log | less\n"
+                "tail -f slurm-1234.out | quietlog filter --once 'UserWarning'\n"
+                "quietlog filter --explain train.log | grep -v ^shown\n",
+    .options = filter_options,
+    .groups = {&ql_rule_flags, &ql_setting_flags},
+};
+
+/* Whatever stdout is, it is filtered to the end, in large writes: NUL bytes and screen switches are only text. */
+static ql_fd_class class_of_stdout(enum ql_stream stream)
+{
+    ql_run_add_log(STDOUT_FILENO, QL_ROLE_STDOUT);
+    ql_fd_class destination = ql_fd_destination(ql_fd_classify(STDOUT_FILENO));
+    return destination << QL_FD_FLAG_BITS | QL_FD_LOG | QL_FD_REGULAR | (stream == QL_STDERR ? QL_FD_STDERR : 0);
+}
+
+/* Returns 0 or the errno of a failed write. Each file starts on a line of its own. */
+static int filter_file(struct ql_reader *reader, ql_fd_class class, bool *is_in_mid_line)
+{
+    ql_span chunk = ql_next_chunk(reader);
+    int error = chunk.length && *is_in_mid_line ? ql_feed(STDOUT_FILENO, class, QL_SPAN("\n"), false) : 0;
+    while (chunk.length && !error) {
+        *is_in_mid_line = !ql_span_ends(chunk, "\n");
+        bool is_torn = reader->is_regular || ql_is_full_buffer(reader->last_read_length, QL_ANY_READ);
+        error = ql_feed(STDOUT_FILENO, class, chunk, is_torn);
+        if (!error)
+            chunk = ql_next_chunk(reader);
+    }
+    return error;
+}
+
+/* With a class of 0, as under QUIETLOG=0, it only copies. */
+static int filter_files(struct ql_reader *reader, ql_fd_class class)
+{
+    int error = 0;
+    for (bool is_in_mid_line = false; !error && ql_reader_next_file(reader);)
+        error = filter_file(reader, class, &is_in_mid_line);
+    if (!error)
+        error = ql_flush(QL_ALL_THREADS, QL_ANY_FD, QL_FLUSH_AT_END);
+    ql_progress_clear();
+    if (error)
+        ql_error("cannot write to stdout: %s", strerror(error));
+    ql_process_end((struct ql_cause){0});
+    return error ? QL_EXIT_FAILURE : 0;
+}
+
+/* As in `filter log >> log`, which would never end. */
+static bool reads_own_output(char *const *paths)
+{
+    struct stat output;
+    struct stat input;
+    if (fstat(STDOUT_FILENO, &output) != 0 || !S_ISREG(output.st_mode))
+        return false;
+    for (; *paths; paths++) {
+        int result = strcmp(*paths, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(*paths, &input);
+        if (result == 0 && ql_identity_of(&input) == ql_identity_of(&output)) {
+            ql_error("%s is also the output; write to another file", strcmp(*paths, "-") == 0 ? "stdin" : *paths);
+            return true;
+        }
+    }
+    return false;
+}
+
+int ql_filter_command(int count, char **arguments)
+{
+    (void)count;
+    bool given[AS_STDERR + 1] = {false};
+    struct ql_options options = ql_options_of(&syntax, arguments);
+    for (int option; (option = ql_options_next(&options)) != QL_NO_MORE_OPTIONS;)
+        given[option] = true;
+    if (fcntl(STDOUT_FILENO, F_GETFD) < 0) {
+        ql_error("cannot write to stdout: %s", strerror(errno));
+        return QL_EXIT_FAILURE;
+    }
+    enum ql_start_result started = ql_start_run(QL_START_UNSHARED, (const char *const[]){"quietlog", "filter", NULL});
+    if (started == QL_NOT_STARTED)
+        return QL_EXIT_USAGE;
+    ql_traits.reads_saved_log = true;
+    static struct ql_reader reader;
+    reader = ql_reader_of(options.operands);
+    reader.hides_progress = isatty(STDOUT_FILENO);
+    if (reads_own_output(reader.paths))
+        return QL_EXIT_FAILURE;
+
+    enum ql_stream stream = given[AS_STDERR] ? QL_STDERR : QL_STDOUT;
+    int status = 0;
+    if (given[EXPLAIN]) {
+        ql_explain(&reader, stream);
+    } else if (started == QL_STARTED) {
+        ql_run.settings.blame = false; /* A log does not say who printed it. */
+        ql_activate(NULL);
+        ql_config_refresh();
+        status = filter_files(&reader, class_of_stdout(stream));
+    } else {
+        status = filter_files(&reader, 0);
+    }
+    return reader.has_failed ? QL_EXIT_FAILURE : status;
+}

@@ -1,0 +1,37 @@
+#include "cli/program/launch.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "cli/common/console.h"
+#include "cli/program/program.h"
+#include "job/run.h"
+#include "lifecycle/closing.h"
+#include "shm/members.h"
+#include "sys/clock.h"
+
+int ql_become(char **command)
+{
+    execvp(command[0], command);
+    int error = errno;
+    struct ql_program program;
+    ql_program_inspect(command[0], &program);
+    if (error == ENOENT && program.is_script)
+        ql_error("cannot run %s: its interpreter %s was not found", command[0], program.executable);
+    else if (error == ENOENT && program.kind != QL_PROGRAM_MISSING)
+        ql_error("cannot run %s: the loader that it names was not found", command[0]);
+    else
+        ql_error("cannot run %s: %s", command[0], strerror(error));
+    return error == ENOENT ? QL_EXIT_NOT_FOUND : QL_EXIT_CANNOT_EXECUTE;
+}
+
+int ql_become_in_run(char **command)
+{
+    ql_run.inherited.numbers.first_pid = (uint64_t)getpid();
+    ql_run.inherited.numbers.started_ticks = ql_ticks_since_boot();
+    ql_run_publish();
+    ql_run_expect(getpid());
+    int status = ql_become(command);
+    ql_run_leave(false);
+    return status;
+}

@@ -1,0 +1,128 @@
+#include "cli/program/library.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "base/glob.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "cli/common/console.h"
+#include "sys/files.h"
+
+#define LIBRARY "libquietlog.so"
+#define SEPARATORS ": "
+#if defined(__x86_64__)
+#define MULTIARCH "x86_64-linux-gnu"
+#else
+#define MULTIARCH "aarch64-linux-gnu"
+#endif
+
+static bool is_in(ql_span parent, const char *directory, char path[PATH_MAX])
+{
+    char resolved[PATH_MAX];
+    char *joined = ql_format("%.*s%s", QL_SPAN_ARGS(parent), directory);
+    bool exists = realpath(joined, resolved);
+    free(joined);
+    return exists && snprintf(path, PATH_MAX, "%s/" LIBRARY, resolved) < PATH_MAX && access(path, R_OK) == 0;
+}
+
+static bool find_library(char path[PATH_MAX])
+{
+    /* The last is in an unpacked wheel, which uv may link to. */
+    static const char *const places[] = {".", "../lib", "../lib64", ("../lib/" MULTIARCH), "../data/lib"};
+    char own[PATH_MAX];
+    if (!realpath("/proc/self/exe", own) && !realpath((const char *)getauxval(AT_EXECFN), own))
+        own[0] = '\0';
+    ql_span directory = ql_span_directory(ql_span_of(own));
+    for (size_t i = 0; directory.length && i < QL_COUNT(places); i++)
+        if (is_in(directory, places[i], path))
+            return true;
+#ifdef QL_LIBDIR
+    if (is_in(QL_SPAN(""), QL_LIBDIR, path))
+        return true;
+#endif
+    ql_error("cannot find " LIBRARY " in %.*s or in ../lib from there; keep it beside the command, or install both",
+             QL_SPAN_ARGS(directory));
+    return false;
+}
+
+/* The loader splits LD_PRELOAD at spaces and colons, expands $LIB and its like, and knows no quoting. */
+static bool suits_loader(const char *path)
+{
+    return path[0] == '/' && !strpbrk(path, SEPARATORS "$");
+}
+
+/* Whoever could write to it could put code into the user's programs. */
+static bool make_private_directory(const char *path)
+{
+    struct stat status;
+    return (mkdir(path, 0700) == 0 || errno == EEXIST) && lstat(path, &status) == 0 && S_ISDIR(status.st_mode) &&
+           status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH));
+}
+
+static bool replace_by_link(char library[PATH_MAX])
+{
+    const char *const parents[] = {getenv("TMPDIR"), "/tmp", "/var/tmp"};
+    for (size_t i = 0; i < QL_COUNT(parents); i++) {
+        if (!parents[i] || !suits_loader(parents[i]))
+            continue;
+        char *directory = ql_format("%s/quietlog-%u", parents[i], geteuid());
+        char *link = ql_format("%s/libquietlog-%016lx.so", directory, ql_hash_span(0, ql_span_of(library)));
+        bool is_linked = make_private_directory(directory) && ql_replace_link(link, library) == 0;
+        if (is_linked)
+            snprintf(library, PATH_MAX, "%s", link);
+        free(link);
+        free(directory);
+        if (is_linked)
+            return true;
+    }
+    ql_error("LD_PRELOAD cannot hold the space, colon or $ in %s, and no link to it can be made in /tmp; move it",
+             library);
+    return false;
+}
+
+static bool is_quietlog(ql_span entry)
+{
+    ql_span name = ql_span_base_name(entry);
+    return ql_span_starts(name, LIBRARY) || ql_glob_matches(QL_SPAN("libquietlog-*.so"), name);
+}
+
+static void add_entry(struct ql_text *list, ql_span entry)
+{
+    if (entry.length)
+        ql_text_format(list, "%s%.*s", list->length ? ":" : "", QL_SPAN_ARGS(entry));
+}
+
+/* Last, because a sanitizer's runtime insists on being first. */
+static void set_preload(ql_span library)
+{
+    const char *rest = ql_span_of(getenv("LD_PRELOAD")).bytes;
+    size_t capacity = strlen(rest) + library.length + sizeof ":";
+    struct ql_text list = ql_text_in(ql_must_have(malloc(capacity)), capacity);
+    while (*(rest += strspn(rest, SEPARATORS))) {
+        ql_span entry = {rest, strcspn(rest, SEPARATORS)};
+        if (!is_quietlog(entry))
+            add_entry(&list, entry);
+        rest += entry.length;
+    }
+    add_entry(&list, library);
+    if ((list.length ? setenv("LD_PRELOAD", list.bytes, 1) : unsetenv("LD_PRELOAD")) != 0)
+        ql_must_have(NULL);
+    free(list.bytes);
+}
+
+bool ql_preload_library(void)
+{
+    char path[PATH_MAX];
+    if (!find_library(path) || (!suits_loader(path) && !replace_by_link(path)))
+        return false;
+    set_preload(ql_span_of(path));
+    return true;
+}
+
+void ql_unlist_library(void)
+{
+    set_preload(QL_SPAN(""));
+}

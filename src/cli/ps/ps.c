@@ -1,0 +1,120 @@
+/* quietlog ps */
+#include "cli/common/commands.h"
+#include "cli/common/console.h"
+#include "cli/common/options.h"
+#include "cli/common/text.h"
+#include "cli/runs/live.h"
+
+enum { MINUTE = 60, HOUR = 60 * MINUTE, DAY = 24 * HOUR };
+
+static const struct ql_option own_options[] = {{"json", NULL, "print an array of objects", 0}, {0}};
+
+static const struct ql_syntax syntax = {
+    .command = "ps",
+    .usage = "[--json]",
+    .description = "Lists your live runs on this machine, the oldest first. `quietlog top`, `add` and `show` take a\n"
+                   "run's ID, its PID or its folder.\n",
+    .examples = "quietlog ps\n"
+                "quietlog ps --json | jq '.[].hidden'\n",
+    .options = own_options,
+};
+
+static void print_age(uint64_t seconds)
+{
+    if (seconds >= DAY)
+        printf(" %3lud%02luh", seconds / DAY, seconds % DAY / HOUR);
+    else if (seconds >= HOUR)
+        printf(" %3luh%02lum", seconds / HOUR, seconds % HOUR / MINUTE);
+    else
+        printf(" %3lum%02lus", seconds / MINUTE, seconds % MINUTE);
+}
+
+static void print_row(const struct ql_live_run *run, int folder_columns)
+{
+    if (run->id)
+        printf("%08lx", run->id >> 32);
+    printf("%s %7d", run->id ? "" : "-       ", run->first_pid);
+    print_age(run->age_seconds);
+    printf(" %5zu", run->process_count);
+    if (run->reach == QL_WITHIN_REACH)
+        printf(" %10lu %10lu  ", run->shown, run->hidden);
+    else
+        printf(" %10s %10s  ", "-", "-");
+    ql_print_column(stdout, ql_span_of(run->folder ? run->folder : "-"), folder_columns);
+    putchar(' ');
+    int room = ql_terminal_size().columns - folder_columns -
+               (int)sizeof "01234567 1234567 123d00h 12345 1234567890 1234567890  ";
+    room = ql_terminal_size().columns ? (room < 20 ? 20 : room) : QL_ANY_WIDTH;
+    for (ql_span rest = run->command; rest.length && room > 1;) {
+        putchar(' ');
+        room -= 1 + ql_print_tamely(stdout, ql_span_split(&rest, '\0'), room - 1);
+    }
+    putchar('\n');
+    if (run->reach != QL_WITHIN_REACH)
+        printf("%s         (%s)%s\n", ql_style(stdout, QL_DIM), ql_why_out_of_reach(run->reach),
+               ql_style(stdout, QL_STYLE_RESET));
+}
+
+static void print_table(const struct ql_live_runs *live)
+{
+    int folder_columns = (int)strlen("FOLDER");
+    for (size_t i = 0; i < live->count; i++) {
+        int columns = ql_print_tamely(NULL, ql_span_of(live->runs[i].folder), QL_ANY_WIDTH);
+        folder_columns = columns > folder_columns ? columns : folder_columns;
+    }
+    printf("%s%-8s %7s %7s %5s %10s %10s  %-*s  COMMAND%s\n", ql_style(stdout, QL_BOLD), "ID", "PID", "AGE", "PROCS",
+           "SHOWN", "HIDDEN", folder_columns, "FOLDER", ql_style(stdout, QL_STYLE_RESET));
+    for (size_t i = 0; i < live->count; i++)
+        if (!live->runs[i].is_shell)
+            print_row(&live->runs[i], folder_columns);
+}
+
+static void print_object(const struct ql_live_run *run)
+{
+    if (run->id)
+        printf("{\"id\": \"%016lx\"", run->id);
+    else
+        fputs("{\"id\": null", stdout);
+    printf(", \"pid\": %d, \"age\": %lu, \"processes\": %zu", run->first_pid, run->age_seconds, run->process_count);
+    if (run->reach == QL_WITHIN_REACH)
+        printf(", \"shown\": %lu, \"hidden\": %lu, \"problem\": null", run->shown, run->hidden);
+    else
+        printf(", \"shown\": null, \"hidden\": null, \"problem\": \"%s\"", ql_why_out_of_reach(run->reach));
+    fputs(", \"folder\": ", stdout);
+    ql_print_json_or_null(ql_span_of(run->folder));
+    fputs(", \"command\": [", stdout);
+    for (ql_span rest = run->command; rest.length;) {
+        ql_print_json(ql_span_split(&rest, '\0'));
+        fputs(rest.length ? ", " : "", stdout);
+    }
+    fputs("]}", stdout);
+}
+
+static void print_array(const struct ql_live_runs *live)
+{
+    size_t printed = 0;
+    putchar('[');
+    for (size_t i = 0; i < live->count; i++) {
+        if (live->runs[i].is_shell)
+            continue;
+        fputs(printed++ ? ",\n  " : "\n  ", stdout);
+        print_object(&live->runs[i]);
+    }
+    puts(printed ? "\n]" : "]");
+}
+
+int ql_ps_command(int count, char **arguments)
+{
+    (void)count;
+    bool wants_json = false;
+    struct ql_options options = ql_options_of(&syntax, arguments);
+    while (ql_options_next(&options) != QL_NO_MORE_OPTIONS)
+        wants_json = true;
+    if (options.operand_count)
+        ql_usage_error(syntax.command, "ps lists all your runs, and takes no \"%s\"", options.operands[0]);
+    struct ql_live_runs live;
+    ql_live_runs_read(&live);
+    (wants_json ? print_array : print_table)(&live);
+    ql_live_runs_release(&live);
+    return 0;
+}

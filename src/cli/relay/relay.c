@@ -1,0 +1,206 @@
+#include "cli/relay/relay.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/common/console.h"
+#include "cli/program/launch.h"
+#include "cli/relay/pump.h"
+#include "cli/relay/signal_probe.h"
+#include "job/run.h"
+#include "shm/members.h"
+
+enum { FLUSH_BEFORE_STOP_MS = 1000, SHELLS_SIGNAL_STATUS = 128 };
+
+struct relay {
+    char **command;
+    struct ql_relayed_pair pair;
+    struct ql_helper program, probe, pump;
+    bool program_is_stopped;
+    sigset_t inherited_mask;
+    sighandler_t inherited_on_child;
+};
+
+/* It waits until all is ready: no output may be written that nobody would read. */
+static _Noreturn void become_program(const struct relay *relay)
+{
+    /* SIGKILL cannot be passed on. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (ql_helper_listen(relay->program.line, -1) == QL_NO_ANSWER)
+        _exit(QL_EXIT_CANNOT_START);
+    ql_relayed_connect(&relay->pair);
+    signal(SIGCHLD, relay->inherited_on_child);
+    sigprocmask(SIG_SETMASK, &relay->inherited_mask, NULL);
+    _exit(ql_become_in_run(relay->command));
+}
+
+static void let_go_of_all_but_output(void)
+{
+    ql_let_go(STDIN_FILENO);
+    ql_let_go_of_other_descriptors();
+}
+
+static void let_go_of_everything(const struct relay *relay)
+{
+    ql_relayed_close_sources(&relay->pair);
+    ql_let_go(STDOUT_FILENO);
+    ql_let_go(STDERR_FILENO);
+    ql_shared_abandon();
+}
+
+/* A signal for a group reaches its youngest member first: the pump and the probe have it before it matters. */
+static bool start_processes(struct relay *relay)
+{
+    if (!ql_helper_fork(&relay->program))
+        return false;
+    if (!relay->program.pid)
+        become_program(relay);
+    ql_relayed_close_programs_ends(&relay->pair);
+    let_go_of_all_but_output();
+    if (!ql_helper_fork(&relay->probe))
+        return false;
+    if (!relay->probe.pid) {
+        close(relay->program.line);
+        let_go_of_everything(relay);
+        ql_probe_serve(relay->probe.line, relay->command);
+    }
+    if (!ql_helper_fork(&relay->pump))
+        return false;
+    if (!relay->pump.pid) {
+        close(relay->program.line);
+        close(relay->probe.line);
+        ql_pump(relay->pump.line, relay->program.pid, &relay->pair);
+    }
+    let_go_of_everything(relay);
+    ql_helper_say(relay->program.line, true);
+    return true;
+}
+
+static void take_default_action(int number)
+{
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    signal(number, SIG_DFL);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    sigprocmask(SIG_BLOCK, &only, NULL);
+}
+
+/* The shell sees only this process, so it stops when the program does. */
+static void stop_as_well(const struct relay *relay, int number)
+{
+    ql_helper_say(relay->pump.line, QL_PROGRAM_HAS_STOPPED);
+    ql_helper_listen(relay->pump.line, FLUSH_BEFORE_STOP_MS);
+    take_default_action(number);
+    ql_helper_say(relay->pump.line, QL_RELAY_IS_AWAKE);
+}
+
+/* True once the program has ended. As a container's first process, this one reaps orphans too. */
+static bool collect_children(struct relay *relay, int *status)
+{
+    for (pid_t pid; (pid = waitpid(-1, status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
+        if (pid != relay->program.pid)
+            continue;
+        if (WIFEXITED(*status) || WIFSIGNALED(*status))
+            return true;
+        relay->program_is_stopped = WIFSTOPPED(*status);
+        if (relay->program_is_stopped)
+            stop_as_well(relay, WSTOPSIG(*status));
+    }
+    return false;
+}
+
+static void wake(const struct ql_helper *helper)
+{
+    if (getpgid(helper->pid) == getpgrp())
+        kill(helper->pid, SIGCONT);
+}
+
+static void pass_on(const struct relay *relay, const siginfo_t *info)
+{
+    int number = info->si_signo;
+    if (number == SIGCONT) {
+        wake(&relay->probe);
+        wake(&relay->pump);
+        if (relay->program_is_stopped)
+            kill(relay->program.pid, SIGCONT);
+        return;
+    }
+    if (ql_probe_also_got(&relay->probe, number) && getpgid(relay->program.pid) == getpgrp())
+        return;
+    bool is_from_program = info->si_code <= 0 && info->si_pid == relay->program.pid;
+    if (!is_from_program)
+        kill(relay->program.pid, number);
+}
+
+/* Returns the program's wait status. */
+static int stand_in(struct relay *relay)
+{
+    sigset_t all;
+    sigfillset(&all);
+    for (;;) {
+        siginfo_t info;
+        int number = sigwaitinfo(&all, &info);
+        int status;
+        if (collect_children(relay, &status))
+            return status;
+        if (number > 0 && number != SIGCHLD)
+            pass_on(relay, &info);
+    }
+}
+
+/* Signals that were meant for the program go with it; new ones end the wait for a reader that is stuck. */
+static bool flush_output(const struct relay *relay, int status)
+{
+    sigset_t all;
+    sigfillset(&all);
+    while (sigtimedwait(&all, NULL, &(struct timespec){0}) > 0)
+        continue;
+    sigprocmask(SIG_SETMASK, &relay->inherited_mask, NULL);
+    ql_helper_say(relay->pump.line, QL_PROGRAM_HAS_ENDED);
+    ql_helper_say(relay->pump.line, WIFEXITED(status) ? WEXITSTATUS(status) : 0);
+    ql_helper_say(relay->pump.line, WIFSIGNALED(status) ? WTERMSIG(status) : 0);
+    int last_answer = QL_OUTPUT_WAS_LOST;
+    for (int answer; (answer = ql_helper_listen(relay->pump.line, -1)) != QL_NO_ANSWER;)
+        last_answer = answer;
+    /* The closing notes come before the shell's next prompt. */
+    if (last_answer & QL_PUMP_ENDS)
+        waitpid(relay->pump.pid, NULL, 0);
+    return !(last_answer & QL_OUTPUT_WAS_LOST);
+}
+
+static int end_as(int status)
+{
+    if (WIFEXITED(status))
+        return WEXITSTATUS(status);
+    /* This process's core file would replace the program's. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    prctl(PR_SET_DUMPABLE, 0);
+    take_default_action(WTERMSIG(status));
+    return SHELLS_SIGNAL_STATUS + WTERMSIG(status);
+}
+
+int ql_relay(char **command)
+{
+    struct relay relay = {.command = command};
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &relay.inherited_mask);
+    relay.inherited_on_child = signal(SIGCHLD, SIG_DFL);
+    ql_run.inherited.numbers.flags |= QL_IS_RELAYED;
+    ql_run_shared();
+    if (!ql_relayed_open(&relay.pair) || !start_processes(&relay)) {
+        ql_error("cannot start the relay: %s; --no-relay runs the program without it", strerror(errno));
+        ql_shared_abandon();
+        return QL_EXIT_CANNOT_START;
+    }
+    int status = stand_in(&relay);
+    ql_probe_dismiss(&relay.probe);
+    bool is_complete = flush_output(&relay, status);
+    return status == 0 && !is_complete ? QL_EXIT_CANNOT_START : end_as(status);
+}

@@ -1,0 +1,152 @@
+#include "cli/relay/stream.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "cli/common/console.h"
+#include "cli/common/feed.h"
+#include "cli/relay/helper.h"
+#include "config/config.h"
+#include "job/destination.h"
+#include "job/run.h"
+#include "output/flush.h"
+#include "output/tail.h"
+#include "sys/files.h"
+
+enum { CHUNK_BYTES = 64 * 1024, PTY_CAPACITY_BYTES = 128 * 1024 };
+
+/* Only the user's own rules are worth the order of the two streams. */
+static bool rules_tell_streams_apart(void)
+{
+    const struct ql_config *config = ql_current_config;
+    for (const struct ql_rule *rule = config ? config->rules->set.rules : NULL; rule; rule = rule->next)
+        if (!rule->from_pack && rule->streams != QL_ALL_STREAMS)
+            return true;
+    return false;
+}
+
+static bool open_stream(struct ql_relayed *stream, bool is_terminal)
+{
+    int ends[2] = {-1, -1};
+    stream->is_terminal = is_terminal;
+    if (is_terminal) {
+        stream->programs_end = ql_pty_open(&stream->pty, stream->outer);
+        stream->source = stream->pty.master;
+    } else if (pipe(ends) == 0) {
+        stream->source = ql_set_aside(ends[0]);
+        stream->programs_end = ql_set_aside(ends[1]);
+    }
+    if (stream->source < 0 || stream->programs_end < 0)
+        return false;
+    ql_run_add_log(stream->programs_end, stream->outer == STDOUT_FILENO ? QL_ROLE_STDOUT : QL_ROLE_STDERR);
+    return fcntl(stream->source, F_SETFL, O_NONBLOCK) == 0;
+}
+
+bool ql_relayed_open(struct ql_relayed_pair *pair)
+{
+    struct ql_destination places[2];
+    bool is_open[2];
+    for (int i = 0; i < 2; i++) {
+        pair->streams[i] = (struct ql_relayed){.outer = STDOUT_FILENO + i, .source = -1, .programs_end = -1};
+        is_open[i] = ql_destination_of(STDOUT_FILENO + i, &places[i]);
+    }
+    pair->is_merged =
+        is_open[0] && is_open[1] && places[0].identity == places[1].identity && !rules_tell_streams_apart();
+    for (int i = 0; i < (pair->is_merged ? 1 : 2); i++)
+        if (is_open[i] && !open_stream(&pair->streams[i], places[i].is_terminal))
+            return false;
+    if (pair->is_merged)
+        ql_run_add_log(pair->streams[0].programs_end, QL_ROLE_STDERR);
+    return true;
+}
+
+void ql_relayed_connect(const struct ql_relayed_pair *pair)
+{
+    for (int i = 0; i < 2; i++) {
+        int end = pair->streams[pair->is_merged ? 0 : i].programs_end;
+        if (end >= 0)
+            dup2(end, STDOUT_FILENO + i);
+    }
+}
+
+void ql_relayed_close_programs_ends(const struct ql_relayed_pair *pair)
+{
+    ql_close(pair->streams[0].programs_end);
+    ql_close(pair->streams[1].programs_end);
+}
+
+void ql_relayed_close_sources(const struct ql_relayed_pair *pair)
+{
+    ql_close(pair->streams[0].source);
+    ql_close(pair->streams[1].source);
+}
+
+static bool means_reader_is_gone(const struct ql_relayed *stream, int error)
+{
+    return error == EPIPE || error == ECONNRESET || (error == EIO && stream->is_terminal);
+}
+
+/* A full disk is no reason to end the program, which might have carried on. */
+static void notice_write_error(struct ql_relayed *stream, int error)
+{
+    if (!error || means_reader_is_gone(stream, error) || stream->has_lost_output)
+        return;
+    stream->has_lost_output = true;
+    ql_error("cannot write to %s: %s", stream->outer == STDOUT_FILENO ? "stdout" : "stderr", strerror(error));
+}
+
+void ql_relayed_end(struct ql_relayed *stream)
+{
+    notice_write_error(stream, ql_flush(QL_ALL_THREADS, stream->outer, QL_FLUSH_AT_END));
+    close(stream->source);
+    stream->source = -1;
+    /* stderr stays, for the closing notes. */
+    if (stream->outer == STDOUT_FILENO) {
+        ql_let_go(STDOUT_FILENO);
+        ql_fd_forget(STDOUT_FILENO);
+    }
+}
+
+static int send_on(struct ql_relayed *stream, char *bytes, size_t length)
+{
+    bool is_full = length == CHUNK_BYTES;
+    bool is_block = !stream->is_terminal && ql_is_full_buffer(length, QL_ONLY_ROUND);
+    stream->holds_return = stream->is_terminal && is_full && bytes[length - 1] == '\r';
+    if (stream->is_terminal) {
+        ql_pty_copy_modes(&stream->pty);
+        length = ql_pty_undo_returns(&stream->pty, bytes, length - stream->holds_return);
+    }
+    return ql_feed(stream->outer, ql_fd_classify(stream->outer), (ql_span){bytes, length}, is_block);
+}
+
+size_t ql_relayed_move(struct ql_relayed *stream)
+{
+    static char chunk[CHUNK_BYTES];
+    if (stream->source < 0)
+        return 0;
+    chunk[0] = '\r';
+    size_t length = stream->holds_return;
+    ssize_t count = 1;
+    while (length < sizeof chunk && (count = read(stream->source, chunk + length, sizeof chunk - length)) > 0)
+        length += (size_t)count;
+    /* A pty's end of file is EIO. */
+    bool has_ended = count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR);
+    int error = length ? send_on(stream, chunk, length) : 0;
+    notice_write_error(stream, error);
+    if (has_ended && stream->is_terminal)
+        ql_pty_copy_modes(&stream->pty);
+    if (has_ended || means_reader_is_gone(stream, error))
+        ql_relayed_end(stream);
+    return length;
+}
+
+void ql_relayed_drain(struct ql_relayed *stream)
+{
+    int pipe_bytes = fcntl(stream->source, F_GETPIPE_SZ);
+    size_t capacity = pipe_bytes > 0 ? (size_t)pipe_bytes : PTY_CAPACITY_BYTES;
+    for (size_t total = 0, moved; total <= capacity && (moved = ql_relayed_move(stream));)
+        total += moved;
+    if (stream->is_terminal && stream->source >= 0)
+        ql_pty_copy_modes(&stream->pty);
+    notice_write_error(stream, ql_flush(QL_ALL_THREADS, stream->outer, QL_FLUSH_AT_END));
+}

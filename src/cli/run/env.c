@@ -1,0 +1,182 @@
+/* quietlog env */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/common/commands.h"
+#include "cli/common/console.h"
+#include "cli/common/flags.h"
+#include "cli/common/start.h"
+#include "cli/program/library.h"
+#include "job/destination.h"
+#include "job/shells.h"
+#include "shm/header.h"
+#include "shm/members.h"
+#include "sys/files.h"
+#include "sys/os.h"
+#include "sys/process.h"
+
+static const struct ql_option env_options[] = {
+    {"shell", "NAME", "whose syntax to print: sh (also bash and zsh), fish or csh", 0},
+    {0},
+};
+
+static const struct ql_syntax syntax = {
+    .command = "env",
+    .usage = "[OPTION...]",
+    .description = "Prints the exports that make the calling shell's later commands one run. The shell's own\n"
+                   "stdout and stderr are filtered; its $(...), pipes and redirections stay data.\n"
+                   "After an error it prints `false`, so that the eval fails.\n",
+    .examples = "eval \"$(quietlog env)\"\n"
+                "eval \"$(quietlog env --use nccl --split rank --dir logs)\" || exit\n"
+                "quietlog env --shell fish | source\n",
+    .options = env_options,
+    .groups = {&ql_rule_flags, &ql_setting_flags},
+};
+
+static const struct dialect {
+    const char *names;
+    const char *before_name;
+    const char *before_value;
+    const char *escaped_outside; /* characters that need a backslash outside the single quotes */
+    const char *escaped_inside;
+} dialects[] = {
+    {"sh,bash,zsh,dash,ksh", "export ", "=", "'", ""},
+    {"fish", "set -gx ", " ", "", "'\\"},
+    {"csh,tcsh", "setenv ", " ", "'!", "\n"},
+};
+
+static const struct dialect *dialect_named(const char *name)
+{
+    for (size_t i = 0; i < QL_COUNT(dialects); i++)
+        if (ql_span_in_list(ql_span_base_name(ql_span_of(name)), ql_span_of(dialects[i].names), ','))
+            return &dialects[i];
+    ql_usage_error(syntax.command, "--shell cannot be \"%s\"; use one of: sh, fish, csh", name);
+}
+
+static void print_export(const struct dialect *dialect, ql_span name, const char *value)
+{
+    printf("%s%.*s%s'", dialect->before_name, QL_SPAN_ARGS(name), dialect->before_value);
+    for (; *value; value++) {
+        if (strchr(dialect->escaped_outside, *value))
+            printf("'\\%c'", *value);
+        else
+            printf("%s%c", strchr(dialect->escaped_inside, *value) ? "\\" : "", *value);
+    }
+    puts("';");
+}
+
+static void print_exports(const struct dialect *dialect, bool had_unbuffered_python)
+{
+    for (char **entry = environ; *entry; entry++) {
+        /* Any other name could be read as code. */
+        ql_span name = {*entry, strspn(*entry, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_")};
+        bool is_ours = ql_span_starts(name, "QUIETLOG_") || ql_span_is(name, "LD_PRELOAD") ||
+                       (!had_unbuffered_python && ql_span_is(name, "PYTHONUNBUFFERED"));
+        if (is_ours && (*entry)[name.length] == '=')
+            print_export(dialect, name, *entry + name.length + 1);
+    }
+}
+
+/* 0 if it is closed, or cannot be seen. */
+static uint64_t identity_of_stream(int pid, int fd)
+{
+    struct stat status;
+    char *path = ql_format("/proc/%d/fd/%d", pid, fd);
+    bool exists = stat(path, &status) == 0;
+    free(path);
+    return exists ? ql_identity_of(&status) : 0;
+}
+
+/* Subshells in between share this process's stdout. 0 where /proc does not tell. */
+static int find_shell(void)
+{
+    struct ql_destination own;
+    bool is_substituted = ql_destination_of(STDOUT_FILENO, &own) && own.is_pipe;
+    struct ql_process process;
+    for (int pid = getppid(); ql_process_read(pid, &process); pid = process.parent)
+        if (!is_substituted || process.parent <= 0 || identity_of_stream(pid, STDOUT_FILENO) != own.identity)
+            return pid;
+    return 0;
+}
+
+static const char *const *arguments_of(int pid, struct ql_arena *arena)
+{
+    ql_span rest = ql_process_file(pid, "cmdline", arena);
+    const char **words = ql_must_have(QL_NEW(arena, const char *, rest.length + 2));
+    words[0] = "sh";
+    for (size_t count = 0; rest.length; count++)
+        words[count] = ql_must_have(ql_arena_copy(arena, ql_span_split(&rest, '\0')));
+    return words;
+}
+
+static void take_streams_of(int shell)
+{
+    struct ql_destination own = {0};
+    ql_destination_of(STDOUT_FILENO, &own);
+    /* The next $(...) or temporary file may get the same inode. */
+    for (size_t i = 0; i < QL_MAX_KNOWN_LOGS; i++)
+        if (ql_run.inherited.numbers.logs[i].identity == own.identity)
+            ql_run.inherited.numbers.logs[i] = (struct ql_known_log){0};
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+        uint64_t identity = identity_of_stream(shell, fd);
+        if (identity)
+            ql_inherited_add_log(&ql_run.inherited, identity, fd == STDOUT_FILENO ? QL_ROLE_STDOUT : QL_ROLE_STDERR);
+    }
+}
+
+static void hand_run_to(int shell)
+{
+    struct ql_inherited_numbers *numbers = &ql_run.inherited.numbers;
+    take_streams_of(shell);
+    numbers->first_pid = (uint64_t)shell;
+    if (ql_is_interactive_shell(ql_run.arguments, isatty(STDIN_FILENO))) {
+        numbers->flags |= QL_IS_INTERACTIVE_SHELL;
+        numbers->shell_group = (uint64_t)getpgid(shell);
+    }
+    ql_run_shared();
+    /* The memory may be made already, and then names this command, which is about to end. */
+    if (ql_shared_first_pid() == getpid())
+        ql_shared_set_first_pid(shell);
+    /* With a key, the shell's jobs share this memory, and must stay in sight. */
+    if (ql_run_has(QL_IS_INTERACTIVE_SHELL) && !ql_run_has(QL_STARTED_APART))
+        *ql_shared_word(QL_RUN_IS_SHELL) = true;
+    ql_shared_outlive_with(shell);
+    ql_run_publish();
+}
+
+/* eval sees only the text, and an empty one succeeds. */
+static void fail_the_eval(int status, void *unused)
+{
+    (void)unused;
+    if (status != 0 && !isatty(STDOUT_FILENO))
+        puts("false");
+}
+
+int ql_env_command(int count, char **arguments)
+{
+    (void)count;
+    on_exit(fail_the_eval, NULL);
+    const struct dialect *dialect = &dialects[0];
+    struct ql_options options = ql_options_of(&syntax, arguments);
+    while (ql_options_next(&options) != QL_NO_MORE_OPTIONS)
+        dialect = dialect_named(options.value);
+    if (options.operand_count)
+        ql_usage_error(syntax.command, "env runs no program; to filter one, type: quietlog run %s ...",
+                       options.operands[0]);
+    int shell = find_shell();
+    if (!shell) {
+        ql_error("cannot find the calling shell in /proc; start the script with `quietlog run` instead");
+        return QL_EXIT_FAILURE;
+    }
+    if (!ql_preload_library())
+        return QL_EXIT_FAILURE;
+    bool had_unbuffered_python = getenv("PYTHONUNBUFFERED");
+    struct ql_arena arena = ql_arena_on(&ql_os);
+    enum ql_start_result started = ql_start_run(QL_START_ANEW, arguments_of(shell, &arena));
+    ql_arena_release(&arena);
+    if (started == QL_STARTED) {
+        hand_run_to(shell);
+        print_exports(dialect, had_unbuffered_python);
+    }
+    return started == QL_NOT_STARTED ? QL_EXIT_FAILURE : 0;
+}

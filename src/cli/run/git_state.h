@@ -1,0 +1,10 @@
+/* Whether the work tree differs from its commit, which only git itself can tell. */
+#ifndef QL_CLI_RUN_GIT_STATE_H
+#define QL_CLI_RUN_GIT_STATE_H
+
+#include "folder/record.h"
+
+/* Of tracked files only. Unknown where git is missing, fails or is slow. It leaves no child and no signal behind. */
+enum ql_git_state ql_ask_git(const char *directory);
+
+#endif

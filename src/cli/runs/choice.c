@@ -1,0 +1,195 @@
+#include "cli/runs/choice.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/common/console.h"
+#include "job/settings.h"
+#include "shm/members.h"
+#include "sys/files.h"
+#include "sys/process.h"
+
+static bool has_entry(const char *directory, const char *name, mode_t type, struct stat *status)
+{
+    char *path = ql_format("%s/%s", directory, name);
+    bool has = ql_stat(path, status) == 0 && (status->st_mode & S_IFMT) == type;
+    free(path);
+    return has;
+}
+
+static bool is_run_folder(const char *path)
+{
+    struct stat status;
+    return has_entry(path, "run.json", S_IFREG, &status) || has_entry(path, "stats.json", S_IFREG, &status);
+}
+
+struct search {
+    const char *directory;
+    char *newest;
+    time_t newest_time;
+    bool has_logs;
+};
+
+static bool consider(const char *name, void *context)
+{
+    struct search *search = context;
+    struct stat status;
+    search->has_logs |= ql_span_ends(ql_span_of(name), ".log");
+    char *path = ql_format("%s/%s", search->directory, name);
+    if (has_entry(path, "run.json", S_IFREG, &status) &&
+        (!search->newest || status.st_mtime > search->newest_time ||
+         (status.st_mtime == search->newest_time && strverscmp(path, search->newest) > 0))) {
+        free(search->newest);
+        search->newest = path;
+        search->newest_time = status.st_mtime;
+    } else {
+        free(path);
+    }
+    return true;
+}
+
+/* `latest` may be gone, or a copy may have left it out. A folder that only has logs will do for reading them. */
+static char *run_in(const char *directory)
+{
+    struct stat status;
+    if (is_run_folder(directory))
+        return ql_format("%s", directory);
+    if (has_entry(directory, "latest", S_IFDIR, &status))
+        return ql_format("%s/latest", directory);
+    struct search search = {.directory = directory};
+    int result = ql_each_entry(directory, consider, &search);
+    if (search.newest)
+        return search.newest;
+    if (search.has_logs)
+        return ql_format("%s", directory);
+    if (result < 0)
+        ql_error("cannot find a run in %s: %s", directory, ql_error_text(result));
+    else
+        ql_error("there is no run in %s; `quietlog ps` lists the live runs, with their ids and folders", directory);
+    return NULL;
+}
+
+static const char *usual_directory(void)
+{
+    struct ql_settings settings;
+    ql_settings_read(&settings, (const char *const *)environ);
+    return settings.directory ? settings.directory : "quietlog-logs";
+}
+
+static bool choose_folder(struct ql_choice *choice, const char *start)
+{
+    char *found = run_in(start);
+    /* Resolved now, because `latest` moves on when the next run starts. */
+    choice->folder = found ? realpath(found, NULL) : NULL;
+    if (found && !choice->folder)
+        ql_error("cannot read %s: %s", found, ql_error_text(errno));
+    free(found);
+    choice->run = choice->folder ? ql_live_run_in(&choice->live, choice->folder) : NULL;
+    if (choice->run && !ql_shared_visit(choice->run->id))
+        choice->run = NULL;
+    return choice->folder;
+}
+
+static bool choose_live_run(struct ql_choice *choice, const struct ql_live_run *run)
+{
+    if (run->reach != QL_WITHIN_REACH) {
+        ql_error("cannot reach the run of process %d: %s", run->first_pid, ql_why_out_of_reach(run->reach));
+        return false;
+    }
+    if (!ql_shared_visit(run->id)) {
+        ql_error("the run has just ended");
+        return false;
+    }
+    choice->run = run;
+    choice->folder = run->folder ? ql_format("%s", run->folder) : NULL;
+    return true;
+}
+
+static bool choose_by_name(struct ql_choice *choice, const char *name)
+{
+    struct stat status;
+    uint64_t pid;
+    if (ql_stat(name, &status) == 0 && S_ISDIR(status.st_mode))
+        return choose_folder(choice, name);
+    bool is_number = ql_span_to_number(ql_span_of(name), &pid) && pid && pid <= INT_MAX;
+    const struct ql_live_run *run = ql_live_run_named(&choice->live, name);
+    bool is_chosen = false;
+    char *path = ql_format("%s/%s", usual_directory(), name);
+    if (*name && has_entry(usual_directory(), name, S_IFDIR, &status))
+        is_chosen = choose_folder(choice, path);
+    else if (run)
+        is_chosen = choose_live_run(choice, run);
+    else if (is_number && kill((int)pid, 0) < 0 && errno == EPERM)
+        ql_error("process %s is another user's, and only a run's owner can watch or change it", name);
+    else if (name[strspn(name, "0123456789abcdef")])
+        is_chosen = choose_folder(choice, name);
+    else
+        ql_error("\"%s\" is no folder, and no id or pid of a live run of yours; `quietlog ps` lists them", name);
+    free(path);
+    return is_chosen;
+}
+
+/* Runs out of reach count only where there is no other. */
+static size_t count_candidates(const struct ql_live_runs *live, const struct ql_live_run **one)
+{
+    size_t count = 0;
+    for (int pass = 0; pass < 2 && !count; pass++) {
+        for (size_t i = 0; i < live->count; i++) {
+            if (!live->runs[i].is_shell && (pass || live->runs[i].reach == QL_WITHIN_REACH)) {
+                *one = &live->runs[i];
+                count++;
+            }
+        }
+    }
+    return count;
+}
+
+/* Else the command would go on to blame a run that was never there. */
+static bool has_found_run(const struct ql_choice *choice, const char *name)
+{
+    if (choice->run || is_run_folder(choice->folder))
+        return true;
+    ql_error("%s is no run's folder; `quietlog ps` lists the live runs, with their ids and folders", name);
+    return false;
+}
+
+bool ql_choose_run(struct ql_choice *choice, const char *name, enum ql_default_run usual)
+{
+    *choice = (struct ql_choice){0};
+    ql_live_runs_read(&choice->live);
+    if (name)
+        return choose_by_name(choice, name) && (usual == QL_THE_LATEST_FOLDER || has_found_run(choice, name));
+    const struct ql_live_run *one = NULL;
+    size_t count = count_candidates(&choice->live, &one);
+    if (usual == QL_THE_LATEST_FOLDER &&
+        (count != 1 || one->reach != QL_WITHIN_REACH || access(usual_directory(), F_OK) == 0)) {
+        if (!choose_folder(choice, usual_directory()))
+            ql_error("name a run's folder, or set QUIETLOG_DIR; `quietlog run --dir DIR` always makes one");
+        return choice->folder;
+    }
+    if (count == 1)
+        return choose_live_run(choice, one);
+    if (count)
+        ql_error("you have %zu live runs here; name one by its id or pid, which `quietlog ps` lists", count);
+    else
+        ql_error("you have no live run on this machine; for a job on others, name its folder");
+    return false;
+}
+
+bool ql_choice_goes_on(struct ql_choice *choice)
+{
+    /* Asking the shared memory takes its lock for a moment, and the run's last process might want it just then. */
+    for (size_t i = 0; i < choice->run->process_count; i++)
+        if (ql_process_lives(choice->run->pids[i], choice->live.ticks))
+            return true;
+    return !ql_shared_has_ended();
+}
+
+void ql_choice_release(struct ql_choice *choice)
+{
+    ql_shared_abandon();
+    ql_live_runs_release(&choice->live);
+    free(choice->folder);
+}

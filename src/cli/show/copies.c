@@ -1,0 +1,122 @@
+#include "cli/show/copies.h"
+
+#include <stdlib.h>
+
+#include "base/glob.h"
+#include "base/hash.h"
+#include "cli/common/console.h"
+#include "config/load.h"
+#include "rules/target.h"
+#include "sys/files.h"
+
+enum { BUCKETS = 128 * 1024, WAYS = 4, SETS = 4, READ_AHEAD_BYTES = 64 * 1024 };
+#define SUMMARY QL_SPAN("summary.log")
+
+/* How often one line was met in the files of each set. */
+struct sighting {
+    uint64_t key;
+    uint32_t counts[SETS];
+    bool is_awaited; /* a copy of it is still to come, so it keeps its place */
+};
+
+struct ql_copies {
+    struct ql_loaded_rules *rules;
+    struct sighting *sightings; /* NULL while no file holds copies */
+};
+
+struct ql_copies *ql_copies_new(const char *folder)
+{
+    struct ql_copies *copies = ql_must_have(calloc(1, sizeof *copies));
+    char *path = ql_format("%s/rules", folder);
+    copies->rules = ql_must_have(ql_rules_load(&(struct ql_rules_request){.found_file = path, .packs = ql_lean_packs}));
+    free(path);
+    return copies;
+}
+
+void ql_copies_free(struct ql_copies *copies)
+{
+    ql_rules_release(copies->rules);
+    free(copies->sightings);
+    free(copies);
+}
+
+/* Another machine's file has that machine's name before the extension. */
+static bool is_file_of(ql_span target, ql_span name)
+{
+    ql_span anything[QL_FIELD_COUNT];
+    for (size_t i = 0; i < QL_FIELD_COUNT; i++)
+        anything[i] = QL_SPAN("*");
+    char buffer[PATH_MAX];
+    char host_buffer[PATH_MAX];
+    struct ql_text glob = QL_TEXT(buffer);
+    struct ql_text with_host = QL_TEXT(host_buffer);
+    ql_target_expand(target, anything, &glob);
+    const char *dot = strrchr(buffer + ql_span_directory(ql_text_span(&glob)).length, '.');
+    ql_text_format(&with_host, "%.*s.*%s", (int)(dot ? (size_t)(dot - buffer) : glob.length), buffer, dot ? dot : "");
+    return ql_glob_matches(ql_text_span(&glob), name) || ql_glob_matches(ql_text_span(&with_host), name);
+}
+
+static unsigned copy_set_of(const struct ql_copies *copies, ql_span name)
+{
+    if (is_file_of(SUMMARY, name))
+        return 1;
+    unsigned earlier_targets = 0;
+    for (const struct ql_rule *rule = copies->rules->set.rules; rule; rule = rule->next) {
+        if (rule->action != QL_COPY || !rule->target.length || ql_span_equal(rule->target, SUMMARY))
+            continue;
+        if (is_file_of(rule->target, name))
+            return 2 + earlier_targets % (SETS - 2);
+        earlier_targets++;
+    }
+    return 0;
+}
+
+static struct sighting *sighting_of(const struct ql_copies *copies, const struct ql_record *record)
+{
+    uint64_t key = ql_hash_span(ql_hash_span(ql_hash_span(0, record->pid), record->tid), record->line) | 1;
+    struct sighting *bucket = copies->sightings + (key >> 1) % BUCKETS * WAYS;
+    struct sighting *spare = NULL;
+    for (size_t i = 0; i < WAYS; i++) {
+        /* Each key starts at a way of its own, so that newcomers do not all displace each other. */
+        struct sighting *sighting = &bucket[((key >> 32) + i) % WAYS];
+        if (sighting->key == key)
+            return sighting;
+        if (!sighting->is_awaited && (!spare || (spare->key && !sighting->key)))
+            spare = sighting;
+    }
+    if (spare)
+        *spare = (struct sighting){.key = key};
+    return spare;
+}
+
+void ql_copies_meet(struct ql_copies *copies, struct ql_source *source)
+{
+    source->copy_set = copy_set_of(copies, source->name);
+    if (!source->copy_set)
+        return;
+    if (!copies->sightings)
+        copies->sightings = ql_must_have(calloc((size_t)BUCKETS * WAYS, sizeof copies->sightings[0]));
+    /* Files without times are shown in turn, so a copy may come millions of lines after its original. */
+    struct ql_source ahead = *source;
+    while (ql_source_next(&ahead, READ_AHEAD_BYTES, true) && ahead.is_plain) {
+        struct sighting *sighting = sighting_of(copies, &ahead.record);
+        if (sighting)
+            sighting->is_awaited = true;
+    }
+    free(ahead.buffer);
+    for (size_t i = 0; i < source->file_count; i++)
+        source->files[i]->offset = source->files[i]->lines = 0;
+    source->has_failed = ahead.has_failed;
+}
+
+bool ql_copies_is_repeat(struct ql_copies *copies, const struct ql_source *source)
+{
+    struct sighting *sighting = copies->sightings ? sighting_of(copies, &source->record) : NULL;
+    if (!sighting)
+        return false;
+    uint32_t count = ++sighting->counts[source->copy_set];
+    for (unsigned set = 0; set < SETS; set++)
+        if (set != source->copy_set && sighting->counts[set] >= count)
+            return true;
+    return false;
+}

@@ -1,0 +1,209 @@
+#include "cli/show/logs.h"
+
+#include <search.h>
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "cli/common/console.h"
+#include "folder/parts.h"
+#include "job/destination.h"
+#include "sys/files.h"
+
+enum { MAX_LOOKS = 20 };
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(((const struct ql_source *)a)->name.bytes, ((const struct ql_source *)b)->name.bytes);
+}
+
+static int by_identity(const void *left, const void *right)
+{
+    uint64_t a = ((const struct ql_log_file *)left)->identity;
+    uint64_t b = ((const struct ql_log_file *)right)->identity;
+    return (a > b) - (a < b);
+}
+
+static struct ql_source *source_named(struct ql_logs *logs, ql_span name)
+{
+    char *copy = ql_format("%.*s", QL_SPAN_ARGS(name));
+    struct ql_source *const *known = tfind(&(struct ql_source){.name = ql_span_of(copy)}, &logs->by_name, by_name);
+    if (known) {
+        free(copy);
+        return *known;
+    }
+    struct ql_source *source = ql_must_have(calloc(1, sizeof *source));
+    source->name = ql_span_of(copy);
+    ql_must_have(tsearch(source, &logs->by_name, by_name));
+    logs->sources = ql_must_have(realloc((void *)logs->sources, (logs->count + 1) * sizeof(struct ql_source *)));
+    return logs->sources[logs->count++] = source;
+}
+
+/* A file that someone renames stays part of the log that it was in. */
+static struct ql_log_file *known_file(struct ql_logs *logs, struct ql_log_file found)
+{
+    struct ql_log_file *const *known = tfind(&found, &logs->by_identity, by_identity);
+    struct ql_log_file *file = known ? *known : NULL;
+    if (!file || (file->size == found.size && strcmp(file->path, found.path) == 0))
+        return file;
+    if ((file->part == found.part || file->part == QL_NEWEST_PART) && found.size >= file->offset &&
+        ql_log_file_is_at(file, found.path))
+        return file;
+    /* It was emptied, or its inode has gone to a new file. */
+    tdelete(file, &logs->by_identity, by_identity);
+    return NULL;
+}
+
+/* As logrotate leaves them. A rule may give a file of text such a name, so the first bytes must agree. */
+static bool is_compressed(const char *path)
+{
+    static const struct {
+        const char *suffix;
+        const char *start;
+    } kinds[] = {{".gz", "\x1f\x8b"}, {".bz2", "BZh"}, {".xz", "\3757zXZ"}, {".zst", "\x28\xb5\x2f\xfd"}};
+    char head[8];
+    for (size_t i = 0; i < QL_COUNT(kinds); i++)
+        if (ql_span_ends(ql_span_of(path), kinds[i].suffix))
+            return ql_span_starts(ql_read_into(path, head, sizeof head), kinds[i].start);
+    return false;
+}
+
+static void note_file(struct ql_logs *logs, const char *path, const struct stat *status)
+{
+    ql_span name = ql_span_from(ql_span_of(path), strlen(logs->folder) + 1);
+    struct ql_log_part part;
+    if (logs->only_hidden && !ql_may_hold_hidden_lines(name))
+        return;
+    if (is_compressed(path)) {
+        if (!logs->has_told_of_compressed)
+            ql_error("left out compressed files, such as %s", path);
+        logs->has_told_of_compressed = true;
+        return;
+    }
+    if (!ql_part_read_name(name, &part))
+        part = (struct ql_log_part){.log = name, .number = QL_NEWEST_PART};
+    if (part.is_gap) {
+        struct ql_source *source = source_named(logs, part.log);
+        source->removed_lines = part.removed_lines > source->removed_lines ? part.removed_lines : source->removed_lines;
+        return;
+    }
+    struct ql_log_file found = {ql_format("%s", path), ql_identity_of(status), part.number,
+                                .size = (uint64_t)status->st_size};
+    struct ql_log_file *file = known_file(logs, found);
+    if (!file) {
+        struct ql_source *source = source_named(logs, part.log);
+        file = ql_must_have(calloc(1, sizeof *file));
+        file->identity = found.identity;
+        ql_must_have(tsearch(file, &logs->by_identity, by_identity));
+        source->files =
+            ql_must_have(realloc((void *)source->files, (source->file_count + 1) * sizeof(struct ql_log_file *)));
+        source->files[source->file_count++] = file;
+    }
+    free(file->path);
+    file->path = found.path;
+    file->part = found.part;
+    file->size = found.size;
+    file->is_there = true;
+}
+
+struct walk {
+    struct ql_logs *logs;
+    const char *directory;
+    bool *is_steady;
+};
+
+static void find_files(struct walk walk);
+
+static bool visit_entry(const char *name, void *context)
+{
+    const struct walk *walk = context;
+    if (name[0] == '.' || (walk->directory == walk->logs->folder &&
+                           ql_span_in_list(ql_span_of(name), QL_SPAN("run.json,stats.json,rules"), ',')))
+        return true;
+    struct stat status;
+    char *path = ql_format("%s/%s", walk->directory, name);
+    bool exists = ql_lstat(path, &status) == 0;
+    if (exists && S_ISDIR(status.st_mode))
+        find_files((struct walk){walk->logs, path, walk->is_steady});
+    else if (exists && S_ISREG(status.st_mode))
+        note_file(walk->logs, path, &status);
+    *walk->is_steady &= exists;
+    free(path);
+    return true;
+}
+
+static bool add_name(const char *name, void *sum)
+{
+    *(uint64_t *)sum += ql_hash_span(0, ql_span_of(name));
+    return true;
+}
+
+static uint64_t hash_of_names(const char *directory)
+{
+    uint64_t sum = 0;
+    ql_each_entry(directory, add_name, &sum);
+    return sum;
+}
+
+static void find_files(struct walk walk)
+{
+    uint64_t names = hash_of_names(walk.directory);
+    int result = ql_each_entry(walk.directory, visit_entry, &walk);
+    if (result < 0 && !walk.logs->has_failed)
+        ql_error("cannot read %s: %s", walk.directory, ql_error_text(result));
+    walk.logs->has_failed |= result < 0;
+    *walk.is_steady &= names == hash_of_names(walk.directory);
+}
+
+/* They are nearly in order already, and those with one number must keep theirs. */
+static void sort_files(struct ql_source *source)
+{
+    for (size_t i = 1; i < source->file_count; i++) {
+        struct ql_log_file *file = source->files[i];
+        size_t place = i;
+        for (; place && source->files[place - 1]->part > file->part; place--)
+            source->files[place] = source->files[place - 1];
+        source->files[place] = file;
+    }
+}
+
+void ql_logs_look(struct ql_logs *logs)
+{
+    /* A look during a rotation may miss a part. */
+    bool is_steady = false;
+    for (int look = 0; !is_steady && look < MAX_LOOKS; look++) {
+        for (size_t i = 0; i < logs->count; i++)
+            for (size_t k = 0; k < logs->sources[i]->file_count; k++)
+                logs->sources[i]->files[k]->is_there = false;
+        is_steady = true;
+        find_files((struct walk){logs, logs->folder, &is_steady});
+    }
+    for (size_t i = 0; i < logs->count; i++) {
+        sort_files(logs->sources[i]);
+        logs->sources[i]->is_outdated = false;
+    }
+}
+
+static void free_source(void *argument)
+{
+    struct ql_source *source = argument;
+    for (size_t i = 0; i < source->file_count; i++) {
+        free(source->files[i]->path);
+        free(source->files[i]);
+    }
+    free((void *)source->files);
+    free(source->buffer);
+    free((void *)source->name.bytes);
+    free(source);
+}
+
+static void leave_alone(void *file)
+{
+    (void)file;
+}
+
+void ql_logs_release(struct ql_logs *logs)
+{
+    tdestroy(logs->by_identity, leave_alone);
+    tdestroy(logs->by_name, free_source);
+    free((void *)logs->sources);
+}

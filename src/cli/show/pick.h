@@ -1,0 +1,33 @@
+/* Which of a run's lines `show` prints. */
+#ifndef QL_CLI_SHOW_PICK_H
+#define QL_CLI_SHOW_PICK_H
+
+#include "cli/show/source.h"
+#include "config/load.h"
+#include "filter/level.h"
+#include "match/pattern.h"
+
+/* Starts zeroed, which picks every line that is not hidden. */
+struct ql_pick {
+    ql_span ranks;
+    ql_span thread;
+    ql_span rule;
+    bool hidden;
+    enum ql_level level;
+    uint64_t unattributed; /* lines left out, because nothing tells their rank */
+
+    struct ql_grep *grep; /* a line must match one of these, if there are any */
+    struct ql_match_scratch scratch;
+    struct ql_level_state *writers; /* by a hash of each */
+    char *visible;
+    size_t visible_capacity;
+};
+
+/* Both exit where the value is wrong. */
+void ql_pick_by_pattern(struct ql_pick *pick, const char *pattern);
+void ql_pick_by_level(struct ql_pick *pick, const char *level);
+
+bool ql_is_picked(struct ql_pick *pick, const struct ql_source *source);
+void ql_pick_release(struct ql_pick *pick);
+
+#endif

@@ -1,0 +1,30 @@
+/* A line of a run's file, in any of the formats. */
+#ifndef QL_CLI_SHOW_RECORD_H
+#define QL_CLI_SHOW_RECORD_H
+
+#include "base/span.h"
+
+enum { QL_STAMP_BYTES = sizeof "2026-01-05T10:11:12.345678Z" - 1 };
+
+/* A field is empty where it is not known. */
+struct ql_record {
+    ql_span time;
+    ql_span rank;
+    ql_span pid;
+    ql_span tid;
+    ql_span thread;
+    ql_span rule; /* only of a hidden line */
+    ql_span line; /* without its newline */
+    bool is_stamped;
+    bool is_hidden;
+    bool is_gap; /* quietlog's note of removed lines */
+};
+
+/* False unless it is stamped or JSON, which is decoded in place. */
+bool ql_record_read(ql_span line, bool may_be_hidden, struct ql_record *record);
+/* What the file's name tells: [rankR.]HOST.PID.TID.log, rankR.log or THREAD.log. */
+struct ql_record ql_record_by_name(ql_span name);
+/* hidden.log, or another machine's. A rule may send other lines there too. */
+bool ql_may_hold_hidden_lines(ql_span name);
+
+#endif

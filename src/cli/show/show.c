@@ -1,0 +1,177 @@
+/* quietlog show: a run's files merged and labelled, or its counts. */
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "cli/common/commands.h"
+#include "cli/common/console.h"
+#include "cli/common/options.h"
+#include "cli/show/counts.h"
+#include "cli/show/merge.h"
+#include "cli/show/pick.h"
+#include "shm/header.h"
+
+enum { PAUSE_MS = 100, FILES_PER_EXTRA_MS = 10 };
+
+enum { FOLLOW, GREP, LEVEL, RANK, THREAD, HIDDEN, RULE, COUNTS };
+static const struct ql_option own_options[] = {
+    [FOLLOW] = {"follow", NULL, "go on with new lines and new files", 'f'},
+    [GREP] = {"grep", "PATTERN", "only the lines that match; if repeated, any of them", 0},
+    [LEVEL] = {"level", "LEVEL", "only this level and above: debug, info, warning, error, fatal", 0},
+    [RANK] = {"rank", "LIST", "only these ranks, as in 0,2-3", 0},
+    [THREAD] = {"thread", "THREAD", "only this thread: its id, or its name (a glob) in jsonl files", 0},
+    [HIDDEN] = {"hidden", NULL, "print the hidden lines instead, of a run that kept them", 0},
+    [RULE] = {"rule", "NAME", "with --hidden: only what this rule hid", 0},
+    [COUNTS] = {"counts", NULL, "print how many lines each rule matched and hid, also while the run goes on", 0},
+    {0},
+};
+
+static const struct ql_syntax syntax = {
+    .command = "show",
+    .usage = "[OPTION...] [RUN]",
+    .description =
+        "Prints a run's log files as one, each line labelled with where it came from. RUN is a run's folder, its\n"
+        "name, a directory of runs, of which the latest is taken, or a live run's id or pid. By default it is the\n"
+        "directory QUIETLOG_DIR, or else ./quietlog-logs, or else the one live run.\n"
+        "\n"
+        "Files in the formats stamped and jsonl are merged by time. Plain files come one after another, and only\n"
+        "their names tell rank and thread. A line that was also copied, as to summary.log, is printed once.\n"
+        "--follow ends with the run if that was going on here and on no other machine; else end it with Ctrl-C.\n",
+    .examples = "quietlog show\n"
+                "quietlog show logs/latest --rank 0 --follow\n"
+                "quietlog show --level warning --grep 'NCCL|CUDA'\n"
+                "quietlog show --hidden --rule quietlog.rules:2\n"
+                "quietlog show --counts\n",
+    .options = own_options,
+};
+
+struct view {
+    struct ql_pick pick;
+    const char *reset;
+    uint64_t printed;
+};
+
+/* One thread's labels have one colour. */
+static const char *colour_of(const struct view *view, ql_span identity)
+{
+    static const enum ql_style colours[] = {QL_CYAN, QL_GREEN, QL_YELLOW, QL_BLUE, QL_MAGENTA};
+    return *view->reset ? ql_style(stdout, colours[ql_hash_span(0, identity) % QL_COUNT(colours)]) : "";
+}
+
+static bool print_record(const struct ql_source *source, void *context)
+{
+    struct view *view = context;
+    const struct ql_record *record = &source->record;
+    if (!ql_is_picked(&view->pick, source))
+        return true;
+    if (record->is_stamped)
+        printf("%.*s %s[rank%.*s %.*s.%.*s%s%.*s]%s ", QL_STAMP_BYTES, source->time, colour_of(view, record->tid),
+               QL_SPAN_ARGS(record->rank), QL_SPAN_ARGS(record->pid), QL_SPAN_ARGS(record->tid),
+               record->thread.length ? " " : "", (int)record->thread.length,
+               record->thread.length ? record->thread.bytes : "", view->reset);
+    else
+        printf("%s[%s]%s ", colour_of(view, source->name), source->name.bytes, view->reset);
+    if (record->is_hidden)
+        printf("%s(%.*s)%s ", ql_style(stdout, QL_DIM), QL_SPAN_ARGS(record->rule), view->reset);
+    ql_print_span(stdout, record->line);
+    putchar('\n');
+    view->printed++;
+    return !ferror(stdout);
+}
+
+/* Returns when the run is known to have ended, or the output is of no more use. */
+static void follow(struct ql_choice *choice, struct ql_merge *merge, struct view *view)
+{
+    while (!choice->run || ql_shared_folder_is_joinable() || ql_choice_goes_on(choice)) {
+        ql_merge_read(merge, false, print_record, view);
+        /* Asking for no event still tells of a reader that has left. */
+        struct pollfd output = {.fd = STDOUT_FILENO};
+        if (fflush(stdout) != 0 || ferror(stdout) || access(choice->folder, F_OK) != 0 ||
+            poll(&output, 1, PAUSE_MS + (int)(merge->logs.count / FILES_PER_EXTRA_MS)) > 0)
+            return;
+    }
+}
+
+static void explain_silence(const struct ql_logs *logs, const struct view *view)
+{
+    const struct ql_pick *pick = &view->pick;
+    if (!logs->count && pick->hidden)
+        ql_error("%s has no hidden.log; a run writes one with --hidden or --auto, once it hides a line", logs->folder);
+    else if (!logs->count)
+        ql_error("%s has no log files; --counts tells what its rules hid", logs->folder);
+    else if (view->printed || pick->grep || pick->writers)
+        return;
+    else if (pick->rule.length)
+        ql_error("no line is there that a rule of that name hid; --counts lists the rules");
+    else if (pick->ranks.length || pick->thread.length)
+        ql_error("no line is known to be of that rank or thread; the format jsonl records both, with threads' names");
+    else if (!pick->hidden && ql_may_hold_hidden_lines(logs->sources[0]->name))
+        ql_error("%s has only hidden lines; --hidden prints them", logs->folder);
+}
+
+static bool show_lines(struct ql_choice *choice, struct view *view, bool follows)
+{
+    if (!choice->folder) {
+        ql_error("that run has no folder, as it has written no files; `quietlog top` shows what it prints");
+        return false;
+    }
+    struct ql_merge merge = ql_merge_of(choice->folder, view->pick.hidden);
+    if (follows)
+        follow(choice, &merge, view);
+    if (!ferror(stdout))
+        ql_merge_read(&merge, true, print_record, view);
+    fflush(stdout);
+    bool has_failed = merge.logs.has_failed;
+    if (!has_failed)
+        explain_silence(&merge.logs, view);
+    if ((view->printed || view->pick.grep || view->pick.writers) && view->pick.unattributed)
+        ql_error("left out %lu lines of plain files whose names tell no rank", view->pick.unattributed);
+    ql_merge_release(&merge);
+    return !has_failed;
+}
+
+static void check_options(const char *const given[COUNTS + 1])
+{
+    bool is_listed;
+    if (given[RANK] && !ql_rank_list_read(ql_span_of(given[RANK]), 0, &is_listed))
+        ql_usage_error(syntax.command, "--rank takes numbers and ranges, as in 0,2-3, not \"%s\"", given[RANK]);
+    if (given[THREAD] && !*given[THREAD])
+        ql_usage_error(syntax.command, "--thread takes a thread's id or name");
+    if (given[RULE] && (!*given[RULE] || !given[HIDDEN]))
+        ql_usage_error(syntax.command, "--rule takes a rule's name, and goes with --hidden");
+    for (int option = 0; given[COUNTS] && option < COUNTS; option++)
+        if (given[option])
+            ql_usage_error(syntax.command, "--counts is for the whole run, and takes no other option");
+}
+
+int ql_show_command(int count, char **arguments)
+{
+    (void)count;
+    const char *given[COUNTS + 1] = {0};
+    struct ql_options options = ql_options_of(&syntax, arguments);
+    struct view view = {.reset = ql_style(stdout, QL_STYLE_RESET)};
+    for (int option; (option = ql_options_next(&options)) != QL_NO_MORE_OPTIONS;) {
+        if (option == GREP)
+            ql_pick_by_pattern(&view.pick, options.value);
+        else if (given[option] && options.value)
+            ql_error("warning: only the last --%s counts", own_options[option].name);
+        given[option] = own_options[option].value_name ? options.value : "";
+    }
+    if (options.operand_count > 1)
+        ql_usage_error(syntax.command, "show takes one run, not %d", options.operand_count);
+    check_options(given);
+    view.pick.ranks = ql_span_of(given[RANK]);
+    view.pick.thread = ql_span_of(given[THREAD]);
+    view.pick.rule = ql_span_of(given[RULE]);
+    view.pick.hidden = given[HIDDEN];
+    if (given[LEVEL])
+        ql_pick_by_level(&view.pick, given[LEVEL]);
+
+    struct ql_choice choice;
+    bool succeeded = ql_choose_run(&choice, options.operands[0], QL_THE_LATEST_FOLDER) &&
+                     (given[COUNTS] ? ql_show_counts(&choice) : show_lines(&choice, &view, given[FOLLOW]));
+    ql_choice_release(&choice);
+    ql_pick_release(&view.pick);
+    return succeeded ? 0 : QL_EXIT_FAILURE;
+}

@@ -1,0 +1,83 @@
+/* quietlog suggest: rules for a log's repeated lines. */
+#include <stdlib.h>
+
+#include "cli/common/commands.h"
+#include "cli/common/console.h"
+#include "cli/common/options.h"
+#include "cli/suggest/families.h"
+#include "cli/suggest/proposal.h"
+#include "cli/suggest/survey.h"
+
+enum { DEFAULT_LEAST_COUNT = 3, DEFAULT_MOST_FLOODS = 50 };
+
+enum { MIN_COUNT, TOP };
+static const struct ql_option own_options[] = {
+    [MIN_COUNT] = {"min-count", "N", "leave out lines that came fewer than N times (default 3)", 0},
+    [TOP] = {"top", "N", "name at most N floods (default 50)", 0},
+    {0},
+};
+
+static const struct ql_syntax syntax = {
+    .command = "suggest",
+    .usage = "[OPTION...] [FILE...]",
+    .description =
+        "Finds the floods in a log, from each FILE or from stdin, and prints a rules file for them: the largest\n"
+        "first, each with its count and an example. Lines count as the same where only numbers, paths or other\n"
+        "names differ.\n"
+        "\n"
+        "Progress bars get `thin`. A message that may matter gets `fold` or `once ... whole`, which still show it.\n"
+        "Only a debug line or a native library's line with no value in it gets `drop`. Errors, results, their\n"
+        "labels and signs of progress are named with the reason, and their rule is left in a comment. Read the\n"
+        "rules before you save them: only you know which lines you need.\n",
+    .examples = "quietlog suggest train.log > quietlog.rules\n"
+                "python train.py 2>&1 | quietlog suggest --min-count 100\n",
+    .options = own_options,
+};
+
+static bool is_flood(const struct ql_group *group, uint64_t least_count)
+{
+    return group->kind.role == QL_FIRST_LINE && group->counts[QL_ANYWHERE] >= least_count;
+}
+
+static void print_rules(const struct ql_findings *findings, uint64_t least_count, uint64_t most_floods)
+{
+    const struct ql_census *census = findings->census;
+    printf("# Proposed by `quietlog suggest` from %lu line%s. Remove the rules for lines that you need.\n",
+           census->line_count, census->line_count == 1 ? "" : "s");
+    if (census->has_evicted)
+        puts("# The log has very many different lines, so the counts may be too low.");
+    uint64_t floods = census->frame_count >= least_count;
+    if (floods)
+        ql_propose_for_bars(census);
+    for (size_t i = 0; i < findings->count; i++)
+        if (is_flood(findings->groups[i], least_count) && floods++ < most_floods)
+            ql_propose_for_group(findings, findings->groups[i]);
+    if (!floods)
+        puts("\n# No line came often enough to be a flood.");
+    else if (floods > most_floods)
+        printf("\n# These are the first %lu of %lu floods; --top gives more.\n", most_floods, floods);
+    puts("\n# Without this line, a rules file replaces the built-in rules.\nuse default");
+}
+
+int ql_suggest_command(int count, char **arguments)
+{
+    (void)count;
+    uint64_t amounts[] = {[MIN_COUNT] = DEFAULT_LEAST_COUNT, [TOP] = DEFAULT_MOST_FLOODS};
+    struct ql_options options = ql_options_of(&syntax, arguments);
+    for (int option; (option = ql_options_next(&options)) != QL_NO_MORE_OPTIONS;)
+        if (!ql_span_to_number(ql_span_of(options.value), &amounts[option]) || !amounts[option])
+            ql_usage_error(syntax.command, "--%s takes a whole number from 1, not \"%s\"", own_options[option].name,
+                           options.value);
+
+    struct ql_reader reader = ql_reader_of(options.operands);
+    struct ql_census *census = ql_must_have(calloc(1, sizeof *census));
+    ql_survey_log(&reader, census);
+    struct ql_group *groups[QL_MAX_GROUPS];
+    size_t group_count = ql_join_families(groups, ql_census_take_groups(census, groups));
+    if (census->line_count || !reader.has_failed)
+        print_rules(&(struct ql_findings){census, groups, group_count}, amounts[MIN_COUNT], amounts[TOP]);
+    for (size_t i = 0; i < group_count; i++)
+        ql_group_free(groups[i]);
+    free(census);
+    return reader.has_failed ? QL_EXIT_FAILURE : 0;
+}

@@ -1,0 +1,101 @@
+/* quietlog top */
+#include <stdlib.h>
+
+#include "cli/common/commands.h"
+#include "cli/common/console.h"
+#include "cli/common/options.h"
+#include "cli/common/text.h"
+#include "cli/top/table.h"
+#include "cli/top/terminal.h"
+#include "cli/top/view.h"
+#include "sys/clock.h"
+
+enum { LISTEN_MS = 2000, REDRAW_MS = 1000, MAX_SECONDS = 24 * 60 * 60 };
+
+enum { ONCE, SECONDS, JSON };
+static const struct ql_option own_options[] = {
+    [ONCE] = {"once", NULL, "listen, print one table, and end; as without a terminal", 0},
+    [SECONDS] = {"seconds", "N", "how long to listen (2), or between redraws (1)", 0},
+    [JSON] = {"json", NULL, "as --once, but print an array of objects", 0},
+    {0},
+};
+
+static const struct ql_syntax syntax = {
+    .command = "top",
+    .usage = "[OPTION...] [RUN]",
+    .description =
+        "Shows what a running job prints now on this machine, the loudest first. Lines that differ only in their\n"
+        "numbers are one row. Choose a row with the arrow keys; m mutes it, u undoes that, and q quits and prints\n"
+        "the rules, which stay in force.\n"
+        "\n"
+        "RUN is an id from `quietlog ps`, a pid in the run, or its folder; with one live run it can be left out.\n",
+    .examples = "quietlog top\n"
+                "quietlog top 4711 --once --seconds 10\n",
+    .options = own_options,
+};
+
+static void print_table(const struct ql_tally *tally)
+{
+    int columns = ql_terminal_size().columns;
+    struct ql_table table = ql_table_for(tally, tally->sorted_count, columns ? columns : QL_ANY_WIDTH);
+    fputs(ql_style(stdout, QL_BOLD), stdout);
+    ql_print_table_heading(table);
+    puts(ql_style(stdout, QL_STYLE_RESET));
+    for (size_t i = 0; i < tally->sorted_count; i++) {
+        ql_print_table_row(table, tally->rows[i]);
+        putchar('\n');
+    }
+    if (!tally->sorted_count)
+        ql_error("the run printed nothing in that time; a program may keep its stdout in a buffer for longer");
+}
+
+static void listen_once(struct ql_choice *choice, uint64_t period_ms, bool wants_json)
+{
+    struct ql_tally tally = {0};
+    uint64_t end_ms = ql_steady_ms() + period_ms;
+    ql_tally_listen(&tally);
+    for (bool goes_on = true; goes_on && ql_steady_ms() < end_ms; goes_on = ql_choice_goes_on(choice)) {
+        ql_sleep_us((uint64_t)QL_LISTEN_MS * 1000);
+        ql_tally_listen(&tally);
+    }
+    ql_tally_end_period(&tally);
+    (wants_json ? ql_print_rows_as_json : print_table)(&tally);
+    ql_tally_release(&tally);
+}
+
+static uint64_t read_seconds(const char *value)
+{
+    char *end;
+    double seconds = strtod(value, &end);
+    if (*end || !(seconds >= 0.1 && seconds <= MAX_SECONDS))
+        ql_usage_error(syntax.command, "--seconds takes a number from 0.1 to %d, not \"%s\"", MAX_SECONDS, value);
+    return (uint64_t)(seconds * 1000);
+}
+
+int ql_top_command(int count, char **arguments)
+{
+    (void)count;
+    bool given[JSON + 1] = {0};
+    uint64_t period_ms = 0;
+    struct ql_options options = ql_options_of(&syntax, arguments);
+    for (int option; (option = ql_options_next(&options)) != QL_NO_MORE_OPTIONS;) {
+        given[option] = true;
+        period_ms = option == SECONDS ? read_seconds(options.value) : period_ms;
+    }
+    if (options.operand_count > 1)
+        ql_usage_error(syntax.command, "top takes one run, not %d", options.operand_count);
+
+    struct ql_choice choice;
+    if (ql_choose_run(&choice, options.operands[0], QL_THE_LIVE_RUN) && !choice.run)
+        ql_error("the run in %s has ended, is on other machines, or is too old; top works only where the job runs",
+                 choice.folder);
+    bool can_watch = choice.run && ql_watch_is_possible();
+    if (choice.run && !can_watch)
+        ql_error("cannot watch the run: /dev/shm is full");
+    if (can_watch && !given[ONCE] && !given[JSON] && ql_screen_take())
+        ql_top_view(&choice, period_ms ? period_ms : REDRAW_MS);
+    else if (can_watch)
+        listen_once(&choice, period_ms ? period_ms : LISTEN_MS, given[JSON]);
+    ql_choice_release(&choice);
+    return can_watch ? 0 : QL_EXIT_FAILURE;
+}

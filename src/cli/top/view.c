@@ -1,0 +1,219 @@
+#include "cli/top/view.h"
+
+#include <stdlib.h>
+
+#include "cli/add/change.h"
+#include "cli/common/console.h"
+#include "cli/common/text.h"
+#include "cli/top/table.h"
+#include "cli/top/terminal.h"
+#include "sys/clock.h"
+
+#define KEYS "up/down choose   m mute   u undo   q quit and print the rules"
+enum { FIRST_PERIOD_MS = 400, OTHER_LINES = 4, USUAL_COLUMNS = 80, USUAL_ROWS = 24 };
+
+struct mute {
+    uint64_t key;
+    char *rule;
+};
+
+struct view {
+    struct ql_choice *choice;
+    struct ql_tally tally;
+    size_t chosen;
+    uint64_t chosen_key; /* once the user has moved, the choice follows its row */
+    size_t first_visible;
+    size_t visible_count;
+    struct mute *mutes;
+    size_t mute_count;
+    char *message;
+};
+
+static void say(struct view *view, char *message)
+{
+    free(view->message);
+    view->message = message;
+}
+
+/* Erasing comes first: behind a full line it would take the last character. */
+static void start_line(int row)
+{
+    printf("\033[%d;1H\033[0m\033[K", row);
+}
+
+static void draw_summary(const struct view *view, int columns)
+{
+    const struct ql_live_run *run = view->choice->run;
+    char *summary =
+        ql_format("%08lx  %.0f lines/s, %.0f shown ", run->id >> 32, view->tally.rate, view->tally.shown_rate);
+    start_line(1);
+    columns -= ql_print_tamely(stdout, ql_span_of(summary), columns);
+    for (ql_span rest = run->command; rest.length && columns > 1;) {
+        putchar(' ');
+        columns -= 1 + ql_print_tamely(stdout, ql_span_split(&rest, '\0'), columns - 1);
+    }
+    free(summary);
+}
+
+static void draw_rows(struct view *view, int columns)
+{
+    const struct ql_tally *tally = &view->tally;
+    view->first_visible = ql_min(view->first_visible, view->chosen);
+    if (view->chosen >= view->first_visible + view->visible_count)
+        view->first_visible = view->chosen + 1 - view->visible_count;
+    struct ql_table table = ql_table_for(tally, view->first_visible + view->visible_count, columns);
+    start_line(2);
+    fputs(ql_style(stdout, QL_BOLD), stdout);
+    ql_print_table_heading(table);
+    for (size_t i = 0; i < view->visible_count; i++) {
+        size_t index = view->first_visible + i;
+        start_line(3 + (int)i);
+        if (index == 0 && !tally->sorted_count)
+            ql_print_tamely(stdout, ql_span_of(tally->seconds[0] > 0 ? "The run is printing nothing." : "Listening..."),
+                            columns);
+        if (index >= tally->sorted_count)
+            continue;
+        const struct ql_row *row = tally->rows[index];
+        printf("%s%s", index == view->chosen ? "\033[7m" : "", row->latest.is_shown ? "" : ql_style(stdout, QL_DIM));
+        printf("%*s", columns - ql_print_table_row(table, row), "");
+    }
+}
+
+static void draw(struct view *view)
+{
+    struct ql_terminal_size size = ql_terminal_size();
+    int columns = size.columns ? size.columns : USUAL_COLUMNS;
+    int rows = size.rows ? size.rows : USUAL_ROWS;
+    view->visible_count = rows > OTHER_LINES ? (size_t)(rows - OTHER_LINES) : 1;
+    draw_summary(view, columns);
+    draw_rows(view, columns);
+    if (rows > OTHER_LINES) {
+        start_line(rows - 1);
+        ql_print_tamely(stdout, ql_span_of(view->message), columns);
+        start_line(rows);
+        fputs(ql_style(stdout, QL_BOLD), stdout);
+        ql_print_tamely(stdout, QL_SPAN(KEYS), columns);
+    }
+    fflush(stdout);
+}
+
+static void move_by(struct view *view, long rows)
+{
+    const struct ql_tally *tally = &view->tally;
+    if (!tally->sorted_count)
+        return;
+    long wanted = (long)view->chosen + rows;
+    view->chosen = ql_min(wanted < 0 ? 0 : (size_t)wanted, tally->sorted_count - 1);
+    view->chosen_key = tally->rows[view->chosen]->key;
+}
+
+static void follow_chosen_row(struct view *view)
+{
+    const struct ql_tally *tally = &view->tally;
+    view->chosen = tally->sorted_count ? ql_min(view->chosen, tally->sorted_count - 1) : 0;
+    for (size_t i = 0; view->chosen_key && i < tally->sorted_count; i++)
+        if (tally->rows[i]->key == view->chosen_key)
+            view->chosen = i;
+}
+
+static bool change(struct view *view, enum ql_added_change how, const char *rule)
+{
+    struct ql_change_result result = ql_change_added(view->choice, how, rule);
+    bool was_changed = result.rules != NULL;
+    say(view, result.problem ? result.problem : ql_format("%s: %s", how == QL_ADD ? "added" : "took back", rule));
+    free(result.rules);
+    return was_changed;
+}
+
+static void unmute(struct view *view, size_t index)
+{
+    struct mute *mute = &view->mutes[index];
+    if (!change(view, QL_TAKE_BACK, mute->rule))
+        return;
+    free(mute->rule);
+    memmove(mute, mute + 1, (--view->mute_count - index) * sizeof *mute);
+}
+
+/* A second press widens the rule, if the row has shown other forms of its numbers since. */
+static void mute(struct view *view)
+{
+    if (!view->tally.sorted_count)
+        return;
+    move_by(view, 0);
+    const struct ql_row *row = view->tally.rows[view->chosen];
+    struct mute mute = {row->key, ql_row_muting_rule(row)};
+    if (!change(view, QL_ADD, mute.rule)) {
+        free(mute.rule);
+        return;
+    }
+    for (size_t i = 0; i < view->mute_count; i++) {
+        if (strcmp(view->mutes[i].rule, mute.rule) == 0) {
+            free(mute.rule);
+            return;
+        }
+    }
+    view->mutes = ql_must_have(realloc(view->mutes, (view->mute_count + 1) * sizeof mute));
+    view->mutes[view->mute_count++] = mute;
+}
+
+/* The chosen row's mute, or else the latest. */
+static void undo(struct view *view)
+{
+    if (!view->mute_count) {
+        say(view, ql_format("nothing was muted here; `quietlog add --clear` takes back what was added before"));
+        return;
+    }
+    size_t index = view->mute_count - 1;
+    for (size_t i = 0; i < view->mute_count; i++)
+        index = view->mutes[i].key == view->chosen_key ? i : index;
+    unmute(view, index);
+}
+
+static void press(struct view *view, int key)
+{
+    long all = (long)view->tally.sorted_count;
+    if (key == QL_KEY_UP || key == 'k')
+        move_by(view, -1);
+    else if (key == QL_KEY_DOWN || key == 'j')
+        move_by(view, 1);
+    else if (key == QL_KEY_PAGE_UP || key == QL_KEY_PAGE_DOWN)
+        move_by(view, (key == QL_KEY_PAGE_UP ? -1 : 1) * (long)view->visible_count);
+    else if (key == QL_KEY_HOME || key == QL_KEY_END)
+        move_by(view, key == QL_KEY_HOME ? -all : all);
+    else if (key == 'm')
+        mute(view);
+    else if (key == 'u')
+        undo(view);
+}
+
+void ql_top_view(struct ql_choice *choice, uint64_t period_ms)
+{
+    struct view view = {.choice = choice};
+    bool goes_on = true;
+    uint64_t due_ms = ql_steady_ms() + ql_min(period_ms, FIRST_PERIOD_MS);
+    for (int key = QL_KEY_REDRAW; goes_on && key != 'q' && key != QL_KEY_QUIT; key = ql_screen_key(QL_LISTEN_MS)) {
+        ql_tally_listen(&view.tally);
+        press(&view, key);
+        bool is_due = ql_steady_ms() >= due_ms;
+        if (is_due) {
+            ql_tally_end_period(&view.tally);
+            follow_chosen_row(&view);
+            goes_on = ql_choice_goes_on(choice);
+            due_ms = ql_steady_ms() + period_ms;
+        }
+        if (is_due || key != QL_NO_KEY)
+            draw(&view);
+    }
+    ql_screen_give_back();
+    if (!goes_on)
+        ql_error("the run has ended");
+    if (view.mute_count)
+        puts("# Muted. To keep that for later runs, put these in quietlog.rules, with `use default`:");
+    for (size_t i = 0; i < view.mute_count; i++) {
+        puts(view.mutes[i].rule);
+        free(view.mutes[i].rule);
+    }
+    free(view.mutes);
+    free(view.message);
+    ql_tally_release(&view.tally);
+}

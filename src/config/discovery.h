@@ -1,0 +1,13 @@
+/* Which rules file applies where QUIETLOG_RULES is unset. */
+#ifndef QL_CONFIG_DISCOVERY_H
+#define QL_CONFIG_DISCOVERY_H
+
+#include "base/arena.h"
+
+enum ql_finding { QL_ABSENT, QL_OWNED_BY_ANOTHER, QL_CHOSEN };
+
+/* Returns its path, or "". `tell`, if given, hears of each place that was looked at. */
+const char *ql_discover_rules(const char *directory, const char *const *environment, struct ql_arena *arena,
+                              void (*tell)(const char *path, enum ql_finding finding));
+
+#endif

@@ -1,0 +1,317 @@
+#include "filter/filter.h"
+
+#include "filter/blocks.h"
+#include "filter/visible.h"
+
+static bool ends_in_newline(ql_span bytes)
+{
+    return bytes.length && bytes.bytes[bytes.length - 1] == '\n';
+}
+
+/* Whether the last line was whole, and left nothing open on the stream. A plain line keeps it so. */
+static bool is_at_rest(const struct ql_filter *filter)
+{
+    return !filter->in_mid_line && !filter->line_is_on_stream && !filter->joiner.expects_reset;
+}
+
+/* Whether judging it now would put it, or a part, where somebody may be watching. Changes nothing. */
+static bool would_be_seen(const struct ql_filter *filter, struct ql_context *context, struct ql_line line)
+{
+    ql_read_visible_text(&line, context->scratch->visible_text);
+    if (!line.subject.text.length)
+        return true;
+    struct ql_history history = filter->history;
+    struct ql_verdict verdict;
+    line.is_trial = true;
+    ql_judge(context, &history, &line, &verdict);
+    /* A named file may have other writers, so it gets whole lines only. */
+    return verdict.fate == QL_SHOW || verdict.spared_length ||
+           (verdict.fate == QL_MOVE && !verdict.rule->rule->target.length);
+}
+
+bool ql_filter_has_text(const struct ql_filter *filter, const struct ql_context *context, enum ql_urgency urgency)
+{
+    return filter->joiner.held_length || (urgency == QL_FLUSH_AS_PROMPT && filter->unseen_prompt_length) ||
+           ql_preparer_has_text(&filter->preparer, context, urgency);
+}
+
+__attribute__((noinline)) static bool next_flushed_line(struct ql_filter *filter, struct ql_context *context,
+                                                        enum ql_urgency urgency, struct ql_line *line)
+{
+    if (urgency == QL_FLUSH_AS_PROMPT && filter->unseen_prompt_length) {
+        *line =
+            (struct ql_line){{filter->unseen_prompt, filter->unseen_prompt_length}, QL_UNJUDGED, .has_controls = true};
+        filter->unseen_prompt_length = 0;
+        return true;
+    }
+    *line = ql_held_line(&filter->joiner);
+    line->is_prompt = urgency == QL_FLUSH_AS_PROMPT;
+    line->part = urgency == QL_FLUSH_UNJUDGED ? QL_UNJUDGED : QL_WHOLE_LINE;
+    if (!line->bytes.length || (urgency < QL_FLUSH_NOW && !would_be_seen(filter, context, *line)))
+        return false;
+    filter->joiner.held_length = 0;
+    return true;
+}
+
+static bool next_joined_line(struct ql_filter *filter, struct ql_context *context, struct ql_request *request,
+                             struct ql_line *line)
+{
+    request->input.holds_return = context->may_carry_data && context->screen;
+    if (!ql_join(&filter->joiner, context->engine->prefilter.scanner, &request->input, line) &&
+        !(request->flush && next_flushed_line(filter, context, request->flush, line)))
+        return false;
+    line->input = &request->input;
+    request->input.line_count++;
+    if (context->was_judged && line->part != QL_LONG_REST)
+        context->passes_on = context->was_judged(line->bytes);
+    return true;
+}
+
+static bool find_prepared_line(struct ql_filter *filter, struct ql_context *context, struct ql_request *request,
+                               struct ql_line *line)
+{
+    struct ql_preparer *preparer = &filter->preparer;
+    while (!ql_prepared(preparer, context, &filter->history, line)) {
+        /* Unfinished text may be the start of data, and no frame may land behind that. */
+        bool flushes_first =
+            request->flush == QL_FLUSH_UNJUDGED && !request->has_flushed && !request->input.rest.length;
+        if (!flushes_first && next_joined_line(filter, context, request, line)) {
+            if (line->part == QL_LONG_START && ql_preparer_may_copy(preparer, context))
+                ql_shorten_long_start(&filter->joiner, &request->input, line);
+            if (!ql_prepare(preparer, context, &filter->history, line))
+                return true;
+            continue;
+        }
+        /* Nothing may come between the pieces of a long line. */
+        if (!request->flush || request->has_flushed || (filter->joiner.in_long_line && request->flush < QL_FLUSH_NOW))
+            return false;
+        request->has_flushed = true;
+        ql_prepare_flush(preparer, context, &filter->history, request->flush);
+    }
+    return true;
+}
+
+__attribute__((noinline)) static bool next_prepared_line(struct ql_filter *filter, struct ql_context *context,
+                                                         struct ql_request *request, struct ql_line *line)
+{
+    struct ql_preparer *preparer = &filter->preparer;
+    if (!find_prepared_line(filter, context, request, line))
+        return false;
+    ql_finish_reading(preparer, context, line);
+    line->input = ql_preparer_has_lines(preparer) ? NULL : &request->input;
+    line->needs_new_line = (line->needs_new_line || preparer->reading.is_frame) && filter->line_is_on_stream;
+    return true;
+}
+
+static bool prepares_lines(const struct ql_filter *filter, const struct ql_context *context)
+{
+    return context->engine->prepares_lines || filter->preparer.is_used;
+}
+
+bool ql_next_line(struct ql_filter *filter, struct ql_context *context, struct ql_request *request,
+                  struct ql_line *line)
+{
+    return (prepares_lines(filter, context) ? next_prepared_line : next_joined_line)(filter, context, request, line);
+}
+
+/* A newline or cursor move with no text of its own goes with the text that it follows. */
+static bool only_ends_earlier_text(const struct ql_filter *filter, const struct ql_line *line)
+{
+    return !line->subject.text.length &&
+           (filter->in_mid_line || (filter->line_is_on_stream && !filter->history.has_open_block));
+}
+
+/* The stream's open line needs its end, and so does the moved text that came behind it. */
+static void end_line_on_stream(struct ql_filter *filter)
+{
+    struct ql_live_rule *moved_by = filter->last.fate == QL_MOVE && filter->in_mid_line ? filter->last.rule : NULL;
+    filter->last = (struct ql_verdict){.fate = QL_SHOW, .copy_count = moved_by != NULL, .copies = {moved_by}};
+}
+
+static void find_spared_start(const struct ql_context *context, const struct ql_verdict *verdict, struct ql_line *line)
+{
+    if (verdict->fate == QL_HIDE && verdict->spared_length) {
+        bool is_split = !context->passes_on && !context->spared_by_wildcards && !context->engine->split_also_shows;
+        line->spared_bytes = ql_raw_offset(line->bytes, verdict->spared_length);
+        line->spared_to = is_split ? context->engine->split : NULL;
+    } else if (line->has_controls && line->ends_line && !ql_rule_is_wildcard(verdict->rule->rule)) {
+        line->spared_bytes = ql_leading_erasure_length(line->bytes);
+    }
+}
+
+static void judge(struct ql_filter *filter, struct ql_context *context, const struct ql_line *line)
+{
+    const struct ql_decision *known = ql_recall(&filter->repeats, context, &filter->history, line);
+    if (known) {
+        ql_judge_as(*known, context, &filter->history, line, &filter->last);
+        return;
+    }
+    bool was_in_block = filter->history.has_open_block;
+    struct ql_decision decision = ql_judge(context, &filter->history, line, &filter->last);
+    if (decision.rule && !was_in_block)
+        ql_remember(&filter->repeats, context, line, decision);
+}
+
+struct ql_verdict *ql_next_plain_line(struct ql_filter *filter, struct ql_context *context, struct ql_input *input,
+                                      struct ql_line *line)
+{
+    const struct ql_engine *engine = context->engine;
+    bool is_prepared = prepares_lines(filter, context);
+    if (!input->rest.length || !is_at_rest(filter) || filter->joiner.in_long_line || context->was_judged ||
+        (is_prepared && ql_preparer_has_lines(&filter->preparer)))
+        return NULL;
+    size_t room = QL_MATCHED_BYTES - ql_min(filter->joiner.held_length, QL_MATCHED_BYTES);
+    size_t length = engine->prefilter.scanner->find_control(ql_span_first(input->rest, room));
+    if (length == input->rest.length && !input->follows_return && !input->draws_display &&
+        !(filter->joiner.held_length && filter->joiner.held_has_controls)) {
+        ql_joiner_hold(&filter->joiner, input->rest, false);
+        input->rest = ql_span_from(input->rest, length);
+    }
+    if (ql_span_at(input->rest, length) != '\n' || filter->joiner.held_length)
+        return NULL;
+    *line = (struct ql_line){{input->rest.bytes, length + 1},
+                             .input = input,
+                             .subject.text = {input->rest.bytes, length},
+                             .ends_line = true,
+                             .has_own_verdict = true};
+    input->rest = ql_span_from(input->rest, length + 1);
+    input->follows_return = false;
+    input->line_count++;
+    if (is_prepared && ql_prepare(&filter->preparer, context, &filter->history, line))
+        return NULL;
+    if (is_prepared)
+        ql_finish_reading(&filter->preparer, context, line);
+    judge(filter, context, line);
+    if (filter->last.spared_length)
+        find_spared_start(context, &filter->last, line);
+    return &filter->last;
+}
+
+struct ql_verdict *ql_judge_line(struct ql_filter *filter, struct ql_context *context, struct ql_line *line)
+{
+    struct ql_verdict *verdict = &filter->last;
+    if (line->part == QL_UNJUDGED)
+        *verdict = (struct ql_verdict){.fate = QL_SHOW};
+    if (line->part != QL_WHOLE_LINE && line->part != QL_LONG_START)
+        return verdict;
+    if (!line->reading)
+        ql_read_visible_text(line, context->scratch->visible_text);
+    line->has_own_verdict = !only_ends_earlier_text(filter, line);
+    if (line->has_own_verdict)
+        judge(filter, context, line);
+    else if (filter->line_is_on_stream && verdict->fate != QL_SHOW)
+        end_line_on_stream(filter);
+    if (line->has_own_verdict && verdict->fate != QL_SHOW)
+        find_spared_start(context, verdict, line);
+    return verdict;
+}
+
+/* Returns whether the stream is owed a reset. */
+static bool follow_colour(struct ql_filter *filter, ql_span bytes, bool has_shown)
+{
+    enum ql_colour_change change = ql_last_colour_change(bytes);
+    bool owes_reset = change == QL_COLOUR_RESET && filter->stream_is_coloured && !has_shown;
+    filter->joiner.expects_reset = change == QL_COLOUR_SET && ends_in_newline(bytes);
+    if (change == QL_COLOUR_RESET || (change == QL_COLOUR_SET && has_shown))
+        filter->stream_is_coloured = change == QL_COLOUR_SET;
+    return owes_reset;
+}
+
+/* A long line is not held, so a colour code may lie across two of its pieces. */
+static bool follow_colour_across_pieces(struct ql_filter *filter, ql_span bytes, bool has_shown)
+{
+    char buffer[2 * QL_ESCAPE_BYTES];
+    struct ql_text seam = QL_TEXT(buffer);
+    ql_text_add(&seam, (ql_span){filter->torn_escape, filter->torn_escape_length});
+    ql_text_add(&seam, bytes);
+    bool owes_reset = filter->torn_escape_length && follow_colour(filter, ql_text_span(&seam), has_shown);
+    if (!filter->torn_escape_length || seam.overflowed)
+        owes_reset |= follow_colour(filter, bytes, has_shown);
+    ql_span end = seam.overflowed ? bytes : ql_text_span(&seam);
+    end = ql_span_from(end, end.length - ql_min(end.length, QL_ESCAPE_BYTES));
+    while ((end = ql_span_from(end, ql_span_find_byte(end, QL_ESCAPE))).length && ql_escape_length(end))
+        end = ql_span_from(end, 1);
+    filter->torn_escape_length = ends_in_newline(end) ? 0 : (uint8_t)end.length;
+    memcpy(filter->torn_escape, end.bytes, end.length);
+    return owes_reset;
+}
+
+static void remember_unseen_prompt(struct ql_filter *filter, ql_span bytes)
+{
+    const struct ql_verdict *verdict = &filter->last;
+    if (verdict->fate == QL_SHOW || !ql_rule_is_wildcard(verdict->rule->rule)) {
+        filter->unseen_prompt_length = 0;
+        return;
+    }
+    if (bytes.bytes[0] == '\r' || bytes.length > QL_PROMPT_BYTES - filter->unseen_prompt_length)
+        filter->unseen_prompt_length = 0;
+    bytes = ql_span_from(bytes, bytes.length - ql_min(bytes.length, QL_PROMPT_BYTES));
+    memcpy(filter->unseen_prompt + filter->unseen_prompt_length, bytes.bytes, bytes.length);
+    filter->unseen_prompt_length += bytes.length;
+}
+
+__attribute__((noinline)) static bool follow_any_line(struct ql_filter *filter, const struct ql_line *line)
+{
+    bool has_shown = filter->last.fate == QL_SHOW;
+    bool is_long = line->part == QL_LONG_START || line->part == QL_LONG_REST;
+    ql_span judged = line->bytes;
+    if (line->spared_bytes && filter->last.spared_length) {
+        judged = ql_span_from(judged, line->spared_bytes);
+        filter->line_is_on_stream |= !line->spared_to;
+        if (!line->spared_to)
+            follow_colour(filter, ql_span_first(line->bytes, line->spared_bytes), true);
+    }
+    bool owes_reset = (is_long ? follow_colour_across_pieces : follow_colour)(filter, judged, has_shown);
+    if (line->part == QL_TRAILING_RESET)
+        return owes_reset;
+    bool has_text = line->part != QL_WHOLE_LINE || line->subject.text.length;
+    filter->in_mid_line = !ends_in_newline(line->bytes);
+    if (has_shown)
+        filter->line_is_on_stream = filter->in_mid_line && (has_text || filter->line_is_on_stream);
+    if (!filter->in_mid_line)
+        filter->unseen_prompt_length = 0;
+    else if (!is_long)
+        remember_unseen_prompt(filter, line->bytes);
+    return owes_reset;
+}
+
+ql_span ql_line_delivered(struct ql_filter *filter, const struct ql_line *line)
+{
+    bool is_plain = !line->has_controls && line->ends_line && !line->spared_bytes && is_at_rest(filter);
+    return !is_plain && follow_any_line(filter, line) ? QL_SPAN("\x1b[0m") : QL_SPAN("");
+}
+
+void ql_filter_pass_line(struct ql_filter *filter)
+{
+    QL_ASSERT(!filter->joiner.held_length);
+    filter->joiner.in_long_line = true;
+    filter->last = (struct ql_verdict){.fate = QL_SHOW};
+}
+
+void ql_filter_hand_over(struct ql_filter *from, struct ql_filter *to)
+{
+    if (from->joiner.in_long_line)
+        to->last = from->last;
+    ql_joiner_hand_over(&from->joiner, &to->joiner);
+}
+
+void ql_filter_carry_over(struct ql_filter *filter, const struct ql_engine *engine)
+{
+    struct ql_verdict *last = &filter->last;
+    unsigned copies_left = 0;
+    for (unsigned i = 0; i < last->copy_count; i++)
+        copies_left += (last->copies[copies_left] = ql_engine_find(engine, last->copies[i]->identity)) != NULL;
+    last->copy_count = copies_left;
+    if (last->rule && !(last->rule = ql_engine_find(engine, last->rule->identity)))
+        last->fate = QL_SHOW;
+    ql_forget_repeats(&filter->repeats);
+    ql_history_carry_over(&filter->history, engine);
+}
+
+void ql_filter_reset(struct ql_filter *filter)
+{
+    memset(filter, 0, offsetof(struct ql_filter, unseen_prompt));
+    ql_forget_repeats(&filter->repeats);
+    memset(&filter->joiner, 0, offsetof(struct ql_joiner, held));
+    ql_preparer_reset(&filter->preparer);
+}

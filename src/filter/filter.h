@@ -1,0 +1,72 @@
+/*
+ * One writer's bytes become judged lines. It does no I/O: its user takes each line through three steps.
+ *
+ *     while (ql_next_line(filter, context, &input, &line)) {
+ *         struct ql_verdict *verdict = ql_judge_line(filter, context, &line);
+ *         ... deliver the line; where its file fails, show it and set verdict->fate to QL_SHOW ...
+ *         show(ql_line_delivered(filter, &line));
+ *     }
+ */
+#ifndef QL_FILTER_FILTER_H
+#define QL_FILTER_FILTER_H
+
+#include "filter/judge.h"
+#include "filter/prepare.h"
+#include "filter/repeat.h"
+
+enum { QL_PROMPT_BYTES = 256, QL_ESCAPE_BYTES = 16 };
+
+/* Starts zeroed. */
+struct ql_filter {
+    bool in_mid_line;       /* the last line had no newline */
+    bool line_is_on_stream; /* text has shown since the last newline that showed */
+    bool stream_is_coloured;
+    uint8_t torn_escape_length;
+    char torn_escape[QL_ESCAPE_BYTES]; /* the unfinished code that a long line's last piece ended in */
+    size_t unseen_prompt_length;
+    struct ql_verdict last;
+    struct ql_history history;
+    char unseen_prompt[QL_PROMPT_BYTES]; /* unfinished text that a wildcard took, in case the host waits on it */
+    struct ql_repeats repeats;
+    struct ql_joiner joiner;
+    struct ql_preparer preparer;
+};
+
+/* Text to filter, and what is then to become of an unfinished line. Either may be left out. */
+struct ql_request {
+    struct ql_input input;
+    enum ql_urgency flush;
+    bool has_flushed; /* starts false */
+};
+
+bool ql_next_line(struct ql_filter *filter, struct ql_context *context, struct ql_request *request,
+                  struct ql_line *line);
+struct ql_verdict *ql_judge_line(struct ql_filter *filter, struct ql_context *context, struct ql_line *line);
+/* Returns what the stream needs besides: a colour reset that was in the hidden text, or nothing. */
+ql_span ql_line_delivered(struct ql_filter *filter, const struct ql_line *line);
+
+/*
+ * The fast path, in place of the first two steps. It takes only a whole line without controls that follows a whole
+ * line, and else returns NULL; a plain piece of a line it holds, and a line that must wait it leaves to ql_next_line.
+ * For a line that no rule took, the third step may be left out too.
+ */
+struct ql_verdict *ql_next_plain_line(struct ql_filter *filter, struct ql_context *context, struct ql_input *input,
+                                      struct ql_line *line);
+
+static inline bool ql_filter_may_give_line(const struct ql_filter *filter, const struct ql_request *request)
+{
+    return request->input.rest.length || ql_preparer_has_lines(&filter->preparer);
+}
+
+/* Whether a flush with this urgency could give a line. */
+bool ql_filter_has_text(const struct ql_filter *filter, const struct ql_context *context, enum ql_urgency urgency);
+/* What comes up to the next newline shows unjudged. Nothing may be held. */
+void ql_filter_pass_line(struct ql_filter *filter);
+/* Moves the unfinished line of `from` to `to`, which must have none. Both must use one engine. */
+void ql_filter_hand_over(struct ql_filter *from, struct ql_filter *to);
+/* After the rules were edited, while the old engine is still readable. */
+void ql_filter_carry_over(struct ql_filter *filter, const struct ql_engine *engine);
+/* As new, without touching the buffers. */
+void ql_filter_reset(struct ql_filter *filter);
+
+#endif

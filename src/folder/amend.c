@@ -1,0 +1,149 @@
+#include "folder/amend.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "folder/cuda.h"
+#include "folder/python.h"
+#include "folder/record.h"
+#include "job/run.h"
+#include "process/streams.h"
+#include "shm/header.h"
+#include "sys/files.h"
+#include "sys/os.h"
+
+enum { MAX_MAPS_BYTES = 16 * 1024 * 1024, MAX_LIST_BYTES = 64 * 1024 };
+
+/* sys.version. Python allows this call before it is initialised. */
+extern const char *Py_GetVersion(void) __attribute__((weak, visibility("default")));
+
+/* The file is edited as text. Only its top-level members start a line with two spaces and a quote. */
+#define NEXT_MEMBER ",\n  \""
+
+struct amendment {
+    struct ql_arena arena;
+    ql_span json;
+    ql_span addition; /* what the edit works from */
+};
+
+/* The whole member, from the comma before it; if there is none, an empty span in front of the last one. */
+static ql_span member_of(ql_span json, const char *name)
+{
+    char buffer[64];
+    struct ql_text start = QL_TEXT(buffer);
+    ql_text_format(&start, NEXT_MEMBER "%s\": ", name);
+    ql_span rest = ql_span_from(json, ql_span_find(json, ql_text_span(&start)));
+    if (!rest.length)
+        return ql_span_first(ql_span_from(json, ql_span_find(json, QL_SPAN(NEXT_MEMBER "env\": "))), 0);
+    return ql_span_first(rest, 1 + ql_span_find(ql_span_from(rest, 1), QL_SPAN(NEXT_MEMBER)));
+}
+
+static void set_member(struct amendment *amendment, const char *name, ql_span value)
+{
+    ql_span json = amendment->json;
+    ql_span old = member_of(json, name);
+    size_t offset = (size_t)(old.bytes - json.bytes);
+    size_t capacity = json.length + strlen(name) + value.length + sizeof NEXT_MEMBER "\": ";
+    char *buffer = ql_arena_take(&amendment->arena, capacity);
+    /* Without its last member, the file is no longer as quietlog wrote it. */
+    if (!buffer || offset == json.length)
+        return;
+    struct ql_text edited = ql_text_in(buffer, capacity);
+    ql_text_add(&edited, ql_span_first(json, offset));
+    ql_text_format(&edited, NEXT_MEMBER "%s\": %.*s", name, QL_SPAN_ARGS(value));
+    ql_text_add(&edited, ql_span_from(json, offset + old.length));
+    amendment->json = ql_text_span(&edited);
+}
+
+static void amend(struct amendment *amendment, void (*edit)(struct amendment *))
+{
+    const char *folder = ql_shared_folder();
+    const char *path = folder ? ql_arena_join(&amendment->arena, ql_span_of(folder), QL_SPAN("/run.json")) : NULL;
+    int lock;
+    if (!path || !ql_shared_lock(&lock))
+        return;
+    ql_span before = amendment->json = ql_read_file(path, QL_RECORD_BYTES, &amendment->arena);
+    edit(amendment);
+    if (!ql_span_equal(amendment->json, before))
+        ql_replace_file(path, amendment->json);
+    ql_shared_unlock(lock);
+}
+
+static void edit_python(struct amendment *amendment)
+{
+    set_member(amendment, "python", amendment->addition);
+}
+
+static void record_python(void *banner)
+{
+    /* Each Python replaces the one before, until one runs a job. Tools that probe an interpreter capture its stderr. */
+    bool is_final = ql_python_runs_a_job(ql_run.arguments) && (ql_fd_classify(STDERR_FILENO) & QL_FD_LOG);
+    if (is_final ? !ql_shared_is_first(QL_PYTHON_RECORDED) : *ql_shared_word(QL_PYTHON_RECORDED) != 0)
+        return;
+    struct amendment amendment = {.arena = ql_arena_on(&ql_os)};
+    amendment.addition = ql_describe_python(*(ql_span *)banner, &amendment.arena);
+    if (amendment.addition.length) {
+        ql_shared_put(QL_PYTHON_TEXT, amendment.addition);
+        amend(&amendment, edit_python);
+    }
+    ql_arena_release(&amendment.arena);
+}
+
+void ql_record_python(void)
+{
+    /* Programs that only embed Python, such as gdb, have the function too. */
+    if (!Py_GetVersion || ql_span_find(ql_run.program, QL_SPAN("python")) == QL_NOT_FOUND)
+        return;
+    int saved_errno = errno;
+    ql_span banner = ql_span_of(Py_GetVersion());
+    if (ql_run.settings.files == QL_FILES_IN_FOLDER && ql_run_shared())
+        ql_exclusively(record_python, &banner);
+    errno = saved_errno;
+}
+
+/* The list keeps what other processes added. A library that is new to it gives the version. */
+static void edit_cuda(struct amendment *amendment)
+{
+    char *buffer = ql_arena_take(&amendment->arena, MAX_LIST_BYTES);
+    if (!buffer)
+        return;
+    struct ql_text list = ql_text_in(buffer, MAX_LIST_BYTES);
+    ql_span member = member_of(amendment->json, "cuda_libraries");
+    ql_span opened = ql_span_from(member, ql_span_find_byte(member, '['));
+    ql_text_add(&list, opened.length ? ql_span_first(opened, opened.length - strlen("\n  ]")) : QL_SPAN("["));
+    struct ql_cuda_library library;
+    for (ql_span maps = amendment->addition; ql_next_cuda_library(&maps, &library);) {
+        char quoted[PATH_MAX];
+        struct ql_text text = QL_TEXT(quoted);
+        ql_text_add_json(&text, library.path);
+        if (text.overflowed || ql_span_find(ql_text_span(&list), ql_text_span(&text)) != QL_NOT_FOUND)
+            continue;
+        ql_text_format(&list, "%s\n    %s", list.length > 1 ? "," : "", quoted);
+        text = QL_TEXT(quoted);
+        ql_text_add_json(&text, library.version);
+        if (library.version.length && ql_span_is(library.name, "libcudart"))
+            set_member(amendment, "cuda", ql_text_span(&text));
+        if (library.version.length && ql_span_is(library.name, "libcudnn"))
+            set_member(amendment, "cudnn", ql_text_span(&text));
+    }
+    ql_text_add(&list, QL_SPAN("\n  ]"));
+    if (!list.overflowed)
+        set_member(amendment, "cuda_libraries", ql_text_span(&list));
+}
+
+static void record_cuda(void *unused)
+{
+    (void)unused;
+    struct amendment amendment = {.arena = ql_arena_on(&ql_os)};
+    ql_span maps = amendment.addition = ql_read_file("/proc/self/maps", MAX_MAPS_BYTES, &amendment.arena);
+    if (ql_next_cuda_library(&maps, &(struct ql_cuda_library){0}))
+        amend(&amendment, edit_cuda);
+    ql_arena_release(&amendment.arena);
+}
+
+void ql_record_cuda(void)
+{
+    if (ql_shared_folder())
+        ql_exclusively(record_cuda, NULL);
+}

@@ -1,0 +1,11 @@
+/* What run.json learns after it was written: the Python that runs, and the CUDA libraries that are loaded. */
+#ifndef QL_FOLDER_AMEND_H
+#define QL_FOLDER_AMEND_H
+
+/* Call it just before the host's main. It does nothing unless the host is Python. */
+void ql_record_python(void);
+
+/* Adds this process's CUDA libraries, if the run has a folder. */
+void ql_record_cuda(void);
+
+#endif

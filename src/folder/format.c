@@ -1,0 +1,33 @@
+#include "folder/format.h"
+
+#include "base/calendar.h"
+
+size_t ql_format_capacity(size_t line_length)
+{
+    enum { OTHER_FIELDS_BYTES = 512 };
+    return (line_length + OTHER_FIELDS_BYTES) * QL_JSON_BYTES_PER_BYTE;
+}
+
+void ql_format_entry(struct ql_text *out, enum ql_format format, const struct ql_entry *entry)
+{
+    if (format == QL_STAMPED) {
+        ql_text_add_timestamp(out, entry->time_ns);
+        ql_text_format(out, " %lu %d %d ", entry->rank, entry->pid, entry->tid);
+        if (entry->is_hidden)
+            ql_text_format(out, QL_HIDDEN_MARK "%.*s\t", QL_SPAN_ARGS(entry->rule));
+        ql_text_add(out, entry->line);
+        ql_text_add_char(out, '\n');
+        return;
+    }
+    ql_text_add(out, QL_SPAN("{\"time\":\""));
+    ql_text_add_timestamp(out, entry->time_ns);
+    ql_text_add(out, QL_SPAN("\",\"host\":"));
+    ql_text_add_json(out, entry->host);
+    ql_text_format(out, ",\"rank\":%lu,\"pid\":%d,\"tid\":%d,\"thread\":", entry->rank, entry->pid, entry->tid);
+    ql_text_add_json(out, entry->thread);
+    ql_text_format(out, ",\"stream\":\"%s\",\"rule\":", ql_stream_name(entry->stream));
+    ql_text_add_json(out, entry->rule);
+    ql_text_add(out, entry->is_hidden ? QL_SPAN(",\"hidden\":true,\"line\":") : QL_SPAN(",\"line\":"));
+    ql_text_add_json(out, entry->line);
+    ql_text_add(out, QL_SPAN("}\n"));
+}

@@ -1,0 +1,16 @@
+/* The checked-out commit, read from the repository's files: the library starts no process. */
+#ifndef QL_FOLDER_GIT_H
+#define QL_FOLDER_GIT_H
+
+#include "base/arena.h"
+
+/* The commit is empty before the first one, the branch when HEAD is detached. */
+struct ql_git_head {
+    ql_span commit;
+    ql_span branch;
+};
+
+/* False outside a repository. */
+bool ql_git_read_head(const char *directory, struct ql_git_head *head, struct ql_arena *arena);
+
+#endif

@@ -1,0 +1,180 @@
+#include "folder/parts.h"
+
+#include <sys/file.h>
+
+#include "job/destination.h"
+#include "shm/appends.h"
+#include "sys/clock.h"
+#include "sys/files.h"
+#include "sys/kernel.h"
+
+#define PART ".part"
+#define REMOVED ".removed-"
+enum {
+    PARTS_PER_LOG = 10,
+    MAX_PART_BYTES = 32 * 1024 * 1024, /* a host's write waits while a part's lines are counted */
+    NUMBER_DIGITS = 6,
+    GAP_BYTES = 100,
+    MAX_WAIT_MS = 2000,
+};
+
+static bool take_number_after(ql_span *name, const char *word, size_t least_digits, uint64_t *number)
+{
+    size_t start = name->length;
+    while (start && ql_is_digit(name->bytes[start - 1]))
+        start--;
+    if (name->length - start < least_digits || !ql_span_ends(ql_span_first(*name, start), word) ||
+        !ql_span_to_number(ql_span_from(*name, start), number))
+        return false;
+    name->length = start - strlen(word);
+    return true;
+}
+
+bool ql_part_read_name(ql_span name, struct ql_log_part *part)
+{
+    *part = (struct ql_log_part){.log = name};
+    part->is_gap = take_number_after(&part->log, REMOVED, 1, &part->removed_lines);
+    return take_number_after(&part->log, PART, NUMBER_DIGITS, &part->number) && part->number;
+}
+
+static bool name_part(char path[PATH_MAX], const char *log, struct ql_log_part part)
+{
+    struct ql_text text = ql_text_in(path, PATH_MAX);
+    ql_text_format(&text, "%s" PART "%06lu", log, part.number);
+    if (part.is_gap)
+        ql_text_format(&text, REMOVED "%lu", part.removed_lines);
+    return !text.overflowed;
+}
+
+void ql_part_describe_gap(struct ql_text *text, uint64_t removed_lines)
+{
+    ql_text_format(text, "quietlog: removed %lu line%s here to bound the log's size", removed_lines,
+                   removed_lines == 1 ? "" : "s");
+}
+
+uint64_t ql_part_bytes(uint64_t max_bytes)
+{
+    return ql_min(max_bytes / PARTS_PER_LOG, MAX_PART_BYTES);
+}
+
+struct survey {
+    const char *log;
+    struct ql_log_part gap;
+    uint64_t oldest; /* but for the start; 0 if there is none */
+    uint64_t newest;
+    uint64_t bytes;
+};
+
+static bool note_part(const char *name, void *context)
+{
+    struct survey *survey = context;
+    struct ql_log_part part;
+    struct stat status;
+    char path[PATH_MAX];
+    if (!ql_part_read_name(ql_span_of(name), &part) ||
+        !ql_span_equal(part.log, ql_span_base_name(ql_span_of(survey->log))) || !name_part(path, survey->log, part) ||
+        ql_lstat(path, &status) < 0)
+        return true;
+    survey->newest = part.number > survey->newest ? part.number : survey->newest;
+    if (!part.is_gap) {
+        survey->bytes += (uint64_t)status.st_size;
+        if (part.number > 1 && (!survey->oldest || part.number < survey->oldest))
+            survey->oldest = part.number;
+        return true;
+    }
+    /* Each gap's count includes the earlier ones. */
+    struct ql_log_part earlier = part.number < survey->gap.number ? part : survey->gap;
+    if (part.number > survey->gap.number) {
+        survey->gap = part;
+        char buffer[GAP_BYTES];
+        struct ql_text text = QL_TEXT(buffer);
+        ql_part_describe_gap(&text, part.removed_lines);
+        ql_text_add_char(&text, '\n');
+        if ((size_t)status.st_size != text.length)
+            ql_replace_file(path, ql_text_span(&text));
+    }
+    if (earlier.number && earlier.number != survey->gap.number && name_part(path, survey->log, earlier))
+        ql_remove_file(path);
+    return true;
+}
+
+/* Also finishes what remove_oldest began, in this process or in one that was killed at it. */
+static bool survey_parts(struct survey *survey, const char *log)
+{
+    char directory[PATH_MAX];
+    struct ql_text text = QL_TEXT(directory);
+    ql_text_add(&text, ql_span_directory(ql_span_of(log)));
+    *survey = (struct survey){.log = log, .bytes = GAP_BYTES};
+    return ql_each_entry(directory, note_part, survey) == 0;
+}
+
+static bool count_lines(int fd, uint64_t *count)
+{
+    char buffer[64 * 1024];
+    char last = '\n';
+    long length;
+    while ((length = QL_SYSCALL(read, fd, buffer, sizeof buffer)) > 0) {
+        for (const char *c = buffer; (c = memchr(c, '\n', (size_t)(buffer + length - c))); c++)
+            ++*count;
+        last = buffer[length - 1];
+    }
+    *count += last != '\n';
+    return length == 0;
+}
+
+/* One rename both removes the lines and counts them, so a kill at any moment leaves the sum right. */
+static bool remove_oldest(const struct survey *survey)
+{
+    char path[PATH_MAX];
+    char gap_path[PATH_MAX];
+    struct ql_log_part gap = {.number = survey->oldest, .is_gap = true, .removed_lines = survey->gap.removed_lines};
+    name_part(path, survey->log, (struct ql_log_part){.number = survey->oldest});
+    struct stat status;
+    int fd = ql_open(path, O_RDONLY | O_NOFOLLOW, 0);
+    bool is_open = fd >= 0 && ql_fstat(fd, &status) == 0;
+    if (is_open)
+        ql_appends_await(ql_identity_of(&status));
+    bool is_counted = is_open && count_lines(fd, &gap.removed_lines);
+    ql_close(fd);
+    return is_counted && name_part(gap_path, survey->log, gap) &&
+           QL_SYSCALL(renameat, AT_FDCWD, path, AT_FDCWD, gap_path) == 0;
+}
+
+static bool is_in_mid_line(int fd, off_t size, ql_span next)
+{
+    char last = '\n';
+    QL_SYSCALL(pread64, fd, &last, 1, size - 1);
+    return last != '\n' && last != '\r' && !ql_span_starts(next, "\r");
+}
+
+enum ql_rotation ql_log_rotate(const char *path, int fd, uint64_t max_bytes, ql_span next)
+{
+    /* A file system without such locks gives another error, and the work goes ahead. */
+    for (int waited_ms = 0; QL_SYSCALL(flock, fd, LOCK_EX | LOCK_NB) == -EAGAIN; waited_ms++) {
+        if (waited_ms == MAX_WAIT_MS)
+            return QL_LOG_IS_STUCK;
+        ql_sleep_us(1000);
+    }
+    struct stat opened;
+    struct stat named;
+    if (ql_fstat(fd, &opened) < 0 || ql_lstat(path, &named) < 0 || opened.st_ino != named.st_ino)
+        return QL_OPEN_ANEW;
+    uint64_t size = (uint64_t)opened.st_size;
+    uint64_t most_bytes = 2 * ql_part_bytes(max_bytes);
+    if (size < most_bytes / 2 || (size < most_bytes && is_in_mid_line(fd, opened.st_size, next)))
+        return QL_APPEND_NOW;
+    struct survey survey;
+    do {
+        if (!survey_parts(&survey, path))
+            return QL_APPEND_NOW;
+    } while (survey.oldest && survey.bytes + size + most_bytes > max_bytes && remove_oldest(&survey));
+    char part[PATH_MAX];
+    bool was_renamed = name_part(part, path, (struct ql_log_part){.number = survey.newest + 1}) &&
+                       QL_SYSCALL(renameat, AT_FDCWD, path, AT_FDCWD, part) == 0;
+    return was_renamed ? QL_OPEN_ANEW : QL_APPEND_NOW;
+}
+
+void ql_log_unlock(int fd)
+{
+    QL_SYSCALL(flock, fd, LOCK_UN);
+}

@@ -1,0 +1,140 @@
+#include "folder/secrets.h"
+
+static bool is_one_of_nocase(ql_span word, const char *const *words)
+{
+    while (*words && !ql_span_is_nocase(word, *words))
+        words++;
+    return *words != NULL;
+}
+
+/* Words end at punctuation and before the capital in camelCase. */
+static ql_span take_word(ql_span *rest)
+{
+    while (rest->length && !ql_is_letter(rest->bytes[0]))
+        *rest = ql_span_from(*rest, 1);
+    size_t length = rest->length > 0;
+    while (ql_is_letter(ql_span_at(*rest, length)) && (rest->bytes[length] & 0x20) >= (rest->bytes[length - 1] & 0x20))
+        length++;
+    ql_span word = ql_span_first(*rest, length);
+    *rest = ql_span_from(*rest, length);
+    return word;
+}
+
+bool ql_names_a_secret(ql_span name)
+{
+    static const char *const anywhere[] = {"secret",        "secrets",    "password",    "passwd",    "passphrase",
+                                           "apikey",        "credential", "credentials", "jwt",       "cookie",
+                                           "authorization", "accesskey",  "authkey",     "authtoken", "pgpassword",
+                                           "bearer",        NULL};
+    static const char *const at_the_end[] = {"token", "key", "auth", "pass", "pwd", "pat", NULL};
+    ql_span last = QL_SPAN("");
+    for (ql_span word; (word = take_word(&name)).length; last = word)
+        if (is_one_of_nocase(word, anywhere))
+            return true;
+    return is_one_of_nocase(last, at_the_end);
+}
+
+static bool looks_like_a_token(ql_span word)
+{
+    static const char *const prefixes[] = {"hf_",         "sk-",    "ghp_",  "gho_", "ghs_",
+                                           "github_pat_", "glpat-", "xoxb-", "AKIA", NULL};
+    const char *const *prefix = prefixes;
+    while (*prefix && !ql_span_starts(word, *prefix))
+        prefix++;
+    size_t longest_run = 0;
+    for (size_t i = 0, run = 0; *prefix && i < word.length; i++) {
+        run = ql_is_letter(word.bytes[i]) || ql_is_digit(word.bytes[i]) ? run + 1 : 0;
+        longest_run = run > longest_run ? run : longest_run;
+    }
+    return longest_run >= 20;
+}
+
+static void add_without_url_user(struct ql_text *out, ql_span word)
+{
+    size_t scheme_end = ql_span_find(word, QL_SPAN("://"));
+    ql_span rest = ql_span_from(word, scheme_end == QL_NOT_FOUND ? word.length : scheme_end + 3);
+    ql_span authority = ql_span_first(rest, ql_span_find_byte(rest, '/'));
+    while (authority.length && authority.bytes[authority.length - 1] != '@')
+        authority.length--;
+    ql_text_add(out, ql_span_first(word, word.length - rest.length));
+    ql_text_add(out, authority.length ? QL_SPAN("***@") : QL_SPAN(""));
+    ql_text_add(out, ql_span_from(rest, authority.length));
+}
+
+static bool is_separator(char c)
+{
+    return c && strchr(" \t\n=&?,;{}\"'", c);
+}
+
+/* A quoted value ends at its quote; a bare one at the first of `enders`. */
+static size_t secret_length(ql_span rest, const char *enders)
+{
+    char quote = ql_span_at(rest, 0);
+    size_t length = 1;
+    if (quote == '"' || quote == '\'')
+        return ql_min(ql_span_find_byte(ql_span_from(rest, 1), quote), rest.length) + 2;
+    while (length < rest.length && !strchr(enders, rest.bytes[length]))
+        length++;
+    return length;
+}
+
+/* A flag's value is all the rest of its argument, a header's is its line, and one in a script or URL is a word. */
+static const char *enders_after(ql_span name, ql_span argument)
+{
+    if (ql_span_ends(name, ":"))
+        return "\"'\n";
+    return name.bytes == argument.bytes && name.bytes[0] == '-' ? "" : " \t\n&;";
+}
+
+/* A URL's password may hold separators, so such a word reaches at least to its at sign. */
+static size_t word_length(ql_span text)
+{
+    size_t length = 0;
+    while (length < text.length && !is_separator(text.bytes[length]))
+        length++;
+    size_t scheme_end = ql_span_find(ql_span_first(text, length), QL_SPAN("://"));
+    for (size_t i = scheme_end; i != QL_NOT_FOUND && i + 3 < text.length && !strchr("/ \t\n\"'", text.bytes[i + 3]);
+         i++)
+        length = text.bytes[i + 3] == '@' && i + 4 > length ? i + 4 : length;
+    return length ? length : 1;
+}
+
+/* What stands between a secret's name and its value: "=", the blank after a flag, or a JSON or header's colon. */
+static size_t lead_in_length(ql_span name, ql_span rest)
+{
+    size_t length = ql_span_starts(rest, "\":") || ql_span_starts(rest, "':") ? 2 : 0;
+    if (ql_span_at(rest, 0) == '=')
+        return 1;
+    if (!length && name.bytes[0] != '-' && !ql_span_ends(name, ":") && !ql_span_is_nocase(name, "bearer"))
+        return 0;
+    while (ql_span_at(rest, length) == ' ')
+        length++;
+    return length;
+}
+
+void ql_add_masked(struct ql_text *out, ql_span text, bool *next_is_secret)
+{
+    bool is_secret = *next_is_secret && !ql_span_starts(text, "--");
+    *next_is_secret = false;
+    if (is_secret) {
+        ql_text_add(out, QL_SPAN("***"));
+        return;
+    }
+    for (ql_span rest = text; rest.length;) {
+        ql_span word = ql_span_first(rest, word_length(rest));
+        rest = ql_span_from(rest, word.length);
+        if (looks_like_a_token(word))
+            ql_text_add(out, QL_SPAN("***"));
+        else
+            add_without_url_user(out, word);
+        if (!ql_names_a_secret(word))
+            continue;
+        *next_is_secret = word.length == text.length && word.bytes[0] == '-';
+        size_t lead_in = lead_in_length(word, rest);
+        if (lead_in && lead_in < rest.length) {
+            ql_text_format(out, "%.*s***", QL_SPAN_ARGS(ql_span_first(rest, lead_in)));
+            rest = ql_span_from(rest, lead_in);
+            rest = ql_span_from(rest, secret_length(rest, enders_after(word, text)));
+        }
+    }
+}

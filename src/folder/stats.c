@@ -1,0 +1,273 @@
+#include "folder/stats.h"
+
+#include "base/hash.h"
+#include "config/config.h"
+#include "folder/mailbox.h"
+#include "job/run.h"
+#include "shm/header.h"
+#include "sys/files.h"
+#include "sys/os.h"
+
+/* In a folder that several machines write to, each keeps its own counts in a file of these. */
+struct part_entry {
+    uint64_t identity;
+    uint64_t counts[QL_OUTCOME_COUNT];
+    char name[QL_MAX_NAME_BYTES + 8]; /* in the older kind of file, an entry ends after this */
+    char pattern[QL_COUNTED_PATTERN_BYTES + 8];
+    char example[QL_COUNTED_EXAMPLE_BYTES + 4];
+};
+
+#define PART_PREFIX ".counts-2-"
+#define OLDER_PART_PREFIX ".counts-1-"
+enum { MAX_REWRITES = 3 };
+
+static void append(struct ql_stats *stats, struct ql_rule_stats rule)
+{
+    if (stats->count == stats->capacity) {
+        size_t capacity = 2 * stats->capacity + 64;
+        struct ql_rule_stats *rules = QL_NEW(stats->arena, struct ql_rule_stats, capacity);
+        if (!rules)
+            return;
+        if (stats->count)
+            memcpy(rules, stats->rules, stats->count * sizeof *rules);
+        *stats = (struct ql_stats){rules, stats->count, capacity, stats->arena};
+    }
+    stats->rules[stats->count++] = rule;
+}
+
+static void merge(struct ql_stats *stats, struct ql_rule_stats more)
+{
+    for (size_t i = 0; i < stats->count; i++) {
+        struct ql_rule_stats *rule = &stats->rules[i];
+        if (rule->identity != more.identity)
+            continue;
+        for (size_t outcome = 0; outcome < QL_OUTCOME_COUNT; outcome++)
+            rule->counts[outcome] += more.counts[outcome];
+        rule->example = rule->example.length ? rule->example : more.example;
+        return;
+    }
+    append(stats, more);
+}
+
+static ql_span copy_of(ql_span text, struct ql_arena *arena)
+{
+    const char *copy = ql_arena_copy(arena, text);
+    return copy ? (ql_span){copy, text.length} : QL_SPAN("");
+}
+
+struct ql_stats ql_stats_here(struct ql_arena *arena)
+{
+    struct ql_stats stats = {.arena = arena};
+    const struct ql_counters *counters;
+    for (size_t i = 0; (counters = ql_counters_at(i)); i++) {
+        struct ql_counted_rule counted = ql_counters_describe(counters);
+        struct ql_rule_stats rule = {.identity = counted.identity,
+                                     .name = copy_of(counted.name, arena),
+                                     .pattern = copy_of(counted.pattern, arena),
+                                     .example = copy_of(counted.example, arena)};
+        for (enum ql_outcome outcome = 0; outcome < QL_OUTCOME_COUNT; outcome++)
+            rule.counts[outcome] = ql_counters_total(counters, outcome);
+        append(&stats, rule);
+    }
+    return stats;
+}
+
+static void name_own_part(struct ql_text *text)
+{
+    uint64_t writer = ql_shared_is_own_memory() ? (uint64_t)ql_run.pid : 0;
+    ql_text_format(text, PART_PREFIX "%016lx", ql_hash_number(ql_shared_started_ns() ^ ql_shared_id(), writer));
+}
+
+struct gathering {
+    struct ql_stats *stats;
+    char own_part[40];
+};
+
+#define SPAN_IN(array) ((ql_span){(array), strnlen((array), sizeof(array))})
+
+static bool gather_part(const char *name, void *context)
+{
+    struct gathering *gathering = context;
+    bool is_older = ql_span_starts(ql_span_of(name), OLDER_PART_PREFIX);
+    if ((!is_older && !ql_span_starts(ql_span_of(name), PART_PREFIX)) || strcmp(name, gathering->own_part) == 0)
+        return true;
+    char buffer[PATH_MAX];
+    struct ql_text path = QL_TEXT(buffer);
+    ql_text_format(&path, "%s/%s", ql_shared_folder(), name);
+    size_t entry_bytes = is_older ? offsetof(struct part_entry, pattern) : sizeof(struct part_entry);
+    ql_span part = ql_read_file(buffer, QL_MAX_COUNTERS * entry_bytes, gathering->stats->arena);
+    for (; part.length >= entry_bytes; part = ql_span_from(part, entry_bytes)) {
+        const struct part_entry *entry = (const void *)part.bytes;
+        struct ql_rule_stats rule = {.identity = entry->identity,
+                                     .name = SPAN_IN(entry->name),
+                                     .pattern = is_older ? QL_SPAN("") : SPAN_IN(entry->pattern),
+                                     .example = is_older ? QL_SPAN("") : SPAN_IN(entry->example)};
+        memcpy(rule.counts, entry->counts, sizeof rule.counts);
+        merge(gathering->stats, rule);
+    }
+    return true;
+}
+
+static struct ql_stats rules_in_force(struct ql_arena *arena)
+{
+    struct ql_stats stats = {.arena = arena};
+    const struct ql_config *config = ql_current_config;
+    if (!config)
+        return stats;
+    struct ql_ruleset set = config->rules->set;
+    set.arena = arena;
+    const uint64_t *identity = ql_rule_identities(&set);
+    for (const struct ql_rule *rule = set.rules; identity && rule; rule = rule->next, identity++)
+        if (!rule->switched_off)
+            append(&stats, (struct ql_rule_stats){*identity, {0}, rule->name, ql_counted_pattern(rule), QL_SPAN("")});
+    return stats;
+}
+
+/* Each rule is its identity, then its name and its pattern, each ended by NUL. */
+void ql_stats_share_rules(void)
+{
+    struct ql_arena arena = ql_arena_on(&ql_os);
+    struct ql_stats stats = rules_in_force(&arena);
+    size_t length = 0;
+    for (size_t i = 0; i < stats.count; i++)
+        length += sizeof(uint64_t) + stats.rules[i].name.length + stats.rules[i].pattern.length + 2;
+    char *text = ql_arena_take(&arena, length + 1);
+    char *end = text;
+    for (size_t i = 0; text && i < stats.count; i++) {
+        const struct ql_rule_stats *rule = &stats.rules[i];
+        end = mempcpy(end, &rule->identity, sizeof rule->identity);
+        end = mempcpy(end, rule->name.bytes, rule->name.length);
+        *end++ = '\0';
+        end = mempcpy(end, rule->pattern.bytes, rule->pattern.length);
+        *end++ = '\0';
+    }
+    if (text && ql_current_config)
+        ql_shared_put(QL_IN_FORCE_TEXT, (ql_span){text, length});
+    ql_arena_release(&arena);
+}
+
+static struct ql_stats shared_rules(struct ql_arena *arena)
+{
+    struct ql_stats stats = {.arena = arena};
+    for (ql_span rest = ql_shared_get(QL_IN_FORCE_TEXT, arena); rest.length > sizeof(uint64_t);) {
+        struct ql_rule_stats rule = {.example = QL_SPAN("")};
+        memcpy(&rule.identity, rest.bytes, sizeof rule.identity);
+        rest = ql_span_from(rest, sizeof rule.identity);
+        rule.name = ql_span_split(&rest, '\0');
+        rule.pattern = ql_span_split(&rest, '\0');
+        append(&stats, rule);
+    }
+    return stats;
+}
+
+static struct ql_stats with_counts(struct ql_stats stats)
+{
+    struct ql_arena *arena = stats.arena;
+    struct ql_stats here = ql_stats_here(arena);
+    for (size_t i = 0; i < here.count; i++)
+        merge(&stats, here.rules[i]);
+    if (ql_shared_folder_is_joinable()) {
+        struct gathering gathering = {.stats = &stats};
+        struct ql_text own_part = QL_TEXT(gathering.own_part);
+        name_own_part(&own_part);
+        ql_each_entry(ql_shared_folder(), gather_part, &gathering);
+    }
+    return stats;
+}
+
+struct ql_stats ql_stats_of_run(struct ql_arena *arena)
+{
+    return with_counts((struct ql_stats){.arena = arena});
+}
+
+static ql_span stats_json(struct ql_stats stats)
+{
+    size_t capacity = 64;
+    for (size_t i = 0; i < stats.count; i++) {
+        const struct ql_rule_stats *rule = &stats.rules[i];
+        capacity += 200 + (rule->name.length + rule->pattern.length + rule->example.length) * QL_JSON_BYTES_PER_BYTE;
+    }
+    char *buffer = ql_arena_take(stats.arena, capacity);
+    if (!buffer)
+        return QL_SPAN("");
+    struct ql_text json = ql_text_in(buffer, capacity);
+    ql_text_format(&json, "{\n  \"format\": %d,\n  \"rules\": [", QL_STATS_FORMAT);
+    for (size_t i = 0; i < stats.count; i++) {
+        const struct ql_rule_stats *rule = &stats.rules[i];
+        const uint64_t *counts = rule->counts;
+        ql_text_format(&json, "%s\n    {\"name\": ", i ? "," : "");
+        ql_text_add_json(&json, rule->name);
+        ql_text_format(&json, ", \"matched\": %lu, \"hidden\": %lu, \"redirected\": %lu, \"pattern\": ",
+                       counts[QL_WAS_SHOWN] + counts[QL_WAS_HIDDEN] + counts[QL_WAS_MOVED], counts[QL_WAS_HIDDEN],
+                       counts[QL_WAS_MOVED]);
+        ql_text_add_json(&json, rule->pattern);
+        ql_text_add(&json, rule->example.length ? QL_SPAN(", \"example\": ") : QL_SPAN(", \"example\": null"));
+        if (rule->example.length)
+            ql_text_add_json(&json, rule->example);
+        ql_text_add_char(&json, '}');
+    }
+    ql_text_add(&json, QL_SPAN("\n  ]\n}\n"));
+    return ql_text_span(&json);
+}
+
+static ql_span part_of(struct ql_stats stats)
+{
+    struct part_entry *entries = QL_NEW(stats.arena, struct part_entry, stats.count);
+    for (size_t i = 0; entries && i < stats.count; i++) {
+        const struct ql_rule_stats *rule = &stats.rules[i];
+        entries[i].identity = rule->identity;
+        memcpy(entries[i].counts, rule->counts, sizeof rule->counts);
+        memcpy(entries[i].name, rule->name.bytes, rule->name.length);
+        memcpy(entries[i].pattern, rule->pattern.bytes, rule->pattern.length);
+        memcpy(entries[i].example, rule->example.bytes, rule->example.length);
+    }
+    return entries ? (ql_span){(const char *)entries, stats.count * sizeof *entries} : QL_SPAN("");
+}
+
+static void write_stats(struct ql_stats (*list_rules)(struct ql_arena *))
+{
+    struct ql_arena arena = ql_arena_on(&ql_os);
+    char buffer[PATH_MAX];
+    struct ql_text path = QL_TEXT(buffer);
+    ql_text_format(&path, "%s/", ql_shared_folder());
+    size_t folder_length = path.length;
+    bool is_joinable = ql_shared_folder_is_joinable();
+
+    /* Under the lock, older counts cannot overwrite newer ones. If its holder is stuck, ours are better than none. */
+    int lock;
+    bool is_locked = ql_shared_lock(&lock);
+    ql_killable_begin();
+    ql_span part = is_joinable ? part_of(ql_stats_here(&arena)) : QL_SPAN("");
+    if (part.length) {
+        name_own_part(&path);
+        ql_replace_file(buffer, part);
+        ql_text_truncate(&path, folder_length);
+    }
+    ql_text_add(&path, QL_SPAN("stats.json"));
+    /* Another machine may end at the same moment: look again after writing. */
+    ql_span written = QL_SPAN("");
+    for (int round = 0; round < (is_joinable ? MAX_REWRITES : 1); round++) {
+        ql_span json = stats_json(with_counts(list_rules(&arena)));
+        if (!json.length || ql_span_equal(json, written))
+            break;
+        ql_replace_file(buffer, json);
+        written = json;
+    }
+    ql_killable_end();
+    if (is_locked)
+        ql_shared_unlock(lock);
+    ql_arena_release(&arena);
+}
+
+void ql_stats_write(void)
+{
+    if (ql_shared_folder())
+        write_stats(ql_current_config ? rules_in_force : shared_rules);
+}
+
+void ql_stats_rescue(void)
+{
+    if (ql_shared_folder())
+        write_stats(shared_rules);
+    ql_mailbox_close();
+}

@@ -1,0 +1,217 @@
+#include "job/launchers.h"
+
+#include "base/hash.h"
+#include "job/environment.h"
+
+enum standing {
+    NO_RANK,
+    LOCAL_RANK, /* gives way to any later number */
+    JOB_RANK,
+};
+
+/* A step of one task, or a shell in a step, may go on to start ranks of its own. */
+static enum standing standing_of_steps_zero(const char *const *environment)
+{
+    return ql_is_in_slurm_step(environment) && !ql_slurm_step_job(environment).key ? LOCAL_RANK : JOB_RANK;
+}
+
+/* Slurm says 0 to a batch script too. */
+static enum standing standing_of_slurms_zero(const char *const *environment)
+{
+    return ql_is_in_slurm_step(environment) ? standing_of_steps_zero(environment) : NO_RANK;
+}
+
+/*
+ * Where several rank variables change at once, or several launchers know of a job, the earliest row counts.
+ * The state that children inherit has a place for each row, so a new row needs a new version of it.
+ */
+static const struct launcher {
+    char rank_variable[24];
+    /* Only the launcher sets the first of these. A process in which any is new or changed was started as a rank. */
+    char signs[48];
+    char programs[48];
+    struct ql_job (*job)(const char *const *environment);
+    enum standing (*standing_of_zero)(const char *const *environment);
+    bool is_local;    /* it numbers the ranks of each machine from 0 */
+    bool has_own_log; /* besides the lines that it passes on */
+} launchers[] = {
+    /* torchrun, accelerate and DeepSpeed set RANK. So do people, and so it is no sign. */
+    {.rank_variable = "RANK"},
+    {.rank_variable = "HOROVOD_RANK", .signs = "HOROVOD_RANK", .programs = "horovodrun"},
+    {.rank_variable = "OMPI_COMM_WORLD_RANK",
+     .signs = "OMPI_COMM_WORLD_RANK",
+     .programs = "mpirun mpiexec orterun orted prterun prted prun",
+     .job = ql_open_mpi_job},
+    {.rank_variable = "PMIX_RANK",
+     .signs = "PMIX_RANK",
+     .job = ql_pmix_job,
+     .standing_of_zero = standing_of_steps_zero},
+    /* MPICH's Hydra, without and with -pmi-port. srun sets this and the one before too, given --mpi. */
+    {.rank_variable = "PMI_RANK",
+     .signs = "PMI_RANK",
+     .programs = "hydra_pmi_proxy",
+     .job = ql_hydra_job,
+     .standing_of_zero = standing_of_steps_zero},
+    {.rank_variable = "PMI_ID", .signs = "PMI_ID PMI_PORT", .job = ql_hydra_job},
+    {.rank_variable = "SLURM_PROCID",
+     .signs = "SLURM_STEP_ID SLURM_JOB_ID",
+     .programs = "srun",
+     .job = ql_slurm_step_job,
+     .standing_of_zero = standing_of_slurms_zero},
+    {.signs = "TORCHELASTIC_ERROR_FILE", .job = ql_torchrun_job, .has_own_log = true},
+    /* Lightning sets nothing else. */
+    {.rank_variable = "LOCAL_RANK", .is_local = true},
+};
+_Static_assert(QL_COUNT(launchers) == QL_LAUNCHER_COUNT, "the inherited state has a place for each");
+
+static bool is_new_or_changed(uint64_t *remembered, uint64_t hash)
+{
+    /* Half a hash is enough, and keeps the state short. */
+    hash = hash ? (uint32_t)hash | 1 : 0;
+    bool changed = hash && hash != *remembered;
+    *remembered = hash;
+    return changed;
+}
+
+static bool shows_sign(struct ql_inherited_numbers *numbers, size_t row, const char *const *environment)
+{
+    ql_span signs = ql_span_of(launchers[row].signs);
+    ql_span first = ql_span_split(&signs, ' ');
+    bool is_set = first.length && ql_span_of(ql_env_find(environment, first)).length;
+    return is_new_or_changed(&numbers->signs[row], is_set ? ql_hash_variables(environment, launchers[row].signs) : 0);
+}
+
+static void take_rank(struct ql_inherited_numbers *numbers, size_t row, ql_span value, enum standing standing)
+{
+    uint64_t rank;
+    bool is_set = value.length && standing != NO_RANK;
+    if (!is_new_or_changed(&numbers->rank_variables[row], is_set ? ql_hash_span(0, value) : 0) ||
+        !ql_span_to_number(value, &rank) || (launchers[row].is_local && (numbers->flags & QL_HAS_JOB_RANK)))
+        return;
+    numbers->rank = rank;
+    numbers->flags &= ~(uint64_t)QL_HAS_JOB_RANK;
+    numbers->flags |= QL_IS_RANK | (standing == JOB_RANK ? QL_HAS_JOB_RANK : 0);
+}
+
+static enum standing usual_standing(size_t row)
+{
+    return launchers[row].is_local ? LOCAL_RANK : JOB_RANK;
+}
+
+enum ql_launcher ql_notice_launcher(struct ql_inherited_numbers *numbers, const char *const *environment)
+{
+    /* MPI_Init without mpirun sets PMIX_RANK in the program's own environment. Its children are no ranks. */
+    if (ql_span_is(ql_variable(environment, "OMPI_MCA_ess"), "singleton") &&
+        !ql_variable(environment, "OMPI_COMM_WORLD_RANK").length)
+        return QL_NO_LAUNCHER;
+    enum ql_launcher found = QL_NO_LAUNCHER;
+    /* Backwards, so that the earliest row has the last word. */
+    for (size_t row = QL_COUNT(launchers); row-- > 0;) {
+        const struct launcher *launcher = &launchers[row];
+        if (shows_sign(numbers, row, environment) && found != QL_TORCHRUN)
+            found = launcher->has_own_log ? QL_TORCHRUN : QL_OTHER_LAUNCHER;
+        ql_span value = launcher->rank_variable[0] ? ql_variable(environment, launcher->rank_variable) : QL_SPAN("");
+        bool is_doubtful = launcher->standing_of_zero && ql_span_is(value, "0");
+        take_rank(numbers, row, value, is_doubtful ? launcher->standing_of_zero(environment) : usual_standing(row));
+    }
+    return found;
+}
+
+static size_t row_of_rank_variable(ql_span name)
+{
+    for (size_t row = 0; name.length && row < QL_COUNT(launchers); row++)
+        if (ql_span_is(name, launchers[row].rank_variable))
+            return row;
+    return QL_NOT_FOUND;
+}
+
+bool ql_is_rank_variable(ql_span name)
+{
+    return row_of_rank_variable(name) != QL_NOT_FOUND;
+}
+
+bool ql_notice_rank_variable(struct ql_inherited_numbers *numbers, ql_span name, ql_span value)
+{
+    size_t row = row_of_rank_variable(name);
+    uint64_t rank = numbers->rank;
+    bool was_rank = numbers->flags & QL_IS_RANK;
+    /* These zeroes are no choice of the program's: MPI_Init sets one, and a restored environment brings the other. */
+    bool is_idle = ql_span_is(value, "0") && ql_span_in_list(name, QL_SPAN("PMIX_RANK SLURM_PROCID"), ' ');
+    if (row != QL_NOT_FOUND && !is_idle)
+        take_rank(numbers, row, value, usual_standing(row));
+    return numbers->rank != rank || (!was_rank && (numbers->flags & QL_IS_RANK));
+}
+
+struct ql_job ql_job_of(const char *const *environment)
+{
+    struct ql_job job = {0};
+    for (size_t row = 0; !job.key && row < QL_COUNT(launchers); row++)
+        if (launchers[row].job)
+            job = launchers[row].job(environment);
+    return job;
+}
+
+static bool names_launcher(ql_span name)
+{
+    for (size_t row = 0; name.length && row < QL_COUNT(launchers); row++)
+        if (ql_span_in_list(name, ql_span_of(launchers[row].programs), ' '))
+            return true;
+    return false;
+}
+
+bool ql_is_launcher_program(ql_span program)
+{
+    /* Debian's names end in ".openmpi" or ".hydra". */
+    return names_launcher(ql_span_split(&program, '.'));
+}
+
+bool ql_is_launcher_command(const char *const *arguments)
+{
+    ql_span program = ql_span_base_name(ql_span_of(arguments[0]));
+    if (ql_span_starts(program, "python"))
+        return names_launcher(ql_span_base_name(ql_span_of(arguments[1])));
+    return ql_is_launcher_program(program);
+}
+
+static bool may_take_value(ql_span option)
+{
+    return ql_span_starts(option, "-") && ql_span_find_byte(option, '=') == QL_NOT_FOUND &&
+           !ql_is_digit(option.bytes[option.length - 1]);
+}
+
+/* The launcher's own arguments end at the first word that can be no option's value. --mca and -genv take two. */
+static bool is_launchers_argument(const char *const *argument, const char *const *arguments)
+{
+    ql_span earlier = ql_span_of(argument - arguments > 2 ? argument[-2] : NULL);
+    bool is_second_value = may_take_value(earlier) && (ql_span_ends(earlier, "mca") || ql_span_ends(earlier, "env"));
+    return *argument && (**argument == '-' || may_take_value(ql_span_of(argument[-1])) || is_second_value);
+}
+
+bool ql_launcher_labels_lines(const char *const *arguments, const char *const *environment)
+{
+    static const char options[] = "-l --label --tag-output -tag-output -prepend-rank --output=tag";
+    for (const char *const *argument = arguments + 1; is_launchers_argument(argument, arguments); argument++)
+        if (ql_span_in_list(ql_span_of(*argument), QL_SPAN(options), ' ') ||
+            (strcmp(argument[-1], "--output") == 0 && ql_span_starts(ql_span_of(*argument), "tag")))
+            return true;
+    return ql_span_is(ql_span_base_name(ql_span_of(arguments[0])), "srun") &&
+           ql_variable(environment, "SLURM_LABELIO").length;
+}
+
+bool ql_launcher_splits_output(const char *const *arguments)
+{
+    for (const char *const *argument = arguments + 1; is_launchers_argument(argument, arguments); argument++)
+        if (strstr(*argument, "%t") || strstr(*argument, "-output-filename") || strstr(*argument, "file-pattern"))
+            return true;
+    return false;
+}
+
+uint64_t ql_task_of(const char *const *environment)
+{
+    return ql_hash_variables(environment, "SLURM_PROCID OMPI_COMM_WORLD_RANK PMI_RANK PMI_ID");
+}
+
+bool ql_is_passing_program(ql_span program)
+{
+    return ql_span_in_list(program, QL_SPAN("tee,cat,tail,grep,less"), ',');
+}

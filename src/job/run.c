@@ -1,0 +1,37 @@
+#include "job/run.h"
+
+#include "job/destination.h"
+#include "job/environment.h"
+
+struct ql_run ql_run;
+
+void ql_run_add_log(int fd, enum ql_role role)
+{
+    struct ql_destination destination;
+    if (ql_destination_of(fd, &destination))
+        ql_inherited_add_log(&ql_run.inherited, destination.identity, role);
+}
+
+static enum ql_buffering buffering_of_python(void)
+{
+    bool is_unbuffered = ql_span_of(ql_env_find(ql_run.environment, QL_SPAN("PYTHONUNBUFFERED"))).length > 0;
+    for (const char **word = ql_run.arguments + 1;
+         *word && **word == '-' && !ql_span_in_list(ql_span_of(*word), QL_SPAN("-c,-m"), ','); word++)
+        is_unbuffered |= strcspn(*word + 1, "u") < strcspn(*word + 1, "-cmWX");
+    return is_unbuffered ? QL_UNBUFFERED : QL_BUFFERED;
+}
+
+void ql_run_set_variable(const char *name, const char *value)
+{
+    ql_publish(&ql_run.environment, name, ql_span_of(value), &ql_run.arena);
+}
+
+void ql_run_publish(void)
+{
+    /* Only now, because the rules may have set PYTHONUNBUFFERED. */
+    if (ql_span_starts(ql_run.program, "python"))
+        ql_run.buffering = buffering_of_python();
+    ql_span state = ql_inherited_encode(&ql_run.inherited, &ql_run.arena);
+    if (state.length && !ql_span_is(state, ql_env_find(ql_run.environment, QL_SPAN(QL_STATE_VARIABLE))))
+        ql_run_set_variable(QL_STATE_VARIABLE, state.bytes);
+}

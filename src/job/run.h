@@ -1,0 +1,43 @@
+/* This process's place in a run: which run, with which settings, on which streams. */
+#ifndef QL_JOB_RUN_H
+#define QL_JOB_RUN_H
+
+#include "job/inherited.h"
+#include "job/settings.h"
+
+/* Of the stdout that the host's own language keeps. */
+enum ql_buffering { QL_BUFFERING_UNKNOWN, QL_BUFFERED, QL_UNBUFFERED };
+
+/* Set up once, before there are threads. Only `pid` changes later, in the child of a fork. */
+struct ql_run {
+    struct ql_settings settings;
+    struct ql_inherited inherited;
+    const char **environment; /* a copy: the host may change or overwrite its own */
+    const char **arguments;
+    ql_span program; /* base name */
+    char host[65];
+    int pid;
+    bool is_new; /* this process started the run */
+    enum ql_buffering buffering;
+    bool labels_lines;   /* it is a launcher that does */
+    uint64_t task;       /* its ql_task_of where tasks stay apart, or 0 */
+    bool only_passes_on; /* tee, mpirun and their like */
+    /* It has installed a seccomp filter, which may kill it for any system call that it does not make itself. */
+    _Atomic bool is_sandboxed;
+    struct ql_arena arena; /* lasts as long as the process */
+};
+
+extern struct ql_run ql_run;
+
+/* Makes where `fd` leads a log of the run. Before ql_run_publish. */
+void ql_run_add_log(int fd, enum ql_role role);
+/* Hands the inherited state down to children, through `environ`. */
+void ql_run_publish(void);
+void ql_run_set_variable(const char *name, const char *value);
+
+static inline bool ql_run_has(enum ql_run_flag flag)
+{
+    return ql_run.inherited.numbers.flags & flag;
+}
+
+#endif

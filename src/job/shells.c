@@ -1,0 +1,108 @@
+#include "job/shells.h"
+
+#include "base/text.h"
+#include "sys/clock.h"
+#include "sys/files.h"
+#include "sys/process.h"
+
+enum { MAX_WAIT_MS = 200 };
+
+bool ql_is_shell(ql_span program)
+{
+    /* A login shell's name starts with a dash. */
+    program = ql_span_from(program, ql_span_at(program, 0) == '-');
+    return ql_span_in_list(program, QL_SPAN("bash,sh,dash,zsh,ksh,mksh,ash,fish,tcsh,csh"), ',');
+}
+
+bool ql_is_interactive_shell(const char *const *arguments, bool reads_terminal)
+{
+    if (!arguments[0] || !ql_is_shell(ql_span_base_name(ql_span_of(arguments[0]))))
+        return false;
+    bool forced = false;
+    for (arguments++; *arguments; arguments++) {
+        const char *word = *arguments;
+        bool is_letters = word[0] == '-' && word[1] != '-';
+        if ((word[0] != '-' && word[0] != '+') || (is_letters && strchr(word, 'c')))
+            return false;
+        forced |= is_letters && strchr(word, 'i');
+        if (arguments[1] && ql_span_in_list(ql_span_of(word), QL_SPAN("-o,+o,-O,+O,--rcfile,--init-file"), ','))
+            arguments++;
+    }
+    return forced || reads_terminal;
+}
+
+static bool runs_shell(int pid, const struct ql_process *process)
+{
+    /* A script's process is named after the script, so ask for the program too. */
+    char path[40];
+    char program[PATH_MAX];
+    struct ql_text text = QL_TEXT(path);
+    ql_text_format(&text, "/proc/%d/exe", pid);
+    return ql_is_shell(ql_span_of(process->name)) ||
+           ql_is_shell(ql_span_base_name(ql_read_link(path, program, sizeof program)));
+}
+
+/*
+ * While a pipeline is being set up, its pipe is held by the shell, and by children that are still copies of the shell.
+ * Waits until the process lets go, sleeps, or is no longer called `passing_name`. Returns whether it is a reader then.
+ */
+static bool settles_as_reader(int pid, uint64_t pipe_inode, const char *passing_name, struct ql_process *process)
+{
+    for (int waited_ms = 0; ql_process_read(pid, process) && ql_process_reads_pipe(pid, pipe_inode); waited_ms++) {
+        if (process->state == 'S' || waited_ms == MAX_WAIT_MS ||
+            (passing_name && strcmp(process->name, passing_name) != 0))
+            return true;
+        ql_sleep_us(1000);
+    }
+    return false;
+}
+
+static bool has_tee_among_children(int shell, const char *shells_name, uint64_t pipe_inode)
+{
+    char path[64];
+    char buffer[4096];
+    struct ql_text text = QL_TEXT(path);
+    struct ql_process process;
+    ql_text_format(&text, "/proc/%d/task/%d/children", shell, shell);
+    for (ql_span rest = ql_read_into(path, buffer, sizeof buffer); rest.length;) {
+        uint64_t child;
+        if (ql_span_to_number(ql_span_split(&rest, ' '), &child) && (int)child != ql_pid() &&
+            settles_as_reader((int)child, pipe_inode, shells_name, &process) && strcmp(process.name, "tee") == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_pipe(int fd, struct stat *status)
+{
+    return ql_fstat(fd, status) == 0 && S_ISFIFO(status->st_mode);
+}
+
+/* Missing the shell would let wildcards take its data, so this asks every ancestor. */
+bool ql_shell_substitutes(int fd)
+{
+    struct stat status;
+    struct ql_process process;
+    if (!is_pipe(fd, &status))
+        return false;
+    for (int pid = ql_pid(); ql_process_go_up(&pid, &process);)
+        if (runs_shell(pid, &process) && settles_as_reader(pid, status.st_ino, NULL, &process))
+            return true;
+    return false;
+}
+
+/* Missing the tee only leaves lines showing, so this stops at the first ancestor that is no shell. */
+bool ql_shell_pipes_to_tee(int fd)
+{
+    struct stat status;
+    struct ql_process process;
+    if (!is_pipe(fd, &status))
+        return false;
+    for (int pid = ql_pid(); ql_process_go_up(&pid, &process) && runs_shell(pid, &process);) {
+        /* Once the shell has let go of the pipe, it has started the reader. */
+        settles_as_reader(pid, status.st_ino, NULL, &process);
+        if (has_tee_among_children(pid, process.name, status.st_ino))
+            return true;
+    }
+    return false;
+}

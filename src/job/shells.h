@@ -1,0 +1,15 @@
+/* What is known of shells. */
+#ifndef QL_JOB_SHELLS_H
+#define QL_JOB_SHELLS_H
+
+#include "base/span.h"
+
+bool ql_is_shell(ql_span program);
+/* By its arguments, as the shell itself decides. */
+bool ql_is_interactive_shell(const char *const *arguments, bool reads_terminal);
+/* Whether a shell above this process collects what is written to `fd`, as in $(...). */
+bool ql_shell_substitutes(int fd);
+/* Whether such a shell has started a tee that reads it. Both need a large stack. */
+bool ql_shell_pipes_to_tee(int fd);
+
+#endif

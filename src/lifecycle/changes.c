@@ -1,0 +1,94 @@
+#include "lifecycle/changes.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "lifecycle/fork.h"
+#include "output/flush.h"
+#include "output/last_lines.h"
+#include "process/notes.h"
+#include "process/private_fds.h"
+#include "shm/counters.h"
+
+static bool is_private(int fd)
+{
+    return (unsigned)fd < QL_TRACKED_FDS &&
+           (atomic_load_explicit(&ql_fd_classes[fd], memory_order_relaxed) & QL_FD_PRIVATE);
+}
+
+static void give_way(unsigned first, unsigned last)
+{
+    ql_private_give_way(first, last);
+    ql_notes_give_way(first, last);
+}
+
+void ql_before_fd_use(int fd)
+{
+    if (is_private(fd) && !ql_is_other_process())
+        give_way((unsigned)fd, (unsigned)fd);
+}
+
+static int flush_for(int fd, enum ql_urgency urgency)
+{
+    int error = ql_flush(QL_ALL_THREADS, fd, urgency);
+    /* A reader that has gone is no news to report from close; a full disk is. */
+    return error == ENOSPC || error == EDQUOT || error == EFBIG || error == EIO ? error : 0;
+}
+
+/* A shell replaces a descriptor for each `echo >&2`. That ends no bar, while stdout or stderr leads to the same log. */
+static enum ql_urgency urgency_before_change(int fd)
+{
+    if (!QL_PEEK(ql_state.may_hold_lines))
+        return QL_FLUSH_NOW;
+    ql_fd_class class = ql_fd_classify(fd);
+    bool is_last_way = (class & QL_FD_LOG) && (fd == STDERR_FILENO || !ql_fd_leads_to(STDERR_FILENO, class)) &&
+                       (fd == STDOUT_FILENO || !ql_fd_leads_to(STDOUT_FILENO, class));
+    return is_last_way ? QL_FLUSH_AT_END : QL_FLUSH_FOR_DUP;
+}
+
+static void prepare_for_last_notes(void)
+{
+    if (ql_state.is_exiting && (ql_counters_at(0) || ql_has_last_lines()))
+        ql_notes_keep_stderr();
+    else if (ql_has_last_lines())
+        ql_notes_mark_stderr();
+}
+
+struct ql_fd_change ql_before_fd_change(int fd)
+{
+    struct ql_fd_change change = {.is_ours = ql_traits.is_active && fd >= 0 && !ql_is_vfork_child()};
+    if (change.is_ours && (fd <= STDERR_FILENO || ql_fd_was_log(fd) || is_private(fd))) {
+        if (!ql_is_ready() || ql_is_other_process())
+            return (struct ql_fd_change){0};
+        ql_before_fd_use(fd);
+        change.error = flush_for(fd, urgency_before_change(fd));
+        if (fd == STDERR_FILENO)
+            prepare_for_last_notes();
+    }
+    if (change.is_ours)
+        ql_fd_forget(fd);
+    return change;
+}
+
+bool ql_before_range_closed(unsigned first, unsigned last)
+{
+    if (!ql_is_ready() || ql_is_other_process())
+        return false;
+    for (unsigned fd = first; fd <= last && fd <= ql_fd_highest_known(); fd++)
+        if (fd <= STDERR_FILENO || ql_fd_was_log((int)fd))
+            ql_before_fd_change((int)fd);
+    give_way(first, last);
+    return true;
+}
+
+void ql_after_range_closed(unsigned first, unsigned last)
+{
+    for (unsigned fd = first; fd <= last && fd <= ql_fd_highest_known(); fd++)
+        ql_fd_closed((int)fd);
+}
+
+void ql_catch_up(int fd)
+{
+    if (ql_fd_was_log(fd) && ql_is_ready())
+        flush_for(fd, QL_FLUSH_NOW);
+}

@@ -1,0 +1,47 @@
+#include "lifecycle/end.h"
+
+#include <signal.h>
+
+#include "lifecycle/closing.h"
+#include "output/flush.h"
+#include "output/input.h"
+#include "output/timer.h"
+
+void ql_thread_end(void *unused)
+{
+    (void)unused;
+    ql_thread.handler_depth = 0;
+    ql_recover_writers();
+    ql_input_wait_end();
+    ql_flush(QL_OWN_THREAD, QL_ANY_FD, QL_FLUSH_NOW);
+    for (size_t depth = 0; depth < QL_MAX_NESTING; depth++) {
+        struct ql_author *author = ql_thread.authors[depth];
+        ql_thread.authors[depth] = NULL;
+        if (!author)
+            continue;
+        author->has_ended = true;
+        ql_author_release(author);
+    }
+    ql_timer_watch_stalls();
+}
+
+void ql_flush_before_abort(void)
+{
+    ql_state.hurries++;
+    ql_flush(QL_ALL_THREADS, QL_ANY_FD, QL_FLUSH_AT_END);
+    ql_note_death((struct ql_cause){.signal = SIGABRT});
+    ql_state.hurries--;
+}
+
+void ql_process_end(struct ql_cause cause)
+{
+    if (!ql_traits.is_active || ql_is_other_process())
+        return;
+    /* This may be a signal handler that interrupted a write. It will not return there. */
+    ql_recover_writers();
+    ql_state.has_ended = true;
+    ql_flush(QL_ALL_THREADS, QL_ANY_FD, QL_FLUSH_AT_END);
+    ql_note_death(cause);
+    if (!atomic_exchange(&ql_state.has_left_run, true))
+        ql_run_leave(ql_state.has_counted);
+}

@@ -1,0 +1,91 @@
+#include "lifecycle/fatal.h"
+
+#include <time.h>
+#include <ucontext.h>
+
+#include "lifecycle/end.h"
+#include "process/signals.h"
+#include "process/state.h"
+#include "process/thread.h"
+#include "sys/next.h"
+#include "sys/process.h"
+
+enum { GRACE_SECONDS = 1 };
+
+static void restore_default(int signal)
+{
+    QL_NEXT(sigaction)(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+}
+
+static void set_blocked(int signal, int how)
+{
+    unsigned long set = QL_SIGNAL_BIT(signal);
+    QL_SYSCALL(rt_sigprocmask, how, &set, NULL, QL_SIGNAL_SET_BYTES);
+}
+
+/* Whatever the flush gets stuck on, the kernel sends the signal again. */
+static void set_deadline(int signal)
+{
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = signal};
+    struct itimerspec when = {.it_value.tv_sec = GRACE_SECONDS};
+    int timer = 0;
+    if (QL_SYSCALL(timer_create, CLOCK_MONOTONIC, &event, &timer) == 0)
+        QL_SYSCALL(timer_settime, timer, 0, &when);
+}
+
+static void die_now(int signal)
+{
+    restore_default(signal);
+    set_blocked(signal, SIG_UNBLOCK);
+    QL_SYSCALL(tgkill, ql_pid(), ql_tid(), signal);
+}
+
+void ql_die_if_signalled(void)
+{
+    if (ql_state.fatal_signal)
+        die_now(ql_state.fatal_signal);
+}
+
+static void end_process(void *unused)
+{
+    (void)unused;
+    ql_process_end((struct ql_cause){.signal = ql_state.fatal_signal});
+}
+
+static void end_and_die(void)
+{
+    ql_thread.once_unlocked = NULL;
+    end_process(NULL);
+    ql_die_if_signalled();
+}
+
+QL_SIGNAL_ENTRY void ql_stand_in(int signal, siginfo_t *info, void *context)
+{
+    bool is_fault = ql_is_crash_signal(signal) && info->si_code > 0;
+    if ((signal == SIGXFSZ && ql_thread.writes_own_file) || (ql_pid() == 1 && !is_fault))
+        return;
+    int saved_errno = errno;
+    restore_default(signal);
+    if (!ql_is_other_process() && !ql_is_exclusive()) {
+        int earlier = 0;
+        if (!atomic_compare_exchange_strong(&ql_state.fatal_signal, &earlier, signal) && !is_fault)
+            die_now(earlier);
+        set_deadline(signal);
+        ql_state.hurries++;
+        /* This thread's own text is halfway through a change. A write that it is blocked in fails with EINTR. */
+        if (ql_thread.locks_held && !is_fault && signal != SIGABRT) {
+            ql_thread.once_unlocked = end_and_die;
+            errno = saved_errno;
+            return;
+        }
+        ql_on_fresh_stack(end_process, NULL);
+    }
+    /* The instruction faults again by itself. */
+    if (is_fault && signal != SIGTRAP && signal != SIGSYS && ql_state.fatal_signal == signal)
+        return;
+    /* Sent again with its details, and delivered as this handler returns: a core file shows the real place. */
+    set_blocked(signal, SIG_BLOCK);
+    sigdelset(&((ucontext_t *)context)->uc_sigmask, signal);
+    if (QL_SYSCALL(rt_tgsigqueueinfo, ql_pid(), ql_tid(), signal, info) < 0)
+        QL_SYSCALL(tgkill, ql_pid(), ql_tid(), signal);
+}

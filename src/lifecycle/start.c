@@ -1,0 +1,328 @@
+#include "lifecycle/start.h"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/calendar.h"
+#include "base/hash.h"
+#include "config/config.h"
+#include "config/discovery.h"
+#include "folder/folder.h"
+#include "folder/stats.h"
+#include "job/destination.h"
+#include "job/environment.h"
+#include "job/launchers.h"
+#include "job/shells.h"
+#include "process/notes.h"
+#include "process/streams.h"
+#include "shm/facts.h"
+#include "shm/header.h"
+#include "shm/members.h"
+#include "sys/clock.h"
+#include "sys/files.h"
+#include "sys/os.h"
+#include "sys/process.h"
+
+enum inheritance {
+    NOTHING, /* no run, one that has ended, or the one that submitted this batch job */
+    RUN_OF_OTHER_VERSION,
+    RUN_ON_OTHER_MACHINE,
+    RUN_OF_INTERACTIVE_SHELL,
+    RUN_WITH_OTHER_SETTINGS,
+    SAME_RUN,
+};
+
+static struct ql_inherited_numbers *const numbers = &ql_run.inherited.numbers;
+static bool took_streams_unasked;
+
+static void set_flags(uint64_t flags, bool are_set)
+{
+    numbers->flags = are_set ? numbers->flags | flags : numbers->flags & ~flags;
+}
+
+/* Not those whose text ends up in a launcher's data. */
+static void add_own_streams(void)
+{
+    if (!ql_run_has(QL_STDOUT_IS_DATA))
+        ql_run_add_log(STDOUT_FILENO, QL_ROLE_STDOUT);
+    if (!ql_run_has(QL_STDERR_IS_SAME_DATA))
+        ql_run_add_log(STDERR_FILENO, QL_ROLE_STDERR);
+}
+
+static uint64_t identity_of(int fd)
+{
+    struct stat status;
+    return ql_fstat(fd, &status) == 0 ? ql_identity_of(&status) : 0;
+}
+
+static void set_stdout_is_data(bool is_data)
+{
+    set_flags(QL_STDOUT_IS_DATA, is_data);
+    set_flags(QL_STDERR_IS_SAME_DATA, is_data && identity_of(STDERR_FILENO) == identity_of(STDOUT_FILENO));
+}
+
+static bool stdout_is_data(void)
+{
+    uint64_t roles = ql_inherited_roles_of(&ql_run.inherited, identity_of(STDOUT_FILENO));
+    if (roles)
+        return roles & QL_ROLE_SUBSTITUTION;
+    bool is_log = ql_fd_classify(STDOUT_FILENO) & QL_FD_LOG;
+    /* The host may yet replace it where no hook sees that. */
+    ql_fd_forget(STDOUT_FILENO);
+    return !is_log;
+}
+
+/* The memory is made at first need, so its absence means an end only once the first process is gone too. */
+static bool join_inherited_run(void)
+{
+    if (ql_run_has(QL_HAS_NO_SHARED_MEMORY))
+        return true;
+    enum ql_joining joining = ql_shared_join(numbers->id, false);
+    ql_shared_arrived(ql_run.pid);
+    if (joining != QL_NOT_THERE)
+        return true;
+    if (ql_process_lives((int)numbers->first_pid, numbers->started_ticks))
+        return ql_run_shared();
+    if (ql_shared_lives_unnamed(numbers->id)) {
+        numbers->flags |= QL_HAS_NO_SHARED_MEMORY;
+        return true;
+    }
+    /* Where no memory can be shared, nobody can know of an end. Guessing one would turn data into logs. */
+    if (ql_shared_join(numbers->id, true) != QL_JOINED)
+        return true;
+    ql_shared_abandon();
+    return false;
+}
+
+/*
+ * sbatch and its like copy the submitter's environment into the job. salloc also starts a job, but its command stays in
+ * the session. So does whatever runs after someone has exported a job's id by hand.
+ */
+static bool starts_submitted_job(uint64_t machine)
+{
+    uint64_t batch_job = ql_batch_job_key(ql_run.environment);
+    uint64_t session = (uint64_t)QL_SYSCALL(getsid, 0);
+    bool is_submitted = batch_job && batch_job != numbers->batch_job && !ql_run_has(QL_IS_BELOW_LAUNCHER) &&
+                        (machine != numbers->machine || session != numbers->session);
+    numbers->batch_job = batch_job;
+    numbers->session = session;
+    return is_submitted;
+}
+
+static enum inheritance inherit(uint64_t machine)
+{
+    const char *state = ql_env_find(ql_run.environment, QL_SPAN(QL_STATE_VARIABLE));
+    bool is_known = ql_inherited_decode(&ql_run.inherited, state, &ql_run.arena);
+    if (!is_known)
+        *numbers = (struct ql_inherited_numbers){0};
+    if (starts_submitted_job(machine) && is_known) {
+        numbers->flags = numbers->rank = 0;
+        return NOTHING;
+    }
+    if (!is_known)
+        return ql_inherited_is_of_other_version(state) ? RUN_OF_OTHER_VERSION : NOTHING;
+    if (numbers->machine != machine)
+        return RUN_ON_OTHER_MACHINE;
+    if (!join_inherited_run())
+        return NOTHING;
+    if (ql_run_has(QL_IS_INTERACTIVE_SHELL))
+        return RUN_OF_INTERACTIVE_SHELL;
+    return numbers->settings_hash == ql_run.settings.hash ? SAME_RUN : RUN_WITH_OTHER_SETTINGS;
+}
+
+static void fix_paths(void)
+{
+    char buffer[PATH_MAX];
+    buffer[0] = '\0';
+    bool is_known = QL_SYSCALL(getcwd, buffer, sizeof buffer) > 0 && buffer[0] == '/';
+    const char *directory = is_known ? ql_arena_copy(&ql_run.arena, ql_span_of(buffer)) : NULL;
+    ql_run.inherited.directory = directory ? directory : ".";
+    if (!ql_run.settings.hash)
+        return;
+    ql_publish_absolute(&ql_run.environment, "QUIETLOG_RULES", ":", false, ql_run.inherited.directory, &ql_run.arena);
+    if (ql_run.settings.directory)
+        ql_publish_absolute(&ql_run.environment, "QUIETLOG_DIR", "", false, ql_run.inherited.directory, &ql_run.arena);
+    ql_settings_read(&ql_run.settings, ql_run.environment);
+}
+
+static struct ql_job find_job(enum inheritance parent, bool continues_run)
+{
+    if (ql_run.settings.run)
+        return (struct ql_job){.key = ql_hash_span(0, ql_span_of(ql_run.settings.run)) | 1};
+    if (continues_run)
+        return (struct ql_job){.key = numbers->job_key, .earliest_ns = numbers->job_earliest_ns};
+    return parent == RUN_OF_INTERACTIVE_SHELL ? (struct ql_job){0} : ql_job_of(ql_run.environment);
+}
+
+/* Processes that belong together but start apart must arrive at the same id without talking. */
+static void choose_id(enum inheritance parent, struct ql_job job)
+{
+    enum { PID_REUSE_SECONDS = 3600 };
+    uint64_t seed = job.key ^ job.local_key;
+    if (!job.key && parent == RUN_OF_INTERACTIVE_SHELL) {
+        /* With job control a pipeline is one process group; without, each command stands alone. */
+        uint64_t group = (uint64_t)QL_SYSCALL(getpgid, 0);
+        numbers->first_pid = group == numbers->shell_group ? numbers->first_pid : group;
+        seed = ql_hash_number(numbers->id, numbers->first_pid);
+        job.earliest_ns = numbers->started_ns - (uint64_t)PID_REUSE_SECONDS * QL_NS_PER_SECOND;
+    } else if (!job.key) {
+        seed = ql_hash_number(ql_hash_number(numbers->started_ns, numbers->first_pid), (uintptr_t)&seed);
+    }
+    seed = ql_hash_number(ql_hash_number(seed, numbers->machine), (uint64_t)QL_SYSCALL(geteuid, 0));
+    numbers->id = ql_hash_number(seed, numbers->settings_hash);
+    numbers->job_key = job.key ? job.key : numbers->id;
+    numbers->job_earliest_ns = job.earliest_ns;
+    set_flags(QL_STARTED_APART, job.key);
+}
+
+static void start_run(enum ql_beginning how, enum inheritance parent, uint64_t machine)
+{
+    bool continues_run =
+        how == QL_JOIN_OR_START && parent == RUN_ON_OTHER_MACHINE && numbers->settings_hash == ql_run.settings.hash;
+    bool is_nested = parent != NOTHING && parent != RUN_ON_OTHER_MACHINE;
+    ql_shared_abandon();
+    ql_run.is_new = true;
+    /* The rules and the folder lie where the run started, wherever the script has gone since. */
+    if (!continues_run || ql_stat(ql_run.inherited.directory, &(struct stat){0}) < 0)
+        fix_paths();
+    uint64_t launchers_flags = QL_STDOUT_IS_DATA | QL_STDERR_IS_SAME_DATA | QL_IS_BELOW_LAUNCHER;
+    /* With other settings, the launcher may not be merging. */
+    uint64_t merge_flag = numbers->settings_hash == ql_run.settings.hash ? QL_TASKS_STAY_APART : 0;
+    numbers->flags &= QL_IS_RANK | QL_HAS_JOB_RANK | merge_flag | (how == QL_JOIN_OR_START ? launchers_flags : 0);
+    numbers->machine = machine;
+    numbers->settings_hash = ql_run.settings.hash;
+    numbers->started_ns = ql_wall_ns();
+    numbers->first_pid = (uint64_t)ql_run.pid;
+    numbers->started_ticks = ql_ticks_since_boot();
+    choose_id(parent, find_job(parent, continues_run));
+    ql_run.inherited.found_rules =
+        ql_run.settings.rules ? ""
+                              : ql_discover_rules(ql_run.inherited.directory, ql_run.environment, &ql_run.arena, NULL);
+    if (!is_nested)
+        memset(numbers->logs, 0, sizeof numbers->logs);
+    if (how == QL_START_UNSHARED) {
+        numbers->flags |= QL_HAS_NO_SHARED_MEMORY;
+        return;
+    }
+    took_streams_unasked = !is_nested && how == QL_JOIN_OR_START && !ql_run_has(QL_STDOUT_IS_DATA);
+    if (!is_nested || how == QL_START_ANEW)
+        add_own_streams();
+    ql_shared_sweep(ql_stats_rescue);
+}
+
+static bool is_read_by_launcher(int fd, enum ql_launcher launcher)
+{
+    struct ql_destination destination;
+    /* torchrun --tee follows its ranks' files; the others read pipes and terminals. */
+    return ql_destination_of(fd, &destination) && !ql_inherited_roles_of(&ql_run.inherited, destination.identity) &&
+           (launcher == QL_TORCHRUN || !destination.is_regular);
+}
+
+static void become_rank(enum ql_launcher launcher)
+{
+    /* A wrapper script that exports a launcher's variable still has its $(...). */
+    if (!ql_run_has(QL_IS_BELOW_LAUNCHER) && !ql_inherited_roles_of(&ql_run.inherited, identity_of(STDOUT_FILENO)) &&
+        ql_shell_substitutes(STDOUT_FILENO))
+        return;
+    if (ql_shared_is_there() &&
+        (is_read_by_launcher(STDOUT_FILENO, launcher) || is_read_by_launcher(STDERR_FILENO, launcher)))
+        ql_fact_add(launcher == QL_TORCHRUN ? QL_PID_OF_TORCHRUN : QL_PID_OF_LAUNCHER,
+                    (uint64_t)QL_SYSCALL(getppid, 0));
+    add_own_streams();
+}
+
+/* Any process may be a launcher. Between a known one and its ranks stand helpers, whose pipes say nothing. */
+static void prepare_for_ranks(bool is_rank)
+{
+    if (is_rank || !ql_run_has(QL_IS_BELOW_LAUNCHER))
+        set_stdout_is_data(stdout_is_data());
+    if (is_rank)
+        set_flags(QL_IS_BELOW_LAUNCHER, false);
+    if (ql_run_has(QL_TASKS_STAY_APART))
+        ql_run.task = ql_task_of(ql_run.environment);
+    if (ql_is_launcher_command(ql_run.arguments)) {
+        ql_run.labels_lines = ql_launcher_labels_lines(ql_run.arguments, ql_run.environment);
+        if (ql_run.labels_lines || ql_launcher_splits_output(ql_run.arguments))
+            set_flags(QL_TASKS_STAY_APART, true);
+        set_flags(QL_IS_BELOW_LAUNCHER, true);
+        ql_folder_expect_other_machines();
+    }
+}
+
+static void notice_program(void)
+{
+    bool is_first = numbers->first_pid == (uint64_t)ql_run.pid;
+    ql_run.only_passes_on =
+        ql_is_launcher_program(ql_run.program) || (!is_first && ql_is_passing_program(ql_run.program));
+    struct ql_destination input;
+    if (!is_first && ql_span_is(ql_run.program, "tee") && ql_destination_of(STDIN_FILENO, &input) && input.is_pipe &&
+        ql_run_shared())
+        ql_fact_add(QL_PIPE_READ_BY_TEE, input.identity);
+    if (ql_is_shell(ql_run.program) && ql_is_interactive_shell(ql_run.arguments, ql_is_terminal(STDIN_FILENO))) {
+        numbers->flags |= QL_IS_INTERACTIVE_SHELL;
+        if (is_first && ql_shared_is_there())
+            *ql_shared_word(QL_RUN_IS_SHELL) = true;
+        /* The shell is about to lead a group of its own, if it has job control. */
+        numbers->shell_group = (uint64_t)(ql_is_terminal(STDIN_FILENO) ? ql_run.pid : QL_SYSCALL(getpgid, 0));
+    }
+}
+
+bool ql_run_begin(enum ql_beginning how, const char *const *arguments)
+{
+    ql_run.arena = ql_arena_on(&ql_os);
+    ql_run.environment = ql_copy_strings((const char *const *)environ, &ql_run.arena);
+    ql_run.arguments = ql_copy_strings(arguments, &ql_run.arena);
+    ql_settings_read(&ql_run.settings, ql_run.environment);
+    if (!ql_run.environment || !ql_run.arguments || ql_run.settings.off)
+        return false;
+    ql_run.pid = ql_pid();
+    ql_streams_begin();
+    ql_run.program = ql_span_base_name(ql_span_of(ql_run.arguments[0]));
+    struct utsname system = {0};
+    QL_SYSCALL(uname, &system);
+    memcpy(ql_run.host, system.nodename, sizeof ql_run.host);
+    uint64_t machine = ql_hash_span(0, ql_span_of(ql_run.host));
+
+    enum inheritance parent = inherit(machine);
+    enum ql_launcher launcher = ql_notice_launcher(numbers, ql_run.environment);
+    if (launcher && parent != NOTHING && parent != RUN_OF_OTHER_VERSION && parent != RUN_ON_OTHER_MACHINE)
+        become_rank(launcher);
+    if (parent != SAME_RUN || how != QL_JOIN_OR_START)
+        start_run(how, parent, machine);
+    if (ql_run.is_new)
+        ql_publish_absolute(&ql_run.environment, "LD_PRELOAD", ": ", true, ql_run.inherited.directory, &ql_run.arena);
+    if (how == QL_JOIN_OR_START) {
+        notice_program();
+        prepare_for_ranks(launcher != QL_NO_LAUNCHER);
+    }
+    return true;
+}
+
+void ql_run_prepare(void)
+{
+    /* Others make the shared memory, by which `quietlog ps` knows a run, at their first line or child. */
+    bool is_plain = !ql_run.settings.hash && !*ql_run.inherited.found_rules;
+    if (!is_plain || ql_span_starts(ql_run.program, "python"))
+        ql_run_shared();
+    if (is_plain)
+        return;
+    ql_config_refresh();
+    const struct ql_config *config = ql_current_config;
+    if (!config)
+        return;
+    struct ql_rules_request request = ql_config_request();
+    ql_span unknown = ql_rules_unknown_in_show(config->rules, &request);
+    if (unknown.length)
+        ql_note(QL_COMPLAINT, "QUIETLOG_SHOW: \"%.*s\" is no pack or rule name; `quietlog packs` lists the packs",
+                QL_SPAN_ARGS(unknown));
+    /* Python's own buffer would hide which thread printed a line. */
+    if (config->engine->tells_threads_apart && !ql_env_find(ql_run.environment, QL_SPAN("PYTHONUNBUFFERED")))
+        ql_run_set_variable("PYTHONUNBUFFERED", "1");
+    if (config->engine->needs_origin || ql_run.settings.blame)
+        ql_run.inherited.numbers.flags |= QL_NEEDS_ORIGIN;
+    /* After a bare export, the run may have taken its stdout from a shell's $(...). Wildcards keep off that. */
+    if (config->engine->has_wildcard && took_streams_unasked && ql_shell_substitutes(STDOUT_FILENO)) {
+        ql_run_add_log(STDOUT_FILENO, QL_ROLE_SUBSTITUTION);
+        set_stdout_is_data(true);
+    }
+}

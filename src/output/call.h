@@ -1,0 +1,53 @@
+/* A write as the host made it, and how far the write path has got with it. */
+#ifndef QL_OUTPUT_CALL_H
+#define QL_OUTPUT_CALL_H
+
+#include <sys/uio.h>
+
+#include "output/writer.h"
+
+/* Where the bytes come from, which says whose they are and what an end in mid-line means. */
+enum ql_source {
+    QL_SYSTEM_CALL,      /* by its size it may be a buffer that filled */
+    QL_UNBUFFERED_STDIO, /* one call's text; such pieces are always joined by thread */
+    QL_STDIO_BUFFER_OUT, /* a FILE's buffer */
+    QL_ANOTHER_PROCESS,  /* read from a file or pipe by the command, which is their only writer */
+};
+
+struct ql_write {
+    int fd;
+    const struct iovec *pieces;
+    size_t piece_count;
+    enum ql_source source;
+    struct ql_author *const *authors; /* one for each piece; NULL where all are the caller's */
+    enum ql_writer_state end;         /* what an unfinished line at its end is; 0 for pieces, or to go by its size */
+    bool finishes_short_writes;       /* as stdio does */
+    bool is_not_cancellable;
+    bool has_unknown_origin; /* a buffer that several libraries may have filled, so from= cannot tell */
+};
+
+/* One write under way. Offsets count through all of its pieces. */
+struct ql_call {
+    const struct ql_write *write;
+    ql_fd_class class;
+    struct ql_writer *writer; /* the caller's own, whose queue takes what shows */
+    enum ql_writer_state end;
+    size_t length;
+    size_t judged_from; /* before it lies a retry of what was judged already */
+    size_t data_from;   /* the start of the line with the first NUL, or `length` */
+    size_t taken;
+    bool starts_display;
+};
+
+static inline ql_span ql_piece(const struct ql_write *write, size_t index)
+{
+    return (ql_span){write->pieces[index].iov_base, write->pieces[index].iov_len};
+}
+
+/* 0 for a write that the kernel would refuse. */
+size_t ql_total_length(const struct ql_write *write);
+/* The piece that holds byte `offset`, cut so that it starts there or, with `ends_there`, ends just behind it. */
+ql_span ql_piece_at(const struct ql_write *write, size_t offset, bool ends_there);
+size_t ql_find_in_pieces(const struct ql_write *write, char byte);
+
+#endif

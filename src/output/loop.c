@@ -1,0 +1,255 @@
+#include "output/loop.h"
+
+#include "filter/visible.h"
+#include "folder/folder.h"
+#include "job/run.h"
+#include "output/auto.h"
+#include "output/files.h"
+#include "output/last_lines.h"
+#include "output/limits.h"
+#include "output/origin.h"
+#include "process/notes.h"
+#include "process/signals.h"
+#include "shm/counters.h"
+#include "shm/header.h"
+#include "shm/receipts.h"
+#include "shm/watch.h"
+
+static void show(struct ql_writer *writer, struct ql_queue *queue, ql_span bytes)
+{
+    if (!bytes.length)
+        return;
+    if (ql_run_has(QL_IS_RELAYED) && !ql_traits.is_relay)
+        ql_receipt_leave(bytes);
+    ql_queue_add(queue, ql_run.settings.blame ? ql_blame(writer, queue, bytes) : bytes);
+}
+
+/* In the relay: whether the library in the program has judged this line already. */
+static bool has_receipt(ql_span bytes)
+{
+    /* The receipt is for the line without the label that --blame put before it. */
+    ql_span line = ql_without_line_ends(bytes);
+    size_t label_end =
+        ql_run.settings.blame && ql_span_at(line, 0) == '[' ? ql_span_find(line, QL_SPAN("] ")) : QL_NOT_FOUND;
+    return (label_end != QL_NOT_FOUND && ql_receipt_take(ql_span_from(line, label_end + 2))) || ql_receipt_take(line);
+}
+
+__attribute__((noinline)) static void begin_counting(struct ql_writer *writer)
+{
+    writer->shard = ql_counters_choose_shard() + 1;
+    ql_state.has_counted = true;
+    /* So that Ctrl-C, too, leaves the counts in the folder and nothing in /dev/shm. */
+    ql_signals_stand_by();
+}
+
+static void count(struct ql_writer *writer, struct ql_live_rule *rule, enum ql_outcome outcome)
+{
+    if (!writer->shard)
+        begin_counting(writer);
+    ql_counters_add(ql_counters_of(rule), writer->shard - 1, outcome);
+    if (outcome == QL_WAS_HIDDEN && ql_run.settings.directory && !QL_PEEK(ql_traits.has_folder)) {
+        ql_folder_make();
+        ql_traits.has_folder = true;
+    }
+}
+
+/* Where there is no file to take the text, it stays on its stream, unless the user asked for it to be only counted. */
+__attribute__((always_inline)) static inline enum ql_outcome send_to_file(struct ql_writer *writer,
+                                                                          struct ql_live_rule *rule, ql_span bytes)
+{
+    if (ql_run.settings.files != QL_FILES_IN_FOLDER)
+        return ql_run.settings.files == QL_NO_FILES_LINES_COUNTED ? QL_WAS_HIDDEN : QL_WAS_SHOWN;
+    return writer->is_dry || ql_file_append(writer, rule, bytes) ? QL_WAS_MOVED : QL_WAS_SHOWN;
+}
+
+static void send_copies(struct ql_writer *writer, const struct ql_line *line, const struct ql_verdict *verdict)
+{
+    for (unsigned i = 0; i < verdict->copy_count; i++) {
+        const struct ql_rule *copy = verdict->copies[i]->rule;
+        bool has_it = verdict->fate == QL_MOVE && ql_is_same_file(copy, verdict->rule->rule);
+        for (unsigned earlier = 0; earlier < i; earlier++)
+            has_it |= ql_is_same_file(copy, verdict->copies[earlier]->rule);
+        if (!has_it)
+            send_to_file(writer, verdict->copies[i], line->bytes);
+    }
+}
+
+__attribute__((noinline)) static void note_no_hidden_log(struct ql_queue *queue)
+{
+    if (*ql_shared_word(QL_NO_HIDDEN_LOG_TOLD) || !ql_notes_have_a_place() ||
+        !ql_shared_is_first(QL_NO_HIDDEN_LOG_TOLD))
+        return;
+    ql_queue_send(queue);
+    ql_note(ql_run.settings.is_auto ? QL_REMARK : QL_COMPLAINT,
+            "QUIETLOG_DIR (--dir) asks for no files, so hidden lines are only counted; name a directory to keep them "
+            "in hidden.log, or set QUIETLOG_HIDDEN=0");
+}
+
+/* A line that hidden.log cannot take shows. */
+static void keep_hidden(struct ql_writer *writer, const struct ql_line *line, struct ql_verdict *verdict,
+                        struct ql_queue *queue)
+{
+    if (ql_run.settings.files != QL_FILES_IN_FOLDER)
+        note_no_hidden_log(queue);
+    else if (!ql_file_append_hidden(writer, verdict->rule, ql_span_from(line->bytes, line->spared_bytes)))
+        verdict->fate = QL_SHOW;
+}
+
+static enum ql_outcome deliver(struct ql_writer *writer, struct ql_line *line, struct ql_verdict *verdict,
+                               struct ql_queue *queue)
+{
+    ql_span spared = ql_span_first(line->bytes, line->spared_bytes);
+    enum ql_outcome outcome = verdict->fate == QL_HIDE ? QL_WAS_HIDDEN : QL_WAS_SHOWN;
+    if (verdict->fate == QL_MOVE && (outcome = send_to_file(writer, verdict->rule, line->bytes)) == QL_WAS_SHOWN)
+        verdict->fate = QL_SHOW;
+    if (line->spared_to && send_to_file(writer, line->spared_to, spared) == QL_WAS_SHOWN)
+        line->spared_to = NULL;
+    if (line->needs_new_line && verdict->fate == QL_SHOW)
+        ql_queue_add(queue, QL_SPAN("\n"));
+    if (!line->spared_to)
+        show(writer, queue, verdict->fate == QL_SHOW ? line->bytes : spared);
+    if (verdict->copy_count)
+        send_copies(writer, line, verdict);
+    return outcome;
+}
+
+static void count_line(struct ql_writer *writer, ql_span text, const struct ql_verdict *verdict,
+                       enum ql_outcome outcome)
+{
+    for (unsigned i = 0; i < verdict->copy_count; i++)
+        count(writer, verdict->copies[i], QL_WAS_SHOWN);
+    if (verdict->rule && (outcome != QL_WAS_SHOWN || !writer->context.passes_on))
+        count(writer, verdict->rule, outcome);
+    if (verdict->rule && outcome != QL_WAS_SHOWN)
+        ql_counters_offer_example(ql_counters_of(verdict->rule), text);
+    if (ql_is_watched())
+        ql_watch_offer(text, verdict->rule ? verdict->rule->rule->name : QL_SPAN(""), outcome == QL_WAS_SHOWN,
+                       writer->context.passes_on);
+}
+
+/* A note goes between the lines before it and the line that it is about. */
+__attribute__((noinline)) static void give_notes(const struct ql_writer *writer, const struct ql_verdict *verdict,
+                                                 struct ql_queue *queue)
+{
+    ql_queue_send(queue);
+    if (verdict->limit_reopened && !writer->is_dry)
+        ql_note_limit(ql_counters_of(verdict->rule));
+    if (verdict->retired && !atomic_exchange(&verdict->retired->retirement_told, true))
+        ql_note(QL_COMPLAINT,
+                "%s:%u: this pattern keeps taking too long, so it hides nothing more in process %d; simplify it",
+                verdict->retired->rule->source.file, verdict->retired->rule->source.number, ql_run.pid);
+}
+
+static void follow_auto(const struct ql_line *line, const struct ql_verdict *verdict, struct ql_queue *queue)
+{
+    if (verdict->fate == QL_HIDE && ql_auto_owes_note(line, verdict)) {
+        ql_queue_send(queue);
+        ql_auto_note(line, verdict);
+    }
+}
+
+/* Noise takes no place among a process's last lines. */
+static void remember(struct ql_writer *writer, const struct ql_line *line, const struct ql_verdict *verdict,
+                     enum ql_outcome outcome)
+{
+    if (outcome != QL_WAS_HIDDEN)
+        ql_remember_line(writer, line, line->subject.text, outcome == QL_WAS_MOVED ? verdict->rule : NULL);
+    else if (line->spared_to && ql_run.settings.files == QL_FILES_IN_FOLDER)
+        ql_remember_line(writer, line, ql_span_first(line->subject.text, verdict->spared_length), line->spared_to);
+}
+
+__attribute__((noinline)) static void carry_out(struct ql_writer *writer, struct ql_line *line,
+                                                struct ql_verdict *verdict, struct ql_queue *queue)
+{
+    bool is_counted = line->has_own_verdict && !writer->is_dry;
+    if (line->has_own_verdict && (verdict->limit_reopened || verdict->retired))
+        give_notes(writer, verdict, queue);
+    if (verdict->fate == QL_HIDE && ql_run.settings.hidden && !writer->is_dry)
+        keep_hidden(writer, line, verdict, queue);
+    if (is_counted && line->reading)
+        follow_auto(line, verdict, queue);
+    enum ql_outcome outcome = deliver(writer, line, verdict, queue);
+    if (is_counted)
+        count_line(writer, line->subject.text, verdict, outcome);
+    if (is_counted && writer->context.engine->has_wildcard)
+        remember(writer, line, verdict, outcome);
+    show(writer, queue, ql_line_delivered(&writer->filter, line));
+}
+
+static void lend_functions(struct ql_context *context)
+{
+    context->ask_limit = ql_ask_limit;
+    context->origin = ql_origin;
+    context->was_judged = ql_traits.is_relay ? has_receipt : NULL;
+}
+
+const struct ql_verdict *ql_pass_line(struct ql_writer *writer, struct ql_request *request, struct ql_queue *queue,
+                                      struct ql_line *line)
+{
+    QL_ASSERT(ql_lock_is_ours(&writer->lock));
+    lend_functions(&writer->context);
+    if (!ql_next_line(&writer->filter, &writer->context, request, line))
+        return NULL;
+    struct ql_verdict *verdict = ql_judge_line(&writer->filter, &writer->context, line);
+    carry_out(writer, line, verdict, queue);
+    return verdict;
+}
+
+/* The fast path: whole, plain lines. Most only join the queue, or are only counted. Returns how many showed. */
+static uint64_t pass_plain_lines(struct ql_writer *writer, struct ql_input *input, struct ql_queue *queue)
+{
+    bool has_no_extras = !writer->is_dry && !ql_run.settings.blame && !ql_run_has(QL_IS_RELAYED) &&
+                         !writer->context.engine->has_wildcard && !ql_is_watched();
+    uint64_t shown = 0;
+    struct ql_line line;
+    struct ql_verdict *verdict;
+    while (!queue->error && (verdict = ql_next_plain_line(&writer->filter, &writer->context, input, &line))) {
+        bool is_simple = has_no_extras && !verdict->copy_count && !verdict->retired;
+        if (is_simple && !verdict->rule)
+            ql_queue_add(queue, line.bytes);
+        else if (is_simple && verdict->fate == QL_HIDE && !line.spared_bytes && !line.reading &&
+                 !ql_run.settings.hidden)
+            count_line(writer, line.subject.text, verdict, QL_WAS_HIDDEN);
+        else
+            carry_out(writer, &line, verdict, queue);
+        shown += verdict->fate == QL_SHOW;
+    }
+    return writer->context.passes_on ? 0 : shown;
+}
+
+void ql_pass_lines(struct ql_writer *writer, struct ql_request *request, struct ql_queue *queue)
+{
+    uint64_t shown = 0;
+    struct ql_line line;
+    queue->lendable = request->input.rest;
+    lend_functions(&writer->context);
+    struct ql_lock *turn = ql_has_bars(&writer->context) ? ql_auto_take_turn(&writer->context, queue->fd) : NULL;
+    for (;;) {
+        shown += pass_plain_lines(writer, &request->input, queue);
+        bool has_more = request->flush || (!queue->error && ql_filter_may_give_line(&writer->filter, request));
+        const struct ql_verdict *verdict = has_more ? ql_pass_line(writer, request, queue, &line) : NULL;
+        if (!verdict)
+            break;
+        shown += line.has_own_verdict && verdict->fate == QL_SHOW && !writer->context.passes_on;
+    }
+    if (turn)
+        ql_lock_release(turn);
+    /* A frame may be waiting, and must show if a signal ends the process. */
+    if (ql_has_bars(&writer->context))
+        ql_signals_stand_by();
+    if (shown && !writer->is_dry)
+        ql_lines_add_shown((unsigned)writer->tid, shown);
+}
+
+struct ql_writer *ql_dry_writer(struct ql_engine *engine, enum ql_stream stream, const char *name)
+{
+    struct ql_author *author = ql_author_new();
+    struct ql_writer *writer = author ? &author->writers[stream] : NULL;
+    if (!writer || !ql_lock_try(&writer->lock))
+        return NULL;
+    writer->is_dry = writer->knows_origin = true;
+    writer->context.engine = engine;
+    writer->context.thread_name = ql_span_of(name);
+    ql_queue_begin(&writer->queue, -1, 0, QL_NEVER);
+    return writer;
+}

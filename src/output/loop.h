@@ -1,0 +1,23 @@
+/* The one loop. Every line of the library, the relay, `filter`, `--explain` and `check` is judged and delivered here.
+ */
+#ifndef QL_OUTPUT_LOOP_H
+#define QL_OUTPUT_LOOP_H
+
+#include "output/writer.h"
+
+/*
+ * One turn, with the writer locked and aimed: cuts the next line from the request, judges, delivers and counts it.
+ * What shows is added to `queue`. Returns the line's verdict, or NULL when there is no further line.
+ */
+const struct ql_verdict *ql_pass_line(struct ql_writer *writer, struct ql_request *request, struct ql_queue *queue,
+                                      struct ql_line *line);
+/* All of it; but input stays in the request once the stream has refused something. */
+void ql_pass_lines(struct ql_writer *writer, struct ql_request *request, struct ql_queue *queue);
+
+/*
+ * A writer of no thread, locked and aimed, whose lines stay in its queue. It counts nothing and writes no file.
+ * NULL when memory runs out.
+ */
+struct ql_writer *ql_dry_writer(struct ql_engine *engine, enum ql_stream stream, const char *name);
+
+#endif

@@ -1,0 +1,222 @@
+#include "output/queue.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include "filter/visible.h"
+#include "process/notes.h"
+#include "sys/files.h"
+#include "sys/kernel.h"
+#include "sys/next.h"
+#include "sys/os.h"
+
+enum { LARGEST_GATHERED_BYTES = 16 * 1024 * 1024 };
+
+static char *buffer_of(struct ql_queue *queue)
+{
+    return queue->large ? queue->large : queue->small;
+}
+
+void ql_queue_clear(struct ql_queue *queue)
+{
+    char *large = queue->large;
+    queue->copied = queue->borrowed.length = 0;
+    queue->large = NULL;
+    atomic_store_explicit(&queue->is_in_kernel, false, memory_order_relaxed);
+    if (large)
+        ql_unmap(large, queue->large_bytes);
+}
+
+void ql_queue_begin(struct ql_queue *queue, int fd, ql_fd_class class, enum ql_sending sending)
+{
+    QL_ASSERT(!ql_queue_length(queue));
+    queue->fd = fd;
+    queue->class = class;
+    queue->sending = sending;
+    queue->finishes_short_writes = sending == QL_QUIETLY;
+    /* Up to PIPE_BUF, a write to a pipe is not mixed with other processes'. */
+    queue->chunk_bytes = class & QL_FD_REGULAR ? SIZE_MAX : PIPE_BUF;
+    queue->copy_bytes = QL_QUEUE_BYTES;
+    queue->lendable.length = 0;
+    queue->error = 0;
+    queue->has_sent = false;
+}
+
+void ql_queue_keep_whole(struct ql_queue *queue, bool has_several_pieces)
+{
+    queue->chunk_bytes = SIZE_MAX;
+    queue->copy_bytes = has_several_pieces ? LARGEST_GATHERED_BYTES : QL_QUEUE_BYTES;
+}
+
+/* Returns a count, or -errno. */
+static ssize_t write_once(const struct ql_queue *queue, ql_span first, ql_span second)
+{
+    struct iovec pieces[] = {{(void *)first.bytes, first.length}, {(void *)second.bytes, second.length}};
+    if (queue->sending == QL_QUIETLY)
+        return ql_writev_quietly(queue->fd, pieces, 2);
+    if (queue->sending == QL_AS_HOST_RAW)
+        return QL_SYSCALL(writev, queue->fd, pieces, 2);
+    ql_span only = first.length ? first : second;
+    ssize_t written = first.length && second.length ? QL_NEXT(writev)(queue->fd, pieces, 2)
+                                                    : QL_NEXT(write)(queue->fd, only.bytes, only.length);
+    return written < 0 ? -errno : written;
+}
+
+/* So that a note can start a line of its own. glog's colour reset behind a newline leaves no line open. */
+static void follow_open_line(ql_fd_class class, ql_span sent)
+{
+    unsigned destination = ql_fd_destination(class) + 1;
+    unsigned unfinished = atomic_load_explicit(&ql_unfinished_destination, memory_order_relaxed);
+    size_t start = sent.length;
+    if (!unfinished && sent.bytes[start - 1] == '\n')
+        return;
+    while (start && sent.bytes[start - 1] != '\n' && sent.length - start < 32)
+        start--;
+    bool is_open = start < sent.length && ql_leading_reset_length(ql_span_from(sent, start)) < sent.length - start;
+    if (is_open && unfinished != destination && (!unfinished || (class & QL_FD_STDERR)))
+        ql_unfinished_destination = destination;
+    else if (!is_open && start && unfinished == destination)
+        ql_unfinished_destination = 0;
+}
+
+void ql_queue_remove(struct ql_queue *queue, size_t count)
+{
+    size_t of_copied = ql_min(count, queue->copied);
+    queue->borrowed = ql_span_from(queue->borrowed, count - of_copied);
+    queue->copied -= of_copied;
+    memmove(buffer_of(queue), buffer_of(queue) + of_copied, queue->copied);
+}
+
+__attribute__((noinline)) static void keep_the_rest(struct ql_queue *queue, ssize_t written)
+{
+    queue->error = written < 0 ? (int)-written : (written ? QL_SHORT_WRITE : ENOSPC);
+    if (!ql_is_passing_error(queue->error)) {
+        ql_queue_clear(queue);
+    } else if (written > 0) {
+        ql_queue_remove(queue, (size_t)written);
+        queue->error = queue->finishes_short_writes ? 0 : queue->error;
+    }
+}
+
+void ql_queue_send(struct ql_queue *queue)
+{
+    while (ql_queue_length(queue) && !queue->error && queue->sending != QL_NEVER) {
+        ql_span copied = {buffer_of(queue), queue->copied};
+        follow_open_line(queue->class, queue->borrowed.length ? queue->borrowed : copied);
+        atomic_store_explicit(&queue->is_in_kernel, true, memory_order_relaxed);
+        ssize_t written = write_once(queue, copied, queue->borrowed);
+        atomic_store_explicit(&queue->is_in_kernel, false, memory_order_relaxed);
+        queue->has_sent |= written > 0;
+        if (written == (ssize_t)ql_queue_length(queue))
+            ql_queue_clear(queue);
+        else
+            keep_the_rest(queue, written);
+    }
+}
+
+static bool grow(struct ql_queue *queue, size_t needed)
+{
+    char *larger = ql_map(2 * needed);
+    if (!larger)
+        return false;
+    memcpy(larger, buffer_of(queue), queue->copied);
+    if (queue->large)
+        ql_unmap(queue->large, queue->large_bytes);
+    queue->large = larger;
+    queue->large_bytes = 2 * needed;
+    return true;
+}
+
+/* With no memory left to keep text in, waiting for the stream is the only way not to lose it. */
+static void send_whatever_it_takes(struct ql_queue *queue)
+{
+    while (ql_queue_length(queue) && queue->sending != QL_NEVER) {
+        ql_poll_one(queue->fd, POLLOUT, -1);
+        queue->error = 0;
+        ql_queue_send(queue);
+    }
+    queue->borrowed.length = 0;
+}
+
+static void copy_borrowed(struct ql_queue *queue)
+{
+    size_t needed = ql_queue_length(queue);
+    if (needed > (queue->large ? queue->large_bytes : QL_QUEUE_BYTES) && !grow(queue, needed))
+        send_whatever_it_takes(queue);
+    if (!queue->borrowed.length)
+        return;
+    memcpy(buffer_of(queue) + queue->copied, queue->borrowed.bytes, queue->borrowed.length);
+    queue->copied = needed;
+    queue->borrowed.length = 0;
+}
+
+static bool ends_line(struct ql_queue *queue)
+{
+    return ql_span_ends(queue->borrowed.length ? queue->borrowed : (ql_span){buffer_of(queue), queue->copied}, "\n");
+}
+
+__attribute__((noinline)) static void make_room(struct ql_queue *queue, size_t added, bool is_adjacent)
+{
+    size_t total = ql_queue_length(queue) + added;
+    if ((total > queue->chunk_bytes && ends_line(queue)) ||
+        (!is_adjacent && total > queue->copy_bytes && (ends_line(queue) || queue->borrowed.length > QL_QUEUE_BYTES)))
+        ql_queue_send(queue);
+    if (!is_adjacent)
+        copy_borrowed(queue);
+}
+
+__attribute__((noinline)) static void add_anything(struct ql_queue *queue, ql_span bytes, bool is_lent,
+                                                   bool is_adjacent)
+{
+    if (!bytes.length || (queue->error && !ql_is_passing_error(queue->error)))
+        return;
+    size_t length = ql_queue_length(queue);
+    if (length && (!is_adjacent || length + bytes.length > queue->chunk_bytes))
+        make_room(queue, bytes.length, is_adjacent);
+    if (queue->borrowed.length)
+        queue->borrowed.length += bytes.length;
+    else
+        queue->borrowed = bytes;
+    if (!is_lent)
+        copy_borrowed(queue);
+}
+
+void ql_queue_add(struct ql_queue *queue, ql_span bytes)
+{
+    bool is_lent = (uintptr_t)bytes.bytes - (uintptr_t)queue->lendable.bytes < queue->lendable.length;
+    bool is_adjacent =
+        is_lent && queue->borrowed.length && bytes.bytes == queue->borrowed.bytes + queue->borrowed.length;
+    size_t length = ql_queue_length(queue);
+    if (is_adjacent && length + bytes.length <= queue->chunk_bytes)
+        queue->borrowed.length += bytes.length;
+    else if (is_lent && !length && !queue->error)
+        queue->borrowed = bytes;
+    else
+        add_anything(queue, bytes, is_lent, is_adjacent);
+}
+
+static size_t common_end(ql_span a, ql_span b)
+{
+    size_t length = 0;
+    while (length < ql_min(a.length, b.length) && a.bytes[a.length - length - 1] == b.bytes[b.length - length - 1])
+        length++;
+    return length;
+}
+
+size_t ql_queue_take_back(struct ql_queue *queue, ql_span bytes)
+{
+    bool is_same_memory = queue->borrowed.length && queue->borrowed.length <= bytes.length &&
+                          queue->borrowed.bytes + queue->borrowed.length == bytes.bytes + bytes.length;
+    size_t of_borrowed = is_same_memory ? queue->borrowed.length : common_end(queue->borrowed, bytes);
+    queue->borrowed.length -= of_borrowed;
+    bytes.length -= of_borrowed;
+    size_t of_copied = queue->borrowed.length ? 0 : common_end((ql_span){buffer_of(queue), queue->copied}, bytes);
+    queue->copied -= of_copied;
+    return of_borrowed + of_copied;
+}
+
+ql_span ql_queue_text(struct ql_queue *queue)
+{
+    copy_borrowed(queue);
+    return (ql_span){buffer_of(queue), queue->copied};
+}

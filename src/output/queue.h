@@ -1,0 +1,66 @@
+/* The text that one call shows, on its way to the stream. */
+#ifndef QL_OUTPUT_QUEUE_H
+#define QL_OUTPUT_QUEUE_H
+
+#include <errno.h>
+
+#include "process/streams.h"
+
+enum { QL_QUEUE_BYTES = 32 * 1024, QL_ANY_FD = -1 };
+
+/* In place of an errno, for a write that took only a part. The host never sees it. */
+enum { QL_SHORT_WRITE = EINPROGRESS };
+
+enum ql_sending {
+    QL_AS_HOST,     /* in place of the host's own write, which is a cancellation point */
+    QL_AS_HOST_RAW, /* the same, for one that is none */
+    QL_QUIETLY,     /* the host is not writing, so it must not get SIGPIPE or SIGXFSZ */
+    QL_NEVER,       /* the text stays here, for ql_queue_text */
+};
+
+/* Its text is what was copied, and then what is borrowed. Starts zeroed. */
+struct ql_queue {
+    int fd;
+    ql_fd_class class;
+    enum ql_sending sending;
+    bool finishes_short_writes;
+    size_t chunk_bytes; /* it is sent, between two lines, before it grows beyond this */
+    size_t copy_bytes;  /* and before more than this would have to be copied */
+    ql_span lendable;   /* the caller's own bytes, which outlast the queue's use */
+
+    int error; /* 0, a positive errno, or QL_SHORT_WRITE; nothing is sent after one */
+    bool has_sent;
+    atomic_bool is_in_kernel;
+    ql_span borrowed;
+    size_t copied;
+    char *large; /* in place of `small`, while that is too small */
+    size_t large_bytes;
+    char small[QL_QUEUE_BYTES];
+};
+
+/* Empties it, and aims it at a stream. */
+void ql_queue_begin(struct ql_queue *queue, int fd, ql_fd_class class, enum ql_sending sending);
+/* The text is all of one write of whole lines, which must not be split. */
+void ql_queue_keep_whole(struct ql_queue *queue, bool has_several_pieces);
+void ql_queue_add(struct ql_queue *queue, ql_span bytes);
+/* One write. After a passing error the rest stays; after any other it is dropped, as the host's would have been. */
+void ql_queue_send(struct ql_queue *queue);
+/* Removes the longest end that the queue has in common with `bytes`, and returns its length. */
+size_t ql_queue_take_back(struct ql_queue *queue, ql_span bytes);
+/* Removes its first bytes. */
+void ql_queue_remove(struct ql_queue *queue, size_t count);
+void ql_queue_clear(struct ql_queue *queue);
+/* All of it, in one piece that borrows nothing. */
+ql_span ql_queue_text(struct ql_queue *queue);
+
+static inline size_t ql_queue_length(const struct ql_queue *queue)
+{
+    return queue->copied + queue->borrowed.length;
+}
+
+static inline bool ql_is_passing_error(int error)
+{
+    return error == EAGAIN || error == EINTR || error == QL_SHORT_WRITE;
+}
+
+#endif

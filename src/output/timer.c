@@ -1,0 +1,203 @@
+#include "output/timer.h"
+
+#include <linux/futex.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <time.h>
+
+#include "base/calendar.h"
+#include "output/flush.h"
+#include "output/stall.h"
+#include "process/notes.h"
+#include "process/signals.h"
+#include "sys/clock.h"
+#include "sys/files.h"
+#include "sys/hidden_thread.h"
+#include "sys/kernel.h"
+
+enum {
+    TICK_MS = 10,
+    PATIENCE_MS = 60, /* with a tick on each side and the coarse clock's error, within 100 ms */
+    /* A server that waits for its next request must have answered the last, within 10 ms. */
+    QUICK_TICK_MS = 2,
+    PATIENCE_FOR_REPLY_MS = 4,
+    PATIENCE_FOR_LIKELY_TAIL_MS = 5000,
+    PATIENCE_FOR_HELD_UP_MS = 3000,
+    IDLE_MS = 500,
+};
+#define FOR_EVER UINT64_MAX
+
+static atomic_int wake_ups; /* a futex */
+
+static uint64_t patience_for(const struct ql_writer *writer)
+{
+    bool is_awaited = ql_state.input_waiters > 0;
+    bool stands_apart = writer->class & QL_FD_STANDS_APART;
+    if (writer->state == QL_HOLDS_NOTHING || writer->state == QL_HOLDS_UNSEEN)
+        return FOR_EVER;
+    if (is_awaited && stands_apart && writer->state != QL_HOLDS_TAIL)
+        return PATIENCE_FOR_REPLY_MS;
+    if (is_awaited || writer->state == QL_HOLDS_PIECES)
+        return PATIENCE_MS;
+    return writer->state == QL_HOLDS_LIKELY_TAIL ? PATIENCE_FOR_LIKELY_TAIL_MS : FOR_EVER;
+}
+
+static bool is_due(struct ql_writer *writer, uint64_t now_ms)
+{
+    uint64_t patience_ms = patience_for(writer);
+    if (patience_ms == FOR_EVER) {
+        writer->is_watched = false;
+        return false;
+    }
+    if (!writer->seen_ms) {
+        writer->seen_ms = now_ms;
+        writer->seen_cpu_ns = ql_thread_cpu_ns(writer->tid);
+    }
+    if (ql_busy_flusher(writer))
+        return false;
+    /* Behind a full pipe nobody would see it, and its thread would have to wait for this one. */
+    return now_ms - writer->seen_ms >= patience_ms && ql_poll_one(writer->fd, POLLOUT, 0);
+}
+
+/* A thread that got no processor, and so could not finish its line, is given more time. */
+static void flush_unless_held_up(void *argument)
+{
+    struct ql_writer *writer = argument;
+    if (ql_steady_ms() - writer->seen_ms > PATIENCE_FOR_HELD_UP_MS ||
+        ql_thread_cpu_ns(writer->tid) - writer->seen_cpu_ns > QL_NS_PER_MS || !ql_is_held_up(writer->tid))
+        ql_flush_writer(writer, ql_state.input_waiters ? QL_FLUSH_AS_PROMPT : QL_FLUSH_IF_SEEN);
+}
+
+/* Returns whether there was anything to look at. */
+static bool look_at_writers(void)
+{
+    bool was_needed = false;
+    for (enum ql_stream stream = 0; stream < QL_STREAM_COUNT; stream++) {
+        was_needed |= ql_is_stalled(stream);
+        ql_stall_retry(stream);
+    }
+    QL_EACH_WRITER (writer) {
+        was_needed |= writer->is_watched;
+        if (!writer->is_watched || !ql_lock_take(&writer->lock, QL_NO_WAIT))
+            continue;
+        /* Judging may open files: the counters, a log, /proc. */
+        if (is_due(writer, ql_steady_ms()))
+            ql_with_private_descriptors(writer->fd > 2 ? writer->fd : 2, flush_unless_held_up, writer);
+        ql_lock_release(&writer->lock);
+    }
+    ql_notes_flush();
+    return was_needed;
+}
+
+static bool is_needed(void)
+{
+    QL_EACH_WRITER (writer)
+        if (writer->is_watched)
+            return true;
+    return ql_is_stalled(QL_STDOUT) || ql_is_stalled(QL_STDERR);
+}
+
+static void tick_until_idle(void)
+{
+    for (long idle_ms = 0; idle_ms < IDLE_MS;) {
+        int seen = wake_ups;
+        if (ql_state.timer_pauses)
+            return;
+        long tick_ms = ql_state.input_waiters ? QUICK_TICK_MS : TICK_MS;
+        struct timespec tick = {0, tick_ms * (long)QL_NS_PER_MS};
+        QL_SYSCALL(futex, &wake_ups, FUTEX_WAIT_PRIVATE, seen, &tick);
+        idle_ms = look_at_writers() ? 0 : idle_ms + tick_ms;
+    }
+}
+
+static void run(void)
+{
+    QL_SYSCALL(prctl, PR_SET_NAME, "quietlog");
+    /* A writer raises its flag and then looks at `timer_runs`; this does the reverse, so one sees the other. */
+    do {
+        tick_until_idle();
+        ql_state.timer_runs = false;
+    } while (!ql_state.timer_pauses && is_needed() && !atomic_exchange(&ql_state.timer_runs, true));
+}
+
+static struct ql_hidden_thread thread = {.work = run};
+
+/* During a pause it counts as started, as the pause's end will see to that. */
+static bool start(void)
+{
+    if (ql_traits.holds_nothing || ql_state.has_ended || ql_thread.is_forking)
+        return false;
+    if (ql_state.timer_runs)
+        return true;
+    /* No handler may pause it, and so wait for it, between the flag and the start. */
+    ql_exclusive_enter();
+    bool is_started = true;
+    /* If a pause ends while this holds the flag, its end starts nothing, so look again. */
+    while (is_started && !ql_state.timer_pauses && !atomic_exchange(&ql_state.timer_runs, true)) {
+        if (!ql_state.timer_pauses && (is_started = ql_hidden_thread_start(&thread)))
+            break;
+        ql_state.timer_runs = false;
+    }
+    ql_exclusive_leave();
+    return is_started;
+}
+
+bool ql_timer_watch_slowly(struct ql_writer *writer)
+{
+    ql_signals_stand_by();
+    writer->is_watched = true;
+    return start();
+}
+
+static void nudge(void)
+{
+    wake_ups++;
+    QL_SYSCALL(futex, &wake_ups, FUTEX_WAKE_PRIVATE, 1);
+}
+
+static void flush_without_timer(void)
+{
+    ql_flush(QL_ALL_THREADS, QL_ANY_FD, QL_FLUSH_IF_SEEN);
+    for (enum ql_stream stream = 0; stream < QL_STREAM_COUNT; stream++)
+        ql_stall_finish(stream, QL_ANY_FD, false);
+}
+
+void ql_timer_wake(void)
+{
+    if (!is_needed())
+        return;
+    ql_signals_stand_by();
+    if (ql_state.timer_runs)
+        nudge();
+    else if (!start())
+        flush_without_timer();
+}
+
+enum { WAIT_STEP_US = 50 };
+
+void ql_timer_pause(void)
+{
+    ql_state.timer_pauses++;
+    for (nudge(); ql_state.timer_runs; nudge())
+        ql_sleep_us(WAIT_STEP_US);
+    ql_hidden_thread_join(&thread);
+}
+
+void ql_timer_resume(void)
+{
+    if (--ql_state.timer_pauses == 0)
+        ql_timer_wake();
+}
+
+void ql_timer_leave_if_idle(void)
+{
+    if (!thread.last_tid || is_needed())
+        return;
+    ql_timer_pause();
+    ql_timer_resume();
+}
+
+void ql_timer_after_fork(void)
+{
+    thread.tid = thread.last_tid = 0;
+}

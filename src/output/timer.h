@@ -1,0 +1,36 @@
+/*
+ * Shows unfinished lines while the host computes or sleeps. A signal would interrupt the host's calls, so this is a
+ * thread, though one that libc does not know. It starts at first need, and leaves when it has been idle for a while.
+ */
+#ifndef QL_OUTPUT_TIMER_H
+#define QL_OUTPUT_TIMER_H
+
+#include "output/stall.h"
+#include "output/writer.h"
+
+bool ql_timer_watch_slowly(struct ql_writer *writer);
+
+/* With the writer locked and in its new state. False if nobody will look at it: flush its text at once. */
+static inline bool ql_timer_watch(struct ql_writer *writer)
+{
+    return (QL_PEEK(writer->is_watched) && QL_PEEK(ql_state.timer_runs) && !QL_PEEK(ql_state.has_ended)) ||
+           ql_timer_watch_slowly(writer);
+}
+
+/* Makes it look now, and starts it if there is anything to do. */
+void ql_timer_wake(void);
+/* After a write or flush that a stream may have refused. */
+static inline void ql_timer_watch_stalls(void)
+{
+    if (ql_is_stalled(QL_STDOUT) || ql_is_stalled(QL_STDERR))
+        ql_timer_wake();
+}
+
+/* Around calls that change the thread's privileges or namespaces. The timer is gone when the first returns. */
+void ql_timer_pause(void);
+void ql_timer_resume(void);
+/* Before fork, of which Python warns if there is a second thread. It stays if the host's other threads need it. */
+void ql_timer_leave_if_idle(void);
+void ql_timer_after_fork(void);
+
+#endif

@@ -1,0 +1,54 @@
+/*
+ * In stdout's buffer, threads' pieces are mixed before the write slot sees them, and a drop would eat wanted text. So
+ * once there is a second thread, the hooks on stdio note the offset at which the author changes. Text that no hook saw
+ * belongs to the author before it.
+ *
+ * The notes have a lock of their own. The FILE's is taken only where libc would take it: a signal handler that prints
+ * or exits hangs if it finds that lock half taken.
+ */
+#ifndef QL_PRELOAD_AUTHORS_H
+#define QL_PRELOAD_AUTHORS_H
+
+#include <pthread.h>
+#include <stdio.h>
+
+#include "output/write.h"
+
+/* glibc's flags, part of its ABI but no longer in its headers. */
+enum { QL_UNBUFFERED_FLAG = 0x2, QL_LINE_BUFFERED_FLAG = 0x200, QL_LOCKED_BY_CALLER_FLAG = 0x8000 };
+
+/* stdout, once its authors are noted; else NULL. */
+extern _Atomic(FILE *) ql_followed_file;
+/* While no other thread can be using stdout. */
+void ql_follow_stdout(void);
+
+/* One call's hold on the authors. Cancellation releases it, as does a handler that jumps or throws. */
+struct ql_author_call {
+    FILE *locked_file; /* or NULL */
+    struct _pthread_cleanup_buffer cleanup;
+};
+
+/*
+ * Never waits. It fails only where the host uses the FILE from two threads at once, as exit() may. The `locked_file` is
+ * unlocked with the release, or at once on failure.
+ */
+bool ql_hold_authors(struct ql_author_call *call, FILE *locked_file);
+void ql_release_authors(struct ql_author_call *call);
+
+enum ql_locking { QL_LOCKS_FILE, QL_LOCKS_NOTHING };
+
+/* Before a call that prints to the followed FILE. If this returns true, call ql_author_leave afterwards. */
+bool ql_author_enter(struct ql_author_call *call, FILE *file, enum ql_locking locking);
+void ql_author_leave(struct ql_author_call *call, FILE *file);
+
+static inline bool ql_is_followed(const FILE *file)
+{
+    return file == QL_PEEK(ql_followed_file) && file;
+}
+
+/* In the write slot, with the authors held: cuts `write` by author. Afterwards call ql_buffer_was_written. */
+void ql_cut_by_author(FILE *file, struct ql_write *write);
+void ql_buffer_was_written(void);
+void ql_forget_authors(void);
+
+#endif

@@ -1,0 +1,51 @@
+/*
+ * A process may give itself a rank, as the workers of torch.multiprocessing.spawn do. Removing the variable changes
+ * nothing, so unsetenv needs no hook. bash has a setenv of its own, and its `export` reaches only its children.
+ */
+#include <stdlib.h>
+
+#include "config/config.h"
+#include "job/launchers.h"
+#include "job/run.h"
+#include "lifecycle/fork.h"
+#include "preload/hooks.h"
+#include "sys/os.h"
+
+struct variable {
+    ql_span name;
+    ql_span value;
+};
+
+static void take_rank(void *argument)
+{
+    const struct variable *variable = argument;
+    if (ql_notice_rank_variable(&ql_run.inherited.numbers, variable->name, variable->value))
+        ql_config_renew();
+}
+
+static void notice(ql_span name, ql_span value)
+{
+    if (ql_is_rank_variable(name) && ql_is_ready())
+        ql_exclusively(take_rank, &(struct variable){name, value});
+}
+
+int ql_hook_setenv(const char *name, const char *value, int overwrites)
+{
+    /* Another thread's setenv may move `environ`, so it is read only where that cannot be helped. */
+    bool takes_effect = overwrites || (ql_is_rank_variable(ql_span_of(name)) && !getenv(name));
+    int result = REAL(setenv)(name, value, overwrites);
+    if (result == 0 && takes_effect)
+        notice(ql_span_of(name), ql_span_of(value));
+    return result;
+}
+
+int ql_hook_putenv(char *entry)
+{
+    int result = REAL(putenv)(entry);
+    if (result == 0) {
+        ql_span value = ql_span_of(entry);
+        ql_span name = ql_span_split(&value, '=');
+        notice(name, value);
+    }
+    return result;
+}

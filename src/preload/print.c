@@ -1,0 +1,91 @@
+/* The calls that print into a FILE. They only note the author of what goes into stdout's buffer. */
+#include "preload/authors.h"
+#include "preload/hooks.h"
+
+#define AS_AUTHOR_WHO(locking, file, real_call)                                        \
+    ({                                                                                 \
+        struct ql_author_call call;                                                    \
+        bool is_noted = ql_is_followed(file) && ql_author_enter(&call, file, locking); \
+        __typeof__(real_call) result = (real_call);                                    \
+        if (is_noted)                                                                  \
+            ql_author_leave(&call, file);                                              \
+        result;                                                                        \
+    })
+#define AS_AUTHOR(file, real_call) AS_AUTHOR_WHO(QL_LOCKS_FILE, file, real_call)
+
+size_t ql_hook_fwrite(const void *bytes, size_t size, size_t count, FILE *file)
+{
+    return AS_AUTHOR(file, REAL(fwrite)(bytes, size, count, file));
+}
+
+size_t ql_hook_fwrite_unlocked(const void *bytes, size_t size, size_t count, FILE *file)
+{
+    return AS_AUTHOR_WHO(QL_LOCKS_NOTHING, file, REAL(fwrite_unlocked)(bytes, size, count, file));
+}
+
+int ql_hook_fputs(const char *text, FILE *file)
+{
+    return AS_AUTHOR(file, REAL(fputs)(text, file));
+}
+
+int ql_hook_fputs_unlocked(const char *text, FILE *file)
+{
+    return AS_AUTHOR_WHO(QL_LOCKS_NOTHING, file, REAL(fputs_unlocked)(text, file));
+}
+
+int ql_hook_puts(const char *text)
+{
+    return AS_AUTHOR(stdout, REAL(puts)(text));
+}
+
+int ql_hook_putc(int c, FILE *file)
+{
+    return AS_AUTHOR(file, REAL(putc)(c, file));
+}
+QL_DEFINE_ALIAS(fputc, putc);
+QL_DEFINE_ALIAS(_IO_putc, putc);
+
+int ql_hook_putchar(int c)
+{
+    return ql_hook_putc(c, stdout);
+}
+
+int ql_hook_vfprintf(FILE *file, const char *format, va_list args)
+{
+    return AS_AUTHOR(file, REAL(vfprintf)(file, format, args));
+}
+
+int ql_hook___vfprintf_chk(FILE *file, int checks, const char *format, va_list args)
+{
+    return AS_AUTHOR(file, REAL(__vfprintf_chk)(file, checks, format, args));
+}
+
+int ql_hook_vprintf(const char *format, va_list args)
+{
+    return AS_AUTHOR(stdout, REAL(vfprintf)(stdout, format, args));
+}
+
+int ql_hook___vprintf_chk(int checks, const char *format, va_list args)
+{
+    return AS_AUTHOR(stdout, REAL(__vfprintf_chk)(stdout, checks, format, args));
+}
+
+int ql_hook_fprintf(FILE *file, const char *format, ...)
+{
+    return QL_WITH_ARGS(format, AS_AUTHOR(file, REAL(vfprintf)(file, format, args)));
+}
+
+int ql_hook___fprintf_chk(FILE *file, int checks, const char *format, ...)
+{
+    return QL_WITH_ARGS(format, AS_AUTHOR(file, REAL(__vfprintf_chk)(file, checks, format, args)));
+}
+
+int ql_hook_printf(const char *format, ...)
+{
+    return QL_WITH_ARGS(format, AS_AUTHOR(stdout, REAL(vfprintf)(stdout, format, args)));
+}
+
+int ql_hook___printf_chk(int checks, const char *format, ...)
+{
+    return QL_WITH_ARGS(format, AS_AUTHOR(stdout, REAL(__vfprintf_chk)(stdout, checks, format, args)));
+}

@@ -1,0 +1,218 @@
+#include "process/notes.h"
+
+#include <unistd.h>
+
+#include "job/destination.h"
+#include "job/run.h"
+#include "process/state.h"
+#include "process/streams.h"
+#include "process/thread.h"
+#include "shm/receipts.h"
+#include "sys/clock.h"
+#include "sys/files.h"
+#include "sys/kernel.h"
+#include "sys/os.h"
+
+enum { QUEUE_BYTES = 16 * 1024, KEPT_STDERR_FLOOR = 32, MARK_FLOOR = 900, MAX_WAIT_MS = 300 };
+
+atomic_bool ql_notes_are_queued;
+atomic_uint ql_unfinished_destination;
+QL_BULKY static char queue[QUEUE_BYTES];
+static size_t queued_bytes;     /* under ql_exclusive_enter */
+static struct ql_lock flushing; /* only ever tried, so it has no place in the order of locks */
+static int kept_stderr = -1;
+static uint64_t kept_identity;
+static atomic_int mark = -1; /* this and the next change under ql_exclusive_enter */
+static _Atomic uint64_t marked_identity;
+
+static bool stderr_is_log(void)
+{
+    ql_fd_class class = ql_fd_classify(STDERR_FILENO);
+    return (class & QL_FD_LOG) && !(class & (QL_FD_CAPTURED | QL_FD_SUBSTITUTION));
+}
+
+static int place_for_notes(void)
+{
+    struct ql_destination kept;
+    if (kept_stderr >= 0 && ql_destination_of(kept_stderr, &kept) && kept.identity == kept_identity)
+        return kept_stderr;
+    return stderr_is_log() ? STDERR_FILENO : -1;
+}
+
+bool ql_notes_have_a_place(void)
+{
+    return place_for_notes() >= 0;
+}
+
+bool ql_notes_go_to_terminal(void)
+{
+    int fd = place_for_notes();
+    return fd >= 0 && ql_is_terminal(fd);
+}
+
+void ql_notes_keep_stderr(void)
+{
+    struct ql_destination destination;
+    if (kept_stderr >= 0 || !stderr_is_log() || !ql_destination_of(STDERR_FILENO, &destination))
+        return;
+    kept_identity = destination.identity;
+    kept_stderr = (int)QL_SYSCALL(fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC, KEPT_STDERR_FLOOR);
+}
+
+/* Returns -errno on failure. */
+static int open_again(int fd, int flags)
+{
+    char buffer[sizeof "/proc/self/fd/" + 10];
+    struct ql_text path = QL_TEXT(buffer);
+    ql_text_format(&path, "/proc/self/fd/%d", fd);
+    return ql_open(buffer, flags, 0);
+}
+
+/* -1 if there is none, or the host has closed it where no hook sees that. */
+static int take_mark(struct stat *status)
+{
+    int fd = atomic_exchange(&mark, -1);
+    if (fd < 0)
+        return -1;
+    ql_fd_set_private(fd, false);
+    return ql_fstat(fd, status) == 0 && ql_identity_of(status) == marked_identity ? fd : -1;
+}
+
+void ql_notes_mark_stderr(void)
+{
+    struct ql_destination destination;
+    if (ql_run.is_sandboxed || ql_run.settings.notes == QL_ONLY_ERRORS || !stderr_is_log() ||
+        !ql_destination_of(STDERR_FILENO, &destination))
+        return;
+    struct stat status;
+    if (mark >= 0 && ql_fstat(STDERR_FILENO, &status) == 0 && ql_identity_of(&status) == marked_identity)
+        return;
+    ql_exclusive_enter();
+    ql_close(take_mark(&status));
+    /* A copy would keep a pipe open and a file's flock held. But only a copy shares the other writers' offset. */
+    bool needs_offset = destination.is_regular && !(QL_SYSCALL(fcntl, STDERR_FILENO, F_GETFL) & O_APPEND);
+    int way = needs_offset ? STDERR_FILENO : open_again(STDERR_FILENO, O_PATH);
+    long high = way >= 0 ? QL_SYSCALL(fcntl, way, F_DUPFD_CLOEXEC, MARK_FLOOR) : -1;
+    if (way != STDERR_FILENO)
+        ql_close(way);
+    if (high >= 0 && high < QL_TRACKED_FDS && ql_fstat((int)high, &status) == 0) {
+        marked_identity = ql_identity_of(&status);
+        ql_fd_set_private((int)high, true);
+        mark = (int)high;
+    } else {
+        ql_close((int)high);
+    }
+    ql_exclusive_leave();
+}
+
+void ql_notes_give_way(unsigned first, unsigned last)
+{
+    int fd = mark;
+    if (fd < 0 || (unsigned)fd < first || (unsigned)fd > last)
+        return;
+    ql_exclusive_enter();
+    ql_close(take_mark(&(struct stat){0}));
+    ql_exclusive_leave();
+}
+
+void ql_notes_regain_stderr(void)
+{
+    struct stat status;
+    struct ql_destination destination;
+    int way = ql_run.is_sandboxed || ql_notes_have_a_place() ? -1 : take_mark(&status);
+    if (way < 0)
+        return;
+    int fd = QL_SYSCALL(fcntl, way, F_GETFL) & O_PATH ? open_again(way, O_WRONLY) : way;
+    if (fd >= 0 && fd != way)
+        QL_SYSCALL(fcntl, fd, F_SETFL, O_APPEND);
+    /* Another thread may still print to the number that the host closed. */
+    kept_stderr = fd >= 0 ? (int)QL_SYSCALL(fcntl, fd, F_DUPFD_CLOEXEC, MARK_FLOOR) : -1;
+    if (fd != way)
+        ql_close(fd);
+    ql_close(way);
+    if (kept_stderr >= 0 && ql_destination_of(kept_stderr, &destination))
+        kept_identity = destination.identity;
+}
+
+/* The relay would take a note for the program's line, and might move it to a file. */
+static void leave_receipts(ql_span notes)
+{
+    while (notes.length && ql_run_has(QL_IS_RELAYED) && !ql_traits.is_relay)
+        ql_receipt_leave(ql_span_split(&notes, '\n'));
+}
+
+static void write_on_new_line(int fd, ql_span notes)
+{
+    leave_receipts(notes);
+    unsigned unfinished = ql_unfinished_destination;
+    if (unfinished && ql_fd_leads_to(fd, (unfinished - 1) << QL_FD_FLAG_BITS)) {
+        ql_unfinished_destination = 0;
+        ql_write_quietly(fd, QL_SPAN("\n"));
+    }
+    ql_write_quietly(fd, notes);
+}
+
+void ql_notes_flush(void)
+{
+    while (ql_notes_are_queued && !ql_is_exclusive() && ql_lock_try(&flushing)) {
+        ql_exclusive_enter();
+        size_t length = queued_bytes;
+        ql_exclusive_leave();
+        int fd = place_for_notes();
+        if (fd >= 0)
+            write_on_new_line(fd, (ql_span){queue, length});
+        ql_exclusive_enter();
+        queued_bytes -= length;
+        memmove(queue, queue + length, queued_bytes);
+        ql_notes_are_queued = queued_bytes > 0;
+        ql_exclusive_leave();
+        ql_lock_break(&flushing);
+    }
+}
+
+void ql_notes_finish(void)
+{
+    ql_notes_flush();
+    for (int waited_ms = 0; waited_ms < MAX_WAIT_MS; waited_ms++) {
+        if (!ql_notes_are_queued || ql_is_exclusive() || ql_lock_is_ours(&flushing))
+            return;
+        ql_sleep_us(1000);
+        ql_notes_flush();
+    }
+}
+
+void ql_note(enum ql_note_kind kind, const char *format, ...)
+{
+    if (kind == QL_REMARK && ql_run.settings.notes == QL_ONLY_ERRORS)
+        return;
+    va_list args;
+    va_start(args, format);
+    ql_exclusive_enter();
+    struct ql_text line = ql_text_in(queue + queued_bytes, sizeof queue - queued_bytes);
+    ql_text_add(&line, QL_SPAN(QL_NOTE_PREFIX));
+    ql_text_vformat(&line, format, args);
+    /* Paths and patterns are the user's text: they must not start a line or steer the terminal. */
+    for (size_t i = 0; i < line.length; i++)
+        if ((unsigned char)line.bytes[i] < ' ')
+            line.bytes[i] = '?';
+    ql_text_add_char(&line, '\n');
+    queued_bytes += line.overflowed ? 0 : line.length;
+    ql_notes_are_queued = queued_bytes > 0;
+    ql_exclusive_leave();
+    va_end(args);
+    ql_notes_flush();
+}
+
+void ql_notes_recover(void)
+{
+    if (ql_lock_is_ours(&flushing))
+        ql_lock_break(&flushing);
+}
+
+void ql_notes_after_fork(void)
+{
+    queued_bytes = 0;
+    ql_notes_are_queued = false;
+    ql_lock_break(&flushing);
+    ql_close(take_mark(&(struct stat){0}));
+}

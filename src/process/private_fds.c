@@ -1,0 +1,227 @@
+#include "process/private_fds.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "base/hash.h"
+#include "job/destination.h"
+#include "process/streams.h"
+#include "process/thread.h"
+#include "shm/appends.h"
+#include "shm/names.h"
+#include "sys/clock.h"
+#include "sys/files.h"
+#include "sys/hidden_thread.h"
+#include "sys/kernel.h"
+#include "sys/os.h"
+
+enum {
+    MAX_SLOTS = 64,
+    HOST_FDS_PER_SLOT = 16,
+    HIGHEST_FD = 1024, /* higher numbers would only grow the kernel's table */
+    MAX_CLAIMS = 512,
+    RECHECK_MS = 1000,
+    MAX_WAIT_FOR_USERS_MS = 2000,
+};
+
+struct slot {
+    int fd; /* 0 when the slot is free; changed only inside exclusive work, with no key and no claims */
+    _Atomic uint64_t checked_ms;
+    uint64_t identity;
+    uint64_t full_bytes;
+    char *path; /* PATH_MAX bytes, mapped at the slot's first use */
+};
+
+QL_BULKY static _Atomic uint64_t keys[MAX_SLOTS];
+QL_BULKY static struct slot slots[MAX_SLOTS];
+/* A thread's address times MAX_SLOTS plus the slot that it appends to, or 0. No jump can tear one word. */
+QL_BULKY static _Atomic uint64_t claims[MAX_CLAIMS];
+static atomic_bool has_any;
+
+static int append_unnoticed(int fd, ql_span bytes)
+{
+    ql_thread.writes_own_file = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    int result = ql_write_all(fd, bytes);
+    atomic_signal_fence(memory_order_seq_cst);
+    ql_thread.writes_own_file = false;
+    if (result == -EFBIG)
+        ql_discard_pending_signal(SIGXFSZ);
+    return result;
+}
+
+int ql_log_append(struct ql_open_log log, ql_span bytes)
+{
+    if (!log.full_bytes)
+        return append_unnoticed(log.fd, bytes);
+    _Atomic uint64_t *interrupted = ql_thread.append;
+    _Atomic uint64_t *append = ql_thread.append = ql_append_begin(log.identity);
+    bool is_full = QL_SYSCALL(lseek, log.fd, 0, SEEK_END) >= (long)log.full_bytes;
+    int result = is_full ? QL_LOG_IS_FULL : append_unnoticed(log.fd, bytes);
+    ql_thread.append = interrupted;
+    ql_append_end(append);
+    return result;
+}
+
+/* Lines appended to a deleted file would be lost without a word, and logrotate expects a new file. */
+static bool still_has_name(struct slot *slot)
+{
+    uint64_t now_ms = ql_steady_ms();
+    struct stat status;
+    if (now_ms - atomic_load_explicit(&slot->checked_ms, memory_order_relaxed) < RECHECK_MS)
+        return true;
+    if (ql_lstat(slot->path, &status) < 0 || ql_identity_of(&status) != slot->identity)
+        return false;
+    slot->checked_ms = now_ms;
+    return true;
+}
+
+static bool is_own(uint64_t claim)
+{
+    return claim / MAX_SLOTS == (uintptr_t)&ql_thread;
+}
+
+/* NULL if all are taken. */
+static _Atomic uint64_t *claim_slot(size_t index)
+{
+    uint64_t claim = (uintptr_t)&ql_thread * MAX_SLOTS + index;
+    for (size_t i = 0, first = ql_hash_number(0, claim); i < MAX_CLAIMS; i++) {
+        uint64_t vacant = 0;
+        if (atomic_compare_exchange_strong(&claims[(first + i) % MAX_CLAIMS], &vacant, claim))
+            return &claims[(first + i) % MAX_CLAIMS];
+    }
+    return NULL;
+}
+
+/* A bit for each slot. This thread's claims are those of code that a signal interrupted. */
+static uint64_t claimed_slots(bool counts_own)
+{
+    uint64_t claimed = 0;
+    for (size_t i = 0; i < MAX_CLAIMS; i++) {
+        uint64_t claim = claims[i];
+        claimed |= (uint64_t)(claim && (counts_own || !is_own(claim))) << claim % MAX_SLOTS;
+    }
+    return claimed;
+}
+
+static void drop_claims(bool own)
+{
+    for (size_t i = 0; has_any && i < MAX_CLAIMS; i++)
+        if (claims[i] && is_own(claims[i]) == own)
+            claims[i] = 0;
+}
+
+static int append_to_slot(size_t index, uint64_t key, ql_span bytes)
+{
+    struct slot *slot = &slots[index];
+    _Atomic uint64_t *claim = claim_slot(index);
+    int result = -EBADF;
+    /* A signal handler must not rotate the log: that would wait for the append that it interrupted. */
+    if (claim && keys[index] == key && still_has_name(slot))
+        result = ql_log_append((struct ql_open_log){slot->fd, slot->identity, ql_thread.append ? 0 : slot->full_bytes},
+                               bytes);
+    if (claim)
+        atomic_store_explicit(claim, 0, memory_order_release);
+    return result;
+}
+
+/* Flat, as the kernel clears the return predictor and each frame above the write costs time. */
+__attribute__((flatten)) int ql_private_append(uint64_t key, ql_span bytes)
+{
+    for (size_t i = 0; i < MAX_SLOTS && !ql_has_private_descriptors; i++)
+        if (atomic_load_explicit(&keys[i], memory_order_relaxed) == key)
+            return append_to_slot(i, key, bytes);
+    return -EBADF;
+}
+
+void ql_private_recover(void)
+{
+    ql_append_end(ql_thread.append);
+    ql_thread.append = NULL;
+    drop_claims(true);
+}
+
+static void vacate(size_t index)
+{
+    struct slot *slot = &slots[index];
+    keys[index] = 0;
+    for (int waited_ms = 0; claimed_slots(false) >> index & 1 && waited_ms < MAX_WAIT_FOR_USERS_MS; waited_ms++)
+        ql_sleep_us(1000);
+    ql_fd_set_private(slot->fd, false);
+    ql_close(slot->fd);
+    slot->fd = 0;
+}
+
+/* A free one, else the one that has been idle longest; `count` if all are in use this instant. */
+static size_t choose_slot(size_t count)
+{
+    size_t best = count;
+    uint64_t claimed = claimed_slots(true);
+    for (size_t i = 0; i < count; i++) {
+        if (claimed >> i & 1)
+            continue;
+        if (!slots[i].fd)
+            return i;
+        if (best == count || slots[i].checked_ms < slots[best].checked_ms)
+            best = i;
+    }
+    return best;
+}
+
+void ql_private_keep(uint64_t key, struct ql_open_log log, const char *path)
+{
+    int fd = log.fd;
+    if (ql_has_private_descriptors) {
+        ql_close(fd);
+        return;
+    }
+    struct rlimit limit = {0};
+    QL_SYSCALL(prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
+    size_t highest = ql_min(limit.rlim_cur, HIGHEST_FD);
+    size_t count = ql_min(highest / HOST_FDS_PER_SLOT, MAX_SLOTS);
+    /* A file that was replaced while a thread was appending to it is closed by a later call. */
+    for (size_t i = 0; i < MAX_SLOTS; i++) {
+        if (keys[i] == key)
+            keys[i] = 0;
+        if (slots[i].fd && !keys[i] && !(claimed_slots(true) >> i & 1))
+            vacate(i);
+    }
+    size_t index = choose_slot(count);
+    if (index < count && slots[index].fd)
+        vacate(index);
+    if (index < count && !slots[index].path)
+        slots[index].path = ql_map(PATH_MAX);
+    long high = index < count && slots[index].path ? QL_SYSCALL(fcntl, fd, F_DUPFD_CLOEXEC, highest - count) : -1;
+    ql_close(fd);
+    if (high < 0 || high >= QL_TRACKED_FDS) {
+        ql_close((int)high);
+        return;
+    }
+    ql_fd_set_private((int)high, true);
+    slots[index].fd = (int)high;
+    slots[index].identity = log.identity;
+    slots[index].full_bytes = log.full_bytes;
+    memcpy(slots[index].path, path, strlen(path) + 1);
+    slots[index].checked_ms = ql_steady_ms();
+    keys[index] = key;
+    has_any = true;
+}
+
+void ql_private_give_way(unsigned first, unsigned last)
+{
+    if (!has_any)
+        return;
+    ql_exclusive_enter();
+    for (size_t i = 0; i < MAX_SLOTS; i++)
+        if (slots[i].fd && (unsigned)slots[i].fd >= first && (unsigned)slots[i].fd <= last)
+            vacate(i);
+    ql_exclusive_leave();
+}
+
+void ql_private_after_fork(void)
+{
+    drop_claims(false);
+    for (size_t i = 0; has_any && i < MAX_SLOTS; i++)
+        if (slots[i].fd)
+            vacate(i);
+}

@@ -1,0 +1,159 @@
+#include "process/signals.h"
+
+#include "job/run.h"
+#include "process/state.h"
+#include "process/thread.h"
+#include "sys/next.h"
+#include "sys/process.h"
+
+enum { FIRST_PUBLIC_REALTIME_SIGNAL = 34 };
+
+struct hosts_setting {
+    _Atomic(ql_handler) handler;
+    atomic_bool is_one_shot;
+    /* Of the default that a stand-in replaced. */
+    atomic_int flags;
+    _Atomic unsigned long mask;
+    _Atomic(void (*)(void)) restorer;
+};
+
+QL_BULKY static struct hosts_setting settings[NSIG];
+static ql_handler wrapper;
+static ql_handler stand_in;
+
+void ql_signals_begin(ql_handler calls_hosts_handler, ql_handler flushes_and_dies)
+{
+    wrapper = calls_hosts_handler;
+    stand_in = flushes_and_dies;
+}
+
+bool ql_is_crash_signal(int signal)
+{
+    return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE || signal == SIGABRT ||
+           signal == SIGTRAP || signal == SIGSYS;
+}
+
+static bool is_fatal_by_default(int signal)
+{
+    const unsigned long harmless = QL_SIGNAL_BIT(SIGCHLD) | QL_SIGNAL_BIT(SIGCONT) | QL_SIGNAL_BIT(SIGTSTP) |
+                                   QL_SIGNAL_BIT(SIGTTIN) | QL_SIGNAL_BIT(SIGTTOU) | QL_SIGNAL_BIT(SIGURG) |
+                                   QL_SIGNAL_BIT(SIGWINCH) | QL_SIGNAL_BIT(SIGKILL) | QL_SIGNAL_BIT(SIGSTOP);
+    /* A container's first process ignores signals that it has no handler for, unless they are its own faults. */
+    if (ql_run.pid == 1)
+        return ql_is_crash_signal(signal);
+    return !(harmless & QL_SIGNAL_BIT(signal)) && (signal <= SIGSYS || signal >= FIRST_PUBLIC_REALTIME_SIGNAL);
+}
+
+static void stand_in_for_default(int signal)
+{
+    struct sigaction before;
+    struct sigaction action = {.sa_sigaction = stand_in, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
+    if (!is_fatal_by_default(signal) || QL_NEXT(sigaction)(signal, NULL, &before) < 0 || before.sa_handler != SIG_DFL)
+        return;
+    /* Its own signal stays open, for the deadline that it sets. */
+    sigfillset(&action.sa_mask);
+    sigdelset(&action.sa_mask, signal);
+    unsigned long mask;
+    memcpy(&mask, &before.sa_mask, sizeof mask);
+    settings[signal].flags = before.sa_flags;
+    settings[signal].mask = mask;
+    settings[signal].restorer = before.sa_restorer;
+    /* Another thread may have installed a handler in between. */
+    if (QL_NEXT(sigaction)(signal, &action, &before) == 0 && before.sa_handler != SIG_DFL)
+        QL_NEXT(sigaction)(signal, &before, NULL);
+}
+
+void ql_signals_stand_by(void)
+{
+    if (QL_PEEK(ql_traits.has_stand_ins) || !stand_in || atomic_exchange(&ql_traits.has_stand_ins, true))
+        return;
+    int saved_errno = errno;
+    ql_killable_despite(stand_in);
+    for (int signal = 1; signal < NSIG; signal++)
+        stand_in_for_default(signal);
+    errno = saved_errno;
+}
+
+ql_handler ql_hosts_handler(int signal)
+{
+    return signal > 0 && signal < NSIG ? settings[signal].handler : NULL;
+}
+
+void ql_signal_has_come(int signal)
+{
+    int saved_errno = errno;
+    if (settings[signal].is_one_shot && ql_traits.has_stand_ins && !ql_is_vfork_child())
+        stand_in_for_default(signal);
+    errno = saved_errno;
+}
+
+static bool is_hosts_function(sighandler_t handler)
+{
+    void *address = (void *)handler;
+    return handler != SIG_DFL && handler != SIG_IGN && handler != SIG_HOLD && handler != SIG_ERR &&
+           address != (void *)wrapper && address != (void *)stand_in;
+}
+
+static bool may_wrap(int signal)
+{
+    return signal > 0 && signal < NSIG && signal != SIGKILL && signal != SIGSTOP && ql_traits.is_active &&
+           !ql_is_vfork_child();
+}
+
+/* Returns what to hand to the kernel. */
+static sighandler_t wrap(int signal, sighandler_t handler, bool is_one_shot)
+{
+    if (!may_wrap(signal) || !is_hosts_function(handler))
+        return handler;
+    settings[signal].handler = (ql_handler)(void *)handler;
+    settings[signal].is_one_shot = is_one_shot;
+    return (sighandler_t)(void *)wrapper;
+}
+
+static sighandler_t unwrap(sighandler_t in_kernel, ql_handler hosts)
+{
+    if ((void *)in_kernel == (void *)wrapper)
+        return (sighandler_t)(void *)hosts;
+    return (void *)in_kernel == (void *)stand_in ? SIG_DFL : in_kernel;
+}
+
+static void after_install(int signal, sighandler_t handler)
+{
+    int saved_errno = errno;
+    if (handler == SIG_DFL && ql_traits.has_stand_ins && may_wrap(signal))
+        stand_in_for_default(signal);
+    errno = saved_errno;
+}
+
+int ql_sigaction(int signal, const struct sigaction *action, struct sigaction *previous)
+{
+    ql_handler before = ql_hosts_handler(signal);
+    struct sigaction wrapped;
+    if (action) {
+        wrapped = *action;
+        wrapped.sa_handler = wrap(signal, action->sa_handler, (unsigned)action->sa_flags & SA_RESETHAND);
+    }
+    if (QL_NEXT(sigaction)(signal, action ? &wrapped : NULL, previous) < 0)
+        return -1;
+    if (previous && stand_in && previous->sa_sigaction == stand_in) {
+        unsigned long mask = settings[signal].mask;
+        memcpy(&previous->sa_mask, &mask, sizeof mask);
+        previous->sa_flags = settings[signal].flags;
+        previous->sa_restorer = settings[signal].restorer;
+    }
+    if (previous)
+        previous->sa_handler = unwrap(previous->sa_handler, before);
+    if (action)
+        after_install(signal, wrapped.sa_handler);
+    return 0;
+}
+
+sighandler_t ql_signal(sighandler_t (*install)(int, sighandler_t), int signal, sighandler_t handler)
+{
+    ql_handler before = ql_hosts_handler(signal);
+    /* Some of these functions install one-shot handlers; treating all as such costs only a look. */
+    sighandler_t previous = unwrap(install(signal, wrap(signal, handler, true)), before);
+    if (previous != SIG_ERR)
+        after_install(signal, handler);
+    return previous;
+}

@@ -1,0 +1,4 @@
+#include "process/state.h"
+
+struct ql_traits ql_traits;
+struct ql_state ql_state;

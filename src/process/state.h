@@ -1,0 +1,79 @@
+/*
+ * All that the write path keeps for a whole process, what fork does to it, and the order of its locks.
+ *
+ * Locks are taken in this order, and none is held across fork:
+ *   1. a FILE's lock, which is libc's
+ *   2. the calling thread's writer; in stdout's write slot, then the writer of each piece's author
+ *   3. the writer that keeps a tail
+ *   4. a stream's stalled text, or the turn at a log that has bars, which is waited for only a second
+ *   5. ql_exclusively, which blocks signals; inside it, the lock on the run's shared memory
+ * A lock knows its owner, so a signal handler never waits for the code that it interrupted. Nor do other threads wait
+ * long for that code: the handler may be waiting for them. A log's screen, the authors of stdout's buffer, the flush of
+ * notes and the look for edited rules have locks that are only tried. After a jump out of a write, ql_recover_writers
+ * frees what the thread held.
+ *
+ * The modules with state of their own (locks, descriptors, rules, shared memory, notes, open files, the timer's stack)
+ * are reset in lifecycle/fork.c, beside this.
+ */
+#ifndef QL_PROCESS_STATE_H
+#define QL_PROCESS_STATE_H
+
+#include <stdatomic.h>
+
+#include "process/thread.h"
+#include "rules/rule.h"
+
+/* Python's buffer and stdio's may share a stream, and their tails must not be joined. */
+enum ql_buffer { QL_HOSTS_OWN_BUFFER, QL_STDIO_BUFFER, QL_BUFFER_KINDS };
+
+/* In any further log of one process, bars are left alone. */
+enum { QL_MAX_SCREENS = 8 };
+
+/* What the child of a fork keeps. */
+struct ql_traits {
+    bool is_active; /* until then, and for good under QUIETLOG=0, every hook only makes the real call */
+    bool is_relay;
+    bool reads_saved_log; /* it is `quietlog filter` */
+    /* No timer may run (seccomp), or the process may end where no hook sees it (Go, sanitizers). */
+    atomic_bool holds_nothing;
+    atomic_bool has_stand_ins;
+    atomic_bool has_folder;
+    atomic_uint second_screen; /* the terminal on which a full-screen program draws, plus 1, or 0 */
+};
+
+/* What the child of a fork finds zeroed. The parent will print what was held, so the child must not. */
+struct ql_state {
+    _Atomic(struct ql_author *) authors; /* never unmapped, so the list is walked without a lock */
+    _Atomic(struct ql_writer *) tails[QL_BUFFER_KINDS][QL_STREAM_COUNT]; /* of buffers whose authors are unknown */
+    struct ql_lock buffer_lock;            /* over the notes of who wrote what in stdout's buffer */
+    _Atomic(struct ql_writer *) open_line; /* whose unfinished line the next write to a lone stdout continues */
+    _Atomic(struct ql_stall *) stalls[QL_STREAM_COUNT];
+    _Atomic(struct ql_last_lines *) last_lines;
+    _Atomic(struct ql_log_screen *) screens[QL_MAX_SCREENS];
+    atomic_bool may_hold_lines;  /* rules that thin or merge have been in force */
+    atomic_bool has_tails;       /* one was put aside since the last flush that was meant */
+    atomic_bool may_have_prompt; /* a write ended in mid-line since the host last waited for input */
+    atomic_bool has_just_hidden_cursor;
+    atomic_int input_waiters;
+
+    atomic_bool has_printed; /* a line of its own */
+    atomic_bool has_counted;
+    atomic_uint facts_seen;
+    atomic_int launcher_fact; /* the ql_fact that a rank left about this process, or 0 */
+
+    atomic_bool timer_runs;
+    atomic_int timer_pauses;
+
+    atomic_bool is_exiting; /* exit() has begun */
+    atomic_bool has_ended;  /* all is flushed, and nothing may be held any more */
+    atomic_bool has_left_run;
+    atomic_int hurries;      /* threads that are about to die, and must not wait for a reader */
+    atomic_int fatal_signal; /* the first that any thread took */
+};
+
+extern struct ql_traits ql_traits;
+extern struct ql_state ql_state;
+
+#define QL_PEEK(atomic) atomic_load_explicit(&(atomic), memory_order_relaxed)
+
+#endif

@@ -1,0 +1,235 @@
+#include "process/streams.h"
+
+#include <unistd.h>
+
+#include "job/destination.h"
+#include "job/run.h"
+#include "job/shells.h"
+#include "shm/facts.h"
+#include "shm/header.h"
+#include "sys/files.h"
+#include "sys/hidden_thread.h"
+#include "sys/os.h"
+#include "sys/process.h"
+
+QL_BULKY _Atomic ql_fd_class ql_fd_classes[QL_TRACKED_FDS];
+
+/* What outlasts ql_fd_forget. */
+enum { WAS_LOG = 1, COPY_OF_STDOUT = 2, COPY_OF_STDERR = 4 };
+QL_BULKY static atomic_uchar memories[QL_TRACKED_FDS];
+
+enum { KIND_FLAGS = QL_FD_DATA | QL_FD_LOG | QL_FD_AWAITS_TEE | QL_FD_PRIVATE };
+static atomic_int highest_known = STDERR_FILENO;
+static atomic_uint facts_seen;
+/* A file that merely got the free number 2 from open is the host's data, not its stderr. */
+static atomic_bool stderr_is_vacant;
+
+void ql_streams_begin(void)
+{
+    stderr_is_vacant = QL_SYSCALL(fcntl, STDERR_FILENO, F_GETFD) < 0;
+}
+
+static bool leads_to(int fd, uint64_t identity)
+{
+    struct ql_destination destination;
+    return ql_destination_of(fd, &destination) && destination.identity == identity;
+}
+
+static void look_for_tee(void *identity)
+{
+    if (ql_shell_pipes_to_tee(STDERR_FILENO))
+        ql_fact_add(QL_PIPE_READ_BY_TEE, *(uint64_t *)identity);
+}
+
+/* tee tells the run of its pipe as it starts, but its writer may be quicker, and so looks for it once. */
+static bool is_read_by_tee(const struct ql_destination *destination)
+{
+    static _Atomic uint64_t last_looked_at;
+    uint64_t identity = destination->identity;
+    if (!destination->is_pipe || !ql_run_shared())
+        return false;
+    if (!ql_fact_is_known(QL_PIPE_READ_BY_TEE, identity) && atomic_exchange(&last_looked_at, identity) != identity)
+        ql_exclusively(look_for_tee, &identity);
+    return ql_fact_is_known(QL_PIPE_READ_BY_TEE, identity);
+}
+
+static enum ql_stream stream_of(int fd, uint64_t roles)
+{
+    if (fd == STDERR_FILENO || !(roles & QL_ROLE_STDOUT))
+        return QL_STDERR;
+    if (!(roles & QL_ROLE_STDERR) || (memories[fd] & COPY_OF_STDOUT))
+        return QL_STDOUT;
+    return fd == STDOUT_FILENO && !(memories[fd] & COPY_OF_STDERR) ? QL_STDOUT : QL_STDERR;
+}
+
+static ql_fd_class destination_bits(const struct ql_destination *destination)
+{
+    return (ql_fd_class)(destination->identity >> 32) << QL_FD_FLAG_BITS;
+}
+
+static ql_fd_class class_of_log(int fd, const struct ql_destination *destination, uint64_t roles)
+{
+    ql_fd_class class = QL_FD_LOG | destination_bits(destination);
+    class |= stream_of(fd, roles) == QL_STDERR ? QL_FD_STDERR : 0;
+    class |= destination->is_regular ? QL_FD_REGULAR : 0;
+    class |= roles & QL_ROLE_SUBSTITUTION ? QL_FD_SUBSTITUTION : 0;
+    if (destination->is_terminal || (roles & QL_ROLE_STDERR))
+        return class;
+    return ql_fact_is_known(QL_STREAM_HOLDS_DATA, destination->identity) ? QL_FD_DATA : class | QL_FD_STANDS_APART;
+}
+
+/* An added stdout has both roles, so that it is never taken to carry data. */
+static uint64_t roles_of(uint64_t identity)
+{
+    if (ql_shared_is_there() && *ql_shared_word(QL_ADDED_STDERR) == identity)
+        return QL_ROLE_STDERR;
+    if (ql_shared_is_there() && *ql_shared_word(QL_ADDED_STDOUT) == identity)
+        return QL_ROLE_STDOUT | QL_ROLE_STDERR;
+    return ql_inherited_roles_of(&ql_run.inherited, identity);
+}
+
+static ql_fd_class class_of(int fd, const struct ql_destination *destination)
+{
+    if (destination->is_other_device && fd > STDERR_FILENO && !(memories[fd] & (COPY_OF_STDOUT | COPY_OF_STDERR)))
+        return QL_FD_DATA;
+    uint64_t roles = roles_of(destination->identity);
+    bool is_stderr = !stderr_is_vacant && (fd == STDERR_FILENO || leads_to(STDERR_FILENO, destination->identity));
+    bool is_a_place_for_logs = destination->is_terminal || (destination->is_regular && destination->has_name);
+    ql_fd_class heritage = roles ? 0 : QL_FD_NOT_INHERITED;
+    if (is_stderr && (roles || is_a_place_for_logs || is_read_by_tee(destination)))
+        roles |= QL_ROLE_STDERR | (roles ? 0 : QL_ROLE_STDOUT);
+    if (roles)
+        return class_of_log(fd, destination, roles) | heritage;
+
+    enum ql_streams_setting setting = ql_run.settings.streams;
+    if (is_stderr && setting != QL_ONLY_LOGS)
+        return class_of_log(fd, destination, QL_ROLE_STDOUT | QL_ROLE_STDERR) | QL_FD_CAPTURED;
+    if (setting == QL_ALSO_STDOUT_AND_STDERR && (fd == STDOUT_FILENO || leads_to(STDOUT_FILENO, destination->identity)))
+        return class_of_log(fd, destination, QL_ROLE_STDOUT) | QL_FD_CAPTURED;
+    return is_stderr && destination->is_pipe ? QL_FD_AWAITS_TEE : QL_FD_DATA;
+}
+
+static void raise_highest_known(int fd)
+{
+    for (int highest = highest_known; highest < fd;)
+        if (atomic_compare_exchange_weak(&highest_known, &highest, fd))
+            break;
+}
+
+unsigned ql_fd_highest_known(void)
+{
+    return (unsigned)highest_known;
+}
+
+__attribute__((noinline)) static ql_fd_class look_at(int fd, ql_fd_class before)
+{
+    static atomic_uint next_claim;
+    /* The child of a vfork has descriptors of its own, but this table is its parent's. */
+    if (ql_pid() != ql_run.pid)
+        return QL_FD_DATA;
+    raise_highest_known(fd);
+    /* If the descriptor is replaced meanwhile, the claim is gone and the stale answer is not kept. */
+    ql_fd_class claim = (atomic_fetch_add(&next_claim, 1) | 1U << 20) << QL_FD_FLAG_BITS;
+    bool may_keep = !ql_has_private_descriptors && atomic_compare_exchange_strong(&ql_fd_classes[fd], &before, claim);
+    struct ql_destination destination;
+    if (!ql_destination_of(fd, &destination))
+        return QL_FD_DATA;
+    ql_fd_class class = class_of(fd, &destination) | (destination.is_terminal ? QL_FD_TERMINAL : 0);
+    if (class & QL_FD_LOG)
+        memories[fd] |= WAS_LOG;
+    if (may_keep)
+        atomic_compare_exchange_strong(&ql_fd_classes[fd], &claim, class);
+    return class;
+}
+
+ql_fd_class ql_fd_classify(int fd)
+{
+    if ((unsigned)fd >= QL_TRACKED_FDS)
+        return QL_FD_DATA;
+    unsigned facts = ql_fact_count();
+    if (facts != atomic_load_explicit(&facts_seen, memory_order_relaxed)) {
+        facts_seen = facts;
+        ql_fd_forget_all();
+    }
+    ql_fd_class class = atomic_load_explicit(&ql_fd_classes[fd], memory_order_relaxed);
+    return class & KIND_FLAGS ? class : look_at(fd, class);
+}
+
+bool ql_fd_leads_to(int fd, ql_fd_class class)
+{
+    struct ql_destination destination;
+    return ql_destination_of(fd, &destination) &&
+           ql_fd_destination(destination_bits(&destination)) == ql_fd_destination(class);
+}
+
+bool ql_fd_was_log(int fd)
+{
+    return (unsigned)fd < QL_TRACKED_FDS && (memories[fd] & WAS_LOG);
+}
+
+static void forget_one(int fd)
+{
+    ql_fd_class class = atomic_load(&ql_fd_classes[fd]);
+    while (class && !(class & QL_FD_PRIVATE) && !atomic_compare_exchange_weak(&ql_fd_classes[fd], &class, 0))
+        continue;
+}
+
+void ql_fd_forget_all(void)
+{
+    for (int fd = highest_known; fd >= 0; fd--)
+        forget_one(fd);
+}
+
+void ql_fd_forget(int fd)
+{
+    /* What the others are depends on these two. */
+    if (fd == STDOUT_FILENO || fd == STDERR_FILENO)
+        ql_fd_forget_all();
+    else if ((unsigned)fd < QL_TRACKED_FDS)
+        forget_one(fd);
+}
+
+void ql_fd_closed(int fd)
+{
+    if (fd == STDERR_FILENO)
+        stderr_is_vacant = true;
+    if ((unsigned)fd < QL_TRACKED_FDS && memories[fd])
+        memories[fd] = 0;
+    ql_fd_forget(fd);
+}
+
+void ql_fd_duplicated(int from, int to)
+{
+    if ((unsigned)to >= QL_TRACKED_FDS)
+        return;
+    unsigned char origin = (unsigned)from < QL_TRACKED_FDS ? memories[from] & (COPY_OF_STDOUT | COPY_OF_STDERR) : 0;
+    if (from == STDERR_FILENO || (from == STDOUT_FILENO && !origin))
+        origin = from == STDERR_FILENO ? COPY_OF_STDERR : COPY_OF_STDOUT;
+    if (origin)
+        raise_highest_known(to);
+    memories[to] = origin;
+    if (to == STDERR_FILENO)
+        stderr_is_vacant = false;
+    ql_fd_forget(to);
+}
+
+void ql_fd_set_private(int fd, bool is_private)
+{
+    atomic_store(&ql_fd_classes[fd], is_private ? QL_FD_PRIVATE : 0);
+}
+
+void ql_fd_turn_to_log(int fd)
+{
+    struct ql_destination destination;
+    if (ql_destination_of(fd, &destination))
+        *ql_shared_word(fd == STDOUT_FILENO ? QL_ADDED_STDOUT : QL_ADDED_STDERR) = destination.identity;
+    ql_fd_forget_all();
+}
+
+void ql_fd_turn_to_data(int fd)
+{
+    struct ql_destination destination;
+    if (ql_destination_of(fd, &destination) && ql_run_shared())
+        ql_fact_add(QL_STREAM_HOLDS_DATA, destination.identity);
+    atomic_store(&ql_fd_classes[fd], QL_FD_DATA);
+}

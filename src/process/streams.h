@@ -1,0 +1,71 @@
+/* Which descriptors lead to logs. Each is looked at once, and again only after it changed. */
+#ifndef QL_PROCESS_STREAMS_H
+#define QL_PROCESS_STREAMS_H
+
+#include "rules/rule.h"
+
+#include <stdatomic.h>
+
+/* Descriptors from here on are always data. */
+enum { QL_TRACKED_FDS = 65536 };
+
+/* Flags, with a hash of the destination in the bits above them. 0: not looked at yet. */
+typedef uint32_t ql_fd_class;
+enum {
+    QL_FD_DATA = 1 << 0,
+    QL_FD_LOG = 1 << 1,
+    QL_FD_AWAITS_TEE = 1 << 2, /* data, unless a tee turns out to read it */
+    QL_FD_PRIVATE = 1 << 3,    /* one of quietlog's own files */
+    QL_FD_STDERR = 1 << 4,
+    QL_FD_TERMINAL = 1 << 5,
+    QL_FD_REGULAR = 1 << 6,
+    QL_FD_STANDS_APART = 1 << 7, /* a stdout that is no terminal and not stderr, so it may carry data */
+    QL_FD_SUBSTITUTION = 1 << 8,
+    QL_FD_CAPTURED = 1 << 9,       /* a log only by QUIETLOG_STREAMS */
+    QL_FD_NOT_INHERITED = 1 << 10, /* a stderr that a parent gave this process, or that it gave itself */
+    QL_FD_FLAG_BITS = 11,
+};
+
+extern _Atomic ql_fd_class ql_fd_classes[QL_TRACKED_FDS];
+
+/* The whole cost of a write that is no log. */
+static inline bool ql_fd_is_known_data(int fd)
+{
+    return (unsigned)fd >= QL_TRACKED_FDS ||
+           (atomic_load_explicit(&ql_fd_classes[fd], memory_order_relaxed) & QL_FD_DATA);
+}
+
+static inline enum ql_stream ql_fd_stream(ql_fd_class class)
+{
+    return class & QL_FD_STDERR ? QL_STDERR : QL_STDOUT;
+}
+
+static inline uint32_t ql_fd_destination(ql_fd_class class)
+{
+    return class >> QL_FD_FLAG_BITS;
+}
+
+void ql_streams_begin(void);
+ql_fd_class ql_fd_classify(int fd);
+/* Asks the kernel whether it leads where a descriptor of this class did. */
+bool ql_fd_leads_to(int fd, ql_fd_class class);
+/* Whether it was ever found to be a log, so that text may be held for it. */
+bool ql_fd_was_log(int fd);
+
+/* Nothing is known of any descriptor above this one. */
+unsigned ql_fd_highest_known(void);
+
+/* Call both before and after a descriptor is closed or replaced. */
+void ql_fd_forget(int fd);
+void ql_fd_forget_all(void);
+void ql_fd_closed(int fd);
+/* `from` is -1 for a file that freopen put there. */
+void ql_fd_duplicated(int from, int to);
+
+void ql_fd_set_private(int fd, bool is_private);
+/* For this process and the rest of the run. */
+void ql_fd_turn_to_data(int fd);
+/* For this process and those that start later. `fd` is 1 or 2. */
+void ql_fd_turn_to_log(int fd);
+
+#endif

@@ -1,0 +1,46 @@
+#include "shm/appends.h"
+
+#include "job/run.h"
+#include "shm/memory.h"
+#include "sys/clock.h"
+#include "sys/kernel.h"
+
+/* A place holds the file's upper half above the writer's pid, or 0. */
+enum { PLACES = QL_APPEND_TABLE_BYTES / sizeof(uint64_t), PLACES_PER_LINE = 8, MAX_WAIT_MS = 1000 };
+#define PID_MASK 0xFFFFFFFFUL
+
+_Atomic uint64_t *ql_append_begin(uint64_t file)
+{
+    _Atomic uint64_t *places = ql_shared_table(QL_APPEND_TABLE);
+    uint64_t pid = (uint64_t)ql_run.pid;
+    for (size_t i = 0; places && i < PLACES; i++) {
+        _Atomic uint64_t *place = &places[(pid * PLACES_PER_LINE + i) % PLACES];
+        uint64_t vacant = 0;
+        if (atomic_compare_exchange_strong(place, &vacant, (file & ~PID_MASK) | pid))
+            return place;
+    }
+    return NULL;
+}
+
+void ql_append_end(_Atomic uint64_t *append)
+{
+    if (append)
+        atomic_store_explicit(append, 0, memory_order_release);
+}
+
+void ql_appends_await(uint64_t file)
+{
+    _Atomic uint64_t *places = ql_shared_table(QL_APPEND_TABLE);
+    uint64_t deadline_ms = ql_steady_ms() + MAX_WAIT_MS;
+    for (size_t i = 0; places && i < PLACES; i++) {
+        for (uint64_t entry; (entry = places[i]);) {
+            bool is_this_file = (entry & ~PID_MASK) == (file & ~PID_MASK);
+            if (QL_SYSCALL(kill, entry & PID_MASK, 0) == -ESRCH || (is_this_file && ql_steady_ms() > deadline_ms))
+                atomic_compare_exchange_strong(&places[i], &entry, 0);
+            else if (is_this_file)
+                ql_sleep_us(200);
+            else
+                break;
+        }
+    }
+}

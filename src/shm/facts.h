@@ -1,0 +1,23 @@
+/* Facts that one process of a run learns and others need. */
+#ifndef QL_SHM_FACTS_H
+#define QL_SHM_FACTS_H
+
+#include "shm/memory.h"
+
+/*
+ * After very many, the answers err toward leaving text alone: old pipes of tee are forgotten, so they count as data.
+ * The other kinds are never forgotten, but may be reported of a subject that nobody added.
+ */
+enum ql_fact {
+    QL_PIPE_READ_BY_TEE = 1,
+    QL_STREAM_HOLDS_DATA,
+    QL_PID_OF_TORCHRUN,
+    QL_PID_OF_LAUNCHER,
+    QL_LIMIT_HAS_RECEIPTS
+};
+void ql_fact_add(enum ql_fact kind, uint64_t subject);
+bool ql_fact_is_known(enum ql_fact kind, uint64_t subject);
+/* Grows with each new fact. */
+unsigned ql_fact_count(void);
+
+#endif

@@ -1,0 +1,58 @@
+#include "shm/header.h"
+
+#include "shm/file.h"
+
+uint64_t ql_shared_id(void)
+{
+    return ql_header ? ql_header->id : 0;
+}
+
+uint64_t ql_shared_started_ns(void)
+{
+    return ql_header ? ql_header->started_ns : 0;
+}
+
+int ql_shared_first_pid(void)
+{
+    return ql_header ? (int)ql_header->first_pid : 0;
+}
+
+void ql_shared_set_first_pid(int pid)
+{
+    if (ql_header)
+        ql_header->first_pid = (uint64_t)pid;
+}
+
+_Atomic uint64_t *ql_shared_word(enum ql_shared_word word)
+{
+    static _Atomic uint64_t without_memory[QL_WORD_COUNT];
+    return ql_run_shared() ? &ql_header->words[word] : &without_memory[word];
+}
+
+const char *ql_shared_folder(void)
+{
+    struct ql_shared_header *header = ql_header;
+    return header && header->folder_state >= QL_OWN_FOLDER ? header->folder : NULL;
+}
+
+bool ql_shared_set_folder(ql_span path, bool is_joinable)
+{
+    enum ql_folder_state state = QL_NO_FOLDER;
+    if (path.length >= PATH_MAX || !ql_run_shared() ||
+        !atomic_compare_exchange_strong(&ql_header->folder_state, &state, QL_FOLDER_BEING_SET))
+        return false;
+    memcpy(ql_header->folder, path.bytes, path.length);
+    ql_header->folder_state = is_joinable ? QL_JOINABLE_FOLDER : QL_OWN_FOLDER;
+    return true;
+}
+
+bool ql_shared_folder_is_joinable(void)
+{
+    return ql_header && ql_header->folder_state == QL_JOINABLE_FOLDER;
+}
+
+bool ql_shared_make_folder_joinable(void)
+{
+    enum ql_folder_state state = QL_OWN_FOLDER;
+    return ql_header && atomic_compare_exchange_strong(&ql_header->folder_state, &state, QL_JOINABLE_FOLDER);
+}

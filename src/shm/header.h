@@ -1,0 +1,29 @@
+/* The small things that a run's processes share. They need no room beyond what joining took. */
+#ifndef QL_SHM_HEADER_H
+#define QL_SHM_HEADER_H
+
+#include "shm/memory.h"
+
+/* Of the process that made the memory; 0 while there is none. */
+uint64_t ql_shared_id(void);
+uint64_t ql_shared_started_ns(void);
+int ql_shared_first_pid(void);
+void ql_shared_set_first_pid(int pid);
+
+_Atomic uint64_t *ql_shared_word(enum ql_shared_word word);
+
+/* True for one caller in the run. */
+static inline bool ql_shared_is_first(enum ql_shared_word word)
+{
+    return !atomic_exchange(ql_shared_word(word), 1);
+}
+
+/* NULL until a process has set it. Only the first to set it succeeds. */
+const char *ql_shared_folder(void);
+bool ql_shared_set_folder(ql_span path, bool is_joinable);
+/* Whether processes outside this memory, as on other machines, may write to the folder too. */
+bool ql_shared_folder_is_joinable(void);
+/* False unless there is a folder that was not joinable before. */
+bool ql_shared_make_folder_joinable(void);
+
+#endif

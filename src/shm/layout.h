@@ -1,0 +1,59 @@
+/* The shared memory's layout. Only this folder includes it. A change raises QL_SHARED_LAYOUT. */
+#ifndef QL_SHM_LAYOUT_H
+#define QL_SHM_LAYOUT_H
+
+#include <limits.h>
+#include <stddef.h>
+
+#include "shm/names.h"
+
+#define QL_SHARED_DIRECTORY "/dev/shm"
+#define QL_SHARED_PREFIX "quietlog-" /* then the layout's number, a dash, and the run's id as 16 hex digits */
+
+enum {
+    QL_SHARED_PATH_BYTES = 64,
+    QL_SECTION_ALIGNMENT = 64 * 1024, /* the largest page size */
+    QL_COUNTER_BLOCKS = 375,          /* of QL_SECTION_ALIGNMENT bytes */
+    QL_MAX_TEE_PIPES = 128,
+    QL_MAX_ARRIVALS = 256,
+    QL_FACT_WORDS = 512,
+    QL_LINE_SHARDS = 8,
+};
+
+enum ql_folder_state { QL_NO_FOLDER, QL_FOLDER_BEING_SET, QL_OWN_FOLDER, QL_JOINABLE_FOLDER };
+
+/* Always mapped, and backed from the start. */
+struct ql_shared_header {
+    /* Every version sweeps the files of the others, so these lie where they did in layout 1. */
+    _Atomic uint64_t started_ns;
+    _Atomic uint64_t id;
+    _Atomic uint64_t first_pid;
+    _Atomic uint64_t arrivals_overflowed_ticks;
+    uint64_t unused[6];
+    _Atomic uint64_t outside_owner; /* a pid and a time, as in `arrivals` */
+    _Atomic uint64_t tee_pipes[QL_MAX_TEE_PIPES];
+    _Atomic uint64_t arrivals[QL_MAX_ARRIVALS]; /* processes between exec and their first instruction of quietlog */
+
+    _Alignas(QL_CACHE_LINE_BYTES) atomic_uint fact_count; /* grows once a fact is in place */
+    atomic_uint next_tee_pipe;
+    atomic_uint next_shard;
+    atomic_uint counters_backed;
+    _Atomic enum ql_folder_state folder_state;
+    _Atomic uint64_t words[QL_WORD_COUNT];
+    struct {
+        _Atomic uint64_t length;
+        _Atomic uint64_t hash;
+    } texts[QL_TEXT_COUNT];
+    struct {
+        _Alignas(QL_CACHE_LINE_BYTES) _Atomic uint64_t count;
+    } lines_shown[QL_LINE_SHARDS];
+    _Atomic uint64_t facts[QL_FACT_WORDS];
+    char folder[PATH_MAX];
+};
+
+_Static_assert(offsetof(struct ql_shared_header, outside_owner) == 80 &&
+                   offsetof(struct ql_shared_header, arrivals) == 1112,
+               "older versions read these");
+#define QL_HEADER_BYTES_OF_ALL_LAYOUTS offsetof(struct ql_shared_header, fact_count)
+
+#endif

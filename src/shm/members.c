@@ -1,0 +1,215 @@
+#include "shm/members.h"
+
+#include <sys/file.h>
+
+#include "shm/file.h"
+#include "sys/clock.h"
+#include "sys/files.h"
+#include "sys/process.h"
+
+enum { PID_BITS = 24, YOUNG_TICKS = 500, OVERFLOW_TICKS = 60 * 100, ID_DIGITS = 16 };
+
+static uint64_t pid_and_time(int pid)
+{
+    return ql_ticks_since_boot() << PID_BITS | (uint64_t)pid;
+}
+
+static int pid_in(uint64_t entry)
+{
+    return (int)(entry & ((1U << PID_BITS) - 1));
+}
+
+static bool still_runs(uint64_t entry)
+{
+    return entry && ql_process_lives(pid_in(entry), entry >> PID_BITS);
+}
+
+static bool take_place(struct ql_shared_header *header, int pid, bool from_the_dead)
+{
+    for (size_t i = 0; i < QL_MAX_ARRIVALS; i++) {
+        _Atomic uint64_t *place = &header->arrivals[((size_t)pid + i) % QL_MAX_ARRIVALS];
+        uint64_t entry = *place;
+        bool is_free =
+            !entry || pid_in(entry) == pid || (from_the_dead && QL_SYSCALL(kill, pid_in(entry), 0) == -ESRCH);
+        if (is_free && atomic_compare_exchange_strong(place, &entry, pid_and_time(pid)))
+            return true;
+    }
+    return false;
+}
+
+/* A process that found its run ended would start another, and take a captured stdout for a log. */
+void ql_shared_expect(int pid)
+{
+    struct ql_shared_header *header = ql_header;
+    if (header && !take_place(header, pid, false) && !take_place(header, pid, true))
+        header->arrivals_overflowed_ticks = ql_ticks_since_boot();
+}
+
+void ql_run_expect(int pid)
+{
+    if (ql_run_shared() && pid > 0)
+        ql_shared_expect(pid);
+}
+
+void ql_shared_arrived(int pid)
+{
+    struct ql_shared_header *header = ql_header;
+    for (size_t i = 0; header && i < QL_MAX_ARRIVALS; i++) {
+        uint64_t entry = atomic_load_explicit(&header->arrivals[i], memory_order_relaxed);
+        if (entry && pid_in(entry) == pid)
+            atomic_compare_exchange_strong(&header->arrivals[i], &entry, 0);
+    }
+}
+
+void ql_shared_outlive_with(int pid)
+{
+    if (ql_header)
+        ql_header->outside_owner = pid_and_time(pid);
+}
+
+/* Another container's pids mean nothing here, so a stranger also trusts any recent entry. */
+static bool expects_someone(const struct ql_shared_header *header, bool is_stranger)
+{
+    for (size_t i = 0; i < QL_MAX_ARRIVALS; i++) {
+        uint64_t entry = header->arrivals[i];
+        if (still_runs(entry) || (entry && is_stranger && ql_ticks_since_boot() - (entry >> PID_BITS) < YOUNG_TICKS))
+            return true;
+    }
+    return false;
+}
+
+static bool has_overflowed_lately(const struct ql_shared_header *header)
+{
+    uint64_t ticks = header->arrivals_overflowed_ticks;
+    return ticks && ql_ticks_since_boot() - ticks < OVERFLOW_TICKS;
+}
+
+enum ql_leaving ql_shared_leave(void)
+{
+    int fd;
+    if (!ql_shared_resign(&fd))
+        return QL_OTHERS_REMAIN;
+    if (ql_shared_is_own_memory())
+        return QL_WAS_LAST;
+    ql_shared_arrived(ql_pid());
+    enum ql_leaving result = QL_OTHERS_REMAIN;
+    /* The kernel makes the shared lock exclusive, or drops it, in one step. */
+    if (fd >= 0 && QL_SYSCALL(flock, fd, LOCK_EX | LOCK_NB) == 0) {
+        if (!expects_someone(ql_header, false) && !has_overflowed_lately(ql_header))
+            result = still_runs(ql_header->outside_owner) ? QL_ONLY_OUTSIDER_REMAINS : QL_WAS_LAST;
+        if (result == QL_WAS_LAST)
+            ql_shared_remove(fd, NULL);
+        QL_SYSCALL(flock, fd, LOCK_UN);
+    }
+    ql_close(fd);
+    return result;
+}
+
+void ql_shared_abandon(void)
+{
+    ql_shared_leave();
+    ql_shared_unmap();
+}
+
+bool ql_shared_read_name(ql_span name, uint64_t *layout, uint64_t *id)
+{
+    ql_span rest = ql_span_from(name, strlen(QL_SHARED_PREFIX));
+    if (!ql_span_starts(name, QL_SHARED_PREFIX) || !ql_span_take_number(&rest, layout) || rest.length != 1 + ID_DIGITS)
+        return false;
+    *id = 0;
+    for (size_t i = 1; i < rest.length; i++)
+        *id = *id << 4 | ((uint64_t)ql_hex_value(rest.bytes[i]) & 15);
+    char path[QL_SHARED_PATH_BYTES];
+    return ql_span_equal(name, ql_span_base_name(ql_shared_path((unsigned)*layout, *id, path)));
+}
+
+static bool has_header(const struct stat *status)
+{
+    return status->st_size >= (off_t)sizeof(struct ql_shared_header);
+}
+
+bool ql_shared_visit(uint64_t id)
+{
+    char path[QL_SHARED_PATH_BYTES];
+    struct stat status;
+    int fd = ql_shared_open(ql_shared_path(QL_SHARED_LAYOUT, id, path).bytes, 0, &status);
+    if (fd >= 0 && has_header(&status) && ql_shared_map(fd, path) && ql_header->id != id)
+        ql_shared_unmap();
+    ql_close(fd);
+    return ql_header;
+}
+
+static bool is_awaited(uint64_t layout)
+{
+    const struct ql_shared_header *header = ql_header;
+    return expects_someone(header, true) || still_runs(header->outside_owner) ||
+           (layout == QL_SHARED_LAYOUT && has_overflowed_lately(header));
+}
+
+bool ql_shared_has_ended(void)
+{
+    int fd = ql_shared_reopen();
+    bool has_ended = fd < 0 || (QL_SYSCALL(flock, fd, LOCK_EX | LOCK_NB) == 0 && !is_awaited(QL_SHARED_LAYOUT));
+    ql_close(fd);
+    return has_ended;
+}
+
+struct tour {
+    bool (*visit)(void *context);
+    void *context;
+    void (*save)(void);
+};
+
+/* A file that does not hold the id in its name is someone's own, unless its maker was killed before it wrote any. */
+static bool is_abandoned(int fd, uint64_t layout, uint64_t id, const char *path)
+{
+    struct stat status;
+    if (QL_SYSCALL(flock, fd, LOCK_EX | LOCK_NB) < 0 || ql_fstat(fd, &status) < 0 || !status.st_nlink)
+        return false;
+    if (status.st_size < (off_t)QL_HEADER_BYTES_OF_ALL_LAYOUTS || !ql_shared_map(fd, path))
+        return !status.st_size;
+    return (ql_header->id == id || !ql_header->id) && !is_awaited(layout);
+}
+
+static bool sweep_file(const char *name, void *context)
+{
+    const struct tour *tour = context;
+    uint64_t layout;
+    uint64_t id;
+    if (!ql_shared_read_name(ql_span_of(name), &layout, &id) || layout > QL_SHARED_LAYOUT)
+        return true;
+    char path[QL_SHARED_PATH_BYTES];
+    struct stat status;
+    int fd = ql_shared_open(ql_shared_path((unsigned)layout, id, path).bytes, 0, &status);
+    if (fd >= 0 && is_abandoned(fd, layout, id, path)) {
+        /* First, so that a joiner does not wait for the lock while a slow folder is written to. */
+        ql_shared_remove(fd, path);
+        QL_SYSCALL(flock, fd, LOCK_UN);
+        if (layout == QL_SHARED_LAYOUT && has_header(&status) && ql_header && tour->save)
+            tour->save();
+    }
+    ql_shared_unmap();
+    ql_close(fd);
+    return true;
+}
+
+void ql_shared_sweep(void (*save)(void))
+{
+    ql_each_entry(QL_SHARED_DIRECTORY, sweep_file, &(struct tour){.save = save});
+}
+
+static bool visit_file(const char *name, void *context)
+{
+    const struct tour *tour = context;
+    uint64_t layout;
+    uint64_t id;
+    bool goes_on = !ql_shared_read_name(ql_span_of(name), &layout, &id) || layout != QL_SHARED_LAYOUT ||
+                   !ql_shared_visit(id) || tour->visit(tour->context);
+    ql_shared_unmap();
+    return goes_on;
+}
+
+void ql_shared_each(bool (*visit)(void *context), void *context)
+{
+    ql_each_entry(QL_SHARED_DIRECTORY, visit_file, &(struct tour){visit, context, NULL});
+}

@@ -1,0 +1,61 @@
+/* The names of the shared memory's tables, texts and words. */
+#ifndef QL_SHM_NAMES_H
+#define QL_SHM_NAMES_H
+
+#include <stdatomic.h>
+
+#include "rules/rule.h"
+
+enum { QL_SHARED_LAYOUT = 3, QL_CACHE_LINE_BYTES = 64 };
+
+#define TABLE(name, bytes) name,
+#define TEXT(name, bytes)
+enum ql_shared_table {
+#include "shm/sections.def"
+    QL_TABLE_COUNT
+};
+#undef TABLE
+#undef TEXT
+#define TABLE(name, bytes)
+#define TEXT(name, bytes) name,
+enum ql_shared_text {
+#include "shm/sections.def"
+    QL_TEXT_COUNT
+};
+#undef TABLE
+#undef TEXT
+/* QL_LIMIT_TABLE_BYTES and so on. */
+#define TABLE(name, bytes) name##_BYTES = (bytes),
+#define TEXT TABLE
+enum {
+#include "shm/sections.def"
+};
+#undef TABLE
+#undef TEXT
+
+/* Single numbers, 0 at first. */
+enum ql_shared_word {
+    QL_WATCHED_UNTIL_MS,
+    QL_RUN_IS_SHELL,
+    QL_HOME_HASH,
+    QL_NEXT_LOOK_MS,
+    QL_NEXT_SAVE_MS,
+    QL_SAVED_COUNT,
+    QL_MAILBOX_STAMP,
+    QL_GOOD_RULES_HASH,
+    QL_REPORTED_RULES_HASH,
+    QL_GIT_STATE,
+    QL_PYTHON_RECORDED,
+    QL_FILE_FAILURE_TOLD,
+    QL_STDIO_FAILURE_TOLD,
+    QL_NO_HIDDEN_LOG_TOLD,
+    QL_EXPECTS_OTHER_MACHINES,
+    QL_ADDED_STDOUT, /* this and the next: the identity of what quietlog_add_log named */
+    QL_ADDED_STDERR,
+    QL_FIRST_UNNUMBERED_PID,
+    QL_HAS_FOLDED,
+    QL_HAS_LAST_WORDS,
+    QL_WORD_COUNT,
+};
+
+#endif
