@@ -1,0 +1,52 @@
+"""Importing this hands Python's thread names to the library from then on. quietlog.pth does so."""
+
+import threading
+from _thread import get_ident
+
+from quietlog import _library
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Callable
+
+
+def _shortened(name: bytes) -> bytes:
+    """The library keeps 63 bytes, and a pool's threads differ only at the end."""
+    if len(name) <= 63:
+        return name
+    return (name[:50] + b"~" + name[-12:]).decode(errors="ignore").encode()
+
+
+def _follow_names(name_thread: "Callable[[bytes], object]") -> None:
+    thread_class: Any = threading.Thread
+    bootstrap, name = thread_class._bootstrap_inner, thread_class.name
+
+    def hand_over(thread: threading.Thread) -> None:
+        # gevent and eventlet replace get_ident. Their Threads are greenlets, which all share one real thread.
+        if threading.get_ident is not get_ident:
+            return
+        # A subclass may make `name` anything, and a thread that fails here would never start.
+        try:
+            name_thread(_shortened(str(thread.name).encode(errors="backslashreplace")))
+        except Exception:
+            return
+
+    def bootstrap_with_name(thread: threading.Thread) -> None:
+        hand_over(thread)
+        bootstrap(thread)
+
+    def rename(thread: threading.Thread, new_name: str) -> None:
+        name.fset(thread, new_name)
+        # The library can name only the calling thread.
+        if thread.ident == get_ident() and thread.is_alive():
+            hand_over(thread)
+
+    # Python has no public hook for a thread's start, except the tracing ones, which debuggers use.
+    thread_class._bootstrap_inner = bootstrap_with_name
+    thread_class.name = name.setter(rename)
+    hand_over(threading.current_thread())
+
+
+_name_thread = _library.function("quietlog_name_thread")
+if _name_thread:
+    _follow_names(_name_thread)
