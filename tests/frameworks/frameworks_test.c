@@ -2,24 +2,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "support/support.h"
+#include "frameworks/environments.h"
 
-enum { SLOW_SECONDS = 300, RANKS = 2, EPOCHS = 3, STEPS = 100 };
-
-static const char *need_python(const char *environment)
-{
-    const char *python = formatted("%s/%s/bin/python", getenv("TEST_FRAMEWORKS"), environment);
-    if (!exists(python)) {
-        print_error("\n*** NOT TESTED: %s is missing; scripts/install-frameworks installs it ***\n\n", python);
-        skip();
-    }
-    return python;
-}
-
-static const char *script(const char *name)
-{
-    return source_path(formatted("tests/frameworks/%s", name));
-}
+enum { RANKS = 2, EPOCHS = 3, STEPS = 100 };
 
 static void expect_only_kineto_gone(const char *environment, const char *setting, const char *noise)
 {

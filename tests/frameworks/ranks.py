@@ -11,13 +11,13 @@ class Images(torch.utils.data.Dataset):
         return 8
 
     def __getitem__(self, index):
-        warnings.warn("this image is upside down")
+        warnings.warn("this image is upside down", stacklevel=1)
         return torch.ones(2)
 
 
 dist.init_process_group("gloo")
 rank = dist.get_rank()
-for epoch in range(3):
+for _epoch in range(3):
     for batch in torch.utils.data.DataLoader(Images(), batch_size=2, num_workers=2):
         dist.all_reduce(batch)
     for step in range(100):
