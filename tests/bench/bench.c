@@ -12,127 +12,10 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { REPEATS = 25, LINES_PER_ROUND = 4096, COMMAND_BYTES = 1024 };
+#include "rows.h"
+
+enum { REPEATS = 25, SLOW_REPEATS = 7, LINES_PER_ROUND = 4096, COMMAND_BYTES = 1024 };
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
-
-/* What a side must leave in the file "out". */
-enum output {
-    EMPTY,
-    SHOWN_LINES,      /* shown.txt, $N times, in any order */
-    MIXED_LINES_LEFT, /* three in four of shown.txt's, $N times */
-    ALL_COUNTED,      /* the closing summary, with every line as hidden */
-    ALL_BUT_ONE_COUNTED,
-};
-
-struct side {
-    const char *command;
-    enum output output;
-};
-
-struct pair {
-    const char *name;
-    double goal; /* 0: reported only */
-    long rounds; /* $N */
-    struct side ours;
-    struct side theirs;
-};
-
-#define WITH(rules) "LD_PRELOAD=$TEST_LIBRARY QUIETLOG_RULES=" rules " "
-#define USUAL WITH("100.rules")
-#define COUNTING "QUIETLOG_NOTES=1 "
-#define PRINTER "$BENCH_DIR/printer "
-#define SHOW_BY_WRITE PRINTER "write shown.txt $N >out"
-#define HIDE_BY_WRITE(workers) PRINTER "write hidden.txt $N " workers " >/dev/null 2>out"
-
-static const struct pair pairs[] = {
-    {"hidden line by write, against /dev/null",
-     0.30,
-     128,
-     {COUNTING USUAL HIDE_BY_WRITE(""), ALL_COUNTED},
-     {HIDE_BY_WRITE(""), EMPTY}},
-    {"hidden flood of one message, against /dev/null",
-     0,
-     128,
-     {COUNTING USUAL PRINTER "write flood.txt $N >/dev/null 2>out", ALL_COUNTED},
-     {PRINTER "write flood.txt $N >/dev/null 2>out", EMPTY}},
-    {"hidden line into a pipe, against grep -v",
-     0.10,
-     4,
-     {USUAL PRINTER "write hidden.txt $N | cat >out", EMPTY},
-     {PRINTER "write hidden.txt $N | { grep -vEf 100.extended >out; [ $? = 1 ]; }", EMPTY}},
-    {"shown line by write, to a file", 1.10, 32, {USUAL SHOW_BY_WRITE, SHOWN_LINES}, {SHOW_BY_WRITE, SHOWN_LINES}},
-    {"shown std::cerr line in 11 pieces",
-     0.30,
-     8,
-     {USUAL PRINTER "pieces shown.txt $N 2>out", SHOWN_LINES},
-     {PRINTER "pieces shown.txt $N 2>out", SHOWN_LINES}},
-    {"buffered printf to a file",
-     1.30,
-     64,
-     {USUAL PRINTER "printf shown.txt $N >out", SHOWN_LINES},
-     {PRINTER "printf shown.txt $N >out", SHOWN_LINES}},
-    {"buffered printf from two threads",
-     1.50,
-     64,
-     {USUAL PRINTER "printf shown.txt $N 2 >out", SHOWN_LINES},
-     {PRINTER "printf shown.txt $N 2 >out", SHOWN_LINES}},
-    {"write to a descriptor that is no log",
-     1.03,
-     32,
-     {USUAL PRINTER "own-file shown.txt $N && mv own.log out", SHOWN_LINES},
-     {PRINTER "own-file shown.txt $N && mv own.log out", SHOWN_LINES}},
-    {"redirected line, against the program's own file",
-     1.15,
-     32,
-     {"QUIETLOG_NOTES=0 " WITH("100.rules:redirect.rules") PRINTER
-      "write shown.txt $N && mv quietlog-logs/latest/*.log out",
-      SHOWN_LINES},
-     {PRINTER "own-file shown.txt $N && mv own.log out", SHOWN_LINES}},
-    {"1,000 rules against 10, by write to a file",
-     1.50,
-     32,
-     {WITH("1000.rules") SHOW_BY_WRITE, SHOWN_LINES},
-     {WITH("10.rules") SHOW_BY_WRITE, SHOWN_LINES}},
-    {"1,000 rules against 10, by buffered printf",
-     0,
-     64,
-     {WITH("1000.rules") PRINTER "printf shown.txt $N >out", SHOWN_LINES},
-     {WITH("10.rules") PRINTER "printf shown.txt $N >out", SHOWN_LINES}},
-    {"starting /bin/true, against an empty library",
-     1.25,
-     200,
-     {PRINTER "start $TEST_LIBRARY $N >out 2>&1", EMPTY},
-     {PRINTER "start $BENCH_DIR/libempty.so $N >out 2>&1", EMPTY}},
-    {"quietlog filter on 100 MB, against rg -v -f",
-     0.50,
-     240,
-     {"$TEST_COMMAND filter --rules 100.rules big.log >out", MIXED_LINES_LEFT},
-     {"rg -v -f 100.patterns big.log >out", MIXED_LINES_LEFT}},
-    {"floor: a hook that passes writes on, to /dev/null",
-     0,
-     128,
-     {"LD_PRELOAD=$BENCH_DIR/libpass.so " HIDE_BY_WRITE(""), EMPTY},
-     {HIDE_BY_WRITE(""), EMPTY}},
-    {"from= asked of every shown line, against no such rule",
-     0,
-     16,
-     {WITH("100.rules:from.rules") SHOW_BY_WRITE, SHOWN_LINES},
-     {USUAL SHOW_BY_WRITE, SHOWN_LINES}},
-    {"hidden lines from two threads, against one",
-     0,
-     256,
-     {COUNTING USUAL HIDE_BY_WRITE("2"), ALL_COUNTED},
-     {COUNTING USUAL HIDE_BY_WRITE("1"), ALL_COUNTED}},
-    {"64 processes on one limit, against one",
-     0,
-     1024,
-     {COUNTING WITH("once.rules") HIDE_BY_WRITE("1 64"), ALL_BUT_ONE_COUNTED},
-     {COUNTING WITH("once.rules") HIDE_BY_WRITE("1 1"), ALL_BUT_ONE_COUNTED}},
-};
-
-static const char setup[] = "$BENCH_DIR/corpus && sed 's/\\\\d/[0-9]/g' 100.patterns >100.extended && "
-                            "echo 'redirect *' >redirect.rules && echo 'drop * from=libabsent.so' >from.rules && "
-                            "echo 'once INFO' >once.rules && for i in $(seq 240); do cat mixed.txt; done >big.log";
 
 static void fail(const char *what, const char *detail)
 {
@@ -140,18 +23,23 @@ static void fail(const char *what, const char *detail)
     exit(1);
 }
 
-static double timed_shell(const char *command)
+static bool run_shell(const char *command)
 {
-    struct timespec start;
-    struct timespec end;
     int status = 1;
-    clock_gettime(CLOCK_MONOTONIC, &start);
     pid_t pid = fork();
     if (pid == 0) {
         execl("/bin/sh", "sh", "-c", command, (char *)NULL);
         _exit(127);
     }
-    if (pid < 0 || waitpid(pid, &status, 0) < 0 || status != 0)
+    return pid > 0 && waitpid(pid, &status, 0) == pid && status == 0;
+}
+
+static double timed_shell(const char *command)
+{
+    struct timespec start;
+    struct timespec end;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    if (!run_shell(command))
         fail("this failed", command);
     clock_gettime(CLOCK_MONOTONIC, &end);
     return (double)(end.tv_sec - start.tv_sec) + (double)(end.tv_nsec - start.tv_nsec) / 1e9;
@@ -191,6 +79,10 @@ static bool output_is_right(enum output output, long rounds)
     read_start_of("out", text, sizeof text);
     if (output == EMPTY)
         return !text[0];
+    if (output == DONE)
+        return run_shell("[ \"$(tail -n 1 out)\" = done ]");
+    if (output == EACH_SHOWN_LINE)
+        return run_shell("sort -u out >distinct && sort -u shown.txt | cmp -s - distinct");
     if (output == SHOWN_LINES || output == MIXED_LINES_LEFT)
         return sum_of_line_hashes("out", 0) ==
                (uint64_t)rounds * sum_of_line_hashes("shown.txt", output == SHOWN_LINES ? 0 : 4);
@@ -213,31 +105,34 @@ static int compare_numbers(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static double median(double numbers[REPEATS])
+static double median(double *numbers, size_t count)
 {
-    qsort(numbers, REPEATS, sizeof numbers[0], compare_numbers);
-    return numbers[REPEATS / 2];
+    qsort(numbers, count, sizeof numbers[0], compare_numbers);
+    return numbers[count / 2];
 }
 
 static void run_pair(const struct pair *pair)
 {
-    char rounds[24];
+    char text[COMMAND_BYTES];
     double ours[REPEATS];
     double theirs[REPEATS];
     double ratios[REPEATS];
-    snprintf(rounds, sizeof rounds, "%ld", pair->rounds);
-    setenv("N", rounds, 1);
-    for (int i = 0; i < REPEATS; i++) {
+    size_t turns = pair->is_slow ? SLOW_REPEATS : REPEATS;
+    snprintf(text, sizeof text, "%s >/dev/null", pair->needs ? pair->needs : "true");
+    if (!run_shell(text)) {
+        printf("%-60s SKIPPED, as this fails: %s\n", pair->name, pair->needs);
+        return;
+    }
+    snprintf(text, sizeof text, "%ld", pair->rounds);
+    setenv("N", text, 1);
+    for (size_t i = 0; i < turns; i++) {
         ours[i] = run_side(&pair->ours, pair->rounds);
         theirs[i] = run_side(&pair->theirs, pair->rounds);
         ratios[i] = ours[i] / theirs[i];
     }
-    double ratio = median(ratios);
-    double items = (double)pair->rounds * (strstr(pair->name, "starting") ? 1 : LINES_PER_ROUND);
-    printf("%-54s %9.0f %9.0f %6.2f", pair->name, median(ours) / items * 1e9, median(theirs) / items * 1e9, ratio);
-    if (pair->goal > 0)
-        printf(" %6.2f  %s", pair->goal, ratio <= pair->goal ? "met" : "MISSED");
-    printf("\n");
+    double items = (double)(pair->items ? pair->items : pair->rounds * LINES_PER_ROUND);
+    printf("%-60s %9.0f %9.0f %6.2f\n", pair->name, median(ours, turns) / items * 1e9,
+           median(theirs, turns) / items * 1e9, median(ratios, turns));
     fflush(stdout);
 }
 
@@ -246,28 +141,42 @@ struct footprint {
     long anonymous_kib;
 };
 
-static struct footprint footprint_of(const char *preload, int threads, int lines)
+static struct footprint footprint_of(const char *settings, const char *arguments)
 {
     char command[COMMAND_BYTES];
     char text[64];
     char *rest;
-    snprintf(command, sizeof command, "LD_PRELOAD=%s $BENCH_DIR/footprint %d %d >out 2>/dev/null", preload, threads,
-             lines);
+    snprintf(command, sizeof command, "%s $BENCH_DIR/footprint %s >out 2>/dev/null", settings, arguments);
     timed_shell(command);
     read_start_of("out", text, sizeof text);
     long resident_kib = strtol(text, &rest, 10);
+    if (!resident_kib)
+        fail("no figures from", command);
     return (struct footprint){resident_kib, strtol(rest, NULL, 10)};
 }
 
 static void report_memory(void)
 {
-    static const int sizes[][2] = {{0, 10000}, {0, 100000}, {100, 100}, {1000, 100}};
-    printf("\n%-54s %9s %9s\n", "memory that the default pack adds, in KiB", "resident", "private");
-    for (size_t i = 0; i < COUNT(sizes); i++) {
-        struct footprint with = footprint_of("$TEST_LIBRARY", sizes[i][0], sizes[i][1]);
-        struct footprint without = footprint_of("", sizes[i][0], sizes[i][1]);
-        printf("%4d more threads, each thread printing %6d lines    %9ld %9ld\n", sizes[i][0], 2 * sizes[i][1],
-               with.resident_kib - without.resident_kib, with.anonymous_kib - without.anonymous_kib);
+    static const char *const rows[][3] = {
+        {"default pack, 20,000 lines", DEFAULT_PACK, "0 10000"},
+        {"default pack, 200,000 lines", DEFAULT_PACK, "0 100000"},
+        {"default pack, 101 threads of 200 lines", DEFAULT_PACK, "100 100"},
+        {"default pack, 1,001 threads of 200 lines", DEFAULT_PACK, "1000 100"},
+        {"fold, 4,096 shapes", WITH("fold.rules"), "0 0 <4096.shapes"},
+        {"fold, 40,960 shapes", WITH("fold.rules"), "0 0 <40960.shapes"},
+        {"merge, one rank of 64",
+         WITH("figures.rules:merge.rules") "sh -c 'for r in $(seq 64); do PMI_RANK=$r $0 0 0 <shown.txt >out; done'",
+         ""},
+        {"merge, one rank of 640",
+         WITH("figures.rules:merge.rules") "sh -c 'for r in $(seq 640); do PMI_RANK=$r $0 0 0 <shown.txt >out; done'",
+         ""},
+    };
+    printf("\n%-60s %9s %9s\n", "memory that the library adds, in KiB", "resident", "private");
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        struct footprint with = footprint_of(rows[i][1], rows[i][2]);
+        struct footprint without = footprint_of("", rows[i][2][0] ? rows[i][2] : "0 0 <shown.txt");
+        printf("%-60s %9ld %9ld\n", rows[i][0], with.resident_kib - without.resident_kib,
+               with.anonymous_kib - without.anonymous_kib);
     }
 }
 
@@ -285,7 +194,7 @@ int main(int argc, char **argv)
     setenv("LC_ALL", "C", 1); /* grep is at its fastest there */
     timed_shell(setup);
 
-    printf("%-54s %9s %9s %6s %6s\n", "nanoseconds for each line or start", "quietlog", "other", "ratio", "goal");
+    printf("%-60s %9s %9s %6s\n", "nanoseconds for each line, unless said", "quietlog", "other", "ratio");
     for (size_t i = 0; i < COUNT(pairs); i++)
         if (strstr(pairs[i].name, wanted))
             run_pair(&pairs[i]);

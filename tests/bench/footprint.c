@@ -1,4 +1,7 @@
-/* footprint THREADS LINES: each thread prints that many lines in pieces; then the resident memory goes to stdout. */
+/*
+ * footprint THREADS LINES: each thread prints that many lines in pieces, or with 0 those of stdin; then the resident
+ * memory goes to stdout.
+ */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,6 +13,8 @@ static long line_count;
 
 static void print_lines(void)
 {
+    for (char line[256]; !line_count && fgets(line, sizeof line, stdin);)
+        fputs(line, stderr);
     for (long i = 0; i < line_count; i++) {
         fprintf(stderr, "STAGE:2026-03-14 10:00:00 1:1 ActivityProfilerController.cpp:%ld] ", i);
         fputs("Completed Stage: Warm Up\n", stderr);

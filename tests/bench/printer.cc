@@ -48,12 +48,23 @@ void format_lines(const Lines &lines)
     }
 }
 
+void put_characters(const Lines &lines)
+{
+    for (const std::string &line : lines)
+        for (char c : line)
+            putc_unlocked(c, stdout);
+}
+
 void print(const std::string &way, const Lines &lines, long rounds)
 {
     int fd = way == "own-file" ? open("own.log", O_WRONLY | O_CREAT | O_APPEND, 0644) : STDOUT_FILENO;
+    if (way == "putc")
+        std::thread([] {}).join();
     for (long round = 0; round < rounds; round++) {
         if (way == "pieces")
             stream_in_pieces(lines);
+        else if (way == "putc")
+            put_characters(lines);
         else if (way == "printf")
             format_lines(lines);
         else
@@ -81,6 +92,57 @@ int start_programs(const std::string &library, long count)
     return 0;
 }
 
+std::string make_reply()
+{
+    return "Content-Length: 2000\r\n\r\n" + std::string(2000, 'x');
+}
+
+// As a language server does: one thread waits for requests, and another answers them.
+int serve()
+{
+    int requests[2];
+    if (pipe(requests) != 0)
+        return 1;
+    std::thread reader([&requests] {
+        for (char byte; read(STDIN_FILENO, &byte, 1) == 1 && write(requests[1], &byte, 1) == 1;)
+            continue;
+        close(requests[1]);
+    });
+    for (char byte; read(requests[0], &byte, 1) == 1;)
+        write_lines({make_reply()}, STDOUT_FILENO);
+    reader.join();
+    return 0;
+}
+
+int ask(const char *self, const char *library, long count)
+{
+    int requests[2];
+    int replies[2];
+    if (pipe2(requests, O_CLOEXEC) != 0 || pipe2(replies, O_CLOEXEC) != 0)
+        return 1;
+    if (fork() == 0) {
+        dup2(requests[0], STDIN_FILENO);
+        dup2(replies[1], STDOUT_FILENO);
+        setenv("LD_PRELOAD", library, 1);
+        execl(self, self, "serve", "-", "0", nullptr);
+        _exit(1);
+    }
+    close(replies[1]);
+    std::vector<char> buffer(make_reply().size());
+    for (long i = 0; i < count; i++) {
+        write_lines({"?"}, requests[1]);
+        for (size_t missing = buffer.size(); missing > 0;) {
+            ssize_t got = read(replies[0], buffer.data(), missing);
+            if (got <= 0)
+                return 1;
+            missing -= static_cast<size_t>(got);
+        }
+    }
+    close(requests[1]);
+    wait(nullptr);
+    return std::puts("done") < 0 ? 1 : 0;
+}
+
 void print_in_threads(const std::string &way, const Lines &lines, long rounds, long thread_count)
 {
     if (thread_count == 1)
@@ -103,6 +165,10 @@ int main(int argc, char **argv)
     std::string way = argv[1];
     if (way == "start")
         return start_programs(argv[2], number(3));
+    if (way == "ask")
+        return ask(argv[0], argv[2], number(3));
+    if (way == "serve")
+        return serve();
     Lines lines;
     std::ifstream file(argv[2]);
     for (std::string line; std::getline(file, line);)
