@@ -97,6 +97,7 @@ static void before_fork(void)
     ql_before_child();
     ql_timer_leave_if_idle();
     ql_thread.is_forking = true;
+    ql_thread.forks_with_stand_ins = ql_traits.has_stand_ins;
 }
 
 static void after_fork_in_parent(void)
@@ -106,6 +107,8 @@ static void after_fork_in_parent(void)
 
 static void after_fork_in_child(void)
 {
+    /* The kernel copies handlers before memory, and another thread may have installed some in between. */
+    ql_traits.has_stand_ins = ql_thread.forks_with_stand_ins;
     start_afresh_in_child();
     ql_thread.is_forking = false;
 }

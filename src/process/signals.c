@@ -59,18 +59,22 @@ static void stand_in_for_default(int signal)
     settings[signal].mask = mask;
     settings[signal].restorer = before.sa_restorer;
     /* Another thread may have installed a handler in between. */
-    if (QL_NEXT(sigaction)(signal, &action, &before) == 0 && before.sa_handler != SIG_DFL)
+    if (QL_NEXT(sigaction)(signal, &action, &before) == 0 && before.sa_handler != SIG_DFL &&
+        before.sa_sigaction != stand_in)
         QL_NEXT(sigaction)(signal, &before, NULL);
 }
 
+/* A thread that finds another at this work does it too, or its text would be lost to a signal not yet caught. */
 void ql_signals_stand_by(void)
 {
-    if (QL_PEEK(ql_traits.has_stand_ins) || !stand_in || atomic_exchange(&ql_traits.has_stand_ins, true))
+    if (QL_PEEK(ql_traits.has_stand_ins) || !stand_in)
         return;
     int saved_errno = errno;
+    ql_traits.wants_stand_ins = true;
     ql_killable_despite(stand_in);
     for (int signal = 1; signal < NSIG; signal++)
         stand_in_for_default(signal);
+    ql_traits.has_stand_ins = true;
     errno = saved_errno;
 }
 
@@ -82,7 +86,7 @@ ql_handler ql_hosts_handler(int signal)
 void ql_signal_has_come(int signal)
 {
     int saved_errno = errno;
-    if (settings[signal].is_one_shot && ql_traits.has_stand_ins && !ql_is_vfork_child())
+    if (settings[signal].is_one_shot && ql_traits.wants_stand_ins && !ql_is_vfork_child())
         stand_in_for_default(signal);
     errno = saved_errno;
 }
@@ -120,7 +124,7 @@ static sighandler_t unwrap(sighandler_t in_kernel, ql_handler hosts)
 static void after_install(int signal, sighandler_t handler)
 {
     int saved_errno = errno;
-    if (handler == SIG_DFL && ql_traits.has_stand_ins && may_wrap(signal))
+    if (handler == SIG_DFL && ql_traits.wants_stand_ins && may_wrap(signal))
         stand_in_for_default(signal);
     errno = saved_errno;
 }

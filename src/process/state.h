@@ -36,7 +36,8 @@ struct ql_traits {
     bool reads_saved_log; /* it is `quietlog filter` */
     /* No timer may run (seccomp), or the process may end where no hook sees it (Go, sanitizers). */
     atomic_bool holds_nothing;
-    atomic_bool has_stand_ins;
+    atomic_bool wants_stand_ins;
+    atomic_bool has_stand_ins; /* for every signal */
     atomic_bool has_folder;
     atomic_uint second_screen; /* the terminal on which a full-screen program draws, plus 1, or 0 */
 };

@@ -26,6 +26,7 @@ struct ql_thread {
     bool may_be_vfork_child;
     bool writes_own_file;
     bool is_forking;
+    bool forks_with_stand_ins;
 };
 
 extern QL_THREAD_LOCAL struct ql_thread ql_thread;

@@ -26,6 +26,17 @@ static void a_fragment_shows_in_a_forked_child(void **state)
     await_out(p, "parent child");
 }
 
+/* The first text that a process holds makes it catch fatal signals, one after the other. */
+static void a_fragment_outlasts_a_signal_that_another_thread_has_yet_to_catch(void **state)
+{
+    const char *const *steps = joined(ARGS("threads 1 {", "err other", "}", "until go"), *state);
+    process *p = START(.argv = acting(steps),
+                       .preload = formatted("%s:%s", with_still_clock(library_path()), host_path("libslowsignals.so")));
+    await_file("slow", "held up");
+    write_file("go", "");
+    expect_times(finish(p)->out, "wanted", 1);
+}
+
 static void a_fragment_shows_after_a_quiet_spell(void **state)
 {
     process *p = START_PRELOADED(.argv = ACT("out first", "sleep 1300", "out  second", "sleep forever"));
@@ -183,6 +194,10 @@ int main(void)
         TEST(a_fragment_shows_while_the_host_computes),
         TEST(a_threaded_hosts_flushed_fragment_shows),
         TEST(a_fragment_shows_in_a_forked_child),
+        CASE(a_fragment_outlasts_a_signal_that_another_thread_has_yet_to_catch, "in that process",
+             ARGS("out wanted", "raise TERM")),
+        CASE(a_fragment_outlasts_a_signal_that_another_thread_has_yet_to_catch, "in a forked child",
+             ARGS("fork {", "out wanted", "raise TERM", "}", "wait 15", "join")),
         TEST(a_fragment_shows_after_a_quiet_spell),
         TEST(a_line_that_keeps_growing_shows_all_the_same),
         TEST(showing_a_fragment_does_not_interrupt_the_host),
