@@ -9,6 +9,7 @@
 #include "lifecycle/fatal.h"
 #include "lifecycle/handlers.h"
 #include "output/flush.h"
+#include "output/stall.h"
 #include "output/timer.h"
 #include "process/notes.h"
 #include "process/private_fds.h"
@@ -87,6 +88,8 @@ void ql_before_child(void)
         return;
     int saved_errno = errno;
     ql_flush(QL_RESTING_THREADS, QL_ANY_FD, QL_FLUSH_NOW);
+    for (enum ql_stream stream = 0; stream < QL_STREAM_COUNT; stream++)
+        ql_stall_wait_once(stream);
     ql_timer_watch_stalls();
     ql_run_shared();
     errno = saved_errno;

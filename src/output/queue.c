@@ -38,7 +38,7 @@ void ql_queue_begin(struct ql_queue *queue, int fd, ql_fd_class class, enum ql_s
     queue->chunk_bytes = class & QL_FD_REGULAR ? SIZE_MAX : PIPE_BUF;
     queue->copy_bytes = QL_QUEUE_BYTES;
     queue->lendable.length = 0;
-    queue->error = 0;
+    queue->error = queue->refusal = 0;
     queue->has_sent = false;
 }
 
@@ -52,6 +52,8 @@ void ql_queue_keep_whole(struct ql_queue *queue, bool has_several_pieces)
 static ssize_t write_once(const struct ql_queue *queue, ql_span first, ql_span second)
 {
     struct iovec pieces[] = {{(void *)first.bytes, first.length}, {(void *)second.bytes, second.length}};
+    if (queue->refusal)
+        return -queue->refusal;
     if (queue->sending == QL_QUIETLY)
         return ql_writev_quietly(queue->fd, pieces, 2);
     if (queue->sending == QL_AS_HOST_RAW)
@@ -90,6 +92,7 @@ void ql_queue_remove(struct ql_queue *queue, size_t count)
 __attribute__((noinline)) static void keep_the_rest(struct ql_queue *queue, ssize_t written)
 {
     queue->error = written < 0 ? (int)-written : (written ? QL_SHORT_WRITE : ENOSPC);
+    queue->refusal = 0;
     if (!ql_is_passing_error(queue->error)) {
         ql_queue_clear(queue);
     } else if (written > 0) {

@@ -28,7 +28,8 @@ struct ql_queue {
     size_t copy_bytes;  /* and before more than this would have to be copied */
     ql_span lendable;   /* the caller's own bytes, which outlast the queue's use */
 
-    int error; /* 0, a positive errno, or QL_SHORT_WRITE; nothing is sent after one */
+    int error;   /* 0, a positive errno, or QL_SHORT_WRITE; nothing is sent after one */
+    int refusal; /* the errno that the next send meets without trying, as earlier text still waits */
     bool has_sent;
     atomic_bool is_in_kernel;
     ql_span borrowed;

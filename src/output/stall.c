@@ -4,10 +4,11 @@
 
 #include "base/hash.h"
 #include "process/thread.h"
+#include "sys/clock.h"
 #include "sys/files.h"
 
 enum { RETRIES = 64, HASHED_BYTES = 1023, LENGTH_SHIFT = 34, LONGEST_RETRY = (1 << 30) - 1, LOCK_WAIT_MS = 100 };
-enum { STEP_MS = 100, GIVEN_UP_WAIT_MS = 1000 };
+enum { STEP_MS = 100, GIVEN_UP_WAIT_MS = 1000, WAIT_BEFORE_CHILD_MS = 1000, RETRY_STEP_US = 2000 };
 
 struct ql_stall {
     /* Each is a length, above a hash of the first line, above the number of bytes hashed. A forgotten one is judged
@@ -16,8 +17,9 @@ struct ql_stall {
     atomic_uint next_retry;
     atomic_int retries_expected;
     atomic_bool has_text;
+    atomic_bool was_waited_for;
     struct ql_lock lock;
-    bool host_knows;
+    atomic_bool host_knows;
     struct ql_queue queue;
 };
 
@@ -79,8 +81,10 @@ void ql_stall_keep(struct ql_queue *queue, bool host_knows)
 {
     struct ql_stall *stall = stall_of(ql_fd_stream(queue->class));
     bool is_locked = stall && ql_lock_take(&stall->lock, QL_WAIT_FOR_EVER);
-    if (is_locked && !ql_queue_length(&stall->queue))
+    if (is_locked && !ql_queue_length(&stall->queue)) {
         ql_queue_begin(&stall->queue, queue->fd, queue->class, QL_QUIETLY);
+        stall->was_waited_for = false;
+    }
     if (is_locked && ql_fd_destination(stall->queue.class) == ql_fd_destination(queue->class)) {
         stall->queue.error = EAGAIN;
         ql_queue_add(&stall->queue, ql_queue_text(queue));
@@ -132,6 +136,17 @@ void ql_stall_retry(enum ql_stream stream)
     unlock(stall);
 }
 
+void ql_stall_wait_once(enum ql_stream stream)
+{
+    struct ql_stall *stall = ql_state.stalls[stream];
+    if (!stall || !stall->has_text || stall->host_knows || atomic_exchange(&stall->was_waited_for, true))
+        return;
+    for (uint64_t start_ms = ql_steady_ms(); stall->has_text && ql_steady_ms() - start_ms < WAIT_BEFORE_CHILD_MS;) {
+        ql_sleep_us(RETRY_STEP_US);
+        ql_stall_retry(stream);
+    }
+}
+
 #define SIGNATURE_MASK ((1UL << LENGTH_SHIFT) - 1)
 
 static uint64_t signature_of(ql_span start)
@@ -150,22 +165,41 @@ static void expect_retry(enum ql_stream stream, ql_span start, size_t length)
         stall->retries_expected++;
 }
 
+/* Several may begin alike, as with a newline. The nearest in length is taken. Returns it, or 0. */
+static uint64_t take_nearest_retry(struct ql_stall *stall, ql_span start, size_t length)
+{
+    for (;;) {
+        uint64_t nearest = 0;
+        size_t place = 0;
+        size_t least_distance = SIZE_MAX;
+        for (size_t i = 0; i < RETRIES; i++) {
+            uint64_t retry = stall->retries[i];
+            size_t expected = retry >> LENGTH_SHIFT;
+            size_t distance = expected > length ? expected - length : length - expected;
+            if (retry && distance < least_distance &&
+                signature_of(ql_span_first(start, retry & HASHED_BYTES)) == (retry & SIGNATURE_MASK)) {
+                nearest = retry;
+                place = i;
+                least_distance = distance;
+            }
+        }
+        if (!nearest || atomic_compare_exchange_strong(&stall->retries[place], &nearest, 0))
+            return nearest;
+    }
+}
+
 size_t ql_take_retry(enum ql_stream stream, ql_span start, size_t length)
 {
     struct ql_stall *stall = ql_state.stalls[stream];
-    for (size_t i = 0; stall && stall->retries_expected && i < RETRIES; i++) {
-        uint64_t retry = stall->retries[i];
-        if (!retry || signature_of(ql_span_first(start, retry & HASHED_BYTES)) != (retry & SIGNATURE_MASK) ||
-            !atomic_compare_exchange_strong(&stall->retries[i], &retry, 0))
-            continue;
-        stall->retries_expected--;
-        size_t expected = retry >> LENGTH_SHIFT;
-        /* The host comes back with smaller writes. */
-        if (expected > length)
-            expect_retry(stream, QL_SPAN(""), expected - length);
-        return ql_min(expected, length);
-    }
-    return 0;
+    uint64_t retry = stall && stall->retries_expected ? take_nearest_retry(stall, start, length) : 0;
+    if (!retry)
+        return 0;
+    stall->retries_expected--;
+    size_t expected = retry >> LENGTH_SHIFT;
+    /* The host comes back with smaller writes. */
+    if (expected > length)
+        expect_retry(stream, QL_SPAN(""), expected - length);
+    return ql_min(expected, length);
 }
 
 __attribute__((noinline)) ssize_t ql_report_refusal(struct ql_call *call)

@@ -26,6 +26,8 @@ void ql_stall_send(struct ql_queue *queue);
 int ql_stall_finish(enum ql_stream stream, int fd, bool is_at_end);
 /* One try, which does not wait. */
 void ql_stall_retry(enum ql_stream stream);
+/* Before a child, which would overtake the text. The reader may be waiting for that child, so the wait is short. */
+void ql_stall_wait_once(enum ql_stream stream);
 
 /* For a call whose queue has an error. Returns what the host is told: a count, or -errno. */
 ssize_t ql_report_refusal(struct ql_call *call);

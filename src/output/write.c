@@ -69,11 +69,14 @@ static void pass_piece(struct ql_writer *writer, ql_span piece, bool is_last, st
 }
 
 /* Decides what the writer's unfinished line waits for. Where nothing can wait, it is flushed into the same queue. */
-static void hold_the_rest(struct ql_writer *writer, bool is_same_line, struct ql_call *call)
+static void hold_the_rest(struct ql_writer *writer, size_t held_before, size_t added, struct ql_call *call)
 {
-    if (!is_same_line || writer->state != call->end)
+    bool is_same_line = writer->filter.joiner.held_length == held_before + added;
+    /* A flushed piece must not become part of a tail, which waits long and which a direct write overtakes. */
+    bool continues_piece = is_same_line && held_before && writer->state == QL_HOLDS_PIECES;
+    bool is_tail = call->end != QL_HOLDS_PIECES && !continues_piece;
+    if (!is_same_line || (writer->state != call->end && !continues_piece))
         writer->seen_ms = 0;
-    bool is_tail = call->end != QL_HOLDS_PIECES;
     bool has_text = is_tail ? ql_is_in_mid_line(&writer->filter.joiner) : writer->filter.joiner.held_length > 0;
     if (!has_text && writer->filter.preparer.is_used) {
         is_tail = false;
@@ -120,7 +123,7 @@ static void pass_as_author(size_t index, struct ql_call *call)
     /* The last words of an ended thread stay where they stand. */
     if (author->has_ended && is_authors_last_piece(call->write, index))
         pass(writer, QL_SPAN(""), false, QL_FLUSH_NOW, call);
-    hold_the_rest(writer, writer->filter.joiner.held_length == held_before + piece.length, call);
+    hold_the_rest(writer, held_before, piece.length, call);
     ql_leave_tail(writer, call);
     if (is_locked)
         ql_lock_release(&writer->lock);
@@ -139,7 +142,7 @@ static void pass_pieces(struct ql_call *call)
             pass_piece(writer, piece, call->taken + piece.length == call->length, call);
     }
     if (!write->authors)
-        hold_the_rest(writer, writer->filter.joiner.held_length == held_before + call->taken, call);
+        hold_the_rest(writer, held_before, call->taken, call);
 }
 
 static void aim_queue(const struct ql_call *call)
@@ -172,8 +175,13 @@ static void begin_queue(struct ql_call *call)
     if (ql_has_ever_stalled(QL_STDOUT) || ql_has_ever_stalled(QL_STDERR)) {
         ql_stall_send(queue);
         /* A write that continues a held line is no retry, though another thread's may have the same bytes. */
-        if (!call->writer->filter.joiner.held_length)
+        if (!call->writer->filter.joiner.held_length) {
             call->judged_from = ql_take_retry(call->writer->context.stream, ql_piece_at(write, 0, false), call->length);
+        } else if (queue->error == EAGAIN || queue->error == EINTR) {
+            /* The retry may come from another thread, so the held piece must join the text that waits. */
+            queue->refusal = queue->error;
+            queue->error = 0;
+        }
     }
 }
 
@@ -307,7 +315,7 @@ static ssize_t write_routinely(const struct ql_write *write, ql_fd_class class)
     aim_queue(&call);
     pass(writer, bytes, false, QL_NO_FLUSH, &call);
     if (writer->filter.joiner.held_length || writer->state || writer->filter.preparer.is_used)
-        hold_the_rest(writer, writer->filter.joiner.held_length == held_before + call.taken, &call);
+        hold_the_rest(writer, held_before, call.taken, &call);
     ssize_t result = send(&call);
     finish(writer, write, QL_HOLDS_PIECES);
     return result == -QL_SHORT_WRITE ? 0 : result;

@@ -25,6 +25,7 @@ from program import (
 # An unfinished line goes out at these steps, and after 100 ms. So a slow machine may tear any line that took long.
 RELEASES = (*CHILDREN, *CHECKPOINTS, *CLOSES, *ENDS, "join", "fsync", "dup2")
 SURELY_IN_TIME = 0.05
+WAIT_BEFORE_CHILD = 0.95  # for a stream that refuses text; a second by a coarse clock
 PIPE_BUF = 4096
 LONGEST_HELD = 8192
 NOISE_LINE = re.compile(r"####\d+\.+!\n")
@@ -255,11 +256,19 @@ class Comparison:
         is_in_pieces = len(line.steps) > 1 or line.text[-1] != "\n"
         return is_in_pieces and any(s.verb in CHILDREN and s.thread != thread for s in self.steps_within(line))
 
+    def child_stopped_waiting(self):
+        """It then overtakes its parent's text."""
+        return self.program.is_nonblocking and any(
+            step.verb in CHILDREN and self.ended[index] - self.actual.began[index] > WAIT_BEFORE_CHILD
+            for index, step in enumerate(self.steps)
+        )
+
     def check_whole_output(self):
         """Without concurrency the output is certain, unless lines of several authors were mixed and are now joined."""
         if (
             "at-once" in self.verbs
             or self.killed | self.gave_up
+            or self.child_stopped_waiting()
             or any(line.is_noise and line.may_be_torn for line in self.lines)
         ):
             return

@@ -152,6 +152,47 @@ static void a_newline_is_not_taken_for_another_threads_retry(void **state)
     expect_times(p->out, "wanted\n", 1);
 }
 
+static void a_retry_by_another_thread_stays_behind_the_start_of_its_line(void **state)
+{
+    process *p = START(.argv = ACT("nonblocking 1", "open 9 steps", "read", "out first ", "threads 1 {", "out other ",
+                                   "}", "join", formatted("refused %d 1 second\n", EAGAIN), "write 9 refused",
+                                   "until go", "threads 1 {", "out second\n", "}", "join"),
+                       .preload = with_still_clock(library_path()), .wiring = ON_ONE_PIPE);
+    clog_out(p);
+    send_text(p, "\n");
+    await_file("steps", "refused");
+    neglect_out(p, false);
+    await_out(p, "other ");
+    write_file("go", "");
+    expect_exit(finish(p), 0);
+    expect_contains(p->out, "first second\n");
+}
+
+static void retries_that_begin_alike_are_told_apart(void **state)
+{
+    const char *shorter = "same\n", *longer = "same\nand more\n";
+    /* The second write continues a piece, so it is not taken for the first one's retry. */
+    process *p = START(.argv = ACT("nonblocking 1", "read", formatted("refused %d 1 %s", EAGAIN, longer), "out the ",
+                                   formatted("refused %d 1 %s", EAGAIN, shorter), "err refused\n", "read",
+                                   formatted("out %s", shorter), "out noise\n", formatted("out %s", longer)),
+                       .preload = with_still_clock(library_path()), .rules = NOISE);
+    clog_out(p);
+    send_text(p, "\n");
+    await_err(p, "refused\n");
+    neglect_out(p, false);
+    await_out(p, "the ");
+    send_text(p, "\n");
+    expect_exit(finish(p), 0);
+    expect_contains(p->out, "the same\nsame\nand more\n");
+}
+
+static void a_piece_stays_ahead_of_a_direct_write_though_a_full_buffer_continues_it(void **state)
+{
+    const char *block = repeated("x", 4096);
+    process *p = RUN_IN_NO_TIME(.argv = ACT("out first ", formatted("fputs %sy", block), "out second\n"));
+    expect_run(p, formatted("first %ssecond\ny", block), "");
+}
+
 #define LARGE(last_words) formatted("err %s%s", repeated("a line\n", 700), last_words)
 
 static void a_large_write_does_not_continue_another_threads_noise(void **state)
@@ -216,6 +257,33 @@ static void accepted_lines_outlast_a_fork_while_the_host_has_yet_to_retry(void *
     expect_times(p->out, "wanted\n", 1);
 }
 
+static void a_piece_on_a_full_stream_that_does_not_block_stays_ahead_of_a_child(void **state)
+{
+    process *p = START(.argv = ACT("nonblocking 1", "read", "out parent ", "err forking\n", "fork {", "writable 1",
+                                   "out child\n", "}", "wait"),
+                       .preload = with_still_clock(library_path()));
+    clog_out(p);
+    send_text(p, "\n");
+    await_err(p, "forking\n");
+    read_for_ms(p, 100);
+    neglect_out(p, false);
+    expect_exit(finish(p), 0);
+    expect_contains(p->out, "parent child\n");
+}
+
+static void a_stuck_stream_that_does_not_block_does_not_keep_the_host_from_forking(void **state)
+{
+    process *p = START_PRELOADED(.argv = ACT("nonblocking 1", "read", "out parent", "fork {", "}", "wait",
+                                             "err forked\n", "read"));
+    clog_out(p);
+    send_text(p, "\n");
+    await_err(p, "forked\n");
+    neglect_out(p, false);
+    send_text(p, "\n");
+    expect_exit(finish(p), 0);
+    expect_times(p->out, "parent", 1);
+}
+
 static void an_ended_threads_large_text_is_not_joined_to_noise(void **state)
 {
     const char *text = formatted("%sthe end", repeated("row\n", 1200));
@@ -251,12 +319,17 @@ int main(void)
         TEST(a_write_of_whole_lines_stays_one_write),
         TEST(a_refused_line_may_be_retried_by_another_thread),
         TEST(a_newline_is_not_taken_for_another_threads_retry),
+        TEST(a_retry_by_another_thread_stays_behind_the_start_of_its_line),
+        TEST(retries_that_begin_alike_are_told_apart),
+        TEST(a_piece_stays_ahead_of_a_direct_write_though_a_full_buffer_continues_it),
         TEST(a_large_write_does_not_continue_another_threads_noise),
         TEST(a_handlers_noise_does_not_continue_a_large_write),
         TEST(the_tail_of_a_large_write_stays_ahead_of_printf),
         TEST(a_piece_stays_behind_its_lines_while_another_thread_flushes_them),
         TEST(a_threaded_hosts_tail_goes_out_before_fork),
         TEST(accepted_lines_outlast_a_fork_while_the_host_has_yet_to_retry),
+        TEST(a_piece_on_a_full_stream_that_does_not_block_stays_ahead_of_a_child),
+        TEST(a_stuck_stream_that_does_not_block_does_not_keep_the_host_from_forking),
     };
     return RUN_TESTS(tests);
 }

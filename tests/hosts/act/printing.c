@@ -42,6 +42,11 @@ static void do_refused(struct step *step)
     CHECK(write(fd, step->text, step->length) == -1 && errno == error);
 }
 
+static void do_writable(struct step *step)
+{
+    CHECK(poll(&(struct pollfd){take_number(step), POLLOUT, 0}, 1, -1) == 1);
+}
+
 static void do_fill(struct step *step)
 {
     static char filler[FILL_BYTES];
@@ -156,6 +161,7 @@ const struct verb printing_verbs[] = {
     {"err", do_err},                 /* TEXT */
     {"write", do_write},             /* FD TEXT */
     {"refused", do_refused},         /* ERRNO FD TEXT: a write that must fail so */
+    {"writable", do_writable},       /* FD: waits until it has room */
     {"fill", do_fill},               /* FD COUNT: that many x */
     {"printf", do_printf},           /* TEXT */
     {"fputs", do_fputs},             /* TEXT */
