@@ -56,7 +56,7 @@ void ql_flush_writer(struct ql_writer *writer, enum ql_urgency urgency)
         /* A watchdog may abort just because the stream is stuck. */
         if (ql_state.hurries && !ql_poll_one(fd, POLLOUT, HURRIED_WAIT_MS))
             queue->error = EAGAIN;
-        ql_stall_send(queue);
+        ql_stall_send(queue, false);
         ql_pass_lines(writer, &(struct ql_request){.flush = urgency}, queue);
         ql_queue_send(queue);
         if (ql_queue_length(queue))

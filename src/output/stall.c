@@ -8,7 +8,8 @@
 #include "sys/files.h"
 
 enum { RETRIES = 64, HASHED_BYTES = 1023, LENGTH_SHIFT = 34, LONGEST_RETRY = (1 << 30) - 1, LOCK_WAIT_MS = 100 };
-enum { STEP_MS = 100, GIVEN_UP_WAIT_MS = 1000, WAIT_BEFORE_CHILD_MS = 1000, RETRY_STEP_US = 2000 };
+enum { STEP_MS = 100, GIVEN_UP_WAIT_MS = 1000 };
+enum { WAIT_BEFORE_CHILD_MS = 1000, RETRY_STEP_US = 2000, MAX_RETRY_STEPS = 2000 };
 
 struct ql_stall {
     /* Each is a length, above a hash of the first line, above the number of bytes hashed. A forgotten one is judged
@@ -98,7 +99,7 @@ void ql_stall_keep(struct ql_queue *queue, bool host_knows)
         finish(queue, false);
 }
 
-void ql_stall_send(struct ql_queue *queue)
+void ql_stall_send(struct ql_queue *queue, bool tells_host)
 {
     for (enum ql_stream stream = 0; stream < QL_STREAM_COUNT && !queue->error; stream++) {
         struct ql_stall *stall = enter(stream, QL_WAIT_FOR_EVER);
@@ -107,7 +108,7 @@ void ql_stall_send(struct ql_queue *queue)
         if (ql_fd_destination(stall->queue.class) == ql_fd_destination(queue->class)) {
             send_as(stall, queue->fd, queue->sending);
             queue->error = stall->queue.error;
-            stall->host_knows = queue->sending != QL_QUIETLY || stall->host_knows;
+            stall->host_knows = tells_host || stall->host_knows;
         }
         unlock(stall);
     }
@@ -139,12 +140,16 @@ void ql_stall_retry(enum ql_stream stream)
 void ql_stall_wait_once(enum ql_stream stream)
 {
     struct ql_stall *stall = ql_state.stalls[stream];
-    if (!stall || !stall->has_text || stall->host_knows || atomic_exchange(&stall->was_waited_for, true))
+    if (!stall || !stall->has_text || stall->host_knows || stall->was_waited_for)
         return;
-    for (uint64_t start_ms = ql_steady_ms(); stall->has_text && ql_steady_ms() - start_ms < WAIT_BEFORE_CHILD_MS;) {
+    uint64_t start_ms = ql_steady_ms();
+    /* Steps are counted too, as a host may have stopped the clock. */
+    for (int step = 0; step < MAX_RETRY_STEPS && stall->has_text && ql_steady_ms() - start_ms < WAIT_BEFORE_CHILD_MS;
+         step++) {
         ql_sleep_us(RETRY_STEP_US);
         ql_stall_retry(stream);
     }
+    stall->was_waited_for = stall->has_text;
 }
 
 #define SIGNATURE_MASK ((1UL << LENGTH_SHIFT) - 1)

@@ -16,8 +16,8 @@ static inline bool ql_has_ever_stalled(enum ql_stream stream)
 bool ql_is_stalled(enum ql_stream stream);
 /* Takes over what is left in the queue. `host_knows` if it was told of the refusal, and so may give the stream up. */
 void ql_stall_keep(struct ql_queue *queue, bool host_knows);
-/* Sends the waiting text as the empty `queue` would, and leaves any error there. */
-void ql_stall_send(struct ql_queue *queue);
+/* Sends the waiting text as the empty `queue` would, and leaves any error there. `tells_host` of that error. */
+void ql_stall_send(struct ql_queue *queue, bool tells_host);
 /*
  * If the text is for this descriptor, waits until it is out, however slow the reader; only a dying process does not.
  * A host that knows of the refusal is left to retry. At the stream's end it has given up, and the wait is short.

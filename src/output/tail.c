@@ -97,6 +97,15 @@ static enum tail_fate take_back(struct ql_writer *writer, tail_place *place, enu
     return fate;
 }
 
+static void send_alone(struct ql_writer *keeper)
+{
+    if (!keeper || !ql_lock_take(&keeper->lock, QL_WAIT_FOR_EVER))
+        return;
+    ql_flush_writer(keeper, QL_FLUSH_NOW);
+    ql_filter_reset(&keeper->filter);
+    ql_lock_release(&keeper->lock);
+}
+
 static tail_place *place_for(const struct ql_call *call, struct ql_writer *writer)
 {
     enum ql_source source = call->write->source;
@@ -112,6 +121,12 @@ void ql_follow_buffer(struct ql_call *call, bool keeps_order)
 {
     struct ql_writer *writer = call->writer;
     bool is_direct = call->write->source <= QL_UNBUFFERED_STDIO;
+    /* A direct write may overtake stdio's buffer, but not what its thread wrote before that. */
+    if (is_direct && writer->has_piece_in_tail) {
+        send_alone(ql_state.tails[QL_STDIO_BUFFER][writer->context.stream]);
+        send_alone(writer->author->tails[writer->context.stream]);
+        writer->has_piece_in_tail = false;
+    }
     bool may_be_python = ql_run.buffering != QL_UNBUFFERED && !(call->class & QL_FD_TERMINAL);
     bool is_full = call->write->source == QL_SYSTEM_CALL &&
                    ql_is_full_buffer(call->length, may_be_python ? QL_PYTHONS_SIZE : QL_ONLY_ROUND);

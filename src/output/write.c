@@ -72,11 +72,11 @@ static void pass_piece(struct ql_writer *writer, ql_span piece, bool is_last, st
 static void hold_the_rest(struct ql_writer *writer, size_t held_before, size_t added, struct ql_call *call)
 {
     bool is_same_line = writer->filter.joiner.held_length == held_before + added;
-    /* A flushed piece must not become part of a tail, which waits long and which a direct write overtakes. */
-    bool continues_piece = is_same_line && held_before && writer->state == QL_HOLDS_PIECES;
-    bool is_tail = call->end != QL_HOLDS_PIECES && !continues_piece;
-    if (!is_same_line || (writer->state != call->end && !continues_piece))
+    if (!is_same_line || writer->state != call->end)
         writer->seen_ms = 0;
+    bool is_tail = call->end != QL_HOLDS_PIECES;
+    writer->has_piece_in_tail =
+        is_tail && is_same_line && held_before && (writer->state == QL_HOLDS_PIECES || writer->has_piece_in_tail);
     bool has_text = is_tail ? ql_is_in_mid_line(&writer->filter.joiner) : writer->filter.joiner.held_length > 0;
     if (!has_text && writer->filter.preparer.is_used) {
         is_tail = false;
@@ -173,15 +173,17 @@ static void begin_queue(struct ql_call *call)
         write->source != QL_ANOTHER_PROCESS && ql_span_ends(ql_piece_at(write, call->length - 1, true), "\n"))
         ql_queue_keep_whole(queue, write->piece_count > 1);
     if (ql_has_ever_stalled(QL_STDOUT) || ql_has_ever_stalled(QL_STDERR)) {
-        ql_stall_send(queue);
-        /* A write that continues a held line is no retry, though another thread's may have the same bytes. */
-        if (!call->writer->filter.joiner.held_length) {
-            call->judged_from = ql_take_retry(call->writer->context.stream, ql_piece_at(write, 0, false), call->length);
-        } else if (queue->error == EAGAIN || queue->error == EINTR) {
-            /* The retry may come from another thread, so the held piece must join the text that waits. */
+        bool continues_line = call->writer->filter.joiner.held_length > 0;
+        /* Its retry may come from another thread, so it is judged first, and the held piece joins what waits. */
+        bool is_refused_later = continues_line && write->source == QL_SYSTEM_CALL;
+        ql_stall_send(queue, !is_refused_later);
+        if (is_refused_later && (queue->error == EAGAIN || queue->error == EINTR)) {
             queue->refusal = queue->error;
             queue->error = 0;
         }
+        /* A write that continues a held line is no retry, though another thread's may have the same bytes. */
+        if (!continues_line)
+            call->judged_from = ql_take_retry(call->writer->context.stream, ql_piece_at(write, 0, false), call->length);
     }
 }
 
@@ -279,7 +281,7 @@ static bool is_routine(const struct ql_writer *writer, const struct ql_write *wr
 {
     enum ql_buffer buffer = write->source == QL_STDIO_BUFFER_OUT ? QL_STDIO_BUFFER : QL_HOSTS_OWN_BUFFER;
     return writer->class == class && writer->fd == write->fd && writer->config == QL_PEEK(ql_current_config) &&
-           !writer->late_error && writer->silent_writes < SILENT_WRITES_PER_CHECK &&
+           !writer->late_error && !writer->has_piece_in_tail && writer->silent_writes < SILENT_WRITES_PER_CHECK &&
            !QL_PEEK(ql_state.tails[buffer][ql_fd_stream(class)]) &&
            !(QL_PEEK(ql_config_needs) & ~(unsigned)QL_NEEDS_FILES) && !ql_has_ever_stalled(QL_STDOUT) &&
            !ql_has_ever_stalled(QL_STDERR) && !ql_may_follow_earlier_text(writer, class, buffer) &&

@@ -28,7 +28,7 @@ static void clear_writer(struct ql_writer *writer)
     writer->state = QL_HOLDS_NOTHING;
     writer->class = 0;
     writer->late_error = 0;
-    writer->is_blamed = false;
+    writer->is_blamed = writer->has_piece_in_tail = false;
     writer->is_watched = false;
     writer->calls = 0;
     writer->flusher.writer = NULL;

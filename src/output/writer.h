@@ -47,13 +47,14 @@ struct ql_writer {
     int tid;           /* its author's; for a tail, that of the thread which left it */
     int late_error;    /* from writing held text, after the host was told that it was written */
     unsigned silent_writes;
-    unsigned facts_seen; /* as it was last aimed, plus 1 */
-    unsigned shard;      /* of the counters, counted from 1; 0 until the first count */
-    bool is_dry;         /* it counts nothing and writes no file: its user only wants the verdicts */
-    bool knows_origin;   /* if not, the stack is walked when a rule asks */
-    bool is_from_buffer; /* its tail surely is, so any thread may finish it once its own has ended */
-    bool is_blamed;      /* the line on the stream has its --blame label */
-    uint64_t seen_ms;    /* when the timer first saw the held text; 0 if not yet */
+    unsigned facts_seen;    /* as it was last aimed, plus 1 */
+    unsigned shard;         /* of the counters, counted from 1; 0 until the first count */
+    bool is_dry;            /* it counts nothing and writes no file: its user only wants the verdicts */
+    bool knows_origin;      /* if not, the stack is walked when a rule asks */
+    bool is_from_buffer;    /* its tail surely is, so any thread may finish it once its own has ended */
+    bool has_piece_in_tail; /* its tail of stdio's buffer begins with a piece that the host had written before */
+    bool is_blamed;         /* the line on the stream has its --blame label */
+    uint64_t seen_ms;       /* when the timer first saw the held text; 0 if not yet */
     uint64_t seen_cpu_ns;
     struct ql_call_mark flusher; /* of stdout's buffer: its queue has the lines before the held text */
     char name[QL_THREAD_NAME_BYTES];

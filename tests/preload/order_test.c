@@ -189,8 +189,42 @@ static void retries_that_begin_alike_are_told_apart(void **state)
 static void a_piece_stays_ahead_of_a_direct_write_though_a_full_buffer_continues_it(void **state)
 {
     const char *block = repeated("x", 4096);
-    process *p = RUN_IN_NO_TIME(.argv = ACT("out first ", formatted("fputs %sy", block), "out second\n"));
+    process *p = RUN_IN_NO_TIME(.argv = acting(
+                                    joined(*state, ARGS("out first ", formatted("fputs %sy", block), "out second\n"))));
     expect_run(p, formatted("first %ssecond\ny", block), "");
+}
+
+static void a_line_that_a_full_buffer_continues_is_judged_whole(void **state)
+{
+    const char *block = repeated("x", 4200);
+    process *p = START(.argv = ACT("out first ", formatted("fputs wanted %s", block), "sleep 300", "printf noise\n"),
+                       .preload = library_path(), .rules = "keep \"wanted\"\n" NOISE, .wiring = ON_ONE_PIPE);
+    finish(p);
+    expect_contains(p->out, "xnoise\n");
+}
+
+static void text_that_waits_behind_a_hidden_line_is_not_given_up(void **state)
+{
+    process *p = START(.argv = ACT("nonblocking 1", "open 9 steps", "read", "out noise", "threads 1 {", "out wanted",
+                                   "}", "join", "out \n", "write 9 ending"),
+                       .preload = with_still_clock(library_path()), .rules = NOISE, .wiring = ON_ONE_PIPE);
+    clog_out(p);
+    send_text(p, "\n");
+    await_file("steps", "ending");
+    read_for_ms(p, 1500);
+    neglect_out(p, false);
+    expect_exit(finish(p), 0);
+    expect_times(p->out, "wanted", 1);
+}
+
+static void a_threaded_hosts_fflush_is_refused_while_text_waits(void **state)
+{
+    process *p = START(.argv = ACT(THREADED, "nonblocking 1", "read", "printf a\nb", "fflush", "printf \nc",
+                                   formatted("unflushable %d", EAGAIN), "err refused\n"),
+                       .preload = with_still_clock(library_path()));
+    clog_out(p);
+    send_text(p, "\n");
+    await_err(p, "refused\n");
 }
 
 #define LARGE(last_words) formatted("err %s%s", repeated("a line\n", 700), last_words)
@@ -273,8 +307,9 @@ static void a_piece_on_a_full_stream_that_does_not_block_stays_ahead_of_a_child(
 
 static void a_stuck_stream_that_does_not_block_does_not_keep_the_host_from_forking(void **state)
 {
-    process *p = START_PRELOADED(.argv = ACT("nonblocking 1", "read", "out parent", "fork {", "}", "wait",
-                                             "err forked\n", "read"));
+    process *p =
+        START(.argv = ACT("nonblocking 1", "read", "out parent", "fork {", "}", "wait", "err forked\n", "read"),
+              .preload = with_still_clock(library_path()));
     clog_out(p);
     send_text(p, "\n");
     await_err(p, "forked\n");
@@ -321,7 +356,11 @@ int main(void)
         TEST(a_newline_is_not_taken_for_another_threads_retry),
         TEST(a_retry_by_another_thread_stays_behind_the_start_of_its_line),
         TEST(retries_that_begin_alike_are_told_apart),
-        TEST(a_piece_stays_ahead_of_a_direct_write_though_a_full_buffer_continues_it),
+        CASE(a_piece_stays_ahead_of_a_direct_write_though_a_full_buffer_continues_it, "one thread", ARGS("sleep 0")),
+        CASE(a_piece_stays_ahead_of_a_direct_write_though_a_full_buffer_continues_it, "threads", ARGS(THREADED)),
+        TEST(a_line_that_a_full_buffer_continues_is_judged_whole),
+        TEST(text_that_waits_behind_a_hidden_line_is_not_given_up),
+        TEST(a_threaded_hosts_fflush_is_refused_while_text_waits),
         TEST(a_large_write_does_not_continue_another_threads_noise),
         TEST(a_handlers_noise_does_not_continue_a_large_write),
         TEST(the_tail_of_a_large_write_stays_ahead_of_printf),
