@@ -218,13 +218,19 @@ class Comparison:
             ]
             raise Failure(f"text is {kind}", f"of author {letter}, {first_difference(expected, actual)}")
 
+    def shows(self, noise, output):
+        """By its number, unless another line was cut at the same digits, which any author's dots may follow."""
+        start = noise.text[: noise.text.index(".")]
+        others = (step for index, step in enumerate(self.steps) if index not in noise.steps)
+        return start + "." in output and not any(step.text.endswith(start) for step in others)
+
     def check_lines(self):
         for line in self.lines:
             step = self.steps[line.steps[0]]
             output = self.outputs_of(step)[1]
             if line.may_be_torn or step.process in self.gave_up:
                 continue
-            if line.is_noise and line.text[: line.text.index(".") + 1] in output:
+            if line.is_noise and self.shows(line, output):
                 raise Failure("noise shows", excerpt(line.text))
             if line.is_noise or len(line.text) > LONGEST_HELD or self.kernel_may_split(line):
                 continue
@@ -283,6 +289,12 @@ class Comparison:
                 if self.actual.output[fd] != expected:
                     raise Failure("the order differs", first_difference(expected, self.actual.output[fd]))
 
+    def continues_stdio_piece(self, index):
+        """A careless thread has one letter for stdio and one for its direct writes, but they share a line."""
+        step = self.steps[index]
+        own = [i for i in range(index) if self.is_buffered(i) and self.steps[i].thread == step.thread]
+        return self.program.is_careless and any(self.steps[i].text[-1] != "\n" for i in own)
+
     def check_writes_stay_whole(self):
         starts_lines = {line.steps[0] for line in self.lines} - {i for line in self.lines for i in line.steps[1:]}
         for index in sorted(starts_lines):
@@ -290,7 +302,8 @@ class Comparison:
             is_whole_lines = step.verb in SYSTEM_CALLS and step.text[-1] == "\n" and "#" not in step.text
             if not is_whole_lines or self.program.streams[step.number] != "packets" or step.process in self.gave_up:
                 continue
-            if not any(step.text in packet for packet in self.actual.packets[self.program.destination(step.number)]):
+            packets = self.actual.packets[self.program.destination(step.number)]
+            if not any(step.text in packet for packet in packets) and not self.continues_stdio_piece(index):
                 raise Failure("a write of whole lines is split", excerpt(step.text))
 
 
