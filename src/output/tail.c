@@ -97,12 +97,17 @@ static enum tail_fate take_back(struct ql_writer *writer, tail_place *place, enu
     return fate;
 }
 
+/* Only if it would show. Its other half then shows too: judged apart, it might be taken for noise. */
 static void send_alone(struct ql_writer *keeper)
 {
     if (!keeper || !ql_lock_take(&keeper->lock, QL_WAIT_FOR_EVER))
         return;
-    ql_flush_writer(keeper, QL_FLUSH_NOW);
-    ql_filter_reset(&keeper->filter);
+    enum ql_writer_state state = keeper->state;
+    bool had_text = keeper->filter.joiner.held_length > 0;
+    ql_flush_writer(keeper, QL_FLUSH_IF_SEEN);
+    if (had_text && !keeper->filter.joiner.held_length)
+        ql_filter_pass_line(&keeper->filter);
+    keeper->state = state;
     ql_lock_release(&keeper->lock);
 }
 

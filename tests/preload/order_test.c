@@ -203,6 +203,17 @@ static void a_line_that_a_full_buffer_continues_is_judged_whole(void **state)
     expect_contains(p->out, "xnoise\n");
 }
 
+static void a_direct_write_costs_a_kept_line_nothing(void **state)
+{
+    const char *const *ends = *state;
+    process *p = RUN_IN_NO_TIME(.argv = ACT(formatted("out %s ", ends[0]), formatted("fputs %s", repeated("x", 4200)),
+                                            "out direct\n", formatted("printf %s\n", ends[1])),
+                                .rules = "keep \"wanted\"\n" NOISE, .wiring = ON_ONE_PIPE);
+    expect_times(p->out, "x", 4200);
+    expect_times(p->out, "wanted", 1);
+    expect_times(p->out, "noise", 1);
+}
+
 static void text_that_waits_behind_a_hidden_line_is_not_given_up(void **state)
 {
     process *p = START(.argv = ACT("nonblocking 1", "open 9 steps", "read", "out noise", "threads 1 {", "out wanted",
@@ -359,6 +370,8 @@ int main(void)
         CASE(a_piece_stays_ahead_of_a_direct_write_though_a_full_buffer_continues_it, "one thread", ARGS("sleep 0")),
         CASE(a_piece_stays_ahead_of_a_direct_write_though_a_full_buffer_continues_it, "threads", ARGS(THREADED)),
         TEST(a_line_that_a_full_buffer_continues_is_judged_whole),
+        CASE(a_direct_write_costs_a_kept_line_nothing, "kept by its start", ARGS("wanted", "noise")),
+        CASE(a_direct_write_costs_a_kept_line_nothing, "kept by its end", ARGS("noise", "wanted")),
         TEST(text_that_waits_behind_a_hidden_line_is_not_given_up),
         TEST(a_threaded_hosts_fflush_is_refused_while_text_waits),
         TEST(a_large_write_does_not_continue_another_threads_noise),
