@@ -48,7 +48,6 @@ static struct ql_writer *keeper_at(tail_place *place, enum ql_stream stream)
 static void put_aside(struct ql_writer *writer, tail_place *place)
 {
     struct ql_writer *keeper = keeper_at(place, writer->context.stream);
-    ql_signals_stand_by();
     if (!keeper || !ql_lock_take(&keeper->lock, QL_WAIT_FOR_EVER))
         return;
     if (!keeper->filter.joiner.held_length) {
@@ -165,6 +164,8 @@ void ql_leave_tail(struct ql_writer *writer, const struct ql_call *call)
     bool is_handlers = ql_thread.handler_depth && call->write->source == QL_SYSTEM_CALL;
     bool is_next = !ql_preparer_has_lines(&writer->filter.preparer);
     tail_place *place = is_tail && is_next && !is_handlers ? place_for(call, writer) : NULL;
+    if (is_tail)
+        ql_signals_stand_by();
     if (place)
         put_aside(writer, place);
 }

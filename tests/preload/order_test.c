@@ -253,6 +253,12 @@ static void a_handlers_noise_does_not_continue_a_large_write(void **state)
     expect_times(p->err, "wanted", 1);
 }
 
+static void the_tail_of_a_handlers_large_write_outlasts_a_fatal_signal(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = ACT("handle USR1 {", LARGE("wanted"), "raise TERM", "}", "raise USR1"));
+    expect_times(p->err, "wanted", 1);
+}
+
 static void the_tail_of_a_large_write_stays_ahead_of_printf(void **state)
 {
     const char *lines = repeated("a line\n", 700);
@@ -376,6 +382,7 @@ int main(void)
         TEST(a_threaded_hosts_fflush_is_refused_while_text_waits),
         TEST(a_large_write_does_not_continue_another_threads_noise),
         TEST(a_handlers_noise_does_not_continue_a_large_write),
+        TEST(the_tail_of_a_handlers_large_write_outlasts_a_fatal_signal),
         TEST(the_tail_of_a_large_write_stays_ahead_of_printf),
         TEST(a_piece_stays_behind_its_lines_while_another_thread_flushes_them),
         TEST(a_threaded_hosts_tail_goes_out_before_fork),
