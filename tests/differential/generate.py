@@ -28,6 +28,7 @@ from program import (
     is_round,
 )
 
+BUFSIZ = 8192
 RULES_FOR_NOTHING = ("", 'drop "no such text"', 'drop "^no (such|other) text$"', 'drop "no such text" from=libnone.so')
 RULES_FOR_NOISE = ('drop "####"', r'drop "^####\d+\.+!$"', r'drop "####\d+.*!"')
 LINE_BUFFERED, UNBUFFERED = 1, 2
@@ -174,6 +175,9 @@ class Generator:
             verb = self.dice.choice(self.stdio_calls)
             if (verb == "puts" and (fd == STDERR or text[-1] != "\n")) or ("putc" in verb and len(text) > 5000):
                 verb = "printf"
+            # In glibc 2.36, a long fprintf writes to stderr without its lock, and doubles another thread's putc.
+            if verb == "printf" and fd == STDERR and self.is_concurrent and len(text) >= BUFSIZ:
+                verb = "fputs"
             if fd == STDOUT:
                 # Text that no hook sees belongs to the thread that printed before it.
                 is_same_thread = self.process.last_buffering_thread == who and not self.is_concurrent
