@@ -288,6 +288,13 @@ void ql_filter_pass_line(struct ql_filter *filter)
     filter->last = (struct ql_verdict){.fate = QL_SHOW};
 }
 
+void ql_filter_continue_line(struct ql_filter *filter)
+{
+    if (filter->last.fate == QL_HIDE)
+        ql_filter_pass_line(filter);
+    filter->joiner.in_long_line = true;
+}
+
 void ql_filter_hand_over(struct ql_filter *from, struct ql_filter *to)
 {
     if (from->joiner.in_long_line)

@@ -4,6 +4,7 @@
 
 #include "job/run.h"
 #include "output/flush.h"
+#include "output/loop.h"
 #include "output/timer.h"
 #include "process/signals.h"
 #include "sys/kernel.h"
@@ -68,11 +69,43 @@ static void put_aside(struct ql_writer *writer, tail_place *place)
     ql_lock_release(&keeper->lock);
 }
 
+/* Unless that would hide it. Its other half then follows it: judged apart, that might be taken for noise. */
+static void send_first_half(struct ql_writer *keeper)
+{
+    enum ql_writer_state state = keeper->state;
+    bool had_text = keeper->filter.joiner.held_length > 0;
+    ql_flush_writer(keeper, QL_FLUSH_IF_SEEN);
+    if (had_text && !keeper->filter.joiner.held_length)
+        ql_filter_continue_line(&keeper->filter);
+    keeper->state = state;
+}
+
+static void send_tail_at(tail_place *place)
+{
+    struct ql_writer *keeper = *place;
+    if (!keeper || !ql_lock_take(&keeper->lock, QL_WAIT_FOR_EVER))
+        return;
+    send_first_half(keeper);
+    ql_lock_release(&keeper->lock);
+}
+
+/* A piece that came between the halves of a line is no part of it. `queue` is the call's, if it has begun. */
+static void send_piece_between(struct ql_writer *writer, struct ql_writer *keeper, struct ql_queue *queue)
+{
+    send_first_half(keeper);
+    if (queue)
+        ql_pass_lines(writer, &(struct ql_request){.flush = QL_FLUSH_NOW}, queue);
+    else
+        ql_flush_writer(writer, QL_FLUSH_NOW);
+    writer->filter.joiner.in_long_line = false;
+}
+
 /*
  * Another thread's tail goes out by itself, with this urgency, unless the write is known to come from the buffer:
  * joined to an unrelated line of noise, it would be lost.
  */
-static enum tail_fate take_back(struct ql_writer *writer, tail_place *place, enum ql_urgency if_anothers)
+static enum tail_fate take_back(struct ql_writer *writer, tail_place *place, enum ql_urgency if_anothers,
+                                struct ql_queue *queue)
 {
     struct ql_writer *keeper = *place;
     if (!keeper || !ql_lock_take(&keeper->lock, QL_WAIT_FOR_EVER))
@@ -84,6 +117,10 @@ static enum tail_fate take_back(struct ql_writer *writer, tail_place *place, enu
             if_anothers && (ql_thread.handler_depth ||
                             (keeper->tid != writer->tid &&
                              (!keeper->is_from_buffer || QL_SYSCALL(tgkill, ql_run.pid, keeper->tid, 0) == 0)));
+        /* Only with stdio is it sure that the write continues the tail, and not the writer's own text. */
+        bool is_stdios = place != &ql_state.tails[QL_HOSTS_OWN_BUFFER][writer->context.stream];
+        if (is_stdios && !is_anothers && writer->state < QL_HOLDS_TAIL && ql_is_in_mid_line(&writer->filter.joiner))
+            send_piece_between(writer, keeper, queue);
         fate = is_anothers || ql_is_in_mid_line(&writer->filter.joiner) ? TAIL_WENT_ALONE : TAIL_IS_BACK;
     }
     if (fate == TAIL_IS_BACK) {
@@ -94,20 +131,6 @@ static enum tail_fate take_back(struct ql_writer *writer, tail_place *place, enu
     }
     ql_lock_release(&keeper->lock);
     return fate;
-}
-
-/* Only if it would show. Its other half then shows too: judged apart, it might be taken for noise. */
-static void send_alone(struct ql_writer *keeper)
-{
-    if (!keeper || !ql_lock_take(&keeper->lock, QL_WAIT_FOR_EVER))
-        return;
-    enum ql_writer_state state = keeper->state;
-    bool had_text = keeper->filter.joiner.held_length > 0;
-    ql_flush_writer(keeper, QL_FLUSH_IF_SEEN);
-    if (had_text && !keeper->filter.joiner.held_length)
-        ql_filter_pass_line(&keeper->filter);
-    keeper->state = state;
-    ql_lock_release(&keeper->lock);
 }
 
 static tail_place *place_for(const struct ql_call *call, struct ql_writer *writer)
@@ -127,8 +150,8 @@ void ql_follow_buffer(struct ql_call *call, bool keeps_order)
     bool is_direct = call->write->source <= QL_UNBUFFERED_STDIO;
     /* A direct write may overtake stdio's buffer, but not what its thread wrote before that. */
     if (is_direct && writer->has_piece_in_tail) {
-        send_alone(ql_state.tails[QL_STDIO_BUFFER][writer->context.stream]);
-        send_alone(writer->author->tails[writer->context.stream]);
+        send_tail_at(&ql_state.tails[QL_STDIO_BUFFER][writer->context.stream]);
+        send_tail_at(&writer->author->tails[writer->context.stream]);
         writer->has_piece_in_tail = false;
     }
     bool may_be_python = ql_run.buffering != QL_UNBUFFERED && !(call->class & QL_FD_TERMINAL);
@@ -142,32 +165,35 @@ void ql_follow_buffer(struct ql_call *call, bool keeps_order)
     if (place && QL_PEEK(*place)) {
         bool is_from_buffer = !is_direct || is_surely_full || is_pythons_buffer;
         enum ql_urgency if_anothers = keeps_order ? QL_FLUSH_UNJUDGED : QL_FLUSH_NOW;
-        tail = take_back(writer, place, is_from_buffer ? QL_NO_FLUSH : if_anothers);
+        tail = take_back(writer, place, is_from_buffer ? QL_NO_FLUSH : if_anothers, NULL);
     }
     if (tail == TAIL_WENT_ALONE && keeps_order && !writer->filter.joiner.held_length)
         ql_filter_pass_line(&writer->filter);
     writer->is_from_buffer = is_surely_full;
+    /* A handler's large write ends in a piece like any other: its thread would take a tail for its own. */
+    if (ql_thread.handler_depth)
+        return;
     /* A slow job fills its buffer once an hour, and half a line in a shared log would be torn by the other ranks. */
     if (is_full && (tail == TAIL_IS_BACK || ql_find_in_pieces(call->write, '\n') != QL_NOT_FOUND))
         call->end = is_surely_full && !(call->class & QL_FD_STANDS_APART) ? QL_HOLDS_TAIL : QL_HOLDS_LIKELY_TAIL;
 }
 
-void ql_resume_authors_tail(struct ql_writer *writer)
+void ql_resume_authors_tail(struct ql_writer *writer, struct ql_queue *queue)
 {
-    take_back(writer, &writer->author->tails[writer->context.stream], QL_NO_FLUSH);
+    take_back(writer, &writer->author->tails[writer->context.stream], QL_NO_FLUSH, queue);
 }
 
 void ql_leave_tail(struct ql_writer *writer, const struct ql_call *call)
 {
     bool is_tail = writer->state >= QL_HOLDS_TAIL && ql_is_in_mid_line(&writer->filter.joiner);
-    /* Its thread would take a handler's tail for its own. */
-    bool is_handlers = ql_thread.handler_depth && call->write->source == QL_SYSTEM_CALL;
     bool is_next = !ql_preparer_has_lines(&writer->filter.preparer);
-    tail_place *place = is_tail && is_next && !is_handlers ? place_for(call, writer) : NULL;
+    tail_place *place = is_tail && is_next ? place_for(call, writer) : NULL;
     if (is_tail)
         ql_signals_stand_by();
     if (place)
         put_aside(writer, place);
+    if (writer->state == QL_HOLDS_LIKELY_TAIL)
+        ql_timer_watch(writer);
 }
 
 static void make_pieces_of_tail(struct ql_writer *writer, tail_place *place, int fd, ql_fd_class class)
@@ -176,7 +202,7 @@ static void make_pieces_of_tail(struct ql_writer *writer, tail_place *place, int
         return;
     if (ql_writer_update(writer)) {
         ql_turn_to(writer, fd, class);
-        if (take_back(writer, place, QL_NO_FLUSH) == TAIL_IS_BACK) {
+        if (take_back(writer, place, QL_NO_FLUSH, NULL) == TAIL_IS_BACK) {
             writer->state = QL_HOLDS_PIECES;
             if (!ql_timer_watch(writer))
                 ql_flush_writer(writer, QL_FLUSH_IF_SEEN);

@@ -20,7 +20,7 @@ bool ql_is_full_buffer(size_t length, enum ql_uneven_size uneven);
 /* These three with the writer locked. */
 /* Takes up the tail that the same buffer left, and finds out whether this write leaves one. */
 void ql_follow_buffer(struct ql_call *call, bool keeps_order);
-void ql_resume_authors_tail(struct ql_writer *writer);
+void ql_resume_authors_tail(struct ql_writer *writer, struct ql_queue *queue);
 /* If the write has left the writer with a tail, puts that aside. */
 void ql_leave_tail(struct ql_writer *writer, const struct ql_call *call);
 

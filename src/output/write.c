@@ -116,7 +116,7 @@ static void pass_as_author(size_t index, struct ql_call *call)
         writer = call->writer;
     if (is_locked && ql_writer_update(writer))
         ql_turn_to(writer, call->write->fd, call->class);
-    ql_resume_authors_tail(writer);
+    ql_resume_authors_tail(writer, &call->writer->queue);
     writer->flusher = (struct ql_call_mark){call->writer, QL_PEEK(call->writer->calls)};
     size_t held_before = writer->filter.joiner.held_length;
     pass_piece(writer, piece, true, call);

@@ -170,7 +170,8 @@ static void a_retry_by_another_thread_stays_behind_the_start_of_its_line(void **
 
 static void retries_that_begin_alike_are_told_apart(void **state)
 {
-    const char *shorter = "same\n", *longer = "same\nand more\n";
+    const char *shorter = "same\n";
+    const char *longer = "same\nand more\n";
     /* The second write continues a piece, so it is not taken for the first one's retry. */
     process *p = START(.argv = ACT("nonblocking 1", "read", formatted("refused %d 1 %s", EAGAIN, longer), "out the ",
                                    formatted("refused %d 1 %s", EAGAIN, shorter), "err refused\n", "read",
@@ -212,6 +213,28 @@ static void a_direct_write_costs_a_kept_line_nothing(void **state)
     expect_times(p->out, "x", 4200);
     expect_times(p->out, "wanted", 1);
     expect_times(p->out, "noise", 1);
+}
+
+static void a_direct_piece_between_its_halves_costs_a_kept_line_nothing(void **state)
+{
+    const char *const *ends = *state;
+    process *p =
+        RUN_IN_NO_TIME(.argv = acting(joined(ends + 2, ARGS(formatted("fputs %s %s", ends[0], repeated("x", 4200)),
+                                                            "out direct ", formatted("printf %s\n", ends[1])))),
+                       .rules = "keep \"wanted\"\n" NOISE, .wiring = ON_ONE_PIPE);
+    expect_times(p->out, "x", 4200);
+    expect_times(p->out, "direct", 1);
+    expect_times(p->out, "wanted", 1);
+    expect_times(p->out, "noise", 1);
+}
+
+static void a_line_that_a_direct_write_cuts_is_whole_in_its_file(void **state)
+{
+    const char *const *rules_and_file = *state;
+    const char *block = repeated("x", 4200);
+    RUN_IN_NO_TIME(.argv = ACT("out first ", formatted("fputs %s", block), "out direct\n", "printf end\n"),
+                   .rules = rules_and_file[0], .wiring = ON_ONE_PIPE);
+    expect_text(read_files(rules_and_file[1]), formatted("first %send\n", block));
 }
 
 static void text_that_waits_behind_a_hidden_line_is_not_given_up(void **state)
@@ -257,6 +280,12 @@ static void the_tail_of_a_handlers_large_write_outlasts_a_fatal_signal(void **st
 {
     process *p = RUN_PRELOADED(.argv = ACT("handle USR1 {", LARGE("wanted"), "raise TERM", "}", "raise USR1"));
     expect_times(p->err, "wanted", 1);
+}
+
+static void the_tail_of_a_handlers_large_write_goes_out_as_the_handler_returns(void **state)
+{
+    process *p = RUN_IN_NO_TIME(.argv = ACT("handle USR1 {", LARGE("wanted"), "}", "raise USR1", "err  after\n"));
+    expect_contains(p->err, "wanted after\n");
 }
 
 static void the_tail_of_a_large_write_stays_ahead_of_printf(void **state)
@@ -378,11 +407,18 @@ int main(void)
         TEST(a_line_that_a_full_buffer_continues_is_judged_whole),
         CASE(a_direct_write_costs_a_kept_line_nothing, "kept by its start", ARGS("wanted", "noise")),
         CASE(a_direct_write_costs_a_kept_line_nothing, "kept by its end", ARGS("noise", "wanted")),
+        CASE(a_direct_piece_between_its_halves_costs_a_kept_line_nothing, "kept by its start", ARGS("wanted", "noise")),
+        CASE(a_direct_piece_between_its_halves_costs_a_kept_line_nothing, "kept by its end", ARGS("noise", "wanted")),
+        CASE(a_direct_piece_between_its_halves_costs_a_kept_line_nothing, "threads", ARGS("wanted", "noise", THREADED)),
+        CASE(a_line_that_a_direct_write_cuts_is_whole_in_its_file, "moved", ARGS("redirect \"first\"", THREAD_FILES)),
+        CASE(a_line_that_a_direct_write_cuts_is_whole_in_its_file, "copied",
+             ARGS("copy \"first\" to=copy.log", FOLDER "copy.log")),
         TEST(text_that_waits_behind_a_hidden_line_is_not_given_up),
         TEST(a_threaded_hosts_fflush_is_refused_while_text_waits),
         TEST(a_large_write_does_not_continue_another_threads_noise),
         TEST(a_handlers_noise_does_not_continue_a_large_write),
         TEST(the_tail_of_a_handlers_large_write_outlasts_a_fatal_signal),
+        TEST(the_tail_of_a_handlers_large_write_goes_out_as_the_handler_returns),
         TEST(the_tail_of_a_large_write_stays_ahead_of_printf),
         TEST(a_piece_stays_behind_its_lines_while_another_thread_flushes_them),
         TEST(a_threaded_hosts_tail_goes_out_before_fork),
