@@ -29,6 +29,8 @@ static void a_fragment_shows_in_a_forked_child(void **state)
 /* The first text that a process holds makes it catch fatal signals, one after the other. */
 static void a_fragment_outlasts_a_signal_that_another_thread_has_yet_to_catch(void **state)
 {
+    if (strstr(*(const char *const *)*state, "fork"))
+        need_native("it fails when the child of a threaded process starts a thread");
     const char *const *steps = joined(ARGS("threads 1 {", "err other", "}", "until go"), *state);
     process *p = START(.argv = acting(steps),
                        .preload = formatted("%s:%s", with_still_clock(library_path()), host_path("libslowsignals.so")));
