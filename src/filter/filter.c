@@ -15,7 +15,8 @@ static bool is_at_rest(const struct ql_filter *filter)
 }
 
 /* Whether judging it now would put it, or a part, where somebody may be watching. Changes nothing. */
-static bool would_be_seen(const struct ql_filter *filter, struct ql_context *context, struct ql_line line)
+static bool would_be_seen(const struct ql_filter *filter, struct ql_context *context, struct ql_line line,
+                          enum ql_urgency urgency)
 {
     ql_read_visible_text(&line, context->scratch->visible_text);
     if (!line.subject.text.length)
@@ -24,6 +25,8 @@ static bool would_be_seen(const struct ql_filter *filter, struct ql_context *con
     struct ql_verdict verdict;
     line.is_trial = true;
     ql_judge(context, &history, &line, &verdict);
+    if (urgency == QL_FLUSH_IF_SHOWN)
+        return verdict.fate == QL_SHOW;
     /* A named file may have other writers, so it gets whole lines only. */
     return verdict.fate == QL_SHOW || verdict.spared_length ||
            (verdict.fate == QL_MOVE && !verdict.rule->rule->target.length);
@@ -47,7 +50,7 @@ __attribute__((noinline)) static bool next_flushed_line(struct ql_filter *filter
     *line = ql_held_line(&filter->joiner);
     line->is_prompt = urgency == QL_FLUSH_AS_PROMPT;
     line->part = urgency == QL_FLUSH_UNJUDGED ? QL_UNJUDGED : QL_WHOLE_LINE;
-    if (!line->bytes.length || (urgency < QL_FLUSH_NOW && !would_be_seen(filter, context, *line)))
+    if (!line->bytes.length || (urgency < QL_FLUSH_NOW && !would_be_seen(filter, context, *line, urgency)))
         return false;
     filter->joiner.held_length = 0;
     return true;
@@ -290,7 +293,7 @@ void ql_filter_pass_line(struct ql_filter *filter)
 
 void ql_filter_continue_line(struct ql_filter *filter)
 {
-    if (filter->last.fate == QL_HIDE)
+    if (filter->last.fate != QL_SHOW)
         ql_filter_pass_line(filter);
     filter->joiner.in_long_line = true;
 }

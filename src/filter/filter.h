@@ -62,7 +62,7 @@ static inline bool ql_filter_may_give_line(const struct ql_filter *filter, const
 bool ql_filter_has_text(const struct ql_filter *filter, const struct ql_context *context, enum ql_urgency urgency);
 /* What comes up to the next newline shows unjudged. Nothing may be held. */
 void ql_filter_pass_line(struct ql_filter *filter);
-/* The same, but where the text that was just flushed went to a file, the rest of its line goes there too. */
+/* The same, but where the text that has just shown was copied to a file, the rest of its line is too. */
 void ql_filter_continue_line(struct ql_filter *filter);
 /* Moves the unfinished line of `from` to `to`, which must have none. Both must use one engine. */
 void ql_filter_hand_over(struct ql_filter *from, struct ql_filter *to);

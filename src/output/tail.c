@@ -69,12 +69,23 @@ static void put_aside(struct ql_writer *writer, tail_place *place)
     ql_lock_release(&keeper->lock);
 }
 
-/* Unless that would hide it. Its other half then follows it: judged apart, that might be taken for noise. */
-static void send_first_half(struct ql_writer *keeper)
+/* Within a call whose `queue` has begun, the text must join that queue to keep its place. */
+static void flush_in_order(struct ql_writer *writer, enum ql_urgency urgency, struct ql_queue *queue)
+{
+    if (!queue) {
+        ql_flush_writer(writer, urgency);
+    } else if (ql_writer_update(writer)) {
+        ql_writer_aim(writer, queue->fd, queue->class);
+        ql_pass_lines(writer, &(struct ql_request){.flush = urgency}, queue);
+    }
+}
+
+/* Only if it would show. Its other half then shows too: judged apart, that might be taken for noise. */
+static void send_first_half(struct ql_writer *keeper, struct ql_queue *queue)
 {
     enum ql_writer_state state = keeper->state;
     bool had_text = keeper->filter.joiner.held_length > 0;
-    ql_flush_writer(keeper, QL_FLUSH_IF_SEEN);
+    flush_in_order(keeper, QL_FLUSH_IF_SHOWN, queue);
     if (had_text && !keeper->filter.joiner.held_length)
         ql_filter_continue_line(&keeper->filter);
     keeper->state = state;
@@ -85,42 +96,46 @@ static void send_tail_at(tail_place *place)
     struct ql_writer *keeper = *place;
     if (!keeper || !ql_lock_take(&keeper->lock, QL_WAIT_FOR_EVER))
         return;
-    send_first_half(keeper);
+    send_first_half(keeper, NULL);
     ql_lock_release(&keeper->lock);
 }
 
-/* A piece that came between the halves of a line is no part of it. `queue` is the call's, if it has begun. */
-static void send_piece_between(struct ql_writer *writer, struct ql_writer *keeper, struct ql_queue *queue)
+static bool has_tail_for(const struct ql_writer *keeper, const struct ql_writer *writer)
 {
-    send_first_half(keeper);
-    if (queue)
-        ql_pass_lines(writer, &(struct ql_request){.flush = QL_FLUSH_NOW}, queue);
-    else
-        ql_flush_writer(writer, QL_FLUSH_NOW);
-    writer->filter.joiner.in_long_line = false;
+    return ql_is_in_mid_line(&keeper->filter.joiner) &&
+           ql_fd_destination(keeper->class) == ql_fd_destination(writer->class);
+}
+
+/* Before stdio brings the second half of a line. A piece that came between the halves is no part of that line. */
+static void send_piece_between(struct ql_writer *writer, tail_place *place, struct ql_queue *queue)
+{
+    struct ql_writer *keeper = *place;
+    if (!keeper || writer->state >= QL_HOLDS_TAIL || !ql_is_in_mid_line(&writer->filter.joiner) ||
+        !ql_lock_take(&keeper->lock, QL_WAIT_FOR_EVER))
+        return;
+    if (has_tail_for(keeper, writer)) {
+        send_first_half(keeper, queue);
+        flush_in_order(writer, QL_FLUSH_NOW, queue);
+        writer->filter.joiner.in_long_line = false;
+    }
+    ql_lock_release(&keeper->lock);
 }
 
 /*
  * Another thread's tail goes out by itself, with this urgency, unless the write is known to come from the buffer:
  * joined to an unrelated line of noise, it would be lost.
  */
-static enum tail_fate take_back(struct ql_writer *writer, tail_place *place, enum ql_urgency if_anothers,
-                                struct ql_queue *queue)
+static enum tail_fate take_back(struct ql_writer *writer, tail_place *place, enum ql_urgency if_anothers)
 {
     struct ql_writer *keeper = *place;
     if (!keeper || !ql_lock_take(&keeper->lock, QL_WAIT_FOR_EVER))
         return NO_TAIL;
     enum tail_fate fate = NO_TAIL;
-    if (ql_is_in_mid_line(&keeper->filter.joiner) &&
-        ql_fd_destination(keeper->class) == ql_fd_destination(writer->class)) {
+    if (has_tail_for(keeper, writer)) {
         bool is_anothers =
             if_anothers && (ql_thread.handler_depth ||
                             (keeper->tid != writer->tid &&
                              (!keeper->is_from_buffer || QL_SYSCALL(tgkill, ql_run.pid, keeper->tid, 0) == 0)));
-        /* Only with stdio is it sure that the write continues the tail, and not the writer's own text. */
-        bool is_stdios = place != &ql_state.tails[QL_HOSTS_OWN_BUFFER][writer->context.stream];
-        if (is_stdios && !is_anothers && writer->state < QL_HOLDS_TAIL && ql_is_in_mid_line(&writer->filter.joiner))
-            send_piece_between(writer, keeper, queue);
         fate = is_anothers || ql_is_in_mid_line(&writer->filter.joiner) ? TAIL_WENT_ALONE : TAIL_IS_BACK;
     }
     if (fate == TAIL_IS_BACK) {
@@ -165,7 +180,9 @@ void ql_follow_buffer(struct ql_call *call, bool keeps_order)
     if (place && QL_PEEK(*place)) {
         bool is_from_buffer = !is_direct || is_surely_full || is_pythons_buffer;
         enum ql_urgency if_anothers = keeps_order ? QL_FLUSH_UNJUDGED : QL_FLUSH_NOW;
-        tail = take_back(writer, place, is_from_buffer ? QL_NO_FLUSH : if_anothers, NULL);
+        if (call->write->source == QL_STDIO_BUFFER_OUT)
+            send_piece_between(writer, place, NULL);
+        tail = take_back(writer, place, is_from_buffer ? QL_NO_FLUSH : if_anothers);
     }
     if (tail == TAIL_WENT_ALONE && keeps_order && !writer->filter.joiner.held_length)
         ql_filter_pass_line(&writer->filter);
@@ -180,7 +197,9 @@ void ql_follow_buffer(struct ql_call *call, bool keeps_order)
 
 void ql_resume_authors_tail(struct ql_writer *writer, struct ql_queue *queue)
 {
-    take_back(writer, &writer->author->tails[writer->context.stream], QL_NO_FLUSH, queue);
+    tail_place *place = &writer->author->tails[writer->context.stream];
+    send_piece_between(writer, place, queue);
+    take_back(writer, place, QL_NO_FLUSH);
 }
 
 void ql_leave_tail(struct ql_writer *writer, const struct ql_call *call)
@@ -202,7 +221,7 @@ static void make_pieces_of_tail(struct ql_writer *writer, tail_place *place, int
         return;
     if (ql_writer_update(writer)) {
         ql_turn_to(writer, fd, class);
-        if (take_back(writer, place, QL_NO_FLUSH, NULL) == TAIL_IS_BACK) {
+        if (take_back(writer, place, QL_NO_FLUSH) == TAIL_IS_BACK) {
             writer->state = QL_HOLDS_PIECES;
             if (!ql_timer_watch(writer))
                 ql_flush_writer(writer, QL_FLUSH_IF_SEEN);

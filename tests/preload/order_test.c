@@ -237,6 +237,22 @@ static void a_line_that_a_direct_write_cuts_is_whole_in_its_file(void **state)
     expect_text(read_files(rules_and_file[1]), formatted("first %send\n", block));
 }
 
+static void a_moved_line_that_a_direct_write_cuts_may_yet_be_kept(void **state)
+{
+    process *p =
+        RUN_IN_NO_TIME(.argv = ACT("out moved ", formatted("fputs %s", repeated("x", 4200)), *state, "printf wanted\n"),
+                       .rules = "keep \"wanted\"\nredirect \"moved\"", .wiring = ON_ONE_PIPE);
+    expect_contains(p->out, formatted("moved %swanted\n", repeated("x", 4200)));
+}
+
+static void a_flush_with_no_second_half_does_not_cut_a_direct_line(void **state)
+{
+    process *p = RUN_IN_NO_TIME(.argv = ACT(formatted("fputs noise %s", repeated("x", 4090)), "out result ", "fflush",
+                                            "out 42\n"),
+                                .rules = NOISE, .wiring = ON_ONE_PIPE);
+    expect_text(p->out, "result 42\n");
+}
+
 static void text_that_waits_behind_a_hidden_line_is_not_given_up(void **state)
 {
     process *p = START(.argv = ACT("nonblocking 1", "open 9 steps", "read", "out noise", "threads 1 {", "out wanted",
@@ -413,6 +429,9 @@ int main(void)
         CASE(a_line_that_a_direct_write_cuts_is_whole_in_its_file, "moved", ARGS("redirect \"first\"", THREAD_FILES)),
         CASE(a_line_that_a_direct_write_cuts_is_whole_in_its_file, "copied",
              ARGS("copy \"first\" to=copy.log", FOLDER "copy.log")),
+        CASE(a_moved_line_that_a_direct_write_cuts_may_yet_be_kept, "by a line", "out direct\n"),
+        CASE(a_moved_line_that_a_direct_write_cuts_may_yet_be_kept, "by a piece", "out direct "),
+        TEST(a_flush_with_no_second_half_does_not_cut_a_direct_line),
         TEST(text_that_waits_behind_a_hidden_line_is_not_given_up),
         TEST(a_threaded_hosts_fflush_is_refused_while_text_waits),
         TEST(a_large_write_does_not_continue_another_threads_noise),
