@@ -213,6 +213,8 @@ class Comparison:
             expected, actual = (output.encode().translate(None, others).decode() for output in self.outputs_of(step))
             if actual == expected or (step.process in self.killed | self.gave_up and expected.startswith(actual)):
                 continue
+            if sorted(actual) == sorted(expected) and self.copy_may_overtake(letter):
+                continue
             kind = {-1: "lost", 0: "out of order", 1: "added"}[
                 (len(actual) > len(expected)) - (len(actual) < len(expected))
             ]
@@ -261,6 +263,13 @@ class Comparison:
         thread = self.steps[line.steps[0]].thread
         is_in_pieces = len(line.steps) > 1 or line.text[-1] != "\n"
         return is_in_pieces and any(s.verb in CHILDREN and s.thread != thread for s in self.steps_within(line))
+
+    def copy_may_overtake(self, letter):
+        """A child that flushes its copy of stdout's buffer prints the rest of such a line ahead of its start."""
+        lines = (line for line in self.lines if self.steps[line.steps[0]].letter == letter)
+        return self.program.is_careless and any(
+            self.is_buffered(line.steps[-1]) and self.may_be_overtaken(line) for line in lines
+        )
 
     def child_stopped_waiting(self):
         """It then overtakes its parent's text."""
