@@ -25,11 +25,9 @@ static bool would_be_seen(const struct ql_filter *filter, struct ql_context *con
     struct ql_verdict verdict;
     line.is_trial = true;
     ql_judge(context, &history, &line, &verdict);
-    if (urgency == QL_FLUSH_IF_SHOWN)
-        return verdict.fate == QL_SHOW;
     /* A named file may have other writers, so it gets whole lines only. */
     return verdict.fate == QL_SHOW || verdict.spared_length ||
-           (verdict.fate == QL_MOVE && !verdict.rule->rule->target.length);
+           (urgency != QL_FLUSH_IF_SHOWN && verdict.fate == QL_MOVE && !verdict.rule->rule->target.length);
 }
 
 bool ql_filter_has_text(const struct ql_filter *filter, const struct ql_context *context, enum ql_urgency urgency)

@@ -8,7 +8,7 @@
 /* How badly unfinished text must go out. */
 enum ql_urgency {
     QL_NO_FLUSH,
-    QL_FLUSH_IF_SHOWN,  /* only if it would show on its stream */
+    QL_FLUSH_IF_SHOWN,  /* only if it, or a part, would show on its stream */
     QL_FLUSH_IF_SEEN,   /* unless that would hide it: the whole line may yet earn a better verdict */
     QL_FLUSH_AS_PROMPT, /* the same, and wildcards do not apply */
     QL_FLUSH_NOW,       /* there will be no later chance */

@@ -245,6 +245,14 @@ static void a_moved_line_that_a_direct_write_cuts_may_yet_be_kept(void **state)
     expect_contains(p->out, formatted("moved %swanted\n", repeated("x", 4200)));
 }
 
+static void the_start_that_a_cut_spares_stays_ahead_of_a_direct_write(void **state)
+{
+    process *p =
+        RUN_IN_NO_TIME(.argv = ACT("out wanted: ", formatted("fputs noise%s", repeated("x", 4200)), "out direct\n"),
+                       .rules = "cut \"noise\"", .wiring = ON_ONE_PIPE);
+    expect_contains(p->out, "wanted: direct\n");
+}
+
 static void a_flush_with_no_second_half_does_not_cut_a_direct_line(void **state)
 {
     process *p = RUN_IN_NO_TIME(.argv = ACT(formatted("fputs noise %s", repeated("x", 4090)), "out result ", "fflush",
@@ -431,6 +439,7 @@ int main(void)
              ARGS("copy \"first\" to=copy.log", FOLDER "copy.log")),
         CASE(a_moved_line_that_a_direct_write_cuts_may_yet_be_kept, "by a line", "out direct\n"),
         CASE(a_moved_line_that_a_direct_write_cuts_may_yet_be_kept, "by a piece", "out direct "),
+        TEST(the_start_that_a_cut_spares_stays_ahead_of_a_direct_write),
         TEST(a_flush_with_no_second_half_does_not_cut_a_direct_line),
         TEST(text_that_waits_behind_a_hidden_line_is_not_given_up),
         TEST(a_threaded_hosts_fflush_is_refused_while_text_waits),
