@@ -231,7 +231,9 @@ static void a_launcher_that_labels_lines_merges_both_nodes(void **state)
 
 static void without_labels_each_node_merges_its_own_ranks(void **state)
 {
-    expect_times(as_job("quietlog run --auto srun bash -c 'echo saving; echo saving'"), "saving\n", 4);
+    /* The ranks wait for each other, as a node forgets a run when none of its processes is left there. */
+    write_file("rank", "echo saving; echo saving; echo >>arrived; until [ $(wc -l <arrived) = 4 ]; do sleep .05; done");
+    expect_times(as_job("quietlog run --auto srun bash rank"), "saving\n", 4);
 }
 
 static void ranks_with_files_of_their_own_are_not_merged(void **state)
