@@ -192,7 +192,20 @@ class Comparison:
         # Where a write is refused, the part of a line that the host cannot be handed back counts as written.
         is_in_parts = len(steps) > 1 or "#" in steps[0].text
         may_be_refused = is_in_parts and kind != "file" and (self.program.is_nonblocking or self.has_interruptions)
-        return steps[-1].is_concurrent and (kind == "pty" or (kind == "pipe" and is_large) or may_be_refused)
+        if steps[-1].is_concurrent:
+            return kind == "pty" or (kind == "pipe" and is_large) or may_be_refused
+        return may_be_refused and self.timer_may_write_during(line)
+
+    def timer_may_write_during(self, line):
+        """It does so for another author's piece that is still held."""
+        step = self.steps[line.steps[0]]
+        return any(
+            other.began <= line.written
+            and other.written >= line.began
+            and self.steps[other.steps[0]].letter != step.letter
+            and self.program.destination(self.steps[other.steps[0]].number) == self.program.destination(step.number)
+            for other in self.lines
+        )
 
     def outputs_of(self, step):
         destination = self.program.destination(step.number)
@@ -234,9 +247,9 @@ class Comparison:
                 continue
             if line.is_noise and self.shows(line, output):
                 raise Failure("noise shows", excerpt(line.text))
-            if line.is_noise or len(line.text) > LONGEST_HELD or self.kernel_may_split(line):
+            if line.is_noise or len(line.text) > LONGEST_HELD:
                 continue
-            if line.text not in output:
+            if line.text not in output and not self.kernel_may_split(line):
                 raise Failure("a line is torn", excerpt(line.text))
 
     def check_the_rest(self):
