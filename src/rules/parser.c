@@ -55,49 +55,60 @@ static bool refuse_pack(const struct ql_parser *parser, struct ql_lexer *lexer, 
                      QL_EXCERPT(name));
 }
 
-static bool parse_use(struct ql_parser *parser, struct ql_lexer *lexer, const struct source *source)
+/* The rest of the line, as names with blanks or commas between them. */
+static bool parse_names(struct ql_parser *parser, struct ql_lexer *lexer, const struct source *source,
+                        bool (*take)(struct ql_parser *, struct ql_lexer *, const struct source *, ql_span name))
 {
-    if (ql_lexer_at_end(lexer))
-        return QL_REFUSE(lexer, lexer->rest.bytes, "use needs the name of a pack, as in: use default");
     while (!ql_lexer_at_end(lexer)) {
         struct ql_pattern_text names;
         if (!ql_lexer_string(lexer, &names))
             return false;
         for (ql_span rest = names.as_typed; rest.length;) {
             ql_span name = ql_span_split(&rest, ',');
-            const struct ql_pack *pack = ql_find_pack(parser->packs, name);
-            if (!pack && name.length)
-                return refuse_pack(parser, lexer, name);
-            if (pack && !source->switched_off)
-                use_pack(parser, pack);
+            if (name.length && !take(parser, lexer, source, name))
+                return false;
         }
     }
     return true;
 }
 
-static bool parse_off(struct ql_parser *parser, struct ql_lexer *lexer, const struct source *source)
+static bool take_pack_name(struct ql_parser *parser, struct ql_lexer *lexer, const struct source *source, ql_span name)
+{
+    const struct ql_pack *pack = ql_find_pack(parser->packs, name);
+    if (!pack)
+        return refuse_pack(parser, lexer, name);
+    if (!source->switched_off)
+        use_pack(parser, pack);
+    return true;
+}
+
+static bool parse_use(struct ql_parser *parser, struct ql_lexer *lexer, const struct source *source)
+{
+    if (ql_lexer_at_end(lexer))
+        return QL_REFUSE(lexer, lexer->rest.bytes, "use needs the name of a pack, as in: use default");
+    return parse_names(parser, lexer, source, take_pack_name);
+}
+
+static bool take_off_name(struct ql_parser *parser, struct ql_lexer *lexer, const struct source *source, ql_span name)
 {
     struct ql_ruleset *set = parser->set;
+    if (parser->is_second_pass || source->switched_off)
+        return true;
+    if (++parser->off_count > MAX_OFF_NAMES)
+        return QL_REFUSE(lexer, name.bytes, "this is over the limit of 1,000 names; switch whole packs off");
+    struct ql_off_name *off = ql_ruleset_require(set, QL_NEW(set->arena, struct ql_off_name, 1));
+    if (!off)
+        return false;
+    *off = (struct ql_off_name){set->off_names, lexer->line, name};
+    set->off_names = off;
+    return true;
+}
+
+static bool parse_off(struct ql_parser *parser, struct ql_lexer *lexer, const struct source *source)
+{
     if (ql_lexer_at_end(lexer))
         return QL_REFUSE(lexer, lexer->rest.bytes, "off needs the name of a pack or a rule, as in: off ffmpeg");
-    while (!ql_lexer_at_end(lexer)) {
-        struct ql_pattern_text names;
-        if (!ql_lexer_string(lexer, &names))
-            return false;
-        for (ql_span rest = names.as_typed; rest.length;) {
-            ql_span name = ql_span_split(&rest, ',');
-            if (!name.length || parser->is_second_pass || source->switched_off)
-                continue;
-            if (++parser->off_count > MAX_OFF_NAMES)
-                return QL_REFUSE(lexer, name.bytes, "this is over the limit of 1,000 names; switch whole packs off");
-            struct ql_off_name *off = ql_ruleset_require(set, QL_NEW(set->arena, struct ql_off_name, 1));
-            if (!off)
-                return false;
-            *off = (struct ql_off_name){set->off_names, lexer->line, name};
-            set->off_names = off;
-        }
-    }
-    return true;
+    return parse_names(parser, lexer, source, take_off_name);
 }
 
 static const char *why_not_readable(struct ql_parser *parser, const struct ql_file_text *file)
