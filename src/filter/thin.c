@@ -24,14 +24,6 @@ void ql_screen_unlock(struct ql_screen *screen)
     atomic_store_explicit(&screen->holder, NULL, memory_order_release);
 }
 
-void ql_screen_reset(struct ql_screen *screen)
-{
-    if (!screen->is_used && !screen->holder)
-        return;
-    memset(screen, 0, offsetof(struct ql_screen, text));
-    memset(&screen->bars, 0, offsetof(struct ql_bars, texts));
-}
-
 /* The last character of a code such as ESC [ 2 A, or 0. */
 static char command_of(ql_span code)
 {

@@ -41,7 +41,6 @@ static inline bool ql_has_bars(const struct ql_context *context)
 /* Never waits long, as its holder may be the code that a signal interrupted. The calls below need it. */
 bool ql_screen_lock(struct ql_screen *screen, const struct ql_context *holder);
 void ql_screen_unlock(struct ql_screen *screen);
-void ql_screen_reset(struct ql_screen *screen);
 
 /* A quick test that needs no lock: false for most lines of a log without bars. The line needs its visible text. */
 bool ql_may_be_drawn(const struct ql_line *line);

@@ -111,14 +111,6 @@ void ql_counters_add(struct ql_counters *counters, unsigned shard, enum ql_outco
         atomic_fetch_add_explicit(&counters->shards[shard].counts[outcome], 1, memory_order_relaxed);
 }
 
-/* One shard may wrap round below 0. The sum is still right. */
-void ql_counters_take_back(struct ql_counters *counters, unsigned shard)
-{
-    if (counters)
-        atomic_fetch_sub_explicit(&counters->shards[shard].counts[QL_WAS_HIDDEN], 1, memory_order_relaxed);
-    ql_counters_add(counters, shard, QL_WAS_SHOWN);
-}
-
 void ql_counters_offer_example(struct ql_counters *counters, ql_span text)
 {
     if (counters && !atomic_load_explicit(&counters->has_example, memory_order_relaxed) && text.length &&

@@ -24,8 +24,6 @@ static inline struct ql_counters *ql_counters_of(struct ql_live_rule *rule)
 /* Threads count in different shards, so that they share no cache line. Call this once for each. */
 unsigned ql_counters_choose_shard(void);
 void ql_counters_add(struct ql_counters *counters, unsigned shard, enum ql_outcome outcome);
-/* For a hidden line that shows after all: it then counts as shown. Any shard will do. */
-void ql_counters_take_back(struct ql_counters *counters, unsigned shard);
 /* Keeps the visible text of the first line that is offered. */
 void ql_counters_offer_example(struct ql_counters *counters, ql_span text);
 

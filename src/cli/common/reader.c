@@ -119,19 +119,6 @@ ql_span ql_reader_messages(struct ql_reader *reader)
     }
 }
 
-ql_span ql_reader_line(struct ql_reader *reader)
-{
-    for (size_t searched = 0;;) {
-        size_t newline = ql_span_find_byte(ql_span_from(reader->unread, searched), '\n');
-        if (newline != QL_NOT_FOUND)
-            return take(reader, searched + newline + 1);
-        searched = reader->unread.length;
-        if (reader->is_at_end || searched == QL_READER_BYTES)
-            return take(reader, searched);
-        read_more(reader);
-    }
-}
-
 bool ql_reader_would_wait(const struct ql_reader *reader)
 {
     return !reader->is_regular && ql_span_find_byte(reader->unread, '\n') == QL_NOT_FOUND;

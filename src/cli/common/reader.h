@@ -34,8 +34,6 @@ bool ql_reader_next_file(struct ql_reader *reader);
 ql_span ql_reader_chunk(struct ql_reader *reader);
 /* The same, but it ends between two messages if more is at hand, since a message is read as a whole. */
 ql_span ql_reader_messages(struct ql_reader *reader);
-/* With its newline, which only the last line and the pieces of a very long one lack. */
-ql_span ql_reader_line(struct ql_reader *reader);
 /* Whether the next line would have to be waited for. */
 bool ql_reader_would_wait(const struct ql_reader *reader);
 
