@@ -22,7 +22,7 @@ void ql_thread_end(void *unused)
         author->has_ended = true;
         ql_author_release(author);
     }
-    ql_timer_watch_stalls();
+    ql_timer_watch_backlogs();
 }
 
 void ql_flush_before_abort(void)

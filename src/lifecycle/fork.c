@@ -8,8 +8,8 @@
 #include "lifecycle/end.h"
 #include "lifecycle/fatal.h"
 #include "lifecycle/handlers.h"
+#include "output/backlog.h"
 #include "output/flush.h"
-#include "output/stall.h"
 #include "output/timer.h"
 #include "process/notes.h"
 #include "process/private_fds.h"
@@ -89,8 +89,8 @@ void ql_before_child(void)
     int saved_errno = errno;
     ql_flush(QL_RESTING_THREADS, QL_ANY_FD, QL_FLUSH_NOW);
     for (enum ql_stream stream = 0; stream < QL_STREAM_COUNT; stream++)
-        ql_stall_wait_once(stream);
-    ql_timer_watch_stalls();
+        ql_backlog_wait_once(stream);
+    ql_timer_watch_backlogs();
     ql_run_shared();
     errno = saved_errno;
 }

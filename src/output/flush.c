@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "output/auto.h"
+#include "output/backlog.h"
 #include "output/loop.h"
-#include "output/stall.h"
 #include "process/notes.h"
 #include "process/private_fds.h"
 #include "sys/clock.h"
@@ -56,11 +56,11 @@ void ql_flush_writer(struct ql_writer *writer, enum ql_urgency urgency)
         /* A watchdog may abort just because the stream is stuck. */
         if (ql_state.hurries && !ql_poll_one(fd, POLLOUT, HURRIED_WAIT_MS))
             queue->error = EAGAIN;
-        ql_stall_send(queue, false);
+        ql_backlog_send(queue, false);
         ql_pass_lines(writer, &(struct ql_request){.flush = urgency}, queue);
         ql_queue_send(queue);
         if (ql_queue_length(queue))
-            ql_stall_keep(queue, false);
+            ql_backlog_keep(queue, false);
         if (queue->error && !ql_is_passing_error(queue->error))
             writer->late_error = queue->error;
     }
@@ -230,7 +230,7 @@ int ql_flush(enum ql_scope scope, int fd, enum ql_urgency urgency)
         ql_flush_bars(fd);
     for (enum ql_stream stream = 0; scope == QL_ALL_THREADS && urgency >= QL_FLUSH_NOW && stream < QL_STREAM_COUNT;
          stream++) {
-        int error = ql_stall_finish(stream, fd, urgency == QL_FLUSH_AT_END);
+        int error = ql_backlog_finish(stream, fd, urgency == QL_FLUSH_AT_END);
         flush.error = flush.error ? flush.error : error;
     }
     ql_notes_flush();
@@ -266,7 +266,7 @@ void ql_recover_writers(void)
         ql_lock_break(&ql_state.buffer_lock);
     ql_thread.cleanup = NULL;
     ql_auto_recover();
-    ql_stalls_recover();
+    ql_backlogs_recover();
     ql_private_recover();
     ql_config_recover();
     ql_notes_recover();

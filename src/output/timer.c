@@ -6,8 +6,8 @@
 #include <time.h>
 
 #include "base/calendar.h"
+#include "output/backlog.h"
 #include "output/flush.h"
-#include "output/stall.h"
 #include "process/notes.h"
 #include "process/signals.h"
 #include "sys/clock.h"
@@ -74,7 +74,7 @@ static bool look_at_writers(void)
     bool was_needed = false;
     for (enum ql_stream stream = 0; stream < QL_STREAM_COUNT; stream++) {
         was_needed |= ql_is_stalled(stream);
-        ql_stall_retry(stream);
+        ql_backlog_retry(stream);
     }
     QL_EACH_WRITER (writer) {
         was_needed |= writer->is_watched;
@@ -159,7 +159,7 @@ static void flush_without_timer(void)
 {
     ql_flush(QL_ALL_THREADS, QL_ANY_FD, QL_FLUSH_IF_SEEN);
     for (enum ql_stream stream = 0; stream < QL_STREAM_COUNT; stream++)
-        ql_stall_finish(stream, QL_ANY_FD, false);
+        ql_backlog_finish(stream, QL_ANY_FD, false);
 }
 
 void ql_timer_wake(void)

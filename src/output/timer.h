@@ -5,7 +5,7 @@
 #ifndef QL_OUTPUT_TIMER_H
 #define QL_OUTPUT_TIMER_H
 
-#include "output/stall.h"
+#include "output/backlog.h"
 #include "output/writer.h"
 
 bool ql_timer_watch_slowly(struct ql_writer *writer);
@@ -20,7 +20,7 @@ static inline bool ql_timer_watch(struct ql_writer *writer)
 /* Makes it look now, and starts it if there is anything to do. */
 void ql_timer_wake(void);
 /* After a write or flush that a stream may have refused. */
-static inline void ql_timer_watch_stalls(void)
+static inline void ql_timer_watch_backlogs(void)
 {
     if (ql_is_stalled(QL_STDOUT) || ql_is_stalled(QL_STDERR))
         ql_timer_wake();

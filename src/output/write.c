@@ -6,11 +6,11 @@
 
 #include "folder/upkeep.h"
 #include "job/run.h"
+#include "output/backlog.h"
 #include "output/flush.h"
 #include "output/loop.h"
-#include "output/order.h"
 #include "output/origin.h"
-#include "output/stall.h"
+#include "output/screen.h"
 #include "output/tail.h"
 #include "output/timer.h"
 #include "process/notes.h"
@@ -176,7 +176,7 @@ static void begin_queue(struct ql_call *call)
         bool continues_line = call->writer->filter.joiner.held_length > 0;
         /* Its retry may come from another thread, so it is judged first, and the held piece joins what waits. */
         bool is_refused_later = continues_line && write->source == QL_SYSTEM_CALL;
-        ql_stall_send(queue, !is_refused_later);
+        ql_backlog_send(queue, !is_refused_later);
         if (is_refused_later && (queue->error == EAGAIN || queue->error == EINTR)) {
             queue->refusal = queue->error;
             queue->error = 0;
@@ -332,7 +332,7 @@ ssize_t ql_write(const struct ql_write *write, ql_fd_class class)
     ssize_t result = write_routinely(write, class);
     if (!result)
         result = write_anything(write, class);
-    ql_timer_watch_stalls();
+    ql_timer_watch_backlogs();
     if (QL_PEEK(ql_notes_are_queued))
         ql_notes_flush();
     errno = result < 0 ? (int)-result : saved_errno;

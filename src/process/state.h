@@ -48,7 +48,7 @@ struct ql_state {
     _Atomic(struct ql_writer *) tails[QL_BUFFER_KINDS][QL_STREAM_COUNT]; /* of buffers whose authors are unknown */
     struct ql_lock buffer_lock;            /* over the notes of who wrote what in stdout's buffer */
     _Atomic(struct ql_writer *) open_line; /* whose unfinished line the next write to a lone stdout continues */
-    _Atomic(struct ql_stall *) stalls[QL_STREAM_COUNT];
+    _Atomic(struct ql_backlog *) backlogs[QL_STREAM_COUNT];
     _Atomic(struct ql_last_lines *) last_lines;
     _Atomic(struct ql_log_screen *) screens[QL_MAX_SCREENS];
     atomic_bool may_hold_lines;  /* rules that thin or merge have been in force */

@@ -1,4 +1,4 @@
-#include "output/order.h"
+#include "output/screen.h"
 
 #include "job/run.h"
 #include "output/flush.h"

@@ -1,6 +1,6 @@
 /* What must go out before a write, so that holding text changes no order that a reader could rely on. */
-#ifndef QL_OUTPUT_ORDER_H
-#define QL_OUTPUT_ORDER_H
+#ifndef QL_OUTPUT_SCREEN_H
+#define QL_OUTPUT_SCREEN_H
 
 #include <sys/uio.h>
 

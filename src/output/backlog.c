@@ -1,4 +1,4 @@
-#include "output/stall.h"
+#include "output/backlog.h"
 
 #include <poll.h>
 
@@ -11,7 +11,7 @@ enum { RETRIES = 64, HASHED_BYTES = 1023, LENGTH_SHIFT = 34, LONGEST_RETRY = (1 
 enum { STEP_MS = 100, GIVEN_UP_WAIT_MS = 1000 };
 enum { WAIT_BEFORE_CHILD_MS = 1000, RETRY_STEP_US = 2000, MAX_RETRY_STEPS = 2000 };
 
-struct ql_stall {
+struct ql_backlog {
     /* Each is a length, above a hash of the first line, above the number of bytes hashed. A forgotten one is judged
      * again. */
     _Atomic uint64_t retries[RETRIES];
@@ -24,11 +24,11 @@ struct ql_stall {
     struct ql_queue queue;
 };
 
-static struct ql_stall *stall_of(enum ql_stream stream)
+static struct ql_backlog *stall_of(enum ql_stream stream)
 {
-    struct ql_stall *stall = ql_state.stalls[stream];
-    struct ql_stall *fresh = stall ? NULL : ql_map(sizeof *fresh);
-    if (fresh && atomic_compare_exchange_strong(&ql_state.stalls[stream], &stall, fresh))
+    struct ql_backlog *stall = ql_state.backlogs[stream];
+    struct ql_backlog *fresh = stall ? NULL : ql_map(sizeof *fresh);
+    if (fresh && atomic_compare_exchange_strong(&ql_state.backlogs[stream], &stall, fresh))
         return fresh;
     if (fresh)
         ql_unmap(fresh, sizeof *fresh);
@@ -37,17 +37,17 @@ static struct ql_stall *stall_of(enum ql_stream stream)
 
 bool ql_is_stalled(enum ql_stream stream)
 {
-    struct ql_stall *stall = ql_state.stalls[stream];
+    struct ql_backlog *stall = ql_state.backlogs[stream];
     return stall && stall->has_text;
 }
 
-static void unlock(struct ql_stall *stall)
+static void unlock(struct ql_backlog *stall)
 {
     stall->has_text = ql_queue_length(&stall->queue) > 0;
     ql_lock_release(&stall->lock);
 }
 
-static void send_as(struct ql_stall *stall, int fd, enum ql_sending sending)
+static void send_as(struct ql_backlog *stall, int fd, enum ql_sending sending)
 {
     stall->queue.fd = fd;
     stall->queue.sending = sending;
@@ -56,9 +56,9 @@ static void send_as(struct ql_stall *stall, int fd, enum ql_sending sending)
 }
 
 /* Locks it, if text waits there. */
-static struct ql_stall *enter(enum ql_stream stream, int timeout_ms)
+static struct ql_backlog *enter(enum ql_stream stream, int timeout_ms)
 {
-    struct ql_stall *stall = ql_state.stalls[stream];
+    struct ql_backlog *stall = ql_state.backlogs[stream];
     return stall && stall->has_text && ql_lock_take(&stall->lock, timeout_ms) ? stall : NULL;
 }
 
@@ -78,9 +78,9 @@ static int finish(struct ql_queue *queue, bool host_knows)
     return queue->error;
 }
 
-void ql_stall_keep(struct ql_queue *queue, bool host_knows)
+void ql_backlog_keep(struct ql_queue *queue, bool host_knows)
 {
-    struct ql_stall *stall = stall_of(ql_fd_stream(queue->class));
+    struct ql_backlog *stall = stall_of(ql_fd_stream(queue->class));
     bool is_locked = stall && ql_lock_take(&stall->lock, QL_WAIT_FOR_EVER);
     if (is_locked && !ql_queue_length(&stall->queue)) {
         ql_queue_begin(&stall->queue, queue->fd, queue->class, QL_QUIETLY);
@@ -99,10 +99,10 @@ void ql_stall_keep(struct ql_queue *queue, bool host_knows)
         finish(queue, false);
 }
 
-void ql_stall_send(struct ql_queue *queue, bool tells_host)
+void ql_backlog_send(struct ql_queue *queue, bool tells_host)
 {
     for (enum ql_stream stream = 0; stream < QL_STREAM_COUNT && !queue->error; stream++) {
-        struct ql_stall *stall = enter(stream, QL_WAIT_FOR_EVER);
+        struct ql_backlog *stall = enter(stream, QL_WAIT_FOR_EVER);
         if (!stall)
             continue;
         if (ql_fd_destination(stall->queue.class) == ql_fd_destination(queue->class)) {
@@ -114,9 +114,9 @@ void ql_stall_send(struct ql_queue *queue, bool tells_host)
     }
 }
 
-int ql_stall_finish(enum ql_stream stream, int fd, bool is_at_end)
+int ql_backlog_finish(enum ql_stream stream, int fd, bool is_at_end)
 {
-    struct ql_stall *stall = enter(stream, ql_state.hurries ? LOCK_WAIT_MS : QL_WAIT_FOR_EVER);
+    struct ql_backlog *stall = enter(stream, ql_state.hurries ? LOCK_WAIT_MS : QL_WAIT_FOR_EVER);
     if (!stall)
         return 0;
     bool waits = (fd == QL_ANY_FD || fd == stall->queue.fd) && (is_at_end || !stall->host_knows);
@@ -125,9 +125,9 @@ int ql_stall_finish(enum ql_stream stream, int fd, bool is_at_end)
     return error;
 }
 
-void ql_stall_retry(enum ql_stream stream)
+void ql_backlog_retry(enum ql_stream stream)
 {
-    struct ql_stall *stall = enter(stream, QL_NO_WAIT);
+    struct ql_backlog *stall = enter(stream, QL_NO_WAIT);
     if (!stall)
         return;
     if (!ql_fd_leads_to(stall->queue.fd, stall->queue.class))
@@ -137,9 +137,9 @@ void ql_stall_retry(enum ql_stream stream)
     unlock(stall);
 }
 
-void ql_stall_wait_once(enum ql_stream stream)
+void ql_backlog_wait_once(enum ql_stream stream)
 {
-    struct ql_stall *stall = ql_state.stalls[stream];
+    struct ql_backlog *stall = ql_state.backlogs[stream];
     if (!stall || !stall->has_text || stall->host_knows || stall->was_waited_for)
         return;
     uint64_t start_ms = ql_steady_ms();
@@ -147,7 +147,7 @@ void ql_stall_wait_once(enum ql_stream stream)
     for (int step = 0; step < MAX_RETRY_STEPS && stall->has_text && ql_steady_ms() - start_ms < WAIT_BEFORE_CHILD_MS;
          step++) {
         ql_sleep_us(RETRY_STEP_US);
-        ql_stall_retry(stream);
+        ql_backlog_retry(stream);
     }
     stall->was_waited_for = stall->has_text;
 }
@@ -162,7 +162,7 @@ static uint64_t signature_of(ql_span start)
 /* `length` bytes that begin with `start` were handed back to the host. */
 static void expect_retry(enum ql_stream stream, ql_span start, size_t length)
 {
-    struct ql_stall *stall = stall_of(stream);
+    struct ql_backlog *stall = stall_of(stream);
     size_t newline = ql_span_find_byte(start = ql_span_first(start, ql_min(length, HASHED_BYTES)), '\n');
     uint64_t retry = ql_min(length, LONGEST_RETRY) << LENGTH_SHIFT |
                      signature_of(newline == QL_NOT_FOUND ? start : ql_span_first(start, newline + 1));
@@ -171,7 +171,7 @@ static void expect_retry(enum ql_stream stream, ql_span start, size_t length)
 }
 
 /* Several may begin alike, as with a newline. The nearest in length is taken. Returns it, or 0. */
-static uint64_t take_nearest_retry(struct ql_stall *stall, ql_span start, size_t length)
+static uint64_t take_nearest_retry(struct ql_backlog *stall, ql_span start, size_t length)
 {
     for (;;) {
         uint64_t nearest = 0;
@@ -195,7 +195,7 @@ static uint64_t take_nearest_retry(struct ql_stall *stall, ql_span start, size_t
 
 size_t ql_take_retry(enum ql_stream stream, ql_span start, size_t length)
 {
-    struct ql_stall *stall = ql_state.stalls[stream];
+    struct ql_backlog *stall = ql_state.backlogs[stream];
     uint64_t retry = stall && stall->retries_expected ? take_nearest_retry(stall, start, length) : 0;
     if (!retry)
         return 0;
@@ -229,13 +229,13 @@ __attribute__((noinline)) ssize_t ql_report_refusal(struct ql_call *call)
         expect_retry(call->writer->context.stream, ql_piece_at(call->write, call->taken, false),
                      judged_to - call->taken);
     if (ql_queue_length(queue))
-        ql_stall_keep(queue, call->taken < call->length);
+        ql_backlog_keep(queue, call->taken < call->length);
     return call->taken ? (ssize_t)call->taken : -queue->error;
 }
 
-void ql_stalls_recover(void)
+void ql_backlogs_recover(void)
 {
     for (enum ql_stream stream = 0; stream < QL_STREAM_COUNT; stream++)
-        if (ql_state.stalls[stream] && ql_lock_is_ours(&ql_state.stalls[stream]->lock))
-            ql_lock_break(&ql_state.stalls[stream]->lock);
+        if (ql_state.backlogs[stream] && ql_lock_is_ours(&ql_state.backlogs[stream]->lock))
+            ql_lock_break(&ql_state.backlogs[stream]->lock);
 }
