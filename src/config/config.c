@@ -81,7 +81,8 @@ static bool put_in_force(struct ql_loaded_rules *rules)
     engine->compiler.without_jit = jit_may_be_locked;
     ql_config_needs = (engine->needs_origin || ql_run.settings.blame ? QL_NEEDS_CALLERS : 0) |
                       (engine->needs_thread_name || ql_run.settings.format == QL_JSONL ? QL_NEEDS_NAMES : 0) |
-                      (engine->writes_files ? QL_NEEDS_FILES : 0);
+                      (engine->writes_files ? QL_NEEDS_FILES : 0) |
+                      (engine->tells_threads_apart ? QL_NEEDS_THREADS_APART : 0);
     is_outdated = false;
     drop(atomic_exchange(&ql_current_config, config));
     return true;

@@ -14,8 +14,8 @@ struct ql_config {
 /* NULL while nothing is filtered. Compare with it freely; use only one that ql_config_swap gave. */
 extern _Atomic(struct ql_config *) ql_current_config;
 
-/* What its rules need of the hooks on stdio. */
-enum { QL_NEEDS_CALLERS = 1, QL_NEEDS_NAMES = 2, QL_NEEDS_FILES = 4 };
+/* What its rules need of the write path, to be read without a writer. */
+enum { QL_NEEDS_CALLERS = 1, QL_NEEDS_NAMES = 2, QL_NEEDS_FILES = 4, QL_NEEDS_THREADS_APART = 8 };
 extern atomic_uint ql_config_needs;
 
 /* Loads the rules at first need, and looks for edits now and then. Cheap enough for every write. */

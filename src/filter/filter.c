@@ -14,20 +14,36 @@ static bool is_at_rest(const struct ql_filter *filter)
     return !filter->in_mid_line && !filter->line_is_on_stream && !filter->joiner.expects_reset;
 }
 
-/* Whether judging it now would put it, or a part, where somebody may be watching. Changes nothing. */
-static bool would_be_seen(const struct ql_filter *filter, struct ql_context *context, struct ql_line line,
-                          enum ql_urgency urgency)
+/* Changes nothing. Text that nobody can see is given no rule. */
+static struct ql_verdict try_out(const struct ql_filter *filter, struct ql_context *context, struct ql_line line)
 {
-    ql_read_visible_text(&line, context->scratch->visible_text);
-    if (!line.subject.text.length)
-        return true;
     struct ql_history history = filter->history;
-    struct ql_verdict verdict;
+    struct ql_verdict verdict = {.fate = QL_SHOW};
+    ql_read_visible_text(&line, context->scratch->visible_text);
     line.is_trial = true;
-    ql_judge(context, &history, &line, &verdict);
+    if (line.subject.text.length)
+        ql_judge(context, &history, &line, &verdict);
+    return verdict;
+}
+
+/* Whether a rule hides one side of the line's seam and not the other. Hiding the line might then take wanted text. */
+__attribute__((noinline)) static bool halves_disagree(const struct ql_filter *filter, struct ql_context *context,
+                                                      const struct ql_line *line)
+{
+    struct ql_line first = {ql_span_first(line->bytes, line->seam), .has_controls = true};
+    struct ql_line second = {ql_span_from(line->bytes, line->seam), .has_controls = true};
+    return line->seam && ql_without_line_ends(second.bytes).length &&
+           (try_out(filter, context, first).fate == QL_HIDE) != (try_out(filter, context, second).fate == QL_HIDE);
+}
+
+/* Whether judging it now would put it, or a part, where somebody may be watching. */
+static bool would_be_seen(const struct ql_filter *filter, struct ql_context *context, const struct ql_line *line)
+{
+    struct ql_verdict verdict = try_out(filter, context, *line);
     /* A named file may have other writers, so it gets whole lines only. */
-    return verdict.fate == QL_SHOW || verdict.spared_length ||
-           (urgency != QL_FLUSH_IF_SHOWN && verdict.fate == QL_MOVE && !verdict.rule->rule->target.length);
+    if (verdict.fate == QL_MOVE)
+        return !verdict.rule->rule->target.length;
+    return verdict.fate == QL_SHOW || verdict.spared_length || halves_disagree(filter, context, line);
 }
 
 bool ql_filter_has_text(const struct ql_filter *filter, const struct ql_context *context, enum ql_urgency urgency)
@@ -48,7 +64,8 @@ __attribute__((noinline)) static bool next_flushed_line(struct ql_filter *filter
     *line = ql_held_line(&filter->joiner);
     line->is_prompt = urgency == QL_FLUSH_AS_PROMPT;
     line->part = urgency == QL_FLUSH_UNJUDGED ? QL_UNJUDGED : QL_WHOLE_LINE;
-    if (!line->bytes.length || (urgency < QL_FLUSH_NOW && !would_be_seen(filter, context, *line, urgency)))
+    if (!line->bytes.length ||
+        (urgency < QL_FLUSH_NOW && !filter->shows_next_line && !would_be_seen(filter, context, line)))
         return false;
     filter->joiner.held_length = 0;
     return true;
@@ -61,6 +78,8 @@ static bool next_joined_line(struct ql_filter *filter, struct ql_context *contex
     if (!ql_join(&filter->joiner, context->engine->prefilter.scanner, &request->input, line) &&
         !(request->flush && next_flushed_line(filter, context, request->flush, line)))
         return false;
+    line->part = filter->shows_next_line ? QL_UNJUDGED : line->part;
+    filter->shows_next_line = false;
     line->input = &request->input;
     request->input.line_count++;
     if (context->was_judged && line->part != QL_LONG_REST)
@@ -153,6 +172,22 @@ static void judge(struct ql_filter *filter, struct ql_context *context, const st
         ql_remember(&filter->repeats, context, line, decision);
 }
 
+bool ql_filter_ignores(const struct ql_filter *filter, struct ql_context *context, ql_span bytes)
+{
+    struct ql_engine *engine = context->engine;
+    ql_span text = ql_span_first(bytes, bytes.length - 1);
+    /* A line that follows one which a rule took is likely part of a flood, and would be screened twice. */
+    if (filter->last.rule || !is_at_rest(filter) || ql_is_in_mid_line(&filter->joiner) ||
+        filter->history.has_open_block || engine->needs_level || prepares_lines(filter, context) ||
+        !ends_in_newline(bytes) || bytes.length > QL_MATCHED_BYTES ||
+        engine->prefilter.scanner->find_control(bytes) != text.length)
+        return false;
+    struct ql_screening screening = ql_prefilter_screen(&engine->prefilter, text, context->scratch->candidates);
+    if (screening.anchors_seen && !screening.has_candidates)
+        ql_prefilter_learn(&engine->prefilter, text, &context->scratch->misfires);
+    return !screening.has_candidates;
+}
+
 struct ql_verdict *ql_next_plain_line(struct ql_filter *filter, struct ql_context *context, struct ql_input *input,
                                       struct ql_line *line)
 {
@@ -195,13 +230,16 @@ struct ql_verdict *ql_judge_line(struct ql_filter *filter, struct ql_context *co
         *verdict = (struct ql_verdict){.fate = QL_SHOW};
     if (line->part != QL_WHOLE_LINE && line->part != QL_LONG_START)
         return verdict;
-    if (!line->reading)
+    bool must_show = line->seam && halves_disagree(filter, context, line);
+    if (!line->reading || line->seam)
         ql_read_visible_text(line, context->scratch->visible_text);
     line->has_own_verdict = !only_ends_earlier_text(filter, line);
     if (line->has_own_verdict)
         judge(filter, context, line);
     else if (filter->line_is_on_stream && verdict->fate != QL_SHOW)
         end_line_on_stream(filter);
+    if (must_show && verdict->fate == QL_HIDE)
+        ql_show_after_all(context, &filter->history, verdict);
     if (line->has_own_verdict && verdict->fate != QL_SHOW)
         find_spared_start(context, verdict, line);
     return verdict;
@@ -284,23 +322,13 @@ ql_span ql_line_delivered(struct ql_filter *filter, const struct ql_line *line)
 
 void ql_filter_pass_line(struct ql_filter *filter)
 {
-    QL_ASSERT(!filter->joiner.held_length);
-    filter->joiner.in_long_line = true;
-    filter->last = (struct ql_verdict){.fate = QL_SHOW};
+    filter->shows_next_line = filter->in_mid_line = true;
 }
 
-void ql_filter_continue_line(struct ql_filter *filter)
+void ql_filter_interrupt(struct ql_filter *filter)
 {
-    if (filter->last.fate != QL_SHOW)
-        ql_filter_pass_line(filter);
-    filter->joiner.in_long_line = true;
-}
-
-void ql_filter_hand_over(struct ql_filter *from, struct ql_filter *to)
-{
-    if (from->joiner.in_long_line)
-        to->last = from->last;
-    ql_joiner_hand_over(&from->joiner, &to->joiner);
+    filter->joiner.seam = filter->joiner.held_length;
+    filter->joiner.in_long_line &= filter->last.fate != QL_HIDE;
 }
 
 void ql_filter_carry_over(struct ql_filter *filter, const struct ql_engine *engine)

@@ -21,6 +21,7 @@ struct ql_filter {
     bool in_mid_line;       /* the last line had no newline */
     bool line_is_on_stream; /* text has shown since the last newline that showed */
     bool stream_is_coloured;
+    bool shows_next_line;
     uint8_t torn_escape_length;
     char torn_escape[QL_ESCAPE_BYTES]; /* the unfinished code that a long line's last piece ended in */
     size_t unseen_prompt_length;
@@ -46,7 +47,11 @@ struct ql_verdict *ql_judge_line(struct ql_filter *filter, struct ql_context *co
 ql_span ql_line_delivered(struct ql_filter *filter, const struct ql_line *line);
 
 /*
- * The fast path, in place of the first two steps. It takes only a whole line without controls that follows a whole
+ * Whether the bytes are one whole line that no rule can match, nor any end of it. All three steps may then be left out.
+ */
+bool ql_filter_ignores(const struct ql_filter *filter, struct ql_context *context, ql_span bytes);
+/*
+ * A shorter way through the first two steps. It takes only a whole line without controls that follows a whole
  * line, and else returns NULL; a plain piece of a line it holds, and a line that must wait it leaves to ql_next_line.
  * For a line that no rule took, the third step may be left out too.
  */
@@ -60,12 +65,17 @@ static inline bool ql_filter_may_give_line(const struct ql_filter *filter, const
 
 /* Whether a flush with this urgency could give a line. */
 bool ql_filter_has_text(const struct ql_filter *filter, const struct ql_context *context, enum ql_urgency urgency);
-/* What comes up to the next newline shows unjudged. Nothing may be held. */
+/* The next line shows unjudged. */
 void ql_filter_pass_line(struct ql_filter *filter);
-/* The same, but where the text that has just shown was copied to a file, the rest of its line is too. */
-void ql_filter_continue_line(struct ql_filter *filter);
-/* Moves the unfinished line of `from` to `to`, which must have none. Both must use one engine. */
-void ql_filter_hand_over(struct ql_filter *from, struct ql_filter *to);
+/* What comes next may not be the rest of the unfinished line, and must not be hidden for that line's sake. */
+void ql_filter_interrupt(struct ql_filter *filter);
+
+/* Whether the next bytes would be joined to text that has not shown: held text, or a long line that is being hidden. */
+static inline bool ql_filter_withholds_line(const struct ql_filter *filter)
+{
+    return filter->joiner.held_length || (filter->joiner.in_long_line && filter->last.fate == QL_HIDE);
+}
+
 /* After the rules were edited, while the old engine is still readable. */
 void ql_filter_carry_over(struct ql_filter *filter, const struct ql_engine *engine);
 /* As new, without touching the buffers. */

@@ -60,6 +60,7 @@ void ql_joiner_hold(struct ql_joiner *joiner, ql_span bytes, bool has_controls)
     QL_ASSERT(joiner->held_length + bytes.length <= HELD_CAPACITY);
     memcpy(joiner->held + joiner->held_length, bytes.bytes, bytes.length);
     joiner->held_has_controls = has_controls || (joiner->held_length && joiner->held_has_controls);
+    joiner->seam = joiner->held_length ? joiner->seam : 0;
     joiner->held_length += bytes.length;
 }
 
@@ -165,13 +166,4 @@ void ql_shorten_long_start(struct ql_joiner *joiner, struct ql_input *input, str
     line->bytes.length -= excess.length;
     input->rest = (ql_span){excess.bytes, excess.length + input->rest.length};
     joiner->in_long_line = true;
-}
-
-void ql_joiner_hand_over(struct ql_joiner *from, struct ql_joiner *to)
-{
-    QL_ASSERT(!ql_is_in_mid_line(to));
-    ql_joiner_hold(to, ql_held_line(from).bytes, from->held_has_controls);
-    to->in_long_line = from->in_long_line;
-    from->held_length = 0;
-    from->in_long_line = false;
 }

@@ -8,7 +8,6 @@
 /* How badly unfinished text must go out. */
 enum ql_urgency {
     QL_NO_FLUSH,
-    QL_FLUSH_IF_SHOWN,  /* only if it, or a part, would show on its stream */
     QL_FLUSH_IF_SEEN,   /* unless that would hide it: the whole line may yet earn a better verdict */
     QL_FLUSH_AS_PROMPT, /* the same, and wildcards do not apply */
     QL_FLUSH_NOW,       /* there will be no later chance */
@@ -20,6 +19,7 @@ enum ql_urgency {
 /* Starts zeroed. The buffer comes last, so that its pages stay untouched until they are needed. */
 struct ql_joiner {
     size_t held_length;
+    size_t seam; /* of the held line; see ql_line */
     bool held_has_controls;
     bool in_long_line;
     bool expects_reset; /* the last line ended with a colour on */
@@ -34,7 +34,8 @@ void ql_shorten_long_start(struct ql_joiner *joiner, struct ql_input *input, str
 
 static inline struct ql_line ql_held_line(const struct ql_joiner *joiner)
 {
-    return (struct ql_line){{joiner->held, joiner->held_length}, .has_controls = joiner->held_has_controls};
+    return (struct ql_line){
+        {joiner->held, joiner->held_length}, .has_controls = joiner->held_has_controls, .seam = joiner->seam};
 }
 
 static inline bool ql_is_in_mid_line(const struct ql_joiner *joiner)
@@ -44,7 +45,5 @@ static inline bool ql_is_in_mid_line(const struct ql_joiner *joiner)
 
 /* They must fit. */
 void ql_joiner_hold(struct ql_joiner *joiner, ql_span bytes, bool has_controls);
-/* Moves the unfinished line of `from` to `to`, which must have none. */
-void ql_joiner_hand_over(struct ql_joiner *from, struct ql_joiner *to);
 
 #endif

@@ -234,6 +234,15 @@ static void clear_verdict(struct ql_verdict *verdict)
     verdict->copy_count = 0;
 }
 
+void ql_show_after_all(const struct ql_context *context, struct ql_history *history, struct ql_verdict *verdict)
+{
+    verdict->fate = QL_SHOW;
+    verdict->rule = history->decided.rule = NULL;
+    verdict->spared_length = verdict->folded_key = 0;
+    if (context->engine->split && !context->passes_on && !context->spared_by_wildcards)
+        ql_add_copy(verdict, context->engine->split);
+}
+
 void ql_judge_as(struct ql_decision decision, struct ql_context *context, struct ql_history *history,
                  const struct ql_line *line, struct ql_verdict *verdict)
 {

@@ -16,5 +16,7 @@ struct ql_decision ql_judge(struct ql_context *context, struct ql_history *histo
 /* The same for a line whose decision is known, so that no pattern is tried. Its limit is still asked. */
 void ql_judge_as(struct ql_decision decision, struct ql_context *context, struct ql_history *history,
                  const struct ql_line *line, struct ql_verdict *verdict);
+/* Overturns a verdict that hides the line, and so the lines that would have gone with it. */
+void ql_show_after_all(const struct ql_context *context, struct ql_history *history, struct ql_verdict *verdict);
 
 #endif

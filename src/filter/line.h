@@ -57,6 +57,7 @@ struct ql_line {
     ql_span bytes; /* as printed; valid until the next line is asked for */
     enum ql_line_part part;
     bool has_controls;                /* other than a final newline */
+    size_t seam;                      /* if not 0, the bytes before and behind this offset may be two messages */
     bool is_prompt;                   /* the host waits on it: only a rule's own pattern may hide it */
     bool needs_new_line;              /* if it shows: thin made it a line, and the stream is in mid-line */
     const struct ql_input *input;     /* whose rest comes directly behind it, or NULL */

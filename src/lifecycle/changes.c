@@ -6,6 +6,7 @@
 #include "lifecycle/fork.h"
 #include "output/flush.h"
 #include "output/last_lines.h"
+#include "output/timer.h"
 #include "process/notes.h"
 #include "process/private_fds.h"
 #include "shm/counters.h"
@@ -28,11 +29,10 @@ void ql_before_fd_use(int fd)
         give_way((unsigned)fd, (unsigned)fd);
 }
 
-static int flush_for(int fd, enum ql_urgency urgency)
+/* A reader that has gone is no news to report from close; a full disk is. */
+static bool is_news(int error)
 {
-    int error = ql_flush(QL_ALL_THREADS, fd, urgency);
-    /* A reader that has gone is no news to report from close; a full disk is. */
-    return error == ENOSPC || error == EDQUOT || error == EFBIG || error == EIO ? error : 0;
+    return error == ENOSPC || error == EDQUOT || error == EFBIG || error == EIO;
 }
 
 /* A shell replaces a descriptor for each `echo >&2`. That ends no bar, while stdout or stderr leads to the same log. */
@@ -61,7 +61,10 @@ struct ql_fd_change ql_before_fd_change(int fd)
         if (!ql_is_ready() || ql_is_other_process())
             return (struct ql_fd_change){0};
         ql_before_fd_use(fd);
-        change.error = flush_for(fd, urgency_before_change(fd));
+        int error = ql_flush(QL_ALL_THREADS, fd, urgency_before_change(fd));
+        change.error = is_news(error) ? error : 0;
+        ql_backlog_detach(fd);
+        ql_timer_watch_backlogs();
         if (fd == STDERR_FILENO)
             prepare_for_last_notes();
     }
@@ -90,5 +93,5 @@ void ql_after_range_closed(unsigned first, unsigned last)
 void ql_catch_up(int fd)
 {
     if (ql_fd_was_log(fd) && ql_is_ready())
-        flush_for(fd, QL_FLUSH_NOW);
+        ql_flush_and_wait(fd, QL_FLUSH_NOW);
 }

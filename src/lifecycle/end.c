@@ -13,14 +13,15 @@ void ql_thread_end(void *unused)
     ql_thread.handler_depth = 0;
     ql_recover_writers();
     ql_input_wait_end();
+    for (size_t depth = 0; depth < QL_MAX_NESTING; depth++)
+        if (ql_thread.authors[depth])
+            ql_thread.authors[depth]->has_ended = true;
     ql_flush(QL_OWN_THREAD, QL_ANY_FD, QL_FLUSH_NOW);
     for (size_t depth = 0; depth < QL_MAX_NESTING; depth++) {
         struct ql_author *author = ql_thread.authors[depth];
         ql_thread.authors[depth] = NULL;
-        if (!author)
-            continue;
-        author->has_ended = true;
-        ql_author_release(author);
+        if (author)
+            ql_author_release(author);
     }
     ql_timer_watch_backlogs();
 }
@@ -28,7 +29,7 @@ void ql_thread_end(void *unused)
 void ql_flush_before_abort(void)
 {
     ql_state.hurries++;
-    ql_flush(QL_ALL_THREADS, QL_ANY_FD, QL_FLUSH_AT_END);
+    ql_flush_and_wait(QL_ANY_FD, QL_FLUSH_AT_END);
     ql_note_death((struct ql_cause){.signal = SIGABRT});
     ql_state.hurries--;
 }
@@ -40,7 +41,7 @@ void ql_process_end(struct ql_cause cause)
     /* This may be a signal handler that interrupted a write. It will not return there. */
     ql_recover_writers();
     ql_state.has_ended = true;
-    ql_flush(QL_ALL_THREADS, QL_ANY_FD, QL_FLUSH_AT_END);
+    ql_flush_and_wait(QL_ANY_FD, QL_FLUSH_AT_END);
     ql_note_death(cause);
     if (!atomic_exchange(&ql_state.has_left_run, true))
         ql_run_leave(ql_state.has_counted);

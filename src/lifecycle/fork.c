@@ -8,9 +8,10 @@
 #include "lifecycle/end.h"
 #include "lifecycle/fatal.h"
 #include "lifecycle/handlers.h"
-#include "output/backlog.h"
+#include "output/author.h"
 #include "output/flush.h"
 #include "output/timer.h"
+#include "output/turn.h"
 #include "process/notes.h"
 #include "process/private_fds.h"
 #include "process/signals.h"
@@ -35,7 +36,9 @@ static void start_afresh_in_child(void)
     ql_run.is_new = false;
     ql_thread.may_be_vfork_child = false;
     ql_thread.once_unlocked = NULL;
+    ql_backlog_after_fork();
     memset(&ql_state, 0, sizeof ql_state);
+    ql_claims_after_fork();
     ql_state.input_waiters = ql_thread.waits_for_input;
     ql_interrupted_holders = ql_thread.interruptions;
     if (ql_fork_canary != &no_canary_yet)
@@ -87,9 +90,9 @@ void ql_before_child(void)
     if (!ql_traits.is_active || ql_is_other_process())
         return;
     int saved_errno = errno;
-    ql_flush(QL_RESTING_THREADS, QL_ANY_FD, QL_FLUSH_NOW);
-    for (enum ql_stream stream = 0; stream < QL_STREAM_COUNT; stream++)
-        ql_backlog_wait_once(stream);
+    ql_flush(QL_OWN_AND_TAILS, QL_ANY_FD, QL_FLUSH_NOW);
+    ql_take_turn_for_child();
+    ql_backlog_wait_once();
     ql_timer_watch_backlogs();
     ql_run_shared();
     errno = saved_errno;
@@ -140,7 +143,7 @@ void ql_before_exec(void)
     int saved_errno = errno;
     if (!ql_is_other_process()) {
         ql_die_if_signalled();
-        ql_flush(QL_ALL_THREADS, QL_ANY_FD, QL_FLUSH_AT_END);
+        ql_flush_and_wait(QL_ANY_FD, QL_FLUSH_AT_END);
         ql_run_shared();
         ql_last_lines_before_exec();
         if (ql_state.has_counted && ql_folder_if_made())
@@ -177,7 +180,7 @@ void ql_activate(void (*in_child)(void))
 {
     hooks_in_child = in_child;
     ql_authors_begin(ql_thread_end);
-    ql_flush_begin();
+    ql_races_begin();
     ql_hidden_threads_begin();
     ql_signals_begin(ql_call_hosts_handler, ql_stand_in);
     register_fork_handlers();

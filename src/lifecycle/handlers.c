@@ -10,7 +10,10 @@ enum { MAX_HANDLER_STACK_BYTES = 512 * 1024 };
 
 static bool holds_pieces(const struct ql_author *author)
 {
-    return author && (author->writers[QL_STDOUT].is_watched || author->writers[QL_STDERR].is_watched);
+    for (size_t i = 0; author && i < QL_WRITER_COUNT; i++)
+        if (author->writers[i].is_watched)
+            return true;
+    return false;
 }
 
 QL_SIGNAL_ENTRY void ql_call_hosts_handler(int signal, siginfo_t *info, void *context)

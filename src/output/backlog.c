@@ -2,240 +2,215 @@
 
 #include <poll.h>
 
-#include "base/hash.h"
-#include "process/thread.h"
+#include "shm/claims.h"
 #include "sys/clock.h"
 #include "sys/files.h"
+#include "sys/hidden_thread.h"
+#include "sys/kernel.h"
 
-enum { RETRIES = 64, HASHED_BYTES = 1023, LENGTH_SHIFT = 34, LONGEST_RETRY = (1 << 30) - 1, LOCK_WAIT_MS = 100 };
-enum { STEP_MS = 100, GIVEN_UP_WAIT_MS = 1000 };
-enum { WAIT_BEFORE_CHILD_MS = 1000, RETRY_STEP_US = 2000, MAX_RETRY_STEPS = 2000 };
+enum { LOCK_WAIT_MS = 100, STEP_MS = 100, GIVEN_UP_WAIT_MS = 1000, FIRST_SPARE_FD = 900 };
+enum { WAIT_BEFORE_CHILD_US = 1000 * 1000, RETRY_STEP_US = 2000 };
 
 struct ql_backlog {
-    /* Each is a length, above a hash of the first line, above the number of bytes hashed. A forgotten one is judged
-     * again. */
-    _Atomic uint64_t retries[RETRIES];
-    atomic_uint next_retry;
-    atomic_int retries_expected;
-    atomic_bool has_text;
-    atomic_bool was_waited_for;
     struct ql_lock lock;
+    atomic_uint log;
     atomic_bool host_knows;
+    atomic_bool was_waited_for;
+    int fd;
+    bool owns_fd;
+    struct ql_claim claim;
     struct ql_queue queue;
 };
 
-static struct ql_backlog *stall_of(enum ql_stream stream)
+static bool is_in_use(size_t index)
 {
-    struct ql_backlog *stall = ql_state.backlogs[stream];
-    struct ql_backlog *fresh = stall ? NULL : ql_map(sizeof *fresh);
-    if (fresh && atomic_compare_exchange_strong(&ql_state.backlogs[stream], &stall, fresh))
-        return fresh;
-    if (fresh)
-        ql_unmap(fresh, sizeof *fresh);
-    return stall;
+    return ql_state.backlogs_in_use >> index & 1;
 }
 
-bool ql_is_stalled(enum ql_stream stream)
+/* NULL unless it is in use, and could be locked. */
+static struct ql_backlog *lock(size_t index, int timeout_ms)
 {
-    struct ql_backlog *stall = ql_state.backlogs[stream];
-    return stall && stall->has_text;
+    struct ql_backlog *backlog = is_in_use(index) ? ql_state.backlogs[index] : NULL;
+    return backlog && ql_lock_take(&backlog->lock, timeout_ms) ? backlog : NULL;
 }
 
-static void unlock(struct ql_backlog *stall)
+static void unlock(size_t index)
 {
-    stall->has_text = ql_queue_length(&stall->queue) > 0;
-    ql_lock_release(&stall->lock);
+    struct ql_backlog *backlog = ql_state.backlogs[index];
+    bool has_text = ql_queue_length(&backlog->queue);
+    if (!has_text && backlog->owns_fd && !ql_has_private_descriptors) {
+        ql_close(backlog->fd);
+        ql_fd_closed(backlog->fd);
+        backlog->owns_fd = false;
+    }
+    if (!has_text)
+        ql_claim_drop(&backlog->claim);
+    if (has_text || backlog->owns_fd)
+        ql_state.backlogs_in_use |= 1U << index;
+    else
+        ql_state.backlogs_in_use &= ~(1U << index);
+    ql_lock_release(&backlog->lock);
 }
 
-static void send_as(struct ql_backlog *stall, int fd, enum ql_sending sending)
+static int send_as(struct ql_queue *queue, int fd, enum ql_sending sending)
 {
-    stall->queue.fd = fd;
-    stall->queue.sending = sending;
-    stall->queue.error = 0;
-    ql_queue_send(&stall->queue);
+    queue->fd = fd;
+    queue->sending = sending;
+    queue->finishes_short_writes = true;
+    queue->error = 0;
+    ql_queue_send(queue);
+    return queue->error;
 }
 
-/* Locks it, if text waits there. */
-static struct ql_backlog *enter(enum ql_stream stream, int timeout_ms)
+static int finish(struct ql_queue *queue, int fd, bool host_knows)
 {
-    struct ql_backlog *stall = ql_state.backlogs[stream];
-    return stall && stall->has_text && ql_lock_take(&stall->lock, timeout_ms) ? stall : NULL;
-}
-
-static int finish(struct ql_queue *queue, bool host_knows)
-{
+    int error = 0;
     for (int waited_ms = 0; ql_queue_length(queue);) {
         bool is_dying = ql_state.hurries > 0;
-        bool has_room = ql_poll_one(queue->fd, POLLOUT, STEP_MS);
+        bool has_room = ql_poll_one(fd, POLLOUT, STEP_MS);
         waited_ms = has_room ? 0 : waited_ms + STEP_MS;
-        queue->error = has_room ? 0 : EAGAIN;
-        queue->sending = QL_QUIETLY;
-        if (!ql_fd_leads_to(queue->fd, queue->class) || (!has_room && is_dying) ||
+        if (!ql_fd_leads_to(fd, queue->class) || (!has_room && is_dying) ||
             (host_knows && waited_ms >= GIVEN_UP_WAIT_MS))
             ql_queue_clear(queue);
-        ql_queue_send(queue);
+        error = has_room ? send_as(queue, fd, QL_QUIETLY) : EAGAIN;
     }
-    return queue->error;
+    return error;
+}
+
+/* Its log's if there is one, and else the first that is free. QL_MAX_BACKLOGS if there is neither. */
+static size_t index_for(uint32_t log)
+{
+    size_t index = QL_MAX_BACKLOGS;
+    for (size_t i = QL_MAX_BACKLOGS; i--;) {
+        if (is_in_use(i) && ql_state.backlogs[i]->log == log)
+            return i;
+        index = is_in_use(i) ? index : i;
+    }
+    struct ql_backlog *fresh = index == QL_MAX_BACKLOGS || ql_state.backlogs[index] ? NULL : ql_map(sizeof *fresh);
+    if (fresh && !atomic_compare_exchange_strong(&ql_state.backlogs[index], &(struct ql_backlog *){NULL}, fresh))
+        ql_unmap(fresh, sizeof *fresh);
+    return index;
 }
 
 void ql_backlog_keep(struct ql_queue *queue, bool host_knows)
 {
-    struct ql_backlog *stall = stall_of(ql_fd_stream(queue->class));
-    bool is_locked = stall && ql_lock_take(&stall->lock, QL_WAIT_FOR_EVER);
-    if (is_locked && !ql_queue_length(&stall->queue)) {
-        ql_queue_begin(&stall->queue, queue->fd, queue->class, QL_QUIETLY);
-        stall->was_waited_for = false;
-    }
-    if (is_locked && ql_fd_destination(stall->queue.class) == ql_fd_destination(queue->class)) {
-        stall->queue.error = EAGAIN;
-        ql_queue_add(&stall->queue, ql_queue_text(queue));
-        stall->host_knows = host_knows;
+    uint32_t log = ql_fd_destination(queue->class);
+    for (size_t index; ql_queue_length(queue) && (index = index_for(log)) < QL_MAX_BACKLOGS; unlock(index)) {
+        struct ql_backlog *backlog = ql_state.backlogs[index];
+        if (!backlog || !ql_lock_take(&backlog->lock, QL_WAIT_FOR_EVER))
+            break;
+        if (!is_in_use(index)) {
+            ql_queue_begin(&backlog->queue, backlog->fd = queue->fd, queue->class, QL_QUIETLY);
+            backlog->log = log;
+            backlog->was_waited_for = false;
+        }
+        /* Another thread may have taken the free one for another log. */
+        if (backlog->log != log)
+            continue;
+        backlog->queue.error = EAGAIN;
+        ql_queue_add(&backlog->queue, ql_queue_text(queue));
+        backlog->host_knows = host_knows;
+        ql_claim_hold(&backlog->claim, (struct ql_claim_terms){log, .kind = QL_CLAIMS_BACKLOG});
         ql_queue_clear(queue);
     }
-    if (is_locked)
-        unlock(stall);
-    /* No memory, a signal handler in the middle of this, or another stream that is stalled too. */
-    if (ql_queue_length(queue))
-        finish(queue, false);
+    /* Text is left only without memory, with too many logs that refuse, or in a handler that interrupted this. */
+    finish(queue, queue->fd, false);
 }
 
 void ql_backlog_send(struct ql_queue *queue, bool tells_host)
 {
-    for (enum ql_stream stream = 0; stream < QL_STREAM_COUNT && !queue->error; stream++) {
-        struct ql_backlog *stall = enter(stream, QL_WAIT_FOR_EVER);
-        if (!stall)
+    uint32_t log = ql_fd_destination(queue->class);
+    for (size_t i = 0; i < QL_MAX_BACKLOGS && !queue->error; i++) {
+        struct ql_backlog *backlog =
+            is_in_use(i) && ql_state.backlogs[i]->log == log ? lock(i, QL_WAIT_FOR_EVER) : NULL;
+        if (!backlog)
             continue;
-        if (ql_fd_destination(stall->queue.class) == ql_fd_destination(queue->class)) {
-            send_as(stall, queue->fd, queue->sending);
-            queue->error = stall->queue.error;
-            stall->host_knows = tells_host || stall->host_knows;
+        if (backlog->log == log) {
+            queue->error = send_as(&backlog->queue, queue->fd, queue->sending);
+            backlog->host_knows = tells_host || backlog->host_knows;
         }
-        unlock(stall);
+        unlock(i);
     }
 }
 
-int ql_backlog_finish(enum ql_stream stream, int fd, bool is_at_end)
+int ql_backlog_finish(int fd, bool is_at_end)
 {
-    struct ql_backlog *stall = enter(stream, ql_state.hurries ? LOCK_WAIT_MS : QL_WAIT_FOR_EVER);
-    if (!stall)
-        return 0;
-    bool waits = (fd == QL_ANY_FD || fd == stall->queue.fd) && (is_at_end || !stall->host_knows);
-    int error = waits ? finish(&stall->queue, stall->host_knows) : 0;
-    unlock(stall);
-    return error;
-}
-
-void ql_backlog_retry(enum ql_stream stream)
-{
-    struct ql_backlog *stall = enter(stream, QL_NO_WAIT);
-    if (!stall)
-        return;
-    if (!ql_fd_leads_to(stall->queue.fd, stall->queue.class))
-        ql_queue_clear(&stall->queue);
-    else if (ql_poll_one(stall->queue.fd, POLLOUT, 0))
-        send_as(stall, stall->queue.fd, QL_QUIETLY);
-    unlock(stall);
-}
-
-void ql_backlog_wait_once(enum ql_stream stream)
-{
-    struct ql_backlog *stall = ql_state.backlogs[stream];
-    if (!stall || !stall->has_text || stall->host_knows || stall->was_waited_for)
-        return;
-    uint64_t start_ms = ql_steady_ms();
-    /* Steps are counted too, as a host may have stopped the clock. */
-    for (int step = 0; step < MAX_RETRY_STEPS && stall->has_text && ql_steady_ms() - start_ms < WAIT_BEFORE_CHILD_MS;
-         step++) {
-        ql_sleep_us(RETRY_STEP_US);
-        ql_backlog_retry(stream);
+    int first_error = 0;
+    for (size_t i = 0; i < QL_MAX_BACKLOGS; i++) {
+        struct ql_backlog *backlog = lock(i, ql_state.hurries ? LOCK_WAIT_MS : QL_WAIT_FOR_EVER);
+        if (!backlog)
+            continue;
+        bool waits =
+            (fd == QL_ANY_FD || ql_fd_leads_to(fd, backlog->queue.class)) && (is_at_end || !backlog->host_knows);
+        int error = waits ? finish(&backlog->queue, backlog->fd, backlog->host_knows) : 0;
+        first_error = first_error ? first_error : error;
+        unlock(i);
     }
-    stall->was_waited_for = stall->has_text;
+    return first_error;
 }
 
-#define SIGNATURE_MASK ((1UL << LENGTH_SHIFT) - 1)
-
-static uint64_t signature_of(ql_span start)
+void ql_backlog_detach(int fd)
 {
-    return (ql_hash_span(0, start) * (HASHED_BYTES + 1) | start.length) & SIGNATURE_MASK;
-}
-
-/* `length` bytes that begin with `start` were handed back to the host. */
-static void expect_retry(enum ql_stream stream, ql_span start, size_t length)
-{
-    struct ql_backlog *stall = stall_of(stream);
-    size_t newline = ql_span_find_byte(start = ql_span_first(start, ql_min(length, HASHED_BYTES)), '\n');
-    uint64_t retry = ql_min(length, LONGEST_RETRY) << LENGTH_SHIFT |
-                     signature_of(newline == QL_NOT_FOUND ? start : ql_span_first(start, newline + 1));
-    if (stall && !atomic_exchange(&stall->retries[stall->next_retry++ % RETRIES], retry))
-        stall->retries_expected++;
-}
-
-/* Several may begin alike, as with a newline. The nearest in length is taken. Returns it, or 0. */
-static uint64_t take_nearest_retry(struct ql_backlog *stall, ql_span start, size_t length)
-{
-    for (;;) {
-        uint64_t nearest = 0;
-        size_t place = 0;
-        size_t least_distance = SIZE_MAX;
-        for (size_t i = 0; i < RETRIES; i++) {
-            uint64_t retry = stall->retries[i];
-            size_t expected = retry >> LENGTH_SHIFT;
-            size_t distance = expected > length ? expected - length : length - expected;
-            if (retry && distance < least_distance &&
-                signature_of(ql_span_first(start, retry & HASHED_BYTES)) == (retry & SIGNATURE_MASK)) {
-                nearest = retry;
-                place = i;
-                least_distance = distance;
-            }
+    for (size_t i = 0; i < QL_MAX_BACKLOGS; i++) {
+        struct ql_backlog *backlog = lock(i, QL_WAIT_FOR_EVER);
+        if (!backlog)
+            continue;
+        bool may_go_on = backlog->fd == fd && !backlog->owns_fd && !ql_traits.holds_nothing && !ql_state.has_ended;
+        int copy = may_go_on ? (int)QL_SYSCALL(fcntl, fd, F_DUPFD_CLOEXEC, FIRST_SPARE_FD) : -1;
+        if (copy >= 0) {
+            /* Known as a log, the copy comes back here if the host closes its number too. */
+            ql_fd_classify(copy);
+            backlog->fd = copy;
+            backlog->owns_fd = true;
+        } else if (backlog->fd == fd) {
+            finish(&backlog->queue, fd, backlog->host_knows);
         }
-        if (!nearest || atomic_compare_exchange_strong(&stall->retries[place], &nearest, 0))
-            return nearest;
+        unlock(i);
     }
 }
 
-size_t ql_take_retry(enum ql_stream stream, ql_span start, size_t length)
+void ql_backlog_retry(void)
 {
-    struct ql_backlog *stall = ql_state.backlogs[stream];
-    uint64_t retry = stall && stall->retries_expected ? take_nearest_retry(stall, start, length) : 0;
-    if (!retry)
-        return 0;
-    stall->retries_expected--;
-    size_t expected = retry >> LENGTH_SHIFT;
-    /* The host comes back with smaller writes. */
-    if (expected > length)
-        expect_retry(stream, QL_SPAN(""), expected - length);
-    return ql_min(expected, length);
+    for (size_t i = 0; i < QL_MAX_BACKLOGS; i++) {
+        struct ql_backlog *backlog = lock(i, QL_NO_WAIT);
+        if (!backlog)
+            continue;
+        if (!ql_fd_leads_to(backlog->fd, backlog->queue.class)) {
+            ql_queue_clear(&backlog->queue);
+            backlog->owns_fd = false;
+        } else if (ql_poll_one(backlog->fd, POLLOUT, 0)) {
+            send_as(&backlog->queue, backlog->fd, QL_QUIETLY);
+        }
+        unlock(i);
+    }
 }
 
-__attribute__((noinline)) ssize_t ql_report_refusal(struct ql_call *call)
+void ql_backlog_wait_once(void)
 {
-    struct ql_queue *queue = &call->writer->queue;
-    size_t *held_length = &call->writer->filter.joiner.held_length;
-    if (!ql_is_passing_error(queue->error))
-        return -queue->error;
-    if (!call->write->authors && ql_queue_length(queue) && *held_length + call->judged_from <= call->taken) {
-        call->taken -= *held_length;
-        *held_length = 0;
+    for (size_t i = 0; i < QL_MAX_BACKLOGS; i++) {
+        struct ql_backlog *backlog = is_in_use(i) ? ql_state.backlogs[i] : NULL;
+        if (!backlog || backlog->host_knows || backlog->was_waited_for)
+            continue;
+        for (uint64_t start_us = ql_true_us(); is_in_use(i) && ql_true_us() - start_us < WAIT_BEFORE_CHILD_US;) {
+            ql_sleep_us(RETRY_STEP_US);
+            ql_backlog_retry();
+        }
+        backlog->was_waited_for = is_in_use(i);
     }
-    size_t judged_to = call->taken > call->judged_from ? call->taken : call->judged_from;
-    /* Lines that wait come behind the queue, so its end is not the write's, even where the bytes are the same. */
-    for (bool is_whole = !ql_preparer_has_lines(&call->writer->filter.preparer); call->taken && is_whole;) {
-        ql_span piece = ql_piece_at(call->write, call->taken - 1, true);
-        size_t returned = ql_queue_take_back(queue, piece);
-        call->taken -= returned;
-        is_whole = returned == piece.length;
-    }
-    if (call->taken < judged_to)
-        expect_retry(call->writer->context.stream, ql_piece_at(call->write, call->taken, false),
-                     judged_to - call->taken);
-    if (ql_queue_length(queue))
-        ql_backlog_keep(queue, call->taken < call->length);
-    return call->taken ? (ssize_t)call->taken : -queue->error;
 }
 
-void ql_backlogs_recover(void)
+void ql_backlog_recover(void)
 {
-    for (enum ql_stream stream = 0; stream < QL_STREAM_COUNT; stream++)
-        if (ql_state.backlogs[stream] && ql_lock_is_ours(&ql_state.backlogs[stream]->lock))
-            ql_lock_break(&ql_state.backlogs[stream]->lock);
+    for (size_t i = 0; i < QL_MAX_BACKLOGS; i++)
+        if (ql_state.backlogs[i] && ql_lock_is_ours(&ql_state.backlogs[i]->lock))
+            ql_lock_break(&ql_state.backlogs[i]->lock);
+}
+
+void ql_backlog_after_fork(void)
+{
+    for (size_t i = 0; i < QL_MAX_BACKLOGS; i++) {
+        const struct ql_backlog *backlog = ql_state.backlogs[i];
+        if (backlog && backlog->owns_fd && ql_fd_leads_to(backlog->fd, backlog->queue.class))
+            ql_close(backlog->fd);
+    }
 }

@@ -33,3 +33,10 @@ size_t ql_find_in_pieces(const struct ql_write *write, char byte)
     }
     return QL_NOT_FOUND;
 }
+
+size_t ql_line_start(const struct ql_write *write, size_t offset)
+{
+    while (offset && ql_piece_at(write, offset - 1, false).bytes[0] != '\n')
+        offset--;
+    return offset;
+}

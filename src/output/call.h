@@ -6,22 +6,27 @@
 
 #include "output/writer.h"
 
-/* Where the bytes come from, which says whose they are and what an end in mid-line means. */
-enum ql_source {
+enum ql_route {
     QL_SYSTEM_CALL,      /* by its size it may be a buffer that filled */
-    QL_UNBUFFERED_STDIO, /* one call's text; such pieces are always joined by thread */
+    QL_UNBUFFERED_STDIO, /* one call's text */
     QL_STDIO_BUFFER_OUT, /* a FILE's buffer */
     QL_ANOTHER_PROCESS,  /* read from a file or pipe by the command, which is their only writer */
+};
+
+/* Whose a piece of stdout's buffer is. */
+struct ql_share {
+    struct ql_author *author;
+    bool ends_turn; /* another author's turn follows, so the unfinished line goes out here */
 };
 
 struct ql_write {
     int fd;
     const struct iovec *pieces;
     size_t piece_count;
-    enum ql_source source;
-    struct ql_author *const *authors; /* one for each piece; NULL where all are the caller's */
-    enum ql_writer_state end;         /* what an unfinished line at its end is; 0 for pieces, or to go by its size */
-    bool finishes_short_writes;       /* as stdio does */
+    enum ql_route route;
+    const FILE *file;              /* for stdio, which also wants short writes finished */
+    const struct ql_share *shares; /* one for each piece; NULL where all are from one source */
+    enum ql_writer_state end;      /* what an unfinished line at its end is; 0 for pieces, or to go by its size */
     bool is_not_cancellable;
     bool has_unknown_origin; /* a buffer that several libraries may have filled, so from= cannot tell */
 };
@@ -30,12 +35,14 @@ struct ql_write {
 struct ql_call {
     const struct ql_write *write;
     ql_fd_class class;
-    struct ql_writer *writer; /* the caller's own, whose queue takes what shows */
+    struct ql_author *author; /* the caller */
+    struct ql_writer *writer; /* of the source; its queue takes what shows */
+    struct ql_author *lender; /* of that writer, if the call must release it */
     enum ql_writer_state end;
     size_t length;
-    size_t judged_from; /* before it lies a retry of what was judged already */
-    size_t data_from;   /* the start of the line with the first NUL, or `length` */
+    size_t data_from; /* the start of the line with the first NUL, or `length` */
     size_t taken;
+    int error;
     bool starts_display;
 };
 
@@ -49,5 +56,7 @@ size_t ql_total_length(const struct ql_write *write);
 /* The piece that holds byte `offset`, cut so that it starts there or, with `ends_there`, ends just behind it. */
 ql_span ql_piece_at(const struct ql_write *write, size_t offset, bool ends_there);
 size_t ql_find_in_pieces(const struct ql_write *write, char byte);
+/* The start of the line that holds byte `offset`, or 0. */
+size_t ql_line_start(const struct ql_write *write, size_t offset);
 
 #endif

@@ -1,35 +1,17 @@
 #include "output/flush.h"
 
 #include <poll.h>
-#include <stdio.h>
 #include <unistd.h>
 
+#include "output/author.h"
 #include "output/auto.h"
 #include "output/backlog.h"
 #include "output/loop.h"
 #include "process/notes.h"
 #include "process/private_fds.h"
-#include "sys/clock.h"
 #include "sys/files.h"
-#include "sys/hidden_thread.h"
-#include "sys/process.h"
 
 enum { LOCK_STEP_MS = 20, MAX_LOCK_WAIT_MS = 2000, MAX_WAIT_FOR_KERNEL_MS = 100, HURRIED_WAIT_MS = 100 };
-
-static uintptr_t stdio_locks[QL_STREAM_COUNT];
-
-void ql_flush_begin(void)
-{
-    stdio_locks[QL_STDOUT] = (uintptr_t)stdout->_lock;
-    stdio_locks[QL_STDERR] = (uintptr_t)stderr->_lock;
-}
-
-bool ql_is_held_up(int tid)
-{
-    struct ql_thread_wait wait = ql_thread_wait_of(tid);
-    return wait.is_runnable ||
-           (wait.futex && (wait.futex == stdio_locks[QL_STDOUT] || wait.futex == stdio_locks[QL_STDERR]));
-}
 
 /* Another thread may have replaced the descriptor since: held text must never land in the host's data. */
 static int find_descriptor(const struct ql_writer *writer)
@@ -59,25 +41,48 @@ void ql_flush_writer(struct ql_writer *writer, enum ql_urgency urgency)
         ql_backlog_send(queue, false);
         ql_pass_lines(writer, &(struct ql_request){.flush = urgency}, queue);
         ql_queue_send(queue);
-        if (ql_queue_length(queue))
-            ql_backlog_keep(queue, false);
+        ql_backlog_keep(queue, false);
         if (queue->error && !ql_is_passing_error(queue->error))
             writer->late_error = queue->error;
     }
-    writer->state = writer->filter.joiner.held_length ? QL_HOLDS_UNSEEN : QL_HOLDS_NOTHING;
+    ql_writer_stop_waiting(writer);
+    writer->has_guessed_tail = writer->has_guessed_tail && writer->state;
     /* An error block may go on waiting for its rest. */
     if (writer->filter.preparer.merger.held_count && fd >= 0) {
         writer->state = QL_HOLDS_PIECES;
         writer->seen_ms = 0;
     }
+    ql_writer_settle(writer);
 }
 
-void ql_turn_to(struct ql_writer *writer, int fd, ql_fd_class class)
+void ql_end_turn(struct ql_writer *writer, enum ql_urgency urgency)
 {
-    if (writer->class && ql_fd_destination(writer->class) != ql_fd_destination(class)) {
+    ql_flush_writer(writer, urgency);
+    ql_filter_interrupt(&writer->filter);
+    if (writer->state == QL_HOLDS_UNSEEN)
+        ql_writer_stop_waiting(writer);
+    ql_writer_settle(writer);
+    writer->has_guessed_tail = false;
+}
+
+void ql_turn_to(struct ql_writer *writer, struct ql_author *printer, const FILE *file, int fd, ql_fd_class class)
+{
+    bool is_other_log =
+        ql_fd_destination(writer->class) != ql_fd_destination(class) || writer->context.stream != ql_fd_stream(class);
+    /* Any thread may bring the rest of a buffer. */
+    bool is_other_thread = QL_PEEK(writer->claim.printer) != printer && !ql_is_tail(QL_PEEK(writer->state)) &&
+                           !QL_PEEK(writer->has_guessed_tail);
+    if (writer->class && (is_other_log || is_other_thread)) {
         ql_flush_writer(writer, QL_FLUSH_NOW);
         ql_filter_reset(&writer->filter);
+    } else if (writer->file != file && ql_is_in_mid_line(&writer->filter.joiner)) {
+        ql_flush_writer(writer, QL_FLUSH_NOW);
+        writer->filter.joiner.in_long_line = false;
     }
+    writer->file = file;
+    writer->tid = QL_PEEK(printer->tid);
+    atomic_store_explicit(&writer->claim.printer, printer, memory_order_release);
+    atomic_store_explicit(&writer->claim.source, ql_source_of(writer, file), memory_order_release);
     ql_writer_aim(writer, fd, class);
 }
 
@@ -91,28 +96,15 @@ static bool lock_for_flush(struct ql_writer *writer)
          waited_ms += LOCK_STEP_MS) {
         if (ql_lock_take(&writer->lock, LOCK_STEP_MS))
             return true;
-        bool is_in_kernel = writer->queue.is_in_kernel;
-        /* The timer's text, though, is what the host has flushed. */
-        if (is_in_kernel && writer->calls % 2 == 0 && !ql_state.hurries)
+        struct ql_writer *sender = writer->sender;
+        enum ql_sending in_kernel = (sender ? sender : writer)->queue.in_kernel;
+        /* Text that is sent quietly, though, is what the host was told is written. */
+        if (in_kernel == QL_QUIETLY && !ql_state.hurries)
             waited_ms = 0;
-        else if (waited_ms >= MAX_WAIT_FOR_KERNEL_MS && (is_in_kernel || ql_state.hurries))
+        else if (waited_ms >= MAX_WAIT_FOR_KERNEL_MS && (in_kernel || ql_state.hurries))
             break;
     }
     return false;
-}
-
-/* The flusher may need this writer again, so it is waited for with no lock held. */
-static bool lock_behind_flusher(struct ql_writer *writer)
-{
-    if (!lock_for_flush(writer))
-        return false;
-    struct ql_writer *flusher = ql_busy_flusher(writer);
-    if (!flusher || ql_lock_is_ours(&flusher->lock) || !ql_is_in_mid_line(&writer->filter.joiner))
-        return true;
-    ql_lock_release(&writer->lock);
-    if (lock_for_flush(flusher))
-        ql_lock_release(&flusher->lock);
-    return lock_for_flush(writer);
 }
 
 struct flush {
@@ -123,7 +115,7 @@ struct flush {
 
 static void flush_one(struct flush *flush, struct ql_writer *writer)
 {
-    if (!writer || !lock_behind_flusher(writer))
+    if (!lock_for_flush(writer))
         return;
     bool is_meant = flush->fd == QL_ANY_FD ||
                     (flush->urgency == QL_FLUSH_AT_END ? writer->class && ql_fd_leads_to(flush->fd, writer->class)
@@ -133,53 +125,17 @@ static void flush_one(struct flush *flush, struct ql_writer *writer)
         flush->error = flush->error ? flush->error : writer->late_error;
         writer->is_watched = writer->is_watched && writer->state == QL_HOLDS_PIECES;
     }
+    ql_writer_unlist_if_idle(writer);
     ql_lock_release(&writer->lock);
 }
 
-static void flush_own(struct flush *flush, unsigned first_depth)
+/* A line whose rest is still in stdout's buffer stays with it, as does a tail. */
+static void flush_own(struct flush *flush, struct ql_author *author)
 {
-    for (unsigned depth = first_depth; depth < QL_MAX_NESTING; depth++)
-        for (enum ql_stream stream = 0; ql_thread.authors[depth] && stream < QL_STREAM_COUNT; stream++)
-            flush_one(flush, &ql_thread.authors[depth]->writers[stream]);
-}
-
-struct inquiry {
-    int tid;
-    bool is_held_up;
-};
-
-static void inquire(void *argument)
-{
-    struct inquiry *inquiry = argument;
-    inquiry->is_held_up = ql_is_held_up(inquiry->tid);
-}
-
-static void flush_if_resting(struct ql_writer *writer)
-{
-    unsigned calls = writer->calls;
-    if (calls % 2 || !writer->is_watched || !ql_lock_take(&writer->lock, QL_NO_WAIT))
-        return;
-    struct inquiry inquiry = {writer->tid, false};
-    bool holds_pieces = writer->state == QL_HOLDS_PIECES;
-    ql_lock_release(&writer->lock);
-    uint64_t cpu_ns = holds_pieces ? ql_thread_cpu_ns(inquiry.tid) : 0;
-    if (!holds_pieces || ql_thread_cpu_ns(inquiry.tid) != cpu_ns)
-        return;
-    ql_with_private_descriptors(STDERR_FILENO, inquire, &inquiry);
-    if (inquiry.is_held_up || !ql_lock_take(&writer->lock, QL_NO_WAIT))
-        return;
-    if (writer->calls == calls && !ql_busy_flusher(writer))
-        ql_flush_writer(writer, QL_FLUSH_IF_SEEN);
-    ql_lock_release(&writer->lock);
-}
-
-static void flush_others(struct flush *flush, enum ql_scope scope)
-{
-    QL_EACH_WRITER (writer) {
-        if (scope == QL_RESTING_THREADS)
-            flush_if_resting(writer);
-        else if (writer->author->users)
-            flush_one(flush, writer);
+    for (size_t i = 0; author && i < QL_WRITER_COUNT; i++) {
+        bool has_rest = i == QL_BUFFERED_WRITER && author->has_ended && author->has_buffered_text;
+        if (!has_rest && !ql_is_tail(author->writers[i].state))
+            flush_one(flush, &author->writers[i]);
     }
 }
 
@@ -192,7 +148,7 @@ static void flush_bars_of(struct ql_log_screen *log)
     if (!writer || !lock_for_flush(writer))
         return;
     if (ql_writer_update(writer)) {
-        ql_turn_to(writer, log->fd, log->class);
+        ql_turn_to(writer, author, writer->file, log->fd, log->class);
         /* Also where an edit has removed the thin since. */
         writer->context.screen = &log->screen;
         writer->filter.preparer.is_used = true;
@@ -216,63 +172,68 @@ int ql_flush(enum ql_scope scope, int fd, enum ql_urgency urgency)
 {
     struct flush flush = {fd, urgency, 0};
     int saved_errno = errno;
-    /* Tails first: they were printed before whatever their threads hold now. */
-    for (enum ql_stream stream = 0; scope >= QL_RESTING_THREADS && stream < QL_STREAM_COUNT; stream++) {
-        for (enum ql_buffer buffer = 0; buffer < QL_BUFFER_KINDS; buffer++)
-            flush_one(&flush, ql_state.tails[buffer][stream]);
-        for (struct ql_author *author = ql_state.authors; author; author = author->next)
-            flush_one(&flush, author->tails[stream]);
-    }
-    flush_own(&flush, scope == QL_OWN_HANDLER ? ql_thread.handler_depth : 0);
-    if (scope >= QL_RESTING_THREADS)
-        flush_others(&flush, scope);
+    /* Tails first: they were printed before whatever is held as a piece. */
+    for (struct ql_writer *writer = NULL; scope >= QL_OWN_AND_TAILS && (writer = ql_next_writer(writer, true));)
+        if (ql_is_tail(writer->state) || writer->has_guessed_tail)
+            flush_one(&flush, writer);
+    for (unsigned depth = scope == QL_OWN_HANDLER ? ql_thread.handler_depth : 0; depth < QL_MAX_NESTING; depth++)
+        flush_own(&flush, ql_thread.authors[depth]);
+    for (struct ql_writer *writer = NULL; scope == QL_ALL_THREADS && (writer = ql_next_writer(writer, true));)
+        flush_one(&flush, writer);
     if (urgency == QL_FLUSH_AT_END)
         ql_flush_bars(fd);
-    for (enum ql_stream stream = 0; scope == QL_ALL_THREADS && urgency >= QL_FLUSH_NOW && stream < QL_STREAM_COUNT;
-         stream++) {
-        int error = ql_backlog_finish(stream, fd, urgency == QL_FLUSH_AT_END);
-        flush.error = flush.error ? flush.error : error;
-    }
     ql_notes_flush();
     errno = saved_errno;
     return flush.error;
 }
 
+int ql_flush_and_wait(int fd, enum ql_urgency urgency)
+{
+    int error = ql_flush(QL_ALL_THREADS, fd, urgency);
+    int backlogs_error = ql_backlog_finish(fd, urgency == QL_FLUSH_AT_END);
+    return error ? error : backlogs_error;
+}
+
+bool ql_author_retain(struct ql_author *author)
+{
+    int users = author->users;
+    while (users && !atomic_compare_exchange_weak(&author->users, &users, users + 1))
+        continue;
+    return users;
+}
+
 void ql_author_release(struct ql_author *author)
 {
-    for (int users = author->users; users > 1;)
-        if (atomic_compare_exchange_weak(&author->users, &users, users - 1))
-            return;
+    if (--author->users)
+        return;
     struct flush flush = {QL_ANY_FD, QL_FLUSH_NOW, 0};
-    for (enum ql_stream stream = 0; stream < QL_STREAM_COUNT; stream++) {
-        flush_one(&flush, author->tails[stream]);
-        flush_one(&flush, &author->writers[stream]);
-    }
-    author->users = 0;
+    for (size_t i = QL_WRITER_COUNT; i--;)
+        flush_one(&flush, &author->writers[i]);
+    ql_author_free(author);
 }
 
 void ql_recover_writers(void)
 {
-    QL_EACH_WRITER (writer) {
+    bool may_hold_locks = ql_thread.locks_held || ql_thread.interruptions;
+    for (struct ql_writer *writer = NULL; may_hold_locks && (writer = ql_next_writer(writer, false));) {
         if (!ql_lock_is_ours(&writer->lock))
             continue;
         /* Whether an interrupted write went out is unknown, as it would be to the host. */
         ql_queue_clear(&writer->queue);
         ql_preparer_recover(&writer->filter.preparer, &writer->context);
-        writer->facts_seen = 0; /* it may be half aimed */
+        writer->sender = NULL;
         ql_lock_break(&writer->lock);
     }
     if (ql_lock_is_ours(&ql_state.buffer_lock))
         ql_lock_break(&ql_state.buffer_lock);
     ql_thread.cleanup = NULL;
     ql_auto_recover();
-    ql_backlogs_recover();
+    ql_backlog_recover();
     ql_private_recover();
     ql_config_recover();
     ql_notes_recover();
-    for (size_t depth = 0; depth < QL_MAX_NESTING; depth++)
-        for (enum ql_stream stream = 0; ql_thread.authors[depth] && stream < QL_STREAM_COUNT; stream++)
-            ql_thread.authors[depth]->writers[stream].calls = 0;
+    if (ql_thread.authors[0])
+        ql_thread.authors[0]->stdio_call = 0;
     ql_interrupted_holders -= ql_thread.interruptions;
     ql_thread.interruptions = 0;
     ql_thread.locks_held = 0;

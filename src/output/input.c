@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include "output/author.h"
 #include "output/flush.h"
 #include "output/timer.h"
 #include "sys/files.h"
@@ -9,17 +10,19 @@
 /* Another thread may be busy with its line, and a tail's other half may be on its way, so those get a moment more. */
 static void show_prompt(struct ql_writer *writer)
 {
-    bool is_own = writer->author == ql_thread.authors[0] || writer->author == ql_thread.authors[1];
-    if (!writer->author->users || !ql_lock_take(&writer->lock, is_own ? QL_WAIT_FOR_EVER : QL_NO_WAIT))
+    const struct ql_author *printer = writer->claim.printer;
+    bool is_own = printer == ql_thread.authors[0] || printer == ql_thread.authors[1];
+    if (!ql_lock_take(&writer->lock, is_own ? QL_WAIT_FOR_EVER : QL_NO_WAIT))
         return;
-    bool is_tail = writer->state == QL_HOLDS_TAIL || writer->state == QL_HOLDS_LIKELY_TAIL;
-    bool is_left_to_timer = is_tail || ((!is_own || ql_busy_flusher(writer)) && writer->state == QL_HOLDS_PIECES);
+    bool is_tail = ql_is_tail(writer->state) || writer->state == QL_HOLDS_LARGE_PIECE;
+    bool is_left_to_timer = is_tail || (!is_own && writer->state == QL_HOLDS_PIECES);
     if (is_tail && !writer->is_watched)
         writer->seen_ms = 0;
     if (is_tail)
         ql_state.may_have_prompt = true;
     if (!is_left_to_timer || !ql_timer_watch(writer))
         ql_flush_writer(writer, QL_FLUSH_AS_PROMPT);
+    ql_writer_unlist_if_idle(writer);
     ql_lock_release(&writer->lock);
 }
 
@@ -32,7 +35,7 @@ void ql_input_wait_begin(int fd)
         return;
     int saved_errno = errno;
     ql_state.may_have_prompt = false;
-    QL_EACH_WRITER (writer)
+    QL_EACH_LISTED_WRITER (writer)
         show_prompt(writer);
     ql_timer_wake();
     errno = saved_errno;

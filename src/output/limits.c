@@ -13,9 +13,10 @@ static ql_limit_cell *find_cell(struct ql_writer *writer, struct ql_live_rule *r
 {
     if (rule->rule->sharing != QL_PER_THREAD)
         return ql_shared_limit_cell(rule, key, writer->context.now_ms);
-    if (!QL_PEEK(writer->author->has_limits))
-        writer->author->has_limits = true;
-    return ql_limit_find(writer->author->limits, QL_THREAD_LIMIT_KEYS, ql_hash_number(rule->identity, key),
+    struct ql_author *printer = writer->claim.printer;
+    if (!QL_PEEK(printer->has_limits))
+        printer->has_limits = true;
+    return ql_limit_find(printer->limits, QL_THREAD_LIMIT_KEYS, ql_hash_number(rule->identity, key),
                          writer->context.now_ms);
 }
 

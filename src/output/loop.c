@@ -3,6 +3,7 @@
 #include "filter/visible.h"
 #include "folder/folder.h"
 #include "job/run.h"
+#include "output/author.h"
 #include "output/auto.h"
 #include "output/files.h"
 #include "output/last_lines.h"
@@ -195,7 +196,7 @@ const struct ql_verdict *ql_pass_line(struct ql_writer *writer, struct ql_reques
     return verdict;
 }
 
-/* The fast path: whole, plain lines. Most only join the queue, or are only counted. Returns how many showed. */
+/* Whole, plain lines. Most only join the queue, or are only counted. Returns how many showed. */
 static uint64_t pass_plain_lines(struct ql_writer *writer, struct ql_input *input, struct ql_queue *queue)
 {
     bool has_no_extras = !writer->is_dry && !ql_run.settings.blame && !ql_run_has(QL_IS_RELAYED) &&

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "folder/upkeep.h"
 #include "job/run.h"
+#include "output/author.h"
 #include "output/flush.h"
 #include "output/loop.h"
 #include "process/notes.h"

@@ -22,7 +22,7 @@ void ql_queue_clear(struct ql_queue *queue)
     char *large = queue->large;
     queue->copied = queue->borrowed.length = 0;
     queue->large = NULL;
-    atomic_store_explicit(&queue->is_in_kernel, false, memory_order_relaxed);
+    atomic_store_explicit(&queue->in_kernel, QL_NOT_SENDING, memory_order_relaxed);
     if (large)
         ql_unmap(large, queue->large_bytes);
 }
@@ -33,12 +33,13 @@ void ql_queue_begin(struct ql_queue *queue, int fd, ql_fd_class class, enum ql_s
     queue->fd = fd;
     queue->class = class;
     queue->sending = sending;
-    queue->finishes_short_writes = sending == QL_QUIETLY;
+    queue->finishes_short_writes = false;
     /* Up to PIPE_BUF, a write to a pipe is not mixed with other processes'. */
     queue->chunk_bytes = class & QL_FD_REGULAR ? SIZE_MAX : PIPE_BUF;
     queue->copy_bytes = QL_QUEUE_BYTES;
     queue->lendable.length = 0;
-    queue->error = queue->refusal = 0;
+    queue->error = 0;
+    queue->lost = 0;
     queue->has_sent = false;
 }
 
@@ -52,8 +53,6 @@ void ql_queue_keep_whole(struct ql_queue *queue, bool has_several_pieces)
 static ssize_t write_once(const struct ql_queue *queue, ql_span first, ql_span second)
 {
     struct iovec pieces[] = {{(void *)first.bytes, first.length}, {(void *)second.bytes, second.length}};
-    if (queue->refusal)
-        return -queue->refusal;
     if (queue->sending == QL_QUIETLY)
         return ql_writev_quietly(queue->fd, pieces, 2);
     if (queue->sending == QL_AS_HOST_RAW)
@@ -92,12 +91,15 @@ void ql_queue_remove(struct ql_queue *queue, size_t count)
 __attribute__((noinline)) static void keep_the_rest(struct ql_queue *queue, ssize_t written)
 {
     queue->error = written < 0 ? (int)-written : (written ? QL_SHORT_WRITE : ENOSPC);
-    queue->refusal = 0;
     if (!ql_is_passing_error(queue->error)) {
+        queue->lost = ql_queue_length(queue);
         ql_queue_clear(queue);
     } else if (written > 0) {
         ql_queue_remove(queue, (size_t)written);
-        queue->error = queue->finishes_short_writes ? 0 : queue->error;
+        /* A file that takes only a part is full. A second try learns the error, which the host has yet to meet. */
+        if ((queue->class & QL_FD_REGULAR) && !queue->finishes_short_writes)
+            queue->sending = QL_QUIETLY;
+        queue->error = queue->finishes_short_writes || queue->sending == QL_QUIETLY ? 0 : queue->error;
     }
 }
 
@@ -106,9 +108,9 @@ void ql_queue_send(struct ql_queue *queue)
     while (ql_queue_length(queue) && !queue->error && queue->sending != QL_NEVER) {
         ql_span copied = {buffer_of(queue), queue->copied};
         follow_open_line(queue->class, queue->borrowed.length ? queue->borrowed : copied);
-        atomic_store_explicit(&queue->is_in_kernel, true, memory_order_relaxed);
+        atomic_store_explicit(&queue->in_kernel, queue->sending, memory_order_relaxed);
         ssize_t written = write_once(queue, copied, queue->borrowed);
-        atomic_store_explicit(&queue->is_in_kernel, false, memory_order_relaxed);
+        atomic_store_explicit(&queue->in_kernel, QL_NOT_SENDING, memory_order_relaxed);
         queue->has_sent |= written > 0;
         if (written == (ssize_t)ql_queue_length(queue))
             ql_queue_clear(queue);
@@ -171,11 +173,15 @@ __attribute__((noinline)) static void make_room(struct ql_queue *queue, size_t a
 __attribute__((noinline)) static void add_anything(struct ql_queue *queue, ql_span bytes, bool is_lent,
                                                    bool is_adjacent)
 {
-    if (!bytes.length || (queue->error && !ql_is_passing_error(queue->error)))
-        return;
     size_t length = ql_queue_length(queue);
+    if (!bytes.length)
+        return;
     if (length && (!is_adjacent || length + bytes.length > queue->chunk_bytes))
         make_room(queue, bytes.length, is_adjacent);
+    if (queue->error && !ql_is_passing_error(queue->error)) {
+        queue->lost += bytes.length;
+        return;
+    }
     if (queue->borrowed.length)
         queue->borrowed.length += bytes.length;
     else
@@ -196,26 +202,6 @@ void ql_queue_add(struct ql_queue *queue, ql_span bytes)
         queue->borrowed = bytes;
     else
         add_anything(queue, bytes, is_lent, is_adjacent);
-}
-
-static size_t common_end(ql_span a, ql_span b)
-{
-    size_t length = 0;
-    while (length < ql_min(a.length, b.length) && a.bytes[a.length - length - 1] == b.bytes[b.length - length - 1])
-        length++;
-    return length;
-}
-
-size_t ql_queue_take_back(struct ql_queue *queue, ql_span bytes)
-{
-    bool is_same_memory = queue->borrowed.length && queue->borrowed.length <= bytes.length &&
-                          queue->borrowed.bytes + queue->borrowed.length == bytes.bytes + bytes.length;
-    size_t of_borrowed = is_same_memory ? queue->borrowed.length : common_end(queue->borrowed, bytes);
-    queue->borrowed.length -= of_borrowed;
-    bytes.length -= of_borrowed;
-    size_t of_copied = queue->borrowed.length ? 0 : common_end((ql_span){buffer_of(queue), queue->copied}, bytes);
-    queue->copied -= of_copied;
-    return of_borrowed + of_copied;
 }
 
 ql_span ql_queue_text(struct ql_queue *queue)

@@ -12,6 +12,7 @@ enum { QL_QUEUE_BYTES = 32 * 1024, QL_ANY_FD = -1 };
 enum { QL_SHORT_WRITE = EINPROGRESS };
 
 enum ql_sending {
+    QL_NOT_SENDING,
     QL_AS_HOST,     /* in place of the host's own write, which is a cancellation point */
     QL_AS_HOST_RAW, /* the same, for one that is none */
     QL_QUIETLY,     /* the host is not writing, so it must not get SIGPIPE or SIGXFSZ */
@@ -29,9 +30,9 @@ struct ql_queue {
     ql_span lendable;   /* the caller's own bytes, which outlast the queue's use */
 
     int error;   /* 0, a positive errno, or QL_SHORT_WRITE; nothing is sent after one */
-    int refusal; /* the errno that the next send meets without trying, as earlier text still waits */
+    size_t lost; /* to an error that will not pass */
     bool has_sent;
-    atomic_bool is_in_kernel;
+    _Atomic enum ql_sending in_kernel; /* how it is being written just now */
     ql_span borrowed;
     size_t copied;
     char *large; /* in place of `small`, while that is too small */
@@ -46,8 +47,6 @@ void ql_queue_keep_whole(struct ql_queue *queue, bool has_several_pieces);
 void ql_queue_add(struct ql_queue *queue, ql_span bytes);
 /* One write. After a passing error the rest stays; after any other it is dropped, as the host's would have been. */
 void ql_queue_send(struct ql_queue *queue);
-/* Removes the longest end that the queue has in common with `bytes`, and returns its length. */
-size_t ql_queue_take_back(struct ql_queue *queue, ql_span bytes);
 /* Removes its first bytes. */
 void ql_queue_remove(struct ql_queue *queue, size_t count);
 void ql_queue_clear(struct ql_queue *queue);

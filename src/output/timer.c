@@ -6,8 +6,11 @@
 #include <time.h>
 
 #include "base/calendar.h"
+#include "job/run.h"
+#include "output/author.h"
 #include "output/backlog.h"
 #include "output/flush.h"
+#include "output/race.h"
 #include "process/notes.h"
 #include "process/signals.h"
 #include "sys/clock.h"
@@ -27,8 +30,6 @@ enum {
 };
 #define FOR_EVER UINT64_MAX
 
-static atomic_int wake_ups; /* a futex */
-
 static uint64_t patience_for(const struct ql_writer *writer)
 {
     bool is_awaited = ql_state.input_waiters > 0;
@@ -39,7 +40,7 @@ static uint64_t patience_for(const struct ql_writer *writer)
         return PATIENCE_FOR_REPLY_MS;
     if (is_awaited || writer->state == QL_HOLDS_PIECES)
         return PATIENCE_MS;
-    return writer->state == QL_HOLDS_LIKELY_TAIL ? PATIENCE_FOR_LIKELY_TAIL_MS : FOR_EVER;
+    return writer->state == QL_HOLDS_TAIL ? FOR_EVER : PATIENCE_FOR_LIKELY_TAIL_MS;
 }
 
 static bool is_due(struct ql_writer *writer, uint64_t now_ms)
@@ -53,36 +54,48 @@ static bool is_due(struct ql_writer *writer, uint64_t now_ms)
         writer->seen_ms = now_ms;
         writer->seen_cpu_ns = ql_thread_cpu_ns(writer->tid);
     }
-    if (ql_busy_flusher(writer))
-        return false;
     /* Behind a full pipe nobody would see it, and its thread would have to wait for this one. */
-    return now_ms - writer->seen_ms >= patience_ms && ql_poll_one(writer->fd, POLLOUT, 0);
+    return ql_claim_is_wanted(&writer->claim) ||
+           (now_ms - writer->seen_ms >= patience_ms && ql_poll_one(writer->fd, POLLOUT, 0));
 }
 
-/* A thread that got no processor, and so could not finish its line, is given more time. */
+/* A thread that got no processor, or that waits in a write, could not finish its line, and is given more time. */
+static bool gets_more_time(const struct ql_writer *writer)
+{
+    const struct ql_claim_slot *slot = writer->claim.slot;
+    if (ql_steady_ms() - writer->seen_ms > PATIENCE_FOR_HELD_UP_MS || (slot && slot->is_wanted && slot->takes_turns))
+        return false;
+    return (slot && slot->is_printing) || (ql_thread_cpu_ns(writer->tid) - writer->seen_cpu_ns <= QL_NS_PER_MS &&
+                                           ql_is_held_up(writer->claim.printer));
+}
+
 static void flush_unless_held_up(void *argument)
 {
     struct ql_writer *writer = argument;
-    if (ql_steady_ms() - writer->seen_ms > PATIENCE_FOR_HELD_UP_MS ||
-        ql_thread_cpu_ns(writer->tid) - writer->seen_cpu_ns > QL_NS_PER_MS || !ql_is_held_up(writer->tid))
+    if (gets_more_time(writer))
+        return;
+    if (ql_claim_is_wanted(&writer->claim)) {
+        writer->claim.printer->takes_turns = true;
+        writer->claim.printer->races_until_ms = 0;
+        ql_end_turn(writer, QL_FLUSH_IF_SEEN);
+    } else {
         ql_flush_writer(writer, ql_state.input_waiters ? QL_FLUSH_AS_PROMPT : QL_FLUSH_IF_SEEN);
+    }
 }
 
 /* Returns whether there was anything to look at. */
 static bool look_at_writers(void)
 {
-    bool was_needed = false;
-    for (enum ql_stream stream = 0; stream < QL_STREAM_COUNT; stream++) {
-        was_needed |= ql_is_stalled(stream);
-        ql_backlog_retry(stream);
-    }
-    QL_EACH_WRITER (writer) {
+    bool was_needed = ql_has_backlog();
+    ql_backlog_retry();
+    QL_EACH_LISTED_WRITER (writer) {
         was_needed |= writer->is_watched;
-        if (!writer->is_watched || !ql_lock_take(&writer->lock, QL_NO_WAIT))
+        if (!ql_lock_take(&writer->lock, QL_NO_WAIT))
             continue;
         /* Judging may open files: the counters, a log, /proc. */
-        if (is_due(writer, ql_steady_ms()))
+        if (writer->is_watched && is_due(writer, ql_steady_ms()))
             ql_with_private_descriptors(writer->fd > 2 ? writer->fd : 2, flush_unless_held_up, writer);
+        ql_writer_unlist_if_idle(writer);
         ql_lock_release(&writer->lock);
     }
     ql_notes_flush();
@@ -91,22 +104,22 @@ static bool look_at_writers(void)
 
 static bool is_needed(void)
 {
-    QL_EACH_WRITER (writer)
+    QL_EACH_LISTED_WRITER (writer)
         if (writer->is_watched)
             return true;
-    return ql_is_stalled(QL_STDOUT) || ql_is_stalled(QL_STDERR);
+    return ql_state.backlogs_in_use;
 }
 
 static void tick_until_idle(void)
 {
-    for (long idle_ms = 0; idle_ms < IDLE_MS;) {
-        int seen = wake_ups;
-        if (ql_state.timer_pauses)
-            return;
+    atomic_int *doorbell = ql_doorbell_of(ql_run.pid);
+    int seen = *doorbell;
+    for (long idle_ms = 0; idle_ms < IDLE_MS && !ql_state.timer_pauses;) {
         long tick_ms = ql_state.input_waiters ? QUICK_TICK_MS : TICK_MS;
         struct timespec tick = {0, tick_ms * (long)QL_NS_PER_MS};
-        QL_SYSCALL(futex, &wake_ups, FUTEX_WAIT_PRIVATE, seen, &tick);
         idle_ms = look_at_writers() ? 0 : idle_ms + tick_ms;
+        QL_SYSCALL(futex, doorbell, FUTEX_WAIT, seen, &tick);
+        seen = *doorbell;
     }
 }
 
@@ -149,28 +162,15 @@ bool ql_timer_watch_slowly(struct ql_writer *writer)
     return start();
 }
 
-static void nudge(void)
-{
-    wake_ups++;
-    QL_SYSCALL(futex, &wake_ups, FUTEX_WAKE_PRIVATE, 1);
-}
-
-static void flush_without_timer(void)
-{
-    ql_flush(QL_ALL_THREADS, QL_ANY_FD, QL_FLUSH_IF_SEEN);
-    for (enum ql_stream stream = 0; stream < QL_STREAM_COUNT; stream++)
-        ql_backlog_finish(stream, QL_ANY_FD, false);
-}
-
 void ql_timer_wake(void)
 {
     if (!is_needed())
         return;
     ql_signals_stand_by();
     if (ql_state.timer_runs)
-        nudge();
+        ql_doorbell_ring(ql_run.pid);
     else if (!start())
-        flush_without_timer();
+        ql_flush_and_wait(QL_ANY_FD, QL_FLUSH_IF_SEEN);
 }
 
 enum { WAIT_STEP_US = 50 };
@@ -178,7 +178,7 @@ enum { WAIT_STEP_US = 50 };
 void ql_timer_pause(void)
 {
     ql_state.timer_pauses++;
-    for (nudge(); ql_state.timer_runs; nudge())
+    for (ql_doorbell_ring(ql_run.pid); ql_state.timer_runs; ql_doorbell_ring(ql_run.pid))
         ql_sleep_us(WAIT_STEP_US);
     ql_hidden_thread_join(&thread);
 }

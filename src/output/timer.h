@@ -22,7 +22,7 @@ void ql_timer_wake(void);
 /* After a write or flush that a stream may have refused. */
 static inline void ql_timer_watch_backlogs(void)
 {
-    if (ql_is_stalled(QL_STDOUT) || ql_is_stalled(QL_STDERR))
+    if (ql_has_backlog())
         ql_timer_wake();
 }
 

@@ -1,15 +1,18 @@
 /*
- * An author is a thread, or a signal handler on one. It has a writer for each stream, with all that the stream's
- * filter knows of it. Authors are never unmapped; an ended thread's goes to the next new one.
+ * A writer has all that the filter knows of one source of text, and owns that source's unfinished line. Held text never
+ * moves to another writer. Writers come in threes, as an author; see author.h.
  */
 #ifndef QL_OUTPUT_WRITER_H
 #define QL_OUTPUT_WRITER_H
+
+#include <stdio.h>
 
 #include "config/config.h"
 #include "filter/filter.h"
 #include "output/queue.h"
 #include "process/state.h"
 #include "process/thread.h"
+#include "shm/claims.h"
 
 enum { QL_THREAD_NAME_BYTES = 64, QL_ORIGIN_BYTES = 96, QL_THREAD_LIMIT_KEYS = 1024, QL_CACHED_FILES = 4 };
 
@@ -17,46 +20,48 @@ enum { QL_THREAD_NAME_BYTES = 64, QL_ORIGIN_BYTES = 96, QL_THREAD_LIMIT_KEYS = 1
 enum ql_writer_state {
     QL_HOLDS_NOTHING,
     QL_HOLDS_PIECES,      /* the timer flushes them soon */
+    QL_HOLDS_LARGE_PIECE, /* the same, but the write's size hints at a buffer, so the timer waits some seconds */
     QL_HOLDS_UNSEEN,      /* flushing would only hide them, so they wait to be judged whole */
-    QL_HOLDS_TAIL,        /* the end of a buffer that filled; its other half is sure to come */
-    QL_HOLDS_LIKELY_TAIL, /* the same, but it may have been flushed on purpose, so it waits only some seconds */
+    QL_HOLDS_TAIL,        /* the end of a buffer that filled. It counts as still in that buffer, and has no claim */
+    QL_HOLDS_LIKELY_TAIL, /* the same, but its other half may never come, so it waits only some seconds */
 };
+
+static inline bool ql_is_tail(enum ql_writer_state state)
+{
+    return state >= QL_HOLDS_TAIL;
+}
 
 struct ql_cached_file {
     const struct ql_live_rule *rule;
     uint64_t name_hash;
 };
 
-/* One call of one writer. It is under way while that writer's `calls` has this number. */
-struct ql_call_mark {
-    struct ql_writer *writer;
-    unsigned number;
-};
-
-/* All but the atomics and `author` is guarded by `lock`. */
+/* All but the atomics, `author` and `place` is guarded by `lock`. */
 struct ql_writer {
     struct ql_context context; /* first, so that its functions reach the rest */
     struct ql_author *author;
+    unsigned place; /* on its author's shelf */
     struct ql_lock lock;
-    enum ql_writer_state state;
-    atomic_bool is_watched; /* by the timer */
-    atomic_uint calls;      /* odd while its thread is inside a write */
+    _Atomic enum ql_writer_state state;
+    atomic_bool is_watched;             /* by the timer */
+    atomic_bool has_guessed_tail;       /* its last write looked like a full buffer of the host's own */
+    bool is_listed;                     /* see author.h */
+    _Atomic(struct ql_writer *) sender; /* whose queue has this one's lines, while stdout's buffer is flushed */
+    struct ql_claim claim;              /* its `printer` is the author that printed last */
     struct ql_config *config;
     int fd;
-    ql_fd_class class; /* 0 until its first write */
-    int tid;           /* its author's; for a tail, that of the thread which left it */
-    int late_error;    /* from writing held text, after the host was told that it was written */
+    ql_fd_class class;  /* 0 until its first write */
+    const FILE *file;   /* that the last text came through, or NULL */
+    ql_span last_write; /* only the address is used, to know a buffer again */
+    int tid;            /* of the printer */
+    int late_error;     /* from writing held text, after the host was told that it was written */
     unsigned silent_writes;
-    unsigned facts_seen;    /* as it was last aimed, plus 1 */
-    unsigned shard;         /* of the counters, counted from 1; 0 until the first count */
-    bool is_dry;            /* it counts nothing and writes no file: its user only wants the verdicts */
-    bool knows_origin;      /* if not, the stack is walked when a rule asks */
-    bool is_from_buffer;    /* its tail surely is, so any thread may finish it once its own has ended */
-    bool has_piece_in_tail; /* its tail of stdio's buffer begins with a piece that the host had written before */
-    bool is_blamed;         /* the line on the stream has its --blame label */
-    uint64_t seen_ms;       /* when the timer first saw the held text; 0 if not yet */
+    unsigned shard;    /* of the counters, counted from 1; 0 until the first count */
+    bool is_dry;       /* it counts nothing and writes no file: its user only wants the verdicts */
+    bool knows_origin; /* if not, the stack is walked when a rule asks */
+    bool is_blamed;    /* the line on the stream has its --blame label */
+    uint64_t seen_ms;  /* when the timer first saw the held text; 0 if not yet */
     uint64_t seen_cpu_ns;
-    struct ql_call_mark flusher; /* of stdout's buffer: its queue has the lines before the held text */
     char name[QL_THREAD_NAME_BYTES];
     char origin[QL_ORIGIN_BYTES];
     struct ql_cached_file files[QL_CACHED_FILES];
@@ -66,38 +71,41 @@ struct ql_writer {
     char record[QL_HELD_BYTES + 1024]; /* a line in a file's format */
 };
 
+/* An author's writers: one for each stream's unbuffered text, and this one for text from a FILE's buffer. */
+enum { QL_BUFFERED_WRITER = QL_STREAM_COUNT, QL_WRITER_COUNT };
+
 struct ql_author {
-    struct ql_author *next;
-    atomic_int users;  /* its thread, and stdout's buffer while it has pieces there; 0 when it is free */
-    bool is_in_buffer; /* under ql_state.buffer_lock */
+    struct ql_shelf *shelf;
+    struct ql_author *next_free;
+    atomic_int users; /* its thread, and each buffer that has its text; 0 when it is free */
+    atomic_int tid;
     atomic_bool has_ended;
     atomic_bool has_limits;
+    bool is_in_buffer;               /* stdout's buffer is one of its users; under ql_state.buffer_lock */
+    atomic_bool has_buffered_text;   /* in stdout's buffer */
+    struct ql_claim buffer_claim;    /* for its unfinished line there; under ql_state.buffer_lock */
+    _Atomic ql_fd_class stdio_call;  /* of the log whose FILE its thread is using or waits to lock; else 0 */
+    _Atomic uint64_t races_until_ms; /* these three are what race.h remembers */
+    atomic_bool takes_turns;
+    uint64_t repaid_at_us;
     char given_name[QL_THREAD_NAME_BYTES];
-    _Atomic(struct ql_writer *) tails[QL_STREAM_COUNT]; /* where its tail of stdout's buffer waits */
-    struct ql_writer writers[QL_STREAM_COUNT];
+    struct ql_writer writers[QL_WRITER_COUNT];
     struct ql_limit_entry limits[QL_THREAD_LIMIT_KEYS];
 };
 
-#define QL_EACH_WRITER(writer)                                                   \
-    for (struct ql_author *each_ = ql_state.authors; each_; each_ = each_->next) \
-        for (struct ql_writer * (writer) = each_->writers; (writer) < each_->writers + QL_STREAM_COUNT; (writer)++)
-
-/* `on_thread_end` runs as each thread that has an author ends. */
-void ql_authors_begin(void (*on_thread_end)(void *));
-/* One that belongs to no thread. NULL when memory runs out. */
-struct ql_author *ql_author_new(void);
-struct ql_author *ql_own_author_slowly(enum ql_stream stream);
-
-/* The calling thread's or handler's, whose writer for this stream it has not locked. NULL if it can have none. */
-static inline struct ql_author *ql_own_author(enum ql_stream stream)
+/* What a claim calls the source of the text. All shares of a buffer are one, as that buffer has settled their order. */
+static inline const void *ql_source_of(const struct ql_writer *writer, const FILE *file)
 {
-    struct ql_author *author = ql_thread.authors[0];
-    bool is_usual = author && !ql_thread.handler_depth && !ql_lock_is_ours(&author->writers[stream].lock);
-    return is_usual ? author : ql_own_author_slowly(stream);
+    return writer && writer == &writer->author->writers[QL_BUFFERED_WRITER] ? (const void *)file : writer;
 }
 
-/* In the child of a fork. If it caught another thread changing the rules, the old ones are not let go of. */
-void ql_authors_after_fork(bool config_was_abandoned);
+/* Makes or renews a claim for the author's unfinished line. */
+void ql_author_claim(struct ql_author *author, struct ql_claim *claim, uint32_t log, enum ql_claim_kind kind);
+/* Its owner prints again. If a rival was waiting to see that, they race. False if there is no such claim any more. */
+bool ql_author_prints(struct ql_claim *claim);
+
+/* False where no line of this process can be another's that it only passes on. */
+bool ql_may_pass_on(void);
 
 /* These need the writer's lock. */
 
@@ -105,20 +113,23 @@ void ql_authors_after_fork(bool config_was_abandoned);
 bool ql_writer_update(struct ql_writer *writer);
 /* Before text is passed for a descriptor. */
 void ql_writer_aim(struct ql_writer *writer, int fd, ql_fd_class class);
-/* The same, for the descriptor that it has. */
-void ql_writer_aim_again(struct ql_writer *writer);
+/* As its source prints: shows that to its rivals, until it is settled. */
+void ql_writer_prints(struct ql_writer *writer);
+/* Once its text is sent: brings its claim into line with what it still holds. */
+void ql_writer_settle(struct ql_writer *writer);
 
-/* The writer whose queue still has the lines before this one's held text, or NULL. Those must go out first. */
-static inline struct ql_writer *ql_busy_flusher(const struct ql_writer *writer)
+static inline void ql_writer_set_state(struct ql_writer *writer, enum ql_writer_state state)
 {
-    struct ql_writer *flusher = writer->flusher.writer;
-    return flusher && flusher->calls == writer->flusher.number ? flusher : NULL;
+    atomic_store_explicit(&writer->state, state, memory_order_relaxed);
 }
-/* By the writer's own thread. It asks the kernel each time: a name can change in ways that no hook sees. */
-void ql_writer_learn_name(struct ql_writer *writer);
-void ql_writer_set_name(struct ql_writer *writer, const char name[QL_THREAD_NAME_BYTES]);
 
-/* In place of the kernel's name for the calling thread; empty or NULL goes back to that. */
-void ql_name_thread(const char *name);
+/* Its line is finished or was flushed. What is left of it would not show. */
+static inline void ql_writer_stop_waiting(struct ql_writer *writer)
+{
+    ql_writer_set_state(writer, ql_filter_withholds_line(&writer->filter) ? QL_HOLDS_UNSEEN : QL_HOLDS_NOTHING);
+}
+
+/* By the printer's thread. It asks the kernel each time: a name can change in ways that no hook sees. */
+void ql_writer_learn_name(struct ql_writer *writer);
 
 #endif

@@ -5,9 +5,9 @@
 
 #include "base/version.h"
 #include "lifecycle/fork.h"
+#include "output/author.h"
 #include "output/flush.h"
 #include "output/memory.h"
-#include "output/writer.h"
 #include "preload/hooks.h"
 #include "quietlog.h"
 
@@ -28,7 +28,7 @@ QL_EXPORTED void quietlog_flush(void)
 {
     int saved_errno = errno;
     if (ql_is_ready())
-        ql_flush(QL_ALL_THREADS, QL_ANY_FD, QL_FLUSH_NOW);
+        ql_flush_and_wait(QL_ANY_FD, QL_FLUSH_NOW);
     errno = saved_errno;
 }
 

@@ -1,7 +1,8 @@
 /*
  * In stdout's buffer, threads' pieces are mixed before the write slot sees them, and a drop would eat wanted text. So
  * once there is a second thread, the hooks on stdio note the offset at which the author changes. Text that no hook saw
- * belongs to the author before it.
+ * belongs to the author before it. Whether two authors race or take turns can be seen only as they print, so that is
+ * noted too.
  *
  * The notes have a lock of their own. The FILE's is taken only where libc would take it: a signal handler that prints
  * or exits hangs if it finds that lock half taken.
@@ -34,6 +35,27 @@ struct ql_author_call {
  */
 bool ql_hold_authors(struct ql_author_call *call, FILE *locked_file);
 void ql_release_authors(struct ql_author_call *call);
+
+/* Around a call that takes the FILE's lock. A rival that holds the lock thus sees that this thread wants to print. */
+#define QL_IN_STDIO_CALL(file, call)                                             \
+    ({                                                                           \
+        struct ql_author *caller = ql_enter_stdio_call(file);                    \
+        __typeof__(call) value = (call);                                         \
+        if (caller)                                                              \
+            atomic_store_explicit(&caller->stdio_call, 0, memory_order_release); \
+        value;                                                                   \
+    })
+
+static inline struct ql_author *ql_enter_stdio_call(const FILE *file)
+{
+    struct ql_author *caller = ql_thread.authors[0];
+    ql_fd_class class =
+        caller && file && (unsigned)file->_fileno < QL_TRACKED_FDS ? QL_PEEK(ql_fd_classes[file->_fileno]) : 0;
+    if (!(class & QL_FD_LOG))
+        return NULL;
+    atomic_store_explicit(&caller->stdio_call, class, memory_order_relaxed);
+    return caller;
+}
 
 enum ql_locking { QL_LOCKS_FILE, QL_LOCKS_NOTHING };
 

@@ -87,8 +87,7 @@ void ql_before_signal(long target, long signal)
     if (stops && (target == ql_run.pid || target == 0 || -target == QL_SYSCALL(getpgid, 0)) && ql_is_ready()) {
         ql_flush(QL_ALL_THREADS, QL_ANY_FD, QL_FLUSH_IF_SEEN);
         ql_flush_bars(QL_ANY_FD);
-        ql_backlog_finish(QL_STDOUT, QL_ANY_FD, false);
-        ql_backlog_finish(QL_STDERR, QL_ANY_FD, false);
+        ql_backlog_finish(QL_ANY_FD, false);
     }
 }
 

@@ -213,7 +213,7 @@ FILE *ql_hook_popen(const char *command, const char *mode)
 int ql_hook_daemon(int keeps_directory, int keeps_streams)
 {
     if (ql_is_ready())
-        ql_flush(QL_ALL_THREADS, QL_ANY_FD, QL_FLUSH_AT_END);
+        ql_flush_and_wait(QL_ANY_FD, QL_FLUSH_AT_END);
     return REAL(daemon)(keeps_directory, keeps_streams);
 }
 

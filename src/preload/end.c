@@ -95,7 +95,7 @@ void ql_hook_abort(void)
 static void flush_before_report(void)
 {
     if (is_own_process())
-        ql_flush(QL_ALL_THREADS, QL_ANY_FD, QL_FLUSH_AT_END);
+        ql_flush_and_wait(QL_ANY_FD, QL_FLUSH_AT_END);
 }
 
 static bool is_asan_hooked;

@@ -1,4 +1,4 @@
-/* The calls that print into a FILE. They only note the author of what goes into stdout's buffer. */
+/* The calls that print into a FILE. They only note that a thread prints, and the author of text in stdout's buffer. */
 #include "preload/authors.h"
 #include "preload/hooks.h"
 
@@ -11,7 +11,7 @@
             ql_author_leave(&call, file);                                              \
         result;                                                                        \
     })
-#define AS_AUTHOR(file, real_call) AS_AUTHOR_WHO(QL_LOCKS_FILE, file, real_call)
+#define AS_AUTHOR(file, real_call) QL_IN_STDIO_CALL(file, AS_AUTHOR_WHO(QL_LOCKS_FILE, file, real_call))
 
 size_t ql_hook_fwrite(const void *bytes, size_t size, size_t count, FILE *file)
 {

@@ -6,7 +6,7 @@
 #include "job/run.h"
 #include "lifecycle/changes.h"
 #include "lifecycle/fork.h"
-#include "output/tail.h"
+#include "output/source.h"
 #include "preload/authors.h"
 #include "preload/hooks.h"
 #include "preload/input.h"
@@ -30,6 +30,12 @@ static enum ql_writer_state end_of(const FILE *file, const char *bytes, size_t l
     return bytes == file->_IO_buf_base ? QL_HOLDS_TAIL : QL_HOLDS_LIKELY_TAIL;
 }
 
+/* From glibc 2.42, fwrite works out a short count from this member, which the slot must keep. Before, it is padding. */
+static uint64_t *total_written(FILE *file)
+{
+    return (uint64_t *)(void *)((char *)file + offsetof(FILE, _mode) + sizeof(uint64_t));
+}
+
 __attribute__((noinline)) static ssize_t write_perhaps_to_log(FILE *file, const void *bytes, ssize_t length)
 {
     ql_fd_class class = ql_log_class(file->_fileno);
@@ -38,9 +44,9 @@ __attribute__((noinline)) static ssize_t write_perhaps_to_log(FILE *file, const 
         .fd = file->_fileno,
         .pieces = &(struct iovec){(void *)bytes, (size_t)length},
         .piece_count = 1,
-        .source = has_buffer ? QL_STDIO_BUFFER_OUT : QL_UNBUFFERED_STDIO,
+        .route = has_buffer ? QL_STDIO_BUFFER_OUT : QL_UNBUFFERED_STDIO,
+        .file = file,
         .end = has_buffer ? end_of(file, bytes, (size_t)length) : QL_HOLDS_PIECES,
-        .finishes_short_writes = true,
         .is_not_cancellable = file->_flags2 & NOT_CANCELLABLE,
         .has_unknown_origin = has_buffer && !(file->_flags & QL_LINE_BUFFERED_FLAG),
     };
@@ -56,11 +62,13 @@ __attribute__((noinline)) static ssize_t write_perhaps_to_log(FILE *file, const 
     if (written == QL_PASS)
         return original.write(file, bytes, length);
     if (has_buffer && write.end == QL_HOLDS_PIECES)
-        ql_buffer_was_flushed(write.fd, class);
+        ql_buffer_was_flushed(file);
     if (written < length)
         file->_flags |= ERROR_SEEN;
     file->_offset = UNKNOWN_OFFSET;
-    return written < 0 ? 0 : written;
+    written = written < 0 ? 0 : written;
+    *total_written(file) += (uint64_t)written;
+    return written;
 }
 
 static ssize_t on_write(FILE *file, const void *bytes, ssize_t length)
@@ -86,8 +94,10 @@ static int on_close(FILE *file)
     int fd = file->_fileno;
     struct ql_fd_change change = ql_before_fd_change(fd);
     int result = original.close(file);
-    if (change.is_ours)
+    if (change.is_ours) {
         ql_fd_closed(fd);
+        ql_file_was_closed(file);
+    }
     if (change.is_ours && file == ql_followed_file) {
         struct ql_author_call call;
         if (ql_hold_authors(&call, NULL)) {
@@ -102,10 +112,8 @@ static int on_close(FILE *file)
 /* The host meant its text to be seen, so a tail from the buffer waits no longer than any unfinished line. */
 static int after_flush(FILE *file, int result)
 {
-    bool may_have_tail = !(file->_flags & QL_UNBUFFERED_FLAG) && ql_fd_was_log(file->_fileno);
-    ql_fd_class class = may_have_tail ? ql_log_class(file->_fileno) : 0;
-    if (class)
-        ql_buffer_was_flushed(file->_fileno, class);
+    if (!(file->_flags & QL_UNBUFFERED_FLAG) && ql_fd_was_log(file->_fileno) && ql_is_ready())
+        ql_buffer_was_flushed(file);
     return result;
 }
 
@@ -122,12 +130,14 @@ static int on_wide_sync(FILE *file)
 /* In flushing all streams, glibc skips the sync slot, and streams whose buffer is empty. */
 static int after_flushing_all(int result)
 {
-    return stdout && ql_uses_patched_table(stdout) ? after_flush(stdout, result) : result;
+    if (ql_is_ready())
+        ql_buffer_was_flushed(NULL);
+    return result;
 }
 
 int ql_hook_fflush(FILE *file)
 {
-    return file ? REAL(fflush)(file) : after_flushing_all(REAL(fflush)(NULL));
+    return file ? QL_IN_STDIO_CALL(file, REAL(fflush)(file)) : after_flushing_all(REAL(fflush)(NULL));
 }
 
 int ql_hook_fflush_unlocked(FILE *file)

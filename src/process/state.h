@@ -3,28 +3,33 @@
  *
  * Locks are taken in this order, and none is held across fork:
  *   1. a FILE's lock, which is libc's
- *   2. the calling thread's writer; in stdout's write slot, then the writer of each piece's author
- *   3. the writer that keeps a tail
- *   4. a stream's stalled text, or the turn at a log that has bars, which is waited for only a second
- *   5. ql_exclusively, which blocks signals; inside it, the lock on the run's shared memory
+ *   2. one writer; in stdout's write slot, the caller's and then that of each share
+ *   3. a backlog, or the turn at a log that has bars, which is waited for only a second
+ *   4. ql_exclusively, which blocks signals; inside it, the lock on the run's shared memory
  * A lock knows its owner, so a signal handler never waits for the code that it interrupted. Nor do other threads wait
  * long for that code: the handler may be waiting for them. A log's screen, the authors of stdout's buffer, the flush of
  * notes and the look for edited rules have locks that are only tried. After a jump out of a write, ql_recover_writers
  * frees what the thread held.
  *
- * The modules with state of their own (locks, descriptors, rules, shared memory, notes, open files, the timer's stack)
- * are reset in lifecycle/fork.c, beside this.
+ * The modules with state of their own (locks, descriptors, claims, rules, shared memory, notes, open files, the timer's
+ * stack) are reset in lifecycle/fork.c, beside this.
  */
 #ifndef QL_PROCESS_STATE_H
 #define QL_PROCESS_STATE_H
 
 #include <stdatomic.h>
+#include <stdio.h>
 
 #include "process/thread.h"
 #include "rules/rule.h"
 
-/* Python's buffer and stdio's may share a stream, and their tails must not be joined. */
-enum ql_buffer { QL_HOSTS_OWN_BUFFER, QL_STDIO_BUFFER, QL_BUFFER_KINDS };
+/* Any further FILE's text goes through its threads' own writers, and for any further log the reader is waited for. */
+enum { QL_MAX_FILE_SOURCES = 16, QL_MAX_BACKLOGS = 4 };
+
+struct ql_file_source {
+    _Atomic(const FILE *) file;
+    _Atomic(struct ql_author *) author;
+};
 
 /* In any further log of one process, bars are left alone. */
 enum { QL_MAX_SCREENS = 8 };
@@ -44,16 +49,18 @@ struct ql_traits {
 
 /* What the child of a fork finds zeroed. The parent will print what was held, so the child must not. */
 struct ql_state {
-    _Atomic(struct ql_author *) authors; /* never unmapped, so the list is walked without a lock */
-    _Atomic(struct ql_writer *) tails[QL_BUFFER_KINDS][QL_STREAM_COUNT]; /* of buffers whose authors are unknown */
-    struct ql_lock buffer_lock;            /* over the notes of who wrote what in stdout's buffer */
-    _Atomic(struct ql_writer *) open_line; /* whose unfinished line the next write to a lone stdout continues */
-    _Atomic(struct ql_backlog *) backlogs[QL_STREAM_COUNT];
+    _Atomic(struct ql_shelf *) shelves; /* of all authors; never unmapped, so they are walked without a lock */
+    _Atomic(struct ql_author *) free_authors;
+    struct ql_file_source files[QL_MAX_FILE_SOURCES];
+    _Atomic(struct ql_writer *) guessed_tails[QL_STREAM_COUNT]; /* the last to hold the tail of a host's own buffer */
+    struct ql_lock buffer_lock; /* over the notes of who wrote what in stdout's buffer */
+    _Atomic(struct ql_backlog *) backlogs[QL_MAX_BACKLOGS];
+    atomic_uint backlogs_in_use; /* a bit for each */
     _Atomic(struct ql_last_lines *) last_lines;
     _Atomic(struct ql_log_screen *) screens[QL_MAX_SCREENS];
-    atomic_bool may_hold_lines;  /* rules that thin or merge have been in force */
-    atomic_bool has_tails;       /* one was put aside since the last flush that was meant */
-    atomic_bool may_have_prompt; /* a write ended in mid-line since the host last waited for input */
+    atomic_bool may_hold_lines;     /* rules that thin or merge have been in force */
+    atomic_bool has_buffered_tails; /* a writer may hold the tail of a FILE's buffer */
+    atomic_bool may_have_prompt;    /* a write ended in mid-line since the host last waited for input */
     atomic_bool has_just_hidden_cursor;
     atomic_int input_waiters;
 

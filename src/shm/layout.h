@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <stddef.h>
 
-#include "shm/names.h"
+#include "shm/claim_table.h"
 
 #define QL_SHARED_DIRECTORY "/dev/shm"
 #define QL_SHARED_PREFIX "quietlog-" /* then the layout's number, a dash, and the run's id as 16 hex digits */
@@ -49,6 +49,8 @@ struct ql_shared_header {
     } lines_shown[QL_LINE_SHARDS];
     _Atomic uint64_t facts[QL_FACT_WORDS];
     char folder[PATH_MAX];
+    atomic_int doorbells[QL_DOORBELLS];
+    struct ql_claim_table claims[QL_SHARED_CLAIM_TABLES];
 };
 
 _Static_assert(offsetof(struct ql_shared_header, outside_owner) == 80 &&

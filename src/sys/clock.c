@@ -22,6 +22,13 @@ uint64_t ql_steady_ms(void)
     return read_clock(CLOCK_MONOTONIC_COARSE) / QL_NS_PER_MS;
 }
 
+uint64_t ql_true_us(void)
+{
+    struct timespec time = {0};
+    QL_SYSCALL(clock_gettime, CLOCK_MONOTONIC, &time);
+    return nanoseconds(time) / 1000;
+}
+
 uint64_t ql_wall_ns(void)
 {
     return read_clock(CLOCK_REALTIME);

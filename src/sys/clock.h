@@ -5,6 +5,8 @@
 
 /* Steady, the same in all processes of a machine, and good to a few milliseconds. */
 uint64_t ql_steady_ms(void);
+/* Asked of the kernel, as a wait must end even where the host has stopped libc's clocks. */
+uint64_t ql_true_us(void);
 uint64_t ql_wall_ns(void);
 /* In the unit of a process's start time in /proc. */
 uint64_t ql_ticks_since_boot(void);

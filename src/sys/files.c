@@ -68,6 +68,16 @@ int ql_poll_one(int fd, short events, int timeout_ms)
     return wanted.revents;
 }
 
+bool ql_blocks(int fd)
+{
+    return !(QL_SYSCALL(fcntl, fd, F_GETFL) & O_NONBLOCK);
+}
+
+bool ql_would_refuse(int fd)
+{
+    return !ql_blocks(fd) && !ql_poll_one(fd, POLLOUT, 0);
+}
+
 void ql_discard_pending_signal(int signal)
 {
     unsigned long set = QL_SIGNAL_BIT(signal);

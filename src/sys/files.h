@@ -20,6 +20,9 @@ bool ql_belongs_to_another(const char *path);
 bool ql_is_terminal(int fd);
 /* Waits until `fd` is ready for `events` or broken, or the time is up; -1 waits for ever. Returns poll's revents. */
 int ql_poll_one(int fd, short events, int timeout_ms);
+bool ql_blocks(int fd);
+/* Whether a write would now fail with EAGAIN. */
+bool ql_would_refuse(int fd);
 
 /* Goes on after short writes and EINTR. */
 int ql_write_all(int fd, ql_span bytes);

@@ -20,6 +20,12 @@
 
 #define ACT(...) acting(ARGS(__VA_ARGS__))
 
+#define THREADED "threads 1 {", "}", "join"
+
+/* Two threads that live on take turns, as a pool's do. */
+#define IN_TURNS(first, second, third) \
+    ACT("threads 1 {", "await 0", second, "cue 1", "sleep forever", "}", first, "cue 0", "await 1", third, "end 0")
+
 /* One test for each row of a table, which it finds in its state. */
 #define CASE(function, label, row)                                                  \
     {                                                                               \

@@ -82,7 +82,7 @@ static void a_process_ends_with_its_last_thread(void **state)
 
 static void the_last_flush_of_stdio_completes_a_held_line(void **state)
 {
-    process *p = RUN_PRELOADED(.argv = ACT("out wanted\n", "out noi", "printf se\n"), .rules = NOISE);
+    process *p = RUN_IN_NO_TIME(.argv = ACT("out wanted\n", "printf noi", "fflush", "printf se\n"), .rules = NOISE);
     expect_run(p, "wanted\n", "");
 }
 

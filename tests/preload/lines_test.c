@@ -10,20 +10,6 @@ static void each_stream_joins_its_own_pieces(void **state)
     expect_run(p, "", "wanted\n");
 }
 
-static void threads_do_not_tear_each_others_lines(void **state)
-{
-    process *p = RUN_IN_NO_TIME(.argv = ACT("threads 1 {", "await 0", "err second ", "cue 1", "await 0", "err thread\n",
-                                            "}", "err first ", "cue 0", "await 1", "err thread\n", "cue 0", "join"));
-    expect_run(p, "", "first thread\nsecond thread\n");
-}
-
-static void processes_do_not_tear_each_others_lines(void **state)
-{
-    process *p = RUN_IN_NO_TIME(.argv = ACT("fork {", "await 0", "err second ", "cue 1", "await 0", "err rank\n", "}",
-                                            "err first ", "cue 0", "await 1", "err rank\n", "cue 0", "wait"));
-    expect_run(p, "", "first rank\nsecond rank\n");
-}
-
 /* A socket in the scratch folder, which keeps each write apart. */
 static const struct sockaddr_un packets = {AF_UNIX, "packets"};
 
@@ -44,15 +30,6 @@ static void a_line_leaves_in_one_write(void **state)
     assert_true(recv(fd, packet, sizeof packet - 1, MSG_DONTWAIT) > 0);
     close(fd);
     assert_string_equal(packet, "one two three\n");
-}
-
-static void cout_text_belongs_to_the_thread_that_printed_it(void **state)
-{
-    const wiring kinds[] = {ON_PIPES, IN_FILES, ON_PTY};
-    for (size_t i = 0; i < COUNT(kinds); i++) {
-        process *p = RUN_PRELOADED(.argv = HOST("iostreams", "threads"), .rules = NOISE, .wiring = kinds[i]);
-        expect_run(p, "wanted 0\nwanted 1\nwanted 2\n", "");
-    }
 }
 
 static void cout_text_goes_to_its_own_threads_file(void **state)
@@ -248,10 +225,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(each_stream_joins_its_own_pieces),
-        TEST(threads_do_not_tear_each_others_lines),
-        TEST(processes_do_not_tear_each_others_lines),
         TEST(a_line_leaves_in_one_write),
-        TEST(cout_text_belongs_to_the_thread_that_printed_it),
         TEST(cout_text_goes_to_its_own_threads_file),
         TEST(text_buffered_before_the_first_thread_stays_the_main_threads),
         TEST(a_buffer_set_by_the_host_does_not_mix_threads),

@@ -40,20 +40,11 @@ static void a_library_loaded_later_is_filtered(void **state)
     expect_run(p, "main\n", "wanted at load\nwanted at unload\n");
 }
 
-static void one_line_may_come_by_several_ways(void **state)
-{
-    process *p =
-        RUN_PRELOADED(.argv = ACT("printf no", "fflush", "out is", "library e\n", "printf wan", "fflush", "out ted\n"),
-                      .rules = NOISE);
-    expect_run(p, "wanted\n", "");
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_dependencys_constructor_and_destructor_are_filtered),
         TEST(a_library_loaded_later_is_filtered),
-        TEST(one_line_may_come_by_several_ways),
 #define WAY(name, statement) CASE(noise_is_hidden, #name, #name),
 #include "hosts/ways.h"
         CASE(noise_from_a_cxx_stream_is_hidden, "cout", "cout"),

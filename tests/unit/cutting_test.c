@@ -86,6 +86,42 @@ TEST(any_cutting_gives_the_same_lines_and_verdicts)
     buffer_release(&stream);
 }
 
+/* The host's own write is made for such a line, and it may come back with any end of it. */
+TEST(an_ignored_line_and_each_of_its_ends_would_have_shown)
+{
+    struct buffer write = {0};
+    const char *rules = "drop '^noise'\ncut STAGE\ndrop 'head' lines=1\nredirect moved\nevery 2 tick\n";
+    size_t ignored = 0;
+    for (int round = 0; round < 1500; round++) {
+        struct rig *long_way = rig_open(rules);
+        struct rig *short_way = rig_open(rules);
+        for (int step = 0; step < 30; step++) {
+            buffer_release(&write);
+            for (size_t count = 1 + roll(2); count; count--)
+                buffer_repeat(&write,
+                              roll(6) ? plain_parts[roll(QL_COUNT(plain_parts))]
+                                      : terminal_parts[roll(QL_COUNT(terminal_parts))],
+                              1);
+            buffer_repeat(&write, "\n", roll(8) != 0);
+            ql_span bytes = buffer_span(&write);
+            if (ql_filter_ignores(short_way->filter, &short_way->context, bytes)) {
+                bytes = ql_span_from(bytes, roll(2) ? 0 : roll(bytes.length));
+                buffer_add(&short_way->shown, bytes);
+                ignored++;
+            } else {
+                rig_feed(short_way, bytes, false);
+            }
+            rig_feed(long_way, bytes, false);
+        }
+        assert_same(&long_way->shown, &short_way->shown, round);
+        assert_same(&long_way->filed, &short_way->filed, round);
+        rig_close(long_way);
+        rig_close(short_way);
+    }
+    assert_true(ignored > 2000);
+    buffer_release(&write);
+}
+
 TEST(the_short_way_for_plain_lines_changes_nothing)
 {
     struct buffer write = {0};
@@ -299,6 +335,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_cutting_gives_the_same_lines_and_verdicts),
+        cmocka_unit_test(an_ignored_line_and_each_of_its_ends_would_have_shown),
         cmocka_unit_test(the_short_way_for_plain_lines_changes_nothing),
         cmocka_unit_test(the_short_ways_change_nothing_for_bars_ranks_and_folds),
         cmocka_unit_test(remembering_a_flood_changes_nothing),

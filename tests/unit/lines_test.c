@@ -280,20 +280,28 @@ TEST(a_blocked_stream_stops_the_feed_behind_a_whole_line)
     rig_close(rig);
 }
 
-TEST(an_unfinished_line_can_be_handed_to_another_thread)
+static void assert_across_seam(const char *rules, const char *first, const char *second, const char *shown)
 {
-    struct rig *rig = after_writes("drop '^noise$'", STRINGS("noi"));
-    struct ql_filter *first = rig->filter;
-    rig->filter = must_allocate(sizeof *first);
-    ql_filter_hand_over(first, rig->filter);
-    rig_write(rig, "se\n");
-    struct ql_filter *second = rig->filter;
-    rig->filter = first;
-    rig_release(rig, QL_FLUSH_NOW);
-    assert_buffer(rig->shown, "");
-    assert_int_equal(rig->hidden, 1);
-    free(second);
+    struct rig *rig = after_writes(rules, STRINGS(first));
+    ql_filter_interrupt(rig->filter);
+    rig_write(rig, second);
+    assert_buffer(rig->shown, shown);
     rig_close(rig);
+}
+
+TEST(a_line_with_a_seam_shows_where_only_one_half_is_noise)
+{
+    assert_across_seam("drop noise", "wanted ", "noise\nnoise\n", "wanted noise\n");
+    assert_across_seam("drop noise", "noise ", "wanted\n", "noise wanted\n");
+    assert_across_seam("cut noise", "wanted ", "noise\n", "wanted noise\n");
+    assert_across_seam("drop 'noise' lines=1", "noise ", "wanted\nnext\n", "noise wanted\nnext\n");
+}
+
+TEST(a_line_with_a_seam_is_hidden_where_its_halves_agree)
+{
+    assert_across_seam("drop noise", "noi", "se\n", "");
+    assert_across_seam("drop noise", "noise ", "noise\n", "");
+    assert_across_seam("drop noise", "noise", "\r\nwanted\n", "wanted\n");
 }
 
 static void assert_after_edit(const char *edited_rules, const char *shown)
@@ -343,7 +351,8 @@ int main(void)
         cmocka_unit_test(a_long_line_counts_as_one_line_of_a_block),
         cmocka_unit_test(a_cut_works_in_a_long_line),
         cmocka_unit_test(a_blocked_stream_stops_the_feed_behind_a_whole_line),
-        cmocka_unit_test(an_unfinished_line_can_be_handed_to_another_thread),
+        cmocka_unit_test(a_line_with_a_seam_shows_where_only_one_half_is_noise),
+        cmocka_unit_test(a_line_with_a_seam_is_hidden_where_its_halves_agree),
         cmocka_unit_test(an_edit_keeps_held_text_and_the_blocks_of_rules_that_remain),
     };
     return cmocka_run_group_tests_name("lines", tests, NULL, NULL);

@@ -13,7 +13,7 @@
 #include "lifecycle/end.h"
 #include "lifecycle/fork.h"
 #include "output/flush.h"
-#include "output/tail.h"
+#include "output/source.h"
 
 enum { EXPLAIN, AS_STDERR };
 
@@ -65,7 +65,7 @@ static int filter_files(struct ql_reader *reader, ql_fd_class class)
     for (bool is_in_mid_line = false; !error && ql_reader_next_file(reader);)
         error = filter_file(reader, class, &is_in_mid_line);
     if (!error)
-        error = ql_flush(QL_ALL_THREADS, QL_ANY_FD, QL_FLUSH_AT_END);
+        error = ql_flush_and_wait(QL_ANY_FD, QL_FLUSH_AT_END);
     ql_progress_clear();
     if (error)
         ql_error("cannot write to stdout: %s", strerror(error));

@@ -10,7 +10,7 @@
 #include "job/destination.h"
 #include "job/run.h"
 #include "output/flush.h"
-#include "output/tail.h"
+#include "output/source.h"
 #include "sys/files.h"
 
 enum { CHUNK_BYTES = 64 * 1024, PTY_CAPACITY_BYTES = 128 * 1024 };
@@ -97,7 +97,7 @@ static void notice_write_error(struct ql_relayed *stream, int error)
 
 void ql_relayed_end(struct ql_relayed *stream)
 {
-    notice_write_error(stream, ql_flush(QL_ALL_THREADS, stream->outer, QL_FLUSH_AT_END));
+    notice_write_error(stream, ql_flush_and_wait(stream->outer, QL_FLUSH_AT_END));
     close(stream->source);
     stream->source = -1;
     /* stderr stays, for the closing notes. */
@@ -148,5 +148,5 @@ void ql_relayed_drain(struct ql_relayed *stream)
         total += moved;
     if (stream->is_terminal && stream->source >= 0)
         ql_pty_copy_modes(&stream->pty);
-    notice_write_error(stream, ql_flush(QL_ALL_THREADS, stream->outer, QL_FLUSH_AT_END));
+    notice_write_error(stream, ql_flush_and_wait(stream->outer, QL_FLUSH_AT_END));
 }

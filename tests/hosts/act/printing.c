@@ -1,15 +1,17 @@
 /* Steps that print, or wait for input. */
 
+#include <assert.h>
 #include <execinfo.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio_ext.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
+#include <wchar.h>
 
 #include "act.h"
 
-enum { FILL_BYTES = 64 * 1024 };
+enum { FILL_BYTES = 64 * 1024, FILE_COUNT = 40 };
 
 /* Every write that works must also leave errno alone. */
 static void write_whole(int fd, const char *bytes, size_t length)
@@ -66,6 +68,39 @@ static void do_printf(struct step *step)
 static void do_fputs(struct step *step)
 {
     CHECK(fputs(step->text, stdout) >= 0);
+}
+
+static FILE *files[FILE_COUNT];
+
+static FILE *take_file(struct step *step)
+{
+    int number = take_number(step);
+    CHECK(number < FILE_COUNT);
+    if (!files[number])
+        files[number] = number == STDERR_FILENO ? stderr : fdopen(dup(STDOUT_FILENO), "w");
+    return files[number];
+}
+
+static void do_file(struct step *step)
+{
+    FILE *file = take_file(step);
+    CHECK(step->length ? fputs(step->text, file) >= 0 : !fflush(file));
+}
+
+static void do_wide(struct step *step)
+{
+    CHECK(fwprintf(stderr, L"%s", step->text) >= 0);
+}
+
+static void do_fwrite(struct step *step)
+{
+    dprintf(STDERR_FILENO, "%zu\n", fwrite(step->text, 1, step->length, stdout));
+}
+
+static void do_assert(struct step *step)
+{
+    assert_perror(step->length ? take_number(step) : 0);
+    assert(!step);
 }
 
 static void do_fflush(struct step *step)
@@ -157,14 +192,18 @@ static void do_library(struct step *step)
 }
 
 const struct verb printing_verbs[] = {
-    {"out", do_out},                 /* TEXT */
-    {"err", do_err},                 /* TEXT */
-    {"write", do_write},             /* FD TEXT */
-    {"refused", do_refused},         /* ERRNO FD TEXT: a write that must fail so */
-    {"writable", do_writable},       /* FD: waits until it has room */
-    {"fill", do_fill},               /* FD COUNT: that many x */
-    {"printf", do_printf},           /* TEXT */
-    {"fputs", do_fputs},             /* TEXT */
+    {"out", do_out},           /* TEXT */
+    {"err", do_err},           /* TEXT */
+    {"write", do_write},       /* FD TEXT */
+    {"refused", do_refused},   /* ERRNO FD TEXT: a write that must fail so */
+    {"writable", do_writable}, /* FD: waits until it has room */
+    {"fill", do_fill},         /* FD COUNT: that many x */
+    {"printf", do_printf},     /* TEXT */
+    {"fputs", do_fputs},       /* TEXT */
+    {"file", do_file}, /* NUMBER [TEXT]: prints or flushes; 2 is stderr, and any other a FILE of its own on stdout */
+    {"wide", do_wide}, /* TEXT: to stderr, by a call that no hook sees */
+    {"fwrite", do_fwrite},           /* TEXT: tells its count on stderr */
+    {"assert", do_assert},           /* [ERRNO]: one that fails */
     {"fflush", do_fflush},           /* [unlocked|libc] [all], or fcloseall */
     {"putc", do_putc},               /* TEXT: inline, where no hook sees it */
     {"ownlock", do_ownlock},         /* holds stdout's lock, and tells stdio not to take it */

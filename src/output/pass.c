@@ -1,0 +1,224 @@
+#include "output/pass.h"
+
+#include <limits.h>
+
+#include "output/author.h"
+#include "output/backlog.h"
+#include "output/flush.h"
+#include "output/loop.h"
+#include "output/origin.h"
+#include "output/source.h"
+#include "output/timer.h"
+#include "process/signals.h"
+
+static void pass(struct ql_writer *writer, ql_span bytes, bool goes_on, enum ql_urgency flush, struct ql_call *call)
+{
+    struct ql_request request = {{bytes, .goes_on = goes_on, .draws_display = call->starts_display}, .flush = flush};
+    ql_pass_lines(writer, &request, &call->writer->queue);
+    call->taken += bytes.length - request.input.rest.length;
+    if (request.input.line_count)
+        ql_writer_set_state(writer, QL_HOLDS_NOTHING);
+}
+
+static void pass_unjudged(ql_span bytes, struct ql_call *call)
+{
+    call->writer->queue.lendable = bytes;
+    ql_queue_add(&call->writer->queue, bytes);
+    call->taken += bytes.length;
+}
+
+static void pass_piece(struct ql_writer *writer, ql_span piece, bool is_last, struct ql_call *call)
+{
+    ql_span text = ql_span_first(piece, call->data_from > call->taken ? call->data_from - call->taken : 0);
+    bool has_data = text.length < piece.length;
+    bool goes_on = (!is_last || call->end != QL_HOLDS_PIECES) && !ql_span_ends(text, "\n");
+    pass(writer, text, goes_on, has_data ? QL_FLUSH_UNJUDGED : QL_NO_FLUSH, call);
+    /* A flush takes all of the text, even after the stream has refused some. */
+    if (has_data)
+        pass_unjudged(ql_span_from(piece, text.length), call);
+}
+
+static void flush_in_place(struct ql_writer *writer, struct ql_call *call)
+{
+    pass(writer, QL_SPAN(""), false, ql_state.has_ended ? QL_FLUSH_AT_END : QL_FLUSH_IF_SEEN, call);
+    ql_writer_stop_waiting(writer);
+}
+
+/* Whether something will see to the held text. The rest of its buffer does for a tail, unless the host awaits input. */
+static bool may_hold(struct ql_writer *writer, enum ql_writer_state state)
+{
+    if (ql_is_tail(state))
+        ql_state.has_buffered_tails = true;
+    if (state != QL_HOLDS_TAIL || ql_state.input_waiters)
+        return ql_timer_watch(writer);
+    ql_signals_stand_by();
+    return !ql_state.has_ended && !ql_traits.holds_nothing;
+}
+
+/* Decides what the writer's unfinished line waits for. What the host has flushed stays flushed, whatever joins it. */
+static void hold_the_rest(struct ql_writer *writer, struct ql_call *call)
+{
+    struct ql_filter *filter = &writer->filter;
+    enum ql_writer_state before = QL_PEEK(writer->state);
+    enum ql_writer_state state = before == QL_HOLDS_PIECES ? before : call->end;
+    if (state == QL_HOLDS_PIECES ? !filter->joiner.held_length : !ql_is_in_mid_line(&filter->joiner)) {
+        enum ql_urgency urgency = ql_state.has_ended ? QL_FLUSH_AT_END : QL_FLUSH_IF_SEEN;
+        bool has_text = filter->preparer.is_used && ql_filter_has_text(filter, &writer->context, urgency);
+        state = has_text ? QL_HOLDS_PIECES : QL_HOLDS_NOTHING;
+    }
+    /* An error that waits for other ranks needs the timer, which would cut the line behind it. */
+    if (state > QL_HOLDS_PIECES && filter->preparer.merger.held_count && call->write->route != QL_ANOTHER_PROCESS) {
+        ql_merge_give_up(&filter->preparer.merger, &writer->context, &filter->preparer.pending);
+        pass(writer, QL_SPAN(""), false, QL_NO_FLUSH, call);
+    }
+    if (state != before)
+        writer->seen_ms = 0;
+    ql_writer_set_state(writer, state);
+    if (!state)
+        ql_writer_stop_waiting(writer);
+    else if (!may_hold(writer, state))
+        flush_in_place(writer, call);
+    bool may_be_prompt = state || filter->joiner.in_long_line || filter->in_mid_line || filter->preparer.ends_in_return;
+    if (may_be_prompt && !QL_PEEK(ql_state.may_have_prompt))
+        ql_state.may_have_prompt = true;
+}
+
+static struct ql_writer *writer_of_share(const struct ql_call *call, size_t index)
+{
+    return &call->write->shares[index].author->writers[QL_BUFFERED_WRITER];
+}
+
+/* Each stays locked until its lines are sent, so that its held text cannot overtake them. */
+static void lock_shares(const struct ql_call *call)
+{
+    for (size_t i = 0; i < call->write->piece_count; i++) {
+        struct ql_writer *writer = writer_of_share(call, i);
+        if (!ql_lock_take(&writer->lock, QL_WAIT_FOR_EVER))
+            continue;
+        ql_writer_list(writer);
+        if (!ql_writer_update(writer)) {
+            ql_lock_release(&writer->lock);
+            continue;
+        }
+        ql_turn_to(writer, writer->author, call->write->file, call->write->fd, call->class);
+        writer->sender = call->writer;
+    }
+}
+
+static void unlock_shares(const struct ql_call *call)
+{
+    for (size_t i = 0; i < call->write->piece_count; i++) {
+        struct ql_writer *writer = writer_of_share(call, i);
+        if (QL_PEEK(writer->sender) != call->writer)
+            continue;
+        writer->sender = NULL;
+        ql_writer_settle(writer);
+        ql_lock_release(&writer->lock);
+    }
+}
+
+static void pass_share(size_t index, struct ql_call *call)
+{
+    struct ql_writer *writer = writer_of_share(call, index);
+    ql_span piece = ql_piece(call->write, index);
+    /* A signal handler has interrupted the one who has its lock. */
+    if (writer != call->writer && QL_PEEK(writer->sender) != call->writer) {
+        pass_unjudged(piece, call);
+        return;
+    }
+    if (piece.length)
+        pass_piece(writer, piece, true, call);
+    if (call->write->shares[index].ends_turn) {
+        flush_in_place(writer, call);
+        ql_filter_interrupt(&writer->filter);
+        ql_writer_stop_waiting(writer);
+    } else if (piece.length) {
+        hold_the_rest(writer, call);
+    }
+}
+
+static void pass_pieces(struct ql_call *call)
+{
+    const struct ql_write *write = call->write;
+    struct ql_writer *writer = call->writer;
+    for (size_t i = 0; i < write->piece_count && !writer->queue.error; i++) {
+        ql_span piece = ql_span_first(ql_piece(write, i), call->length - call->taken);
+        if (write->shares)
+            pass_share(i, call);
+        else if (piece.length)
+            pass_piece(writer, piece, call->taken + piece.length == call->length, call);
+    }
+    if (!write->shares && call->taken)
+        hold_the_rest(writer, call);
+}
+
+/* Text from one library is not joined to another's, where a rule or --blame tells them apart. */
+__attribute__((noinline)) static void learn_origin(const struct ql_call *call)
+{
+    struct ql_writer *writer = call->writer;
+    char origin[QL_ORIGIN_BYTES] = "";
+    if (ql_origin_changes(call, origin))
+        ql_flush_writer(writer, QL_FLUSH_NOW);
+    if (!writer->filter.joiner.held_length)
+        memcpy(writer->origin, origin, sizeof origin);
+}
+
+static void begin_queue(const struct ql_call *call)
+{
+    const struct ql_write *write = call->write;
+    struct ql_queue *queue = &call->writer->queue;
+    ql_queue_begin(queue, write->fd, call->class, write->is_not_cancellable ? QL_AS_HOST_RAW : QL_AS_HOST);
+    queue->finishes_short_writes = write->file;
+    if (call->length > PIPE_BUF && !call->writer->filter.joiner.held_length && write->end != QL_HOLDS_TAIL &&
+        write->route != QL_ANOTHER_PROCESS && ql_span_ends(ql_piece_at(write, call->length - 1, true), "\n"))
+        ql_queue_keep_whole(queue, write->piece_count > 1);
+    if (ql_has_backlog())
+        ql_backlog_send(queue, true);
+}
+
+/* What was judged is accepted for good. After an error that will not pass, the host learns how much got out. */
+__attribute__((noinline)) static void report_error(struct ql_call *call)
+{
+    struct ql_queue *queue = &call->writer->queue;
+    size_t *held_length = &call->writer->filter.joiner.held_length;
+    call->error = queue->error == QL_SHORT_WRITE ? EAGAIN : queue->error;
+    if (ql_is_passing_error(queue->error)) {
+        ql_backlog_keep(queue, call->taken < call->length);
+        call->error = call->taken < call->length ? call->error : 0;
+        return;
+    }
+    size_t unsent = ql_min(*held_length, call->taken);
+    *held_length -= unsent;
+    call->taken = queue->has_sent ? call->taken - ql_min(call->taken, unsent + queue->lost) : 0;
+}
+
+void ql_pass_call(struct ql_call *call, bool shows_first_line)
+{
+    const struct ql_write *write = call->write;
+    struct ql_writer *writer = call->writer;
+    ql_turn_to(writer, call->author, write->file, write->fd, call->class);
+    if (write->shares)
+        lock_shares(call);
+    if (QL_PEEK(ql_config_needs) & QL_NEEDS_NAMES)
+        ql_writer_learn_name(writer);
+    if (QL_PEEK(ql_config_needs) & QL_NEEDS_CALLERS)
+        learn_origin(call);
+    if (shows_first_line)
+        ql_filter_pass_line(&writer->filter);
+    begin_queue(call);
+    bool is_direct = write->route == QL_SYSTEM_CALL && !writer->queue.error;
+    if (is_direct)
+        ql_guess_buffer(call);
+
+    pass_pieces(call);
+    ql_queue_send(&writer->queue);
+
+    if (writer->queue.has_sent)
+        writer->silent_writes = 0;
+    if (writer->queue.error)
+        report_error(call);
+    if (is_direct)
+        atomic_store_explicit(&writer->has_guessed_tail, ql_is_tail(QL_PEEK(writer->state)), memory_order_relaxed);
+    if (write->shares)
+        unlock_shares(call);
+}

@@ -1,0 +1,90 @@
+#include "output/turn.h"
+
+#include <unistd.h>
+
+#include "job/run.h"
+#include "output/author.h"
+#include "output/flush.h"
+
+static void end_rivals_turn(struct ql_meeting *meeting, struct ql_claim *claim)
+{
+    struct ql_turn *turn = (struct ql_turn *)meeting;
+    struct ql_writer *writer = (struct ql_writer *)(void *)((char *)claim - offsetof(struct ql_writer, claim));
+    if (!ql_lock_take(&writer->lock, QL_WAIT_FOR_EVER))
+        return;
+    if (claim->slot && !ql_has_printed(meeting, claim->slot)) {
+        bool is_data = turn->may_be_data && !writer->file && writer->tid != meeting->author->tid;
+        ql_end_turn(writer, is_data ? QL_FLUSH_UNJUDGED : QL_FLUSH_IF_SEEN);
+        turn->continues_line |= is_data;
+    }
+    ql_lock_release(&writer->lock);
+}
+
+static bool holds_text_of_own(const struct ql_turn *turn, const struct ql_writer *writer)
+{
+    enum ql_writer_state state = QL_PEEK(writer->state);
+    return writer != turn->writer && ((state && !ql_is_tail(state)) || QL_PEEK(writer->claim.slot));
+}
+
+/* The buffer is only a guess, so its tail stays ahead of other text on its stream. Python's buffer is no guess. */
+static struct ql_writer *guessed_tail_before(const struct ql_turn *turn)
+{
+    struct ql_writer *holder = QL_PEEK(ql_state.guessed_tails[ql_fd_stream(turn->meeting.class)]);
+    bool is_pythons = ql_run.buffering == QL_BUFFERED && turn->meeting.file;
+    return holder && holder != turn->writer && QL_PEEK(holder->has_guessed_tail) && !is_pythons ? holder : NULL;
+}
+
+bool ql_may_follow_held_text(const struct ql_turn *turn)
+{
+    for (size_t i = 0; i < QL_WRITER_COUNT; i++)
+        if (holds_text_of_own(turn, &turn->meeting.author->writers[i]))
+            return true;
+    return guessed_tail_before(turn) || ql_log_is_claimed(turn->meeting.log, &turn->writer->claim);
+}
+
+static void end_line(const struct ql_turn *turn, struct ql_writer *writer, bool is_tail)
+{
+    if (!ql_lock_take(&writer->lock, QL_WAIT_FOR_EVER))
+        return;
+    bool is_meant =
+        is_tail ? writer->has_guessed_tail : !ql_is_tail(writer->state) && writer->tid == turn->meeting.author->tid;
+    if (is_meant && ql_fd_destination(writer->class) == turn->meeting.log)
+        ql_end_turn(writer, QL_FLUSH_IF_SEEN);
+    ql_lock_release(&writer->lock);
+}
+
+void ql_take_turn(struct ql_turn *turn)
+{
+    struct ql_writer *own = turn->meeting.author->writers;
+    struct ql_writer *tail = guessed_tail_before(turn);
+    if (tail)
+        end_line(turn, tail, true);
+    for (size_t i = 0; i < QL_WRITER_COUNT && !turn->meeting.spares_own; i++)
+        if (holds_text_of_own(turn, &own[i]))
+            end_line(turn, &own[i], false);
+    turn->meeting.end_turn = end_rivals_turn;
+    ql_meet_claims(&turn->meeting);
+}
+
+void ql_take_turn_for_child(void)
+{
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO && ql_next_writer(NULL, true); fd++) {
+        ql_fd_class class = ql_fd_classify(fd);
+        bool is_claimed = (class & QL_FD_LOG) && ql_log_is_claimed(ql_fd_destination(class), NULL);
+        struct ql_author *author = is_claimed ? ql_own_author(ql_fd_stream(class)) : NULL;
+        struct ql_turn turn = ql_turn_for(author, NULL, NULL, fd, class);
+        if (author)
+            ql_take_turn(&turn);
+    }
+}
+
+void ql_flush_before_data(const struct ql_writer *except)
+{
+    QL_EACH_LISTED_WRITER (writer) {
+        if (writer == except || !ql_lock_take(&writer->lock, QL_WAIT_FOR_EVER))
+            continue;
+        if (writer->context.stream == QL_STDOUT)
+            ql_flush_writer(writer, QL_FLUSH_UNJUDGED);
+        ql_lock_release(&writer->lock);
+    }
+}

@@ -1,0 +1,31 @@
+/* What must reach a log before new text does, so that holding text changes no order that the host gave. */
+#ifndef QL_OUTPUT_TURN_H
+#define QL_OUTPUT_TURN_H
+
+#include "output/race.h"
+
+struct ql_turn {
+    struct ql_meeting meeting; /* first, so that its function reaches the rest */
+    struct ql_writer *writer;  /* that the new text is for; NULL before a child starts */
+    bool may_be_data;          /* a line that threads write by turns is then not judged */
+    bool continues_line;       /* set if it is such a line */
+};
+
+/* `file` is the one that the text comes through, or NULL. */
+static inline struct ql_turn ql_turn_for(struct ql_author *author, struct ql_writer *writer, const FILE *file, int fd,
+                                         ql_fd_class class)
+{
+    return (struct ql_turn){{author, fd, class, ql_fd_destination(class), file, .source = ql_source_of(writer, file)},
+                            .writer = writer};
+}
+
+/* False where ql_take_turn has nothing to do, as for most writes. */
+bool ql_may_follow_held_text(const struct ql_turn *turn);
+/* With no writer locked. Ends the caller's own unfinished lines on that log, and those of writers that take turns. */
+void ql_take_turn(struct ql_turn *turn);
+/* The same for a child, which will print to stdout and stderr, and may not have the library. */
+void ql_take_turn_for_child(void);
+/* With no writer locked. No unfinished line may land behind the start of data. */
+void ql_flush_before_data(const struct ql_writer *except);
+
+#endif

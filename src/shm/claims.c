@@ -1,0 +1,140 @@
+#include "shm/claims.h"
+
+#include <linux/futex.h>
+
+#include "job/run.h"
+#include "shm/file.h"
+#include "shm/memory.h"
+#include "sys/kernel.h"
+#include "sys/os.h"
+
+static _Atomic(struct ql_board *) boards[QL_SHARED_CLAIM_TABLES + 1];
+
+/* Without a `table`, the board gets one of its own. */
+__attribute__((noinline)) static struct ql_board *add_board(_Atomic(struct ql_board *) *place, struct ql_board *first,
+                                                            struct ql_claim_table *table)
+{
+    struct ql_board *earlier = NULL;
+    struct ql_board *board = ql_map(sizeof *board);
+    if (!board)
+        return NULL;
+    board->table = table ? table : &board->own_table;
+    board->first = first ? first : board;
+    if (atomic_compare_exchange_strong(place, &earlier, board))
+        return board;
+    ql_unmap(board, sizeof *board);
+    return earlier;
+}
+
+struct ql_board *ql_board_of(uint32_t log)
+{
+    size_t index = log == QL_STDOUT_BUFFER ? QL_SHARED_CLAIM_TABLES : log % QL_SHARED_CLAIM_TABLES;
+    struct ql_board *board = boards[index];
+    if (board)
+        return board;
+    bool is_shared = log != QL_STDOUT_BUFFER && (ql_header || (!ql_run.is_sandboxed && ql_run_shared())) &&
+                     !ql_shared_is_own_memory();
+    return add_board(&boards[index], NULL, is_shared ? &ql_header->claims[index] : NULL);
+}
+
+bool ql_log_is_claimed(uint32_t log, const struct ql_claim *except)
+{
+    const struct ql_claim_slot *own = except ? except->slot : NULL;
+    for (const struct ql_board *board = ql_board_of(log); board; board = board->next)
+        for (unsigned used = board->table->used; used; used &= used - 1) {
+            const struct ql_claim_slot *slot = &board->table->slots[__builtin_ctz(used)];
+            if (slot->log == log && (slot != own || slot->owner != except->owner))
+                return true;
+        }
+    return false;
+}
+
+/* Its owner is still 0, so nobody looks at it yet. */
+static struct ql_claim_slot *take_slot(struct ql_claim *claim, uint32_t log)
+{
+    for (struct ql_board *board = ql_board_of(log); board;
+         board = board->next ? board->next : add_board(&board->next, board->first, NULL)) {
+        for (unsigned used = board->table->used; ~used;) {
+            int index = __builtin_ctz(~used);
+            if (!atomic_compare_exchange_weak(&board->table->used, &used, used | 1U << index))
+                continue;
+            claim->board = board;
+            atomic_store_explicit(&board->claims[index], claim, memory_order_release);
+            return &board->table->slots[index];
+        }
+    }
+    return NULL;
+}
+
+#define PUT(field, value) atomic_store_explicit(&(field), value, memory_order_release)
+
+void ql_claim_hold(struct ql_claim *claim, struct ql_claim_terms terms)
+{
+    uint64_t owner = (uint64_t)ql_run.pid << 32 | (uint32_t)terms.tid;
+    struct ql_claim_slot *slot = claim->slot;
+    bool is_new = !slot || slot->owner != owner || slot->log != terms.log;
+    if (is_new) {
+        ql_claim_drop(claim);
+        if (!(slot = take_slot(claim, terms.log)))
+            return;
+        PUT(slot->log, terms.log);
+        PUT(slot->is_awaited, false);
+        PUT(slot->is_wanted, false);
+    }
+    unsigned bit = ql_slot_bit(claim->board, slot);
+    if (((claim->board->table->racing & bit) != 0) != terms.races)
+        claim->board->table->racing ^= bit;
+    if (is_new || slot->is_printing)
+        PUT(slot->printed_at, claim->board->first->table->meetings);
+    PUT(slot->kind, terms.kind);
+    PUT(slot->takes_turns, terms.takes_turns);
+    PUT(slot->is_printing, false);
+    claim->owner = owner;
+    PUT(claim->slot, slot);
+    if (is_new)
+        PUT(slot->owner, owner);
+}
+
+struct ql_claim_slot *ql_claim_touch(struct ql_claim *claim)
+{
+    struct ql_claim_slot *slot = claim->slot;
+    if (!slot || slot->owner != claim->owner)
+        return NULL;
+    PUT(slot->is_printing, true);
+    PUT(slot->is_wanted, false);
+    return slot;
+}
+
+void ql_claim_evict(struct ql_board *board, struct ql_claim_slot *slot, uint64_t owner)
+{
+    if (atomic_compare_exchange_strong(&slot->owner, &owner, 0))
+        board->table->used &= ~ql_slot_bit(board, slot);
+}
+
+void ql_claim_drop(struct ql_claim *claim)
+{
+    struct ql_claim_slot *slot = claim->slot;
+    if (!slot)
+        return;
+    ql_claim_evict(claim->board, slot, claim->owner);
+    PUT(claim->slot, NULL);
+}
+
+atomic_int *ql_doorbell_of(int pid)
+{
+    static atomic_int without_memory;
+    struct ql_shared_header *header = ql_header;
+    return header ? &header->doorbells[pid % QL_DOORBELLS] : &without_memory;
+}
+
+void ql_doorbell_ring(int pid)
+{
+    atomic_int *doorbell = ql_doorbell_of(pid);
+    (*doorbell)++;
+    QL_SYSCALL(futex, doorbell, FUTEX_WAKE, INT32_MAX);
+}
+
+void ql_claims_after_fork(void)
+{
+    memset(boards, 0, sizeof boards);
+}

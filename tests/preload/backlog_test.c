@@ -1,0 +1,132 @@
+/* A byte is refused before it is judged, or accepted for good. */
+#include "preload/common.h"
+
+#define REFUSED(text) formatted("refused %d 1 %s", EAGAIN, text)
+
+/* Its stdout is full and does not block. It says "done" on stderr where the steps do. */
+static process *start_clogged(const char *rules, const char *const *steps)
+{
+    process *p = START(.argv = acting(joined(ARGS("nonblocking 1", "read"), steps)),
+                       .preload = with_still_clock(library_path()), .rules = rules);
+    clog_out(p);
+    send_text(p, "\n");
+    await_err(p, "done\n");
+    return p;
+}
+
+static void let_finish(process *p)
+{
+    neglect_out(p, false);
+    send_text(p, "\n");
+    expect_exit(finish(p), 0);
+}
+
+static void a_judged_line_is_accepted_and_the_next_is_refused_unjudged(void **state)
+{
+    process *p = start_clogged("once \"first\"\nonce \"second\"",
+                               ARGS("out first\n", REFUSED("second\n"), "err done\n", "read", "writable 1",
+                                    "threads 1 {", "out second\n", "}", "join"));
+    let_finish(p);
+    expect_contains(p->out, "first\nsecond\n");
+    expect_times(p->out, "first", 1);
+    expect_times(p->out, "second", 1);
+}
+
+static void the_backlog_goes_out_while_the_host_sleeps(void **state)
+{
+    process *p = start_clogged(NOISE, ARGS("out noise\nwanted\n", "err done\n", "sleep forever"));
+    neglect_out(p, false);
+    await_out(p, "wanted\n");
+}
+
+static void the_backlog_waits_for_a_slow_reader_at_exit(void **state)
+{
+    process *p = start_clogged(NOISE, ARGS("out wan", "out ted\n", "err done\n"));
+    read_for_ms(p, 1500);
+    neglect_out(p, false);
+    expect_exit(finish(p), 0);
+    expect_times(p->out, "wanted\n", 1);
+}
+
+static void a_host_that_gives_up_after_a_refusal_can_end(void **state)
+{
+    process *p = start_clogged(NOISE, ARGS("out wan", "out ted\n", REFUSED("more\n"), "err done\n"));
+    await_exit(p);
+    expect_exit(p, 0);
+}
+
+static void closing_the_stream_neither_blocks_nor_loses_the_backlog(void **state)
+{
+    process *p = start_clogged(NOISE, ARGS("out wan", "out ted\n", *state, "err done\n", "read"));
+    neglect_out(p, false);
+    await_out(p, "wanted\n");
+    let_finish(p);
+}
+
+static void the_backlog_stays_ahead_of_a_running_worker(void **state)
+{
+    process *p = start_clogged(NOISE, ARGS("fork {", "await 0", REFUSED("second\n"), "err done\n", "writable 1",
+                                           "out second\n", "}", "out fir", "out st\n", "cue 0", "wait", "read"));
+    let_finish(p);
+    expect_contains(p->out, "first\nsecond\n");
+}
+
+static void the_backlog_stays_ahead_of_a_new_child(void **state)
+{
+    process *p = start_clogged(
+        NOISE, ARGS("out parent ", "err done\n", "fork {", "writable 1", "out child\n", "}", "wait", "read"));
+    read_for_ms(p, 100);
+    let_finish(p);
+    expect_contains(p->out, "parent child\n");
+}
+
+static void a_stuck_stream_does_not_keep_the_host_from_forking(void **state)
+{
+    process *p = start_clogged(NOISE, ARGS("out parent", "fork {", "}", "wait", "err done\n", "read"));
+    let_finish(p);
+    expect_times(p->out, "parent", 1);
+}
+
+static void the_backlog_outlasts_a_fork_while_the_host_has_yet_to_retry(void **state)
+{
+    process *p = start_clogged(NOISE, ARGS("out wan", "out ted\n", REFUSED("more\n"), "fork {", "}", "wait", THREADED,
+                                           "sleep 1200", "err done\n", "read", "writable 1", "out more\n"));
+    let_finish(p);
+    expect_contains(p->out, "wanted\nmore\n");
+    expect_times(p->out, "wanted", 1);
+}
+
+static void a_threaded_hosts_fflush_is_refused_while_text_waits(void **state)
+{
+    start_clogged(NOISE, ARGS(THREADED, "printf a\nb", "fflush", "printf \nc", formatted("unflushable %d", EAGAIN),
+                              "err done\n"));
+}
+
+static void a_host_with_no_timer_is_refused_rather_than_blocked(void **state)
+{
+    need_native("it has no seccomp");
+    process *p = start_clogged(
+        NOISE, ARGS("noclone", REFUSED("noise\nwanted\n"), "err done\n", "read", "writable 1", "out noise\nwanted\n"));
+    let_finish(p);
+    expect_times(p->out, "wanted\n", 1);
+    expect_lacks(p->out, "noise");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_judged_line_is_accepted_and_the_next_is_refused_unjudged),
+        TEST(the_backlog_goes_out_while_the_host_sleeps),
+        TEST(the_backlog_waits_for_a_slow_reader_at_exit),
+        TEST(a_host_that_gives_up_after_a_refusal_can_end),
+        CASE(closing_the_stream_neither_blocks_nor_loses_the_backlog, "close", "close 1"),
+        CASE(closing_the_stream_neither_blocks_nor_loses_the_backlog, "dup2", "open 1 other"),
+        TEST(the_backlog_stays_ahead_of_a_running_worker),
+        TEST(the_backlog_stays_ahead_of_a_new_child),
+        TEST(a_stuck_stream_does_not_keep_the_host_from_forking),
+        TEST(the_backlog_outlasts_a_fork_while_the_host_has_yet_to_retry),
+        TEST(a_threaded_hosts_fflush_is_refused_while_text_waits),
+        TEST(a_host_with_no_timer_is_refused_rather_than_blocked),
+    };
+    return RUN_TESTS(tests);
+}
