@@ -1,11 +1,12 @@
 # Portability: one build for glibc 2.17, tested in hosts that run on each glibc's own loader; aarch64 under qemu-user.
 
-.PHONY: portable test-glibc test-glibc-system test-aarch64 test-musl
+.PHONY: portable test-glibc test-glibc-system test-newest-glibc test-aarch64 test-musl
 CONDA_TARGET := $(shell uname -m)-conda-linux-gnu
 TOOLCHAIN = $(abspath $(DEPS))/toolchain
 PORTABLE = $(BUILD)/portable
 SYSROOT = $(abspath $(DEPS))/glibc-$*/$(CONDA_TARGET)/sysroot
 ARM64 = $(abspath $(DEPS))/arm64/usr
+NEWEST_GLIBC = $(abspath $(DEPS))/newest-glibc/usr/lib/$(shell uname -m)-linux-gnu
 QEMU = qemu-aarch64 -L /usr/aarch64-linux-gnu
 testing = TEST_LIBRARY=$(1)/libquietlog.so TEST_COMMAND=$(1)/quietlog
 
@@ -27,6 +28,10 @@ test-glibc-%: portable $(DEPS)/glibc-%/fetched $(call tests_in,preload)
 		HOST_CC=$(TOOLCHAIN)/bin/$(CONDA_TARGET)-gcc HOST_CXX=$(TOOLCHAIN)/bin/$(CONDA_TARGET)-g++ \
 		HOST_LDFLAGS="--sysroot=$(SYSROOT) -Wl,--disable-new-dtags,-rpath,$(SYSROOT)/lib64:$(TOOLCHAIN)/lib \
 		-Wl,--dynamic-linker=$$(echo $(SYSROOT)/lib64/ld-linux-*)" test-preload
+
+test-newest-glibc: all $(DEPS)/newest-glibc/fetched $(call tests_in,preload) ## the preload tests on Debian unstable's glibc
+	$(MAKE) HOST_DIR=$(BUILD)/hosts-newest-glibc HOST_LDFLAGS="-Wl,--disable-new-dtags,-rpath,$(NEWEST_GLIBC) \
+		-Wl,--dynamic-linker=$$(echo $(NEWEST_GLIBC)/ld-linux-*)" test-preload
 
 test-aarch64: $(DEPS)/arm64/fetched $(call tests_in,preload) ## the unit and preload tests under qemu-user
 	$(MAKE) BUILD=$(BUILD)/aarch64 CC=aarch64-linux-gnu-gcc CPPFLAGS=-I$(ARM64)/include \

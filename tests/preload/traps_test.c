@@ -43,7 +43,7 @@ static void valgrind_finds_no_leak(void **state)
     need_native("valgrind cannot follow an emulator");
     const char *const *checked =
         ARGS(need_program("valgrind"), "-q", "--leak-check=full", "--error-exitcode=7", host_path("hello"));
-    if (matches(RUN(.argv = checked)->err, "==[0-9]+== "))
+    if (matches(RUN(.argv = checked)->err, "==[0-9]+== |^valgrind: "))
         skip_because("valgrind finds fault with this glibc's loader");
     process *p = RUN_PRELOADED(.argv = checked, .rules = NOISE);
     expect_exit(p, 0);
