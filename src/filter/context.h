@@ -80,6 +80,7 @@ struct ql_context {
     struct ql_engine *engine;
     struct ql_judge_scratch *scratch;
     enum ql_stream stream;
+    int tid;
     uint64_t now_ms;     /* if the engine needs time */
     ql_span thread_name; /* if the engine needs it */
     bool passes_on;      /* its lines were limited, copied and counted where they were first printed */

@@ -33,7 +33,7 @@ static void clear_writer(struct ql_writer *writer)
     writer->late_error = 0;
     writer->sender = NULL;
     writer->is_blamed = writer->is_watched = writer->has_guessed_tail = false;
-    memset(writer->files, 0, sizeof writer->files);
+    ql_appender_forget_files(&writer->appender);
 }
 
 static void become_callers(struct ql_author *author)
@@ -64,6 +64,8 @@ static bool shelve(struct ql_author *author)
         writer->author = author;
         writer->place = shelf->count * QL_WRITER_COUNT + i;
         writer->is_listed = false;
+        writer->appender.context = &writer->context;
+        writer->appender.filter = &writer->filter;
         writer->context.scratch = &writer->scratch;
     }
     shelf->authors[shelf->count] = author;
@@ -98,7 +100,7 @@ struct ql_author *ql_author_new(void)
         clear_writer(writer);
         ql_claim_drop(&writer->claim);
         writer->claim.printer = author;
-        writer->tid = author->tid;
+        writer->context.tid = author->tid;
         writer->context.stream = writer == &author->writers[QL_STDERR] ? QL_STDERR : QL_STDOUT;
         if (is_locked)
             ql_lock_release(&writer->lock);
@@ -141,7 +143,7 @@ void ql_authors_after_fork(bool config_was_abandoned)
         become_callers(author);
         for (struct ql_writer *writer = author->writers; writer < author->writers + QL_WRITER_COUNT; writer++) {
             writer->claim = (struct ql_claim){.printer = author};
-            writer->tid = author->tid;
+            writer->context.tid = author->tid;
             writer->shard = 0;
             /* The lock is ours where a handler forked in the middle of a write, which will go on. */
             if (ql_lock_is_ours(&writer->lock)) {

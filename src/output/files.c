@@ -15,6 +15,7 @@
 #include "sys/clock.h"
 #include "sys/files.h"
 #include "sys/kernel.h"
+#include "sys/os.h"
 
 enum { NAME_BYTES = 1024, NUMBER_BYTES = 24, FIRST_SPARE_FD = 900, MAX_ROTATIONS = 100, STUCK_PAUSE_MS = 10 * 1000 };
 #define HIDDEN_LOG_BYTES (64UL << 20)
@@ -24,7 +25,7 @@ static const struct ql_rule hidden_target = {.target = {QL_HIDDEN_LOG, sizeof QL
 static const struct ql_live_rule hidden_log = {.rule = &hidden_target};
 
 struct append {
-    struct ql_writer *writer;
+    struct ql_appender *appender;
     const struct ql_live_rule *rule;
     ql_span bytes;
     int result;
@@ -55,27 +56,27 @@ static ql_span number(char buffer[NUMBER_BYTES], uint64_t value)
     return ql_text_span(&text);
 }
 
-static void name_file(const struct ql_writer *writer, const struct ql_rule *rule, struct ql_text *name)
+static void name_file(const struct ql_appender *appender, const struct ql_rule *rule, struct ql_text *name)
 {
     char numbers[3][NUMBER_BYTES];
     ql_span values[QL_FIELD_COUNT] = {
         [QL_FIELD_PID] = number(numbers[0], (uint64_t)ql_run.pid),
-        [QL_FIELD_TID] = number(numbers[1], (uint64_t)writer->tid),
+        [QL_FIELD_TID] = number(numbers[1], (uint64_t)appender->context->tid),
         [QL_FIELD_RANK] = number(numbers[2], ql_run.inherited.numbers.rank),
-        [QL_FIELD_THREAD] = ql_span_of(writer->name),
+        [QL_FIELD_THREAD] = appender->context->thread_name,
         [QL_FIELD_HOST] = ql_span_of(ql_run.host),
         [QL_FIELD_PROGRAM] = ql_run.program,
-        [QL_FIELD_STREAM] = ql_span_of(ql_stream_name(writer->context.stream)),
+        [QL_FIELD_STREAM] = ql_span_of(ql_stream_name(appender->context->stream)),
     };
     ql_target_expand(target_of(rule), values, name);
 }
 
-void ql_file_path(const struct ql_writer *writer, const struct ql_live_rule *rule, struct ql_text *path)
+void ql_file_path(const struct ql_appender *appender, const struct ql_live_rule *rule, struct ql_text *path)
 {
     char buffer[NAME_BYTES];
     struct ql_text name = QL_TEXT(buffer);
     if (rule)
-        name_file(writer, rule->rule, &name);
+        name_file(appender, rule->rule, &name);
     if (ql_folder_if_made())
         ql_folder_path_for_appending(ql_folder_if_made(), ql_text_span(&name), path);
 }
@@ -147,14 +148,14 @@ static uint64_t bound_of(ql_span name)
 static void append_slowly(void *argument)
 {
     struct append *append = argument;
-    struct ql_writer *writer = append->writer;
+    struct ql_appender *appender = append->appender;
     char name_buffer[NAME_BYTES];
     struct ql_text name = QL_TEXT(name_buffer);
-    name_file(writer, append->rule->rule, &name);
+    name_file(appender, append->rule->rule, &name);
     uint64_t key = ql_hash_span(0, ql_text_span(&name)) | 1;
-    if (writer->files[0].name_hash != key || writer->files[0].rule != append->rule)
-        memmove(writer->files + 1, writer->files, sizeof writer->files - sizeof writer->files[0]);
-    writer->files[0] = (struct ql_cached_file){append->rule, key};
+    if (appender->files[0].name_hash != key || appender->files[0].rule != append->rule)
+        memmove(appender->files + 1, appender->files, sizeof appender->files - sizeof appender->files[0]);
+    appender->files[0] = (struct ql_cached_file){append->rule, key};
     if (append->result == -EBADF && (append->result = ql_private_append(key, append->bytes)) == 0)
         return;
 
@@ -169,11 +170,11 @@ static void append_slowly(void *argument)
         ql_folder_complain(path_buffer, append->result);
 }
 
-__attribute__((always_inline)) static inline bool append(struct ql_writer *writer, const struct ql_live_rule *rule,
+__attribute__((always_inline)) static inline bool append(struct ql_appender *appender, const struct ql_live_rule *rule,
                                                          ql_span bytes)
 {
-    struct append append = {writer, rule, bytes, -EBADF};
-    for (const struct ql_cached_file *file = writer->files; file < writer->files + QL_CACHED_FILES; file++) {
+    struct append append = {appender, rule, bytes, -EBADF};
+    for (const struct ql_cached_file *file = appender->files; file < appender->files + QL_CACHED_FILES; file++) {
         if (file->rule == rule) {
             append.result = ql_private_append(file->name_hash, bytes);
             break;
@@ -188,7 +189,7 @@ __attribute__((always_inline)) static inline bool append(struct ql_writer *write
     return append.result == 0;
 }
 
-__attribute__((noinline)) static bool append_formatted(struct ql_writer *writer, const struct ql_live_rule *rule,
+__attribute__((noinline)) static bool append_formatted(struct ql_appender *appender, const struct ql_live_rule *rule,
                                                        ql_span bytes, bool is_hidden)
 {
     const struct ql_live_rule *file = is_hidden ? &hidden_log : rule;
@@ -198,21 +199,21 @@ __attribute__((noinline)) static bool append_formatted(struct ql_writer *writer,
         ql_span_of(ql_run.host),
         ql_run.inherited.numbers.rank,
         ql_run.pid,
-        writer->tid,
-        ql_span_of(writer->name),
-        writer->context.stream,
+        appender->context->tid,
+        appender->context->thread_name,
+        appender->context->stream,
         rule->rule->name,
         ql_without_line_ends(bytes),
         is_hidden,
     };
     /* Every record has its own newline, so a bare ending or colour reset makes none. */
-    bool is_whole_line = !writer->filter.in_mid_line && ql_span_ends(bytes, "\n");
+    bool is_whole_line = !appender->filter->in_mid_line && ql_span_ends(bytes, "\n");
     if (!is_whole_line && entry.line.length == ql_leading_reset_length(entry.line))
         return true;
-    struct ql_text record = QL_TEXT(writer->record);
+    struct ql_text record = QL_TEXT(appender->record);
     ql_format_entry(&record, format, &entry);
     if (!record.overflowed)
-        return append(writer, file, ql_text_span(&record));
+        return append(appender, file, ql_text_span(&record));
 
     size_t capacity = ql_format_capacity(entry.line.length);
     char *buffer = ql_map(capacity);
@@ -220,18 +221,18 @@ __attribute__((noinline)) static bool append_formatted(struct ql_writer *writer,
         return false;
     record = ql_text_in(buffer, capacity);
     ql_format_entry(&record, format, &entry);
-    bool was_written = append(writer, file, ql_text_span(&record));
+    bool was_written = append(appender, file, ql_text_span(&record));
     ql_unmap(buffer, capacity);
     return was_written;
 }
 
-bool ql_file_append(struct ql_writer *writer, const struct ql_live_rule *rule, ql_span bytes)
+bool ql_file_append(struct ql_appender *appender, const struct ql_live_rule *rule, ql_span bytes)
 {
-    return ql_run.settings.format == QL_PLAIN ? append(writer, rule, bytes)
-                                              : append_formatted(writer, rule, bytes, false);
+    return ql_run.settings.format == QL_PLAIN ? append(appender, rule, bytes)
+                                              : append_formatted(appender, rule, bytes, false);
 }
 
-bool ql_file_append_hidden(struct ql_writer *writer, const struct ql_live_rule *rule, ql_span bytes)
+bool ql_file_append_hidden(struct ql_appender *appender, const struct ql_live_rule *rule, ql_span bytes)
 {
-    return append_formatted(writer, rule, bytes, true);
+    return append_formatted(appender, rule, bytes, true);
 }

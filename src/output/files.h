@@ -2,14 +2,35 @@
 #ifndef QL_OUTPUT_FILES_H
 #define QL_OUTPUT_FILES_H
 
-#include "output/writer.h"
+#include "filter/filter.h"
+
+enum { QL_CACHED_FILES = 4 };
+
+struct ql_cached_file {
+    const struct ql_live_rule *rule;
+    uint64_t name_hash;
+};
+
+/* One writer's way to the files. Its first two members are set once, and the rest starts zeroed. */
+struct ql_appender {
+    const struct ql_context *context;
+    const struct ql_filter *filter;
+    struct ql_cached_file files[QL_CACHED_FILES];
+    char record[QL_HELD_BYTES + 1024]; /* a line in a file's format */
+};
+
+/* When the rules or the thread's name have changed. */
+static inline void ql_appender_forget_files(struct ql_appender *appender)
+{
+    memset(appender->files, 0, sizeof appender->files);
+}
 
 /* False, after saying so once in the run, if the rule's file cannot be written. */
-bool ql_file_append(struct ql_writer *writer, const struct ql_live_rule *rule, ql_span bytes);
+bool ql_file_append(struct ql_appender *appender, const struct ql_live_rule *rule, ql_span bytes);
 /* The same for hidden.log, with the rule that hid the text. */
-bool ql_file_append_hidden(struct ql_writer *writer, const struct ql_live_rule *rule, ql_span bytes);
+bool ql_file_append_hidden(struct ql_appender *appender, const struct ql_live_rule *rule, ql_span bytes);
 /* Adds the path of the rule's file; of the folder, if the rule is NULL. Needs a large stack. */
-void ql_file_path(const struct ql_writer *writer, const struct ql_live_rule *rule, struct ql_text *path);
+void ql_file_path(const struct ql_appender *appender, const struct ql_live_rule *rule, struct ql_text *path);
 bool ql_is_same_file(const struct ql_rule *a, const struct ql_rule *b);
 
 #endif

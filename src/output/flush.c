@@ -80,7 +80,7 @@ void ql_turn_to(struct ql_writer *writer, struct ql_author *printer, const FILE 
         writer->filter.joiner.in_long_line = false;
     }
     writer->file = file;
-    writer->tid = QL_PEEK(printer->tid);
+    writer->context.tid = QL_PEEK(printer->tid);
     atomic_store_explicit(&writer->claim.printer, printer, memory_order_release);
     atomic_store_explicit(&writer->claim.source, ql_source_of(writer, file), memory_order_release);
     ql_writer_aim(writer, fd, class);

@@ -4,8 +4,8 @@
 
 #include "base/utf8.h"
 #include "job/run.h"
-#include "output/files.h"
 #include "process/notes.h"
+#include "process/state.h"
 #include "shm/last_words.h"
 
 enum { LINES = 10, LINE_BYTES = 400, PATH_BYTES = 2000 };
@@ -25,7 +25,7 @@ _Static_assert(sizeof(struct report) <= QL_LAST_WORDS_BYTES, "it can be left acr
 struct ql_last_lines {
     atomic_uint count;
     atomic_bool ends_in_frame;
-    _Atomic(struct ql_writer *) writer; /* and its rule: the last that moved a line */
+    _Atomic(struct ql_appender *) appender; /* and its rule: the last that moved a line */
     _Atomic uint64_t rule_identity;
     struct {
         atomic_size_t length;
@@ -101,16 +101,16 @@ static bool is_frame(const struct ql_line *line)
                                 ql_span_find_byte(line->bytes, '\b') != QL_NOT_FOUND);
 }
 
-void ql_remember_line(struct ql_writer *writer, const struct ql_line *line, ql_span text,
+void ql_remember_line(struct ql_appender *appender, const struct ql_line *line, ql_span text,
                       const struct ql_live_rule *moved_by)
 {
-    if (writer->context.stream != QL_STDERR && !remembers_stdout)
+    if (appender->context->stream != QL_STDERR && !remembers_stdout)
         return;
     bool is_moved = moved_by && ql_rule_is_wildcard(moved_by->rule);
     struct ql_last_lines *last = own_last_lines();
     if (!last && is_moved)
         last = make_last_lines();
-    if (!last || !ql_span_trim(text).length || (writer->context.passes_on && ql_span_starts(text, QL_NOTE_PREFIX)))
+    if (!last || !ql_span_trim(text).length || (appender->context->passes_on && ql_span_starts(text, QL_NOTE_PREFIX)))
         return;
     /* A bar takes one place, as on a screen. */
     bool redraws = is_frame(line);
@@ -119,7 +119,7 @@ void ql_remember_line(struct ql_writer *writer, const struct ql_line *line, ql_s
     if (!is_moved)
         return;
     atomic_store_explicit(&last->rule_identity, moved_by->identity, memory_order_relaxed);
-    atomic_store_explicit(&last->writer, writer, memory_order_release);
+    atomic_store_explicit(&last->appender, appender, memory_order_release);
 }
 
 /* False if none of the lines was moved. */
@@ -139,9 +139,9 @@ static bool make_report(const struct ql_last_lines *last, struct report *report)
     if (!has_lines)
         return false;
     struct ql_text path = QL_TEXT(report->path);
-    struct ql_writer *writer = last->writer;
-    if (writer)
-        ql_file_path(writer, ql_engine_find(writer->context.engine, last->rule_identity), &path);
+    struct ql_appender *appender = last->appender;
+    if (appender)
+        ql_file_path(appender, ql_engine_find(appender->context->engine, last->rule_identity), &path);
     else
         ql_text_add(&path, ql_span_of(last->path_before_exec));
     return true;

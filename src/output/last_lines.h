@@ -2,7 +2,7 @@
 #ifndef QL_OUTPUT_LAST_LINES_H
 #define QL_OUTPUT_LAST_LINES_H
 
-#include "output/writer.h"
+#include "output/files.h"
 
 /* Why a process ends. Both are 0 for success. */
 struct ql_cause {
@@ -11,7 +11,7 @@ struct ql_cause {
 };
 
 /* For each line that showed or was moved, whole or up to a cut. `text` is what did, and `moved_by` may be NULL. */
-void ql_remember_line(struct ql_writer *writer, const struct ql_line *line, ql_span text,
+void ql_remember_line(struct ql_appender *appender, const struct ql_line *line, ql_span text,
                       const struct ql_live_rule *moved_by);
 /* For the relay, where one stream brings both the program's stdout and its stderr. */
 void ql_remember_stdout_too(void);

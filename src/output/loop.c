@@ -5,7 +5,6 @@
 #include "job/run.h"
 #include "output/author.h"
 #include "output/auto.h"
-#include "output/files.h"
 #include "output/last_lines.h"
 #include "output/limits.h"
 #include "output/origin.h"
@@ -60,7 +59,7 @@ __attribute__((always_inline)) static inline enum ql_outcome send_to_file(struct
 {
     if (ql_run.settings.files != QL_FILES_IN_FOLDER)
         return ql_run.settings.files == QL_NO_FILES_LINES_COUNTED ? QL_WAS_HIDDEN : QL_WAS_SHOWN;
-    return writer->is_dry || ql_file_append(writer, rule, bytes) ? QL_WAS_MOVED : QL_WAS_SHOWN;
+    return writer->is_dry || ql_file_append(&writer->appender, rule, bytes) ? QL_WAS_MOVED : QL_WAS_SHOWN;
 }
 
 static void send_copies(struct ql_writer *writer, const struct ql_line *line, const struct ql_verdict *verdict)
@@ -92,7 +91,7 @@ static void keep_hidden(struct ql_writer *writer, const struct ql_line *line, st
 {
     if (ql_run.settings.files != QL_FILES_IN_FOLDER)
         note_no_hidden_log(queue);
-    else if (!ql_file_append_hidden(writer, verdict->rule, ql_span_from(line->bytes, line->spared_bytes)))
+    else if (!ql_file_append_hidden(&writer->appender, verdict->rule, ql_span_from(line->bytes, line->spared_bytes)))
         verdict->fate = QL_SHOW;
 }
 
@@ -154,9 +153,10 @@ static void remember(struct ql_writer *writer, const struct ql_line *line, const
                      enum ql_outcome outcome)
 {
     if (outcome != QL_WAS_HIDDEN)
-        ql_remember_line(writer, line, line->subject.text, outcome == QL_WAS_MOVED ? verdict->rule : NULL);
+        ql_remember_line(&writer->appender, line, line->subject.text, outcome == QL_WAS_MOVED ? verdict->rule : NULL);
     else if (line->spared_to && ql_run.settings.files == QL_FILES_IN_FOLDER)
-        ql_remember_line(writer, line, ql_span_first(line->subject.text, verdict->spared_length), line->spared_to);
+        ql_remember_line(&writer->appender, line, ql_span_first(line->subject.text, verdict->spared_length),
+                         line->spared_to);
 }
 
 __attribute__((noinline)) static void carry_out(struct ql_writer *writer, struct ql_line *line,
@@ -239,7 +239,7 @@ void ql_pass_lines(struct ql_writer *writer, struct ql_request *request, struct 
     if (ql_has_bars(&writer->context))
         ql_signals_stand_by();
     if (shown && !writer->is_dry)
-        ql_lines_add_shown((unsigned)writer->tid, shown);
+        ql_lines_add_shown((unsigned)writer->context.tid, shown);
 }
 
 struct ql_writer *ql_dry_writer(struct ql_engine *engine, enum ql_stream stream, const char *name)

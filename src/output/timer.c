@@ -52,7 +52,7 @@ static bool is_due(struct ql_writer *writer, uint64_t now_ms)
     }
     if (!writer->seen_ms) {
         writer->seen_ms = now_ms;
-        writer->seen_cpu_ns = ql_thread_cpu_ns(writer->tid);
+        writer->seen_cpu_ns = ql_thread_cpu_ns(writer->context.tid);
     }
     /* Behind a full pipe nobody would see it, and its thread would have to wait for this one. */
     return ql_claim_is_wanted(&writer->claim) ||
@@ -65,8 +65,9 @@ static bool gets_more_time(const struct ql_writer *writer)
     const struct ql_claim_slot *slot = writer->claim.slot;
     if (ql_steady_ms() - writer->seen_ms > PATIENCE_FOR_HELD_UP_MS || (slot && slot->is_wanted && slot->takes_turns))
         return false;
-    return (slot && slot->is_printing) || (ql_thread_cpu_ns(writer->tid) - writer->seen_cpu_ns <= QL_NS_PER_MS &&
-                                           ql_is_held_up(writer->claim.printer));
+    return (slot && slot->is_printing) ||
+           (ql_thread_cpu_ns(writer->context.tid) - writer->seen_cpu_ns <= QL_NS_PER_MS &&
+            ql_is_held_up(writer->claim.printer));
 }
 
 static void flush_unless_held_up(void *argument)

@@ -13,7 +13,7 @@ static void end_rivals_turn(struct ql_meeting *meeting, struct ql_claim *claim)
     if (!ql_lock_take(&writer->lock, QL_WAIT_FOR_EVER))
         return;
     if (claim->slot && !ql_has_printed(meeting, claim->slot)) {
-        bool is_data = turn->may_be_data && !writer->file && writer->tid != meeting->author->tid;
+        bool is_data = turn->may_be_data && !writer->file && writer->context.tid != meeting->author->tid;
         ql_end_turn(writer, is_data ? QL_FLUSH_UNJUDGED : QL_FLUSH_IF_SEEN);
         turn->continues_line |= is_data;
     }
@@ -46,8 +46,8 @@ static void end_line(const struct ql_turn *turn, struct ql_writer *writer, bool 
 {
     if (!ql_lock_take(&writer->lock, QL_WAIT_FOR_EVER))
         return;
-    bool is_meant =
-        is_tail ? writer->has_guessed_tail : !ql_is_tail(writer->state) && writer->tid == turn->meeting.author->tid;
+    bool is_meant = is_tail ? writer->has_guessed_tail
+                            : !ql_is_tail(writer->state) && writer->context.tid == turn->meeting.author->tid;
     if (is_meant && ql_fd_destination(writer->class) == turn->meeting.log)
         ql_end_turn(writer, QL_FLUSH_IF_SEEN);
     ql_lock_release(&writer->lock);

@@ -59,7 +59,7 @@ __attribute__((noinline)) static void take_up_current_config(struct ql_writer *w
     ql_exclusive_enter();
     ql_config_swap(&writer->config, carry_over, &writer->filter);
     writer->context.engine = writer->config ? writer->config->engine : NULL;
-    memset(writer->files, 0, sizeof writer->files);
+    ql_appender_forget_files(&writer->appender);
     ql_exclusive_leave();
 }
 
@@ -93,7 +93,7 @@ static bool passes_on(const struct ql_writer *writer)
     if (!ql_may_pass_on())
         return false;
     /* torchrun logs to stderr from its main thread, and repeats its ranks from other threads. */
-    return QL_PEEK(ql_state.launcher_fact) != QL_PID_OF_TORCHRUN || writer->tid != ql_run.pid ||
+    return QL_PEEK(ql_state.launcher_fact) != QL_PID_OF_TORCHRUN || writer->context.tid != ql_run.pid ||
            writer->context.stream == QL_STDOUT;
 }
 
@@ -127,7 +127,7 @@ void ql_writer_learn_name(struct ql_writer *writer)
         QL_SYSCALL(prctl, PR_GET_NAME, name);
     if (strcmp(name, writer->name) != 0) {
         memcpy(writer->name, name, sizeof writer->name);
-        memset(writer->files, 0, sizeof writer->files);
+        ql_appender_forget_files(&writer->appender);
     }
     writer->context.thread_name = ql_span_of(writer->name);
 }

@@ -9,12 +9,13 @@
 
 #include "config/config.h"
 #include "filter/filter.h"
+#include "output/files.h"
 #include "output/queue.h"
 #include "process/state.h"
 #include "process/thread.h"
 #include "shm/claims.h"
 
-enum { QL_THREAD_NAME_BYTES = 64, QL_ORIGIN_BYTES = 96, QL_THREAD_LIMIT_KEYS = 1024, QL_CACHED_FILES = 4 };
+enum { QL_THREAD_NAME_BYTES = 64, QL_ORIGIN_BYTES = 96, QL_THREAD_LIMIT_KEYS = 1024 };
 
 /* What a writer's unfinished line waits for. */
 enum ql_writer_state {
@@ -30,11 +31,6 @@ static inline bool ql_is_tail(enum ql_writer_state state)
 {
     return state >= QL_HOLDS_TAIL;
 }
-
-struct ql_cached_file {
-    const struct ql_live_rule *rule;
-    uint64_t name_hash;
-};
 
 /* All but the atomics, `author` and `place` is guarded by `lock`. */
 struct ql_writer {
@@ -53,7 +49,6 @@ struct ql_writer {
     ql_fd_class class;  /* 0 until its first write */
     const FILE *file;   /* that the last text came through, or NULL */
     ql_span last_write; /* only the address is used, to know a buffer again */
-    int tid;            /* of the printer */
     int late_error;     /* from writing held text, after the host was told that it was written */
     unsigned silent_writes;
     unsigned shard;    /* of the counters, counted from 1; 0 until the first count */
@@ -64,11 +59,10 @@ struct ql_writer {
     uint64_t seen_cpu_ns;
     char name[QL_THREAD_NAME_BYTES];
     char origin[QL_ORIGIN_BYTES];
-    struct ql_cached_file files[QL_CACHED_FILES];
     struct ql_filter filter;
+    struct ql_appender appender;
     struct ql_judge_scratch scratch;
     struct ql_queue queue;
-    char record[QL_HELD_BYTES + 1024]; /* a line in a file's format */
 };
 
 /* An author's writers: one for each stream's unbuffered text, and this one for text from a FILE's buffer. */
