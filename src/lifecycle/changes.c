@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "folder/last_lines.h"
 #include "lifecycle/fork.h"
 #include "output/flush.h"
-#include "output/last_lines.h"
 #include "output/timer.h"
 #include "process/notes.h"
 #include "process/private_fds.h"

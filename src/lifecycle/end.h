@@ -2,7 +2,7 @@
 #ifndef QL_LIFECYCLE_END_H
 #define QL_LIFECYCLE_END_H
 
-#include "output/last_lines.h"
+#include "folder/last_lines.h"
 
 void ql_thread_end(void *unused);
 /* Without waiting long: a watchdog may abort because the stream is stuck. */

@@ -2,10 +2,10 @@
 
 #include "filter/visible.h"
 #include "folder/folder.h"
+#include "folder/last_lines.h"
 #include "job/run.h"
 #include "output/author.h"
 #include "output/auto.h"
-#include "output/last_lines.h"
 #include "output/limits.h"
 #include "output/origin.h"
 #include "process/notes.h"

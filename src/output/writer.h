@@ -9,7 +9,7 @@
 
 #include "config/config.h"
 #include "filter/filter.h"
-#include "output/files.h"
+#include "folder/appender.h"
 #include "output/queue.h"
 #include "process/state.h"
 #include "process/thread.h"

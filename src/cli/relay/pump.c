@@ -6,11 +6,11 @@
 #include <unistd.h>
 
 #include "cli/relay/helper.h"
+#include "folder/last_lines.h"
 #include "job/run.h"
 #include "lifecycle/end.h"
 #include "lifecycle/fork.h"
 #include "output/input.h"
-#include "output/last_lines.h"
 #include "output/loop.h"
 #include "sys/process.h"
 

@@ -1,8 +1,8 @@
 /* No silent death: where `*` or a split moved a process's last stderr lines to a file, a note repeats them. */
-#ifndef QL_OUTPUT_LAST_LINES_H
-#define QL_OUTPUT_LAST_LINES_H
+#ifndef QL_FOLDER_LAST_LINES_H
+#define QL_FOLDER_LAST_LINES_H
 
-#include "output/files.h"
+#include "folder/appender.h"
 
 /* Why a process ends. Both are 0 for success. */
 struct ql_cause {

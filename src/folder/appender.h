@@ -1,6 +1,6 @@
 /* Appends lines to the files in the run's folder, each with one write. Nothing is buffered, so kill -9 loses none. */
-#ifndef QL_OUTPUT_FILES_H
-#define QL_OUTPUT_FILES_H
+#ifndef QL_FOLDER_APPENDER_H
+#define QL_FOLDER_APPENDER_H
 
 #include "filter/filter.h"
 

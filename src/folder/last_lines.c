@@ -1,4 +1,4 @@
-#include "output/last_lines.h"
+#include "folder/last_lines.h"
 
 #include <signal.h>
 

@@ -1,4 +1,4 @@
-#include "output/files.h"
+#include "folder/appender.h"
 
 #include <errno.h>
 
