@@ -27,6 +27,7 @@ struct ql_write {
     const FILE *file;              /* for stdio, which also wants short writes finished */
     const struct ql_share *shares; /* one for each piece; NULL where all are from one source */
     enum ql_writer_state end;      /* what an unfinished line at its end is; 0 for pieces, or to go by its size */
+    const void *caller;            /* the return address of write(2); NULL for other calls */
     bool is_not_cancellable;
     bool has_unknown_origin; /* a buffer that several libraries may have filled, so from= cannot tell */
 };

@@ -15,7 +15,7 @@ enum {
     TURN_ALLOWANCE = 200 * 1000, /* of which one wait may use a quarter */
     RACE_PRICE = 20,
     DEBT_TO_TRUST_RACERS = 1000 * 1000,
-    DEBT_TO_TRUST_ALL = 5000 * 1000,
+    DEBT_TO_WAIT_NO_MORE = 10 * 1000 * 1000,
     COST_OF_A_LOOK = 20,
     FIRST_STEP = 50,
     LONGEST_STEP = 1000,
@@ -65,12 +65,13 @@ static uint64_t with_more_debt(uint64_t repaid_at_us, uint64_t more)
 }
 
 /* Half of the allowance is kept for owners that are not yet known to take turns. */
-static uint64_t patience_for(const struct rival *rival)
+static uint64_t patience_for(const struct ql_meeting *meeting, const struct rival *rival)
 {
     uint64_t spent = debt_of(rival->board->first->table->repaid_at_us) / TURN_PRICE;
     bool is_in_vain = rival->slot->takes_turns ? spent > TURN_ALLOWANCE / 2 : spent > TURN_ALLOWANCE - 4 * LONGEST_STEP;
     bool has_ended = rival->claim && rival->claim->printer->has_ended;
-    return is_in_vain || has_ended || ql_state.hurries ? 0 : (TURN_ALLOWANCE - spent) / 4;
+    bool is_in_debt = debt_of(meeting->author->repaid_at_us) > DEBT_TO_WAIT_NO_MORE;
+    return is_in_vain || has_ended || is_in_debt || ql_state.hurries ? 0 : (TURN_ALLOWANCE - spent) / 4;
 }
 
 bool ql_has_printed(const struct ql_meeting *meeting, const struct ql_claim_slot *slot)
@@ -130,7 +131,7 @@ static enum answer watch_thread(const struct ql_meeting *meeting, const struct r
 static enum answer wait_for(const struct ql_meeting *meeting, const struct rival *rival)
 {
     enum answer answer = look_at(meeting, rival);
-    uint64_t patience = answer == IS_SILENT && rival->slot->kind == QL_CLAIMS_PIECE ? patience_for(rival) : 0;
+    uint64_t patience = answer == IS_SILENT && rival->slot->kind == QL_CLAIMS_PIECE ? patience_for(meeting, rival) : 0;
     if (!patience)
         return answer;
     return rival->claim ? watch_thread(meeting, rival, patience) : watch(meeting, rival, meeting->began_us + patience);
@@ -175,6 +176,7 @@ static void settle_with(struct ql_meeting *meeting, const struct rival *rival)
     if (answer == RACES) {
         uint64_t cost = ql_min(waited_us + COST_OF_A_LOOK, TURN_ALLOWANCE / 4) * RACE_PRICE;
         meeting->author->repaid_at_us = with_more_debt(meeting->author->repaid_at_us, cost);
+        ql_author_races(meeting->author, true);
         if (!rival->claim && has_died((int)(rival->owner >> 32)))
             ql_claim_evict(rival->board, rival->slot, rival->owner);
         return;
@@ -182,8 +184,7 @@ static void settle_with(struct ql_meeting *meeting, const struct rival *rival)
     if (is_first_to_wait && waited_us >= FIRST_STEP)
         table->repaid_at_us = with_more_debt(table->repaid_at_us, waited_us * TURN_PRICE);
     if (answer == IS_SILENT && rival->claim) {
-        rival->claim->printer->takes_turns = true;
-        rival->claim->printer->races_until_ms = 0;
+        ql_author_races(rival->claim->printer, false);
         meeting->end_turn(meeting, rival->claim);
     } else if (answer == IS_SILENT) {
         ask_timer_of(meeting, rival);
@@ -212,10 +213,8 @@ static void meet_all(struct ql_meeting *meeting, bool is_for_backlogs)
 {
     meeting->began_us = 0;
     for (struct ql_board *board = ql_board_of(meeting->log); board; board = board->next) {
-        uint64_t debt = debt_of(meeting->author->repaid_at_us);
-        if (debt > DEBT_TO_TRUST_ALL)
-            return;
-        unsigned slots = board->table->used & ~(debt > DEBT_TO_TRUST_RACERS ? board->table->racing : 0);
+        bool trusts_racers = debt_of(meeting->author->repaid_at_us) > DEBT_TO_TRUST_RACERS;
+        unsigned slots = board->table->used & ~(trusts_racers ? board->table->racing : 0);
         for (; slots && !meeting->is_refused; slots &= slots - 1)
             meet(meeting, board, __builtin_ctz(slots), is_for_backlogs);
     }

@@ -52,31 +52,47 @@ void ql_find_writer(struct ql_call *call)
     call->writer = call->lender ? holder : own;
 }
 
-/* Python's memory for a text is used again for any other, so there the address tells nothing. */
-static bool is_same_buffer(const struct ql_writer *writer, const char *bytes)
+/*
+ * Whether two writes surely have one source. A buffer is known by its address, but Python uses a text's memory again
+ * for any other. There os.write and the buffer even share their last call, and differ only in the depth of the stack.
+ */
+static bool is_same_source(const struct ql_trace *last, const struct ql_trace *next, bool are_both_full)
 {
-    ql_span last = writer->last_write;
-    return ql_run.buffering == QL_BUFFERING_UNKNOWN && (bytes == last.bytes || bytes == last.bytes + last.length);
+    if (last->caller == next->caller &&
+        (are_both_full || (ql_run.buffering == QL_BUFFERED && last->stack == next->stack)))
+        return true;
+    const char *start = next->bytes.bytes;
+    return ql_run.buffering != QL_BUFFERED &&
+           (start == last->bytes.bytes || start == last->bytes.bytes + last->bytes.length);
+}
+
+/* What an unfinished line at the end of this write would be. `follows_full` if the last write left more than a piece.
+ */
+static enum ql_writer_state end_by_size(const struct ql_call *call, bool follows_full)
+{
+    bool may_be_uneven = ql_run.buffering != QL_UNBUFFERED && !(call->class & QL_FD_TERMINAL);
+    /* A handler's large write ends in a piece like any other: its thread would take a tail for its own. */
+    if (!ql_is_full_buffer(call->length, may_be_uneven ? QL_PYTHONS_SIZE : QL_ONLY_ROUND) || ql_thread.handler_depth ||
+        (!follows_full && ql_find_in_pieces(call->write, '\n') == QL_NOT_FOUND))
+        return QL_HOLDS_PIECES;
+    /* Outside Python, a large write of uneven size is as likely a thread's own text. */
+    bool is_pythons_buffer = ql_run.buffering == QL_BUFFERED && ql_fd_stream(call->class) == QL_STDOUT;
+    if (!is_pythons_buffer && !ql_is_full_buffer(call->length, QL_ONLY_ROUND))
+        return QL_HOLDS_LARGE_PIECE;
+    /* A slow job fills its buffer once an hour, and other ranks would tear half a line in a shared log. */
+    return call->class & QL_FD_STANDS_APART ? QL_HOLDS_LIKELY_TAIL : QL_HOLDS_TAIL;
 }
 
 void ql_guess_buffer(struct ql_call *call)
 {
     struct ql_writer *writer = call->writer;
-    bool may_be_uneven = ql_run.buffering != QL_UNBUFFERED && !(call->class & QL_FD_TERMINAL);
-    bool is_full = ql_is_full_buffer(call->length, may_be_uneven ? QL_PYTHONS_SIZE : QL_ONLY_ROUND);
-    bool continues = QL_PEEK(writer->has_guessed_tail) || QL_PEEK(writer->state) == QL_HOLDS_LARGE_PIECE;
-    if (continues && !is_full && !is_same_buffer(writer, ql_piece(call->write, 0).bytes))
+    struct ql_trace trace = {ql_piece(call->write, 0), call->write->caller, __builtin_frame_address(0)};
+    bool follows_full = QL_PEEK(writer->has_guessed_tail) || QL_PEEK(writer->state) == QL_HOLDS_LARGE_PIECE;
+    call->end = end_by_size(call, follows_full);
+    bool may_have_buffer = follows_full || ql_is_tail(call->end) || ql_run.buffering == QL_BUFFERED;
+    if (may_have_buffer && !is_same_source(&writer->last_write, &trace, follows_full && call->end != QL_HOLDS_PIECES))
         ql_filter_interrupt(&writer->filter);
-    writer->last_write = ql_piece(call->write, 0);
-    /* A handler's large write ends in a piece like any other: its thread would take a tail for its own. */
-    if (!is_full || ql_thread.handler_depth || (!continues && ql_find_in_pieces(call->write, '\n') == QL_NOT_FOUND))
-        return;
-    /* Outside Python, a large write of uneven size is as likely a thread's own text. */
-    bool is_pythons_buffer = ql_run.buffering == QL_BUFFERED && writer->context.stream == QL_STDOUT;
-    if (!is_pythons_buffer && !ql_is_full_buffer(call->length, QL_ONLY_ROUND))
-        call->end = QL_HOLDS_LARGE_PIECE;
-    else /* A slow job fills its buffer once an hour, and other ranks would tear half a line in a shared log. */
-        call->end = call->class & QL_FD_STANDS_APART ? QL_HOLDS_LIKELY_TAIL : QL_HOLDS_TAIL;
+    writer->last_write = trace;
 }
 
 /* The buffer outlives the thread that filled it, and so must that thread's writer. */

@@ -76,8 +76,7 @@ static void flush_unless_held_up(void *argument)
     if (gets_more_time(writer))
         return;
     if (ql_claim_is_wanted(&writer->claim)) {
-        writer->claim.printer->takes_turns = true;
-        writer->claim.printer->races_until_ms = 0;
+        ql_author_races(writer->claim.printer, false);
         ql_end_turn(writer, QL_FLUSH_IF_SEEN);
     } else {
         ql_flush_writer(writer, ql_state.input_waiters ? QL_FLUSH_AS_PROMPT : QL_FLUSH_IF_SEEN);

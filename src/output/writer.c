@@ -11,6 +11,12 @@
 
 enum { RACE_MEMORY_MS = 1000 };
 
+void ql_author_races(struct ql_author *author, bool races)
+{
+    author->races_until_ms = races ? ql_steady_ms() + RACE_MEMORY_MS : 0;
+    author->takes_turns = !races;
+}
+
 void ql_author_claim(struct ql_author *author, struct ql_claim *claim, uint32_t log, enum ql_claim_kind kind)
 {
     uint64_t races_until_ms = QL_PEEK(author->races_until_ms);
@@ -21,10 +27,8 @@ void ql_author_claim(struct ql_author *author, struct ql_claim *claim, uint32_t 
 bool ql_author_prints(struct ql_claim *claim)
 {
     struct ql_claim_slot *slot = ql_claim_touch(claim);
-    if (slot && QL_PEEK(slot->is_awaited) && atomic_exchange(&slot->is_awaited, false)) {
-        claim->printer->races_until_ms = ql_steady_ms() + RACE_MEMORY_MS;
-        claim->printer->takes_turns = false;
-    }
+    if (slot && QL_PEEK(slot->is_awaited) && atomic_exchange(&slot->is_awaited, false))
+        ql_author_races(claim->printer, true);
     return slot;
 }
 

@@ -32,6 +32,13 @@ static inline bool ql_is_tail(enum ql_writer_state state)
     return state >= QL_HOLDS_TAIL;
 }
 
+/* Where a direct write came from. These addresses are only compared, to know a buffer of the host's own again. */
+struct ql_trace {
+    ql_span bytes;
+    const void *caller;
+    const void *stack;
+};
+
 /* All but the atomics, `author` and `place` is guarded by `lock`. */
 struct ql_writer {
     struct ql_context context; /* first, so that its functions reach the rest */
@@ -46,10 +53,10 @@ struct ql_writer {
     struct ql_claim claim;              /* its `printer` is the author that printed last */
     struct ql_config *config;
     int fd;
-    ql_fd_class class;  /* 0 until its first write */
-    const FILE *file;   /* that the last text came through, or NULL */
-    ql_span last_write; /* only the address is used, to know a buffer again */
-    int late_error;     /* from writing held text, after the host was told that it was written */
+    ql_fd_class class; /* 0 until its first write */
+    const FILE *file;  /* that the last text came through, or NULL */
+    struct ql_trace last_write;
+    int late_error; /* from writing held text, after the host was told that it was written */
     unsigned silent_writes;
     unsigned shard;    /* of the counters, counted from 1; 0 until the first count */
     bool is_dry;       /* it counts nothing and writes no file: its user only wants the verdicts */
@@ -93,6 +100,8 @@ static inline const void *ql_source_of(const struct ql_writer *writer, const FIL
     return writer && writer == &writer->author->writers[QL_BUFFERED_WRITER] ? (const void *)file : writer;
 }
 
+/* Remembers what a wait has shown: that it races, or that it takes turns. */
+void ql_author_races(struct ql_author *author, bool races);
 /* Makes or renews a claim for the author's unfinished line. */
 void ql_author_claim(struct ql_author *author, struct ql_claim *claim, uint32_t log, enum ql_claim_kind kind);
 /* Its owner prints again. If a rival was waiting to see that, they race. False if there is no such claim any more. */

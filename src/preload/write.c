@@ -24,16 +24,18 @@ ssize_t ql_write_if_log(const struct ql_write *write)
     return class ? ql_write(write, class) : QL_PASS;
 }
 
-__attribute__((noinline)) static ssize_t write_perhaps_to_log(int fd, const void *bytes, size_t length)
+__attribute__((noinline)) static ssize_t write_perhaps_to_log(int fd, const void *bytes, size_t length,
+                                                              const void *caller)
 {
     struct iovec piece = {(void *)bytes, length};
-    ssize_t result = ql_write_if_log(&(struct ql_write){fd, &piece, .piece_count = 1});
+    ssize_t result = ql_write_if_log(&(struct ql_write){fd, &piece, .piece_count = 1, .caller = caller});
     return result == QL_PASS ? REAL(write)(fd, bytes, length) : result;
 }
 
 ssize_t ql_hook_write(int fd, const void *bytes, size_t length)
 {
-    return ql_fd_is_known_data(fd) ? REAL(write)(fd, bytes, length) : write_perhaps_to_log(fd, bytes, length);
+    return ql_fd_is_known_data(fd) ? REAL(write)(fd, bytes, length)
+                                   : write_perhaps_to_log(fd, bytes, length, __builtin_return_address(0));
 }
 
 size_t ql_write_all_to_log(int fd, ql_span bytes)

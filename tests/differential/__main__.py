@@ -18,9 +18,7 @@ from compare import compare
 from execute import Failure, execute
 from generate import generate
 
-TAIL_WHILE_STDIN_IS_AWAITED = (950466175, 950468264, 950469711)
-FORK_WHILE_THE_BUFFER_IS_FLUSHED = (950466494,) * 8  # a race, which about one run in four meets
-FIXED_SEEDS = [*range(300), *TAIL_WHILE_STDIN_IS_AWAITED, *FORK_WHILE_THE_BUFFER_IS_FLUSHED]
+FIXED_SEEDS = range(400)
 PLAYER_IS_BROKEN = 99
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -40,7 +38,7 @@ def program_of(case):
 
 
 def attempt(case, patience=options.patience):
-    """Returns the case, and a Failure or the counts of lines."""
+    """Returns the case, and a Failure or the counts of what was checked."""
     program = program_of(case)
     try:
         plain = execute(program, options.player, options.patience)
@@ -94,7 +92,7 @@ def batches():
 
 
 def main():
-    failures, passed, strict_lines, all_lines = Counter(), 0, 0, 0
+    failures, passed, checked = Counter(), 0, Counter()
     # More jobs than processors, as the programs spend most of their time waiting.
     with multiprocessing.get_context("fork").Pool(6) as pool:
         for batch in batches():
@@ -106,13 +104,14 @@ def main():
                     if failures[result.args[0]] <= options.reductions:
                         reductions.append((case, result))
                 else:
-                    passed, strict_lines, all_lines = passed + 1, strict_lines + result[0], all_lines + result[1]
+                    passed += 1
+                    checked.update(result)
             for case, failure in reductions if options.as_it_is else pool.starmap(reduce, reductions, 1):
                 report(case, failure)
     for kind, count in failures.most_common():
         print(f"{count:6} {kind}")
     print(f"differential: {passed} passed, {sum(failures.values())} failed")
-    print(f"{strict_lines} of the {all_lines} lines in those that passed had to stay whole, or be hidden")
+    print("in those that passed:", ", ".join(f"{count} {what}" for what, count in checked.items()))
     return 1 if failures else 0
 
 

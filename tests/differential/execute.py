@@ -15,7 +15,7 @@ import tty
 from dataclasses import dataclass
 from pathlib import Path
 
-from program import DEATHS, STDERR, STDOUT
+from program import DEATHS, STDERR, STDOUT, WORKER_PROCESS
 
 FILLER = b"_"
 F_SETPIPE_SZ = 1031
@@ -159,9 +159,9 @@ class Reader:
 
 
 def uncounted_bytes(program):
-    """Checkpoints count letters, but not those of a child that dies, and so may lose held text."""
-    dying = {step.process for step in program.steps if step.verb in DEATHS and step.process >= 0}
-    letters = "".join({step.letter for step in program.steps if step.process not in dying})
+    """Checkpoints count letters, but not those of another process that may still hold text, or have died with it."""
+    others = {step.process for step in program.steps if step.verb in DEATHS or step.thread == WORKER_PROCESS} - {-1}
+    letters = "".join({step.letter for step in program.steps if step.process not in others})
     return bytes(set(range(256)) - set((letters + letters.upper()).encode()))
 
 
@@ -170,6 +170,10 @@ def execute(program, player_path, patience, library=None, plain=None):
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         (folder / "program").write_text(program.for_player())
         (folder / "ledger").write_bytes(bytes(ENTRY.size * len(program.steps)))
+        # The library knows Python by the program's name.
+        if program.is_python:
+            (folder / "python").symlink_to(player_path)
+            player_path = str(folder / "python")
         environment = {"PLAYER": player_path, "HOME": str(folder), "QUIETLOG_NOTES": "0", "QUIETLOG_DIR": "0"}
         (folder / "rules").write_text(program.rules or "use default")
         if library:

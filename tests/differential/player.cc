@@ -8,6 +8,7 @@
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/uio.h>
@@ -29,7 +30,8 @@ namespace
 {
 
 // Thread 0 is the one that a process starts with. The last two only retry the writes of others.
-enum { THREADS = 8, SAME_THREAD = -1, ALARM_HANDLER = -2 };
+enum { THREADS = 8, SAME_THREAD = -1, ALARM_HANDLER = -2, WORKER_PROCESS = -3 };
+enum { FIRST_FILE = 10, FILE_COUNT = 2 };
 
 struct Step;
 using Verb = std::function<long(const Step &)>;
@@ -58,6 +60,8 @@ Step *steps; // never freed: a thread may exit while others look at them
 Entry *ledger;
 char **arguments;
 int control;
+int worker_line; // a socket, on which the worker process gets a step's index and answers when it is done
+FILE *files[FILE_COUNT];
 Worker workers[THREADS];
 thread_local int own_thread;
 const Step *handled_block, *exit_block;
@@ -124,13 +128,51 @@ void perform(const Step &step)
     ledger[step.index].ended = now();
 }
 
+void give_to_worker(int index)
+{
+    CHECK(write(worker_line, &index, sizeof index) == sizeof index);
+}
+
+void await_worker()
+{
+    for (char done; read(worker_line, &done, 1) != 1;)
+        CHECK(errno == EINTR);
+}
+
+void perform_own_steps(const Step &block)
+{
+    for (int i = block.index + 1; i < block.end; i = steps[i].end)
+        if (steps[i].thread == own_thread)
+            perform(steps[i]);
+}
+
+// As a pool's worker, it lives as long as its parent.
+long start_worker(const Step & /* step */)
+{
+    int ends[2];
+    CHECK(!socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends));
+    bool is_worker = fork() == 0;
+    worker_line = ends[is_worker ? 1 : 0];
+    close(ends[is_worker ? 0 : 1]);
+    if (!is_worker)
+        return 0;
+    own_thread = WORKER_PROCESS;
+    for (int index; read(worker_line, &index, sizeof index) == sizeof index; put(worker_line, "."))
+        steps[index].thread == WORKER_PROCESS ? perform(steps[index]) : perform_own_steps(steps[index]);
+    _exit(0);
+}
+
 void play(int first, int end)
 {
     for (int i = first; i < end; i = steps[i].end) {
-        if (steps[i].thread == SAME_THREAD || steps[i].thread == own_thread)
+        if (steps[i].thread == SAME_THREAD || steps[i].thread == own_thread) {
             perform(steps[i]);
-        else
+        } else if (steps[i].thread == WORKER_PROCESS) {
+            give_to_worker(i);
+            await_worker();
+        } else {
             on_thread(steps[i].thread, [i] { perform(steps[i]); });
+        }
     }
 }
 
@@ -160,9 +202,16 @@ Verb writing(ssize_t (*call)(int, const char *, size_t), bool by_pool = false)
     };
 }
 
-ssize_t by_write(int fd, const char *text, size_t length)
+__attribute__((noinline)) ssize_t by_write(int fd, const char *text, size_t length)
 {
     return write(fd, text, length);
+}
+
+// As in Python, the buffer's write differs from a direct one only in the depth of the stack.
+__attribute__((noinline)) ssize_t from_own_buffer(int fd, const char *text, size_t length)
+{
+    volatile ssize_t written = by_write(fd, text, length);
+    return written;
 }
 
 ssize_t by_writev(int fd, const char *text, size_t length)
@@ -179,7 +228,12 @@ ssize_t by_syscall(int fd, const char *text, size_t length)
 
 FILE *file_of(const Step &step)
 {
-    return step.number == STDOUT_FILENO ? stdout : stderr;
+    if (step.number < FIRST_FILE)
+        return step.number == STDOUT_FILENO ? stdout : stderr;
+    FILE *&file = files[step.number - FIRST_FILE];
+    if (file == nullptr)
+        file = fdopen(fcntl(STDOUT_FILENO + step.number - FIRST_FILE, F_DUPFD_CLOEXEC, 0), "w");
+    return file;
 }
 
 long put_each(const Step &step, bool is_unlocked)
@@ -219,14 +273,15 @@ void mask_alarm(int how)
 // Each thread plays its steps of the block at its own pace, and a timer's signals keep interrupting thread 0.
 long play_at_once(const Step &block)
 {
-    const std::function<void()> own_steps = [&block] {
-        for (int i = block.index + 1; i < block.end; i = steps[i].end)
-            if (steps[i].thread == own_thread)
-                perform(steps[i]);
-    };
+    const std::function<void()> own_steps = [&block] { perform_own_steps(block); };
     int others = 0;
-    for (int i = block.index + 1; i < block.end; i = steps[i].end)
+    bool has_worker = false;
+    for (int i = block.index + 1; i < block.end; i = steps[i].end) {
         others = std::max(others, steps[i].thread);
+        has_worker = has_worker || steps[i].thread == WORKER_PROCESS;
+    }
+    if (has_worker)
+        give_to_worker(block.index);
     mask_alarm(SIG_BLOCK);
     for (int thread = 1; thread <= others; thread++)
         start_job(thread, &own_steps);
@@ -244,6 +299,8 @@ long play_at_once(const Step &block)
     mask_alarm(SIG_BLOCK);
     for (int thread = 1; thread <= others; thread++)
         await(&workers[thread].done);
+    if (has_worker)
+        await_worker();
     return 0;
 }
 
@@ -335,11 +392,12 @@ std::map<std::string, Verb> all_verbs()
     return {
         {"write", writing(by_write)},
         {"write-by-pool", writing(by_write, true)},
+        {"own-buffer", writing(from_own_buffer)},
         {"writev", writing(by_writev)},
         {"syscall", writing(by_syscall)},
         {"dprintf", DOES(return dprintf(step.number, "%s", step.text.c_str()))},
-        {"printf",
-         DOES(return step.number == 1 ? printf("%s", step.text.c_str()) : fprintf(stderr, "%s", step.text.c_str()))},
+        {"printf", DOES(return step.number == 1 ? printf("%s", step.text.c_str())
+                                                : fprintf(file_of(step), "%s", step.text.c_str()))},
         {"puts", DOES(return puts(step.text.substr(0, step.text.size() - 1).c_str()) < 0)},
         {"fputs", DOES(return fputs(step.text.c_str(), file_of(step)) < 0)},
         {"libc.fputs", DOES(return libc_fputs(step.text.c_str(), file_of(step)) < 0)},
@@ -348,7 +406,7 @@ std::map<std::string, Verb> all_verbs()
         {"putc_unlocked", DOES(return put_each(step, true))},
         {"iostream", DOES(return !((step.number == 1 ? std::cout : std::clog) << step.text))},
 
-        {"fflush", DOES(return fflush(stdout))},
+        {"fflush", DOES(return fflush(file_of(step)))},
         {"fflush(NULL)", DOES(return fflush(nullptr))},
         {"fflush_unlocked", DOES(flockfile(stdout); CHECK(!fflush_unlocked(stdout)); funlockfile(stdout))},
         {"fflush_unlocked(NULL)", DOES(return fflush_unlocked(nullptr))},
@@ -361,6 +419,7 @@ std::map<std::string, Verb> all_verbs()
         {"dup2", DOES(int copy = dup(step.number); CHECK(dup2(copy, step.number) >= 0 && !close(copy)))},
 
         {"at-once", play_at_once},
+        {"start-worker", start_worker},
         {"join", DOES(end_thread(step.number))},
         {"sleep", DOES(nap_us(step.number * 1000L))},
         {"listen", DOES(pthread_t id; CHECK(!pthread_create(
