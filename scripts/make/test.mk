@@ -81,4 +81,5 @@ test-packs: all
 
 test-docs: all $(BUILD)/man/quietlog.1
 	tests/docs/run-examples $(BUILD) README.md docs/*.md
+	tests/docs/demo-is-true $(BUILD)
 	tests/docs/man-matches-help $(BUILD)/quietlog $(BUILD)/man/quietlog.1

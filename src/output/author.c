@@ -40,8 +40,8 @@ static void become_callers(struct ql_author *author)
 {
     author->users = 1;
     author->tid = ql_tid();
-    author->stdio_call = 0;
-    author->races_until_ms = 0;
+    author->stdio_call = author->stdio_flush = 0;
+    author->races_until_ms = author->asked_until_ms = 0;
     author->has_ended = author->takes_turns = author->has_buffered_text = author->is_in_buffer = false;
     if (atomic_exchange(&author->has_limits, false))
         memset(author->limits, 0, sizeof author->limits);

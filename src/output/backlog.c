@@ -1,5 +1,6 @@
 #include "output/backlog.h"
 
+#include <limits.h>
 #include <poll.h>
 
 #include "shm/claims.h"
@@ -16,7 +17,7 @@ struct ql_backlog {
     atomic_uint log;
     atomic_bool host_knows;
     atomic_bool was_waited_for;
-    int fd;
+    atomic_int fd;
     bool owns_fd;
     struct ql_claim claim;
     struct ql_queue queue;
@@ -137,12 +138,12 @@ int ql_backlog_finish(int fd, bool is_at_end)
 {
     int first_error = 0;
     for (size_t i = 0; i < QL_MAX_BACKLOGS; i++) {
-        struct ql_backlog *backlog = lock(i, ql_state.hurries ? LOCK_WAIT_MS : QL_WAIT_FOR_EVER);
+        bool is_meant =
+            is_in_use(i) && (fd == QL_ANY_FD || ql_fd_leads_to(fd, ql_state.backlogs[i]->log << QL_FD_FLAG_BITS));
+        struct ql_backlog *backlog = is_meant ? lock(i, ql_state.hurries ? LOCK_WAIT_MS : QL_WAIT_FOR_EVER) : NULL;
         if (!backlog)
             continue;
-        bool waits =
-            (fd == QL_ANY_FD || ql_fd_leads_to(fd, backlog->queue.class)) && (is_at_end || !backlog->host_knows);
-        int error = waits ? finish(&backlog->queue, backlog->fd, backlog->host_knows) : 0;
+        int error = is_at_end || !backlog->host_knows ? finish(&backlog->queue, backlog->fd, backlog->host_knows) : 0;
         first_error = first_error ? first_error : error;
         unlock(i);
     }
@@ -152,7 +153,7 @@ int ql_backlog_finish(int fd, bool is_at_end)
 void ql_backlog_detach(int fd)
 {
     for (size_t i = 0; i < QL_MAX_BACKLOGS; i++) {
-        struct ql_backlog *backlog = lock(i, QL_WAIT_FOR_EVER);
+        struct ql_backlog *backlog = is_in_use(i) && ql_state.backlogs[i]->fd == fd ? lock(i, QL_WAIT_FOR_EVER) : NULL;
         if (!backlog)
             continue;
         bool may_go_on = backlog->fd == fd && !backlog->owns_fd && !ql_traits.holds_nothing && !ql_state.has_ended;
@@ -178,9 +179,12 @@ void ql_backlog_retry(void)
         if (!ql_fd_leads_to(backlog->fd, backlog->queue.class)) {
             ql_queue_clear(&backlog->queue);
             backlog->owns_fd = false;
-        } else if (ql_poll_one(backlog->fd, POLLOUT, 0)) {
-            send_as(&backlog->queue, backlog->fd, QL_QUIETLY);
         }
+        /* A stream that blocks has sure room for no more than this. */
+        size_t most = ql_blocks(backlog->queue.fd = backlog->fd) ? PIPE_BUF : SIZE_MAX;
+        while (ql_queue_length(&backlog->queue) && ql_poll_one(backlog->fd, POLLOUT, 0) &&
+               ql_queue_send_some(&backlog->queue, most))
+            continue;
         unlock(i);
     }
 }

@@ -79,6 +79,7 @@ void ql_turn_to(struct ql_writer *writer, struct ql_author *printer, const FILE 
         ql_flush_writer(writer, QL_FLUSH_NOW);
         writer->filter.joiner.in_long_line = false;
     }
+    ql_writer_notice_eviction(writer);
     writer->file = file;
     writer->context.tid = QL_PEEK(printer->tid);
     atomic_store_explicit(&writer->claim.printer, printer, memory_order_release);
@@ -129,14 +130,25 @@ static void flush_one(struct flush *flush, struct ql_writer *writer)
     ql_lock_release(&writer->lock);
 }
 
-/* A line whose rest is still in stdout's buffer stays with it, as does a tail. */
+/* A tail stays with its buffer. */
+static void flush_if_printed_by(struct flush *flush, struct ql_writer *writer, const struct ql_author *author)
+{
+    if (writer && writer->claim.printer == author && !ql_is_tail(writer->state))
+        flush_one(flush, writer);
+}
+
 static void flush_own(struct flush *flush, struct ql_author *author)
 {
-    for (size_t i = 0; author && i < QL_WRITER_COUNT; i++) {
-        bool has_rest = i == QL_BUFFERED_WRITER && author->has_ended && author->has_buffered_text;
-        if (!has_rest && !ql_is_tail(author->writers[i].state))
-            flush_one(flush, &author->writers[i]);
+    /* The rest of an ended thread's line may still be in stdout's buffer. */
+    size_t count = author->has_ended && author->has_buffered_text ? QL_BUFFERED_WRITER : QL_WRITER_COUNT;
+    for (size_t i = 0; i < count; i++)
+        flush_if_printed_by(flush, &author->writers[i], author);
+    for (size_t i = 0; i < QL_MAX_FILE_SOURCES; i++) {
+        struct ql_author *file = ql_state.files[i].author;
+        flush_if_printed_by(flush, file && file != author ? &file->writers[QL_BUFFERED_WRITER] : NULL, author);
     }
+    for (enum ql_stream stream = 0; stream < QL_STREAM_COUNT; stream++)
+        flush_if_printed_by(flush, ql_state.guessed_tails[stream], author);
 }
 
 /* A bar outlives the thread that drew it, so this thread shows its last frame. */
@@ -177,7 +189,8 @@ int ql_flush(enum ql_scope scope, int fd, enum ql_urgency urgency)
         if (ql_is_tail(writer->state) || writer->has_guessed_tail)
             flush_one(&flush, writer);
     for (unsigned depth = scope == QL_OWN_HANDLER ? ql_thread.handler_depth : 0; depth < QL_MAX_NESTING; depth++)
-        flush_own(&flush, ql_thread.authors[depth]);
+        if (ql_thread.authors[depth])
+            flush_own(&flush, ql_thread.authors[depth]);
     for (struct ql_writer *writer = NULL; scope == QL_ALL_THREADS && (writer = ql_next_writer(writer, true));)
         flush_one(&flush, writer);
     if (urgency == QL_FLUSH_AT_END)
@@ -233,7 +246,7 @@ void ql_recover_writers(void)
     ql_config_recover();
     ql_notes_recover();
     if (ql_thread.authors[0])
-        ql_thread.authors[0]->stdio_call = 0;
+        ql_thread.authors[0]->stdio_call = ql_thread.authors[0]->stdio_flush = 0;
     ql_interrupted_holders -= ql_thread.interruptions;
     ql_thread.interruptions = 0;
     ql_thread.locks_held = 0;

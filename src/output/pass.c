@@ -50,7 +50,7 @@ static bool may_hold(struct ql_writer *writer, enum ql_writer_state state)
     if (ql_is_tail(state))
         ql_state.has_buffered_tails = true;
     if (state != QL_HOLDS_TAIL || ql_state.input_waiters)
-        return ql_timer_watch(writer);
+        return !(state == QL_HOLDS_PIECES && ql_is_asked_too_often(writer->claim.printer)) && ql_timer_watch(writer);
     ql_signals_stand_by();
     return !ql_state.has_ended && !ql_traits.holds_nothing;
 }

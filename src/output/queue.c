@@ -5,6 +5,7 @@
 
 #include "filter/visible.h"
 #include "process/notes.h"
+#include "process/state.h"
 #include "sys/files.h"
 #include "sys/kernel.h"
 #include "sys/next.h"
@@ -14,13 +15,13 @@ enum { LARGEST_GATHERED_BYTES = 16 * 1024 * 1024 };
 
 static char *buffer_of(struct ql_queue *queue)
 {
-    return queue->large ? queue->large : queue->small;
+    return (queue->large ? queue->large : queue->small) + queue->removed;
 }
 
 void ql_queue_clear(struct ql_queue *queue)
 {
     char *large = queue->large;
-    queue->copied = queue->borrowed.length = 0;
+    queue->copied = queue->removed = queue->borrowed.length = 0;
     queue->large = NULL;
     atomic_store_explicit(&queue->in_kernel, QL_NOT_SENDING, memory_order_relaxed);
     if (large)
@@ -57,10 +58,19 @@ static ssize_t write_once(const struct ql_queue *queue, ql_span first, ql_span s
         return ql_writev_quietly(queue->fd, pieces, 2);
     if (queue->sending == QL_AS_HOST_RAW)
         return QL_SYSCALL(writev, queue->fd, pieces, 2);
+    /* Copied text may be what an earlier write accepted, so a cancellation acts only on a write that would block. */
+    int cancel_state = PTHREAD_CANCEL_DISABLE;
+    if (first.length && QL_PEEK(ql_traits.has_threads) &&
+        ((queue->class & QL_FD_REGULAR) ||
+         (first.length + second.length <= PIPE_BUF && ql_poll_one(queue->fd, POLLOUT, 0))))
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     ql_span only = first.length ? first : second;
     ssize_t written = first.length && second.length ? QL_NEXT(writev)(queue->fd, pieces, 2)
                                                     : QL_NEXT(write)(queue->fd, only.bytes, only.length);
-    return written < 0 ? -errno : written;
+    written = written < 0 ? -errno : written;
+    if (cancel_state == PTHREAD_CANCEL_ENABLE)
+        pthread_setcancelstate(cancel_state, &cancel_state);
+    return written;
 }
 
 /* So that a note can start a line of its own. glog's colour reset behind a newline leaves no line open. */
@@ -85,7 +95,7 @@ void ql_queue_remove(struct ql_queue *queue, size_t count)
     size_t of_copied = ql_min(count, queue->copied);
     queue->borrowed = ql_span_from(queue->borrowed, count - of_copied);
     queue->copied -= of_copied;
-    memmove(buffer_of(queue), buffer_of(queue) + of_copied, queue->copied);
+    queue->removed = queue->copied ? queue->removed + of_copied : 0;
 }
 
 __attribute__((noinline)) static void keep_the_rest(struct ql_queue *queue, ssize_t written)
@@ -119,6 +129,19 @@ void ql_queue_send(struct ql_queue *queue)
     }
 }
 
+bool ql_queue_send_some(struct ql_queue *queue, size_t most)
+{
+    ql_span text = ql_span_first(ql_queue_text(queue), most);
+    queue->sending = QL_QUIETLY;
+    follow_open_line(queue->class, text);
+    ssize_t written = write_once(queue, text, QL_SPAN(""));
+    if (written == (ssize_t)ql_queue_length(queue))
+        ql_queue_clear(queue);
+    else
+        keep_the_rest(queue, written);
+    return written == (ssize_t)text.length;
+}
+
 static bool grow(struct ql_queue *queue, size_t needed)
 {
     char *larger = ql_map(2 * needed);
@@ -128,6 +151,7 @@ static bool grow(struct ql_queue *queue, size_t needed)
     if (queue->large)
         ql_unmap(queue->large, queue->large_bytes);
     queue->large = larger;
+    queue->removed = 0;
     queue->large_bytes = 2 * needed;
     return true;
 }
@@ -146,7 +170,7 @@ static void send_whatever_it_takes(struct ql_queue *queue)
 static void copy_borrowed(struct ql_queue *queue)
 {
     size_t needed = ql_queue_length(queue);
-    if (needed > (queue->large ? queue->large_bytes : QL_QUEUE_BYTES) && !grow(queue, needed))
+    if (queue->removed + needed > (queue->large ? queue->large_bytes : QL_QUEUE_BYTES) && !grow(queue, needed))
         send_whatever_it_takes(queue);
     if (!queue->borrowed.length)
         return;

@@ -35,7 +35,8 @@ struct ql_queue {
     _Atomic enum ql_sending in_kernel; /* how it is being written just now */
     ql_span borrowed;
     size_t copied;
-    char *large; /* in place of `small`, while that is too small */
+    size_t removed; /* from the front of the buffer */
+    char *large;    /* in place of `small`, while that is too small */
     size_t large_bytes;
     char small[QL_QUEUE_BYTES];
 };
@@ -47,6 +48,8 @@ void ql_queue_keep_whole(struct ql_queue *queue, bool has_several_pieces);
 void ql_queue_add(struct ql_queue *queue, ql_span bytes);
 /* One write. After a passing error the rest stays; after any other it is dropped, as the host's would have been. */
 void ql_queue_send(struct ql_queue *queue);
+/* One quiet write of at most that many bytes. Returns whether all of them went. */
+bool ql_queue_send_some(struct ql_queue *queue, size_t most);
 /* Removes its first bytes. */
 void ql_queue_remove(struct ql_queue *queue, size_t count);
 void ql_queue_clear(struct ql_queue *queue);

@@ -42,15 +42,27 @@ void ql_races_begin(void)
     stdio_locks[QL_STDERR] = (uintptr_t)stderr->_lock;
 }
 
-static bool is_held_up(const struct ql_author *author, struct ql_thread_wait wait)
+static bool is_same_log(ql_fd_class call, ql_fd_class class)
 {
-    return wait.is_runnable || author->stdio_call ||
+    return call && ql_fd_destination(call) == ql_fd_destination(class);
+}
+
+static bool is_held_up(struct ql_thread_wait wait)
+{
+    return wait.is_runnable ||
            (wait.futex && (wait.futex == stdio_locks[QL_STDOUT] || wait.futex == stdio_locks[QL_STDERR]));
 }
 
-bool ql_is_held_up(const struct ql_author *author)
+bool ql_is_held_up(const struct ql_writer *writer)
 {
-    return is_held_up(author, ql_thread_wait_of(author->tid));
+    return is_same_log(writer->claim.printer->stdio_call, writer->class) ||
+           is_held_up(ql_thread_wait_of(writer->context.tid));
+}
+
+/* A sandbox may kill the process for the calls that a wait needs. */
+static bool may_wait(void)
+{
+    return !ql_run.is_sandboxed && !ql_run_has(QL_MAY_NOT_CLONE);
 }
 
 static uint64_t debt_of(uint64_t repaid_at_us)
@@ -71,20 +83,26 @@ static uint64_t patience_for(const struct ql_meeting *meeting, const struct riva
     bool is_in_vain = rival->slot->takes_turns ? spent > TURN_ALLOWANCE / 2 : spent > TURN_ALLOWANCE - 4 * LONGEST_STEP;
     bool has_ended = rival->claim && rival->claim->printer->has_ended;
     bool is_in_debt = debt_of(meeting->author->repaid_at_us) > DEBT_TO_WAIT_NO_MORE;
-    return is_in_vain || has_ended || is_in_debt || ql_state.hurries ? 0 : (TURN_ALLOWANCE - spent) / 4;
+    return is_in_vain || has_ended || is_in_debt || ql_state.hurries || !may_wait() ? 0 : (TURN_ALLOWANCE - spent) / 4;
 }
 
 bool ql_has_printed(const struct ql_meeting *meeting, const struct ql_claim_slot *slot)
 {
-    return slot->is_printing || (meeting->began_us && (int)(slot->printed_at - meeting->number) >= 0);
+    return slot->is_printing || (meeting->has_number && (int)(slot->printed_at - meeting->number) >= 0);
 }
 
-/* The caller may hold a FILE's lock, so a rival that has called for a FILE of this log has printed as far as it can. */
+/*
+ * A rival that has called for a FILE of this log prints, though it may have to wait for the lock. A flush is no print,
+ * but where the caller has the lock, the rival can get no further.
+ */
 static enum answer look_at(const struct ql_meeting *meeting, const struct rival *rival)
 {
     bool is_gone = rival->slot->owner != rival->owner;
-    ql_fd_class call = rival->claim ? rival->claim->printer->stdio_call : 0;
-    if (ql_has_printed(meeting, rival->slot) || (call && ql_fd_destination(call) == ql_fd_destination(meeting->class)))
+    const struct ql_author *printer = rival->claim ? rival->claim->printer : NULL;
+    bool is_in_call = printer && printer != ql_thread.authors[0] &&
+                      (is_same_log(printer->stdio_call, meeting->class) ||
+                       (meeting->holds_file && is_same_log(printer->stdio_flush, meeting->class)));
+    if (is_in_call || ql_has_printed(meeting, rival->slot))
         return RACES;
     return is_gone ? IS_GONE : IS_SILENT;
 }
@@ -121,20 +139,24 @@ static enum answer watch_thread(const struct ql_meeting *meeting, const struct r
         ql_with_private_descriptors(STDERR_FILENO, inquire, &inquiry);
         if (meeting->file && inquiry.wait.futex && inquiry.wait.futex == (uintptr_t)meeting->file->_lock)
             return RACES;
-        bool is_starved = is_held_up(rival->claim->printer, inquiry.wait) &&
-                          (ql_thread_cpu_ns(inquiry.tid) - cpu_ns) / 1000 < ENOUGH_CPU;
+        bool is_starved = is_held_up(inquiry.wait) && (ql_thread_cpu_ns(inquiry.tid) - cpu_ns) / 1000 < ENOUGH_CPU;
         if (ql_true_us() - meeting->began_us >= (is_starved ? WAIT_FOR_HELD_UP : patience))
             return look_at(meeting, rival);
     }
 }
 
-static enum answer wait_for(const struct ql_meeting *meeting, const struct rival *rival)
+static enum answer wait_for(struct ql_meeting *meeting, const struct rival *rival, uint64_t *waited_us)
 {
     enum answer answer = look_at(meeting, rival);
     uint64_t patience = answer == IS_SILENT && rival->slot->kind == QL_CLAIMS_PIECE ? patience_for(meeting, rival) : 0;
     if (!patience)
         return answer;
-    return rival->claim ? watch_thread(meeting, rival, patience) : watch(meeting, rival, meeting->began_us + patience);
+    uint64_t since_us = ql_true_us();
+    meeting->began_us = meeting->began_us ? meeting->began_us : since_us;
+    answer =
+        rival->claim ? watch_thread(meeting, rival, patience) : watch(meeting, rival, meeting->began_us + patience);
+    *waited_us = ql_true_us() - since_us;
+    return answer;
 }
 
 static bool has_died(int pid)
@@ -165,14 +187,11 @@ static void ask_timer_of(struct ql_meeting *meeting, const struct rival *rival)
 static void settle_with(struct ql_meeting *meeting, const struct rival *rival)
 {
     struct ql_claim_table *table = rival->board->first->table;
-    uint64_t since_us = ql_true_us();
-    if (!meeting->began_us) {
-        meeting->number = ++table->meetings;
-        meeting->began_us = since_us;
-    }
+    meeting->number = meeting->has_number ? meeting->number : ++table->meetings;
+    meeting->has_number = true;
     bool is_first_to_wait = !atomic_exchange(&rival->slot->is_awaited, true);
-    enum answer answer = wait_for(meeting, rival);
-    uint64_t waited_us = ql_true_us() - since_us;
+    uint64_t waited_us = 0;
+    enum answer answer = wait_for(meeting, rival, &waited_us);
     if (answer == RACES) {
         uint64_t cost = ql_min(waited_us + COST_OF_A_LOOK, TURN_ALLOWANCE / 4) * RACE_PRICE;
         meeting->author->repaid_at_us = with_more_debt(meeting->author->repaid_at_us, cost);
@@ -181,7 +200,7 @@ static void settle_with(struct ql_meeting *meeting, const struct rival *rival)
             ql_claim_evict(rival->board, rival->slot, rival->owner);
         return;
     }
-    if (is_first_to_wait && waited_us >= FIRST_STEP)
+    if (is_first_to_wait && waited_us)
         table->repaid_at_us = with_more_debt(table->repaid_at_us, waited_us * TURN_PRICE);
     if (answer == IS_SILENT && rival->claim) {
         ql_author_races(rival->claim->printer, false);
@@ -200,9 +219,14 @@ static void meet(struct ql_meeting *meeting, struct ql_board *board, int index, 
     /* A slot with this process's id and no claim was left by the program before an exec. */
     if (rival.owner >> 32 == (uint64_t)ql_run.pid)
         rival.claim = board->claims[index];
-    /* A sandbox may kill the process for the calls that a wait needs. */
-    if (rival.claim ? !rival.claim->printer || rival.claim->source == meeting->source : ql_run.is_sandboxed)
+    if (rival.claim && (!rival.claim->printer || rival.claim->source == meeting->source))
         return;
+    /* A process that cannot wait still lets a hidden line know that its text has come between. */
+    if (!rival.claim && !may_wait()) {
+        if (slot->kind == QL_CLAIMS_UNSEEN)
+            ql_claim_evict(board, slot, rival.owner);
+        return;
+    }
     if (!rival.claim || (int)(uint32_t)rival.owner != meeting->author->tid)
         settle_with(meeting, &rival);
     else if (!meeting->spares_own)
@@ -211,7 +235,7 @@ static void meet(struct ql_meeting *meeting, struct ql_board *board, int index, 
 
 static void meet_all(struct ql_meeting *meeting, bool is_for_backlogs)
 {
-    meeting->began_us = 0;
+    meeting->has_number = false;
     for (struct ql_board *board = ql_board_of(meeting->log); board; board = board->next) {
         bool trusts_racers = debt_of(meeting->author->repaid_at_us) > DEBT_TO_TRUST_RACERS;
         unsigned slots = board->table->used & ~(trusts_racers ? board->table->racing : 0);

@@ -27,6 +27,9 @@ enum {
     PATIENCE_FOR_LIKELY_TAIL_MS = 5000,
     PATIENCE_FOR_HELD_UP_MS = 3000,
     IDLE_MS = 500,
+    /* To send a piece for another process takes a tenth of this. In deeper debt, a thread's pieces go out at once. */
+    MS_PER_ASKING = 3,
+    MAX_DEBT_MS = 1000,
 };
 #define FOR_EVER UINT64_MAX
 
@@ -55,8 +58,8 @@ static bool is_due(struct ql_writer *writer, uint64_t now_ms)
         writer->seen_cpu_ns = ql_thread_cpu_ns(writer->context.tid);
     }
     /* Behind a full pipe nobody would see it, and its thread would have to wait for this one. */
-    return ql_claim_is_wanted(&writer->claim) ||
-           (now_ms - writer->seen_ms >= patience_ms && ql_poll_one(writer->fd, POLLOUT, 0));
+    return (ql_claim_is_wanted(&writer->claim) || now_ms - writer->seen_ms >= patience_ms) &&
+           ql_poll_one(writer->fd, POLLOUT, 0);
 }
 
 /* A thread that got no processor, or that waits in a write, could not finish its line, and is given more time. */
@@ -66,8 +69,7 @@ static bool gets_more_time(const struct ql_writer *writer)
     if (ql_steady_ms() - writer->seen_ms > PATIENCE_FOR_HELD_UP_MS || (slot && slot->is_wanted && slot->takes_turns))
         return false;
     return (slot && slot->is_printing) ||
-           (ql_thread_cpu_ns(writer->context.tid) - writer->seen_cpu_ns <= QL_NS_PER_MS &&
-            ql_is_held_up(writer->claim.printer));
+           (ql_thread_cpu_ns(writer->context.tid) - writer->seen_cpu_ns <= QL_NS_PER_MS && ql_is_held_up(writer));
 }
 
 static void flush_unless_held_up(void *argument)
@@ -76,7 +78,10 @@ static void flush_unless_held_up(void *argument)
     if (gets_more_time(writer))
         return;
     if (ql_claim_is_wanted(&writer->claim)) {
-        ql_author_races(writer->claim.printer, false);
+        struct ql_author *printer = writer->claim.printer;
+        uint64_t now_ms = ql_steady_ms();
+        printer->asked_until_ms = (printer->asked_until_ms > now_ms ? printer->asked_until_ms : now_ms) + MS_PER_ASKING;
+        ql_author_races(printer, false);
         ql_end_turn(writer, QL_FLUSH_IF_SEEN);
     } else {
         ql_flush_writer(writer, ql_state.input_waiters ? QL_FLUSH_AS_PROMPT : QL_FLUSH_IF_SEEN);
@@ -155,6 +160,12 @@ static bool start(void)
     return is_started;
 }
 
+bool ql_is_asked_too_often(const struct ql_author *author)
+{
+    uint64_t until_ms = QL_PEEK(author->asked_until_ms);
+    return until_ms && until_ms > ql_steady_ms() + MAX_DEBT_MS;
+}
+
 bool ql_timer_watch_slowly(struct ql_writer *writer)
 {
     ql_signals_stand_by();
@@ -167,10 +178,12 @@ void ql_timer_wake(void)
     if (!is_needed())
         return;
     ql_signals_stand_by();
-    if (ql_state.timer_runs)
+    if (ql_state.timer_runs) {
         ql_doorbell_ring(ql_run.pid);
-    else if (!start())
-        ql_flush_and_wait(QL_ANY_FD, QL_FLUSH_IF_SEEN);
+    } else if (!start()) {
+        ql_flush(QL_ALL_THREADS, QL_ANY_FD, QL_FLUSH_IF_SEEN);
+        ql_backlog_wait_once();
+    }
 }
 
 enum { WAIT_STEP_US = 50 };

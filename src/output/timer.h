@@ -17,6 +17,9 @@ static inline bool ql_timer_watch(struct ql_writer *writer)
            ql_timer_watch_slowly(writer);
 }
 
+/* Whether other processes take turns with it so often that holding its pieces would slow them down. */
+bool ql_is_asked_too_often(const struct ql_author *author);
+
 /* Makes it look now, and starts it if there is anything to do. */
 void ql_timer_wake(void);
 /* After a write or flush that a stream may have refused. */

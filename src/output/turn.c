@@ -66,6 +66,21 @@ void ql_take_turn(struct ql_turn *turn)
     ql_meet_claims(&turn->meeting);
 }
 
+static void with_claim(struct ql_writer *writer, void (*change)(struct ql_writer *))
+{
+    if (!QL_PEEK(writer->claim.slot) || !ql_lock_take(&writer->lock, QL_WAIT_FOR_EVER))
+        return;
+    change(writer);
+    ql_lock_release(&writer->lock);
+}
+
+void ql_take_turn_to_print(struct ql_turn *turn)
+{
+    with_claim(turn->writer, ql_writer_prints);
+    ql_take_turn(turn);
+    with_claim(turn->writer, ql_writer_settle);
+}
+
 void ql_take_turn_for_child(void)
 {
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO && ql_next_writer(NULL, true); fd++) {

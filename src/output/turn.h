@@ -23,6 +23,8 @@ static inline struct ql_turn ql_turn_for(struct ql_author *author, struct ql_wri
 bool ql_may_follow_held_text(const struct ql_turn *turn);
 /* With no writer locked. Ends the caller's own unfinished lines on that log, and those of writers that take turns. */
 void ql_take_turn(struct ql_turn *turn);
+/* The same ahead of a print, which may write nothing. The writer's own rivals see meanwhile that it prints. */
+void ql_take_turn_to_print(struct ql_turn *turn);
 /* The same for a child, which will print to stdout and stderr, and may not have the library. */
 void ql_take_turn_for_child(void);
 /* With no writer locked. No unfinished line may land behind the start of data. */

@@ -39,6 +39,9 @@ static bool stream_is_broken(struct ql_writer *writer, ql_fd_class class, int fd
 /* With no timer, a backlog would have to be waited for. So a stream that does not block gets only what it can take. */
 static void limit_to_room(struct ql_call *call)
 {
+    /* A sandbox may kill the process for asking, but hardly a host that has met a refusal, and so must ask too. */
+    if ((ql_run.is_sandboxed || ql_run_has(QL_MAY_NOT_CLONE)) && !ql_state.backlogs[0])
+        return;
     if (ql_would_refuse(call->write->fd)) {
         call->error = EAGAIN;
     } else if (call->length > PIPE_BUF && !ql_blocks(call->write->fd)) {
@@ -53,7 +56,6 @@ static size_t find_data(const struct ql_call *call)
     return offset < call->length ? ql_line_start(call->write, offset) : call->length;
 }
 
-/* A flush of other threads' text, as std::cerr makes of std::cout, is no print of the caller's. */
 static bool has_callers_text(const struct ql_call *call)
 {
     const struct ql_write *write = call->write;
@@ -81,7 +83,9 @@ static bool take_turn(struct ql_call *call, struct ql_turn *turn)
     if (!brings_data && !ql_may_follow_held_text(turn))
         return true;
     ql_lock_release(&writer->lock);
-    turn->meeting.spares_own = !is_printing;
+    /* std::cerr flushes std::cout before each piece. The text of racers that goes out so must not cut its line. */
+    turn->meeting.spares_own = !is_printing && (call->author->flushes_first || ql_is_racer(call->author));
+    turn->meeting.holds_file = call->write->file;
     turn->may_be_data = may_be_a_pools_data(call);
     ql_take_turn(turn);
     if (turn->meeting.is_refused)
@@ -184,6 +188,10 @@ ssize_t ql_write(const struct ql_write *write, ql_fd_class class)
         write_filtered(&call);
     if (call.lender)
         ql_author_release(call.lender);
+    if (call.author && !write->shares) {
+        atomic_store_explicit(&call.author->flushes_first, ql_thread.has_just_flushed, memory_order_relaxed);
+        ql_thread.has_just_flushed = false;
+    }
     if (QL_PEEK(ql_notes_are_queued))
         ql_notes_flush();
     /* stdio takes a short count for an error, and write(2) does not. */

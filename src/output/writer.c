@@ -17,10 +17,15 @@ void ql_author_races(struct ql_author *author, bool races)
     author->takes_turns = !races;
 }
 
+bool ql_is_racer(const struct ql_author *author)
+{
+    uint64_t until_ms = QL_PEEK(author->races_until_ms);
+    return until_ms && ql_steady_ms() < until_ms;
+}
+
 void ql_author_claim(struct ql_author *author, struct ql_claim *claim, uint32_t log, enum ql_claim_kind kind)
 {
-    uint64_t races_until_ms = QL_PEEK(author->races_until_ms);
-    bool races = kind == QL_CLAIMS_PIECE && races_until_ms && ql_steady_ms() < races_until_ms;
+    bool races = kind == QL_CLAIMS_PIECE && ql_is_racer(author);
     ql_claim_hold(claim, (struct ql_claim_terms){log, QL_PEEK(author->tid), kind, races, QL_PEEK(author->takes_turns)});
 }
 
@@ -32,15 +37,25 @@ bool ql_author_prints(struct ql_claim *claim)
     return slot;
 }
 
+void ql_writer_notice_eviction(struct ql_writer *writer)
+{
+    if (!QL_PEEK(writer->claim.slot) || ql_claim_is_held(&writer->claim))
+        return;
+    ql_filter_interrupt(&writer->filter);
+    ql_claim_drop(&writer->claim);
+    if (writer->state == QL_HOLDS_UNSEEN)
+        ql_writer_stop_waiting(writer);
+}
+
 void ql_writer_prints(struct ql_writer *writer)
 {
-    /* A claim that is gone was evicted by another process, whose text now stands between the pieces. */
-    if (QL_PEEK(writer->claim.slot) && !ql_author_prints(&writer->claim))
-        ql_filter_interrupt(&writer->filter);
+    ql_writer_notice_eviction(writer);
+    ql_author_prints(&writer->claim);
 }
 
 void ql_writer_settle(struct ql_writer *writer)
 {
+    ql_writer_notice_eviction(writer);
     const struct ql_joiner *joiner = &writer->filter.joiner;
     enum ql_writer_state state = QL_PEEK(writer->state);
     /* Text before a seam has given up its place. */

@@ -85,10 +85,13 @@ struct ql_author {
     bool is_in_buffer;               /* stdout's buffer is one of its users; under ql_state.buffer_lock */
     atomic_bool has_buffered_text;   /* in stdout's buffer */
     struct ql_claim buffer_claim;    /* for its unfinished line there; under ql_state.buffer_lock */
-    _Atomic ql_fd_class stdio_call;  /* of the log whose FILE its thread is using or waits to lock; else 0 */
-    _Atomic uint64_t races_until_ms; /* these three are what race.h remembers */
+    _Atomic ql_fd_class stdio_call;  /* of the log whose FILE its thread prints to or waits to lock; else 0 */
+    _Atomic ql_fd_class stdio_flush; /* the same for fflush */
+    atomic_bool flushes_first;       /* it flushed stdout just before its last write, as std::cerr does */
+    _Atomic uint64_t races_until_ms; /* these are what race.h remembers */
     atomic_bool takes_turns;
     uint64_t repaid_at_us;
+    _Atomic uint64_t asked_until_ms; /* each piece that another process asks for adds to this */
     char given_name[QL_THREAD_NAME_BYTES];
     struct ql_writer writers[QL_WRITER_COUNT];
     struct ql_limit_entry limits[QL_THREAD_LIMIT_KEYS];
@@ -102,6 +105,7 @@ static inline const void *ql_source_of(const struct ql_writer *writer, const FIL
 
 /* Remembers what a wait has shown: that it races, or that it takes turns. */
 void ql_author_races(struct ql_author *author, bool races);
+bool ql_is_racer(const struct ql_author *author);
 /* Makes or renews a claim for the author's unfinished line. */
 void ql_author_claim(struct ql_author *author, struct ql_claim *claim, uint32_t log, enum ql_claim_kind kind);
 /* Its owner prints again. If a rival was waiting to see that, they race. False if there is no such claim any more. */
@@ -116,6 +120,8 @@ bool ql_may_pass_on(void);
 bool ql_writer_update(struct ql_writer *writer);
 /* Before text is passed for a descriptor. */
 void ql_writer_aim(struct ql_writer *writer, int fd, ql_fd_class class);
+/* If another process has evicted its claim, that one's text now stands between its pieces. */
+void ql_writer_notice_eviction(struct ql_writer *writer);
 /* As its source prints: shows that to its rivals, until it is settled. */
 void ql_writer_prints(struct ql_writer *writer);
 /* Once its text is sent: brings its claim into line with what it still holds. */

@@ -22,6 +22,7 @@ _Atomic(FILE *) ql_followed_file;
 QL_BULKY static struct {
     size_t count;
     bool is_flushed_by_hook;
+    _Atomic(struct ql_author *) last; /* of the last share, unless its turn was ended; also read without the lock */
     struct ql_share shares[MAX_CHANGES];
     size_t offsets[MAX_CHANGES];
     struct iovec pieces[MAX_CHANGES];
@@ -30,11 +31,6 @@ QL_BULKY static struct {
 static size_t buffered_bytes(const FILE *file)
 {
     return (size_t)(file->_IO_write_ptr - file->_IO_write_base);
-}
-
-static struct ql_author *last_author(void)
-{
-    return buffer.count && !buffer.shares[buffer.count - 1].ends_turn ? buffer.shares[buffer.count - 1].author : NULL;
 }
 
 static void note_change(FILE *file, struct ql_author *author)
@@ -46,70 +42,62 @@ static void note_change(FILE *file, struct ql_author *author)
     /* What stands in the buffer before the first note was printed while there was only this thread. */
     buffer.offsets[buffer.count] = buffer.count ? buffered_bytes(file) : 0;
     buffer.shares[buffer.count++] = (struct ql_share){author, false};
+    buffer.last = author;
     author->users += !author->is_in_buffer;
     author->is_in_buffer = true;
 }
 
-/* The line is still in the buffer, so it is only marked to go out at this place. */
-static void end_turn_in_buffer(struct ql_meeting *meeting, struct ql_claim *claim)
+static void end_last_turn(void)
 {
-    if (last_author() != claim->printer)
-        note_change((FILE *)meeting->file, claim->printer);
     buffer.shares[buffer.count - 1].ends_turn = true;
-    ql_claim_drop(claim);
+    buffer.last = NULL;
 }
 
-static bool is_in_mid_line(const FILE *file, const struct ql_author *last)
+/* Before another author prints. The last one needs no claim until then. */
+static void claim_last_line(const FILE *file)
 {
-    if (buffered_bytes(file) > buffer.offsets[buffer.count - 1])
-        return file->_IO_write_ptr[-1] != '\n';
-    return last->writers[QL_BUFFERED_WRITER].state || (buffered_bytes(file) && last->has_buffered_text);
-}
-
-static void change_author(FILE *file, ql_fd_class class, struct ql_author *author)
-{
-    struct ql_author *last = last_author();
-    if (last && is_in_mid_line(file, last))
-        ql_author_claim(last, &last->buffer_claim, QL_STDOUT_BUFFER, QL_CLAIMS_PIECE);
-    ql_author_prints(&author->buffer_claim);
-    ql_claim_drop(&author->buffer_claim);
-    ql_meet_claims(&(struct ql_meeting){author, file->_fileno, class, QL_STDOUT_BUFFER, file, author,
-                                        .end_turn = end_turn_in_buffer});
-    note_change(file, author);
-}
-
-/* The thread that flushes the buffer could not ask for this one's name, nor show its rivals that it prints. */
-static void note_in_writer(struct ql_writer *writer)
-{
-    bool needs_name = QL_PEEK(ql_config_needs) & QL_NEEDS_NAMES;
-    if ((!needs_name && !QL_PEEK(writer->claim.slot)) || !ql_lock_take(&writer->lock, QL_WAIT_FOR_EVER))
+    struct ql_author *last = buffer.last;
+    if (!last)
         return;
-    if (needs_name)
-        ql_writer_learn_name(writer);
-    ql_writer_prints(writer);
-    ql_writer_settle(writer);
+    bool is_in_mid_line = buffered_bytes(file) > buffer.offsets[buffer.count - 1]
+                              ? file->_IO_write_ptr[-1] != '\n'
+                              : last->writers[QL_BUFFERED_WRITER].state || last->has_buffered_text;
+    if (is_in_mid_line)
+        ql_author_claim(last, &last->buffer_claim, QL_STDOUT_BUFFER, QL_CLAIMS_PIECE);
+}
+
+/* The thread that flushes the buffer could not ask for this one's name. */
+static void note_name(struct ql_writer *writer)
+{
+    if (!ql_lock_take(&writer->lock, QL_WAIT_FOR_EVER))
+        return;
+    ql_writer_learn_name(writer);
     ql_lock_release(&writer->lock);
+}
+
+static bool has_buffer(const FILE *file)
+{
+    return !(file->_flags & QL_UNBUFFERED_FLAG) && file->_mode <= 0;
 }
 
 /* With the authors held. False where there is nothing to note. */
 static bool note_author(FILE *file)
 {
-    bool has_buffer = !(file->_flags & QL_UNBUFFERED_FLAG) && file->_mode <= 0;
-    ql_fd_class class = has_buffer ? ql_log_class(file->_fileno) : 0;
+    ql_fd_class class = has_buffer(file) ? ql_log_class(file->_fileno) : 0;
     struct ql_author *author = class ? ql_own_author(ql_fd_stream(class)) : NULL;
     if (!author)
         return false;
-    int saved_errno = errno;
     if (!QL_PEEK(ql_current_config))
         ql_config_refresh();
-    struct ql_turn turn = ql_turn_for(author, &author->writers[QL_BUFFERED_WRITER], file, file->_fileno, class);
-    note_in_writer(turn.writer);
-    if (ql_may_follow_held_text(&turn))
-        ql_take_turn(&turn);
-    if (last_author() != author)
-        change_author(file, class, author);
+    if (ql_author_prints(&author->buffer_claim))
+        ql_claim_drop(&author->buffer_claim);
+    if (QL_PEEK(buffer.last) != author) {
+        claim_last_line(file);
+        note_change(file, author);
+    }
     atomic_store_explicit(&author->has_buffered_text, true, memory_order_relaxed);
-    errno = saved_errno;
+    if (QL_PEEK(ql_config_needs) & QL_NEEDS_NAMES)
+        note_name(&author->writers[QL_BUFFERED_WRITER]);
     return true;
 }
 
@@ -153,14 +141,73 @@ static bool is_only_thread(void)
     return &__libc_single_threaded && __libc_single_threaded;
 }
 
-bool ql_author_enter(struct ql_author_call *call, FILE *file, enum ql_locking locking)
+static bool lock_and_hold(struct ql_author_call *call, FILE *file, enum ql_locking locking)
 {
-    if (ql_fd_is_known_data(file->_fileno))
-        return false;
     bool locks = locking == QL_LOCKS_FILE && !(file->_flags & QL_LOCKED_BY_CALLER_FLAG) && !is_only_thread();
     if (locks)
         REAL(flockfile)(file);
-    if (!ql_hold_authors(call, locks ? file : NULL))
+    return ql_hold_authors(call, locks ? file : NULL);
+}
+
+struct buffer_meeting {
+    struct ql_meeting meeting; /* first, so that its function reaches the rest */
+    FILE *file;
+    enum ql_locking locking;
+};
+
+/* The line is still in the buffer, so it is only marked to go out at this place. */
+static void end_turn_in_buffer(struct ql_meeting *meeting, struct ql_claim *claim)
+{
+    const struct buffer_meeting *whole = (struct buffer_meeting *)meeting;
+    struct ql_author_call call;
+    if (!lock_and_hold(&call, whole->file, whole->locking))
+        return;
+    if (claim->slot && !ql_has_printed(meeting, claim->slot)) {
+        if (buffer.last != claim->printer) {
+            claim_last_line(whole->file);
+            note_change(whole->file, claim->printer);
+        }
+        end_last_turn();
+        ql_claim_drop(claim);
+    }
+    ql_release_authors(&call);
+}
+
+static void take_turn_in_buffer(struct buffer_meeting *meeting)
+{
+    struct ql_author_call call;
+    if (!lock_and_hold(&call, meeting->file, meeting->locking))
+        return;
+    if (buffer.last != meeting->meeting.author)
+        claim_last_line(meeting->file);
+    ql_release_authors(&call);
+    meeting->meeting.log = QL_STDOUT_BUFFER;
+    meeting->meeting.source = meeting->meeting.author;
+    meeting->meeting.end_turn = end_turn_in_buffer;
+    ql_meet_claims(&meeting->meeting);
+}
+
+void ql_before_print_slowly(FILE *file, enum ql_locking locking)
+{
+    bool is_shared = ql_is_followed(file) && has_buffer(file);
+    ql_fd_class class = is_shared || (file->_flags & QL_UNBUFFERED_FLAG) ? ql_log_class(file->_fileno) : 0;
+    struct ql_author *author = class ? ql_own_author(ql_fd_stream(class)) : NULL;
+    if (!author)
+        return;
+    int saved_errno = errno;
+    struct ql_writer *writer = &author->writers[is_shared ? QL_BUFFERED_WRITER : (int)ql_fd_stream(class)];
+    struct ql_turn turn = ql_turn_for(author, writer, file, file->_fileno, class);
+    struct buffer_meeting meeting = {turn.meeting, file, locking};
+    if ((is_shared && QL_PEEK(writer->claim.slot)) || ql_may_follow_held_text(&turn))
+        ql_take_turn_to_print(&turn);
+    if (is_shared && QL_PEEK(buffer.last) != author)
+        take_turn_in_buffer(&meeting);
+    errno = saved_errno;
+}
+
+bool ql_author_enter(struct ql_author_call *call, FILE *file, enum ql_locking locking)
+{
+    if (ql_fd_is_known_data(file->_fileno) || !lock_and_hold(call, file, locking))
         return false;
     if (note_author(file))
         return true;
@@ -208,7 +255,7 @@ void ql_follow_stdout(void)
 /* Whoever locks the FILE is about to print with calls that no hook sees, such as putc_unlocked. */
 void ql_hook_flockfile(FILE *file)
 {
-    QL_IN_STDIO_CALL(file, (REAL(flockfile)(file), 0));
+    QL_IN_STDIO_CALL(stdio_call, file, (ql_before_print(file, QL_LOCKS_FILE), REAL(flockfile)(file), 0));
     if (ql_is_followed(file))
         claim_buffer(file);
 }
@@ -216,6 +263,8 @@ void ql_hook_flockfile(FILE *file)
 int ql_hook_ftrylockfile(FILE *file)
 {
     int result = REAL(ftrylockfile)(file);
+    if (result == 0)
+        ql_before_print(file, QL_LOCKS_NOTHING);
     if (result == 0 && ql_is_followed(file))
         claim_buffer(file);
     return result;
@@ -223,8 +272,11 @@ int ql_hook_ftrylockfile(FILE *file)
 
 void ql_cut_by_author(FILE *file, struct ql_write *write)
 {
-    if (!buffer.count || (file->_flags & QL_UNBUFFERED_FLAG) || file->_mode > 0)
+    if (!buffer.count || !has_buffer(file))
         return;
+    /* The last words of an ended thread stay where they stand. */
+    if (buffer.last && buffer.last->has_ended)
+        end_last_turn();
     char *bytes = write->pieces[0].iov_base;
     size_t length = write->pieces[0].iov_len;
     /* A large write goes past the emptied buffer, and is all its caller's. */
@@ -243,7 +295,7 @@ void ql_cut_by_author(FILE *file, struct ql_write *write)
 void ql_buffer_was_written(void)
 {
     size_t count = buffer.count;
-    struct ql_author *last = last_author() && !last_author()->has_ended ? last_author() : NULL;
+    struct ql_author *last = buffer.last;
     buffer.count = 0;
     for (size_t i = 0; i < count; i++) {
         struct ql_author *author = buffer.shares[i].author;
@@ -258,9 +310,18 @@ void ql_buffer_was_written(void)
     buffer.count = last != NULL;
 }
 
+/* The other threads are gone, but their text must still not be joined. */
 void ql_forget_authors(void)
 {
     if (!ql_followed_file)
         return;
-    buffer.count = 0;
+    struct ql_author *own = buffer.count ? ql_own_author(QL_STDOUT) : NULL;
+    buffer.count = own ? ql_min(buffer.count, MAX_CHANGES) : 0;
+    for (size_t i = 0; i < buffer.count; i++)
+        buffer.shares[i] = (struct ql_share){own, i + 1 < buffer.count || buffer.last != own};
+    buffer.last = buffer.last == own ? own : NULL;
+    if (own) {
+        own->users++;
+        own->is_in_buffer = true;
+    }
 }

@@ -36,28 +36,35 @@ struct ql_author_call {
 bool ql_hold_authors(struct ql_author_call *call, FILE *locked_file);
 void ql_release_authors(struct ql_author_call *call);
 
-/* Around a call that takes the FILE's lock. A rival that holds the lock thus sees that this thread wants to print. */
-#define QL_IN_STDIO_CALL(file, call)                                             \
+/* Around a call that takes the FILE's lock: shows it to rivals, in this `member` of the caller's author. */
+#define QL_IN_STDIO_CALL(member, file, call)                                     \
     ({                                                                           \
-        struct ql_author *caller = ql_enter_stdio_call(file);                    \
+        struct ql_author *caller = ql_thread.authors[0];                         \
+        ql_fd_class class = caller ? ql_known_log_class(file) : 0;               \
+        if (class)                                                               \
+            atomic_store_explicit(&caller->member, class, memory_order_relaxed); \
         __typeof__(call) value = (call);                                         \
-        if (caller)                                                              \
-            atomic_store_explicit(&caller->stdio_call, 0, memory_order_release); \
+        if (class)                                                               \
+            atomic_store_explicit(&caller->member, 0, memory_order_release);     \
         value;                                                                   \
     })
 
-static inline struct ql_author *ql_enter_stdio_call(const FILE *file)
+static inline ql_fd_class ql_known_log_class(const FILE *file)
 {
-    struct ql_author *caller = ql_thread.authors[0];
-    ql_fd_class class =
-        caller && file && (unsigned)file->_fileno < QL_TRACKED_FDS ? QL_PEEK(ql_fd_classes[file->_fileno]) : 0;
-    if (!(class & QL_FD_LOG))
-        return NULL;
-    atomic_store_explicit(&caller->stdio_call, class, memory_order_relaxed);
-    return caller;
+    ql_fd_class class = file && (unsigned)file->_fileno < QL_TRACKED_FDS ? QL_PEEK(ql_fd_classes[file->_fileno]) : 0;
+    return class & QL_FD_LOG ? class : 0;
 }
 
 enum ql_locking { QL_LOCKS_FILE, QL_LOCKS_NOTHING };
+
+void ql_before_print_slowly(FILE *file, enum ql_locking locking);
+
+/* Waits for rivals before the FILE is locked. With the lock held, they could show nothing but that they want it. */
+static inline void ql_before_print(FILE *file, enum ql_locking locking)
+{
+    if (QL_PEEK(ql_followed_file) && file && !ql_fd_is_known_data(file->_fileno))
+        ql_before_print_slowly(file, locking);
+}
 
 /* Before a call that prints to the followed FILE. If this returns true, call ql_author_leave afterwards. */
 bool ql_author_enter(struct ql_author_call *call, FILE *file, enum ql_locking locking);

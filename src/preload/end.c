@@ -33,7 +33,7 @@ void ql_end_with_status(int status)
 static bool lock_stdout_if_soon_free(void)
 {
     enum { STEP_US = 100, MAX_STEPS = 1000 };
-    for (int step = 0; ql_is_followed(stdout) && step < MAX_STEPS; step++) {
+    for (int step = 0; step < MAX_STEPS; step++) {
         if (REAL(ftrylockfile)(stdout) == 0)
             return true;
         ql_sleep_us(STEP_US);
@@ -46,10 +46,16 @@ static void after_all_destructors(void *unused, int status)
 {
     (void)unused;
     ql_recover_writers();
-    bool has_stdout = lock_stdout_if_soon_free();
+    /* A thread in fflush(NULL) has the list of FILEs locked and waits for stdout, so the list comes first here too. */
+    void (*lock_list)(void) = ql_is_followed(stdout) ? QL_NEXT_AS(void (*)(void), "_IO_list_lock") : NULL;
+    if (lock_list)
+        lock_list();
+    bool has_stdout = lock_list && lock_stdout_if_soon_free();
     REAL(fcloseall)();
     if (has_stdout)
         funlockfile(stdout);
+    if (lock_list)
+        QL_NEXT_AS(void (*)(void), "_IO_list_unlock")();
     ql_end_with_status(status);
 }
 

@@ -5,13 +5,14 @@
 #define AS_AUTHOR_WHO(locking, file, real_call)                                        \
     ({                                                                                 \
         struct ql_author_call call;                                                    \
+        ql_before_print(file, locking);                                                \
         bool is_noted = ql_is_followed(file) && ql_author_enter(&call, file, locking); \
         __typeof__(real_call) result = (real_call);                                    \
         if (is_noted)                                                                  \
             ql_author_leave(&call, file);                                              \
         result;                                                                        \
     })
-#define AS_AUTHOR(file, real_call) QL_IN_STDIO_CALL(file, AS_AUTHOR_WHO(QL_LOCKS_FILE, file, real_call))
+#define AS_AUTHOR(file, real_call) QL_IN_STDIO_CALL(stdio_call, file, AS_AUTHOR_WHO(QL_LOCKS_FILE, file, real_call))
 
 size_t ql_hook_fwrite(const void *bytes, size_t size, size_t count, FILE *file)
 {

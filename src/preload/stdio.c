@@ -137,7 +137,10 @@ static int after_flushing_all(int result)
 
 int ql_hook_fflush(FILE *file)
 {
-    return file ? QL_IN_STDIO_CALL(file, REAL(fflush)(file)) : after_flushing_all(REAL(fflush)(NULL));
+    int result =
+        file ? QL_IN_STDIO_CALL(stdio_flush, file, REAL(fflush)(file)) : after_flushing_all(REAL(fflush)(NULL));
+    ql_thread.has_just_flushed |= file == stdout;
+    return result;
 }
 
 int ql_hook_fflush_unlocked(FILE *file)
@@ -152,6 +155,7 @@ int ql_hook_fcloseall(void)
 
 int ql_hook_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*body)(void *), void *argument)
 {
+    ql_traits.has_threads = true;
     ql_follow_stdout();
     return REAL(pthread_create)(thread, attributes, body, argument);
 }

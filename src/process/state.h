@@ -43,6 +43,7 @@ struct ql_traits {
     atomic_bool holds_nothing;
     atomic_bool wants_stand_ins;
     atomic_bool has_stand_ins; /* for every signal */
+    atomic_bool has_threads;   /* that may be cancelled */
     atomic_bool has_folder;
     atomic_uint second_screen; /* the terminal on which a full-screen program draws, plus 1, or 0 */
 };

@@ -8,6 +8,8 @@
 #include "sys/kernel.h"
 #include "sys/os.h"
 
+#define PUT(field, value) atomic_store_explicit(&(field), value, memory_order_release)
+
 static _Atomic(struct ql_board *) boards[QL_SHARED_CLAIM_TABLES + 1];
 
 /* Without a `table`, the board gets one of its own. */
@@ -37,13 +39,21 @@ struct ql_board *ql_board_of(uint32_t log)
     return add_board(&boards[index], NULL, is_shared ? &ql_header->claims[index] : NULL);
 }
 
+bool ql_claim_is_held(const struct ql_claim *claim)
+{
+    const struct ql_claim_slot *slot = claim->slot;
+    const struct ql_board *board = claim->board;
+    size_t index = slot ? (size_t)(slot - board->table->slots) : QL_CLAIM_SLOTS;
+    return index < QL_CLAIM_SLOTS && slot->owner == claim->owner && board->claims[index] == claim;
+}
+
 bool ql_log_is_claimed(uint32_t log, const struct ql_claim *except)
 {
     const struct ql_claim_slot *own = except ? except->slot : NULL;
     for (const struct ql_board *board = ql_board_of(log); board; board = board->next)
         for (unsigned used = board->table->used; used; used &= used - 1) {
             const struct ql_claim_slot *slot = &board->table->slots[__builtin_ctz(used)];
-            if (slot->log == log && (slot != own || slot->owner != except->owner))
+            if (slot->log == log && (slot != own || !ql_claim_is_held(except)))
                 return true;
         }
     return false;
@@ -58,21 +68,19 @@ static struct ql_claim_slot *take_slot(struct ql_claim *claim, uint32_t log)
             int index = __builtin_ctz(~used);
             if (!atomic_compare_exchange_weak(&board->table->used, &used, used | 1U << index))
                 continue;
-            claim->board = board;
-            atomic_store_explicit(&board->claims[index], claim, memory_order_release);
+            PUT(claim->board, board);
+            PUT(board->claims[index], claim);
             return &board->table->slots[index];
         }
     }
     return NULL;
 }
 
-#define PUT(field, value) atomic_store_explicit(&(field), value, memory_order_release)
-
 void ql_claim_hold(struct ql_claim *claim, struct ql_claim_terms terms)
 {
     uint64_t owner = (uint64_t)ql_run.pid << 32 | (uint32_t)terms.tid;
     struct ql_claim_slot *slot = claim->slot;
-    bool is_new = !slot || slot->owner != owner || slot->log != terms.log;
+    bool is_new = !ql_claim_is_held(claim) || slot->owner != owner || slot->log != terms.log;
     if (is_new) {
         ql_claim_drop(claim);
         if (!(slot = take_slot(claim, terms.log)))
@@ -89,7 +97,7 @@ void ql_claim_hold(struct ql_claim *claim, struct ql_claim_terms terms)
     PUT(slot->kind, terms.kind);
     PUT(slot->takes_turns, terms.takes_turns);
     PUT(slot->is_printing, false);
-    claim->owner = owner;
+    PUT(claim->owner, owner);
     PUT(claim->slot, slot);
     if (is_new)
         PUT(slot->owner, owner);
@@ -98,7 +106,7 @@ void ql_claim_hold(struct ql_claim *claim, struct ql_claim_terms terms)
 struct ql_claim_slot *ql_claim_touch(struct ql_claim *claim)
 {
     struct ql_claim_slot *slot = claim->slot;
-    if (!slot || slot->owner != claim->owner)
+    if (!ql_claim_is_held(claim))
         return NULL;
     PUT(slot->is_printing, true);
     PUT(slot->is_wanted, false);
@@ -116,7 +124,8 @@ void ql_claim_drop(struct ql_claim *claim)
     struct ql_claim_slot *slot = claim->slot;
     if (!slot)
         return;
-    ql_claim_evict(claim->board, slot, claim->owner);
+    if (ql_claim_is_held(claim))
+        ql_claim_evict(claim->board, slot, claim->owner);
     PUT(claim->slot, NULL);
 }
 

@@ -143,6 +143,53 @@ int ask(const char *self, const char *library, long count)
     return std::puts("done") < 0 ? 1 : 0;
 }
 
+// Each thread prints a line, and all live until the last has.
+int gather_crowd(long count)
+{
+    pthread_barrier_t all;
+    pthread_barrier_init(&all, nullptr, static_cast<unsigned>(count));
+    std::vector<std::thread> threads;
+    threads.reserve(static_cast<size_t>(count));
+    for (long i = 0; i < count; i++) {
+        threads.emplace_back([&all, i] {
+            std::fprintf(stderr, "client %ld connected\n", i);
+            pthread_barrier_wait(&all);
+        });
+    }
+    for (std::thread &thread : threads)
+        thread.join();
+    return std::puts("done") < 0 ? 1 : 0;
+}
+
+// The halves of each line come from two threads, or two processes, strictly by turns.
+int take_turns(const Lines &lines, long rounds, bool forks)
+{
+    int there[2];
+    int back[2];
+    if (pipe(there) != 0 || pipe(back) != 0)
+        return 1;
+    auto print_halves = [&](bool is_first) {
+        char turn = 0;
+        for (size_t i = 0; i < lines.size() * static_cast<size_t>(rounds); i++) {
+            const std::string &line = lines[i % lines.size()];
+            if (!is_first && read(there[0], &turn, 1) != 1)
+                _exit(1);
+            write_lines({is_first ? line.substr(0, line.size() / 2) : line.substr(line.size() / 2)}, STDOUT_FILENO);
+            if (write(is_first ? there[1] : back[1], &turn, 1) != 1 || (is_first && read(back[0], &turn, 1) != 1))
+                _exit(1);
+        }
+    };
+    if (forks) {
+        print_halves(fork() != 0);
+        wait(nullptr);
+        return 0;
+    }
+    std::thread second(print_halves, false);
+    print_halves(true);
+    second.join();
+    return 0;
+}
+
 void print_in_threads(const std::string &way, const Lines &lines, long rounds, long thread_count)
 {
     if (thread_count == 1)
@@ -169,10 +216,14 @@ int main(int argc, char **argv)
         return ask(argv[0], argv[2], number(3));
     if (way == "serve")
         return serve();
+    if (way == "crowd")
+        return gather_crowd(number(3));
     Lines lines;
     std::ifstream file(argv[2]);
     for (std::string line; std::getline(file, line);)
         lines.push_back(line + "\n");
+    if (way == "turns" || way == "forked-turns")
+        return take_turns(lines, number(3), way != "turns");
     long processes = number(5);
     bool is_child = false;
     for (long i = 1; i < processes && !is_child; i++)

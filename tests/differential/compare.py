@@ -9,7 +9,7 @@ import re
 from collections import Counter, defaultdict
 
 from execute import Failure
-from program import CHECKPOINTS, CHILDREN, CLOSES, DEATHS, ENDS, FLUSHES, STDOUT, SYSTEM_CALLS, excerpt, is_large
+from program import ALARM_HANDLER, CHECKPOINTS, CHILDREN, CLOSES, DEATHS, ENDS, FLUSHES, STDOUT, SYSTEM_CALLS, excerpt, is_large
 from timeline import Timeline, flushes, is_buffered, is_direct
 
 # "An unfinished line shows within 100 ms, and before ..."
@@ -161,6 +161,9 @@ class Comparison(Timeline):
         is_tail = self.looks_like_full_buffer(step) or (step.flush and step.flush.verb == "libc.fflush(NULL)")
         return line.written if is_tail else flushed, step.ended
 
+    def may_overtake_backlog(self, step):
+        return step.thread == ALARM_HANDLER and self.program.streams[step.fd] != "file"
+
     def check_nothing_is_reordered(self):
         places = {}
         for letter, step in {step.letter: step for step in self.prints}.items():
@@ -178,7 +181,7 @@ class Comparison(Timeline):
             for _, is_due, place, text, step in sorted(events, key=lambda event: event[:3]):
                 if is_due and place > latest[0]:
                     latest = (place, text, step)
-                elif not is_due and place < latest[0]:
+                elif not is_due and place < latest[0] and not self.may_overtake_backlog(step):
                     raise Failure("text is reordered", f"{excerpt(text)} came before {excerpt(latest[1])}")
                 elif not is_due and latest[2] and latest[1][-1] != "\n" and latest[2].writer != step.writer:
                     self.checked["turns in mid-line"] += 1

@@ -102,13 +102,30 @@ static void a_threaded_hosts_fflush_is_refused_while_text_waits(void **state)
                               "err done\n"));
 }
 
+static void a_backlog_on_a_stream_that_blocks_holds_up_no_other_log(void **state)
+{
+    process *p = START_PRELOADED(.argv = ACT("handle USR1 {", "}", "open 9 steps", "read",
+                                             formatted("out %s", repeated("a line\n", 15000)), "err accepted\n", "read",
+                                             "sleep 100", "dup 2 8", "close 8", "dup 9 2", "write 9 done", "read"));
+    neglect_out(p, true);
+    send_text(p, "\n");
+    await_full_pipe(p);
+    await_file(formatted("/proc/%d/stat", p->pid), ") S ");
+    send_signal(p, SIGUSR1);
+    await_err(p, "accepted\n");
+    char some[8192];
+    assert_true(read(p->captures[0].fd, some, sizeof some) > 0);
+    send_text(p, "\n");
+    await_file("steps", "done");
+}
+
 static void a_host_with_no_timer_is_refused_rather_than_blocked(void **state)
 {
     need_native("it has no seccomp");
-    process *p = start_clogged(
-        NOISE, ARGS("noclone", REFUSED("noise\nwanted\n"), "err done\n", "read", "writable 1", "out noise\nwanted\n"));
+    process *p = start_clogged(NOISE, ARGS("noclone", "out noise\nfirst\n", REFUSED("noise\nwanted\n"), "err done\n",
+                                           "read", "writable 1", "out noise\nwanted\n"));
     let_finish(p);
-    expect_times(p->out, "wanted\n", 1);
+    expect_contains(p->out, "first\nwanted\n");
     expect_lacks(p->out, "noise");
 }
 
@@ -127,6 +144,7 @@ int main(void)
         TEST(the_backlog_outlasts_a_fork_while_the_host_has_yet_to_retry),
         TEST(a_threaded_hosts_fflush_is_refused_while_text_waits),
         TEST(a_host_with_no_timer_is_refused_rather_than_blocked),
+        TEST(a_backlog_on_a_stream_that_blocks_holds_up_no_other_log),
     };
     return RUN_TESTS(tests);
 }

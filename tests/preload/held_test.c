@@ -112,6 +112,25 @@ static void a_line_printed_after_all_destructors_goes_out(void **state)
     expect_run(p, "main\nfinal report 0\n", "");
 }
 
+static void exit_does_not_deadlock_with_a_thread_that_flushes_all(void **state)
+{
+    for (int round = 0; round < 10; round++) {
+        process *p = RUN_PRELOADED(.argv = ACT("threads 1 {", "cue 0", "repeat forever {", "fflush all", "}", "}",
+                                               "await 0", "out done\n", "end 0"));
+        expect_run(p, "done\n", "");
+    }
+}
+
+static void a_cancelled_thread_loses_no_piece_that_was_accepted(void **state)
+{
+    process *p = RUN_PRELOADED(.argv = ACT("open 9 accepted", "repeat 100 {", "threads 1 {", "cue 0",
+                                           "repeat forever {", "out A", "write 9 A", "out \n", "}", "}", "await 0",
+                                           "sleep 1", "join cancelled", "}"),
+                               .wiring = IN_FILES);
+    expect_exit(p, 0);
+    assert_true(count_of(p->out, "A") >= read_file("accepted").length);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -161,6 +180,8 @@ int main(void)
         WAY_OUT("dup2", -SIGKILL, "", "open 1 other", "raise KILL"),
         WAY_OUT("freopen", -SIGKILL, "", "freopen other", "raise KILL"),
         WAY_OUT("quietlog_flush", -SIGKILL, "", "api flush", "raise KILL"),
+        TEST(exit_does_not_deadlock_with_a_thread_that_flushes_all),
+        TEST(a_cancelled_thread_loses_no_piece_that_was_accepted),
     };
     return RUN_TESTS(tests);
 }

@@ -104,6 +104,25 @@ static void a_files_block_does_not_take_another_threads_line(void **state)
     expect_run(p, "wanted\n", "");
 }
 
+static void a_forks_copy_of_the_buffer_does_not_join_threads(void **state)
+{
+    need_native("it fails when the child of a threaded process starts a thread");
+    process *p = RUN_PRELOADED(.argv = ACT("threads 1 {", "printf wanted ", "}", "join", "printf noise\n", "fork {",
+                                           "end 0", "}", "wait", "end 0 _exit"),
+                               .rules = NOISE);
+    expect_run(p, "wanted ", "");
+}
+
+static void pythons_buffer_is_told_from_os_write(void **state)
+{
+    const char *const *script_and_shown = *state;
+    need_native("it starts another program");
+    const char *script = formatted("import os\n%s", script_and_shown[0]);
+    process *p =
+        RUN_IN_NO_TIME(.argv = ARGS(need_program("python3"), "-c", script), .rules = NOISE, .wiring = ON_ONE_PIPE);
+    expect_run(p, script_and_shown[1], "");
+}
+
 /* 8 KiB, as from a full buffer of the host's own. */
 static const char *full_buffer_ending_in(const char *tail)
 {
@@ -160,6 +179,15 @@ int main(void)
         CASE(a_write_past_the_hosts_own_buffer_loses_nothing, "the tail is noise", ARGS("noise", "wanted")),
         TEST(full_buffers_from_several_threads_are_joined),
         TEST(what_only_looks_like_a_tail_stays_ahead_on_its_stream),
+        TEST(a_forks_copy_of_the_buffer_does_not_join_threads),
+        CASE(pythons_buffer_is_told_from_os_write, "a label, then noise",
+             ARGS("print('wanted ', end='', flush=True); os.write(1, b'noise\\n')", "wanted noise\n")),
+        CASE(pythons_buffer_is_told_from_os_write, "noise by os.write",
+             ARGS("os.write(1, b'some '); os.write(1, b'noise\\n')", "")),
+        CASE(pythons_buffer_is_told_from_os_write, "noise by flushes",
+             ARGS("print('some ', end='', flush=True); print('noise', flush=True)", "")),
+        CASE(pythons_buffer_is_told_from_os_write, "noise by full buffers",
+             ARGS("for i in range(5000): print('noise %d' % i)", "")),
     };
     return RUN_TESTS(tests);
 }

@@ -113,6 +113,63 @@ static void a_process_that_cannot_answer_does_not_hold_the_others_up(void **stat
     kill(child, SIGKILL);
 }
 
+static void a_flush_is_no_race(void **state)
+{
+    const char *const *ways = *state;
+    process *p = RUN_IN_NO_TIME(.argv = ACT("threads 1 {", "await 0", formatted("%s 2 ", ways[0]), "cue 1", "}",
+                                            formatted("%s 1 ", ways[0]), "cue 0", "repeat 20 {", ways[1], "sleep 1",
+                                            "}", "await 1", formatted("%s 3\n", ways[0]), "join"),
+                                .wiring = ON_ONE_PIPE);
+    expect_run(p, "1 2 3\n", "");
+}
+
+static void a_piece_stays_ahead_of_other_threads_text_that_its_thread_flushes(void **state)
+{
+    process *p =
+        RUN_IN_NO_TIME(.argv = ACT("threads 1 {", "printf 2\n", "}", "join", "file 2 1 ", "fflush", "file 2 3\n"),
+                       .wiring = ON_ONE_PIPE);
+    expect_run(p, "1 2\n3\n", "");
+}
+
+static void an_ended_threads_piece_comes_first(void **state)
+{
+    /* For its sake, the thread's writers outlive the thread. */
+    const char *full_buffer = formatted("err \n%s", repeated("x", 1023));
+    const char *const *steps =
+        joined(joined(ARGS("threads 1 {", full_buffer, "err \n"), *state),
+               ARGS("}", "join", "fflush", "threads 1 {", "err aside\n", "printf second\n", "}", "join"));
+    expect_contains(RUN_IN_NO_TIME(.argv = acting(steps))->out, "first second\n");
+}
+
+static void a_prompt_does_not_mend_a_hidden_line_that_another_process_cut(void **state)
+{
+    process *p = START(.argv = ACT("fork {", "await 0", "err detail\n", "cue 1", "}", "err noise: ", "sleep 200",
+                                   "cue 0", "await 1", "read", "err wanted\n", "wait"),
+                       .preload = library_path(), .rules = NOISE);
+    await_err(p, "detail\n");
+    await_file(formatted("/proc/%d/stat", p->pid), ") S ");
+    send_text(p, "\n");
+    expect_times(finish(p)->err, "wanted\n", 1);
+}
+
+static void an_owner_that_is_stuck_on_another_log_lets_its_piece_go(void **state)
+{
+    process *p = START(.argv = ACT("fork {", "await 0", "err second\n", "}", "read", "err first ", "cue 0",
+                                   "repeat forever {", "printf more\n", "}"),
+                       .preload = with_still_clock(library_path()));
+    clog_out(p);
+    send_text(p, "\n");
+    await_err(p, "first second\n");
+}
+
+static void turns_in_a_sandbox_make_no_forbidden_call(void **state)
+{
+    need_native("it has no seccomp");
+    process *p = RUN_PRELOADED(.argv = ACT("threads 1 {", "await 0", "noclone", "printf 2\n", "cue 1", "sleep forever",
+                                           "}", "printf 1 ", "cue 0", "await 1", "end 0"));
+    expect_run(p, "1 2\n", "");
+}
+
 static void expect_whole_lines(const process *p, bytes output, int writers, size_t lines)
 {
     expect_exit(p, 0);
@@ -199,6 +256,14 @@ int main(void)
         CASE(processes_that_race_get_whole_lines, "stdio", ARGS("file 2", "printf", "fflush")),
         TEST(new_threads_race_after_many_turns),
         TEST(a_label_keeps_its_place_after_the_workers_have_raced),
+        CASE(a_flush_is_no_race, "stdout", ARGS("printf", "fflush")),
+        CASE(a_flush_is_no_race, "stderr", ARGS("file 2", "file 2")),
+        TEST(a_piece_stays_ahead_of_other_threads_text_that_its_thread_flushes),
+        CASE(an_ended_threads_piece_comes_first, "in another FILE", ARGS("file 3 first ", "file 3")),
+        CASE(an_ended_threads_piece_comes_first, "in stdout's buffer", ARGS("printf first ")),
+        TEST(a_prompt_does_not_mend_a_hidden_line_that_another_process_cut),
+        TEST(an_owner_that_is_stuck_on_another_log_lets_its_piece_go),
+        TEST(turns_in_a_sandbox_make_no_forbidden_call),
     };
     return RUN_TESTS(tests);
 }
