@@ -11,7 +11,8 @@
 #include "output/timer.h"
 #include "process/signals.h"
 
-static void pass(struct ql_writer *writer, ql_span bytes, bool goes_on, enum ql_urgency flush, struct ql_call *call)
+__attribute__((always_inline)) static inline void pass(struct ql_writer *writer, ql_span bytes, bool goes_on,
+                                                       enum ql_urgency flush, struct ql_call *call)
 {
     struct ql_request request = {{bytes, .goes_on = goes_on, .draws_display = call->starts_display}, .flush = flush};
     ql_pass_lines(writer, &request, &call->writer->queue);
@@ -27,7 +28,8 @@ static void pass_unjudged(ql_span bytes, struct ql_call *call)
     call->taken += bytes.length;
 }
 
-static void pass_piece(struct ql_writer *writer, ql_span piece, bool is_last, struct ql_call *call)
+__attribute__((always_inline)) static inline void pass_piece(struct ql_writer *writer, ql_span piece, bool is_last,
+                                                             struct ql_call *call)
 {
     ql_span text = ql_span_first(piece, call->data_from > call->taken ? call->data_from - call->taken : 0);
     bool has_data = text.length < piece.length;
@@ -89,7 +91,7 @@ static struct ql_writer *writer_of_share(const struct ql_call *call, size_t inde
 }
 
 /* Each stays locked until its lines are sent, so that its held text cannot overtake them. */
-static void lock_shares(const struct ql_call *call)
+__attribute__((noinline)) static void lock_shares(const struct ql_call *call)
 {
     for (size_t i = 0; i < call->write->piece_count; i++) {
         struct ql_writer *writer = writer_of_share(call, i);
@@ -117,7 +119,7 @@ static void unlock_shares(const struct ql_call *call)
     }
 }
 
-static void pass_share(size_t index, struct ql_call *call)
+__attribute__((noinline)) static void pass_share(size_t index, struct ql_call *call)
 {
     struct ql_writer *writer = writer_of_share(call, index);
     ql_span piece = ql_piece(call->write, index);
@@ -211,7 +213,8 @@ void ql_pass_call(struct ql_call *call, bool shows_first_line)
         ql_guess_buffer(call);
 
     pass_pieces(call);
-    ql_queue_send(&writer->queue);
+    if (ql_queue_length(&writer->queue))
+        ql_queue_send(&writer->queue);
 
     if (writer->queue.has_sent)
         writer->silent_writes = 0;

@@ -77,7 +77,7 @@ static bool take_turn(struct ql_call *call, struct ql_turn *turn)
 {
     struct ql_writer *writer = call->writer;
     bool is_printing = has_callers_text(call);
-    if (is_printing)
+    if (is_printing && QL_PEEK(writer->claim.slot))
         ql_writer_prints(writer);
     bool brings_data = call->data_from < call->length;
     if (!brings_data && !ql_may_follow_held_text(turn))
@@ -106,7 +106,7 @@ static bool lock_writer(struct ql_call *call)
 }
 
 /* Leaves `taken` and `error` at 0 where the host's own write is to be made. */
-__attribute__((noinline)) static void write_filtered(struct ql_call *call)
+static void write_filtered(struct ql_call *call)
 {
     const struct ql_write *write = call->write;
     call->end = write->end ? write->end : QL_HOLDS_PIECES;
@@ -130,7 +130,8 @@ __attribute__((noinline)) static void write_filtered(struct ql_call *call)
     ql_writer_list(writer);
     if (!call->error && ql_writer_update(writer) && !stream_is_broken(writer, call->class, write->fd))
         ql_pass_call(call, turn.continues_line);
-    ql_writer_settle(writer);
+    if (QL_PEEK(writer->state) || QL_PEEK(writer->claim.slot))
+        ql_writer_settle(writer);
     bool has_guessed_tail = QL_PEEK(writer->has_guessed_tail);
     ql_lock_release(&writer->lock);
     if (has_guessed_tail)
@@ -140,21 +141,27 @@ __attribute__((noinline)) static void write_filtered(struct ql_call *call)
     ql_timer_watch_backlogs();
 }
 
+/* Whether a line that no rule takes only has to be written. */
+static bool needs_nothing_else(const struct ql_call *call)
+{
+    const struct ql_write *write = call->write;
+    struct ql_turn turn = ql_turn_for(call->author, call->writer, write->file, write->fd, call->class);
+    return !ql_may_pass_on() && !ql_run.settings.blame && !ql_run_has(QL_IS_RELAYED) && !ql_is_watched() &&
+           !ql_has_backlog() && !ql_thread.handler_depth && !QL_PEEK(ql_unfinished_destination) &&
+           !QL_PEEK(ql_state.has_just_hidden_cursor) && !ql_may_follow_held_text(&turn);
+}
+
 /* Whether the write is one whole line that nothing would change, delay or record, and that follows no held text. */
 static bool is_untouched(const struct ql_call *call)
 {
     const struct ql_write *write = call->write;
     struct ql_writer *writer = call->writer;
-    if (!writer || write->piece_count != 1 || !write->pieces || !write->pieces->iov_base || write->shares ||
-        write->is_not_cancellable || QL_PEEK(writer->state) || !ql_lock_take(&writer->lock, QL_NO_WAIT))
+    if (!writer || QL_PEEK(writer->state) || write->piece_count != 1 || !write->pieces || !write->pieces->iov_base ||
+        write->shares || write->is_not_cancellable || !ql_lock_take(&writer->lock, QL_NO_WAIT))
         return false;
-    struct ql_turn turn = ql_turn_for(call->author, writer, write->file, write->fd, call->class);
     bool is_plain = writer->class == call->class && writer->config && writer->config == QL_PEEK(ql_current_config) &&
-                    !writer->late_error && !ql_may_pass_on() && !ql_run.settings.blame && !ql_run_has(QL_IS_RELAYED) &&
-                    !ql_is_watched() && !ql_has_backlog() && !ql_thread.handler_depth &&
-                    !QL_PEEK(ql_unfinished_destination) && !QL_PEEK(ql_state.has_just_hidden_cursor) &&
-                    !ql_may_follow_held_text(&turn) &&
-                    ql_filter_ignores(&writer->filter, &writer->context, ql_piece(write, 0));
+                    !writer->late_error && ql_filter_ignores(&writer->filter, &writer->context, ql_piece(write, 0)) &&
+                    needs_nothing_else(call);
     ql_lock_release(&writer->lock);
     return is_plain;
 }

@@ -37,10 +37,8 @@ bool ql_author_prints(struct ql_claim *claim)
     return slot;
 }
 
-void ql_writer_notice_eviction(struct ql_writer *writer)
+void ql_writer_was_evicted(struct ql_writer *writer)
 {
-    if (!QL_PEEK(writer->claim.slot) || ql_claim_is_held(&writer->claim))
-        return;
     ql_filter_interrupt(&writer->filter);
     ql_claim_drop(&writer->claim);
     if (writer->state == QL_HOLDS_UNSEEN)

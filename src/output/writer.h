@@ -120,8 +120,15 @@ bool ql_may_pass_on(void);
 bool ql_writer_update(struct ql_writer *writer);
 /* Before text is passed for a descriptor. */
 void ql_writer_aim(struct ql_writer *writer, int fd, ql_fd_class class);
+void ql_writer_was_evicted(struct ql_writer *writer);
+
 /* If another process has evicted its claim, that one's text now stands between its pieces. */
-void ql_writer_notice_eviction(struct ql_writer *writer);
+static inline void ql_writer_notice_eviction(struct ql_writer *writer)
+{
+    if (QL_PEEK(writer->claim.slot) && !ql_claim_is_held(&writer->claim))
+        ql_writer_was_evicted(writer);
+}
+
 /* As its source prints: shows that to its rivals, until it is settled. */
 void ql_writer_prints(struct ql_writer *writer);
 /* Once its text is sent: brings its claim into line with what it still holds. */

@@ -28,23 +28,18 @@ __attribute__((noinline)) static struct ql_board *add_board(_Atomic(struct ql_bo
     return earlier;
 }
 
-struct ql_board *ql_board_of(uint32_t log)
+__attribute__((noinline)) static struct ql_board *add_first_board(uint32_t log, size_t index)
 {
-    size_t index = log == QL_STDOUT_BUFFER ? QL_SHARED_CLAIM_TABLES : log % QL_SHARED_CLAIM_TABLES;
-    struct ql_board *board = boards[index];
-    if (board)
-        return board;
     bool is_shared = log != QL_STDOUT_BUFFER && (ql_header || (!ql_run.is_sandboxed && ql_run_shared())) &&
                      !ql_shared_is_own_memory();
     return add_board(&boards[index], NULL, is_shared ? &ql_header->claims[index] : NULL);
 }
 
-bool ql_claim_is_held(const struct ql_claim *claim)
+struct ql_board *ql_board_of(uint32_t log)
 {
-    const struct ql_claim_slot *slot = claim->slot;
-    const struct ql_board *board = claim->board;
-    size_t index = slot ? (size_t)(slot - board->table->slots) : QL_CLAIM_SLOTS;
-    return index < QL_CLAIM_SLOTS && slot->owner == claim->owner && board->claims[index] == claim;
+    size_t index = log == QL_STDOUT_BUFFER ? QL_SHARED_CLAIM_TABLES : log % QL_SHARED_CLAIM_TABLES;
+    struct ql_board *board = boards[index];
+    return board ? board : add_first_board(log, index);
 }
 
 bool ql_log_is_claimed(uint32_t log, const struct ql_claim *except)
@@ -68,7 +63,8 @@ static struct ql_claim_slot *take_slot(struct ql_claim *claim, uint32_t log)
             int index = __builtin_ctz(~used);
             if (!atomic_compare_exchange_weak(&board->table->used, &used, used | 1U << index))
                 continue;
-            PUT(claim->board, board);
+            claim->board = board;
+            PUT(claim->entry, &board->claims[index]);
             PUT(board->claims[index], claim);
             return &board->table->slots[index];
         }

@@ -14,7 +14,8 @@ enum { QL_STDOUT_BUFFER = INT32_MAX };
 /* Starts zeroed. Only one thread at a time may change it, and it is never unmapped. */
 struct ql_claim {
     _Atomic(struct ql_claim_slot *) slot; /* NULL while there is no claim */
-    _Atomic(struct ql_board *) board;
+    struct ql_board *board;
+    _Atomic(_Atomic(struct ql_claim *) *) entry; /* for its slot, in the board's `claims` */
     _Atomic uint64_t owner;
     _Atomic(const void *) source;        /* of the text */
     _Atomic(struct ql_author *) printer; /* NULL for a backlog */
@@ -43,7 +44,12 @@ struct ql_board *ql_board_of(uint32_t log);
 bool ql_log_is_claimed(uint32_t log, const struct ql_claim *except);
 
 /* False if there is none, or if it was evicted. */
-bool ql_claim_is_held(const struct ql_claim *claim);
+static inline bool ql_claim_is_held(const struct ql_claim *claim)
+{
+    const struct ql_claim_slot *slot = claim->slot;
+    return slot && slot->owner == claim->owner && *claim->entry == claim;
+}
+
 /* Makes the claim, or brings it up to date. */
 void ql_claim_hold(struct ql_claim *claim, struct ql_claim_terms terms);
 /* Shows that the owner prints, until the next hold or drop. Returns its slot, or NULL if it has none any more. */
