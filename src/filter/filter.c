@@ -26,14 +26,13 @@ static struct ql_verdict try_out(const struct ql_filter *filter, struct ql_conte
     return verdict;
 }
 
-/* Whether a rule hides one side of the line's seam and not the other. Hiding the line might then take wanted text. */
-__attribute__((noinline)) static bool halves_disagree(const struct ql_filter *filter, struct ql_context *context,
+/* Whether a part of the line, between seams, would not be hidden by itself. That part may be a wanted message. */
+__attribute__((noinline)) static bool has_wanted_part(const struct ql_filter *filter, struct ql_context *context,
                                                       const struct ql_line *line)
 {
-    struct ql_line first = {ql_span_first(line->bytes, line->seam), .has_controls = true};
-    struct ql_line second = {ql_span_from(line->bytes, line->seam), .has_controls = true};
-    return line->seam && ql_without_line_ends(second.bytes).length &&
-           (try_out(filter, context, first).fate == QL_HIDE) != (try_out(filter, context, second).fate == QL_HIDE);
+    struct ql_line last = {ql_span_from(line->bytes, line->seam), .has_controls = true};
+    return line->is_wanted_before_seam ||
+           (ql_without_line_ends(last.bytes).length && try_out(filter, context, last).fate != QL_HIDE);
 }
 
 /* Whether judging it now would put it, or a part, where somebody may be watching. */
@@ -43,7 +42,7 @@ static bool would_be_seen(const struct ql_filter *filter, struct ql_context *con
     /* A named file may have other writers, so it gets whole lines only. */
     if (verdict.fate == QL_MOVE)
         return !verdict.rule->rule->target.length;
-    return verdict.fate == QL_SHOW || verdict.spared_length || halves_disagree(filter, context, line);
+    return verdict.fate == QL_SHOW || verdict.spared_length || (line->seam && has_wanted_part(filter, context, line));
 }
 
 bool ql_filter_has_text(const struct ql_filter *filter, const struct ql_context *context, enum ql_urgency urgency)
@@ -230,7 +229,7 @@ struct ql_verdict *ql_judge_line(struct ql_filter *filter, struct ql_context *co
         *verdict = (struct ql_verdict){.fate = QL_SHOW};
     if (line->part != QL_WHOLE_LINE && line->part != QL_LONG_START)
         return verdict;
-    bool must_show = line->seam && halves_disagree(filter, context, line);
+    bool must_show = line->seam && has_wanted_part(filter, context, line);
     if (!line->reading || line->seam)
         ql_read_visible_text(line, context->scratch->visible_text);
     line->has_own_verdict = !only_ends_earlier_text(filter, line);
@@ -325,8 +324,10 @@ void ql_filter_pass_line(struct ql_filter *filter)
     filter->shows_next_line = filter->in_mid_line = true;
 }
 
-void ql_filter_interrupt(struct ql_filter *filter)
+void ql_filter_interrupt(struct ql_filter *filter, struct ql_context *context)
 {
+    struct ql_line held = ql_held_line(&filter->joiner);
+    filter->joiner.is_wanted_before_seam = held.bytes.length && has_wanted_part(filter, context, &held);
     filter->joiner.seam = filter->joiner.held_length;
     filter->joiner.in_long_line &= filter->last.fate != QL_HIDE;
 }

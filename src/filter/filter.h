@@ -67,8 +67,11 @@ static inline bool ql_filter_may_give_line(const struct ql_filter *filter, const
 bool ql_filter_has_text(const struct ql_filter *filter, const struct ql_context *context, enum ql_urgency urgency);
 /* The next line shows unjudged. */
 void ql_filter_pass_line(struct ql_filter *filter);
-/* What comes next may not be the rest of the unfinished line, and must not be hidden for that line's sake. */
-void ql_filter_interrupt(struct ql_filter *filter);
+/*
+ * What comes next may not be the rest of the unfinished line, so that gets a seam. A line with seams is hidden only if
+ * each of its parts would be.
+ */
+void ql_filter_interrupt(struct ql_filter *filter, struct ql_context *context);
 
 /* Whether the next bytes would be joined to text that has not shown: held text, or a long line that is being hidden. */
 static inline bool ql_filter_withholds_line(const struct ql_filter *filter)

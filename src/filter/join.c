@@ -60,7 +60,10 @@ void ql_joiner_hold(struct ql_joiner *joiner, ql_span bytes, bool has_controls)
     QL_ASSERT(joiner->held_length + bytes.length <= HELD_CAPACITY);
     memcpy(joiner->held + joiner->held_length, bytes.bytes, bytes.length);
     joiner->held_has_controls = has_controls || (joiner->held_length && joiner->held_has_controls);
-    joiner->seam = joiner->held_length ? joiner->seam : 0;
+    if (!joiner->held_length) {
+        joiner->seam = 0;
+        joiner->is_wanted_before_seam = false;
+    }
     joiner->held_length += bytes.length;
 }
 

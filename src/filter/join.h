@@ -19,7 +19,8 @@ enum ql_urgency {
 /* Starts zeroed. The buffer comes last, so that its pages stay untouched until they are needed. */
 struct ql_joiner {
     size_t held_length;
-    size_t seam; /* of the held line; see ql_line */
+    size_t seam; /* this and the next are the held line's; see ql_line */
+    bool is_wanted_before_seam;
     bool held_has_controls;
     bool in_long_line;
     bool expects_reset; /* the last line ended with a colour on */
@@ -34,8 +35,10 @@ void ql_shorten_long_start(struct ql_joiner *joiner, struct ql_input *input, str
 
 static inline struct ql_line ql_held_line(const struct ql_joiner *joiner)
 {
-    return (struct ql_line){
-        {joiner->held, joiner->held_length}, .has_controls = joiner->held_has_controls, .seam = joiner->seam};
+    return (struct ql_line){{joiner->held, joiner->held_length},
+                            .has_controls = joiner->held_has_controls,
+                            .seam = joiner->seam,
+                            .is_wanted_before_seam = joiner->is_wanted_before_seam};
 }
 
 static inline bool ql_is_in_mid_line(const struct ql_joiner *joiner)

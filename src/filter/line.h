@@ -57,7 +57,8 @@ struct ql_line {
     ql_span bytes; /* as printed; valid until the next line is asked for */
     enum ql_line_part part;
     bool has_controls;                /* other than a final newline */
-    size_t seam;                      /* if not 0, the bytes before and behind this offset may be two messages */
+    size_t seam;                      /* if not 0, the last offset at which another message may start */
+    bool is_wanted_before_seam;       /* some part before it would not be hidden by itself */
     bool is_prompt;                   /* the host waits on it: only a rule's own pattern may hide it */
     bool needs_new_line;              /* if it shows: thin made it a line, and the stream is in mid-line */
     const struct ql_input *input;     /* whose rest comes directly behind it, or NULL */

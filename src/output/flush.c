@@ -58,7 +58,7 @@ void ql_flush_writer(struct ql_writer *writer, enum ql_urgency urgency)
 void ql_end_turn(struct ql_writer *writer, enum ql_urgency urgency)
 {
     ql_flush_writer(writer, urgency);
-    ql_filter_interrupt(&writer->filter);
+    ql_filter_interrupt(&writer->filter, &writer->context);
     if (writer->state == QL_HOLDS_UNSEEN)
         ql_writer_stop_waiting(writer);
     ql_writer_settle(writer);

@@ -132,7 +132,7 @@ __attribute__((noinline)) static void pass_share(size_t index, struct ql_call *c
         pass_piece(writer, piece, true, call);
     if (call->write->shares[index].ends_turn) {
         flush_in_place(writer, call);
-        ql_filter_interrupt(&writer->filter);
+        ql_filter_interrupt(&writer->filter, &writer->context);
         ql_writer_stop_waiting(writer);
     } else if (piece.length) {
         hold_the_rest(writer, call);

@@ -46,8 +46,10 @@ void ql_find_writer(struct ql_call *call)
     }
     struct ql_writer *own = &call->author->writers[ql_fd_stream(call->class)];
     struct ql_writer *holder = ql_state.guessed_tails[ql_fd_stream(call->class)];
-    bool may_continue = holder && holder->has_guessed_tail && !QL_PEEK(own->state) && write->route == QL_SYSTEM_CALL &&
-                        !ql_thread.handler_depth && !(QL_PEEK(ql_config_needs) & QL_NEEDS_THREADS_APART);
+    bool may_continue = holder && holder->has_guessed_tail && !QL_PEEK(own->has_guessed_tail) &&
+                        (!QL_PEEK(own->state) || ql_is_full_buffer(ql_total_length(write), QL_PYTHONS_SIZE)) &&
+                        write->route == QL_SYSTEM_CALL && !ql_thread.handler_depth &&
+                        !(QL_PEEK(ql_config_needs) & QL_NEEDS_THREADS_APART);
     call->lender = may_continue && ql_author_retain(holder->author) ? holder->author : NULL;
     call->writer = call->lender ? holder : own;
 }
@@ -91,7 +93,7 @@ void ql_guess_buffer(struct ql_call *call)
     call->end = end_by_size(call, follows_full);
     bool may_have_buffer = follows_full || ql_is_tail(call->end) || ql_run.buffering == QL_BUFFERED;
     if (may_have_buffer && !is_same_source(&writer->last_write, &trace, follows_full && call->end != QL_HOLDS_PIECES))
-        ql_filter_interrupt(&writer->filter);
+        ql_filter_interrupt(&writer->filter, &writer->context);
     writer->last_write = trace;
 }
 

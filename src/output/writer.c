@@ -39,7 +39,7 @@ bool ql_author_prints(struct ql_claim *claim)
 
 void ql_writer_was_evicted(struct ql_writer *writer)
 {
-    ql_filter_interrupt(&writer->filter);
+    ql_filter_interrupt(&writer->filter, &writer->context);
     ql_claim_drop(&writer->claim);
     if (writer->state == QL_HOLDS_UNSEEN)
         ql_writer_stop_waiting(writer);

@@ -165,10 +165,12 @@ class Generator:
         if not source:
             return
         is_handler, is_python = who == "handler", self.program.is_python
+        continues_line = source.unwritten != ""
         text = self.take_text(source, must_finish, sizes)
         verb = self.dice.choice(SYSTEM_CALLS + ("dprintf",) * (self.stdio_share > 0 and not is_handler))
         # The pool would be left with half a line.
-        if verb == "write-by-pool" and (self.is_concurrent or is_handler or thread < 0 or text[-1] != "\n"):
+        is_whole = not continues_line and text[-1] == "\n"
+        if verb == "write-by-pool" and (self.is_concurrent or is_handler or thread < 0 or not is_whole):
             verb = "write"
         # In glibc 2.36, another thread's fflush(NULL) also flushes dprintf's own buffer, without a lock.
         if verb == "dprintf" and self.is_concurrent:

@@ -100,6 +100,7 @@ class Timeline:
 
     def looks_like_full_buffer(self, step):
         is_pythons = self.program.is_python and step.number == STDOUT and len(step.text) >= 4000
+        is_pythons = is_pythons and self.program.streams[STDOUT] != "pty"
         return is_direct(step) and (is_pythons or is_round(len(step.text)))
 
     def find_races(self):

@@ -140,19 +140,19 @@ static void block_buffered_output_leaks_no_torn_noise(void **state)
 /* A step that writes as a buffer of 8 KiB does when it fills: whole lines, and then half of one. */
 static const char *torn_block(void)
 {
-    return formatted("out %ssome noi", repeated("filling\n", 1023));
+    return formatted("buffer %ssome noi", repeated("filling\n", 1023));
 }
 
 static void a_torn_tail_waits_however_long_its_other_half_takes(void **state)
 {
     process *p =
-        RUN_PRELOADED(.argv = ACT(torn_block(), "sleep 400", "out se\nend\n"), .rules = NOISE "drop \"filling\"");
+        RUN_PRELOADED(.argv = ACT(torn_block(), "sleep 400", "buffer se\nend\n"), .rules = NOISE "drop \"filling\"");
     expect_run(p, "end\n", "");
 }
 
 static void a_torn_tail_may_be_finished_by_another_thread(void **state)
 {
-    process *p = RUN_PRELOADED(.argv = ACT("threads 1 {", torn_block(), "}", "join", "sleep 200", "out se\nend\n"),
+    process *p = RUN_PRELOADED(.argv = ACT("threads 1 {", torn_block(), "}", "join", "sleep 200", "buffer se\nend\n"),
                                .rules = NOISE "drop \"filling\"");
     expect_run(p, "end\n", "");
 }

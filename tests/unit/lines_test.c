@@ -283,23 +283,32 @@ TEST(a_blocked_stream_stops_the_feed_behind_a_whole_line)
 static void assert_across_seam(const char *rules, const char *first, const char *second, const char *shown)
 {
     struct rig *rig = after_writes(rules, STRINGS(first));
-    ql_filter_interrupt(rig->filter);
+    ql_filter_interrupt(rig->filter, &rig->context);
     rig_write(rig, second);
     assert_buffer(rig->shown, shown);
     rig_close(rig);
 }
 
-TEST(a_line_with_a_seam_shows_where_only_one_half_is_noise)
+TEST(a_line_with_a_seam_shows_where_a_part_is_no_noise)
 {
     assert_across_seam("drop noise", "wanted ", "noise\nnoise\n", "wanted noise\n");
     assert_across_seam("drop noise", "noise ", "wanted\n", "noise wanted\n");
     assert_across_seam("cut noise", "wanted ", "noise\n", "wanted noise\n");
     assert_across_seam("drop 'noise' lines=1", "noise ", "wanted\nnext\n", "noise wanted\nnext\n");
+    assert_across_seam("drop 'got .* bytes'", "got 1", "wrote 2 bytes\n", "got 1wrote 2 bytes\n");
+
+    struct rig *rig = rig_open("drop noise");
+    for (const char *const *part = STRINGS("noise ", "wanted ", "noise "); *part; part++) {
+        rig_write(rig, *part);
+        ql_filter_interrupt(rig->filter, &rig->context);
+    }
+    rig_write(rig, "\n");
+    assert_buffer(rig->shown, "noise wanted noise \n");
+    rig_close(rig);
 }
 
-TEST(a_line_with_a_seam_is_hidden_where_its_halves_agree)
+TEST(a_line_with_a_seam_is_hidden_where_each_part_is_noise)
 {
-    assert_across_seam("drop noise", "noi", "se\n", "");
     assert_across_seam("drop noise", "noise ", "noise\n", "");
     assert_across_seam("drop noise", "noise", "\r\nwanted\n", "wanted\n");
 }
@@ -351,8 +360,8 @@ int main(void)
         cmocka_unit_test(a_long_line_counts_as_one_line_of_a_block),
         cmocka_unit_test(a_cut_works_in_a_long_line),
         cmocka_unit_test(a_blocked_stream_stops_the_feed_behind_a_whole_line),
-        cmocka_unit_test(a_line_with_a_seam_shows_where_only_one_half_is_noise),
-        cmocka_unit_test(a_line_with_a_seam_is_hidden_where_its_halves_agree),
+        cmocka_unit_test(a_line_with_a_seam_shows_where_a_part_is_no_noise),
+        cmocka_unit_test(a_line_with_a_seam_is_hidden_where_each_part_is_noise),
         cmocka_unit_test(an_edit_keeps_held_text_and_the_blocks_of_rules_that_remain),
     };
     return cmocka_run_group_tests_name("lines", tests, NULL, NULL);

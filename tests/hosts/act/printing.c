@@ -37,6 +37,13 @@ static void do_write(struct step *step)
     write_whole(fd, step->text, step->length);
 }
 
+static void do_buffer(struct step *step)
+{
+    static char buffer[FILL_BYTES];
+    CHECK(step->length <= sizeof buffer);
+    write_whole(STDOUT_FILENO, memcpy(buffer, step->text, step->length), step->length);
+}
+
 static void do_refused(struct step *step)
 {
     int error = take_number(step);
@@ -195,6 +202,7 @@ const struct verb printing_verbs[] = {
     {"out", do_out},           /* TEXT */
     {"err", do_err},           /* TEXT */
     {"write", do_write},       /* FD TEXT */
+    {"buffer", do_buffer},     /* TEXT: to stdout, as from a buffer of the host's own */
     {"refused", do_refused},   /* ERRNO FD TEXT: a write that must fail so */
     {"writable", do_writable}, /* FD: waits until it has room */
     {"fill", do_fill},         /* FD COUNT: that many x */
