@@ -327,7 +327,8 @@ void ql_filter_pass_line(struct ql_filter *filter)
 void ql_filter_interrupt(struct ql_filter *filter, struct ql_context *context)
 {
     struct ql_line held = ql_held_line(&filter->joiner);
-    filter->joiner.is_wanted_before_seam = held.bytes.length && has_wanted_part(filter, context, &held);
+    filter->joiner.is_wanted_before_seam =
+        held.bytes.length && (!context->engine || has_wanted_part(filter, context, &held));
     filter->joiner.seam = filter->joiner.held_length;
     filter->joiner.in_long_line &= filter->last.fate != QL_HIDE;
 }

@@ -35,6 +35,17 @@ __attribute__((noinline)) static struct ql_author *add_file(const FILE *file)
     return NULL;
 }
 
+/* The caller's last write may have left a piece there, behind the rest of that tail. */
+static bool may_continue_in(const struct ql_writer *holder, const struct ql_writer *own, const struct ql_call *call)
+{
+    if (!holder->state || ql_thread.handler_depth || (QL_PEEK(ql_config_needs) & QL_NEEDS_THREADS_APART))
+        return false;
+    if (!own->state)
+        return holder->has_guessed_tail || holder->claim.printer == call->author;
+    return holder->has_guessed_tail && !own->has_guessed_tail &&
+           ql_is_full_buffer(ql_total_length(call->write), QL_PYTHONS_SIZE);
+}
+
 void ql_find_writer(struct ql_call *call)
 {
     const struct ql_write *write = call->write;
@@ -46,10 +57,7 @@ void ql_find_writer(struct ql_call *call)
     }
     struct ql_writer *own = &call->author->writers[ql_fd_stream(call->class)];
     struct ql_writer *holder = ql_state.guessed_tails[ql_fd_stream(call->class)];
-    bool may_continue = holder && holder->has_guessed_tail && !QL_PEEK(own->has_guessed_tail) &&
-                        (!QL_PEEK(own->state) || ql_is_full_buffer(ql_total_length(write), QL_PYTHONS_SIZE)) &&
-                        write->route == QL_SYSTEM_CALL && !ql_thread.handler_depth &&
-                        !(QL_PEEK(ql_config_needs) & QL_NEEDS_THREADS_APART);
+    bool may_continue = holder && holder != own && write->route == QL_SYSTEM_CALL && may_continue_in(holder, own, call);
     call->lender = may_continue && ql_author_retain(holder->author) ? holder->author : NULL;
     call->writer = call->lender ? holder : own;
 }

@@ -145,6 +145,14 @@ static void full_buffers_from_several_threads_are_joined(void **state)
     expect_run(p, formatted("%saside\n%s", repeated("\n", 8187), repeated("\n", 8186)), "");
 }
 
+static void a_piece_behind_another_threads_tail_is_joined_to_its_rest(void **state)
+{
+    process *p = RUN_IN_NO_TIME(.argv = ACT("threads 1 {", full_buffer_ending_in("wan"), "}", "join", "out ted\nnoi",
+                                            "out se\n"),
+                                .rules = NOISE, .wiring = ON_ONE_PIPE);
+    expect_run(p, formatted("%swanted\n", repeated("\n", 8189)), "");
+}
+
 static void what_only_looks_like_a_tail_stays_ahead_on_its_stream(void **state)
 {
     process *p = RUN_IN_NO_TIME(.argv = ACT(full_buffer_ending_in("first "), "printf second\n"), .wiring = ON_ONE_PIPE);
@@ -178,6 +186,7 @@ int main(void)
         CASE(a_write_past_the_hosts_own_buffer_loses_nothing, "noise goes past", ARGS("wanted", "noise")),
         CASE(a_write_past_the_hosts_own_buffer_loses_nothing, "the tail is noise", ARGS("noise", "wanted")),
         TEST(full_buffers_from_several_threads_are_joined),
+        TEST(a_piece_behind_another_threads_tail_is_joined_to_its_rest),
         TEST(what_only_looks_like_a_tail_stays_ahead_on_its_stream),
         TEST(a_forks_copy_of_the_buffer_does_not_join_threads),
         CASE(pythons_buffer_is_told_from_os_write, "a label, then noise",

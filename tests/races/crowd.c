@@ -18,6 +18,7 @@ enum { WAVES = 3, THREADS = 4, ROUNDS = 200, PAST_THE_TIMER_US = 150 * 1000, PAS
 
 static void (*name_thread)(const char *);
 static void (*flush)(void);
+static FILE *second_file;
 /* Relaxed, as ordering here would hide the library's own races. */
 static atomic_bool keeps_printing;
 
@@ -27,8 +28,27 @@ static void put(const char *text)
         abort();
 }
 
+/* Pieces meet each other's claims, in stdout's buffer and on the log, and a second FILE and full buffers come between.
+ */
+static void print_pieces(int round)
+{
+    char full_buffer[1024];
+    memset(full_buffer, '.', sizeof full_buffer);
+    full_buffer[0] = '\n';
+    fputs("a piece ", stdout);
+    fputs("of stdout\n", stdout);
+    fputs("a piece ", stderr);
+    fputs("of stderr\n", stderr);
+    fputs("a piece of a FILE", second_file);
+    fflush(second_file);
+    if (round % 50 == 0 && write(STDERR_FILENO, full_buffer, sizeof full_buffer) < 0)
+        abort();
+    put("\n");
+}
+
 static void print_round(int round)
 {
+    print_pieces(round);
     printf("wanted %d by printf\n", round);
     fprintf(stderr, "wanted %d by fprintf\n", round);
     dprintf(STDERR_FILENO, "wanted %d by dprintf\n", round);
@@ -117,6 +137,7 @@ int main(int count, char **arguments)
         race();
         return 0;
     }
+    second_file = fdopen(dup(STDOUT_FILENO), "w");
     for (int wave = 1; wave <= WAVES; wave++)
         run_wave(wave == WAVES ? arguments[1] : NULL);
     return 0;
