@@ -32,7 +32,9 @@ static void clear_writer(struct ql_writer *writer)
     writer->class = 0;
     writer->late_error = 0;
     writer->sender = NULL;
-    writer->is_blamed = writer->is_watched = writer->has_guessed_tail = false;
+    writer->is_blamed = false;
+    writer->is_watched = false;
+    writer->has_guessed_tail = false;
     ql_appender_forget_files(&writer->appender);
 }
 
@@ -40,9 +42,14 @@ static void become_callers(struct ql_author *author)
 {
     author->users = 1;
     author->tid = ql_tid();
-    author->stdio_call = author->stdio_flush = 0;
-    author->races_until_ms = author->asked_until_ms = 0;
-    author->has_ended = author->takes_turns = author->has_buffered_text = author->is_in_buffer = false;
+    author->stdio_call = 0;
+    author->stdio_flush = 0;
+    author->races_until_ms = 0;
+    author->asked_until_ms = 0;
+    author->takes_turns = false;
+    author->has_ended = false;
+    author->has_buffered_text = false;
+    author->is_in_buffer = false;
     if (atomic_exchange(&author->has_limits, false))
         memset(author->limits, 0, sizeof author->limits);
 }

@@ -101,7 +101,8 @@ void ql_backlog_keep(struct ql_queue *queue, bool host_knows)
         if (!backlog || !ql_lock_take(&backlog->lock, QL_WAIT_FOR_EVER))
             break;
         if (!is_in_use(index)) {
-            ql_queue_begin(&backlog->queue, backlog->fd = queue->fd, queue->class, QL_QUIETLY);
+            ql_queue_begin(&backlog->queue, queue->fd, queue->class, QL_QUIETLY);
+            backlog->fd = queue->fd;
             backlog->log = log;
             backlog->was_waited_for = false;
         }
@@ -181,7 +182,8 @@ void ql_backlog_retry(void)
             backlog->owns_fd = false;
         }
         /* A stream that blocks has sure room for no more than this. */
-        size_t most = ql_blocks(backlog->queue.fd = backlog->fd) ? PIPE_BUF : SIZE_MAX;
+        size_t most = ql_blocks(backlog->fd) ? PIPE_BUF : SIZE_MAX;
+        backlog->queue.fd = backlog->fd;
         while (ql_queue_length(&backlog->queue) && ql_poll_one(backlog->fd, POLLOUT, 0) &&
                ql_queue_send_some(&backlog->queue, most))
             continue;

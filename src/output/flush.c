@@ -245,8 +245,10 @@ void ql_recover_writers(void)
     ql_private_recover();
     ql_config_recover();
     ql_notes_recover();
-    if (ql_thread.authors[0])
-        ql_thread.authors[0]->stdio_call = ql_thread.authors[0]->stdio_flush = 0;
+    if (ql_thread.authors[0]) {
+        ql_thread.authors[0]->stdio_call = 0;
+        ql_thread.authors[0]->stdio_flush = 0;
+    }
     ql_interrupted_holders -= ql_thread.interruptions;
     ql_thread.interruptions = 0;
     ql_thread.locks_held = 0;

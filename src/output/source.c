@@ -30,7 +30,8 @@ __attribute__((noinline)) static struct ql_author *add_file(const FILE *file)
         struct ql_author *sharer = file == stdout ? ql_thread.authors[0] : NULL;
         if (sharer)
             sharer->users++;
-        return source->author = sharer ? sharer : ql_author_new();
+        source->author = sharer ? sharer : ql_author_new();
+        return source->author;
     }
     return NULL;
 }
