@@ -2,9 +2,9 @@
 
 #include <sys/prctl.h>
 
+#include "config/unnumbered.h"
 #include "job/run.h"
 #include "output/auto.h"
-#include "output/unnumbered.h"
 #include "shm/facts.h"
 #include "sys/clock.h"
 #include "sys/kernel.h"

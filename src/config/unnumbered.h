@@ -1,6 +1,6 @@
 /* The note for processes that all count as rank 0, because nothing has numbered them. */
-#ifndef QL_OUTPUT_UNNUMBERED_H
-#define QL_OUTPUT_UNNUMBERED_H
+#ifndef QL_CONFIG_UNNUMBERED_H
+#define QL_CONFIG_UNNUMBERED_H
 
 #include "rules/parser.h"
 

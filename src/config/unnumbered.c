@@ -1,4 +1,4 @@
-#include "output/unnumbered.h"
+#include "config/unnumbered.h"
 
 #include "job/run.h"
 #include "process/notes.h"
