@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "output/author.h"
-#include "output/auto.h"
 #include "output/backlog.h"
 #include "output/loop.h"
+#include "process/auto.h"
 #include "process/notes.h"
 #include "process/private_fds.h"
 #include "sys/files.h"

@@ -4,7 +4,7 @@
 
 #include "config/unnumbered.h"
 #include "job/run.h"
-#include "output/auto.h"
+#include "process/auto.h"
 #include "shm/facts.h"
 #include "sys/clock.h"
 #include "sys/kernel.h"

@@ -4,8 +4,8 @@
 
 #include "cli/common/console.h"
 #include "job/run.h"
-#include "output/auto.h"
 #include "output/loop.h"
+#include "process/auto.h"
 #include "sys/clock.h"
 
 static void print_rule(const char *prefix, const struct ql_rule *rule)

@@ -1,4 +1,4 @@
-#include "output/auto.h"
+#include "process/auto.h"
 
 #include <poll.h>
 

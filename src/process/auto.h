@@ -1,6 +1,6 @@
 /* What thin, fold and merge need from the process, and their notes. */
-#ifndef QL_OUTPUT_AUTO_H
-#define QL_OUTPUT_AUTO_H
+#ifndef QL_PROCESS_AUTO_H
+#define QL_PROCESS_AUTO_H
 
 #include "filter/filter.h"
 #include "process/streams.h"
