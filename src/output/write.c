@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include "folder/upkeep.h"
 #include "job/run.h"

@@ -9,7 +9,19 @@ import re
 from collections import Counter, defaultdict
 
 from execute import Failure
-from program import ALARM_HANDLER, CHECKPOINTS, CHILDREN, CLOSES, DEATHS, ENDS, FLUSHES, STDOUT, SYSTEM_CALLS, excerpt, is_large
+from program import (
+    ALARM_HANDLER,
+    CHECKPOINTS,
+    CHILDREN,
+    CLOSES,
+    DEATHS,
+    ENDS,
+    FLUSHES,
+    STDOUT,
+    SYSTEM_CALLS,
+    excerpt,
+    is_large,
+)
 from timeline import Timeline, flushes, is_buffered, is_direct
 
 # "An unfinished line shows within 100 ms, and before ..."
@@ -195,7 +207,11 @@ class Comparison(Timeline):
             dues = [self.due_times(step, *step.pieces[-1])[0] for step in prints]
             is_certain = math.inf not in dues and all(
                 due <= later.began
-                or (is_buffered(step) and (step.process, step.number) == (later.process, later.number) and is_buffered(later))
+                or (
+                    is_buffered(step)
+                    and (step.process, step.number) == (later.process, later.number)
+                    and is_buffered(later)
+                )
                 for due, step, later in zip(dues, prints, prints[1:])
             )
             pieces = [piece for step in prints for piece in step.pieces]

@@ -336,9 +336,7 @@ class Generator:
     def end(self, can_return=True, may_flush=True):
         self.move_name += ".end"
         is_first = self.process.index < 0
-        verb = self.dice.choice(
-            (*FLUSHING_ENDS * 3 * may_flush, *ABRUPT_ENDS, *DEATHS, *["exec"] * 2 * is_first)
-        )
+        verb = self.dice.choice((*FLUSHING_ENDS * 3 * may_flush, *ABRUPT_ENDS, *DEATHS, *["exec"] * 2 * is_first))
         thread, status = self.any_thread(), self.dice.choice((0, 3))
         if verb in ("return", "pthread_exit"):
             verb, thread = (verb if can_return and not self.has_listener else "exit"), 0
