@@ -1,5 +1,4 @@
-/* The one loop. Every line of the library, the relay, `filter`, `--explain` and `check` is judged and delivered here.
- */
+/* The one loop, which judges and delivers each line of the library, the relay, `filter`, `--explain` and `check`. */
 #ifndef QL_OUTPUT_LOOP_H
 #define QL_OUTPUT_LOOP_H
 

@@ -77,8 +77,7 @@ static bool is_same_source(const struct ql_trace *last, const struct ql_trace *n
            (start == last->bytes.bytes || start == last->bytes.bytes + last->bytes.length);
 }
 
-/* What an unfinished line at the end of this write would be. `follows_full` if the last write left more than a piece.
- */
+/* What an unfinished line at this write's end would be. `follows_full` if the last write left more than a piece. */
 static enum ql_writer_state end_by_size(const struct ql_call *call, bool follows_full)
 {
     bool may_be_uneven = ql_run.buffering != QL_UNBUFFERED && !(call->class & QL_FD_TERMINAL);

@@ -190,6 +190,8 @@ static const char *const *racing(const char *const *ways, int lines)
 
 static void threads_that_race_get_whole_lines(void **state)
 {
+    if (!strcmp(*(const char *const *)*state, "wide"))
+        need_native("the kernel cannot tell which lock its threads wait for");
     const char *const *steps = joined(joined(ARGS("threads 8 {"), racing(*state, 300)), ARGS("}", "join"));
     process *p = RUN_IN_NO_TIME(.argv = acting(steps), .rules = NOISE, .wiring = IN_ONE_FILE);
     expect_whole_lines(p, without_notes(p->out), 8, 300);

@@ -28,8 +28,7 @@ static void put(const char *text)
         abort();
 }
 
-/* Pieces meet each other's claims, in stdout's buffer and on the log, and a second FILE and full buffers come between.
- */
+/* Pieces meet each other's claims, in stdout's buffer and on the log. A second FILE and full buffers come between. */
 static void print_pieces(int round)
 {
     char full_buffer[1024];
