@@ -284,12 +284,13 @@ static ql_span move_cursor(struct ql_screen *screen, struct ql_context *context,
     return message;
 }
 
-/* A write that starts a warning or an error is no part of the frame before it. */
+/* Another source's text is no part of the frame before it, nor is a write that starts a warning or an error. */
 static bool starts_message(const struct ql_screen *screen, const struct ql_context *context, ql_span bytes)
 {
     return screen->cursor == QL_AFTER_RETURN && screen->length > screen->label_length &&
            !moves_cursor_back(ql_span_first(bytes, 1)) &&
-           ql_level_by_itself(ql_visible_text(bytes, context->scratch->visible_text)) >= QL_WARNING;
+           ((screen->source != context && ql_without_line_ends(bytes).length) ||
+            ql_level_by_itself(ql_visible_text(bytes, context->scratch->visible_text)) >= QL_WARNING);
 }
 
 ql_span ql_thin(struct ql_screen *screen, struct ql_context *context, ql_span *unread, struct ql_pending *out,
@@ -301,6 +302,7 @@ ql_span ql_thin(struct ql_screen *screen, struct ql_context *context, ql_span *u
             *unread = ql_span_from(*unread, 1);
         return end_frame(screen, context, out, buffer);
     }
+    screen->source = context;
     while (unread->length) {
         if ((unsigned char)unread->bytes[0] >= ' ') {
             size_t length = 1;

@@ -28,8 +28,9 @@ struct ql_screen {
     unsigned blank_lines; /* under a frame: they are real unless another frame follows */
     size_t label_length;  /* a launcher labels a line once, however many frames it has */
     size_t length;
-    size_t kept_length;       /* of the last frame, where backspaces removed only its end */
-    char text[QL_HELD_BYTES]; /* since the cursor last moved back */
+    const struct ql_context *source; /* of the text's end; only compared */
+    size_t kept_length;              /* of the last frame, where backspaces removed only its end */
+    char text[QL_HELD_BYTES];        /* since the cursor last moved back */
     struct ql_bars bars;
 };
 

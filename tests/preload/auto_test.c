@@ -164,6 +164,13 @@ static void a_bar_ends_in_its_log_though_only_a_copy_of_stderr_leads_there(void 
     expect_text(p->err, "start\nstep 0\nstep 4\n");
 }
 
+static void another_threads_piece_is_no_part_of_a_frame(void **state)
+{
+    process *p = run_auto(ACT("err \rstep 0", "err \r(loaded)\n", "err \rstep 1", "err \r(ready)\n", "err \rstep 2",
+                              "threads 1 {", "err saving", "}", "join", "err \rstep 3", "err \rstep 4", "err \n"));
+    expect_contains(p->out, "\nsaving\n");
+}
+
 static void a_line_is_not_joined_to_another_threads_frame(void **state)
 {
     process *p = run_auto(
@@ -399,6 +406,7 @@ int main(void)
         TEST(where_nothing_is_held_no_frame_waits),
         TEST(a_bar_ends_in_its_own_log_though_its_thread_has_turned_to_another),
         TEST(a_bar_ends_in_its_log_though_only_a_copy_of_stderr_leads_there),
+        TEST(another_threads_piece_is_no_part_of_a_frame),
         TEST(a_line_is_not_joined_to_another_threads_frame),
         TEST(bars_are_still_thinned_after_jumps_out_of_their_writes),
         TEST(a_handler_that_exits_and_closes_the_log_loses_no_frame),
