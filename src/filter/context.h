@@ -92,6 +92,8 @@ struct ql_context {
     struct ql_merging merging;
     /* The relay's: whether the library in the program has judged the line already. It sets `passes_on`. */
     bool (*was_judged)(ql_span bytes);
+    /* NULL, or whether the process that first printed this text showed it for the sake of a part. */
+    bool (*was_in_doubt)(ql_span text);
     bool limits_are_used_up; /* as `quietlog check` assumes */
 
     /* The two things that are too dear to find out before a rule gets as far as needing them. */

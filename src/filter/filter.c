@@ -26,23 +26,33 @@ static struct ql_verdict try_out(const struct ql_filter *filter, struct ql_conte
     return verdict;
 }
 
-/* Whether a part of the line, between seams, would not be hidden by itself. That part may be a wanted message. */
-__attribute__((noinline)) static bool has_wanted_part(const struct ql_filter *filter, struct ql_context *context,
-                                                      const struct ql_line *line)
+static enum ql_exposure exposure_of(struct ql_verdict verdict)
+{
+    if (verdict.fate == QL_MOVE && !ql_rule_is_wildcard(verdict.rule->rule))
+        return QL_IS_SET_ASIDE;
+    return verdict.fate == QL_HIDE ? QL_IS_HIDDEN : QL_IS_SEEN;
+}
+
+/* The highest that a part of the line, between seams, would get by itself. Each part may be a message of its own. */
+__attribute__((noinline)) static enum ql_exposure
+exposure_of_parts(const struct ql_filter *filter, struct ql_context *context, const struct ql_line *line)
 {
     struct ql_line last = {ql_span_from(line->bytes, line->seam), .has_controls = true};
-    return line->is_wanted_before_seam ||
-           (ql_without_line_ends(last.bytes).length && try_out(filter, context, last).fate != QL_HIDE);
+    enum ql_exposure exposure =
+        ql_without_line_ends(last.bytes).length ? exposure_of(try_out(filter, context, last)) : QL_IS_HIDDEN;
+    return exposure > line->before_seam ? exposure : line->before_seam;
 }
 
 /* Whether judging it now would put it, or a part, where somebody may be watching. */
 static bool would_be_seen(const struct ql_filter *filter, struct ql_context *context, const struct ql_line *line)
 {
     struct ql_verdict verdict = try_out(filter, context, *line);
+    if (line->seam && exposure_of_parts(filter, context, line) > exposure_of(verdict))
+        return true;
     /* A named file may have other writers, so it gets whole lines only. */
     if (verdict.fate == QL_MOVE)
         return !verdict.rule->rule->target.length;
-    return verdict.fate == QL_SHOW || verdict.spared_length || (line->seam && has_wanted_part(filter, context, line));
+    return verdict.fate == QL_SHOW || verdict.spared_length;
 }
 
 bool ql_filter_has_text(const struct ql_filter *filter, const struct ql_context *context, enum ql_urgency urgency)
@@ -193,7 +203,7 @@ struct ql_verdict *ql_next_plain_line(struct ql_filter *filter, struct ql_contex
     const struct ql_engine *engine = context->engine;
     bool is_prepared = prepares_lines(filter, context);
     if (!input->rest.length || !is_at_rest(filter) || filter->joiner.in_long_line || context->was_judged ||
-        (is_prepared && ql_preparer_has_lines(&filter->preparer)))
+        context->was_in_doubt || (is_prepared && ql_preparer_has_lines(&filter->preparer)))
         return NULL;
     size_t room = QL_MATCHED_BYTES - ql_min(filter->joiner.held_length, QL_MATCHED_BYTES);
     size_t length = engine->prefilter.scanner->find_control(ql_span_first(input->rest, room));
@@ -229,7 +239,7 @@ struct ql_verdict *ql_judge_line(struct ql_filter *filter, struct ql_context *co
         *verdict = (struct ql_verdict){.fate = QL_SHOW};
     if (line->part != QL_WHOLE_LINE && line->part != QL_LONG_START)
         return verdict;
-    bool must_show = line->seam && has_wanted_part(filter, context, line);
+    enum ql_exposure of_parts = line->seam ? exposure_of_parts(filter, context, line) : QL_IS_HIDDEN;
     if (!line->reading || line->seam)
         ql_read_visible_text(line, context->scratch->visible_text);
     line->has_own_verdict = !only_ends_earlier_text(filter, line);
@@ -237,7 +247,10 @@ struct ql_verdict *ql_judge_line(struct ql_filter *filter, struct ql_context *co
         judge(filter, context, line);
     else if (filter->line_is_on_stream && verdict->fate != QL_SHOW)
         end_line_on_stream(filter);
-    if (must_show && verdict->fate == QL_HIDE)
+    line->is_in_doubt =
+        verdict->fate != QL_SHOW &&
+        (of_parts > exposure_of(*verdict) || (context->was_in_doubt && context->was_in_doubt(line->subject.text)));
+    if (line->is_in_doubt)
         ql_show_after_all(context, &filter->history, verdict);
     if (line->has_own_verdict && verdict->fate != QL_SHOW)
         find_spared_start(context, verdict, line);
@@ -327,8 +340,8 @@ void ql_filter_pass_line(struct ql_filter *filter)
 void ql_filter_interrupt(struct ql_filter *filter, struct ql_context *context)
 {
     struct ql_line held = ql_held_line(&filter->joiner);
-    filter->joiner.is_wanted_before_seam =
-        held.bytes.length && (!context->engine || has_wanted_part(filter, context, &held));
+    if (held.bytes.length)
+        filter->joiner.before_seam = context->engine ? exposure_of_parts(filter, context, &held) : QL_IS_SEEN;
     filter->joiner.seam = filter->joiner.held_length;
     filter->joiner.in_long_line &= filter->last.fate != QL_HIDE;
 }

@@ -68,10 +68,17 @@ bool ql_filter_has_text(const struct ql_filter *filter, const struct ql_context 
 /* The next line shows unjudged. */
 void ql_filter_pass_line(struct ql_filter *filter);
 /*
- * What comes next may not be the rest of the unfinished line, so that gets a seam. A line with seams is hidden only if
- * each of its parts would be.
+ * What comes next may not be the rest of the unfinished line, so that gets a seam. A line with seams is hidden or moved
+ * only if each of its parts would be.
  */
 void ql_filter_interrupt(struct ql_filter *filter, struct ql_context *context);
+
+/* An open block hides or moves no further line. */
+static inline void ql_filter_end_block(struct ql_filter *filter)
+{
+    if (filter->history.decided.fate != QL_SHOW)
+        filter->history.decided.rule = NULL;
+}
 
 /* Whether the next bytes would be joined to text that has not shown: held text, or a long line that is being hidden. */
 static inline bool ql_filter_withholds_line(const struct ql_filter *filter)

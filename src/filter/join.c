@@ -62,7 +62,7 @@ void ql_joiner_hold(struct ql_joiner *joiner, ql_span bytes, bool has_controls)
     joiner->held_has_controls = has_controls || (joiner->held_length && joiner->held_has_controls);
     if (!joiner->held_length) {
         joiner->seam = 0;
-        joiner->is_wanted_before_seam = false;
+        joiner->before_seam = QL_IS_HIDDEN;
     }
     joiner->held_length += bytes.length;
 }

@@ -20,7 +20,7 @@ enum ql_urgency {
 struct ql_joiner {
     size_t held_length;
     size_t seam; /* this and the next are the held line's; see ql_line */
-    bool is_wanted_before_seam;
+    enum ql_exposure before_seam;
     bool held_has_controls;
     bool in_long_line;
     bool expects_reset; /* the last line ended with a colour on */
@@ -38,7 +38,7 @@ static inline struct ql_line ql_held_line(const struct ql_joiner *joiner)
     return (struct ql_line){{joiner->held, joiner->held_length},
                             .has_controls = joiner->held_has_controls,
                             .seam = joiner->seam,
-                            .is_wanted_before_seam = joiner->is_wanted_before_seam};
+                            .before_seam = joiner->before_seam};
 }
 
 static inline bool ql_is_in_mid_line(const struct ql_joiner *joiner)

@@ -53,12 +53,15 @@ struct ql_reading {
     struct ql_merged merged;
 };
 
+/* How likely a verdict leaves text to be read. A wildcard's file stands in for the stream. */
+enum ql_exposure { QL_IS_HIDDEN, QL_IS_SET_ASIDE, QL_IS_SEEN };
+
 struct ql_line {
     ql_span bytes; /* as printed; valid until the next line is asked for */
     enum ql_line_part part;
     bool has_controls;                /* other than a final newline */
     size_t seam;                      /* if not 0, the last offset at which another message may start */
-    bool is_wanted_before_seam;       /* some part before it would not be hidden by itself */
+    enum ql_exposure before_seam;     /* the highest that a part before it would get by itself */
     bool is_prompt;                   /* the host waits on it: only a rule's own pattern may hide it */
     bool needs_new_line;              /* if it shows: thin made it a line, and the stream is in mid-line */
     const struct ql_input *input;     /* whose rest comes directly behind it, or NULL */
@@ -69,6 +72,7 @@ struct ql_line {
     bool ends_line;            /* false for a frame, and for unfinished text */
     bool is_trial;             /* take nothing from any limit */
     bool has_own_verdict;      /* false where it only goes with the text before it; it is not counted then */
+    bool is_in_doubt;          /* it shows only for the sake of one of its parts */
     size_t spared_bytes;       /* its start, which the verdict leaves alone: what precedes a cut, or erasing codes */
     struct ql_live_rule *spared_to; /* QUIETLOG_SPLIT, if that takes the start; NULL if the start shows */
 };

@@ -58,6 +58,7 @@ static int send_as(struct ql_queue *queue, int fd, enum ql_sending sending)
     queue->fd = fd;
     queue->sending = sending;
     queue->finishes_short_writes = true;
+    queue->is_under_way = false;
     queue->error = 0;
     ql_queue_send(queue);
     return queue->error;
@@ -119,20 +120,22 @@ void ql_backlog_keep(struct ql_queue *queue, bool host_knows)
     finish(queue, queue->fd, false);
 }
 
-void ql_backlog_send(struct ql_queue *queue, bool tells_host)
+int ql_backlog_send(int fd, ql_fd_class class, enum ql_sending sending)
 {
-    uint32_t log = ql_fd_destination(queue->class);
-    for (size_t i = 0; i < QL_MAX_BACKLOGS && !queue->error; i++) {
+    uint32_t log = ql_fd_destination(class);
+    int error = 0;
+    for (size_t i = 0; i < QL_MAX_BACKLOGS && !error; i++) {
         struct ql_backlog *backlog =
             is_in_use(i) && ql_state.backlogs[i]->log == log ? lock(i, QL_WAIT_FOR_EVER) : NULL;
         if (!backlog)
             continue;
         if (backlog->log == log) {
-            queue->error = send_as(&backlog->queue, queue->fd, queue->sending);
-            backlog->host_knows = tells_host || backlog->host_knows;
+            error = send_as(&backlog->queue, fd, sending);
+            backlog->host_knows = sending != QL_QUIETLY || backlog->host_knows;
         }
         unlock(i);
     }
+    return error;
 }
 
 int ql_backlog_finish(int fd, bool is_at_end)
@@ -171,8 +174,9 @@ void ql_backlog_detach(int fd)
     }
 }
 
-void ql_backlog_retry(void)
+bool ql_backlog_retry(void)
 {
+    bool has_sent = false;
     for (size_t i = 0; i < QL_MAX_BACKLOGS; i++) {
         struct ql_backlog *backlog = lock(i, QL_NO_WAIT);
         if (!backlog)
@@ -183,12 +187,15 @@ void ql_backlog_retry(void)
         }
         /* A stream that blocks has sure room for no more than this. */
         size_t most = ql_blocks(backlog->fd) ? PIPE_BUF : SIZE_MAX;
+        size_t length = ql_queue_length(&backlog->queue);
         backlog->queue.fd = backlog->fd;
         while (ql_queue_length(&backlog->queue) && ql_poll_one(backlog->fd, POLLOUT, 0) &&
                ql_queue_send_some(&backlog->queue, most))
             continue;
+        has_sent |= ql_queue_length(&backlog->queue) < length;
         unlock(i);
     }
+    return has_sent;
 }
 
 void ql_backlog_wait_once(void)
@@ -199,7 +206,7 @@ void ql_backlog_wait_once(void)
             continue;
         for (uint64_t start_us = ql_true_us(); is_in_use(i) && ql_true_us() - start_us < WAIT_BEFORE_CHILD_US;) {
             ql_sleep_us(RETRY_STEP_US);
-            ql_backlog_retry();
+            start_us = ql_backlog_retry() ? ql_true_us() : start_us;
         }
         backlog->was_waited_for = is_in_use(i);
     }

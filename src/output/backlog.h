@@ -15,8 +15,8 @@ static inline bool ql_has_backlog(void)
 
 /* Takes over what is left in the queue. `host_knows` if it was told of the refusal, and so may give the stream up. */
 void ql_backlog_keep(struct ql_queue *queue, bool host_knows);
-/* Sends the log's backlog as the empty `queue` would, and leaves any error there. `tells_host` of that error. */
-void ql_backlog_send(struct ql_queue *queue, bool tells_host);
+/* Sends the log's backlog through this descriptor. Returns 0 or an errno, which the host learns unless it is quiet. */
+int ql_backlog_send(int fd, ql_fd_class class, enum ql_sending sending);
 /*
  * Waits until the backlog for this descriptor is out, however slow the reader; only a dying process does not.
  * A host that knows of the refusal is left to retry. At the stream's end it has given up, and the wait is short.
@@ -25,9 +25,9 @@ void ql_backlog_send(struct ql_queue *queue, bool tells_host);
 int ql_backlog_finish(int fd, bool is_at_end);
 /* Before the descriptor is closed or replaced. Its backlog goes on with a copy, as the reader may wait for the host. */
 void ql_backlog_detach(int fd);
-/* One try, which does not wait. */
-void ql_backlog_retry(void);
-/* Before a child, which would overtake the text. The reader may be waiting for that child, so the wait is short. */
+/* One try, which does not wait. Returns whether any text went. */
+bool ql_backlog_retry(void);
+/* Before a child, which would overtake the text. The reader may be waiting for that child, so a pause ends the wait. */
 void ql_backlog_wait_once(void);
 
 /* After this thread left a write by longjmp or cancellation. */

@@ -36,9 +36,8 @@ void ql_flush_writer(struct ql_writer *writer, enum ql_urgency urgency)
         ql_writer_aim(writer, fd, writer->class);
         ql_queue_begin(queue, fd, writer->class, QL_QUIETLY);
         /* A watchdog may abort just because the stream is stuck. */
-        if (ql_state.hurries && !ql_poll_one(fd, POLLOUT, HURRIED_WAIT_MS))
-            queue->error = EAGAIN;
-        ql_backlog_send(queue, false);
+        bool is_stuck = ql_state.hurries && !ql_poll_one(fd, POLLOUT, HURRIED_WAIT_MS);
+        queue->error = is_stuck ? EAGAIN : ql_backlog_send(fd, writer->class, QL_QUIETLY);
         ql_pass_lines(writer, &(struct ql_request){.flush = urgency}, queue);
         ql_queue_send(queue);
         ql_backlog_keep(queue, false);
@@ -70,8 +69,8 @@ void ql_turn_to(struct ql_writer *writer, struct ql_author *printer, const FILE 
     bool is_other_log =
         ql_fd_destination(writer->class) != ql_fd_destination(class) || writer->context.stream != ql_fd_stream(class);
     /* Any thread may bring the rest of a buffer. */
-    bool is_other_thread = QL_PEEK(writer->claim.printer) != printer && !ql_is_tail(QL_PEEK(writer->state)) &&
-                           !QL_PEEK(writer->has_guessed_tail);
+    bool is_buffers_rest = ql_is_tail(QL_PEEK(writer->state)) || QL_PEEK(writer->has_guessed_tail);
+    bool is_other_thread = QL_PEEK(writer->claim.printer) != printer && !is_buffers_rest;
     if (writer->class && (is_other_log || is_other_thread)) {
         ql_flush_writer(writer, QL_FLUSH_NOW);
         ql_filter_reset(&writer->filter);
@@ -79,6 +78,11 @@ void ql_turn_to(struct ql_writer *writer, struct ql_author *printer, const FILE 
         ql_flush_writer(writer, QL_FLUSH_NOW);
         writer->filter.joiner.in_long_line = false;
     }
+    /* The lines that a block waits for may have come from the printer's other source. */
+    _Atomic(struct ql_writer *) *last = &printer->last_writers[ql_fd_stream(class)];
+    if (QL_PEEK(*last) != writer && !is_buffers_rest)
+        ql_filter_end_block(&writer->filter);
+    atomic_store_explicit(last, writer, memory_order_relaxed);
     ql_writer_notice_eviction(writer);
     writer->file = file;
     writer->context.tid = QL_PEEK(printer->tid);

@@ -167,6 +167,8 @@ __attribute__((noinline)) static void carry_out(struct ql_writer *writer, struct
         give_notes(writer, verdict, queue);
     if (verdict->fate == QL_HIDE && ql_run.settings.hidden && !writer->is_dry)
         keep_hidden(writer, line, verdict, queue);
+    if (line->is_in_doubt)
+        ql_doubt_leave(line->subject.text);
     if (is_counted && line->reading)
         follow_auto(line, verdict, queue);
     enum ql_outcome outcome = deliver(writer, line, verdict, queue);
@@ -182,6 +184,7 @@ static void lend_functions(struct ql_context *context)
     context->ask_limit = ql_ask_limit;
     context->origin = ql_origin;
     context->was_judged = ql_traits.is_relay ? has_receipt : NULL;
+    context->was_in_doubt = (context->passes_on || ql_traits.is_relay) && ql_run_has_doubts() ? ql_doubt_take : NULL;
 }
 
 const struct ql_verdict *ql_pass_line(struct ql_writer *writer, struct ql_request *request, struct ql_queue *queue,

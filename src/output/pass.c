@@ -10,6 +10,7 @@
 #include "output/source.h"
 #include "output/timer.h"
 #include "process/signals.h"
+#include "sys/files.h"
 
 __attribute__((always_inline)) static inline void pass(struct ql_writer *writer, ql_span bytes, bool goes_on,
                                                        enum ql_urgency flush, struct ql_call *call)
@@ -169,29 +170,55 @@ static void begin_queue(const struct ql_call *call)
 {
     const struct ql_write *write = call->write;
     struct ql_queue *queue = &call->writer->queue;
-    ql_queue_begin(queue, write->fd, call->class, write->is_not_cancellable ? QL_AS_HOST_RAW : QL_AS_HOST);
+    ql_queue_begin(queue, write->fd, call->class, ql_sending_of(write));
     queue->finishes_short_writes = write->file;
     if (call->length > PIPE_BUF && !call->writer->filter.joiner.held_length && write->end != QL_HOLDS_TAIL &&
         write->route != QL_ANOTHER_PROCESS && ql_span_ends(ql_piece_at(write, call->length - 1, true), "\n"))
         ql_queue_keep_whole(queue, write->piece_count > 1);
     if (ql_has_backlog())
-        ql_backlog_send(queue, true);
+        queue->error = ql_backlog_send(write->fd, call->class, queue->sending);
 }
 
-/* What was judged is accepted for good. After an error that will not pass, the host learns how much got out. */
-__attribute__((noinline)) static void report_error(struct ql_call *call)
+/*
+ * Whether a signal came before any of the write's one line was out. The host must learn of that: its handler may mean
+ * to end the process, and it would otherwise wait at exit for a reader that is stuck.
+ */
+static bool is_interrupted_line(const struct ql_call *call)
+{
+    struct ql_queue *queue = &call->writer->queue;
+    ql_span line = ql_piece(call->write, 0);
+    return queue->error == EINTR && !queue->sent && !call->write->shares && call->taken == line.length &&
+           ql_span_find_byte(line, '\n') == call->length - 1 && ql_queue_length(queue) >= line.length &&
+           !memcmp(ql_span_from(ql_queue_text(queue), ql_queue_length(queue) - line.length).bytes, line.bytes,
+                   line.length);
+}
+
+/* What was judged is accepted for good. Data was not, and its later writes would overtake a backlog. */
+__attribute__((noinline)) static void report_refusal(struct ql_call *call)
+{
+    struct ql_queue *queue = &call->writer->queue;
+    size_t refused = ql_min(ql_queue_length(queue), call->taken - ql_min(call->taken, call->data_from));
+    if (!refused && is_interrupted_line(call)) {
+        refused = call->taken;
+        ql_filter_pass_line(&call->writer->filter);
+    }
+    ql_queue_remove_last(queue, refused);
+    call->taken -= refused;
+    if (call->taken < call->length && queue->error == QL_SHORT_WRITE)
+        call->error = call->taken || !ql_blocks(queue->fd) ? EAGAIN : EINTR;
+    else if (call->taken < call->length)
+        call->error = queue->error;
+    ql_backlog_keep(queue, call->error);
+}
+
+/* The host learns how much got out. Hidden lines are left out of that count, so a retry may repeat but never skips. */
+__attribute__((noinline)) static void report_failure(struct ql_call *call, size_t held_before)
 {
     struct ql_queue *queue = &call->writer->queue;
     size_t *held_length = &call->writer->filter.joiner.held_length;
-    call->error = queue->error == QL_SHORT_WRITE ? EAGAIN : queue->error;
-    if (ql_is_passing_error(queue->error)) {
-        ql_backlog_keep(queue, call->taken < call->length);
-        call->error = call->taken < call->length ? call->error : 0;
-        return;
-    }
-    size_t unsent = ql_min(*held_length, call->taken);
-    *held_length -= unsent;
-    call->taken = queue->has_sent ? call->taken - ql_min(call->taken, unsent + queue->lost) : 0;
+    *held_length -= ql_min(*held_length, call->taken);
+    call->taken = ql_min(call->length - 1, queue->sent - ql_min(queue->sent, held_before));
+    call->error = queue->error;
 }
 
 void ql_pass_call(struct ql_call *call, bool shows_first_line)
@@ -212,14 +239,17 @@ void ql_pass_call(struct ql_call *call, bool shows_first_line)
     if (is_direct)
         ql_guess_buffer(call);
 
+    size_t held_before = writer->filter.joiner.held_length;
     pass_pieces(call);
     if (ql_queue_length(&writer->queue))
         ql_queue_send(&writer->queue);
 
-    if (writer->queue.has_sent)
+    if (writer->queue.sent)
         writer->silent_writes = 0;
-    if (writer->queue.error)
-        report_error(call);
+    if (ql_is_passing_error(writer->queue.error))
+        report_refusal(call);
+    else if (writer->queue.error)
+        report_failure(call, held_before);
     if (is_direct)
         atomic_store_explicit(&writer->has_guessed_tail, ql_is_tail(QL_PEEK(writer->state)), memory_order_relaxed);
     if (write->shares)

@@ -11,7 +11,7 @@
 #include "sys/next.h"
 #include "sys/os.h"
 
-enum { LARGEST_GATHERED_BYTES = 16 * 1024 * 1024 };
+enum { LARGEST_GATHERED_BYTES = 16 * 1024 * 1024, LARGEST_DATAGRAM_BYTES = 256 * 1024 };
 
 static char *buffer_of(struct ql_queue *queue)
 {
@@ -40,13 +40,14 @@ void ql_queue_begin(struct ql_queue *queue, int fd, ql_fd_class class, enum ql_s
     queue->copy_bytes = QL_QUEUE_BYTES;
     queue->lendable.length = 0;
     queue->error = 0;
-    queue->lost = 0;
-    queue->has_sent = false;
+    queue->sent = 0;
+    queue->is_under_way = false;
 }
 
 void ql_queue_keep_whole(struct ql_queue *queue, bool has_several_pieces)
 {
-    queue->chunk_bytes = SIZE_MAX;
+    /* All that is judged before the stream refuses some becomes backlog, so that must have a bound. */
+    queue->chunk_bytes = queue->class & QL_FD_REGULAR ? SIZE_MAX : LARGEST_DATAGRAM_BYTES;
     queue->copy_bytes = has_several_pieces ? LARGEST_GATHERED_BYTES : QL_QUEUE_BYTES;
 }
 
@@ -98,11 +99,19 @@ void ql_queue_remove(struct ql_queue *queue, size_t count)
     queue->removed = queue->copied ? queue->removed + of_copied : 0;
 }
 
+void ql_queue_remove_last(struct ql_queue *queue, size_t count)
+{
+    size_t of_borrowed = ql_min(count, queue->borrowed.length);
+    queue->borrowed.length -= of_borrowed;
+    queue->copied -= count - of_borrowed;
+    if (!ql_queue_length(queue))
+        ql_queue_clear(queue);
+}
+
 __attribute__((noinline)) static void keep_the_rest(struct ql_queue *queue, ssize_t written)
 {
     queue->error = written < 0 ? (int)-written : (written ? QL_SHORT_WRITE : ENOSPC);
     if (!ql_is_passing_error(queue->error)) {
-        queue->lost = ql_queue_length(queue);
         ql_queue_clear(queue);
     } else if (written > 0) {
         ql_queue_remove(queue, (size_t)written);
@@ -110,6 +119,9 @@ __attribute__((noinline)) static void keep_the_rest(struct ql_queue *queue, ssiz
         if ((queue->class & QL_FD_REGULAR) && !queue->finishes_short_writes)
             queue->sending = QL_QUIETLY;
         queue->error = queue->finishes_short_writes || queue->sending == QL_QUIETLY ? 0 : queue->error;
+    } else if (queue->error == EINTR && queue->is_under_way && queue->finishes_short_writes) {
+        /* Had the chunks been one write, the signal would only have cut it short. */
+        queue->error = 0;
     }
 }
 
@@ -121,11 +133,13 @@ void ql_queue_send(struct ql_queue *queue)
         atomic_store_explicit(&queue->in_kernel, queue->sending, memory_order_relaxed);
         ssize_t written = write_once(queue, copied, queue->borrowed);
         atomic_store_explicit(&queue->in_kernel, QL_NOT_SENDING, memory_order_relaxed);
-        queue->has_sent |= written > 0;
-        if (written == (ssize_t)ql_queue_length(queue))
+        queue->sent += written > 0 ? (size_t)written : 0;
+        bool is_whole = written == (ssize_t)ql_queue_length(queue);
+        if (is_whole)
             ql_queue_clear(queue);
         else
             keep_the_rest(queue, written);
+        queue->is_under_way = is_whole;
     }
 }
 
@@ -202,10 +216,8 @@ __attribute__((noinline)) static void add_anything(struct ql_queue *queue, ql_sp
         return;
     if (length && (!is_adjacent || length + bytes.length > queue->chunk_bytes))
         make_room(queue, bytes.length, is_adjacent);
-    if (queue->error && !ql_is_passing_error(queue->error)) {
-        queue->lost += bytes.length;
+    if (queue->error && !ql_is_passing_error(queue->error))
         return;
-    }
     if (queue->borrowed.length)
         queue->borrowed.length += bytes.length;
     else

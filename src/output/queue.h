@@ -29,9 +29,9 @@ struct ql_queue {
     size_t copy_bytes;  /* and before more than this would have to be copied */
     ql_span lendable;   /* the caller's own bytes, which outlast the queue's use */
 
-    int error;   /* 0, a positive errno, or QL_SHORT_WRITE; nothing is sent after one */
-    size_t lost; /* to an error that will not pass */
-    bool has_sent;
+    int error; /* 0, a positive errno, or QL_SHORT_WRITE; nothing is sent after one */
+    size_t sent;
+    bool is_under_way;                 /* bytes have gone since it began, or since a write was last cut short */
     _Atomic enum ql_sending in_kernel; /* how it is being written just now */
     ql_span borrowed;
     size_t copied;
@@ -43,7 +43,7 @@ struct ql_queue {
 
 /* Empties it, and aims it at a stream. */
 void ql_queue_begin(struct ql_queue *queue, int fd, ql_fd_class class, enum ql_sending sending);
-/* The text is all of one write of whole lines, which must not be split. */
+/* The text is all of one write of whole lines, which is not split unless it is huge. */
 void ql_queue_keep_whole(struct ql_queue *queue, bool has_several_pieces);
 void ql_queue_add(struct ql_queue *queue, ql_span bytes);
 /* One write. After a passing error the rest stays; after any other it is dropped, as the host's would have been. */
@@ -52,6 +52,7 @@ void ql_queue_send(struct ql_queue *queue);
 bool ql_queue_send_some(struct ql_queue *queue, size_t most);
 /* Removes its first bytes. */
 void ql_queue_remove(struct ql_queue *queue, size_t count);
+void ql_queue_remove_last(struct ql_queue *queue, size_t count);
 void ql_queue_clear(struct ql_queue *queue);
 /* All of it, in one piece that borrows nothing. */
 ql_span ql_queue_text(struct ql_queue *queue);

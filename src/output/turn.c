@@ -20,10 +20,16 @@ static void end_rivals_turn(struct ql_meeting *meeting, struct ql_claim *claim)
     ql_lock_release(&writer->lock);
 }
 
+/* A writer for another log is not even locked, as that log may be stuck. */
+static bool is_for_same_log(const struct ql_turn *turn, const struct ql_writer *writer)
+{
+    return writer && writer != turn->writer && QL_PEEK(writer->log) == turn->meeting.log;
+}
+
 static bool holds_text_of_own(const struct ql_turn *turn, const struct ql_writer *writer)
 {
     enum ql_writer_state state = QL_PEEK(writer->state);
-    return writer != turn->writer && ((state && !ql_is_tail(state)) || QL_PEEK(writer->claim.slot));
+    return ((state && !ql_is_tail(state)) || QL_PEEK(writer->claim.slot)) && is_for_same_log(turn, writer);
 }
 
 /* The buffer is only a guess, so its tail stays ahead of other text on its stream. Python's buffer is no guess. */
@@ -31,7 +37,7 @@ static struct ql_writer *guessed_tail_before(const struct ql_turn *turn)
 {
     struct ql_writer *holder = QL_PEEK(ql_state.guessed_tails[ql_fd_stream(turn->meeting.class)]);
     bool is_pythons = ql_run.buffering == QL_BUFFERED && turn->meeting.file;
-    return holder && holder != turn->writer && QL_PEEK(holder->has_guessed_tail) && !is_pythons ? holder : NULL;
+    return is_for_same_log(turn, holder) && QL_PEEK(holder->has_guessed_tail) && !is_pythons ? holder : NULL;
 }
 
 bool ql_may_follow_held_text(const struct ql_turn *turn)
@@ -48,7 +54,7 @@ static void end_line(const struct ql_turn *turn, struct ql_writer *writer, bool 
         return;
     bool is_meant = is_tail ? writer->has_guessed_tail
                             : !ql_is_tail(writer->state) && writer->context.tid == turn->meeting.author->tid;
-    if (is_meant && ql_fd_destination(writer->class) == turn->meeting.log)
+    if (is_meant && is_for_same_log(turn, writer))
         ql_end_turn(writer, QL_FLUSH_IF_SEEN);
     ql_lock_release(&writer->lock);
 }

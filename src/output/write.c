@@ -149,7 +149,8 @@ static bool needs_nothing_else(const struct ql_call *call)
     struct ql_turn turn = ql_turn_for(call->author, call->writer, write->file, write->fd, call->class);
     return !ql_may_pass_on() && !ql_run.settings.blame && !ql_run_has(QL_IS_RELAYED) && !ql_is_watched() &&
            !ql_has_backlog() && !ql_thread.handler_depth && !QL_PEEK(ql_unfinished_destination) &&
-           !QL_PEEK(ql_state.has_just_hidden_cursor) && !ql_may_follow_held_text(&turn);
+           !QL_PEEK(ql_state.has_just_hidden_cursor) && !ql_may_follow_held_text(&turn) &&
+           QL_PEEK(call->author->last_writers[ql_fd_stream(call->class)]) == call->writer;
 }
 
 /* Whether the write is one whole line that nothing would change, delay or record, and that follows no held text. */
@@ -194,6 +195,9 @@ ssize_t ql_write(const struct ql_write *write, ql_fd_class class)
         write_untouched(&call);
     else if (call.author)
         write_filtered(&call);
+    /* Not even the host's own write may overtake the backlog. */
+    if (call.length && !call.taken && !call.error)
+        call.error = ql_backlog_send(write->fd, class, ql_sending_of(write));
     if (call.lender)
         ql_author_release(call.lender);
     if (call.author && !write->shares) {

@@ -120,6 +120,7 @@ void ql_writer_aim(struct ql_writer *writer, int fd, ql_fd_class class)
     writer->context.stream = ql_fd_stream(class);
     writer->fd = fd;
     writer->class = class;
+    atomic_store_explicit(&writer->log, ql_fd_destination(class), memory_order_relaxed);
     writer->knows_origin = true;
     writer->context.spared_by_wildcards = class & QL_FD_SUBSTITUTION;
     writer->context.passes_on = passes_on(writer);

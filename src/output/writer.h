@@ -51,6 +51,7 @@ struct ql_writer {
     bool is_listed;                     /* see author.h */
     _Atomic(struct ql_writer *) sender; /* whose queue has this one's lines, while stdout's buffer is flushed */
     struct ql_claim claim;              /* its `printer` is the author that printed last */
+    atomic_uint log;                    /* the destination in `class`, for those who lack the lock */
     struct ql_config *config;
     int fd;
     ql_fd_class class; /* 0 until its first write */
@@ -92,6 +93,7 @@ struct ql_author {
     atomic_bool takes_turns;
     uint64_t repaid_at_us;
     _Atomic uint64_t asked_until_ms; /* each piece that another process asks for adds to this */
+    _Atomic(struct ql_writer *) last_writers[QL_STREAM_COUNT]; /* that it printed through; only compared */
     char given_name[QL_THREAD_NAME_BYTES];
     struct ql_writer writers[QL_WRITER_COUNT];
     struct ql_limit_entry limits[QL_THREAD_LIMIT_KEYS];

@@ -129,6 +129,93 @@ static void a_host_with_no_timer_is_refused_rather_than_blocked(void **state)
     expect_lacks(p->out, "noise");
 }
 
+static void data_is_never_accepted_ahead_of_the_stream(void **state)
+{
+    process *p = start_clogged(NOISE, ARGS("err done\n", "insist 9000 a row of data %0\n", "insist 1 the end"));
+    await_err(p, "took 0\n");
+    neglect_out(p, false);
+    expect_exit(finish(p), 0);
+    expect_times(p->out, "a row of data ", 9000);
+    assert_memory_equal(p->out.data + p->out.length - strlen("the end"), "the end", strlen("the end"));
+}
+
+static void a_huge_write_is_not_all_taken_into_the_backlog(void **state)
+{
+    process *p = start_clogged(NOISE, ARGS("err done\n", "insist 200000 a result\n"));
+    await_err(p, "took ");
+    neglect_out(p, false);
+    expect_exit(finish(p), 0);
+    assert_in_range(strtol(captured(p->err, "took ([0-9]+)"), NULL, 10), 1, 300 * 1000);
+    expect_times(p->out, "a result\n", 200000);
+}
+
+static void a_second_screen_does_not_overtake_the_backlog(void **state)
+{
+    process *p = START_PRELOADED(.argv = ACT("nonblocking 1", "open 2 steps", "insist 20000 a result\n",
+                                             "insist 1 \x1b[?1049h", "write 2 done"),
+                                 .wiring = ON_PTY);
+    await_file("steps", "took 0\n");
+    expect_exit(finish(p), 0);
+    expect_text(p->out, formatted("%s\x1b[?1049h", repeated("a result\n", 20000)));
+}
+
+/* Its stdout is full, and blocks. The signal comes in the write that blocks first. */
+static process *start_interrupted(const char *rules, const char *const *steps)
+{
+    need_native("its own locks put the host to sleep too");
+    process *p = START(.argv = acting(joined(ARGS("handle USR1 interrupting {", "}", "read", "err start\n"), steps)),
+                       .preload = with_still_clock(library_path()), .rules = rules);
+    clog_out(p);
+    send_text(p, "\n");
+    await_err(p, "start\n");
+    await_file(formatted("/proc/%d/stat", p->pid), ") S ");
+    send_signal(p, SIGUSR1);
+    return p;
+}
+
+static void a_host_can_end_after_a_signal_though_its_reader_is_stuck(void **state)
+{
+    process *p = start_interrupted(NOISE, ARGS("out step 1", formatted("refused %d 1 \n", EINTR), "end 3"));
+    await_exit(p);
+    expect_exit(p, 3);
+}
+
+static void an_interrupted_line_is_not_judged_again(void **state)
+{
+    process *p = start_interrupted("once \"first\"", ARGS("out the ", formatted("refused %d 1 first\n", EINTR),
+                                                          "err done\n", "out first\n", "out the first\n", "read"));
+    await_err(p, "done\n");
+    let_finish(p);
+    expect_contains(p->out, "\nthe first\n");
+    expect_times(p->out, "first", 1);
+}
+
+static void a_signal_only_cuts_a_large_fwrite_short(void **state)
+{
+    const char *text = repeated("a result\n", 14000);
+    process *p = START_PRELOADED(.argv = ACT("handle USR1 interrupting {", "err signal\n", "}", "read",
+                                             formatted("fputs %s", text)));
+    neglect_out(p, true);
+    send_text(p, "\n");
+    await_full_pipe(p);
+    await_file(formatted("/proc/%d/stat", p->pid), ") S ");
+    send_signal(p, SIGUSR1);
+    await_err(p, "signal\n");
+    neglect_out(p, false);
+    expect_exit(finish(p), 0);
+    expect_text(p->out, text);
+}
+
+static void a_stuck_log_does_not_hold_up_a_write_to_another(void **state)
+{
+    process *p = START(.argv = ACT("read", THREADED, "printf step 1\nwaiting", "threads 1 {", "cue 0", "fflush", "}",
+                                   "await 0", "settle", "err the watchdog barks\n", "sleep forever"),
+                       .preload = with_still_clock(library_path()));
+    clog_out(p);
+    send_text(p, "\n");
+    await_err(p, "the watchdog barks\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -145,6 +232,13 @@ int main(void)
         TEST(a_threaded_hosts_fflush_is_refused_while_text_waits),
         TEST(a_host_with_no_timer_is_refused_rather_than_blocked),
         TEST(a_backlog_on_a_stream_that_blocks_holds_up_no_other_log),
+        TEST(data_is_never_accepted_ahead_of_the_stream),
+        TEST(a_huge_write_is_not_all_taken_into_the_backlog),
+        TEST(a_second_screen_does_not_overtake_the_backlog),
+        TEST(a_host_can_end_after_a_signal_though_its_reader_is_stuck),
+        TEST(an_interrupted_line_is_not_judged_again),
+        TEST(a_signal_only_cuts_a_large_fwrite_short),
+        TEST(a_stuck_log_does_not_hold_up_a_write_to_another),
     };
     return RUN_TESTS(tests);
 }

@@ -36,6 +36,15 @@ static void fwrite_counts_a_short_write_as_it_does_alone(void **state)
     expect_file("out", "a\na line that is longer than the");
 }
 
+static void a_retry_after_a_full_disk_skips_nothing(void **state)
+{
+    need_native("it serves /proc/self/maps from a file, which is over the limit");
+    RUN_PRELOADED(.argv = ACT(formatted("signal %d ignore", SIGXFSZ), "out first\n", "rlimit 10",
+                              "insist 1 result one\nnoise and more\nresult two\n"),
+                  .prepare = print_into_a_file, .rules = NOISE);
+    expect_file("out", "first\nresult one\nresult two\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -44,6 +53,7 @@ int main(void)
         TEST(a_failed_assert_reaches_the_ranks_file),
         CASE(fwrite_counts_a_short_write_as_it_does_alone, "one thread", ARGS("sleep 0")),
         CASE(fwrite_counts_a_short_write_as_it_does_alone, "threads", ARGS(THREADED)),
+        TEST(a_retry_after_a_full_disk_skips_nothing),
     };
     return RUN_TESTS(tests);
 }

@@ -159,6 +159,40 @@ static void what_only_looks_like_a_tail_stays_ahead_on_its_stream(void **state)
     expect_contains(p->out, "\nfirst second\n");
 }
 
+static void a_block_ends_where_its_thread_turns_to_another_source(void **state)
+{
+    process *p = RUN_IN_NO_TIME(.argv = acting(joined(*state, ARGS("out first\n", "printf noise\n", "fflush",
+                                                                   "out its detail\n", "printf wanted\n"))),
+                                .rules = "drop \"noise\" lines=1");
+    expect_run(p, "first\nits detail\nwanted\n", "");
+}
+
+#define CUT_NOISE "act 'err noise ' 'printf other\n' fflush 'err wanted\n'"
+
+static void a_line_that_shows_for_one_part_is_not_hidden_by_the_next_judge(void **state)
+{
+    need_native("it starts another program");
+    const char *const *argv =
+        *state ? QUIETLOG("run", "--relay", "--", "sh", "-c", CUT_NOISE " 2>&1") : SHELL(CUT_NOISE " 2>&1 | tee copy");
+    process *p = RUN_PRELOADED(.argv = argv, .env = ENV(path_with_hosts()), .rules = NOISE, .wiring = ON_ONE_PIPE);
+    expect_run(p, "other\nnoise wanted\n", "");
+}
+
+static void a_moved_start_does_not_take_a_later_message_along(void **state)
+{
+    process *p = RUN_IN_NO_TIME(.argv = ACT("err noise ", "printf other\n", "fflush", "err wanted\n"),
+                                .rules = "redirect \"noise\" to=noise.log", .wiring = ON_ONE_PIPE);
+    expect_run(p, "other\nnoise wanted\n", "");
+}
+
+static void held_text_goes_out_before_its_log_turns_to_data(void **state)
+{
+    RUN_IN_NO_TIME(.argv = ACT("open 1 log", "dup 1 2", "dup 2 7", "out checking ", "open 2 /dev/null", "out ok\n",
+                               "dup 7 2", "out noise ", "open 2 /dev/null", "out \n", "dup 7 2", "out wanted\n"),
+                   .rules = NOISE);
+    expect_file("log", "checking ok\n\nwanted\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -197,6 +231,12 @@ int main(void)
              ARGS("print('some ', end='', flush=True); print('noise', flush=True)", "")),
         CASE(pythons_buffer_is_told_from_os_write, "noise by full buffers",
              ARGS("for i in range(5000): print('noise %d' % i)", "")),
+        CASE(a_block_ends_where_its_thread_turns_to_another_source, "one thread", ARGS("sleep 0")),
+        CASE(a_block_ends_where_its_thread_turns_to_another_source, "threads", ARGS(THREADED)),
+        CASE(a_line_that_shows_for_one_part_is_not_hidden_by_the_next_judge, "tee", NULL),
+        CASE(a_line_that_shows_for_one_part_is_not_hidden_by_the_next_judge, "the relay", "--relay"),
+        TEST(a_moved_start_does_not_take_a_later_message_along),
+        TEST(held_text_goes_out_before_its_log_turns_to_data),
     };
     return RUN_TESTS(tests);
 }

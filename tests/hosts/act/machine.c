@@ -22,7 +22,12 @@ static void do_rlimit(struct step *step)
     else if (take_word(step, "memory"))
         resource = RLIMIT_AS;
     rlim_t most = (rlim_t)take_number(step);
-    require(!setrlimit(resource, &(struct rlimit){most, most}), "setrlimit");
+    struct rlimit limit = {most, most};
+    /* A disk may get room again. */
+    if (resource == RLIMIT_FSIZE)
+        CHECK(!getrlimit(resource, &limit));
+    limit.rlim_cur = most;
+    require(!setrlimit(resource, &limit), "setrlimit");
 }
 
 static void do_hostname(struct step *step)

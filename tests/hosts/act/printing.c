@@ -6,12 +6,13 @@
 #include <poll.h>
 #include <stdio_ext.h>
 #include <sys/epoll.h>
+#include <sys/resource.h>
 #include <sys/select.h>
 #include <wchar.h>
 
 #include "act.h"
 
-enum { FILL_BYTES = 64 * 1024, FILE_COUNT = 40 };
+enum { FILL_BYTES = 64 * 1024, INSISTED_BYTES = 2 * 1024 * 1024, FILE_COUNT = 40 };
 
 /* Every write that works must also leave errno alone. */
 static void write_whole(int fd, const char *bytes, size_t length)
@@ -49,6 +50,34 @@ static void do_refused(struct step *step)
     int error = take_number(step);
     int fd = take_number(step);
     CHECK(write(fd, step->text, step->length) == -1 && errno == error);
+}
+
+static void make_room_on_disk(void)
+{
+    struct rlimit limit;
+    CHECK(!getrlimit(RLIMIT_FSIZE, &limit));
+    limit.rlim_cur = limit.rlim_max;
+    CHECK(!setrlimit(RLIMIT_FSIZE, &limit));
+}
+
+static void do_insist(struct step *step)
+{
+    static char text[INSISTED_BYTES];
+    size_t length = 0;
+    for (int times = take_number(step); times > 0; times--, length += step->length) {
+        CHECK(length + step->length <= sizeof text);
+        memcpy(text + length, step->text, step->length);
+    }
+    for (size_t done = 0; done < length;) {
+        ssize_t written = write(STDOUT_FILENO, text + done, length - done);
+        done += written > 0 ? (size_t)written : 0;
+        if (done == length)
+            break;
+        if (written < 0 && errno == EFBIG)
+            make_room_on_disk();
+        dprintf(STDERR_FILENO, "took %zu\n", done);
+        poll(&(struct pollfd){STDOUT_FILENO, POLLOUT, 0}, 1, -1);
+    }
 }
 
 static void do_writable(struct step *step)
@@ -204,6 +233,7 @@ const struct verb printing_verbs[] = {
     {"write", do_write},       /* FD TEXT */
     {"buffer", do_buffer},     /* TEXT: to stdout, as from a buffer of the host's own */
     {"refused", do_refused},   /* ERRNO FD TEXT: a write that must fail so */
+    {"insist", do_insist},     /* COUNT TEXT: so many to stdout, retrying; tells of each short write */
     {"writable", do_writable}, /* FD: waits until it has room */
     {"fill", do_fill},         /* FD COUNT: that many x */
     {"printf", do_printf},     /* TEXT */

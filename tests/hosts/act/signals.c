@@ -54,6 +54,8 @@ static void do_handle(struct step *step)
     handlers[number] = step->block;
     if (take_word(step, "once"))
         action.sa_flags |= (int)SA_RESETHAND;
+    if (take_word(step, "interrupting"))
+        action.sa_flags &= ~SA_RESTART;
     if (take_word(step, "altstack")) {
         use_alternate_stack(ALTERNATE_STACK_BYTES);
         action.sa_flags |= SA_ONSTACK;
@@ -165,7 +167,7 @@ static void do_overflow(struct step *step)
 }
 
 const struct verb signal_verbs[] = {
-    {"handle", do_handle},       /* SIGNAL [once] [altstack] { */
+    {"handle", do_handle},       /* SIGNAL [once] [interrupting] [altstack] { */
     {"altstack", do_altstack},   /* half the usual size, and used by no handler */
     {"escape", do_escape},       /* SIGNAL: raises it, and leaves its handler by a jump */
     {"hop", do_hop},             /* a longjmp that stays where it is */
