@@ -92,7 +92,7 @@ struct ql_context {
     struct ql_merging merging;
     /* The relay's: whether the library in the program has judged the line already. It sets `passes_on`. */
     bool (*was_judged)(ql_span bytes);
-    /* NULL, or whether the process that first printed this text showed it for the sake of a part. */
+    /* For lines that are passed on, else NULL: whether their first judge showed the start of this one apart. */
     bool (*was_in_doubt)(ql_span text);
     bool limits_are_used_up; /* as `quietlog check` assumes */
 

@@ -181,6 +181,16 @@ static void judge(struct ql_filter *filter, struct ql_context *context, const st
         ql_remember(&filter->repeats, context, line, decision);
 }
 
+static void show_if_in_doubt(struct ql_filter *filter, const struct ql_context *context, struct ql_line *line,
+                             enum ql_exposure of_parts)
+{
+    line->is_in_doubt =
+        filter->last.fate != QL_SHOW &&
+        (of_parts > exposure_of(filter->last) || (context->was_in_doubt && context->was_in_doubt(line->subject.text)));
+    if (line->is_in_doubt)
+        ql_show_after_all(context, &filter->history, &filter->last);
+}
+
 bool ql_filter_ignores(const struct ql_filter *filter, struct ql_context *context, ql_span bytes)
 {
     struct ql_engine *engine = context->engine;
@@ -203,7 +213,7 @@ struct ql_verdict *ql_next_plain_line(struct ql_filter *filter, struct ql_contex
     const struct ql_engine *engine = context->engine;
     bool is_prepared = prepares_lines(filter, context);
     if (!input->rest.length || !is_at_rest(filter) || filter->joiner.in_long_line || context->was_judged ||
-        context->was_in_doubt || (is_prepared && ql_preparer_has_lines(&filter->preparer)))
+        (is_prepared && ql_preparer_has_lines(&filter->preparer)))
         return NULL;
     size_t room = QL_MATCHED_BYTES - ql_min(filter->joiner.held_length, QL_MATCHED_BYTES);
     size_t length = engine->prefilter.scanner->find_control(ql_span_first(input->rest, room));
@@ -227,6 +237,8 @@ struct ql_verdict *ql_next_plain_line(struct ql_filter *filter, struct ql_contex
     if (is_prepared)
         ql_finish_reading(&filter->preparer, context, line);
     judge(filter, context, line);
+    if (context->was_in_doubt)
+        show_if_in_doubt(filter, context, line, QL_IS_HIDDEN);
     if (filter->last.spared_length)
         find_spared_start(context, &filter->last, line);
     return &filter->last;
@@ -247,11 +259,7 @@ struct ql_verdict *ql_judge_line(struct ql_filter *filter, struct ql_context *co
         judge(filter, context, line);
     else if (filter->line_is_on_stream && verdict->fate != QL_SHOW)
         end_line_on_stream(filter);
-    line->is_in_doubt =
-        verdict->fate != QL_SHOW &&
-        (of_parts > exposure_of(*verdict) || (context->was_in_doubt && context->was_in_doubt(line->subject.text)));
-    if (line->is_in_doubt)
-        ql_show_after_all(context, &filter->history, verdict);
+    show_if_in_doubt(filter, context, line, of_parts);
     if (line->has_own_verdict && verdict->fate != QL_SHOW)
         find_spared_start(context, verdict, line);
     return verdict;

@@ -298,7 +298,8 @@ ql_span ql_thin(struct ql_screen *screen, struct ql_context *context, ql_span *u
 {
     atomic_store_explicit(&screen->is_used, true, memory_order_relaxed);
     if (starts_message(screen, context, *unread)) {
-        while (ql_span_at(*unread, 0) == ' ')
+        /* A bar pads its own frame. */
+        while (screen->source == context && ql_span_at(*unread, 0) == ' ')
             *unread = ql_span_from(*unread, 1);
         return end_frame(screen, context, out, buffer);
     }

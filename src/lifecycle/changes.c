@@ -46,14 +46,6 @@ static enum ql_urgency urgency_before_change(int fd)
     return is_last_way ? QL_FLUSH_AT_END : QL_FLUSH_FOR_DUP;
 }
 
-/* These are logs only while stderr leads there too. Once they are data, their writes would overtake held text. */
-static void catch_up_with_stderrs_twins(void)
-{
-    for (int fd = STDOUT_FILENO; fd <= (int)ql_fd_highest_known(); fd++)
-        if (fd != STDERR_FILENO && ql_fd_was_log(fd) && (ql_fd_classify(fd) & (QL_FD_NOT_INHERITED | QL_FD_CAPTURED)))
-            ql_catch_up(fd);
-}
-
 static void prepare_for_last_notes(void)
 {
     if (ql_state.is_exiting && (ql_counters_at(0) || ql_has_last_lines()))
@@ -69,8 +61,6 @@ struct ql_fd_change ql_before_fd_change(int fd)
         if (!ql_is_ready() || ql_is_other_process())
             return (struct ql_fd_change){0};
         ql_before_fd_use(fd);
-        if (fd == STDERR_FILENO)
-            catch_up_with_stderrs_twins();
         int error = ql_flush(QL_ALL_THREADS, fd, urgency_before_change(fd));
         change.error = is_news(error) ? error : 0;
         ql_backlog_detach(fd);

@@ -61,6 +61,8 @@ static int send_as(struct ql_queue *queue, int fd, enum ql_sending sending)
     queue->is_under_way = false;
     queue->error = 0;
     ql_queue_send(queue);
+    if (!ql_is_passing_error(queue->error))
+        ql_queue_clear(queue);
     return queue->error;
 }
 
@@ -97,6 +99,8 @@ static size_t index_for(uint32_t log)
 void ql_backlog_keep(struct ql_queue *queue, bool host_knows)
 {
     uint32_t log = ql_fd_destination(queue->class);
+    if (!ql_is_passing_error(queue->error))
+        ql_queue_clear(queue);
     for (size_t index; ql_queue_length(queue) && (index = index_for(log)) < QL_MAX_BACKLOGS; unlock(index)) {
         struct ql_backlog *backlog = ql_state.backlogs[index];
         if (!backlog || !ql_lock_take(&backlog->lock, QL_WAIT_FOR_EVER))

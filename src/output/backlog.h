@@ -13,7 +13,10 @@ static inline bool ql_has_backlog(void)
     return QL_PEEK(ql_state.backlogs_in_use);
 }
 
-/* Takes over what is left in the queue. `host_knows` if it was told of the refusal, and so may give the stream up. */
+/*
+ * Takes over what is left in the queue, or drops it after an error that will not pass. `host_knows` if the host was
+ * told of the refusal, and so may give the stream up.
+ */
 void ql_backlog_keep(struct ql_queue *queue, bool host_knows);
 /* Sends the log's backlog through this descriptor. Returns 0 or an errno, which the host learns unless it is quiet. */
 int ql_backlog_send(int fd, ql_fd_class class, enum ql_sending sending);

@@ -35,8 +35,10 @@ void ql_flush_writer(struct ql_writer *writer, enum ql_urgency urgency)
     if (fd >= 0 && ql_writer_update(writer)) {
         ql_writer_aim(writer, fd, writer->class);
         ql_queue_begin(queue, fd, writer->class, QL_QUIETLY);
-        /* A watchdog may abort just because the stream is stuck. */
-        bool is_stuck = ql_state.hurries && !ql_poll_one(fd, POLLOUT, HURRIED_WAIT_MS);
+        /* A watchdog may act just because the stream is stuck, so only the printer itself waits for room. */
+        bool may_block =
+            !ql_state.hurries && (writer->claim.printer == ql_thread.authors[0] || ql_traits.holds_nothing);
+        bool is_stuck = !may_block && !ql_poll_one(fd, POLLOUT, ql_state.hurries ? HURRIED_WAIT_MS : 0);
         queue->error = is_stuck ? EAGAIN : ql_backlog_send(fd, writer->class, QL_QUIETLY);
         ql_pass_lines(writer, &(struct ql_request){.flush = urgency}, queue);
         ql_queue_send(queue);

@@ -167,7 +167,8 @@ __attribute__((noinline)) static void carry_out(struct ql_writer *writer, struct
         give_notes(writer, verdict, queue);
     if (verdict->fate == QL_HIDE && ql_run.settings.hidden && !writer->is_dry)
         keep_hidden(writer, line, verdict, queue);
-    if (line->is_in_doubt)
+    if (line->is_in_doubt ||
+        (verdict->fate == QL_SHOW && !line->ends_line && !writer->context.was_in_doubt && !ql_is_redraw(line->bytes)))
         ql_doubt_leave(line->subject.text);
     if (is_counted && line->reading)
         follow_auto(line, verdict, queue);
@@ -184,7 +185,7 @@ static void lend_functions(struct ql_context *context)
     context->ask_limit = ql_ask_limit;
     context->origin = ql_origin;
     context->was_judged = ql_traits.is_relay ? has_receipt : NULL;
-    context->was_in_doubt = (context->passes_on || ql_traits.is_relay) && ql_run_has_doubts() ? ql_doubt_take : NULL;
+    context->was_in_doubt = context->passes_on || ql_traits.is_relay ? ql_doubt_take : NULL;
 }
 
 const struct ql_verdict *ql_pass_line(struct ql_writer *writer, struct ql_request *request, struct ql_queue *queue,
@@ -207,9 +208,10 @@ static uint64_t pass_plain_lines(struct ql_writer *writer, struct ql_input *inpu
     uint64_t shown = 0;
     struct ql_line line;
     struct ql_verdict *verdict;
-    while (!queue->error && (verdict = ql_next_plain_line(&writer->filter, &writer->context, input, &line))) {
+    while (ql_queue_takes_more(queue) &&
+           (verdict = ql_next_plain_line(&writer->filter, &writer->context, input, &line))) {
         bool is_simple = has_no_extras && !verdict->copy_count && !verdict->retired;
-        if (is_simple && !verdict->rule)
+        if (is_simple && !verdict->rule && !line.is_in_doubt)
             ql_queue_add(queue, line.bytes);
         else if (is_simple && verdict->fate == QL_HIDE && !line.spared_bytes && !line.reading &&
                  !ql_run.settings.hidden)
@@ -230,7 +232,8 @@ void ql_pass_lines(struct ql_writer *writer, struct ql_request *request, struct 
     struct ql_lock *turn = ql_has_bars(&writer->context) ? ql_auto_take_turn(&writer->context, queue->fd) : NULL;
     for (;;) {
         shown += pass_plain_lines(writer, &request->input, queue);
-        bool has_more = request->flush || (!queue->error && ql_filter_may_give_line(&writer->filter, request));
+        bool has_more =
+            request->flush || (ql_queue_takes_more(queue) && ql_filter_may_give_line(&writer->filter, request));
         const struct ql_verdict *verdict = has_more ? ql_pass_line(writer, request, queue, &line) : NULL;
         if (!verdict)
             break;

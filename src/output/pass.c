@@ -10,7 +10,6 @@
 #include "output/source.h"
 #include "output/timer.h"
 #include "process/signals.h"
-#include "sys/files.h"
 
 __attribute__((always_inline)) static inline void pass(struct ql_writer *writer, ql_span bytes, bool goes_on,
                                                        enum ql_urgency flush, struct ql_call *call)
@@ -32,6 +31,11 @@ static void pass_unjudged(ql_span bytes, struct ql_call *call)
 __attribute__((always_inline)) static inline void pass_piece(struct ql_writer *writer, ql_span piece, bool is_last,
                                                              struct ql_call *call)
 {
+    if (call->taken < call->judged) {
+        ql_span judged = ql_span_first(piece, call->judged - call->taken);
+        pass_unjudged(judged, call);
+        piece = ql_span_from(piece, judged.length);
+    }
     ql_span text = ql_span_first(piece, call->data_from > call->taken ? call->data_from - call->taken : 0);
     bool has_data = text.length < piece.length;
     bool goes_on = (!is_last || call->end != QL_HOLDS_PIECES) && !ql_span_ends(text, "\n");
@@ -144,7 +148,11 @@ static void pass_pieces(struct ql_call *call)
 {
     const struct ql_write *write = call->write;
     struct ql_writer *writer = call->writer;
-    for (size_t i = 0; i < write->piece_count && !writer->queue.error; i++) {
+    if (call->author->retry.length == call->length && !writer->filter.joiner.held_length) {
+        call->judged = call->author->retry.judged;
+        call->author->retry.length = 0;
+    }
+    for (size_t i = 0; i < write->piece_count && ql_queue_takes_more(&writer->queue); i++) {
         ql_span piece = ql_span_first(ql_piece(write, i), call->length - call->taken);
         if (write->shares)
             pass_share(i, call);
@@ -179,46 +187,56 @@ static void begin_queue(const struct ql_call *call)
         queue->error = ql_backlog_send(write->fd, call->class, queue->sending);
 }
 
-/*
- * Whether a signal came before any of the write's one line was out. The host must learn of that: its handler may mean
- * to end the process, and it would otherwise wait at exit for a reader that is stuck.
- */
-static bool is_interrupted_line(const struct ql_call *call)
+/* Whether the queue ends in `count` bytes of the write, those before offset `end`. */
+static bool ends_in_own_bytes(const struct ql_call *call, size_t end, size_t count)
 {
-    struct ql_queue *queue = &call->writer->queue;
-    ql_span line = ql_piece(call->write, 0);
-    return queue->error == EINTR && !queue->sent && !call->write->shares && call->taken == line.length &&
-           ql_span_find_byte(line, '\n') == call->length - 1 && ql_queue_length(queue) >= line.length &&
-           !memcmp(ql_span_from(ql_queue_text(queue), ql_queue_length(queue) - line.length).bytes, line.bytes,
-                   line.length);
-}
-
-/* What was judged is accepted for good. Data was not, and its later writes would overtake a backlog. */
-__attribute__((noinline)) static void report_refusal(struct ql_call *call)
-{
-    struct ql_queue *queue = &call->writer->queue;
-    size_t refused = ql_min(ql_queue_length(queue), call->taken - ql_min(call->taken, call->data_from));
-    if (!refused && is_interrupted_line(call)) {
-        refused = call->taken;
-        ql_filter_pass_line(&call->writer->filter);
+    ql_span unsent = ql_queue_text(&call->writer->queue);
+    for (size_t done = 0, length; done < count; done += length) {
+        ql_span piece = ql_piece_at(call->write, end - done - 1, true);
+        length = ql_min(piece.length, count - done);
+        if (memcmp(piece.bytes + piece.length - length, unsent.bytes + unsent.length - done - length, length) != 0)
+            return false;
     }
-    ql_queue_remove_last(queue, refused);
-    call->taken -= refused;
-    if (call->taken < call->length && queue->error == QL_SHORT_WRITE)
-        call->error = call->taken || !ql_blocks(queue->fd) ? EAGAIN : EINTR;
-    else if (call->taken < call->length)
-        call->error = queue->error;
-    ql_backlog_keep(queue, call->error);
+    return true;
 }
 
-/* The host learns how much got out. Hidden lines are left out of that count, so a retry may repeat but never skips. */
-__attribute__((noinline)) static void report_failure(struct ql_call *call, size_t held_before)
+/*
+ * After a signal or a failure the host gets the kernel's answer, if the rules left the unsent text as it was. A handler
+ * may mean to end the process, which would otherwise wait at exit for a reader that is stuck.
+ */
+static bool hand_back(struct ql_call *call)
 {
-    struct ql_queue *queue = &call->writer->queue;
-    size_t *held_length = &call->writer->filter.joiner.held_length;
-    *held_length -= ql_min(*held_length, call->taken);
-    call->taken = ql_min(call->length - 1, queue->sent - ql_min(queue->sent, held_before));
-    call->error = queue->error;
+    struct ql_writer *writer = call->writer;
+    struct ql_queue *queue = &writer->queue;
+    size_t end = call->taken - ql_min(call->taken, writer->filter.joiner.held_length);
+    size_t unsent = ql_min(ql_queue_length(queue), end);
+    bool is_kernels_answer = queue->sent ? unsent < end && call->length > PIPE_BUF : unsent == end;
+    if (!unsent || (queue->error == EINTR && (!is_kernels_answer || call->write->shares)) ||
+        !ends_in_own_bytes(call, end, unsent))
+        return false;
+    ql_queue_remove_last(queue, unsent);
+    call->taken = queue->sent ? end - unsent : 0;
+    call->author->retry = (struct ql_retry){call->length - call->taken, call->taken == end - unsent ? unsent : 0};
+    return true;
+}
+
+/* Else judged text is accepted for good. Data is not judged, and its later writes would overtake a backlog. */
+__attribute__((noinline)) static void report_error(struct ql_call *call)
+{
+    struct ql_writer *writer = call->writer;
+    struct ql_queue *queue = &writer->queue;
+    size_t consumed = call->taken;
+    bool is_handed_back = queue->error != EAGAIN && hand_back(call);
+    if (is_handed_back || !ql_is_passing_error(queue->error)) {
+        writer->filter.joiner.held_length -= ql_min(writer->filter.joiner.held_length, consumed);
+        call->taken = is_handed_back ? call->taken : 0;
+    } else {
+        size_t data = ql_min(ql_queue_length(queue), consumed - ql_min(consumed, call->data_from));
+        ql_queue_remove_last(queue, data);
+        call->taken -= data;
+    }
+    call->error = call->taken < call->length ? queue->error : 0;
+    ql_backlog_keep(queue, call->error);
 }
 
 void ql_pass_call(struct ql_call *call, bool shows_first_line)
@@ -239,17 +257,15 @@ void ql_pass_call(struct ql_call *call, bool shows_first_line)
     if (is_direct)
         ql_guess_buffer(call);
 
-    size_t held_before = writer->filter.joiner.held_length;
-    pass_pieces(call);
+    if (!writer->queue.error)
+        pass_pieces(call);
     if (ql_queue_length(&writer->queue))
         ql_queue_send(&writer->queue);
 
     if (writer->queue.sent)
         writer->silent_writes = 0;
-    if (ql_is_passing_error(writer->queue.error))
-        report_refusal(call);
-    else if (writer->queue.error)
-        report_failure(call, held_before);
+    if (writer->queue.error)
+        report_error(call);
     if (is_direct)
         atomic_store_explicit(&writer->has_guessed_tail, ql_is_tail(QL_PEEK(writer->state)), memory_order_relaxed);
     if (write->shares)

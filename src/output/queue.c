@@ -110,19 +110,18 @@ void ql_queue_remove_last(struct ql_queue *queue, size_t count)
 
 __attribute__((noinline)) static void keep_the_rest(struct ql_queue *queue, ssize_t written)
 {
-    queue->error = written < 0 ? (int)-written : (written ? QL_SHORT_WRITE : ENOSPC);
-    if (!ql_is_passing_error(queue->error)) {
-        ql_queue_clear(queue);
-    } else if (written > 0) {
-        ql_queue_remove(queue, (size_t)written);
-        /* A file that takes only a part is full. A second try learns the error, which the host has yet to meet. */
-        if ((queue->class & QL_FD_REGULAR) && !queue->finishes_short_writes)
-            queue->sending = QL_QUIETLY;
-        queue->error = queue->finishes_short_writes || queue->sending == QL_QUIETLY ? 0 : queue->error;
-    } else if (queue->error == EINTR && queue->is_under_way && queue->finishes_short_writes) {
+    if (written <= 0) {
         /* Had the chunks been one write, the signal would only have cut it short. */
-        queue->error = 0;
+        bool goes_on = written == -EINTR && queue->is_under_way && queue->finishes_short_writes;
+        queue->error = goes_on ? 0 : (written ? (int)-written : ENOSPC);
+        return;
     }
+    ql_queue_remove(queue, (size_t)written);
+    /* A file that takes only a part is full. A second try learns the error, which the host has yet to meet. */
+    if ((queue->class & QL_FD_REGULAR) && !queue->finishes_short_writes)
+        queue->sending = QL_QUIETLY;
+    if (!queue->finishes_short_writes && queue->sending != QL_QUIETLY)
+        queue->error = ql_blocks(queue->fd) ? EINTR : EAGAIN;
 }
 
 void ql_queue_send(struct ql_queue *queue)
@@ -149,10 +148,10 @@ bool ql_queue_send_some(struct ql_queue *queue, size_t most)
     queue->sending = QL_QUIETLY;
     follow_open_line(queue->class, text);
     ssize_t written = write_once(queue, text, QL_SPAN(""));
-    if (written == (ssize_t)ql_queue_length(queue))
+    if (written == (ssize_t)ql_queue_length(queue) || (written <= 0 && !ql_is_passing_error((int)-written)))
         ql_queue_clear(queue);
-    else
-        keep_the_rest(queue, written);
+    else if (written > 0)
+        ql_queue_remove(queue, (size_t)written);
     return written == (ssize_t)text.length;
 }
 
@@ -173,7 +172,8 @@ static bool grow(struct ql_queue *queue, size_t needed)
 /* With no memory left to keep text in, waiting for the stream is the only way not to lose it. */
 static void send_whatever_it_takes(struct ql_queue *queue)
 {
-    while (ql_queue_length(queue) && queue->sending != QL_NEVER) {
+    while (ql_queue_length(queue) && queue->sending != QL_NEVER &&
+           (!queue->error || ql_is_passing_error(queue->error))) {
         ql_poll_one(queue->fd, POLLOUT, -1);
         queue->error = 0;
         ql_queue_send(queue);
@@ -216,8 +216,6 @@ __attribute__((noinline)) static void add_anything(struct ql_queue *queue, ql_sp
         return;
     if (length && (!is_adjacent || length + bytes.length > queue->chunk_bytes))
         make_room(queue, bytes.length, is_adjacent);
-    if (queue->error && !ql_is_passing_error(queue->error))
-        return;
     if (queue->borrowed.length)
         queue->borrowed.length += bytes.length;
     else

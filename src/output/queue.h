@@ -8,9 +8,6 @@
 
 enum { QL_QUEUE_BYTES = 32 * 1024, QL_ANY_FD = -1 };
 
-/* In place of an errno, for a write that took only a part. The host never sees it. */
-enum { QL_SHORT_WRITE = EINPROGRESS };
-
 enum ql_sending {
     QL_NOT_SENDING,
     QL_AS_HOST,     /* in place of the host's own write, which is a cancellation point */
@@ -29,7 +26,7 @@ struct ql_queue {
     size_t copy_bytes;  /* and before more than this would have to be copied */
     ql_span lendable;   /* the caller's own bytes, which outlast the queue's use */
 
-    int error; /* 0, a positive errno, or QL_SHORT_WRITE; nothing is sent after one */
+    int error; /* nothing is sent after one. A short write counts as EINTR if the stream blocks, else as EAGAIN */
     size_t sent;
     bool is_under_way;                 /* bytes have gone since it began, or since a write was last cut short */
     _Atomic enum ql_sending in_kernel; /* how it is being written just now */
@@ -46,7 +43,7 @@ void ql_queue_begin(struct ql_queue *queue, int fd, ql_fd_class class, enum ql_s
 /* The text is all of one write of whole lines, which is not split unless it is huge. */
 void ql_queue_keep_whole(struct ql_queue *queue, bool has_several_pieces);
 void ql_queue_add(struct ql_queue *queue, ql_span bytes);
-/* One write. After a passing error the rest stays; after any other it is dropped, as the host's would have been. */
+/* One write. After an error, the rest stays. */
 void ql_queue_send(struct ql_queue *queue);
 /* One quiet write of at most that many bytes. Returns whether all of them went. */
 bool ql_queue_send_some(struct ql_queue *queue, size_t most);
@@ -62,9 +59,15 @@ static inline size_t ql_queue_length(const struct ql_queue *queue)
     return queue->copied + queue->borrowed.length;
 }
 
+/* A host may ignore a short count where the kernel would give none, so an interrupted write is taken to its end. */
+static inline bool ql_queue_takes_more(const struct ql_queue *queue)
+{
+    return !queue->error || queue->error == EINTR;
+}
+
 static inline bool ql_is_passing_error(int error)
 {
-    return error == EAGAIN || error == EINTR || error == QL_SHORT_WRITE;
+    return error == EAGAIN || error == EINTR;
 }
 
 #endif

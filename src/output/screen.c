@@ -17,7 +17,7 @@ bool ql_draws_screen(const struct iovec *pieces, size_t count, ql_fd_class class
         }
     }
     if (draws)
-        ql_flush(QL_OWN_THREAD, QL_ANY_FD, QL_FLUSH_NOW);
+        ql_flush(QL_ALL_THREADS, QL_ANY_FD, QL_FLUSH_NOW);
     return draws;
 }
 

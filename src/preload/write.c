@@ -15,6 +15,9 @@ ql_fd_class ql_log_class(int fd)
     ql_fd_class class = ql_fd_classify(fd);
     if (class & QL_FD_PRIVATE)
         ql_before_fd_use(fd);
+    /* A log turns to data when stderr leaves it, or another process writes a NUL. What is held for it goes first. */
+    if (class & QL_FD_DATA)
+        ql_catch_up(fd);
     return class & QL_FD_LOG ? class : 0;
 }
 

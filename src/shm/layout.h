@@ -12,6 +12,7 @@
 
 enum {
     QL_SHARED_PATH_BYTES = 64,
+    QL_DOUBTS = 512,
     QL_SECTION_ALIGNMENT = 64 * 1024, /* the largest page size */
     QL_COUNTER_BLOCKS = 375,          /* of QL_SECTION_ALIGNMENT bytes */
     QL_MAX_TEE_PIPES = 128,
@@ -51,6 +52,8 @@ struct ql_shared_header {
     char folder[PATH_MAX];
     atomic_int doorbells[QL_DOORBELLS];
     struct ql_claim_table claims[QL_SHARED_CLAIM_TABLES];
+    _Atomic uint64_t doubt_lengths; /* a bit for each length that a receipt in `doubts` had; see receipts.h */
+    _Atomic uint64_t doubts[QL_DOUBTS];
 };
 
 _Static_assert(offsetof(struct ql_shared_header, outside_owner) == 80 &&

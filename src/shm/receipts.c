@@ -3,18 +3,19 @@
 #include "base/hash.h"
 #include "filter/label.h"
 #include "filter/visible.h"
-#include "shm/facts.h"
+#include "shm/file.h"
 #include "shm/memory.h"
 
 /* Identical lines each need a receipt, so a place holds a hash above a count. */
 enum { RECEIPT_COUNT_BITS = 20, RECEIPT_PROBES = 64, RECEIPT_COUNT = QL_RECEIPT_TABLE_BYTES / sizeof(uint64_t) };
 
-static bool change_receipt(uint64_t kind, ql_span line, bool leaves)
+enum { LONGEST_START_BYTES = 32 };
+
+static bool change_receipt(_Atomic uint64_t *receipts, size_t capacity, ql_span text, bool leaves)
 {
-    _Atomic uint64_t *receipts = ql_shared_table(QL_RECEIPT_TABLE);
-    uint64_t hash = ql_hash_span(kind, ql_without_line_ends(line)) >> RECEIPT_COUNT_BITS;
+    uint64_t hash = ql_hash_span(0, text) >> RECEIPT_COUNT_BITS;
     for (size_t probe = 0; receipts && probe < RECEIPT_PROBES; probe++) {
-        _Atomic uint64_t *place = &receipts[(hash + probe) % RECEIPT_COUNT];
+        _Atomic uint64_t *place = &receipts[(hash + probe) % capacity];
         uint64_t entry = atomic_load(place);
         for (;;) {
             uint64_t count = entry & ((1U << RECEIPT_COUNT_BITS) - 1);
@@ -33,27 +34,37 @@ static bool change_receipt(uint64_t kind, ql_span line, bool leaves)
 
 void ql_receipt_leave(ql_span line)
 {
-    change_receipt(0, line, true);
+    change_receipt(ql_shared_table(QL_RECEIPT_TABLE), RECEIPT_COUNT, ql_without_line_ends(line), true);
 }
 
 bool ql_receipt_take(ql_span line)
 {
-    return change_receipt(0, line, false);
+    return change_receipt(ql_shared_table(QL_RECEIPT_TABLE), RECEIPT_COUNT, ql_without_line_ends(line), false);
 }
 
-void ql_doubt_leave(ql_span text)
+void ql_doubt_leave(ql_span start)
 {
-    ql_fact_add(QL_RUN_HAS_DOUBTS, 0);
-    if (ql_run_has_doubts())
-        change_receipt(QL_RUN_HAS_DOUBTS, ql_span_trim(ql_without_labels(text)), true);
+    struct ql_shared_header *header = ql_header;
+    start = ql_without_labels(start).length ? ql_without_labels(start) : start;
+    if (!header || !start.length)
+        return;
+    start = ql_span_first(start, LONGEST_START_BYTES);
+    change_receipt(header->doubts, QL_DOUBTS, start, true);
+    header->doubt_lengths |= 1UL << start.length;
+}
+
+static bool take_any_start(struct ql_shared_header *header, ql_span text)
+{
+    for (size_t length = ql_min(text.length, LONGEST_START_BYTES); length; length--)
+        if ((header->doubt_lengths >> length & 1) &&
+            change_receipt(header->doubts, QL_DOUBTS, ql_span_first(text, length), false))
+            return true;
+    return false;
 }
 
 bool ql_doubt_take(ql_span text)
 {
-    return change_receipt(QL_RUN_HAS_DOUBTS, ql_span_trim(ql_without_labels(text)), false);
-}
-
-bool ql_run_has_doubts(void)
-{
-    return ql_fact_count() && ql_fact_is_known(QL_RUN_HAS_DOUBTS, 0);
+    struct ql_shared_header *header = ql_header;
+    return header && header->doubt_lengths &&
+           (take_any_start(header, ql_without_labels(text)) || take_any_start(header, text));
 }

@@ -11,11 +11,11 @@ void ql_receipt_leave(ql_span line);
 bool ql_receipt_take(ql_span line);
 
 /*
- * A line that shows only because a part of it may be a wanted message gets a receipt too. Whoever passes it on (tee, a
- * launcher, the relay) cannot see its parts, and would hide it. These take visible text.
+ * A line on a stream may be several messages: one went out unfinished, or it showed for the sake of one part. Whoever
+ * passes it on (tee, a launcher, the relay) cannot see that, and would hide them all for one. So its first judge leaves
+ * a receipt for the line's start. Both take visible text.
  */
-void ql_doubt_leave(ql_span text);
+void ql_doubt_leave(ql_span start);
 bool ql_doubt_take(ql_span text);
-bool ql_run_has_doubts(void);
 
 #endif

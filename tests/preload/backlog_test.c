@@ -104,9 +104,11 @@ static void a_threaded_hosts_fflush_is_refused_while_text_waits(void **state)
 
 static void a_backlog_on_a_stream_that_blocks_holds_up_no_other_log(void **state)
 {
-    process *p = START_PRELOADED(.argv = ACT("handle USR1 {", "}", "open 9 steps", "read",
-                                             formatted("out %s", repeated("a line\n", 15000)), "err accepted\n", "read",
-                                             "sleep 100", "dup 2 8", "close 8", "dup 9 2", "write 9 done", "read"));
+    process *p =
+        START_PRELOADED(.argv = ACT("handle USR1 {", "}", "open 9 steps", "read",
+                                    formatted("out %snoise\nend\n", repeated("a line\n", 15000)), "err accepted\n",
+                                    "read", "sleep 100", "dup 2 8", "close 8", "dup 9 2", "write 9 done", "read"),
+                        .rules = NOISE);
     neglect_out(p, true);
     send_text(p, "\n");
     await_full_pipe(p);
@@ -175,19 +177,45 @@ static process *start_interrupted(const char *rules, const char *const *steps)
 
 static void a_host_can_end_after_a_signal_though_its_reader_is_stuck(void **state)
 {
-    process *p = start_interrupted(NOISE, ARGS("out step 1", formatted("refused %d 1 \n", EINTR), "end 3"));
+    process *p = start_interrupted(
+        NOISE, ARGS("out step 1", formatted("refused %d 1 %s", EINTR, (const char *)*state), "end 3"));
     await_exit(p);
     expect_exit(p, 3);
 }
 
-static void an_interrupted_line_is_not_judged_again(void **state)
+static void the_retry_of_an_interrupted_write_is_not_judged_again(void **state)
 {
-    process *p = start_interrupted("once \"first\"", ARGS("out the ", formatted("refused %d 1 first\n", EINTR),
-                                                          "err done\n", "out first\n", "out the first\n", "read"));
+    const char *text = *state;
+    process *p =
+        start_interrupted("once \"first\"", ARGS("out the ", formatted("refused %d 1 %s", EINTR, text), "err done\n",
+                                                 formatted("out %s", text), "out .\nthe first.\n", "read"));
     await_err(p, "done\n");
     let_finish(p);
-    expect_contains(p->out, "\nthe first\n");
+    expect_contains(p->out, formatted("\nthe %s.\n", text));
     expect_times(p->out, "first", 1);
+}
+
+/* `python -u` retries after EINTR, but ignores a short count. */
+static void a_signal_gives_no_short_count_where_nothing_was_written(void **state)
+{
+    process *p = start_interrupted(
+        NOISE, ARGS("out here is ", formatted("out %s", repeated("a result\nnoise\n", 2000)), "err done\n", "read"));
+    await_err(p, "done\n");
+    let_finish(p);
+    expect_times(p->out, "a result\n", 2000);
+}
+
+static void a_watchdog_can_start_a_child_though_the_log_is_stuck(void **state)
+{
+    need_native("it cannot fork beside another thread");
+    process *p = START(.argv = ACT("read", "threads 1 {", "out epoch 3", "cue 0", "sleep forever", "}", "await 0",
+                                   "fork {", "}", "wait", "err done\n", "read"),
+                       .preload = with_still_clock(library_path()));
+    clog_out(p);
+    send_text(p, "\n");
+    await_err(p, "done\n");
+    let_finish(p);
+    expect_times(p->out, "epoch 3", 1);
 }
 
 static void a_signal_only_cuts_a_large_fwrite_short(void **state)
@@ -235,8 +263,12 @@ int main(void)
         TEST(data_is_never_accepted_ahead_of_the_stream),
         TEST(a_huge_write_is_not_all_taken_into_the_backlog),
         TEST(a_second_screen_does_not_overtake_the_backlog),
-        TEST(a_host_can_end_after_a_signal_though_its_reader_is_stuck),
-        TEST(an_interrupted_line_is_not_judged_again),
+        CASE(a_host_can_end_after_a_signal_though_its_reader_is_stuck, "a line's end", "\n"),
+        CASE(a_host_can_end_after_a_signal_though_its_reader_is_stuck, "several lines", "\nstep 2\nstep"),
+        CASE(the_retry_of_an_interrupted_write_is_not_judged_again, "a line", "first\n"),
+        CASE(the_retry_of_an_interrupted_write_is_not_judged_again, "a frame and a piece", "\r  \rfirst\nand"),
+        TEST(a_signal_gives_no_short_count_where_nothing_was_written),
+        TEST(a_watchdog_can_start_a_child_though_the_log_is_stuck),
         TEST(a_signal_only_cuts_a_large_fwrite_short),
         TEST(a_stuck_log_does_not_hold_up_a_write_to_another),
     };

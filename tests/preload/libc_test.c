@@ -40,9 +40,9 @@ static void a_retry_after_a_full_disk_skips_nothing(void **state)
 {
     need_native("it serves /proc/self/maps from a file, which is over the limit");
     RUN_PRELOADED(.argv = ACT(formatted("signal %d ignore", SIGXFSZ), "out first\n", "rlimit 10",
-                              "insist 1 result one\nnoise and more\nresult two\n"),
-                  .prepare = print_into_a_file, .rules = NOISE);
-    expect_file("out", "first\nresult one\nresult two\n");
+                              formatted("insist 1 %s", ((const char *const *)*state)[0])),
+                  .prepare = print_into_a_file, .rules = NOISE "once \"one\"");
+    expect_file("out", ((const char *const *)*state)[1]);
 }
 
 int main(void)
@@ -53,7 +53,10 @@ int main(void)
         TEST(a_failed_assert_reaches_the_ranks_file),
         CASE(fwrite_counts_a_short_write_as_it_does_alone, "one thread", ARGS("sleep 0")),
         CASE(fwrite_counts_a_short_write_as_it_does_alone, "threads", ARGS(THREADED)),
-        TEST(a_retry_after_a_full_disk_skips_nothing),
+        CASE(a_retry_after_a_full_disk_skips_nothing, "noise before",
+             ARGS("noise\nresult one\ntwo\n", "first\nresult one\ntwo\n")),
+        CASE(a_retry_after_a_full_disk_skips_nothing, "noise behind",
+             ARGS("result 1\nnoise\ntwo\n", "first\nresuresult 1\ntwo\n")),
     };
     return RUN_TESTS(tests);
 }

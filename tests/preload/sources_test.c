@@ -178,6 +178,23 @@ static void a_line_that_shows_for_one_part_is_not_hidden_by_the_next_judge(void 
     expect_run(p, "other\nnoise wanted\n", "");
 }
 
+static void a_piece_is_not_hidden_with_the_next_line_by_the_next_judge(void **state)
+{
+    need_native("it starts another program");
+    process *p = RUN_PRELOADED(.argv = SHELL("act 'out loss 0.41 ' 'err kept noise\n' 2>&1 | { sleep 0.3; tee copy; }"),
+                               .env = ENV(path_with_hosts(), "QUIETLOG_STREAMS=all"), .rules = NOISE "keep \"^kept\"",
+                               .wiring = ON_ONE_PIPE);
+    expect_run(p, "loss 0.41 kept noise\n", "");
+}
+
+static void held_text_stays_ahead_of_another_processes_data(void **state)
+{
+    const char *block = repeated("x", 4200);
+    process *p = RUN_IN_NO_TIME(.argv = ACT("fork {", "await 0", "out %0\n", "}", formatted("fputs first %s", block),
+                                            "cue 0", "wait", "printf end\n", "fflush", "out last\n"));
+    expect_contains(p->out, formatted("first %send\nlast\n", block));
+}
+
 static void a_moved_start_does_not_take_a_later_message_along(void **state)
 {
     process *p = RUN_IN_NO_TIME(.argv = ACT("err noise ", "printf other\n", "fflush", "err wanted\n"),
@@ -235,6 +252,8 @@ int main(void)
         CASE(a_block_ends_where_its_thread_turns_to_another_source, "threads", ARGS(THREADED)),
         CASE(a_line_that_shows_for_one_part_is_not_hidden_by_the_next_judge, "tee", NULL),
         CASE(a_line_that_shows_for_one_part_is_not_hidden_by_the_next_judge, "the relay", "--relay"),
+        TEST(a_piece_is_not_hidden_with_the_next_line_by_the_next_judge),
+        TEST(held_text_stays_ahead_of_another_processes_data),
         TEST(a_moved_start_does_not_take_a_later_message_along),
         TEST(held_text_goes_out_before_its_log_turns_to_data),
     };
