@@ -180,10 +180,11 @@ static void expect_whole_lines(const process *p, bytes output, int writers, size
     }
 }
 
-/* The state has the way to print noise, the way to print wanted lines, and a step that comes between the pieces. */
+/* The state has the way to print noise, the way to print wanted lines, and a step that precedes pieces, as a flush does
+ * with std::cerr. */
 static const char *const *racing(const char *const *ways, int lines)
 {
-    return joined(ARGS(formatted("repeat %d {", lines)),
+    return joined(ARGS(ways[2], formatted("repeat %d {", lines)),
                   ARGS(formatted("%s noi", ways[0]), ways[2], formatted("%s se\n", ways[0]),
                        formatted("%s writer %%t: ", ways[1]), ways[2], formatted("%s %%i\n", ways[1]), ways[2], "}"));
 }
