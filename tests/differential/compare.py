@@ -101,6 +101,10 @@ class Comparison(Timeline):
             return line.written - line.began > TAIL_SURELY_HELD or (has_rival and self.may_be_a_turn(line, last.ended))
         if all(map(self.looks_like_full_buffer, line.steps[:-1])) and is_direct(first) and not others:
             return line.written - line.began > TAIL_SURELY_HELD or any(step.verb in FLUSHES for step in during)
+        # "The next direct write to its stream, from any thread, continues it."
+        has_tail = any(map(self.looks_like_full_buffer, line.steps[:-1]))
+        if has_tail and any(is_direct(step) and step.process == first.process for step in others):
+            return True
         flushers = [step for step in during if step.verb in (*FLUSHES, *CLOSES, *ENDS)]
         others += [step for step in flushers if not (step.verb == "fflush" and step.number == first.number == STDOUT)]
         threads = {step.writer for step in line.steps}
@@ -114,6 +118,12 @@ class Comparison(Timeline):
             or (bool(others or flushers) and self.may_be_a_turn(line, line.written))
         )
 
+    def follows_own_piece(self, step):
+        """A write that is no full buffer "is its thread's own", though another thread went on with that buffer."""
+        own = (other for other in self.prints if (other.writer, other.letter) == (step.writer, step.letter))
+        earlier = [other for other in own if other.ended <= step.began]
+        return bool(earlier) and earlier[-1].text[-1] != "\n" and earlier[-1].pieces[-1][1] is not step.pieces[0][1]
+
     def may_be_in_doubt(self, line):
         """Direct writes that "may come from the buffer or go past it", and a pool's line on a stdout of its own."""
         first = line.steps[0]
@@ -122,6 +132,8 @@ class Comparison(Timeline):
         large = [is_large(len(step.text)) for step in line.steps]
         is_one_place = len({step.verb for step in line.steps}) == 1 and len(set(large)) == 1
         if not is_one_place and (self.program.is_python or any(large)):
+            return True
+        if line is first.pieces[0][1] and self.follows_own_piece(first):
             return True
         may_be_joined = self.program.is_python or (self.program.stdout_stands_apart and first.number == STDOUT)
         return line is first.pieces[0][1] and any(
