@@ -46,7 +46,6 @@ static void become_callers(struct ql_author *author)
     author->stdio_flush = 0;
     author->races_until_ms = 0;
     author->asked_until_ms = 0;
-    author->retry.length = 0;
     author->takes_turns = false;
     author->has_ended = false;
     author->has_buffered_text = false;

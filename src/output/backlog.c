@@ -28,6 +28,14 @@ static bool is_in_use(size_t index)
     return ql_state.backlogs_in_use >> index & 1;
 }
 
+/* Its holder may be stuck in a write, which must not keep the process from dying. */
+static int patience_ms(void)
+{
+    if (ql_state.hurries)
+        return LOCK_WAIT_MS;
+    return ql_state.has_ended && ql_state.was_told_to_end ? GIVEN_UP_WAIT_MS : QL_WAIT_FOR_EVER;
+}
+
 /* NULL unless it is in use, and could be locked. */
 static struct ql_backlog *lock(size_t index, int timeout_ms)
 {
@@ -53,30 +61,31 @@ static void unlock(size_t index)
     ql_lock_release(&backlog->lock);
 }
 
-static int send_as(struct ql_queue *queue, int fd, enum ql_sending sending)
+/*
+ * A stream that blocks gets what a pipe takes all or none of. That is also all that it has sure room for, and a handler
+ * that exits in such a write leaves no doubt about what went.
+ */
+static int send_as(struct ql_queue *queue, int fd, enum ql_sending sending, bool needs_room)
 {
+    size_t most = ql_blocks(fd) ? PIPE_BUF : SIZE_MAX;
+    int error = 0;
     queue->fd = fd;
     queue->sending = sending;
-    queue->finishes_short_writes = true;
-    queue->is_under_way = false;
-    queue->error = 0;
-    ql_queue_send(queue);
-    if (!ql_is_passing_error(queue->error))
-        ql_queue_clear(queue);
-    return queue->error;
+    while (ql_queue_length(queue) && !error)
+        error = needs_room && !ql_poll_one(fd, POLLOUT, 0) ? EAGAIN : ql_queue_send_some(queue, most);
+    return error;
 }
 
-static int finish(struct ql_queue *queue, int fd, bool host_knows)
+static int finish(struct ql_queue *queue, int fd, bool gives_up)
 {
     int error = 0;
     for (int waited_ms = 0; ql_queue_length(queue);) {
         bool is_dying = ql_state.hurries > 0;
         bool has_room = ql_poll_one(fd, POLLOUT, STEP_MS);
         waited_ms = has_room ? 0 : waited_ms + STEP_MS;
-        if (!ql_fd_leads_to(fd, queue->class) || (!has_room && is_dying) ||
-            (host_knows && waited_ms >= GIVEN_UP_WAIT_MS))
+        if (!ql_fd_leads_to(fd, queue->class) || (!has_room && is_dying) || (gives_up && waited_ms >= GIVEN_UP_WAIT_MS))
             ql_queue_clear(queue);
-        error = has_room ? send_as(queue, fd, QL_QUIETLY) : EAGAIN;
+        error = has_room ? send_as(queue, fd, QL_QUIETLY, true) : EAGAIN;
     }
     return error;
 }
@@ -103,7 +112,7 @@ void ql_backlog_keep(struct ql_queue *queue, bool host_knows)
         ql_queue_clear(queue);
     for (size_t index; ql_queue_length(queue) && (index = index_for(log)) < QL_MAX_BACKLOGS; unlock(index)) {
         struct ql_backlog *backlog = ql_state.backlogs[index];
-        if (!backlog || !ql_lock_take(&backlog->lock, QL_WAIT_FOR_EVER))
+        if (!backlog || !ql_lock_take(&backlog->lock, patience_ms()))
             break;
         if (!is_in_use(index)) {
             ql_queue_begin(&backlog->queue, queue->fd, queue->class, QL_QUIETLY);
@@ -129,12 +138,11 @@ int ql_backlog_send(int fd, ql_fd_class class, enum ql_sending sending)
     uint32_t log = ql_fd_destination(class);
     int error = 0;
     for (size_t i = 0; i < QL_MAX_BACKLOGS && !error; i++) {
-        struct ql_backlog *backlog =
-            is_in_use(i) && ql_state.backlogs[i]->log == log ? lock(i, QL_WAIT_FOR_EVER) : NULL;
+        struct ql_backlog *backlog = is_in_use(i) && ql_state.backlogs[i]->log == log ? lock(i, patience_ms()) : NULL;
         if (!backlog)
             continue;
         if (backlog->log == log) {
-            error = send_as(&backlog->queue, fd, sending);
+            error = send_as(&backlog->queue, fd, sending, sending == QL_QUIETLY);
             backlog->host_knows = sending != QL_QUIETLY || backlog->host_knows;
         }
         unlock(i);
@@ -148,10 +156,12 @@ int ql_backlog_finish(int fd, bool is_at_end)
     for (size_t i = 0; i < QL_MAX_BACKLOGS; i++) {
         bool is_meant =
             is_in_use(i) && (fd == QL_ANY_FD || ql_fd_leads_to(fd, ql_state.backlogs[i]->log << QL_FD_FLAG_BITS));
-        struct ql_backlog *backlog = is_meant ? lock(i, ql_state.hurries ? LOCK_WAIT_MS : QL_WAIT_FOR_EVER) : NULL;
+        struct ql_backlog *backlog = is_meant ? lock(i, patience_ms()) : NULL;
         if (!backlog)
             continue;
-        int error = is_at_end || !backlog->host_knows ? finish(&backlog->queue, backlog->fd, backlog->host_knows) : 0;
+        /* Alone, the signal would have made the write fail, and the host would not wait either. */
+        bool gives_up = backlog->host_knows || (is_at_end && ql_state.was_told_to_end && ql_blocks(backlog->fd));
+        int error = is_at_end || !gives_up ? finish(&backlog->queue, backlog->fd, gives_up) : 0;
         first_error = first_error ? first_error : error;
         unlock(i);
     }
@@ -189,13 +199,8 @@ bool ql_backlog_retry(void)
             ql_queue_clear(&backlog->queue);
             backlog->owns_fd = false;
         }
-        /* A stream that blocks has sure room for no more than this. */
-        size_t most = ql_blocks(backlog->fd) ? PIPE_BUF : SIZE_MAX;
         size_t length = ql_queue_length(&backlog->queue);
-        backlog->queue.fd = backlog->fd;
-        while (ql_queue_length(&backlog->queue) && ql_poll_one(backlog->fd, POLLOUT, 0) &&
-               ql_queue_send_some(&backlog->queue, most))
-            continue;
+        send_as(&backlog->queue, backlog->fd, QL_QUIETLY, true);
         has_sent |= ql_queue_length(&backlog->queue) < length;
         unlock(i);
     }

@@ -42,7 +42,6 @@ struct ql_call {
     enum ql_writer_state end;
     size_t length;
     size_t data_from; /* the start of the line with the first NUL, or `length` */
-    size_t judged;    /* in a retry: the bytes at its start that were judged to show */
     size_t taken;
     int error;
     bool starts_display;

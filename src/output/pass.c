@@ -31,11 +31,6 @@ static void pass_unjudged(ql_span bytes, struct ql_call *call)
 __attribute__((always_inline)) static inline void pass_piece(struct ql_writer *writer, ql_span piece, bool is_last,
                                                              struct ql_call *call)
 {
-    if (call->taken < call->judged) {
-        ql_span judged = ql_span_first(piece, call->judged - call->taken);
-        pass_unjudged(judged, call);
-        piece = ql_span_from(piece, judged.length);
-    }
     ql_span text = ql_span_first(piece, call->data_from > call->taken ? call->data_from - call->taken : 0);
     bool has_data = text.length < piece.length;
     bool goes_on = (!is_last || call->end != QL_HOLDS_PIECES) && !ql_span_ends(text, "\n");
@@ -148,10 +143,6 @@ static void pass_pieces(struct ql_call *call)
 {
     const struct ql_write *write = call->write;
     struct ql_writer *writer = call->writer;
-    if (call->author->retry.length == call->length && !writer->filter.joiner.held_length) {
-        call->judged = call->author->retry.judged;
-        call->author->retry.length = 0;
-    }
     for (size_t i = 0; i < write->piece_count && ql_queue_takes_more(&writer->queue); i++) {
         ql_span piece = ql_span_first(ql_piece(write, i), call->length - call->taken);
         if (write->shares)
@@ -200,41 +191,26 @@ static bool ends_in_own_bytes(const struct ql_call *call, size_t end, size_t cou
     return true;
 }
 
-/*
- * After a signal or a failure the host gets the kernel's answer, if the rules left the unsent text as it was. A handler
- * may mean to end the process, which would otherwise wait at exit for a reader that is stuck.
- */
-static bool hand_back(struct ql_call *call)
+/* The host learns how much got out. Where the rules changed the unsent text that is unknown, and so the write fails. */
+__attribute__((noinline)) static void report_failure(struct ql_call *call)
 {
-    struct ql_writer *writer = call->writer;
-    struct ql_queue *queue = &writer->queue;
-    size_t end = call->taken - ql_min(call->taken, writer->filter.joiner.held_length);
+    struct ql_queue *queue = &call->writer->queue;
+    size_t *held_length = &call->writer->filter.joiner.held_length;
+    size_t end = call->taken - ql_min(call->taken, *held_length);
     size_t unsent = ql_min(ql_queue_length(queue), end);
-    bool is_kernels_answer = queue->sent ? unsent < end && call->length > PIPE_BUF : unsent == end;
-    if (!unsent || (queue->error == EINTR && (!is_kernels_answer || call->write->shares)) ||
-        !ends_in_own_bytes(call, end, unsent))
-        return false;
-    ql_queue_remove_last(queue, unsent);
-    call->taken = queue->sent ? end - unsent : 0;
-    call->author->retry = (struct ql_retry){call->length - call->taken, call->taken == end - unsent ? unsent : 0};
-    return true;
+    *held_length -= call->taken - end;
+    call->taken = queue->sent && unsent && ends_in_own_bytes(call, end, unsent) ? end - unsent : 0;
+    call->error = queue->error;
+    ql_queue_clear(queue);
 }
 
-/* Else judged text is accepted for good. Data is not judged, and its later writes would overtake a backlog. */
-__attribute__((noinline)) static void report_error(struct ql_call *call)
+/* Judged text is accepted for good. Data is not judged, and its later writes would overtake a backlog. */
+__attribute__((noinline)) static void report_refusal(struct ql_call *call)
 {
-    struct ql_writer *writer = call->writer;
-    struct ql_queue *queue = &writer->queue;
-    size_t consumed = call->taken;
-    bool is_handed_back = queue->error != EAGAIN && hand_back(call);
-    if (is_handed_back || !ql_is_passing_error(queue->error)) {
-        writer->filter.joiner.held_length -= ql_min(writer->filter.joiner.held_length, consumed);
-        call->taken = is_handed_back ? call->taken : 0;
-    } else {
-        size_t data = ql_min(ql_queue_length(queue), consumed - ql_min(consumed, call->data_from));
-        ql_queue_remove_last(queue, data);
-        call->taken -= data;
-    }
+    struct ql_queue *queue = &call->writer->queue;
+    size_t data = ql_min(ql_queue_length(queue), call->taken - ql_min(call->taken, call->data_from));
+    ql_queue_remove_last(queue, data);
+    call->taken -= data;
     call->error = call->taken < call->length ? queue->error : 0;
     ql_backlog_keep(queue, call->error);
 }
@@ -264,8 +240,10 @@ void ql_pass_call(struct ql_call *call, bool shows_first_line)
 
     if (writer->queue.sent)
         writer->silent_writes = 0;
-    if (writer->queue.error)
-        report_error(call);
+    if (ql_is_passing_error(writer->queue.error))
+        report_refusal(call);
+    else if (writer->queue.error)
+        report_failure(call);
     if (is_direct)
         atomic_store_explicit(&writer->has_guessed_tail, ql_is_tail(QL_PEEK(writer->state)), memory_order_relaxed);
     if (write->shares)

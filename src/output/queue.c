@@ -11,7 +11,7 @@
 #include "sys/next.h"
 #include "sys/os.h"
 
-enum { LARGEST_GATHERED_BYTES = 16 * 1024 * 1024, LARGEST_DATAGRAM_BYTES = 256 * 1024 };
+enum { LARGEST_GATHERED_BYTES = 16 * 1024 * 1024 };
 
 static char *buffer_of(struct ql_queue *queue)
 {
@@ -46,8 +46,7 @@ void ql_queue_begin(struct ql_queue *queue, int fd, ql_fd_class class, enum ql_s
 
 void ql_queue_keep_whole(struct ql_queue *queue, bool has_several_pieces)
 {
-    /* All that is judged before the stream refuses some becomes backlog, so that must have a bound. */
-    queue->chunk_bytes = queue->class & QL_FD_REGULAR ? SIZE_MAX : LARGEST_DATAGRAM_BYTES;
+    queue->chunk_bytes = queue->class & QL_FD_REGULAR ? SIZE_MAX : QL_LARGEST_CHUNK_BYTES;
     queue->copy_bytes = has_several_pieces ? LARGEST_GATHERED_BYTES : QL_QUEUE_BYTES;
 }
 
@@ -142,17 +141,17 @@ void ql_queue_send(struct ql_queue *queue)
     }
 }
 
-bool ql_queue_send_some(struct ql_queue *queue, size_t most)
+int ql_queue_send_some(struct ql_queue *queue, size_t most)
 {
     ql_span text = ql_span_first(ql_queue_text(queue), most);
-    queue->sending = QL_QUIETLY;
     follow_open_line(queue->class, text);
     ssize_t written = write_once(queue, text, QL_SPAN(""));
-    if (written == (ssize_t)ql_queue_length(queue) || (written <= 0 && !ql_is_passing_error((int)-written)))
+    int error = written > 0 ? 0 : (written ? (int)-written : ENOSPC);
+    if (written == (ssize_t)ql_queue_length(queue) || (error && !ql_is_passing_error(error)))
         ql_queue_clear(queue);
-    else if (written > 0)
+    else if (!error)
         ql_queue_remove(queue, (size_t)written);
-    return written == (ssize_t)text.length;
+    return error;
 }
 
 static bool grow(struct ql_queue *queue, size_t needed)

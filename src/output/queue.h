@@ -7,6 +7,8 @@
 #include "process/streams.h"
 
 enum { QL_QUEUE_BYTES = 32 * 1024, QL_ANY_FD = -1 };
+/* All that is judged before a stream refuses some becomes backlog, so that has a bound. It holds any datagram. */
+enum { QL_LARGEST_CHUNK_BYTES = 256 * 1024 };
 
 enum ql_sending {
     QL_NOT_SENDING,
@@ -45,8 +47,8 @@ void ql_queue_keep_whole(struct ql_queue *queue, bool has_several_pieces);
 void ql_queue_add(struct ql_queue *queue, ql_span bytes);
 /* One write. After an error, the rest stays. */
 void ql_queue_send(struct ql_queue *queue);
-/* One quiet write of at most that many bytes. Returns whether all of them went. */
-bool ql_queue_send_some(struct ql_queue *queue, size_t most);
+/* One write of at most that many bytes. Returns 0 or an errno; one that will not pass empties the queue. */
+int ql_queue_send_some(struct ql_queue *queue, size_t most);
 /* Removes its first bytes. */
 void ql_queue_remove(struct ql_queue *queue, size_t count);
 void ql_queue_remove_last(struct ql_queue *queue, size_t count);
@@ -59,10 +61,11 @@ static inline size_t ql_queue_length(const struct ql_queue *queue)
     return queue->copied + queue->borrowed.length;
 }
 
-/* A host may ignore a short count where the kernel would give none, so an interrupted write is taken to its end. */
+/* A host may ignore a short count, so a signal causes one only where the kernel would surely have given one too. */
 static inline bool ql_queue_takes_more(const struct ql_queue *queue)
 {
-    return !queue->error || queue->error == EINTR;
+    return !queue->error ||
+           (queue->error == EINTR && (!queue->sent || ql_queue_length(queue) < QL_LARGEST_CHUNK_BYTES));
 }
 
 static inline bool ql_is_passing_error(int error)

@@ -76,12 +76,6 @@ struct ql_writer {
 /* An author's writers: one for each stream's unbuffered text, and this one for text from a FILE's buffer. */
 enum { QL_BUFFERED_WRITER = QL_STREAM_COUNT, QL_WRITER_COUNT };
 
-/* What was handed back to an author. Its next write of that length is the retry, and must not use up a limit again. */
-struct ql_retry {
-    size_t length;
-    size_t judged;
-};
-
 struct ql_author {
     struct ql_shelf *shelf;
     struct ql_author *next_free;
@@ -100,7 +94,6 @@ struct ql_author {
     uint64_t repaid_at_us;
     _Atomic uint64_t asked_until_ms; /* each piece that another process asks for adds to this */
     _Atomic(struct ql_writer *) last_writers[QL_STREAM_COUNT]; /* that it printed through; only compared */
-    struct ql_retry retry;
     char given_name[QL_THREAD_NAME_BYTES];
     struct ql_writer writers[QL_WRITER_COUNT];
     struct ql_limit_entry limits[QL_THREAD_LIMIT_KEYS];

@@ -73,8 +73,9 @@ struct ql_state {
     atomic_bool timer_runs;
     atomic_int timer_pauses;
 
-    atomic_bool is_exiting; /* exit() has begun */
-    atomic_bool has_ended;  /* all is flushed, and nothing may be held any more */
+    atomic_bool was_told_to_end; /* a handler of the host has run for SIGTERM, SIGINT, SIGHUP or SIGQUIT */
+    atomic_bool is_exiting;      /* exit() has begun */
+    atomic_bool has_ended;       /* all is flushed, and nothing may be held any more */
     atomic_bool has_left_run;
     atomic_int hurries;      /* threads that are about to die, and must not wait for a reader */
     atomic_int fatal_signal; /* the first that any thread took */

@@ -162,47 +162,68 @@ static void a_second_screen_does_not_overtake_the_backlog(void **state)
 }
 
 /* Its stdout is full, and blocks. The signal comes in the write that blocks first. */
-static process *start_interrupted(const char *rules, const char *const *steps)
+static process *start_interrupted(int signal, const char *rules, const char *const *steps)
 {
     need_native("its own locks put the host to sleep too");
-    process *p = START(.argv = acting(joined(ARGS("handle USR1 interrupting {", "}", "read", "err start\n"), steps)),
+    process *p = START(.argv = acting(joined(
+                           ARGS(formatted("handle %d interrupting {", signal), "}", "read", "err start\n"), steps)),
                        .preload = with_still_clock(library_path()), .rules = rules);
     clog_out(p);
     send_text(p, "\n");
     await_err(p, "start\n");
     await_file(formatted("/proc/%d/stat", p->pid), ") S ");
-    send_signal(p, SIGUSR1);
+    send_signal(p, signal);
     return p;
 }
 
-static void a_host_can_end_after_a_signal_though_its_reader_is_stuck(void **state)
+static void a_host_that_is_told_to_end_does_not_wait_for_a_stuck_reader(void **state)
 {
-    process *p = start_interrupted(
-        NOISE, ARGS("out step 1", formatted("refused %d 1 %s", EINTR, (const char *)*state), "end 3"));
+    process *p = start_interrupted(SIGTERM, NOISE, ARGS("out step 1", "out \nstep 2\nstep", "end 3"));
     await_exit(p);
     expect_exit(p, 3);
 }
 
-static void the_retry_of_an_interrupted_write_is_not_judged_again(void **state)
+/* `python -u` retries after EINTR, but ignores a short count. */
+static void an_interrupted_write_is_accepted_whole_and_outlasts_a_slow_reader(void **state)
 {
-    const char *text = *state;
-    process *p =
-        start_interrupted("once \"first\"", ARGS("out the ", formatted("refused %d 1 %s", EINTR, text), "err done\n",
-                                                 formatted("out %s", text), "out .\nthe first.\n", "read"));
+    const char *text = formatted("out first\n%s", repeated(*state, 2000));
+    process *p = start_interrupted(SIGUSR1, NOISE "once \"first\"", ARGS("out the ", text, "err done\n"));
     await_err(p, "done\n");
-    let_finish(p);
-    expect_contains(p->out, formatted("\nthe %s.\n", text));
-    expect_times(p->out, "first", 1);
+    read_for_ms(p, 1500);
+    neglect_out(p, false);
+    expect_exit(finish(p), 0);
+    expect_times(p->out, "the first\n", 1);
+    expect_times(p->out, "a result\n", 2000);
 }
 
-/* `python -u` retries after EINTR, but ignores a short count. */
-static void a_signal_gives_no_short_count_where_nothing_was_written(void **state)
+static void a_handler_that_exits_does_not_send_the_backlog_twice(void **state)
 {
+    const char *text = formatted("out %s", numbered("result ", 9000, "\n"));
     process *p = start_interrupted(
-        NOISE, ARGS("out here is ", formatted("out %s", repeated("a result\nnoise\n", 2000)), "err done\n", "read"));
+        SIGUSR1, NOISE,
+        ARGS(text, formatted("handle %d {", SIGUSR2), "err exits\n", "end 0", "}", "err done\n", "out last\n"));
     await_err(p, "done\n");
-    let_finish(p);
-    expect_times(p->out, "a result\n", 2000);
+    char some[16384];
+    assert_int_equal(read(p->captures[0].fd, some, sizeof some), sizeof some);
+    await_full_pipe(p);
+    await_file(formatted("/proc/%d/stat", p->pid), ") S ");
+    send_signal(p, SIGUSR2);
+    await_err(p, "exits\n");
+    neglect_out(p, false);
+    expect_exit(finish(p), 0);
+    expect_text(lines_where(p->out, "result", true), text + strlen("out "));
+}
+
+static void abort_does_not_wait_for_a_thread_that_is_stuck_with_the_backlog(void **state)
+{
+    const char *const *steps = ARGS("read", formatted("fputs %s", repeated("x", 4200)), "threads 1 {", "out a piece ",
+                                    "cue 0", "sleep forever", "}", "await 0", "threads 1 {", "cue 1", "out a line\n",
+                                    "}", "await 1", "sleep 400", "abort");
+    process *p = START_PRELOADED(.argv = acting(steps));
+    clog_out(p);
+    send_text(p, "\n");
+    await_exit(p);
+    expect_signal(p, SIGABRT);
 }
 
 static void a_watchdog_can_start_a_child_though_the_log_is_stuck(void **state)
@@ -263,11 +284,11 @@ int main(void)
         TEST(data_is_never_accepted_ahead_of_the_stream),
         TEST(a_huge_write_is_not_all_taken_into_the_backlog),
         TEST(a_second_screen_does_not_overtake_the_backlog),
-        CASE(a_host_can_end_after_a_signal_though_its_reader_is_stuck, "a line's end", "\n"),
-        CASE(a_host_can_end_after_a_signal_though_its_reader_is_stuck, "several lines", "\nstep 2\nstep"),
-        CASE(the_retry_of_an_interrupted_write_is_not_judged_again, "a line", "first\n"),
-        CASE(the_retry_of_an_interrupted_write_is_not_judged_again, "a frame and a piece", "\r  \rfirst\nand"),
-        TEST(a_signal_gives_no_short_count_where_nothing_was_written),
+        TEST(a_host_that_is_told_to_end_does_not_wait_for_a_stuck_reader),
+        CASE(an_interrupted_write_is_accepted_whole_and_outlasts_a_slow_reader, "untouched", "a result\n"),
+        CASE(an_interrupted_write_is_accepted_whole_and_outlasts_a_slow_reader, "with noise", "a result\nnoise\n"),
+        TEST(a_handler_that_exits_does_not_send_the_backlog_twice),
+        TEST(abort_does_not_wait_for_a_thread_that_is_stuck_with_the_backlog),
         TEST(a_watchdog_can_start_a_child_though_the_log_is_stuck),
         TEST(a_signal_only_cuts_a_large_fwrite_short),
         TEST(a_stuck_log_does_not_hold_up_a_write_to_another),

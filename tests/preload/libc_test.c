@@ -41,7 +41,7 @@ static void a_retry_after_a_full_disk_skips_nothing(void **state)
     need_native("it serves /proc/self/maps from a file, which is over the limit");
     RUN_PRELOADED(.argv = ACT(formatted("signal %d ignore", SIGXFSZ), "out first\n", "rlimit 10",
                               formatted("insist 1 %s", ((const char *const *)*state)[0])),
-                  .prepare = print_into_a_file, .rules = NOISE "once \"one\"");
+                  .prepare = print_into_a_file, .rules = NOISE);
     expect_file("out", ((const char *const *)*state)[1]);
 }
 
