@@ -67,10 +67,10 @@ void ql_find_writer(struct ql_call *call)
  * Whether two writes surely have one source. A buffer is known by its address, but Python uses a text's memory again
  * for any other. There os.write and the buffer even share their last call, and differ only in the depth of the stack.
  */
-static bool is_same_source(const struct ql_trace *last, const struct ql_trace *next, bool are_both_full)
+static bool is_same_source(const struct ql_trace *last, const struct ql_trace *next, bool follows_full, bool is_full)
 {
     if (last->caller == next->caller &&
-        (are_both_full || (ql_run.buffering == QL_BUFFERED && last->stack == next->stack)))
+        (follows_full ? is_full : ql_run.buffering == QL_BUFFERED && last->stack == next->stack))
         return true;
     const char *start = next->bytes.bytes;
     return ql_run.buffering != QL_BUFFERED &&
@@ -100,7 +100,7 @@ void ql_guess_buffer(struct ql_call *call)
     bool follows_full = QL_PEEK(writer->has_guessed_tail) || QL_PEEK(writer->state) == QL_HOLDS_LARGE_PIECE;
     call->end = end_by_size(call, follows_full);
     bool may_have_buffer = follows_full || ql_is_tail(call->end) || ql_run.buffering == QL_BUFFERED;
-    if (may_have_buffer && !is_same_source(&writer->last_write, &trace, follows_full && call->end != QL_HOLDS_PIECES))
+    if (may_have_buffer && !is_same_source(&writer->last_write, &trace, follows_full, call->end != QL_HOLDS_PIECES))
         ql_filter_interrupt(&writer->filter, &writer->context);
     writer->last_write = trace;
 }

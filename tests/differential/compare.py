@@ -102,8 +102,8 @@ class Comparison(Timeline):
         if all(map(self.looks_like_full_buffer, line.steps[:-1])) and is_direct(first) and not others:
             return line.written - line.began > TAIL_SURELY_HELD or any(step.verb in FLUSHES for step in during)
         # "The next direct write to its stream, from any thread, continues it."
-        has_tail = any(map(self.looks_like_full_buffer, line.steps[:-1]))
-        if has_tail and any(is_direct(step) and step.process == first.process for step in others):
+        direct = [step for step in others if is_direct(step) and step.process == first.process]
+        if is_direct(first) and direct and any(map(self.looks_like_full_buffer, line.steps[:-1] + direct)):
             return True
         flushers = [step for step in during if step.verb in (*FLUSHES, *CLOSES, *ENDS)]
         others += [step for step in flushers if not (step.verb == "fflush" and step.number == first.number == STDOUT)]
@@ -163,10 +163,20 @@ class Comparison(Timeline):
                 kind = "lost" if len(actual) < len(expected) else "added or out of order"
                 raise Failure(f"text is {kind}", f"of source {letter}, {first_difference(expected, actual)}")
 
+    def may_end_noise(self, step, noise):
+        """Where a write may come from the buffer or go past it, "a bare newline goes with the part before it"."""
+        if not is_direct(step) or step.text[0] != "\n":
+            return False
+        starts = (line.steps[0] for line in noise if line.began <= step.ended and line.written >= step.began)
+        return any(
+            is_direct(other) and other.process == step.process and other.letter != step.letter for other in starts
+        )
+
     def check_only_noise_is_missing(self):
         for log, output in self.actual.output.items():
             noise = [line for line in self.lines if line.is_noise and line.steps[0].log == log]
             all_noise = "".join(line.text for line in noise)
+            all_noise += "\n" * sum(step.log == log and self.may_end_noise(step, noise) for step in self.prints)
             hidden = "".join(line.text for line in noise if not line.may_show)
             for char in set(output + "\n"):
                 before, now = self.plain.output[log].count(char), output.count(char)

@@ -210,8 +210,9 @@ __attribute__((noinline)) ssize_t by_write(int fd, const char *text, size_t leng
 // As in Python, the buffer's write differs from a direct one only in the depth of the stack.
 __attribute__((noinline)) ssize_t from_own_buffer(int fd, const char *text, size_t length)
 {
-    volatile ssize_t written = by_write(fd, text, length);
-    return written;
+    volatile ssize_t frames[125];
+    frames[0] = by_write(fd, text, length);
+    return frames[0];
 }
 
 ssize_t by_writev(int fd, const char *text, size_t length)
