@@ -17,12 +17,6 @@ static void restore_default(int signal)
     QL_NEXT(sigaction)(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
 }
 
-static void set_blocked(int signal, int how)
-{
-    unsigned long set = QL_SIGNAL_BIT(signal);
-    QL_SYSCALL(rt_sigprocmask, how, &set, NULL, QL_SIGNAL_SET_BYTES);
-}
-
 /* Whatever the flush gets stuck on, the kernel sends the signal again. */
 static void set_deadline(int signal)
 {
@@ -36,7 +30,7 @@ static void set_deadline(int signal)
 static void die_now(int signal)
 {
     restore_default(signal);
-    set_blocked(signal, SIG_UNBLOCK);
+    ql_mask_signals(SIG_UNBLOCK, QL_SIGNAL_BIT(signal));
     QL_SYSCALL(tgkill, ql_pid(), ql_tid(), signal);
 }
 
@@ -84,7 +78,7 @@ QL_SIGNAL_ENTRY void ql_stand_in(int signal, siginfo_t *info, void *context)
     if (is_fault && signal != SIGTRAP && signal != SIGSYS && ql_state.fatal_signal == signal)
         return;
     /* Sent again with its details, and delivered as this handler returns: a core file shows the real place. */
-    set_blocked(signal, SIG_BLOCK);
+    ql_mask_signals(SIG_BLOCK, QL_SIGNAL_BIT(signal));
     sigdelset(&((ucontext_t *)context)->uc_sigmask, signal);
     if (QL_SYSCALL(rt_tgsigqueueinfo, ql_pid(), ql_tid(), signal, info) < 0)
         QL_SYSCALL(tgkill, ql_pid(), ql_tid(), signal);

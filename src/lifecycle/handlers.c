@@ -23,8 +23,6 @@ QL_SIGNAL_ENTRY void ql_call_hosts_handler(int signal, siginfo_t *info, void *co
     if (signal == SIGXFSZ && self->writes_own_file)
         return;
     ql_signal_has_come(signal);
-    if ((signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT) && !ql_is_vfork_child())
-        ql_state.was_told_to_end = true;
 
     unsigned depth = self->handler_depth;
     unsigned locks_held = self->locks_held;

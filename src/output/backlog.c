@@ -3,17 +3,18 @@
 #include <limits.h>
 #include <poll.h>
 
+#include "process/signals.h"
 #include "shm/claims.h"
 #include "sys/clock.h"
 #include "sys/files.h"
 #include "sys/hidden_thread.h"
 #include "sys/kernel.h"
 
-enum { LOCK_WAIT_MS = 100, STEP_MS = 100, GIVEN_UP_WAIT_MS = 1000, FIRST_SPARE_FD = 900 };
-enum { WAIT_BEFORE_CHILD_US = 1000 * 1000, RETRY_STEP_US = 2000 };
+enum { STEP_MS = 50, DYING_WAIT_MS = 100, SHORT_WAIT_MS = 1000, FIRST_SPARE_FD = 900 };
 
 struct ql_backlog {
     struct ql_lock lock;
+    unsigned long signal_mask; /* that the lock's holder had */
     atomic_uint log;
     atomic_bool host_knows;
     atomic_bool was_waited_for;
@@ -28,24 +29,22 @@ static bool is_in_use(size_t index)
     return ql_state.backlogs_in_use >> index & 1;
 }
 
-/* Its holder may be stuck in a write, which must not keep the process from dying. */
-static int patience_ms(void)
+/* The holder blocks only if another process takes the room that it has found. */
+static bool lock(struct ql_backlog *backlog, int timeout_ms)
 {
-    if (ql_state.hurries)
-        return LOCK_WAIT_MS;
-    return ql_state.has_ended && ql_state.was_told_to_end ? GIVEN_UP_WAIT_MS : QL_WAIT_FOR_EVER;
-}
-
-/* NULL unless it is in use, and could be locked. */
-static struct ql_backlog *lock(size_t index, int timeout_ms)
-{
-    struct ql_backlog *backlog = is_in_use(index) ? ql_state.backlogs[index] : NULL;
-    return backlog && ql_lock_take(&backlog->lock, timeout_ms) ? backlog : NULL;
+    unsigned long mask = ql_mask_signals(SIG_BLOCK, ~QL_SIGNAL_BIT(SIGSYS));
+    bool is_locked = ql_lock_take(&backlog->lock, ql_state.hurries ? DYING_WAIT_MS : timeout_ms);
+    if (is_locked)
+        backlog->signal_mask = mask;
+    else
+        ql_mask_signals(SIG_SETMASK, mask);
+    return is_locked;
 }
 
 static void unlock(size_t index)
 {
     struct ql_backlog *backlog = ql_state.backlogs[index];
+    unsigned long mask = backlog->signal_mask;
     bool has_text = ql_queue_length(&backlog->queue);
     if (!has_text && backlog->owns_fd && !ql_has_private_descriptors) {
         ql_close(backlog->fd);
@@ -59,33 +58,71 @@ static void unlock(size_t index)
     else
         ql_state.backlogs_in_use &= ~(1U << index);
     ql_lock_release(&backlog->lock);
+    ql_mask_signals(SIG_SETMASK, mask);
 }
 
-/*
- * A stream that blocks gets what a pipe takes all or none of. That is also all that it has sure room for, and a handler
- * that exits in such a write leaves no doubt about what went.
- */
-static int send_as(struct ql_queue *queue, int fd, enum ql_sending sending, bool needs_room)
+/* A pipe or socket that polls as writable has room for PIPE_BUF bytes, but a terminal only for one. */
+static int send_what_fits(struct ql_queue *queue)
 {
-    size_t most = ql_blocks(fd) ? PIPE_BUF : SIZE_MAX;
+    size_t sure_room = queue->class & QL_FD_TERMINAL ? 1 : PIPE_BUF;
+    size_t most = ql_blocks(queue->fd) ? sure_room : SIZE_MAX;
     int error = 0;
-    queue->fd = fd;
-    queue->sending = sending;
-    while (ql_queue_length(queue) && !error)
-        error = needs_room && !ql_poll_one(fd, POLLOUT, 0) ? EAGAIN : ql_queue_send_some(queue, most);
+    for (uint64_t until_us = ql_true_us() + STEP_MS * 1000UL; ql_queue_length(queue) && !error;)
+        error =
+            ql_true_us() < until_us && ql_poll_one(queue->fd, POLLOUT, 0) ? ql_queue_send_some(queue, most) : EAGAIN;
     return error;
 }
 
-static int finish(struct ql_queue *queue, int fd, bool gives_up)
+/*
+ * Through `fd`, or the backlog's own for QL_ANY_FD. Returns EAGAIN while text is left; else 0, or the error that
+ * dropped it. Sets `moved_us` if any went.
+ */
+static int try_to_send(size_t index, int fd, uint64_t *moved_us)
 {
-    int error = 0;
-    for (int waited_ms = 0; ql_queue_length(queue);) {
-        bool is_dying = ql_state.hurries > 0;
-        bool has_room = ql_poll_one(fd, POLLOUT, STEP_MS);
-        waited_ms = has_room ? 0 : waited_ms + STEP_MS;
-        if (!ql_fd_leads_to(fd, queue->class) || (!has_room && is_dying) || (gives_up && waited_ms >= GIVEN_UP_WAIT_MS))
-            ql_queue_clear(queue);
-        error = has_room ? send_as(queue, fd, QL_QUIETLY, true) : EAGAIN;
+    struct ql_backlog *backlog = ql_state.backlogs[index];
+    if (!lock(backlog, STEP_MS))
+        return EAGAIN;
+    if (fd == QL_ANY_FD && !ql_fd_leads_to(backlog->fd, backlog->queue.class)) {
+        ql_queue_clear(&backlog->queue);
+        backlog->owns_fd = false;
+    }
+    size_t length = ql_queue_length(&backlog->queue);
+    backlog->queue.fd = fd == QL_ANY_FD ? backlog->fd : fd;
+    /* Another thread may have emptied it, and taken it for another log. */
+    int error = fd == QL_ANY_FD || ql_fd_leads_to(fd, backlog->queue.class) ? send_what_fits(&backlog->queue) : 0;
+    if (ql_queue_length(&backlog->queue) < length)
+        *moved_us = ql_true_us();
+    unlock(index);
+    return error;
+}
+
+/* How long a reader may take nothing. Alone, the write would have failed for the host that was told to end. */
+static bool has_waited_enough(size_t index, uint64_t since_us, bool is_short)
+{
+    uint64_t waited_ms = (ql_true_us() - since_us) / 1000;
+    bool is_ending = ql_state.was_told_to_end && (ql_state.is_exiting || ql_state.has_ended);
+    if (ql_state.hurries)
+        return waited_ms >= DYING_WAIT_MS;
+    return waited_ms >= SHORT_WAIT_MS && (is_short || (is_ending && ql_blocks(ql_state.backlogs[index]->fd)));
+}
+
+static int wait_until_sent(size_t index, bool is_short)
+{
+    int error;
+    uint64_t moved_us = ql_true_us();
+    while ((error = try_to_send(index, QL_ANY_FD, &moved_us)) == EAGAIN &&
+           !has_waited_enough(index, moved_us, is_short))
+        ql_poll_one(ql_state.backlogs[index]->fd, POLLOUT, STEP_MS);
+    return error;
+}
+
+static int finish(size_t index)
+{
+    struct ql_backlog *backlog = ql_state.backlogs[index];
+    int error = wait_until_sent(index, backlog->host_knows);
+    if (error == EAGAIN && lock(backlog, STEP_MS)) {
+        ql_queue_clear(&backlog->queue);
+        unlock(index);
     }
     return error;
 }
@@ -112,7 +149,7 @@ void ql_backlog_keep(struct ql_queue *queue, bool host_knows)
         ql_queue_clear(queue);
     for (size_t index; ql_queue_length(queue) && (index = index_for(log)) < QL_MAX_BACKLOGS; unlock(index)) {
         struct ql_backlog *backlog = ql_state.backlogs[index];
-        if (!backlog || !ql_lock_take(&backlog->lock, patience_ms()))
+        if (!backlog || !lock(backlog, QL_WAIT_FOR_EVER))
             break;
         if (!is_in_use(index)) {
             ql_queue_begin(&backlog->queue, queue->fd, queue->class, QL_QUIETLY);
@@ -129,23 +166,45 @@ void ql_backlog_keep(struct ql_queue *queue, bool host_knows)
         ql_claim_hold(&backlog->claim, (struct ql_claim_terms){log, .kind = QL_CLAIMS_BACKLOG});
         ql_queue_clear(queue);
     }
-    /* Text is left only without memory, with too many logs that refuse, or in a handler that interrupted this. */
-    finish(queue, queue->fd, false);
+    /* Text is left only without memory, or with too many logs that refuse. */
+    while (ql_queue_length(queue) && (ql_poll_one(queue->fd, POLLOUT, STEP_MS) || !ql_state.hurries))
+        send_what_fits(queue);
+    ql_queue_clear(queue);
 }
 
-int ql_backlog_send(int fd, ql_fd_class class, enum ql_sending sending)
+/* The kernel answers a signal with a short count once bytes have moved, and stdio then goes on. */
+static int send_ahead_of(size_t index, int fd, const struct ql_write *write)
 {
-    uint32_t log = ql_fd_destination(class);
+    uint64_t began_us = ql_true_us();
+    uint64_t moved_us = 0;
+    uint64_t moved_before_signal_us = 0;
+    ql_thread.last_signal = 0;
+    while (try_to_send(index, fd, &moved_us) == EAGAIN) {
+        if (!write || !ql_blocks(fd))
+            return EAGAIN;
+        if (ql_was_interrupted()) {
+            if (!write->file || moved_us == moved_before_signal_us)
+                return EINTR;
+            moved_before_signal_us = moved_us;
+        }
+        if (ql_thread.once_unlocked ||
+            (!ql_state.hurries && has_waited_enough(index, moved_us ? moved_us : began_us, false)))
+            return EINTR;
+        if (!write->is_not_cancellable)
+            pthread_testcancel();
+        ql_poll_one(fd, POLLOUT, STEP_MS);
+    }
+    return 0;
+}
+
+int ql_backlog_send(int fd, ql_fd_class class, const struct ql_write *write)
+{
     int error = 0;
     for (size_t i = 0; i < QL_MAX_BACKLOGS && !error; i++) {
-        struct ql_backlog *backlog = is_in_use(i) && ql_state.backlogs[i]->log == log ? lock(i, patience_ms()) : NULL;
-        if (!backlog)
-            continue;
-        if (backlog->log == log) {
-            error = send_as(&backlog->queue, fd, sending, sending == QL_QUIETLY);
-            backlog->host_knows = sending != QL_QUIETLY || backlog->host_knows;
-        }
-        unlock(i);
+        struct ql_backlog *backlog = is_in_use(i) ? ql_state.backlogs[i] : NULL;
+        error = backlog && backlog->log == ql_fd_destination(class) ? send_ahead_of(i, fd, write) : 0;
+        if (error && write)
+            backlog->host_knows = true;
     }
     return error;
 }
@@ -154,16 +213,10 @@ int ql_backlog_finish(int fd, bool is_at_end)
 {
     int first_error = 0;
     for (size_t i = 0; i < QL_MAX_BACKLOGS; i++) {
-        bool is_meant =
-            is_in_use(i) && (fd == QL_ANY_FD || ql_fd_leads_to(fd, ql_state.backlogs[i]->log << QL_FD_FLAG_BITS));
-        struct ql_backlog *backlog = is_meant ? lock(i, patience_ms()) : NULL;
-        if (!backlog)
-            continue;
-        /* Alone, the signal would have made the write fail, and the host would not wait either. */
-        bool gives_up = backlog->host_knows || (is_at_end && ql_state.was_told_to_end && ql_blocks(backlog->fd));
-        int error = is_at_end || !gives_up ? finish(&backlog->queue, backlog->fd, gives_up) : 0;
+        const struct ql_backlog *backlog = is_in_use(i) ? ql_state.backlogs[i] : NULL;
+        bool is_meant = backlog && (fd == QL_ANY_FD || ql_fd_leads_to(fd, backlog->log << QL_FD_FLAG_BITS));
+        int error = is_meant && (is_at_end || !backlog->host_knows) ? finish(i) : 0;
         first_error = first_error ? first_error : error;
-        unlock(i);
     }
     return first_error;
 }
@@ -171,8 +224,8 @@ int ql_backlog_finish(int fd, bool is_at_end)
 void ql_backlog_detach(int fd)
 {
     for (size_t i = 0; i < QL_MAX_BACKLOGS; i++) {
-        struct ql_backlog *backlog = is_in_use(i) && ql_state.backlogs[i]->fd == fd ? lock(i, QL_WAIT_FOR_EVER) : NULL;
-        if (!backlog)
+        struct ql_backlog *backlog = is_in_use(i) ? ql_state.backlogs[i] : NULL;
+        if (!backlog || backlog->fd != fd || !lock(backlog, QL_WAIT_FOR_EVER))
             continue;
         bool may_go_on = backlog->fd == fd && !backlog->owns_fd && !ql_traits.holds_nothing && !ql_state.has_ended;
         int copy = may_go_on ? (int)QL_SYSCALL(fcntl, fd, F_DUPFD_CLOEXEC, FIRST_SPARE_FD) : -1;
@@ -181,51 +234,27 @@ void ql_backlog_detach(int fd)
             ql_fd_classify(copy);
             backlog->fd = copy;
             backlog->owns_fd = true;
-        } else if (backlog->fd == fd) {
-            finish(&backlog->queue, fd, backlog->host_knows);
         }
         unlock(i);
+        if (backlog->fd == fd)
+            finish(i);
     }
 }
 
-bool ql_backlog_retry(void)
+void ql_backlog_retry(void)
 {
-    bool has_sent = false;
-    for (size_t i = 0; i < QL_MAX_BACKLOGS; i++) {
-        struct ql_backlog *backlog = lock(i, QL_NO_WAIT);
-        if (!backlog)
-            continue;
-        if (!ql_fd_leads_to(backlog->fd, backlog->queue.class)) {
-            ql_queue_clear(&backlog->queue);
-            backlog->owns_fd = false;
-        }
-        size_t length = ql_queue_length(&backlog->queue);
-        send_as(&backlog->queue, backlog->fd, QL_QUIETLY, true);
-        has_sent |= ql_queue_length(&backlog->queue) < length;
-        unlock(i);
-    }
-    return has_sent;
+    for (size_t i = 0; i < QL_MAX_BACKLOGS; i++)
+        if (is_in_use(i))
+            try_to_send(i, QL_ANY_FD, &(uint64_t){0});
 }
 
 void ql_backlog_wait_once(void)
 {
     for (size_t i = 0; i < QL_MAX_BACKLOGS; i++) {
         struct ql_backlog *backlog = is_in_use(i) ? ql_state.backlogs[i] : NULL;
-        if (!backlog || backlog->host_knows || backlog->was_waited_for)
-            continue;
-        for (uint64_t start_us = ql_true_us(); is_in_use(i) && ql_true_us() - start_us < WAIT_BEFORE_CHILD_US;) {
-            ql_sleep_us(RETRY_STEP_US);
-            start_us = ql_backlog_retry() ? ql_true_us() : start_us;
-        }
-        backlog->was_waited_for = is_in_use(i);
+        if (backlog && !backlog->host_knows && !backlog->was_waited_for)
+            backlog->was_waited_for = wait_until_sent(i, true) == EAGAIN;
     }
-}
-
-void ql_backlog_recover(void)
-{
-    for (size_t i = 0; i < QL_MAX_BACKLOGS; i++)
-        if (ql_state.backlogs[i] && ql_lock_is_ours(&ql_state.backlogs[i]->lock))
-            ql_lock_break(&ql_state.backlogs[i]->lock);
 }
 
 void ql_backlog_after_fork(void)

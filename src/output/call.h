@@ -52,11 +52,6 @@ static inline ql_span ql_piece(const struct ql_write *write, size_t index)
     return (ql_span){write->pieces[index].iov_base, write->pieces[index].iov_len};
 }
 
-static inline enum ql_sending ql_sending_of(const struct ql_write *write)
-{
-    return write->is_not_cancellable ? QL_AS_HOST_RAW : QL_AS_HOST;
-}
-
 /* 0 for a write that the kernel would refuse. */
 size_t ql_total_length(const struct ql_write *write);
 /* The piece that holds byte `offset`, cut so that it starts there or, with `ends_there`, ends just behind it. */

@@ -39,7 +39,7 @@ void ql_flush_writer(struct ql_writer *writer, enum ql_urgency urgency)
         bool may_block =
             !ql_state.hurries && (writer->claim.printer == ql_thread.authors[0] || ql_traits.holds_nothing);
         bool is_stuck = !may_block && !ql_poll_one(fd, POLLOUT, ql_state.hurries ? HURRIED_WAIT_MS : 0);
-        queue->error = is_stuck ? EAGAIN : ql_backlog_send(fd, writer->class, QL_QUIETLY);
+        queue->error = is_stuck ? EAGAIN : ql_backlog_send(fd, writer->class, NULL);
         ql_pass_lines(writer, &(struct ql_request){.flush = urgency}, queue);
         ql_queue_send(queue);
         ql_backlog_keep(queue, false);
@@ -247,7 +247,6 @@ void ql_recover_writers(void)
         ql_lock_break(&ql_state.buffer_lock);
     ql_thread.cleanup = NULL;
     ql_auto_recover();
-    ql_backlog_recover();
     ql_private_recover();
     ql_config_recover();
     ql_notes_recover();

@@ -169,13 +169,13 @@ static void begin_queue(const struct ql_call *call)
 {
     const struct ql_write *write = call->write;
     struct ql_queue *queue = &call->writer->queue;
-    ql_queue_begin(queue, write->fd, call->class, ql_sending_of(write));
+    ql_queue_begin(queue, write->fd, call->class, write->is_not_cancellable ? QL_AS_HOST_RAW : QL_AS_HOST);
     queue->finishes_short_writes = write->file;
     if (call->length > PIPE_BUF && !call->writer->filter.joiner.held_length && write->end != QL_HOLDS_TAIL &&
         write->route != QL_ANOTHER_PROCESS && ql_span_ends(ql_piece_at(write, call->length - 1, true), "\n"))
         ql_queue_keep_whole(queue, write->piece_count > 1);
     if (ql_has_backlog())
-        queue->error = ql_backlog_send(write->fd, call->class, queue->sending);
+        queue->error = ql_backlog_send(write->fd, call->class, write);
 }
 
 /* Whether the queue ends in `count` bytes of the write, those before offset `end`. */
@@ -202,6 +202,9 @@ __attribute__((noinline)) static void report_failure(struct ql_call *call)
     call->taken = queue->sent && unsent && ends_in_own_bytes(call, end, unsent) ? end - unsent : 0;
     call->error = queue->error;
     ql_queue_clear(queue);
+    /* A retry starts earlier than the filter has got, so no verdict may carry over to it. */
+    ql_filter_end_block(&call->writer->filter);
+    ql_filter_interrupt(&call->writer->filter, &call->writer->context);
 }
 
 /* Judged text is accepted for good. Data is not judged, and its later writes would overtake a backlog. */

@@ -144,6 +144,10 @@ void ql_queue_send(struct ql_queue *queue)
 int ql_queue_send_some(struct ql_queue *queue, size_t most)
 {
     ql_span text = ql_span_first(ql_queue_text(queue), most);
+    /* Another process may get in between two writes. */
+    const char *newline = text.length == most ? memrchr(text.bytes, '\n', most) : NULL;
+    text.length = newline ? (size_t)(newline + 1 - text.bytes) : text.length;
+    queue->sending = QL_QUIETLY;
     follow_open_line(queue->class, text);
     ssize_t written = write_once(queue, text, QL_SPAN(""));
     int error = written > 0 ? 0 : (written ? (int)-written : ENOSPC);

@@ -47,7 +47,7 @@ void ql_queue_keep_whole(struct ql_queue *queue, bool has_several_pieces);
 void ql_queue_add(struct ql_queue *queue, ql_span bytes);
 /* One write. After an error, the rest stays. */
 void ql_queue_send(struct ql_queue *queue);
-/* One write of at most that many bytes. Returns 0 or an errno; one that will not pass empties the queue. */
+/* One quiet write of at most that many bytes. Returns 0 or an errno; one that will not pass empties the queue. */
 int ql_queue_send_some(struct ql_queue *queue, size_t most);
 /* Removes its first bytes. */
 void ql_queue_remove(struct ql_queue *queue, size_t count);

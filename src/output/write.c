@@ -188,6 +188,9 @@ ssize_t ql_write(const struct ql_write *write, ql_fd_class class)
     if (!write->is_not_cancellable)
         pthread_testcancel();
     ql_upkeep();
+    /* The host has carried on, and that signal left no text waiting. */
+    if (QL_PEEK(ql_state.was_told_to_end) && !ql_has_backlog())
+        ql_state.was_told_to_end = false;
     struct ql_call call = {write, class, .author = ql_own_author(ql_fd_stream(class))};
     if (call.author)
         ql_find_writer(&call);
@@ -197,7 +200,7 @@ ssize_t ql_write(const struct ql_write *write, ql_fd_class class)
         write_filtered(&call);
     /* Not even the host's own write may overtake the backlog. */
     if (call.length && !call.taken && !call.error)
-        call.error = ql_backlog_send(write->fd, class, ql_sending_of(write));
+        call.error = ql_backlog_send(write->fd, class, write);
     if (call.lender)
         ql_author_release(call.lender);
     if (call.author && !write->shares) {

@@ -4,7 +4,7 @@
  * Locks are taken in this order, and none is held across fork:
  *   1. a FILE's lock, which is libc's
  *   2. one writer; in stdout's write slot, the caller's and then that of each share
- *   3. a backlog, or the turn at a log that has bars, which is waited for only a second
+ *   3. a backlog, with signals blocked; or the turn at a log that has bars, which is waited for only a second
  *   4. ql_exclusively, which blocks signals; inside it, the lock on the run's shared memory
  * A lock knows its owner, so a signal handler never waits for the code that it interrupted. Nor do other threads wait
  * long for that code: the handler may be waiting for them. A log's screen, the authors of stdout's buffer, the flush of
@@ -73,7 +73,7 @@ struct ql_state {
     atomic_bool timer_runs;
     atomic_int timer_pauses;
 
-    atomic_bool was_told_to_end; /* a handler of the host has run for SIGTERM, SIGINT, SIGHUP or SIGQUIT */
+    atomic_bool was_told_to_end; /* by SIGTERM, SIGINT, SIGHUP or SIGQUIT, which the host has handled */
     atomic_bool is_exiting;      /* exit() has begun */
     atomic_bool has_ended;       /* all is flushed, and nothing may be held any more */
     atomic_bool has_left_run;

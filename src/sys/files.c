@@ -87,13 +87,11 @@ void ql_discard_pending_signal(int signal)
 
 long ql_writev_quietly(int fd, const struct iovec *pieces, int count)
 {
-    unsigned long blocked = QL_SIGNAL_BIT(SIGPIPE) | QL_SIGNAL_BIT(SIGXFSZ);
-    unsigned long before = 0;
-    QL_SYSCALL(rt_sigprocmask, SIG_BLOCK, &blocked, &before, QL_SIGNAL_SET_BYTES);
+    unsigned long before = ql_mask_signals(SIG_BLOCK, QL_SIGNAL_BIT(SIGPIPE) | QL_SIGNAL_BIT(SIGXFSZ));
     long result = QL_SYSCALL(writev, fd, pieces, count);
     if (result == -EPIPE || result == -EFBIG)
         ql_discard_pending_signal(result == -EPIPE ? SIGPIPE : SIGXFSZ);
-    QL_SYSCALL(rt_sigprocmask, SIG_SETMASK, &before, NULL, QL_SIGNAL_SET_BYTES);
+    ql_mask_signals(SIG_SETMASK, before);
     return result;
 }
 

@@ -76,13 +76,6 @@ static long clone_thread(char *stack_top, atomic_int *tid, void *tls, void *(*wo
     return ql_clone(flags, stack_top, tid, tls, work, argument);
 }
 
-static unsigned long set_signal_mask(unsigned long mask)
-{
-    unsigned long before = 0;
-    QL_SYSCALL(rt_sigprocmask, SIG_SETMASK, &mask, &before, QL_SIGNAL_SET_BYTES);
-    return before;
-}
-
 static void *run_hidden(void *argument)
 {
     const struct ql_hidden_thread *thread = argument;
@@ -94,7 +87,7 @@ static void *run_hidden(void *argument)
 
 bool ql_hidden_thread_start(struct ql_hidden_thread *thread)
 {
-    unsigned long mask = set_signal_mask(~0UL);
+    unsigned long mask = ql_mask_signals(SIG_SETMASK, ~0UL);
     long tid = -ENOMEM;
 #if QL_IS_INSTRUMENTED
     pthread_t known;
@@ -109,7 +102,7 @@ bool ql_hidden_thread_start(struct ql_hidden_thread *thread)
 #endif
     if (tid > 0)
         thread->last_tid = (int)tid;
-    set_signal_mask(mask);
+    ql_mask_signals(SIG_SETMASK, mask);
     return tid >= 0;
 }
 
@@ -151,10 +144,10 @@ void ql_with_private_descriptors(int highest_fd, void (*work)(void *), void *arg
     atomic_int running = 0;
     char *stack = QL_IS_INSTRUMENTED ? NULL : ql_map(STACK_BYTES);
     /* A handler on the calling thread would share its TLS with the work. */
-    unsigned long mask = set_signal_mask(~0UL);
+    unsigned long mask = ql_mask_signals(SIG_SETMASK, ~0UL);
     long tid = stack ? clone_thread(stack + STACK_BYTES, &running, thread_pointer(), run_errand, &errand) : -ENOMEM;
     wait_for_end(&running);
-    set_signal_mask(mask);
+    ql_mask_signals(SIG_SETMASK, mask);
     if (tid > 0)
         wait_until_gone((int)tid);
     else

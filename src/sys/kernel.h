@@ -63,4 +63,12 @@ static inline long ql_syscall6(long number, long a, long b, long c, long d, long
 #define QL_SIGNAL_BIT(signal) (1UL << ((signal)-1))
 #define QL_SIGNAL_SET_BYTES 8
 
+/* `how` is as for sigprocmask. Returns the mask that the thread had. */
+static inline unsigned long ql_mask_signals(int how, unsigned long signals)
+{
+    unsigned long before = 0;
+    QL_SYSCALL(rt_sigprocmask, how, &signals, &before, QL_SIGNAL_SET_BYTES);
+    return before;
+}
+
 #endif

@@ -178,9 +178,30 @@ static process *start_interrupted(int signal, const char *rules, const char *con
 
 static void a_host_that_is_told_to_end_does_not_wait_for_a_stuck_reader(void **state)
 {
-    process *p = start_interrupted(SIGTERM, NOISE, ARGS("out step 1", "out \nstep 2\nstep", "end 3"));
+    process *p = start_interrupted(SIGTERM, NOISE, ARGS("out step 1", "out \nstep 2\nstep", *state, "end 3"));
     await_exit(p);
     expect_exit(p, 3);
+}
+
+static void an_old_signal_does_not_shorten_the_wait_at_exit(void **state)
+{
+    const char *const *steps = ARGS(formatted("handle %d {", SIGHUP), "}", formatted("raise %d", SIGHUP), "out the ",
+                                    "out result\n", "err done\n");
+    process *p = start_interrupted(SIGUSR1, NOISE, steps);
+    await_err(p, "done\n");
+    read_for_ms(p, 1500);
+    neglect_out(p, false);
+    expect_times(finish(p)->out, "the result\n", 1);
+}
+
+static void a_signal_interrupts_the_wait_behind_another_thread(void **state)
+{
+    process *p =
+        start_interrupted(SIGUSR1, NOISE,
+                          ARGS("out the ", "out first\n", "threads 1 {", "cue 0", "out second\n", "}", "await 0",
+                               "settle", formatted("handle %d interrupting {", SIGALRM), "}", "storm",
+                               formatted("refused %d 1 third\n", EINTR), "err done\n", "sleep forever"));
+    await_err(p, "done\n");
 }
 
 /* `python -u` retries after EINTR, but ignores a short count. */
@@ -284,7 +305,10 @@ int main(void)
         TEST(data_is_never_accepted_ahead_of_the_stream),
         TEST(a_huge_write_is_not_all_taken_into_the_backlog),
         TEST(a_second_screen_does_not_overtake_the_backlog),
-        TEST(a_host_that_is_told_to_end_does_not_wait_for_a_stuck_reader),
+        CASE(a_host_that_is_told_to_end_does_not_wait_for_a_stuck_reader, "write", "sleep 0"),
+        CASE(a_host_that_is_told_to_end_does_not_wait_for_a_stuck_reader, "stdio's last flush", "printf 3\n"),
+        TEST(an_old_signal_does_not_shorten_the_wait_at_exit),
+        TEST(a_signal_interrupts_the_wait_behind_another_thread),
         CASE(an_interrupted_write_is_accepted_whole_and_outlasts_a_slow_reader, "untouched", "a result\n"),
         CASE(an_interrupted_write_is_accepted_whole_and_outlasts_a_slow_reader, "with noise", "a result\nnoise\n"),
         TEST(a_handler_that_exits_does_not_send_the_backlog_twice),
