@@ -199,7 +199,7 @@ __attribute__((noinline)) static void report_failure(struct ql_call *call)
     size_t end = call->taken - ql_min(call->taken, *held_length);
     size_t unsent = ql_min(ql_queue_length(queue), end);
     *held_length -= call->taken - end;
-    call->taken = queue->sent && unsent && ends_in_own_bytes(call, end, unsent) ? end - unsent : 0;
+    call->taken = queue->has_sent && unsent && ends_in_own_bytes(call, end, unsent) ? end - unsent : 0;
     call->error = queue->error;
     ql_queue_clear(queue);
     /* A retry starts earlier than the filter has got, so no verdict may carry over to it. */
@@ -241,7 +241,7 @@ void ql_pass_call(struct ql_call *call, bool shows_first_line)
     if (ql_queue_length(&writer->queue))
         ql_queue_send(&writer->queue);
 
-    if (writer->queue.sent)
+    if (writer->queue.has_sent)
         writer->silent_writes = 0;
     if (ql_is_passing_error(writer->queue.error))
         report_refusal(call);

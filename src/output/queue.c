@@ -40,8 +40,7 @@ void ql_queue_begin(struct ql_queue *queue, int fd, ql_fd_class class, enum ql_s
     queue->copy_bytes = QL_QUEUE_BYTES;
     queue->lendable.length = 0;
     queue->error = 0;
-    queue->sent = 0;
-    queue->is_under_way = false;
+    queue->has_sent = false;
 }
 
 void ql_queue_keep_whole(struct ql_queue *queue, bool has_several_pieces)
@@ -110,9 +109,7 @@ void ql_queue_remove_last(struct ql_queue *queue, size_t count)
 __attribute__((noinline)) static void keep_the_rest(struct ql_queue *queue, ssize_t written)
 {
     if (written <= 0) {
-        /* Had the chunks been one write, the signal would only have cut it short. */
-        bool goes_on = written == -EINTR && queue->is_under_way && queue->finishes_short_writes;
-        queue->error = goes_on ? 0 : (written ? (int)-written : ENOSPC);
+        queue->error = written ? (int)-written : ENOSPC;
         return;
     }
     ql_queue_remove(queue, (size_t)written);
@@ -131,13 +128,11 @@ void ql_queue_send(struct ql_queue *queue)
         atomic_store_explicit(&queue->in_kernel, queue->sending, memory_order_relaxed);
         ssize_t written = write_once(queue, copied, queue->borrowed);
         atomic_store_explicit(&queue->in_kernel, QL_NOT_SENDING, memory_order_relaxed);
-        queue->sent += written > 0 ? (size_t)written : 0;
-        bool is_whole = written == (ssize_t)ql_queue_length(queue);
-        if (is_whole)
+        queue->has_sent |= written > 0;
+        if (written == (ssize_t)ql_queue_length(queue))
             ql_queue_clear(queue);
         else
             keep_the_rest(queue, written);
-        queue->is_under_way = is_whole;
     }
 }
 

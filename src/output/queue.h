@@ -29,8 +29,7 @@ struct ql_queue {
     ql_span lendable;   /* the caller's own bytes, which outlast the queue's use */
 
     int error; /* nothing is sent after one. A short write counts as EINTR if the stream blocks, else as EAGAIN */
-    size_t sent;
-    bool is_under_way;                 /* bytes have gone since it began, or since a write was last cut short */
+    bool has_sent;
     _Atomic enum ql_sending in_kernel; /* how it is being written just now */
     ql_span borrowed;
     size_t copied;
@@ -64,8 +63,8 @@ static inline size_t ql_queue_length(const struct ql_queue *queue)
 /* A host may ignore a short count, so a signal causes one only where the kernel would surely have given one too. */
 static inline bool ql_queue_takes_more(const struct ql_queue *queue)
 {
-    return !queue->error ||
-           (queue->error == EINTR && (!queue->sent || ql_queue_length(queue) < QL_LARGEST_CHUNK_BYTES));
+    return !queue->error || (queue->error == EINTR && (!queue->has_sent || queue->finishes_short_writes ||
+                                                       ql_queue_length(queue) < QL_LARGEST_CHUNK_BYTES));
 }
 
 static inline bool ql_is_passing_error(int error)

@@ -183,6 +183,21 @@ static void a_host_that_is_told_to_end_does_not_wait_for_a_stuck_reader(void **s
     expect_exit(p, 3);
 }
 
+static void a_signal_ends_a_flush_whose_first_lines_have_gone(void **state)
+{
+    need_native("its own locks put the host to sleep too");
+    process *p =
+        START_PRELOADED(.argv = ACT(formatted("handle %d interrupting {", SIGTERM), "}", "read",
+                                    formatted("fputs %s", repeated("a result\n", 14000)), "err done\n", "end 3"));
+    neglect_out(p, true);
+    send_text(p, "\n");
+    await_full_pipe(p);
+    await_file(formatted("/proc/%d/stat", p->pid), ") S ");
+    send_signal(p, SIGTERM);
+    await_exit(p);
+    expect_exit(p, 3);
+}
+
 static void an_old_signal_does_not_shorten_the_wait_at_exit(void **state)
 {
     const char *const *steps = ARGS(formatted("handle %d {", SIGHUP), "}", formatted("raise %d", SIGHUP), "out the ",
@@ -307,6 +322,7 @@ int main(void)
         TEST(a_second_screen_does_not_overtake_the_backlog),
         CASE(a_host_that_is_told_to_end_does_not_wait_for_a_stuck_reader, "write", "sleep 0"),
         CASE(a_host_that_is_told_to_end_does_not_wait_for_a_stuck_reader, "stdio's last flush", "printf 3\n"),
+        TEST(a_signal_ends_a_flush_whose_first_lines_have_gone),
         TEST(an_old_signal_does_not_shorten_the_wait_at_exit),
         TEST(a_signal_interrupts_the_wait_behind_another_thread),
         CASE(an_interrupted_write_is_accepted_whole_and_outlasts_a_slow_reader, "untouched", "a result\n"),
