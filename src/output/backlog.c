@@ -1,9 +1,8 @@
 #include "output/backlog.h"
 
-#include <limits.h>
 #include <poll.h>
 
-#include "process/signals.h"
+#include "output/room.h"
 #include "shm/claims.h"
 #include "sys/clock.h"
 #include "sys/files.h"
@@ -11,6 +10,8 @@
 #include "sys/kernel.h"
 
 enum { STEP_MS = 50, DYING_WAIT_MS = 100, SHORT_WAIT_MS = 1000, FIRST_SPARE_FD = 900 };
+/* A socket shows that its reader makes progress only in steps of up to 100 KB. */
+enum { TOLD_TO_END_WAIT_MS = 3000 };
 
 struct ql_backlog {
     struct ql_lock lock;
@@ -29,7 +30,6 @@ static bool is_in_use(size_t index)
     return ql_state.backlogs_in_use >> index & 1;
 }
 
-/* The holder blocks only if another process takes the room that it has found. */
 static bool lock(struct ql_backlog *backlog, int timeout_ms)
 {
     unsigned long mask = ql_mask_signals(SIG_BLOCK, ~QL_SIGNAL_BIT(SIGSYS));
@@ -61,18 +61,6 @@ static void unlock(size_t index)
     ql_mask_signals(SIG_SETMASK, mask);
 }
 
-/* A pipe or socket that polls as writable has room for PIPE_BUF bytes, but a terminal only for one. */
-static int send_what_fits(struct ql_queue *queue)
-{
-    size_t sure_room = queue->class & QL_FD_TERMINAL ? 1 : PIPE_BUF;
-    size_t most = ql_blocks(queue->fd) ? sure_room : SIZE_MAX;
-    int error = 0;
-    for (uint64_t until_us = ql_true_us() + STEP_MS * 1000UL; ql_queue_length(queue) && !error;)
-        error =
-            ql_true_us() < until_us && ql_poll_one(queue->fd, POLLOUT, 0) ? ql_queue_send_some(queue, most) : EAGAIN;
-    return error;
-}
-
 /*
  * Through `fd`, or the backlog's own for QL_ANY_FD. Returns EAGAIN while text is left; else 0, or the error that
  * dropped it. Sets `moved_us` if any went.
@@ -89,7 +77,7 @@ static int try_to_send(size_t index, int fd, uint64_t *moved_us)
     size_t length = ql_queue_length(&backlog->queue);
     backlog->queue.fd = fd == QL_ANY_FD ? backlog->fd : fd;
     /* Another thread may have emptied it, and taken it for another log. */
-    int error = fd == QL_ANY_FD || ql_fd_leads_to(fd, backlog->queue.class) ? send_what_fits(&backlog->queue) : 0;
+    int error = fd == QL_ANY_FD || ql_fd_leads_to(fd, backlog->queue.class) ? ql_send_what_fits(&backlog->queue) : 0;
     if (ql_queue_length(&backlog->queue) < length)
         *moved_us = ql_true_us();
     unlock(index);
@@ -103,7 +91,8 @@ static bool has_waited_enough(size_t index, uint64_t since_us, bool is_short)
     bool is_ending = ql_state.was_told_to_end && (ql_state.is_exiting || ql_state.has_ended);
     if (ql_state.hurries)
         return waited_ms >= DYING_WAIT_MS;
-    return waited_ms >= SHORT_WAIT_MS && (is_short || (is_ending && ql_blocks(ql_state.backlogs[index]->fd)));
+    return is_short ? waited_ms >= SHORT_WAIT_MS
+                    : is_ending && waited_ms >= TOLD_TO_END_WAIT_MS && ql_blocks(ql_state.backlogs[index]->fd);
 }
 
 static int wait_until_sent(size_t index, bool is_short)
@@ -168,7 +157,7 @@ void ql_backlog_keep(struct ql_queue *queue, bool host_knows)
     }
     /* Text is left only without memory, or with too many logs that refuse. */
     while (ql_queue_length(queue) && (ql_poll_one(queue->fd, POLLOUT, STEP_MS) || !ql_state.hurries))
-        send_what_fits(queue);
+        ql_send_what_fits(queue);
     ql_queue_clear(queue);
 }
 
@@ -178,11 +167,11 @@ static int send_ahead_of(size_t index, int fd, const struct ql_write *write)
     uint64_t began_us = ql_true_us();
     uint64_t moved_us = 0;
     uint64_t moved_before_signal_us = 0;
-    ql_thread.last_signal = 0;
+    ql_thread.was_interrupted = false;
     while (try_to_send(index, fd, &moved_us) == EAGAIN) {
         if (!write || !ql_blocks(fd))
             return EAGAIN;
-        if (ql_was_interrupted()) {
+        if (atomic_exchange(&ql_thread.was_interrupted, false)) {
             if (!write->file || moved_us == moved_before_signal_us)
                 return EINTR;
             moved_before_signal_us = moved_us;

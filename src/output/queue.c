@@ -1,6 +1,7 @@
 #include "output/queue.h"
 
 #include <poll.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "filter/visible.h"
@@ -55,6 +56,8 @@ static ssize_t write_once(const struct ql_queue *queue, ql_span first, ql_span s
     struct iovec pieces[] = {{(void *)first.bytes, first.length}, {(void *)second.bytes, second.length}};
     if (queue->sending == QL_QUIETLY)
         return ql_writev_quietly(queue->fd, pieces, 2);
+    if (queue->sending == QL_AS_MESSAGE)
+        return QL_SYSCALL(sendto, queue->fd, first.bytes, first.length, MSG_DONTWAIT | MSG_NOSIGNAL);
     if (queue->sending == QL_AS_HOST_RAW)
         return QL_SYSCALL(writev, queue->fd, pieces, 2);
     /* Copied text may be what an earlier write accepted, so a cancellation acts only on a write that would block. */
@@ -142,7 +145,6 @@ int ql_queue_send_some(struct ql_queue *queue, size_t most)
     /* Another process may get in between two writes. */
     const char *newline = text.length == most ? memrchr(text.bytes, '\n', most) : NULL;
     text.length = newline ? (size_t)(newline + 1 - text.bytes) : text.length;
-    queue->sending = QL_QUIETLY;
     follow_open_line(queue->class, text);
     ssize_t written = write_once(queue, text, QL_SPAN(""));
     int error = written > 0 ? 0 : (written ? (int)-written : ENOSPC);

@@ -15,6 +15,7 @@ enum ql_sending {
     QL_AS_HOST,     /* in place of the host's own write, which is a cancellation point */
     QL_AS_HOST_RAW, /* the same, for one that is none */
     QL_QUIETLY,     /* the host is not writing, so it must not get SIGPIPE or SIGXFSZ */
+    QL_AS_MESSAGE,  /* the same, to a socket and without waiting; only for ql_queue_send_some */
     QL_NEVER,       /* the text stays here, for ql_queue_text */
 };
 
@@ -46,7 +47,7 @@ void ql_queue_keep_whole(struct ql_queue *queue, bool has_several_pieces);
 void ql_queue_add(struct ql_queue *queue, ql_span bytes);
 /* One write. After an error, the rest stays. */
 void ql_queue_send(struct ql_queue *queue);
-/* One quiet write of at most that many bytes. Returns 0 or an errno; one that will not pass empties the queue. */
+/* One write of at most that many bytes. Returns 0 or an errno; one that will not pass empties the queue. */
 int ql_queue_send_some(struct ql_queue *queue, size_t most);
 /* Removes its first bytes. */
 void ql_queue_remove(struct ql_queue *queue, size_t count);

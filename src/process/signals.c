@@ -86,19 +86,15 @@ ql_handler ql_hosts_handler(int signal)
 void ql_signal_has_come(int signal)
 {
     int saved_errno = errno;
-    ql_thread.last_signal = signal;
+    /* The flags are read now, as the handler may change them. */
+    struct sigaction action;
+    if (ql_state.backlogs_in_use && QL_NEXT(sigaction)(signal, NULL, &action) == 0 && !(action.sa_flags & SA_RESTART))
+        ql_thread.was_interrupted = true;
     if ((signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT) && !ql_is_vfork_child())
         ql_state.was_told_to_end = true;
     if (settings[signal].is_one_shot && ql_traits.wants_stand_ins && !ql_is_vfork_child())
         stand_in_for_default(signal);
     errno = saved_errno;
-}
-
-bool ql_was_interrupted(void)
-{
-    int signal = atomic_exchange(&ql_thread.last_signal, 0);
-    struct sigaction action;
-    return signal && QL_NEXT(sigaction)(signal, NULL, &action) == 0 && !(action.sa_flags & SA_RESTART);
 }
 
 static bool is_hosts_function(sighandler_t handler)

@@ -23,8 +23,6 @@ void ql_signals_begin(ql_handler calls_hosts_handler, ql_handler flushes_and_die
 /* For the wrapper. A one-shot handler has just made way for the default, which needs its stand-in. */
 ql_handler ql_hosts_handler(int signal);
 void ql_signal_has_come(int signal);
-/* Whether a signal that makes a write fail has come to this thread since the last call. */
-bool ql_was_interrupted(void);
 bool ql_is_crash_signal(int signal);
 
 int ql_sigaction(int signal, const struct sigaction *action, struct sigaction *previous);

@@ -21,7 +21,7 @@ struct ql_thread {
     unsigned locks_held;         /* by the innermost handler, or by the thread outside any */
     void (*once_unlocked)(void); /* set by a fatal signal that came in the middle of a change */
     int interruptions;           /* its share of ql_interrupted_holders */
-    atomic_int last_signal;      /* that a handler of the host has run for */
+    atomic_bool was_interrupted; /* by a signal that would make a write fail, while there was a backlog */
     bool has_just_flushed;       /* stdout, and has not written since */
     bool in_crash_handler;
     bool waits_for_input;

@@ -198,6 +198,18 @@ static void a_signal_ends_a_flush_whose_first_lines_have_gone(void **state)
     expect_exit(p, 3);
 }
 
+static void a_handler_that_changes_its_flags_has_still_interrupted(void **state)
+{
+    const char *const *steps = ARGS("out the ", "out first\n", formatted("handle %d interrupting {", SIGUSR2),
+                                    formatted("handle %d {", SIGUSR2), "}", "}", "err waits\n",
+                                    formatted("refused %d 1 second\n", EINTR), "err done\n", "sleep forever");
+    process *p = start_interrupted(SIGUSR1, NOISE, steps);
+    await_err(p, "waits\n");
+    await_file(formatted("/proc/%d/stat", p->pid), ") S ");
+    send_signal(p, SIGUSR2);
+    await_err(p, "done\n");
+}
+
 static void an_old_signal_does_not_shorten_the_wait_at_exit(void **state)
 {
     const char *const *steps = ARGS(formatted("handle %d {", SIGHUP), "}", formatted("raise %d", SIGHUP), "out the ",
@@ -323,6 +335,7 @@ int main(void)
         CASE(a_host_that_is_told_to_end_does_not_wait_for_a_stuck_reader, "write", "sleep 0"),
         CASE(a_host_that_is_told_to_end_does_not_wait_for_a_stuck_reader, "stdio's last flush", "printf 3\n"),
         TEST(a_signal_ends_a_flush_whose_first_lines_have_gone),
+        TEST(a_handler_that_changes_its_flags_has_still_interrupted),
         TEST(an_old_signal_does_not_shorten_the_wait_at_exit),
         TEST(a_signal_interrupts_the_wait_behind_another_thread),
         CASE(an_interrupted_write_is_accepted_whole_and_outlasts_a_slow_reader, "untouched", "a result\n"),
