@@ -172,8 +172,8 @@ static void a_block_ends_where_its_thread_turns_to_another_source(void **state)
 static void a_line_that_shows_for_one_part_is_not_hidden_by_the_next_judge(void **state)
 {
     need_native("it starts another program");
-    const char *const *argv =
-        *state ? QUIETLOG("run", "--relay", "--", "sh", "-c", CUT_NOISE " 2>&1") : SHELL(CUT_NOISE " 2>&1 | tee copy");
+    const char *const *argv = *state ? QUIETLOG("run", "--relay", "--", "sh", "-c", formatted("%s 2>&1", CUT_NOISE))
+                                     : SHELL(formatted("%s 2>&1 | tee copy", CUT_NOISE));
     process *p = RUN_PRELOADED(.argv = argv, .env = ENV(path_with_hosts()), .rules = NOISE, .wiring = ON_ONE_PIPE);
     expect_run(p, "other\nnoise wanted\n", "");
 }
