@@ -7,7 +7,8 @@
 
 static void a_stream_that_pushes_back_loses_and_doubles_nothing(void **state)
 {
-    need_native("the case with signals has timed out there, for a cause that is not known");
+    if (!strcmp(*state, "interrupted"))
+        need_native("this case has timed out there, for a cause that is not known");
     const char *const sizes[] = {"7", "1000", "4096", "300000"};
     const char *input = numbered("noise\nwanted line ", 20000, " with some more words\n");
     write_file("input", input);
