@@ -45,15 +45,6 @@ bool ql_inherited_decode(struct ql_inherited *inherited, const char *encoded, st
     return inherited->directory != NULL;
 }
 
-bool ql_inherited_is_of_other_version(const char *encoded)
-{
-    enum { FEWEST_WORDS = 40 }; /* as in version 1 */
-    size_t words = 0;
-    for (const char *c = encoded; c && (*c == '.' || ql_hex_value(*c) >= 0); c++)
-        words += *c == '.';
-    return words >= FEWEST_WORDS && (encoded[0] != '0' + VERSION || encoded[1] != '.');
-}
-
 void ql_inherited_add_log(struct ql_inherited *inherited, uint64_t identity, uint64_t roles)
 {
     struct ql_known_log *logs = inherited->numbers.logs;

@@ -65,8 +65,6 @@ struct ql_inherited {
 ql_span ql_inherited_encode(struct ql_inherited *inherited, struct ql_arena *arena);
 /* False for anything that this version did not write. */
 bool ql_inherited_decode(struct ql_inherited *inherited, const char *encoded, struct ql_arena *arena);
-/* Whether another version did, as when quietlog is upgraded while a job runs. */
-bool ql_inherited_is_of_other_version(const char *encoded);
 
 /* With too many, the oldest is forgotten, and so becomes data. */
 void ql_inherited_add_log(struct ql_inherited *inherited, uint64_t identity, uint64_t roles);

@@ -24,8 +24,8 @@
 #include "sys/process.h"
 
 enum inheritance {
-    NOTHING, /* no run, one that has ended, or the one that submitted this batch job */
-    RUN_OF_OTHER_VERSION,
+    NOTHING,        /* no run, one that has ended, or the one that submitted this batch job */
+    UNREADABLE_RUN, /* a parent may still be capturing its stdout */
     RUN_ON_OTHER_MACHINE,
     RUN_OF_INTERACTIVE_SHELL,
     RUN_WITH_OTHER_SETTINGS,
@@ -120,7 +120,7 @@ static enum inheritance inherit(uint64_t machine)
         return NOTHING;
     }
     if (!is_known)
-        return ql_inherited_is_of_other_version(state) ? RUN_OF_OTHER_VERSION : NOTHING;
+        return ql_span_of(state).length ? UNREADABLE_RUN : NOTHING;
     if (numbers->machine != machine)
         return RUN_ON_OTHER_MACHINE;
     if (!join_inherited_run())
@@ -285,7 +285,7 @@ bool ql_run_begin(enum ql_beginning how, const char *const *arguments)
 
     enum inheritance parent = inherit(machine);
     enum ql_launcher launcher = ql_notice_launcher(numbers, ql_run.environment);
-    if (launcher && parent != NOTHING && parent != RUN_OF_OTHER_VERSION && parent != RUN_ON_OTHER_MACHINE)
+    if (launcher && parent != NOTHING && parent != UNREADABLE_RUN && parent != RUN_ON_OTHER_MACHINE)
         become_rank(launcher);
     if (parent != SAME_RUN || how != QL_JOIN_OR_START)
         start_run(how, parent, machine);

@@ -16,7 +16,7 @@ bool ql_shared_has_room_for(enum ql_shared_table table);
 /* Makes sure that touching these bytes raises no SIGBUS, as it would in a full /dev/shm. */
 bool ql_shared_back(void *start, size_t bytes);
 
-ql_span ql_shared_path(unsigned layout, uint64_t id, char path[QL_SHARED_PATH_BYTES]);
+ql_span ql_shared_path(uint64_t id, char path[QL_SHARED_PATH_BYTES]);
 /* A descriptor for the very file that is mapped, or -1. */
 int ql_shared_reopen(void);
 /* Fails unless it is a regular file of this user. */

@@ -3,7 +3,6 @@
 #define QL_SHM_LAYOUT_H
 
 #include <limits.h>
-#include <stddef.h>
 
 #include "shm/claim_table.h"
 
@@ -25,12 +24,10 @@ enum ql_folder_state { QL_NO_FOLDER, QL_FOLDER_BEING_SET, QL_OWN_FOLDER, QL_JOIN
 
 /* Always mapped, and backed from the start. */
 struct ql_shared_header {
-    /* Every version sweeps the files of the others, so these lie where they did in layout 1. */
     _Atomic uint64_t started_ns;
     _Atomic uint64_t id;
     _Atomic uint64_t first_pid;
     _Atomic uint64_t arrivals_overflowed_ticks;
-    uint64_t unused[6];
     _Atomic uint64_t outside_owner; /* a pid and a time, as in `arrivals` */
     _Atomic uint64_t tee_pipes[QL_MAX_TEE_PIPES];
     _Atomic uint64_t arrivals[QL_MAX_ARRIVALS]; /* processes between exec and their first instruction of quietlog */
@@ -55,10 +52,5 @@ struct ql_shared_header {
     _Atomic uint64_t doubt_lengths; /* a bit for each length that a receipt in `doubts` had; see receipts.h */
     _Atomic uint64_t doubts[QL_DOUBTS];
 };
-
-_Static_assert(offsetof(struct ql_shared_header, outside_owner) == 80 &&
-                   offsetof(struct ql_shared_header, arrivals) == 1112,
-               "older versions read these");
-#define QL_HEADER_BYTES_OF_ALL_LAYOUTS offsetof(struct ql_shared_header, fact_count)
 
 #endif

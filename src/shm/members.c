@@ -111,16 +111,13 @@ void ql_shared_abandon(void)
     ql_shared_unmap();
 }
 
-bool ql_shared_read_name(ql_span name, uint64_t *layout, uint64_t *id)
+bool ql_shared_read_name(ql_span name, uint64_t *id)
 {
-    ql_span rest = ql_span_from(name, strlen(QL_SHARED_PREFIX));
-    if (!ql_span_starts(name, QL_SHARED_PREFIX) || !ql_span_take_number(&rest, layout) || rest.length != 1 + ID_DIGITS)
-        return false;
     *id = 0;
-    for (size_t i = 1; i < rest.length; i++)
-        *id = *id << 4 | ((uint64_t)ql_hex_value(rest.bytes[i]) & 15);
+    for (size_t i = name.length - ql_min(name.length, ID_DIGITS); i < name.length; i++)
+        *id = *id << 4 | ((uint64_t)ql_hex_value(name.bytes[i]) & 15);
     char path[QL_SHARED_PATH_BYTES];
-    return ql_span_equal(name, ql_span_base_name(ql_shared_path((unsigned)*layout, *id, path)));
+    return ql_span_starts(name, QL_SHARED_PREFIX) && ql_span_equal(name, ql_span_base_name(ql_shared_path(*id, path)));
 }
 
 static bool has_header(const struct stat *status)
@@ -132,24 +129,23 @@ bool ql_shared_visit(uint64_t id)
 {
     char path[QL_SHARED_PATH_BYTES];
     struct stat status;
-    int fd = ql_shared_open(ql_shared_path(QL_SHARED_LAYOUT, id, path).bytes, 0, &status);
+    int fd = ql_shared_open(ql_shared_path(id, path).bytes, 0, &status);
     if (fd >= 0 && has_header(&status) && ql_shared_map(fd, path) && ql_header->id != id)
         ql_shared_unmap();
     ql_close(fd);
     return ql_header;
 }
 
-static bool is_awaited(uint64_t layout)
+static bool is_awaited(void)
 {
     const struct ql_shared_header *header = ql_header;
-    return expects_someone(header, true) || still_runs(header->outside_owner) ||
-           (layout == QL_SHARED_LAYOUT && has_overflowed_lately(header));
+    return expects_someone(header, true) || still_runs(header->outside_owner) || has_overflowed_lately(header);
 }
 
 bool ql_shared_has_ended(void)
 {
     int fd = ql_shared_reopen();
-    bool has_ended = fd < 0 || (QL_SYSCALL(flock, fd, LOCK_EX | LOCK_NB) == 0 && !is_awaited(QL_SHARED_LAYOUT));
+    bool has_ended = fd < 0 || (QL_SYSCALL(flock, fd, LOCK_EX | LOCK_NB) == 0 && !is_awaited());
     ql_close(fd);
     return has_ended;
 }
@@ -161,31 +157,30 @@ struct tour {
 };
 
 /* A file that does not hold the id in its name is someone's own, unless its maker was killed before it wrote any. */
-static bool is_abandoned(int fd, uint64_t layout, uint64_t id, const char *path)
+static bool is_abandoned(int fd, uint64_t id, const char *path)
 {
     struct stat status;
     if (QL_SYSCALL(flock, fd, LOCK_EX | LOCK_NB) < 0 || ql_fstat(fd, &status) < 0 || !status.st_nlink)
         return false;
-    if (status.st_size < (off_t)QL_HEADER_BYTES_OF_ALL_LAYOUTS || !ql_shared_map(fd, path))
+    if (!has_header(&status) || !ql_shared_map(fd, path))
         return !status.st_size;
-    return (ql_header->id == id || !ql_header->id) && !is_awaited(layout);
+    return (ql_header->id == id || !ql_header->id) && !is_awaited();
 }
 
 static bool sweep_file(const char *name, void *context)
 {
     const struct tour *tour = context;
-    uint64_t layout;
     uint64_t id;
-    if (!ql_shared_read_name(ql_span_of(name), &layout, &id) || layout > QL_SHARED_LAYOUT)
+    if (!ql_shared_read_name(ql_span_of(name), &id))
         return true;
     char path[QL_SHARED_PATH_BYTES];
     struct stat status;
-    int fd = ql_shared_open(ql_shared_path((unsigned)layout, id, path).bytes, 0, &status);
-    if (fd >= 0 && is_abandoned(fd, layout, id, path)) {
+    int fd = ql_shared_open(ql_shared_path(id, path).bytes, 0, &status);
+    if (fd >= 0 && is_abandoned(fd, id, path)) {
         /* First, so that a joiner does not wait for the lock while a slow folder is written to. */
         ql_shared_remove(fd, path);
         QL_SYSCALL(flock, fd, LOCK_UN);
-        if (layout == QL_SHARED_LAYOUT && has_header(&status) && ql_header && tour->save)
+        if (ql_header && tour->save)
             tour->save();
     }
     ql_shared_unmap();
@@ -201,10 +196,8 @@ void ql_shared_sweep(void (*save)(void))
 static bool visit_file(const char *name, void *context)
 {
     const struct tour *tour = context;
-    uint64_t layout;
     uint64_t id;
-    bool goes_on = !ql_shared_read_name(ql_span_of(name), &layout, &id) || layout != QL_SHARED_LAYOUT ||
-                   !ql_shared_visit(id) || tour->visit(tour->context);
+    bool goes_on = !ql_shared_read_name(ql_span_of(name), &id) || !ql_shared_visit(id) || tour->visit(tour->context);
     ql_shared_unmap();
     return goes_on;
 }

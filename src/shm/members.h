@@ -25,14 +25,14 @@ void ql_shared_abandon(void);
 
 /* Removes what killed runs of this user left. `save`, if given, gets a last look at each. */
 void ql_shared_sweep(void (*save)(void));
-/* Calls `visit` for each run of this user that has this version's layout, until it returns false. */
+/* Calls `visit` for each run of this user, until it returns false. */
 void ql_shared_each(bool (*visit)(void *context), void *context);
 /* The same for one run, until ql_shared_abandon. The process does not become a member. */
 bool ql_shared_visit(uint64_t id);
 /* For a visitor. */
 bool ql_shared_has_ended(void);
 
-/* Whether this is the name that some version of quietlog gives to a run's file. */
-bool ql_shared_read_name(ql_span name, uint64_t *layout, uint64_t *id);
+/* Whether this is the name of a run's file. */
+bool ql_shared_read_name(ql_span name, uint64_t *id);
 
 #endif

@@ -51,10 +51,10 @@ static void *map_file(int fd, size_t offset, size_t bytes, int protection)
     return address < 0 ? NULL : (void *)address;
 }
 
-ql_span ql_shared_path(unsigned layout, uint64_t id, char path[QL_SHARED_PATH_BYTES])
+ql_span ql_shared_path(uint64_t id, char path[QL_SHARED_PATH_BYTES])
 {
     struct ql_text text = ql_text_in(path, QL_SHARED_PATH_BYTES);
-    ql_text_format(&text, QL_SHARED_DIRECTORY "/" QL_SHARED_PREFIX "%u-%016lx", layout, id);
+    ql_text_format(&text, QL_SHARED_DIRECTORY "/" QL_SHARED_PREFIX "%d-%016lx", QL_SHARED_LAYOUT, id);
     return ql_text_span(&text);
 }
 
@@ -195,7 +195,7 @@ static enum ql_joining try_to_join(const char *path, bool may_create)
 enum ql_joining ql_shared_join(uint64_t id, bool may_create)
 {
     char path[QL_SHARED_PATH_BYTES];
-    ql_shared_path(QL_SHARED_LAYOUT, id, path);
+    ql_shared_path(id, path);
     enum ql_joining result = try_to_join(path, may_create);
     for (int attempt = 0; may_create && result == QL_NOT_THERE; attempt++)
         result = attempt < MAX_ATTEMPTS ? try_to_join(path, true) : QL_UNAVAILABLE;
@@ -205,7 +205,7 @@ enum ql_joining ql_shared_join(uint64_t id, bool may_create)
 bool ql_shared_lives_unnamed(uint64_t id)
 {
     char path[QL_SHARED_PATH_BYTES];
-    return ql_ancestor_maps(ql_shared_path(QL_SHARED_LAYOUT, id, path));
+    return ql_ancestor_maps(ql_shared_path(id, path));
 }
 
 static void describe_run(struct ql_shared_header *header)

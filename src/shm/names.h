@@ -6,7 +6,7 @@
 
 #include "rules/rule.h"
 
-enum { QL_SHARED_LAYOUT = 4, QL_CACHE_LINE_BYTES = 64 };
+enum { QL_SHARED_LAYOUT = 5, QL_CACHE_LINE_BYTES = 64 };
 
 #define TABLE(name, bytes) name,
 #define TEXT(name, bytes)

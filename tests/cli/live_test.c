@@ -90,24 +90,6 @@ static void an_interactive_shell_that_ran_env_is_no_job(void **state)
     await_exit(p);
 }
 
-static void a_run_of_another_version_is_listed_and_left_alone(void **state)
-{
-    const char *path = formatted("/dev/shm/quietlog-1-%016x", (unsigned)getpid());
-    /* The file gets its name once it is locked, or another test's run could sweep it away. */
-    const char *member = "import fcntl, mmap, os, sys\n"
-                         "fd = os.open(sys.argv[1] + '.new', os.O_RDWR | os.O_CREAT, 0o600)\n"
-                         "fcntl.flock(fd, fcntl.LOCK_SH); os.ftruncate(fd, 4096); m = mmap.mmap(fd, 4096)\n"
-                         "os.rename(sys.argv[1] + '.new', sys.argv[1])\n"
-                         "print('ready', flush=True); input(); os.remove(sys.argv[1]); print(any(m[:]))";
-    process *p = START(.argv = ARGS("python3", "-c", member, path));
-    await_out(p, "ready\n");
-    expect_contains(listed(p), "too old");
-    expect_refusal(QUIETLOG("add", pid_of(p), "--drop", "x"), 1, "too old");
-    expect_refusal(QUIETLOG("top", pid_of(p)), 1, "too old");
-    send_text(p, "\n");
-    expect_text(finish(p)->out, "ready\nFalse\n");
-}
-
 static void added_rules_reach_a_job_with_none_and_its_children(void **state)
 {
     process *p = start_rounds(NULL, NULL);
@@ -293,7 +275,6 @@ int main(void)
         TEST(a_script_that_ran_env_is_its_runs_first_process),
         CASE(an_interactive_shell_that_ran_env_is_no_job, "by itself", NULL),
         CASE(an_interactive_shell_that_ran_env_is_no_job, "with an id", "--run shell-$$"),
-        TEST(a_run_of_another_version_is_listed_and_left_alone),
         TEST(added_rules_reach_a_job_with_none_and_its_children),
         TEST(added_rules_come_first_and_can_switch_others_off),
         TEST(add_reaches_a_relayed_program),

@@ -45,10 +45,10 @@ static void a_substitution_is_found_behind_many_processes(void **state)
     expect_run(p, "[text]\n", "");
 }
 
-static void the_state_of_another_version_leaves_captures_alone(void **state)
+static void a_state_that_cannot_be_read_leaves_captures_alone(void **state)
 {
-    process *p = RUN_PRELOADED(.argv = ACT("out noise\n"), .rules = NOISE,
-                               .env = ENV(formatted("QUIETLOG_STATE=1%s/", repeated(".", 40)), "PMI_RANK=1"));
+    process *p =
+        RUN_PRELOADED(.argv = ACT("out noise\n"), .rules = NOISE, .env = ENV("QUIETLOG_STATE=unknown", "PMI_RANK=1"));
     expect_run(p, "noise\n", "");
 }
 
@@ -179,7 +179,7 @@ int main(void)
         TEST(a_ranks_stdout_is_a_log_where_its_launchers_is),
         TEST(a_wrapper_that_exports_a_rank_keeps_its_substitutions),
         TEST(a_substitution_is_found_behind_many_processes),
-        TEST(the_state_of_another_version_leaves_captures_alone),
+        TEST(a_state_that_cannot_be_read_leaves_captures_alone),
         CASE(each_job_of_hydra_has_one_folder, "by descriptor", NULL),
         CASE(each_job_of_hydra_has_one_folder, "by port", ARGS("-pmi-port")),
         TEST(hydras_proxy_hands_on_what_the_stdout_of_mpiexec_is),

@@ -36,7 +36,7 @@ static void print_row(const struct ql_live_run *run, int folder_columns)
     printf("%s %7d", run->id ? "" : "-       ", run->first_pid);
     print_age(run->age_seconds);
     printf(" %5zu", run->process_count);
-    if (run->reach == QL_WITHIN_REACH)
+    if (run->id)
         printf(" %10lu %10lu  ", run->shown, run->hidden);
     else
         printf(" %10s %10s  ", "-", "-");
@@ -50,9 +50,8 @@ static void print_row(const struct ql_live_run *run, int folder_columns)
         room -= 1 + ql_print_tamely(stdout, ql_span_split(&rest, '\0'), room - 1);
     }
     putchar('\n');
-    if (run->reach != QL_WITHIN_REACH)
-        printf("%s         (%s)%s\n", ql_style(stdout, QL_DIM), ql_why_out_of_reach(run->reach),
-               ql_style(stdout, QL_STYLE_RESET));
+    if (!run->id)
+        printf("%s         (%s)%s\n", ql_style(stdout, QL_DIM), QL_WHY_OUT_OF_REACH, ql_style(stdout, QL_STYLE_RESET));
 }
 
 static void print_table(const struct ql_live_runs *live)
@@ -76,10 +75,10 @@ static void print_object(const struct ql_live_run *run)
     else
         fputs("{\"id\": null", stdout);
     printf(", \"pid\": %d, \"age\": %lu, \"processes\": %zu", run->first_pid, run->age_seconds, run->process_count);
-    if (run->reach == QL_WITHIN_REACH)
+    if (run->id)
         printf(", \"shown\": %lu, \"hidden\": %lu, \"problem\": null", run->shown, run->hidden);
     else
-        printf(", \"shown\": null, \"hidden\": null, \"problem\": \"%s\"", ql_why_out_of_reach(run->reach));
+        printf(", \"shown\": null, \"hidden\": null, \"problem\": \"%s\"", QL_WHY_OUT_OF_REACH);
     fputs(", \"folder\": ", stdout);
     ql_print_json_or_null(ql_span_of(run->folder));
     fputs(", \"command\": [", stdout);

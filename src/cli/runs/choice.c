@@ -94,8 +94,8 @@ static bool choose_folder(struct ql_choice *choice, const char *start)
 
 static bool choose_live_run(struct ql_choice *choice, const struct ql_live_run *run)
 {
-    if (run->reach != QL_WITHIN_REACH) {
-        ql_error("cannot reach the run of process %d: %s", run->first_pid, ql_why_out_of_reach(run->reach));
+    if (!run->id) {
+        ql_error("cannot reach the run of process %d: %s", run->first_pid, QL_WHY_OUT_OF_REACH);
         return false;
     }
     if (!ql_shared_visit(run->id)) {
@@ -137,7 +137,7 @@ static size_t count_candidates(const struct ql_live_runs *live, const struct ql_
     size_t count = 0;
     for (int pass = 0; pass < 2 && !count; pass++) {
         for (size_t i = 0; i < live->count; i++) {
-            if (!live->runs[i].is_shell && (pass || live->runs[i].reach == QL_WITHIN_REACH)) {
+            if (!live->runs[i].is_shell && (pass || live->runs[i].id)) {
                 *one = &live->runs[i];
                 count++;
             }
@@ -163,8 +163,7 @@ bool ql_choose_run(struct ql_choice *choice, const char *name, enum ql_default_r
         return choose_by_name(choice, name) && (usual == QL_THE_LATEST_FOLDER || has_found_run(choice, name));
     const struct ql_live_run *one = NULL;
     size_t count = count_candidates(&choice->live, &one);
-    if (usual == QL_THE_LATEST_FOLDER &&
-        (count != 1 || one->reach != QL_WITHIN_REACH || access(usual_directory(), F_OK) == 0)) {
+    if (usual == QL_THE_LATEST_FOLDER && (count != 1 || !one->id || access(usual_directory(), F_OK) == 0)) {
         if (!choose_folder(choice, usual_directory()))
             ql_error("name a run's folder, or set QUIETLOG_DIR; `quietlog run --dir DIR` always makes one");
         return choice->folder;

@@ -52,17 +52,14 @@ static ql_span read_proc(int pid, const char *name, struct ql_arena *arena)
 static bool read_maps(ql_span maps, struct ql_live_run *run)
 {
     bool has_library = false;
-    *run = (struct ql_live_run){.reach = QL_UNSHARED};
+    *run = (struct ql_live_run){0};
     while (maps.length) {
         ql_span line = ql_span_split(&maps, '\n');
         ql_span name = ql_span_base_name(line);
-        uint64_t layout;
         uint64_t id;
         has_library |= ql_span_starts(name, "libquietlog.so");
-        if (!ql_shared_read_name(name, &layout, &id))
-            continue;
-        if (layout != QL_SHARED_LAYOUT || ql_span_find(line, QL_SPAN(" ---s ")) != QL_NOT_FOUND) {
-            *run = (struct ql_live_run){layout == QL_SHARED_LAYOUT ? QL_WITHIN_REACH : QL_OTHER_VERSION, .id = id};
+        if (ql_shared_read_name(name, &id) && ql_span_find(line, QL_SPAN(" ---s ")) != QL_NOT_FOUND) {
+            run->id = id;
             return true;
         }
     }
@@ -99,14 +96,14 @@ static bool read_process(const char *name, void *context)
     while (place < live->count && (!found.id || live->runs[place].id != found.id))
         place++;
     /* It began a moment ago, or its memory is in another container's /dev/shm. */
-    if (place == live->count && found.reach == QL_WITHIN_REACH)
+    if (place == live->count && found.id)
         return true;
     struct ql_live_run *run = place < live->count ? &live->runs[place] : add_run(live, found);
     run->pids = ql_must_have(realloc(run->pids, (run->process_count + 1) * sizeof pid));
     run->pids[run->process_count++] = pid;
     uint64_t now = ql_ticks_since_boot();
     uint64_t age_seconds = (now - ql_min(process.start_ticks, now)) / TICKS_PER_SECOND;
-    if (run->reach != QL_WITHIN_REACH && (!run->first_pid || age_seconds > run->age_seconds)) {
+    if (!run->id) {
         run->first_pid = pid;
         run->age_seconds = age_seconds;
         run->command = read_proc(pid, "cmdline", &live->arena);
@@ -187,11 +184,4 @@ const struct ql_live_run *ql_live_run_named(const struct ql_live_runs *live, con
         found = &live->runs[i];
     }
     return found;
-}
-
-const char *ql_why_out_of_reach(enum ql_reach reach)
-{
-    return reach == QL_OTHER_VERSION
-               ? "its quietlog is too old to be watched or changed, or is newer than this one"
-               : "it has printed nothing yet, or has no /dev/shm, or its quietlog is too old to be watched or changed";
 }

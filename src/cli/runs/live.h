@@ -4,15 +4,10 @@
 
 #include "base/arena.h"
 
-enum ql_reach {
-    QL_WITHIN_REACH,
-    QL_OTHER_VERSION,
-    QL_UNSHARED, /* a process with the library loaded and no shared memory */
-};
+#define QL_WHY_OUT_OF_REACH "it has printed nothing yet, has no /dev/shm, or runs another version of quietlog"
 
 struct ql_live_run {
-    enum ql_reach reach;
-    uint64_t id; /* 0 for QL_UNSHARED */
+    uint64_t id; /* 0 for a process that is out of reach: it has the library, but no shared memory */
     int first_pid;
     uint64_t age_seconds;
     int *pids;
@@ -39,6 +34,5 @@ void ql_live_runs_release(struct ql_live_runs *live);
 const struct ql_live_run *ql_live_run_in(const struct ql_live_runs *live, const char *folder);
 /* By the pid of any of its processes, or by the start of its id. */
 const struct ql_live_run *ql_live_run_named(const struct ql_live_runs *live, const char *name);
-const char *ql_why_out_of_reach(enum ql_reach reach);
 
 #endif

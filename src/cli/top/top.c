@@ -87,8 +87,7 @@ int ql_top_command(int count, char **arguments)
 
     struct ql_choice choice;
     if (ql_choose_run(&choice, options.operands[0], QL_THE_LIVE_RUN) && !choice.run)
-        ql_error("the run in %s has ended, is on other machines, or is too old; top works only where the job runs",
-                 choice.folder);
+        ql_error("the run in %s has ended or is on other machines; top works only where the job runs", choice.folder);
     bool can_watch = choice.run && ql_watch_is_possible();
     if (choice.run && !can_watch)
         ql_error("cannot watch the run: /dev/shm is full");
