@@ -123,7 +123,7 @@ static uint64_t time_of(const struct ql_context *context, const struct ql_frame 
 }
 
 /* The identity of the rule under which the frame waits; 0 if it shows now. */
-static uint64_t rule_that_holds(const struct ql_bar *bar, struct ql_context *context, const struct ql_drawing *drawing)
+static uint64_t rule_that_holds(struct ql_bar *bar, struct ql_context *context, const struct ql_drawing *drawing)
 {
     if (drawing->must_show || drawing->text.length > QL_FRAME_BYTES)
         return 0;
@@ -131,14 +131,14 @@ static uint64_t rule_that_holds(const struct ql_bar *bar, struct ql_context *con
     if (!rule)
         return 0;
     /* A last frame is often drawn twice, so it waits for its bar's end. */
-    bool is_due = time_of(context, &drawing->frame) >= bar->shown_ms + rule->rule->period_ms;
-    return is_due && !ql_frame_is_last(&drawing->frame) ? 0 : rule->identity;
+    bar->due_ms = bar->shown_ms + rule->rule->period_ms;
+    return time_of(context, &drawing->frame) >= bar->due_ms && !ql_frame_is_last(&drawing->frame) ? 0 : rule->identity;
 }
 
 bool ql_bars_would_hold(struct ql_bars *bars, struct ql_context *context, const struct ql_drawing *drawing)
 {
     struct ql_bar next = bar_of(drawing);
-    const struct ql_bar *bar = find_bar(bars, &next, drawing);
+    struct ql_bar *bar = find_bar(bars, &next, drawing);
     return bar && !starts_again(bar, &next) && rule_that_holds(bar, context, drawing);
 }
 
@@ -189,6 +189,7 @@ bool ql_bars_draw(struct ql_bars *bars, struct ql_context *context, const struct
     next.drawn = ++bars->frame_count;
     next.held_by = is_new ? 0 : rule_that_holds(bar, context, drawing);
     next.shown_ms = next.held_by ? bar->shown_ms : time_of(context, &drawing->frame);
+    next.due_ms = next.held_by ? bar->due_ms : 0;
     next.final_state = next.held_by ? bar->final_state : next.is_finished ? next.state : 0;
     next.has_met_newline = !is_new && bar->has_met_newline;
     *bar = next;
@@ -269,6 +270,28 @@ void ql_bars_show_prompt(struct ql_bars *bars, struct ql_pending *out)
     ql_span text = text_of(bars, bars->latest);
     if (ql_span_ends(text, ":") || ql_span_ends(text, ">") || ql_span_find_byte(text, '?') != QL_NOT_FOUND)
         show_held(bars, bars->latest, out);
+}
+
+void ql_bars_show_due(struct ql_bars *bars, uint64_t now_ms, struct ql_pending *out)
+{
+    uint32_t due = 0;
+    EACH_BAR (bar, bars) {
+        if (bar->due_ms > now_ms)
+            continue;
+        due |= bit_of(bars, bar);
+        bar->shown_ms = bar->held_by ? now_ms : bar->shown_ms;
+        bar->due_ms = 0;
+    }
+    show_chosen(bars, due, out);
+}
+
+uint64_t ql_bars_due_ms(const struct ql_bars *bars, bool has_text)
+{
+    uint64_t due_ms = 0;
+    for (const struct ql_bar *bar = bars->bars; bar < bars->bars + bars->count; bar++)
+        if ((bar->held_by || has_text) && bar->due_ms && (!due_ms || bar->due_ms < due_ms))
+            due_ms = bar->due_ms;
+    return due_ms;
 }
 
 void ql_bars_show_all(struct ql_bars *bars, struct ql_pending *out)

@@ -18,6 +18,7 @@ struct ql_bar {
     uint64_t total;
     int64_t row;
     uint64_t shown_ms;
+    uint64_t due_ms;      /* when a frame that waits is to show */
     uint64_t final_state; /* the clock and postfix of a last frame that has shown */
     uint64_t state;       /* the same, of the newest frame */
     uint64_t held_by;     /* the rule's identity, while the newest frame has neither shown nor been hidden */
@@ -53,9 +54,13 @@ void ql_bars_meet_newline(struct ql_bars *bars, int64_t row, bool is_in_display,
 void ql_bars_meet_line(struct ql_bars *bars, bool is_in_display, struct ql_pending *out);
 /* Shows the newest frame if it asks something. Showing any would end thinning for a job that reads a pipe. */
 void ql_bars_show_prompt(struct ql_bars *bars, struct ql_pending *out);
+/* Shows the frames that have waited until their period was over. */
+void ql_bars_show_due(struct ql_bars *bars, uint64_t now_ms, struct ql_pending *out);
 /* Shows how far each bar got. */
 void ql_bars_show_all(struct ql_bars *bars, struct ql_pending *out);
 
+/* When the first is due; 0 if none waits. `has_text` says that a bar's next frame is not yet drawn. */
+uint64_t ql_bars_due_ms(const struct ql_bars *bars, bool has_text);
 /* The newest frame, if it is of a plain bar that stands in this row. */
 ql_span ql_bars_plain_text(const struct ql_bars *bars, int64_t row);
 

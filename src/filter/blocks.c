@@ -28,8 +28,12 @@ void ql_begin_block(const struct ql_match_state *state, struct ql_open_block *bl
     if (!live->rule->block || state->reading->is_frame)
         return;
     /* The rest of an unfinished first line is not one of the lines that follow it. */
-    *block = (struct ql_open_block){live, live->rule->block_lines + !state->line->ends_line, .fate = fate,
-                                    .is_in_report = state->reading->place, .is_error = state->level >= QL_ERROR};
+    *block = (struct ql_open_block){live,
+                                    ql_launchers_label(state),
+                                    live->rule->block_lines + !state->line->ends_line,
+                                    .fate = fate,
+                                    .is_in_report = state->reading->place,
+                                    .is_error = state->level >= QL_ERROR};
     if (live->rule->block == QL_BLOCK_WHOLE)
         block->message = ql_message_here(state);
     state->history->has_open_block = true;
@@ -59,7 +63,8 @@ static bool continues_message(const struct ql_match_state *state, struct ql_open
 static bool continue_block(struct ql_match_state *state, struct ql_open_block *block)
 {
     struct ql_live_rule *live = block->rule;
-    if (!live)
+    /* Another rank's line may land in the middle of it. */
+    if (!live || block->label != ql_launchers_label(state))
         return false;
     bool ends_line = state->line->ends_line;
     bool is_rest_of_first_line = block->lines_left > live->rule->block_lines;

@@ -26,6 +26,7 @@ struct ql_verdict {
 
 struct ql_open_block {
     struct ql_live_rule *rule; /* NULL when there is none */
+    uint64_t label;            /* of its first line, in a launcher that labels them */
     uint32_t lines_left;
     enum ql_fate fate;
     bool is_in_report;
@@ -53,8 +54,9 @@ struct ql_judge_scratch {
 
 struct ql_limit_request {
     struct ql_live_rule *rule;
-    uint64_t key;    /* 0 for key=rule */
-    ql_span matched; /* from the match on, which stays the same when a parent prints the line behind a prefix */
+    uint64_t key;                    /* 0 for key=rule */
+    const struct ql_live_rule *file; /* the redirect that takes the line if a fold does not, or NULL */
+    uint64_t label;                  /* of a line that the limit has let into another log already; else 0 */
     bool is_trial;
 };
 
@@ -68,11 +70,10 @@ enum ql_authors {
 /* Which ranks a writer's lines are merged with. */
 struct ql_merging {
     struct ql_seen *(*table)(void); /* asked for at first need; NULL where nothing is merged */
-    uint64_t circle;                /* only lines of one circle are compared */
+    uint64_t group;                 /* only lines of one group are compared */
     enum ql_authors authors;
     uint32_t rank;
-    bool takes_passed_lines; /* the ranks have left the merging to this launcher */
-    void (*pause)(void);     /* sleeps for QL_PAUSE_MS; NULL where no other process could catch up meanwhile */
+    void (*pause)(void); /* sleeps for QL_PAUSE_MS; NULL where no other process could catch up meanwhile */
 };
 
 /* Who prints a line, and where to. */
@@ -84,6 +85,9 @@ struct ql_context {
     uint64_t now_ms;     /* if the engine needs time */
     ql_span thread_name; /* if the engine needs it */
     bool passes_on;      /* its lines were limited, copied and counted where they were first printed */
+    bool has_labels;     /* it is a launcher that labels those lines, and so the one to merge them */
+    bool joins_logs;     /* and each label is one rank's log, as under torchrun --tee, so limits count again here */
+    bool is_discarded;   /* nobody sees what shows, so no repeat is hidden */
     bool spared_by_wildcards;
     bool may_carry_data;        /* it is a stdout that stands apart */
     bool is_saved_log;          /* so time is what its bars say */
@@ -105,7 +109,7 @@ struct ql_context {
 static inline bool ql_merges(const struct ql_context *context)
 {
     return context->engine->merges && context->merging.table && !context->spared_by_wildcards &&
-           (!context->passes_on || context->merging.takes_passed_lines);
+           !context->is_discarded && (!context->passes_on || context->has_labels);
 }
 
 #endif

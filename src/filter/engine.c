@@ -67,7 +67,9 @@ static void weigh_conditions(struct ql_live_rule *live, const struct ql_process_
         asks_who_printed |= condition->kind != QL_IF_ENV && (condition->kind != QL_IF_PROGRAM || condition->negated);
     }
     bool only_hides = (rule->action == QL_DROP || rule->action == QL_CUT) && !ql_rule_is_wildcard(rule);
-    if (environment_fits && (rule->action == QL_KEEP || ql_rule_is_limit(rule)))
+    if (rule->action == QL_LIMIT && rule->sharing == QL_PER_RUN && live->applies_here && !asks_who_printed)
+        live->second_look = QL_COUNTS_AGAIN;
+    else if (environment_fits && (rule->action == QL_KEEP || ql_rule_is_limit(rule)))
         live->second_look = QL_SHIELDS;
     else if (live->applies_here && !asks_who_printed && (only_hides || rule->action == QL_MERGE))
         live->second_look = QL_APPLIES_AGAIN;

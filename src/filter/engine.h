@@ -19,7 +19,8 @@ struct ql_process_facts {
 enum ql_second_look {
     QL_STANDS_ASIDE,
     QL_APPLIES_AGAIN,
-    QL_SHIELDS, /* a limit: it let the line through once, so no later rule may hide it */
+    QL_SHIELDS,      /* a limit: it let the line through once, so no later rule may hide it */
+    QL_COUNTS_AGAIN, /* the same, but it counts the line once more if that comes from another log */
 };
 
 struct ql_live_rule {

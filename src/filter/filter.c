@@ -85,7 +85,7 @@ static bool next_joined_line(struct ql_filter *filter, struct ql_context *contex
 {
     request->input.holds_return = context->may_carry_data && context->screen;
     if (!ql_join(&filter->joiner, context->engine->prefilter.scanner, &request->input, line) &&
-        !(request->flush && next_flushed_line(filter, context, request->flush, line)))
+        !(request->flush > QL_FLUSH_DUE_FRAMES && next_flushed_line(filter, context, request->flush, line)))
         return false;
     line->part = filter->shows_next_line ? QL_UNJUDGED : line->part;
     filter->shows_next_line = false;

@@ -8,12 +8,13 @@
 /* How badly unfinished text must go out. */
 enum ql_urgency {
     QL_NO_FLUSH,
-    QL_FLUSH_IF_SEEN,   /* unless that would hide it: the whole line may yet earn a better verdict */
-    QL_FLUSH_AS_PROMPT, /* the same, and wildcards do not apply */
-    QL_FLUSH_NOW,       /* there will be no later chance */
-    QL_FLUSH_FOR_DUP,   /* the same, but the log stays within reach, so an error block can wait on */
-    QL_FLUSH_AT_END,    /* the log is about to be lost: bars show how far they got */
-    QL_FLUSH_UNJUDGED,  /* it may be data */
+    QL_FLUSH_DUE_FRAMES, /* only frames whose period is over; unfinished text stays */
+    QL_FLUSH_IF_SEEN,    /* unless that would hide it: the whole line may yet earn a better verdict */
+    QL_FLUSH_AS_PROMPT,  /* the same, and wildcards do not apply */
+    QL_FLUSH_NOW,        /* there will be no later chance */
+    QL_FLUSH_FOR_DUP,    /* the same, but the log stays within reach, so an error block can wait on */
+    QL_FLUSH_AT_END,     /* the log is about to be lost: bars show how far they got */
+    QL_FLUSH_UNJUDGED,   /* it may be data */
 };
 
 /* Starts zeroed. The buffer comes last, so that its pages stay untouched until they are needed. */

@@ -63,12 +63,11 @@ static uint64_t limit_key(const struct ql_match_state *state, const struct ql_ru
     return (key == QL_KEY_SHAPE ? ql_shape_hash(text) : ql_hash_span(0, text)) | 1;
 }
 
-static enum ql_allowance ask_limit(const struct ql_match_state *state, struct ql_live_rule *live, uint64_t key)
+static enum ql_allowance ask_limit(const struct ql_match_state *state, struct ql_limit_request request)
 {
     struct ql_context *context = state->context;
-    const struct ql_rule *rule = live->rule;
-    ql_span matched = ql_span_from(state->line->subject.text, state->match_start);
-    struct ql_limit_request request = {live, key, matched, state->line->is_trial};
+    const struct ql_rule *rule = request.rule->rule;
+    request.is_trial = state->line->is_trial;
     if (context->limits_are_used_up)
         return rule->action == QL_EVERY && rule->amount == 1 ? QL_ALLOWED : QL_REFUSED;
     return context->ask_limit(context, &request);
@@ -77,7 +76,11 @@ static enum ql_allowance ask_limit(const struct ql_match_state *state, struct ql
 static enum ql_fate fate_under_limit(const struct ql_match_state *state, struct ql_live_rule *live)
 {
     const struct ql_rule *rule = live->rule;
-    enum ql_allowance allowance = ask_limit(state, live, limit_key(state, rule));
+    uint64_t label = state->context->joins_logs && live->second_look == QL_COUNTS_AGAIN ? ql_launchers_label(state) : 0;
+    if (state->context->passes_on && !label)
+        return QL_SHOW;
+    enum ql_allowance allowance =
+        ask_limit(state, (struct ql_limit_request){live, limit_key(state, rule), .label = label});
     state->verdict->limit_reopened = allowance == QL_ALLOWED_AGAIN;
     if (allowance != QL_REFUSED)
         return QL_SHOW;
@@ -96,6 +99,23 @@ static void try_from(struct ql_match_state *state, size_t first)
     }
 }
 
+/* The first that matches, or NULL. */
+static struct ql_live_rule *find_redirect(const struct ql_match_state *state)
+{
+    struct ql_engine *engine = state->context->engine;
+    const uint64_t *all = state->context->scratch->candidates;
+    if (!engine->writes_files || state->context->passes_on)
+        return NULL;
+    for (size_t i = 0; (i = next_candidate(state, all, i)) < engine->rule_count; i++) {
+        struct ql_live_rule *live = &engine->rules[i];
+        if (live->rule->action == QL_REDIRECT && live->applies_here &&
+            (!ql_rule_is_wildcard(live->rule) || ql_may_be_taken_by_wildcard(state)) &&
+            ql_match_rule(state, live) == QL_MATCH)
+            return live;
+    }
+    return NULL;
+}
+
 static bool folds(const struct ql_match_state *state, struct ql_live_rule *live)
 {
     const struct ql_rule *rule = live->rule;
@@ -104,7 +124,10 @@ static bool folds(const struct ql_match_state *state, struct ql_live_rule *live)
     uint64_t key = rule->key == QL_KEY_SHAPE ? ql_shape_hash(ql_without_labels(text)) : limit_key(state, rule);
     if (rule->block == QL_BLOCK_WHOLE && (rule->key == QL_KEY_SHAPE || rule->key == QL_KEY_TEXT))
         key = ql_hash_number(key, message.rest_shape) | 1;
-    if (message.introduces_traceback || ask_limit(state, live, key) != QL_REFUSED) {
+    const struct ql_live_rule *file = find_redirect(state);
+    file = file || !ql_may_be_taken_by_wildcard(state) ? file : state->context->engine->split;
+    if (message.introduces_traceback || (state->context->is_discarded && !file) ||
+        ask_limit(state, (struct ql_limit_request){live, key, .file = file}) != QL_REFUSED) {
         ql_begin_block(state, &state->history->unfolded, live, QL_SHOW);
         return false;
     }
@@ -123,6 +146,9 @@ static bool takes_line(struct ql_match_state *state, struct ql_live_rule *live)
 {
     if (live->rule->action == QL_FOLD)
         return folds(state, live);
+    /* What another rank has shown is not in this one's file. */
+    if (live->rule->action == QL_MERGE && find_redirect(state))
+        return false;
     if (live->rule->action == QL_THIN || state->reading->is_offered || was_shown_by_another(state, false))
         return true;
     state->merge = live;
@@ -139,16 +165,8 @@ static void try_candidates(struct ql_match_state *state)
         state->decider = NULL;
         try_from(state, next);
     }
-    if (!state->keep || state->context->passes_on)
-        return;
-    const uint64_t *all = state->context->scratch->candidates;
-    for (size_t i = 0; !state->redirect && (i = next_candidate(state, all, i)) < engine->rule_count; i++) {
-        struct ql_live_rule *live = &engine->rules[i];
-        if (live->rule->action == QL_REDIRECT && live->applies_here &&
-            (!ql_rule_is_wildcard(live->rule) || ql_may_be_taken_by_wildcard(state)) &&
-            ql_match_rule(state, live) == QL_MATCH)
-            state->redirect = live;
-    }
+    if (state->keep && !state->redirect)
+        state->redirect = find_redirect(state);
 }
 
 static void apply_decider(const struct ql_match_state *state)
@@ -157,7 +175,7 @@ static void apply_decider(const struct ql_match_state *state)
     struct ql_live_rule *live = verdict->rule = state->decider;
     enum ql_action action = live->rule->action;
     if (ql_rule_is_limit(live->rule))
-        verdict->fate = state->context->passes_on ? QL_SHOW : fate_under_limit(state, live);
+        verdict->fate = fate_under_limit(state, live);
     else
         verdict->fate = action == QL_REDIRECT ? QL_MOVE : QL_HIDE;
     if (action == QL_CUT)

@@ -177,6 +177,24 @@ static bool read_worker(struct label *label)
     return take(rest, ") ");
 }
 
+static const char *added_form;
+
+void ql_labels_add_form(const char *form)
+{
+    added_form = form;
+}
+
+static bool read_added(struct label *label)
+{
+    ql_span start = label->rest;
+    label->rank = QL_NO_LABEL_RANK;
+    for (const char *c = added_form; *c; c++)
+        if (*c == QL_RANK_IN_FORM ? !take_rank(&label->rest, &label->rank) : !take(&label->rest, (char[]){*c, 0}))
+            return false;
+    label->writer = up_to(start, label->rest);
+    return true;
+}
+
 static inline bool read_as(bool (*form)(struct label *), ql_span head, struct label *label)
 {
     *label = (struct label){.rest = head};
@@ -187,6 +205,8 @@ static inline bool read_as(bool (*form)(struct label *), ql_span head, struct la
 static bool read_label(ql_span head, bool is_outermost, struct label *label)
 {
     char first = ql_span_at(head, 0);
+    if (added_form && is_outermost && read_as(read_added, head, label))
+        return true;
     if (first == '[')
         return read_as(read_role, head, label) || read_as(read_tag, head, label) ||
                (is_outermost && read_as(read_hydra, head, label));
@@ -215,7 +235,7 @@ static bool may_have_label(ql_span text)
     return first == '[' || first == '(' || first == ' ' || starts_with_ctime(text);
 }
 
-__attribute__((noinline)) static struct ql_labels read_labels(ql_span text)
+__attribute__((noinline)) static struct ql_labels read_labels(ql_span text, bool only_first)
 {
     struct ql_labels labels = {.rank = QL_NO_LABEL_RANK};
     for (struct label label;;) {
@@ -226,12 +246,20 @@ __attribute__((noinline)) static struct ql_labels read_labels(ql_span text)
         labels.hash = ql_hash_span(labels.hash + (uint64_t)label.rank, label.writer) | 1;
         labels.rank = label.rank == QL_NO_LABEL_RANK ? labels.rank : label.rank;
         labels.is_certain |= label.is_certain;
+        labels.names_worker |= label.rank == QL_NO_LABEL_RANK;
+        if (only_first)
+            return labels;
     }
 }
 
 struct ql_labels ql_labels_of(ql_span text)
 {
-    return may_have_label(text) ? read_labels(text) : (struct ql_labels){.rank = QL_NO_LABEL_RANK};
+    return may_have_label(text) || added_form ? read_labels(text, false) : (struct ql_labels){.rank = QL_NO_LABEL_RANK};
+}
+
+struct ql_labels ql_outer_label_of(ql_span text)
+{
+    return read_labels(text, true);
 }
 
 ql_span ql_without_labels(ql_span text)

@@ -15,11 +15,18 @@ struct ql_labels {
     int rank;
     /* False if all of them could be a program's own numbering: "3: ", "[3] ", "[fold3]:". */
     bool is_certain;
+    bool names_worker; /* one of them names a process that is no rank, as Ray's do */
 };
 
 struct ql_labels ql_labels_of(ql_span text);
+/* Only the first, which the last launcher added. */
+struct ql_labels ql_outer_label_of(ql_span text);
 ql_span ql_without_labels(ql_span text);
 /* Where the labels that end at `end` begin; `end` if none do. */
 size_t ql_labels_start(ql_span text, size_t end);
+
+/* One more form for this process, before it has threads: a text in which this character stands for a number. */
+#define QL_RANK_IN_FORM '\1'
+void ql_labels_add_form(const char *form);
 
 #endif

@@ -1,24 +1,23 @@
 #include "filter/limit.h"
 
-/* With a period, the cell holds the period's end above a count. Without, it holds NEVER_ENDS and a count. */
+/* With a period, the cell holds the period's end above a count. Without, it holds QL_NEVER_ENDS and a count. */
 enum { COUNT_BITS = 24, MAX_PROBES = 32 };
-#define NEVER_ENDS (1UL << 63)
 _Static_assert(QL_MAX_AMOUNT + 1 < 1 << COUNT_BITS, "a count goes one past the amount, to record a refusal");
 
 static bool has_expired(uint64_t state, uint64_t now_ms)
 {
-    return !(state & NEVER_ENDS) && now_ms >= state >> COUNT_BITS;
+    return !(state & QL_NEVER_ENDS) && now_ms >= state >> COUNT_BITS;
 }
 
 static enum ql_allowance step(uint64_t state, const struct ql_rule *rule, uint64_t now_ms, uint64_t *next)
 {
     uint64_t count = state & ((1UL << COUNT_BITS) - 1);
     if (has_expired(state, now_ms)) {
-        *next = (rule->period_ms ? (now_ms + rule->period_ms) << COUNT_BITS : NEVER_ENDS) | 1;
+        *next = (rule->period_ms ? (now_ms + rule->period_ms) << COUNT_BITS : QL_NEVER_ENDS) | 1;
         return count > rule->amount ? QL_ALLOWED_AGAIN : QL_ALLOWED;
     }
     if (rule->action == QL_EVERY) {
-        *next = NEVER_ENDS | (count % rule->amount + 1);
+        *next = QL_NEVER_ENDS | (count % rule->amount + 1);
         return count == rule->amount ? QL_ALLOWED : QL_REFUSED;
     }
     *next = state + (count <= rule->amount);

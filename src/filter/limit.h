@@ -11,6 +11,8 @@
 
 /* Zero when new. */
 typedef _Atomic uint64_t ql_limit_cell;
+/* Set in a cell that no period frees. */
+#define QL_NEVER_ENDS (1UL << 63)
 
 enum ql_allowance {
     QL_REFUSED,

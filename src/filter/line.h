@@ -28,9 +28,6 @@ struct ql_input {
     unsigned line_count; /* of those taken from it; starts at 0 */
 };
 
-/* A rank's number, or with this bit the pid of a worker that has none. */
-#define QL_NAME_IS_PID (1U << 31)
-
 struct ql_merged {
     bool needs_note;
     uint32_t rank;

@@ -42,6 +42,8 @@ bool ql_is_in_play(const struct ql_match_state *state, const struct ql_live_rule
         return false;
     if (ql_rule_lets_lines_go_on(rule) && !may_take(state, rule))
         return false;
+    if (ql_rule_is_limit(rule) && state->context->is_discarded)
+        return false;
     if (rule->action == QL_KEEP)
         return !state->keep;
     if (rule->action == QL_COPY)
@@ -65,11 +67,19 @@ static bool conditions_hold(const struct ql_match_state *state, const struct ql_
     return true;
 }
 
+uint64_t ql_launchers_label(const struct ql_match_state *state)
+{
+    return state->context->has_labels ? ql_outer_label_of(state->line->subject.text).hash : 0;
+}
+
 struct ql_subject ql_subject_for(const struct ql_match_state *state, const struct ql_rule *rule)
 {
     struct ql_subject subject = state->line->subject;
     if (rule->is_unprefixed)
         subject.text = ql_without_labels(subject.text);
+    /* These have met the line in its rank, and must know it again. */
+    else if (state->context->has_labels && (rule->action == QL_KEEP || ql_rule_is_limit(rule)))
+        subject.text = ql_span_from(subject.text, ql_outer_label_of(subject.text).length);
     return subject;
 }
 

@@ -27,6 +27,8 @@ struct ql_match_state {
 bool ql_may_be_taken_by_wildcard(const struct ql_match_state *state);
 /* Whether the rule could still change the verdict. */
 bool ql_is_in_play(const struct ql_match_state *state, const struct ql_live_rule *live);
+/* Tells the ranks apart whose lines a launcher labels and passes on. 0 for any other line. */
+uint64_t ql_launchers_label(const struct ql_match_state *state);
 /* The text that the rule's patterns and keys see. */
 struct ql_subject ql_subject_for(const struct ql_match_state *state, const struct ql_rule *rule);
 enum ql_match ql_match_rules_pattern(const struct ql_match_state *state, struct ql_live_rule *live,

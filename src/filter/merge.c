@@ -29,17 +29,6 @@ static bool has_letter(ql_span text)
     return false;
 }
 
-static uint32_t name_in(struct ql_labels labels, ql_span text)
-{
-    if (labels.rank != QL_NO_LABEL_RANK)
-        return (uint32_t)labels.rank;
-    uint64_t pid = 0;
-    text = ql_span_first(text, labels.length);
-    text = ql_span_from(ql_span_from(text, ql_span_find(text, QL_SPAN("pid="))), strlen("pid="));
-    ql_span_take_number(&text, &pid);
-    return (uint32_t)pid | QL_NAME_IS_PID;
-}
-
 /* srun counts from 0, so 1, 2, 3 in a row are a list even at the log's start. */
 static bool counts_from_one(const struct ql_merger *merger, struct ql_labels labels)
 {
@@ -61,14 +50,15 @@ static struct author author_of(const struct ql_merger *merger, const struct ql_c
     ql_span rest = ql_span_from(text, labels.length);
     if (merging->authors == QL_THIS_RANK)
         return (struct author){merging->rank + 1UL, merging->rank, labels.is_certain ? rest : text};
-    uint64_t id = labels.hash >> 1 | 1UL << 63;
+    uint64_t id = (context->joins_logs ? ql_outer_label_of(text) : labels).hash >> 1 | 1UL << 63;
     /* A guess that changed in the middle of an error would tear it. */
     bool is_guessed = merging->authors == QL_LIKELY_LABELS &&
                       (has_open_block(merger, id) ||
                        (!merger->doubts_numbers && !counts_from_one(merger, labels) && has_letter(rest)));
-    if (!labels.length || !(labels.is_certain || is_guessed || merging->authors == QL_ALL_LABELS))
+    if (!labels.length || labels.names_worker ||
+        !(labels.is_certain || is_guessed || merging->authors == QL_ALL_LABELS))
         return (struct author){0};
-    return (struct author){id, name_in(labels, text), rest};
+    return (struct author){id, (uint32_t)labels.rank, rest};
 }
 
 /* A program's own list stands under a heading and has each number once. srun's labels come again and again. */
@@ -165,7 +155,7 @@ void ql_merge_identify(struct ql_merger *merger, const struct ql_context *contex
     }
     head->lines_left -= head->lines_left > 0;
     reading->author = reading->level < QL_ERROR ? author.id : 0;
-    reading->merge_key = text ^ context->merging.circle;
+    reading->merge_key = text ^ context->merging.group;
 }
 
 static void take_step(struct ql_seen *seen, struct ql_error_block *block, uint64_t previous, uint64_t step)
@@ -215,7 +205,7 @@ static void decide_block(struct ql_merger *merger, struct ql_context *context, s
         return;
     struct ql_seen *seen = context->merging.table();
     /* A launcher gets lines over a network, where the rest of either block may be a few packets behind. */
-    if (!is_complete && context->merging.takes_passed_lines && context->now_ms < block->last_ms + NETWORK_MS &&
+    if (!is_complete && context->has_labels && context->now_ms < block->last_ms + NETWORK_MS &&
         !ends_like_shown_block(block, ql_step_read(seen, block->step), false))
         return;
     /* Ranks die at the same moment, and the first may still be printing. */
@@ -286,7 +276,7 @@ static struct ql_error_block *begin_block(struct ql_merger *merger, struct ql_co
         .name = author.name,
         .state = rule ? QL_BLOCK_IS_HELD : QL_BLOCK_IS_IGNORED,
         .rule = rule ? rule->identity : 0,
-        .text = context->merging.circle,
+        .text = context->merging.group,
         .is_report = reading->place == QL_BEGINS_REPORT,
     };
     return &merger->blocks[place];
@@ -306,7 +296,7 @@ bool ql_merge_holds(struct ql_merger *merger, struct ql_context *context, const 
     struct ql_error_block *block = continued_block(merger, context, author.id, reading, pending);
     if (block && reading->place == QL_BEGINS_REPORT) {
         if (ql_merge_rule_for(context, history, line->subject.text, reading)) {
-            block->text = context->merging.circle;
+            block->text = context->merging.group;
             block->step = 0;
             block->is_report = true;
         } else {

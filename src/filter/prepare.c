@@ -183,16 +183,18 @@ void ql_prepare_flush(struct ql_preparer *preparer, struct ql_context *context, 
 {
     struct ql_screen *screen = ql_has_bars(context) ? lock_screen(preparer, context) : NULL;
     if (screen) {
-        ql_span message =
-            ql_thin_flush(screen, context, frames_are_due(urgency), &preparer->pending, preparer->message);
-        if (urgency == QL_FLUSH_AS_PROMPT)
+        bool ends_text = frames_are_due(urgency) || urgency == QL_FLUSH_DUE_FRAMES;
+        ql_span message = ql_thin_flush(screen, context, ends_text, &preparer->pending, preparer->message);
+        if (urgency == QL_FLUSH_DUE_FRAMES)
+            ql_bars_show_due(&screen->bars, context->now_ms, &preparer->pending);
+        else if (urgency == QL_FLUSH_AS_PROMPT)
             ql_bars_show_prompt(&screen->bars, &preparer->pending);
         else if (frames_are_due(urgency))
             ql_thin_show_newest(screen, &preparer->pending);
         ql_screen_unlock(screen);
         pass_message_on(preparer, context, history, message);
     }
-    if (preparer->merger.held_count && urgency != QL_FLUSH_FOR_DUP)
+    if (preparer->merger.held_count && urgency != QL_FLUSH_FOR_DUP && urgency != QL_FLUSH_DUE_FRAMES)
         ql_merge_flush(&preparer->merger, context, urgency >= QL_FLUSH_NOW, &preparer->pending);
 }
 
@@ -204,7 +206,8 @@ bool ql_preparer_may_copy(const struct ql_preparer *preparer, const struct ql_co
 bool ql_preparer_has_text(const struct ql_preparer *preparer, const struct ql_context *context, enum ql_urgency urgency)
 {
     return ql_preparer_has_lines(preparer) ||
-           (ql_has_bars(context) && (frames_are_due(urgency) || atomic_load(&context->screen->has_text)));
+           (ql_has_bars(context) &&
+            (frames_are_due(urgency) || urgency == QL_FLUSH_DUE_FRAMES || atomic_load(&context->screen->has_text)));
 }
 
 void ql_preparer_recover(struct ql_preparer *preparer, const struct ql_context *context)

@@ -20,7 +20,11 @@ bool ql_screen_lock(struct ql_screen *screen, const struct ql_context *holder)
 
 void ql_screen_unlock(struct ql_screen *screen)
 {
-    atomic_store_explicit(&screen->has_text, screen->length > screen->label_length, memory_order_relaxed);
+    bool has_text = screen->length > screen->label_length;
+    uint64_t due_ms = ql_bars_due_ms(&screen->bars, has_text);
+    atomic_store_explicit(&screen->has_text, has_text, memory_order_relaxed);
+    if (screen->due_ms != due_ms)
+        screen->due_ms = due_ms;
     atomic_store_explicit(&screen->holder, NULL, memory_order_release);
 }
 

@@ -16,7 +16,8 @@ struct ql_screen {
     _Atomic(const struct ql_context *) holder; /* of the lock */
     atomic_bool is_used;
     atomic_bool has_text;
-    bool has_met_data; /* so no later bytes are a frame, whatever they look like */
+    _Atomic uint64_t due_ms; /* as ql_bars_due_ms said when the lock was last released */
+    bool has_met_data;       /* so no later bytes are a frame, whatever they look like */
     int64_t row;
     int64_t display_end; /* the rows before it have been written once, and are being written again */
     enum {
@@ -37,6 +38,12 @@ struct ql_screen {
 static inline bool ql_has_bars(const struct ql_context *context)
 {
     return context->screen && atomic_load_explicit(&context->screen->is_used, memory_order_relaxed);
+}
+
+/* When a frame is to show though no more comes; 0 if none waits. A saved log has no such time. */
+static inline uint64_t ql_frames_due_ms(const struct ql_context *context)
+{
+    return context->screen && !context->is_saved_log ? context->screen->due_ms : 0;
 }
 
 /* Never waits long, as its holder may be the code that a signal interrupted. The calls below need it. */

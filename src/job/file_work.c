@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "job/run.h"
-#include "sys/files.h"
 #include "sys/hidden_thread.h"
 #include "sys/os.h"
+#include "sys/process.h"
 
 struct file_work {
     void (*work)(void *);
@@ -18,16 +18,9 @@ static void do_on_large_stack(void *argument)
     ql_exclusively(file_work->work, file_work->argument);
 }
 
-/* Like any directory, it has two links and one for each directory in it. */
-static bool has_other_threads(void)
-{
-    struct stat status;
-    return ql_stat("/proc/self/task", &status) < 0 || status.st_nlink > 3;
-}
-
 void ql_do_file_work(void (*work)(void *), void *argument)
 {
-    if (ql_is_exclusive() || ql_has_private_descriptors || ql_run_has(QL_MAY_NOT_CLONE) || !has_other_threads()) {
+    if (ql_is_exclusive() || ql_has_private_descriptors || ql_run_has(QL_MAY_NOT_CLONE) || ql_thread_count() == 1) {
         ql_exclusively(work, argument);
         return;
     }

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-enum { VERSION = 2, WORD_COUNT = sizeof(struct ql_inherited_numbers) / sizeof(uint64_t), MAX_WORD_BYTES = 17 };
+enum { VERSION = 3, WORD_COUNT = sizeof(struct ql_inherited_numbers) / sizeof(uint64_t), MAX_WORD_BYTES = 17 };
 
 ql_span ql_inherited_encode(struct ql_inherited *inherited, struct ql_arena *arena)
 {
@@ -45,21 +45,21 @@ bool ql_inherited_decode(struct ql_inherited *inherited, const char *encoded, st
     return inherited->directory != NULL;
 }
 
-void ql_inherited_add_log(struct ql_inherited *inherited, uint64_t identity, uint64_t roles)
+void ql_inherited_add_stream(struct ql_inherited *inherited, struct ql_known_stream stream)
 {
-    struct ql_known_log *logs = inherited->numbers.logs;
+    struct ql_known_stream *streams = inherited->numbers.streams;
     size_t place = 0;
-    while (place < QL_MAX_KNOWN_LOGS - 1 && logs[place].identity != identity)
+    while (place < QL_MAX_KNOWN_STREAMS - 1 && streams[place].identity != stream.identity)
         place++;
-    roles |= logs[place].identity == identity ? logs[place].roles : 0;
-    memmove(logs + 1, logs, place * sizeof logs[0]);
-    logs[0] = (struct ql_known_log){identity, roles};
+    stream.roles |= streams[place].identity == stream.identity ? streams[place].roles : 0;
+    memmove(streams + 1, streams, place * sizeof streams[0]);
+    streams[0] = stream;
 }
 
-uint64_t ql_inherited_roles_of(const struct ql_inherited *inherited, uint64_t identity)
+struct ql_known_stream ql_inherited_stream(const struct ql_inherited *inherited, uint64_t identity)
 {
-    for (size_t i = 0; i < QL_MAX_KNOWN_LOGS; i++)
-        if (inherited->numbers.logs[i].identity == identity)
-            return inherited->numbers.logs[i].roles;
-    return 0;
+    for (size_t i = 0; i < QL_MAX_KNOWN_STREAMS; i++)
+        if (inherited->numbers.streams[i].identity == identity)
+            return inherited->numbers.streams[i];
+    return (struct ql_known_stream){.identity = identity};
 }

@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 
-enum { QL_LAUNCHER_COUNT = 9, QL_MAX_KNOWN_LOGS = 8 };
+enum { QL_LAUNCHER_COUNT = 11, QL_MAX_KNOWN_STREAMS = 8 };
 
 enum ql_run_flag {
     QL_IS_INTERACTIVE_SHELL = 1 << 0, /* each job that it starts is a new run */
@@ -12,25 +12,28 @@ enum ql_run_flag {
     QL_STARTED_APART = 1 << 2,        /* other machines or first processes may belong to the same job */
     QL_IS_RANK = 1 << 3,
     QL_IS_RELAYED = 1 << 4,
-    QL_NEEDS_ORIGIN = 1 << 5, /* stdout must not mix the text of several callers */
-    QL_HAS_JOB_RANK = 1 << 6, /* a number that LOCAL_RANK does not replace */
-    /* Of the process that handed this state down. If that is a launcher, its ranks' streams are data as well. */
-    QL_STDOUT_IS_DATA = 1 << 7,
-    QL_STDERR_IS_SAME_DATA = 1 << 8,
-    QL_IS_BELOW_LAUNCHER = 1 << 9, /* and above its ranks: the two flags before stay the launcher's */
-    QL_MAY_NOT_CLONE = 1 << 10,    /* a seccomp filter was installed, and children inherit it */
-    QL_TASKS_STAY_APART = 1 << 11, /* a launcher above labels its tasks' lines, or gives each a file */
+    QL_NEEDS_ORIGIN = 1 << 5,      /* stdout must not mix the text of several callers */
+    QL_HAS_JOB_RANK = 1 << 6,      /* a number that LOCAL_RANK does not replace */
+    QL_IS_BELOW_LAUNCHER = 1 << 7, /* and above its ranks, so `outputs` stay the launcher's */
+    QL_LAUNCHER_MERGES = 1 << 8,   /* that launcher labels its ranks' lines */
+    QL_MAY_NOT_CLONE = 1 << 9,     /* a seccomp filter was installed, and children inherit it */
+    QL_IS_BARE_COMMAND = 1 << 10,  /* only LD_PRELOAD started the run, and only wrappers have run in it */
+    QL_IS_LEFT_ALONE = 1 << 11,    /* that command is a text tool, so the run has no log */
+    QL_CONTINUES_RUN = 1 << 12,    /* the run began on another machine */
 };
 
 enum ql_role {
     QL_ROLE_STDOUT = 1 << 0,
     QL_ROLE_STDERR = 1 << 1,
     QL_ROLE_SUBSTITUTION = 1 << 2, /* a shell's $(...): wildcards spare it */
+    QL_ROLE_FORWARDED = 1 << 3,    /* it leads to a launcher or the relay, so its log's traits are not its own */
 };
 
-struct ql_known_log {
+/* A destination whose text is filtered. */
+struct ql_known_stream {
     uint64_t identity;
     uint64_t roles;
+    uint64_t log; /* a ql_log */
 };
 
 /* Only 64-bit words: it is written out word by word. */
@@ -49,9 +52,13 @@ struct ql_inherited_numbers {
     uint64_t started_ticks;
     uint64_t shell_group;
     uint64_t rank;
+    uint64_t launch;     /* a hash of the launches that led to this process */
+    uint64_t job;        /* the same for ranks that may be merged; 0 for a process that is none */
+    uint64_t outputs[2]; /* the ql_log of the stdout and the stderr of the process that handed this down */
+    uint64_t log_opener; /* the first process that had this stderr's log */
     uint64_t signs[QL_LAUNCHER_COUNT]; /* hashes of the launchers' variables */
     uint64_t rank_variables[QL_LAUNCHER_COUNT];
-    struct ql_known_log logs[QL_MAX_KNOWN_LOGS]; /* newest first */
+    struct ql_known_stream streams[QL_MAX_KNOWN_STREAMS]; /* newest first */
     uint64_t directory_length;
 };
 
@@ -66,9 +73,9 @@ ql_span ql_inherited_encode(struct ql_inherited *inherited, struct ql_arena *are
 /* False for anything that this version did not write. */
 bool ql_inherited_decode(struct ql_inherited *inherited, const char *encoded, struct ql_arena *arena);
 
-/* With too many, the oldest is forgotten, and so becomes data. */
-void ql_inherited_add_log(struct ql_inherited *inherited, uint64_t identity, uint64_t roles);
-/* 0 for a stream that is no known log. */
-uint64_t ql_inherited_roles_of(const struct ql_inherited *inherited, uint64_t identity);
+/* Its roles add to those that it had. With too many, the oldest is forgotten, and so becomes data. */
+void ql_inherited_add_stream(struct ql_inherited *inherited, struct ql_known_stream stream);
+/* It has no roles where it is not known. */
+struct ql_known_stream ql_inherited_stream(const struct ql_inherited *inherited, uint64_t identity);
 
 #endif

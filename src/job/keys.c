@@ -23,11 +23,13 @@ uint64_t ql_hash_variables(const char *const *environment, const char *names)
 
 uint64_t ql_batch_job_key(const char *const *environment)
 {
+    if (ql_variable(environment, "FLUX_JOB_ID").length || ql_variable(environment, "FLUX_ENCLOSING_ID").length)
+        return ql_hash_variables(environment, "FLUX_JOB_ID FLUX_ENCLOSING_ID");
     if (ql_variable(environment, "SLURM_JOB_ID").length)
         return ql_hash_variables(environment, "SLURM_JOB_ID SLURM_RESTART_COUNT");
     if (ql_variable(environment, "PBS_JOBID").length || ql_variable(environment, "LSB_JOBID").length ||
         ql_variable(environment, "SGE_TASK_ID").length)
-        return ql_hash_variables(environment, "PBS_JOBID LSB_JOBID LSB_JOBINDEX JOB_ID SGE_TASK_ID");
+        return ql_hash_variables(environment, "PBS_JOBID PBS_ARRAY_INDEX LSB_JOBID LSB_JOBINDEX JOB_ID SGE_TASK_ID");
     return 0;
 }
 
@@ -70,9 +72,11 @@ static ql_span word_after(ql_span words, const char *flag)
     return ql_span_split(&words, '\0');
 }
 
-/* Hydra puts no id in the environment. Each machine has a proxy above its ranks, which is told mpiexec's address. */
+/* MPICH puts no id in the environment. Each machine has a proxy above its ranks, which is told mpiexec's address. */
 struct ql_job ql_hydra_job(const char *const *environment)
 {
+    if (ql_variable(environment, "I_MPI_HYDRA_UUID").length)
+        return job_of(environment, ql_hash_variables(environment, "I_MPI_HYDRA_UUID"), 0);
     ql_span local_ranks = ql_variable(environment, "MPI_LOCALNRANKS");
     struct ql_process proxy;
     int pid = ql_pid();
@@ -88,6 +92,21 @@ struct ql_job ql_hydra_job(const char *const *environment)
     if (spans_machines)
         return job_of(environment, hash, recently());
     return job_of(environment, ql_hash_number(ql_hash_number(hash, (uint64_t)pid), proxy.start_ticks), 0);
+}
+
+/* An id is a time since its instance began, so the instance is part of the key. */
+struct ql_job ql_flux_job(const char *const *environment)
+{
+    if (!ql_variable(environment, "FLUX_TASK_RANK").length)
+        return (struct ql_job){0};
+    return job_of(environment, ql_hash_variables(environment, "FLUX_JOB_ID FLUX_JOB_ID_PATH"), 0);
+}
+
+struct ql_job ql_pals_job(const char *const *environment)
+{
+    if (!ql_variable(environment, "PALS_APID").length)
+        return (struct ql_job){0};
+    return job_of(environment, ql_hash_variables(environment, "PALS_APID"), 0);
 }
 
 bool ql_is_in_slurm_step(const char *const *environment)

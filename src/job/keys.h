@@ -15,10 +15,12 @@ struct ql_job {
 struct ql_job ql_open_mpi_job(const char *const *environment);
 struct ql_job ql_pmix_job(const char *const *environment);
 struct ql_job ql_hydra_job(const char *const *environment);
+struct ql_job ql_flux_job(const char *const *environment);
+struct ql_job ql_pals_job(const char *const *environment);
 struct ql_job ql_slurm_step_job(const char *const *environment);
 struct ql_job ql_torchrun_job(const char *const *environment);
 
-/* Tells the jobs of Slurm, PBS, LSF and Grid Engine apart, array tasks and restarts too. 0 outside any. */
+/* Tells the jobs of Slurm, Flux, PBS, LSF and Grid Engine apart, array tasks and restarts too. 0 outside any. */
 uint64_t ql_batch_job_key(const char *const *environment);
 /* False for a batch script and for salloc's shell. */
 bool ql_is_in_slurm_step(const char *const *environment);

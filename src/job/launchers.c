@@ -29,7 +29,7 @@ static const struct launcher {
     char rank_variable[24];
     /* Only the launcher sets the first of these. A process in which any is new or changed was started as a rank. */
     char signs[48];
-    char programs[48];
+    char programs[56];
     struct ql_job (*job)(const char *const *environment);
     enum standing (*standing_of_zero)(const char *const *environment);
     bool is_local;    /* it numbers the ranks of each machine from 0 */
@@ -49,13 +49,18 @@ static const struct launcher {
     /* MPICH's Hydra, without and with -pmi-port. srun sets this and the one before too, given --mpi. */
     {.rank_variable = "PMI_RANK",
      .signs = "PMI_RANK",
-     .programs = "hydra_pmi_proxy",
+     .programs = "hydra_pmi_proxy hydra_bstrap_proxy",
      .job = ql_hydra_job,
      .standing_of_zero = standing_of_steps_zero},
     {.rank_variable = "PMI_ID", .signs = "PMI_ID PMI_PORT", .job = ql_hydra_job},
+    {.rank_variable = "FLUX_TASK_RANK",
+     .signs = "FLUX_TASK_RANK FLUX_JOB_ID",
+     .programs = "flux-job flux-shell",
+     .job = ql_flux_job},
+    {.rank_variable = "PALS_RANKID", .signs = "PALS_RANKID PALS_APID", .programs = "aprun palsd", .job = ql_pals_job},
     {.rank_variable = "SLURM_PROCID",
      .signs = "SLURM_STEP_ID SLURM_JOB_ID",
-     .programs = "srun",
+     .programs = "srun slurmstepd",
      .job = ql_slurm_step_job,
      .standing_of_zero = standing_of_slurms_zero},
     {.signs = "TORCHELASTIC_ERROR_FILE", .job = ql_torchrun_job, .has_own_log = true},
@@ -81,13 +86,17 @@ static bool shows_sign(struct ql_inherited_numbers *numbers, size_t row, const c
     return is_new_or_changed(&numbers->signs[row], is_set ? ql_hash_variables(environment, launchers[row].signs) : 0);
 }
 
-static void take_rank(struct ql_inherited_numbers *numbers, size_t row, ql_span value, enum standing standing)
+static void take_rank(struct ql_inherited_numbers *numbers, size_t row, ql_span value, enum standing standing,
+                      struct ql_launch *launch)
 {
     uint64_t rank;
     bool is_set = value.length && standing != NO_RANK;
     if (!is_new_or_changed(&numbers->rank_variables[row], is_set ? ql_hash_span(0, value) : 0) ||
         !ql_span_to_number(value, &rank) || (launchers[row].is_local && (numbers->flags & QL_HAS_JOB_RANK)))
         return;
+    launch->has_rank_variable = true;
+    launch->has_local_rank |= launchers[row].is_local;
+    launch->has_new_number |= rank != numbers->rank || !(numbers->flags & QL_IS_RANK);
     numbers->rank = rank;
     numbers->flags &= ~(uint64_t)QL_HAS_JOB_RANK;
     numbers->flags |= QL_IS_RANK | (standing == JOB_RANK ? QL_HAS_JOB_RANK : 0);
@@ -98,23 +107,28 @@ static enum standing usual_standing(size_t row)
     return launchers[row].is_local ? LOCAL_RANK : JOB_RANK;
 }
 
-enum ql_launcher ql_notice_launcher(struct ql_inherited_numbers *numbers, const char *const *environment)
+struct ql_launch ql_notice_launcher(struct ql_inherited_numbers *numbers, const char *const *environment)
 {
+    struct ql_launch launch = {0};
     /* MPI_Init without mpirun sets PMIX_RANK in the program's own environment. Its children are no ranks. */
     if (ql_span_is(ql_variable(environment, "OMPI_MCA_ess"), "singleton") &&
         !ql_variable(environment, "OMPI_COMM_WORLD_RANK").length)
-        return QL_NO_LAUNCHER;
-    enum ql_launcher found = QL_NO_LAUNCHER;
+        return launch;
     /* Backwards, so that the earliest row has the last word. */
     for (size_t row = QL_COUNT(launchers); row-- > 0;) {
         const struct launcher *launcher = &launchers[row];
-        if (shows_sign(numbers, row, environment) && found != QL_TORCHRUN)
-            found = launcher->has_own_log ? QL_TORCHRUN : QL_OTHER_LAUNCHER;
+        if (shows_sign(numbers, row, environment)) {
+            struct ql_job job = launcher->job ? launcher->job(environment) : (struct ql_job){0};
+            launch.key += job.key + job.local_key;
+            if (launch.launcher != QL_TORCHRUN)
+                launch.launcher = launcher->has_own_log ? QL_TORCHRUN : QL_OTHER_LAUNCHER;
+        }
         ql_span value = launcher->rank_variable[0] ? ql_variable(environment, launcher->rank_variable) : QL_SPAN("");
         bool is_doubtful = launcher->standing_of_zero && ql_span_is(value, "0");
-        take_rank(numbers, row, value, is_doubtful ? launcher->standing_of_zero(environment) : usual_standing(row));
+        take_rank(numbers, row, value, is_doubtful ? launcher->standing_of_zero(environment) : usual_standing(row),
+                  &launch);
     }
-    return found;
+    return launch;
 }
 
 static size_t row_of_rank_variable(ql_span name)
@@ -130,16 +144,15 @@ bool ql_is_rank_variable(ql_span name)
     return row_of_rank_variable(name) != QL_NOT_FOUND;
 }
 
-bool ql_notice_rank_variable(struct ql_inherited_numbers *numbers, ql_span name, ql_span value)
+struct ql_launch ql_notice_rank_variable(struct ql_inherited_numbers *numbers, ql_span name, ql_span value)
 {
     size_t row = row_of_rank_variable(name);
-    uint64_t rank = numbers->rank;
-    bool was_rank = numbers->flags & QL_IS_RANK;
+    struct ql_launch launch = {0};
     /* These zeroes are no choice of the program's: MPI_Init sets one, and a restored environment brings the other. */
     bool is_idle = ql_span_is(value, "0") && ql_span_in_list(name, QL_SPAN("PMIX_RANK SLURM_PROCID"), ' ');
     if (row != QL_NOT_FOUND && !is_idle)
-        take_rank(numbers, row, value, usual_standing(row));
-    return numbers->rank != rank || (!was_rank && (numbers->flags & QL_IS_RANK));
+        take_rank(numbers, row, value, usual_standing(row), &launch);
+    return launch;
 }
 
 struct ql_job ql_job_of(const char *const *environment)
@@ -165,53 +178,12 @@ bool ql_is_launcher_program(ql_span program)
     return names_launcher(ql_span_split(&program, '.'));
 }
 
-bool ql_is_launcher_command(const char *const *arguments)
+const char *const *ql_launcher_command(const char *const *arguments)
 {
     ql_span program = ql_span_base_name(ql_span_of(arguments[0]));
     if (ql_span_starts(program, "python"))
-        return names_launcher(ql_span_base_name(ql_span_of(arguments[1])));
-    return ql_is_launcher_program(program);
-}
-
-static bool may_take_value(ql_span option)
-{
-    return ql_span_starts(option, "-") && ql_span_find_byte(option, '=') == QL_NOT_FOUND &&
-           !ql_is_digit(option.bytes[option.length - 1]);
-}
-
-/* The launcher's own arguments end at the first word that can be no option's value. --mca and -genv take two. */
-static bool is_launchers_argument(const char *const *argument, const char *const *arguments)
-{
-    ql_span earlier = ql_span_of(argument - arguments > 2 ? argument[-2] : NULL);
-    bool is_second_value = may_take_value(earlier) && (ql_span_ends(earlier, "mca") || ql_span_ends(earlier, "env"));
-    return *argument && (**argument == '-' || may_take_value(ql_span_of(argument[-1])) || is_second_value);
-}
-
-bool ql_launcher_labels_lines(const char *const *arguments, const char *const *environment)
-{
-    static const char options[] = "-l --label --tag-output -tag-output -prepend-rank --output=tag";
-    for (const char *const *argument = arguments + 1; is_launchers_argument(argument, arguments); argument++)
-        if (ql_span_in_list(ql_span_of(*argument), QL_SPAN(options), ' ') ||
-            (strcmp(argument[-1], "--output") == 0 && ql_span_starts(ql_span_of(*argument), "tag")))
-            return true;
-    return ql_span_is(ql_span_base_name(ql_span_of(arguments[0])), "srun") &&
-           ql_variable(environment, "SLURM_LABELIO").length;
-}
-
-bool ql_launcher_splits_output(const char *const *arguments)
-{
-    for (const char *const *argument = arguments + 1; is_launchers_argument(argument, arguments); argument++)
-        if (strstr(*argument, "%t") || strstr(*argument, "-output-filename") || strstr(*argument, "file-pattern"))
-            return true;
-    return false;
-}
-
-uint64_t ql_task_of(const char *const *environment)
-{
-    return ql_hash_variables(environment, "SLURM_PROCID OMPI_COMM_WORLD_RANK PMI_RANK PMI_ID");
-}
-
-bool ql_is_passing_program(ql_span program)
-{
-    return ql_span_in_list(program, QL_SPAN("tee,cat,tail,grep,less"), ',');
+        return names_launcher(ql_span_base_name(ql_span_of(arguments[1]))) ? arguments + 1 : NULL;
+    if (ql_span_is(program, "flux"))
+        return ql_span_is(ql_span_of(arguments[1]), "run") ? arguments + 1 : NULL;
+    return ql_is_launcher_program(program) ? arguments : NULL;
 }

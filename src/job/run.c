@@ -5,11 +5,12 @@
 
 struct ql_run ql_run;
 
-void ql_run_add_log(int fd, enum ql_role role)
+void ql_run_add_stream(int fd, enum ql_role role)
 {
-    struct ql_destination destination;
-    if (ql_destination_of(fd, &destination))
-        ql_inherited_add_log(&ql_run.inherited, destination.identity, role);
+    struct ql_known_stream stream = ql_inherited_stream(&ql_run.inherited, ql_identity_of_fd(fd));
+    stream.roles |= role;
+    if (stream.identity)
+        ql_inherited_add_stream(&ql_run.inherited, stream);
 }
 
 static enum ql_buffering buffering_of_python(void)

@@ -20,7 +20,6 @@ struct ql_run {
     bool is_new; /* this process started the run */
     enum ql_buffering buffering;
     bool labels_lines;   /* it is a launcher that does */
-    uint64_t task;       /* its ql_task_of where tasks stay apart, or 0 */
     bool only_passes_on; /* tee, mpirun and their like */
     /* It has installed a seccomp filter, which may kill it for any system call that it does not make itself. */
     _Atomic bool is_sandboxed;
@@ -29,8 +28,8 @@ struct ql_run {
 
 extern struct ql_run ql_run;
 
-/* Makes where `fd` leads a log of the run. Before ql_run_publish. */
-void ql_run_add_log(int fd, enum ql_role role);
+/* Makes where `fd` leads a stream of the run, by default of its own log. Before ql_run_publish. */
+void ql_run_add_stream(int fd, enum ql_role role);
 /* Hands the inherited state down to children, through `environ`. */
 void ql_run_publish(void);
 void ql_run_set_variable(const char *name, const char *value);

@@ -31,7 +31,7 @@ bool ql_is_interactive_shell(const char *const *arguments, bool reads_terminal)
     return forced || reads_terminal;
 }
 
-static bool runs_shell(int pid, const struct ql_process *process)
+bool ql_runs_shell(int pid, const struct ql_process *process)
 {
     /* A script's process is named after the script, so ask for the program too. */
     char path[40];
@@ -86,7 +86,7 @@ bool ql_shell_substitutes(int fd)
     if (!is_pipe(fd, &status))
         return false;
     for (int pid = ql_pid(); ql_process_go_up(&pid, &process);)
-        if (runs_shell(pid, &process) && settles_as_reader(pid, status.st_ino, NULL, &process))
+        if (ql_runs_shell(pid, &process) && settles_as_reader(pid, status.st_ino, NULL, &process))
             return true;
     return false;
 }
@@ -98,7 +98,7 @@ bool ql_shell_pipes_to_tee(int fd)
     struct ql_process process;
     if (!is_pipe(fd, &status))
         return false;
-    for (int pid = ql_pid(); ql_process_go_up(&pid, &process) && runs_shell(pid, &process);) {
+    for (int pid = ql_pid(); ql_process_go_up(&pid, &process) && ql_runs_shell(pid, &process);) {
         /* Once the shell has let go of the pipe, it has started the reader. */
         settles_as_reader(pid, status.st_ino, NULL, &process);
         if (has_tee_among_children(pid, process.name, status.st_ino))

@@ -2,9 +2,10 @@
 #ifndef QL_JOB_SHELLS_H
 #define QL_JOB_SHELLS_H
 
-#include "base/span.h"
+#include "sys/process.h"
 
 bool ql_is_shell(ql_span program);
+bool ql_runs_shell(int pid, const struct ql_process *process);
 /* By its arguments, as the shell itself decides. */
 bool ql_is_interactive_shell(const char *const *arguments, bool reads_terminal);
 /* Whether a shell above this process collects what is written to `fd`, as in $(...). */

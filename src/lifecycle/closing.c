@@ -7,11 +7,10 @@
 #include "folder/mailbox.h"
 #include "folder/stats.h"
 #include "job/run.h"
-#include "output/limits.h"
-#include "process/auto.h"
 #include "process/notes.h"
+#include "process/repeats.h"
+#include "shm/header.h"
 #include "shm/members.h"
-#include "shm/memory.h"
 #include "sys/os.h"
 
 enum { SUMMARY_RULES = 8, SUMMARY_PATTERN_BYTES = 70 };
@@ -34,15 +33,26 @@ static void list_rule(const struct ql_rule_stats *rule)
                 start.length < rule->pattern.length ? "..." : quote);
 }
 
+static uint64_t sum_hidden(struct ql_stats stats)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < stats.count; i++)
+        sum += stats.rules[i].counts[QL_WAS_HIDDEN];
+    return sum;
+}
+
+/* The machine on which the run began outlasts the others, and finds their counts in the folder. */
 static void summarise(void)
 {
     struct ql_arena arena = ql_arena_on(&ql_os);
-    struct ql_stats stats = ql_stats_here(&arena);
-    uint64_t unlisted = 0;
-    for (size_t i = 0; i < stats.count; i++)
-        unlisted += stats.rules[i].counts[QL_WAS_HIDDEN];
+    struct ql_stats here = ql_stats_here(&arena);
+    struct ql_stats stats = ql_run_has(QL_STARTED_APART) ? here : ql_stats_of_run(&arena);
+    uint64_t unlisted = sum_hidden(stats);
+    bool may_be_part =
+        (ql_run_has(QL_STARTED_APART) || *ql_shared_word(QL_EXPECTS_OTHER_MACHINES)) && unlisted == sum_hidden(here);
     if (unlisted)
-        ql_note(QL_REMARK, "hid %lu line%s (QUIETLOG_SHOW=NAME switches a rule off):", unlisted, plural(unlisted));
+        ql_note(QL_REMARK, "hid %lu line%s%s%s (QUIETLOG_SHOW=NAME switches a rule off):", unlisted, plural(unlisted),
+                may_be_part ? " on " : "", may_be_part ? ql_run.host : "");
     for (int listed = 0; unlisted && listed < SUMMARY_RULES; listed++) {
         struct ql_rule_stats *most = stats.rules;
         for (size_t i = 1; i < stats.count; i++)
@@ -67,16 +77,9 @@ void ql_run_save(void)
 
 static void give_closing_notes(enum ql_leaving leaving)
 {
-    bool has_summary =
-        leaving == QL_WAS_LAST && (ql_run.settings.notes == QL_ALWAYS_SUMMARY || ql_notes_go_to_terminal());
-    struct ql_counters *counters;
-    for (size_t i = 0; (counters = ql_counters_at(i)); i++) {
-        struct ql_counted_rule rule = ql_counters_describe(counters);
-        /* For a limit that has said nothing yet, the summary gives the same number. */
-        if (rule.owes_notes && (!has_summary || rule.was_noted))
-            ql_note_limit(counters);
-    }
-    ql_note_folds();
+    bool has_summary = leaving == QL_WAS_LAST && !ql_run_has(QL_CONTINUES_RUN) &&
+                       (ql_run.settings.notes == QL_ALWAYS_SUMMARY || ql_notes_go_to_terminal());
+    ql_note_repeats(has_summary);
     if (has_summary)
         summarise();
 }
@@ -89,7 +92,8 @@ static void leave(void *has_counted)
         ql_run_save();
     if (leaving == QL_WAS_LAST)
         ql_mailbox_close();
-    if (leaving != QL_OTHERS_REMAIN && ql_counters_at(0))
+    bool ends_log = ql_run.inherited.numbers.log_opener == (uint64_t)ql_run.pid && ql_notes_log() != QL_OWN_LOG;
+    if ((leaving != QL_OTHERS_REMAIN || ends_log) && (ql_counters_at(0) || ql_folder_if_made()))
         give_closing_notes(leaving);
     ql_shared_close_removed();
 }

@@ -16,6 +16,7 @@
 #include "process/private_fds.h"
 #include "process/signals.h"
 #include "shm/counters.h"
+#include "shm/limits.h"
 #include "shm/members.h"
 #include "sys/hidden_thread.h"
 #include "sys/next.h"
@@ -47,6 +48,7 @@ static void start_afresh_in_child(void)
     ql_authors_after_fork(was_mid_change);
     ql_private_after_fork();
     ql_counters_after_fork();
+    ql_limits_after_fork();
     ql_notes_after_fork();
     /* daemon() and forkpty() go on to replace descriptors where no hook sees it. */
     ql_fd_forget_all();

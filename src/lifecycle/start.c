@@ -7,12 +7,12 @@
 #include "base/hash.h"
 #include "config/config.h"
 #include "config/discovery.h"
-#include "folder/folder.h"
 #include "folder/stats.h"
 #include "job/destination.h"
 #include "job/environment.h"
-#include "job/launchers.h"
 #include "job/shells.h"
+#include "job/tools.h"
+#include "lifecycle/rank.h"
 #include "process/notes.h"
 #include "process/streams.h"
 #include "shm/facts.h"
@@ -38,38 +38,6 @@ static bool took_streams_unasked;
 static void set_flags(uint64_t flags, bool are_set)
 {
     numbers->flags = are_set ? numbers->flags | flags : numbers->flags & ~flags;
-}
-
-/* Not those whose text ends up in a launcher's data. */
-static void add_own_streams(void)
-{
-    if (!ql_run_has(QL_STDOUT_IS_DATA))
-        ql_run_add_log(STDOUT_FILENO, QL_ROLE_STDOUT);
-    if (!ql_run_has(QL_STDERR_IS_SAME_DATA))
-        ql_run_add_log(STDERR_FILENO, QL_ROLE_STDERR);
-}
-
-static uint64_t identity_of(int fd)
-{
-    struct stat status;
-    return ql_fstat(fd, &status) == 0 ? ql_identity_of(&status) : 0;
-}
-
-static void set_stdout_is_data(bool is_data)
-{
-    set_flags(QL_STDOUT_IS_DATA, is_data);
-    set_flags(QL_STDERR_IS_SAME_DATA, is_data && identity_of(STDERR_FILENO) == identity_of(STDOUT_FILENO));
-}
-
-static bool stdout_is_data(void)
-{
-    uint64_t roles = ql_inherited_roles_of(&ql_run.inherited, identity_of(STDOUT_FILENO));
-    if (roles)
-        return roles & QL_ROLE_SUBSTITUTION;
-    bool is_log = ql_fd_classify(STDOUT_FILENO) & QL_FD_LOG;
-    /* The host may yet replace it where no hook sees that. */
-    ql_fd_forget(STDOUT_FILENO);
-    return !is_log;
 }
 
 /* The memory is made at first need, so its absence means an end only once the first process is gone too. */
@@ -116,7 +84,7 @@ static enum inheritance inherit(uint64_t machine)
     if (!is_known)
         *numbers = (struct ql_inherited_numbers){0};
     if (starts_submitted_job(machine) && is_known) {
-        numbers->flags = numbers->rank = 0;
+        numbers->flags = numbers->rank = numbers->job = numbers->outputs[0] = numbers->outputs[1] = 0;
         return NOTHING;
     }
     if (!is_known)
@@ -175,7 +143,23 @@ static void choose_id(enum inheritance parent, struct ql_job job)
     set_flags(QL_STARTED_APART, job.key);
 }
 
-static void start_run(enum ql_beginning how, enum inheritance parent, uint64_t machine)
+/* A nested run still filters the streams of the one around it. Where it brings its own, those are another log. */
+static void take_streams(enum ql_beginning how, bool is_nested, bool is_rank)
+{
+    if (!is_nested)
+        memset(numbers->streams, 0, sizeof numbers->streams);
+    for (size_t i = 0; how == QL_START_ANEW && i < QL_MAX_KNOWN_STREAMS; i++)
+        if (numbers->streams[i].roles && ql_log_id((ql_log)numbers->streams[i].log) == QL_OWN_LOG)
+            numbers->streams[i].log |= ql_log_named(numbers->settings_hash);
+    for (size_t i = 0; how == QL_START_ANEW && i < QL_COUNT(numbers->outputs); i++)
+        numbers->outputs[i] &= ~(uint64_t)QL_LOG_IS_DATA;
+    took_streams_unasked = !is_nested && how == QL_JOIN_OR_START && !(numbers->outputs[0] & QL_LOG_IS_DATA);
+    /* Of ranks that start apart, each may have files of its own. */
+    if (how == QL_START_ANEW || (!is_nested && how == QL_JOIN_OR_START))
+        ql_take_streams(is_rank || ql_run_has(QL_STARTED_APART), !ql_run_has(QL_STARTED_APART));
+}
+
+static void start_run(enum ql_beginning how, enum inheritance parent, uint64_t machine, bool is_rank)
 {
     bool continues_run =
         how == QL_JOIN_OR_START && parent == RUN_ON_OTHER_MACHINE && numbers->settings_hash == ql_run.settings.hash;
@@ -185,10 +169,11 @@ static void start_run(enum ql_beginning how, enum inheritance parent, uint64_t m
     /* The rules and the folder lie where the run started, wherever the script has gone since. */
     if (!continues_run || ql_stat(ql_run.inherited.directory, &(struct stat){0}) < 0)
         fix_paths();
-    uint64_t launchers_flags = QL_STDOUT_IS_DATA | QL_STDERR_IS_SAME_DATA | QL_IS_BELOW_LAUNCHER;
     /* With other settings, the launcher may not be merging. */
-    uint64_t merge_flag = numbers->settings_hash == ql_run.settings.hash ? QL_TASKS_STAY_APART : 0;
-    numbers->flags &= QL_IS_RANK | QL_HAS_JOB_RANK | merge_flag | (how == QL_JOIN_OR_START ? launchers_flags : 0);
+    uint64_t merge_flag = numbers->settings_hash == ql_run.settings.hash ? QL_LAUNCHER_MERGES : 0;
+    numbers->flags &= QL_IS_RANK | QL_HAS_JOB_RANK | merge_flag | (how == QL_JOIN_OR_START ? QL_IS_BELOW_LAUNCHER : 0);
+    set_flags(QL_IS_BARE_COMMAND, how == QL_JOIN_OR_START && !continues_run);
+    set_flags(QL_CONTINUES_RUN, continues_run);
     numbers->machine = machine;
     numbers->settings_hash = ql_run.settings.hash;
     numbers->started_ns = ql_wall_ns();
@@ -198,55 +183,11 @@ static void start_run(enum ql_beginning how, enum inheritance parent, uint64_t m
     ql_run.inherited.found_rules =
         ql_run.settings.rules ? ""
                               : ql_discover_rules(ql_run.inherited.directory, ql_run.environment, &ql_run.arena, NULL);
-    if (!is_nested)
-        memset(numbers->logs, 0, sizeof numbers->logs);
-    if (how == QL_START_UNSHARED) {
+    take_streams(how, is_nested, is_rank);
+    if (how == QL_START_UNSHARED)
         numbers->flags |= QL_HAS_NO_SHARED_MEMORY;
-        return;
-    }
-    took_streams_unasked = !is_nested && how == QL_JOIN_OR_START && !ql_run_has(QL_STDOUT_IS_DATA);
-    if (!is_nested || how == QL_START_ANEW)
-        add_own_streams();
-    ql_shared_sweep(ql_stats_rescue);
-}
-
-static bool is_read_by_launcher(int fd, enum ql_launcher launcher)
-{
-    struct ql_destination destination;
-    /* torchrun --tee follows its ranks' files; the others read pipes and terminals. */
-    return ql_destination_of(fd, &destination) && !ql_inherited_roles_of(&ql_run.inherited, destination.identity) &&
-           (launcher == QL_TORCHRUN || !destination.is_regular);
-}
-
-static void become_rank(enum ql_launcher launcher)
-{
-    /* A wrapper script that exports a launcher's variable still has its $(...). */
-    if (!ql_run_has(QL_IS_BELOW_LAUNCHER) && !ql_inherited_roles_of(&ql_run.inherited, identity_of(STDOUT_FILENO)) &&
-        ql_shell_substitutes(STDOUT_FILENO))
-        return;
-    if (ql_shared_is_there() &&
-        (is_read_by_launcher(STDOUT_FILENO, launcher) || is_read_by_launcher(STDERR_FILENO, launcher)))
-        ql_fact_add(launcher == QL_TORCHRUN ? QL_PID_OF_TORCHRUN : QL_PID_OF_LAUNCHER,
-                    (uint64_t)QL_SYSCALL(getppid, 0));
-    add_own_streams();
-}
-
-/* Any process may be a launcher. Between a known one and its ranks stand helpers, whose pipes say nothing. */
-static void prepare_for_ranks(bool is_rank)
-{
-    if (is_rank || !ql_run_has(QL_IS_BELOW_LAUNCHER))
-        set_stdout_is_data(stdout_is_data());
-    if (is_rank)
-        set_flags(QL_IS_BELOW_LAUNCHER, false);
-    if (ql_run_has(QL_TASKS_STAY_APART))
-        ql_run.task = ql_task_of(ql_run.environment);
-    if (ql_is_launcher_command(ql_run.arguments)) {
-        ql_run.labels_lines = ql_launcher_labels_lines(ql_run.arguments, ql_run.environment);
-        if (ql_run.labels_lines || ql_launcher_splits_output(ql_run.arguments))
-            set_flags(QL_TASKS_STAY_APART, true);
-        set_flags(QL_IS_BELOW_LAUNCHER, true);
-        ql_folder_expect_other_machines();
-    }
+    else
+        ql_shared_sweep(ql_stats_rescue);
 }
 
 static void notice_program(void)
@@ -254,6 +195,10 @@ static void notice_program(void)
     bool is_first = numbers->first_pid == (uint64_t)ql_run.pid;
     ql_run.only_passes_on =
         ql_is_launcher_program(ql_run.program) || (!is_first && ql_is_passing_program(ql_run.program));
+    if (ql_run_has(QL_IS_BARE_COMMAND) && ql_is_text_tool(ql_run.arguments))
+        numbers->flags |= QL_IS_LEFT_ALONE;
+    if (!ql_is_wrapper(ql_run.program))
+        set_flags(QL_IS_BARE_COMMAND, false);
     struct ql_destination input;
     if (!is_first && ql_span_is(ql_run.program, "tee") && ql_destination_of(STDIN_FILENO, &input) && input.is_pipe &&
         ql_run_shared())
@@ -284,16 +229,18 @@ bool ql_run_begin(enum ql_beginning how, const char *const *arguments)
     uint64_t machine = ql_hash_span(0, ql_span_of(ql_run.host));
 
     enum inheritance parent = inherit(machine);
-    enum ql_launcher launcher = ql_notice_launcher(numbers, ql_run.environment);
-    if (launcher && parent != NOTHING && parent != UNREADABLE_RUN && parent != RUN_ON_OTHER_MACHINE)
-        become_rank(launcher);
+    struct ql_launch launch = ql_notice_launcher(numbers, ql_run.environment);
+    if (launch.launcher && parent != NOTHING && parent != UNREADABLE_RUN && parent != RUN_ON_OTHER_MACHINE)
+        ql_become_rank(launch.launcher);
     if (parent != SAME_RUN || how != QL_JOIN_OR_START)
-        start_run(how, parent, machine);
+        start_run(how, parent, machine, launch.launcher);
+    if (launch.has_rank_variable || (launch.launcher && ql_run_has(QL_IS_RANK)))
+        ql_join_job(launch, ql_run.environment);
     if (ql_run.is_new)
         ql_publish_absolute(&ql_run.environment, "LD_PRELOAD", ": ", true, ql_run.inherited.directory, &ql_run.arena);
     if (how == QL_JOIN_OR_START) {
         notice_program();
-        prepare_for_ranks(launcher != QL_NO_LAUNCHER);
+        ql_prepare_for_ranks(launch.launcher);
     }
     return true;
 }
@@ -322,7 +269,7 @@ void ql_run_prepare(void)
         ql_run.inherited.numbers.flags |= QL_NEEDS_ORIGIN;
     /* After a bare export, the run may have taken its stdout from a shell's $(...). Wildcards keep off that. */
     if (config->engine->has_wildcard && took_streams_unasked && ql_shell_substitutes(STDOUT_FILENO)) {
-        ql_run_add_log(STDOUT_FILENO, QL_ROLE_SUBSTITUTION);
-        set_stdout_is_data(true);
+        ql_run_add_stream(STDOUT_FILENO, QL_ROLE_SUBSTITUTION);
+        ql_prepare_for_ranks(false);
     }
 }

@@ -186,7 +186,8 @@ void ql_writer_unlist_if_idle(struct ql_writer *writer)
 {
     const struct ql_filter *filter = &writer->filter;
     bool may_have_prompt = filter->unseen_prompt_length || (filter->preparer.is_used && ql_has_bars(&writer->context));
-    if (!writer->state && !writer->is_watched && !writer->late_error && !(may_have_prompt && writer->author->users))
+    if (!writer->state && !writer->is_watched && !writer->late_error && !ql_writer_due_ms(writer) &&
+        !(may_have_prompt && writer->author->users))
         set_listed(writer, false);
 }
 

@@ -27,7 +27,8 @@ static int find_descriptor(const struct ql_writer *writer)
     return -1;
 }
 
-void ql_flush_writer(struct ql_writer *writer, enum ql_urgency urgency)
+/* Returns false if it has no text, or no way to its log. */
+static bool send_flushed(struct ql_writer *writer, enum ql_urgency urgency)
 {
     struct ql_queue *queue = &writer->queue;
     int fd =
@@ -46,10 +47,21 @@ void ql_flush_writer(struct ql_writer *writer, enum ql_urgency urgency)
         if (queue->error && !ql_is_passing_error(queue->error))
             writer->late_error = queue->error;
     }
+    return fd >= 0;
+}
+
+void ql_flush_due_frames(struct ql_writer *writer)
+{
+    send_flushed(writer, QL_FLUSH_DUE_FRAMES);
+}
+
+void ql_flush_writer(struct ql_writer *writer, enum ql_urgency urgency)
+{
+    bool was_sent = send_flushed(writer, urgency);
     ql_writer_stop_waiting(writer);
     writer->has_guessed_tail = writer->has_guessed_tail && writer->state;
     /* An error block may go on waiting for its rest. */
-    if (writer->filter.preparer.merger.held_count && fd >= 0) {
+    if (writer->filter.preparer.merger.held_count && was_sent) {
         writer->state = QL_HOLDS_PIECES;
         writer->seen_ms = 0;
     }

@@ -17,6 +17,8 @@ int ql_flush(enum ql_scope scope, int fd, enum ql_urgency urgency);
 int ql_flush_and_wait(int fd, enum ql_urgency urgency);
 /* Shows how far each bar got. A flush at the end includes it. */
 void ql_flush_bars(int fd);
+/* Through a locked writer, whose own unfinished line stays as it is. */
+void ql_flush_due_frames(struct ql_writer *writer);
 /* One writer, which the caller has locked. A failure is left in it. */
 void ql_flush_writer(struct ql_writer *writer, enum ql_urgency urgency);
 /* The same, as another writer's text is to follow. A line that stays held gives up its place. */

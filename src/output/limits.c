@@ -1,87 +1,67 @@
 #include "output/limits.h"
 
 #include "base/hash.h"
-#include "filter/label.h"
 #include "job/run.h"
 #include "output/writer.h"
-#include "process/notes.h"
-#include "shm/facts.h"
-#include "shm/receipts.h"
-#include "sys/kernel.h"
+#include "rules/target.h"
+#include "shm/counters.h"
+#include "shm/limits.h"
 
 static ql_limit_cell *find_cell(struct ql_writer *writer, struct ql_live_rule *rule, uint64_t key)
 {
-    if (rule->rule->sharing != QL_PER_THREAD)
-        return ql_shared_limit_cell(rule, key, writer->context.now_ms);
+    enum ql_sharing sharing = rule->rule->sharing;
+    if (sharing == QL_PER_RUN && !key)
+        return ql_counters_limit(ql_counters_of(rule));
+    key = ql_hash_number(rule->identity, key);
+    if (sharing != QL_PER_THREAD)
+        return ql_shared_limit_cell(key, sharing == QL_PER_RUN, writer->context.now_ms);
     struct ql_author *printer = writer->claim.printer;
     if (!QL_PEEK(printer->has_limits))
         printer->has_limits = true;
-    return ql_limit_find(printer->limits, QL_THREAD_LIMIT_KEYS, ql_hash_number(rule->identity, key),
-                         writer->context.now_ms);
+    return ql_limit_find(printer->limits, QL_THREAD_LIMIT_KEYS, key, writer->context.now_ms);
+}
+
+/* Tells the files of one redirect apart. Without a target, QUIETLOG_SPLIT names them. */
+static uint64_t file_key(const struct ql_context *context, ql_span target)
+{
+    enum ql_split split = target.length ? QL_NO_SPLIT : ql_run.settings.split;
+    uint64_t key = ql_hash_span(ql_target_uses(target, QL_FIELD_STREAM) ? context->stream : 0, target);
+    if (split == QL_SPLIT_RANK || ql_target_uses(target, QL_FIELD_RANK))
+        key = ql_hash_number(key, ql_run.inherited.numbers.rank);
+    if (split == QL_SPLIT_PROCESS || ql_target_uses(target, QL_FIELD_PID) || ql_target_uses(target, QL_FIELD_PROGRAM))
+        key = ql_hash_number(key, (uint64_t)ql_run.pid);
+    bool is_threads = target.length ? ql_target_uses(target, QL_FIELD_TID) || ql_target_uses(target, QL_FIELD_THREAD)
+                                    : split <= QL_SPLIT_THREAD;
+    return is_threads ? ql_hash_number(key, (uint64_t)context->tid) : key;
 }
 
 /*
- * A line that a limit lets into a log which the run did not start with (a worker's file, a pty) may be printed again by
- * a parent, and must not be refused then. So it leaves receipts: one for any of the run's own logs, one for its parent
- * process, and one which says where it has shown already.
+ * torchrun repeats its ranks' files late and in bursts, so lines of several periods may reach it in one. Each file has
+ * kept to the limit already. So the console may always show as many lines as any one file has.
  */
-enum receipt_kind { FOR_INHERITED_LOG, FOR_PROCESS, SHOWN_AT };
-
-static bool change_receipt(const struct ql_limit_request *request, enum receipt_kind kind, uint64_t subject,
-                           bool leaves)
+static enum ql_allowance allow_for_delay(const struct ql_limit_request *request, uint64_t key,
+                                         enum ql_allowance allowance)
 {
-    uint64_t words[] = {ql_hash_span(request->rule->identity, ql_span_trim(ql_without_labels(request->matched))), kind,
-                        subject};
-    ql_span receipt = {(const char *)words, sizeof words};
-    if (leaves)
-        ql_receipt_leave(receipt);
-    return leaves || ql_receipt_take(receipt);
-}
-
-static void leave_receipts(const struct ql_writer *writer, const struct ql_limit_request *request)
-{
-    ql_fact_add(QL_LIMIT_HAS_RECEIPTS, request->rule->identity);
-    change_receipt(request, FOR_INHERITED_LOG, 0, true);
-    change_receipt(request, FOR_PROCESS, (uint64_t)QL_SYSCALL(getppid, 0), true);
-    change_receipt(request, SHOWN_AT, ql_fd_destination(writer->class), true);
-}
-
-/* With `only_looks`, it stays where it is. */
-static bool take_receipt(const struct ql_limit_request *request, enum receipt_kind kind, uint64_t subject,
-                         bool only_looks)
-{
-    return change_receipt(request, kind, subject, false) &&
-           (!only_looks || change_receipt(request, kind, subject, true));
-}
-
-static bool is_printed_again(const struct ql_writer *writer, const struct ql_limit_request *request)
-{
-    if (!ql_fact_count() || !ql_fact_is_known(QL_LIMIT_HAS_RECEIPTS, request->rule->identity))
-        return false;
-    if (!(writer->class & QL_FD_NOT_INHERITED))
-        return take_receipt(request, FOR_INHERITED_LOG, 0, request->is_trial);
-    return take_receipt(request, FOR_PROCESS, (uint64_t)ql_run.pid, request->is_trial) &&
-           !take_receipt(request, SHOWN_AT, ql_fd_destination(writer->class), true);
+    uint64_t on_console = ql_hash_number(ql_hash_number(request->rule->identity, key), (uint64_t)ql_run.pid);
+    uint64_t in_file = ql_hash_number(on_console, request->label);
+    if (allowance == QL_REFUSED && ql_count_of(on_console) <= ql_count_of(in_file))
+        allowance = QL_ALLOWED;
+    if (!request->is_trial)
+        ql_count_up(in_file);
+    if (!request->is_trial && allowance != QL_REFUSED)
+        ql_count_up(on_console);
+    return allowance;
 }
 
 enum ql_allowance ql_ask_limit(struct ql_context *context, const struct ql_limit_request *request)
 {
     struct ql_writer *writer = (struct ql_writer *)context;
-    ql_limit_cell *cell = find_cell(writer, request->rule, request->key);
-    enum ql_allowance allowance = ql_limit_ask(cell, request->rule->rule, context->now_ms, request->is_trial);
-    if (allowance == QL_REFUSED && is_printed_again(writer, request))
-        allowance = QL_ALLOWED;
-    if (allowance != QL_REFUSED && (writer->class & QL_FD_NOT_INHERITED) && !request->is_trial)
-        leave_receipts(writer, request);
-    return allowance;
-}
-
-void ql_note_limit(struct ql_counters *counters)
-{
-    if (!counters || !ql_notes_have_a_place())
-        return;
-    uint64_t hidden = ql_counters_take_unnoted(counters);
-    if (hidden)
-        ql_note(QL_REMARK, "the limit %.*s hid %lu line%s", QL_SPAN_ARGS(ql_counters_describe(counters).name), hidden,
-                hidden == 1 ? "" : "s");
+    const struct ql_rule *rule = request->rule->rule;
+    uint64_t log = ql_log_key(ql_fd_log(writer->class));
+    if (request->file)
+        log = ql_hash_number(log, file_key(context, request->file->rule->target));
+    uint64_t key = log ? ql_hash_number(request->key, log) | 1 : request->key;
+    enum ql_allowance allowance =
+        ql_limit_ask(find_cell(writer, request->rule, key), rule, context->now_ms, request->is_trial);
+    return request->label && rule->period_ms ? allow_for_delay(request, key, allowance) : allowance;
 }

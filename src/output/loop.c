@@ -9,6 +9,7 @@
 #include "output/origin.h"
 #include "process/auto.h"
 #include "process/notes.h"
+#include "process/repeats.h"
 #include "process/signals.h"
 #include "shm/counters.h"
 #include "shm/header.h"
@@ -122,6 +123,8 @@ static void count_line(struct ql_writer *writer, ql_span text, const struct ql_v
         count(writer, verdict->rule, outcome);
     if (verdict->rule && outcome != QL_WAS_SHOWN)
         ql_counters_offer_example(ql_counters_of(verdict->rule), text);
+    if (outcome == QL_WAS_HIDDEN && verdict->rule->rule->action == QL_LIMIT)
+        ql_count_limited_line(verdict->rule);
     if (ql_is_watched())
         ql_watch_offer(text, verdict->rule ? verdict->rule->rule->name : QL_SPAN(""), outcome == QL_WAS_SHOWN,
                        writer->context.passes_on);
@@ -133,7 +136,7 @@ __attribute__((noinline)) static void give_notes(const struct ql_writer *writer,
 {
     ql_queue_send(queue);
     if (verdict->limit_reopened && !writer->is_dry)
-        ql_note_limit(ql_counters_of(verdict->rule));
+        ql_note_limit(verdict->rule);
     if (verdict->retired && !atomic_exchange(&verdict->retired->retirement_told, true))
         ql_note(QL_COMPLAINT,
                 "%s:%u: this pattern keeps taking too long, so it hides nothing more in process %d; simplify it",

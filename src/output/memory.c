@@ -12,7 +12,8 @@
 /* A terminal, because the host draws a progress bar in place. */
 static ql_fd_class class_of(const struct ql_writer *writer)
 {
-    return QL_FD_LOG | QL_FD_TERMINAL | (writer->context.stream == QL_STDERR ? QL_FD_STDERR : 0);
+    return QL_FD_LOG | (ql_fd_class)QL_LOG_IS_TERMINAL << QL_FD_LOG_SHIFT |
+           (writer->context.stream == QL_STDERR ? QL_FD_STDERR : 0);
 }
 
 struct ql_writer *ql_memory_open(enum ql_stream stream)

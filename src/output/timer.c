@@ -11,12 +11,13 @@
 #include "output/backlog.h"
 #include "output/flush.h"
 #include "output/race.h"
+#include "process/auto.h"
 #include "process/notes.h"
 #include "process/signals.h"
 #include "sys/clock.h"
 #include "sys/files.h"
 #include "sys/hidden_thread.h"
-#include "sys/kernel.h"
+#include "sys/process.h"
 
 enum {
     TICK_MS = 10,
@@ -27,6 +28,8 @@ enum {
     PATIENCE_FOR_LIKELY_TAIL_MS = 5000,
     PATIENCE_FOR_HELD_UP_MS = 3000,
     IDLE_MS = 500,
+    /* A bar that moves shows its own frame by then. After as long again, any writer of its log shows it. */
+    PATIENCE_FOR_FRAME_MS = 50,
     /* To send a piece for another process takes a tenth of this. In deeper debt, a thread's pieces go out at once. */
     MS_PER_ASKING = 3,
     MAX_DEBT_MS = 1000,
@@ -88,6 +91,19 @@ static void flush_unless_held_up(void *argument)
     }
 }
 
+static bool has_due_frame(const struct ql_writer *writer, uint64_t now_ms)
+{
+    uint64_t due_ms = ql_writer_due_ms(writer);
+    return due_ms &&
+           now_ms >= due_ms + PATIENCE_FOR_FRAME_MS * (writer->context.screen->source == &writer->context ? 1UL : 2) &&
+           ql_poll_one(writer->fd, POLLOUT, 0);
+}
+
+static void flush_due_frames(void *writer)
+{
+    ql_flush_due_frames(writer);
+}
+
 /* Returns whether there was anything to look at. */
 static bool look_at_writers(void)
 {
@@ -100,6 +116,8 @@ static bool look_at_writers(void)
         /* Judging may open files: the counters, a log, /proc. */
         if (writer->is_watched && is_due(writer, ql_steady_ms()))
             ql_with_private_descriptors(writer->fd > 2 ? writer->fd : 2, flush_unless_held_up, writer);
+        if (has_due_frame(writer, ql_steady_ms()))
+            ql_with_private_descriptors(writer->fd > 2 ? writer->fd : 2, flush_due_frames, writer);
         ql_writer_unlist_if_idle(writer);
         ql_lock_release(&writer->lock);
     }
@@ -115,15 +133,28 @@ static bool is_needed(void)
     return ql_state.backlogs_in_use;
 }
 
+/* How long it may sleep where only a frame waits. One that stays overdue has no way to its log, or that is full. */
+static uint64_t sleep_for_frames(void)
+{
+    uint64_t now_ms = ql_steady_ms();
+    uint64_t due_ms = ql_auto_due_ms();
+    uint64_t sleep_ms = due_ms > now_ms ? due_ms - now_ms : ql_min((now_ms - due_ms) / 2, IDLE_MS);
+    /* A writer raises its flag or sets its time, and then looks at this. Here it is the reverse. */
+    ql_state.timer_sleeps_until_ms = now_ms + sleep_ms + TICK_MS;
+    return due_ms && due_ms == ql_auto_due_ms() && !is_needed() ? sleep_ms + TICK_MS : TICK_MS;
+}
+
 static void tick_until_idle(void)
 {
     atomic_int *doorbell = ql_doorbell_of(ql_run.pid);
     int seen = *doorbell;
-    for (long idle_ms = 0; idle_ms < IDLE_MS && !ql_state.timer_pauses;) {
-        long tick_ms = ql_state.input_waiters ? QUICK_TICK_MS : TICK_MS;
-        struct timespec tick = {0, tick_ms * (long)QL_NS_PER_MS};
+    for (uint64_t idle_ms = 0; (idle_ms < IDLE_MS || ql_auto_due_ms()) && !ql_state.timer_pauses;) {
+        uint64_t tick_ms = ql_state.input_waiters ? QUICK_TICK_MS : TICK_MS;
         idle_ms = look_at_writers() ? 0 : idle_ms + tick_ms;
+        tick_ms = idle_ms >= IDLE_MS ? sleep_for_frames() : tick_ms;
+        struct timespec tick = {(time_t)(tick_ms / 1000), (long)(tick_ms % 1000 * QL_NS_PER_MS)};
         QL_SYSCALL(futex, doorbell, FUTEX_WAIT, seen, &tick);
+        ql_state.timer_sleeps_until_ms = 0;
         seen = *doorbell;
     }
 }
@@ -135,7 +166,8 @@ static void run(void)
     do {
         tick_until_idle();
         ql_state.timer_runs = false;
-    } while (!ql_state.timer_pauses && is_needed() && !atomic_exchange(&ql_state.timer_runs, true));
+    } while (!ql_state.timer_pauses && (is_needed() || ql_auto_due_ms()) &&
+             !atomic_exchange(&ql_state.timer_runs, true));
 }
 
 static struct ql_hidden_thread thread = {.work = run};
@@ -170,7 +202,18 @@ bool ql_timer_watch_slowly(struct ql_writer *writer)
 {
     ql_signals_stand_by();
     writer->is_watched = true;
+    if (ql_state.timer_sleeps_until_ms)
+        ql_doorbell_ring(ql_run.pid);
     return start();
+}
+
+void ql_timer_watch_frames(void)
+{
+    uint64_t due_ms = ql_auto_due_ms();
+    if (due_ms && !ql_state.timer_runs)
+        start();
+    else if (due_ms && due_ms + IDLE_MS < ql_state.timer_sleeps_until_ms && due_ms > ql_steady_ms())
+        ql_doorbell_ring(ql_run.pid);
 }
 
 void ql_timer_wake(void)
@@ -198,13 +241,20 @@ void ql_timer_pause(void)
 
 void ql_timer_resume(void)
 {
-    if (--ql_state.timer_pauses == 0)
-        ql_timer_wake();
+    if (--ql_state.timer_pauses)
+        return;
+    ql_timer_wake();
+    ql_timer_watch_frames();
 }
 
 void ql_timer_leave_if_idle(void)
 {
     if (!thread.last_tid || is_needed())
+        return;
+    /* Nothing would start it again if the host hung before its next write. So it stays, or the frames show now. */
+    if (ql_auto_due_ms() && ql_span_starts(ql_run.program, "python") && ql_thread_count() <= 2)
+        ql_flush_bars(QL_ANY_FD);
+    if (ql_auto_due_ms())
         return;
     ql_timer_pause();
     ql_timer_resume();

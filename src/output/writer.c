@@ -123,7 +123,10 @@ void ql_writer_aim(struct ql_writer *writer, int fd, ql_fd_class class)
     atomic_store_explicit(&writer->log, ql_fd_destination(class), memory_order_relaxed);
     writer->knows_origin = true;
     writer->context.spared_by_wildcards = class & QL_FD_SUBSTITUTION;
+    writer->context.is_discarded = ql_fd_log(class) & QL_LOG_IS_DISCARDED;
     writer->context.passes_on = passes_on(writer);
+    writer->context.joins_logs = writer->context.passes_on && QL_PEEK(ql_state.launcher_fact) == QL_PID_OF_TORCHRUN;
+    writer->context.has_labels = writer->context.joins_logs || ql_run.labels_lines;
     if (!QL_PEEK(ql_state.has_printed) && !writer->context.passes_on && !ql_traits.is_relay &&
         !atomic_exchange(&ql_state.has_printed, true))
         ql_note_unnumbered(&writer->config->rules->set);

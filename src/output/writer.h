@@ -141,6 +141,13 @@ static inline void ql_writer_set_state(struct ql_writer *writer, enum ql_writer_
     atomic_store_explicit(&writer->state, state, memory_order_relaxed);
 }
 
+/* When the timer is to show a frame through it, or 0. Any writer of the bar's log will do, also after its thread's end.
+ */
+static inline uint64_t ql_writer_due_ms(const struct ql_writer *writer)
+{
+    return writer->class && writer->filter.preparer.is_used ? ql_frames_due_ms(&writer->context) : 0;
+}
+
 /* Its line is finished or was flushed. What is left of it would not show. */
 static inline void ql_writer_stop_waiting(struct ql_writer *writer)
 {

@@ -3,11 +3,12 @@
  * nothing, so unsetenv needs no hook. bash has a setenv of its own, and its `export` reaches only its children.
  */
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "config/config.h"
-#include "job/launchers.h"
 #include "job/run.h"
 #include "lifecycle/fork.h"
+#include "lifecycle/rank.h"
 #include "preload/hooks.h"
 #include "sys/os.h"
 
@@ -19,13 +20,16 @@ struct variable {
 static void take_rank(void *argument)
 {
     const struct variable *variable = argument;
-    if (ql_notice_rank_variable(&ql_run.inherited.numbers, variable->name, variable->value))
+    struct ql_launch launch = ql_notice_rank_variable(&ql_run.inherited.numbers, variable->name, variable->value);
+    if (ql_run_has(QL_IS_RANK))
+        ql_join_job(launch, (const char *const *)environ);
+    if (launch.has_new_number)
         ql_config_renew();
 }
 
 static void notice(ql_span name, ql_span value)
 {
-    if (ql_is_rank_variable(name) && ql_is_ready())
+    if ((ql_is_rank_variable(name) || ql_span_is(name, "WORLD_SIZE")) && ql_is_ready())
         ql_exclusively(take_rank, &(struct variable){name, value});
 }
 

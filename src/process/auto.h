@@ -21,12 +21,12 @@ void ql_auto_aim(struct ql_context *context, int fd, ql_fd_class class);
  * joined to another's frame. Returns the lock to release, or NULL where its holder may be stuck.
  */
 struct ql_lock *ql_auto_take_turn(const struct ql_context *context, int fd);
+/* When the first frame of any log is due; 0 if none waits. */
+uint64_t ql_auto_due_ms(void);
 /* After a jump out of a write. */
 void ql_auto_recover(void);
 /* For a line that is sure to be hidden. Counts a folded message, and returns whether ql_auto_note is due. */
 bool ql_auto_owes_note(const struct ql_line *line, const struct ql_verdict *verdict);
 void ql_auto_note(const struct ql_line *line, const struct ql_verdict *verdict);
-/* As the run ends. */
-void ql_note_folds(void);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/utf8.h"
 #include "job/destination.h"
 #include "job/run.h"
 #include "process/state.h"
@@ -22,13 +23,24 @@ static size_t queued_bytes;     /* under ql_exclusive_enter */
 static struct ql_lock flushing; /* only ever tried, so it has no place in the order of locks */
 static int kept_stderr = -1;
 static uint64_t kept_identity;
-static atomic_int mark = -1; /* this and the next change under ql_exclusive_enter */
+static _Atomic ql_log last_log; /* that stderr led to */
+static atomic_int mark = -1;    /* this and the next change under ql_exclusive_enter */
 static _Atomic uint64_t marked_identity;
 
 static bool stderr_is_log(void)
 {
     ql_fd_class class = ql_fd_classify(STDERR_FILENO);
-    return (class & QL_FD_LOG) && !(class & (QL_FD_CAPTURED | QL_FD_SUBSTITUTION));
+    bool is_log = (class & QL_FD_LOG) && !(class & (QL_FD_CAPTURED | QL_FD_SUBSTITUTION)) &&
+                  !(ql_fd_log(class) & QL_LOG_IS_DISCARDED);
+    if (is_log && QL_PEEK(last_log) != ql_log_id(ql_fd_log(class)))
+        last_log = ql_log_id(ql_fd_log(class));
+    return is_log;
+}
+
+ql_log ql_notes_log(void)
+{
+    stderr_is_log();
+    return last_log;
 }
 
 static int place_for_notes(void)
@@ -181,6 +193,21 @@ void ql_notes_finish(void)
     }
 }
 
+/*
+ * Paths, patterns and quotes are the user's text: they must not start a line or steer the terminal. A C1 control may
+ * come as UTF-8, or as a byte by itself.
+ */
+static void remove_controls(struct ql_text *line)
+{
+    for (size_t i = 0, length; i < line->length; i += length ? length : 1) {
+        ql_span rest = ql_span_from(ql_text_span(line), i);
+        unsigned char c = (unsigned char)rest.bytes[0];
+        length = ql_utf8_sequence_length(rest);
+        if (!length || c < ' ' || c == 0x7F || (c == 0xC2 && (unsigned char)rest.bytes[1] < 0xA0))
+            memset(line->bytes + i, '?', length ? length : 1);
+    }
+}
+
 void ql_note(enum ql_note_kind kind, const char *format, ...)
 {
     if (kind == QL_REMARK && ql_run.settings.notes == QL_ONLY_ERRORS)
@@ -191,10 +218,7 @@ void ql_note(enum ql_note_kind kind, const char *format, ...)
     struct ql_text line = ql_text_in(queue + queued_bytes, sizeof queue - queued_bytes);
     ql_text_add(&line, QL_SPAN(QL_NOTE_PREFIX));
     ql_text_vformat(&line, format, args);
-    /* Paths and patterns are the user's text: they must not start a line or steer the terminal. */
-    for (size_t i = 0; i < line.length; i++)
-        if ((unsigned char)line.bytes[i] < ' ')
-            line.bytes[i] = '?';
+    remove_controls(&line);
     ql_text_add_char(&line, '\n');
     queued_bytes += line.overflowed ? 0 : line.length;
     ql_notes_are_queued = queued_bytes > 0;

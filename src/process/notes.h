@@ -3,7 +3,8 @@
 #define QL_PROCESS_NOTES_H
 
 #include <stdatomic.h>
-#include <stdbool.h>
+
+#include "job/log.h"
 
 #define QL_NOTE_PREFIX "quietlog: "
 
@@ -23,6 +24,8 @@ extern atomic_uint ql_unfinished_destination;
 
 bool ql_notes_have_a_place(void);
 bool ql_notes_go_to_terminal(void);
+/* The id of the log that they go to, or last went to. */
+ql_log ql_notes_log(void);
 /* coreutils and others close stderr on their way out, before the closing notes. This keeps a copy of it. */
 void ql_notes_keep_stderr(void);
 /*

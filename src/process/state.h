@@ -72,6 +72,7 @@ struct ql_state {
 
     atomic_bool timer_runs;
     atomic_int timer_pauses;
+    _Atomic uint64_t timer_sleeps_until_ms; /* where only a frame waits; 0 while it ticks */
 
     atomic_bool was_told_to_end; /* by SIGTERM, SIGINT, SIGHUP or SIGQUIT, which the host has handled */
     atomic_bool is_exiting;      /* exit() has begun */

@@ -7,6 +7,7 @@
 #include "job/shells.h"
 #include "shm/facts.h"
 #include "shm/header.h"
+#include "shm/limits.h"
 #include "sys/files.h"
 #include "sys/hidden_thread.h"
 #include "sys/os.h"
@@ -64,42 +65,48 @@ static enum ql_stream stream_of(int fd, uint64_t roles)
 
 static ql_fd_class destination_bits(const struct ql_destination *destination)
 {
-    return (ql_fd_class)(destination->identity >> 32) << QL_FD_FLAG_BITS;
+    return (uint32_t)(destination->identity >> 32) << QL_FD_FLAG_BITS;
+}
+
+/* By quietlog_add_log. An added stdout has both roles, so that it is never taken to carry data. */
+static uint64_t added_roles_of(uint64_t identity)
+{
+    if (ql_shared_is_there() && *ql_shared_word(QL_ADDED_STDERR) == identity)
+        return QL_ROLE_STDERR;
+    return ql_shared_is_there() && *ql_shared_word(QL_ADDED_STDOUT) == identity ? QL_ROLE_STDOUT | QL_ROLE_STDERR : 0;
+}
+
+static bool is_a_place_for_logs(const struct ql_destination *destination)
+{
+    return destination->is_terminal ||
+           (destination->is_regular && destination->has_name && !ql_is_capture_file(STDERR_FILENO, destination));
 }
 
 static ql_fd_class class_of_log(int fd, const struct ql_destination *destination, uint64_t roles)
 {
-    ql_fd_class class = QL_FD_LOG | destination_bits(destination);
+    ql_log log = added_roles_of(destination->identity) ? QL_OWN_LOG : ql_log_for_writing(destination);
+    ql_fd_class class = QL_FD_LOG | destination_bits(destination) | (ql_fd_class)log << QL_FD_LOG_SHIFT;
     class |= stream_of(fd, roles) == QL_STDERR ? QL_FD_STDERR : 0;
     class |= destination->is_regular ? QL_FD_REGULAR : 0;
     class |= roles & QL_ROLE_SUBSTITUTION ? QL_FD_SUBSTITUTION : 0;
-    if (destination->is_terminal || (roles & QL_ROLE_STDERR))
+    if ((destination->is_terminal && (log & QL_LOG_IS_TERMINAL)) || (roles & QL_ROLE_STDERR))
         return class;
     return ql_fact_is_known(QL_STREAM_HOLDS_DATA, destination->identity) ? QL_FD_DATA : class | QL_FD_STANDS_APART;
-}
-
-/* An added stdout has both roles, so that it is never taken to carry data. */
-static uint64_t roles_of(uint64_t identity)
-{
-    if (ql_shared_is_there() && *ql_shared_word(QL_ADDED_STDERR) == identity)
-        return QL_ROLE_STDERR;
-    if (ql_shared_is_there() && *ql_shared_word(QL_ADDED_STDOUT) == identity)
-        return QL_ROLE_STDOUT | QL_ROLE_STDERR;
-    return ql_inherited_roles_of(&ql_run.inherited, identity);
 }
 
 static ql_fd_class class_of(int fd, const struct ql_destination *destination)
 {
     if (destination->is_other_device && fd > STDERR_FILENO && !(memories[fd] & (COPY_OF_STDOUT | COPY_OF_STDERR)))
         return QL_FD_DATA;
-    uint64_t roles = roles_of(destination->identity);
+    if (ql_run_has(QL_IS_LEFT_ALONE))
+        return QL_FD_DATA;
+    uint64_t roles = added_roles_of(destination->identity);
+    roles = roles ? roles : ql_inherited_stream(&ql_run.inherited, destination->identity).roles;
     bool is_stderr = !stderr_is_vacant && (fd == STDERR_FILENO || leads_to(STDERR_FILENO, destination->identity));
-    bool is_a_place_for_logs = destination->is_terminal || (destination->is_regular && destination->has_name);
-    ql_fd_class heritage = roles ? 0 : QL_FD_NOT_INHERITED;
-    if (is_stderr && (roles || is_a_place_for_logs || is_read_by_tee(destination)))
+    if (is_stderr && (roles || is_a_place_for_logs(destination) || is_read_by_tee(destination)))
         roles |= QL_ROLE_STDERR | (roles ? 0 : QL_ROLE_STDOUT);
     if (roles)
-        return class_of_log(fd, destination, roles) | heritage;
+        return class_of_log(fd, destination, roles);
 
     enum ql_streams_setting setting = ql_run.settings.streams;
     if (is_stderr && setting != QL_ONLY_LOGS)
@@ -129,7 +136,7 @@ __attribute__((noinline)) static ql_fd_class look_at(int fd, ql_fd_class before)
         return QL_FD_DATA;
     raise_highest_known(fd);
     /* If the descriptor is replaced meanwhile, the claim is gone and the stale answer is not kept. */
-    ql_fd_class claim = (atomic_fetch_add(&next_claim, 1) | 1U << 20) << QL_FD_FLAG_BITS;
+    ql_fd_class claim = (atomic_fetch_add(&next_claim, 1) + 1UL) << QL_FD_FLAG_BITS;
     bool may_keep = !ql_has_private_descriptors && atomic_compare_exchange_strong(&ql_fd_classes[fd], &before, claim);
     struct ql_destination destination;
     if (!ql_destination_of(fd, &destination))

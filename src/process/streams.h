@@ -2,6 +2,7 @@
 #ifndef QL_PROCESS_STREAMS_H
 #define QL_PROCESS_STREAMS_H
 
+#include "job/log.h"
 #include "rules/rule.h"
 
 #include <stdatomic.h>
@@ -9,8 +10,8 @@
 /* Descriptors from here on are always data. */
 enum { QL_TRACKED_FDS = 65536 };
 
-/* Flags, with a hash of the destination in the bits above them. 0: not looked at yet. */
-typedef uint32_t ql_fd_class;
+/* Flags, a hash of the destination above them, and its ql_log in the upper half. 0: not looked at yet. */
+typedef uint64_t ql_fd_class;
 enum {
     QL_FD_DATA = 1 << 0,
     QL_FD_LOG = 1 << 1,
@@ -21,9 +22,9 @@ enum {
     QL_FD_REGULAR = 1 << 6,
     QL_FD_STANDS_APART = 1 << 7, /* a stdout that is no terminal and not stderr, so it may carry data */
     QL_FD_SUBSTITUTION = 1 << 8,
-    QL_FD_CAPTURED = 1 << 9,       /* a log only by QUIETLOG_STREAMS */
-    QL_FD_NOT_INHERITED = 1 << 10, /* a stderr that a parent gave this process, or that it gave itself */
-    QL_FD_FLAG_BITS = 11,
+    QL_FD_CAPTURED = 1 << 9, /* a log only by QUIETLOG_STREAMS */
+    QL_FD_FLAG_BITS = 10,
+    QL_FD_LOG_SHIFT = 32,
 };
 
 extern _Atomic ql_fd_class ql_fd_classes[QL_TRACKED_FDS];
@@ -42,7 +43,12 @@ static inline enum ql_stream ql_fd_stream(ql_fd_class class)
 
 static inline uint32_t ql_fd_destination(ql_fd_class class)
 {
-    return class >> QL_FD_FLAG_BITS;
+    return (uint32_t) class >> QL_FD_FLAG_BITS;
+}
+
+static inline ql_log ql_fd_log(ql_fd_class class)
+{
+    return (ql_log)(class >> QL_FD_LOG_SHIFT);
 }
 
 void ql_streams_begin(void);

@@ -1,17 +1,14 @@
 #include "shm/counters.h"
 
-#include "base/hash.h"
 #include "base/utf8.h"
 #include "shm/file.h"
 #include "sys/os.h"
 
-enum { SHARDS = 16, PROCESS_LIMIT_KEYS = 4096 };
+enum { SHARDS = 16 };
 
 struct ql_counters {
     _Atomic uint64_t identity;
     ql_limit_cell limit;
-    _Atomic uint64_t hidden_when_last_noted;
-    atomic_bool owes_notes;
     atomic_bool has_example;
     atomic_bool example_is_written;
     char name[QL_MAX_NAME_BYTES + 1];
@@ -25,8 +22,6 @@ struct ql_counters {
 enum { PER_BLOCK = QL_SECTION_ALIGNMENT / sizeof(struct ql_counters) };
 _Static_assert(sizeof(struct ql_counters) == 2048, "none lies across two pages");
 _Static_assert(QL_MAX_COUNTERS <= PER_BLOCK * QL_COUNTER_BLOCKS, "the blocks hold them all");
-
-static _Atomic(struct ql_limit_entry *) process_limits;
 
 static struct ql_counters *place_of(size_t index)
 {
@@ -77,7 +72,6 @@ static void open_exclusively(void *argument)
     /* An edit above the rule changes its default name. */
     store(counters->name, QL_MAX_NAME_BYTES, live->rule->name);
     store(counters->pattern, QL_COUNTED_PATTERN_BYTES, ql_counted_pattern(live->rule));
-    counters->owes_notes = live->rule->action == QL_LIMIT;
     live->counters = counters;
 }
 
@@ -95,8 +89,6 @@ struct ql_counted_rule ql_counters_describe(const struct ql_counters *counters)
         .pattern = {counters->pattern, strnlen(counters->pattern, QL_COUNTED_PATTERN_BYTES)},
         .example = {counters->example,
                     counters->example_is_written ? strnlen(counters->example, QL_COUNTED_EXAMPLE_BYTES) : 0},
-        .owes_notes = counters->owes_notes,
-        .was_noted = counters->hidden_when_last_noted > 0,
     };
 }
 
@@ -153,45 +145,15 @@ uint64_t ql_lines_shown(void)
     return sum;
 }
 
-uint64_t ql_counters_take_unnoted(struct ql_counters *counters)
+ql_limit_cell *ql_counters_limit(struct ql_counters *counters)
 {
-    uint64_t hidden = ql_counters_total(counters, QL_WAS_HIDDEN);
-    for (uint64_t noted = counters ? counters->hidden_when_last_noted : 0; noted < hidden;)
-        if (atomic_compare_exchange_weak(&counters->hidden_when_last_noted, &noted, hidden))
-            return hidden - noted;
-    return 0;
-}
-
-static void make_process_limits(void *unused)
-{
-    (void)unused;
-    if (!process_limits)
-        process_limits = ql_map(PROCESS_LIMIT_KEYS * sizeof(struct ql_limit_entry));
-}
-
-ql_limit_cell *ql_shared_limit_cell(struct ql_live_rule *rule, uint64_t key, uint64_t now_ms)
-{
-    bool is_per_run = rule->rule->sharing == QL_PER_RUN;
-    if (is_per_run && !key) {
-        struct ql_counters *counters = ql_counters_of(rule);
-        return counters ? &counters->limit : NULL;
-    }
-    if (!is_per_run && !process_limits)
-        ql_exclusively(make_process_limits, NULL);
-    struct ql_limit_entry *table = is_per_run ? ql_shared_table(QL_LIMIT_TABLE) : process_limits;
-    size_t size = is_per_run ? QL_LIMIT_TABLE_BYTES / sizeof *table : PROCESS_LIMIT_KEYS;
-    return table ? ql_limit_find(table, size, ql_hash_number(rule->identity, key), now_ms) : NULL;
+    return counters ? &counters->limit : NULL;
 }
 
 void ql_counters_after_fork(void)
 {
-    struct ql_limit_entry *inherited = atomic_exchange(&process_limits, NULL);
-    if (inherited)
-        ql_unmap(inherited, PROCESS_LIMIT_KEYS * sizeof *inherited);
     /* In memory of its own, the parent reports what was counted so far. */
     struct ql_counters *counters;
-    for (size_t i = 0; ql_shared_is_own_memory() && (counters = ql_counters_at(i)); i++) {
+    for (size_t i = 0; ql_shared_is_own_memory() && (counters = ql_counters_at(i)); i++)
         memset(counters->shards, 0, sizeof counters->shards);
-        counters->hidden_when_last_noted = 0;
-    }
 }

@@ -30,8 +30,6 @@ void ql_counters_offer_example(struct ql_counters *counters, ql_span text);
 uint64_t ql_counters_total(const struct ql_counters *counters, enum ql_outcome outcome);
 /* Of all rules. */
 uint64_t ql_counters_sum(enum ql_outcome outcome);
-/* How many the rule hid since the run was last told; they now count as told. */
-uint64_t ql_counters_take_unnoted(struct ql_counters *counters);
 
 /* Long patterns and examples are cut. */
 struct ql_counted_rule {
@@ -39,8 +37,6 @@ struct ql_counted_rule {
     ql_span name;
     ql_span pattern;
     ql_span example;
-    bool owes_notes;
-    bool was_noted;
 };
 
 static inline ql_span ql_counted_pattern(const struct ql_rule *rule)
@@ -56,8 +52,8 @@ struct ql_counters *ql_counters_at(size_t index);
 void ql_lines_add_shown(unsigned shard, uint64_t count);
 uint64_t ql_lines_shown(void);
 
-/* For per=run and per=process; `key` is 0 for key=rule. NULL when the table is full. */
-ql_limit_cell *ql_shared_limit_cell(struct ql_live_rule *rule, uint64_t key, uint64_t now_ms);
+/* For the usual limit: key=rule and per=run, in the run's own log. It needs no table. */
+ql_limit_cell *ql_counters_limit(struct ql_counters *counters);
 void ql_counters_after_fork(void);
 
 #endif

@@ -13,7 +13,6 @@ enum ql_fact {
     QL_STREAM_HOLDS_DATA,
     QL_PID_OF_TORCHRUN,
     QL_PID_OF_LAUNCHER,
-    QL_LIMIT_HAS_RECEIPTS
 };
 void ql_fact_add(enum ql_fact kind, uint64_t subject);
 bool ql_fact_is_known(enum ql_fact kind, uint64_t subject);

@@ -53,7 +53,8 @@ enum ql_shared_word {
     QL_ADDED_STDOUT, /* this and the next: the identity of what quietlog_add_log named */
     QL_ADDED_STDERR,
     QL_FIRST_UNNUMBERED_PID,
-    QL_HAS_FOLDED,
+    QL_HAS_TALLIES,
+    QL_COUNTS_OTHER_LOGS,
     QL_HAS_LAST_WORDS,
     QL_WORD_COUNT,
 };

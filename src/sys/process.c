@@ -82,6 +82,16 @@ ql_span ql_process_file(int pid, const char *name, struct ql_arena *arena)
     return ql_read_file(path, MAX_BYTES, arena);
 }
 
+const char *const *ql_process_arguments(int pid, struct ql_arena *arena)
+{
+    ql_span rest = ql_process_file(pid, "cmdline", arena);
+    const char **words = rest.length ? QL_NEW(arena, const char *, rest.length + 1) : NULL;
+    for (size_t count = 0; words && rest.length; count++)
+        if (!(words[count] = ql_arena_copy(arena, ql_span_split(&rest, '\0'))))
+            return NULL;
+    return words;
+}
+
 bool ql_process_go_up(int *pid, struct ql_process *process)
 {
     return ql_process_read(*pid, process) && ql_process_read(*pid = process->parent, process);
@@ -96,6 +106,13 @@ bool ql_ancestor_maps(ql_span path)
         found = ql_span_find(ql_process_file(pid, "maps", &arena), path) != QL_NOT_FOUND;
     ql_arena_release(&arena);
     return found;
+}
+
+/* Like any directory, it has two links and one for each directory in it. */
+unsigned ql_thread_count(void)
+{
+    struct stat status;
+    return ql_stat("/proc/self/task", &status) == 0 ? (unsigned)status.st_nlink - 2 : 0;
 }
 
 struct ql_thread_wait ql_thread_wait_of(int tid)

@@ -28,6 +28,8 @@ bool ql_process_read(int pid, struct ql_process *process);
 bool ql_process_go_up(int *pid, struct ql_process *process);
 /* One of its files in /proc, such as "cmdline". */
 ql_span ql_process_file(int pid, const char *name, struct ql_arena *arena);
+/* Its command, NULL-ended. NULL if that cannot be read. */
+const char *const *ql_process_arguments(int pid, struct ql_arena *arena);
 /* Whether the process that had this number at `ticks` since boot still runs. */
 bool ql_process_lives(int pid, uint64_t ticks);
 /* Whether it has the reading end of this pipe open. */
@@ -35,6 +37,9 @@ bool ql_process_reads_pipe(int pid, uint64_t pipe_inode);
 
 /* Whether any process above this one has a file of this name mapped. */
 bool ql_ancestor_maps(ql_span path);
+
+/* Of this process, those that libc does not know included. 0 if that cannot be told. */
+unsigned ql_thread_count(void);
 
 struct ql_thread_wait {
     bool is_runnable;

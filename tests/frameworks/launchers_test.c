@@ -77,6 +77,41 @@ static void two_torchrun_jobs_with_one_id_are_two_runs(void **state)
     }
 }
 
+static bytes console_of_torchrun(const char *const *options, wiring streams)
+{
+    const char *const *torchrun =
+        QUIETLOG("run", "--auto", "--", need_python("torch-2.14"), "-m", "torch.distributed.run", "--nproc-per-node",
+                 "4", "--master-addr", "127.0.0.1", "--log-dir", "ranks");
+    return without_notes(RUN(.argv = joined(joined(torchrun, options), ARGS(script("noisy.py"), "fail")),
+                             .wiring = streams, .timeout_seconds = SLOW_SECONDS)
+                             ->out);
+}
+
+static void expect_each_line_once(bytes text)
+{
+    expect_times(text, " loss 0.", 100);
+    expect_times(text, "newly initialized", 1);
+    expect_times(text, "UserWarning: no checkpoint there", 1);
+    expect_times(text, "the same settings", 1);
+}
+
+static void every_line_of_the_chosen_rank_reaches_the_console(void **state)
+{
+    const wiring all[] = {IN_ONE_FILE, ON_ONE_PIPE, ON_PTY};
+    for (size_t i = 0; i < COUNT(all); i++) {
+        bytes console = console_of_torchrun(joined(ARGS("--local-ranks-filter", "0"), *state), all[i]);
+        expect_each_line_once(console);
+        expect_contains(console, "ValueError: the labels are upside down");
+    }
+}
+
+static void torchruns_console_has_each_line_once_and_so_has_each_file(void **state)
+{
+    expect_each_line_once(console_of_torchrun(joined(ARGS("--tee", "3"), *state), IN_ONE_FILE));
+    for (int rank = 0; rank < 4; rank++)
+        expect_each_line_once(read_files(formatted("ranks/*/attempt_0/%d/std*.log", rank)));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -87,6 +122,11 @@ int main(void)
         CASE(spawned_workers_have_the_rank_that_they_set, "RANK", "RANK"),
         CASE(spawned_workers_have_the_rank_that_they_set, "LOCAL_RANK", "LOCAL_RANK"),
         TEST(spawned_workers_that_set_none_get_a_note),
+        CASE(every_line_of_the_chosen_rank_reaches_the_console, "directly", NULL),
+        CASE(every_line_of_the_chosen_rank_reaches_the_console, "by --tee", ARGS("--tee", "3")),
+        CASE(torchruns_console_has_each_line_once_and_so_has_each_file, "with a role", ARGS("--role", "stage.2")),
+        CASE(torchruns_console_has_each_line_once_and_so_has_each_file, "with a template",
+             ARGS("--log-line-prefix-template", "${hostname}:${rank}: ")),
         TEST(accelerate_gives_each_rank_a_file),
         TEST(two_torchrun_jobs_with_one_id_are_two_runs),
     };

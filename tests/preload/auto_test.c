@@ -60,6 +60,33 @@ static void a_bar_on_a_terminal_is_left_alone(void **state)
     expect_times(p->out, "\rfit: ", 378);
 }
 
+static void a_bar_that_stands_still_shows_its_newest_frame(void **state)
+{
+    process *p = START_PRELOADED(.argv = acting(joined(*state, ARGS("sleep forever"))), .rules = "thin 1s *");
+    await_err(p, "377");
+    read_for_ms(p, 1200);
+    expect_times(p->err, "377", 1);
+}
+
+static void a_line_is_not_kept_waiting_by_a_frame_that_is_due_much_later(void **state)
+{
+    process *p = START_PRELOADED(.argv = ACT(DRAW, "sleep 800", "out saving", "sleep forever"), .rules = "thin 1h *");
+    await_out(p, "saving");
+    expect_text(p->err, FRAME("0") "\n");
+}
+
+static void python_forks_without_a_second_thread_while_a_frame_waits(void **state)
+{
+    const char *code = "import os\n"
+                       "for i in range(9): os.write(2, b'\\rfit: 1%%|#| %d/900 [00:01<00:09, 1it/s]' % i)\n"
+                       "os.fork() or os._exit(0)\n"
+                       "print(len(os.listdir('/proc/self/task')), flush=True); os.kill(os.getpid(), 9)";
+    need_native("Python is the host");
+    process *p = RUN_PRELOADED(.argv = ARGS(need_program("python3"), "-c", code), .rules = "thin 1h *");
+    expect_text(p->out, "1\n");
+    expect_text(p->err, FRAME("0") "\n" FRAME("8") "\n");
+}
+
 static void a_plain_first_frame_shows_while_the_host_waits(void **state)
 {
     process *p = START_PRELOADED(.argv = ACT("err \rstep 1", "read"), .rules = "thin *");
@@ -393,6 +420,14 @@ int main(void)
         CASE(a_shell_draws_and_crashes_through_a_descriptor_that_it_replaces_each_time, "two", &(wiring){IN_FILES}),
         TEST(an_error_on_the_other_stream_shows_the_newest_frame_first),
         TEST(a_bar_on_a_terminal_is_left_alone),
+        CASE(a_bar_that_stands_still_shows_its_newest_frame, "tqdm's", ARGS(DRAW)),
+        CASE(a_bar_that_stands_still_shows_its_newest_frame, "a plain one",
+             ARGS("repeat 378 {", "err \rstep %i of 900", "}")),
+        CASE(a_bar_that_stands_still_shows_its_newest_frame, "after its thread's end",
+             ARGS("threads 1 {", DRAW, "}", "join")),
+        CASE(a_bar_that_stands_still_shows_its_newest_frame, "after a fork", ARGS(DRAW, "fork {", "}", "wait")),
+        TEST(a_line_is_not_kept_waiting_by_a_frame_that_is_due_much_later),
+        TEST(python_forks_without_a_second_thread_while_a_frame_waits),
         TEST(a_plain_first_frame_shows_while_the_host_waits),
         TEST(a_prompt_that_replaces_another_shows_while_the_host_waits),
         TEST(data_behind_a_bar_is_left_as_it_is),

@@ -44,13 +44,6 @@ static void only_drop_and_cut_apply_to_lines_that_are_passed_on(void **state)
     expect_files("quietlog-logs", 0);
 }
 
-static void cat_as_the_first_process_gets_every_rule(void **state)
-{
-    write_file("old.log", "noise\nflood\nflood\n");
-    process *p = RUN_PRELOADED(.argv = ARGS("cat", "old.log"), .rules = NOISE ONCE, .wiring = IN_FILES);
-    expect_run(p, "flood\n", "");
-}
-
 static void a_changed_setting_starts_a_new_run(void **state)
 {
     process *p = RUN_PRELOADED(.argv = ACT("out flood 1\n", "spawn {", "out flood 2\n", "}", "wait",
@@ -204,7 +197,6 @@ int main(void)
         TEST(a_pipe_that_tee_reads_is_a_log_and_counts_once),
         TEST(a_pipe_is_a_log_even_before_tee_has_started),
         TEST(stdout_alone_into_tee_is_data),
-        TEST(cat_as_the_first_process_gets_every_rule),
         TEST(a_changed_setting_starts_a_new_run),
         TEST(a_nested_run_looks_for_its_rules_afresh),
         TEST(a_nested_run_does_not_take_captured_output_for_a_log),

@@ -63,10 +63,9 @@ static void a_deaths_lines_cannot_steer_the_terminal(void **state)
 
 #define WORKER "fork {", "open 2 worker.log", "repeat 3 {", "err a typo\n", "}", "}", "wait"
 
-static void a_line_that_a_limit_let_into_a_workers_file_shows_once_more(void **state)
+static void a_parent_that_repeats_a_workers_file_has_a_count_of_its_own(void **state)
 {
-    process *p =
-        RUN_PRELOADED(.argv = ACT(WORKER, "err another typo here\n", *state, *state), .rules = "once \"typo\"");
+    process *p = RUN_PRELOADED(.argv = ACT(WORKER, *state, *state), .rules = "once \"typo\"");
     expect_run(p, "", (const char *)*state + strlen("err "));
     expect_file("worker.log", "a typo\n");
 }
@@ -99,8 +98,8 @@ int main(void)
         CASE(a_death_repeats_the_last_moved_lines, "SIGTERM", (&(death){"raise TERM", "died of SIGTERM"})),
         TEST(no_note_comes_where_nothing_was_kept_from_the_screen),
         TEST(a_deaths_lines_cannot_steer_the_terminal),
-        CASE(a_line_that_a_limit_let_into_a_workers_file_shows_once_more, "as it is", "err a typo\n"),
-        CASE(a_line_that_a_limit_let_into_a_workers_file_shows_once_more, "behind a prefix", "err worker-3 | a typo\n"),
+        CASE(a_parent_that_repeats_a_workers_file_has_a_count_of_its_own, "as it is", "err a typo\n"),
+        CASE(a_parent_that_repeats_a_workers_file_has_a_count_of_its_own, "behind a prefix", "err worker-3 | a typo\n"),
         TEST(it_does_so_through_a_parent_whose_stderr_is_a_file_too),
         TEST(a_parent_that_shares_the_workers_file_does_not_repeat_it),
     };

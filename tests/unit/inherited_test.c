@@ -1,6 +1,8 @@
 /* What a process learns from those that started it: its run, its rank and its job. */
 #include "job/launchers.h"
+#include "job/routing.h"
 #include "job/shells.h"
+#include "job/tools.h"
 #include "unit/unit.h"
 
 TEST(the_inherited_state_survives_the_environment)
@@ -29,18 +31,18 @@ TEST(a_damaged_state_is_refused)
     ql_arena_release(&arena);
 }
 
-TEST(a_logs_roles_add_up_and_the_oldest_log_makes_room)
+TEST(a_streams_roles_add_up_and_the_oldest_stream_makes_room)
 {
     struct ql_inherited inherited = {0};
-    ql_inherited_add_log(&inherited, 100, QL_ROLE_STDOUT);
-    for (uint64_t identity = 1; identity < QL_MAX_KNOWN_LOGS; identity++)
-        ql_inherited_add_log(&inherited, identity, QL_ROLE_STDOUT);
-    ql_inherited_add_log(&inherited, 100, QL_ROLE_STDERR);
-    ql_inherited_add_log(&inherited, 200, QL_ROLE_STDERR);
-    assert_int_equal(ql_inherited_roles_of(&inherited, 100), QL_ROLE_STDOUT | QL_ROLE_STDERR);
-    assert_int_equal(ql_inherited_roles_of(&inherited, 200), QL_ROLE_STDERR);
-    assert_int_equal(ql_inherited_roles_of(&inherited, 2), QL_ROLE_STDOUT);
-    assert_int_equal(ql_inherited_roles_of(&inherited, 1), 0);
+    ql_inherited_add_stream(&inherited, (struct ql_known_stream){100, .roles = QL_ROLE_STDOUT});
+    for (uint64_t identity = 1; identity < QL_MAX_KNOWN_STREAMS; identity++)
+        ql_inherited_add_stream(&inherited, (struct ql_known_stream){identity, .roles = QL_ROLE_STDOUT});
+    ql_inherited_add_stream(&inherited, (struct ql_known_stream){100, .roles = QL_ROLE_STDERR});
+    ql_inherited_add_stream(&inherited, (struct ql_known_stream){200, .roles = QL_ROLE_STDERR});
+    assert_int_equal(ql_inherited_stream(&inherited, 100).roles, QL_ROLE_STDOUT | QL_ROLE_STDERR);
+    assert_int_equal(ql_inherited_stream(&inherited, 200).roles, QL_ROLE_STDERR);
+    assert_int_equal(ql_inherited_stream(&inherited, 2).roles, QL_ROLE_STDOUT);
+    assert_int_equal(ql_inherited_stream(&inherited, 1).roles, 0);
 }
 
 TEST(a_launcher_is_known_by_a_new_or_changed_variable)
@@ -50,16 +52,18 @@ TEST(a_launcher_is_known_by_a_new_or_changed_variable)
         {"OMPI_COMM_WORLD_RANK=0", "OMPI_COMM_WORLD_RANK=1"},
         {"PMIX_RANK=0", "PMIX_RANK=1"},
         {"PMI_RANK=0", "PMI_RANK=1"},
+        {"FLUX_TASK_RANK=0", "FLUX_TASK_RANK=1"},
+        {"PALS_RANKID=0", "PALS_RANKID=1"},
         {"HOROVOD_RANK=0", "HOROVOD_RANK=1"},
         {"SLURM_STEP_ID=0", "SLURM_STEP_ID=1"},
     };
     for (size_t i = 0; i < QL_COUNT(signs); i++) {
         struct ql_inherited_numbers numbers = {0};
         enum ql_launcher launcher = i ? QL_OTHER_LAUNCHER : QL_TORCHRUN;
-        assert_int_equal(ql_notice_launcher(&numbers, STRINGS(signs[i][0])), launcher);
-        assert_int_equal(ql_notice_launcher(&numbers, STRINGS(signs[i][0])), QL_NO_LAUNCHER);
-        assert_int_equal(ql_notice_launcher(&numbers, STRINGS(signs[i][1])), launcher);
-        assert_int_equal(ql_notice_launcher(&numbers, STRINGS("RANK=4", "SLURM_PROCID=4")), QL_NO_LAUNCHER);
+        assert_int_equal(ql_notice_launcher(&numbers, STRINGS(signs[i][0])).launcher, launcher);
+        assert_int_equal(ql_notice_launcher(&numbers, STRINGS(signs[i][0])).launcher, QL_NO_LAUNCHER);
+        assert_int_equal(ql_notice_launcher(&numbers, STRINGS(signs[i][1])).launcher, launcher);
+        assert_int_equal(ql_notice_launcher(&numbers, STRINGS("RANK=4", "SLURM_PROCID=4")).launcher, QL_NO_LAUNCHER);
     }
 }
 
@@ -151,22 +155,69 @@ TEST(a_shell_is_interactive_as_it_would_itself_decide)
     assert_false(ql_is_interactive_shell((const char *const[]){NULL}, true));
 }
 
+static struct ql_routing routing_of(const char *command, const char *variable)
+{
+    char buffer[200];
+    const char *words[20] = {0};
+    (void)snprintf(buffer, sizeof buffer, "%s", command);
+    for (size_t i = 0; (words[i] = strtok(i ? NULL : buffer, " ")); i++)
+        continue;
+    return ql_routing_of(ql_launcher_command(words), STRINGS(variable));
+}
+
 TEST(only_the_launchers_own_options_label_lines)
 {
-    assert_true(ql_launcher_labels_lines(STRINGS("srun", "-n", "4", "-l", "app"), STRINGS("A=1")));
-    assert_true(ql_launcher_labels_lines(STRINGS("mpirun", "--mca", "a", "b", "--tag-output", "app"), STRINGS("A=1")));
-    assert_true(ql_launcher_labels_lines(STRINGS("/bin/srun", "app"), STRINGS("SLURM_LABELIO=1")));
-    assert_false(ql_launcher_labels_lines(STRINGS("srun", "-n4", "app", "-l"), STRINGS("A=1")));
-    assert_false(ql_launcher_labels_lines(STRINGS("srun", "-u", "python", "fit.py", "--label"), STRINGS("A=1")));
+    for (const char *const *command = STRINGS("srun -n 4 -l app", "srun -ul app", "srun --label app",
+                                              "mpirun --mca a b --tag-output app", "mpirun --output timestamp,TAG app",
+                                              "mpiexec.hydra --prepend-rank app", "flux run --label-io app");
+         *command; command++)
+        assert_that(routing_of(*command, "A=1").labels_lines && !routing_of(*command, "A=1").target, "%s", *command);
+    assert_true(routing_of("/bin/srun app", "SLURM_LABELIO=1").labels_lines);
+    assert_false(routing_of("srun app", "SLURM_LABELIO=0").labels_lines);
+    assert_false(routing_of("srun -n4 app -l", "A=1").labels_lines);
+    assert_false(routing_of("srun -Jlong app", "A=1").labels_lines);
+    assert_false(routing_of("srun -u python fit.py --label", "A=1").labels_lines);
+}
+
+TEST(a_launchers_options_say_where_its_ranks_output_goes)
+{
+    const char *const *commands[] = {
+        [QL_TO_OWN_STREAMS] = STRINGS("srun -n2 app -o x%t", "srun --overlap --export=ALL app",
+                                      "mpirun --oversubscribe app", "mpiexec -env A 1 app", "flux run -opmi=none app"),
+        [QL_TO_ONE_FILE] = STRINGS("srun -o job.log app", "srun --output=%x-%j.out app", "srun -e err app",
+                                   "mpiexec -outfile-pattern all app", "flux run --output=all app"),
+        [QL_TO_FILE_PER_RANK] = STRINGS(
+            "srun -ulof%2t app", "srun --out f%t -e all app", "mpirun --output-filename d app",
+            "mpirun --output tag,dir=d app", "prterun --output=file=f:nocopy app", "mpirun --output-directory d app",
+            "mpiexec.hydra -outfile f%r app", "mpiexec -errfile-pattern=f%r app", "flux run --output={{task.id}} app",
+            "python3 /bin/horovodrun --output-filename d app"),
+    };
+    for (size_t target = 0; target < QL_COUNT(commands); target++)
+        for (const char *const *command = commands[target]; *command; command++)
+            assert_that(routing_of(*command, "A=1").target == target, "%s", *command);
+    assert_int_equal(routing_of("srun app", "SRUN_OUTPUT=f%t").target, QL_TO_FILE_PER_RANK);
+}
+
+TEST(other_launchers_name_their_job_in_a_variable)
+{
+    assert_true(KEY("I_MPI_HYDRA_UUID=a", "PMI_RANK=0") == KEY("I_MPI_HYDRA_UUID=a", "PMI_RANK=1"));
+    assert_true(KEY("I_MPI_HYDRA_UUID=a", "PMI_RANK=0") != KEY("I_MPI_HYDRA_UUID=b", "PMI_RANK=0"));
+    assert_true(KEY("FLUX_JOB_ID=a", "FLUX_TASK_RANK=0") == KEY("FLUX_JOB_ID=a", "FLUX_TASK_RANK=1"));
+    assert_true(KEY("FLUX_JOB_ID=a", "FLUX_TASK_RANK=0") != KEY("FLUX_JOB_ID=b", "FLUX_TASK_RANK=0"));
+    assert_true(KEY("PALS_APID=a", "PALS_RANKID=0") == KEY("PALS_APID=a", "PALS_RANKID=1"));
+    assert_true(KEY("PALS_APID=a", "PALS_RANKID=0") != KEY("PALS_APID=b", "PALS_RANKID=0"));
+    assert_true(KEY("FLUX_ENCLOSING_ID=a") == 0);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_launchers_own_options_label_lines),
+        cmocka_unit_test(a_launchers_options_say_where_its_ranks_output_goes),
+        cmocka_unit_test(other_launchers_name_their_job_in_a_variable),
         cmocka_unit_test(the_inherited_state_survives_the_environment),
         cmocka_unit_test(a_damaged_state_is_refused),
-        cmocka_unit_test(a_logs_roles_add_up_and_the_oldest_log_makes_room),
+        cmocka_unit_test(a_streams_roles_add_up_and_the_oldest_stream_makes_room),
         cmocka_unit_test(a_launcher_is_known_by_a_new_or_changed_variable),
         cmocka_unit_test(the_rank_comes_from_the_variable_that_changed_last),
         cmocka_unit_test(ties_between_rank_variables_go_in_a_fixed_order),

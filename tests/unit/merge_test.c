@@ -213,7 +213,8 @@ TEST(a_launcher_waits_a_while_for_the_rest_of_a_block)
 {
     struct rig *rig = rig_open("merge *");
     rig_forget_ranks();
-    rig_join_ranks(rig, (struct ql_merging){.authors = QL_ALL_LABELS, .takes_passed_lines = true});
+    rig_join_ranks(rig, (struct ql_merging){.authors = QL_ALL_LABELS});
+    rig->context.has_labels = true;
     rig_write(rig, "0: Traceback (most recent call last):\n0: A\n1: Traceback (most recent call last):\n");
     rig_release(rig, QL_FLUSH_IF_SEEN);
     assert_buffer(rig->shown, "0: Traceback (most recent call last):\n0: A\n");

@@ -3,7 +3,10 @@
 #include <unistd.h>
 
 #include "cli/common/console.h"
+#include "cli/common/flags.h"
 #include "config/config.h"
+#include "folder/folder.h"
+#include "process/notes.h"
 
 enum { MAX_PROBLEMS_TOLD = 20 };
 
@@ -22,6 +25,14 @@ static bool rules_are_sound(void)
     return are_sound;
 }
 
+void ql_make_folder_if_asked(void)
+{
+    if ((ql_dir_flag_was_given() && ql_run.settings.directory) || ql_run.settings.is_auto || ql_run.settings.name) {
+        ql_folder_make();
+        ql_notes_flush();
+    }
+}
+
 enum ql_start_result ql_start_run(enum ql_beginning how, const char *const *arguments)
 {
     if (!ql_run_begin(how, arguments)) {
@@ -36,7 +47,7 @@ enum ql_start_result ql_start_run(enum ql_beginning how, const char *const *argu
     if (ql_run.settings.problem[0] || !rules_are_sound())
         return QL_NOT_STARTED;
     /* Notes go only to a log. */
-    ql_run_add_log(STDERR_FILENO, QL_ROLE_STDERR);
+    ql_run_add_stream(STDERR_FILENO, QL_ROLE_STDERR);
     ql_run_prepare();
     return QL_STARTED;
 }

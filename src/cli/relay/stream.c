@@ -25,11 +25,11 @@ static bool rules_tell_streams_apart(void)
     return false;
 }
 
-static bool open_stream(struct ql_relayed *stream, bool is_terminal)
+static bool open_stream(struct ql_relayed *stream, const struct ql_destination *outer)
 {
     int ends[2] = {-1, -1};
-    stream->is_terminal = is_terminal;
-    if (is_terminal) {
+    stream->is_terminal = outer->is_terminal;
+    if (stream->is_terminal) {
         stream->programs_end = ql_pty_open(&stream->pty, stream->outer);
         stream->source = stream->pty.master;
     } else if (pipe(ends) == 0) {
@@ -38,7 +38,9 @@ static bool open_stream(struct ql_relayed *stream, bool is_terminal)
     }
     if (stream->source < 0 || stream->programs_end < 0)
         return false;
-    ql_run_add_log(stream->programs_end, stream->outer == STDOUT_FILENO ? QL_ROLE_STDOUT : QL_ROLE_STDERR);
+    struct ql_known_stream end = {ql_identity_of_fd(stream->programs_end), QL_ROLE_FORWARDED, ql_log_of(outer)};
+    end.roles |= stream->outer == STDOUT_FILENO ? QL_ROLE_STDOUT : QL_ROLE_STDERR;
+    ql_inherited_add_stream(&ql_run.inherited, end);
     return fcntl(stream->source, F_SETFL, O_NONBLOCK) == 0;
 }
 
@@ -53,10 +55,10 @@ bool ql_relayed_open(struct ql_relayed_pair *pair)
     pair->is_merged =
         is_open[0] && is_open[1] && places[0].identity == places[1].identity && !rules_tell_streams_apart();
     for (int i = 0; i < (pair->is_merged ? 1 : 2); i++)
-        if (is_open[i] && !open_stream(&pair->streams[i], places[i].is_terminal))
+        if (is_open[i] && !open_stream(&pair->streams[i], &places[i]))
             return false;
     if (pair->is_merged)
-        ql_run_add_log(pair->streams[0].programs_end, QL_ROLE_STDERR);
+        ql_run_add_stream(pair->streams[0].programs_end, QL_ROLE_STDERR);
     return true;
 }
 

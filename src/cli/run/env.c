@@ -77,16 +77,6 @@ static void print_exports(const struct dialect *dialect, bool had_unbuffered_pyt
     }
 }
 
-/* 0 if it is closed, or cannot be seen. */
-static uint64_t identity_of_stream(int pid, int fd)
-{
-    struct stat status;
-    char *path = ql_format("/proc/%d/fd/%d", pid, fd);
-    bool exists = stat(path, &status) == 0;
-    free(path);
-    return exists ? ql_identity_of(&status) : 0;
-}
-
 /* Subshells in between share this process's stdout. 0 where /proc does not tell. */
 static int find_shell(void)
 {
@@ -94,33 +84,25 @@ static int find_shell(void)
     bool is_substituted = ql_destination_of(STDOUT_FILENO, &own) && own.is_pipe;
     struct ql_process process;
     for (int pid = getppid(); ql_process_read(pid, &process); pid = process.parent)
-        if (!is_substituted || process.parent <= 0 || identity_of_stream(pid, STDOUT_FILENO) != own.identity)
+        if (!is_substituted || process.parent <= 0 || ql_identity_in(pid, STDOUT_FILENO) != own.identity)
             return pid;
     return 0;
 }
 
-static const char *const *arguments_of(int pid, struct ql_arena *arena)
-{
-    ql_span rest = ql_process_file(pid, "cmdline", arena);
-    const char **words = ql_must_have(QL_NEW(arena, const char *, rest.length + 2));
-    words[0] = "sh";
-    for (size_t count = 0; rest.length; count++)
-        words[count] = ql_must_have(ql_arena_copy(arena, ql_span_split(&rest, '\0')));
-    return words;
-}
-
+/* The shell's stderr is this process's, and its stdout lands in the same log. */
 static void take_streams_of(int shell)
 {
-    struct ql_destination own = {0};
-    ql_destination_of(STDOUT_FILENO, &own);
+    struct ql_known_stream *streams = ql_run.inherited.numbers.streams;
+    struct ql_known_stream errors = ql_inherited_stream(&ql_run.inherited, ql_identity_of_fd(STDERR_FILENO));
     /* The next $(...) or temporary file may get the same inode. */
-    for (size_t i = 0; i < QL_MAX_KNOWN_LOGS; i++)
-        if (ql_run.inherited.numbers.logs[i].identity == own.identity)
-            ql_run.inherited.numbers.logs[i] = (struct ql_known_log){0};
+    for (size_t i = 0; i < QL_MAX_KNOWN_STREAMS; i++)
+        if (streams[i].identity == ql_identity_of_fd(STDOUT_FILENO))
+            streams[i] = (struct ql_known_stream){0};
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
-        uint64_t identity = identity_of_stream(shell, fd);
-        if (identity)
-            ql_inherited_add_log(&ql_run.inherited, identity, fd == STDOUT_FILENO ? QL_ROLE_STDOUT : QL_ROLE_STDERR);
+        struct ql_known_stream stream = {ql_identity_in(shell, fd), errors.roles & QL_ROLE_FORWARDED, errors.log};
+        stream.roles |= fd == STDOUT_FILENO ? QL_ROLE_STDOUT : QL_ROLE_STDERR;
+        if (stream.identity)
+            ql_inherited_add_stream(&ql_run.inherited, stream);
     }
 }
 
@@ -172,10 +154,12 @@ int ql_env_command(int count, char **arguments)
         return QL_EXIT_FAILURE;
     bool had_unbuffered_python = getenv("PYTHONUNBUFFERED");
     struct ql_arena arena = ql_arena_on(&ql_os);
-    enum ql_start_result started = ql_start_run(QL_START_ANEW, arguments_of(shell, &arena));
+    const char *const *command = ql_process_arguments(shell, &arena);
+    enum ql_start_result started = ql_start_run(QL_START_ANEW, command ? command : (const char *const[]){"sh", NULL});
     ql_arena_release(&arena);
     if (started == QL_STARTED) {
         hand_run_to(shell);
+        ql_make_folder_if_asked();
         print_exports(dialect, had_unbuffered_python);
     }
     return started == QL_NOT_STARTED ? QL_EXIT_FAILURE : 0;

@@ -11,7 +11,6 @@
 #include "cli/relay/relay.h"
 #include "cli/run/git_state.h"
 #include "config/config.h"
-#include "folder/folder.h"
 #include "process/notes.h"
 
 enum relaying { WHERE_NEEDED = QL_NO_MORE_OPTIONS, ALWAYS, NEVER };
@@ -45,8 +44,8 @@ static bool may_need_folder(void)
     const struct ql_config *config = ql_current_config;
     if (ql_run.settings.files != QL_FILES_IN_FOLDER || !config)
         return false;
-    bool may_need =
-        ql_run.settings.directory || ql_run.settings.hidden || ql_run.settings.split || config->rules->files;
+    bool may_need = ql_run.settings.directory || ql_run.settings.name || ql_run.settings.is_auto ||
+                    ql_run.settings.hidden || ql_run.settings.split || config->rules->files;
     for (const struct ql_rule *rule = config->rules->set.rules; rule; rule = rule->next)
         may_need |= rule->action == QL_REDIRECT || rule->action == QL_COPY || rule->target.length;
     return may_need;
@@ -57,10 +56,7 @@ static void prepare_record(void)
     if (!may_need_folder())
         return;
     ql_record_git_state(ql_ask_git(ql_run.inherited.directory));
-    if (ql_dir_flag_was_given() && ql_run.settings.directory) {
-        ql_folder_make();
-        ql_notes_flush();
-    }
+    ql_make_folder_if_asked();
 }
 
 static bool is_switched_off(void)

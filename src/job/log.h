@@ -1,0 +1,40 @@
+/*
+ * A log is where text finally lands, and so what one reader sees. Limits, fold and merge count for each log apart.
+ *
+ * The run's own two streams are one log. Any other file, pipe or terminal is a log of its own, unless it only leads to
+ * a launcher or the relay: its text then lands wherever that one passes it on.
+ */
+#ifndef QL_JOB_LOG_H
+#define QL_JOB_LOG_H
+
+#include "job/destination.h"
+
+/* An id above some traits. */
+typedef uint32_t ql_log;
+enum {
+    QL_LOG_IS_TERMINAL = 1 << 0,
+    QL_LOG_IS_DISCARDED = 1 << 1, /* nobody reads it, as with /dev/null */
+    /* These two only describe a launcher's output. */
+    QL_LOG_IS_DATA = 1 << 2,
+    QL_LOG_IS_PER_RANK = 1 << 3,
+    QL_LOG_TRAITS = (1 << 4) - 1,
+};
+enum { QL_OWN_LOG = 0 };
+
+static inline ql_log ql_log_id(ql_log log)
+{
+    return log & ~(ql_log)QL_LOG_TRAITS;
+}
+
+/* Never the id of the run's own log. */
+static inline ql_log ql_log_named(uint64_t hash)
+{
+    return ql_log_id((ql_log)hash) ? ql_log_id((ql_log)hash) : QL_LOG_TRAITS + 1;
+}
+
+/* The destination as a log of its own. */
+ql_log ql_log_at(const struct ql_destination *destination);
+/* Where text for the destination lands, by what this process has inherited. */
+ql_log ql_log_of(const struct ql_destination *destination);
+
+#endif

@@ -1,0 +1,87 @@
+#include "process/repeats.h"
+
+#include "filter/label.h"
+#include "process/notes.h"
+#include "shm/tallies.h"
+
+/* More would bury the end of the job's own output. The closing summary counts the rest. */
+enum { MAX_CLOSING_FOLDS = 20 };
+
+static void keep_quote(struct ql_tally *tally, ql_span text, bool is_of_limit)
+{
+    size_t length = ql_min(text.length, QL_QUOTE_BYTES - strlen("..."));
+    while (length && (ql_span_at(text, length) & 0xC0) == 0x80)
+        length--;
+    memcpy(mempcpy(tally->quote, text.bytes, length), "...", sizeof "..." - 1);
+    tally->is_of_limit = is_of_limit;
+    tally->quote_length = (uint8_t)(length + (length < text.length ? strlen("...") : 0));
+}
+
+static void note(struct ql_tally *tally)
+{
+    if (!tally || !ql_notes_have_a_place())
+        return;
+    uint64_t hidden = tally->hidden;
+    uint64_t noted = tally->noted;
+    if (noted >= hidden || !atomic_compare_exchange_strong(&tally->noted, &noted, hidden))
+        return;
+    ql_span quote = {tally->quote, ql_min(tally->quote_length, QL_QUOTE_BYTES)};
+    if (tally->is_of_limit)
+        ql_note(QL_REMARK, "the limit %.*s hid %lu line%s", QL_SPAN_ARGS(quote), hidden - noted,
+                hidden - noted == 1 ? "" : "s");
+    else
+        ql_note(QL_REMARK, "folded %lu more of: %.*s", hidden, QL_SPAN_ARGS(quote));
+}
+
+void ql_count_limited_line(const struct ql_live_rule *limit)
+{
+    struct ql_tally *tally = ql_tally_find(limit->identity, ql_notes_log());
+    /* An edit above the rule changes its default name. */
+    if (tally && tally->hidden++ == tally->noted)
+        keep_quote(tally, limit->rule->name, true);
+}
+
+void ql_note_limit(const struct ql_live_rule *limit)
+{
+    note(ql_tally_find(limit->identity, ql_notes_log()));
+}
+
+/* A Python warning starts with a path that may be longer than all the quote. */
+static ql_span without_directory(ql_span text)
+{
+    ql_span first_word = ql_span_first(text, ql_span_find_byte(text, ' '));
+    bool is_place = ql_span_starts(first_word, "/") && ql_span_ends(first_word, ":");
+    return is_place ? ql_span_from(text, ql_span_directory(first_word).length) : text;
+}
+
+bool ql_count_folded_message(uint64_t key, ql_span first_line)
+{
+    struct ql_tally *tally = ql_tally_find(key, ql_notes_log());
+    uint64_t hidden = tally ? ++tally->hidden : 0;
+    if (hidden == 1)
+        keep_quote(tally, without_directory(ql_span_trim(ql_without_labels(first_line))), false);
+    if (hidden <= 1)
+        return false;
+    while (hidden % 10 == 0)
+        hidden /= 10;
+    return hidden == 1;
+}
+
+void ql_note_fold(uint64_t key)
+{
+    note(ql_tally_find(key, ql_notes_log()));
+}
+
+void ql_note_repeats(bool has_summary)
+{
+    ql_log log = ql_notes_log();
+    int folds = 0;
+    for (struct ql_tally *tally; ql_notes_have_a_place() && (tally = ql_tally_most_unnoted(log));) {
+        if (tally->is_of_limit ? !has_summary || tally->noted : folds++ < MAX_CLOSING_FOLDS)
+            note(tally);
+        else
+            tally->noted = tally->hidden;
+    }
+    if (log != QL_OWN_LOG)
+        ql_tallies_forget(log);
+}
