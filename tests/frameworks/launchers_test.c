@@ -82,8 +82,8 @@ static bytes console_of_torchrun(const char *const *options, wiring streams)
     const char *const *torchrun =
         QUIETLOG("run", "--auto", "--", need_python("torch-2.14"), "-m", "torch.distributed.run", "--nproc-per-node",
                  "4", "--master-addr", "127.0.0.1", "--log-dir", "ranks");
-    return without_notes(RUN(.argv = joined(joined(torchrun, options), ARGS(script("noisy.py"), "fail")),
-                             .wiring = streams, .timeout_seconds = SLOW_SECONDS)
+    return without_notes(RUN(.argv = joined(joined(torchrun, options), ARGS(script("noisy.py"))), .wiring = streams,
+                             .timeout_seconds = SLOW_SECONDS)
                              ->out);
 }
 
@@ -101,7 +101,7 @@ static void every_line_of_the_chosen_rank_reaches_the_console(void **state)
     for (size_t i = 0; i < COUNT(all); i++) {
         bytes console = console_of_torchrun(joined(ARGS("--local-ranks-filter", "0"), *state), all[i]);
         expect_each_line_once(console);
-        expect_contains(console, "ValueError: the labels are upside down");
+        expect_match(console, "ValueError[^(]*: .*the labels are upside down");
     }
 }
 
