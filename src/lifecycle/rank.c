@@ -43,7 +43,8 @@ static ql_log output_of_launcher(int pid, struct ql_process process, int fd)
     const char *const *arguments = ql_process_arguments(launcher, &arena);
     struct ql_routing routing = arguments ? ql_routing_of(arguments, ql_run.environment) : (struct ql_routing){0};
     ql_arena_release(&arena);
-    return routed(ql_is_terminal_in(launcher, fd) ? QL_LOG_IS_TERMINAL : 0, routing, (uint64_t)launcher);
+    return routed(ql_is_terminal_in(launcher, fd) ? QL_LOG_IS_TERMINAL : 0, routing,
+                  ql_hash_number(0, (uint64_t)launcher));
 }
 
 /* Whoever gave a rank a pipe or a pty passes its text on, unless that is a shell, as in `rank | tee rank1.log`. */
@@ -171,16 +172,17 @@ static void describe_outputs(void)
 
 void ql_prepare_for_ranks(bool is_rank)
 {
-    if (is_rank)
+    const char *const *command = ql_launcher_command(ql_run.arguments);
+    /* Between a known launcher and its ranks stand helpers, whose pipes say nothing. srun may start those too. */
+    if (is_rank && !command)
         numbers->flags &= ~(uint64_t)(QL_IS_BELOW_LAUNCHER | QL_LAUNCHER_MERGES);
-    /* Between a known launcher and its ranks stand helpers, whose pipes say nothing. */
     if (!ql_run_has(QL_IS_BELOW_LAUNCHER))
         describe_outputs();
-    const char *const *command = ql_launcher_command(ql_run.arguments);
     if (command) {
         struct ql_routing routing = ql_routing_of(command, ql_run.environment);
-        for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO && !ql_run_has(QL_IS_BELOW_LAUNCHER); fd++)
-            *output_of(fd) = routed((ql_log)*output_of(fd), routing, ql_hash_number(ql_wall_ns(), 0));
+        uint64_t launch = ql_hash_number(0, ql_wall_ns());
+        for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
+            *output_of(fd) = routed((ql_log)*output_of(fd), routing, launch);
         ql_run.labels_lines = routing.labels_lines && routing.target == QL_TO_OWN_STREAMS;
         numbers->flags |= QL_IS_BELOW_LAUNCHER | (ql_run.labels_lines ? QL_LAUNCHER_MERGES : 0);
         ql_folder_expect_other_machines();

@@ -62,10 +62,12 @@ static void expect_one_folder_of_four_ranks(const char *text)
 
 static void expect_folders_of_four_equal_lines(size_t count)
 {
-    listing folders = list_files("logs/2*");
-    assert_int_equal(folders.count, count);
+    /* The run around them has a folder too, with no lines. */
+    listing files = list_files("logs/2*/rank0.log");
+    assert_int_equal(files.count, count);
     for (size_t i = 0; i < count; i++) {
-        bytes lines = read_files(formatted("%s/*.log", folders.paths[i]));
+        bytes lines =
+            read_files(formatted("%.*s?.log", (int)(strlen(files.paths[i]) - strlen("0.log")), files.paths[i]));
         expect_text(lines, repeated(formatted("%s\n", captured(lines, "^(.+)$")), 4));
     }
 }
@@ -238,8 +240,39 @@ static void without_labels_each_node_merges_its_own_ranks(void **state)
 
 static void ranks_with_files_of_their_own_are_not_merged(void **state)
 {
-    as_job("quietlog run --auto srun --output=task%t echo saving");
-    expect_times(read_files("task?"), "saving\n", 4);
+    as_job(formatted("quietlog run --auto srun %s echo saving", (const char *)*state));
+    expect_times(read_files("task*"), "saving\n", 4);
+}
+
+/* The ranks wait for each other, and then the last is the first to print. */
+#define IN_REVERSE                                                                                                   \
+    "touch here$SLURM_STEP_ID.$SLURM_PROCID; until [ $(ls here$SLURM_STEP_ID.* | wc -l) = 4 ]; do sleep .05; done\n" \
+    "[ $SLURM_PROCID != 0 ] || sleep .3; echo a typo"
+
+static void each_steps_file_and_the_one_task_that_shows_have_the_first_line(void **state)
+{
+    write_file("rank", IN_REVERSE);
+    bytes out = as_job("eval \"$(quietlog env --once typo --notes 0)\"\n"
+                       "for seed in 1 2; do srun -o seed$seed bash rank; done; srun -o 0 bash rank");
+    expect_text(out, "a typo\n");
+    expect_text(read_files("seed?"), repeated("a typo\n", 4));
+}
+
+static void the_pty_of_an_unbuffered_step_is_no_terminal(void **state)
+{
+    write_file("rank", "for i in $(seq 50); do printf '\\rfit: 1%%|#| %s/900 [00:01<00:09, 1it/s]' $i; done; echo");
+    expect_times(as_job(formatted(*state, "--inline 'thin *'")), "fit:", 2);
+}
+
+static void a_summary_counts_the_whole_job_or_names_its_node(void **state)
+{
+    write_file("rank", "echo noise; touch here$SLURM_PROCID; until [ $(ls here? | wc -l) = 4 ]; do sleep .05; done");
+    bytes out = as_job("quietlog run --drop noise --notes 1 --dir logs srun bash rank");
+    expect_times(out, "quietlog: hid ", 1);
+    expect_contains(out, "quietlog: hid 4 lines (");
+    out = as_job("rm here?; srun quietlog run --drop noise --notes 1 --dir logs bash rank");
+    expect_contains(out, "quietlog: hid 2 lines on east (");
+    expect_contains(out, "quietlog: hid 2 lines on west (");
 }
 
 static void add_reaches_both_nodes_from_the_head(void **state)
@@ -286,7 +319,13 @@ int main(void)
         CASE(a_launcher_that_labels_lines_merges_both_nodes, "Open MPI", OPEN_MPI " --tag-output"),
         CASE(a_launcher_that_labels_lines_merges_both_nodes, "Hydra", HYDRA " -l"),
         TEST(without_labels_each_node_merges_its_own_ranks),
-        TEST(ranks_with_files_of_their_own_are_not_merged),
+        CASE(ranks_with_files_of_their_own_are_not_merged, "directly", "--output=task%t"),
+        CASE(ranks_with_files_of_their_own_are_not_merged, "with labels", "-ul -o task%2t"),
+        TEST(each_steps_file_and_the_one_task_that_shows_have_the_first_line),
+        CASE(the_pty_of_an_unbuffered_step_is_no_terminal, "inside a run",
+             "quietlog run %s srun -N1 -n1 -w west -u bash rank"),
+        CASE(the_pty_of_an_unbuffered_step_is_no_terminal, "apart", "srun -N1 -n1 -u quietlog run %s bash rank"),
+        TEST(a_summary_counts_the_whole_job_or_names_its_node),
     };
     return RUN_TESTS(tests);
 }

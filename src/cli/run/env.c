@@ -122,6 +122,8 @@ static void hand_run_to(int shell)
     /* With a key, the shell's jobs share this memory, and must stay in sight. */
     if (ql_run_has(QL_IS_INTERACTIVE_SHELL) && !ql_run_has(QL_STARTED_APART))
         *ql_shared_word(QL_RUN_IS_SHELL) = true;
+    else
+        ql_make_folder_if_asked();
     ql_shared_outlive_with(shell);
     ql_run_publish();
 }
@@ -159,7 +161,6 @@ int ql_env_command(int count, char **arguments)
     ql_arena_release(&arena);
     if (started == QL_STARTED) {
         hand_run_to(shell);
-        ql_make_folder_if_asked();
         print_exports(dialect, had_unbuffered_python);
     }
     return started == QL_NOT_STARTED ? QL_EXIT_FAILURE : 0;
