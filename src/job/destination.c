@@ -2,7 +2,6 @@
 
 #include <sys/ioctl.h>
 
-#include "base/calendar.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "sys/files.h"
@@ -29,14 +28,13 @@ bool ql_destination_of(int fd, struct ql_destination *destination)
         status.st_rdev = real_terminal;
     *destination = (struct ql_destination){
         .identity = ql_identity_of(&status),
-        .made_ns =
-            is_terminal ? (uint64_t)status.st_ctim.tv_sec * QL_NS_PER_SECOND + (uint64_t)status.st_ctim.tv_nsec : 0,
+        .size = (uint64_t)status.st_size,
+        .fd = fd,
         .is_terminal = is_terminal,
         .is_other_device = is_device && !is_terminal,
         .is_null = is_device && status.st_rdev == DEV_NULL,
         .is_pipe = S_ISFIFO(status.st_mode),
         .is_regular = S_ISREG(status.st_mode),
-        .is_empty_file = S_ISREG(status.st_mode) && !status.st_size,
         .has_name = status.st_nlink > 0,
     };
     return true;
@@ -62,15 +60,34 @@ uint64_t ql_identity_in(int pid, int fd)
     return stat_in(pid, fd, &status) ? ql_identity_of(&status) : 0;
 }
 
-bool ql_is_capture_file(int fd, const struct ql_destination *destination)
-{
-    return destination->is_regular && (QL_SYSCALL(fcntl, fd, F_GETFL) & O_ACCMODE) == O_RDWR;
-}
-
-/* By its device number, since opening a device may have effects. */
-bool ql_is_terminal_in(int pid, int fd)
+uint64_t ql_device_in(int pid, int fd)
 {
     struct stat status;
-    uint64_t major = stat_in(pid, fd, &status) && S_ISCHR(status.st_mode) ? status.st_rdev >> 8 & 0xFFF : 0;
-    return major == CONSOLE_MAJOR || major == PTY_MAJOR;
+    return stat_in(pid, fd, &status) && S_ISCHR(status.st_mode) ? status.st_rdev : 0;
+}
+
+bool ql_is_null_device(uint64_t device)
+{
+    return device == DEV_NULL;
+}
+
+bool ql_is_terminal_device(uint64_t device)
+{
+    return (device >> 8 & 0xFFF) == CONSOLE_MAJOR || (device >> 8 & 0xFFF) == PTY_MAJOR;
+}
+
+bool ql_is_capture_file(const struct ql_destination *destination)
+{
+    return destination->is_regular && (QL_SYSCALL(fcntl, destination->fd, F_GETFL) & O_ACCMODE) == O_RDWR;
+}
+
+/* Old headers lack struct statx, so it is read as words. A pty has no birth time, but writes leave its ctime alone. */
+uint64_t ql_birth_of(const struct ql_destination *destination)
+{
+    enum { WANTS_CTIME = 0x80, WANTS_BIRTH = 0x800, BIRTH_WORD = 10, CTIME_WORD = 12 };
+    uint64_t words[32] = {0};
+    if (destination->is_regular || destination->is_terminal)
+        QL_SYSCALL(statx, destination->fd, "", AT_EMPTY_PATH, WANTS_CTIME | WANTS_BIRTH, words);
+    const uint64_t *time = &words[destination->is_terminal ? CTIME_WORD : BIRTH_WORD];
+    return time[0] << 32 | (uint32_t)time[1];
 }

@@ -94,12 +94,12 @@ struct ql_job ql_hydra_job(const char *const *environment)
     return job_of(environment, ql_hash_number(ql_hash_number(hash, (uint64_t)pid), proxy.start_ticks), 0);
 }
 
-/* An id is a time since its instance began, so the instance is part of the key. */
+/* Each Flux job is a batch job. Its id is unique only in its instance, which the path names. */
 struct ql_job ql_flux_job(const char *const *environment)
 {
     if (!ql_variable(environment, "FLUX_TASK_RANK").length)
         return (struct ql_job){0};
-    return job_of(environment, ql_hash_variables(environment, "FLUX_JOB_ID FLUX_JOB_ID_PATH"), 0);
+    return job_of(environment, ql_hash_variables(environment, "FLUX_JOB_ID_PATH"), 0);
 }
 
 struct ql_job ql_pals_job(const char *const *environment)

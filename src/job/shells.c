@@ -57,7 +57,8 @@ static bool settles_as_reader(int pid, uint64_t pipe_inode, const char *passing_
     return false;
 }
 
-static bool has_tee_among_children(int shell, const char *shells_name, uint64_t pipe_inode)
+/* `name` is that of the reader, or NULL for any. */
+static bool has_reader_among_children(int shell, const char *shells_name, uint64_t pipe_inode, const char *name)
 {
     char path[64];
     char buffer[4096];
@@ -67,7 +68,8 @@ static bool has_tee_among_children(int shell, const char *shells_name, uint64_t 
     for (ql_span rest = ql_read_into(path, buffer, sizeof buffer); rest.length;) {
         uint64_t child;
         if (ql_span_to_number(ql_span_split(&rest, ' '), &child) && (int)child != ql_pid() &&
-            settles_as_reader((int)child, pipe_inode, shells_name, &process) && strcmp(process.name, "tee") == 0)
+            settles_as_reader((int)child, pipe_inode, shells_name, &process) &&
+            (!name || strcmp(process.name, name) == 0))
             return true;
     }
     return false;
@@ -76,6 +78,12 @@ static bool has_tee_among_children(int shell, const char *shells_name, uint64_t 
 static bool is_pipe(int fd, struct stat *status)
 {
     return ql_fstat(fd, status) == 0 && S_ISFIFO(status->st_mode);
+}
+
+bool ql_child_reads_pipe(int pid, int fd)
+{
+    struct stat status;
+    return is_pipe(fd, &status) && has_reader_among_children(pid, "", status.st_ino, NULL);
 }
 
 /* Missing the shell would let wildcards take its data, so this asks every ancestor. */
@@ -101,7 +109,7 @@ bool ql_shell_pipes_to_tee(int fd)
     for (int pid = ql_pid(); ql_process_go_up(&pid, &process) && ql_runs_shell(pid, &process);) {
         /* Once the shell has let go of the pipe, it has started the reader. */
         settles_as_reader(pid, status.st_ino, NULL, &process);
-        if (has_tee_among_children(pid, process.name, status.st_ino))
+        if (has_reader_among_children(pid, process.name, status.st_ino, "tee"))
             return true;
     }
     return false;

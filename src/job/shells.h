@@ -12,5 +12,7 @@ bool ql_is_interactive_shell(const char *const *arguments, bool reads_terminal);
 bool ql_shell_substitutes(int fd);
 /* Whether such a shell has started a tee that reads it. Both need a large stack. */
 bool ql_shell_pipes_to_tee(int fd);
+/* Whether a child of that process reads the pipe to which `fd` of this one leads. */
+bool ql_child_reads_pipe(int pid, int fd);
 
 #endif

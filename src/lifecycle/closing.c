@@ -1,5 +1,7 @@
 #include "lifecycle/closing.h"
 
+#include <unistd.h>
+
 #include "base/utf8.h"
 #include "config/config.h"
 #include "folder/amend.h"
@@ -10,6 +12,7 @@
 #include "process/notes.h"
 #include "process/repeats.h"
 #include "shm/header.h"
+#include "shm/limits.h"
 #include "shm/members.h"
 #include "sys/os.h"
 
@@ -93,6 +96,8 @@ static void leave(void *has_counted)
     if (leaving == QL_WAS_LAST)
         ql_mailbox_close();
     bool ends_log = ql_run.inherited.numbers.log_opener == (uint64_t)ql_run.pid && ql_notes_log() != QL_OWN_LOG;
+    if (ends_log && !ql_run.is_sandboxed)
+        ql_remember_size(STDERR_FILENO);
     if ((leaving != QL_OTHERS_REMAIN || ends_log) && (ql_counters_at(0) || ql_folder_if_made()))
         give_closing_notes(leaving);
     ql_shared_close_removed();

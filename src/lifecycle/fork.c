@@ -103,7 +103,7 @@ void ql_before_child(void)
 static void before_fork(void)
 {
     ql_before_child();
-    ql_timer_leave_if_idle();
+    ql_timer_before_fork();
     ql_thread.is_forking = true;
     ql_thread.forks_with_stand_ins = ql_traits.has_stand_ins;
 }

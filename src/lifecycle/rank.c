@@ -32,9 +32,14 @@ static ql_log routed(ql_log own, struct ql_routing routing, uint64_t launch)
     return (own & QL_LOG_IS_DATA) | (routing.target == QL_TO_ONE_FILE ? ql_log_named(launch) : QL_LOG_IS_PER_RANK);
 }
 
-/* For a launcher without the library. Its daemons discard their own output, so only a terminal tells anything. */
+/*
+ * For a launcher without the library. Its daemons discard their own output, so /dev/null only sets a stream apart.
+ * Slurm's daemon shows no options, and under --label it may write each task's pipe to a file of its own.
+ */
 static ql_log output_of_launcher(int pid, struct ql_process process, int fd)
 {
+    if (strcmp(process.name, "slurmstepd") == 0 && ql_variable(ql_run.environment, "SLURM_LABELIO").length)
+        return QL_LOG_IS_PER_RANK;
     int launcher;
     do
         launcher = pid;
@@ -43,21 +48,28 @@ static ql_log output_of_launcher(int pid, struct ql_process process, int fd)
     const char *const *arguments = ql_process_arguments(launcher, &arena);
     struct ql_routing routing = arguments ? ql_routing_of(arguments, ql_run.environment) : (struct ql_routing){0};
     ql_arena_release(&arena);
-    return routed(ql_is_terminal_in(launcher, fd) ? QL_LOG_IS_TERMINAL : 0, routing,
-                  ql_hash_number(0, (uint64_t)launcher));
+    uint64_t device = ql_device_in(launcher, fd);
+    uint64_t launch = ql_hash_number(0, (uint64_t)launcher);
+    ql_log own = ql_is_null_device(device) ? ql_log_named(launch) : QL_OWN_LOG;
+    return routed(ql_is_terminal_device(device) ? QL_LOG_IS_TERMINAL : own, routing, launch);
 }
 
-/* Whoever gave a rank a pipe or a pty passes its text on, unless that is a shell, as in `rank | tee rank1.log`. */
-static bool is_forwarded(int fd, const struct ql_destination *destination, ql_log *log)
+/*
+ * Whoever gave a rank a pipe or a pty passes its text on. Not so a shell, as in `rank | tee rank1.log`, and nor where
+ * the rank's own shell has started a reader, as in `exec > >(tee rank1.log)`.
+ */
+static bool is_forwarded(const struct ql_destination *destination, ql_log *log)
 {
-    int session;
-    bool is_controlling_terminal = destination->is_terminal && QL_SYSCALL(ioctl, fd, TIOCGSID, &session) == 0;
+    int fd = destination->fd;
+    bool is_controlling_terminal = destination->is_terminal && QL_SYSCALL(ioctl, fd, TIOCGSID, &(int){0}) == 0;
     if (destination->is_regular || destination->is_other_device || is_controlling_terminal)
         return false;
     struct ql_process giver = {0};
     int pid = ql_pid();
-    while (ql_process_go_up(&pid, &giver) && ql_identity_in(pid, fd) == destination->identity)
-        continue;
+    do {
+        if (ql_child_reads_pipe(pid, fd))
+            return false;
+    } while (ql_process_go_up(&pid, &giver) && ql_identity_in(pid, fd) == destination->identity);
     if (ql_runs_shell(pid, &giver))
         return false;
     if (!ql_run_has(QL_IS_BELOW_LAUNCHER) && ql_is_launcher_program(ql_span_of(giver.name)))
@@ -80,9 +92,9 @@ void ql_take_streams(bool are_given_to_rank, bool are_own)
         struct ql_known_stream stream = ql_inherited_stream(&ql_run.inherited, destination.identity);
         ql_log log = ql_log_of(&destination);
         /* The rank's parent captures it. */
-        if (!stream.roles && !ql_run.is_new && ql_is_capture_file(fd, &destination))
+        if (!stream.roles && !ql_run.is_new && ql_is_capture_file(&destination))
             continue;
-        if (!stream.roles && are_given_to_rank && is_forwarded(fd, &destination, &log))
+        if (!stream.roles && are_given_to_rank && is_forwarded(&destination, &log))
             stream.roles = QL_ROLE_FORWARDED;
         stream.roles |= fd == STDOUT_FILENO ? QL_ROLE_STDOUT : QL_ROLE_STDERR;
         stream.log = are_own ? log & QL_LOG_TRAITS : log;

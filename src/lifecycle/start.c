@@ -156,7 +156,7 @@ static void take_streams(enum ql_beginning how, bool is_nested, bool is_rank)
     took_streams_unasked = !is_nested && how == QL_JOIN_OR_START && !(numbers->outputs[0] & QL_LOG_IS_DATA);
     /* Of ranks that start apart, each may have files of its own. */
     if (how == QL_START_ANEW || (!is_nested && how == QL_JOIN_OR_START))
-        ql_take_streams(is_rank || ql_run_has(QL_STARTED_APART), !ql_run_has(QL_STARTED_APART));
+        ql_take_streams(is_rank, !ql_run_has(QL_STARTED_APART));
 }
 
 static void start_run(enum ql_beginning how, enum inheritance parent, uint64_t machine, bool is_rank)

@@ -124,7 +124,7 @@ static void count_line(struct ql_writer *writer, ql_span text, const struct ql_v
     if (verdict->rule && outcome != QL_WAS_SHOWN)
         ql_counters_offer_example(ql_counters_of(verdict->rule), text);
     if (outcome == QL_WAS_HIDDEN && verdict->rule->rule->action == QL_LIMIT)
-        ql_count_limited_line(verdict->rule);
+        ql_count_limited_line(verdict->rule, ql_fd_log(writer->class));
     if (ql_is_watched())
         ql_watch_offer(text, verdict->rule ? verdict->rule->rule->name : QL_SPAN(""), outcome == QL_WAS_SHOWN,
                        writer->context.passes_on);
@@ -136,18 +136,19 @@ __attribute__((noinline)) static void give_notes(const struct ql_writer *writer,
 {
     ql_queue_send(queue);
     if (verdict->limit_reopened && !writer->is_dry)
-        ql_note_limit(verdict->rule);
+        ql_note_limit(verdict->rule, ql_fd_log(writer->class));
     if (verdict->retired && !atomic_exchange(&verdict->retired->retirement_told, true))
         ql_note(QL_COMPLAINT,
                 "%s:%u: this pattern keeps taking too long, so it hides nothing more in process %d; simplify it",
                 verdict->retired->rule->source.file, verdict->retired->rule->source.number, ql_run.pid);
 }
 
-static void follow_auto(const struct ql_line *line, const struct ql_verdict *verdict, struct ql_queue *queue)
+static void follow_auto(const struct ql_line *line, const struct ql_verdict *verdict, ql_log log,
+                        struct ql_queue *queue)
 {
-    if (verdict->fate == QL_HIDE && ql_auto_owes_note(line, verdict)) {
+    if (verdict->fate == QL_HIDE && ql_auto_owes_note(line, verdict, log)) {
         ql_queue_send(queue);
-        ql_auto_note(line, verdict);
+        ql_auto_note(line, verdict, log);
     }
 }
 
@@ -174,7 +175,7 @@ __attribute__((noinline)) static void carry_out(struct ql_writer *writer, struct
         (verdict->fate == QL_SHOW && !line->ends_line && !writer->context.was_in_doubt && !ql_is_redraw(line->bytes)))
         ql_doubt_leave(line->subject.text);
     if (is_counted && line->reading)
-        follow_auto(line, verdict, queue);
+        follow_auto(line, verdict, ql_fd_log(writer->class), queue);
     enum ql_outcome outcome = deliver(writer, line, verdict, queue);
     if (is_counted)
         count_line(writer, line->subject.text, verdict, outcome);

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "filter/visible.h"
-#include "process/notes.h"
 #include "process/state.h"
+#include "shm/header.h"
 #include "sys/files.h"
 #include "sys/kernel.h"
 #include "sys/next.h"
@@ -75,21 +75,15 @@ static ssize_t write_once(const struct ql_queue *queue, ql_span first, ql_span s
     return written;
 }
 
-/* So that a note can start a line of its own. glog's colour reset behind a newline leaves no line open. */
+/* glog's colour reset behind a newline leaves no line open. */
 static void follow_open_line(ql_fd_class class, ql_span sent)
 {
-    unsigned destination = ql_fd_destination(class) + 1;
-    unsigned unfinished = atomic_load_explicit(&ql_unfinished_destination, memory_order_relaxed);
     size_t start = sent.length;
-    if (!unfinished && sent.bytes[start - 1] == '\n')
-        return;
     while (start && sent.bytes[start - 1] != '\n' && sent.length - start < 32)
         start--;
     bool is_open = start < sent.length && ql_leading_reset_length(ql_span_from(sent, start)) < sent.length - start;
-    if (is_open && unfinished != destination && (!unfinished || (class & QL_FD_STDERR)))
-        ql_unfinished_destination = destination;
-    else if (!is_open && start && unfinished == destination)
-        ql_unfinished_destination = 0;
+    if (is_open || start)
+        ql_set_line_open(ql_fd_destination(class), is_open);
 }
 
 void ql_queue_remove(struct ql_queue *queue, size_t count)

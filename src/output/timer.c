@@ -14,6 +14,7 @@
 #include "process/auto.h"
 #include "process/notes.h"
 #include "process/signals.h"
+#include "shm/header.h"
 #include "sys/clock.h"
 #include "sys/files.h"
 #include "sys/hidden_thread.h"
@@ -96,7 +97,7 @@ static bool has_due_frame(const struct ql_writer *writer, uint64_t now_ms)
     uint64_t due_ms = ql_writer_due_ms(writer);
     return due_ms &&
            now_ms >= due_ms + PATIENCE_FOR_FRAME_MS * (writer->context.screen->source == &writer->context ? 1UL : 2) &&
-           ql_poll_one(writer->fd, POLLOUT, 0);
+           !ql_line_is_open(ql_fd_destination(writer->class)) && ql_poll_one(writer->fd, POLLOUT, 0);
 }
 
 static void flush_due_frames(void *writer)
@@ -133,7 +134,8 @@ static bool is_needed(void)
     return ql_state.backlogs_in_use;
 }
 
-/* How long it may sleep where only a frame waits. One that stays overdue has no way to its log, or that is full. */
+/* How long it may sleep where only a frame waits. One that stays overdue has no way to its log, or that is full or in
+ * mid-line. */
 static uint64_t sleep_for_frames(void)
 {
     uint64_t now_ms = ql_steady_ms();
@@ -247,17 +249,34 @@ void ql_timer_resume(void)
     ql_timer_watch_frames();
 }
 
-void ql_timer_leave_if_idle(void)
+/* Only a later write starts it again, and the host may hang first. So the frames that wait show now, if they may. */
+static void leave_if_idle(bool shows_frames)
 {
-    if (!thread.last_tid || is_needed())
+    if (!thread.last_tid || is_needed() || (ql_auto_due_ms() && ql_thread_count() > 2))
         return;
-    /* Nothing would start it again if the host hung before its next write. So it stays, or the frames show now. */
-    if (ql_auto_due_ms() && ql_span_starts(ql_run.program, "python") && ql_thread_count() <= 2)
+    if (shows_frames && ql_auto_due_ms())
         ql_flush_bars(QL_ANY_FD);
-    if (ql_auto_due_ms())
-        return;
     ql_timer_pause();
-    ql_timer_resume();
+    if (--ql_state.timer_pauses == 0)
+        ql_timer_wake();
+}
+
+void ql_timer_before_fork(void)
+{
+    static _Atomic uint64_t next_frames_ms;
+    uint64_t due_ms = ql_auto_due_ms();
+    if (due_ms && !ql_span_starts(ql_run.program, "python"))
+        return;
+    /* Once in a period, or a host that forks at each step would show every frame. */
+    bool shows_frames = due_ms && ql_steady_ms() >= next_frames_ms;
+    if (shows_frames)
+        next_frames_ms = due_ms;
+    leave_if_idle(shows_frames);
+}
+
+void ql_timer_before_raw_exit(void)
+{
+    leave_if_idle(true);
 }
 
 void ql_timer_after_fork(void)

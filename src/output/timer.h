@@ -36,8 +36,12 @@ static inline void ql_timer_watch_backlogs(void)
 /* Around calls that change the thread's privileges or namespaces. The timer is gone when the first returns. */
 void ql_timer_pause(void);
 void ql_timer_resume(void);
-/* Before fork, of which Python warns if there is a second thread. It stays if the host's other threads need it. */
-void ql_timer_leave_if_idle(void);
+/*
+ * It leaves, unless the host's other threads need it. Python warns of a fork beside a second thread, and the last
+ * thread to end gives the process its status.
+ */
+void ql_timer_before_fork(void);
+void ql_timer_before_raw_exit(void);
 void ql_timer_after_fork(void);
 
 #endif

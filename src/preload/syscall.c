@@ -50,10 +50,9 @@ __attribute__((noinline)) static long intercept(long number, long a, long b, lon
         ql_end_with_status((int)a);
         return QL_PASS;
     case SYS_exit:
-        /* The last thread to end gives the process its status, so that must not be the timer. */
         if (!ql_is_other_process()) {
             ql_thread_end(NULL);
-            ql_timer_leave_if_idle();
+            ql_timer_before_raw_exit();
         }
         return QL_PASS;
     case SYS_tkill:

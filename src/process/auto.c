@@ -110,17 +110,17 @@ void ql_auto_recover(void)
             ql_lock_break(&ql_state.screens[i]->turn);
 }
 
-bool ql_auto_owes_note(const struct ql_line *line, const struct ql_verdict *verdict)
+bool ql_auto_owes_note(const struct ql_line *line, const struct ql_verdict *verdict, ql_log log)
 {
-    return verdict->folded_key ? ql_count_folded_message(verdict->folded_key, line->subject.text)
+    return verdict->folded_key ? ql_count_folded_message(verdict->folded_key, log, line->subject.text)
                                : line->reading->merged.needs_note;
 }
 
-void ql_auto_note(const struct ql_line *line, const struct ql_verdict *verdict)
+void ql_auto_note(const struct ql_line *line, const struct ql_verdict *verdict, ql_log log)
 {
     const struct ql_merged *merged = &line->reading->merged;
     if (verdict->folded_key)
-        ql_note_fold(verdict->folded_key);
+        ql_note_fold(verdict->folded_key, log);
     if (merged->needs_note)
         ql_note(QL_REMARK, "rank %u printed the same error as rank %u", merged->rank, merged->shown_by);
 }

@@ -26,7 +26,7 @@ uint64_t ql_auto_due_ms(void);
 /* After a jump out of a write. */
 void ql_auto_recover(void);
 /* For a line that is sure to be hidden. Counts a folded message, and returns whether ql_auto_note is due. */
-bool ql_auto_owes_note(const struct ql_line *line, const struct ql_verdict *verdict);
-void ql_auto_note(const struct ql_line *line, const struct ql_verdict *verdict);
+bool ql_auto_owes_note(const struct ql_line *line, const struct ql_verdict *verdict, ql_log log);
+void ql_auto_note(const struct ql_line *line, const struct ql_verdict *verdict, ql_log log);
 
 #endif

@@ -8,6 +8,7 @@
 #include "process/state.h"
 #include "process/streams.h"
 #include "process/thread.h"
+#include "shm/header.h"
 #include "shm/receipts.h"
 #include "sys/clock.h"
 #include "sys/files.h"
@@ -17,7 +18,6 @@
 enum { QUEUE_BYTES = 16 * 1024, KEPT_STDERR_FLOOR = 32, MARK_FLOOR = 900, MAX_WAIT_MS = 300 };
 
 atomic_bool ql_notes_are_queued;
-atomic_uint ql_unfinished_destination;
 QL_BULKY static char queue[QUEUE_BYTES];
 static size_t queued_bytes;     /* under ql_exclusive_enter */
 static struct ql_lock flushing; /* only ever tried, so it has no place in the order of locks */
@@ -156,9 +156,9 @@ static void leave_receipts(ql_span notes)
 static void write_on_new_line(int fd, ql_span notes)
 {
     leave_receipts(notes);
-    unsigned unfinished = ql_unfinished_destination;
-    if (unfinished && ql_fd_leads_to(fd, (unfinished - 1) << QL_FD_FLAG_BITS)) {
-        ql_unfinished_destination = 0;
+    uint32_t destination = ql_destination_hash(ql_identity_of_fd(fd));
+    if (ql_line_is_open(destination)) {
+        ql_set_line_open(destination, false);
         ql_write_quietly(fd, QL_SPAN("\n"));
     }
     ql_write_quietly(fd, notes);

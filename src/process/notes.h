@@ -19,9 +19,6 @@ void ql_notes_flush(void);
 /* Before that thread would go, by exec or the process's end: waits a moment for it. */
 void ql_notes_finish(void);
 
-/* The destination whose last line this process left unfinished, plus 1, or 0. A note there starts a new line first. */
-extern atomic_uint ql_unfinished_destination;
-
 bool ql_notes_have_a_place(void);
 bool ql_notes_go_to_terminal(void);
 /* The id of the log that they go to, or last went to. */

@@ -7,6 +7,12 @@
 /* More would bury the end of the job's own output. The closing summary counts the rest. */
 enum { MAX_CLOSING_FOLDS = 20 };
 
+/* Notes go to stderr. That speaks for a stdout that has no notes of its own, but not for the run's log. */
+static struct ql_tally *find(uint64_t key, ql_log log)
+{
+    return ql_tally_find(key, ql_log_id(log) == QL_OWN_LOG ? QL_OWN_LOG : ql_notes_log());
+}
+
 static void keep_quote(struct ql_tally *tally, ql_span text, bool is_of_limit)
 {
     size_t length = ql_min(text.length, QL_QUOTE_BYTES - strlen("..."));
@@ -19,7 +25,7 @@ static void keep_quote(struct ql_tally *tally, ql_span text, bool is_of_limit)
 
 static void note(struct ql_tally *tally)
 {
-    if (!tally || !ql_notes_have_a_place())
+    if (!tally || tally->log != ql_notes_log() || !ql_notes_have_a_place())
         return;
     uint64_t hidden = tally->hidden;
     uint64_t noted = tally->noted;
@@ -33,17 +39,17 @@ static void note(struct ql_tally *tally)
         ql_note(QL_REMARK, "folded %lu more of: %.*s", hidden, QL_SPAN_ARGS(quote));
 }
 
-void ql_count_limited_line(const struct ql_live_rule *limit)
+void ql_count_limited_line(const struct ql_live_rule *limit, ql_log log)
 {
-    struct ql_tally *tally = ql_tally_find(limit->identity, ql_notes_log());
+    struct ql_tally *tally = find(limit->identity, log);
     /* An edit above the rule changes its default name. */
     if (tally && tally->hidden++ == tally->noted)
         keep_quote(tally, limit->rule->name, true);
 }
 
-void ql_note_limit(const struct ql_live_rule *limit)
+void ql_note_limit(const struct ql_live_rule *limit, ql_log log)
 {
-    note(ql_tally_find(limit->identity, ql_notes_log()));
+    note(find(limit->identity, log));
 }
 
 /* A Python warning starts with a path that may be longer than all the quote. */
@@ -54,9 +60,9 @@ static ql_span without_directory(ql_span text)
     return is_place ? ql_span_from(text, ql_span_directory(first_word).length) : text;
 }
 
-bool ql_count_folded_message(uint64_t key, ql_span first_line)
+bool ql_count_folded_message(uint64_t key, ql_log log, ql_span first_line)
 {
-    struct ql_tally *tally = ql_tally_find(key, ql_notes_log());
+    struct ql_tally *tally = find(key, log);
     uint64_t hidden = tally ? ++tally->hidden : 0;
     if (hidden == 1)
         keep_quote(tally, without_directory(ql_span_trim(ql_without_labels(first_line))), false);
@@ -67,9 +73,9 @@ bool ql_count_folded_message(uint64_t key, ql_span first_line)
     return hidden == 1;
 }
 
-void ql_note_fold(uint64_t key)
+void ql_note_fold(uint64_t key, ql_log log)
 {
-    note(ql_tally_find(key, ql_notes_log()));
+    note(find(key, log));
 }
 
 void ql_note_repeats(bool has_summary)

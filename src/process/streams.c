@@ -63,11 +63,6 @@ static enum ql_stream stream_of(int fd, uint64_t roles)
     return fd == STDOUT_FILENO && !(memories[fd] & COPY_OF_STDERR) ? QL_STDOUT : QL_STDERR;
 }
 
-static ql_fd_class destination_bits(const struct ql_destination *destination)
-{
-    return (uint32_t)(destination->identity >> 32) << QL_FD_FLAG_BITS;
-}
-
 /* By quietlog_add_log. An added stdout has both roles, so that it is never taken to carry data. */
 static uint64_t added_roles_of(uint64_t identity)
 {
@@ -79,13 +74,14 @@ static uint64_t added_roles_of(uint64_t identity)
 static bool is_a_place_for_logs(const struct ql_destination *destination)
 {
     return destination->is_terminal ||
-           (destination->is_regular && destination->has_name && !ql_is_capture_file(STDERR_FILENO, destination));
+           (destination->is_regular && destination->has_name && !ql_is_capture_file(destination));
 }
 
 static ql_fd_class class_of_log(int fd, const struct ql_destination *destination, uint64_t roles)
 {
     ql_log log = added_roles_of(destination->identity) ? QL_OWN_LOG : ql_log_for_writing(destination);
-    ql_fd_class class = QL_FD_LOG | destination_bits(destination) | (ql_fd_class)log << QL_FD_LOG_SHIFT;
+    ql_fd_class class =
+        QL_FD_LOG | ql_destination_hash(destination->identity) << QL_FD_FLAG_BITS | (ql_fd_class)log << QL_FD_LOG_SHIFT;
     class |= stream_of(fd, roles) == QL_STDERR ? QL_FD_STDERR : 0;
     class |= destination->is_regular ? QL_FD_REGULAR : 0;
     class |= roles & QL_ROLE_SUBSTITUTION ? QL_FD_SUBSTITUTION : 0;
@@ -165,8 +161,7 @@ ql_fd_class ql_fd_classify(int fd)
 bool ql_fd_leads_to(int fd, ql_fd_class class)
 {
     struct ql_destination destination;
-    return ql_destination_of(fd, &destination) &&
-           ql_fd_destination(destination_bits(&destination)) == ql_fd_destination(class);
+    return ql_destination_of(fd, &destination) && ql_destination_hash(destination.identity) == ql_fd_destination(class);
 }
 
 bool ql_fd_was_log(int fd)

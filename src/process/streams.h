@@ -46,6 +46,12 @@ static inline uint32_t ql_fd_destination(ql_fd_class class)
     return (uint32_t) class >> QL_FD_FLAG_BITS;
 }
 
+/* What ql_fd_destination gives for a descriptor that leads there. */
+static inline uint32_t ql_destination_hash(uint64_t identity)
+{
+    return (uint32_t)(identity >> (32 + QL_FD_FLAG_BITS));
+}
+
 static inline ql_log ql_fd_log(ql_fd_class class)
 {
     return (ql_log)(class >> QL_FD_LOG_SHIFT);

@@ -29,6 +29,24 @@ _Atomic uint64_t *ql_shared_word(enum ql_shared_word word)
     return ql_run_shared() ? &ql_header->words[word] : &without_memory[word];
 }
 
+static atomic_uint *open_line_of(uint32_t destination)
+{
+    static atomic_uint without_memory[QL_OPEN_LINES];
+    struct ql_shared_header *header = ql_header;
+    return &(header ? header->open_lines : without_memory)[destination % QL_OPEN_LINES];
+}
+
+bool ql_line_is_open(uint32_t destination)
+{
+    return atomic_load_explicit(open_line_of(destination), memory_order_relaxed) == destination + 1;
+}
+
+void ql_set_line_open(uint32_t destination, bool is_open)
+{
+    if (ql_line_is_open(destination) != is_open)
+        *open_line_of(destination) = is_open ? destination + 1 : 0;
+}
+
 const char *ql_shared_folder(void)
 {
     struct ql_shared_header *header = ql_header;

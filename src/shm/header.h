@@ -18,6 +18,11 @@ static inline bool ql_shared_is_first(enum ql_shared_word word)
     return !atomic_exchange(ql_shared_word(word), 1);
 }
 
+/* Whether the text that the run last sent to a destination ended in mid-line. quietlog's own lines must not cut that.
+ */
+bool ql_line_is_open(uint32_t destination);
+void ql_set_line_open(uint32_t destination, bool is_open);
+
 /* NULL until a process has set it. Only the first to set it succeeds. */
 const char *ql_shared_folder(void);
 bool ql_shared_set_folder(ql_span path, bool is_joinable);

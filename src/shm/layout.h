@@ -18,6 +18,7 @@ enum {
     QL_MAX_ARRIVALS = 256,
     QL_FACT_WORDS = 512,
     QL_LINE_SHARDS = 8,
+    QL_OPEN_LINES = 64,
 };
 
 enum ql_folder_state { QL_NO_FOLDER, QL_FOLDER_BEING_SET, QL_OWN_FOLDER, QL_JOINABLE_FOLDER };
@@ -47,6 +48,7 @@ struct ql_shared_header {
     } lines_shown[QL_LINE_SHARDS];
     _Atomic uint64_t facts[QL_FACT_WORDS];
     char folder[PATH_MAX];
+    atomic_uint open_lines[QL_OPEN_LINES]; /* a destination plus 1, or 0 */
     atomic_int doorbells[QL_DOORBELLS];
     struct ql_claim_table claims[QL_SHARED_CLAIM_TABLES];
     _Atomic uint64_t doubt_lengths; /* a bit for each length that a receipt in `doubts` had; see receipts.h */

@@ -45,14 +45,33 @@ uint64_t ql_count_up(uint64_t key)
     return cell ? ++*cell & ~QL_NEVER_ENDS : 0;
 }
 
-/* The count under a log's id is how often it was found empty. */
+/* A log has two counts of its own. */
+enum log_count { FRESH_STARTS = 1, LAST_SIZE };
+
+static uint64_t key_of(ql_log log, enum log_count count)
+{
+    return ql_hash_number(ql_hash_number(0, count), ql_log_id(log));
+}
+
+static bool may_have_counts(const struct ql_destination *destination)
+{
+    return destination->is_regular && ql_shared_is_there() && *ql_shared_word(QL_COUNTS_OTHER_LOGS);
+}
+
+static void set_size(ql_log log, uint64_t size)
+{
+    ql_limit_cell *cell = cell_of_count(key_of(log, LAST_SIZE));
+    if (cell)
+        *cell = QL_NEVER_ENDS | size;
+}
+
 uint64_t ql_log_key(ql_log log)
 {
     if (ql_log_id(log) == QL_OWN_LOG)
         return 0;
     if (!*ql_shared_word(QL_COUNTS_OTHER_LOGS))
         *ql_shared_word(QL_COUNTS_OTHER_LOGS) = true;
-    uint64_t key = ql_hash_number(0, ql_log_id(log));
+    uint64_t key = key_of(log, FRESH_STARTS);
     const ql_limit_cell *cell = cell_of_count(key);
     return ql_hash_number(key, cell ? *cell : (uint64_t)ql_run.pid) | 1;
 }
@@ -64,9 +83,19 @@ ql_log ql_log_for_writing(const struct ql_destination *destination)
     ql_log id = ql_log_id(log);
     /* A log that was handed down may be empty only because its first lines are still on their way. */
     bool is_new = id != QL_OWN_LOG && id != ql_log_id((ql_log)outputs[0]) && id != ql_log_id((ql_log)outputs[1]);
-    if (is_new && destination->is_empty_file && ql_shared_is_there() && *ql_shared_word(QL_COUNTS_OTHER_LOGS))
-        ql_count_up(ql_hash_number(0, id));
+    if (is_new && may_have_counts(destination) &&
+        (!destination->size || destination->size < ql_count_of(key_of(log, LAST_SIZE)))) {
+        ql_count_up(key_of(log, FRESH_STARTS));
+        set_size(log, 0);
+    }
     return log;
+}
+
+void ql_remember_size(int fd)
+{
+    struct ql_destination destination;
+    if (ql_destination_of(fd, &destination) && may_have_counts(&destination))
+        set_size(ql_log_of(&destination), destination.size);
 }
 
 void ql_limits_after_fork(void)

@@ -14,8 +14,10 @@ uint64_t ql_count_up(uint64_t key);
 
 /* What a count for this log mixes into its key. It is 0 for the run's own. */
 uint64_t ql_log_key(ql_log log);
-/* As ql_log_of. A file that is empty has shown nothing, whatever it or its inode held before, so it counts afresh. */
+/* As ql_log_of. A file that is empty, or has shrunk, no longer holds what it showed, so it counts afresh. */
 ql_log ql_log_for_writing(const struct ql_destination *destination);
+/* As a process that wrote there ends. */
+void ql_remember_size(int fd);
 
 void ql_limits_after_fork(void);
 

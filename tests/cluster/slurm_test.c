@@ -240,7 +240,8 @@ static void without_labels_each_node_merges_its_own_ranks(void **state)
 
 static void ranks_with_files_of_their_own_are_not_merged(void **state)
 {
-    as_job(formatted("quietlog run --auto srun %s echo saving", (const char *)*state));
+    write_file("rank", "echo saving; touch here$SLURM_PROCID; until [ $(ls here? | wc -l) = 4 ]; do sleep .05; done");
+    as_job(formatted("%s bash rank", (const char *)*state));
     expect_times(read_files("task*"), "saving\n", 4);
 }
 
@@ -319,8 +320,9 @@ int main(void)
         CASE(a_launcher_that_labels_lines_merges_both_nodes, "Open MPI", OPEN_MPI " --tag-output"),
         CASE(a_launcher_that_labels_lines_merges_both_nodes, "Hydra", HYDRA " -l"),
         TEST(without_labels_each_node_merges_its_own_ranks),
-        CASE(ranks_with_files_of_their_own_are_not_merged, "directly", "--output=task%t"),
-        CASE(ranks_with_files_of_their_own_are_not_merged, "with labels", "-ul -o task%2t"),
+        CASE(ranks_with_files_of_their_own_are_not_merged, "directly", "quietlog run --auto srun --output=task%t"),
+        CASE(ranks_with_files_of_their_own_are_not_merged, "with labels", "quietlog run --auto srun -ul -o task%2t"),
+        CASE(ranks_with_files_of_their_own_are_not_merged, "apart", "srun -l -o task%t quietlog run --auto"),
         TEST(each_steps_file_and_the_one_task_that_shows_have_the_first_line),
         CASE(the_pty_of_an_unbuffered_step_is_no_terminal, "inside a run",
              "quietlog run %s srun -N1 -n1 -w west -u bash rank"),

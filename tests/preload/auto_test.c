@@ -75,11 +75,32 @@ static void a_line_is_not_kept_waiting_by_a_frame_that_is_due_much_later(void **
     expect_text(p->err, FRAME("0") "\n");
 }
 
+static void a_frame_that_is_due_cuts_no_line(void **state)
+{
+    process *p =
+        START_PRELOADED(.argv = acting(joined(ARGS(DRAW), *state)), .rules = "thin 1s *", .wiring = ON_ONE_PIPE);
+    await_out(p, "0.91\n");
+    expect_contains(p->out, "accuracy 0.91\n");
+    await_out(p, "377");
+}
+
+static void a_frame_that_waits_holds_up_no_raw_exit(void **state)
+{
+    const char *code = "import ctypes, os, platform\n"
+                       "for i in range(9): os.write(2, b'\\rfit: 1%%|#| %d/900 [00:01<00:09, 1it/s]' % i)\n"
+                       "ctypes.CDLL(None).syscall(60 if platform.machine() == 'x86_64' else 93, 3)";
+    need_native("Python is the host");
+    process *p = RUN_PRELOADED(.argv = ARGS(need_program("python3"), "-c", code), .rules = "thin 1h *");
+    expect_exit(p, 3);
+    expect_text(p->err, FRAME("0") "\n" FRAME("8") "\n");
+}
+
 static void python_forks_without_a_second_thread_while_a_frame_waits(void **state)
 {
     const char *code = "import os\n"
                        "for i in range(9): os.write(2, b'\\rfit: 1%%|#| %d/900 [00:01<00:09, 1it/s]' % i)\n"
                        "os.fork() or os._exit(0)\n"
+                       "os.write(2, b'\\rfit: 1%|#| 9/900 [00:01<00:09, 1it/s]'); os.fork() or os._exit(0)\n"
                        "print(len(os.listdir('/proc/self/task')), flush=True); os.kill(os.getpid(), 9)";
     need_native("Python is the host");
     process *p = RUN_PRELOADED(.argv = ARGS(need_program("python3"), "-c", code), .rules = "thin 1h *");
@@ -427,6 +448,9 @@ int main(void)
              ARGS("threads 1 {", DRAW, "}", "join")),
         CASE(a_bar_that_stands_still_shows_its_newest_frame, "after a fork", ARGS(DRAW, "fork {", "}", "wait")),
         TEST(a_line_is_not_kept_waiting_by_a_frame_that_is_due_much_later),
+        CASE(a_frame_that_is_due_cuts_no_line, "a child's",
+             ARGS("fork {", "out accuracy ", "sleep 1500", "out 0.91\n", "}", "sleep forever")),
+        TEST(a_frame_that_waits_holds_up_no_raw_exit),
         TEST(python_forks_without_a_second_thread_while_a_frame_waits),
         TEST(a_plain_first_frame_shows_while_the_host_waits),
         TEST(a_prompt_that_replaces_another_shows_while_the_host_waits),

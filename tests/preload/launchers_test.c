@@ -97,11 +97,12 @@ static size_t folders_of_two(const char *const *first_env, const char *const *se
     expect_exit(second, 0);
     expect_text(read_files("quietlog-logs/2*/*.log"), "moved\nmoved\n");
     size_t folders = list_files("quietlog-logs/2*").count;
-    expect_text(second->out, folders == 1 ? "" : "flood\n");
+    /* Only a launcher is taken to pass both pipes on to one log. */
+    expect_text(second->out, folders == 1 && !strstr(*first_env, "QUIETLOG_RUN") ? "" : "flood\n");
     return folders;
 }
 
-static void processes_with_one_run_id_share_a_folder_and_limits(void **state)
+static void processes_with_one_run_id_share_a_folder(void **state)
 {
     const char *id = formatted("QUIETLOG_RUN=%s", scratch_path(""));
     assert_int_equal(folders_of_two(ENV(id), ENV(id)), 1);
@@ -202,7 +203,7 @@ int main(void)
         TEST(the_rank_comes_from_the_variable_that_changed_last),
         TEST(a_rank_condition_picks_ranks),
         TEST(lines_that_the_real_mpirun_prints_again_are_counted_once),
-        TEST(processes_with_one_run_id_share_a_folder_and_limits),
+        TEST(processes_with_one_run_id_share_a_folder),
         TEST(ranks_of_one_slurm_step_share_a_folder_and_limits),
         TEST(ranks_of_one_mpi_job_share_a_folder_and_limits),
         TEST(another_step_gets_another_folder),

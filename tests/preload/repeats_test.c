@@ -54,6 +54,22 @@ static void a_file_counts_afresh_once_it_is_emptied(void **state)
         expect_text(without_notes(read_file(*name)), "typo 1\n");
 }
 
+static void a_file_counts_afresh_behind_a_new_heading(void **state)
+{
+    run_script("for i in 1 2; do echo heading >same; " TYPOS " 2>>same; done\n"
+               "echo >old; " TYPOS " 2>>old; rm old; sleep .05; seq 99 >new; " TYPOS " 2>>new",
+               ONCE, ON_PIPES);
+    expect_times(read_file("same"), "typo 1", 1);
+    expect_times(read_file("new"), "typo 1", 1);
+}
+
+static void the_note_on_the_runs_log_stays_out_of_another_stderr(void **state)
+{
+    process *p = run_script("act 'out typo 1\ntypo 2\n' 2>errors", ONCE, ON_ONE_PIPE);
+    expect_text(p->out, "typo 1\nquietlog: the limit typos hid 1 line\n");
+    expect_file("errors", "");
+}
+
 static void dev_null_uses_up_nothing(void **state)
 {
     expect_text(console_of("PMI_RANK=1 " TYPOS " 2>/dev/null; PMI_RANK=0 act 'err typo 1\n'", *state), "typo 1\n");
@@ -196,6 +212,25 @@ static void a_launchers_ranks_land_in_its_log(void **state)
     expect_text(without_notes(read_files("[ab]")), "typo 1\ntypo 1\n");
 }
 
+/* The first rank stays until the second has ended, so they share their counts. */
+static void a_rank_that_starts_apart_may_have_a_reader_of_its_own(void **state)
+{
+    write_file("rank", formatted("r=$OMPI_COMM_WORLD_RANK; exec > >(tee rank$r.log) 2>&1\n"
+                                 "[ $r = 0 ] && exec %s run act 'out typo\n' 'open 5 said' 'until over'\n"
+                                 "act 'until said'; %s run act 'out typo\n'; touch over",
+                                 command_path(), command_path()));
+    console_of(formatted("unset QUIETLOG_STATE LD_PRELOAD; %s -n 2 bash rank", mpirun()), ONCE);
+    expect_text(read_files("rank?.log"), "typo\ntypo\n");
+}
+
+static void a_stream_that_a_launcher_without_the_library_discards_uses_up_nothing(void **state)
+{
+    const char *job =
+        formatted("unset QUIETLOG_STATE LD_PRELOAD; %s -n 1 %s run act 'err typo 1\n' 'out typo 2\n' 2>/dev/null",
+                  mpirun(), command_path());
+    expect_text(console_of(job, ONCE), "typo 2\n");
+}
+
 static void a_launchers_files_are_logs_of_their_own(void **state)
 {
     const char *ranks = *state ? formatted("%s run ", command_path()) : "";
@@ -249,6 +284,8 @@ int main(void)
         CASE(a_limit_for_a_process_or_thread_counts_each_log_too, "thread", "once \"typo\" per=thread"),
         TEST(the_runs_two_streams_are_one_log),
         TEST(a_file_counts_afresh_once_it_is_emptied),
+        TEST(a_file_counts_afresh_behind_a_new_heading),
+        TEST(the_note_on_the_runs_log_stays_out_of_another_stderr),
         CASE(dev_null_uses_up_nothing, "once", ONCE),
         CASE(dev_null_uses_up_nothing, "fold", FOLD),
         CASE(dev_null_uses_up_nothing, "merge", MERGE),
@@ -268,6 +305,8 @@ int main(void)
         CASE(torchrun_merges_under_any_label, "a template", ARGS("--log-line-prefix-template=${hostname}:${rank}: ")),
         TEST(a_ranks_pty_is_a_terminal_only_if_its_launchers_output_is),
         TEST(a_launchers_ranks_land_in_its_log),
+        TEST(a_rank_that_starts_apart_may_have_a_reader_of_its_own),
+        TEST(a_stream_that_a_launcher_without_the_library_discards_uses_up_nothing),
         CASE(a_launchers_files_are_logs_of_their_own, "with the library in it", NULL),
         CASE(a_launchers_files_are_logs_of_their_own, "without", "apart"),
         CASE(a_text_tool_under_a_bare_preload_is_left_alone, "cat", "cat old"),
