@@ -6,6 +6,8 @@ LTO ?= -flto=auto
 PREFIX ?= /usr/local
 # Static and hidden, so that a host's own PCRE2 and this one never meet. SYSTEM_PCRE2=1 links the shared one.
 PCRE2_LIBS ?= $(if $(filter 1,$(SYSTEM_PCRE2)),-lpcre2-8,-l:libpcre2-8.a)
+# The same for zlib, and SYSTEM_ZLIB=1.
+ZLIB_LIBS ?= $(if $(filter 1,$(SYSTEM_ZLIB)),-lz,-l:libz.a)
 # Where downloaded toolchains and sysroots are kept.
 DEPS ?= $(BUILD)/deps
 
@@ -59,12 +61,12 @@ $(BUILD)/exports.map: src/preload/exports.map.in src/preload/hooks.def $(RECIPES
 # statics last; that and noseparate-code mean fewer mappings and page faults as each process starts.
 $(BUILD)/libquietlog.so: $(call objects_of,preload $(RUNTIME_LAYERS)) $(PACK_OBJECTS) $(BUILD)/exports.map
 	$(LINK) -shared -Wl,-soname,libquietlog.so,-z,nodelete,--exclude-libs,ALL,--version-script,$(BUILD)/exports.map \
-		-Wl,--sort-section=name,-z,noseparate-code $(filter %.o,$^) $(PCRE2_LIBS) -ldl -o $@.new
+		-Wl,--sort-section=name,-z,noseparate-code $(filter %.o,$^) $(PCRE2_LIBS) $(ZLIB_LIBS) -ldl -o $@.new
 	mv -f $@.new $@
 
 # Exports quietlog_is_the_command, by which a preloaded library knows to leave it alone.
 $(BUILD)/quietlog: $(call objects_of,cli $(RUNTIME_LAYERS)) $(PACK_OBJECTS)
-	$(LINK) -rdynamic $^ $(PCRE2_LIBS) -ldl -o $@
+	$(LINK) -rdynamic $^ $(PCRE2_LIBS) $(ZLIB_LIBS) -ldl -o $@
 
 # The command finds the library in ../lib. Only another place is compiled in, so a new PREFIX rebuilds nothing.
 UNUSUAL_LIBDIR = $(or $(LIBDIR),$(if $(BINDIR),$(PREFIX)/lib))

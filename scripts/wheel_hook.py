@@ -15,6 +15,11 @@ USES_PCRE2 = """
 #include <pcre2.h>
 int main(void) { pcre2_code_free(0); }
 """
+USES_ZLIB = """
+#include <zlib.h>
+int main(void) { zlibVersion(); }
+"""
+LIBRARIES = [("PCRE2", USES_PCRE2, "pcre2.h", "libpcre2-8.a"), ("zlib", USES_ZLIB, "zlib.h", "libz.a")]
 
 
 def words_of(variable, default=""):
@@ -28,14 +33,16 @@ def first_missing_tool(scratch):
     if not shutil.which(compiler[0]):
         return f"the C compiler {compiler[0]} is not on PATH (CC names another)"
 
-    def compiles(*flags):
+    def compiles(program, *flags):
         command = [*compiler, *words_of("CPPFLAGS"), "-x", "c", "-", *words_of("LDFLAGS"), *flags]
-        return subprocess.run([*command, "-o", scratch / "probe"], input=USES_PCRE2.encode()).returncode == 0
+        return subprocess.run([*command, "-o", scratch / "probe"], input=program.encode()).returncode == 0
 
-    if not compiles("-c"):
-        return "the compiler does not find PCRE2's header, pcre2.h"
-    if os.environ.get("SYSTEM_PCRE2") != "1" and not compiles(*words_of("PCRE2_LIBS", "-l:libpcre2-8.a")):
-        return "the compiler does not find PCRE2's static library, libpcre2-8.a (SYSTEM_PCRE2=1 uses the shared one)"
+    for name, program, header, archive in LIBRARIES:
+        switch, libs = f"SYSTEM_{name.upper()}", f"{name.upper()}_LIBS"
+        if not compiles(program, "-c"):
+            return f"the compiler does not find {name}'s header, {header}"
+        if os.environ.get(switch) != "1" and not compiles(program, *words_of(libs, f"-l:{archive}")):
+            return f"the compiler does not find {name}'s static library, {archive} ({switch}=1 uses the shared one)"
     return None
 
 
@@ -46,7 +53,7 @@ def build_from_source(source, scratch):
     if missing:
         raise SystemExit(
             f"quietlog cannot be built from source: {missing}.\n"
-            "On Debian and Ubuntu: sudo apt-get install gcc make libc6-dev libpcre2-dev\n"
+            "On Debian and Ubuntu: sudo apt-get install gcc make libc6-dev libpcre2-dev zlib1g-dev\n"
             "Without root: install the wheel that `make dist` builds; see docs/install.md."
         )
     tree = scratch / "tree"

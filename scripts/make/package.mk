@@ -5,7 +5,7 @@ PYTHON_TOOLS = $(abspath $(DEPS))/python
 
 dist: portable $(DEPS)/hatchling/fetched ## a tarball, a .deb, a wheel and an sdist, in build/dist; needs micromamba
 	rm -rf $(BUILD)/dist
-	scripts/package $(VERSION) $(PORTABLE) $(TOOLCHAIN)/share/doc/pcre2/LICENCE* $(DEPS)/hatchling/bin/python $(BUILD)/dist
+	scripts/package $(VERSION) $(PORTABLE) $(TOOLCHAIN) $(DEPS)/hatchling/bin/python $(BUILD)/dist
 
 test-install: dist $(DEPS)/python/fetched ## installs from each package, a clone and a git URL, and uses each
 	TEST_PYTHON='$(PYTHON_TOOLS)' tests/install/run $(BUILD)/dist/* git-url clone

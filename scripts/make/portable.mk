@@ -10,12 +10,13 @@ NEWEST_GLIBC = $(abspath $(DEPS))/newest-glibc/usr/lib/$(shell uname -m)-linux-g
 QEMU = qemu-aarch64 -L /usr/aarch64-linux-gnu
 testing = TEST_LIBRARY=$(1)/libquietlog.so TEST_COMMAND=$(1)/quietlog
 
-$(DEPS)/%/fetched: scripts/fetch-dependency
-	scripts/fetch-dependency $(@D)
+# The stamp is a copy of the script that fetched the folder, as a folder that CI restores may have any date.
+$(DEPS)/%/fetched: FORCE
+	@cmp -s scripts/fetch-dependency $@ || scripts/fetch-dependency $(@D)
 
 portable: $(DEPS)/toolchain/fetched ## both binaries for glibc 2.17 and later, in build/portable; needs micromamba
 	$(MAKE) BUILD=$(PORTABLE) CC=$(TOOLCHAIN)/bin/$(CONDA_TARGET)-gcc CPPFLAGS=-I$(TOOLCHAIN)/include \
-		PCRE2_LIBS=$(TOOLCHAIN)/lib/libpcre2-8.a all
+		PCRE2_LIBS=$(TOOLCHAIN)/lib/libpcre2-8.a ZLIB_LIBS=$(TOOLCHAIN)/lib/libz.a all
 
 test-glibc: test-glibc-2.17 test-glibc-2.28 test-glibc-2.39 test-glibc-system ## the portable build on each glibc
 

@@ -27,7 +27,7 @@ $(BUILD)/obj/tests/%.o: tests/% $(RECIPES)
 $(BUILD)/tests/unit/%_test: $(BUILD)/obj/tests/unit/%_test.c.o $(call helpers_in,unit) \
 		$(call plain_objects_of,$(RUNTIME_LAYERS)) $(PACK_OBJECTS)
 	@mkdir -p $(@D)
-	$(LINK) $^ $(PCRE2_LIBS) -lcmocka -ldl -o $@
+	$(LINK) $^ $(PCRE2_LIBS) $(ZLIB_LIBS) -lcmocka -ldl -o $@
 
 $(BUILD)/tests/%_test: $(BUILD)/obj/tests/%_test.c.o $(call helpers_in,support)
 	@mkdir -p $(@D)

@@ -55,6 +55,7 @@ the_wheel_is_manylinux_2_17() {
     "$TEST_PYTHON/bin/auditwheel" show "$1" | tr '\n' ' ' | grep 'consistent with the following platform tag: "manylinux_2_17_'
     "$TEST_PYTHON/bin/python" -m zipfile --extract "$1" .
     grep -q 'University of Cambridge' quietlog-*.data/data/share/doc/quietlog/PCRE2-LICENCE.md
+    grep -q 'Mark Adler' quietlog-*.data/data/share/doc/quietlog/ZLIB-LICENSE.txt
     test -f quietlog/py.typed
 }
 
@@ -111,4 +112,5 @@ a_build_from_source_says_what_is_missing() {
     says_on_failing 'the C compiler no-such-cc is not on PATH' CC=no-such-cc
     says_on_failing "the compiler does not find PCRE2's header" CPPFLAGS=-nostdinc
     says_on_failing "the compiler does not find PCRE2's static library" PCRE2_LIBS=-l:absent.a
+    says_on_failing "the compiler does not find zlib's static library" ZLIB_LIBS=-l:absent.a
 }
