@@ -1,5 +1,7 @@
 #include "folder/secrets.h"
 
+#define URL_ENDS " \t\n\"'"
+
 static bool is_one_of_nocase(ql_span word, const char *const *words)
 {
     while (*words && !ql_span_is_nocase(word, *words))
@@ -61,6 +63,41 @@ static void add_without_url_user(struct ql_text *out, ql_span word)
     ql_text_add(out, ql_span_from(rest, authority.length));
 }
 
+/* Names are made of words and short numbers. A token has a long run of letters and digits, or mixes them with cases. */
+static bool looks_random(ql_span text)
+{
+    enum { DIGIT = 1, UPPER = 2, LOWER = 4 };
+    unsigned kinds = 0;
+    for (size_t i = 0, run = 0; i < text.length; i++) {
+        char c = text.bytes[i];
+        unsigned kind = ql_is_letter(c) ? (c & 0x20 ? LOWER : UPPER) : ql_is_digit(c) * DIGIT;
+        kinds = kind ? kinds | kind : 0;
+        run = kind ? run + 1 : 0;
+        if (run >= 20 || (run >= 12 && (kinds & DIGIT)) || (run >= 8 && kinds == (DIGIT | UPPER | LOWER)))
+            return true;
+    }
+    return false;
+}
+
+/* In a word of a URL: where its query, its fragment or the secret part of its path starts; else QL_NOT_FOUND. */
+static size_t url_secret_start(ql_span word)
+{
+    size_t scheme_end = ql_span_find(word, QL_SPAN("://"));
+    size_t start = scheme_end == QL_NOT_FOUND ? 0 : scheme_end + 3;
+    size_t mark = ql_min(ql_span_find_byte(word, '?'), ql_span_find_byte(word, '#'));
+    /* The mark may be part of a password. */
+    if (ql_span_find_byte(ql_span_from(word, mark), '@') != QL_NOT_FOUND)
+        return start;
+    ql_span rest = ql_span_from(ql_span_first(word, mark), start);
+    for (bool is_host = start > 0, follows_sign = false; rest.length; is_host = false) {
+        ql_span segment = ql_span_split(&rest, '/');
+        if (!is_host && (follows_sign || looks_random(segment)))
+            return (size_t)(segment.bytes - word.bytes);
+        follows_sign = ql_span_find(segment, QL_SPAN("hook")) != QL_NOT_FOUND || ql_names_a_secret(segment);
+    }
+    return mark == QL_NOT_FOUND ? mark : mark + 1;
+}
+
 static bool is_separator(char c)
 {
     return c && strchr(" \t\n=&?,;{}\"'", c);
@@ -120,9 +157,20 @@ void ql_add_masked(struct ql_text *out, ql_span text, bool *next_is_secret)
         ql_text_add(out, QL_SPAN("***"));
         return;
     }
+    bool is_in_url = false;
     for (ql_span rest = text; rest.length;) {
         ql_span word = ql_span_first(rest, word_length(rest));
         rest = ql_span_from(rest, word.length);
+        is_in_url =
+            ql_span_find(word, QL_SPAN("://")) != QL_NOT_FOUND || (is_in_url && !strchr(URL_ENDS, word.bytes[0]));
+        size_t secret_start = is_in_url ? url_secret_start(word) : QL_NOT_FOUND;
+        if (secret_start != QL_NOT_FOUND) {
+            add_without_url_user(out, ql_span_first(word, secret_start));
+            ql_text_add(out, QL_SPAN("***"));
+            while (rest.length && !strchr(URL_ENDS, rest.bytes[0]))
+                rest = ql_span_from(rest, 1);
+            continue;
+        }
         if (looks_like_a_token(word))
             ql_text_add(out, QL_SPAN("***"));
         else

@@ -8,9 +8,9 @@
 bool ql_names_a_secret(ql_span name);
 
 /*
- * Adds `text` with "***" for the values of such names, for the passwords in URLs, and for words that look like known
- * kinds of token. `next_is_secret` carries a flag such as "--token" over to the next argument. The result is at most
- * four times as long.
+ * Adds `text` with "***" for the values of such names, for words that look like known kinds of token, and for a URL's
+ * password, query, fragment and secret-looking path. `next_is_secret` carries a flag such as "--token" over to the
+ * next argument. The result is at most four times as long.
  */
 void ql_add_masked(struct ql_text *out, ql_span text, bool *next_is_secret);
 

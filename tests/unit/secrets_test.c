@@ -38,6 +38,17 @@ TEST(only_the_secret_is_masked)
     assert_string_equal(MASKED("--max-tokens", "5", "key", "hf_model", "a@b"), "--max-tokens 5 key hf_model a@b ");
 }
 
+TEST(a_url_keeps_what_says_where_it_leads)
+{
+    assert_string_equal(MASKED("get 'https://h/d/x.tar?a=1&b=2' --lr=1"), "get 'https://h/d/x.tar?***' --lr=1 ");
+    assert_string_equal(MASKED("https://h/ping/0b5e7c1a-91f2-4c1e-8d3a-6f2b9e4d7a10/ok"), "https://h/ping/*** ");
+    const char *const *plain = STRINGS("s3://bucket/imagenet21k/year=2024/train-00017.tar", "tcp://10.0.0.1:29500",
+                                       "https://huggingface.co/meta-llama/Llama-3.1-8B-Instruct", "why?a=1#b",
+                                       "http://h/a /data/0b5e7c1a91f24c1e8d3a");
+    for (; *plain; plain++)
+        assert_memory_equal(MASKED(*plain), *plain, strlen(*plain));
+}
+
 TEST(no_usual_way_to_pass_a_secret_lets_it_through)
 {
     const char *const arguments[] = {
@@ -51,6 +62,18 @@ TEST(no_usual_way_to_pass_a_secret_lets_it_through)
         "redis://:SECRET@db",
         "https://me:a=SECRET@host/",
         "https://host/x?a=1&access_token=SECRET&b=2",
+        "https://host/x?sig=SECRET",
+        "https://host?SECRET",
+        "https://host?to=a@b&sig=SECRET",
+        "https://me:a?SECRET@host/",
+        "https://host/a=1,b/x?sig=SECRET",
+        "https://host/x#SECRET",
+        "--notify=https://hooks.example/services/T0/B0/SECRET",
+        "https://chat.example/api/webhooks/1/SECRET",
+        "https://api.example/bot12:a1SECRETb/send",
+        "https://host/token/SECRET",
+        "a://host/x,b://me:SECRET@host",
+        "jdbc:db://host;password=SECRET",
         "{\"api_key\": \"SECRET\", \"n\": 1}",
         "{'api_key': 'SECRET'}",
         "Authorization: Bearer SECRET",
@@ -72,7 +95,8 @@ TEST(no_usual_way_to_pass_a_secret_lets_it_through)
 
 TEST(masked_text_is_at_most_four_times_as_long)
 {
-    const char *const parts[] = {"key", "-", "=", "\"", "'", " ", ":", "://", "@", "a", "&", "bearer"};
+    const char *const parts[] = {"key", "-", "=", "\"",     "'", " ", ":", "://",
+                                 "@",   "a", "&", "bearer", "?", "#", "/", "hook"};
     for (int round = 0; round < 20000; round++) {
         struct buffer argument = {0};
         for (size_t count = 1 + roll(8); count; count--)
@@ -92,6 +116,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(secrets_are_told_from_their_look_alikes_by_name),
         cmocka_unit_test(only_the_secret_is_masked),
+        cmocka_unit_test(a_url_keeps_what_says_where_it_leads),
         cmocka_unit_test(no_usual_way_to_pass_a_secret_lets_it_through),
         cmocka_unit_test(masked_text_is_at_most_four_times_as_long),
     };
