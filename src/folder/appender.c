@@ -6,19 +6,18 @@
 #include "filter/visible.h"
 #include "folder/folder.h"
 #include "folder/format.h"
+#include "folder/hidden.h"
 #include "folder/parts.h"
-#include "job/destination.h"
 #include "job/run.h"
 #include "process/private_fds.h"
 #include "process/signals.h"
 #include "rules/target.h"
 #include "sys/clock.h"
 #include "sys/files.h"
-#include "sys/kernel.h"
 #include "sys/os.h"
 
-enum { NAME_BYTES = 1024, NUMBER_BYTES = 24, FIRST_SPARE_FD = 900, MAX_ROTATIONS = 100, STUCK_PAUSE_MS = 10 * 1000 };
-#define HIDDEN_LOG_BYTES (64UL << 20)
+enum { NAME_BYTES = 1024, NUMBER_BYTES = 24, MAX_ROTATIONS = 100, STUCK_PAUSE_MS = 10 * 1000 };
+enum { IS_HIDDEN_LOG = QL_LOG_IS_FULL - 1 };
 
 /* Stands for hidden.log where a file is known by its rule. */
 static const struct ql_rule hidden_target = {.target = {QL_HIDDEN_LOG, sizeof QL_HIDDEN_LOG - 1}};
@@ -81,34 +80,23 @@ void ql_file_path(const struct ql_appender *appender, const struct ql_live_rule 
         ql_folder_path_for_appending(ql_folder_if_made(), ql_text_span(&name), path);
 }
 
-/* The descriptor is -errno on failure. A bounded log's last byte must be readable. */
-static struct ql_open_log open_log(const char *path, uint64_t max_bytes)
+/* A bounded log's last byte must be readable. */
+static struct ql_open_log open_log(const char *path)
 {
-    int flags = (max_bytes ? O_RDWR : O_WRONLY) | O_APPEND | O_CREAT | O_NOFOLLOW;
-    int fd = ql_open(path, flags, 0666);
-    if (fd == -ENOENT && ql_make_parents(path) == 0)
-        fd = ql_open(path, flags, 0666);
-    struct stat status = {0};
-    if (fd >= 0 && (ql_fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))) {
-        ql_close(fd);
-        fd = -ENXIO;
-    }
-    /* The host's next open would get this number, so it is given back before any slow work. */
-    long moved = fd >= 0 ? QL_SYSCALL(fcntl, fd, F_DUPFD_CLOEXEC, FIRST_SPARE_FD) : -1;
-    if (moved >= 0) {
-        ql_close(fd);
-        fd = (int)moved;
-    }
-    return (struct ql_open_log){fd, ql_identity_of(&status), ql_part_bytes(max_bytes)};
+    uint64_t max_bytes = ql_run.settings.max_size;
+    struct ql_open_log log = ql_log_open(path, max_bytes ? O_RDWR : O_WRONLY, 0666);
+    log.full_bytes = ql_part_bytes(max_bytes);
+    return log;
 }
 
 /* Where the log cannot be rotated, it grows beyond its bound rather than lose a line. */
-static int append_to_full(struct ql_open_log log, const char *path, uint64_t max_bytes, ql_span bytes)
+static int append_to_full(struct ql_open_log log, ql_span bytes, bool may_rotate)
 {
     static uint64_t next_try_ms;
     ql_killable_begin();
-    enum ql_rotation rotation =
-        ql_steady_ms() < next_try_ms ? QL_APPEND_NOW : ql_log_rotate(path, log.fd, max_bytes, bytes);
+    enum ql_rotation rotation = may_rotate && ql_steady_ms() >= next_try_ms
+                                    ? ql_log_rotate(log.path, log.fd, ql_run.settings.max_size, bytes)
+                                    : QL_APPEND_NOW;
     ql_killable_end();
     if (rotation == QL_LOG_IS_STUCK)
         next_try_ms = ql_steady_ms() + STUCK_PAUSE_MS;
@@ -117,31 +105,35 @@ static int append_to_full(struct ql_open_log log, const char *path, uint64_t max
     return result;
 }
 
-static int open_and_append(const char *path, uint64_t key, uint64_t max_bytes, ql_span bytes)
+static int open_and_append(const char *path, uint64_t key, bool is_hidden_log, ql_span bytes)
 {
     for (int rotations = 0;; rotations++) {
         ql_killable_begin();
-        struct ql_open_log log = open_log(path, rotations < MAX_ROTATIONS ? max_bytes : 0);
+        struct ql_open_log log = is_hidden_log ? ql_hidden_open(path) : open_log(path);
         ql_killable_end();
         if (log.fd < 0)
             return log.fd;
         int result = ql_log_append(log, bytes);
-        if (result == QL_LOG_IS_FULL)
-            result = append_to_full(log, path, max_bytes, bytes);
+        if (result == QL_LOG_IS_FULL && !is_hidden_log)
+            result = append_to_full(log, bytes, rotations < MAX_ROTATIONS);
         if (result != QL_LOG_IS_FULL) {
-            log.full_bytes = ql_part_bytes(max_bytes);
-            ql_private_keep(key, log, path);
+            ql_private_keep(key, log);
             return result;
         }
         ql_close(log.fd);
     }
 }
 
-static uint64_t bound_of(ql_span name)
+static bool leads_to_hidden_log(ql_span name)
 {
-    const struct ql_settings *settings = &ql_run.settings;
-    return !settings->max_size && settings->hidden && ql_span_is(name, QL_HIDDEN_LOG) ? HIDDEN_LOG_BYTES
-                                                                                      : settings->max_size;
+    if (!ql_run.settings.hidden || !ql_may_hold_hidden_lines(name))
+        return false;
+    char buffers[2][PATH_MAX];
+    struct ql_text path = QL_TEXT(buffers[0]);
+    struct ql_text hidden_path = QL_TEXT(buffers[1]);
+    ql_folder_path_for_appending(ql_folder_if_made(), name, &path);
+    ql_hidden_path(&hidden_path);
+    return strcmp(path.bytes, hidden_path.bytes) == 0;
 }
 
 /* Arrives with the result of the quick attempt: -EBADF if the file was not known to be open. */
@@ -152,11 +144,15 @@ static void append_slowly(void *argument)
     char name_buffer[NAME_BYTES];
     struct ql_text name = QL_TEXT(name_buffer);
     name_file(appender, append->rule->rule, &name);
+    if (append->rule != &hidden_log && leads_to_hidden_log(ql_text_span(&name))) {
+        append->result = IS_HIDDEN_LOG;
+        return;
+    }
     uint64_t key = ql_hash_span(0, ql_text_span(&name)) | 1;
     if (appender->files[0].name_hash != key || appender->files[0].rule != append->rule)
         memmove(appender->files + 1, appender->files, sizeof appender->files - sizeof appender->files[0]);
     appender->files[0] = (struct ql_cached_file){append->rule, key};
-    if (append->result == -EBADF && (append->result = ql_private_append(key, append->bytes)) == 0)
+    if (append->result == -EBADF && (append->result = ql_private_append(key, append->bytes)) >= 0)
         return;
 
     char path_buffer[PATH_MAX];
@@ -165,13 +161,14 @@ static void append_slowly(void *argument)
     if (path.overflowed || name.overflowed)
         append->result = -ENAMETOOLONG;
     if (append->result == -EBADF || append->result == -ESTALE || append->result == QL_LOG_IS_FULL)
-        append->result = open_and_append(path_buffer, key, bound_of(ql_text_span(&name)), append->bytes);
+        append->result = open_and_append(path_buffer, key, append->rule == &hidden_log, append->bytes);
     if (append->result < 0)
         ql_folder_complain(path_buffer, append->result);
 }
 
-__attribute__((always_inline)) static inline bool append(struct ql_appender *appender, const struct ql_live_rule *rule,
-                                                         ql_span bytes)
+/* Returns a negative number if the file has not taken the bytes. */
+__attribute__((always_inline)) static inline int append(struct ql_appender *appender, const struct ql_live_rule *rule,
+                                                        ql_span bytes)
 {
     struct append append = {appender, rule, bytes, -EBADF};
     for (const struct ql_cached_file *file = appender->files; file < appender->files + QL_CACHED_FILES; file++) {
@@ -186,13 +183,12 @@ __attribute__((always_inline)) static inline bool append(struct ql_appender *app
         if (ql_folder_make())
             ql_exclusively(append_slowly, &append);
     }
-    return append.result == 0;
+    return append.result;
 }
 
-__attribute__((noinline)) static bool append_formatted(struct ql_appender *appender, const struct ql_live_rule *rule,
-                                                       ql_span bytes, bool is_hidden)
+__attribute__((noinline)) static int append_formatted(struct ql_appender *appender, const struct ql_live_rule *file,
+                                                      const struct ql_live_rule *rule, ql_span bytes, bool is_hidden)
 {
-    const struct ql_live_rule *file = is_hidden ? &hidden_log : rule;
     enum ql_format format = ql_run.settings.format == QL_JSONL ? QL_JSONL : QL_STAMPED;
     struct ql_entry entry = {
         ql_wall_ns(),
@@ -209,7 +205,7 @@ __attribute__((noinline)) static bool append_formatted(struct ql_appender *appen
     /* Every record has its own newline, so a bare ending or colour reset makes none. */
     bool is_whole_line = !appender->filter->in_mid_line && ql_span_ends(bytes, "\n");
     if (!is_whole_line && entry.line.length == ql_leading_reset_length(entry.line))
-        return true;
+        return 0;
     struct ql_text record = QL_TEXT(appender->record);
     ql_format_entry(&record, format, &entry);
     if (!record.overflowed)
@@ -218,21 +214,34 @@ __attribute__((noinline)) static bool append_formatted(struct ql_appender *appen
     size_t capacity = ql_format_capacity(entry.line.length);
     char *buffer = ql_map(capacity);
     if (!buffer)
-        return false;
+        return -ENOMEM;
     record = ql_text_in(buffer, capacity);
     ql_format_entry(&record, format, &entry);
-    bool was_written = append(appender, file, ql_text_span(&record));
+    int result = append(appender, file, ql_text_span(&record));
     ql_unmap(buffer, capacity);
-    return was_written;
+    return result;
+}
+
+/* Packing needs whole records, so a line that `to=` sends there becomes one too. */
+static bool append_to_hidden_log(struct ql_appender *appender, const struct ql_live_rule *rule, ql_span bytes,
+                                 bool is_hidden)
+{
+    if (ql_hidden_is_full())
+        return false;
+    int result = append_formatted(appender, &hidden_log, rule, bytes, is_hidden);
+    if (result == QL_LOG_HAS_FILLED)
+        ql_hidden_pack();
+    return result >= 0;
 }
 
 bool ql_file_append(struct ql_appender *appender, const struct ql_live_rule *rule, ql_span bytes)
 {
-    return ql_run.settings.format == QL_PLAIN ? append(appender, rule, bytes)
-                                              : append_formatted(appender, rule, bytes, false);
+    int result = ql_run.settings.format == QL_PLAIN ? append(appender, rule, bytes)
+                                                    : append_formatted(appender, rule, rule, bytes, false);
+    return result == IS_HIDDEN_LOG ? append_to_hidden_log(appender, rule, bytes, false) : result >= 0;
 }
 
 bool ql_file_append_hidden(struct ql_appender *appender, const struct ql_live_rule *rule, ql_span bytes)
 {
-    return append_formatted(appender, rule, bytes, true);
+    return append_to_hidden_log(appender, rule, bytes, true);
 }

@@ -46,11 +46,11 @@ static int make_named_folder(struct ql_text *path, uint64_t started_ns, struct q
     ql_text_format(path, "%04d.%02d.%02d-%02d%02d%02d", date.year, date.month, date.day, date.hour, date.minute,
                    date.second);
     size_t stem_length = path->length;
-    int result = path->overflowed ? -ENAMETOOLONG : ql_make_directory(path->bytes);
+    int result = path->overflowed ? -ENAMETOOLONG : ql_make_directory(path->bytes, 0777);
     for (int suffix = 2; result == -EEXIST && suffix < MAX_SUFFIX; suffix++) {
         ql_text_truncate(path, stem_length);
         ql_text_format(path, "-%d", suffix);
-        result = ql_make_directory(path->bytes);
+        result = ql_make_directory(path->bytes, 0777);
     }
     return result;
 }
@@ -139,17 +139,35 @@ static int make_or_join(struct ql_text *path, struct ql_job job, uint64_t starte
     return 1;
 }
 
+/* Nobody asked for this directory, so neither other users nor git are to see it. A link is the user's own choice. */
+static void make_private(struct ql_text *path)
+{
+    size_t length = path->length;
+    int fd = ql_open(path->bytes, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, 0);
+    if (fd < 0)
+        return;
+    QL_SYSCALL(fchmod, fd, 0700);
+    ql_close(fd);
+    ql_text_add(path, QL_SPAN("/.gitignore"));
+    if (!path->overflowed && ql_lstat(path->bytes, &(struct stat){0}) < 0)
+        ql_replace_file(path->bytes, QL_SPAN("*\n"));
+    ql_text_truncate(path, length);
+}
+
 /* Anyone may have put a quietlog-logs in a shared working directory, to read the logs or to lead them elsewhere. */
 static int prepare_directory(struct ql_text *path)
 {
-    int result = ql_make_parents(path->bytes);
-    if (result < 0 || ql_run.settings.directory)
-        return result;
+    if (ql_run.settings.directory)
+        return ql_make_parents(path->bytes);
     /* With its slash, a link's name would stand for its target. */
     ql_text_truncate(path, path->length - 1);
-    bool is_foreign = ql_belongs_to_another(path->bytes);
+    int result = ql_make_parents(path->bytes);
+    if (result == 0 && (result = ql_make_directory(path->bytes, 0700)) == -EEXIST)
+        result = ql_belongs_to_another(path->bytes) ? -OWNED_BY_ANOTHER : 0;
+    if (result == 0)
+        make_private(path);
     ql_text_add_char(path, '/');
-    return is_foreign ? -OWNED_BY_ANOTHER : 0;
+    return result;
 }
 
 static void write_rules_in_force(const struct ql_config *config)

@@ -31,3 +31,16 @@ void ql_format_entry(struct ql_text *out, enum ql_format format, const struct ql
     ql_text_add_json(out, entry->line);
     ql_text_add(out, QL_SPAN("}\n"));
 }
+
+ql_span ql_format_find_rule(ql_span record)
+{
+    bool is_json = ql_span_starts(record, "{");
+    ql_span mark = is_json ? QL_SPAN(",\"rule\":\"") : QL_SPAN(" " QL_HIDDEN_MARK);
+    ql_span rest = ql_span_from(ql_span_from(record, ql_span_find(record, mark)), mark.length);
+    return ql_span_split(&rest, is_json ? '"' : '\t');
+}
+
+bool ql_may_hold_hidden_lines(ql_span name)
+{
+    return ql_span_starts(name, "hidden.");
+}

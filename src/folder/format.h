@@ -26,4 +26,9 @@ void ql_format_entry(struct ql_text *out, enum ql_format format, const struct ql
 /* Enough for any entry with a line of this length. */
 size_t ql_format_capacity(size_t line_length);
 
+/* The name of the rule in a record of hidden.log, as it is written there; empty if it has none. */
+ql_span ql_format_find_rule(ql_span record);
+/* Whether it names hidden.log, or another machine's. A rule may send other lines there too. */
+bool ql_may_hold_hidden_lines(ql_span name);
+
 #endif

@@ -18,7 +18,7 @@ enum {
     MAX_WAIT_MS = 2000,
 };
 
-static bool take_number_after(ql_span *name, const char *word, size_t least_digits, uint64_t *number)
+bool ql_take_number_after(ql_span *name, const char *word, size_t least_digits, uint64_t *number)
 {
     size_t start = name->length;
     while (start && ql_is_digit(name->bytes[start - 1]))
@@ -33,16 +33,21 @@ static bool take_number_after(ql_span *name, const char *word, size_t least_digi
 bool ql_part_read_name(ql_span name, struct ql_log_part *part)
 {
     *part = (struct ql_log_part){.log = name};
-    part->is_gap = take_number_after(&part->log, REMOVED, 1, &part->removed_lines);
-    return take_number_after(&part->log, PART, NUMBER_DIGITS, &part->number) && part->number;
+    part->is_gap = ql_take_number_after(&part->log, REMOVED, 1, &part->removed_lines);
+    return ql_take_number_after(&part->log, PART, NUMBER_DIGITS, &part->number) && part->number;
+}
+
+void ql_part_add_path(struct ql_text *path, const char *log, struct ql_log_part part)
+{
+    ql_text_format(path, "%s" PART "%06lu", log, part.number);
+    if (part.is_gap)
+        ql_text_format(path, REMOVED "%lu", part.removed_lines);
 }
 
 static bool name_part(char path[PATH_MAX], const char *log, struct ql_log_part part)
 {
     struct ql_text text = ql_text_in(path, PATH_MAX);
-    ql_text_format(&text, "%s" PART "%06lu", log, part.number);
-    if (part.is_gap)
-        ql_text_format(&text, REMOVED "%lu", part.removed_lines);
+    ql_part_add_path(&text, log, part);
     return !text.overflowed;
 }
 
@@ -136,8 +141,7 @@ static bool remove_oldest(const struct survey *survey)
         ql_appends_await(ql_identity_of(&status));
     bool is_counted = is_open && count_lines(fd, &gap.removed_lines);
     ql_close(fd);
-    return is_counted && name_part(gap_path, survey->log, gap) &&
-           QL_SYSCALL(renameat, AT_FDCWD, path, AT_FDCWD, gap_path) == 0;
+    return is_counted && name_part(gap_path, survey->log, gap) && ql_rename(path, gap_path) == 0;
 }
 
 static bool is_in_mid_line(int fd, off_t size, ql_span next)
@@ -169,8 +173,8 @@ enum ql_rotation ql_log_rotate(const char *path, int fd, uint64_t max_bytes, ql_
             return QL_APPEND_NOW;
     } while (survey.oldest && survey.bytes + size + most_bytes > max_bytes && remove_oldest(&survey));
     char part[PATH_MAX];
-    bool was_renamed = name_part(part, path, (struct ql_log_part){.number = survey.newest + 1}) &&
-                       QL_SYSCALL(renameat, AT_FDCWD, path, AT_FDCWD, part) == 0;
+    bool was_renamed =
+        name_part(part, path, (struct ql_log_part){.number = survey.newest + 1}) && ql_rename(path, part) == 0;
     return was_renamed ? QL_OPEN_ANEW : QL_APPEND_NOW;
 }
 

@@ -17,6 +17,9 @@ struct ql_log_part {
 
 /* False for any other name. */
 bool ql_part_read_name(ql_span name, struct ql_log_part *part);
+/* Takes `word` and the number behind it off the end of a name. */
+bool ql_take_number_after(ql_span *name, const char *word, size_t least_digits, uint64_t *number);
+void ql_part_add_path(struct ql_text *path, const char *log, struct ql_log_part part);
 void ql_part_describe_gap(struct ql_text *text, uint64_t removed_lines);
 
 /* The size at which a log with this bound is full. A part is never smaller, so a writer that has one open can tell. */

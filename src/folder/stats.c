@@ -12,13 +12,12 @@
 struct part_entry {
     uint64_t identity;
     uint64_t counts[QL_OUTCOME_COUNT];
-    char name[QL_MAX_NAME_BYTES + 8]; /* in the older kind of file, an entry ends after this */
+    char name[QL_MAX_NAME_BYTES + 8];
     char pattern[QL_COUNTED_PATTERN_BYTES + 8];
     char example[QL_COUNTED_EXAMPLE_BYTES + 4];
 };
 
 #define PART_PREFIX ".counts-2-"
-#define OLDER_PART_PREFIX ".counts-1-"
 enum { MAX_REWRITES = 3 };
 
 static void append(struct ql_stats *stats, struct ql_rule_stats rule)
@@ -88,20 +87,19 @@ struct gathering {
 static bool gather_part(const char *name, void *context)
 {
     struct gathering *gathering = context;
-    bool is_older = ql_span_starts(ql_span_of(name), OLDER_PART_PREFIX);
-    if ((!is_older && !ql_span_starts(ql_span_of(name), PART_PREFIX)) || strcmp(name, gathering->own_part) == 0)
+    if (!ql_span_starts(ql_span_of(name), PART_PREFIX) || strcmp(name, gathering->own_part) == 0)
         return true;
     char buffer[PATH_MAX];
     struct ql_text path = QL_TEXT(buffer);
     ql_text_format(&path, "%s/%s", ql_shared_folder(), name);
-    size_t entry_bytes = is_older ? offsetof(struct part_entry, pattern) : sizeof(struct part_entry);
+    size_t entry_bytes = sizeof(struct part_entry);
     ql_span part = ql_read_file(buffer, QL_MAX_COUNTERS * entry_bytes, gathering->stats->arena);
     for (; part.length >= entry_bytes; part = ql_span_from(part, entry_bytes)) {
         const struct part_entry *entry = (const void *)part.bytes;
         struct ql_rule_stats rule = {.identity = entry->identity,
                                      .name = SPAN_IN(entry->name),
-                                     .pattern = is_older ? QL_SPAN("") : SPAN_IN(entry->pattern),
-                                     .example = is_older ? QL_SPAN("") : SPAN_IN(entry->example)};
+                                     .pattern = SPAN_IN(entry->pattern),
+                                     .example = SPAN_IN(entry->example)};
         memcpy(rule.counts, entry->counts, sizeof rule.counts);
         merge(gathering->stats, rule);
     }
@@ -240,7 +238,7 @@ static void write_stats(struct ql_stats (*list_rules)(struct ql_arena *))
     ql_span part = is_joinable ? part_of(ql_stats_here(&arena)) : QL_SPAN("");
     if (part.length) {
         name_own_part(&path);
-        ql_replace_file(buffer, part);
+        ql_replace_private_file(buffer, part);
         ql_text_truncate(&path, folder_length);
     }
     ql_text_add(&path, QL_SPAN("stats.json"));
@@ -250,7 +248,7 @@ static void write_stats(struct ql_stats (*list_rules)(struct ql_arena *))
         ql_span json = stats_json(with_counts(list_rules(&arena)));
         if (!json.length || ql_span_equal(json, written))
             break;
-        ql_replace_file(buffer, json);
+        ql_replace_private_file(buffer, json);
         written = json;
     }
     ql_killable_end();

@@ -19,16 +19,15 @@ enum {
     MAX_SLOTS = 64,
     HOST_FDS_PER_SLOT = 16,
     HIGHEST_FD = 1024, /* higher numbers would only grow the kernel's table */
+    FIRST_SPARE_FD = 900,
     MAX_CLAIMS = 512,
     RECHECK_MS = 1000,
     MAX_WAIT_FOR_USERS_MS = 2000,
 };
 
 struct slot {
-    int fd; /* 0 when the slot is free; changed only inside exclusive work, with no key and no claims */
+    struct ql_open_log log; /* its fd is 0 when the slot is free; changed only inside exclusive work, when unclaimed */
     _Atomic uint64_t checked_ms;
-    uint64_t identity;
-    uint64_t full_bytes;
     char *path; /* PATH_MAX bytes, mapped at the slot's first use */
 };
 
@@ -37,6 +36,26 @@ QL_BULKY static struct slot slots[MAX_SLOTS];
 /* A thread's address times MAX_SLOTS plus the slot that it appends to, or 0. No jump can tear one word. */
 QL_BULKY static _Atomic uint64_t claims[MAX_CLAIMS];
 static atomic_bool has_any;
+
+struct ql_open_log ql_log_open(const char *path, int access, mode_t mode)
+{
+    int flags = access | O_APPEND | O_CREAT | O_NOFOLLOW;
+    int fd = ql_open(path, flags, mode);
+    if (fd == -ENOENT && ql_make_parents(path) == 0)
+        fd = ql_open(path, flags, mode);
+    struct stat status = {0};
+    if (fd >= 0 && (ql_fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))) {
+        ql_close(fd);
+        fd = -ENXIO;
+    }
+    /* The host's next open would get this number, so it is given back before any slow work. */
+    long moved = fd >= 0 ? QL_SYSCALL(fcntl, fd, F_DUPFD_CLOEXEC, FIRST_SPARE_FD) : -1;
+    if (moved >= 0) {
+        ql_close(fd);
+        fd = (int)moved;
+    }
+    return (struct ql_open_log){.fd = fd, .path = path, .identity = ql_identity_of(&status)};
+}
 
 static int append_unnoticed(int fd, ql_span bytes)
 {
@@ -50,14 +69,22 @@ static int append_unnoticed(int fd, ql_span bytes)
     return result;
 }
 
+static bool is_full(struct ql_open_log log)
+{
+    return QL_SYSCALL(lseek, log.fd, 0, SEEK_END) >= (long)log.full_bytes;
+}
+
 int ql_log_append(struct ql_open_log log, ql_span bytes)
 {
+    if (log.judge_append) {
+        int result = append_unnoticed(log.fd, bytes);
+        return result == 0 && is_full(log) ? log.judge_append(log, bytes) : result;
+    }
     if (!log.full_bytes)
         return append_unnoticed(log.fd, bytes);
     _Atomic uint64_t *interrupted = ql_thread.append;
     _Atomic uint64_t *append = ql_thread.append = ql_append_begin(log.identity);
-    bool is_full = QL_SYSCALL(lseek, log.fd, 0, SEEK_END) >= (long)log.full_bytes;
-    int result = is_full ? QL_LOG_IS_FULL : append_unnoticed(log.fd, bytes);
+    int result = is_full(log) ? QL_LOG_IS_FULL : append_unnoticed(log.fd, bytes);
     ql_thread.append = interrupted;
     ql_append_end(append);
     return result;
@@ -70,7 +97,7 @@ static bool still_has_name(struct slot *slot)
     struct stat status;
     if (now_ms - atomic_load_explicit(&slot->checked_ms, memory_order_relaxed) < RECHECK_MS)
         return true;
-    if (ql_lstat(slot->path, &status) < 0 || ql_identity_of(&status) != slot->identity)
+    if (ql_lstat(slot->path, &status) < 0 || ql_identity_of(&status) != slot->log.identity)
         return false;
     slot->checked_ms = now_ms;
     return true;
@@ -116,10 +143,13 @@ static int append_to_slot(size_t index, uint64_t key, ql_span bytes)
     struct slot *slot = &slots[index];
     _Atomic uint64_t *claim = claim_slot(index);
     int result = -EBADF;
-    /* A signal handler must not rotate the log: that would wait for the append that it interrupted. */
-    if (claim && keys[index] == key && still_has_name(slot))
-        result = ql_log_append((struct ql_open_log){slot->fd, slot->identity, ql_thread.append ? 0 : slot->full_bytes},
-                               bytes);
+    if (claim && keys[index] == key && still_has_name(slot)) {
+        struct ql_open_log log = slot->log;
+        /* A signal handler must not rotate the log: that would wait for the append that it interrupted. */
+        if (ql_thread.append && !log.judge_append)
+            log.full_bytes = 0;
+        result = ql_log_append(log, bytes);
+    }
     if (claim)
         atomic_store_explicit(claim, 0, memory_order_release);
     return result;
@@ -147,9 +177,9 @@ static void vacate(size_t index)
     keys[index] = 0;
     for (int waited_ms = 0; claimed_slots(false) >> index & 1 && waited_ms < MAX_WAIT_FOR_USERS_MS; waited_ms++)
         ql_sleep_us(1000);
-    ql_fd_set_private(slot->fd, false);
-    ql_close(slot->fd);
-    slot->fd = 0;
+    ql_fd_set_private(slot->log.fd, false);
+    ql_close(slot->log.fd);
+    slot->log.fd = 0;
 }
 
 /* A free one, else the one that has been idle longest; `count` if all are in use this instant. */
@@ -160,7 +190,7 @@ static size_t choose_slot(size_t count)
     for (size_t i = 0; i < count; i++) {
         if (claimed >> i & 1)
             continue;
-        if (!slots[i].fd)
+        if (!slots[i].log.fd)
             return i;
         if (best == count || slots[i].checked_ms < slots[best].checked_ms)
             best = i;
@@ -168,7 +198,7 @@ static size_t choose_slot(size_t count)
     return best;
 }
 
-void ql_private_keep(uint64_t key, struct ql_open_log log, const char *path)
+void ql_private_keep(uint64_t key, struct ql_open_log log)
 {
     int fd = log.fd;
     if (ql_has_private_descriptors) {
@@ -183,11 +213,11 @@ void ql_private_keep(uint64_t key, struct ql_open_log log, const char *path)
     for (size_t i = 0; i < MAX_SLOTS; i++) {
         if (keys[i] == key)
             keys[i] = 0;
-        if (slots[i].fd && !keys[i] && !(claimed_slots(true) >> i & 1))
+        if (slots[i].log.fd && !keys[i] && !(claimed_slots(true) >> i & 1))
             vacate(i);
     }
     size_t index = choose_slot(count);
-    if (index < count && slots[index].fd)
+    if (index < count && slots[index].log.fd)
         vacate(index);
     if (index < count && !slots[index].path)
         slots[index].path = ql_map(PATH_MAX);
@@ -198,10 +228,9 @@ void ql_private_keep(uint64_t key, struct ql_open_log log, const char *path)
         return;
     }
     ql_fd_set_private((int)high, true);
-    slots[index].fd = (int)high;
-    slots[index].identity = log.identity;
-    slots[index].full_bytes = log.full_bytes;
-    memcpy(slots[index].path, path, strlen(path) + 1);
+    log.fd = (int)high;
+    log.path = memcpy(slots[index].path, log.path, strlen(log.path) + 1);
+    slots[index].log = log;
     slots[index].checked_ms = ql_steady_ms();
     keys[index] = key;
     has_any = true;
@@ -213,7 +242,7 @@ void ql_private_give_way(unsigned first, unsigned last)
         return;
     ql_exclusive_enter();
     for (size_t i = 0; i < MAX_SLOTS; i++)
-        if (slots[i].fd && (unsigned)slots[i].fd >= first && (unsigned)slots[i].fd <= last)
+        if (slots[i].log.fd && (unsigned)slots[i].log.fd >= first && (unsigned)slots[i].log.fd <= last)
             vacate(i);
     ql_exclusive_leave();
 }
@@ -222,6 +251,6 @@ void ql_private_after_fork(void)
 {
     drop_claims(false);
     for (size_t i = 0; has_any && i < MAX_SLOTS; i++)
-        if (slots[i].fd)
+        if (slots[i].log.fd)
             vacate(i);
 }

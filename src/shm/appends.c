@@ -1,6 +1,7 @@
 #include "shm/appends.h"
 
 #include "job/run.h"
+#include "shm/file.h"
 #include "shm/memory.h"
 #include "sys/clock.h"
 #include "sys/kernel.h"
@@ -43,4 +44,9 @@ void ql_appends_await(uint64_t file)
                 break;
         }
     }
+}
+
+int ql_appends_open_lock(void)
+{
+    return ql_shared_reopen();
 }

@@ -14,4 +14,7 @@ void ql_append_end(_Atomic uint64_t *append);
 /* Waits for living writers only, and for a second at most: one that is stopped has nearly always written already. */
 void ql_appends_await(uint64_t file);
 
+/* A file to lock in place of one in the run's folder: the shared memory's. Negative where there is none. */
+int ql_appends_open_lock(void);
+
 #endif

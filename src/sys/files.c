@@ -40,6 +40,13 @@ int ql_fstat(int fd, struct stat *status)
     return (int)QL_SYSCALL(fstat, fd, status);
 }
 
+uint64_t ql_file_size(const char *path)
+{
+    struct stat status;
+    ql_lstat(path, &status);
+    return (uint64_t)status.st_size;
+}
+
 static bool is_anothers(const struct stat *status)
 {
     return status->st_uid != 0 && status->st_uid != (uid_t)QL_SYSCALL(geteuid, 0);
@@ -117,11 +124,12 @@ int ql_write_quietly(int fd, ql_span bytes)
     return write_all(fd, bytes, true);
 }
 
-static long read_fully(int fd, char *buffer, size_t capacity)
+static long read_fully(int fd, char *buffer, size_t capacity, const uint64_t *offset)
 {
     size_t length = 0;
     while (length < capacity) {
-        long got = QL_SYSCALL(read, fd, buffer + length, capacity - length);
+        long got = offset ? QL_SYSCALL(pread64, fd, buffer + length, capacity - length, *offset + length)
+                          : QL_SYSCALL(read, fd, buffer + length, capacity - length);
         if (got == 0)
             break;
         if (got < 0 && got != -EINTR)
@@ -131,10 +139,15 @@ static long read_fully(int fd, char *buffer, size_t capacity)
     return (long)length;
 }
 
+long ql_read_at(int fd, char *buffer, size_t capacity, uint64_t offset)
+{
+    return read_fully(fd, buffer, capacity, &offset);
+}
+
 ql_span ql_read_into(const char *path, char *buffer, size_t capacity)
 {
     int fd = ql_open(path, O_RDONLY, 0);
-    long length = fd < 0 ? 0 : read_fully(fd, buffer, capacity);
+    long length = fd < 0 ? 0 : read_fully(fd, buffer, capacity, NULL);
     ql_close(fd);
     return (ql_span){buffer, length > 0 ? (size_t)length : 0};
 }
@@ -151,7 +164,7 @@ int ql_read_all(int fd, size_t max_bytes, struct ql_arena *arena, ql_span *conte
         if (!buffer)
             return -ENOMEM;
         memcpy(buffer, contents->bytes, contents->length);
-        long got = read_fully(fd, buffer + contents->length, capacity - contents->length);
+        long got = read_fully(fd, buffer + contents->length, capacity - contents->length, NULL);
         if (got < 0)
             return (int)got;
         *contents = (ql_span){buffer, contents->length + (size_t)got};
@@ -182,6 +195,11 @@ int ql_remove_file(const char *path)
     return (int)QL_SYSCALL(unlinkat, AT_FDCWD, path, 0);
 }
 
+int ql_rename(const char *from, const char *to)
+{
+    return (int)QL_SYSCALL(renameat, AT_FDCWD, from, AT_FDCWD, to);
+}
+
 int ql_make_link(const char *path, const char *target)
 {
     return (int)QL_SYSCALL(symlinkat, target, AT_FDCWD, path);
@@ -198,7 +216,7 @@ static bool name_temporary(const char *path, char name[PATH_MAX])
 static int move_into_place(const char *temporary, const char *path, int result)
 {
     if (result == 0)
-        result = (int)QL_SYSCALL(renameat, AT_FDCWD, temporary, AT_FDCWD, path);
+        result = ql_rename(temporary, path);
     if (result < 0)
         ql_remove_file(temporary);
     return result;
@@ -233,9 +251,9 @@ int ql_replace_link(const char *path, const char *target)
     return move_into_place(temporary, path, ql_make_link(temporary, target));
 }
 
-int ql_make_directory(const char *path)
+int ql_make_directory(const char *path, mode_t mode)
 {
-    return (int)QL_SYSCALL(mkdirat, AT_FDCWD, path, 0777);
+    return (int)QL_SYSCALL(mkdirat, AT_FDCWD, path, mode);
 }
 
 int ql_make_parents(const char *path)
@@ -245,7 +263,7 @@ int ql_make_parents(const char *path)
     int result = 0;
     for (const char *c = path; *c && !parent.overflowed; ql_text_add_char(&parent, *c++))
         if (*c == '/' && c > path && result != -ENOTDIR) {
-            int made = ql_make_directory(buffer);
+            int made = ql_make_directory(buffer, 0777);
             /* The first real failure names the cause; those below it only say that it is missing. */
             result = made == -EEXIST || made == 0 ? 0 : (result ? result : made);
         }
@@ -295,6 +313,8 @@ const char *ql_error_text(int error)
         {EROFS, "read-only file system"},
         {ENAMETOOLONG, "the name is too long"},
         {ELOOP, "a symbolic link is in the way"},
+        {ENODATA, "its gzip data is truncated"},
+        {EBADMSG, "its gzip data is corrupt"},
         {ESTALE, "stale file handle"},
         {EDQUOT, "disk quota exceeded"},
     };

@@ -15,6 +15,8 @@ void ql_close(int fd);
 int ql_stat(const char *path, struct stat *status);
 int ql_lstat(const char *path, struct stat *status);
 int ql_fstat(int fd, struct stat *status);
+/* 0 if it is not there. */
+uint64_t ql_file_size(const char *path);
 /* Whether it, or where it links to, is neither this user's nor root's. */
 bool ql_belongs_to_another(const char *path);
 bool ql_is_terminal(int fd);
@@ -33,6 +35,8 @@ long ql_writev_quietly(int fd, const struct iovec *pieces, int count);
 /* Removes a blocked signal that this thread's own system call raised. */
 void ql_discard_pending_signal(int signal);
 
+/* Returns a count, which is short only at the end of the file, or -errno. */
+long ql_read_at(int fd, char *buffer, size_t capacity, uint64_t offset);
 /* What fits of a small file, as in /proc; empty if it cannot be read. */
 ql_span ql_read_into(const char *path, char *buffer, size_t capacity);
 /* Up to `max_bytes` of it. */
@@ -47,10 +51,11 @@ int ql_replace_file(const char *path, ql_span contents);
 int ql_replace_private_file(const char *path, ql_span contents);
 int ql_replace_link(const char *path, const char *target);
 int ql_make_link(const char *path, const char *target);
-int ql_make_directory(const char *path);
+int ql_make_directory(const char *path, mode_t mode);
 /* All the directories that lead to `path`. */
 int ql_make_parents(const char *path);
 int ql_remove_file(const char *path);
+int ql_rename(const char *from, const char *to);
 
 /* Calls `visit` for each entry but "." and "..", until it returns false. */
 int ql_each_entry(const char *directory, bool (*visit)(const char *name, void *context), void *context);

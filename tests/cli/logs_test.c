@@ -160,15 +160,6 @@ static void hidden_lines_can_be_had_back_after_sigkill(void **state)
     expect_contains(others, "] moved\n");
 }
 
-static void the_hidden_log_has_a_bound_of_its_own(void **state)
-{
-    RUN_PRELOADED(.argv = ACT("repeat 12000 {", formatted("out noise %s\n", repeated("x", 7000)), "}"), .rules = NOISE,
-                  .env = ENV("QUIETLOG_HIDDEN=1"));
-    assert_in_range(size_of(FOLDER "hidden.log*"), 40 << 20, 64 << 20);
-    expect_times(said_by(QUIETLOG("show", "--hidden", "--grep", "nothing")), GAP, 1);
-    expect_text(said_by(QUIETLOG("show")), "");
-}
-
 static void lines_show_where_the_hidden_log_cannot_be_written(void **state)
 {
     write_file("quietlog-logs", "in the way");
@@ -244,7 +235,6 @@ int main(void)
         TEST(a_renamed_log_is_made_anew_and_followed),
         CASE(hidden_lines_can_be_had_back_after_sigkill, "plain", "QUIETLOG_FORMAT=plain"),
         CASE(hidden_lines_can_be_had_back_after_sigkill, "jsonl", "QUIETLOG_FORMAT=jsonl"),
-        TEST(the_hidden_log_has_a_bound_of_its_own),
         TEST(lines_show_where_the_hidden_log_cannot_be_written),
         TEST(nothing_is_kept_by_filter_or_without_files),
         TEST(a_note_says_that_no_files_means_no_hidden_log),

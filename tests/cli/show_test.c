@@ -52,10 +52,10 @@ static void plain_files_come_in_turn_without_quietlogs_own(void **state)
     expect_text(shown(ARGS("run", "--thread", "6")), "[rank10.h.5.6.log] c\n");
 }
 
-static void compressed_files_are_left_out_with_one_note(void **state)
+static void other_compression_is_left_out_with_one_note(void **state)
 {
     write_file("run/a.log", "new\n");
-    write_file("run/a.log.1.gz", "\x1f\x8b\x08\x08\n\033c");
+    write_file("run/a.log.1.bz2", "BZh\n\033c");
     write_file("run/a.log.2.zst", "\x28\xb5\x2f\xfd\n");
     write_file("run/text.gz", "named by a rule\n");
     process *p = RUN(.argv = QUIETLOG("show", "run"));
@@ -192,7 +192,7 @@ int main(void)
         TEST(stamped_files_are_merged_by_time),
         TEST(jsonl_is_decoded_and_threads_go_by_name),
         TEST(plain_files_come_in_turn_without_quietlogs_own),
-        TEST(compressed_files_are_left_out_with_one_note),
+        TEST(other_compression_is_left_out_with_one_note),
         TEST(a_search_by_rank_tells_of_lines_that_have_none),
         TEST(a_very_long_line_stays_whole),
         TEST(a_copied_line_is_printed_as_often_as_it_was_written),

@@ -9,6 +9,8 @@
 #include "filter/message.h"
 #include "sys/clock.h"
 #include "sys/files.h"
+#include "sys/gzip.h"
+#include "sys/os.h"
 
 enum { FIRST_PROGRESS_MS = 500, PROGRESS_INTERVAL_MS = 100, BYTES_PER_MB = 1000 * 1000, REST_OF_MESSAGE_MS = 20 };
 
@@ -19,13 +21,14 @@ struct ql_reader ql_reader_of(char *const *paths)
         .fd = -1,
         .paths = *paths ? paths : only_stdin,
         .buffer = ql_must_have(malloc(QL_READER_BYTES)),
+        .arena = ql_arena_on(&ql_os),
         .next_progress_ms = ql_steady_ms() + FIRST_PROGRESS_MS,
     };
 }
 
-static void fail(struct ql_reader *reader)
+static void fail(struct ql_reader *reader, const char *reason)
 {
-    ql_error("cannot read %s: %s", reader->name, strerror(errno));
+    ql_error("cannot read %s: %s", reader->name, reason);
     reader->has_failed = true;
 }
 
@@ -37,7 +40,7 @@ static bool open_file(struct ql_reader *reader, const char *path)
                           : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     struct stat status;
     if (reader->fd < 0 || fstat(reader->fd, &status) != 0) {
-        fail(reader);
+        fail(reader, strerror(errno));
         return false;
     }
     reader->is_regular = S_ISREG(status.st_mode);
@@ -51,6 +54,8 @@ static bool open_file(struct ql_reader *reader, const char *path)
 bool ql_reader_next_file(struct ql_reader *reader)
 {
     ql_progress_clear();
+    ql_arena_release(&reader->arena);
+    reader->inflater = NULL;
     for (;;) {
         if (reader->fd >= 0)
             close(reader->fd);
@@ -75,23 +80,61 @@ static void show_progress(struct ql_reader *reader)
                      reader->size / BYTES_PER_MB, reader->name);
 }
 
+/* Returns 0 at the end, and after an error. */
+static size_t read_bytes(struct ql_reader *reader, char *buffer, size_t capacity)
+{
+    ssize_t count;
+    while ((count = read(reader->fd, buffer, capacity)) < 0 && (errno == EINTR || errno == EAGAIN))
+        ql_poll_one(reader->fd, POLLIN, -1);
+    if (count < 0)
+        fail(reader, strerror(errno));
+    reader->last_read_length = count > 0 ? (size_t)count : 0;
+    reader->bytes_read += reader->last_read_length;
+    show_progress(reader);
+    return reader->last_read_length;
+}
+
+static size_t read_gzip(struct ql_reader *reader, char *text, size_t capacity)
+{
+    long length;
+    while (!(length = ql_inflate(reader->inflater, &reader->input, text, capacity))) {
+        reader->input = (ql_span){reader->input_buffer, read_bytes(reader, reader->input_buffer, QL_READER_BYTES)};
+        if (!reader->input.length) {
+            length = ql_inflater_is_in_member(reader->inflater) ? -ENODATA : 0;
+            break;
+        }
+    }
+    if (length < 0)
+        fail(reader, ql_error_text((int)length));
+    return length > 0 ? (size_t)length : 0;
+}
+
+/* The first two bytes tell whether it is gzip. Only the first of those is waited behind, so a pipe stays prompt. */
+static size_t read_start(struct ql_reader *reader)
+{
+    ql_span start = {reader->buffer, read_bytes(reader, reader->buffer, QL_READER_BYTES)};
+    if (start.length == 1 && start.bytes[0] == QL_GZIP_MAGIC[0])
+        start.length += read_bytes(reader, reader->buffer + 1, QL_READER_BYTES - 1);
+    if (!ql_span_starts(start, QL_GZIP_MAGIC))
+        return start.length;
+    reader->inflater = ql_must_have(ql_inflater_new(&reader->arena));
+    reader->input_buffer = ql_must_have(ql_arena_take(&reader->arena, QL_READER_BYTES));
+    reader->input = (ql_span){memcpy(reader->input_buffer, start.bytes, start.length), start.length};
+    return read_gzip(reader, reader->buffer, QL_READER_BYTES);
+}
+
 /* Adds to what is unread. */
 static void read_more(struct ql_reader *reader)
 {
     size_t kept = reader->unread.length;
     memmove(reader->buffer, reader->unread.bytes, kept);
-    ssize_t count;
-    while ((count = read(reader->fd, reader->buffer + kept, QL_READER_BYTES - kept)) < 0 &&
-           (errno == EINTR || errno == EAGAIN))
-        ql_poll_one(reader->fd, POLLIN, -1);
-    if (count < 0)
-        fail(reader);
-    size_t added = count > 0 ? (size_t)count : 0;
+    size_t added;
+    if (!reader->bytes_read)
+        added = read_start(reader);
+    else
+        added = (reader->inflater ? read_gzip : read_bytes)(reader, reader->buffer + kept, QL_READER_BYTES - kept);
     reader->is_at_end = !added;
     reader->unread = (ql_span){reader->buffer, kept + added};
-    reader->bytes_read += added;
-    reader->last_read_length = added;
-    show_progress(reader);
 }
 
 static ql_span take(struct ql_reader *reader, size_t length)

@@ -1,8 +1,8 @@
-/* Reads the files named on a command line, or stdin, in bounded memory. */
+/* Reads the files named on a command line, or stdin, in bounded memory. What is gzip is decompressed. */
 #ifndef QL_CLI_COMMON_READER_H
 #define QL_CLI_COMMON_READER_H
 
-#include "base/span.h"
+#include "base/arena.h"
 
 /* A longer line comes in pieces. */
 enum { QL_READER_BYTES = 256 * 1024 };
@@ -17,6 +17,10 @@ struct ql_reader {
     char *const *paths;
     char *buffer;
     ql_span unread;
+    struct ql_arena arena;
+    struct ql_inflater *inflater; /* NULL unless the open file is gzip */
+    char *input_buffer;
+    ql_span input;
     bool is_at_end;
     uint64_t size;
     uint64_t bytes_read;

@@ -98,6 +98,7 @@ void ql_copies_meet(struct ql_copies *copies, struct ql_source *source)
         copies->sightings = ql_must_have(calloc((size_t)BUCKETS * WAYS, sizeof copies->sightings[0]));
     /* Files without times are shown in turn, so a copy may come millions of lines after its original. */
     struct ql_source ahead = *source;
+    ahead.unpacker = NULL;
     while (ql_source_next(&ahead, READ_AHEAD_BYTES, true) && ahead.is_plain) {
         struct sighting *sighting = sighting_of(copies, &ahead.record);
         if (sighting)

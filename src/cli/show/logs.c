@@ -2,12 +2,14 @@
 
 #include <search.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/hash.h"
 #include "cli/common/console.h"
-#include "folder/parts.h"
+#include "folder/packed.h"
 #include "job/destination.h"
 #include "sys/files.h"
+#include "sys/gzip.h"
 
 enum { MAX_LOOKS = 20 };
 
@@ -54,31 +56,52 @@ static struct ql_log_file *known_file(struct ql_logs *logs, struct ql_log_file f
 }
 
 /* As logrotate leaves them. A rule may give a file of text such a name, so the first bytes must agree. */
-static bool is_compressed(const char *path)
+static bool is_compressed(const char *path, const char *suffix, const char *start)
 {
-    static const struct {
-        const char *suffix;
-        const char *start;
-    } kinds[] = {{".gz", "\x1f\x8b"}, {".bz2", "BZh"}, {".xz", "\3757zXZ"}, {".zst", "\x28\xb5\x2f\xfd"}};
     char head[8];
-    for (size_t i = 0; i < QL_COUNT(kinds); i++)
-        if (ql_span_ends(ql_span_of(path), kinds[i].suffix))
-            return ql_span_starts(ql_read_into(path, head, sizeof head), kinds[i].start);
-    return false;
+    return ql_span_ends(ql_span_of(path), suffix) && ql_span_starts(ql_read_into(path, head, sizeof head), start);
+}
+
+/* The name of the packed log that the file belongs to; else empty. */
+static ql_span packed_log_of(const char *path, ql_span name)
+{
+    char lock[PATH_MAX];
+    struct ql_log_part part;
+    struct ql_piece piece;
+    if (!ql_may_hold_hidden_lines(name))
+        return QL_SPAN("");
+    if (ql_packed_read_name(name, &part, &piece))
+        return part.log;
+    return access(ql_packed_lock_path(lock, path), F_OK) == 0 ? name : QL_SPAN("");
+}
+
+/* False for a file of plain text. */
+static bool note_compressed(struct ql_logs *logs, const char *path, ql_span name)
+{
+    ql_span packed_log = packed_log_of(path, name);
+    if (packed_log.length || is_compressed(path, QL_GZIP_SUFFIX, QL_GZIP_MAGIC)) {
+        /* A follower has had the lines of a file that is compressed under its eyes. */
+        struct ql_source *source =
+            packed_log.length || !logs->has_looked ? source_named(logs, packed_log.length ? packed_log : name) : NULL;
+        if (source && !source->unpacker)
+            source->unpacker = ql_unpacker_new(logs->folder, source->name, packed_log.length);
+        return true;
+    }
+    if (!is_compressed(path, ".bz2", "BZh") && !is_compressed(path, ".xz", "\3757zXZ") &&
+        !is_compressed(path, ".zst", "\x28\xb5\x2f\xfd"))
+        return false;
+    if (!logs->has_told_of_compressed)
+        ql_error("left out files that are compressed by other means than gzip, such as %s", path);
+    logs->has_told_of_compressed = true;
+    return true;
 }
 
 static void note_file(struct ql_logs *logs, const char *path, const struct stat *status)
 {
     ql_span name = ql_span_from(ql_span_of(path), strlen(logs->folder) + 1);
     struct ql_log_part part;
-    if (logs->only_hidden && !ql_may_hold_hidden_lines(name))
+    if ((logs->only_hidden && !ql_may_hold_hidden_lines(name)) || note_compressed(logs, path, name))
         return;
-    if (is_compressed(path)) {
-        if (!logs->has_told_of_compressed)
-            ql_error("left out compressed files, such as %s", path);
-        logs->has_told_of_compressed = true;
-        return;
-    }
     if (!ql_part_read_name(name, &part))
         part = (struct ql_log_part){.log = name, .number = QL_NEWEST_PART};
     if (part.is_gap) {
@@ -181,6 +204,7 @@ void ql_logs_look(struct ql_logs *logs)
         sort_files(logs->sources[i]);
         logs->sources[i]->is_outdated = false;
     }
+    logs->has_looked = true;
 }
 
 static void free_source(void *argument)
@@ -191,6 +215,7 @@ static void free_source(void *argument)
         free(source->files[i]);
     }
     free((void *)source->files);
+    ql_unpacker_free(source->unpacker);
     free(source->buffer);
     free((void *)source->name.bytes);
     free(source);

@@ -12,6 +12,7 @@ struct ql_logs {
     size_t count;
     void *by_name; /* this and the next are trees of tsearch's */
     void *by_identity;
+    bool has_looked;
     bool has_failed;
     bool has_told_of_compressed;
 };

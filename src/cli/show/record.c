@@ -1,7 +1,9 @@
 #include "cli/show/record.h"
 
 #include "cli/common/json.h"
-#include "folder/format.h"
+#include "folder/parts.h"
+
+#define JSON_START "{\"time\":\""
 
 static bool is_number(ql_span text)
 {
@@ -70,9 +72,39 @@ bool ql_record_read(ql_span line, bool may_be_hidden, struct ql_record *record)
     return ql_span_starts(line, "{") ? read_jsonl(line, record) : read_stamped(line, may_be_hidden, record);
 }
 
-bool ql_may_hold_hidden_lines(ql_span name)
+ql_span ql_record_time(ql_span line)
 {
-    return ql_span_starts(name, "hidden.");
+    return ql_span_first(ql_span_from(line, ql_span_starts(line, JSON_START) ? strlen(JSON_START) : 0), QL_STAMP_BYTES);
+}
+
+/* Where the record starts that has " hidden:" at this offset; 0 if the text only looks like one. */
+static size_t stamped_start(ql_span line, size_t mark)
+{
+    ql_span head = ql_span_first(line, mark);
+    uint64_t number;
+    for (int field = 0; field < 3; field++)
+        if (!ql_take_number_after(&head, " ", 1, &number))
+            return 0;
+    size_t start = head.length - ql_min(head.length, QL_STAMP_BYTES);
+    return is_stamp(ql_span_from(head, start)) ? start : 0;
+}
+
+/* The same for JSON_START. */
+static size_t jsonl_start(ql_span line, size_t mark)
+{
+    return is_stamp(ql_record_time(ql_span_from(line, mark))) ? mark : 0;
+}
+
+size_t ql_record_length(ql_span line)
+{
+    bool is_json = ql_span_starts(line, "{");
+    ql_span mark = is_json ? QL_SPAN(JSON_START) : QL_SPAN(" " QL_HIDDEN_MARK);
+    for (size_t from = 0, at; (at = ql_span_find(ql_span_from(line, from), mark)) != QL_NOT_FOUND; from += at + 1) {
+        size_t start = is_json ? jsonl_start(line, from + at) : stamped_start(line, from + at);
+        if (start)
+            return start;
+    }
+    return line.length;
 }
 
 static ql_span take_last_number(ql_span *stem)

@@ -2,7 +2,7 @@
 #ifndef QL_CLI_SHOW_RECORD_H
 #define QL_CLI_SHOW_RECORD_H
 
-#include "base/span.h"
+#include "folder/format.h"
 
 enum { QL_STAMP_BYTES = sizeof "2026-01-05T10:11:12.345678Z" - 1 };
 
@@ -17,14 +17,17 @@ struct ql_record {
     ql_span line; /* without its newline */
     bool is_stamped;
     bool is_hidden;
-    bool is_gap; /* quietlog's note of removed lines */
+    bool is_torn; /* by a kill or a full disk */
+    bool is_gap;  /* quietlog's note of removed lines */
 };
 
 /* False unless it is stamped or JSON, which is decoded in place. */
 bool ql_record_read(ql_span line, bool may_be_hidden, struct ql_record *record);
 /* What the file's name tells: [rankR.]HOST.PID.TID.log, rankR.log or THREAD.log. */
 struct ql_record ql_record_by_name(ql_span name);
-/* hidden.log, or another machine's. A rule may send other lines there too. */
-bool ql_may_hold_hidden_lines(ql_span name);
+/* Of a line that is stamped or JSON, and has not been decoded. */
+ql_span ql_record_time(ql_span line);
+/* Of the first record in a line of hidden.log. A record that was torn has no newline, so the next shares its line. */
+size_t ql_record_length(ql_span line);
 
 #endif

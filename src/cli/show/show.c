@@ -75,7 +75,7 @@ static bool print_record(const struct ql_source *source, void *context)
     if (record->is_hidden)
         printf("%s(%.*s)%s ", ql_style(stdout, QL_DIM), QL_SPAN_ARGS(record->rule), view->reset);
     ql_print_span(stdout, record->line);
-    putchar('\n');
+    puts(record->is_torn ? " [quietlog: torn record]" : "");
     view->printed++;
     return !ferror(stdout);
 }

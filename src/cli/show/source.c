@@ -6,7 +6,7 @@
 
 #include "base/hash.h"
 #include "cli/common/console.h"
-#include "folder/parts.h"
+#include "folder/packed.h"
 #include "job/destination.h"
 #include "sys/files.h"
 
@@ -88,6 +88,13 @@ static bool next_line(struct ql_source *source, struct ql_log_file *file, size_t
     return false;
 }
 
+static void note_gap(struct ql_source *source, uint64_t missed_lines)
+{
+    struct ql_text note = QL_TEXT(source->gap_note);
+    ql_part_describe_gap(&note, missed_lines);
+    source->record = (struct ql_record){.line = ql_text_span(&note), .is_gap = true};
+}
+
 /* A follower has read some of the removed lines in time. */
 static bool tell_of_gap(struct ql_source *source)
 {
@@ -96,30 +103,53 @@ static bool tell_of_gap(struct ql_source *source)
         known += source->files[i]->is_there ? 0 : source->files[i]->lines;
     if (source->removed_lines <= known)
         return false;
-    struct ql_text note = QL_TEXT(source->gap_note);
-    ql_part_describe_gap(&note, source->removed_lines - known);
+    note_gap(source, source->removed_lines - known);
     source->removed_lines_told += source->removed_lines - known;
-    source->record = (struct ql_record){.line = ql_text_span(&note), .is_gap = true};
     return true;
 }
 
 static void read_record(struct ql_source *source, ql_span line)
 {
     bool may_be_hidden = ql_may_hold_hidden_lines(source->name);
+    size_t length = may_be_hidden ? ql_record_length(line) : line.length;
+    source->rest_of_line = ql_span_from(line, length);
+    if (may_be_hidden && length == line.length && ql_span_ends(line, QL_SEAL))
+        length--;
+    bool is_torn = length < line.length;
+    line.length = length;
     if ((!source->is_plain || may_be_hidden) && ql_record_read(line, may_be_hidden, &source->record)) {
         memcpy(source->time, source->record.time.bytes, QL_STAMP_BYTES);
     } else {
         /* The first line tells the format. A damaged record later on is shown as it is. */
         source->is_plain = !source->time[0];
-        source->record = (struct ql_record){.line = line};
+        source->record = (struct ql_record){.line = line, .is_hidden = is_torn};
     }
+    source->record.is_torn = is_torn;
+}
+
+static bool next_unpacked(struct ql_source *source, bool is_final)
+{
+    struct ql_unpacked next;
+    bool has_next = ql_unpack(source->unpacker, is_final, &next);
+    source->has_failed |= ql_unpacker_has_failed(source->unpacker);
+    if (has_next && next.missed_lines)
+        note_gap(source, next.missed_lines);
+    else if (has_next)
+        read_record(source, next.line);
+    return has_next;
 }
 
 bool ql_source_next(struct ql_source *source, size_t buffer_bytes, bool is_final)
 {
+    if (source->rest_of_line.length) {
+        read_record(source, source->rest_of_line);
+        return true;
+    }
     for (; source->current < source->file_count && !source->is_outdated; source->current++) {
         struct ql_log_file *file = source->files[source->current];
         ql_span line;
+        if (source->unpacker && file->part == QL_NEWEST_PART)
+            continue;
         if (file->part > 1 && !source->buffer && tell_of_gap(source))
             return true;
         if (next_line(source, file, buffer_bytes, is_final, &line)) {
@@ -127,6 +157,8 @@ bool ql_source_next(struct ql_source *source, size_t buffer_bytes, bool is_final
             return true;
         }
     }
+    if (source->unpacker && next_unpacked(source, is_final))
+        return true;
     source->current = 0;
     return false;
 }

@@ -3,6 +3,7 @@
 #define QL_CLI_SHOW_SOURCE_H
 
 #include "cli/show/record.h"
+#include "cli/show/unpack.h"
 
 #define QL_NEWEST_PART UINT64_MAX
 
@@ -25,7 +26,8 @@ struct ql_source {
     struct ql_log_file **files; /* the oldest first */
     size_t file_count;
     size_t current;
-    uint64_t removed_lines; /* from behind its first part */
+    struct ql_unpacker *unpacker; /* for what is compressed, which comes after `files`; else NULL */
+    uint64_t removed_lines;       /* from behind its first part */
     uint64_t removed_lines_told;
     bool is_plain;
     bool is_outdated; /* a file was renamed or removed after the last look */
@@ -36,6 +38,7 @@ struct ql_source {
     char *buffer;
     size_t capacity;
     ql_span unread;
+    ql_span rest_of_line; /* behind a torn record */
     char gap_note[100];
 };
 

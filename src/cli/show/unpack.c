@@ -1,0 +1,248 @@
+#include "cli/show/unpack.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "cli/common/console.h"
+#include "cli/show/record.h"
+#include "folder/packed.h"
+#include "sys/files.h"
+#include "sys/gzip.h"
+
+enum { MAX_LOOKS = 10000 };
+
+/* A packed log at one moment. */
+struct snapshot {
+    struct ql_packed_files files;
+    uint64_t newest_bytes; /* how far the newest part counts */
+    char *tail;            /* the lines that are not packed yet */
+    size_t tail_length;
+};
+
+/* A line keeps its number as it moves from file to file, so the numbers tell which lines are new. */
+struct ql_unpacker {
+    char *path;
+    bool is_packed_log;
+    bool has_failed;
+    enum { AT_REST, IN_PARTS, IN_TAIL } stage;
+    struct snapshot snapshot;
+    struct ql_gzip_lines lines;
+    struct ql_log_part part; /* the one that `lines` reads */
+    ql_span tail;
+    uint64_t start_lines;  /* in the first part */
+    uint64_t packed_lines; /* up to where `lines` stands */
+    uint64_t tail_lines;   /* up to where `tail` starts */
+    uint64_t known_lines;  /* given out, or told as missed */
+    /* The gap's lines have lost their numbers, so there the times tell. */
+    char latest_time[QL_STAMP_BYTES];
+    char time_before_gap[QL_STAMP_BYTES];
+};
+
+struct ql_unpacker *ql_unpacker_new(const char *folder, ql_span name, bool is_packed_log)
+{
+    struct ql_unpacker *unpacker = ql_must_have(calloc(1, sizeof *unpacker));
+    unpacker->path = ql_format("%s/%.*s", folder, QL_SPAN_ARGS(name));
+    unpacker->is_packed_log = is_packed_log;
+    if (!is_packed_log)
+        ql_gzip_lines_open(&unpacker->lines, unpacker->path);
+    return unpacker;
+}
+
+void ql_unpacker_free(struct ql_unpacker *unpacker)
+{
+    if (!unpacker)
+        return;
+    ql_gzip_lines_close(&unpacker->lines);
+    free(unpacker->snapshot.tail);
+    free(unpacker->path);
+    free(unpacker);
+}
+
+bool ql_unpacker_has_failed(const struct ql_unpacker *unpacker)
+{
+    return unpacker->has_failed;
+}
+
+static void fail(struct ql_unpacker *unpacker, const char *path, int error)
+{
+    ql_error("cannot read %s: %s", path, ql_error_text(error));
+    unpacker->has_failed = true;
+}
+
+static void close_lines(struct ql_unpacker *unpacker)
+{
+    if (unpacker->lines.error)
+        fail(unpacker, unpacker->lines.path, unpacker->lines.error);
+    ql_gzip_lines_close(&unpacker->lines);
+}
+
+/* Returns whether it ended at a seal, or -errno. */
+static int add_to_tail(struct snapshot *snapshot, const char *path, uint64_t start, bool is_piece)
+{
+    struct stat status;
+    int fd = ql_open(path, O_RDONLY, 0);
+    if (fd < 0)
+        return fd == -ENOENT || fd == -ESTALE ? 0 : fd;
+    ql_fstat(fd, &status);
+    long sealed = is_piece ? ql_sealed_length(fd) : -ENODATA;
+    uint64_t end = (uint64_t)(sealed < 0 ? status.st_size : sealed);
+    size_t wanted = end - ql_min(start, end);
+    snapshot->tail = ql_must_have(realloc(snapshot->tail, snapshot->tail_length + wanted + 1));
+    long length = ql_read_at(fd, snapshot->tail + snapshot->tail_length, wanted, start);
+    ql_close(fd);
+    snapshot->tail_length += length > 0 ? (size_t)length : 0;
+    return length < 0 && length != -ESTALE ? (int)length : sealed >= 0;
+}
+
+static void look_at_names(struct snapshot *snapshot, const char *log)
+{
+    char path[PATH_MAX];
+    ql_packed_look(&snapshot->files, log);
+    ql_packed_part_path(path, log, (struct ql_log_part){.number = snapshot->files.newest});
+    snapshot->newest_bytes = snapshot->files.piece.part ? snapshot->files.piece.part_bytes : ql_file_size(path);
+}
+
+/* Packing never comes back to an earlier state, so a tail that is read between two equal looks belongs to them. */
+static int take_snapshot(struct snapshot *snapshot, const char *log, bool is_final)
+{
+    for (int look = 0; look < MAX_LOOKS; look++) {
+        char path[PATH_MAX];
+        struct snapshot after;
+        look_at_names(snapshot, log);
+        struct ql_piece piece = snapshot->files.piece;
+        snapshot->tail_length = 0;
+        int is_sealed =
+            !piece.part ? 1 : add_to_tail(snapshot, ql_packed_piece_path(path, log, piece), piece.packed_bytes, true);
+        /* A piece without a seal may still grow, and that would change the numbers of the lines behind it. */
+        int result = is_sealed > 0 || (!is_sealed && is_final) ? add_to_tail(snapshot, log, 0, false) : is_sealed;
+        look_at_names(&after, log);
+        if (after.files.newest == snapshot->files.newest && after.files.gap.number == snapshot->files.gap.number &&
+            after.files.piece.part == piece.part && after.newest_bytes == snapshot->newest_bytes)
+            return result;
+    }
+    snapshot->tail_length = 0;
+    return -EBUSY;
+}
+
+static void look(struct ql_unpacker *unpacker, bool is_final)
+{
+    int result = take_snapshot(&unpacker->snapshot, unpacker->path, is_final);
+    if (result < 0 && !unpacker->has_failed)
+        fail(unpacker, unpacker->path, result);
+    unpacker->stage = IN_PARTS;
+}
+
+/* Opens the part with this number, or the gap that has replaced it. */
+static void open_part(struct ql_unpacker *unpacker, uint64_t number)
+{
+    char path[PATH_MAX];
+    struct ql_log_part gap = unpacker->snapshot.files.gap;
+    if (unpacker->part.number == 1)
+        unpacker->start_lines = unpacker->packed_lines;
+    unpacker->part = number > 1 && number <= gap.number ? gap : (struct ql_log_part){.number = number};
+    if (unpacker->part.is_gap) {
+        unpacker->packed_lines = unpacker->start_lines + gap.removed_lines;
+        if (unpacker->known_lines > unpacker->start_lines)
+            memcpy(unpacker->time_before_gap, unpacker->latest_time, QL_STAMP_BYTES);
+    }
+    ql_gzip_lines_open(&unpacker->lines, ql_packed_part_path(path, unpacker->path, unpacker->part));
+}
+
+static int compare_time(ql_span line, const char time[QL_STAMP_BYTES])
+{
+    ql_span own = ql_record_time(line);
+    return own.length == QL_STAMP_BYTES ? memcmp(own.bytes, time, QL_STAMP_BYTES) : 0;
+}
+
+static bool give(struct ql_unpacker *unpacker, ql_span line, struct ql_unpacked *next)
+{
+    unpacker->known_lines++;
+    if (compare_time(line, unpacker->latest_time) > 0)
+        memcpy(unpacker->latest_time, ql_record_time(line).bytes, QL_STAMP_BYTES);
+    *next = (struct ql_unpacked){ql_span_split(&line, '\n'), 0};
+    return true;
+}
+
+/* A member may end in mid-line, and the tail then has the rest. */
+static void enter_tail(struct ql_unpacker *unpacker)
+{
+    struct snapshot *snapshot = &unpacker->snapshot;
+    ql_span begun = unpacker->lines.unread;
+    snapshot->tail = ql_must_have(realloc(snapshot->tail, begun.length + snapshot->tail_length + 1));
+    memmove(snapshot->tail + begun.length, snapshot->tail, snapshot->tail_length);
+    if (begun.length)
+        memcpy(snapshot->tail, begun.bytes, begun.length);
+    unpacker->tail = (ql_span){snapshot->tail, begun.length + snapshot->tail_length};
+    unpacker->tail_lines = unpacker->packed_lines;
+    unpacker->stage = IN_TAIL;
+}
+
+/* After the last line that the open part has for now. Returns how many lines were missed. */
+static uint64_t move_on(struct ql_unpacker *unpacker, bool is_final)
+{
+    const struct ql_packed_files *files = &unpacker->snapshot.files;
+    uint64_t number = unpacker->part.number;
+    if (unpacker->lines.error == -ENOENT || unpacker->lines.error == -ESTALE) {
+        ql_gzip_lines_close(&unpacker->lines);
+        look(unpacker, is_final);
+        if (number > 1 && number + unpacker->part.is_gap <= files->gap.number)
+            open_part(unpacker, number);
+        return 0;
+    }
+    if (unpacker->lines.error)
+        close_lines(unpacker);
+    if (unpacker->packed_lines > unpacker->known_lines) {
+        uint64_t missed = unpacker->packed_lines - unpacker->known_lines;
+        unpacker->known_lines += missed;
+        return missed;
+    }
+    if (number < files->newest)
+        open_part(unpacker, number + 1);
+    else
+        enter_tail(unpacker);
+    return 0;
+}
+
+static bool next_of_log(struct ql_unpacker *unpacker, bool is_final, struct ql_unpacked *next)
+{
+    if (unpacker->stage == AT_REST)
+        look(unpacker, is_final);
+    while (unpacker->stage == IN_PARTS) {
+        const struct ql_packed_files *files = &unpacker->snapshot.files;
+        bool may_grow = unpacker->part.number == files->newest && files->newest > files->gap.number;
+        unpacker->lines.limit = may_grow ? unpacker->snapshot.newest_bytes : UINT64_MAX;
+        for (ql_span line; ql_gzip_next_line(&unpacker->lines, &line);) {
+            bool is_new = unpacker->packed_lines++ >= unpacker->known_lines;
+            if (unpacker->part.is_gap ? compare_time(line, unpacker->time_before_gap) > 0 : is_new)
+                return give(unpacker, line, next);
+        }
+        if ((next->missed_lines = move_on(unpacker, is_final)))
+            return true;
+    }
+    /* A record without its newline is still being written, or its write has failed. */
+    while (ql_span_find_byte(unpacker->tail, '\n') != QL_NOT_FOUND) {
+        ql_span line = ql_span_split(&unpacker->tail, '\n');
+        if (unpacker->tail_lines++ >= unpacker->known_lines)
+            return give(unpacker, line, next);
+    }
+    unpacker->stage = AT_REST;
+    return false;
+}
+
+static bool next_of_file(struct ql_unpacker *unpacker, struct ql_unpacked *next)
+{
+    ql_span line;
+    if (!ql_gzip_next_line(&unpacker->lines, &line)) {
+        line = unpacker->lines.error ? QL_SPAN("") : unpacker->lines.unread;
+        unpacker->lines.unread.length = 0;
+    }
+    if (line.length)
+        return give(unpacker, line, next);
+    close_lines(unpacker);
+    return false;
+}
+
+bool ql_unpack(struct ql_unpacker *unpacker, bool is_final, struct ql_unpacked *next)
+{
+    return unpacker->is_packed_log ? next_of_log(unpacker, is_final, next) : next_of_file(unpacker, next);
+}

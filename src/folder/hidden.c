@@ -1,0 +1,247 @@
+#include "folder/hidden.h"
+
+#include "folder/folder.h"
+#include "folder/format.h"
+#include "folder/gap.h"
+#include "job/destination.h"
+#include "job/file_work.h"
+#include "job/run.h"
+#include "process/notes.h"
+#include "shm/appends.h"
+#include "shm/memory.h"
+#include "sys/clock.h"
+#include "sys/files.h"
+#include "sys/gzip.h"
+#include "sys/kernel.h"
+#include "sys/os.h"
+
+enum {
+    PIECE_BYTES = 64 * 1024,
+    PART_BYTES = 2 * 1024 * 1024,
+    MEMBER_TEXT_BYTES = 512 * 1024, /* the most that one write of the host's waits for */
+    FULL_BYTES = 1024 * 1024 * 1024,
+    MAX_WAIT_MS = 500,
+    PAUSE_MS = 100,
+};
+
+static _Atomic uint64_t *full_flag(void)
+{
+    static _Atomic uint64_t own;
+    _Atomic uint64_t *shared = ql_shared_table(QL_HIDDEN_TABLE);
+    return shared ? shared : &own;
+}
+
+bool ql_hidden_is_full(void)
+{
+    return atomic_load_explicit(full_flag(), memory_order_relaxed);
+}
+
+static uint64_t within_bound(uint64_t bytes)
+{
+    return ql_run.settings.max_size ? ql_min(bytes, ql_part_bytes(ql_run.settings.max_size)) : bytes;
+}
+
+void ql_hidden_path(struct ql_text *path)
+{
+    ql_folder_path_for_appending(ql_folder_if_made(), QL_SPAN(QL_HIDDEN_LOG), path);
+}
+
+uint64_t ql_hidden_removed_lines(void)
+{
+    if (!ql_run.settings.hidden || !ql_run.settings.max_size || !ql_folder_if_made())
+        return 0;
+    char log[PATH_MAX];
+    struct ql_text path = QL_TEXT(log);
+    struct ql_packed_files files;
+    ql_hidden_path(&path);
+    ql_packed_look(&files, log);
+    return files.gap.removed_lines;
+}
+
+static int open_private(const char *path)
+{
+    return ql_open(path, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW, 0600);
+}
+
+/* A file is sealed only after it has lost the log's name. */
+static int judge_append(struct ql_open_log log, ql_span record)
+{
+    struct stat status;
+    bool has_name = ql_lstat(log.path, &status) == 0 && ql_identity_of(&status) == log.identity;
+    int is_late = has_name ? 0 : ql_is_behind_seal(log.fd, record);
+    return is_late < 0 ? is_late : (is_late ? QL_LOG_IS_FULL : QL_LOG_HAS_FILLED);
+}
+
+struct ql_open_log ql_hidden_open(const char *path)
+{
+    char lock[PATH_MAX];
+    ql_close(ql_log_open(ql_packed_lock_path(lock, path), O_RDWR, 0600).fd);
+    struct ql_open_log log = ql_log_open(path, O_RDWR, 0600);
+    log.full_bytes = within_bound(PIECE_BYTES);
+    log.judge_append = judge_append;
+    return log;
+}
+
+static bool has_filled(const char *log)
+{
+    return ql_file_size(log) >= within_bound(PIECE_BYTES);
+}
+
+static void close_if_full(const char *log, uint64_t bytes)
+{
+    if (!ql_run.settings.max_size && bytes >= FULL_BYTES && !atomic_exchange(full_flag(), 1))
+        ql_note(QL_COMPLAINT,
+                "%s has reached 1 GiB with its parts, so lines show again; QUIETLOG_MAX_SIZE (--max-size) would "
+                "drop a flood's middle instead",
+                log);
+}
+
+/* Room for a new part, the member that overfills it, the piece and the log. */
+static void make_room(struct ql_packed_files *files)
+{
+    uint64_t needed = within_bound(PART_BYTES) + 3 * within_bound(PIECE_BYTES);
+    uint64_t bound = ql_run.settings.max_size;
+    uint64_t bytes;
+    do
+        bytes = ql_tidy_parts(files) + needed;
+    while (bound && bytes > bound && ql_widen_gap(files, bound));
+    close_if_full(files->log, bytes);
+}
+
+/* Makes a log that has filled the piece, and starts a new one. */
+static int cut_piece(struct ql_packed_files *files)
+{
+    char path[PATH_MAX];
+    if (!has_filled(files->log))
+        return 0;
+    struct ql_log_part newest = {.number = files->newest};
+    struct ql_piece piece = {newest.number, ql_file_size(ql_packed_part_path(path, files->log, newest)), 0};
+    if (!piece.part_bytes || piece.part_bytes >= within_bound(PART_BYTES)) {
+        make_room(files);
+        piece = (struct ql_piece){.part = newest.number + 1};
+    }
+    int result = ql_rename(files->log, ql_packed_piece_path(path, files->log, piece));
+    if (result == 0) {
+        files->piece = piece;
+        ql_close(open_private(files->log));
+    }
+    return result;
+}
+
+/* Returns the piece's length, or -errno. */
+static long seal(int fd)
+{
+    long length;
+    while ((length = ql_sealed_length(fd)) == -ENODATA) {
+        int result = ql_write_quietly(fd, QL_SPAN(QL_SEAL "\n"));
+        if (result < 0)
+            return result;
+    }
+    return length;
+}
+
+/* What stands behind `start` was left by a process that was killed. */
+static int write_member(const char *part, uint64_t start, ql_span member)
+{
+    int fd = open_private(part);
+    if (fd < 0)
+        return fd;
+    int result = ql_file_size(part) > start ? (int)QL_SYSCALL(ftruncate, fd, start) : 0;
+    if (result == 0 && (result = ql_write_quietly(fd, member)) < 0)
+        QL_SYSCALL(ftruncate, fd, start);
+    /* A file server may report a full disk no sooner than this. */
+    int closed = (int)QL_SYSCALL(close, fd);
+    return result < 0 ? result : closed;
+}
+
+/* A piece that grew while packing was stuck takes several calls. */
+static int pack_member(const char *log, struct ql_piece piece, int fd, struct ql_arena *arena)
+{
+    long length = seal(fd);
+    if (length < 0)
+        return (int)length;
+    size_t count = ql_min((uint64_t)length - piece.packed_bytes, MEMBER_TEXT_BYTES);
+    char *text = ql_arena_take(arena, count);
+    if (!text || ql_read_at(fd, text, count, piece.packed_bytes) != (long)count)
+        return -EIO;
+    ql_span member = ql_gzip((ql_span){text, count}, arena);
+    char path[PATH_MAX];
+    ql_packed_part_path(path, log, (struct ql_log_part){.number = piece.part});
+    int result = member.length ? write_member(path, piece.part_bytes, member) : -ENOMEM;
+    if (result < 0)
+        return result;
+    char next_path[PATH_MAX];
+    struct ql_piece next = {piece.part, piece.part_bytes + member.length, piece.packed_bytes + count};
+    ql_packed_piece_path(path, log, piece);
+    return next.packed_bytes == (uint64_t)length ? ql_remove_file(path)
+                                                 : ql_rename(path, ql_packed_piece_path(next_path, log, next));
+}
+
+static int pack_locked(const char *log)
+{
+    struct ql_packed_files files;
+    int result = ql_packed_look(&files, log);
+    if (result == 0 && !files.piece.part)
+        result = cut_piece(&files);
+    if (result < 0 || !files.piece.part)
+        return result;
+    char path[PATH_MAX];
+    struct ql_arena arena = ql_arena_on(&ql_os);
+    int fd = ql_open(ql_packed_piece_path(path, log, files.piece), O_RDWR | O_APPEND | O_NOFOLLOW, 0);
+    result = fd < 0 ? fd : pack_member(log, files.piece, fd, &arena);
+    ql_close(fd);
+    ql_arena_release(&arena);
+    return result;
+}
+
+/*
+ * Returns 1 with the lock, 0 once its holder has started a new log, or -errno. Unlike flock's, this lock stays out of a
+ * child. Its byte is not that of ql_shared_lock.
+ */
+static int lock(int fd, const char *log, int timeout_ms)
+{
+    struct flock range = {.l_type = F_WRLCK, .l_start = 1, .l_len = 1};
+    uint64_t deadline_ms = ql_steady_ms() + (uint64_t)timeout_ms;
+    long result;
+    while ((result = QL_SYSCALL(fcntl, fd, F_SETLK, &range)) == -EAGAIN && ql_steady_ms() < deadline_ms) {
+        if (!has_filled(log))
+            return 0;
+        ql_sleep_us(200);
+    }
+    return result < 0 ? (int)result : 1;
+}
+
+/* Not 0 after an attempt that failed, as on a full disk or because a stopped process has the lock. */
+static _Atomic uint64_t next_try_ms;
+
+static void pack(void *unused)
+{
+    (void)unused;
+    char log[PATH_MAX];
+    char lock_path[PATH_MAX];
+    struct ql_text path = QL_TEXT(log);
+    int timeout_ms = next_try_ms ? 0 : MAX_WAIT_MS;
+    ql_killable_begin();
+    ql_hidden_path(&path);
+    int fd = open_private(ql_packed_lock_path(lock_path, log));
+    int result = lock(fd, log, timeout_ms);
+    /* Some cluster file systems have no locks. Only one machine writes a log, so its shared memory serves instead. */
+    if (fd >= 0 && result < 0 && result != -EAGAIN) {
+        ql_close(fd);
+        fd = ql_appends_open_lock();
+        result = lock(fd, log, timeout_ms);
+    }
+    if (result > 0)
+        result = pack_locked(log);
+    ql_close(fd);
+    if (result < 0)
+        close_if_full(log, ql_file_size(log));
+    ql_killable_end();
+    next_try_ms = result < 0 ? ql_steady_ms() + PAUSE_MS : 0;
+}
+
+void ql_hidden_pack(void)
+{
+    if (ql_steady_ms() >= next_try_ms)
+        ql_do_file_work(pack, NULL);
+}

@@ -1,0 +1,20 @@
+/* Keeps hidden.log small, by packing it whenever it has filled. folder/packed.h describes its files. */
+#ifndef QL_FOLDER_HIDDEN_H
+#define QL_FOLDER_HIDDEN_H
+
+#include "base/text.h"
+#include "process/private_fds.h"
+
+/* How many lines a size bound has removed from this machine's hidden.log. Inside exclusive work. */
+uint64_t ql_hidden_removed_lines(void);
+
+/* This machine's hidden.log, in a run that has a folder. This and the next need a large stack. */
+void ql_hidden_path(struct ql_text *path);
+/* Opens it for ql_log_append. The descriptor is -errno on failure. */
+struct ql_open_log ql_hidden_open(const char *path);
+/* After an append that gave QL_LOG_HAS_FILLED. Outside exclusive work; any stack will do. */
+void ql_hidden_pack(void);
+/* Whether it has reached the size at which it takes no more lines. */
+bool ql_hidden_is_full(void);
+
+#endif

@@ -1,0 +1,42 @@
+/* gzip, by zlib. All memory comes from an arena, so none of this calls the host's allocator. */
+#ifndef QL_SYS_GZIP_H
+#define QL_SYS_GZIP_H
+
+#include "base/arena.h"
+
+#define QL_GZIP_MAGIC "\x1f\x8b"
+#define QL_GZIP_SUFFIX ".gz"
+
+/* One member; empty if memory runs out. Members that are put end to end read as one file. */
+ql_span ql_gzip(ql_span text, struct ql_arena *arena);
+
+/* NULL if memory runs out. */
+struct ql_inflater *ql_inflater_new(struct ql_arena *arena);
+/* Takes what it uses off `input`. Returns the length of the text, which is 0 only if it needs more, or -EBADMSG. */
+long ql_inflate(struct ql_inflater *inflater, ql_span *input, char *text, size_t capacity);
+/* Input that ends in the middle of a member was truncated. */
+bool ql_inflater_is_in_member(const struct ql_inflater *inflater);
+
+/* A gzip file, read by lines. It holds no descriptor between reads. */
+struct ql_gzip_lines {
+    uint64_t limit; /* how far to read the file, which the caller may set */
+    ql_span unread; /* at the end, a last line that has no newline */
+    int error;      /* -errno; -ENODATA for a truncated file, and -EBADMSG for a corrupt one */
+
+    struct ql_arena arena;
+    const char *path;
+    uint64_t offset;
+    struct ql_inflater *inflater;
+    char *input_buffer;
+    ql_span input;
+    char *buffer;
+    size_t capacity;
+};
+
+/* `lines` starts zeroed, or is open. It must not move until it is closed. */
+void ql_gzip_lines_open(struct ql_gzip_lines *lines, const char *path);
+/* The line has its newline, and is valid until the next call. False at the end, at the limit or after an error. */
+bool ql_gzip_next_line(struct ql_gzip_lines *lines, ql_span *line);
+void ql_gzip_lines_close(struct ql_gzip_lines *lines);
+
+#endif
