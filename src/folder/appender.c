@@ -124,16 +124,22 @@ static int open_and_append(const char *path, uint64_t key, bool is_hidden_log, q
     }
 }
 
-static bool leads_to_hidden_log(ql_span name)
+/* For a rule's file: returns IS_HIDDEN_LOG, 0 for any other file, or -errno. */
+static int check_for_hidden_log(ql_span name)
 {
     if (!ql_run.settings.hidden || !ql_may_hold_hidden_lines(name))
-        return false;
+        return 0;
     char buffers[2][PATH_MAX];
     struct ql_text path = QL_TEXT(buffers[0]);
     struct ql_text hidden_path = QL_TEXT(buffers[1]);
     ql_folder_path_for_appending(ql_folder_if_made(), name, &path);
     ql_hidden_path(&hidden_path);
-    return strcmp(path.bytes, hidden_path.bytes) == 0;
+    if (strcmp(path.bytes, hidden_path.bytes) != 0)
+        return 0;
+    int result = ql_hidden_admit_others(path.bytes);
+    if (result < 0)
+        ql_folder_complain(path.bytes, result);
+    return result < 0 ? result : IS_HIDDEN_LOG;
 }
 
 /* Arrives with the result of the quick attempt: -EBADF if the file was not known to be open. */
@@ -144,8 +150,9 @@ static void append_slowly(void *argument)
     char name_buffer[NAME_BYTES];
     struct ql_text name = QL_TEXT(name_buffer);
     name_file(appender, append->rule->rule, &name);
-    if (append->rule != &hidden_log && leads_to_hidden_log(ql_text_span(&name))) {
-        append->result = IS_HIDDEN_LOG;
+    int clash = append->rule == &hidden_log ? 0 : check_for_hidden_log(ql_text_span(&name));
+    if (clash) {
+        append->result = clash;
         return;
     }
     uint64_t key = ql_hash_span(0, ql_text_span(&name)) | 1;

@@ -14,6 +14,7 @@ enum { MAX_SPARED_BYTES = 4 * 1024 * 1024, SPARED_PER_BOUND = 3, MAX_RULES = 102
 struct share {
     uint64_t rule; /* the hash of its name; 0 in a free place */
     uint64_t bytes;
+    uint64_t lines;
     bool is_flood;
 };
 
@@ -37,18 +38,21 @@ static struct share *share_of(struct sifting *sifting, ql_span record)
     return share;
 }
 
-static void weigh(struct sifting *sifting, ql_span record)
+static bool weigh(struct sifting *sifting, ql_span record)
 {
-    share_of(sifting, record)->bytes += record.length;
+    struct share *share = share_of(sifting, record);
+    share->bytes += record.length;
+    share->lines++;
     sifting->spared_bytes += record.length;
+    return true;
 }
 
-static void sift(struct sifting *sifting, ql_span record)
+/* False once it has them all, which in a pure flood is at once. */
+static bool spare(struct sifting *sifting, ql_span record)
 {
-    if (share_of(sifting, record)->is_flood)
-        sifting->removed_lines++;
-    else
+    if (!share_of(sifting, record)->is_flood)
         ql_text_add(&sifting->spared, record);
+    return sifting->spared.length < sifting->spared_bytes;
 }
 
 static void choose_floods(struct sifting *sifting, uint64_t room)
@@ -58,21 +62,22 @@ static void choose_floods(struct sifting *sifting, uint64_t room)
         for (struct share *share = sifting->shares; share < sifting->shares + MAX_RULES; share++)
             largest = share->bytes > largest->bytes ? share : largest;
         sifting->spared_bytes -= largest->bytes;
+        sifting->removed_lines += largest->lines;
         *largest = (struct share){.rule = largest->rule, .is_flood = true};
     }
 }
 
 /* A file that is missing or damaged gives what it has, as it would else hold up the bound for good. */
 static bool each_record(const char *log, const struct ql_log_part parts[2], struct sifting *sifting,
-                        void (*visit)(struct sifting *, ql_span))
+                        bool (*visit)(struct sifting *, ql_span))
 {
     bool was_read = true;
     for (size_t i = 0; i < 2; i++) {
         char path[PATH_MAX];
         struct ql_gzip_lines lines = {0};
         ql_gzip_lines_open(&lines, ql_packed_part_path(path, log, parts[i]));
-        for (ql_span record; ql_gzip_next_line(&lines, &record);)
-            visit(sifting, record);
+        for (ql_span record; ql_gzip_next_line(&lines, &record) && visit(sifting, record);)
+            continue;
         was_read &= !lines.error || lines.error == -ENOENT || lines.error == -ENODATA || lines.error == -EBADMSG;
         ql_gzip_lines_close(&lines);
     }
@@ -91,7 +96,7 @@ static bool widen(struct ql_packed_files *files, uint64_t max_bytes, struct ql_a
     if (!buffer)
         return false;
     sifting->spared = ql_text_in(buffer, sifting->spared_bytes + 1);
-    if (!each_record(files->log, parts, sifting, sift))
+    if (!each_record(files->log, parts, sifting, spare))
         return false;
     char path[PATH_MAX];
     ql_span member = ql_gzip(ql_text_span(&sifting->spared), arena);

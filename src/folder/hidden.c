@@ -16,7 +16,7 @@
 #include "sys/os.h"
 
 enum {
-    PIECE_BYTES = 64 * 1024,
+    PIECE_BYTES = 32 * 1024, /* small, or the plain lines would outweigh all the rest of a moderate flood */
     PART_BYTES = 2 * 1024 * 1024,
     MEMBER_TEXT_BYTES = 512 * 1024, /* the most that one write of the host's waits for */
     FULL_BYTES = 1024 * 1024 * 1024,
@@ -80,6 +80,17 @@ struct ql_open_log ql_hidden_open(const char *path)
     log.full_bytes = within_bound(PIECE_BYTES);
     log.judge_append = judge_append;
     return log;
+}
+
+int ql_hidden_admit_others(const char *path)
+{
+    char lock[PATH_MAX];
+    if (ql_file_size(ql_packed_lock_path(lock, path)))
+        return 0;
+    int fd = ql_log_open(lock, O_RDWR, 0600).fd;
+    int result = fd < 0 ? fd : ql_write_quietly(fd, QL_SPAN("\n"));
+    ql_close(fd);
+    return result;
 }
 
 static bool has_filled(const char *log)

@@ -44,7 +44,10 @@ bool ql_packed_read_name(ql_span name, struct ql_log_part *part, struct ql_piece
 /* These return `path`. */
 const char *ql_packed_part_path(char path[PATH_MAX], const char *log, struct ql_log_part part);
 const char *ql_packed_piece_path(char path[PATH_MAX], const char *log, struct ql_piece piece);
-/* Whoever packs the log locks this file. It is there before the log is, and so tells a packed log from others. */
+/*
+ * Whoever packs the log locks this file. It is there before the log is, and so tells a packed log from others. It is
+ * empty while all lines in the log are hidden ones, which spares `show` a search through millions.
+ */
 const char *ql_packed_lock_path(char path[PATH_MAX], const char *log);
 
 /* The length of a piece up to its seal, or -errno: -ENODATA if it has no seal yet. Any stack will do. */

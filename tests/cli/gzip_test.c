@@ -16,6 +16,9 @@ static void filter_and_suggest_give_the_same(void **state)
     expect_bytes(said_by(QUIETLOG("filter", "--drop", "image 1", "log.gz", "log")), plain);
     expect_bytes(RUN(.argv = QUIETLOG("filter", "--drop", "image 1", "log", "-"), .input = read_file("log.gz"))->out,
                  plain);
+    plain = said_by(QUIETLOG("filter", "--auto", "log"));
+    expect_contains(plain, "\nlast");
+    expect_bytes(said_by(QUIETLOG("filter", "--auto", "log.gz")), plain);
     expect_bytes(said_by(QUIETLOG("suggest", "log.gz")), said_by(QUIETLOG("suggest", "log")));
 }
 

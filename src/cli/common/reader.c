@@ -56,6 +56,7 @@ bool ql_reader_next_file(struct ql_reader *reader)
     ql_progress_clear();
     ql_arena_release(&reader->arena);
     reader->inflater = NULL;
+    reader->input.length = 0;
     for (;;) {
         if (reader->fd >= 0)
             close(reader->fd);
@@ -106,6 +107,8 @@ static size_t read_gzip(struct ql_reader *reader, char *text, size_t capacity)
     }
     if (length < 0)
         fail(reader, ql_error_text((int)length));
+    /* Where decompressed text ends says nothing of how it was written. */
+    reader->last_read_length = QL_READER_BYTES;
     return length > 0 ? (size_t)length : 0;
 }
 
@@ -157,7 +160,7 @@ ql_span ql_reader_messages(struct ql_reader *reader)
         size_t length = reader->is_at_end ? reader->unread.length : ql_last_message_start(reader->unread);
         if (length || reader->is_at_end)
             return take(reader, length);
-        if (reader->unread.length && !ql_poll_one(reader->fd, POLLIN, REST_OF_MESSAGE_MS))
+        if (reader->unread.length && !reader->input.length && !ql_poll_one(reader->fd, POLLIN, REST_OF_MESSAGE_MS))
             return take(reader, reader->unread.length);
     }
 }

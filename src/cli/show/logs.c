@@ -75,16 +75,31 @@ static ql_span packed_log_of(const char *path, ql_span name)
     return access(ql_packed_lock_path(lock, path), F_OK) == 0 ? name : QL_SPAN("");
 }
 
+static void note_packed_log(struct ql_logs *logs, ql_span name)
+{
+    char lock[PATH_MAX];
+    struct stat status;
+    struct ql_source *source = source_named(logs, name);
+    char *path = ql_format("%s/%s", logs->folder, source->name.bytes);
+    if (!source->unpacker &&
+        (logs->only_hidden || ql_lstat(ql_packed_lock_path(lock, path), &status) < 0 || status.st_size))
+        source->unpacker = ql_unpacker_new(path, true);
+    free(path);
+}
+
 /* False for a file of plain text. */
 static bool note_compressed(struct ql_logs *logs, const char *path, ql_span name)
 {
     ql_span packed_log = packed_log_of(path, name);
-    if (packed_log.length || is_compressed(path, QL_GZIP_SUFFIX, QL_GZIP_MAGIC)) {
-        /* A follower has had the lines of a file that is compressed under its eyes. */
-        struct ql_source *source =
-            packed_log.length || !logs->has_looked ? source_named(logs, packed_log.length ? packed_log : name) : NULL;
+    if (packed_log.length) {
+        note_packed_log(logs, packed_log);
+        return true;
+    }
+    if (is_compressed(path, QL_GZIP_SUFFIX, QL_GZIP_MAGIC)) {
+        /* A follower has had the lines of a file that is compressed after its first look. */
+        struct ql_source *source = logs->has_looked ? NULL : source_named(logs, name);
         if (source && !source->unpacker)
-            source->unpacker = ql_unpacker_new(logs->folder, source->name, packed_log.length);
+            source->unpacker = ql_unpacker_new(path, false);
         return true;
     }
     if (!is_compressed(path, ".bz2", "BZh") && !is_compressed(path, ".xz", "\3757zXZ") &&

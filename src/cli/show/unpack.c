@@ -38,10 +38,10 @@ struct ql_unpacker {
     char time_before_gap[QL_STAMP_BYTES];
 };
 
-struct ql_unpacker *ql_unpacker_new(const char *folder, ql_span name, bool is_packed_log)
+struct ql_unpacker *ql_unpacker_new(const char *path, bool is_packed_log)
 {
     struct ql_unpacker *unpacker = ql_must_have(calloc(1, sizeof *unpacker));
-    unpacker->path = ql_format("%s/%.*s", folder, QL_SPAN_ARGS(name));
+    unpacker->path = ql_format("%s", path);
     unpacker->is_packed_log = is_packed_log;
     if (!is_packed_log)
         ql_gzip_lines_open(&unpacker->lines, unpacker->path);

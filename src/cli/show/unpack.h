@@ -9,7 +9,7 @@ struct ql_unpacked {
     uint64_t missed_lines; /* unless this is 0, it stands in place of a line: so many were removed unread */
 };
 
-struct ql_unpacker *ql_unpacker_new(const char *folder, ql_span name, bool is_packed_log);
+struct ql_unpacker *ql_unpacker_new(const char *path, bool is_packed_log);
 void ql_unpacker_free(struct ql_unpacker *unpacker);
 
 /* False at the end; a later call goes on with what is new. `is_final` says that no such call will come. */
