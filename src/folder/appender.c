@@ -84,7 +84,9 @@ void ql_file_path(const struct ql_appender *appender, const struct ql_live_rule 
 static struct ql_open_log open_log(const char *path)
 {
     uint64_t max_bytes = ql_run.settings.max_size;
+    ql_killable_begin();
     struct ql_open_log log = ql_log_open(path, max_bytes ? O_RDWR : O_WRONLY, 0666);
+    ql_killable_end();
     log.full_bytes = ql_part_bytes(max_bytes);
     return log;
 }
@@ -108,9 +110,7 @@ static int append_to_full(struct ql_open_log log, ql_span bytes, bool may_rotate
 static int open_and_append(const char *path, uint64_t key, bool is_hidden_log, ql_span bytes)
 {
     for (int rotations = 0;; rotations++) {
-        ql_killable_begin();
         struct ql_open_log log = is_hidden_log ? ql_hidden_open(path) : open_log(path);
-        ql_killable_end();
         if (log.fd < 0)
             return log.fd;
         int result = ql_log_append(log, bytes);

@@ -74,8 +74,15 @@ static int judge_append(struct ql_open_log log, ql_span record)
 
 struct ql_open_log ql_hidden_open(const char *path)
 {
-    char lock[PATH_MAX];
-    ql_close(ql_log_open(ql_packed_lock_path(lock, path), O_RDWR, 0600).fd);
+    static bool has_lock_file;
+    if (!has_lock_file) {
+        char lock[PATH_MAX];
+        ql_killable_begin();
+        int fd = ql_log_open(ql_packed_lock_path(lock, path), O_RDWR, 0600).fd;
+        ql_killable_end();
+        ql_close(fd);
+        has_lock_file = fd >= 0;
+    }
     struct ql_open_log log = ql_log_open(path, O_RDWR, 0600);
     log.full_bytes = within_bound(PIECE_BYTES);
     log.judge_append = judge_append;
@@ -225,6 +232,7 @@ static int lock(int fd, const char *log, int timeout_ms)
 /* Not 0 after an attempt that failed, as on a full disk or because a stopped process has the lock. */
 static _Atomic uint64_t next_try_ms;
 
+/* A flood spends much of its time here, so this is not killable: a signal would then often skip the last flush. */
 static void pack(void *unused)
 {
     (void)unused;
@@ -232,7 +240,6 @@ static void pack(void *unused)
     char lock_path[PATH_MAX];
     struct ql_text path = QL_TEXT(log);
     int timeout_ms = next_try_ms ? 0 : MAX_WAIT_MS;
-    ql_killable_begin();
     ql_hidden_path(&path);
     int fd = open_private(ql_packed_lock_path(lock_path, log));
     int result = lock(fd, log, timeout_ms);
@@ -247,7 +254,6 @@ static void pack(void *unused)
     ql_close(fd);
     if (result < 0)
         close_if_full(log, ql_file_size(log));
-    ql_killable_end();
     next_try_ms = result < 0 ? ql_steady_ms() + PAUSE_MS : 0;
 }
 

@@ -112,6 +112,19 @@ static void killed_writers_leave_each_line_once(void **state)
     }
 }
 
+static void a_signal_during_the_packing_still_lets_held_text_out(void **state)
+{
+    for (int round = 0; round < 15; round++) {
+        process *p = START(.argv = ACT("out noi", "err ready\n", FLOOD(9000000, "0")), .rules = NOISE,
+                           .env = ENV(HIDDEN), .preload = with_still_clock(library_path()));
+        await_err(p, "this run's files");
+        sleep_ms(5 + round);
+        send_signal(p, SIGTERM);
+        expect_signal(finish(p), SIGTERM);
+        expect_text(p->out, "noi");
+    }
+}
+
 /* The script does what a packer had done when it was killed. */
 static void the_next_writer_finishes_what_a_killed_one_began(void **state)
 {
@@ -310,6 +323,7 @@ int main(void)
         CASE(a_flood_takes_half_the_disk_in_few_files, "jsonl", "QUIETLOG_FORMAT=jsonl"),
         TEST(a_writer_that_slept_through_the_packing_loses_nothing),
         TEST(killed_writers_leave_each_line_once),
+        TEST(a_signal_during_the_packing_still_lets_held_text_out),
         CASE(the_next_writer_finishes_what_a_killed_one_began, "renamed", ""),
         CASE(the_next_writer_finishes_what_a_killed_one_began, "half", SEALED "head -c 50 ../member >>$part"),
         CASE(the_next_writer_finishes_what_a_killed_one_began, "written", SEALED "cat ../member >>$part"),

@@ -80,11 +80,11 @@ static void note_packed_log(struct ql_logs *logs, ql_span name)
     char lock[PATH_MAX];
     struct stat status;
     struct ql_source *source = source_named(logs, name);
-    char *path = ql_format("%s/%s", logs->folder, source->name.bytes);
+    char *log = ql_format("%s/%s", logs->folder, source->name.bytes);
     if (!source->unpacker &&
-        (logs->only_hidden || ql_lstat(ql_packed_lock_path(lock, path), &status) < 0 || status.st_size))
-        source->unpacker = ql_unpacker_new(path, true);
-    free(path);
+        (logs->only_hidden || ql_lstat(ql_packed_lock_path(lock, log), &status) < 0 || status.st_size))
+        source->unpacker = ql_unpacker_new(log, true);
+    free(log);
 }
 
 /* False for a file of plain text. */
