@@ -99,7 +99,8 @@ static void killed_writers_leave_each_line_once(void **state)
             writers[i] = START_PRELOADED(.argv = ACT("repeat 30000 {", step, "out .\n", "}", "sleep forever"),
                                          .rules = NOISE, .env = ENV(ONE_RUN), .wiring = IN_FILES);
         }
-        await_out(writers[AT_ONCE - 1], ".\n");
+        for (int i = 0; i < AT_ONCE; i++)
+            await_out(writers[i], ".\n");
         for (int i = 0; i < AT_ONCE; i++) {
             sleep_ms(2 + (round + i) % 5);
             send_signal(writers[i], SIGKILL);
@@ -115,10 +116,11 @@ static void killed_writers_leave_each_line_once(void **state)
 static void a_signal_during_the_packing_still_lets_held_text_out(void **state)
 {
     for (int round = 0; round < 15; round++) {
-        process *p = START(.argv = ACT("out noi", "err ready\n", FLOOD(9000000, "0")), .rules = NOISE,
-                           .env = ENV(HIDDEN), .preload = with_still_clock(library_path()));
+        process *p = START(.argv = ACT("out noi", FLOOD(9000000, "0")), .rules = NOISE, .env = ENV(HIDDEN),
+                           .preload = with_still_clock(library_path()));
         await_err(p, "this run's files");
-        sleep_ms(5 + round);
+        await_file(LOG ".part000001.gz", "\x1f\x8b");
+        sleep_ms(round);
         send_signal(p, SIGTERM);
         expect_signal(finish(p), SIGTERM);
         expect_text(p->out, "noi");
