@@ -6,6 +6,7 @@
 #include "config/config.h"
 #include "folder/amend.h"
 #include "folder/folder.h"
+#include "folder/hidden.h"
 #include "folder/mailbox.h"
 #include "folder/stats.h"
 #include "job/run.h"
@@ -51,8 +52,8 @@ static void summarise(void)
     struct ql_stats here = ql_stats_here(&arena);
     struct ql_stats stats = ql_run_has(QL_STARTED_APART) ? here : ql_stats_of_run(&arena);
     uint64_t unlisted = sum_hidden(stats);
-    bool may_be_part =
-        (ql_run_has(QL_STARTED_APART) || *ql_shared_word(QL_EXPECTS_OTHER_MACHINES)) && unlisted == sum_hidden(here);
+    bool may_span_machines = ql_run_has(QL_STARTED_APART) || *ql_shared_word(QL_EXPECTS_OTHER_MACHINES);
+    bool may_be_part = may_span_machines && unlisted == sum_hidden(here);
     if (unlisted)
         ql_note(QL_REMARK, "hid %lu line%s%s%s (QUIETLOG_SHOW=NAME switches a rule off):", unlisted, plural(unlisted),
                 may_be_part ? " on " : "", may_be_part ? ql_run.host : "");
@@ -66,6 +67,10 @@ static void summarise(void)
     }
     if (unlisted)
         ql_note(QL_REMARK, "%9lu  by other rules", unlisted);
+    uint64_t removed = ql_hidden_removed_lines();
+    if (removed)
+        ql_note(QL_REMARK, "QUIETLOG_MAX_SIZE (--max-size) removed %lu line%s from the middle of hidden.log%s%s",
+                removed, plural(removed), may_span_machines ? " on " : "", may_span_machines ? ql_run.host : "");
     ql_arena_release(&arena);
 }
 

@@ -4,11 +4,11 @@
 #include "shm/header.h"
 #include "shm/memory.h"
 
-enum { TALLY_COUNT = QL_FOLD_TABLE_BYTES / sizeof(struct ql_tally), MAX_PROBES = 32 };
+enum { TALLY_COUNT = QL_TALLY_TABLE_BYTES / sizeof(struct ql_tally), MAX_PROBES = 32 };
 
 struct ql_tally *ql_tally_find(uint64_t key, ql_log log)
 {
-    struct ql_tally *tallies = ql_shared_table(QL_FOLD_TABLE);
+    struct ql_tally *tallies = ql_shared_table(QL_TALLY_TABLE);
     key = ql_hash_number(key, log) | 1;
     /* A place before its own may have been freed since. */
     for (size_t probe = 0; tallies && probe < MAX_PROBES; probe++)
@@ -28,7 +28,7 @@ struct ql_tally *ql_tally_find(uint64_t key, ql_log log)
 
 static struct ql_tally *tallies_in_use(void)
 {
-    return *ql_shared_word(QL_HAS_TALLIES) ? ql_shared_table(QL_FOLD_TABLE) : NULL;
+    return *ql_shared_word(QL_HAS_TALLIES) ? ql_shared_table(QL_TALLY_TABLE) : NULL;
 }
 
 struct ql_tally *ql_tally_most_unnoted(ql_log log)

@@ -68,10 +68,14 @@ bool ql_is_terminal(int fd)
 int ql_poll_one(int fd, short events, int timeout_ms)
 {
     struct pollfd wanted = {.fd = fd, .events = events};
-    /* The kernel counts this down, so a retry waits only for what is left. */
-    struct timespec timeout = {timeout_ms / 1000, timeout_ms % 1000 * (long)QL_NS_PER_MS};
-    while (QL_SYSCALL(ppoll, &wanted, 1, timeout_ms < 0 ? NULL : &timeout) == -EINTR)
-        continue;
+    uint64_t began_us = timeout_ms > 0 ? ql_true_us() : 0;
+    /* Linux counts the timeout down for a retry, but qemu does not. */
+    for (long left_us = timeout_ms * 1000L;;) {
+        struct timespec timeout = {left_us / 1000000, left_us % 1000000 * 1000};
+        if (QL_SYSCALL(ppoll, &wanted, 1, timeout_ms < 0 ? NULL : &timeout) != -EINTR ||
+            (timeout_ms > 0 && (left_us = timeout_ms * 1000L - (long)(ql_true_us() - began_us)) <= 0))
+            break;
+    }
     return wanted.revents;
 }
 

@@ -212,11 +212,13 @@ static void at_a_gibibyte_lines_show_again(void **state)
 static void under_a_bound_only_the_flood_loses_lines(void **state)
 {
     process *p = RUN_PRELOADED(.argv = ACT("err noise first\n", RARE_LINES, "err noise last\n"), .rules = RARE_RULES,
-                               .env = ENV(HIDDEN, "QUIETLOG_MAX_SIZE=64K", *state));
+                               .env = ENV(HIDDEN, "QUIETLOG_MAX_SIZE=64K", "QUIETLOG_NOTES=1", *state));
     expect_run(p, "", "");
     assert_in_range(read_files(LOG "*").length, 32 * 1024, 64 * 1024);
     bytes hidden = hidden_lines();
     expect_times(hidden, GAP, 1);
+    expect_contains(p->err,
+                    formatted("removed %s lines from the middle of hidden.log\n", captured(hidden, GAP "([0-9]+)")));
     expect_contains(hidden, "noise first\n");
     expect_contains(hidden, "noise last\n");
     assert_int_equal((long)count_of(hidden, "filler") + strtol(captured(hidden, GAP "([0-9]+)"), NULL, 10), 40000);

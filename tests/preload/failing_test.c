@@ -7,8 +7,6 @@
 
 static void a_stream_that_pushes_back_loses_and_doubles_nothing(void **state)
 {
-    if (!strcmp(*state, "interrupted"))
-        need_native("this case has timed out there, for a cause that is not known");
     const char *const sizes[] = {"7", "1000", "4096", "300000"};
     const char *input = numbered("noise\nwanted line ", 20000, " with some more words\n");
     write_file("input", input);

@@ -83,9 +83,8 @@ static bool read_saved_counts(struct table *table, const char *path)
     int result = fd < 0 ? fd : ql_read_all(fd, MAX_STATS_BYTES, &table->arena, &text);
     ql_close(fd);
     if (result < 0) {
-        ql_error(
-            "cannot read %s: %s; the run may have been killed, or may still go on elsewhere or under an older quietlog",
-            path, ql_error_text(result));
+        ql_error("cannot read %s: %s; the run may have been killed, or may still go on elsewhere", path,
+                 ql_error_text(result));
         return false;
     }
     uint64_t format = 0;
