@@ -164,6 +164,7 @@ static void append_slowly(void *argument)
 
     char path_buffer[PATH_MAX];
     struct ql_text path = QL_TEXT(path_buffer);
+    ql_folder_restore();
     ql_folder_path_for_appending(ql_folder_if_made(), ql_text_span(&name), &path);
     if (path.overflowed || name.overflowed)
         append->result = -ENAMETOOLONG;
@@ -237,7 +238,7 @@ static bool append_to_hidden_log(struct ql_appender *appender, const struct ql_l
         return false;
     int result = append_formatted(appender, &hidden_log, rule, bytes, is_hidden);
     if (result == QL_LOG_HAS_FILLED)
-        ql_hidden_pack();
+        ql_hidden_pack(bytes.length);
     return result >= 0;
 }
 

@@ -205,13 +205,18 @@ void ql_folder_renew_rules(void)
     ql_killable_end();
 }
 
-static void furnish(const char *folder, struct ql_arena *arena)
+static void link_as_latest(const char *folder, struct ql_arena *arena)
 {
     ql_span path = ql_span_of(folder);
     const char *latest = ql_arena_join(arena, ql_span_directory(path), QL_SPAN("latest"));
     struct stat status;
     if (latest && (ql_lstat(latest, &status) < 0 || S_ISLNK(status.st_mode)))
         ql_replace_link(latest, ql_span_base_name(path).bytes);
+}
+
+static void furnish(const char *folder, struct ql_arena *arena)
+{
+    link_as_latest(folder, arena);
     ql_config_refresh();
     ql_config_was_edited = false;
     write_rules_in_force(ql_current_config);
@@ -265,6 +270,19 @@ static void make_folder(void *unused)
         ql_folder_complain(buffer, result);
         next_try_ms = ql_steady_ms() + RETRY_MS;
     }
+    ql_arena_release(&arena);
+}
+
+void ql_folder_restore(void)
+{
+    const char *folder = ql_shared_folder();
+    struct ql_arena arena = ql_arena_on(&ql_os);
+    char buffer[PATH_MAX];
+    struct ql_text path = QL_TEXT(buffer);
+    ql_text_add(&path, ql_span_directory(ql_span_of(folder)));
+    if (ql_stat(buffer, &(struct stat){0}) == -ENOENT && prepare_directory(&path) == 0 &&
+        ql_make_directory(folder, 0777) == 0)
+        link_as_latest(folder, &arena);
     ql_arena_release(&arena);
 }
 

@@ -18,6 +18,8 @@ bool ql_folder_is_due(bool has_lasted);
 /* For a launcher: ranks on other machines must find the folder, whether it is made yet or not. */
 void ql_folder_expect_other_machines(void);
 
+/* Makes it again if its directory was deleted in mid-run, as by `git clean`. */
+void ql_folder_restore(void);
 /* The path for one of its log files. Where another machine has that name already, this one's name is added. */
 void ql_folder_path_for_appending(const char *folder, ql_span name, struct ql_text *path);
 /* Says, once in the run, that `path` cannot be written. */

@@ -14,12 +14,12 @@ enum { MAX_SPARED_BYTES = 4 * 1024 * 1024, SPARED_PER_BOUND = 3, MAX_RULES = 102
 struct share {
     uint64_t rule; /* the hash of its name; 0 in a free place */
     uint64_t bytes;
-    uint64_t lines;
-    bool is_flood;
+    uint64_t earlier_bytes; /* of those, in the gap already */
 };
 
 struct sifting {
     struct share shares[MAX_RULES];
+    bool is_in_gap;
     uint64_t spared_bytes;
     struct ql_text spared;
     uint64_t removed_lines;
@@ -42,28 +42,36 @@ static bool weigh(struct sifting *sifting, ql_span record)
 {
     struct share *share = share_of(sifting, record);
     share->bytes += record.length;
-    share->lines++;
+    share->earlier_bytes += sifting->is_in_gap ? record.length : 0;
     sifting->spared_bytes += record.length;
+    sifting->removed_lines++;
     return true;
 }
 
 /* False once it has them all, which in a pure flood is at once. */
 static bool spare(struct sifting *sifting, ql_span record)
 {
-    if (!share_of(sifting, record)->is_flood)
+    struct share *share = share_of(sifting, record);
+    if (record.length <= share->bytes) {
         ql_text_add(&sifting->spared, record);
+        sifting->removed_lines--;
+    }
+    share->bytes -= ql_min(record.length, share->bytes);
     return sifting->spared.length < sifting->spared_bytes;
 }
 
-static void choose_floods(struct sifting *sifting, uint64_t room)
+/* The largest share gives way: first with all its new lines, and then with as many of its earlier ones as it must. */
+static void shrink_shares(struct sifting *sifting, uint64_t room)
 {
     while (sifting->spared_bytes > room) {
         struct share *largest = sifting->shares;
         for (struct share *share = sifting->shares; share < sifting->shares + MAX_RULES; share++)
             largest = share->bytes > largest->bytes ? share : largest;
-        sifting->spared_bytes -= largest->bytes;
-        sifting->removed_lines += largest->lines;
-        *largest = (struct share){.rule = largest->rule, .is_flood = true};
+        uint64_t excess = largest->bytes > largest->earlier_bytes
+                              ? largest->bytes - largest->earlier_bytes
+                              : ql_min(sifting->spared_bytes - room, largest->bytes / 2 + 1);
+        sifting->spared_bytes -= excess;
+        largest->bytes -= excess;
     }
 }
 
@@ -75,6 +83,7 @@ static bool each_record(const char *log, const struct ql_log_part parts[2], stru
     for (size_t i = 0; i < 2; i++) {
         char path[PATH_MAX];
         struct ql_gzip_lines lines = {0};
+        sifting->is_in_gap = i == 0;
         ql_gzip_lines_open(&lines, ql_packed_part_path(path, log, parts[i]));
         for (ql_span record; ql_gzip_next_line(&lines, &record) && visit(sifting, record);)
             continue;
@@ -91,7 +100,7 @@ static bool widen(struct ql_packed_files *files, uint64_t max_bytes, struct ql_a
     struct sifting *sifting = QL_NEW(arena, struct sifting, 1);
     if (parts[1].number > files->newest || !sifting || !each_record(files->log, parts, sifting, weigh))
         return false;
-    choose_floods(sifting, ql_min(max_bytes / SPARED_PER_BOUND, MAX_SPARED_BYTES));
+    shrink_shares(sifting, ql_min(max_bytes / SPARED_PER_BOUND, MAX_SPARED_BYTES));
     char *buffer = ql_arena_take(arena, sifting->spared_bytes + 1);
     if (!buffer)
         return false;

@@ -18,7 +18,7 @@
 enum {
     PIECE_BYTES = 32 * 1024, /* small, or the plain lines would outweigh all the rest of a moderate flood */
     PART_BYTES = 2 * 1024 * 1024,
-    MEMBER_TEXT_BYTES = 512 * 1024, /* the most that one write of the host's waits for */
+    MEMBER_TEXT_BYTES = 512 * 1024, /* the most that one write of the host's waits for, beyond its own text */
     FULL_BYTES = 1024 * 1024 * 1024,
     MAX_WAIT_MS = 500,
     PAUSE_MS = 100,
@@ -107,7 +107,7 @@ static bool has_filled(const char *log)
 
 static void close_if_full(const char *log, uint64_t bytes)
 {
-    if (!ql_run.settings.max_size && bytes >= FULL_BYTES && !atomic_exchange(full_flag(), 1))
+    if (bytes >= FULL_BYTES && !atomic_exchange(full_flag(), 1))
         ql_note(QL_COMPLAINT,
                 "%s has reached 1 GiB with its parts, so lines show again; QUIETLOG_MAX_SIZE (--max-size) would "
                 "drop a flood's middle instead",
@@ -123,7 +123,8 @@ static void make_room(struct ql_packed_files *files)
     do
         bytes = ql_tidy_parts(files) + needed;
     while (bound && bytes > bound && ql_widen_gap(files, bound));
-    close_if_full(files->log, bytes);
+    if (!bound)
+        close_if_full(files->log, bytes);
 }
 
 /* Makes a log that has filled the piece, and starts a new one. */
@@ -146,12 +147,22 @@ static int cut_piece(struct ql_packed_files *files)
     return result;
 }
 
-/* Returns the piece's length, or -errno. */
-static long seal(int fd)
+/*
+ * Returns the piece's length, or -errno. A writer looks for the seal only in a file that it finds full, and one with
+ * a larger size bound must find that too, so zeros follow the seal of a small piece.
+ */
+static long seal(int fd, struct ql_arena *arena)
 {
     long length;
     while ((length = ql_sealed_length(fd)) == -ENODATA) {
-        int result = ql_write_quietly(fd, QL_SPAN(QL_SEAL "\n"));
+        size_t count =
+            strlen(QL_SEAL "\n") + PIECE_BYTES - ql_min(PIECE_BYTES, (size_t)QL_SYSCALL(lseek, fd, 0, SEEK_END));
+        char *bytes = QL_NEW(arena, char, count);
+        if (!bytes)
+            return -ENOMEM;
+        bytes[0] = QL_SEAL[0];
+        bytes[1] = '\n';
+        int result = ql_write_quietly(fd, (ql_span){bytes, count});
         if (result < 0)
             return result;
     }
@@ -173,12 +184,12 @@ static int write_member(const char *part, uint64_t start, ql_span member)
 }
 
 /* A piece that grew while packing was stuck takes several calls. */
-static int pack_member(const char *log, struct ql_piece piece, int fd, struct ql_arena *arena)
+static int pack_member(const char *log, struct ql_piece piece, int fd, size_t most_bytes, struct ql_arena *arena)
 {
-    long length = seal(fd);
+    long length = seal(fd, arena);
     if (length < 0)
         return (int)length;
-    size_t count = ql_min((uint64_t)length - piece.packed_bytes, MEMBER_TEXT_BYTES);
+    size_t count = ql_min((uint64_t)length - piece.packed_bytes, most_bytes);
     char *text = ql_arena_take(arena, count);
     if (!text || ql_read_at(fd, text, count, piece.packed_bytes) != (long)count)
         return -EIO;
@@ -195,7 +206,7 @@ static int pack_member(const char *log, struct ql_piece piece, int fd, struct ql
                                                  : ql_rename(path, ql_packed_piece_path(next_path, log, next));
 }
 
-static int pack_locked(const char *log)
+static int pack_locked(const char *log, size_t most_bytes)
 {
     struct ql_packed_files files;
     int result = ql_packed_look(&files, log);
@@ -206,7 +217,7 @@ static int pack_locked(const char *log)
     char path[PATH_MAX];
     struct ql_arena arena = ql_arena_on(&ql_os);
     int fd = ql_open(ql_packed_piece_path(path, log, files.piece), O_RDWR | O_APPEND | O_NOFOLLOW, 0);
-    result = fd < 0 ? fd : pack_member(log, files.piece, fd, &arena);
+    result = fd < 0 ? fd : pack_member(log, files.piece, fd, most_bytes, &arena);
     ql_close(fd);
     ql_arena_release(&arena);
     return result;
@@ -233,16 +244,17 @@ static int lock(int fd, const char *log, int timeout_ms)
 static _Atomic uint64_t next_try_ms;
 
 /* A flood spends much of its time here, so this is not killable: a signal would then often skip the last flush. */
-static void pack(void *unused)
+static void pack(void *line_length)
 {
-    (void)unused;
     char log[PATH_MAX];
     char lock_path[PATH_MAX];
     struct ql_text path = QL_TEXT(log);
     int timeout_ms = next_try_ms ? 0 : MAX_WAIT_MS;
     ql_hidden_path(&path);
-    int fd = open_private(ql_packed_lock_path(lock_path, log));
-    int result = lock(fd, log, timeout_ms);
+    /* A sandbox may kill the process for any call that it does not make itself, so it leaves the packing to others. */
+    int fd = ql_run.is_sandboxed || ql_run_has(QL_MAY_NOT_CLONE) ? -EPERM
+                                                                 : open_private(ql_packed_lock_path(lock_path, log));
+    int result = fd < 0 ? fd : lock(fd, log, timeout_ms);
     /* Some cluster file systems have no locks. Only one machine writes a log, so its shared memory serves instead. */
     if (fd >= 0 && result < 0 && result != -EAGAIN) {
         ql_close(fd);
@@ -250,15 +262,15 @@ static void pack(void *unused)
         result = lock(fd, log, timeout_ms);
     }
     if (result > 0)
-        result = pack_locked(log);
+        result = pack_locked(log, MEMBER_TEXT_BYTES + ql_format_capacity(*(const size_t *)line_length));
     ql_close(fd);
     if (result < 0)
         close_if_full(log, ql_file_size(log));
     next_try_ms = result < 0 ? ql_steady_ms() + PAUSE_MS : 0;
 }
 
-void ql_hidden_pack(void)
+void ql_hidden_pack(size_t line_length)
 {
     if (ql_steady_ms() >= next_try_ms)
-        ql_do_file_work(pack, NULL);
+        ql_do_file_work(pack, &line_length);
 }

@@ -15,7 +15,7 @@ struct ql_open_log ql_hidden_open(const char *path);
 /* Before a line that is not hidden goes there. Returns 0 or -errno. Inside exclusive work. */
 int ql_hidden_admit_others(const char *path);
 /* After an append that gave QL_LOG_HAS_FILLED. Outside exclusive work; any stack will do. */
-void ql_hidden_pack(void);
+void ql_hidden_pack(size_t line_length);
 /* Whether it has reached the size at which it takes no more lines. */
 bool ql_hidden_is_full(void);
 

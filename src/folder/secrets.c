@@ -1,6 +1,6 @@
 #include "folder/secrets.h"
 
-#define URL_ENDS " \t\n\"'"
+#define BLANKS " \t\n"
 
 static bool is_one_of_nocase(ql_span word, const char *const *words)
 {
@@ -51,29 +51,58 @@ static bool looks_like_a_token(ql_span word)
     return longest_run >= 20;
 }
 
-static void add_without_url_user(struct ql_text *out, ql_span word)
+static size_t length_before(ql_span text, const char *enders)
 {
-    size_t scheme_end = ql_span_find(word, QL_SPAN("://"));
-    ql_span rest = ql_span_from(word, scheme_end == QL_NOT_FOUND ? word.length : scheme_end + 3);
-    ql_span authority = ql_span_first(rest, ql_span_find_byte(rest, '/'));
-    while (authority.length && authority.bytes[authority.length - 1] != '@')
-        authority.length--;
-    ql_text_add(out, ql_span_first(word, word.length - rest.length));
-    ql_text_add(out, authority.length ? QL_SPAN("***@") : QL_SPAN(""));
-    ql_text_add(out, ql_span_from(rest, authority.length));
+    size_t length = 0;
+    while (length < text.length && !strchr(enders, text.bytes[length]))
+        length++;
+    return length;
 }
 
-/* Names are made of words and short numbers. A token has a long run of letters and digits, or mixes them with cases. */
+/* Where a URL goes on behind its scheme, or 0. JSON may escape the slashes. */
+static size_t after_scheme(ql_span word)
+{
+    size_t plain = ql_span_find(word, QL_SPAN("://"));
+    size_t escaped = ql_span_find(word, QL_SPAN(":\\/\\/"));
+    if (plain != QL_NOT_FOUND)
+        return plain + strlen("://");
+    return escaped == QL_NOT_FOUND ? 0 : escaped + strlen(":\\/\\/");
+}
+
+/* Of the user and password with their at sign, or 0. People leave slashes and quotes in a password unescaped. */
+static size_t user_length(ql_span rest)
+{
+    ql_span authority = ql_span_first(rest, length_before(rest, BLANKS "/\"'"));
+    ql_span port = ql_span_from(authority, ql_span_find_byte(authority, ':'));
+    bool has_password =
+        port.length && !ql_span_starts(authority, "[") && !ql_span_to_number(ql_span_from(port, 1), &(uint64_t){0});
+    size_t length = has_password ? length_before(rest, BLANKS "@") : 0;
+    length += length_before(ql_span_from(rest, length), BLANKS "/\"'");
+    while (length && rest.bytes[length - 1] != '@')
+        length--;
+    return length;
+}
+
+static void add_without_url_user(struct ql_text *out, ql_span word)
+{
+    size_t start = after_scheme(word);
+    size_t length = start ? user_length(ql_span_from(word, start)) : 0;
+    ql_text_add(out, ql_span_first(word, start));
+    ql_text_add(out, length ? QL_SPAN("***@") : QL_SPAN(""));
+    ql_text_add(out, ql_span_from(word, start + length));
+}
+
+/* A name is words with a number or two, as imagenet21k or InternVL2. A token is long, or has its digits all over. */
 static bool looks_random(ql_span text)
 {
     enum { DIGIT = 1, UPPER = 2, LOWER = 4 };
-    unsigned kinds = 0;
-    for (size_t i = 0, run = 0; i < text.length; i++) {
+    for (size_t i = 0, run = 0, changes = 0, kinds = 0; i < text.length; i++) {
         char c = text.bytes[i];
-        unsigned kind = ql_is_letter(c) ? (c & 0x20 ? LOWER : UPPER) : ql_is_digit(c) * DIGIT;
+        size_t kind = ql_is_letter(c) ? (c & 0x20 ? LOWER : UPPER) : ql_is_digit(c) * DIGIT;
+        changes = kind && run ? changes + (ql_is_digit(c) != ql_is_digit(text.bytes[i - 1])) : 0;
         kinds = kind ? kinds | kind : 0;
         run = kind ? run + 1 : 0;
-        if (run >= 20 || (run >= 12 && (kinds & DIGIT)) || (run >= 8 && kinds == (DIGIT | UPPER | LOWER)))
+        if (run >= 20 || (run >= 8 && changes + (kinds == (DIGIT | UPPER | LOWER)) >= 3))
             return true;
     }
     return false;
@@ -82,20 +111,31 @@ static bool looks_random(ql_span text)
 /* In a word of a URL: where its query, its fragment or the secret part of its path starts; else QL_NOT_FOUND. */
 static size_t url_secret_start(ql_span word)
 {
-    size_t scheme_end = ql_span_find(word, QL_SPAN("://"));
-    size_t start = scheme_end == QL_NOT_FOUND ? 0 : scheme_end + 3;
+    size_t start = after_scheme(word);
     size_t mark = ql_min(ql_span_find_byte(word, '?'), ql_span_find_byte(word, '#'));
     /* The mark may be part of a password. */
     if (ql_span_find_byte(ql_span_from(word, mark), '@') != QL_NOT_FOUND)
         return start;
     ql_span rest = ql_span_from(ql_span_first(word, mark), start);
+    rest = ql_span_from(rest, start ? user_length(rest) : 0);
     for (bool is_host = start > 0, follows_sign = false; rest.length; is_host = false) {
         ql_span segment = ql_span_split(&rest, '/');
-        if (!is_host && (follows_sign || looks_random(segment)))
+        /* pip names a commit behind the repository. */
+        ql_span name = ql_span_first(segment, ql_span_find(segment, QL_SPAN(".git@")));
+        if (!is_host && (follows_sign || looks_random(name)))
             return (size_t)(segment.bytes - word.bytes);
         follows_sign = ql_span_find(segment, QL_SPAN("hook")) != QL_NOT_FOUND || ql_names_a_secret(segment);
     }
     return mark == QL_NOT_FOUND ? mark : mark + 1;
+}
+
+/* A URL ends at a blank, or at the quote that it stands in. */
+static const char *url_enders(ql_span text, ql_span word)
+{
+    char before = ql_span_at(text, (size_t)(word.bytes - text.bytes) - 1);
+    if (before == '\'')
+        return BLANKS "'";
+    return before == '"' ? BLANKS "\"" : BLANKS;
 }
 
 static bool is_separator(char c)
@@ -129,10 +169,10 @@ static size_t word_length(ql_span text)
     size_t length = 0;
     while (length < text.length && !is_separator(text.bytes[length]))
         length++;
-    size_t scheme_end = ql_span_find(ql_span_first(text, length), QL_SPAN("://"));
-    for (size_t i = scheme_end; i != QL_NOT_FOUND && i + 3 < text.length && !strchr("/ \t\n\"'", text.bytes[i + 3]);
-         i++)
-        length = text.bytes[i + 3] == '@' && i + 4 > length ? i + 4 : length;
+    size_t start = after_scheme(ql_span_first(text, length));
+    size_t user = start ? user_length(ql_span_from(text, start)) : 0;
+    for (length = user ? start + user : length; length < text.length && !is_separator(text.bytes[length]);)
+        length++;
     return length ? length : 1;
 }
 
@@ -157,18 +197,19 @@ void ql_add_masked(struct ql_text *out, ql_span text, bool *next_is_secret)
         ql_text_add(out, QL_SPAN("***"));
         return;
     }
-    bool is_in_url = false;
+    const char *url_ends = NULL; /* inside a URL */
     for (ql_span rest = text; rest.length;) {
         ql_span word = ql_span_first(rest, word_length(rest));
         rest = ql_span_from(rest, word.length);
-        is_in_url =
-            ql_span_find(word, QL_SPAN("://")) != QL_NOT_FOUND || (is_in_url && !strchr(URL_ENDS, word.bytes[0]));
-        size_t secret_start = is_in_url ? url_secret_start(word) : QL_NOT_FOUND;
+        if (after_scheme(word))
+            url_ends = url_enders(text, word);
+        else if (url_ends && strchr(url_ends, word.bytes[0]))
+            url_ends = NULL;
+        size_t secret_start = url_ends ? url_secret_start(word) : QL_NOT_FOUND;
         if (secret_start != QL_NOT_FOUND) {
             add_without_url_user(out, ql_span_first(word, secret_start));
             ql_text_add(out, QL_SPAN("***"));
-            while (rest.length && !strchr(URL_ENDS, rest.bytes[0]))
-                rest = ql_span_from(rest, 1);
+            rest = ql_span_from(rest, length_before(rest, url_ends));
             continue;
         }
         if (looks_like_a_token(word))

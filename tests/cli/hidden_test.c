@@ -226,6 +226,54 @@ static void under_a_bound_only_the_flood_loses_lines(void **state)
     expect_times(said_by(QUIETLOG("show")), "] moved ", 40);
 }
 
+static void a_rule_that_outgrows_its_share_keeps_its_first_lines(void **state)
+{
+    RUN_PRELOADED(.argv = ACT("repeat 900 {", "err rare %i\n", "repeat 60 {", "err noise 9 0 filler\n", "}", "}"),
+                  .rules = RARE_RULES, .env = ENV(HIDDEN, "QUIETLOG_MAX_SIZE=64K"));
+    bytes rare = said_by(QUIETLOG("show", "--hidden", "--rule", "rare"));
+    assert_in_range(count_of(rare, ") rare "), 250, 899);
+    expect_contains(rare, ") rare 200\n");
+}
+
+static void a_writer_with_a_smaller_bound_costs_another_no_line(void **state)
+{
+    process *first = START_PRELOADED(.argv = ACT("err noise 1 0 is a line of a flood\n", "out ready\n", "read",
+                                                 "err noise 1 1 is a line of a flood\n"),
+                                     .rules = NOISE, .env = ENV(ONE_RUN));
+    await_out(first, "ready\n");
+    RUN_PRELOADED(.argv = ACT(FLOOD(150, "2")), .rules = NOISE, .env = ENV(ONE_RUN, "QUIETLOG_MAX_SIZE=100K"));
+    expect_files(LOG ".part*", 1);
+    send_text(first, "\n");
+    expect_exit(finish(first), 0);
+    assert_int_equal(count_in_order(hidden_lines(), false).lines, 152);
+}
+
+static void long_lines_are_packed_as_fast_as_they_come(void **state)
+{
+    write_file("long", repeated(formatted("noise %s\n", repeated("x", 1500000)), 12));
+    need_native("dd is the host");
+    RUN_PRELOADED(.argv = ARGS("dd", "if=long", "bs=1500007", "status=none"), .rules = NOISE, .env = ENV(HIDDEN));
+    assert_in_range(read_files(LOG "*").length, 1, 2000000);
+}
+
+static void a_sandboxed_host_leaves_the_packing_to_others(void **state)
+{
+    need_native("it installs a seccomp filter");
+    flood(ACT("err noise first\n", "noclone", FLOOD(2000, "0")), ENV(HIDDEN));
+    expect_files(LOG ".pa*", 0);
+    assert_int_equal(count_of(hidden_lines(), "\n"), 2001);
+}
+
+static void a_deleted_directory_comes_back_private(void **state)
+{
+    const char *const *host = ACT("err noise 1\n", "system rm -r quietlog-logs", "sleep 1100", "err noise 2\n");
+    RUN_PRELOADED(.argv = host, .rules = NOISE, .env = ENV(HIDDEN));
+    struct stat status;
+    assert_return_code(stat("quietlog-logs", &status), errno);
+    assert_int_equal(status.st_mode & 0777, 0700);
+    expect_contains(hidden_lines(), "noise 2\n");
+}
+
 static void a_follower_gets_each_line_once_or_is_told_how_many_it_missed(void **state)
 {
     process *p =
@@ -340,6 +388,11 @@ int main(void)
         CASE(under_a_bound_only_the_flood_loses_lines, "jsonl", "QUIETLOG_FORMAT=jsonl"),
         CASE(a_follower_gets_each_line_once_or_is_told_how_many_it_missed, "unbounded", NULL),
         CASE(a_follower_gets_each_line_once_or_is_told_how_many_it_missed, "bounded", "QUIETLOG_MAX_SIZE=100K"),
+        TEST(a_rule_that_outgrows_its_share_keeps_its_first_lines),
+        TEST(a_writer_with_a_smaller_bound_costs_another_no_line),
+        TEST(long_lines_are_packed_as_fast_as_they_come),
+        TEST(a_sandboxed_host_leaves_the_packing_to_others),
+        TEST(a_deleted_directory_comes_back_private),
         TEST(lines_that_a_rule_sends_there_stay_apart),
         TEST(the_plain_parts_of_an_earlier_release_are_read),
         TEST(a_damaged_part_is_named_and_the_others_are_read),

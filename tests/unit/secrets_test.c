@@ -42,9 +42,11 @@ TEST(a_url_keeps_what_says_where_it_leads)
 {
     assert_string_equal(MASKED("get 'https://h/d/x.tar?a=1&b=2' --lr=1"), "get 'https://h/d/x.tar?***' --lr=1 ");
     assert_string_equal(MASKED("https://h/ping/0b5e7c1a-91f2-4c1e-8d3a-6f2b9e4d7a10/ok"), "https://h/ping/*** ");
-    const char *const *plain = STRINGS("s3://bucket/imagenet21k/year=2024/train-00017.tar", "tcp://10.0.0.1:29500",
-                                       "https://huggingface.co/meta-llama/Llama-3.1-8B-Instruct", "why?a=1#b",
-                                       "http://h/a /data/0b5e7c1a91f24c1e8d3a");
+    const char *const *plain = STRINGS(
+        "s3://bucket/imagenet21k/year=2024/train-00017.tar", "tcp://10.0.0.1:29500",
+        "https://huggingface.co/meta-llama/Llama-3.1-8B-Instruct", "why?a=1#b", "http://h/a /data/0b5e7c1a91f24c1e8d3a",
+        "https://huggingface.co/HuggingFaceH4/zephyr-7b-beta", "gs://data/imagenet2012/checkpoint10000",
+        "http://h:80/@org/InternVL2-8B", "git+https://h/org/tool.git@0b5e7c1a91f24c1e8d3a0b5e7c1a91f24c1e8d3a");
     for (; *plain; plain++)
         assert_memory_equal(MASKED(*plain), *plain, strlen(*plain));
 }
@@ -60,6 +62,10 @@ TEST(no_usual_way_to_pass_a_secret_lets_it_through)
         "export API_KEY=\"a SECRET\"; run",
         "--url=postgres://me:SECRET@db/x",
         "redis://:SECRET@db",
+        "s3://me:SECRET/a+SECRET/b@bucket/x",
+        "https://me:SECRET's@host/x",
+        "https://host/x?f='a'&sig=SECRET",
+        "{\"u\": \"https:\\/\\/host\\/x?sig=SECRET\"}",
         "https://me:a=SECRET@host/",
         "https://host/x?a=1&access_token=SECRET&b=2",
         "https://host/x?sig=SECRET",
