@@ -2,6 +2,7 @@
 
 #include "filter/label.h"
 #include "process/notes.h"
+#include "shm/counters.h"
 #include "shm/tallies.h"
 
 /* More would bury the end of the job's own output. The closing summary counts the rest. */
@@ -13,14 +14,23 @@ static struct ql_tally *find(uint64_t key, ql_log log)
     return ql_tally_find(key, ql_log_id(log) == QL_OWN_LOG ? QL_OWN_LOG : ql_notes_log());
 }
 
-static void keep_quote(struct ql_tally *tally, ql_span text, bool is_of_limit)
+static void keep_quote(struct ql_tally *tally, ql_span text)
 {
     size_t length = ql_min(text.length, QL_QUOTE_BYTES - strlen("..."));
     while (length && (ql_span_at(text, length) & 0xC0) == 0x80)
         length--;
     memcpy(mempcpy(tally->quote, text.bytes, length), "...", sizeof "..." - 1);
-    tally->is_of_limit = is_of_limit;
     tally->quote_length = (uint8_t)(length + (length < text.length ? strlen("...") : 0));
+}
+
+/* The counters have it as the last edit left it. */
+static ql_span name_of(uint64_t identity)
+{
+    const struct ql_counters *counters;
+    for (size_t i = 0; (counters = ql_counters_at(i)); i++)
+        if (ql_counters_describe(counters).identity == identity)
+            return ql_counters_describe(counters).name;
+    return QL_SPAN("?");
 }
 
 static void note(struct ql_tally *tally)
@@ -31,8 +41,9 @@ static void note(struct ql_tally *tally)
     uint64_t noted = tally->noted;
     if (noted >= hidden || !atomic_compare_exchange_strong(&tally->noted, &noted, hidden))
         return;
-    ql_span quote = {tally->quote, ql_min(tally->quote_length, QL_QUOTE_BYTES)};
-    if (tally->is_of_limit)
+    ql_span quote =
+        tally->limit ? name_of(tally->limit) : (ql_span){tally->quote, ql_min(tally->quote_length, QL_QUOTE_BYTES)};
+    if (tally->limit)
         ql_note(QL_REMARK, "the limit %.*s hid %lu line%s", QL_SPAN_ARGS(quote), hidden - noted,
                 hidden - noted == 1 ? "" : "s");
     else
@@ -42,9 +53,10 @@ static void note(struct ql_tally *tally)
 void ql_count_limited_line(const struct ql_live_rule *limit, ql_log log)
 {
     struct ql_tally *tally = find(limit->identity, log);
-    /* An edit above the rule changes its default name. */
-    if (tally && tally->hidden++ == tally->noted)
-        keep_quote(tally, limit->rule->name, true);
+    if (tally && !tally->limit)
+        tally->limit = limit->identity;
+    if (tally)
+        tally->hidden++;
 }
 
 void ql_note_limit(const struct ql_live_rule *limit, ql_log log)
@@ -65,7 +77,7 @@ bool ql_count_folded_message(uint64_t key, ql_log log, ql_span first_line)
     struct ql_tally *tally = find(key, log);
     uint64_t hidden = tally ? ++tally->hidden : 0;
     if (hidden == 1)
-        keep_quote(tally, without_directory(ql_span_trim(ql_without_labels(first_line))), false);
+        keep_quote(tally, without_directory(ql_span_trim(ql_without_labels(first_line))));
     if (hidden <= 1)
         return false;
     while (hidden % 10 == 0)
@@ -83,7 +95,7 @@ void ql_note_repeats(bool has_summary)
     ql_log log = ql_notes_log();
     int folds = 0;
     for (struct ql_tally *tally; ql_notes_have_a_place() && (tally = ql_tally_most_unnoted(log));) {
-        if (tally->is_of_limit ? !has_summary || tally->noted : folds++ < MAX_CLOSING_FOLDS)
+        if (tally->limit ? !has_summary || tally->noted : folds++ < MAX_CLOSING_FOLDS)
             note(tally);
         else
             tally->noted = tally->hidden;

@@ -48,7 +48,7 @@ void ql_tallies_forget(ql_log log)
         if (tally->log != log)
             continue;
         tally->log = QL_OWN_LOG;
-        tally->hidden = tally->noted = 0;
+        tally->hidden = tally->noted = tally->limit = 0;
         tally->key = 0;
     }
 }

@@ -6,15 +6,15 @@
 
 #include "job/log.h"
 
-enum { QL_QUOTE_BYTES = 224 };
+enum { QL_QUOTE_BYTES = 219 };
 
 struct ql_tally {
     _Atomic uint64_t key;
     _Atomic uint64_t hidden;
     _Atomic uint64_t noted;       /* `hidden` at the last note */
+    _Atomic uint64_t limit;       /* the rule's identity; 0 for a fold, which has a quote instead */
     _Atomic ql_log log;           /* its id */
     _Atomic uint8_t quote_length; /* 0 until the quote is in place */
-    atomic_bool is_of_limit;      /* the quote is then the rule's name */
     char quote[QL_QUOTE_BYTES];
 };
 

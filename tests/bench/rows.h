@@ -117,8 +117,8 @@ static const struct pair pairs[] = {
                    EACH_SHOWN_LINE},
         .is_slow = true),
     ROW("40,960 shapes under fold, against 4,096", 40,
-        .ours = {FOLDING PRINTER "write 40960.shapes 4 >/dev/null && echo done >out", DONE},
-        .theirs = {FOLDING PRINTER "write 4096.shapes 40 >/dev/null && echo done >out", DONE}),
+        .ours = {FOLDING PRINTER "write 40960.shapes 4 >folded && echo done >out", DONE},
+        .theirs = {FOLDING PRINTER "write 4096.shapes 40 >folded && echo done >out", DONE}),
     ROW("ten times the shown lines, against ten runs", 320, .ours = {USUAL SHOW_BY_WRITE, SHOWN_LINES},
         .theirs = {"for i in 0 1 2 3 4 5 6 7 8 9; do " USUAL PRINTER "write shown.txt 32; done >out", SHOWN_LINES},
         .is_slow = true),
@@ -137,8 +137,8 @@ static const struct pair pairs[] = {
         .ours = {COUNTING USUAL HIDE_BY_WRITE("hidden.txt", "2"), ALL_COUNTED},
         .theirs = {COUNTING USUAL HIDE_BY_WRITE("hidden.txt", "1"), ALL_COUNTED}),
     ROW("64 processes on one limit, against one", 1024,
-        .ours = {COUNTING WITH("once.rules") HIDE_BY_WRITE("hidden.txt", "1 64"), ALL_BUT_ONE_COUNTED},
-        .theirs = {COUNTING WITH("once.rules") HIDE_BY_WRITE("hidden.txt", "1 1"), ALL_BUT_ONE_COUNTED}),
+        .ours = {COUNTING WITH("once.rules") PRINTER "write hidden.txt $N 1 64 >first 2>out", ALL_BUT_ONE_COUNTED},
+        .theirs = {COUNTING WITH("once.rules") PRINTER "write hidden.txt $N 1 1 >first 2>out", ALL_BUT_ONE_COUNTED}),
 };
 
 static const char setup[] =
