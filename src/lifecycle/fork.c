@@ -110,7 +110,10 @@ static void before_fork(void)
 
 static void after_fork_in_parent(void)
 {
+    int saved_errno = errno;
     ql_thread.is_forking = false;
+    ql_timer_after_fork_in_parent();
+    errno = saved_errno;
 }
 
 static void after_fork_in_child(void)

@@ -241,6 +241,8 @@ bool ql_run_begin(enum ql_beginning how, const char *const *arguments)
     if (how == QL_JOIN_OR_START) {
         notice_program();
         ql_prepare_for_ranks(launch.launcher);
+    } else {
+        set_flags(QL_LAUNCHER_MERGES, false);
     }
     return true;
 }

@@ -123,7 +123,7 @@ static void count_line(struct ql_writer *writer, ql_span text, const struct ql_v
         count(writer, verdict->rule, outcome);
     if (verdict->rule && outcome != QL_WAS_SHOWN)
         ql_counters_offer_example(ql_counters_of(verdict->rule), text);
-    if (outcome == QL_WAS_HIDDEN && verdict->rule->rule->action == QL_LIMIT)
+    if (verdict->rule && outcome == QL_WAS_HIDDEN && verdict->rule->rule->action == QL_LIMIT)
         ql_count_limited_line(verdict->rule, ql_fd_log(writer->class));
     if (ql_is_watched())
         ql_watch_offer(text, verdict->rule ? verdict->rule->rule->name : QL_SPAN(""), outcome == QL_WAS_SHOWN,

@@ -134,8 +134,7 @@ static bool is_needed(void)
     return ql_state.backlogs_in_use;
 }
 
-/* How long it may sleep where only a frame waits. One that stays overdue has no way to its log, or that is full or in
- * mid-line. */
+/* How long it may sleep where only a frame waits. A frame stays overdue while its log is full or in mid-line. */
 static uint64_t sleep_for_frames(void)
 {
     uint64_t now_ms = ql_steady_ms();
@@ -249,7 +248,6 @@ void ql_timer_resume(void)
     ql_timer_watch_frames();
 }
 
-/* Only a later write starts it again, and the host may hang first. So the frames that wait show now, if they may. */
 static void leave_if_idle(bool shows_frames)
 {
     if (!thread.last_tid || is_needed() || (ql_auto_due_ms() && ql_thread_count() > 2))
@@ -261,17 +259,28 @@ static void leave_if_idle(bool shows_frames)
         ql_timer_wake();
 }
 
+/* Python counts its threads after the fork, so there only a later write starts the timer again. */
+static bool returns_after_fork(void)
+{
+    return !ql_span_starts(ql_run.program, "python");
+}
+
 void ql_timer_before_fork(void)
 {
     static _Atomic uint64_t next_frames_ms;
     uint64_t due_ms = ql_auto_due_ms();
-    if (due_ms && !ql_span_starts(ql_run.program, "python"))
-        return;
-    /* Once in a period, or a host that forks at each step would show every frame. */
-    bool shows_frames = due_ms && ql_steady_ms() >= next_frames_ms;
+    /* The host may hang before that write. Once in a period is enough, or a fork at each step would show every frame.
+     */
+    bool shows_frames = due_ms && !returns_after_fork() && ql_steady_ms() >= next_frames_ms;
     if (shows_frames)
         next_frames_ms = due_ms;
     leave_if_idle(shows_frames);
+}
+
+void ql_timer_after_fork_in_parent(void)
+{
+    if (returns_after_fork())
+        ql_timer_watch_frames();
 }
 
 void ql_timer_before_raw_exit(void)

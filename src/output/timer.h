@@ -42,6 +42,7 @@ void ql_timer_resume(void);
  */
 void ql_timer_before_fork(void);
 void ql_timer_before_raw_exit(void);
+void ql_timer_after_fork_in_parent(void);
 void ql_timer_after_fork(void);
 
 #endif

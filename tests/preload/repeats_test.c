@@ -77,6 +77,7 @@ static void dev_null_uses_up_nothing(void **state)
 
 static void a_discarded_stdout_uses_up_nothing_of_the_runs_stderr(void **state)
 {
+    need_native("the command starts the host");
     process *p = RUN(.argv = SHELL(formatted("%s run -- act 'out typo 1\n' 'err typo 2\n' >/dev/null", command_path())),
                      .env = ENV(path_with_hosts()), .rules = ONCE);
     expect_run(p, "", "typo 2\n");
