@@ -248,9 +248,10 @@ void ql_timer_resume(void)
     ql_timer_watch_frames();
 }
 
-static void leave_if_idle(bool shows_frames)
+/* Where frames wait and it will not return by itself, it stays if the host has other threads anyway. */
+static void leave_if_idle(bool returns, bool shows_frames)
 {
-    if (!thread.last_tid || is_needed() || (ql_auto_due_ms() && ql_thread_count() > 2))
+    if (!thread.last_tid || is_needed() || (!returns && ql_auto_due_ms() && ql_thread_count() > 2))
         return;
     if (shows_frames && ql_auto_due_ms())
         ql_flush_bars(QL_ANY_FD);
@@ -274,7 +275,7 @@ void ql_timer_before_fork(void)
     bool shows_frames = due_ms && !returns_after_fork() && ql_steady_ms() >= next_frames_ms;
     if (shows_frames)
         next_frames_ms = due_ms;
-    leave_if_idle(shows_frames);
+    leave_if_idle(returns_after_fork(), shows_frames);
 }
 
 void ql_timer_after_fork_in_parent(void)
@@ -285,7 +286,7 @@ void ql_timer_after_fork_in_parent(void)
 
 void ql_timer_before_raw_exit(void)
 {
-    leave_if_idle(true);
+    leave_if_idle(false, true);
 }
 
 void ql_timer_after_fork(void)

@@ -60,7 +60,7 @@ static void from_tells_onednn_from_python(void **state)
     expect_times(p->out, " loss ", 10);
 }
 
-static process *torchrun(const char *const *flags)
+static process *torchrun(const char *const *flags, const char *counts)
 {
     const char *const *command =
         ARGS(need_python("torch-2.5.1"), "-m", "torch.distributed.run", "--nproc-per-node", "2", "--rdzv-backend",
@@ -77,7 +77,7 @@ static process *torchrun(const char *const *flags)
     expect_text(read_file("logs/latest/rank1.log"), "detail of rank 1\ndetail of rank 1\ndetail of rank 1\n");
     expect_times(read_file("logs/latest/summary.log"), "\n", (size_t)RANKS * EPOCHS);
     /* Two workers for each rank and epoch, and two lines for each warning. */
-    expect_contains(read_file("logs/latest/stats.json"), "\"upside-down\", \"matched\": 24, \"hidden\": 22");
+    expect_contains(read_file("logs/latest/stats.json"), formatted("\"upside-down\", %s", counts));
     expect_lacks(p->err, "OMP_NUM_THREADS");
     return p;
 }
@@ -95,20 +95,23 @@ static void expect_whole_lines_and_one_warning(bytes out, bytes err)
 
 static void torchrun_ranks_share_one_limit_and_print_whole_lines(void **state)
 {
-    process *p = torchrun(NULL);
+    process *p = torchrun(NULL, "\"matched\": 24, \"hidden\": 22");
     expect_whole_lines_and_one_warning(p->out, p->err);
 }
 
 static void a_line_that_torchrun_tees_counts_once(void **state)
 {
-    process *p = torchrun(ARGS("--tee", "3", "--log-dir", "elastic"));
+    /* Each file shows the warning, and the console then hides one of the two. */
+    process *p = torchrun(ARGS("--tee", "3", "--log-dir", "elastic"), "\"matched\": 26, \"hidden\": 22");
     expect_whole_lines_and_one_warning(p->out, p->err);
 }
 
 static void the_files_that_torchrun_redirects_to_are_filtered(void **state)
 {
-    expect_text(torchrun(ARGS("--redirects", "3", "--log-dir", "elastic"))->out, "");
-    expect_whole_lines_and_one_warning(read_files("elastic/*/*/*/stdout.log"), read_files("elastic/*/*/*/stderr.log"));
+    expect_text(torchrun(ARGS("--redirects", "3", "--log-dir", "elastic"), "\"matched\": 24, \"hidden\": 20")->out, "");
+    for (int rank = 0; rank < RANKS; rank++)
+        expect_whole_lines_and_one_warning(read_files("elastic/*/*/*/stdout.log"),
+                                           without_notes(read_files(formatted("elastic/*/*/%d/stderr.log", rank))));
 }
 
 static void a_notebook_is_filtered_with_streams_stderr(void **state)
