@@ -99,6 +99,11 @@ ql_span ql_span_base_name(ql_span path);
 /* Up to the last slash, which is kept; empty for a bare name. */
 ql_span ql_span_directory(ql_span path);
 
+static inline bool ql_span_contains(ql_span span, const char *part)
+{
+    return ql_span_find(span, ql_span_of(part)) != QL_NOT_FOUND;
+}
+
 /* Removes and returns what stands before the next separator, or all that is left. */
 ql_span ql_span_split(ql_span *rest, char separator);
 /* Whether `item` is one of the list's entries, blanks around them aside. */

@@ -55,15 +55,10 @@ static bool take_known_line(struct ql_open_report *report, ql_span text)
     return false;
 }
 
-static bool contains(ql_span text, const char *part)
-{
-    return ql_span_find(text, ql_span_of(part)) != QL_NOT_FOUND;
-}
-
 /* Python prints an exception's name first, and alone or before a colon. */
 static bool could_name_exception(ql_span text)
 {
-    return ql_format_matches("%w%$", text) || ql_format_matches("%w: ", text) || contains(text, "Error");
+    return ql_format_matches("%w%$", text) || ql_format_matches("%w: ", text) || ql_span_contains(text, "Error");
 }
 
 /* Follows any other line that is no heading. */
@@ -78,7 +73,7 @@ static bool take_other_line(struct ql_open_report *report, ql_span text, enum ql
             return false;
         if (!could_name_exception(text))
             next = report->part == QL_FRAMES ? QL_INTERRUPTED_FRAMES : QL_NO_REPORT;
-    } else if (!grammar->is_unfinished && (own_level < QL_ERROR || contains(text, "%|"))) {
+    } else if (!grammar->is_unfinished && (own_level < QL_ERROR || ql_span_contains(text, "%|"))) {
         /* Progress bars are indented too, and so are rich's log lines. */
         next = QL_NO_REPORT;
     }

@@ -11,11 +11,6 @@
 /* One blank is no indentation: programs pad their counters with it. */
 enum { LEAST_INDENTATION = 2, TAB_WIDTH = 8, MAX_WARNING_LINES = 40, READ_BYTES = 320, LONGEST_MESSAGE_BYTES = 8192 };
 
-static bool contains(ql_span text, const char *part)
-{
-    return ql_span_find(text, ql_span_of(part)) != QL_NOT_FOUND;
-}
-
 static uint32_t indentation_of(ql_span text)
 {
     uint32_t width = 0;
@@ -48,8 +43,8 @@ static bool is_tracebacks_frame(ql_span text)
 
 static bool reads_as_code(ql_span text)
 {
-    return contains(text, "(") || contains(text, " = ") || contains(text, "import ") || contains(text, "return ") ||
-           ql_span_ends(text, ")");
+    return ql_span_contains(text, "(") || ql_span_contains(text, " = ") || ql_span_contains(text, "import ") ||
+           ql_span_contains(text, "return ") || ql_span_ends(text, ")");
 }
 
 static bool begins_traceback(ql_span text)
@@ -92,8 +87,8 @@ static bool read_warning(struct ql_message *message, ql_span place, size_t label
 {
     char buffer[READ_BYTES];
     /* Python has no source to quote for "<string>" and "sys". */
-    bool has_file = !contains(place, ">:") && !ql_span_starts(place, "sys:");
-    bool is_logged = contains(place, "WARNING") || contains(place, "py.warnings");
+    bool has_file = !ql_span_contains(place, ">:") && !ql_span_starts(place, "sys:");
+    bool is_logged = ql_span_contains(place, "WARNING") || ql_span_contains(place, "py.warnings");
     struct ql_message longer = *message;
     bool has_source = false;
     for (ql_span text; longer.line_count < MAX_WARNING_LINES && take_line(&following.bytes, buffer, &text);) {

@@ -252,8 +252,7 @@ static void pack(void *line_length)
     int timeout_ms = next_try_ms ? 0 : MAX_WAIT_MS;
     ql_hidden_path(&path);
     /* A sandbox may kill the process for any call that it does not make itself, so it leaves the packing to others. */
-    int fd = ql_run.is_sandboxed || ql_run_has(QL_MAY_NOT_CLONE) ? -EPERM
-                                                                 : open_private(ql_packed_lock_path(lock_path, log));
+    int fd = ql_has_seccomp_filter() ? -EPERM : open_private(ql_packed_lock_path(lock_path, log));
     int result = fd < 0 ? fd : lock(fd, log, timeout_ms);
     /* Some cluster file systems have no locks. Only one machine writes a log, so its shared memory serves instead. */
     if (fd >= 0 && result < 0 && result != -EAGAIN) {

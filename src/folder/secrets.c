@@ -124,7 +124,7 @@ static size_t url_secret_start(ql_span word)
         ql_span name = ql_span_first(segment, ql_span_find(segment, QL_SPAN(".git@")));
         if (!is_host && (follows_sign || looks_random(name)))
             return (size_t)(segment.bytes - word.bytes);
-        follows_sign = ql_span_find(segment, QL_SPAN("hook")) != QL_NOT_FOUND || ql_names_a_secret(segment);
+        follows_sign = ql_span_contains(segment, "hook") || ql_names_a_secret(segment);
     }
     return mark == QL_NOT_FOUND ? mark : mark + 1;
 }
@@ -147,12 +147,9 @@ static bool is_separator(char c)
 static size_t secret_length(ql_span rest, const char *enders)
 {
     char quote = ql_span_at(rest, 0);
-    size_t length = 1;
     if (quote == '"' || quote == '\'')
         return ql_min(ql_span_find_byte(ql_span_from(rest, 1), quote), rest.length) + 2;
-    while (length < rest.length && !strchr(enders, rest.bytes[length]))
-        length++;
-    return length;
+    return 1 + length_before(ql_span_from(rest, 1), enders);
 }
 
 /* A flag's value is all the rest of its argument, a header's is its line, and one in a script or URL is a word. */

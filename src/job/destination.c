@@ -32,7 +32,7 @@ bool ql_destination_of(int fd, struct ql_destination *destination)
         .fd = fd,
         .is_terminal = is_terminal,
         .is_other_device = is_device && !is_terminal,
-        .is_null = is_device && status.st_rdev == DEV_NULL,
+        .is_null = is_device && ql_is_null_device(status.st_rdev),
         .is_pipe = S_ISFIFO(status.st_mode),
         .is_regular = S_ISREG(status.st_mode),
         .has_name = status.st_nlink > 0,

@@ -11,7 +11,7 @@ static ql_log traits_of(const struct ql_destination *destination)
 ql_log ql_log_at(const struct ql_destination *destination)
 {
     /* A sandbox may kill the process for asking. */
-    uint64_t birth = ql_run.is_sandboxed || ql_run_has(QL_MAY_NOT_CLONE) ? 0 : ql_birth_of(destination);
+    uint64_t birth = ql_has_seccomp_filter() ? 0 : ql_birth_of(destination);
     return ql_log_named(ql_hash_number(destination->identity, birth)) | traits_of(destination);
 }
 

@@ -6,11 +6,6 @@
 
 enum { LABEL_BYTES = 256 };
 
-static bool contains(ql_span text, const char *part)
-{
-    return ql_span_find(text, ql_span_of(part)) != QL_NOT_FOUND;
-}
-
 static bool is_one_of(ql_span word, const char *list)
 {
     return ql_span_in_list(word, ql_span_of(list), ' ');
@@ -52,7 +47,7 @@ static bool names_file_per_rank(ql_span name)
         if (is_one_of(ql_span_first(rest, 1), "t r g"))
             return true;
     }
-    return contains(name, "{{") || contains(name, "=");
+    return ql_span_contains(name, "{{") || ql_span_contains(name, "=");
 }
 
 static void send_to_file(struct ql_routing *routing, bool is_per_rank)
@@ -66,7 +61,7 @@ static void read_output_list(struct ql_routing *routing, ql_span list)
 {
     while (list.length) {
         ql_span word = ql_span_split(&list, ',');
-        if (contains(word, "="))
+        if (ql_span_contains(word, "="))
             send_to_file(routing, true);
         else if (ql_span_is_nocase(ql_span_first(word, 3), "tag") || ql_span_is_nocase(word, "rank"))
             routing->labels_lines = true;
@@ -106,7 +101,7 @@ struct ql_routing ql_routing_of(const char *const *arguments, const char *const 
         send_to_file(&routing, true);
     for (const char *const *argument = arguments + 1; is_launchers_argument(argument, arguments); argument++) {
         struct option option = option_at(argument);
-        if (is_srun && ql_span_is(ql_span_first(ql_span_of(*argument), 1), "-") && (*argument)[1] != '-')
+        if (is_srun && strspn(*argument, "-") == 1)
             read_sruns_letters(&routing, argument);
         else if (is_one_of(option.name, "l label label-io tag-output prepend-rank"))
             routing.labels_lines = true;

@@ -39,4 +39,10 @@ static inline bool ql_run_has(enum ql_run_flag flag)
     return ql_run.inherited.numbers.flags & flag;
 }
 
+/* Whether this process or an ancestor in the run has installed a seccomp filter. */
+static inline bool ql_has_seccomp_filter(void)
+{
+    return ql_run.is_sandboxed || ql_run_has(QL_MAY_NOT_CLONE);
+}
+
 #endif

@@ -62,7 +62,7 @@ bool ql_is_held_up(const struct ql_writer *writer)
 /* A sandbox may kill the process for the calls that a wait needs. */
 static bool may_wait(void)
 {
-    return !ql_run.is_sandboxed && !ql_run_has(QL_MAY_NOT_CLONE);
+    return !ql_has_seccomp_filter();
 }
 
 static uint64_t debt_of(uint64_t repaid_at_us)

@@ -49,7 +49,7 @@ int ql_send_what_fits(struct ql_queue *queue)
         return send_until_refused(queue, QL_QUIETLY, SIZE_MAX, false);
     struct stat status;
     struct attempt attempt = {.queue = queue};
-    bool may_ask = !ql_run.is_sandboxed && !ql_run_has(QL_MAY_NOT_CLONE) && ql_fstat(queue->fd, &status) == 0;
+    bool may_ask = !ql_has_seccomp_filter() && ql_fstat(queue->fd, &status) == 0;
     if (may_ask && S_ISSOCK(status.st_mode))
         return send_until_refused(queue, QL_AS_MESSAGE, PIPE_BUF, false);
     /* To open a pty's master again would make a new pty. */

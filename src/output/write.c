@@ -42,7 +42,7 @@ static bool stream_is_broken(struct ql_writer *writer, ql_fd_class class, int fd
 static void limit_to_room(struct ql_call *call)
 {
     /* A sandbox may kill the process for asking, but hardly a host that has met a refusal, and so must ask too. */
-    if ((ql_run.is_sandboxed || ql_run_has(QL_MAY_NOT_CLONE)) && !ql_state.backlogs[0])
+    if (ql_has_seccomp_filter() && !ql_state.backlogs[0])
         return;
     if (ql_would_refuse(call->write->fd)) {
         call->error = EAGAIN;

@@ -14,7 +14,7 @@
 #include "sys/os.h"
 #include "sys/process.h"
 
-enum { MAX_PROC_BYTES = 64 * 1024 * 1024, TICKS_PER_SECOND = 100, SHORTEST_ID = 4 };
+enum { TICKS_PER_SECOND = 100, SHORTEST_ID = 4 };
 
 static struct ql_live_run *add_run(struct ql_live_runs *live, struct ql_live_run run)
 {
@@ -41,13 +41,6 @@ static bool read_memory(void *context)
     return true;
 }
 
-static ql_span read_proc(int pid, const char *name, struct ql_arena *arena)
-{
-    char path[40];
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    return ql_read_file(path, MAX_PROC_BYTES, arena);
-}
-
 /* False for a process of no run. A member maps its run's file without access, which a watcher does not. */
 static bool read_maps(ql_span maps, struct ql_live_run *run)
 {
@@ -70,9 +63,9 @@ static bool is_member(int pid, const struct ql_process *process, struct ql_live_
 {
     struct ql_arena arena = ql_arena_on(&ql_os);
     /* The library is idle in the command, and where it is switched off. */
-    bool is = read_maps(read_proc(pid, "maps", &arena), run) &&
+    bool is = read_maps(ql_process_file(pid, "maps", &arena), run) &&
               (run->id || (strcmp(process->name, "quietlog") != 0 &&
-                           !ql_span_in_list(QL_SPAN("QUIETLOG=0"), read_proc(pid, "environ", &arena), '\0')));
+                           !ql_span_in_list(QL_SPAN("QUIETLOG=0"), ql_process_file(pid, "environ", &arena), '\0')));
     ql_arena_release(&arena);
     return is;
 }
@@ -106,7 +99,7 @@ static bool read_process(const char *name, void *context)
     if (!run->id) {
         run->first_pid = pid;
         run->age_seconds = age_seconds;
-        run->command = read_proc(pid, "cmdline", &live->arena);
+        run->command = ql_process_file(pid, "cmdline", &live->arena);
     }
     return true;
 }
