@@ -3,7 +3,7 @@
 #define QL_CONFIG_CONFIG_H
 
 #include "config/load.h"
-#include "filter/engine.h"
+#include "judge/engine.h"
 
 struct ql_config {
     struct ql_loaded_rules *rules;

@@ -1,7 +1,7 @@
 #include "filter/filter.h"
 
-#include "filter/blocks.h"
-#include "filter/visible.h"
+#include "judge/blocks.h"
+#include "line/visible.h"
 
 static bool ends_in_newline(ql_span bytes)
 {

@@ -10,9 +10,9 @@
 #ifndef QL_FILTER_FILTER_H
 #define QL_FILTER_FILTER_H
 
-#include "filter/judge.h"
 #include "filter/prepare.h"
-#include "filter/repeat.h"
+#include "judge/judge.h"
+#include "judge/repeat.h"
 
 enum { QL_PROMPT_BYTES = 256, QL_ESCAPE_BYTES = 16 };
 

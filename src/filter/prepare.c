@@ -1,8 +1,8 @@
 #include "filter/prepare.h"
 
 #include "base/utf8.h"
-#include "filter/shape.h"
-#include "filter/visible.h"
+#include "line/visible.h"
+#include "reading/shape.h"
 
 /* Without room for all that one step can add, nothing is thinned or held. */
 static bool has_room(struct ql_preparer *preparer, const struct ql_context *context)

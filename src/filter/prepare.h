@@ -6,10 +6,10 @@
 #ifndef QL_FILTER_PREPARE_H
 #define QL_FILTER_PREPARE_H
 
-#include "filter/join.h"
-#include "filter/merge.h"
-#include "filter/thin.h"
-#include "filter/usual.h"
+#include "auto/merge.h"
+#include "auto/thin.h"
+#include "line/join.h"
+#include "reading/usual.h"
 
 /* One writer's. Starts zeroed. */
 struct ql_preparer {

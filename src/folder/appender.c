@@ -3,12 +3,12 @@
 #include <errno.h>
 
 #include "base/hash.h"
-#include "filter/visible.h"
 #include "folder/folder.h"
 #include "folder/format.h"
 #include "folder/hidden.h"
 #include "folder/parts.h"
 #include "job/run.h"
+#include "line/visible.h"
 #include "process/private_fds.h"
 #include "process/signals.h"
 #include "rules/target.h"

@@ -1,8 +1,8 @@
 #include "job/routing.h"
 
 #include "base/text.h"
-#include "filter/label.h"
 #include "job/environment.h"
+#include "reading/label.h"
 
 enum { LABEL_BYTES = 256 };
 

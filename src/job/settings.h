@@ -2,7 +2,7 @@
 #ifndef QL_JOB_SETTINGS_H
 #define QL_JOB_SETTINGS_H
 
-#include "filter/engine.h"
+#include "judge/engine.h"
 
 /* How a run tells its descendants about itself. It is no setting. */
 #define QL_STATE_VARIABLE "QUIETLOG_STATE"

@@ -4,13 +4,13 @@
 #include <unistd.h>
 
 #include "base/hash.h"
-#include "filter/label.h"
 #include "folder/folder.h"
 #include "job/environment.h"
 #include "job/routing.h"
 #include "job/run.h"
 #include "job/shells.h"
 #include "process/streams.h"
+#include "reading/label.h"
 #include "shm/facts.h"
 #include "shm/limits.h"
 #include "sys/clock.h"

@@ -3,7 +3,7 @@
 #ifndef QL_OUTPUT_LIMITS_H
 #define QL_OUTPUT_LIMITS_H
 
-#include "filter/judge.h"
+#include "judge/judge.h"
 
 /* `context` is a writer's. */
 enum ql_allowance ql_ask_limit(struct ql_context *context, const struct ql_limit_request *request);

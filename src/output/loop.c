@@ -1,9 +1,9 @@
 #include "output/loop.h"
 
-#include "filter/visible.h"
 #include "folder/folder.h"
 #include "folder/last_lines.h"
 #include "job/run.h"
+#include "line/visible.h"
 #include "output/author.h"
 #include "output/limits.h"
 #include "output/origin.h"

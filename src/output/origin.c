@@ -1,7 +1,7 @@
 #include "output/origin.h"
 
-#include "filter/visible.h"
 #include "job/run.h"
+#include "line/visible.h"
 #include "sys/caller.h"
 
 static void find_origin(char name[QL_ORIGIN_BYTES])

@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "filter/visible.h"
+#include "line/visible.h"
 #include "process/state.h"
 #include "shm/header.h"
 #include "sys/files.h"

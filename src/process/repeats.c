@@ -1,7 +1,7 @@
 #include "process/repeats.h"
 
-#include "filter/label.h"
 #include "process/notes.h"
+#include "reading/label.h"
 #include "shm/counters.h"
 #include "shm/tallies.h"
 

@@ -2,8 +2,8 @@
 #ifndef QL_PROCESS_REPEATS_H
 #define QL_PROCESS_REPEATS_H
 
-#include "filter/engine.h"
 #include "job/log.h"
+#include "judge/engine.h"
 
 void ql_count_limited_line(const struct ql_live_rule *limit, ql_log log);
 /* Says how many lines the limit hid since it last did, if any. */

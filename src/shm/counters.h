@@ -2,8 +2,8 @@
 #ifndef QL_SHM_COUNTERS_H
 #define QL_SHM_COUNTERS_H
 
-#include "filter/engine.h"
-#include "filter/limit.h"
+#include "judge/engine.h"
+#include "judge/limit.h"
 #include "shm/memory.h"
 
 enum ql_outcome { QL_WAS_SHOWN, QL_WAS_HIDDEN, QL_WAS_MOVED, QL_OUTCOME_COUNT };

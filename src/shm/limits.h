@@ -2,8 +2,8 @@
 #ifndef QL_SHM_LIMITS_H
 #define QL_SHM_LIMITS_H
 
-#include "filter/limit.h"
 #include "job/log.h"
+#include "judge/limit.h"
 #include "shm/memory.h"
 
 /* In the run's table, or in this process's. NULL when that is full. */

@@ -1,8 +1,8 @@
 #include "shm/receipts.h"
 
 #include "base/hash.h"
-#include "filter/label.h"
-#include "filter/visible.h"
+#include "line/visible.h"
+#include "reading/label.h"
 #include "shm/file.h"
 #include "shm/memory.h"
 

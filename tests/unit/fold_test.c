@@ -1,5 +1,5 @@
 /* `fold`, and the options that came with it. */
-#include "filter/usual.h"
+#include "reading/usual.h"
 #include "unit/dice.h"
 #include "unit/rig.h"
 #include "unit/unit.h"

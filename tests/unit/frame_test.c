@@ -1,5 +1,5 @@
 /* Frames of progress bars, as their writers format them. */
-#include "filter/frame.h"
+#include "reading/frame.h"
 #include "unit/unit.h"
 
 #define RULE "\u2501\u2501\u2501\u2501"

@@ -1,4 +1,4 @@
-#include "filter/label.h"
+#include "reading/label.h"
 #include "unit/rig.h"
 #include "unit/unit.h"
 

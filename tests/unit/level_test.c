@@ -1,5 +1,5 @@
-#include "filter/level.h"
-#include "filter/level_format.h"
+#include "reading/level.h"
+#include "reading/level_format.h"
 #include "unit/unit.h"
 
 static const char *const launcher_prefixes[] = {

@@ -1,7 +1,7 @@
 #include <pthread.h>
 
-#include "filter/limit.h"
-#include "filter/shape.h"
+#include "judge/limit.h"
+#include "reading/shape.h"
 #include "unit/dice.h"
 #include "unit/unit.h"
 

@@ -1,4 +1,4 @@
-#include "filter/visible.h"
+#include "line/visible.h"
 #include "unit/rig.h"
 #include "unit/unit.h"
 

@@ -1,6 +1,6 @@
 /* Where a message ends, and which lines say the same. */
-#include "filter/message.h"
-#include "filter/shape.h"
+#include "reading/message.h"
+#include "reading/shape.h"
 #include "unit/unit.h"
 
 #define WARNING "fit.py:7: UserWarning: slow"

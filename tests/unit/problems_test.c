@@ -1,5 +1,5 @@
 /* Bad rules are refused with a place, a cause and a mend. */
-#include "filter/engine.h"
+#include "judge/engine.h"
 #include "unit/parsed.h"
 #include "unit/unit.h"
 

@@ -1,5 +1,5 @@
 /* The blocks that crashes print, and where each begins and ends. */
-#include "filter/level.h"
+#include "reading/level.h"
 #include "unit/unit.h"
 
 /* Each row starts with '[' if it begins a report, '|' if it continues one, and ' ' if it is an ordinary line. */

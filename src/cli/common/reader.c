@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "cli/common/console.h"
-#include "filter/message.h"
+#include "reading/message.h"
 #include "sys/clock.h"
 #include "sys/files.h"
 #include "sys/gzip.h"

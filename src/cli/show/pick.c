@@ -6,7 +6,7 @@
 #include "base/hash.h"
 #include "cli/common/console.h"
 #include "cli/common/flags.h"
-#include "filter/visible.h"
+#include "line/visible.h"
 #include "sys/os.h"
 
 enum { WRITERS = 64 * 1024 };

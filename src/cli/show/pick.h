@@ -4,8 +4,8 @@
 
 #include "cli/show/source.h"
 #include "config/load.h"
-#include "filter/level.h"
 #include "match/pattern.h"
+#include "reading/level.h"
 
 /* Starts zeroed, which picks every line that is not hidden. */
 struct ql_pick {

@@ -10,7 +10,7 @@
 #include "base/hash.h"
 #include "cli/common/console.h"
 #include "cli/suggest/numbers.h"
-#include "filter/shape.h"
+#include "reading/shape.h"
 
 enum { MOST_GAP_CHOICES = 4, MOST_NAME_CHOICES = 2, MOST_WORD_CHOICES = 5, MOST_VALUES_IN_GAP = 24 };
 

@@ -5,7 +5,7 @@
 #include "base/hash.h"
 #include "cli/common/console.h"
 #include "cli/suggest/numbers.h"
-#include "filter/shape.h"
+#include "reading/shape.h"
 
 enum { MAX_SAMPLE_BYTES = 16 * 1024, FORMS_OF_EACH_ASPECT = 12, MAX_TERMS_IN_GAP = 100, WORDS_BEFORE_VALUE = 4 };
 

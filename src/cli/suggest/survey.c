@@ -4,12 +4,12 @@
 
 #include "base/text.h"
 #include "cli/common/console.h"
-#include "filter/frame.h"
-#include "filter/label.h"
-#include "filter/level.h"
-#include "filter/message.h"
-#include "filter/shape.h"
-#include "filter/visible.h"
+#include "line/visible.h"
+#include "reading/frame.h"
+#include "reading/label.h"
+#include "reading/level.h"
+#include "reading/message.h"
+#include "reading/shape.h"
 
 enum { VOICES = 1024, HEADING_LINES = 4, LINES_UNDER_EXCEPTION = 4, LINES_UNDER_ERROR = 1 };
 enum { PIECE_BYTES = 64 * 1024, LOOKAHEAD_BYTES = 2 * PIECE_BYTES, SEAM_BYTES = 32 };

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/utf8.h"
-#include "filter/shape.h"
+#include "reading/shape.h"
 
 enum { SHORTEST_HASH = 8, UNIX_TIME_DIGITS = 9 };
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "cli/common/console.h"
-#include "filter/label.h"
+#include "reading/label.h"
 #include "sys/clock.h"
 
 /* A job whose every line differs must not fill the memory. Beyond this, new rows count only in the total. */

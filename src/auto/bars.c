@@ -1,0 +1,300 @@
+#include "auto/bars.h"
+
+#include "base/hash.h"
+#include "judge/offer.h"
+#include "reading/label.h"
+#include "reading/shape.h"
+
+/* tqdm.write erases a bar and draws it again. One that stays away for this many lines is over. */
+enum { LINES_UNTIL_OVER = 8 };
+
+_Static_assert(QL_MAX_BARS <= 32, "a set of bars is one word");
+
+#define EACH_BAR(bar, all) for (struct ql_bar * (bar) = (all)->bars; (bar) < (all)->bars + (all)->count; (bar)++)
+
+static ql_span text_of(const struct ql_bars *bars, const struct ql_bar *bar)
+{
+    return (ql_span){bars->texts[bar - bars->bars], bar->length};
+}
+
+static void show_held(const struct ql_bars *bars, struct ql_bar *bar, struct ql_pending *out)
+{
+    if (!bar->held_by)
+        return;
+    ql_pending_add_text(out, text_of(bars, bar), (struct ql_reading){.is_frame = true});
+    bar->held_by = 0;
+    bar->final_state = bar->is_finished ? bar->state : 0;
+}
+
+static uint32_t bit_of(const struct ql_bars *bars, const struct ql_bar *bar)
+{
+    return 1U << (bar - bars->bars);
+}
+
+/* In the order of their drawing, so that the last line is the newest. */
+static void show_chosen(struct ql_bars *bars, uint32_t chosen, struct ql_pending *out)
+{
+    while (chosen) {
+        struct ql_bar *oldest = NULL;
+        EACH_BAR (bar, bars)
+            if (chosen & bit_of(bars, bar) && bar->held_by && (!oldest || bar->drawn < oldest->drawn))
+                oldest = bar;
+        if (!oldest)
+            return;
+        show_held(bars, oldest, out);
+    }
+}
+
+static void hide_held(const struct ql_bars *bars, struct ql_bar *bar, struct ql_pending *out)
+{
+    if (bar->held_by)
+        ql_pending_add_text(out, text_of(bars, bar), (struct ql_reading){.is_frame = true, .taken_by = bar->held_by});
+    bar->held_by = 0;
+}
+
+static void end_bar(struct ql_bars *bars, struct ql_bar *bar, struct ql_pending *out)
+{
+    show_held(bars, bar, out);
+    bar->drawn = 0;
+}
+
+/* The drawing as a new bar. */
+static struct ql_bar bar_of(const struct ql_drawing *drawing)
+{
+    const struct ql_frame *frame = &drawing->frame;
+    struct ql_labels labels = ql_labels_of(drawing->text);
+    uint64_t title = ql_text_hash(frame->title);
+    return (struct ql_bar){
+        .kind = frame->kind,
+        .labels = frame->kind || labels.is_certain ? labels.hash : 0,
+        .title = title,
+        .done = frame->done,
+        .total = frame->total,
+        .row = drawing->row,
+        .state = ql_hash_span(ql_hash_number(title, frame->elapsed_ms), frame->postfix) | 1,
+        .is_in_display = drawing->is_in_display,
+        .is_finished = ql_frame_is_last(frame),
+        .length = ql_min(drawing->text.length, QL_FRAME_BYTES),
+    };
+}
+
+/*
+ * How likely the frame is the bar's next; 0 if it is not. Neither title nor row is enough: programs put the loss
+ * or a file's name in the title, and messages and launchers move a bar down.
+ */
+static unsigned likeness(const struct ql_bars *bars, const struct ql_bar *bar, const struct ql_bar *next,
+                         const struct ql_drawing *drawing)
+{
+    if (!bar->drawn || bar->kind != next->kind || bar->labels != next->labels)
+        return 0;
+    bool same_row = bar->row == next->row;
+    bool same_total = bar->total == next->total || (next->kind != QL_TQDM && next->kind != QL_KERAS);
+    if (bar->title != next->title) {
+        bool goes_on = same_row ? next->done >= bar->done : bar == bars->latest && next->done > bar->done;
+        return next->kind == QL_TQDM && drawing->follows_return && same_total && goes_on;
+    }
+    bool may_have_moved = !drawing->is_in_display && (next->done || bar->is_erased || !next->kind);
+    return same_row || (same_total && may_have_moved) ? 2U + same_row + 2U * same_total : 0;
+}
+
+static struct ql_bar *find_bar(struct ql_bars *bars, const struct ql_bar *next, const struct ql_drawing *drawing)
+{
+    struct ql_bar *best = NULL;
+    unsigned best_likeness = 0;
+    EACH_BAR (bar, bars) {
+        unsigned score = likeness(bars, bar, next, drawing);
+        if (score > best_likeness || (score && score == best_likeness && bar->drawn > best->drawn)) {
+            best = bar;
+            best_likeness = score;
+        }
+    }
+    return best;
+}
+
+/* Ranks that share a saved log are a few steps apart, which is no new start. */
+static bool starts_again(const struct ql_bar *bar, const struct ql_bar *next)
+{
+    return next->done < bar->done / 2;
+}
+
+static uint64_t time_of(const struct ql_context *context, const struct ql_frame *frame)
+{
+    return context->is_saved_log && frame->has_clock ? frame->elapsed_ms : context->now_ms;
+}
+
+/* The identity of the rule under which the frame waits; 0 if it shows now. */
+static uint64_t rule_that_holds(struct ql_bar *bar, struct ql_context *context, const struct ql_drawing *drawing)
+{
+    if (drawing->must_show || drawing->text.length > QL_FRAME_BYTES)
+        return 0;
+    const struct ql_live_rule *rule = ql_thin_rule_for(context, drawing->text);
+    if (!rule)
+        return 0;
+    /* A last frame is often drawn twice, so it waits for its bar's end. */
+    bar->due_ms = bar->shown_ms + rule->rule->period_ms;
+    return time_of(context, &drawing->frame) >= bar->due_ms && !ql_frame_is_last(&drawing->frame) ? 0 : rule->identity;
+}
+
+bool ql_bars_would_hold(struct ql_bars *bars, struct ql_context *context, const struct ql_drawing *drawing)
+{
+    struct ql_bar next = bar_of(drawing);
+    struct ql_bar *bar = find_bar(bars, &next, drawing);
+    return bar && !starts_again(bar, &next) && rule_that_holds(bar, context, drawing);
+}
+
+static struct ql_bar *free_place(struct ql_bars *bars, struct ql_pending *out)
+{
+    struct ql_bar *oldest = bars->bars;
+    EACH_BAR (bar, bars)
+        oldest = bar->drawn < oldest->drawn ? bar : oldest;
+    if ((!bars->count || oldest->drawn) && bars->count < QL_MAX_BARS)
+        return &bars->bars[bars->count++];
+    end_bar(bars, oldest, out);
+    return oldest;
+}
+
+void ql_bars_erase(struct ql_bars *bars, int64_t row)
+{
+    EACH_BAR (bar, bars)
+        bar->is_erased |= bar->row == row;
+}
+
+/* Plain text that a known bar replaced may be a result whose newline came too late. */
+static bool may_be_message(const struct ql_bar *replaced, const struct ql_bar *next)
+{
+    return next->kind && !replaced->kind;
+}
+
+bool ql_bars_draw(struct ql_bars *bars, struct ql_context *context, const struct ql_drawing *drawing,
+                  struct ql_pending *out)
+{
+    struct ql_bar next = bar_of(drawing);
+    struct ql_bar *bar = find_bar(bars, &next, drawing);
+    bool is_new = !bar || starts_again(bar, &next);
+    /* tqdm.write erases all bars. If this one was spared, those that were erased will not be back. */
+    bool erased_are_over = is_new || !bar->is_erased;
+    ql_bars_erase(bars, next.row);
+    uint32_t over = 0;
+    EACH_BAR (other, bars)
+        if (other != bar && other->is_erased && (erased_are_over || may_be_message(other, &next)))
+            over |= bit_of(bars, other);
+    if (bar && (is_new || (bar->is_finished && (!next.is_finished || bar->title != next.title))))
+        over |= bit_of(bars, bar);
+    show_chosen(bars, over, out);
+    if (is_new && (!bar || bar->row != next.row))
+        bar = free_place(bars, out);
+    hide_held(bars, bar, out);
+
+    QL_ASSERT(!bar->held_by);
+    next.drawn = ++bars->frame_count;
+    next.held_by = is_new ? 0 : rule_that_holds(bar, context, drawing);
+    next.shown_ms = next.held_by ? bar->shown_ms : time_of(context, &drawing->frame);
+    next.due_ms = next.held_by ? bar->due_ms : 0;
+    next.final_state = next.held_by ? bar->final_state : next.is_finished ? next.state : 0;
+    next.has_met_newline = !is_new && bar->has_met_newline;
+    *bar = next;
+    memcpy(bars->texts[bar - bars->bars], drawing->text.bytes, bar->length);
+    bars->latest = bar;
+
+    if (is_new && drawing->is_in_display)
+        return false;
+    if (!bar->held_by)
+        ql_pending_add_text(out, drawing->text, (struct ql_reading){.is_frame = true});
+    else if (bar->kind == QL_TQDM && drawing->follows_return && bar->is_finished && bar->state == bar->final_state)
+        hide_held(bars, bar, out);
+    return true;
+}
+
+static struct ql_bar *latest_in(const struct ql_bars *bars, int64_t row)
+{
+    return bars->latest && bars->latest->drawn && bars->latest->row == row ? bars->latest : NULL;
+}
+
+ql_span ql_bars_plain_text(const struct ql_bars *bars, int64_t row)
+{
+    const struct ql_bar *bar = latest_in(bars, row);
+    return bar && !bar->kind ? text_of(bars, bar) : QL_SPAN("");
+}
+
+static bool has_digit(ql_span text)
+{
+    for (size_t i = 0; i < text.length; i++)
+        if (ql_is_digit(text.bytes[i]))
+            return true;
+    return false;
+}
+
+void ql_bars_overwrite(struct ql_bars *bars, const struct ql_drawing *drawing, struct ql_pending *out)
+{
+    struct ql_bar *bar = latest_in(bars, drawing->row);
+    if (!bar || bar->kind)
+        return;
+    struct ql_bar next = bar_of(drawing);
+    bool is_its_last = bar->title == next.title && has_digit(drawing->text) && !starts_again(bar, &next);
+    if (is_its_last && !drawing->must_show)
+        hide_held(bars, bar, out);
+    if (is_its_last || !bar->is_erased)
+        end_bar(bars, bar, out);
+}
+
+/*
+ * A newline ends a bar, but it also leads from an outer bar to an inner one, and some launchers put one behind each
+ * frame. So only a bar's first newline shows a frame, until the bar is finished.
+ */
+void ql_bars_meet_newline(struct ql_bars *bars, int64_t row, bool is_in_display, struct ql_pending *out)
+{
+    struct ql_bar *bar = latest_in(bars, row);
+    if (!bar || bar->is_erased)
+        return;
+    if (!bar->kind && !is_in_display)
+        end_bar(bars, bar, out);
+    else if (bar->kind && (bar->is_finished || !bar->has_met_newline))
+        show_held(bars, bar, out);
+    bar->has_met_newline = true;
+}
+
+void ql_bars_meet_line(struct ql_bars *bars, bool is_in_display, struct ql_pending *out)
+{
+    EACH_BAR (bar, bars) {
+        bool is_away = bar->is_erased || bar->has_met_newline;
+        if (bar->is_finished || (bar->is_in_display && !is_in_display) ||
+            (is_away && ++bar->lines_since > LINES_UNTIL_OVER))
+            show_held(bars, bar, out);
+    }
+}
+
+void ql_bars_show_prompt(struct ql_bars *bars, struct ql_pending *out)
+{
+    if (!bars->latest || bars->latest->kind)
+        return;
+    ql_span text = text_of(bars, bars->latest);
+    if (ql_span_ends(text, ":") || ql_span_ends(text, ">") || ql_span_find_byte(text, '?') != QL_NOT_FOUND)
+        show_held(bars, bars->latest, out);
+}
+
+void ql_bars_show_due(struct ql_bars *bars, uint64_t now_ms, struct ql_pending *out)
+{
+    uint32_t due = 0;
+    EACH_BAR (bar, bars) {
+        if (bar->due_ms > now_ms)
+            continue;
+        due |= bit_of(bars, bar);
+        bar->shown_ms = bar->held_by ? now_ms : bar->shown_ms;
+        bar->due_ms = 0;
+    }
+    show_chosen(bars, due, out);
+}
+
+uint64_t ql_bars_due_ms(const struct ql_bars *bars, bool has_text)
+{
+    uint64_t due_ms = 0;
+    for (const struct ql_bar *bar = bars->bars; bar < bars->bars + bars->count; bar++)
+        if ((bar->held_by || has_text) && bar->due_ms && (!due_ms || bar->due_ms < due_ms))
+            due_ms = bar->due_ms;
+    return due_ms;
+}
+
+void ql_bars_show_all(struct ql_bars *bars, struct ql_pending *out)
+{
+    show_chosen(bars, UINT32_MAX, out);
+}

@@ -1,0 +1,360 @@
+#include "auto/merge.h"
+
+#include "base/hash.h"
+#include "judge/offer.h"
+#include "reading/label.h"
+#include "reading/level_format.h"
+#include "reading/shape.h"
+
+enum {
+    IDLE_LINES = 16,
+    MESSAGE_LINES = 20,
+    NETWORK_MS = 400,
+    LONGEST_OFFSET_DIGITS = 8,
+    PID_DIGITS = 5, /* Open MPI pads to this */
+    MAX_PAUSES = 100 / QL_PAUSE_MS
+};
+
+struct author {
+    uint64_t id; /* 0 for nobody */
+    uint32_t name;
+    ql_span text; /* behind the labels */
+};
+
+static bool has_letter(ql_span text)
+{
+    for (size_t i = 0; i < text.length; i++)
+        if (ql_is_letter(text.bytes[i]))
+            return true;
+    return false;
+}
+
+/* srun counts from 0, so 1, 2, 3 in a row are a list even at the log's start. */
+static bool counts_from_one(const struct ql_merger *merger, struct ql_labels labels)
+{
+    return labels.rank > 1 && labels.rank < 63 && merger->numbers_seen == (2UL << labels.rank) - 2;
+}
+
+static bool has_open_block(const struct ql_merger *merger, uint64_t author)
+{
+    for (size_t i = 0; i < merger->block_count; i++)
+        if (merger->blocks[i].author == author)
+            return true;
+    return false;
+}
+
+static struct author author_of(const struct ql_merger *merger, const struct ql_context *context, ql_span text,
+                               struct ql_labels labels)
+{
+    const struct ql_merging *merging = &context->merging;
+    ql_span rest = ql_span_from(text, labels.length);
+    if (merging->authors == QL_THIS_RANK)
+        return (struct author){merging->rank + 1UL, merging->rank, labels.is_certain ? rest : text};
+    uint64_t id = (context->joins_logs ? ql_outer_label_of(text) : labels).hash >> 1 | 1UL << 63;
+    /* A guess that changed in the middle of an error would tear it. */
+    bool is_guessed = merging->authors == QL_LIKELY_LABELS &&
+                      (has_open_block(merger, id) ||
+                       (!merger->doubts_numbers && !counts_from_one(merger, labels) && has_letter(rest)));
+    if (!labels.length || labels.names_worker ||
+        !(labels.is_certain || is_guessed || merging->authors == QL_ALL_LABELS))
+        return (struct author){0};
+    return (struct author){id, (uint32_t)labels.rank, rest};
+}
+
+/* A program's own list stands under a heading and has each number once. srun's labels come again and again. */
+static void weigh_numbers(struct ql_merger *merger, struct ql_labels labels)
+{
+    uint64_t bit = labels.rank >= 0 && labels.rank < 64 ? 1UL << labels.rank : 0;
+    merger->doubts_numbers = !labels.length || (merger->doubts_numbers && !(merger->numbers_seen & bit));
+    merger->numbers_seen = labels.length ? merger->numbers_seen | bit : 0;
+}
+
+static bool is_whole(const struct ql_line *line)
+{
+    return line->ends_line && !line->subject.is_truncated;
+}
+
+/* Where the number starts in Open MPI's "[host:pid] " or Rust's "thread 'name' (id) ", or 0. */
+static size_t id_start(ql_span text)
+{
+    if (ql_format_matches("[%w:%d] ", text))
+        return ql_span_find_byte(text, ':') + 1;
+    if (ql_format_matches("thread '%s' (%d) ", text))
+        return ql_span_find(text, QL_SPAN("' (")) + strlen("' (");
+    return 0;
+}
+
+/* Each process has its libraries at other addresses, which native stack traces print. */
+static uint64_t hash_report_line(uint64_t hash, ql_span text)
+{
+    size_t id = id_start(text);
+    size_t id_end = id;
+    while (id && ql_is_digit(ql_span_at(text, id_end)))
+        id_end++;
+    /* The same brackets may hold a time or a place in the source. */
+    bool is_host = ql_span_at(text, id_end) == ']' && !ql_is_digit(ql_span_at(text, 1)) && id_end - id >= PID_DIGITS;
+    if (id && (is_host || ql_span_at(text, id_end) == ')')) {
+        hash = ql_hash_span(hash, ql_span_first(text, id));
+        text = ql_span_from(text, id_end);
+    }
+    for (size_t start; (start = ql_span_find(text, QL_SPAN("0x"))) != QL_NOT_FOUND;) {
+        size_t end = start + 2;
+        while (ql_hex_value(ql_span_at(text, end)) >= 0)
+            end++;
+        hash = ql_hash_number(
+            hash, ql_timeless_hash(ql_span_first(text, end - start - 2 > LONGEST_OFFSET_DIGITS ? start : end)));
+        text = ql_span_from(text, end);
+    }
+    return ql_hash_number(hash, ql_timeless_hash(text));
+}
+
+/* Nested text, a row of a table or of a matrix, or a closing bracket. What it means depends on the lines above it. */
+static bool is_part_of_structure(ql_span text)
+{
+    char first = ql_span_at(text, 0);
+    char second = ql_span_at(text, 1);
+    bool draws_box = first == '\xE2' && (second == '\x94' || second == '\x95');
+    return first == '\t' || first == '|' || first == '}' || first == ']' || draws_box ||
+           (first == ' ' && (second == ' ' || second == '[')) || (first == '[' && second == '[') ||
+           (first == '+' && (second == '-' || second == '='));
+}
+
+void ql_merge_identify(struct ql_merger *merger, const struct ql_context *context, const struct ql_line *line,
+                       struct ql_reading *reading)
+{
+    struct ql_labels labels =
+        reading->is_usual ? (struct ql_labels){.rank = QL_NO_LABEL_RANK} : ql_labels_of(line->subject.text);
+    if (context->merging.authors == QL_LIKELY_LABELS)
+        weigh_numbers(merger, labels);
+    struct author author = author_of(merger, context, line->subject.text, labels);
+    if (!author.id || !is_whole(line))
+        return;
+    struct ql_head *head = &merger->heads[author.name % QL_MAX_HEADS];
+    if (reading->place != QL_OUTSIDE_REPORT) {
+        if (author.text.length)
+            head->text = hash_report_line(reading->place == QL_BEGINS_REPORT ? 0 : head->text, author.text);
+        head->so_far = head->text;
+        head->lines_left = author.text.length ? MESSAGE_LINES : 0;
+        return;
+    }
+    uint64_t text = author.text.length == line->subject.text.length && reading->text ? reading->text
+                                                                                     : ql_timeless_hash(author.text);
+    /* Nothing marks the later lines of an exception's message, and they must show if its report did. */
+    if (!author.text.length || reading->level != QL_INFO)
+        head->lines_left = 0;
+    char first = ql_span_at(author.text, 0);
+    if (!reading->is_frame && first) {
+        /* Fortran puts one blank before every line, so those do not depend on each other. */
+        if (is_part_of_structure(author.text))
+            text = ql_hash_number(head->so_far, text);
+        else if (first == ' ' || head->lines_left)
+            text = ql_hash_number(head->text, text);
+        else
+            head->text = text;
+        head->so_far = text;
+    }
+    head->lines_left -= head->lines_left > 0;
+    reading->author = reading->level < QL_ERROR ? author.id : 0;
+    reading->merge_key = text ^ context->merging.group;
+}
+
+static void take_step(struct ql_seen *seen, struct ql_error_block *block, uint64_t previous, uint64_t step)
+{
+    /* In this order, or a rank that is one line ahead would think that this block went another way. */
+    ql_step_take(seen, step, block->name);
+    if (previous != step)
+        ql_step_mark(seen, previous, QL_STEP_GOES_ON);
+}
+
+static void show_block(struct ql_merger *merger, struct ql_seen *seen, struct ql_error_block *block,
+                       struct ql_pending *pending)
+{
+    uint64_t previous = 0;
+    size_t offset = 0;
+    for (struct ql_pending_line *line; (line = ql_pending_release(pending, block, &offset)); previous = line->step)
+        take_step(seen, block, previous, line->step);
+    merger->held_count -= block->held_count;
+    block->held_count = 0;
+    block->state = QL_BLOCK_SHOWS;
+}
+
+static void hide_block(struct ql_merger *merger, struct ql_error_block *block, uint32_t shown_by,
+                       struct ql_pending *pending)
+{
+    struct ql_merged merged = {!block->has_note, block->name, shown_by};
+    size_t offset = 0;
+    for (struct ql_pending_line *line; (line = ql_pending_release(pending, block, &offset));
+         merged.needs_note = false) {
+        line->reading.taken_by = block->rule;
+        line->reading.merged = merged;
+    }
+    merger->held_count -= block->held_count;
+    block->held_count = 0;
+    block->has_note = true;
+}
+
+static bool ends_like_shown_block(const struct ql_error_block *block, uint64_t step, bool is_complete)
+{
+    return step && ((step & QL_STEP_IS_LAST) || (!(step & QL_STEP_GOES_ON) && (is_complete || block->may_be_complete)));
+}
+
+static void decide_block(struct ql_merger *merger, struct ql_context *context, struct ql_error_block *block,
+                         bool is_complete, struct ql_pending *pending)
+{
+    if (!block->held_count)
+        return;
+    struct ql_seen *seen = context->merging.table();
+    /* A launcher gets lines over a network, where the rest of either block may be a few packets behind. */
+    if (!is_complete && context->has_labels && context->now_ms < block->last_ms + NETWORK_MS &&
+        !ends_like_shown_block(block, ql_step_read(seen, block->step), false))
+        return;
+    /* Ranks die at the same moment, and the first may still be printing. */
+    for (unsigned i = 0; is_complete && context->merging.pause && i < MAX_PAUSES && !ql_step_read(seen, block->step);
+         i++)
+        context->merging.pause();
+    uint64_t step = ql_step_take(seen, block->step, block->name) ? 0 : ql_step_read(seen, block->step);
+    if (ends_like_shown_block(block, step, is_complete))
+        hide_block(merger, block, (uint32_t)(step >> QL_STEP_OWNER_SHIFT), pending);
+    else
+        show_block(merger, seen, block, pending);
+}
+
+static void end_block(struct ql_merger *merger, struct ql_context *context, struct ql_error_block *block,
+                      struct ql_pending *pending)
+{
+    decide_block(merger, context, block, true, pending);
+    if (block->state == QL_BLOCK_SHOWS)
+        ql_step_mark(context->merging.table(), block->step, QL_STEP_IS_LAST);
+    block->author = 0;
+    while (merger->block_count && !merger->blocks[merger->block_count - 1].author)
+        merger->block_count--;
+}
+
+/*
+ * A logger prints its own line before a traceback. If that line would be merged, it waits for the traceback's verdict.
+ * The traceback is still compared by itself, since other ranks may have it under another line.
+ */
+static bool may_lead_report(const struct ql_context *context, const struct ql_error_block *block)
+{
+    return !block->is_report && block->held_count &&
+           ends_like_shown_block(block, ql_step_read(context->merging.table(), block->step), true);
+}
+
+/* Ends the blocks that this line ends, and returns the one that it continues, if any. */
+static struct ql_error_block *continued_block(struct ql_merger *merger, struct ql_context *context, uint64_t author,
+                                              struct ql_reading *reading, struct ql_pending *pending)
+{
+    struct ql_error_block *continued = NULL;
+    for (size_t i = 0; i < merger->block_count; i++) {
+        struct ql_error_block *block = &merger->blocks[i];
+        if (!block->author)
+            continue;
+        if (block->author == author && block->write_goes_on && reading->level == QL_INFO)
+            reading->place = QL_CONTINUES_REPORT;
+        if (block->author == author && (reading->place == QL_CONTINUES_REPORT ||
+                                        (reading->place == QL_BEGINS_REPORT && may_lead_report(context, block))))
+            continued = block;
+        else if (block->author == author || (reading->level < QL_ERROR && ++block->idle_lines > IDLE_LINES))
+            end_block(merger, context, block, pending);
+    }
+    return continued;
+}
+
+static struct ql_error_block *begin_block(struct ql_merger *merger, struct ql_context *context,
+                                          const struct ql_history *history, const struct ql_line *line,
+                                          const struct ql_reading *reading, struct author author)
+{
+    size_t place = 0;
+    while (place < merger->block_count && merger->blocks[place].author)
+        place++;
+    if (place == QL_MAX_ERROR_BLOCKS)
+        return NULL;
+    merger->block_count += place == merger->block_count;
+    const struct ql_live_rule *rule = ql_merge_rule_for(context, history, line->subject.text, reading);
+    merger->blocks[place] = (struct ql_error_block){
+        .author = author.id,
+        .name = author.name,
+        .state = rule ? QL_BLOCK_IS_HELD : QL_BLOCK_IS_IGNORED,
+        .rule = rule ? rule->identity : 0,
+        .text = context->merging.group,
+        .is_report = reading->place == QL_BEGINS_REPORT,
+    };
+    return &merger->blocks[place];
+}
+
+/* Whether no shown block can turn out to have this step, and this block is the first to take it. */
+static bool leaves_shown_blocks(struct ql_seen *seen, const struct ql_error_block *block, uint64_t previous)
+{
+    bool is_past_previous = !previous || ql_step_read(seen, previous) & (QL_STEP_GOES_ON | QL_STEP_IS_LAST);
+    return !block->step || (is_past_previous && ql_step_take(seen, block->step, block->name));
+}
+
+bool ql_merge_holds(struct ql_merger *merger, struct ql_context *context, const struct ql_history *history,
+                    const struct ql_line *line, struct ql_reading *reading, struct ql_pending *pending)
+{
+    struct author author = author_of(merger, context, line->subject.text, ql_labels_of(line->subject.text));
+    struct ql_error_block *block = continued_block(merger, context, author.id, reading, pending);
+    if (block && reading->place == QL_BEGINS_REPORT) {
+        if (ql_merge_rule_for(context, history, line->subject.text, reading)) {
+            block->text = context->merging.group;
+            block->step = 0;
+            block->is_report = true;
+        } else {
+            show_block(merger, context->merging.table(), block, pending);
+            end_block(merger, context, block, pending);
+            block = NULL;
+        }
+    }
+    if (!block && author.id && reading->level >= QL_ERROR && reading->place != QL_CONTINUES_REPORT)
+        block = begin_block(merger, context, history, line, reading, author);
+    if (!block)
+        return false;
+    block->idle_lines = 0;
+    block->last_ms = context->now_ms;
+    if (block->state == QL_BLOCK_IS_IGNORED)
+        return false;
+    struct ql_seen *seen = context->merging.table();
+    uint64_t previous = block->step;
+    /* A line that is not whole gets no step, so it is never held: it may be of any length. */
+    bool is_step = author.text.length || !is_whole(line);
+    if (is_step) {
+        block->text = reading->level >= QL_ERROR ? hash_report_line(block->text, author.text)
+                                                 : ql_hash_number(block->text, ql_timeless_hash(author.text));
+        block->step = is_whole(line) ? ql_step_of(seen, block->text, author.id) : 0;
+        block->may_be_complete = history->levels.may_have_ended;
+    }
+    /* Nothing marks the later lines of an error's message, but they come in its write. */
+    block->write_goes_on = context->writes_whole_messages && line->input && line->input->rest.length;
+    if (block->state == QL_BLOCK_IS_HELD && is_step && leaves_shown_blocks(seen, block, previous))
+        show_block(merger, seen, block, pending);
+    bool is_held = block->state == QL_BLOCK_IS_HELD;
+    if (is_held) {
+        QL_ASSERT(block->step && !line->is_trial);
+        struct ql_pending_line *held = ql_pending_add(pending, line, reading);
+        held->held_by = block;
+        held->step = block->step;
+        block->held_count++;
+        merger->held_count++;
+    } else {
+        take_step(seen, block, previous, block->step);
+    }
+    bool more_may_follow = context->merging.authors != QL_THIS_RANK || (line->input && line->input->rest.length);
+    bool awaits_report = is_held && !block->is_report && more_may_follow;
+    if (!block->write_goes_on && !awaits_report && (reading->place == QL_OUTSIDE_REPORT || reading->level < QL_ERROR))
+        end_block(merger, context, block, pending);
+    return is_held;
+}
+
+void ql_merge_give_up(struct ql_merger *merger, struct ql_context *context, struct ql_pending *pending)
+{
+    for (size_t i = 0; i < merger->block_count; i++)
+        if (merger->blocks[i].held_count)
+            show_block(merger, context->merging.table(), &merger->blocks[i], pending);
+}
+
+void ql_merge_flush(struct ql_merger *merger, struct ql_context *context, bool is_last_chance,
+                    struct ql_pending *pending)
+{
+    for (size_t i = 0; i < merger->block_count; i++)
+        decide_block(merger, context, &merger->blocks[i], is_last_chance, pending);
+}

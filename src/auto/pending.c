@@ -1,0 +1,107 @@
+#include "auto/pending.h"
+
+/* A signal handler may jump out at any point, so the fences keep `memory` and `length` true for ql_pending_recover. */
+
+enum { FIRST_CAPACITY = 128 * 1024, MAX_CAPACITY = 4 * 1024 * 1024 };
+
+static struct ql_pending_line *next(const struct ql_pending *pending, size_t *offset)
+{
+    if (*offset == pending->length)
+        return NULL;
+    struct ql_pending_line *line = (void *)(pending->memory + *offset);
+    *offset += ql_pending_size(line->line.bytes.length);
+    return line;
+}
+
+bool ql_pending_reserve(struct ql_pending *pending, const struct ql_platform *platform, size_t bytes)
+{
+    if (!pending->count)
+        pending->length = pending->cursor = 0;
+    if (bytes <= pending->capacity - pending->length)
+        return true;
+    size_t capacity = FIRST_CAPACITY;
+    while (capacity < pending->length + bytes)
+        capacity *= 2;
+    char *memory = capacity <= MAX_CAPACITY ? platform->take_memory(capacity) : NULL;
+    if (!memory)
+        return false;
+    struct ql_pending old = *pending;
+    if (old.memory)
+        memcpy(memory, old.memory, old.length);
+    atomic_signal_fence(memory_order_seq_cst);
+    pending->memory = memory;
+    atomic_signal_fence(memory_order_seq_cst);
+    pending->capacity = capacity;
+    if (old.memory)
+        platform->give_back_memory(old.memory, old.capacity);
+    return true;
+}
+
+static struct ql_pending_line *add(struct ql_pending *pending, struct ql_line line, struct ql_reading reading,
+                                   size_t copied_length)
+{
+    QL_ASSERT(ql_pending_size(line.bytes.length) <= pending->capacity - pending->length);
+    struct ql_pending_line *added = (void *)(pending->memory + pending->length);
+    *added = (struct ql_pending_line){.line = line, .reading = reading};
+    memcpy(added->bytes, line.bytes.bytes, copied_length);
+    if (copied_length < line.bytes.length)
+        added->bytes[copied_length] = '\n';
+    atomic_signal_fence(memory_order_seq_cst);
+    pending->length += ql_pending_size(line.bytes.length);
+    pending->count++;
+    return added;
+}
+
+struct ql_pending_line *ql_pending_add(struct ql_pending *pending, const struct ql_line *line,
+                                       const struct ql_reading *reading)
+{
+    return add(pending, *line, *reading, line->bytes.length);
+}
+
+void ql_pending_add_text(struct ql_pending *pending, ql_span text, struct ql_reading reading)
+{
+    struct ql_line line = {.bytes = {text.bytes, text.length + 1}, .has_controls = true};
+    add(pending, line, reading, text.length);
+}
+
+struct ql_pending_line *ql_pending_take(struct ql_pending *pending)
+{
+    for (struct ql_pending_line *line; (line = next(pending, &pending->cursor));) {
+        if (line->held_by || line->is_gone)
+            continue;
+        line->is_gone = true;
+        line->line.bytes.bytes = line->bytes;
+        pending->count--;
+        return line;
+    }
+    return NULL;
+}
+
+struct ql_pending_line *ql_pending_release(struct ql_pending *pending, const void *holder, size_t *offset)
+{
+    for (size_t start = *offset; start < pending->length; start = *offset) {
+        struct ql_pending_line *line = next(pending, offset);
+        if (line->held_by == holder) {
+            line->held_by = NULL;
+            pending->cursor = ql_min(pending->cursor, start);
+            return line;
+        }
+    }
+    return NULL;
+}
+
+void ql_pending_recover(struct ql_pending *pending)
+{
+    size_t offset = pending->count = pending->cursor = 0;
+    for (struct ql_pending_line *line; (line = next(pending, &offset));) {
+        line->held_by = NULL;
+        pending->count += !line->is_gone;
+    }
+}
+
+void ql_pending_free(struct ql_pending *pending, const struct ql_platform *platform)
+{
+    if (pending->memory)
+        platform->give_back_memory(pending->memory, pending->capacity);
+    *pending = (struct ql_pending){0};
+}

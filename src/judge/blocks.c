@@ -1,0 +1,138 @@
+#include "judge/blocks.h"
+
+#include "reading/label.h"
+#include "reading/shape.h"
+
+void ql_add_copy(struct ql_verdict *verdict, struct ql_live_rule *live)
+{
+    for (unsigned i = 0; i < verdict->copy_count; i++)
+        if (verdict->copies[i] == live)
+            return;
+    if (verdict->copy_count < QL_MAX_COPIES)
+        verdict->copies[verdict->copy_count++] = live;
+}
+
+struct ql_message ql_message_here(const struct ql_match_state *state)
+{
+    const struct ql_input *input = state->line->input;
+    struct ql_following following = {.bytes = QL_SPAN("")};
+    if (input && input->rest.length && state->line->part == QL_WHOLE_LINE)
+        following = (struct ql_following){input->rest, state->context->writes_whole_messages &&
+                                                           input->line_count == 1 && !input->goes_on};
+    return ql_message_of(state->line->subject.text, following);
+}
+
+void ql_begin_block(const struct ql_match_state *state, struct ql_open_block *block, struct ql_live_rule *live,
+                    enum ql_fate fate)
+{
+    if (!live->rule->block || state->reading->is_frame)
+        return;
+    /* The rest of an unfinished first line is not one of the lines that follow it. */
+    *block = (struct ql_open_block){live,
+                                    ql_launchers_label(state),
+                                    live->rule->block_lines + !state->line->ends_line,
+                                    .fate = fate,
+                                    .is_in_report = state->reading->place,
+                                    .is_error = state->level >= QL_ERROR};
+    if (live->rule->block == QL_BLOCK_WHOLE)
+        block->message = ql_message_here(state);
+    state->history->has_open_block = true;
+}
+
+static bool continues_message(const struct ql_match_state *state, struct ql_open_block *block)
+{
+    struct ql_message *message = &block->message;
+    ql_span text = state->line->subject.text;
+    /* Another rank's warning may land in the middle of a traceback. */
+    if (state->reading->place && !block->is_in_report)
+        return false;
+    bool is_fold = block->rule->rule->action == QL_FOLD;
+    if (is_fold && state->level >= QL_ERROR && !block->is_error)
+        return false;
+    if (message->line_count) {
+        message->line_count -= state->line->ends_line;
+        return true;
+    }
+    /* A line that came later was no part of the fold's shape, so it must not be a result. */
+    if (is_fold && ql_may_be_result(ql_without_labels(text)))
+        return false;
+    return message->may_go_on && ql_message_takes(message, text);
+}
+
+/* Whether the line belongs to the block. Closes the block behind its last line. */
+static bool continue_block(struct ql_match_state *state, struct ql_open_block *block)
+{
+    struct ql_live_rule *live = block->rule;
+    /* Another rank's line may land in the middle of it. */
+    if (!live || block->label != ql_launchers_label(state))
+        return false;
+    bool ends_line = state->line->ends_line;
+    bool is_rest_of_first_line = block->lines_left > live->rule->block_lines;
+    bool belongs = block->lines_left > 0;
+    bool is_last = ends_line && block->lines_left <= 1;
+    if (belongs && !is_rest_of_first_line && live->rule->block == QL_BLOCK_WHOLE) {
+        belongs = continues_message(state, block);
+    } else if (belongs && !is_rest_of_first_line && live->rule->block != QL_BLOCK_LINES) {
+        enum ql_match match = ql_match_rules_pattern(state, live, &live->block_pattern);
+        if (match == QL_UNDECIDED)
+            belongs = block->fate == QL_SHOW;
+        else if (live->rule->block == QL_BLOCK_WHILE)
+            belongs = match == QL_MATCH;
+        else
+            is_last |= match == QL_MATCH;
+    }
+    block->lines_left -= belongs && ends_line;
+    if (!belongs || is_last)
+        block->rule = NULL;
+    return belongs;
+}
+
+void ql_continue_blocks(struct ql_match_state *state)
+{
+    struct ql_history *history = state->history;
+    struct ql_open_block kept = history->kept;
+    struct ql_open_block decided = history->decided;
+    if (continue_block(state, &history->kept))
+        state->keep = kept.rule;
+    if (!state->line->is_prompt && continue_block(state, &history->decided)) {
+        state->in_decided_block = true;
+        state->verdict->rule = decided.rule;
+        state->verdict->fate = decided.fate;
+        state->redirect = decided.fate == QL_MOVE ? decided.rule : NULL;
+    }
+    state->in_unfolded_message = continue_block(state, &history->unfolded);
+    history->has_open_block = history->kept.rule || history->decided.rule || history->unfolded.rule;
+    for (size_t i = 0; i < QL_MAX_COPY_BLOCKS; i++) {
+        struct ql_live_rule *copy = history->copied[i].rule;
+        if (continue_block(state, &history->copied[i]))
+            ql_add_copy(state->verdict, copy);
+        history->has_open_block |= history->copied[i].rule != NULL;
+    }
+}
+
+void ql_begin_copy_block(const struct ql_match_state *state, struct ql_live_rule *live)
+{
+    struct ql_open_block *blocks = state->history->copied;
+    size_t slot = 0;
+    while (slot < QL_MAX_COPY_BLOCKS && blocks[slot].rule != live)
+        slot++;
+    for (size_t i = 0; slot == QL_MAX_COPY_BLOCKS && i < QL_MAX_COPY_BLOCKS; i++)
+        slot = blocks[i].rule ? slot : i;
+    if (slot < QL_MAX_COPY_BLOCKS)
+        ql_begin_block(state, &blocks[slot], live, QL_SHOW);
+}
+
+static void carry_over(struct ql_open_block *block, const struct ql_engine *engine)
+{
+    if (block->rule)
+        block->rule = ql_engine_find(engine, block->rule->identity);
+}
+
+void ql_history_carry_over(struct ql_history *history, const struct ql_engine *engine)
+{
+    carry_over(&history->kept, engine);
+    carry_over(&history->decided, engine);
+    carry_over(&history->unfolded, engine);
+    for (size_t i = 0; i < QL_MAX_COPY_BLOCKS; i++)
+        carry_over(&history->copied[i], engine);
+}

@@ -1,0 +1,296 @@
+#include "judge/judge.h"
+
+#include "base/hash.h"
+#include "judge/blocks.h"
+#include "reading/label.h"
+#include "reading/shape.h"
+
+static const struct ql_reading no_reading;
+
+static void try_rule(struct ql_match_state *state, struct ql_live_rule *live)
+{
+    const struct ql_rule *rule = live->rule;
+    /* Inside a kept block, a keep that opens a block of its own still has something to say. */
+    bool extends_block = rule->action == QL_KEEP && rule->block && state->keep && live->applies_here;
+    enum ql_match match = extends_block || ql_is_in_play(state, live) ? ql_match_rule(state, live) : QL_NO_MATCH;
+    if (match == QL_NO_MATCH)
+        return;
+    state->match_count++;
+    if (rule->action == QL_COPY) {
+        ql_add_copy(state->verdict, live);
+        ql_begin_copy_block(state, live);
+    } else if (rule->action == QL_KEEP) {
+        state->keep = state->keep ? state->keep : live;
+        ql_begin_block(state, &state->history->kept, live, QL_SHOW);
+    } else if (match == QL_UNDECIDED) {
+        state->in_doubt = true;
+    } else {
+        const struct ql_match_scratch *scratch = &state->context->scratch->match;
+        state->decider = live;
+        ql_span text = state->line->subject.text;
+        ql_span searched = ql_subject_for(state, rule).text;
+        state->match_start = ql_rule_is_wildcard(rule) ? 0 : text.length - searched.length + scratch->match_start;
+        if (rule->is_unprefixed && rule->action == QL_CUT)
+            state->match_start = ql_labels_start(text, state->match_start);
+        if (rule->key == QL_KEY_GROUPS && !ql_rule_is_wildcard(rule))
+            state->groups_hash = ql_match_hash_groups(scratch, searched);
+    }
+}
+
+/* The first candidate from `index` on that is `among` these rules, or the number of rules. */
+static size_t next_candidate(const struct ql_match_state *state, const uint64_t *among, size_t index)
+{
+    const uint64_t *candidates = state->context->scratch->candidates;
+    size_t rule_count = state->context->engine->rule_count;
+    for (; index < rule_count; index = (index | 63) + 1) {
+        uint64_t bits = (candidates[index / 64] & among[index / 64]) >> index % 64;
+        if (bits)
+            return index + (size_t)__builtin_ctzl(bits);
+    }
+    return rule_count;
+}
+
+static uint64_t limit_key(const struct ql_match_state *state, const struct ql_rule *rule)
+{
+    enum ql_key key = rule->key;
+    ql_span text = ql_subject_for(state, rule).text;
+    if (key == QL_KEY_RULE)
+        return 0;
+    if (key == QL_KEY_TEXT)
+        return ql_text_hash(text) | 1;
+    if (key == QL_KEY_GROUPS)
+        return state->groups_hash | 1;
+    return (key == QL_KEY_SHAPE ? ql_shape_hash(text) : ql_hash_span(0, text)) | 1;
+}
+
+static enum ql_allowance ask_limit(const struct ql_match_state *state, struct ql_limit_request request)
+{
+    struct ql_context *context = state->context;
+    const struct ql_rule *rule = request.rule->rule;
+    request.is_trial = state->line->is_trial;
+    if (context->limits_are_used_up)
+        return rule->action == QL_EVERY && rule->amount == 1 ? QL_ALLOWED : QL_REFUSED;
+    return context->ask_limit(context, &request);
+}
+
+static enum ql_fate fate_under_limit(const struct ql_match_state *state, struct ql_live_rule *live)
+{
+    const struct ql_rule *rule = live->rule;
+    uint64_t label = state->context->joins_logs && live->second_look == QL_COUNTS_AGAIN ? ql_launchers_label(state) : 0;
+    if (state->context->passes_on && !label)
+        return QL_SHOW;
+    enum ql_allowance allowance =
+        ask_limit(state, (struct ql_limit_request){live, limit_key(state, rule), .label = label});
+    state->verdict->limit_reopened = allowance == QL_ALLOWED_AGAIN;
+    if (allowance != QL_REFUSED)
+        return QL_SHOW;
+    return rule->target.length ? QL_MOVE : QL_HIDE;
+}
+
+static void try_from(struct ql_match_state *state, size_t first)
+{
+    struct ql_engine *engine = state->context->engine;
+    bool tries_all = state->reading->is_frame || state->reading->is_repeat || state->context->limits_are_used_up;
+    const uint64_t *among = tries_all ? state->context->scratch->candidates : engine->rules_by_level[state->level];
+    for (size_t i = first; (i = next_candidate(state, among, i)) < engine->rule_count; i++) {
+        try_rule(state, &engine->rules[i]);
+        if (state->decider && i + 1 >= engine->last_keep_or_copy)
+            break;
+    }
+}
+
+/* The first that matches, or NULL. */
+static struct ql_live_rule *find_redirect(const struct ql_match_state *state)
+{
+    struct ql_engine *engine = state->context->engine;
+    const uint64_t *all = state->context->scratch->candidates;
+    if (!engine->writes_files || state->context->passes_on)
+        return NULL;
+    for (size_t i = 0; (i = next_candidate(state, all, i)) < engine->rule_count; i++) {
+        struct ql_live_rule *live = &engine->rules[i];
+        if (live->rule->action == QL_REDIRECT && live->applies_here &&
+            (!ql_rule_is_wildcard(live->rule) || ql_may_be_taken_by_wildcard(state)) &&
+            ql_match_rule(state, live) == QL_MATCH)
+            return live;
+    }
+    return NULL;
+}
+
+static bool folds(const struct ql_match_state *state, struct ql_live_rule *live)
+{
+    const struct ql_rule *rule = live->rule;
+    ql_span text = state->line->subject.text;
+    struct ql_message message = ql_message_here(state);
+    uint64_t key = rule->key == QL_KEY_SHAPE ? ql_shape_hash(ql_without_labels(text)) : limit_key(state, rule);
+    if (rule->block == QL_BLOCK_WHOLE && (rule->key == QL_KEY_SHAPE || rule->key == QL_KEY_TEXT))
+        key = ql_hash_number(key, message.rest_shape) | 1;
+    const struct ql_live_rule *file = find_redirect(state);
+    file = file || !ql_may_be_taken_by_wildcard(state) ? file : state->context->engine->split;
+    if (message.introduces_traceback || (state->context->is_discarded && !file) ||
+        ask_limit(state, (struct ql_limit_request){live, key, .file = file}) != QL_REFUSED) {
+        ql_begin_block(state, &state->history->unfolded, live, QL_SHOW);
+        return false;
+    }
+    state->verdict->folded_key = ql_hash_number(live->identity, key) | 1;
+    return true;
+}
+
+static bool was_shown_by_another(const struct ql_match_state *state, bool will_show)
+{
+    return ql_seen_before(state->context->merging.table(), state->reading->merge_key, state->reading->author,
+                          will_show);
+}
+
+/* For a thin, fold or merge that matches. */
+static bool takes_line(struct ql_match_state *state, struct ql_live_rule *live)
+{
+    if (live->rule->action == QL_FOLD)
+        return folds(state, live);
+    /* What another rank has shown is not in this one's file. */
+    if (live->rule->action == QL_MERGE && find_redirect(state))
+        return false;
+    if (live->rule->action == QL_THIN || state->reading->is_offered || was_shown_by_another(state, false))
+        return true;
+    state->merge = live;
+    return false;
+}
+
+static void try_candidates(struct ql_match_state *state)
+{
+    struct ql_engine *engine = state->context->engine;
+    try_from(state, 0);
+    while (state->decider && !state->keep && ql_rule_lets_lines_go_on(state->decider->rule) &&
+           !takes_line(state, state->decider)) {
+        size_t next = (size_t)(state->decider - engine->rules) + 1;
+        state->decider = NULL;
+        try_from(state, next);
+    }
+    if (state->keep && !state->redirect)
+        state->redirect = find_redirect(state);
+}
+
+static void apply_decider(const struct ql_match_state *state)
+{
+    struct ql_verdict *verdict = state->verdict;
+    struct ql_live_rule *live = verdict->rule = state->decider;
+    enum ql_action action = live->rule->action;
+    if (ql_rule_is_limit(live->rule))
+        verdict->fate = fate_under_limit(state, live);
+    else
+        verdict->fate = action == QL_REDIRECT ? QL_MOVE : QL_HIDE;
+    if (action == QL_CUT)
+        verdict->spared_length = state->match_start;
+    ql_begin_block(state, &state->history->decided, live, verdict->fate);
+}
+
+static void apply_keep(const struct ql_match_state *state, struct ql_live_rule *split)
+{
+    struct ql_verdict *verdict = state->verdict;
+    struct ql_live_rule *file_rule = state->redirect ? state->redirect : split;
+    verdict->fate = QL_SHOW;
+    verdict->rule = state->keep;
+    if (file_rule)
+        ql_add_copy(verdict, file_rule);
+    /* The lines that follow share the verdict of their first, which showed. */
+    if (state->decider)
+        ql_begin_block(state, &state->history->decided, state->decider, QL_SHOW);
+}
+
+static void conclude(const struct ql_match_state *state)
+{
+    struct ql_verdict *verdict = state->verdict;
+    struct ql_live_rule *split = ql_may_be_taken_by_wildcard(state) ? state->context->engine->split : NULL;
+    if (state->keep) {
+        apply_keep(state, split);
+    } else if (state->decider) {
+        apply_decider(state);
+    } else if (split && !state->in_decided_block) {
+        if (state->level >= QL_ERROR || state->in_doubt || state->context->engine->split_also_shows) {
+            ql_add_copy(verdict, split);
+        } else {
+            verdict->fate = QL_MOVE;
+            verdict->rule = split;
+        }
+    }
+    /* Only now is it sure to show. Another rank may have been faster in the meantime. */
+    if (state->merge && verdict->fate == QL_SHOW && was_shown_by_another(state, true)) {
+        verdict->fate = QL_HIDE;
+        verdict->rule = state->merge;
+    }
+}
+
+__attribute__((noinline)) static unsigned try_rules(struct ql_match_state *state, bool has_candidates)
+{
+    struct ql_engine *engine = state->context->engine;
+    state->reading = state->line->reading ? state->line->reading : &no_reading;
+    if (state->line->reading)
+        state->level = state->reading->level;
+    else if (engine->needs_level)
+        state->level = ql_level_of(state->line->subject.text, &state->history->levels);
+    if (state->history->has_open_block && !state->reading->is_frame)
+        ql_continue_blocks(state);
+    struct ql_live_rule *taker = state->reading->taken_by ? ql_engine_find(engine, state->reading->taken_by) : NULL;
+    if (taker) {
+        state->in_decided_block = true;
+        state->verdict->rule = taker;
+        state->verdict->fate = QL_HIDE;
+    }
+    if (has_candidates)
+        try_candidates(state);
+    conclude(state);
+    return state->match_count;
+}
+
+static void clear_verdict(struct ql_verdict *verdict)
+{
+    verdict->fate = QL_SHOW;
+    verdict->rule = NULL;
+    verdict->spared_length = 0;
+    verdict->retired = NULL;
+    verdict->folded_key = 0;
+    verdict->limit_reopened = false;
+    verdict->copy_count = 0;
+}
+
+void ql_show_after_all(const struct ql_context *context, struct ql_history *history, struct ql_verdict *verdict)
+{
+    verdict->fate = QL_SHOW;
+    verdict->rule = history->decided.rule = NULL;
+    verdict->spared_length = verdict->folded_key = 0;
+    if (context->engine->split && !context->passes_on && !context->spared_by_wildcards)
+        ql_add_copy(verdict, context->engine->split);
+}
+
+void ql_judge_as(struct ql_decision decision, struct ql_context *context, struct ql_history *history,
+                 const struct ql_line *line, struct ql_verdict *verdict)
+{
+    struct ql_match_state state = {context,
+                                   history,
+                                   line,
+                                   verdict,
+                                   .decider = decision.rule,
+                                   .reading = &no_reading,
+                                   .match_start = decision.match_start};
+    clear_verdict(verdict);
+    apply_decider(&state);
+}
+
+struct ql_decision ql_judge(struct ql_context *context, struct ql_history *history, const struct ql_line *line,
+                            struct ql_verdict *verdict)
+{
+    struct ql_engine *engine = context->engine;
+    ql_span text = line->subject.text;
+    struct ql_decision decision = {0};
+    unsigned match_count = 0;
+    clear_verdict(verdict);
+    struct ql_screening screening = ql_prefilter_screen(&engine->prefilter, text, context->scratch->candidates);
+    if (screening.has_candidates || engine->needs_level || history->has_open_block) {
+        struct ql_match_state state = {context, history, line, verdict, .level = QL_INFO};
+        match_count = try_rules(&state, screening.has_candidates);
+        if (!state.keep && !verdict->copy_count)
+            decision = (struct ql_decision){state.decider, state.match_start};
+    }
+    if (screening.anchors_seen > match_count)
+        ql_prefilter_learn(&engine->prefilter, text, &context->scratch->misfires);
+    return decision;
+}

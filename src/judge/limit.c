@@ -1,0 +1,64 @@
+#include "judge/limit.h"
+
+/* With a period, the cell holds the period's end above a count. Without, it holds QL_NEVER_ENDS and a count. */
+enum { COUNT_BITS = 24, MAX_PROBES = 32 };
+_Static_assert(QL_MAX_AMOUNT + 1 < 1 << COUNT_BITS, "a count goes one past the amount, to record a refusal");
+
+static bool has_expired(uint64_t state, uint64_t now_ms)
+{
+    return !(state & QL_NEVER_ENDS) && now_ms >= state >> COUNT_BITS;
+}
+
+static enum ql_allowance step(uint64_t state, const struct ql_rule *rule, uint64_t now_ms, uint64_t *next)
+{
+    uint64_t count = state & ((1UL << COUNT_BITS) - 1);
+    if (has_expired(state, now_ms)) {
+        *next = (rule->period_ms ? (now_ms + rule->period_ms) << COUNT_BITS : QL_NEVER_ENDS) | 1;
+        return count > rule->amount ? QL_ALLOWED_AGAIN : QL_ALLOWED;
+    }
+    if (rule->action == QL_EVERY) {
+        *next = QL_NEVER_ENDS | (count % rule->amount + 1);
+        return count == rule->amount ? QL_ALLOWED : QL_REFUSED;
+    }
+    *next = state + (count <= rule->amount);
+    return count < rule->amount ? QL_ALLOWED : QL_REFUSED;
+}
+
+enum ql_allowance ql_limit_take(ql_limit_cell *cell, const struct ql_rule *rule, uint64_t now_ms)
+{
+    uint64_t state = atomic_load_explicit(cell, memory_order_relaxed);
+    for (;;) {
+        uint64_t next;
+        enum ql_allowance allowance = step(state, rule, now_ms, &next);
+        /* A used-up limit is only read, so a flood from many processes does not fight over its cache line. */
+        if (next == state || atomic_compare_exchange_weak(cell, &state, next))
+            return allowance;
+    }
+}
+
+bool ql_limit_would_allow(const ql_limit_cell *cell, const struct ql_rule *rule, uint64_t now_ms)
+{
+    uint64_t next;
+    return step(atomic_load(cell), rule, now_ms, &next) != QL_REFUSED;
+}
+
+ql_limit_cell *ql_limit_find(struct ql_limit_entry *table, size_t size, uint64_t key, uint64_t now_ms)
+{
+    struct ql_limit_entry *stale = NULL;
+    uint64_t stale_key = 0;
+    key += key == 0;
+    for (size_t probe = 0; probe < MAX_PROBES; probe++) {
+        struct ql_limit_entry *entry = &table[(key + probe) & (size - 1)];
+        uint64_t owner = atomic_load_explicit(&entry->key, memory_order_relaxed);
+        if ((owner == 0 && atomic_compare_exchange_strong(&entry->key, &owner, key)) || owner == key)
+            return &entry->cell;
+        uint64_t state = atomic_load_explicit(&entry->cell, memory_order_relaxed);
+        if (!stale && state && has_expired(state, now_ms)) {
+            stale = entry;
+            stale_key = owner;
+        }
+    }
+    /* In a long job, keys whose period is over make room for new ones. */
+    return stale && (atomic_compare_exchange_strong(&stale->key, &stale_key, key) || stale_key == key) ? &stale->cell
+                                                                                                       : NULL;
+}

@@ -1,0 +1,43 @@
+/*
+ * A limit's whole state is one word, changed by compare-and-swap. It can lie in memory that processes share, and
+ * one that is killed leaves nothing locked. The caller owns the word and passes the time.
+ */
+#ifndef QL_JUDGE_LIMIT_H
+#define QL_JUDGE_LIMIT_H
+
+#include <stdatomic.h>
+
+#include "rules/rule.h"
+
+/* Zero when new. */
+typedef _Atomic uint64_t ql_limit_cell;
+/* Set in a cell that no period frees. */
+#define QL_NEVER_ENDS (1UL << 63)
+
+enum ql_allowance {
+    QL_REFUSED,
+    QL_ALLOWED,
+    QL_ALLOWED_AGAIN, /* the first of a period, after one in which some were refused */
+};
+
+enum ql_allowance ql_limit_take(ql_limit_cell *cell, const struct ql_rule *rule, uint64_t now_ms);
+bool ql_limit_would_allow(const ql_limit_cell *cell, const struct ql_rule *rule, uint64_t now_ms);
+
+/* A line for which there is no cell shows. */
+static inline enum ql_allowance ql_limit_ask(ql_limit_cell *cell, const struct ql_rule *rule, uint64_t now_ms,
+                                             bool is_trial)
+{
+    if (cell && !is_trial)
+        return ql_limit_take(cell, rule, now_ms);
+    return !cell || ql_limit_would_allow(cell, rule, now_ms) ? QL_ALLOWED : QL_REFUSED;
+}
+
+struct ql_limit_entry {
+    _Atomic uint64_t key;
+    ql_limit_cell cell;
+};
+
+/* The key's cell in a zeroed table whose size is a power of two. NULL if the table is full around it. */
+ql_limit_cell *ql_limit_find(struct ql_limit_entry *table, size_t size, uint64_t key, uint64_t now_ms);
+
+#endif

@@ -1,0 +1,39 @@
+/* Whether one rule applies to the line that is being judged. For the judge's own files. */
+#ifndef QL_JUDGE_MATCH_STATE_H
+#define QL_JUDGE_MATCH_STATE_H
+
+#include "judge/context.h"
+
+/* One line on its way through the rules. */
+struct ql_match_state {
+    struct ql_context *context;
+    struct ql_history *history;
+    const struct ql_line *line;
+    struct ql_verdict *verdict;
+    enum ql_level level;
+    struct ql_live_rule *keep;
+    struct ql_live_rule *decider;  /* the first other rule that matched */
+    struct ql_live_rule *redirect; /* the first that matched; a kept line is copied to its file */
+    struct ql_live_rule *merge;    /* one that let the line go on: if it shows, it counts as this rank's */
+    const struct ql_reading *reading;
+    bool in_unfolded_message;
+    bool in_doubt;
+    bool in_decided_block;
+    unsigned match_count;
+    size_t match_start;
+    uint64_t groups_hash;
+};
+
+bool ql_may_be_taken_by_wildcard(const struct ql_match_state *state);
+/* Whether the rule could still change the verdict. */
+bool ql_is_in_play(const struct ql_match_state *state, const struct ql_live_rule *live);
+/* Tells the ranks apart whose lines a launcher labels and passes on. 0 for any other line. */
+uint64_t ql_launchers_label(const struct ql_match_state *state);
+/* The text that the rule's patterns and keys see. */
+struct ql_subject ql_subject_for(const struct ql_match_state *state, const struct ql_rule *rule);
+enum ql_match ql_match_rules_pattern(const struct ql_match_state *state, struct ql_live_rule *live,
+                                     struct ql_pattern *pattern);
+/* Its pattern and all its conditions. */
+enum ql_match ql_match_rule(const struct ql_match_state *state, struct ql_live_rule *live);
+
+#endif

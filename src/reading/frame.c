@@ -1,0 +1,250 @@
+#include "reading/frame.h"
+
+enum { ONE = 1000, MAX_DIGITS = 15, MAX_METRIC_NAME_BYTES = 60, KERAS_DECIMALS = 4, WGET_SIZE_WIDTH = 7 };
+
+static bool take(ql_span *rest, const char *prefix)
+{
+    if (!ql_span_starts(*rest, prefix))
+        return false;
+    *rest = ql_span_from(*rest, strlen(prefix));
+    return true;
+}
+
+static size_t take_all(ql_span *rest, const char *characters)
+{
+    size_t count = 0;
+    while (ql_span_at(*rest, count) && strchr(characters, rest->bytes[count]))
+        count++;
+    *rest = ql_span_from(*rest, count);
+    return count;
+}
+
+static ql_span before(ql_span text, ql_span rest)
+{
+    return ql_span_first(text, (size_t)(rest.bytes - text.bytes));
+}
+
+/* "12", "1.5" or "1.5M", in thousandths. */
+static bool take_amount(ql_span *rest, uint64_t *amount)
+{
+    static const char prefixes[] = "kMGT";
+    if (!ql_span_take_number(rest, amount))
+        return false;
+    *amount *= ONE;
+    if (ql_is_digit(ql_span_at(*rest, 1)) && take(rest, "."))
+        for (uint64_t place = ONE / 10; ql_is_digit(ql_span_at(*rest, 0)); place /= 10, *rest = ql_span_from(*rest, 1))
+            *amount += place * (uint64_t)(rest->bytes[0] - '0');
+    const char *prefix = ql_span_at(*rest, 0) ? strchr(prefixes, rest->bytes[0]) : NULL;
+    for (size_t steps = prefix ? (size_t)(prefix - prefixes) + 1 : 0; steps; steps--)
+        *amount *= 1000;
+    return true;
+}
+
+/* "SS", "MM:SS" or "H:MM:SS". Returns how many fields it had. */
+static unsigned take_clock(ql_span *rest, uint64_t *ms)
+{
+    unsigned fields = 0;
+    uint64_t field;
+    for (*ms = 0; ql_span_take_number(rest, &field);) {
+        *ms = *ms * 60 + field * 1000;
+        fields++;
+        if (!ql_is_digit(ql_span_at(*rest, 1)) || !take(rest, ":"))
+            break;
+    }
+    return fields;
+}
+
+static size_t word_start(ql_span text, size_t end)
+{
+    while (end && text.bytes[end - 1] != ' ' && text.bytes[end - 1] != '|')
+        end--;
+    return end;
+}
+
+/* Up to the bracket that closes one which is open already. */
+static size_t bracket_length(ql_span text)
+{
+    unsigned depth = 1;
+    for (size_t i = 0; i < text.length; i++) {
+        depth += text.bytes[i] == '[';
+        if (text.bytes[i] == ']' && --depth == 0)
+            return i;
+    }
+    return QL_NOT_FOUND;
+}
+
+/* "title:  30%|###  | 3/10" or "title: 3it". A unit may stand apart, as in "3 examples". */
+static bool read_tqdm_count(ql_span head, struct ql_frame *frame)
+{
+    size_t start = word_start(head, head.length);
+    if (start && !ql_is_digit(ql_span_at(head, start)))
+        start = word_start(head, start - 1);
+    ql_span count = ql_span_from(head, start);
+    if (!take_amount(&count, &frame->done))
+        return false;
+    count = ql_span_from(count, ql_span_find_byte(count, '/'));
+    if (take(&count, "/"))
+        take_amount(&count, &frame->total);
+    size_t percent = ql_span_find(head, QL_SPAN("%|"));
+    frame->title = ql_span_trim(ql_span_first(head, percent < start ? word_start(head, percent) : start));
+    return true;
+}
+
+/* `open` is at the bracket of "[00:01<00:02, 9.9it/s, loss=0.5]". */
+static bool read_tqdm(ql_span text, size_t open, struct ql_frame *frame)
+{
+    ql_span rest = ql_span_from(text, open + 1);
+    if (take_clock(&rest, &frame->elapsed_ms) < 2 || (ql_span_at(rest, 0) != '<' && ql_span_at(rest, 0) != ','))
+        return false;
+    size_t length = bracket_length(rest);
+    if (length == QL_NOT_FOUND)
+        return false;
+    frame->length = before(text, rest).length + length + 1;
+    frame->postfix = ql_span_first(rest, length);
+    bool has_estimate = ql_span_split(&frame->postfix, ',').length > 0;
+    ql_span rate = ql_span_split(&frame->postfix, ',');
+    bool has_rate = ql_span_ends(rate, "/s") || ql_span_find(rate, QL_SPAN("s/")) != QL_NOT_FOUND;
+    frame->has_clock = true;
+    return read_tqdm_count(ql_span_first(text, open - 1), frame) && (has_rate || (has_estimate && frame->total));
+}
+
+/* Keras prints four decimals, so any further digit belongs to a message. */
+static bool take_keras_value(ql_span *rest)
+{
+    take(rest, "-");
+    if (take(rest, "nan") || take(rest, "inf"))
+        return true;
+    if (!take_all(rest, "0123456789"))
+        return false;
+    ql_span decimals = ql_span_first(*rest, 1 + KERAS_DECIMALS);
+    if (take(&decimals, ".")) {
+        take_all(&decimals, "0123456789");
+        *rest = ql_span_from(*rest, before(*rest, decimals).length);
+    }
+    if (take(rest, "e-") || take(rest, "e+"))
+        *rest = ql_span_from(*rest, 2);
+    return true;
+}
+
+/* One of " - ETA: 1:05", " - 3s", " 5ms/step" and " - loss: 0.1234". `ms` gets the first time. */
+static bool take_keras_field(ql_span *rest, uint64_t *ms)
+{
+    ql_span field = *rest;
+    if (!take_all(&field, " "))
+        return false;
+    bool has_dash = take(&field, "- ");
+    take(&field, "ETA: ");
+    ql_span time = field;
+    uint64_t time_ms;
+    unsigned fields = take_clock(&time, &time_ms);
+    if (fields > 1 || (fields && (take(&time, "s") || take(&time, "ms") || take(&time, "us")))) {
+        if (!take(&time, "/step") && !take(&time, "/sample") && !*ms)
+            *ms = time_ms;
+        *rest = time;
+        return true;
+    }
+    size_t colon = ql_span_find(ql_span_first(field, MAX_METRIC_NAME_BYTES), QL_SPAN(": "));
+    field = ql_span_from(field, colon == QL_NOT_FOUND ? colon : colon + 2);
+    if (!has_dash || !take_keras_value(&field))
+        return false;
+    *rest = field;
+    return true;
+}
+
+static bool take_keras_bar(ql_span *rest)
+{
+    if (take(rest, " ["))
+        return take_all(rest, "=>.") >= 10 && take(rest, "]");
+    if (!take(rest, " \u2501"))
+        return false;
+    while (take(rest, "\u2501"))
+        continue;
+    return true;
+}
+
+/* " 3/10 [==>.......] - ETA: 2s - loss: 0.5000". Keras 3 draws a rule instead, and leaves "ETA" out. */
+static bool read_keras(ql_span text, struct ql_frame *frame)
+{
+    ql_span rest = text;
+    take_all(&rest, " ");
+    if (!take_amount(&rest, &frame->done) || !take(&rest, "/"))
+        return false;
+    if (!take(&rest, "Unknown") && !(take_amount(&rest, &frame->total) && take_keras_bar(&rest)))
+        return false;
+    uint64_t ms = 0;
+    size_t bar_length = before(text, rest).length;
+    while (take_keras_field(&rest, &ms))
+        continue;
+    frame->length = before(text, rest).length;
+    /* While it runs, a bar with a total gives only the time that is left. */
+    frame->has_clock = true;
+    frame->elapsed_ms = frame->done < frame->total ? ms * frame->done / (frame->total - frame->done) : ms;
+    return frame->length > bar_length;
+}
+
+/* "  50K .......... .....  12% 1.5M 3s". The last row has "=" before its time. */
+static bool read_wget(ql_span text, struct ql_frame *frame)
+{
+    ql_span rest = text;
+    take_all(&rest, " ");
+    if (!take_amount(&rest, &frame->done) || !take(&rest, "K") || before(text, rest).length < WGET_SIZE_WIDTH ||
+        !(take(&rest, " .") || take(&rest, " ,")))
+        return false;
+    if (ql_span_find_byte(rest, '=') != QL_NOT_FOUND)
+        frame->total = frame->done;
+    take_all(&rest, "0123456789%.,= KMGTdhms");
+    frame->length = text.length;
+    return !rest.length;
+}
+
+struct ql_frame ql_frame_of(ql_span text)
+{
+    const struct ql_frame blank = {.title = QL_SPAN(""), .postfix = QL_SPAN("")};
+    struct ql_frame frame = blank;
+    ql_span rest = text;
+    while (ql_span_at(rest, 0) == ' ')
+        rest = ql_span_from(rest, 1);
+    if (ql_is_digit(ql_span_at(rest, 0))) {
+        size_t digits = 1;
+        while (digits < MAX_DIGITS && ql_is_digit(ql_span_at(rest, digits)))
+            digits++;
+        char next = ql_span_at(rest, digits);
+        frame.kind = next == '/' ? QL_KERAS : QL_WGET;
+        if (next == '/' ? read_keras(text, &frame) : next == 'K' && read_wget(text, &frame))
+            return frame;
+    }
+    while ((rest = ql_span_from(rest, ql_span_find_byte(rest, '['))).length) {
+        size_t open = before(text, rest).length;
+        rest = ql_span_from(rest, 1);
+        if (!open || text.bytes[open - 1] != ' ' || !ql_is_digit(ql_span_at(rest, 0)))
+            continue;
+        frame = blank;
+        frame.kind = QL_TQDM;
+        if (read_tqdm(text, open, &frame))
+            return frame;
+    }
+    return blank;
+}
+
+struct ql_frame ql_plain_frame_of(ql_span text)
+{
+    struct ql_frame frame = {.length = text.length, .postfix = QL_SPAN("")};
+    ql_span rest = ql_span_trim(text);
+    size_t letters = 0;
+    while (ql_is_letter(ql_span_at(rest, letters)))
+        letters++;
+    char next = ql_span_at(rest, letters);
+    frame.title = ql_span_first(rest, !next || next == ' ' || next == ':' ? letters : 0);
+    /* The last count is the innermost, as in "epoch 2/5, batch 30/80". A date has two slashes. */
+    while (rest.length) {
+        uint64_t done;
+        uint64_t total;
+        if (!take_amount(&rest, &done)) {
+            rest = ql_span_from(rest, 1);
+        } else if (take(&rest, "/") && take_amount(&rest, &total) && !take(&rest, "/") && done <= total) {
+            frame.done = done;
+            frame.total = total;
+        }
+    }
+    return frame;
+}

@@ -1,0 +1,10 @@
+/* The level of a structured log's line. Both give QL_NO_LEVEL where no key names one. */
+#ifndef QL_READING_LEVEL_RECORD_H
+#define QL_READING_LEVEL_RECORD_H
+
+#include "reading/level_word.h"
+
+enum ql_level ql_level_in_json(ql_span text);
+enum ql_level ql_level_in_logfmt(ql_span rest);
+
+#endif
