@@ -57,8 +57,8 @@ static bool names_a_digit(ql_span typed, bool is_class)
 
 static bool tells_digits_apart(const struct ql_pattern_text *pattern)
 {
-    struct ql_token token;
-    for (ql_first_token(&token, pattern); token.kind != QL_TOKEN_END; ql_next_token(&token))
+    struct ql_pattern_token token;
+    for (ql_first_pattern_token(&token, pattern); token.kind != QL_TOKEN_END; ql_next_pattern_token(&token))
         if (token.kind == QL_TOKEN_UNKNOWN || token.kind == QL_TOKEN_REFERENCE ||
             (token.kind == QL_TOKEN_TEXT && names_a_digit(token.text, false)) ||
             (token.kind == QL_TOKEN_CLASS && names_a_digit(token.typed, true)))

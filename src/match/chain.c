@@ -19,19 +19,19 @@ struct ql_chain {
     struct link links[];
 };
 
-static bool take(struct ql_token *token, const char *typed, const char *quantifier)
+static bool take(struct ql_pattern_token *token, const char *typed, const char *quantifier)
 {
     bool is_there = ql_span_is(token->typed, typed) && ql_span_is(token->quantifier, quantifier);
     if (!is_there || token->kind == QL_TOKEN_TEXT)
         return false;
-    ql_next_token(token);
+    ql_next_pattern_token(token);
     return true;
 }
 
-static ql_span take_text(struct ql_token *token, char *buffer)
+static ql_span take_text(struct ql_pattern_token *token, char *buffer)
 {
     size_t length = 0;
-    for (; token->kind == QL_TOKEN_TEXT && !token->quantifier.length; ql_next_token(token)) {
+    for (; token->kind == QL_TOKEN_TEXT && !token->quantifier.length; ql_next_pattern_token(token)) {
         memcpy(buffer + length, token->text.bytes, token->text.length);
         length += token->text.length;
     }
@@ -48,7 +48,7 @@ static struct ql_byte_pair probe_for(ql_span text)
 }
 
 /* Returns the number of links, or 0. A token that fits nowhere is left over, and so fails the next link. */
-static size_t read_links(struct ql_token *token, struct link *links, char *buffer, bool *ends_line)
+static size_t read_links(struct ql_pattern_token *token, struct link *links, char *buffer, bool *ends_line)
 {
     for (size_t count = 0; count < MAX_LINKS; count++) {
         struct link *link = &links[count];
@@ -76,8 +76,8 @@ const struct ql_chain *ql_chain_read(const struct ql_pattern_text *pattern, stru
     if (!buffer)
         return NULL;
     struct link links[MAX_LINKS];
-    struct ql_token token;
-    ql_first_token(&token, pattern);
+    struct ql_pattern_token token;
+    ql_first_pattern_token(&token, pattern);
     bool starts_line = take(&token, "^", "");
     bool ends_line = false;
     size_t count = read_links(&token, links, buffer, &ends_line);

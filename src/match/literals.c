@@ -7,7 +7,7 @@ enum { MAX_LITERALS = 96, MAX_DEPTH = 24 };
 
 /* Reading stops for good at a token that is unknown. */
 struct reader {
-    struct ql_token token;
+    struct ql_pattern_token token;
     char *unfinished; /* the literal being read; finished ones lie before it */
     size_t unfinished_length;
     struct ql_literal *literals;
@@ -39,7 +39,7 @@ static void end_literal(struct reader *reader)
     reader->unfinished_length = 0;
 }
 
-static bool may_be_absent(const struct ql_token *token)
+static bool may_be_absent(const struct ql_pattern_token *token)
 {
     ql_span quantifier = token->quantifier;
     if (!quantifier.length || quantifier.bytes[0] == '+')
@@ -52,12 +52,12 @@ static void read_alternatives(struct reader *reader);
 /* Ends at the closing token. */
 static bool read_group(struct reader *reader)
 {
-    struct ql_token *token = &reader->token;
+    struct ql_pattern_token *token = &reader->token;
     size_t first = reader->count;
     bool is_lookaround = token->kind == QL_TOKEN_LOOKAROUND;
     if (token->depth == MAX_DEPTH)
         return false;
-    ql_next_token(token);
+    ql_next_pattern_token(token);
     read_alternatives(reader);
     if (is_lookaround || may_be_absent(token))
         reader->count = first;
@@ -66,7 +66,7 @@ static bool read_group(struct reader *reader)
 
 static void read_sequence(struct reader *reader)
 {
-    for (struct ql_token *token = &reader->token; token->kind >= QL_TOKEN_TEXT; ql_next_token(token)) {
+    for (struct ql_pattern_token *token = &reader->token; token->kind >= QL_TOKEN_TEXT; ql_next_pattern_token(token)) {
         if (token->kind == QL_TOKEN_TEXT && !may_be_absent(token))
             extend_literal(reader, token->text);
         if (token->kind != QL_TOKEN_TEXT || token->quantifier.length)
@@ -112,7 +112,7 @@ static void read_alternatives(struct reader *reader)
     bool every_branch_has_one = keep_best_clause(reader, first);
     while (reader->token.kind == QL_TOKEN_BAR) {
         size_t branch = reader->count;
-        ql_next_token(&reader->token);
+        ql_next_pattern_token(&reader->token);
         read_sequence(reader);
         every_branch_has_one &= keep_best_clause(reader, branch);
     }
@@ -130,7 +130,7 @@ struct ql_needs ql_pattern_needs(const struct ql_pattern_text *pattern, struct q
     if (!words)
         return (struct ql_needs){0};
     struct reader reader = {.unfinished = (char *)words, .literals = found};
-    ql_first_token(&reader.token, pattern);
+    ql_first_pattern_token(&reader.token, pattern);
     read_alternatives(&reader);
     for (; (char *)words < reader.unfinished; words++)
         *words |= EVERY_CASE_BIT;

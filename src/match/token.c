@@ -2,7 +2,7 @@
 
 /* A token's kind, and how many bytes it takes. */
 struct lexeme {
-    enum ql_token_kind kind;
+    enum ql_pattern_token_kind kind;
     size_t length;
 };
 
@@ -133,7 +133,7 @@ static struct lexeme read_lexeme(ql_span rest, char *decoded)
     }
 }
 
-void ql_next_token(struct ql_token *token)
+void ql_next_pattern_token(struct ql_pattern_token *token)
 {
     ql_span rest = token->rest;
     struct lexeme next = rest.length ? read_lexeme(rest, &token->decoded) : (struct lexeme){QL_TOKEN_END, 0};
@@ -147,14 +147,15 @@ void ql_next_token(struct ql_token *token)
     token->rest = ql_span_from(rest, token->quantifier.length);
 }
 
-void ql_first_token(struct ql_token *token, const struct ql_pattern_text *pattern)
+void ql_first_pattern_token(struct ql_pattern_token *token, const struct ql_pattern_text *pattern)
 {
     ql_span all = pattern->text;
     if (pattern->literal) {
         ql_span none = ql_span_from(all, all.length);
-        *token = (struct ql_token){.kind = QL_TOKEN_TEXT, .typed = all, .quantifier = none, .text = all, .rest = none};
+        *token = (struct ql_pattern_token){
+            .kind = QL_TOKEN_TEXT, .typed = all, .quantifier = none, .text = all, .rest = none};
     } else {
-        *token = (struct ql_token){.rest = all};
-        ql_next_token(token);
+        *token = (struct ql_pattern_token){.rest = all};
+        ql_next_pattern_token(token);
     }
 }

@@ -7,7 +7,7 @@
 
 #include "rules/rule.h"
 
-enum ql_token_kind {
+enum ql_pattern_token_kind {
     /* These first kinds end a sequence. */
     QL_TOKEN_END,
     QL_TOKEN_UNKNOWN, /* may change the meaning of all that follows, so it takes the rest of the pattern */
@@ -27,8 +27,8 @@ enum ql_token_kind {
     QL_TOKEN_MODE,       /* changes how text matches: (?> or (?| or (?i: or the (?i of (?i) */
 };
 
-struct ql_token {
-    enum ql_token_kind kind;
+struct ql_pattern_token {
+    enum ql_pattern_token_kind kind;
     unsigned depth; /* of the groups around it */
     ql_span typed;
     ql_span quantifier; /* empty if none follows */
@@ -37,10 +37,10 @@ struct ql_token {
     char decoded;
 };
 
-void ql_first_token(struct ql_token *token, const struct ql_pattern_text *pattern);
-void ql_next_token(struct ql_token *token);
+void ql_first_pattern_token(struct ql_pattern_token *token, const struct ql_pattern_text *pattern);
+void ql_next_pattern_token(struct ql_pattern_token *token);
 
-static inline bool ql_token_opens_group(const struct ql_token *token)
+static inline bool ql_token_opens_group(const struct ql_pattern_token *token)
 {
     return token->kind >= QL_TOKEN_GROUP;
 }

@@ -2,7 +2,7 @@
 
 #include "reading/label.h"
 #include "reading/level_format.h"
-#include "reading/level_prefix.h"
+#include "reading/prefix.h"
 
 #define TRACEBACK_END "Traceback (most recent call last):"
 

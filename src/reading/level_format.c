@@ -1,6 +1,6 @@
 #include "reading/level_format.h"
 
-#include "reading/level_word.h"
+#include "reading/words.h"
 
 #include <stdatomic.h>
 

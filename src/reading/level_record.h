@@ -2,7 +2,7 @@
 #ifndef QL_READING_LEVEL_RECORD_H
 #define QL_READING_LEVEL_RECORD_H
 
-#include "reading/level_word.h"
+#include "reading/words.h"
 
 enum ql_level ql_level_in_json(ql_span text);
 enum ql_level ql_level_in_logfmt(ql_span rest);

@@ -24,8 +24,8 @@ struct survey {
 
 static bool ignores_surroundings(const struct ql_pattern_text *pattern)
 {
-    struct ql_token token;
-    for (ql_first_token(&token, pattern); token.kind != QL_TOKEN_END; ql_next_token(&token)) {
+    struct ql_pattern_token token;
+    for (ql_first_pattern_token(&token, pattern); token.kind != QL_TOKEN_END; ql_next_pattern_token(&token)) {
         bool is_possessive = token.quantifier.length > 1 && ql_span_ends(token.quantifier, "+");
         if (token.kind == QL_TOKEN_ASSERTION || token.kind == QL_TOKEN_LOOKAROUND || token.kind == QL_TOKEN_MODE ||
             token.kind == QL_TOKEN_UNKNOWN || is_possessive)
@@ -36,8 +36,8 @@ static bool ignores_surroundings(const struct ql_pattern_text *pattern)
 
 static bool may_have_alternatives(const struct ql_pattern_text *pattern)
 {
-    struct ql_token token;
-    for (ql_first_token(&token, pattern); token.kind != QL_TOKEN_END; ql_next_token(&token))
+    struct ql_pattern_token token;
+    for (ql_first_pattern_token(&token, pattern); token.kind != QL_TOKEN_END; ql_next_pattern_token(&token))
         if ((token.kind == QL_TOKEN_BAR && !token.depth) ||
             (token.kind == QL_TOKEN_UNKNOWN && ql_span_find_byte(token.typed, '|') != QL_NOT_FOUND))
             return true;
@@ -105,8 +105,8 @@ static const struct ql_rule *broader_rule(struct survey *survey, size_t index)
         return NULL;
     char buffer[QL_MAX_PATTERN_BYTES + 1];
     struct ql_text stretch = QL_TEXT(buffer);
-    struct ql_token token;
-    for (ql_first_token(&token, pattern);; ql_next_token(&token)) {
+    struct ql_pattern_token token;
+    for (ql_first_pattern_token(&token, pattern);; ql_next_pattern_token(&token)) {
         if (token.kind == QL_TOKEN_TEXT && !token.depth && !token.quantifier.length) {
             ql_text_add(&stretch, token.text);
             continue;

@@ -61,12 +61,12 @@ static const char *mend_for(const struct review *review)
     return review->pattern == &review->rule->pattern ? ", or write a rule with the option literal" : "";
 }
 
-static size_t offset_of(const struct review *review, const struct ql_token *token)
+static size_t offset_of(const struct review *review, const struct ql_pattern_token *token)
 {
     return (size_t)(token->typed.bytes - review->pattern->text.bytes);
 }
 
-static void review_class(const struct review *review, const struct ql_token *token)
+static void review_class(const struct review *review, const struct ql_pattern_token *token)
 {
     ql_span members = {token->typed.bytes + 1, token->typed.length - 2};
     if (reads_as_text(members, token->quantifier.length > 0))
@@ -76,20 +76,20 @@ static void review_class(const struct review *review, const struct ql_token *tok
 }
 
 /* A group of plain text that is neither repeated, counted by nor referred to has no effect. */
-static void review_group(const struct review *review, const struct ql_token *open)
+static void review_group(const struct review *review, const struct ql_pattern_token *open)
 {
-    struct ql_token token = *open;
+    struct ql_pattern_token token = *open;
     if (open->typed.length > 1 || review->rule->key == QL_KEY_GROUPS)
         return;
     do {
-        ql_next_token(&token);
+        ql_next_pattern_token(&token);
         if (token.quantifier.length)
             return;
     } while (token.kind == QL_TOKEN_TEXT || ql_span_is(token.typed, "."));
     ql_span inside = ql_span_first(open->rest, (size_t)(token.typed.bytes - open->rest.bytes));
     if (token.kind != QL_TOKEN_CLOSE || inside.length + 2 == review->pattern->text.length)
         return;
-    for (; token.kind != QL_TOKEN_END; ql_next_token(&token))
+    for (; token.kind != QL_TOKEN_END; ql_next_pattern_token(&token))
         if (token.kind == QL_TOKEN_REFERENCE || token.kind == QL_TOKEN_UNKNOWN)
             return;
     WARN(review, offset_of(review, open),
@@ -100,9 +100,9 @@ static void review_group(const struct review *review, const struct ql_token *ope
 static void review_pasted_text(const struct review *review)
 {
     ql_span text = review->pattern->text;
-    struct ql_token token;
+    struct ql_pattern_token token;
     bool bar_told = false;
-    for (ql_first_token(&token, review->pattern); token.kind != QL_TOKEN_END; ql_next_token(&token)) {
+    for (ql_first_pattern_token(&token, review->pattern); token.kind != QL_TOKEN_END; ql_next_pattern_token(&token)) {
         size_t offset = offset_of(review, &token);
         char next = ql_span_at(text, offset + 1);
         if (token.kind == QL_TOKEN_CLASS) {
@@ -146,8 +146,8 @@ static void review_hidden_characters(const struct review *review)
 
 static bool may_capture(const struct ql_pattern_text *pattern)
 {
-    struct ql_token token;
-    for (ql_first_token(&token, pattern); token.kind != QL_TOKEN_END; ql_next_token(&token))
+    struct ql_pattern_token token;
+    for (ql_first_pattern_token(&token, pattern); token.kind != QL_TOKEN_END; ql_next_pattern_token(&token))
         if (token.kind == QL_TOKEN_CAPTURE ||
             (token.kind == QL_TOKEN_UNKNOWN && count_among(ql_span_from(token.typed, 1), "(<'")))
             return true;

@@ -1,4 +1,4 @@
-#include "reading/level_prefix.h"
+#include "reading/prefix.h"
 
 #include "reading/level_record.h"
 

@@ -2,7 +2,7 @@
 #ifndef QL_READING_LEVEL_PREFIX_H
 #define QL_READING_LEVEL_PREFIX_H
 
-#include "reading/level_word.h"
+#include "reading/words.h"
 
 /* QL_NO_LEVEL if there is none. */
 enum ql_level ql_level_in_prefix(ql_span text);

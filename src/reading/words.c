@@ -1,4 +1,4 @@
-#include "reading/level_word.h"
+#include "reading/words.h"
 
 #include <stdatomic.h>
 
