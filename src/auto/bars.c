@@ -2,8 +2,6 @@
 
 #include "base/hash.h"
 #include "judge/offer.h"
-#include "reading/label.h"
-#include "reading/shape.h"
 
 /* tqdm.write erases a bar and draws it again. One that stays away for this many lines is over. */
 enum { LINES_UNTIL_OVER = 8 };
@@ -21,7 +19,7 @@ static void show_held(const struct ql_bars *bars, struct ql_bar *bar, struct ql_
 {
     if (!bar->held_by)
         return;
-    ql_pending_add_text(out, text_of(bars, bar), (struct ql_reading){.is_frame = true});
+    ql_pending_add_frame(out, text_of(bars, bar), 0);
     bar->held_by = 0;
     bar->final_state = bar->is_finished ? bar->state : 0;
 }
@@ -48,7 +46,7 @@ static void show_chosen(struct ql_bars *bars, uint32_t chosen, struct ql_pending
 static void hide_held(const struct ql_bars *bars, struct ql_bar *bar, struct ql_pending *out)
 {
     if (bar->held_by)
-        ql_pending_add_text(out, text_of(bars, bar), (struct ql_reading){.is_frame = true, .taken_by = bar->held_by});
+        ql_pending_add_frame(out, text_of(bars, bar), bar->held_by);
     bar->held_by = 0;
 }
 
@@ -62,8 +60,8 @@ static void end_bar(struct ql_bars *bars, struct ql_bar *bar, struct ql_pending 
 static struct ql_bar bar_of(const struct ql_drawing *drawing)
 {
     const struct ql_frame *frame = &drawing->frame;
-    struct ql_labels labels = ql_labels_of(drawing->text);
-    uint64_t title = ql_text_hash(frame->title);
+    struct ql_labels labels = drawing->reading.labels;
+    uint64_t title = ql_frame_identity(frame);
     return (struct ql_bar){
         .kind = frame->kind,
         .labels = frame->kind || labels.is_certain ? labels.hash : 0,
@@ -74,7 +72,7 @@ static struct ql_bar bar_of(const struct ql_drawing *drawing)
         .state = ql_hash_span(ql_hash_number(title, frame->elapsed_ms), frame->postfix) | 1,
         .is_in_display = drawing->is_in_display,
         .is_finished = ql_frame_is_last(frame),
-        .length = ql_min(drawing->text.length, QL_FRAME_BYTES),
+        .length = ql_min(drawing->reading.line.length, QL_FRAME_BYTES),
     };
 }
 
@@ -125,9 +123,9 @@ static uint64_t time_of(const struct ql_context *context, const struct ql_frame 
 /* The identity of the rule under which the frame waits; 0 if it shows now. */
 static uint64_t rule_that_holds(struct ql_bar *bar, struct ql_context *context, const struct ql_drawing *drawing)
 {
-    if (drawing->must_show || drawing->text.length > QL_FRAME_BYTES)
+    if (drawing->must_show || drawing->reading.line.length > QL_FRAME_BYTES)
         return 0;
-    const struct ql_live_rule *rule = ql_thin_rule_for(context, drawing->text);
+    const struct ql_live_rule *rule = ql_thin_rule_for(context, drawing->reading);
     if (!rule)
         return 0;
     /* A last frame is often drawn twice, so it waits for its bar's end. */
@@ -193,13 +191,13 @@ bool ql_bars_draw(struct ql_bars *bars, struct ql_context *context, const struct
     next.final_state = next.held_by ? bar->final_state : next.is_finished ? next.state : 0;
     next.has_met_newline = !is_new && bar->has_met_newline;
     *bar = next;
-    memcpy(bars->texts[bar - bars->bars], drawing->text.bytes, bar->length);
+    memcpy(bars->texts[bar - bars->bars], drawing->reading.line.bytes, bar->length);
     bars->latest = bar;
 
     if (is_new && drawing->is_in_display)
         return false;
     if (!bar->held_by)
-        ql_pending_add_text(out, drawing->text, (struct ql_reading){.is_frame = true});
+        ql_pending_add_frame(out, drawing->reading.line, 0);
     else if (bar->kind == QL_TQDM && drawing->follows_return && bar->is_finished && bar->state == bar->final_state)
         hide_held(bars, bar, out);
     return true;
@@ -216,21 +214,15 @@ ql_span ql_bars_plain_text(const struct ql_bars *bars, int64_t row)
     return bar && !bar->kind ? text_of(bars, bar) : QL_SPAN("");
 }
 
-static bool has_digit(ql_span text)
-{
-    for (size_t i = 0; i < text.length; i++)
-        if (ql_is_digit(text.bytes[i]))
-            return true;
-    return false;
-}
-
 void ql_bars_overwrite(struct ql_bars *bars, const struct ql_drawing *drawing, struct ql_pending *out)
 {
     struct ql_bar *bar = latest_in(bars, drawing->row);
     if (!bar || bar->kind)
         return;
     struct ql_bar next = bar_of(drawing);
-    bool is_its_last = bar->title == next.title && has_digit(drawing->text) && !starts_again(bar, &next);
+    ql_span text = drawing->reading.line;
+    bool is_newer = bar->title == next.title || ql_shape_prefix_length(text, text_of(bars, bar));
+    bool is_its_last = is_newer && ql_shape_of(text, &(struct ql_prefix){0}).figure_count && !starts_again(bar, &next);
     if (is_its_last && !drawing->must_show)
         hide_held(bars, bar, out);
     if (is_its_last || !bar->is_erased)

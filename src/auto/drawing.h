@@ -2,11 +2,11 @@
 #ifndef QL_AUTO_DRAWING_H
 #define QL_AUTO_DRAWING_H
 
-#include "reading/frame.h"
+#include "reading/reading.h"
 
 /* A frame, and how it got onto the screen. */
 struct ql_drawing {
-    ql_span text; /* visible, with its labels */
+    struct ql_reading reading; /* of the frame alone */
     struct ql_frame frame;
     int64_t row;
     bool follows_return;
@@ -19,6 +19,6 @@ struct ql_drawing {
  * frame before it does. What it has beyond that one is left out where it is surely a message, and makes the frame show
  * where it may be one.
  */
-struct ql_drawing ql_drawing_of(ql_span visible, ql_span frame_before, bool ends_line);
+struct ql_drawing ql_drawing_of(struct ql_reading *reading, ql_span frame_before, bool ends_line);
 
 #endif

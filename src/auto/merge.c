@@ -2,16 +2,14 @@
 
 #include "base/hash.h"
 #include "judge/offer.h"
-#include "reading/label.h"
 #include "reading/level_format.h"
-#include "reading/shape.h"
+#include "reading/token.h"
 
 enum {
     IDLE_LINES = 16,
     MESSAGE_LINES = 20,
     NETWORK_MS = 400,
     LONGEST_OFFSET_DIGITS = 8,
-    PID_DIGITS = 5, /* Open MPI pads to this */
     MAX_PAUSES = 100 / QL_PAUSE_MS
 };
 
@@ -20,14 +18,6 @@ struct author {
     uint32_t name;
     ql_span text; /* behind the labels */
 };
-
-static bool has_letter(ql_span text)
-{
-    for (size_t i = 0; i < text.length; i++)
-        if (ql_is_letter(text.bytes[i]))
-            return true;
-    return false;
-}
 
 /* srun counts from 0, so 1, 2, 3 in a row are a list even at the log's start. */
 static bool counts_from_one(const struct ql_merger *merger, struct ql_labels labels)
@@ -43,18 +33,20 @@ static bool has_open_block(const struct ql_merger *merger, uint64_t author)
     return false;
 }
 
-static struct author author_of(const struct ql_merger *merger, const struct ql_context *context, ql_span text,
-                               struct ql_labels labels)
+static struct author author_of(const struct ql_merger *merger, const struct ql_context *context,
+                               struct ql_reading *reading)
 {
+    struct ql_labels labels = reading->labels;
+    ql_span text = reading->line;
     const struct ql_merging *merging = &context->merging;
-    ql_span rest = ql_span_from(text, labels.length);
+    ql_span rest = reading->text;
     if (merging->authors == QL_THIS_RANK)
         return (struct author){merging->rank + 1UL, merging->rank, labels.is_certain ? rest : text};
     uint64_t id = (context->joins_logs ? ql_outer_label_of(text) : labels).hash >> 1 | 1UL << 63;
     /* A guess that changed in the middle of an error would tear it. */
     bool is_guessed = merging->authors == QL_LIKELY_LABELS &&
                       (has_open_block(merger, id) ||
-                       (!merger->doubts_numbers && !counts_from_one(merger, labels) && has_letter(rest)));
+                       (!merger->doubts_numbers && !counts_from_one(merger, labels) && ql_wording(reading)));
     if (!labels.length || labels.names_worker ||
         !(labels.is_certain || is_guessed || merging->authors == QL_ALL_LABELS))
         return (struct author){0};
@@ -74,88 +66,70 @@ static bool is_whole(const struct ql_line *line)
     return line->ends_line && !line->subject.is_truncated;
 }
 
-/* Where the number starts in Open MPI's "[host:pid] " or Rust's "thread 'name' (id) ", or 0. */
-static size_t id_start(ql_span text)
+static uint64_t text_hash(struct ql_reading *reading, struct author author)
 {
-    if (ql_format_matches("[%w:%d] ", text))
-        return ql_span_find_byte(text, ':') + 1;
-    if (ql_format_matches("thread '%s' (%d) ", text))
-        return ql_span_find(text, QL_SPAN("' (")) + strlen("' (");
-    return 0;
+    return (author.text.length == reading->text.length ? ql_unlabelled_hash : ql_text_hash)(reading);
 }
 
-/* Each process has its libraries at other addresses, which native stack traces print. */
-static uint64_t hash_report_line(uint64_t hash, ql_span text)
+/* Each process has its libraries at other addresses, which native stack traces print. Rust numbers its threads. */
+static uint64_t hash_report_line(uint64_t hash, struct ql_reading *reading, struct author author)
 {
-    size_t id = id_start(text);
-    size_t id_end = id;
-    while (id && ql_is_digit(ql_span_at(text, id_end)))
-        id_end++;
-    /* The same brackets may hold a time or a place in the source. */
-    bool is_host = ql_span_at(text, id_end) == ']' && !ql_is_digit(ql_span_at(text, 1)) && id_end - id >= PID_DIGITS;
-    if (id && (is_host || ql_span_at(text, id_end) == ')')) {
-        hash = ql_hash_span(hash, ql_span_first(text, id));
-        text = ql_span_from(text, id_end);
+    static const struct ql_prefix none;
+    const struct ql_prefix *prefix = ql_prefix(reading);
+    ql_span text = reading->text;
+    hash = author.text.length == text.length ? hash : ql_hash_number(hash, reading->labels.hash);
+    if (ql_format_matches("thread '%s' (%d) ", text)) {
+        size_t id = ql_span_find(text, QL_SPAN("' (")) + strlen("' (");
+        return ql_hash_span(ql_hash_span(hash, ql_span_first(text, id)), ql_span_from(text, ql_skip_digits(text, id)));
     }
-    for (size_t start; (start = ql_span_find(text, QL_SPAN("0x"))) != QL_NOT_FOUND;) {
-        size_t end = start + 2;
-        while (ql_hex_value(ql_span_at(text, end)) >= 0)
-            end++;
+    for (size_t start; (start = ql_span_find(text, QL_SPAN("0x"))) != QL_NOT_FOUND; prefix = &none) {
+        size_t end = start + ql_number_length(ql_span_from(text, start), 0);
         hash = ql_hash_number(
-            hash, ql_timeless_hash(ql_span_first(text, end - start - 2 > LONGEST_OFFSET_DIGITS ? start : end)));
+            hash,
+            ql_stampless_hash(ql_span_first(text, end - start > 2 + LONGEST_OFFSET_DIGITS ? start : end), prefix));
         text = ql_span_from(text, end);
     }
-    return ql_hash_number(hash, ql_timeless_hash(text));
+    return ql_hash_number(hash, ql_stampless_hash(text, prefix));
 }
 
-/* Nested text, a row of a table or of a matrix, or a closing bracket. What it means depends on the lines above it. */
-static bool is_part_of_structure(ql_span text)
+void ql_merge_identify(struct ql_merger *merger, const struct ql_context *context, const struct ql_line *line)
 {
-    char first = ql_span_at(text, 0);
-    char second = ql_span_at(text, 1);
-    bool draws_box = first == '\xE2' && (second == '\x94' || second == '\x95');
-    return first == '\t' || first == '|' || first == '}' || first == ']' || draws_box ||
-           (first == ' ' && (second == ' ' || second == '[')) || (first == '[' && second == '[') ||
-           (first == '+' && (second == '-' || second == '='));
-}
-
-void ql_merge_identify(struct ql_merger *merger, const struct ql_context *context, const struct ql_line *line,
-                       struct ql_reading *reading)
-{
-    struct ql_labels labels =
-        reading->is_usual ? (struct ql_labels){.rank = QL_NO_LABEL_RANK} : ql_labels_of(line->subject.text);
+    struct ql_reading *reading = line->reading;
+    struct ql_preparation *preparation = line->preparation;
     if (context->merging.authors == QL_LIKELY_LABELS)
-        weigh_numbers(merger, labels);
-    struct author author = author_of(merger, context, line->subject.text, labels);
+        weigh_numbers(merger, reading->labels);
+    struct author author = author_of(merger, context, reading);
     if (!author.id || !is_whole(line))
         return;
-    struct ql_head *head = &merger->heads[author.name % QL_MAX_HEADS];
-    if (reading->place != QL_OUTSIDE_REPORT) {
+    struct ql_head *head = &merger->heads[author.name % QL_FOLLOWED_RANKS];
+    if (reading->standing.place != QL_OUTSIDE_REPORT) {
         if (author.text.length)
-            head->text = hash_report_line(reading->place == QL_BEGINS_REPORT ? 0 : head->text, author.text);
-        head->so_far = head->text;
-        head->lines_left = author.text.length ? MESSAGE_LINES : 0;
+            head->text =
+                hash_report_line(reading->standing.place == QL_BEGINS_REPORT ? 0 : head->text, reading, author);
+        *head = (struct ql_head){head->text, head->text, .lines_left = author.text.length ? MESSAGE_LINES : 0};
         return;
     }
-    uint64_t text = author.text.length == line->subject.text.length && reading->text ? reading->text
-                                                                                     : ql_timeless_hash(author.text);
+    uint64_t text = text_hash(reading, author);
     /* Nothing marks the later lines of an exception's message, and they must show if its report did. */
-    if (!author.text.length || reading->level != QL_INFO)
+    if (!author.text.length || reading->standing.level != QL_INFO)
         head->lines_left = 0;
     char first = ql_span_at(author.text, 0);
-    if (!reading->is_frame && first) {
+    if (!preparation->is_frame && first) {
         /* Fortran puts one blank before every line, so those do not depend on each other. */
-        if (is_part_of_structure(author.text))
+        if (preparation->continues_message || ql_is_nested(author.text))
             text = ql_hash_number(head->so_far, text);
         else if (first == ' ' || head->lines_left)
             text = ql_hash_number(head->text, text);
         else
             head->text = text;
         head->so_far = text;
+        if (context->may_carry_data && !preparation->continues_message)
+            head->is_logged = ql_kinds(reading) & QL_IS_LOGGED;
+        preparation->is_under_logged = head->is_logged && !ql_is_kind(reading, QL_KIND_RECORD);
     }
     head->lines_left -= head->lines_left > 0;
-    reading->author = reading->level < QL_ERROR ? author.id : 0;
-    reading->merge_key = text ^ context->merging.group;
+    preparation->author = reading->standing.level < QL_ERROR ? author.id : 0;
+    preparation->merge_key = text ^ context->merging.group;
 }
 
 static void take_step(struct ql_seen *seen, struct ql_error_block *block, uint64_t previous, uint64_t step)
@@ -171,6 +145,7 @@ static void show_block(struct ql_merger *merger, struct ql_seen *seen, struct ql
 {
     uint64_t previous = 0;
     size_t offset = 0;
+    ql_step_take(seen, block->figures_step, block->name);
     for (struct ql_pending_line *line; (line = ql_pending_release(pending, block, &offset)); previous = line->step)
         take_step(seen, block, previous, line->step);
     merger->held_count -= block->held_count;
@@ -178,15 +153,18 @@ static void show_block(struct ql_merger *merger, struct ql_seen *seen, struct ql
     block->state = QL_BLOCK_SHOWS;
 }
 
-static void hide_block(struct ql_merger *merger, struct ql_error_block *block, uint32_t shown_by,
+static void hide_block(struct ql_merger *merger, struct ql_seen *seen, struct ql_error_block *block, uint32_t shown_by,
                        struct ql_pending *pending)
 {
-    struct ql_merged merged = {!block->has_note, block->name, shown_by};
+    bool has_own_figures = block->figures && ql_step_take(seen, block->figures_step, block->name);
+    if (block->figures && !has_own_figures)
+        shown_by = (uint32_t)(ql_step_read(seen, block->figures_step) >> QL_STEP_OWNER_SHIFT);
+    struct ql_merged merged = {!block->has_note, has_own_figures, block->name, shown_by};
     size_t offset = 0;
     for (struct ql_pending_line *line; (line = ql_pending_release(pending, block, &offset));
          merged.needs_note = false) {
-        line->reading.taken_by = block->rule;
-        line->reading.merged = merged;
+        line->preparation.taken_by = has_own_figures && line->states_error ? 0 : block->rule;
+        line->preparation.merged = merged;
     }
     merger->held_count -= block->held_count;
     block->held_count = 0;
@@ -214,7 +192,7 @@ static void decide_block(struct ql_merger *merger, struct ql_context *context, s
         context->merging.pause();
     uint64_t step = ql_step_take(seen, block->step, block->name) ? 0 : ql_step_read(seen, block->step);
     if (ends_like_shown_block(block, step, is_complete))
-        hide_block(merger, block, (uint32_t)(step >> QL_STEP_OWNER_SHIFT), pending);
+        hide_block(merger, seen, block, (uint32_t)(step >> QL_STEP_OWNER_SHIFT), pending);
     else
         show_block(merger, seen, block, pending);
 }
@@ -242,19 +220,19 @@ static bool may_lead_report(const struct ql_context *context, const struct ql_er
 
 /* Ends the blocks that this line ends, and returns the one that it continues, if any. */
 static struct ql_error_block *continued_block(struct ql_merger *merger, struct ql_context *context, uint64_t author,
-                                              struct ql_reading *reading, struct ql_pending *pending)
+                                              struct ql_standing *standing, struct ql_pending *pending)
 {
     struct ql_error_block *continued = NULL;
     for (size_t i = 0; i < merger->block_count; i++) {
         struct ql_error_block *block = &merger->blocks[i];
         if (!block->author)
             continue;
-        if (block->author == author && block->write_goes_on && reading->level == QL_INFO)
-            reading->place = QL_CONTINUES_REPORT;
-        if (block->author == author && (reading->place == QL_CONTINUES_REPORT ||
-                                        (reading->place == QL_BEGINS_REPORT && may_lead_report(context, block))))
+        if (block->author == author && block->write_goes_on && standing->level == QL_INFO)
+            standing->place = QL_CONTINUES_REPORT;
+        if (block->author == author && (standing->place == QL_CONTINUES_REPORT ||
+                                        (standing->place == QL_BEGINS_REPORT && may_lead_report(context, block))))
             continued = block;
-        else if (block->author == author || (reading->level < QL_ERROR && ++block->idle_lines > IDLE_LINES))
+        else if (block->author == author || (standing->level < QL_ERROR && ++block->idle_lines > IDLE_LINES))
             end_block(merger, context, block, pending);
     }
     return continued;
@@ -262,7 +240,7 @@ static struct ql_error_block *continued_block(struct ql_merger *merger, struct q
 
 static struct ql_error_block *begin_block(struct ql_merger *merger, struct ql_context *context,
                                           const struct ql_history *history, const struct ql_line *line,
-                                          const struct ql_reading *reading, struct author author)
+                                          struct author author)
 {
     size_t place = 0;
     while (place < merger->block_count && merger->blocks[place].author)
@@ -270,14 +248,14 @@ static struct ql_error_block *begin_block(struct ql_merger *merger, struct ql_co
     if (place == QL_MAX_ERROR_BLOCKS)
         return NULL;
     merger->block_count += place == merger->block_count;
-    const struct ql_live_rule *rule = ql_merge_rule_for(context, history, line->subject.text, reading);
+    const struct ql_live_rule *rule = ql_merge_rule_for(context, history, line);
     merger->blocks[place] = (struct ql_error_block){
         .author = author.id,
         .name = author.name,
         .state = rule ? QL_BLOCK_IS_HELD : QL_BLOCK_IS_IGNORED,
         .rule = rule ? rule->identity : 0,
         .text = context->merging.group,
-        .is_report = reading->place == QL_BEGINS_REPORT,
+        .is_report = line->reading->standing.place == QL_BEGINS_REPORT,
     };
     return &merger->blocks[place];
 }
@@ -289,13 +267,30 @@ static bool leaves_shown_blocks(struct ql_seen *seen, const struct ql_error_bloc
     return !block->step || (is_past_previous && ql_step_take(seen, block->step, block->name));
 }
 
-bool ql_merge_holds(struct ql_merger *merger, struct ql_context *context, const struct ql_history *history,
-                    const struct ql_line *line, struct ql_reading *reading, struct ql_pending *pending)
+/* Ranks that fail in one place often name other figures there. Their stacks are still the same. */
+static void follow_step(struct ql_seen *seen, struct ql_error_block *block, const struct ql_line *line,
+                        struct author author, bool states_error)
 {
-    struct author author = author_of(merger, context, line->subject.text, ql_labels_of(line->subject.text));
-    struct ql_error_block *block = continued_block(merger, context, author.id, reading, pending);
-    if (block && reading->place == QL_BEGINS_REPORT) {
-        if (ql_merge_rule_for(context, history, line->subject.text, reading)) {
+    struct ql_reading *reading = line->reading;
+    uint64_t exact =
+        reading->standing.level >= QL_ERROR ? hash_report_line(0, reading, author) : text_hash(reading, author);
+    block->text = ql_hash_number(block->text, states_error ? ql_shape(reading).hash : exact);
+    block->step = is_whole(line) ? ql_step_of(seen, block->text, author.id) : 0;
+    block->may_be_complete = reading->standing.may_end_report;
+    if (states_error) {
+        block->figures = ql_hash_number(block->figures, exact);
+        block->figures_step = ql_step_of(seen, block->text ^ block->figures, author.id);
+    }
+}
+
+bool ql_merge_holds(struct ql_merger *merger, struct ql_context *context, const struct ql_history *history,
+                    const struct ql_line *line, struct ql_pending *pending)
+{
+    struct author author = author_of(merger, context, line->reading);
+    struct ql_standing *standing = &line->reading->standing;
+    struct ql_error_block *block = continued_block(merger, context, author.id, standing, pending);
+    if (block && standing->place == QL_BEGINS_REPORT) {
+        if (ql_merge_rule_for(context, history, line)) {
             block->text = context->merging.group;
             block->step = 0;
             block->is_report = true;
@@ -305,8 +300,8 @@ bool ql_merge_holds(struct ql_merger *merger, struct ql_context *context, const 
             block = NULL;
         }
     }
-    if (!block && author.id && reading->level >= QL_ERROR && reading->place != QL_CONTINUES_REPORT)
-        block = begin_block(merger, context, history, line, reading, author);
+    if (!block && author.id && standing->level >= QL_ERROR && standing->place != QL_CONTINUES_REPORT)
+        block = begin_block(merger, context, history, line, author);
     if (!block)
         return false;
     block->idle_lines = 0;
@@ -317,12 +312,9 @@ bool ql_merge_holds(struct ql_merger *merger, struct ql_context *context, const 
     uint64_t previous = block->step;
     /* A line that is not whole gets no step, so it is never held: it may be of any length. */
     bool is_step = author.text.length || !is_whole(line);
-    if (is_step) {
-        block->text = reading->level >= QL_ERROR ? hash_report_line(block->text, author.text)
-                                                 : ql_hash_number(block->text, ql_timeless_hash(author.text));
-        block->step = is_whole(line) ? ql_step_of(seen, block->text, author.id) : 0;
-        block->may_be_complete = history->levels.may_have_ended;
-    }
+    bool states_error = previous && block->is_report && standing->may_end_report && is_whole(line);
+    if (is_step)
+        follow_step(seen, block, line, author, states_error);
     /* Nothing marks the later lines of an error's message, but they come in its write. */
     block->write_goes_on = context->writes_whole_messages && line->input && line->input->rest.length;
     if (block->state == QL_BLOCK_IS_HELD && is_step && leaves_shown_blocks(seen, block, previous))
@@ -330,17 +322,19 @@ bool ql_merge_holds(struct ql_merger *merger, struct ql_context *context, const 
     bool is_held = block->state == QL_BLOCK_IS_HELD;
     if (is_held) {
         QL_ASSERT(block->step && !line->is_trial);
-        struct ql_pending_line *held = ql_pending_add(pending, line, reading);
+        struct ql_pending_line *held = ql_pending_add(pending, line);
+        held->states_error = states_error || (!is_step && block->figures);
         held->held_by = block;
         held->step = block->step;
         block->held_count++;
         merger->held_count++;
     } else {
+        ql_step_take(seen, block->figures_step, block->name);
         take_step(seen, block, previous, block->step);
     }
     bool more_may_follow = context->merging.authors != QL_THIS_RANK || (line->input && line->input->rest.length);
     bool awaits_report = is_held && !block->is_report && more_may_follow;
-    if (!block->write_goes_on && !awaits_report && (reading->place == QL_OUTSIDE_REPORT || reading->level < QL_ERROR))
+    if (!block->write_goes_on && !awaits_report && (standing->place == QL_OUTSIDE_REPORT || standing->level < QL_ERROR))
         end_block(merger, context, block, pending);
     return is_held;
 }

@@ -8,14 +8,16 @@
 #include "auto/pending.h"
 #include "judge/context.h"
 
-enum { QL_MAX_ERROR_BLOCKS = 64, QL_MAX_HEADS = 32 };
+enum { QL_MAX_ERROR_BLOCKS = 64 };
 
 struct ql_error_block {
     uint64_t author; /* 0 if this place is free */
     uint32_t name;
     enum { QL_BLOCK_IS_HELD, QL_BLOCK_SHOWS, QL_BLOCK_IS_IGNORED } state;
     uint64_t rule;    /* its identity */
-    uint64_t text;    /* the hash of its lines so far */
+    uint64_t text;    /* the hash of its lines so far; an exception's own count by their shape */
+    uint64_t figures; /* of those as they stand, and its step */
+    uint64_t figures_step;
     uint64_t step;    /* that of its last line */
     uint64_t last_ms; /* when that came */
     unsigned held_count;
@@ -31,6 +33,7 @@ struct ql_head {
     uint64_t text;
     uint64_t so_far;     /* with the lines under it */
     unsigned lines_left; /* that may still be the report's */
+    bool is_logged;
 };
 
 /* One writer's. Starts zeroed. */
@@ -39,19 +42,19 @@ struct ql_merger {
     size_t held_count;
     bool doubts_numbers;   /* that "3: " is a label */
     uint64_t numbers_seen; /* a bit for each, since the last line without one */
-    struct ql_head heads[QL_MAX_HEADS];
+    struct ql_head heads[QL_FOLLOWED_RANKS];
     struct ql_error_block blocks[QL_MAX_ERROR_BLOCKS];
 };
 
-/* Gives the reading its author and key, if the line can be merged. Lines must come in the order of their judging. */
-void ql_merge_identify(struct ql_merger *merger, const struct ql_context *context, const struct ql_line *line,
-                       struct ql_reading *reading);
+/* Gives the preparation its author and key, if the line can be merged. Lines must come in the order of their judging.
+ */
+void ql_merge_identify(struct ql_merger *merger, const struct ql_context *context, const struct ql_line *line);
 /*
  * Follows the error blocks through one more line, which may let held lines go. Returns whether it put the line itself
  * into `pending`.
  */
 bool ql_merge_holds(struct ql_merger *merger, struct ql_context *context, const struct ql_history *history,
-                    const struct ql_line *line, struct ql_reading *reading, struct ql_pending *pending);
+                    const struct ql_line *line, struct ql_pending *pending);
 /* The held blocks show. */
 void ql_merge_give_up(struct ql_merger *merger, struct ql_context *context, struct ql_pending *pending);
 /* Decides the held blocks as they stand. `is_last_chance` takes them for complete; without it, some may stay held. */

@@ -37,12 +37,12 @@ bool ql_pending_reserve(struct ql_pending *pending, const struct ql_platform *pl
     return true;
 }
 
-static struct ql_pending_line *add(struct ql_pending *pending, struct ql_line line, struct ql_reading reading,
+static struct ql_pending_line *add(struct ql_pending *pending, struct ql_line line, struct ql_preparation preparation,
                                    size_t copied_length)
 {
     QL_ASSERT(ql_pending_size(line.bytes.length) <= pending->capacity - pending->length);
     struct ql_pending_line *added = (void *)(pending->memory + pending->length);
-    *added = (struct ql_pending_line){.line = line, .reading = reading};
+    *added = (struct ql_pending_line){.line = line, .preparation = preparation};
     memcpy(added->bytes, line.bytes.bytes, copied_length);
     if (copied_length < line.bytes.length)
         added->bytes[copied_length] = '\n';
@@ -52,16 +52,17 @@ static struct ql_pending_line *add(struct ql_pending *pending, struct ql_line li
     return added;
 }
 
-struct ql_pending_line *ql_pending_add(struct ql_pending *pending, const struct ql_line *line,
-                                       const struct ql_reading *reading)
+struct ql_pending_line *ql_pending_add(struct ql_pending *pending, const struct ql_line *line)
 {
-    return add(pending, *line, *reading, line->bytes.length);
+    struct ql_pending_line *added = add(pending, *line, *line->preparation, line->bytes.length);
+    added->standing = line->reading->standing;
+    return added;
 }
 
-void ql_pending_add_text(struct ql_pending *pending, ql_span text, struct ql_reading reading)
+void ql_pending_add_frame(struct ql_pending *pending, ql_span text, uint64_t taken_by)
 {
     struct ql_line line = {.bytes = {text.bytes, text.length + 1}, .has_controls = true};
-    add(pending, line, reading, text.length);
+    add(pending, line, (struct ql_preparation){.is_frame = true, .taken_by = taken_by}, text.length);
 }
 
 struct ql_pending_line *ql_pending_take(struct ql_pending *pending)

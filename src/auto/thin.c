@@ -3,7 +3,6 @@
 #include "base/utf8.h"
 #include "judge/offer.h"
 #include "line/visible.h"
-#include "reading/label.h"
 
 enum { LOCK_TRIES = 100 * 1000, MAX_BLANK_LINES = 16, MAX_ROWS_MOVED = 1000 };
 
@@ -58,8 +57,7 @@ static bool moves_cursor_back(ql_span bytes)
 bool ql_may_be_drawn(const struct ql_line *line)
 {
     bool is_last_row = !line->ends_line && line->input && line->input->draws_display;
-    return is_last_row || (line->has_controls && moves_cursor_back(line->bytes)) ||
-           ql_frame_of(ql_without_labels(line->subject.text)).kind;
+    return is_last_row || (line->has_controls && moves_cursor_back(line->bytes)) || ql_frame(line->reading)->kind;
 }
 
 static bool is_blank(ql_span text)
@@ -84,20 +82,43 @@ static bool is_text(ql_span bytes)
     return true;
 }
 
+static uint64_t identity_of(ql_span text)
+{
+    struct ql_frame frame = ql_plain_frame_of(text);
+    return ql_frame_identity(&frame);
+}
+
+/* A log shows that its lines end in returns by having no newline, and texts that are no newer state of its first. */
+static bool is_return_line(struct ql_screen *screen, const struct ql_line *line)
+{
+    ql_span rest = line->input ? line->input->rest : QL_SPAN("");
+    if (ql_frame(line->reading)->kind || (screen->is_used && !screen->has_return_lines))
+        return false;
+    if (!ql_span_ends(line->bytes, "\r") || ql_span_starts(line->bytes, "\r") ||
+        ql_span_find_byte(rest, '\n') != QL_NOT_FOUND)
+        return screen->has_return_lines &= !rest.length && !line->ends_line;
+    uint64_t first = screen->has_return_lines ? 0 : identity_of(line->subject.text);
+    while (!screen->has_return_lines && ql_span_find_byte(rest, '\r') != QL_NOT_FOUND) {
+        ql_span text = ql_span_split(&rest, '\r');
+        screen->has_return_lines = !is_blank(text) && identity_of(text) != first;
+    }
+    return screen->has_return_lines;
+}
+
 static bool belongs_on_screen(const struct ql_screen *screen, struct ql_context *context, const struct ql_line *line)
 {
     if (screen->length > screen->label_length)
         return true;
-    if (screen->cursor != QL_ON_NEW_LINE && is_blank(ql_without_labels(line->subject.text)))
+    if (screen->cursor != QL_ON_NEW_LINE && is_blank(line->reading->text))
         return true;
     return (screen->cursor == QL_AFTER_RETURN || is_in_display(screen) || ql_may_be_drawn(line)) &&
-           ql_thin_rule_matches(context, line->subject.text);
+           ql_thin_rule_matches(context, *line->reading);
 }
 
 bool ql_thin_takes(struct ql_screen *screen, struct ql_context *context, const struct ql_line *line)
 {
     if (screen->has_met_data || line->part != QL_WHOLE_LINE || screen->length + line->bytes.length > QL_MATCHED_BYTES ||
-        !belongs_on_screen(screen, context, line))
+        !belongs_on_screen(screen, context, line) || is_return_line(screen, line))
         return false;
     if (is_text(line->bytes))
         return true;
@@ -108,7 +129,7 @@ bool ql_thin_takes(struct ql_screen *screen, struct ql_context *context, const s
 static void add_blank_lines(struct ql_screen *screen, struct ql_pending *out)
 {
     for (; screen->blank_lines; screen->blank_lines--)
-        ql_pending_add_text(out, QL_SPAN(""), (struct ql_reading){.is_frame = true});
+        ql_pending_add_frame(out, QL_SPAN(""), 0);
 }
 
 static ql_span raw_text(const struct ql_screen *screen)
@@ -133,18 +154,20 @@ static ql_span message_from(struct ql_screen *screen, ql_span visible, size_t of
     return (ql_span){buffer, label_length + rest.length + 1};
 }
 
-static struct ql_drawing drawing_of(const struct ql_screen *screen, ql_span visible, bool ends_line)
+static struct ql_drawing drawing_of(const struct ql_screen *screen, struct ql_reading *reading, bool ends_line)
 {
-    struct ql_drawing drawing = ql_drawing_of(visible, ql_bars_plain_text(&screen->bars, screen->row), ends_line);
+    struct ql_drawing drawing = ql_drawing_of(reading, ql_bars_plain_text(&screen->bars, screen->row), ends_line);
     drawing.row = screen->row;
     drawing.follows_return = screen->cursor == QL_AFTER_RETURN;
     drawing.is_in_display = !drawing.frame.kind && is_in_display(screen);
     return drawing;
 }
 
-static ql_span visible_text(const struct ql_screen *screen, const struct ql_context *context)
+static struct ql_reading read_screen(const struct ql_screen *screen, const struct ql_context *context)
 {
-    return ql_visible_text(raw_text(screen), context->scratch->visible_text);
+    struct ql_reading reading;
+    ql_read(&reading, ql_visible_text(raw_text(screen), context->scratch->visible_text));
+    return reading;
 }
 
 /* The cursor leaves blanks or nothing. */
@@ -178,20 +201,21 @@ static ql_span end_text(struct ql_screen *screen, struct ql_context *context, bo
     if (!is_newline && screen->cursor == QL_BEHIND_FRAME &&
         take_label(screen, ql_span_from(raw_text(screen), screen->label_length)))
         return QL_SPAN("");
-    ql_span visible = visible_text(screen, context);
-    ql_span own_text = ql_without_labels(visible);
+    struct ql_reading reading = read_screen(screen, context);
+    ql_span visible = reading.line;
+    ql_span own_text = reading.text;
     if (is_blank(own_text)) {
         if (!screen->label_length && !own_text.length)
             screen->label_length = visible.length ? screen->length : 0;
         end_blank_text(screen, own_text, is_newline, out);
         return QL_SPAN("");
     }
-    struct ql_drawing drawing = drawing_of(screen, visible, is_newline);
-    size_t frame_length = drawing.text.length;
+    struct ql_drawing drawing = drawing_of(screen, &reading, is_newline);
+    size_t frame_length = drawing.reading.line.length;
     bool has_message = !is_blank(ql_span_from(visible, frame_length));
     bool is_frame = drawing.frame.kind || has_message ||
                     (screen->cursor != QL_BEHIND_FRAME && (!is_newline || drawing.is_in_display));
-    if (!is_frame && (screen->cursor != QL_BEHIND_FRAME || ql_level_by_itself(visible) < QL_WARNING))
+    if (!is_frame && (screen->cursor != QL_BEHIND_FRAME || ql_read_level(&reading, NULL) < QL_WARNING))
         ql_bars_overwrite(&screen->bars, &drawing, out);
     if (!is_frame || !ql_bars_draw(&screen->bars, context, &drawing, out))
         return message_from(screen, visible, 0, out, buffer);
@@ -332,9 +356,9 @@ ql_span ql_thin(struct ql_screen *screen, struct ql_context *context, ql_span *u
         }
     }
     /* A known bar says where its frame ends, so that need not wait. wget adds to its row dot by dot. */
-    ql_span own_text = ql_without_labels(visible_text(screen, context));
-    struct ql_frame frame = ql_frame_of(own_text);
-    if (frame.kind && frame.kind != QL_WGET && is_blank(ql_span_from(own_text, frame.length)))
+    struct ql_reading reading = read_screen(screen, context);
+    const struct ql_frame *frame = ql_frame(&reading);
+    if (frame->kind && frame->kind != QL_WGET && is_blank(ql_span_from(reading.text, frame->length)))
         end_frame(screen, context, out, buffer);
     return QL_SPAN("");
 }
@@ -344,9 +368,10 @@ ql_span ql_thin_flush(struct ql_screen *screen, struct ql_context *context, bool
 {
     if (screen->length == screen->label_length)
         return QL_SPAN("");
-    ql_span visible = visible_text(screen, context);
-    struct ql_drawing drawing = drawing_of(screen, visible, false);
-    bool is_only_frame = screen->cursor != QL_BEHIND_FRAME && is_blank(ql_span_from(visible, drawing.text.length));
+    struct ql_reading reading = read_screen(screen, context);
+    struct ql_drawing drawing = drawing_of(screen, &reading, false);
+    bool is_only_frame =
+        screen->cursor != QL_BEHIND_FRAME && is_blank(ql_span_from(reading.line, drawing.reading.line.length));
     if (!is_due && is_only_frame && ql_bars_would_hold(&screen->bars, context, &drawing))
         return QL_SPAN("");
     return end_frame(screen, context, out, buffer);
@@ -357,7 +382,7 @@ void ql_thin_meet_line(struct ql_screen *screen, const struct ql_line *line, str
     add_blank_lines(screen, out);
     ql_bars_meet_line(&screen->bars, is_in_display(screen), out);
     if (screen->length > screen->label_length)
-        ql_pending_add_text(out, raw_text(screen), (struct ql_reading){.is_frame = true});
+        ql_pending_add_frame(out, raw_text(screen), 0);
     screen->length = screen->label_length = screen->kept_length = 0;
     screen->cursor = QL_ON_NEW_LINE;
     screen->row += line->ends_line;

@@ -18,6 +18,7 @@ struct ql_screen {
     atomic_bool has_text;
     _Atomic uint64_t due_ms; /* as ql_bars_due_ms said when the lock was last released */
     bool has_met_data;       /* so no later bytes are a frame, whatever they look like */
+    bool has_return_lines;   /* its lines end in a return alone, so a return replaces nothing */
     int64_t row;
     int64_t display_end; /* the rows before it have been written once, and are being written again */
     enum {
@@ -50,7 +51,7 @@ static inline uint64_t ql_frames_due_ms(const struct ql_context *context)
 bool ql_screen_lock(struct ql_screen *screen, const struct ql_context *holder);
 void ql_screen_unlock(struct ql_screen *screen);
 
-/* A quick test that needs no lock: false for most lines of a log without bars. The line needs its visible text. */
+/* A quick test that needs no lock: false for most lines of a log without bars. The line needs its reading. */
 bool ql_may_be_drawn(const struct ql_line *line);
 /* Whether the line must go through ql_thin. Any other goes to ql_thin_meet_line, and stays as it is. */
 bool ql_thin_takes(struct ql_screen *screen, struct ql_context *context, const struct ql_line *line);

@@ -50,6 +50,15 @@ ql_span ql_span_base_name(ql_span path)
     return ql_span_from(path, ql_span_directory(path).length);
 }
 
+size_t ql_span_take_any(ql_span *rest, const char *characters)
+{
+    size_t count = 0;
+    while (ql_span_at(*rest, count) && strchr(characters, rest->bytes[count]))
+        count++;
+    *rest = ql_span_from(*rest, count);
+    return count;
+}
+
 ql_span ql_span_split(ql_span *rest, char separator)
 {
     ql_span head = ql_span_first(*rest, ql_span_find_byte(*rest, separator));

@@ -104,6 +104,16 @@ static inline bool ql_span_contains(ql_span span, const char *part)
     return ql_span_find(span, ql_span_of(part)) != QL_NOT_FOUND;
 }
 
+/* Removes the prefix, if `rest` starts with it. */
+static inline bool ql_span_take(ql_span *rest, const char *prefix)
+{
+    bool is_there = ql_span_starts(*rest, prefix);
+    *rest = ql_span_from(*rest, is_there ? strlen(prefix) : 0);
+    return is_there;
+}
+
+/* Removes leading bytes that are among these characters, and returns how many. */
+size_t ql_span_take_any(ql_span *rest, const char *characters);
 /* Removes and returns what stands before the next separator, or all that is left. */
 ql_span ql_span_split(ql_span *rest, char separator);
 /* Whether `item` is one of the list's entries, blanks around them aside. */

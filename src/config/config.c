@@ -5,6 +5,7 @@
 #include "job/file_work.h"
 #include "job/run.h"
 #include "process/notes.h"
+#include "process/state.h"
 #include "process/thread.h"
 #include "shm/header.h"
 #include "sys/clock.h"
@@ -70,9 +71,12 @@ void ql_config_after_fork(bool was_mid_change)
 
 static bool put_in_force(struct ql_loaded_rules *rules)
 {
-    struct ql_process_facts facts = {ql_run.program, ql_run.inherited.numbers.rank, ql_run.environment,
+    struct ql_process_facts facts = {ql_run.program,
+                                     ql_run.inherited.numbers.rank,
+                                     ql_run.environment,
                                      ql_run.settings.split,
-                                     ql_settings_tee_rank(&ql_run.settings, ql_run.inherited.numbers.rank)};
+                                     ql_settings_tee_rank(&ql_run.settings, ql_run.inherited.numbers.rank),
+                                     ql_traits.reads_saved_log};
     struct ql_config *config = QL_NEW(&rules->arena, struct ql_config, 1);
     struct ql_engine *engine = config ? ql_engine_build(&rules->set, &facts) : NULL;
     if (!ql_ruleset_require(&rules->set, engine))

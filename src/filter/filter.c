@@ -126,9 +126,9 @@ __attribute__((noinline)) static bool next_prepared_line(struct ql_filter *filte
     struct ql_preparer *preparer = &filter->preparer;
     if (!find_prepared_line(filter, context, request, line))
         return false;
-    ql_finish_reading(preparer, context, line);
+    ql_finish_preparing(preparer, context, line);
     line->input = ql_preparer_has_lines(preparer) ? NULL : &request->input;
-    line->needs_new_line = (line->needs_new_line || preparer->reading.is_frame) && filter->line_is_on_stream;
+    line->needs_new_line = (line->needs_new_line || preparer->preparation.is_frame) && filter->line_is_on_stream;
     return true;
 }
 
@@ -191,6 +191,12 @@ static void show_if_in_doubt(struct ql_filter *filter, const struct ql_context *
         ql_show_after_all(context, &filter->history, &filter->last);
 }
 
+static void restore_start(struct ql_filter *filter, struct ql_line *line)
+{
+    if (line->preparation)
+        line->restored = ql_restore(&filter->preparer.hidden_starts, filter->preparer.platform, line, &filter->last);
+}
+
 bool ql_filter_ignores(const struct ql_filter *filter, struct ql_context *context, ql_span bytes)
 {
     struct ql_engine *engine = context->engine;
@@ -235,12 +241,13 @@ struct ql_verdict *ql_next_plain_line(struct ql_filter *filter, struct ql_contex
     if (is_prepared && ql_prepare(&filter->preparer, context, &filter->history, line))
         return NULL;
     if (is_prepared)
-        ql_finish_reading(&filter->preparer, context, line);
+        ql_finish_preparing(&filter->preparer, context, line);
     judge(filter, context, line);
     if (context->was_in_doubt)
         show_if_in_doubt(filter, context, line, QL_IS_HIDDEN);
     if (filter->last.spared_length)
         find_spared_start(context, &filter->last, line);
+    restore_start(filter, line);
     return &filter->last;
 }
 
@@ -262,6 +269,8 @@ struct ql_verdict *ql_judge_line(struct ql_filter *filter, struct ql_context *co
     show_if_in_doubt(filter, context, line, of_parts);
     if (line->has_own_verdict && verdict->fate != QL_SHOW)
         find_spared_start(context, verdict, line);
+    if (line->has_own_verdict)
+        restore_start(filter, line);
     return verdict;
 }
 

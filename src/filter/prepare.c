@@ -2,13 +2,12 @@
 
 #include "base/utf8.h"
 #include "line/visible.h"
-#include "reading/shape.h"
+#include "reading/time.h"
 
 /* Without room for all that one step can add, nothing is thinned or held. */
 static bool has_room(struct ql_preparer *preparer, const struct ql_context *context)
 {
-    preparer->platform = context->engine->platform;
-    return ql_pending_reserve(&preparer->pending, preparer->platform,
+    return ql_pending_reserve(&preparer->pending, preparer->platform = context->engine->platform,
                               QL_THIN_OUTPUT_BYTES + ql_pending_size(QL_HELD_BYTES + QL_UTF8_MAX_BYTES));
 }
 
@@ -29,31 +28,21 @@ static bool can_be_copied(const struct ql_line *line)
     return is_judged(line) && line->bytes.length <= QL_HELD_BYTES + QL_UTF8_MAX_BYTES;
 }
 
-static bool is_usual(struct ql_preparer *preparer, const struct ql_history *history, const struct ql_line *line)
+/* Only whole lines and the starts of long ones have any text. */
+static void read_line(struct ql_preparer *preparer, const struct ql_context *context, struct ql_line *line)
 {
-    bool is_outside_reports = !history->levels.report_count && !history->levels.forgotten_tracebacks;
-    preparer->usual_key = is_outside_reports && is_judged(line) ? ql_usual_key(line->subject.text) : 0;
-    return preparer->usual_key && ql_is_usual(&preparer->usual, preparer->usual_key);
-}
-
-static void read_level(struct ql_preparer *preparer, struct ql_history *history, ql_span text)
-{
-    struct ql_reading *reading = &preparer->reading;
-    reading->level = ql_level_of(text, &history->levels);
-    reading->place = (uint8_t)history->levels.last_line;
-    if (preparer->usual_key && reading->level == QL_INFO && !history->levels.report_count)
-        ql_usual_offer(&preparer->usual, preparer->usual_key, text);
+    if (is_judged(line))
+        ql_read_visible_text(line, context->scratch->visible_text);
+    ql_read(line->reading = &preparer->reading, is_judged(line) ? line->subject.text : QL_SPAN(""));
+    line->preparation = &preparer->preparation;
 }
 
 /* For a line that is no frame. Returns as ql_prepare does. */
 static bool pass_on(struct ql_preparer *preparer, struct ql_context *context, struct ql_history *history,
-                    const struct ql_line *line, bool is_usual_line)
+                    const struct ql_line *line)
 {
-    struct ql_reading *reading = &preparer->reading;
-    *reading = (struct ql_reading){.level = QL_INFO, .is_usual = is_usual_line, .is_passed_on = context->passes_on};
-    if (context->engine->needs_level && is_judged(line) && !is_usual_line)
-        read_level(preparer, history, line->subject.text);
-    bool is_error = reading->level >= QL_ERROR;
+    preparer->preparation = (struct ql_preparation){.is_passed_on = context->passes_on};
+    bool is_error = is_judged(line) && ql_read_level(line->reading, &history->levels) >= QL_ERROR;
     struct ql_screen *screen =
         is_error && ql_has_bars(context) && can_be_copied(line) ? lock_screen(preparer, context) : NULL;
     if (screen) {
@@ -64,11 +53,11 @@ static bool pass_on(struct ql_preparer *preparer, struct ql_context *context, st
         ql_merge_flush(&preparer->merger, context, true, &preparer->pending);
     bool follows_blocks = ql_merges(context) && is_judged(line) && (is_error || preparer->merger.block_count);
     if (follows_blocks && (preparer->pending.count || has_room(preparer, context)) &&
-        ql_merge_holds(&preparer->merger, context, history, line, reading, &preparer->pending))
+        ql_merge_holds(&preparer->merger, context, history, line, &preparer->pending))
         return true;
     if (preparer->pending.count == preparer->merger.held_count)
         return false;
-    ql_pending_add(&preparer->pending, line, reading);
+    ql_pending_add(&preparer->pending, line);
     return true;
 }
 
@@ -78,9 +67,9 @@ static void pass_message_on(struct ql_preparer *preparer, struct ql_context *con
     struct ql_line line = {message, .has_controls = true, .needs_new_line = true};
     if (!message.length)
         return;
-    ql_read_visible_text(&line, context->scratch->visible_text);
-    if (!pass_on(preparer, context, history, &line, is_usual(preparer, history, &line)))
-        ql_pending_add(&preparer->pending, &line, &preparer->reading);
+    read_line(preparer, context, &line);
+    if (!pass_on(preparer, context, history, &line))
+        ql_pending_add(&preparer->pending, &line);
 }
 
 bool ql_prepare(struct ql_preparer *preparer, struct ql_context *context, struct ql_history *history,
@@ -89,11 +78,12 @@ bool ql_prepare(struct ql_preparer *preparer, struct ql_context *context, struct
     QL_ASSERT(!preparer->unread.length && preparer->pending.count == preparer->merger.held_count);
     preparer->is_used = true;
     preparer->ends_in_return = line->has_controls && ql_span_ends(line->bytes, "\r");
+    preparer->platform = context->engine->platform;
+    read_line(preparer, context, line);
     if (is_judged(line))
-        ql_read_visible_text(line, context->scratch->visible_text);
-    bool is_usual_line = is_usual(preparer, history, line);
-    bool may_be_frame = ql_has_bars(context) || (context->screen && context->engine->first_thin && is_judged(line) &&
-                                                 (!is_usual_line || line->has_controls) && ql_may_be_drawn(line));
+        ql_recall_reading(line->reading, &history->levels, &preparer->cache);
+    bool may_be_frame = ql_has_bars(context) ||
+                        (context->screen && context->engine->first_thin && is_judged(line) && ql_may_be_drawn(line));
     struct ql_screen *screen =
         may_be_frame && can_be_copied(line) && !context->passes_on ? lock_screen(preparer, context) : NULL;
     if (screen) {
@@ -107,7 +97,7 @@ bool ql_prepare(struct ql_preparer *preparer, struct ql_context *context, struct
         if (is_taken)
             return true;
     }
-    return pass_on(preparer, context, history, line, is_usual_line);
+    return pass_on(preparer, context, history, line);
 }
 
 /* False where another thread keeps the screen, or memory is out. */
@@ -129,11 +119,14 @@ bool ql_prepared(struct ql_preparer *preparer, struct ql_context *context, struc
         const struct ql_pending_line *next = ql_pending_take(&preparer->pending);
         if (next) {
             *line = next->line;
-            preparer->reading = next->reading;
+            preparer->preparation = next->preparation;
             if (context->was_judged)
-                context->passes_on = next->reading.is_passed_on;
-            if (is_judged(line))
-                ql_read_visible_text(line, context->scratch->visible_text);
+                context->passes_on = next->preparation.is_passed_on;
+            read_line(preparer, context, line);
+            if (next->preparation.is_frame)
+                ql_read_level(line->reading, NULL);
+            else
+                line->reading->standing = next->standing;
             return true;
         }
         if (preparer->pending.count && !has_room(preparer, context)) {
@@ -142,7 +135,8 @@ bool ql_prepared(struct ql_preparer *preparer, struct ql_context *context, struc
             return false;
         } else if (!read_on(preparer, context, history)) {
             *line = (struct ql_line){preparer->unread, QL_UNJUDGED, .has_controls = true};
-            preparer->reading = (struct ql_reading){0};
+            preparer->preparation = (struct ql_preparation){0};
+            read_line(preparer, context, line);
             preparer->unread.length = 0;
             return true;
         }
@@ -150,26 +144,43 @@ bool ql_prepared(struct ql_preparer *preparer, struct ql_context *context, struc
     return false;
 }
 
-void ql_finish_reading(struct ql_preparer *preparer, const struct ql_context *context, struct ql_line *line)
+/* A stamp without a date is of the last one's day, or of the next. */
+static void follow_stamp(struct ql_preparer *preparer, struct ql_context *context, struct ql_reading *reading)
 {
-    struct ql_reading *reading = &preparer->reading;
-    line->reading = reading;
+    const struct ql_prefix *prefix = ql_prefix(reading);
+    struct ql_time time =
+        ql_time_of(ql_span_from(reading->text, prefix->stamp_count ? prefix->stamps[0].start : QL_NOT_FOUND));
+    if (!time.length)
+        return;
+    if (time.ms < QL_MS_PER_DAY) {
+        time.ms += preparer->last_stamp_ms / QL_MS_PER_DAY * QL_MS_PER_DAY;
+        time.ms += time.ms + QL_MS_PER_DAY / 2 < preparer->last_stamp_ms ? QL_MS_PER_DAY : 0;
+    }
+    preparer->last_stamp_ms = time.ms;
+    context->stamp_offset_ms = time.ms - context->now_ms;
+}
+
+void ql_finish_preparing(struct ql_preparer *preparer, struct ql_context *context, struct ql_line *line)
+{
+    struct ql_reading *reading = line->reading;
+    struct ql_preparation *preparation = line->preparation;
     if (!is_judged(line))
         return;
-    if (reading->is_frame)
-        reading->level = ql_level_by_itself(line->subject.text);
-    bool finds_repeats = context->engine->streams_with_repeats >> context->stream & 1;
-    if (finds_repeats && !reading->is_frame && line->subject.text.length) {
-        reading->text = (reading->is_usual ? ql_timeless_hash : ql_text_hash)(line->subject.text);
-        reading->is_repeat = reading->text == preparer->last_text;
-        preparer->last_text = reading->text;
+    if (context->is_saved_log)
+        follow_stamp(preparer, context, reading);
+    if (!preparation->is_frame && reading->line.length) {
+        preparation->continues_message = ql_continues_message(&preparer->openings[ql_place_of_rank(reading)], reading);
+        if (context->engine->streams_with_repeats >> context->stream & 1) {
+            preparation->is_repeat = ql_text_hash(reading) == preparer->last_text;
+            preparer->last_text = ql_text_hash(reading);
+        }
     }
     if (ql_merges(context))
-        ql_merge_identify(&preparer->merger, context, line, reading);
-    /* The start of this line has gone out, and needs its end. */
-    if (preparer->in_mid_line && !reading->is_frame)
-        reading->author = 0;
-    preparer->in_mid_line = !line->ends_line;
+        ql_merge_identify(&preparer->merger, context, line);
+    /* The start of this line has gone out, and needs its end. A bar draws over whatever is behind it. */
+    if (preparer->in_mid_line && !preparation->is_frame)
+        preparation->author = 0;
+    preparer->in_mid_line = !line->ends_line && !ql_frame(reading)->kind;
 }
 
 /* The newest frame may be the prompt. */
@@ -225,6 +236,7 @@ void ql_preparer_reset(struct ql_preparer *preparer)
 {
     if (!preparer->is_used && !preparer->pending.memory)
         return;
+    ql_hidden_starts_free(&preparer->hidden_starts, preparer->platform);
     ql_pending_free(&preparer->pending, preparer->platform);
     memset(preparer, 0, offsetof(struct ql_preparer, unread_bytes));
 }

@@ -1,15 +1,15 @@
 /*
  * What happens to a line between the joiner and the judge, where rules thin, merge or take whole messages. Frames
- * become plain lines, error blocks may wait for another rank's, and each line gets its ql_reading. A line that needs
+ * become plain lines, error blocks may wait for another rank's, and each line gets its reading. A line that needs
  * none of that is not copied.
  */
 #ifndef QL_FILTER_PREPARE_H
 #define QL_FILTER_PREPARE_H
 
 #include "auto/merge.h"
+#include "auto/restore.h"
 #include "auto/thin.h"
 #include "line/join.h"
-#include "reading/usual.h"
 
 /* One writer's. Starts zeroed. */
 struct ql_preparer {
@@ -17,12 +17,15 @@ struct ql_preparer {
     bool in_mid_line;
     bool ends_in_return; /* the last text did, as a prompt may */
     struct ql_pending pending;
-    const struct ql_platform *platform; /* of the pending lines' memory */
-    struct ql_reading reading;          /* of the line that was given out last */
+    const struct ql_platform *platform; /* of the memory that it takes */
+    struct ql_reading reading;          /* this and the next are of the line in hand */
+    struct ql_preparation preparation;
     uint64_t last_text;
-    ql_span unread;     /* the rest of a line that has several frames */
-    uint64_t usual_key; /* of the line in hand; 0 inside a report */
-    struct ql_usual usual;
+    uint64_t last_stamp_ms;
+    ql_span unread; /* the rest of a line that has several frames */
+    struct ql_hidden_starts hidden_starts;
+    struct ql_opening openings[QL_FOLLOWED_RANKS];
+    struct ql_reading_cache cache;
     struct ql_merger merger;
     char unread_bytes[QL_HELD_BYTES];
     char message[QL_HELD_BYTES];
@@ -35,7 +38,7 @@ bool ql_prepare(struct ql_preparer *preparer, struct ql_context *context, struct
 bool ql_prepared(struct ql_preparer *preparer, struct ql_context *context, struct ql_history *history,
                  struct ql_line *line);
 /* The last step for each line, in the order of their judging. */
-void ql_finish_reading(struct ql_preparer *preparer, const struct ql_context *context, struct ql_line *line);
+void ql_finish_preparing(struct ql_preparer *preparer, struct ql_context *context, struct ql_line *line);
 void ql_prepare_flush(struct ql_preparer *preparer, struct ql_context *context, struct ql_history *history,
                       enum ql_urgency urgency);
 

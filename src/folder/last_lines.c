@@ -95,7 +95,7 @@ void ql_remember_stdout_too(void)
 
 static bool is_frame(const struct ql_line *line)
 {
-    if (line->reading && line->reading->is_frame)
+    if (line->preparation && line->preparation->is_frame)
         return true;
     return !line->ends_line && (ql_span_find_byte(line->bytes, '\r') != QL_NOT_FOUND ||
                                 ql_span_find_byte(line->bytes, '\b') != QL_NOT_FOUND);

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-enum { VERSION = 3, WORD_COUNT = sizeof(struct ql_inherited_numbers) / sizeof(uint64_t), MAX_WORD_BYTES = 17 };
+enum { VERSION = 4, WORD_COUNT = sizeof(struct ql_inherited_numbers) / sizeof(uint64_t), MAX_WORD_BYTES = 17 };
 
 ql_span ql_inherited_encode(struct ql_inherited *inherited, struct ql_arena *arena)
 {

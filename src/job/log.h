@@ -14,10 +14,11 @@ typedef uint32_t ql_log;
 enum {
     QL_LOG_IS_TERMINAL = 1 << 0,
     QL_LOG_IS_DISCARDED = 1 << 1, /* nobody reads it, as with /dev/null */
+    QL_LOG_MAY_BE_DATA = 1 << 2,  /* if it is a stdout that stands apart: it is no batch job's or container's own */
     /* These two only describe a launcher's output. */
-    QL_LOG_IS_DATA = 1 << 2,
-    QL_LOG_IS_PER_RANK = 1 << 3,
-    QL_LOG_TRAITS = (1 << 4) - 1,
+    QL_LOG_IS_DATA = 1 << 3,
+    QL_LOG_IS_PER_RANK = 1 << 4,
+    QL_LOG_TRAITS = (1 << 5) - 1,
 };
 enum { QL_OWN_LOG = 0 };
 
@@ -32,6 +33,8 @@ static inline ql_log ql_log_named(uint64_t hash)
     return ql_log_id((ql_log)hash) ? ql_log_id((ql_log)hash) : QL_LOG_TRAITS + 1;
 }
 
+/* The identity of the stdout that a batch system or a container gave this job, or 0. It reads /proc. */
+uint64_t ql_jobs_own_stdout(void);
 /* The destination as a log of its own. */
 ql_log ql_log_at(const struct ql_destination *destination);
 /* Where text for the destination lands, by what this process has inherited. */

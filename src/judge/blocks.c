@@ -1,7 +1,6 @@
 #include "judge/blocks.h"
 
-#include "reading/label.h"
-#include "reading/shape.h"
+#include "judge/fold.h"
 
 void ql_add_copy(struct ql_verdict *verdict, struct ql_live_rule *live)
 {
@@ -12,51 +11,68 @@ void ql_add_copy(struct ql_verdict *verdict, struct ql_live_rule *live)
         verdict->copies[verdict->copy_count++] = live;
 }
 
-struct ql_message ql_message_here(const struct ql_match_state *state)
+static struct ql_message message_here(const struct ql_match_state *state)
 {
     const struct ql_input *input = state->line->input;
     struct ql_following following = {.bytes = QL_SPAN("")};
     if (input && input->rest.length && state->line->part == QL_WHOLE_LINE)
         following = (struct ql_following){input->rest, state->context->writes_whole_messages &&
                                                            input->line_count == 1 && !input->goes_on};
-    return ql_message_of(state->line->subject.text, following);
+    return ql_message_of(state->reading, following);
 }
 
-void ql_begin_block(const struct ql_match_state *state, struct ql_open_block *block, struct ql_live_rule *live,
+struct ql_open_block ql_block_here(const struct ql_match_state *state, struct ql_live_rule *live)
+{
+    /* The rest of an unfinished first line is not one of the lines that follow it. */
+    return (struct ql_open_block){
+        live,
+        ql_launchers_label(state),
+        live->rule->block_lines + !state->line->ends_line,
+        .is_in_report = state->reading->standing.place,
+        .is_error = state->reading->standing.level >= QL_ERROR,
+        .message = live->rule->block == QL_BLOCK_WHOLE ? message_here(state) : (struct ql_message){0},
+    };
+}
+
+void ql_open_block(const struct ql_match_state *state, struct ql_open_block *place, struct ql_open_block block)
+{
+    if (state->preparation->is_frame)
+        return;
+    *place = block;
+    state->history->has_open_block = true;
+}
+
+void ql_begin_block(const struct ql_match_state *state, struct ql_open_block *place, struct ql_live_rule *live,
                     enum ql_fate fate)
 {
-    if (!live->rule->block || state->reading->is_frame)
+    if (!live->rule->block)
         return;
-    /* The rest of an unfinished first line is not one of the lines that follow it. */
-    *block = (struct ql_open_block){live,
-                                    ql_launchers_label(state),
-                                    live->rule->block_lines + !state->line->ends_line,
-                                    .fate = fate,
-                                    .is_in_report = state->reading->place,
-                                    .is_error = state->level >= QL_ERROR};
-    if (live->rule->block == QL_BLOCK_WHOLE)
-        block->message = ql_message_here(state);
-    state->history->has_open_block = true;
+    struct ql_open_block block = ql_block_here(state, live);
+    block.fate = fate;
+    ql_open_block(state, place, block);
 }
 
 static bool continues_message(const struct ql_match_state *state, struct ql_open_block *block)
 {
     struct ql_message *message = &block->message;
-    ql_span text = state->line->subject.text;
-    /* Another rank's warning may land in the middle of a traceback. */
-    if (state->reading->place && !block->is_in_report)
-        return false;
+    struct ql_standing standing = state->reading->standing;
+    bool is_late = !message->line_count;
     bool is_fold = block->rule->rule->action == QL_FOLD;
-    if (is_fold && state->level >= QL_ERROR && !block->is_error)
+    /* Another rank's warning may land in the middle of a traceback. */
+    if ((standing.place && !block->is_in_report) ||
+        (is_late && !(message->may_go_on && ql_message_takes(message, state->reading))))
         return false;
-    if (message->line_count) {
-        message->line_count -= state->line->ends_line;
+    message->line_count -= !is_late && state->line->ends_line;
+    if (!is_fold)
         return true;
+    bool repeats = (standing.level < QL_ERROR || block->is_error) && (!is_late || ql_folds_late_line(state, block));
+    state->verdict->continues_fold |= block->fate == QL_HIDE;
+    /* The message shows after all, and no fold may take its other lines. */
+    if (block->fate == QL_HIDE && !repeats) {
+        state->history->unfolded = *block;
+        state->history->unfolded.fate = QL_SHOW;
     }
-    /* A line that came later was no part of the fold's shape, so it must not be a result. */
-    if (is_fold && ql_may_be_result(ql_without_labels(text)))
-        return false;
-    return message->may_go_on && ql_message_takes(message, text);
+    return repeats || block->fate == QL_SHOW;
 }
 
 /* Whether the line belongs to the block. Closes the block behind its last line. */
@@ -94,13 +110,14 @@ void ql_continue_blocks(struct ql_match_state *state)
     struct ql_open_block decided = history->decided;
     if (continue_block(state, &history->kept))
         state->keep = kept.rule;
+    state->in_unfolded_message = continue_block(state, &history->unfolded);
     if (!state->line->is_prompt && continue_block(state, &history->decided)) {
         state->in_decided_block = true;
         state->verdict->rule = decided.rule;
         state->verdict->fate = decided.fate;
         state->redirect = decided.fate == QL_MOVE ? decided.rule : NULL;
     }
-    state->in_unfolded_message = continue_block(state, &history->unfolded);
+    state->in_unfolded_message |= state->verdict->continues_fold;
     history->has_open_block = history->kept.rule || history->decided.rule || history->unfolded.rule;
     for (size_t i = 0; i < QL_MAX_COPY_BLOCKS; i++) {
         struct ql_live_rule *copy = history->copied[i].rule;

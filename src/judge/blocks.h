@@ -4,8 +4,12 @@
 
 #include "judge/match_state.h"
 
-/* Does nothing for a rule without a block. */
-void ql_begin_block(const struct ql_match_state *state, struct ql_open_block *block, struct ql_live_rule *live,
+/* The block that would start with this line. */
+struct ql_open_block ql_block_here(const struct ql_match_state *state, struct ql_live_rule *live);
+/* A frame opens none. */
+void ql_open_block(const struct ql_match_state *state, struct ql_open_block *place, struct ql_open_block block);
+/* Both in one. Does nothing for a rule without a block. */
+void ql_begin_block(const struct ql_match_state *state, struct ql_open_block *place, struct ql_live_rule *live,
                     enum ql_fate fate);
 void ql_begin_copy_block(const struct ql_match_state *state, struct ql_live_rule *live);
 /* Gives the line the verdicts of the blocks that it belongs to, and closes the others. */
@@ -13,8 +17,6 @@ void ql_continue_blocks(struct ql_match_state *state);
 /* After the rules were edited: blocks of rules that are still there stay open. */
 void ql_history_carry_over(struct ql_history *history, const struct ql_engine *engine);
 
-/* The message that starts with this line. */
-struct ql_message ql_message_here(const struct ql_match_state *state);
 void ql_add_copy(struct ql_verdict *verdict, struct ql_live_rule *live);
 
 #endif

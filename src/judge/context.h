@@ -6,23 +6,51 @@
 #include "judge/limit.h"
 #include "judge/seen.h"
 #include "line/line.h"
-#include "reading/level.h"
 #include "reading/message.h"
 
-enum { QL_MAX_COPIES = 8, QL_MAX_COPY_BLOCKS = 4, QL_PAUSE_MS = 2 };
+enum { QL_MAX_COPIES = 8, QL_MAX_COPY_BLOCKS = 4, QL_PAUSE_MS = 2, QL_FOLLOWED_RANKS = 32 };
 
 enum ql_fate { QL_SHOW, QL_HIDE, QL_MOVE /* to the rule's file, instead of the stream */ };
 
 struct ql_verdict {
     enum ql_fate fate;
     struct ql_live_rule *rule;    /* the one that decided; NULL if none did */
-    size_t spared_length;         /* of a cut: how much of the visible text stays */
+    size_t spared_length;         /* how much of the visible text stays: what precedes a cut, or a frame */
     struct ql_live_rule *retired; /* one whose pattern was given up as too slow, until `retirement_told` is set */
     uint64_t folded_key;          /* of the message that this line starts, if a fold hides it; else 0 */
+    bool continues_fold;          /* the line belongs to a message whose start a fold has hidden */
     bool limit_reopened;
     unsigned copy_count;
     struct ql_live_rule *copies[QL_MAX_COPIES]; /* rules whose files get the line as well */
 };
+
+struct ql_merged {
+    bool needs_note;
+    bool has_own_figures; /* so only the stack is hidden */
+    uint32_t rank;
+    uint32_t shown_by;
+};
+
+/* What filter/prepare.h finds out about a line from the lines around it. */
+struct ql_preparation {
+    bool is_frame;          /* it stands outside all messages, blocks and reports */
+    bool is_offered;        /* in a trial: a thin may take this frame, or a merge this error */
+    bool is_passed_on;      /* as the context said when it came */
+    bool is_repeat;         /* of the line before */
+    bool continues_message; /* so it is not its first line */
+    bool is_under_logged;   /* that first line had a logger's prefix and words */
+    uint64_t author;        /* 0 if no merge can take it as a single line */
+    uint64_t merge_key;
+    uint64_t taken_by; /* the identity of the thin or merge that hides it, or 0 */
+    struct ql_merged merged;
+};
+
+/* The messages of ranks that interleave in one log are followed apart, in tables with this index. */
+static inline size_t ql_place_of_rank(const struct ql_reading *reading)
+{
+    return (reading->labels.rank == QL_NO_LABEL_RANK ? reading->labels.hash / 2 : (size_t)reading->labels.rank) %
+           QL_FOLLOWED_RANKS;
+}
 
 struct ql_open_block {
     struct ql_live_rule *rule; /* NULL when there is none */
@@ -32,6 +60,8 @@ struct ql_open_block {
     bool is_in_report;
     bool is_error;
     struct ql_message message; /* for `whole` */
+    uint64_t key;              /* a fold's, and the redirect that takes what it does not */
+    const struct ql_live_rule *file;
 };
 
 /* What a thread's earlier lines on one stream mean for its next. Starts zeroed. */
@@ -57,6 +87,7 @@ struct ql_limit_request {
     uint64_t key;                    /* 0 for key=rule */
     const struct ql_live_rule *file; /* the redirect that takes the line if a fold does not, or NULL */
     uint64_t label;                  /* of a line that the limit has let into another log already; else 0 */
+    uint64_t figure;                 /* if not 0, the question is only whether this value of a number is news */
     bool is_trial;
 };
 
@@ -82,14 +113,16 @@ struct ql_context {
     struct ql_judge_scratch *scratch;
     enum ql_stream stream;
     int tid;
-    uint64_t now_ms;     /* if the engine needs time */
-    ql_span thread_name; /* if the engine needs it */
-    bool passes_on;      /* its lines were limited, copied and counted where they were first printed */
-    bool has_labels;     /* it is a launcher that labels those lines, and so the one to merge them */
-    bool joins_logs;     /* and each label is one rank's log, as under torchrun --tee, so limits count again here */
-    bool is_discarded;   /* nobody sees what shows, so no repeat is hidden */
+    uint64_t now_ms;          /* if the engine needs time */
+    uint64_t stamp_offset_ms; /* added for limits: a saved log's time is what its stamps say */
+    ql_span thread_name;      /* if the engine needs it */
+    bool passes_on;           /* its lines were limited, copied and counted where they were first printed */
+    bool has_labels;          /* it is a launcher that labels those lines, and so the one to merge them */
+    bool joins_logs;   /* and each label is one rank's log, as under torchrun --tee, so limits count again here */
+    bool is_discarded; /* nobody sees what shows, so no repeat is hidden */
     bool spared_by_wildcards;
     bool may_carry_data;        /* it is a stdout that stands apart */
+    bool has_spared_data;       /* so the pack auto has left something alone */
     bool is_saved_log;          /* so time is what its bars say */
     bool writes_whole_messages; /* as a program does on stderr */
     struct ql_screen *screen;   /* NULL where no bar is thinned */

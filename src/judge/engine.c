@@ -82,7 +82,8 @@ static void note_needs(struct ql_engine *engine, const struct ql_live_rule *live
     engine->streams_with_repeats |= rule->needs_repeat ? rule->streams : 0;
     engine->prepares_lines |= ql_rule_lets_lines_go_on(rule) || rule->needs_repeat;
     engine->reads_messages |= rule->block == QL_BLOCK_WHOLE;
-    engine->needs_level |= rule->levels != QL_ALL_LEVELS || ql_rule_lets_lines_go_on(rule);
+    engine->needs_level |=
+        rule->levels != QL_ALL_LEVELS || rule->kinds || rule->excluded_kinds || ql_rule_lets_lines_go_on(rule);
     engine->writes_files |= rule->action == QL_REDIRECT || rule->action == QL_COPY || rule->target.length;
     engine->needs_time |= rule->period_ms > 0 || rule->action == QL_MERGE;
     engine->has_wildcard |= ql_rule_is_wildcard(rule) && rule->action != QL_KEEP && rule->action != QL_COPY &&
@@ -145,6 +146,7 @@ struct ql_engine *ql_engine_build(const struct ql_ruleset *set, const struct ql_
         if (rule->action == QL_KEEP || rule->action == QL_COPY)
             engine->last_keep_or_copy = engine->rule_count;
     }
+    engine->prepares_lines |= facts->reads_saved_log && engine->needs_time;
     if (facts->split) {
         engine->split = &rules[engine->rule_count];
         *engine->split = (struct ql_live_rule){.rule = &split_rule, .identity = SPLIT_IDENTITY, .applies_here = true};

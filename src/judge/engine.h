@@ -13,6 +13,7 @@ struct ql_process_facts {
     const char *const *environment;
     enum ql_split split;
     bool is_teed; /* QUIETLOG_TEE names this rank */
+    bool reads_saved_log;
 };
 
 /* What a rule does to a line that its process only passes on, such as a rank's line in mpirun. */

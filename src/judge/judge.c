@@ -2,10 +2,58 @@
 
 #include "base/hash.h"
 #include "judge/blocks.h"
-#include "reading/label.h"
-#include "reading/shape.h"
+#include "judge/fold.h"
+#include "reading/token.h"
 
-static const struct ql_reading no_reading;
+static const struct ql_preparation unprepared;
+
+/* Whether nothing but labels and a logger's prefix stand before this offset. One more word may be the logger's name. */
+static bool starts_message(struct ql_reading *reading, size_t offset)
+{
+    ql_span lead = ql_span_from(ql_span_first(reading->line, offset), reading->labels.length);
+    if (!ql_span_trim(lead).length)
+        return true;
+    const struct ql_prefix *prefix = ql_prefix(reading);
+    ql_span rest = ql_span_from(lead, prefix->length);
+    bool has_number = ql_take_token(&rest).kind == QL_NUMBER;
+    ql_span_take_any(&rest, ": ");
+    return prefix->length && !prefix->follows_text && !has_number && !rest.length &&
+           !(ql_kinds_in(lead, prefix) >> QL_KIND_RESULT & 1);
+}
+
+/* A pack's rule takes only its own message, and leaves a frame before it. QL_NOT_FOUND behind any other text. */
+static size_t start_of_message(struct ql_reading *reading, size_t match_start)
+{
+    if (starts_message(reading, match_start))
+        return 0;
+    size_t frame_end = reading->labels.length + ql_frame(reading)->length;
+    struct ql_reading behind;
+    ql_read(&behind, ql_span_from(reading->line, frame_end));
+    return ql_frame(reading)->kind && frame_end <= match_start && starts_message(&behind, match_start - frame_end)
+               ? frame_end
+               : QL_NOT_FOUND;
+}
+
+/* For a rule that matches, and may hide the line. */
+static void offer_decider(struct ql_match_state *state, struct ql_live_rule *live)
+{
+    const struct ql_rule *rule = live->rule;
+    const struct ql_match_scratch *scratch = &state->context->scratch->match;
+    ql_span text = state->line->subject.text;
+    ql_span searched = ql_subject_for(state, rule).text;
+    size_t match_start = ql_rule_is_wildcard(rule) ? 0 : text.length - searched.length + scratch->match_start;
+    size_t start = rule->action == QL_CUT ? QL_NOT_FOUND : 0;
+    if (rule->from_pack && !rule->from_auto)
+        start = start_of_message(state->reading, match_start);
+    if (start == QL_NOT_FOUND && rule->action != QL_CUT)
+        return;
+    state->decider = live;
+    state->spared_length = start != QL_NOT_FOUND ? start
+                           : rule->is_unprefixed ? ql_labels_start(text, match_start)
+                                                 : match_start;
+    if (rule->key == QL_KEY_GROUPS && !ql_rule_is_wildcard(rule))
+        state->groups_hash = ql_match_hash_groups(scratch, searched);
+}
 
 static void try_rule(struct ql_match_state *state, struct ql_live_rule *live)
 {
@@ -25,15 +73,7 @@ static void try_rule(struct ql_match_state *state, struct ql_live_rule *live)
     } else if (match == QL_UNDECIDED) {
         state->in_doubt = true;
     } else {
-        const struct ql_match_scratch *scratch = &state->context->scratch->match;
-        state->decider = live;
-        ql_span text = state->line->subject.text;
-        ql_span searched = ql_subject_for(state, rule).text;
-        state->match_start = ql_rule_is_wildcard(rule) ? 0 : text.length - searched.length + scratch->match_start;
-        if (rule->is_unprefixed && rule->action == QL_CUT)
-            state->match_start = ql_labels_start(text, state->match_start);
-        if (rule->key == QL_KEY_GROUPS && !ql_rule_is_wildcard(rule))
-            state->groups_hash = ql_match_hash_groups(scratch, searched);
+        offer_decider(state, live);
     }
 }
 
@@ -50,29 +90,6 @@ static size_t next_candidate(const struct ql_match_state *state, const uint64_t 
     return rule_count;
 }
 
-static uint64_t limit_key(const struct ql_match_state *state, const struct ql_rule *rule)
-{
-    enum ql_key key = rule->key;
-    ql_span text = ql_subject_for(state, rule).text;
-    if (key == QL_KEY_RULE)
-        return 0;
-    if (key == QL_KEY_TEXT)
-        return ql_text_hash(text) | 1;
-    if (key == QL_KEY_GROUPS)
-        return state->groups_hash | 1;
-    return (key == QL_KEY_SHAPE ? ql_shape_hash(text) : ql_hash_span(0, text)) | 1;
-}
-
-static enum ql_allowance ask_limit(const struct ql_match_state *state, struct ql_limit_request request)
-{
-    struct ql_context *context = state->context;
-    const struct ql_rule *rule = request.rule->rule;
-    request.is_trial = state->line->is_trial;
-    if (context->limits_are_used_up)
-        return rule->action == QL_EVERY && rule->amount == 1 ? QL_ALLOWED : QL_REFUSED;
-    return context->ask_limit(context, &request);
-}
-
 static enum ql_fate fate_under_limit(const struct ql_match_state *state, struct ql_live_rule *live)
 {
     const struct ql_rule *rule = live->rule;
@@ -80,7 +97,7 @@ static enum ql_fate fate_under_limit(const struct ql_match_state *state, struct 
     if (state->context->passes_on && !label)
         return QL_SHOW;
     enum ql_allowance allowance =
-        ask_limit(state, (struct ql_limit_request){live, limit_key(state, rule), .label = label});
+        ql_ask_limit_of(state, (struct ql_limit_request){live, ql_limit_key(state, rule), .label = label});
     state->verdict->limit_reopened = allowance == QL_ALLOWED_AGAIN;
     if (allowance != QL_REFUSED)
         return QL_SHOW;
@@ -90,8 +107,10 @@ static enum ql_fate fate_under_limit(const struct ql_match_state *state, struct 
 static void try_from(struct ql_match_state *state, size_t first)
 {
     struct ql_engine *engine = state->context->engine;
-    bool tries_all = state->reading->is_frame || state->reading->is_repeat || state->context->limits_are_used_up;
-    const uint64_t *among = tries_all ? state->context->scratch->candidates : engine->rules_by_level[state->level];
+    bool tries_all =
+        state->preparation->is_frame || state->preparation->is_repeat || state->context->limits_are_used_up;
+    const uint64_t *among =
+        tries_all ? state->context->scratch->candidates : engine->rules_by_level[state->reading->standing.level];
     for (size_t i = first; (i = next_candidate(state, among, i)) < engine->rule_count; i++) {
         try_rule(state, &engine->rules[i]);
         if (state->decider && i + 1 >= engine->last_keep_or_copy)
@@ -116,28 +135,21 @@ static struct ql_live_rule *find_redirect(const struct ql_match_state *state)
     return NULL;
 }
 
-static bool folds(const struct ql_match_state *state, struct ql_live_rule *live)
+static bool folds(struct ql_match_state *state, struct ql_live_rule *live)
 {
-    const struct ql_rule *rule = live->rule;
-    ql_span text = state->line->subject.text;
-    struct ql_message message = ql_message_here(state);
-    uint64_t key = rule->key == QL_KEY_SHAPE ? ql_shape_hash(ql_without_labels(text)) : limit_key(state, rule);
-    if (rule->block == QL_BLOCK_WHOLE && (rule->key == QL_KEY_SHAPE || rule->key == QL_KEY_TEXT))
-        key = ql_hash_number(key, message.rest_shape) | 1;
-    const struct ql_live_rule *file = find_redirect(state);
-    file = file || !ql_may_be_taken_by_wildcard(state) ? file : state->context->engine->split;
-    if (message.introduces_traceback || (state->context->is_discarded && !file) ||
-        ask_limit(state, (struct ql_limit_request){live, key, .file = file}) != QL_REFUSED) {
-        ql_begin_block(state, &state->history->unfolded, live, QL_SHOW);
-        return false;
-    }
-    state->verdict->folded_key = ql_hash_number(live->identity, key) | 1;
-    return true;
+    struct ql_open_block block = ql_block_here(state, live);
+    block.file = find_redirect(state);
+    block.file = block.file || !ql_may_be_taken_by_wildcard(state) ? block.file : state->context->engine->split;
+    bool is_folded = ql_folds(state, &block);
+    block.fate = is_folded ? QL_HIDE : QL_SHOW;
+    state->verdict->folded_key = is_folded ? ql_hash_number(live->identity, block.key) | 1 : 0;
+    ql_open_block(state, is_folded ? &state->history->decided : &state->history->unfolded, block);
+    return is_folded;
 }
 
 static bool was_shown_by_another(const struct ql_match_state *state, bool will_show)
 {
-    return ql_seen_before(state->context->merging.table(), state->reading->merge_key, state->reading->author,
+    return ql_seen_before(state->context->merging.table(), state->preparation->merge_key, state->preparation->author,
                           will_show);
 }
 
@@ -149,8 +161,8 @@ static bool takes_line(struct ql_match_state *state, struct ql_live_rule *live)
     /* What another rank has shown is not in this one's file. */
     if (live->rule->action == QL_MERGE && find_redirect(state))
         return false;
-    if (live->rule->action == QL_THIN || state->reading->is_offered || was_shown_by_another(state, false))
-        return true;
+    if (live->rule->action == QL_THIN || state->preparation->is_offered || was_shown_by_another(state, false))
+        return !ql_spares_as_data(state, live->rule);
     state->merge = live;
     return false;
 }
@@ -178,9 +190,9 @@ static void apply_decider(const struct ql_match_state *state)
         verdict->fate = fate_under_limit(state, live);
     else
         verdict->fate = action == QL_REDIRECT ? QL_MOVE : QL_HIDE;
-    if (action == QL_CUT)
-        verdict->spared_length = state->match_start;
-    ql_begin_block(state, &state->history->decided, live, verdict->fate);
+    verdict->spared_length = verdict->fate == QL_HIDE ? state->spared_length : 0;
+    if (action != QL_FOLD)
+        ql_begin_block(state, &state->history->decided, live, verdict->fate);
 }
 
 static void apply_keep(const struct ql_match_state *state, struct ql_live_rule *split)
@@ -205,7 +217,7 @@ static void conclude(const struct ql_match_state *state)
     } else if (state->decider) {
         apply_decider(state);
     } else if (split && !state->in_decided_block) {
-        if (state->level >= QL_ERROR || state->in_doubt || state->context->engine->split_also_shows) {
+        if (state->reading->standing.level >= QL_ERROR || state->in_doubt || state->context->engine->split_also_shows) {
             ql_add_copy(verdict, split);
         } else {
             verdict->fate = QL_MOVE;
@@ -213,7 +225,8 @@ static void conclude(const struct ql_match_state *state)
         }
     }
     /* Only now is it sure to show. Another rank may have been faster in the meantime. */
-    if (state->merge && verdict->fate == QL_SHOW && was_shown_by_another(state, true)) {
+    if (state->merge && verdict->fate == QL_SHOW && was_shown_by_another(state, true) &&
+        !ql_spares_as_data(state, state->merge->rule)) {
         verdict->fate = QL_HIDE;
         verdict->rule = state->merge;
     }
@@ -222,14 +235,15 @@ static void conclude(const struct ql_match_state *state)
 __attribute__((noinline)) static unsigned try_rules(struct ql_match_state *state, bool has_candidates)
 {
     struct ql_engine *engine = state->context->engine;
-    state->reading = state->line->reading ? state->line->reading : &no_reading;
-    if (state->line->reading)
-        state->level = state->reading->level;
-    else if (engine->needs_level)
-        state->level = ql_level_of(state->line->subject.text, &state->history->levels);
-    if (state->history->has_open_block && !state->reading->is_frame)
+    struct ql_reading own;
+    if (!state->line->reading)
+        ql_read(state->reading = &own, state->line->subject.text);
+    if (!state->line->reading && engine->needs_level)
+        ql_read_level(&own, &state->history->levels);
+    if (state->history->has_open_block && !state->preparation->is_frame)
         ql_continue_blocks(state);
-    struct ql_live_rule *taker = state->reading->taken_by ? ql_engine_find(engine, state->reading->taken_by) : NULL;
+    struct ql_live_rule *taker =
+        state->preparation->taken_by ? ql_engine_find(engine, state->preparation->taken_by) : NULL;
     if (taker) {
         state->in_decided_block = true;
         state->verdict->rule = taker;
@@ -238,6 +252,7 @@ __attribute__((noinline)) static unsigned try_rules(struct ql_match_state *state
     if (has_candidates)
         try_candidates(state);
     conclude(state);
+    state->reading = NULL;
     return state->match_count;
 }
 
@@ -248,7 +263,7 @@ static void clear_verdict(struct ql_verdict *verdict)
     verdict->spared_length = 0;
     verdict->retired = NULL;
     verdict->folded_key = 0;
-    verdict->limit_reopened = false;
+    verdict->continues_fold = verdict->limit_reopened = false;
     verdict->copy_count = 0;
 }
 
@@ -264,13 +279,16 @@ void ql_show_after_all(const struct ql_context *context, struct ql_history *hist
 void ql_judge_as(struct ql_decision decision, struct ql_context *context, struct ql_history *history,
                  const struct ql_line *line, struct ql_verdict *verdict)
 {
+    struct ql_reading reading;
+    ql_read(&reading, line->subject.text);
     struct ql_match_state state = {context,
                                    history,
                                    line,
                                    verdict,
+                                   &reading,
+                                   &unprepared,
                                    .decider = decision.rule,
-                                   .reading = &no_reading,
-                                   .match_start = decision.match_start};
+                                   .spared_length = decision.spared_length};
     clear_verdict(verdict);
     apply_decider(&state);
 }
@@ -285,10 +303,12 @@ struct ql_decision ql_judge(struct ql_context *context, struct ql_history *histo
     clear_verdict(verdict);
     struct ql_screening screening = ql_prefilter_screen(&engine->prefilter, text, context->scratch->candidates);
     if (screening.has_candidates || engine->needs_level || history->has_open_block) {
-        struct ql_match_state state = {context, history, line, verdict, .level = QL_INFO};
+        struct ql_match_state state = {
+            context, history,       line,
+            verdict, line->reading, .preparation = line->preparation ? line->preparation : &unprepared};
         match_count = try_rules(&state, screening.has_candidates);
         if (!state.keep && !verdict->copy_count)
-            decision = (struct ql_decision){state.decider, state.match_start};
+            decision = (struct ql_decision){state.decider, state.spared_length};
     }
     if (screening.anchors_seen > match_count)
         ql_prefilter_learn(&engine->prefilter, text, &context->scratch->misfires);

@@ -7,7 +7,7 @@
 /* The rule that alone decided a line, if one did. */
 struct ql_decision {
     struct ql_live_rule *rule;
-    size_t match_start;
+    size_t spared_length;
 };
 
 /* Reads the line's `subject`, `ends_line`, `is_prompt` and `is_trial`. */

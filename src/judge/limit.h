@@ -23,7 +23,7 @@ enum ql_allowance {
 enum ql_allowance ql_limit_take(ql_limit_cell *cell, const struct ql_rule *rule, uint64_t now_ms);
 bool ql_limit_would_allow(const ql_limit_cell *cell, const struct ql_rule *rule, uint64_t now_ms);
 
-/* A line for which there is no cell shows. */
+/* Takes from the limit, unless this is a trial. A line for which there is no cell shows. */
 static inline enum ql_allowance ql_limit_ask(ql_limit_cell *cell, const struct ql_rule *rule, uint64_t now_ms,
                                              bool is_trial)
 {
@@ -31,6 +31,10 @@ static inline enum ql_allowance ql_limit_ask(ql_limit_cell *cell, const struct q
         return ql_limit_take(cell, rule, now_ms);
     return !cell || ql_limit_would_allow(cell, rule, now_ms) ? QL_ALLOWED : QL_REFUSED;
 }
+
+/* For a cell that watches one number of a flood. A value is allowed where the number was constant until now. */
+enum ql_allowance ql_limit_watch(ql_limit_cell *cell, const struct ql_rule *rule, uint64_t now_ms, uint64_t figure,
+                                 bool is_trial);
 
 struct ql_limit_entry {
     _Atomic uint64_t key;

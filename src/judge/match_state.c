@@ -1,38 +1,40 @@
 #include "judge/match_state.h"
 
 #include "base/glob.h"
-#include "reading/frame.h"
-#include "reading/label.h"
+#include "base/hash.h"
 
 bool ql_may_be_taken_by_wildcard(const struct ql_match_state *state)
 {
     return !state->context->spared_by_wildcards && !state->context->passes_on && !state->line->is_prompt;
 }
 
-static bool is_inner_frame(ql_span text)
+static bool is_inner_frame(struct ql_reading *reading)
 {
-    struct ql_frame frame = ql_frame_of(ql_without_labels(text));
-    return frame.kind && !ql_frame_is_last(&frame) && frame.length == ql_without_labels(text).length;
-}
-
-/* JSON, or values with commas between. */
-static bool is_record(ql_span text)
-{
-    return ql_span_starts(text, "{") || ql_span_starts(text, "[{") ||
-           ql_span_find_byte(text, ',') < ql_span_find_byte(text, ' ');
+    const struct ql_frame *frame = ql_frame(reading);
+    return frame->kind && !ql_frame_is_last(frame) && frame->length == reading->text.length;
 }
 
 /* For thin, fold and merge: false where it is sure to let the line go on. */
 static bool may_take(const struct ql_match_state *state, const struct ql_rule *rule)
 {
-    const struct ql_reading *reading = state->reading;
+    const struct ql_preparation *preparation = state->preparation;
+    /* A fold starts in the middle of a message only where its user's pattern asks for that line. */
     if (rule->action == QL_FOLD)
         return !state->in_unfolded_message &&
-               !(rule->from_pack && state->context->may_carry_data && is_record(state->line->subject.text));
+               !(preparation->continues_message && (rule->from_auto || ql_rule_is_wildcard(rule)));
     if (rule->action == QL_MERGE)
-        return reading->is_offered ? !reading->is_frame : reading->author && !state->merge;
-    return state->context->limits_are_used_up ? is_inner_frame(state->line->subject.text)
-                                              : reading->is_offered && reading->is_frame;
+        return preparation->is_offered ? !preparation->is_frame : preparation->author && !state->merge;
+    return state->context->limits_are_used_up ? is_inner_frame(state->reading)
+                                              : preparation->is_offered && preparation->is_frame;
+}
+
+bool ql_spares_as_data(const struct ql_match_state *state, const struct ql_rule *rule)
+{
+    if (!rule->from_auto || !state->context->may_carry_data || state->preparation->is_under_logged ||
+        ql_kinds(state->reading) & (1U << QL_KIND_BAR | (rule->action == QL_THIN ? 0 : QL_IS_LOGGED)))
+        return false;
+    state->context->has_spared_data |= !state->preparation->is_offered || rule->action == QL_THIN;
+    return true;
 }
 
 bool ql_is_in_play(const struct ql_match_state *state, const struct ql_live_rule *live)
@@ -76,7 +78,7 @@ struct ql_subject ql_subject_for(const struct ql_match_state *state, const struc
 {
     struct ql_subject subject = state->line->subject;
     if (rule->is_unprefixed)
-        subject.text = ql_without_labels(subject.text);
+        subject.text = state->reading->text;
     /* These have met the line in its rank, and must know it again. */
     else if (state->context->has_labels && (rule->action == QL_KEEP || ql_rule_is_limit(rule)))
         subject.text = ql_span_from(subject.text, ql_outer_label_of(subject.text).length);
@@ -101,13 +103,39 @@ enum ql_match ql_match_rule(const struct ql_match_state *state, struct ql_live_r
 {
     const struct ql_rule *rule = live->rule;
     bool asks_who_printed = live->has_line_conditions && !state->context->passes_on;
-    if (!(rule->levels >> state->level & 1) ||
-        (rule->needs_repeat && !state->reading->is_repeat && !state->context->limits_are_used_up))
+    if (!(rule->levels >> state->reading->standing.level & 1) ||
+        (rule->needs_repeat && !state->preparation->is_repeat && !state->context->limits_are_used_up))
         return QL_NO_MATCH;
     if (asks_who_printed &&
         (!(rule->streams >> state->context->stream & 1) || !conditions_hold(state, rule, QL_IF_THREAD)))
         return QL_NO_MATCH;
     enum ql_match match = ql_rule_is_wildcard(rule) ? QL_MATCH : ql_match_rules_pattern(state, live, &live->pattern);
+    unsigned kinds = match != QL_NO_MATCH && (rule->kinds || rule->excluded_kinds) ? ql_kinds(state->reading) : 0;
+    if ((rule->kinds && !(kinds & rule->kinds)) || kinds & rule->excluded_kinds)
+        return QL_NO_MATCH;
     /* Last, because it walks the stack. */
     return match != QL_NO_MATCH && asks_who_printed && !conditions_hold(state, rule, QL_IF_FROM) ? QL_NO_MATCH : match;
+}
+
+uint64_t ql_limit_key(const struct ql_match_state *state, const struct ql_rule *rule)
+{
+    if (rule->key == QL_KEY_RULE || rule->key == QL_KEY_GROUPS)
+        return rule->key == QL_KEY_RULE ? 0 : state->groups_hash | 1;
+    ql_span text = ql_subject_for(state, rule).text;
+    if (rule->key == QL_KEY_LINE)
+        return ql_hash_span(0, text) | 1;
+    ql_span labels = ql_span_first(text, text.length - state->reading->text.length);
+    if (rule->key == QL_KEY_TEXT)
+        return (labels.length ? ql_text_hash : ql_unlabelled_hash)(state->reading) | 1;
+    return ql_hash_number(ql_shape(state->reading).hash, ql_wording_hash(labels)) | 1;
+}
+
+enum ql_allowance ql_ask_limit_of(const struct ql_match_state *state, struct ql_limit_request request)
+{
+    struct ql_context *context = state->context;
+    const struct ql_rule *rule = request.rule->rule;
+    request.is_trial = state->line->is_trial;
+    if (context->limits_are_used_up)
+        return rule->action == QL_EVERY && rule->amount == 1 ? QL_ALLOWED : QL_REFUSED;
+    return context->ask_limit(context, &request);
 }

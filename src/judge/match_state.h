@@ -10,17 +10,17 @@ struct ql_match_state {
     struct ql_history *history;
     const struct ql_line *line;
     struct ql_verdict *verdict;
-    enum ql_level level;
+    struct ql_reading *reading;
+    const struct ql_preparation *preparation;
     struct ql_live_rule *keep;
     struct ql_live_rule *decider;  /* the first other rule that matched */
     struct ql_live_rule *redirect; /* the first that matched; a kept line is copied to its file */
     struct ql_live_rule *merge;    /* one that let the line go on: if it shows, it counts as this rank's */
-    const struct ql_reading *reading;
     bool in_unfolded_message;
     bool in_doubt;
     bool in_decided_block;
     unsigned match_count;
-    size_t match_start;
+    size_t spared_length; /* what the decider leaves of the line if it hides it */
     uint64_t groups_hash;
 };
 
@@ -35,5 +35,9 @@ enum ql_match ql_match_rules_pattern(const struct ql_match_state *state, struct 
                                      struct ql_pattern *pattern);
 /* Its pattern and all its conditions. */
 enum ql_match ql_match_rule(const struct ql_match_state *state, struct ql_live_rule *live);
+/* For a thin, fold or merge that would take the line: whether it must not, as the line may be data. */
+bool ql_spares_as_data(const struct ql_match_state *state, const struct ql_rule *rule);
+uint64_t ql_limit_key(const struct ql_match_state *state, const struct ql_rule *rule);
+enum ql_allowance ql_ask_limit_of(const struct ql_match_state *state, struct ql_limit_request request);
 
 #endif

@@ -12,6 +12,7 @@
 #include "job/run.h"
 #include "process/notes.h"
 #include "process/repeats.h"
+#include "rules/packs.h"
 #include "shm/header.h"
 #include "shm/limits.h"
 #include "shm/members.h"
@@ -30,8 +31,10 @@ static void list_rule(const struct ql_rule_stats *rule)
     uint64_t hidden = rule->counts[QL_WAS_HIDDEN];
     ql_span start = ql_utf8_first(rule->pattern, SUMMARY_PATTERN_BYTES);
     const char *quote = ql_span_is(start, "*") ? "" : "\"";
+    ql_span sentence = ql_what_it_hides(rule->name);
     if (ql_span_find_byte(rule->name, ':') == QL_NOT_FOUND)
-        ql_note(QL_REMARK, "%9lu  %.*s", hidden, QL_SPAN_ARGS(rule->name));
+        ql_note(QL_REMARK, "%9lu  %.*s%s%.*s", hidden, QL_SPAN_ARGS(rule->name), sentence.length ? ": " : "",
+                QL_SPAN_ARGS(sentence));
     else
         ql_note(QL_REMARK, "%9lu  %.*s  %s%.*s%s", hidden, QL_SPAN_ARGS(rule->name), quote, QL_SPAN_ARGS(start),
                 start.length < rule->pattern.length ? "..." : quote);

@@ -45,12 +45,16 @@ static ql_log output_of_launcher(int pid, struct ql_process process, int fd)
         launcher = pid;
     while (ql_process_go_up(&pid, &process) && ql_is_launcher_program(ql_span_of(process.name)));
     struct ql_arena arena = ql_arena_on(&ql_os);
-    const char *const *arguments = ql_process_arguments(launcher, &arena);
+    const char *const *arguments = ql_process_strings(launcher, "cmdline", &arena);
     struct ql_routing routing = arguments ? ql_routing_of(arguments, ql_run.environment) : (struct ql_routing){0};
     ql_arena_release(&arena);
     uint64_t device = ql_device_in(launcher, fd);
     uint64_t launch = ql_hash_number(0, (uint64_t)launcher);
     ql_log own = ql_is_null_device(device) ? ql_log_named(launch) : QL_OWN_LOG;
+    uint64_t out = ql_identity_in(launcher, STDOUT_FILENO);
+    /* A daemon does not tell where its launcher writes. */
+    if (ql_is_null_device(device) || (out != ql_identity_in(launcher, STDERR_FILENO) && out != numbers->own_stdout))
+        own |= QL_LOG_MAY_BE_DATA;
     return routed(ql_is_terminal_device(device) ? QL_LOG_IS_TERMINAL : own, routing, launch);
 }
 
@@ -77,7 +81,7 @@ static bool is_forwarded(const struct ql_destination *destination, ql_log *log)
     else if (numbers->version)
         *log = (ql_log)*output_of(fd) & ~(ql_log)QL_LOG_IS_DATA;
     else
-        *log &= QL_LOG_TRAITS;
+        *log = (*log & QL_LOG_TRAITS) | QL_LOG_MAY_BE_DATA;
     if (*log & QL_LOG_IS_PER_RANK)
         *log = ql_log_id(ql_log_at(destination));
     return true;
@@ -179,6 +183,8 @@ static void describe_outputs(void)
         numbers->log_opener = (uint64_t)ql_run.pid;
     /* Data needs no id, and without one most processes leave the state as they found it. */
     *output_of(STDOUT_FILENO) = data ? data : ql_log_for_writing(&out);
+    if (has_out && has_err && out.identity == err.identity)
+        *output_of(STDOUT_FILENO) &= ~(uint64_t)QL_LOG_MAY_BE_DATA;
     *output_of(STDERR_FILENO) = errors | (has_out && has_err && out.identity == err.identity ? data : 0);
 }
 

@@ -183,6 +183,7 @@ static void start_run(enum ql_beginning how, enum inheritance parent, uint64_t m
     ql_run.inherited.found_rules =
         ql_run.settings.rules ? ""
                               : ql_discover_rules(ql_run.inherited.directory, ql_run.environment, &ql_run.arena, NULL);
+    numbers->own_stdout = ql_jobs_own_stdout();
     take_streams(how, is_nested, is_rank);
     if (how == QL_START_UNSHARED)
         numbers->flags |= QL_HAS_NO_SHARED_MEMORY;

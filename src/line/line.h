@@ -28,41 +28,21 @@ struct ql_input {
     unsigned line_count; /* of those taken from it; starts at 0 */
 };
 
-struct ql_merged {
-    bool needs_note;
-    uint32_t rank;
-    uint32_t shown_by;
-};
-
-/* What prepare.h finds out about a line, for the rules that look beyond it. */
-struct ql_reading {
-    enum ql_level level;
-    uint8_t place;     /* in a report, as `last_line` of ql_level_state */
-    bool is_frame;     /* it stands outside all messages, blocks and reports */
-    bool is_usual;     /* see usual.h */
-    bool is_offered;   /* in a trial: a thin may take this frame, or a merge this error */
-    bool is_passed_on; /* as the context said when it came */
-    bool is_repeat;    /* of the line before */
-    uint64_t text;     /* its ql_text_hash, or 0 if that was not needed */
-    uint64_t author;   /* 0 if no merge can take it as a single line */
-    uint64_t merge_key;
-    uint64_t taken_by; /* the identity of the thin or merge that hides it, or 0 */
-    struct ql_merged merged;
-};
-
 /* How likely a verdict leaves text to be read. A wildcard's file stands in for the stream. */
 enum ql_exposure { QL_IS_HIDDEN, QL_IS_SET_ASIDE, QL_IS_SEEN };
 
 struct ql_line {
     ql_span bytes; /* as printed; valid until the next line is asked for */
     enum ql_line_part part;
-    bool has_controls;                /* other than a final newline */
-    size_t seam;                      /* if not 0, the last offset at which another message may start */
-    enum ql_exposure before_seam;     /* the highest that a part before it would get by itself */
-    bool is_prompt;                   /* the host waits on it: only a rule's own pattern may hide it */
-    bool needs_new_line;              /* if it shows: thin made it a line, and the stream is in mid-line */
-    const struct ql_input *input;     /* whose rest comes directly behind it, or NULL */
-    const struct ql_reading *reading; /* NULL unless the rules need it */
+    bool has_controls;            /* other than a final newline */
+    size_t seam;                  /* if not 0, the last offset at which another message may start */
+    enum ql_exposure before_seam; /* the highest that a part before it would get by itself */
+    bool is_prompt;               /* the host waits on it: only a rule's own pattern may hide it */
+    bool needs_new_line;          /* if it shows: thin made it a line, and the stream is in mid-line */
+    const struct ql_input *input; /* whose rest comes directly behind it, or NULL */
+    /* Both NULL unless the rules look beyond the line. */
+    struct ql_reading *reading;
+    struct ql_preparation *preparation;
 
     /* Set as it is judged. */
     struct ql_subject subject; /* the visible text */
@@ -70,6 +50,7 @@ struct ql_line {
     bool is_trial;             /* take nothing from any limit */
     bool has_own_verdict;      /* false where it only goes with the text before it; it is not counted then */
     bool is_in_doubt;          /* it shows only for the sake of one of its parts */
+    ql_span restored;          /* the hidden start of its message, which must show before it */
     size_t spared_bytes;       /* its start, which the verdict leaves alone: what precedes a cut, or erasing codes */
     struct ql_live_rule *spared_to; /* QUIETLOG_SPLIT, if that takes the start; NULL if the start shows */
 };

@@ -7,18 +7,18 @@
 #include "shm/counters.h"
 #include "shm/limits.h"
 
-static ql_limit_cell *find_cell(struct ql_writer *writer, struct ql_live_rule *rule, uint64_t key)
+static ql_limit_cell *find_cell(struct ql_writer *writer, struct ql_live_rule *rule, uint64_t key, uint64_t now_ms)
 {
     enum ql_sharing sharing = rule->rule->sharing;
     if (sharing == QL_PER_RUN && !key)
         return ql_counters_limit(ql_counters_of(rule));
     key = ql_hash_number(rule->identity, key);
     if (sharing != QL_PER_THREAD)
-        return ql_shared_limit_cell(key, sharing == QL_PER_RUN, writer->context.now_ms);
+        return ql_shared_limit_cell(key, sharing == QL_PER_RUN, now_ms);
     struct ql_author *printer = writer->claim.printer;
     if (!QL_PEEK(printer->has_limits))
         printer->has_limits = true;
-    return ql_limit_find(printer->limits, QL_THREAD_LIMIT_KEYS, key, writer->context.now_ms);
+    return ql_limit_find(printer->limits, QL_THREAD_LIMIT_KEYS, key, now_ms);
 }
 
 /* Tells the files of one redirect apart. Without a target, QUIETLOG_SPLIT names them. */
@@ -61,7 +61,10 @@ enum ql_allowance ql_ask_limit(struct ql_context *context, const struct ql_limit
     if (request->file)
         log = ql_hash_number(log, file_key(context, request->file->rule->target));
     uint64_t key = log ? ql_hash_number(request->key, log) | 1 : request->key;
-    enum ql_allowance allowance =
-        ql_limit_ask(find_cell(writer, request->rule, key), rule, context->now_ms, request->is_trial);
+    uint64_t now_ms = context->now_ms + context->stamp_offset_ms;
+    ql_limit_cell *cell = find_cell(writer, request->rule, key, now_ms);
+    if (request->figure)
+        return ql_limit_watch(cell, rule, now_ms, request->figure, request->is_trial);
+    enum ql_allowance allowance = ql_limit_ask(cell, rule, now_ms, request->is_trial);
     return request->label && rule->period_ms ? allow_for_delay(request, key, allowance) : allowance;
 }

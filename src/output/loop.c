@@ -25,6 +25,14 @@ static void show(struct ql_writer *writer, struct ql_queue *queue, ql_span bytes
     ql_queue_add(queue, ql_run.settings.blame ? ql_blame(writer, queue, bytes) : bytes);
 }
 
+static void show_lines(struct ql_writer *writer, struct ql_queue *queue, ql_span lines)
+{
+    for (size_t length; lines.length; lines = ql_span_from(lines, length)) {
+        length = ql_min(ql_span_find_byte(lines, '\n'), lines.length - 1) + 1;
+        show(writer, queue, ql_span_first(lines, length));
+    }
+}
+
 /* In the relay: whether the library in the program has judged this line already. */
 static bool has_receipt(ql_span bytes)
 {
@@ -101,12 +109,16 @@ static enum ql_outcome deliver(struct ql_writer *writer, struct ql_line *line, s
 {
     ql_span spared = ql_span_first(line->bytes, line->spared_bytes);
     enum ql_outcome outcome = verdict->fate == QL_HIDE ? QL_WAS_HIDDEN : QL_WAS_SHOWN;
+    if (verdict->fate == QL_MOVE && line->restored.length)
+        send_to_file(writer, verdict->rule, line->restored);
     if (verdict->fate == QL_MOVE && (outcome = send_to_file(writer, verdict->rule, line->bytes)) == QL_WAS_SHOWN)
         verdict->fate = QL_SHOW;
     if (line->spared_to && send_to_file(writer, line->spared_to, spared) == QL_WAS_SHOWN)
         line->spared_to = NULL;
     if (line->needs_new_line && verdict->fate == QL_SHOW)
         ql_queue_add(queue, QL_SPAN("\n"));
+    if (verdict->fate == QL_SHOW)
+        show_lines(writer, queue, line->restored);
     if (!line->spared_to)
         show(writer, queue, verdict->fate == QL_SHOW ? line->bytes : spared);
     if (verdict->copy_count)
@@ -214,7 +226,7 @@ static uint64_t pass_plain_lines(struct ql_writer *writer, struct ql_input *inpu
     struct ql_verdict *verdict;
     while (ql_queue_takes_more(queue) &&
            (verdict = ql_next_plain_line(&writer->filter, &writer->context, input, &line))) {
-        bool is_simple = has_no_extras && !verdict->copy_count && !verdict->retired;
+        bool is_simple = has_no_extras && !verdict->copy_count && !verdict->retired && !line.restored.length;
         if (is_simple && !verdict->rule && !line.is_in_doubt)
             ql_queue_add(queue, line.bytes);
         else if (is_simple && verdict->fate == QL_HIDE && !line.spared_bytes && !line.reading &&
@@ -225,6 +237,16 @@ static uint64_t pass_plain_lines(struct ql_writer *writer, struct ql_input *inpu
         shown += verdict->fate == QL_SHOW;
     }
     return writer->context.passes_on ? 0 : shown;
+}
+
+__attribute__((noinline)) static void note_spared_data(struct ql_writer *writer, struct ql_queue *queue)
+{
+    writer->context.has_spared_data = false;
+    if (*ql_shared_word(QL_SPARED_DATA_TOLD) || !ql_notes_have_a_place() || !ql_shared_is_first(QL_SPARED_DATA_TOLD))
+        return;
+    ql_queue_send(queue);
+    ql_note(QL_REMARK,
+            "stdout may be data, so --auto takes only bars and loggers' lines there; if it is a log, add 2>&1");
 }
 
 void ql_pass_lines(struct ql_writer *writer, struct ql_request *request, struct ql_queue *queue)
@@ -243,6 +265,8 @@ void ql_pass_lines(struct ql_writer *writer, struct ql_request *request, struct 
             break;
         shown += line.has_own_verdict && verdict->fate == QL_SHOW && !writer->context.passes_on;
     }
+    if (writer->context.has_spared_data && !writer->is_dry)
+        note_spared_data(writer, queue);
     if (turn)
         ql_lock_release(turn);
     /* A frame may be waiting, and must show if a signal ends the process. */

@@ -67,7 +67,8 @@ void ql_auto_aim(struct ql_context *context, int fd, ql_fd_class class)
     if (!QL_PEEK(ql_state.may_hold_lines))
         ql_state.may_hold_lines = true;
     context->is_saved_log = ql_traits.reads_saved_log;
-    context->may_carry_data = (class & QL_FD_STANDS_APART) && !ql_traits.reads_saved_log;
+    context->may_carry_data =
+        (class & QL_FD_STANDS_APART) && (ql_fd_log(class) & QL_LOG_MAY_BE_DATA) && !ql_traits.reads_saved_log;
     /* A frame waits, and a process that may end unseen would lose it. */
     bool may_thin = engine->first_thin && !ql_traits.holds_nothing;
     bool has_reader = !context->is_discarded || engine->writes_files;
@@ -113,14 +114,15 @@ void ql_auto_recover(void)
 bool ql_auto_owes_note(const struct ql_line *line, const struct ql_verdict *verdict, ql_log log)
 {
     return verdict->folded_key ? ql_count_folded_message(verdict->folded_key, log, line->subject.text)
-                               : line->reading->merged.needs_note;
+                               : line->preparation->merged.needs_note;
 }
 
 void ql_auto_note(const struct ql_line *line, const struct ql_verdict *verdict, ql_log log)
 {
-    const struct ql_merged *merged = &line->reading->merged;
+    const struct ql_merged *merged = &line->preparation->merged;
     if (verdict->folded_key)
         ql_note_fold(verdict->folded_key, log);
     if (merged->needs_note)
-        ql_note(QL_REMARK, "rank %u printed the same error as rank %u", merged->rank, merged->shown_by);
+        ql_note(QL_REMARK, "rank %u printed the same %s as rank %u", merged->rank,
+                merged->has_own_figures ? "stack" : "error", merged->shown_by);
 }

@@ -1,23 +1,10 @@
 #include "reading/frame.h"
 
-enum { ONE = 1000, MAX_DIGITS = 15, MAX_METRIC_NAME_BYTES = 60, KERAS_DECIMALS = 4, WGET_SIZE_WIDTH = 7 };
+#include "base/hash.h"
+#include "reading/shape.h"
+#include "reading/token.h"
 
-static bool take(ql_span *rest, const char *prefix)
-{
-    if (!ql_span_starts(*rest, prefix))
-        return false;
-    *rest = ql_span_from(*rest, strlen(prefix));
-    return true;
-}
-
-static size_t take_all(ql_span *rest, const char *characters)
-{
-    size_t count = 0;
-    while (ql_span_at(*rest, count) && strchr(characters, rest->bytes[count]))
-        count++;
-    *rest = ql_span_from(*rest, count);
-    return count;
-}
+enum { ONE = 1000, MAX_METRIC_NAME_BYTES = 60, KERAS_DECIMALS = 4, WGET_SIZE_WIDTH = 7 };
 
 static ql_span before(ql_span text, ql_span rest)
 {
@@ -31,7 +18,7 @@ static bool take_amount(ql_span *rest, uint64_t *amount)
     if (!ql_span_take_number(rest, amount))
         return false;
     *amount *= ONE;
-    if (ql_is_digit(ql_span_at(*rest, 1)) && take(rest, "."))
+    if (ql_is_digit(ql_span_at(*rest, 1)) && ql_span_take(rest, "."))
         for (uint64_t place = ONE / 10; ql_is_digit(ql_span_at(*rest, 0)); place /= 10, *rest = ql_span_from(*rest, 1))
             *amount += place * (uint64_t)(rest->bytes[0] - '0');
     const char *prefix = ql_span_at(*rest, 0) ? strchr(prefixes, rest->bytes[0]) : NULL;
@@ -48,7 +35,7 @@ static unsigned take_clock(ql_span *rest, uint64_t *ms)
     for (*ms = 0; ql_span_take_number(rest, &field);) {
         *ms = *ms * 60 + field * 1000;
         fields++;
-        if (!ql_is_digit(ql_span_at(*rest, 1)) || !take(rest, ":"))
+        if (!ql_is_digit(ql_span_at(*rest, 1)) || !ql_span_take(rest, ":"))
             break;
     }
     return fields;
@@ -83,7 +70,7 @@ static bool read_tqdm_count(ql_span head, struct ql_frame *frame)
     if (!take_amount(&count, &frame->done))
         return false;
     count = ql_span_from(count, ql_span_find_byte(count, '/'));
-    if (take(&count, "/"))
+    if (ql_span_take(&count, "/"))
         take_amount(&count, &frame->total);
     size_t percent = ql_span_find(head, QL_SPAN("%|"));
     frame->title = ql_span_trim(ql_span_first(head, percent < start ? word_start(head, percent) : start));
@@ -111,17 +98,17 @@ static bool read_tqdm(ql_span text, size_t open, struct ql_frame *frame)
 /* Keras prints four decimals, so any further digit belongs to a message. */
 static bool take_keras_value(ql_span *rest)
 {
-    take(rest, "-");
-    if (take(rest, "nan") || take(rest, "inf"))
+    ql_span_take(rest, "-");
+    if (ql_span_take(rest, "nan") || ql_span_take(rest, "inf"))
         return true;
-    if (!take_all(rest, "0123456789"))
+    if (!ql_span_take_any(rest, "0123456789"))
         return false;
     ql_span decimals = ql_span_first(*rest, 1 + KERAS_DECIMALS);
-    if (take(&decimals, ".")) {
-        take_all(&decimals, "0123456789");
+    if (ql_span_take(&decimals, ".")) {
+        ql_span_take_any(&decimals, "0123456789");
         *rest = ql_span_from(*rest, before(*rest, decimals).length);
     }
-    if (take(rest, "e-") || take(rest, "e+"))
+    if (ql_span_take(rest, "e-") || ql_span_take(rest, "e+"))
         *rest = ql_span_from(*rest, 2);
     return true;
 }
@@ -130,15 +117,16 @@ static bool take_keras_value(ql_span *rest)
 static bool take_keras_field(ql_span *rest, uint64_t *ms)
 {
     ql_span field = *rest;
-    if (!take_all(&field, " "))
+    if (!ql_span_take_any(&field, " "))
         return false;
-    bool has_dash = take(&field, "- ");
-    take(&field, "ETA: ");
+    bool has_dash = ql_span_take(&field, "- ");
+    ql_span_take(&field, "ETA: ");
     ql_span time = field;
     uint64_t time_ms;
     unsigned fields = take_clock(&time, &time_ms);
-    if (fields > 1 || (fields && (take(&time, "s") || take(&time, "ms") || take(&time, "us")))) {
-        if (!take(&time, "/step") && !take(&time, "/sample") && !*ms)
+    if (fields > 1 ||
+        (fields && (ql_span_take(&time, "s") || ql_span_take(&time, "ms") || ql_span_take(&time, "us")))) {
+        if (!ql_span_take(&time, "/step") && !ql_span_take(&time, "/sample") && !*ms)
             *ms = time_ms;
         *rest = time;
         return true;
@@ -153,11 +141,11 @@ static bool take_keras_field(ql_span *rest, uint64_t *ms)
 
 static bool take_keras_bar(ql_span *rest)
 {
-    if (take(rest, " ["))
-        return take_all(rest, "=>.") >= 10 && take(rest, "]");
-    if (!take(rest, " \u2501"))
+    if (ql_span_take(rest, " ["))
+        return ql_span_take_any(rest, "=>.") >= 10 && ql_span_take(rest, "]");
+    if (!ql_span_take(rest, " \u2501"))
         return false;
-    while (take(rest, "\u2501"))
+    while (ql_span_take(rest, "\u2501"))
         continue;
     return true;
 }
@@ -166,10 +154,10 @@ static bool take_keras_bar(ql_span *rest)
 static bool read_keras(ql_span text, struct ql_frame *frame)
 {
     ql_span rest = text;
-    take_all(&rest, " ");
-    if (!take_amount(&rest, &frame->done) || !take(&rest, "/"))
+    ql_span_take_any(&rest, " ");
+    if (!take_amount(&rest, &frame->done) || !ql_span_take(&rest, "/"))
         return false;
-    if (!take(&rest, "Unknown") && !(take_amount(&rest, &frame->total) && take_keras_bar(&rest)))
+    if (!ql_span_take(&rest, "Unknown") && !(take_amount(&rest, &frame->total) && take_keras_bar(&rest)))
         return false;
     uint64_t ms = 0;
     size_t bar_length = before(text, rest).length;
@@ -186,13 +174,13 @@ static bool read_keras(ql_span text, struct ql_frame *frame)
 static bool read_wget(ql_span text, struct ql_frame *frame)
 {
     ql_span rest = text;
-    take_all(&rest, " ");
-    if (!take_amount(&rest, &frame->done) || !take(&rest, "K") || before(text, rest).length < WGET_SIZE_WIDTH ||
-        !(take(&rest, " .") || take(&rest, " ,")))
+    ql_span_take_any(&rest, " ");
+    if (!take_amount(&rest, &frame->done) || !ql_span_take(&rest, "K") || before(text, rest).length < WGET_SIZE_WIDTH ||
+        !(ql_span_take(&rest, " .") || ql_span_take(&rest, " ,")))
         return false;
     if (ql_span_find_byte(rest, '=') != QL_NOT_FOUND)
         frame->total = frame->done;
-    take_all(&rest, "0123456789%.,= KMGTdhms");
+    ql_span_take_any(&rest, "0123456789%.,= KMGTdhms");
     frame->length = text.length;
     return !rest.length;
 }
@@ -205,10 +193,7 @@ struct ql_frame ql_frame_of(ql_span text)
     while (ql_span_at(rest, 0) == ' ')
         rest = ql_span_from(rest, 1);
     if (ql_is_digit(ql_span_at(rest, 0))) {
-        size_t digits = 1;
-        while (digits < MAX_DIGITS && ql_is_digit(ql_span_at(rest, digits)))
-            digits++;
-        char next = ql_span_at(rest, digits);
+        char next = ql_span_at(rest, ql_skip_digits(rest, 0));
         frame.kind = next == '/' ? QL_KERAS : QL_WGET;
         if (next == '/' ? read_keras(text, &frame) : next == 'K' && read_wget(text, &frame))
             return frame;
@@ -228,23 +213,32 @@ struct ql_frame ql_frame_of(ql_span text)
 
 struct ql_frame ql_plain_frame_of(ql_span text)
 {
-    struct ql_frame frame = {.length = text.length, .postfix = QL_SPAN("")};
-    ql_span rest = ql_span_trim(text);
-    size_t letters = 0;
-    while (ql_is_letter(ql_span_at(rest, letters)))
-        letters++;
-    char next = ql_span_at(rest, letters);
-    frame.title = ql_span_first(rest, !next || next == ' ' || next == ':' ? letters : 0);
+    struct ql_frame frame = {.length = text.length, .title = text, .postfix = QL_SPAN("")};
+    ql_span rest = text;
     /* The last count is the innermost, as in "epoch 2/5, batch 30/80". A date has two slashes. */
     while (rest.length) {
         uint64_t done;
         uint64_t total;
         if (!take_amount(&rest, &done)) {
             rest = ql_span_from(rest, 1);
-        } else if (take(&rest, "/") && take_amount(&rest, &total) && !take(&rest, "/") && done <= total) {
+        } else if (ql_span_take(&rest, "/") && take_amount(&rest, &total) && !ql_span_take(&rest, "/") &&
+                   done <= total) {
             frame.done = done;
             frame.total = total;
         }
     }
     return frame;
+}
+
+uint64_t ql_frame_identity(const struct ql_frame *frame)
+{
+    if (frame->kind) {
+        struct ql_prefix prefix = ql_prefix_of(frame->title);
+        return ql_stampless_hash(frame->title, &prefix);
+    }
+    /* Beside a count or a percentage, the other words may name the item in hand. */
+    struct ql_token first = ql_first_token(frame->title);
+    if (frame->total || ql_span_find_byte(frame->title, '%') != QL_NOT_FOUND)
+        return first.kind == QL_WORD ? ql_hash_span(1, first.text) : 1;
+    return ql_wording_hash(frame->title);
 }

@@ -24,8 +24,10 @@ struct ql_frame {
 
 /* The kind is QL_NO_BAR unless the text starts with a whole frame. */
 struct ql_frame ql_frame_of(ql_span text);
-/* Reads any text as a frame: its first word is the title, and "3/10" its progress. */
+/* Reads any text as a frame: all of it is the title, and "3/10" its progress. */
 struct ql_frame ql_plain_frame_of(ql_span text);
+/* The same for a frame and its newer states. */
+uint64_t ql_frame_identity(const struct ql_frame *frame);
 
 static inline bool ql_frame_is_last(const struct ql_frame *frame)
 {

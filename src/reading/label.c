@@ -1,6 +1,7 @@
 #include "reading/label.h"
 
 #include "base/hash.h"
+#include "reading/token.h"
 
 enum { MAX_LABEL_BYTES = 128, MAX_RANK_DIGITS = 6, CTIME_BYTES = sizeof "Sun Mar  1 09:00:00 2026" - 1 };
 
@@ -11,15 +12,6 @@ struct label {
     int rank;
     bool is_certain;
 };
-
-static inline bool take(ql_span *rest, const char *prefix)
-{
-    size_t length = strlen(prefix);
-    if (rest->length < length || memcmp(rest->bytes, prefix, length) != 0)
-        return false;
-    *rest = ql_span_from(*rest, length);
-    return true;
-}
 
 static bool take_rank(ql_span *rest, int *rank)
 {
@@ -39,20 +31,21 @@ static ql_span up_to(ql_span text, ql_span rest)
 static bool read_task(struct label *label)
 {
     ql_span start = label->rest;
-    for (size_t padding = 1; padding < MAX_RANK_DIGITS && take(&label->rest, " ");)
+    for (size_t padding = 1; padding < MAX_RANK_DIGITS && ql_span_take(&label->rest, " ");)
         padding++;
     ql_span number = label->rest;
     if (!take_rank(&label->rest, &label->rank) || start.length - label->rest.length > MAX_RANK_DIGITS)
         return false;
     label->writer = up_to(number, label->rest);
-    return take(&label->rest, ": ");
+    return ql_span_take(&label->rest, ": ");
 }
 
 /* Hydra's -prepend-rank: "[3] ". */
 static bool read_hydra(struct label *label)
 {
     ql_span start = label->rest;
-    bool is_label = take(&label->rest, "[") && take_rank(&label->rest, &label->rank) && take(&label->rest, "] ");
+    bool is_label =
+        ql_span_take(&label->rest, "[") && take_rank(&label->rest, &label->rank) && ql_span_take(&label->rest, "] ");
     label->writer = up_to(start, label->rest);
     return is_label;
 }
@@ -60,7 +53,7 @@ static bool read_hydra(struct label *label)
 /* torchrun's role and local rank "[default1]:", PyTorch's "[rank1]:" and Lightning's "[rank: 1] ". */
 static bool read_role(struct label *label)
 {
-    if (!take(&label->rest, "["))
+    if (!ql_span_take(&label->rest, "["))
         return false;
     ql_span start = label->rest;
     size_t length = 0;
@@ -69,20 +62,32 @@ static bool read_role(struct label *label)
     ql_span role = ql_span_first(start, length);
     bool is_global = ql_span_is(role, "rank");
     label->rest = ql_span_from(start, length);
-    bool is_lightning = is_global && take(&label->rest, ": ");
+    bool is_lightning = is_global && ql_span_take(&label->rest, ": ");
     if (!take_rank(&label->rest, &label->rank))
         return false;
     label->writer = is_global ? QL_SPAN("rank") : role;
     label->is_certain = is_global || ql_span_is(role, "default");
-    if (!take(&label->rest, is_lightning ? "] " : "]:"))
+    if (!ql_span_take(&label->rest, is_lightning ? "] " : "]:"))
         return false;
     /* torchrun's summary of failures numbers them with a bare "[0]:". */
     if (!role.length && !label->rest.length)
         return false;
     /* PyTorch adds a space in tracebacks, and none in log lines. */
     if (is_global && !is_lightning)
-        take(&label->rest, " ");
+        ql_span_take(&label->rest, " ");
     return true;
+}
+
+/* ros2 launch names a process and numbers it: "[talker-1] ". */
+static bool read_ros(struct label *label)
+{
+    ql_span rest = ql_span_from(label->rest, 1);
+    struct ql_token name = ql_take_token(&rest);
+    ql_span number = name.text;
+    while (number.length && ql_is_digit(number.bytes[number.length - 1]))
+        number.length--;
+    *label = (struct label){rest, name.text, .rank = QL_NO_LABEL_RANK};
+    return name.kind == QL_NAME && ql_span_ends(number, "-") && ql_span_take(&label->rest, "] ");
 }
 
 static bool starts_with_ctime(ql_span text)
@@ -102,7 +107,7 @@ static bool read_tag(struct label *label)
         *rest = ql_span_from(*rest, CTIME_BYTES);
     else if (ql_span_at(*rest, CTIME_BYTES + 1) == ']' && starts_with_ctime(ql_span_from(*rest, 1)))
         *rest = ql_span_from(*rest, CTIME_BYTES + 2);
-    if (!take(rest, "["))
+    if (!ql_span_take(rest, "["))
         return false;
     size_t number = 0;
     size_t end = 0;
@@ -113,14 +118,14 @@ static bool read_tag(struct label *label)
     }
     label->writer = ql_span_first(*rest, number);
     *rest = ql_span_from(*rest, number);
-    if (!take_rank(rest, &label->rank) || !take(rest, "]"))
+    if (!take_rank(rest, &label->rank) || !ql_span_take(rest, "]"))
         return false;
-    if (take(rest, "["))
+    if (ql_span_take(rest, "["))
         ql_span_split(rest, ']');
-    if (!take(rest, "<stdout>:") && !take(rest, "<stderr>:") && !take(rest, "<stddiag>:"))
+    if (!ql_span_take(rest, "<stdout>:") && !ql_span_take(rest, "<stderr>:") && !ql_span_take(rest, "<stddiag>:"))
         return false;
     /* Where the space is the line's own, a traceback's frames are still indented without it. */
-    take(rest, " ");
+    ql_span_take(rest, " ");
     label->is_certain = true;
     return true;
 }
@@ -155,12 +160,12 @@ static bool is_worker_name(ql_span name)
 static bool read_worker(struct label *label)
 {
     ql_span *rest = &label->rest;
-    if (!take(rest, "("))
+    if (!ql_span_take(rest, "("))
         return false;
     ql_span start = *rest;
     size_t key = ql_span_find(start, QL_SPAN("pid="));
     uint64_t pid;
-    if (take(rest, "raylet") && (ql_span_at(*rest, 0) == ')' || ql_span_at(*rest, 0) == ',')) {
+    if (ql_span_take(rest, "raylet") && (ql_span_at(*rest, 0) == ')' || ql_span_at(*rest, 0) == ',')) {
         label->rank = QL_NO_LABEL_RANK;
     } else {
         if (key == QL_NOT_FOUND || !is_worker_name(ql_span_first(start, key)))
@@ -170,11 +175,11 @@ static bool read_worker(struct label *label)
             return false;
         label->rank = rank_in_name(ql_span_first(start, key));
     }
-    if (take(rest, ", ip="))
+    if (ql_span_take(rest, ", ip="))
         *rest = ql_span_from(*rest, ql_span_find_byte(*rest, ')'));
     label->writer = up_to(start, *rest);
     label->is_certain = true;
-    return take(rest, ") ");
+    return ql_span_take(rest, ") ");
 }
 
 static const char *added_form;
@@ -189,7 +194,8 @@ static bool read_added(struct label *label)
     ql_span start = label->rest;
     label->rank = QL_NO_LABEL_RANK;
     for (const char *c = added_form; *c; c++)
-        if (*c == QL_RANK_IN_FORM ? !take_rank(&label->rest, &label->rank) : !take(&label->rest, (char[]){*c, 0}))
+        if (*c == QL_RANK_IN_FORM ? !take_rank(&label->rest, &label->rank)
+                                  : !ql_span_take(&label->rest, (char[]){*c, 0}))
             return false;
     label->writer = up_to(start, label->rest);
     return true;
@@ -209,7 +215,7 @@ static bool read_label(ql_span head, bool is_outermost, struct label *label)
         return true;
     if (first == '[')
         return read_as(read_role, head, label) || read_as(read_tag, head, label) ||
-               (is_outermost && read_as(read_hydra, head, label));
+               (is_outermost && (read_as(read_hydra, head, label) || read_as(read_ros, head, label)));
     if (first == '(')
         return read_as(read_worker, head, label);
     if (first == ' ' || ql_is_digit(first))
@@ -217,21 +223,12 @@ static bool read_label(ql_span head, bool is_outermost, struct label *label)
     return starts_with_ctime(head) && read_as(read_tag, head, label);
 }
 
-/* As a date is. Many lines start with one. */
-static bool starts_with_other_number(ql_span text)
-{
-    size_t digits = 0;
-    while (digits < text.length && ql_is_digit(text.bytes[digits]))
-        digits++;
-    return ql_span_at(text, digits) != ':';
-}
-
 /* A quick test, which must let through all that read_label knows. */
 static bool may_have_label(ql_span text)
 {
     char first = ql_span_at(text, 0);
     if (ql_is_digit(first))
-        return !starts_with_other_number(text);
+        return ql_span_at(text, ql_skip_digits(text, 0)) == ':';
     return first == '[' || first == '(' || first == ' ' || starts_with_ctime(text);
 }
 

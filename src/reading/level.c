@@ -1,36 +1,34 @@
 #include "reading/level.h"
 
-#include "reading/label.h"
 #include "reading/level_format.h"
-#include "reading/prefix.h"
+#include "reading/words.h"
 
 #define TRACEBACK_END "Traceback (most recent call last):"
 
+enum { LONGEST_TEST_REPORT = 2000 };
+
 /* What a line says by itself. */
-struct reading {
+struct claim {
     enum ql_level level;        /* QL_NO_LEVEL if it names none */
     enum ql_report_part begins; /* if it is a heading */
     bool joins;                 /* it is the heading of a further part, if a report is open */
 };
 
-/* Unless `needs_info`, a line that says info may be taken to name no level, which is quicker. */
-static struct reading read_line(ql_span text, bool needs_info)
+static struct claim claim_of(ql_span text, enum ql_level in_prefix)
 {
-    const struct ql_level_format *format = ql_find_level_format(text);
-    if (!format)
-        return (struct reading){.level =
-                                    needs_info || ql_prefix_may_matter(text) ? ql_level_in_prefix(text) : QL_NO_LEVEL};
-    struct reading reading = {.level = ql_level_in_prefix(text)};
+    struct claim claim = {.level = in_prefix};
     /* What an info line goes on to say is only quoted, but a traceback's frames follow under any prefix. */
-    if (reading.level <= QL_INFO && !ql_span_ends(text, TRACEBACK_END))
-        return reading;
-    reading.begins = format->begins ? format->begins : format->joins;
-    reading.joins = format->joins;
-    if (reading.begins && reading.level != QL_FATAL)
-        reading.level = QL_ERROR;
-    else if (reading.level == QL_NO_LEVEL)
-        reading.level = format->level;
-    return reading;
+    const struct ql_level_format *format =
+        in_prefix > QL_INFO || ql_span_ends(text, TRACEBACK_END) ? ql_find_level_format(text) : NULL;
+    if (!format)
+        return claim;
+    claim.begins = format->begins ? format->begins : format->joins;
+    claim.joins = format->joins;
+    if (claim.begins && claim.level != QL_FATAL)
+        claim.level = QL_ERROR;
+    else if (claim.level == QL_NO_LEVEL)
+        claim.level = format->level;
+    return claim;
 }
 
 static bool is_indented(ql_span text)
@@ -81,24 +79,36 @@ static bool take_other_line(struct ql_open_report *report, ql_span text, enum ql
     return next;
 }
 
-static enum ql_level follow(struct ql_open_report *report, ql_span text, struct ql_level_state *state)
+static struct ql_standing follow(struct ql_open_report *report, ql_span text, enum ql_level in_prefix)
 {
-    state->last_line = QL_CONTINUES_REPORT;
     if (report->part && take_known_line(report, text))
-        return QL_ERROR;
-    struct reading reading = read_line(text, report->part);
-    if (reading.begins) {
-        if (!report->part || !(reading.joins || ql_report_parts[report->part].is_unfinished))
-            state->last_line = QL_BEGINS_REPORT;
+        return (struct ql_standing){QL_ERROR, .place = QL_CONTINUES_REPORT};
+    struct claim claim = claim_of(text, in_prefix);
+    if (claim.begins) {
+        bool continues = report->part && (claim.joins || ql_report_parts[report->part].is_unfinished);
         size_t margin = ql_span_ends(text, TRACEBACK_END) ? text.length - strlen(TRACEBACK_END) : 0;
-        report->part = (uint8_t)reading.begins;
+        report->part = (uint8_t)claim.begins;
         report->margin = margin <= UINT8_MAX ? (uint8_t)margin : 0;
-        return reading.level;
+        return (struct ql_standing){(uint8_t)claim.level, .place = continues ? QL_CONTINUES_REPORT : QL_BEGINS_REPORT};
     }
-    if (report->part && take_other_line(report, text, reading.level))
-        return QL_ERROR;
-    state->last_line = QL_OUTSIDE_REPORT;
-    return reading.level == QL_NO_LEVEL ? QL_INFO : reading.level;
+    if (report->part && take_other_line(report, text, claim.level))
+        return (struct ql_standing){QL_ERROR, .place = QL_CONTINUES_REPORT};
+    return (struct ql_standing){.level = claim.level == QL_NO_LEVEL ? QL_INFO : (uint8_t)claim.level};
+}
+
+/* The report of pytest, go test or cargo test runs from a failure's heading to the runner's next section or summary. */
+static bool follow_test_report(struct ql_level_state *state, ql_span text)
+{
+    static const char *const headings[] = {"=%s= FAILURES =", "=%s= ERRORS =", "_%s_ %w%s __",
+                                           "-%s- Captured ",  "--- FAIL: ",    "---- %w stdout ----"};
+    static const char *const endings[] = {"==%s= %w%s ==", "FAIL\t", "test result: "};
+    state->test_report_lines -= state->test_report_lines > 0;
+    for (size_t i = 0; state->test_report_lines && i < QL_COUNT(endings); i++)
+        state->test_report_lines = ql_format_matches(endings[i], text) ? 0 : state->test_report_lines;
+    for (size_t i = 0; text.length && strchr("=_-", text.bytes[0]) && i < QL_COUNT(headings); i++)
+        state->test_report_lines =
+            ql_format_matches(headings[i], text) ? LONGEST_TEST_REPORT : state->test_report_lines;
+    return state->test_report_lines;
 }
 
 static size_t find_report(const struct ql_level_state *state, uint16_t label)
@@ -132,29 +142,26 @@ static bool is_part_of_unlabelled_report(ql_span text, const struct ql_level_sta
            (state->reports[index].part == QL_FRAMES || state->reports[index].part == QL_RUST_PANIC);
 }
 
-static bool could_be_in_traceback(ql_span text)
+struct ql_standing ql_standing_of(ql_span line, struct ql_labels labels, enum ql_level in_prefix,
+                                  struct ql_level_state *state)
 {
-    return is_indented(text) || read_line(text, false).begins == QL_MESSAGE;
-}
-
-enum ql_level ql_level_of(ql_span text, struct ql_level_state *state)
-{
-    struct ql_labels labels = ql_labels_of(text);
-    if (labels.length && !labels.is_certain && is_part_of_unlabelled_report(text, state))
+    if (labels.length && !labels.is_certain && is_part_of_unlabelled_report(line, state))
         labels = (struct ql_labels){0};
-    text = ql_span_from(text, labels.length);
+    ql_span text = ql_span_from(line, labels.length);
 
     struct ql_open_report report = {.label = labels.hash ? (uint16_t)(1 + labels.hash % UINT16_MAX) : 0};
     size_t index = find_report(state, report.label);
     if (index < state->report_count) {
         report = take_report(state, index);
-    } else if (state->forgotten_tracebacks && labels.hash && could_be_in_traceback(text)) {
+    } else if (state->forgotten_tracebacks && labels.hash &&
+               (is_indented(text) || claim_of(text, in_prefix).begins == QL_MESSAGE)) {
         state->forgotten_tracebacks--;
         report.part = QL_FRAMES;
     }
-    enum ql_level level = follow(&report, text, state);
-    state->may_have_ended = !report.part || report.part == QL_MESSAGE;
+    struct ql_standing standing = follow(&report, text, in_prefix);
+    standing.may_end_report = !report.part || report.part == QL_MESSAGE;
+    standing.is_in_test_report = follow_test_report(state, text);
     if (report.part)
         put_report(state, report);
-    return level;
+    return standing;
 }

@@ -1,7 +1,8 @@
-/* A line's level, read from the prefixes of loggers and from what crashes print. */
+/* A line's level, from its logger's prefix and from what crashes print. */
 #ifndef QL_READING_LEVEL_H
 #define QL_READING_LEVEL_H
 
+#include "reading/label.h"
 #include "rules/rule.h"
 
 enum { QL_FOLLOWED_REPORTS = 16 };
@@ -15,20 +16,29 @@ struct ql_open_report {
 
 /* What a writer's earlier lines began. Starts zeroed. */
 struct ql_level_state {
-    /* Among the lines with the same labels. A report that follows another begins anew, unless it is chained to it. */
-    enum { QL_OUTSIDE_REPORT, QL_BEGINS_REPORT, QL_CONTINUES_REPORT } last_line;
-    bool may_have_ended; /* the last line left no report open, or it was an exception's own */
     unsigned report_count;
     unsigned forgotten_tracebacks;                      /* unfinished ones that made room for others */
+    unsigned test_report_lines;                         /* that a test runner's report of failures may still have */
     struct ql_open_report reports[QL_FOLLOWED_REPORTS]; /* the most recent last */
 };
 
-enum ql_level ql_level_of(ql_span text, struct ql_level_state *state);
+/* Among the lines with the same labels. A report that follows another begins anew, unless it is chained to it. */
+enum ql_report_place { QL_OUTSIDE_REPORT, QL_BEGINS_REPORT, QL_CONTINUES_REPORT };
 
-/* Outside any report. */
-static inline enum ql_level ql_level_by_itself(ql_span text)
+/* What a line is, given the lines before it. */
+struct ql_standing {
+    uint8_t level;
+    uint8_t place;
+    bool may_end_report;    /* it leaves no report open, or it is an exception's own line */
+    bool is_in_test_report; /* which quotes what a failed test printed, at any level */
+};
+
+struct ql_standing ql_standing_of(ql_span line, struct ql_labels labels, enum ql_level in_prefix,
+                                  struct ql_level_state *state);
+
+static inline bool ql_is_outside_reports(const struct ql_level_state *state)
 {
-    return ql_level_of(text, &(struct ql_level_state){0});
+    return !state->report_count && !state->forgotten_tracebacks && !state->test_report_lines;
 }
 
 #endif

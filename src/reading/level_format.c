@@ -1,6 +1,6 @@
 #include "reading/level_format.h"
 
-#include "reading/words.h"
+#include "reading/prefix.h"
 
 #include <stdatomic.h>
 

@@ -161,7 +161,10 @@ const struct ql_level_format ql_level_formats[] = {
     {"CMake Error", .level = QL_ERROR},
     {"CMake Warning", .level = QL_WARNING},
     {"npm error ", .level = QL_ERROR},
+    {"npm ERR! ", .level = QL_ERROR},
     {"npm warn ", .level = QL_WARNING},
+    {"npm WARN ", .level = QL_WARNING},
+    {"--> FOAM FATAL ", .level = QL_ERROR},
 
     /* General forms: an exception's line, and a level that has a word before it, as in "CUDA error: ...". */
     {"%nError: %m", .begins = QL_MESSAGE},

@@ -2,11 +2,6 @@
 
 #include "base/hash.h"
 #include "line/visible.h"
-#include "reading/frame.h"
-#include "reading/label.h"
-#include "reading/level.h"
-#include "reading/shape.h"
-#include "rules/rule.h"
 
 /* One blank is no indentation: programs pad their counters with it. */
 enum { LEAST_INDENTATION = 2, TAB_WIDTH = 8, MAX_WARNING_LINES = 40, READ_BYTES = 320, LONGEST_MESSAGE_BYTES = 8192 };
@@ -19,15 +14,47 @@ static uint32_t indentation_of(ql_span text)
     return width;
 }
 
-/* The "train.py:7" of "train.py:7: UserWarning: text", with any logger's prefix. Empty for any other line. */
-static ql_span place_of_warning(ql_span text)
+/* Julia starts a message with "┌", and its later lines with these. */
+static bool continues_box(ql_span text)
 {
-    size_t end = ql_span_find(text, QL_SPAN("Warning:"));
-    while (end != QL_NOT_FOUND && end && (ql_is_letter(text.bytes[end - 1]) || ql_is_digit(text.bytes[end - 1])))
-        end--;
-    bool has_place = end != QL_NOT_FOUND && end > 3 && ql_span_ends(ql_span_first(text, end), ": ") &&
-                     ql_is_digit(text.bytes[end - 3]);
-    return ql_span_first(text, has_place ? end - 2 : 0);
+    return ql_span_starts(text, "│") || ql_span_starts(text, "└");
+}
+
+bool ql_is_nested(ql_span text)
+{
+    char first = ql_span_at(text, 0);
+    char second = ql_span_at(text, 1);
+    bool draws_box = first == '\xE2' && (second == '\x94' || second == '\x95') && !ql_span_starts(text, "┌ ");
+    return first == '\t' || first == '|' || first == '}' || first == ']' || draws_box ||
+           (first == ' ' && (second == ' ' || (second == '[' && !ql_is_letter(ql_span_at(text, 2))))) ||
+           (first == '[' && second == '[') || (first == '+' && (second == '-' || second == '=')) ||
+           (first == ')' && !second);
+}
+
+static struct ql_opening opening_of(struct ql_reading *reading)
+{
+    const struct ql_prefix *prefix = ql_prefix(reading);
+    if (!prefix->has_place || !prefix->stamp_count || prefix->is_warning_place)
+        return (struct ql_opening){0};
+    return (struct ql_opening){
+        ql_hash_span(reading->labels.hash, ql_span_trim(ql_span_first(reading->text, prefix->length))),
+        ql_wording(reading)};
+}
+
+/* PyTorch and vLLM put one prefix before each line. With the same words again, it is the next message of a flood. */
+static bool repeats_prefix(struct ql_opening first, struct ql_opening next)
+{
+    return first.prefix && next.prefix == first.prefix && next.wording != first.wording;
+}
+
+bool ql_continues_message(struct ql_opening *opening, struct ql_reading *reading)
+{
+    if (ql_is_nested(reading->text))
+        return true;
+    struct ql_opening own = opening_of(reading);
+    bool continues = repeats_prefix(*opening, own);
+    *opening = continues ? *opening : own;
+    return continues;
 }
 
 /* Python indents it by exactly two blanks. */
@@ -53,59 +80,68 @@ static bool begins_traceback(ql_span text)
 }
 
 /* Java's and rich's tracebacks have headings of their own. In an error, such a line is only its next part. */
-static bool begins_report_under(ql_span first, ql_span text)
+static bool begins_report_under(const struct ql_reading *first, struct ql_reading next)
 {
-    struct ql_level_state state = {0};
-    ql_level_of(text, &state);
-    return state.last_line == QL_BEGINS_REPORT && ql_level_by_itself(first) < QL_ERROR;
+    ql_read_level(&next, NULL);
+    return next.standing.place == QL_BEGINS_REPORT && ql_level_by_itself(first->line) < QL_ERROR;
 }
 
-/* Removes the next whole line and gives the start of its visible text. False at a redraw, or if there is none. */
-static bool take_line(ql_span *rest, char buffer[READ_BYTES], ql_span *text)
+/* Removes the next whole line and reads it, or its start if it has colours. False at a redraw, or if there is none. */
+static bool take_line(ql_span *rest, char buffer[READ_BYTES], struct ql_reading *reading)
 {
     size_t newline = ql_span_find_byte(*rest, '\n');
     if (newline == QL_NOT_FOUND ||
         ql_span_find_byte(ql_span_first(*rest, newline - (newline > 0)), '\r') != QL_NOT_FOUND)
         return false;
-    *text = ql_visible_text(ql_span_first(*rest, ql_min(newline + 1, READ_BYTES)), buffer);
+    ql_span raw = ql_span_first(*rest, newline + 1);
+    ql_read(reading,
+            ql_visible_text(ql_span_find_byte(raw, QL_ESCAPE) == QL_NOT_FOUND ? raw : ql_span_first(raw, READ_BYTES),
+                            buffer));
     *rest = ql_span_from(*rest, newline + 1);
     return true;
 }
 
-static void add_line(struct ql_message *message, ql_span text)
+void ql_message_add(struct ql_message *message, struct ql_reading *next)
 {
-    message->line_count++;
+    bool is_source = message->awaits_source && may_be_source_line(next->text);
+    unsigned kinds = is_source ? 0 : ql_kinds(next);
+    struct ql_shape shape = ql_shape(next);
+    message->awaits_source &= !is_source || !reads_as_code(next->text);
+    message->rest_kinds |= kinds;
     message->rest_shape =
-        ql_hash_number(message->rest_shape, ql_may_be_result(text) ? ql_hash_span(0, text) : ql_shape_hash(text));
+        ql_hash_number(message->rest_shape, kinds >> QL_KIND_RESULT & 1 ? ql_unlabelled_hash(next) : shape.hash);
+    for (unsigned i = 0; i < shape.figure_count; i++)
+        message->rest_figures = ql_hash_number(message->rest_figures, shape.figures[i]);
 }
 
 /*
  * A warning's text may have any lines, so only its source line or the end of its write tells where it stops.
  * False if neither came.
  */
-static bool read_warning(struct ql_message *message, ql_span place, size_t label_length, struct ql_following following)
+static bool read_warning(struct ql_message *message, struct ql_reading *first, struct ql_following following)
 {
     char buffer[READ_BYTES];
-    /* Python has no source to quote for "<string>" and "sys". */
-    bool has_file = !ql_span_contains(place, ">:") && !ql_span_starts(place, "sys:");
+    ql_span place = ql_span_first(first->text, ql_warning_place_end(first->text));
     bool is_logged = ql_span_contains(place, "WARNING") || ql_span_contains(place, "py.warnings");
+    bool has_file = message->awaits_source;
     struct ql_message longer = *message;
     bool has_source = false;
-    for (ql_span text; longer.line_count < MAX_WARNING_LINES && take_line(&following.bytes, buffer, &text);) {
-        struct ql_labels labels = ql_labels_of(text);
+    for (struct ql_reading next; longer.line_count < MAX_WARNING_LINES && take_line(&following.bytes, buffer, &next);) {
         /* Where the first line's label ends in no blank, one behind this label is indentation. */
-        text = ql_span_from(text, labels.length == label_length + 1 ? label_length : labels.length);
-        message->introduces_traceback = !has_source && begins_traceback(text);
-        if (labels.hash != message->labels || place_of_warning(text).length || begins_traceback(text) ||
-            is_tracebacks_frame(text) || ql_frame_of(text).kind)
+        if (next.labels.length == first->labels.length + 1)
+            next.text = ql_span_from(next.line, first->labels.length);
+        message->introduces_traceback = !has_source && begins_traceback(next.text);
+        if (next.labels.hash != message->labels || ql_warning_place_end(next.text) || begins_traceback(next.text) ||
+            is_tracebacks_frame(next.text) || ql_frame(&next)->kind || (!place.length && ql_prefix(&next)->length))
             return has_source;
         /* The logging module adds a newline of its own. */
-        bool is_loggers_newline = has_source && is_logged && !text.length;
+        bool is_loggers_newline = has_source && is_logged && !next.text.length;
         if (has_source && !following.ends_write && !is_loggers_newline)
             return true;
-        add_line(&longer, text);
+        ql_message_add(&longer, &next);
+        longer.line_count++;
         if (is_loggers_newline ||
-            (has_file && may_be_source_line(text) && (longer.line_count == 1 || reads_as_code(text)))) {
+            (has_file && may_be_source_line(next.text) && (longer.line_count == 1 || reads_as_code(next.text)))) {
             *message = longer;
             has_source = true;
             is_logged &= !is_loggers_newline;
@@ -117,30 +153,37 @@ static bool read_warning(struct ql_message *message, ql_span place, size_t label
     return true;
 }
 
-bool ql_message_takes(const struct ql_message *message, ql_span text)
+bool ql_message_takes(const struct ql_message *message, struct ql_reading *next)
 {
-    struct ql_labels labels = ql_labels_of(text);
-    text = ql_span_from(text, labels.length);
-    return labels.hash == message->labels && indentation_of(text) >= message->indentation + LEAST_INDENTATION &&
-           !ql_frame_of(text).kind && (message->takes_tracebacks || !is_tracebacks_frame(text));
+    if (next->labels.hash != message->labels || ql_frame(next)->kind)
+        return false;
+    if (indentation_of(next->text) >= message->indentation + LEAST_INDENTATION)
+        return message->takes_tracebacks || !is_tracebacks_frame(next->text);
+    return continues_box(next->text) || (message->opening.prefix && repeats_prefix(message->opening, opening_of(next)));
 }
 
-struct ql_message ql_message_of(ql_span first, struct ql_following following)
+struct ql_message ql_message_of(struct ql_reading *first, struct ql_following following)
 {
-    struct ql_labels labels = ql_labels_of(first);
-    first = ql_span_from(first, labels.length);
+    ql_span place = ql_span_first(first->text, ql_warning_place_end(first->text));
     struct ql_message message = {
-        .indentation = indentation_of(first), .labels = labels.hash, .takes_tracebacks = begins_traceback(first)};
-    ql_span place = place_of_warning(first);
-    if (place.length && read_warning(&message, place, labels.length, following))
+        .takes_tracebacks = begins_traceback(first->text),
+        /* Python has no source to quote for "<string>" and "sys". */
+        .awaits_source = place.length && !ql_span_contains(place, ">:") && !ql_span_starts(place, "sys:"),
+        .indentation = indentation_of(first->text),
+        .labels = first->labels.hash,
+        .opening = opening_of(first),
+    };
+    bool is_logged_at_once = following.ends_write && ql_prefix(first)->level <= QL_WARNING;
+    if ((place.length || is_logged_at_once) && read_warning(&message, first, following))
         return message;
     char buffer[READ_BYTES];
-    for (ql_span text; take_line(&following.bytes, buffer, &text); add_line(&message, ql_without_labels(text))) {
-        message.introduces_traceback = message.introduces_traceback || begins_report_under(first, text);
-        if (message.line_count == QL_MAX_BLOCK_LINES || !ql_message_takes(&message, text)) {
-            message.introduces_traceback |= begins_traceback(text);
+    for (struct ql_reading next; take_line(&following.bytes, buffer, &next); message.line_count++) {
+        message.introduces_traceback = message.introduces_traceback || begins_report_under(first, next);
+        if (message.line_count == QL_MAX_BLOCK_LINES || !ql_message_takes(&message, &next)) {
+            message.introduces_traceback |= begins_traceback(next.text);
             return message;
         }
+        ql_message_add(&message, &next);
     }
     message.may_go_on = true;
     return message;
@@ -160,9 +203,9 @@ size_t ql_last_message_start(ql_span bytes)
         ql_span line = ql_span_split(&rest, '\n');
         /* An unfinished line may yet turn out to be indented. */
         bool is_finished = start + line.length < bytes.length;
-        bool starts_warning = place_of_warning(line).length;
+        bool starts_warning = ql_warning_place_end(line);
         if (starts_warning ||
-            (!is_warning && (is_finished || last == bytes.length) && !indentation_of(ql_without_labels(line))))
+            (!is_warning && (is_finished || last == bytes.length) && !ql_is_nested(ql_without_labels(line))))
             last = start;
         is_warning |= starts_warning;
     }

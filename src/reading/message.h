@@ -1,14 +1,23 @@
-/* A message is a line with those that belong to it: a Python warning's text and source line, or indented lines. */
+/*
+ * A message is a line with those that belong to it: a Python warning's text and source line, lines that are indented
+ * or boxed under it, and lines that repeat its prefix.
+ */
 #ifndef QL_READING_MESSAGE_H
 #define QL_READING_MESSAGE_H
 
-#include "base/span.h"
+#include "reading/reading.h"
 
 /* The raw bytes that came behind a line. They may end anywhere. */
 struct ql_following {
     ql_span bytes;
-    /* The line began a write by its own author, and these are the rest of it. Python writes a warning at once. */
+    /* The line began a write by its own author, and these are the rest of it. A logger writes a message at once. */
     bool ends_write;
+};
+
+/* What tells whether a line repeats the prefix of a message's first. Zero where that has no time and place. */
+struct ql_opening {
+    uint64_t prefix;
+    uint64_t wording;
 };
 
 struct ql_message {
@@ -18,16 +27,24 @@ struct ql_message {
     bool may_go_on;
     bool introduces_traceback;
     bool takes_tracebacks; /* it is one */
+    bool awaits_source;    /* the line of code under a Python warning, which is never a result */
     uint32_t indentation;
     uint64_t labels;
-    /* Of the following lines that belong. One that may be a result counts as it stands. */
+    struct ql_opening opening;
+    /* Of the following lines that belong. A result counts as it stands. */
+    unsigned rest_kinds;
     uint64_t rest_shape;
+    uint64_t rest_figures;
 };
 
-/* `first` is visible text. */
-struct ql_message ql_message_of(ql_span first, struct ql_following following);
-/* Whether this visible text has the message's labels, and is indented under its first line. */
-bool ql_message_takes(const struct ql_message *message, ql_span text);
+struct ql_message ql_message_of(struct ql_reading *first, struct ql_following following);
+bool ql_message_takes(const struct ql_message *message, struct ql_reading *next);
+void ql_message_add(struct ql_message *message, struct ql_reading *next);
+
+/* Nested text, a row of a table or of a matrix, or a closing bracket. What it means depends on the lines above it. */
+bool ql_is_nested(ql_span text);
+/* Whether the line is a later one of any message. If not, it becomes the opening for the next. */
+bool ql_continues_message(struct ql_opening *opening, struct ql_reading *reading);
 /* Where a message starts that may go on beyond these raw bytes; their length if none starts near their end. */
 size_t ql_last_message_start(ql_span bytes);
 

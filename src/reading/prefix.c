@@ -1,293 +1,353 @@
+/*
+ * Loggers share no format, so the walk goes field by field until prose begins. A time, a level, a place or a bracket
+ * is surely the logger's, and the prefix reaches at least that far. A bare word or number is part of it only if such a
+ * field comes behind it, or if it stands alone between two separators. In doubt the prefix is too short, and then less
+ * is hidden.
+ */
 #include "reading/prefix.h"
 
 #include "reading/level_record.h"
+#include "reading/time.h"
+#include "reading/token.h"
 
-enum { PREFIX_BYTES = 160, MAX_PREFIX_WORDS = 6, FIRST_KEY_BYTES = 32 };
+enum { PREFIX_BYTES = 200, LONGEST_PLACE = 1000, MAX_PLAIN_WORDS = 6, MAX_LOOSE_NAMES = 4, PID_DIGITS = 5 };
 
-enum { LETTER = 1, DIGIT = 2, JOINER = 4, SLASH = 8, SEPARATOR = 16, BRACKET = 32, COLON = 64, PERCENT = 128 };
-
-__extension__ static const uint8_t kinds[256] = {
-    ['a' ... 'z'] = LETTER,
-    ['A' ... 'Z'] = LETTER,
-    ['0' ... '9'] = DIGIT,
-    ['_'] = JOINER,
-    ['.'] = JOINER,
-    ['/'] = SLASH,
-    ['|'] = SEPARATOR,
-    ['\t'] = SEPARATOR,
-    ['%'] = PERCENT,
-    ['['] = SEPARATOR | BRACKET,
-    [']'] = SEPARATOR | BRACKET,
-    [':'] = SEPARATOR | COLON,
-};
-
-/* A walk over the words of a prefix. */
 struct walk {
     ql_span line;
-    ql_span gap; /* all between the last word and this one, numbers included */
-    ql_span word;
-    ql_span rest;
-    unsigned gap_kinds;
-    size_t plain_words;
-    bool is_plain; /* letters only, unlike a path or a host's name */
+    ql_span rest; /* behind the token */
+    struct ql_token token;
+    struct ql_token last;
+    struct ql_prefix prefix;
+    size_t warning_end;
+    unsigned stamps_found; /* those beyond the prefix's count wait for a level or a place to confirm them */
+    unsigned loose_tokens; /* outside brackets, since the prefix's end */
+    unsigned plain_words;
     bool in_brackets;
+    bool after_prose; /* a plain word came, and no separator since */
     bool after_time;
-    bool after_prose; /* a plain word came before, and no separator since */
 };
 
-static unsigned kind_of(char c)
+static size_t offset_of(const struct walk *walk, ql_span part)
 {
-    return kinds[(unsigned char)c];
+    return (size_t)(part.bytes - walk->line.bytes);
 }
 
-static char last_of(ql_span text, size_t back)
+static ql_span from_token(const struct walk *walk)
 {
-    return ql_span_at(text, text.length - 1 - back);
+    return ql_span_from(walk->line, offset_of(walk, walk->token.text));
 }
 
-static ql_span without_padding(ql_span text)
+static bool is_mark(struct ql_token token, const char *marks)
 {
-    while (ql_span_at(text, 0) == ' ')
-        text = ql_span_from(text, 1);
-    return text;
+    return token.kind == QL_MARK && strchr(marks, token.text.bytes[0]);
 }
 
-/* A digit on either side: a time, or "file.cpp:1" if `may_follow_name`. */
-static bool has_colon_before_digit(ql_span text, bool may_follow_name)
+static bool is_separator(struct ql_token token)
 {
-    size_t colon = ql_span_find_byte(text, ':');
-    return colon != QL_NOT_FOUND && ql_is_digit(ql_span_at(text, colon + 1)) &&
-           (may_follow_name || !colon || ql_is_digit(text.bytes[colon - 1]));
+    return is_mark(token, "|") || (token.blanks.length && (is_mark(token, "-") || ql_span_is(token.text, ">>")));
 }
 
-/* glog's "W0518 11:58", c10's "[W518 11:58" and nothing else: "E501 88" and "F1 0.93" are no prefixes. */
-static enum ql_level level_in_glog(ql_span text)
+static bool has_tab(struct ql_token token)
 {
-    text = ql_span_from(text, ql_span_at(text, 0) == '[');
-    size_t end = 1;
-    while (ql_is_digit(ql_span_at(text, end)))
-        end++;
-    bool is_glog = end > 3 && ql_span_at(text, end) == ' ' && ql_span_at(text, end + 3) == ':' &&
-                   ql_is_digit(ql_span_at(text, end + 1)) && ql_is_digit(ql_span_at(text, end + 4));
-    return is_glog ? ql_level_of_letter(text.bytes[0]) : QL_NO_LEVEL;
+    return ql_span_at(token.blanks, 0) == '\t';
+}
+
+static bool is_capitals(ql_span word)
+{
+    return !(word.bytes[word.length - 1] & 0x20);
+}
+
+/* The prefix reaches to here. In brackets, it does once they close. */
+static void extend(struct walk *walk)
+{
+    walk->prefix.follows_text |= !walk->prefix.length && walk->loose_tokens;
+    walk->after_prose = false;
+    if (walk->in_brackets)
+        return;
+    walk->loose_tokens = 0;
+    walk->prefix.length = (uint16_t)offset_of(walk, ql_first_token(walk->rest).text);
+}
+
+static void confirm(struct walk *walk, enum ql_level level)
+{
+    walk->prefix.stamp_count = (uint8_t)walk->stamps_found;
+    if (walk->prefix.level == QL_NO_LEVEL)
+        walk->prefix.level = (uint8_t)level;
+    extend(walk);
+}
+
+static void add_stamp(struct walk *walk, size_t start, size_t end)
+{
+    if (walk->stamps_found < QL_MAX_STAMPS)
+        walk->prefix.stamps[walk->stamps_found++] = (struct ql_stamp){(uint16_t)start, (uint16_t)end};
+    walk->rest = ql_span_from(walk->line, end);
+}
+
+/* glog puts its level's letter before the date, and a thread's id behind the time. */
+static bool take_time(struct walk *walk)
+{
+    ql_span text = from_token(walk);
+    enum ql_level glog = ql_is_digit(ql_span_at(text, 3)) ? ql_level_of_letter(text.bytes[0]) : QL_NO_LEVEL;
+    size_t start = offset_of(walk, text) + (glog != QL_NO_LEVEL);
+    size_t end = start + ql_time_of(ql_span_from(walk->line, start)).length;
+    if (end == start)
+        return false;
+    /* Behind a word, as in "took 01:09:59", or behind another time, it may be a value. */
+    bool is_sure = glog != QL_NO_LEVEL || (!walk->after_prose && !walk->after_time && !walk->loose_tokens &&
+                                           (walk->in_brackets || !walk->plain_words));
+    struct ql_token thread = ql_first_token(ql_span_from(walk->line, end));
+    if (glog != QL_NO_LEVEL && thread.kind == QL_NUMBER)
+        end = ql_skip_digits(walk->line, offset_of(walk, thread.text));
+    add_stamp(walk, start, end);
+    walk->after_time = true;
+    walk->after_prose = false;
+    walk->token.kind = QL_NUMBER;
+    if (is_sure)
+        confirm(walk, glog);
+    else
+        walk->loose_tokens += !walk->in_brackets;
+    return true;
+}
+
+size_t ql_warning_place_end(ql_span text)
+{
+    size_t end = ql_span_find(ql_span_first(text, LONGEST_PLACE), QL_SPAN("Warning:"));
+    size_t start = end == QL_NOT_FOUND ? 0 : end;
+    while (start && (ql_is_letter(text.bytes[start - 1]) || ql_is_digit(text.bytes[start - 1])))
+        start--;
+    bool has_place = start > 3 && ql_span_ends(ql_span_first(text, start), ": ") && ql_is_digit(text.bytes[start - 3]);
+    return has_place ? end + strlen("Warning:") : 0;
+}
+
+/* Python's file may be any path, or a name such as "<frozen runpy>". */
+static bool take_warning_place(struct walk *walk)
+{
+    ql_span place = ql_span_from(ql_span_first(walk->line, walk->warning_end), offset_of(walk, walk->token.text));
+    if (!place.length || walk->token.kind == QL_NUMBER ||
+        (walk->token.kind == QL_WORD && !ql_span_starts(place, "sys:")))
+        return false;
+    size_t blank = ql_span_find_byte(place, ' ');
+    bool is_one_name = ql_span_find_byte(ql_span_from(place, blank + 1), ' ') == QL_NOT_FOUND;
+    if (is_one_name ? is_mark(walk->token, ":]") : !strchr("/<", place.bytes[0]) || ql_span_contains(place, " /"))
+        return false;
+    walk->rest = ql_span_from(walk->line, walk->warning_end);
+    walk->prefix.has_place = walk->prefix.is_warning_place = true;
+    confirm(walk, QL_WARNING);
+    return true;
+}
+
+/* "pool.cc:74", "pool.cc(74)", loguru's "app:main:4 - " and NCCL's "host:81:95". Open MPI's is "[host:00081]". */
+static bool take_place(struct walk *walk)
+{
+    ql_span rest = walk->rest;
+    ql_span digits = {0};
+    unsigned fields = 0;
+    bool is_file = ql_span_find_byte(walk->token.text, '.') != QL_NOT_FOUND;
+    for (ql_span ahead = rest; ql_span_take(&ahead, ":") || (is_file && !fields && ql_span_take(&ahead, "("));) {
+        struct ql_token field = ql_take_token(&ahead);
+        if (field.blanks.length || field.kind <= QL_MARK || (digits.length && field.kind != QL_NUMBER))
+            break;
+        fields++;
+        if (ql_skip_digits(field.text, 0) == field.text.length) {
+            digits = field.text;
+            rest = ahead;
+        }
+    }
+    bool is_pid = walk->in_brackets && fields == 1 && digits.length >= PID_DIGITS && ql_span_at(rest, 0) == ']';
+    bool is_field = fields > 1 && (walk->token.kind == QL_NAME || strchr("-[", ql_span_at(rest, 1)));
+    if (!digits.length || !(is_file || is_pid || is_field))
+        return false;
+    if (is_pid)
+        add_stamp(walk, offset_of(walk, digits), offset_of(walk, rest));
+    ql_span_take(&rest, ")");
+    walk->rest = rest;
+    walk->prefix.has_place |= is_file;
+    confirm(walk, QL_NO_LEVEL);
+    return true;
+}
+
+bool ql_is_value(ql_span text, bool is_likely)
+{
+    struct ql_token token = ql_take_token(&text);
+    bool is_constant = token.kind == QL_WORD && ql_meanings_of(token.text) & QL_CONSTANT;
+    /* "tensor(0.1)" and "mean=0.1" are values too. */
+    if (token.kind == QL_WORD && (ql_span_at(text, 0) == '(' || ql_span_at(text, 0) == '='))
+        token = ql_take_token(&text);
+    while (is_mark(token, "=([-+"))
+        token = ql_take_token(&text);
+    struct ql_token next = ql_take_token(&text);
+    bool is_last = next.kind == QL_END || is_mark(next, ",;|%");
+    if (is_constant || token.kind != QL_NUMBER)
+        return is_constant && is_last;
+    if (!ql_has_fraction(token.text))
+        return ql_skip_digits(token.text, 1) == token.text.length && is_last && (next.kind != QL_END || is_likely);
+    next = is_mark(next, "]") ? ql_take_token(&text) : next;
+    bool is_prose = next.kind == QL_WORD && ql_take_token(&text).kind == QL_WORD &&
+                    ql_first_token(text).kind != QL_NUMBER && !is_mark(ql_first_token(text), "=:");
+    return is_likely || !is_prose;
 }
 
 /* One capital has many meanings, so it needs a time or a place beside it. */
 static bool is_level_letter(const struct walk *walk)
 {
     ql_span rest = walk->rest;
-    char next = ql_span_at(rest, 0);
-    if (!walk->in_brackets) {
-        /* TensorFlow: "time: W path/file.cc:1]". */
-        rest = ql_span_from(rest, 1);
-        return walk->after_time && !walk->plain_words && next == ' ' && ql_span_ends(walk->gap, ": ") &&
-               ql_span_find_byte(ql_span_split(&rest, ' '), '.') != QL_NOT_FOUND;
-    }
+    struct ql_token next = ql_take_token(&rest);
+    /* TensorFlow: "time: W path/file.cc:1]". */
+    if (!walk->in_brackets)
+        return walk->after_time && !walk->plain_words && is_mark(walk->last, ":") &&
+               (next.kind == QL_NAME || is_mark(next, "."));
     /* TensorRT: "[time] [E] ". Without the time, "[D]" and "[V]" are more often a discriminator and a validation. */
-    if (next == ']')
-        return last_of(walk->gap, 0) == '[' && !ql_is_value(ql_span_from(rest, 1), true) &&
-               (walk->after_time ||
-                ((walk->word.bytes[0] == 'W' || walk->word.bytes[0] == 'E') && ql_is_letter(ql_span_at(rest, 2))));
+    if (is_mark(next, "]"))
+        return is_mark(walk->last, "[") && !ql_is_value(rest, true) &&
+               (walk->after_time || (strchr("WE", walk->token.text.bytes[0]) && ql_is_letter(ql_span_at(rest, 1))));
     /* Ray's "[time E pid tid]", c10's "[W file.cpp:1]", NeMo's and Jupyter's "[W time", ONNX Runtime's "[W:". */
-    size_t end = ql_span_find_byte(rest, ']');
-    if (next == ' ' && end != QL_NOT_FOUND)
-        return (walk->after_time && !walk->plain_words && ql_is_digit(last_of(walk->gap, 1))) ||
-               has_colon_before_digit(ql_span_first(rest, end), true);
-    return ql_span_starts(rest, ":onnxruntime");
-}
-
-static bool starts_with_separator(ql_span text)
-{
-    return ql_span_at(text, 0) == '|' || ql_span_at(text, 0) == '\t' || ql_span_starts(text, "- ");
+    return (walk->after_time && walk->last.kind == QL_NUMBER) || (next.kind == QL_NAME && ql_span_at(rest, 0) == ':') ||
+           ql_time_of(ql_span_from(walk->rest, 1)).length || ql_span_starts(walk->rest, ":onnxruntime");
 }
 
 /* Whether a level's name stands where a logger would put it. The less it looks like one, the more must agree. */
-static bool is_level_field(const struct walk *walk, enum ql_level level, bool is_capitals)
+static bool is_level_field(const struct walk *walk, enum ql_level level, ql_span after)
 {
-    ql_span gap = walk->gap;
-    ql_span after = without_padding(walk->rest);
-    char before = last_of(gap, last_of(gap, 0) == ' ');
-    char next = ql_span_at(walk->rest, 0);
-    if (walk->in_brackets && ql_span_at(after, 0) == ']' && (before == '[' || before == ':' || before == '|'))
-        return true;
-    if (walk->after_time && starts_with_separator(after) &&
-        (before == '|' || before == '\t' || (before == '-' && last_of(gap, 0) == ' ')))
-        return true;
-    bool has_colon = ql_span_at(after, 0) == ':';
-    if (is_capitals)
-        return before != '=' && next != '=' && next != '@' && !ql_span_starts(after, "= ");
-    if (!has_colon || ql_is_digit(ql_span_at(after, 1)))
+    struct ql_token next = ql_take_token(&after);
+    bool has_colon = is_mark(next, ":");
+    /* One word may name the logger: "time root WARNING", "[time] ocr DEBUG:" and "[0] NCCL INFO". */
+    if (walk->after_prose &&
+        !(is_capitals(walk->token.text) && walk->prefix.length && walk->loose_tokens <= MAX_LOOSE_NAMES &&
+          (is_capitals(walk->last.text) || is_mark(walk->last, "(") || has_colon ||
+           (walk->after_time && walk->line.bytes[walk->prefix.length - 2] != ']'))))
         return false;
+    if (walk->in_brackets && is_mark(next, "]") && is_mark(walk->last, "[:|"))
+        return true;
+    if (walk->after_time && (is_separator(walk->last) || has_tab(walk->token)) && (is_separator(next) || has_tab(next)))
+        return true;
+    if (is_capitals(walk->token.text))
+        return !is_mark(walk->last, "=") && !(is_mark(next, "=@") && next.text.length == 1);
     /* Indented, "debug:" is a key in a dump of settings. */
-    if (!walk->plain_words)
-        return level >= QL_WARNING || ql_span_at(walk->line, 0) != ' ';
-    return before == ':' || before == ']';
+    return has_colon && !ql_is_digit(ql_span_at(after, 0)) &&
+           (walk->plain_words ? is_mark(walk->last, ":]") : level >= QL_WARNING || walk->line.bytes[0] != ' ');
 }
 
 /* "ERROR 0.12", "error: 3", "[error] 0.12" and "ERROR RATE: 1%". */
-static bool names_metric(const struct walk *walk)
+static bool names_metric(ql_span word, ql_span after)
 {
-    ql_span after = without_padding(walk->rest);
-    if (ql_span_is_nocase(ql_span_first(after, strlen("rate")), "rate"))
-        after = without_padding(ql_span_from(after, strlen("rate")));
-    if (ql_span_starts(after, "] ") && ql_is_digit(ql_span_at(after, 2)) && ql_span_is(walk->word, "error"))
-        return ql_is_value(ql_span_from(after, 1), false);
-    if (ql_span_at(after, 0) == ':' || ql_span_at(after, 0) == '|')
-        after = ql_span_from(after, 1);
-    else if (!ql_is_digit(ql_span_at(after, 0)))
-        return false;
-    return ql_is_value(after, walk->word.bytes[0] & 0x20);
+    ql_span rest = after;
+    struct ql_token next = ql_take_token(&rest);
+    if (next.kind == QL_WORD)
+        return is_capitals(next.text) && ql_span_at(rest, 0) == ':' &&
+               ql_meanings_of(next.text) & (QL_METRIC | QL_HEADING);
+    if (is_mark(next, "]"))
+        return ql_span_is(word, "error") && ql_first_token(rest).kind == QL_NUMBER && ql_is_value(rest, false);
+    return (is_mark(next, ":|") || next.kind == QL_NUMBER) &&
+           ql_is_value(next.kind == QL_MARK ? rest : after, word.bytes[0] & 0x20);
 }
 
-/* Behind a time, capitals and a colon may follow one plain word: "[time] ocr DEBUG: ". */
-static bool is_named_level(const struct walk *walk)
+static bool take_level(struct walk *walk)
 {
-    return walk->after_time && walk->plain_words == 1 && !(last_of(walk->word, 0) & 0x20) &&
-           ql_span_at(walk->rest, 0) == ':';
-}
-
-static enum ql_level level_of_field(const struct walk *walk)
-{
-    ql_span word = walk->word;
-    if (word.length == 1) {
-        enum ql_level level = ql_level_of_letter(word.bytes[0]);
-        return level != QL_NO_LEVEL && is_level_letter(walk) ? level : QL_NO_LEVEL;
-    }
-    if (walk->after_prose && !is_named_level(walk))
-        return QL_NO_LEVEL;
-    /* What a Python warning goes on to say is not its level. */
-    if (ql_span_at(walk->rest, 0) == ':' && word.length > strlen("Warning") && ql_span_ends(word, "Warning"))
-        return QL_WARNING;
-    bool is_capitals = !(last_of(word, 0) & 0x20);
-    enum ql_level level = ql_level_of_word(word, is_capitals);
-    if (level == QL_NO_LEVEL || !is_level_field(walk, level, is_capitals))
-        return QL_NO_LEVEL;
-    return level != QL_INFO && names_metric(walk) ? QL_NO_LEVEL : level;
-}
-
-static bool separates_fields(const struct walk *walk)
-{
-    if (walk->gap_kinds & SEPARATOR)
-        return true;
-    for (size_t i = 0; i + 1 < walk->gap.length; i++)
-        if (walk->gap.bytes[i] == ' ' &&
-            (walk->gap.bytes[i + 1] == ' ' || ql_span_starts(ql_span_from(walk->gap, i), " - ")))
-            return true;
-    return false;
-}
-
-static bool take_word(struct walk *walk)
-{
-    const char *at = walk->rest.bytes;
-    const char *end = walk->line.bytes + ql_min(walk->line.length, PREFIX_BYTES);
-    unsigned seen = 0;
-    for (; at < end && kind_of(*at) != LETTER; at++)
-        seen |= kind_of(*at);
-    if (at >= end)
-        return false;
-    walk->gap = ql_span_first(walk->rest, (size_t)(at - walk->rest.bytes));
-    walk->gap_kinds = seen;
-    if (seen & BRACKET) {
-        const char *bracket = at;
-        while (!(kind_of(*--bracket) & BRACKET))
-            continue;
-        walk->in_brackets = *bracket == '[';
-    }
+    ql_span word = walk->token.text;
     /* Celery and multiprocessing write "[ERROR/MainProcess]". */
-    unsigned inside = LETTER | DIGIT | JOINER | (walk->in_brackets ? 0 : SLASH);
-    const char *start = at;
-    for (seen = kind_of(last_of(walk->gap, 0)) & (inside | SLASH); at < end && kind_of(*at) & inside; at++)
-        seen |= kind_of(*at);
-    walk->word = (ql_span){start, (size_t)(at - start)};
-    walk->rest = ql_span_from(walk->line, (size_t)(at - walk->line.bytes));
-    walk->is_plain = seen == LETTER;
+    if (walk->in_brackets)
+        word = ql_span_first(word, ql_span_find_byte(word, '/'));
+    enum ql_level level =
+        word.length == 1 ? ql_level_of_letter(word.bytes[0]) : ql_level_of_word(word, is_capitals(word));
+    if (word.length > strlen("Warning") && ql_span_ends(word, "Warning") && ql_span_at(walk->rest, 0) == ':' &&
+        !walk->after_prose)
+        level = QL_WARNING;
+    else if (level == QL_NO_LEVEL || (level != QL_INFO && word.length > 1 && names_metric(word, walk->rest)))
+        return false;
+    else if (word.length == walk->token.text.length &&
+             !(word.length == 1 ? is_level_letter(walk) : is_level_field(walk, level, walk->rest)))
+        return false;
+    confirm(walk, level);
     return true;
 }
 
-/* A percentage, a list or a word's fraction shows that the message has begun: "loss: 0.3". */
-static bool is_in_message(const struct walk *walk)
+/* "MainProcess" or "my_app" is a field of a prefix, not prose. */
+static bool is_plain_word(const struct walk *walk)
 {
-    ql_span gap = walk->gap;
-    if (walk->gap_kinds & PERCENT)
-        return true;
-    if (!walk->plain_words || walk->in_brackets)
+    ql_span word = walk->token.text;
+    for (size_t i = 1; walk->token.kind == QL_WORD && i < word.length; i++)
+        if (strchr("_/", word.bytes[i]) || (walk->after_time && word.bytes[i - 1] & 0x20 && !(word.bytes[i] & 0x20)))
+            return false;
+    return walk->token.kind == QL_WORD;
+}
+
+/* False where the message has surely begun: at a second word in a row, or at a word's fraction, as in "loss: 0.3". */
+static bool take_other_field(struct walk *walk)
+{
+    bool is_plain = is_plain_word(walk);
+    bool is_figure = walk->token.kind == QL_NUMBER && walk->plain_words && ql_has_fraction(walk->token.text);
+    if (!walk->in_brackets && (is_figure || (is_plain && walk->after_prose)))
         return false;
-    if (walk->after_prose && walk->is_plain)
-        return !(walk->after_time && (walk->word.length == 1 || is_named_level(walk)));
-    return (walk->gap_kinds & JOINER && gap.length > 3 && (gap.bytes[2] == '.' || gap.bytes[3] == '.') &&
-            ql_is_digit(gap.bytes[gap.bytes[2] == '.' ? 1 : 2]) && !(walk->gap_kinds & BRACKET)) ||
-           ql_span_ends(gap, ", ");
+    walk->after_prose |= is_plain;
+    walk->plain_words += is_plain;
+    walk->loose_tokens += !walk->in_brackets;
+    return walk->plain_words < MAX_PLAIN_WORDS;
 }
 
-/* Plain words that a level may follow with only a space between. */
-static bool is_name(const struct walk *walk)
+/* False at a percentage or a list. */
+static bool take_mark(struct walk *walk)
 {
-    ql_span word = walk->word;
-    /* One word behind the time is a logger's name. */
-    if (walk->after_time && !walk->plain_words && last_of(walk->gap, 0) == ' ' &&
-        (walk->gap.length == 1 || ql_is_digit(last_of(walk->gap, 1))))
-        return true;
-    return ql_span_is(word, "NCCL") || ql_span_is(word, "UCX") || ql_span_is(word, "npm");
+    struct ql_token mark = walk->token;
+    char next = ql_span_at(walk->rest, 0);
+    if (is_mark(mark, "%") || (is_mark(mark, ",") && next == ' ' && walk->plain_words > 1 && !walk->in_brackets))
+        return false;
+    walk->in_brackets = is_mark(mark, "[") || (walk->in_brackets && !is_mark(mark, "]"));
+    bool separates = is_separator(mark) || is_mark(mark, ":");
+    /* Before a blank or a digit, a colon may be the message's own, as in "loss: 3". */
+    bool ends_name = separates && walk->loose_tokens == 1 && walk->last.kind != QL_NUMBER &&
+                     (!is_mark(mark, ":") || (next != ' ' && !ql_is_digit(next)) ||
+                      (walk->prefix.length && walk->last.kind == QL_NAME) ||
+                      (is_capitals(walk->last.text) && ql_time_of(walk->rest).length));
+    if (ends_name && !walk->in_brackets)
+        walk->loose_tokens = 0;
+    if (is_mark(mark, "]") ? !walk->loose_tokens
+                           : walk->prefix.length && !walk->loose_tokens && (separates || is_mark(mark, ")")))
+        extend(walk);
+    walk->after_prose &= !separates && !is_mark(mark, "[]");
+    return true;
 }
 
-static bool is_part_of_date(ql_span word)
+/* In a structured line, the first time is the logger's. */
+static struct ql_prefix prefix_of_record(ql_span text, enum ql_level level)
 {
-    static const char names[] = "JanFebMarAprMayJunJulAugSepOctNovDecMonTueWedThuFriSatSun";
-    if (word.length == 2)
-        return (word.bytes[0] == 'A' || word.bytes[0] == 'P') && word.bytes[1] == 'M';
-    return word.length == 3 && !(word.bytes[0] & 0x20) && ql_span_find(QL_SPAN(names), word) != QL_NOT_FOUND;
-}
-
-/* "MainProcess" or "MainThread" is a field of a prefix, not prose. */
-static bool is_camel_case(ql_span word)
-{
-    for (size_t i = 1; i < word.length; i++)
-        if (word.bytes[i - 1] & 0x20 && !(word.bytes[i] & 0x20))
-            return true;
-    return false;
-}
-
-/* The search ends where prose begins, so that "retrying after ERROR" names no level. */
-static enum ql_level level_among_fields(ql_span text)
-{
-    struct walk walk = {.line = text, .rest = text};
-    while (walk.plain_words < MAX_PREFIX_WORDS && take_word(&walk)) {
-        walk.after_prose = walk.after_prose && !separates_fields(&walk);
-        if (is_in_message(&walk))
-            break;
-        if (!walk.after_time && walk.gap_kinds & COLON)
-            walk.after_time = has_colon_before_digit(walk.gap, false) && walk.gap.length > strlen(":00:0");
-        enum ql_level level = QL_NO_LEVEL;
-        if (ql_span_at(walk.rest, 0) == '=' && !walk.plain_words && !walk.in_brackets)
-            level = ql_level_in_logfmt(ql_span_from(text, (size_t)(walk.word.bytes - text.bytes)));
-        else if (walk.is_plain)
-            level = level_of_field(&walk);
-        if (level != QL_NO_LEVEL)
-            return level;
-        if (walk.is_plain && !is_part_of_date(walk.word) && !(walk.after_time && is_camel_case(walk.word))) {
-            walk.after_prose |= !is_name(&walk);
-            walk.plain_words++;
-        }
+    struct walk walk = {text, ql_span_first(text, LONGEST_PLACE), .prefix.level = (uint8_t)level};
+    while (level != QL_NO_LEVEL && !walk.stamps_found && (walk.token = ql_take_token(&walk.rest)).kind != QL_END) {
+        size_t start = offset_of(&walk, walk.token.text);
+        size_t length = walk.token.kind == QL_NUMBER ? ql_time_of(from_token(&walk)).length : 0;
+        if (length && ql_span_contains(ql_span_from(ql_span_first(text, start), start - ql_min(start, 14)), "time"))
+            add_stamp(&walk, start, start + length);
     }
-    return QL_NO_LEVEL;
+    walk.prefix.stamp_count = (uint8_t)walk.stamps_found;
+    return walk.prefix;
 }
 
-enum ql_level ql_level_in_prefix(ql_span text)
+struct ql_prefix ql_prefix_of(ql_span text)
 {
     /* Python prints a dict with single quotes. */
-    char quote = ql_span_at(text, 0) == '{' ? ql_span_at(without_padding(ql_span_from(text, 1)), 0) : (char)0;
-    if (quote == '"' || quote == '\'')
-        return ql_level_in_json(text);
-    enum ql_level level = level_in_glog(text);
-    return level != QL_NO_LEVEL ? level : level_among_fields(text);
-}
-
-bool ql_prefix_may_matter(ql_span text)
-{
-    /* A structured line may name its level last, behind a message that has "INFO" in it. */
-    if (ql_span_at(text, 0) == '{' || ql_span_find_byte(ql_span_first(text, FIRST_KEY_BYTES), '=') != QL_NOT_FOUND)
-        return ql_first_level_word(text).length;
-    /* An "INFO" either is the level, or stands in prose. */
-    ql_span word = ql_first_level_word(ql_span_first(text, PREFIX_BYTES));
-    return word.length && !ql_span_is(word, "INFO") && !(word.bytes == text.bytes && ql_span_is(word, "I"));
+    if (ql_span_at(text, 0) == '{' && is_mark(ql_first_token(ql_span_from(text, 1)), "\"'"))
+        return prefix_of_record(text, ql_level_in_json(text));
+    text = ql_span_first(text, UINT16_MAX);
+    struct walk walk = {text, text, .prefix.level = QL_NO_LEVEL, .warning_end = ql_warning_place_end(text)};
+    for (bool goes_on = true; goes_on && offset_of(&walk, walk.rest) < PREFIX_BYTES + walk.warning_end;
+         walk.last = walk.token) {
+        walk.token = ql_take_token(&walk.rest);
+        walk.after_prose &= walk.token.blanks.length < 2 && !has_tab(walk.token);
+        if (walk.token.kind == QL_END)
+            break;
+        if (ql_span_at(walk.rest, 0) == '=' && !walk.plain_words && !walk.in_brackets &&
+            walk.prefix.level == QL_NO_LEVEL) {
+            enum ql_level level = ql_level_in_logfmt(from_token(&walk));
+            if (level != QL_NO_LEVEL && !walk.prefix.length)
+                return prefix_of_record(text, level);
+            walk.prefix.level = (uint8_t)level;
+        }
+        if (walk.warning_end && !walk.in_brackets && !is_mark(walk.token, "[") && take_warning_place(&walk))
+            continue;
+        if (walk.token.kind == QL_MARK)
+            goes_on = take_mark(&walk);
+        else if (!take_time(&walk) && !(walk.token.kind == QL_WORD && take_level(&walk)) &&
+                 !(walk.token.kind != QL_NUMBER && take_place(&walk)))
+            goes_on = take_other_field(&walk);
+    }
+    return walk.prefix;
 }

@@ -1,12 +1,33 @@
-/* The level that a logger names among the fields before its message. */
-#ifndef QL_READING_LEVEL_PREFIX_H
-#define QL_READING_LEVEL_PREFIX_H
+/* What a logger puts before its message: times, a level, places in the source, and names between separators. */
+#ifndef QL_READING_PREFIX_H
+#define QL_READING_PREFIX_H
 
 #include "reading/words.h"
 
-/* QL_NO_LEVEL if there is none. */
-enum ql_level ql_level_in_prefix(ql_span text);
-/* A quick look that rules out most lines. False means that the prefix says info, or nothing. */
-bool ql_prefix_may_matter(ql_span text);
+enum { QL_MAX_STAMPS = 3 };
+
+struct ql_prefix {
+    uint16_t length;       /* where the message starts */
+    uint8_t level;         /* the first that it names, or QL_NO_LEVEL */
+    bool has_place;        /* such as "pool.cc:74" */
+    bool is_warning_place; /* Python's "fit.py:7: UserWarning: " */
+    bool follows_text;     /* it starts with something that a program may have left unfinished, such as "seed 3: " */
+    /* What changes from one printing to the next: times first, and the ids of processes and threads. */
+    uint8_t stamp_count;
+    struct ql_stamp {
+        uint16_t start;
+        uint16_t end;
+    } stamps[QL_MAX_STAMPS];
+};
+
+/* `text` is without labels. In JSON or logfmt the level and the time are found, and the length is 0. */
+struct ql_prefix ql_prefix_of(ql_span text);
+/* The offset behind the "Warning:" of "fit.py:7: UserWarning:", wherever in the text that stands; or 0. */
+size_t ql_warning_place_end(ql_span text);
+/*
+ * Whether what follows a name and its colon is a value such as "0.12" or "False", and so no message. Only if the name
+ * is likely a metric's does a whole number count, or a fraction that a sentence follows.
+ */
+bool ql_is_value(ql_span text, bool is_likely);
 
 #endif

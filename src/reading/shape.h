@@ -1,19 +1,24 @@
-/* A line's shape is its text with numbers and addresses masked, and runs of blanks as one. */
+/* Two ways in which lines are the same. All texts here are without labels. */
 #ifndef QL_READING_SHAPE_H
 #define QL_READING_SHAPE_H
 
-#include "base/span.h"
+#include "reading/prefix.h"
 
-/* The length of the number or address at `offset` (12, -0.5e-3, 0x7f3a, 9f86d081, a UUID), or 0. */
-size_t ql_number_length(ql_span text, size_t offset);
-uint64_t ql_shape_hash(ql_span text);
+enum { QL_SHAPE_FIGURES = 8 };
+
+/* The text with its stamps, numbers and addresses masked, and runs of blanks as one. A status stays. */
+struct ql_shape {
+    uint64_t hash;
+    unsigned figure_count;
+    uint64_t figures[QL_SHAPE_FIGURES]; /* a hash of each masked number; the last stands for all further ones */
+};
+
+struct ql_shape ql_shape_of(ql_span text, const struct ql_prefix *prefix);
+/* Without stamps and pids. Other numbers count, and so do dates and times in the message. */
+uint64_t ql_stampless_hash(ql_span text, const struct ql_prefix *prefix);
+/* Of the words alone. Units are left out, as they change with a number's size. */
+uint64_t ql_wording_hash(ql_span text);
 /* How much of the start of `text` has the shape of all of `model`; 0 if none has. */
 size_t ql_shape_prefix_length(ql_span text, ql_span model);
-/* Without dates, times of day and pids. Other numbers count. */
-uint64_t ql_timeless_hash(ql_span text);
-/* Also without labels, but for those such as "3: ", which may be the line's own numbering. */
-uint64_t ql_text_hash(ql_span text);
-/* Whether it has a fraction or a percentage, or is a row of numbers. */
-bool ql_may_be_result(ql_span text);
 
 #endif

@@ -2,204 +2,141 @@
 
 #include <stdatomic.h>
 
-enum { UNIX_TIME_DIGITS = 9, MAX_NAME_LETTERS = sizeof "information" - 1 };
+#define MONTHS "jan feb mar apr may jun jul aug sep oct nov dec"
 
+/* An underscore joins the two words of a phrase. */
 static const struct {
-    char name[MAX_NAME_LETTERS + 1];
-    enum ql_level level;
-    bool is_short;
-} names[] = {
-    {"info", QL_INFO, false},
-    {"warning", QL_WARNING, false},
-    {"warn", QL_WARNING, false},
-    {"error", QL_ERROR, false},
-    {"debug", QL_DEBUG, false},
-    {"trace", QL_DEBUG, false},
-    {"verbose", QL_DEBUG, false},
-    {"notice", QL_INFO, false},
-    {"information", QL_INFO, false},
-    {"severe", QL_ERROR, false},
-    {"critical", QL_FATAL, false},
-    {"fatal", QL_FATAL, false},
-    {"panic", QL_FATAL, true},
-    {"emerg", QL_FATAL, false},
-    {"crit", QL_FATAL, true},
-    {"dbg", QL_DEBUG, true},
-    {"trc", QL_DEBUG, true},
-    {"vrb", QL_DEBUG, true},
-    {"inf", QL_INFO, true},
-    {"wrn", QL_WARNING, true},
-    {"err", QL_ERROR, true},
-    {"eror", QL_ERROR, true},
-    {"erro", QL_ERROR, true},
-    {"ftl", QL_FATAL, true},
-    {"fata", QL_FATAL, true},
-    {"debu", QL_DEBUG, true},
-    /* No levels, but keys that may give one as a number or a letter. */
-    {"level", QL_NO_LEVEL, false},
-    {"levelname", QL_NO_LEVEL, false},
+    unsigned meanings;
+    const char *words;
+} table[] = {
+    {1 << QL_DEBUG, "debug trace verbose dbg trc vrb debu"},
+    {1 << QL_INFO, "info information notice inf"},
+    {1 << QL_WARNING, "warning warn wrn"},
+    {1 << QL_ERROR, "error severe err eror erro"},
+    {1 << QL_FATAL, "fatal critical emerg panic crit ftl fata"},
+    {QL_SHORT_LEVEL, "dbg trc vrb debu inf wrn err eror erro panic crit ftl fata"},
+    {QL_MONTH, MONTHS},
+    {QL_WEEKDAY, "mon tue wed thu fri sat sun"},
+    /* Of time and size. */
+    {QL_UNIT, "ns us ms s sec secs second seconds milliseconds min minutes b kb mb gb tb kib mib gib tib"},
+    {QL_CONSTANT, "true false none null nan inf"},
+    {QL_NOT_A_NUMBER, "nan nans inf infs non_finite nonfinite not_finite diverged"},
+    /* These lead from a name to its value. */
+    {QL_LINK, "is was are to of"},
+    {QL_METRIC, "loss losses acc accuracy score scores reward perplexity ppl correct errors precision recall auc auroc "
+                "bleu rouge wer cer f1 mae mse rmse map iou miou dice psnr ssim fid kappa r2 top1 top5 norm lr entropy "
+                "likelihood elbo residual energy fitness objective best mean avg average median std metric rate "
+                "throughput latency speedup elapsed solved wins"},
+    {QL_COUNTER, "step steps epoch epochs iter iteration episode round trial fold generation seed run cycle"},
+    {QL_HEADING, "result results summary report metrics validation validating val eval evaluation evaluating test "
+                 "testing train training prediction predicted answer truth final"},
+    {QL_MILESTONE, "saved saving wrote checkpointed checkpointing improved finished completed done succeeded converged "
+                   "resumed resuming early_stop early_stopping new_best best_model best_checkpoint training_complete "
+                   "starting_training starting_run starting_epoch"},
+    /* A small number behind one of these says which thing happened, not how often. */
+    {QL_STATUS, "code status rc ret returned errno signal exit exitcode returncode retcode http response exited_with "
+                "http_error"},
+    {QL_VERSION_NAME, "version release since python torch pytorch cuda cudnn numpy pandas tensorflow"},
+    {QL_DEPRECATES | QL_COMPLAINS, "deprecated deprecation deprecate deprecating be_removed will_change future_release "
+                                   "future_version"},
+    {QL_COMPLAINS, "warning warnings be_ignored falling_back fallback_to unsupported not_supported not_recommended "
+                   "you_should suboptimal sub_optimal"},
+    /* Beside these, a time or a count of tries is no measurement. */
+    {QL_DELAYS, "slow slower slowly late delayed waiting waited retry retries retrying attempt attempts sleeping "
+                "timeout timed_out exceeded exceeds too_long stalled"},
+    {QL_FAILS, "error fail fails failed failing failure denied refused timeout timed_out cannot can_t could_not "
+               "couldn_t unable invalid illegal corrupt corrupted unreadable unreachable unavailable unexpected "
+               "not_found no_such missing broken mismatch overflow exceeded rejected reset_by disconnected unhealthy "
+               "unauthorized forbidden giving_up gave_up err bad lost hung fault"},
+    {QL_DIES, "exception fatal panic panicked abort aborted aborting traceback backtrace stack_trace crash crashed "
+              "assertion of_memory oom bad_alloc exhausted space_left quota_exceeded segfault segmentation core_dumped "
+              "deadlock killed died sigsegv sigkill sigabrt sigbus sigterm sigill sigfpe nccl_warn"},
 };
-static const char letters[] = "DVIWEFC";
+
+/* A slot holds a word's hash above its meanings. */
+enum { SLOTS = 1024, MEANING_BITS = 24, LONGEST_WORD = 16 };
+_Static_assert(QL_STARTS_PHRASE < 1 << MEANING_BITS, "all meanings fit");
+
+static _Atomic uint64_t slots[SLOTS];
+static atomic_bool is_built;
+
+static uint64_t hash_on(uint64_t hash, ql_span word)
+{
+    for (size_t i = 0; i < word.length; i++)
+        hash = (hash + (unsigned char)(word.bytes[i] | 0x20)) * 0x9E3779B97F4A7C15U;
+    return hash;
+}
+
+/* The word's slot, or the free one where it would go. */
+static _Atomic uint64_t *slot_of(uint64_t hash, uint64_t *content)
+{
+    for (size_t index = hash >> 54;; index++) {
+        *content = atomic_load_explicit(&slots[index % SLOTS], memory_order_relaxed);
+        if (!*content || !((*content ^ hash) >> MEANING_BITS))
+            return &slots[index % SLOTS];
+    }
+}
+
+static void add(ql_span word, unsigned meanings)
+{
+    uint64_t hash = hash_on(0, word);
+    uint64_t content;
+    atomic_fetch_or(slot_of(hash, &content), hash >> MEANING_BITS << MEANING_BITS | meanings);
+}
+
+/* Threads and signal handlers may all do this at once: each sets the same bits in the same order. */
+__attribute__((cold)) static void build(void)
+{
+    for (size_t i = 0; i < QL_COUNT(table); i++) {
+        for (ql_span rest = ql_span_of(table[i].words); rest.length;) {
+            ql_span word = ql_span_split(&rest, ' ');
+            add(word, table[i].meanings);
+            if (ql_span_find_byte(word, '_') != QL_NOT_FOUND)
+                add(ql_span_split(&word, '_'), QL_STARTS_PHRASE);
+        }
+    }
+    atomic_store(&is_built, true);
+}
+
+static unsigned look_up(uint64_t hash)
+{
+    if (!atomic_load_explicit(&is_built, memory_order_acquire))
+        build();
+    uint64_t content;
+    slot_of(hash, &content);
+    return content & ((1U << MEANING_BITS) - 1);
+}
+
+unsigned ql_meanings_of(ql_span word)
+{
+    return word.length && word.length <= LONGEST_WORD ? look_up(hash_on(0, word)) : 0;
+}
+
+unsigned ql_meanings_of_phrase(ql_span first, ql_span second)
+{
+    return look_up(hash_on(hash_on(hash_on(0, first), QL_SPAN("_")), second));
+}
+
+unsigned ql_month_of(ql_span word)
+{
+    unsigned month = 1;
+    for (ql_span rest = QL_SPAN(MONTHS); rest.length && hash_on(0, ql_span_split(&rest, ' ')) != hash_on(0, word);)
+        month++;
+    return month;
+}
 
 enum ql_level ql_level_of_letter(char letter)
 {
+    static const char letters[] = "DVIWEFC";
     static const enum ql_level levels[] = {QL_DEBUG, QL_DEBUG, QL_INFO, QL_WARNING, QL_ERROR, QL_FATAL, QL_FATAL};
     const char *found = letter ? strchr(letters, letter) : NULL;
     return found ? levels[found - letters] : QL_NO_LEVEL;
 }
 
-static size_t find_name(ql_span word)
-{
-    size_t i = 0;
-    while (i < QL_COUNT(names) &&
-           !((word.bytes[0] | 0x20) == names[i].name[0] && ql_span_is_nocase(word, names[i].name)))
-        i++;
-    return i;
-}
-
 enum ql_level ql_level_of_word(ql_span word, bool may_be_short)
 {
-    size_t i = word.length >= 3 && word.length <= MAX_NAME_LETTERS ? find_name(word) : QL_COUNT(names);
-    return i < QL_COUNT(names) && (may_be_short || !names[i].is_short) ? names[i].level : QL_NO_LEVEL;
-}
-
-/* A line is read in windows. They overlap, so that a name that starts in one also ends in it. */
-enum { WINDOW_BYTES = 64, WINDOW_STEP = WINDOW_BYTES - MAX_NAME_LETTERS - 1, HASH_BITS = 12 };
-
-static atomic_bool are_names_hashed;
-static _Atomic uint64_t name_hashes[(1 << HASH_BITS) / 64];
-
-/* Reads 4 bytes, whatever the length. Only one letter alone keeps its case. */
-static uint32_t hash_word(const char *bytes, size_t length)
-{
-    static const uint32_t kept[] = {0, 0xFF, 0xDFDF, 0xDFDFDF, 0xDFDFDFDF};
-    uint32_t start;
-    memcpy(&start, bytes, sizeof start);
-    return ((start & kept[ql_min(length, sizeof start)]) + (uint32_t)length) * 0x9E3779B1U >> (32 - HASH_BITS);
-}
-
-static void add_name(uint32_t hash)
-{
-    atomic_fetch_or(&name_hashes[hash / 64], UINT64_C(1) << hash % 64);
-}
-
-/* Only sets bits, so threads and signal handlers may all do it at once. */
-__attribute__((cold)) static void hash_names(void)
-{
-    for (size_t i = 0; i < QL_COUNT(names); i++)
-        add_name(hash_word(names[i].name, strlen(names[i].name)));
-    for (const char *letter = letters; *letter; letter++)
-        add_name(hash_word((char[4]){*letter}, 1));
-    atomic_store(&are_names_hashed, true);
-}
-
-/* A bit for each letter in a window. */
-static uint64_t find_letters(const char *window)
-{
-    typedef unsigned char bytes __attribute__((vector_size(16)));
-    uint64_t bits = 0;
-#pragma GCC unroll 4
-    for (size_t at = 0; at < WINDOW_BYTES; at += sizeof(bytes)) {
-        bytes part;
-        uint64_t halves[2];
-        memcpy(&part, window + at, sizeof part);
-        part = (bytes)((part | 0x20) - 'a' < 26) & 1;
-        memcpy(halves, &part, sizeof halves);
-        /* The product gathers the lowest bit of each byte in the top byte. */
-        bits |= (halves[0] * 0x0102040810204080U >> 56 | halves[1] * 0x0102040810204080U >> 56 << 8) << at;
-    }
-    return bits;
-}
-
-static bool is_level_word(ql_span word)
-{
-    return word.length == 1 ? ql_level_of_letter(word.bytes[0]) != QL_NO_LEVEL : find_name(word) < QL_COUNT(names);
-}
-
-ql_span ql_first_level_word(ql_span text)
-{
-    if (!atomic_load_explicit(&are_names_hashed, memory_order_acquire))
-        hash_names();
-    char padded[WINDOW_BYTES];
-    uint64_t letter_before = 0;
-    for (; text.length; text = ql_span_from(text, WINDOW_STEP)) {
-        const char *window = text.bytes;
-        if (text.length < WINDOW_BYTES)
-            window = memcpy(memset(padded, 0, sizeof padded), text.bytes, text.length);
-        uint64_t found = find_letters(window);
-        uint64_t starts = found & ~(found << 1 | letter_before) & ((UINT64_C(1) << WINDOW_STEP) - 1);
-        uint64_t ends = ~found | UINT64_C(1) << 63;
-        for (; starts; starts &= starts - 1) {
-            size_t at = (size_t)__builtin_ctzll(starts);
-            size_t length = (size_t)__builtin_ctzll(ends >> at);
-            uint32_t hash = hash_word(window + at, length);
-            if (atomic_load_explicit(&name_hashes[hash / 64], memory_order_relaxed) >> hash % 64 & 1 &&
-                is_level_word((ql_span){window + at, length}))
-                return (ql_span){text.bytes + at, length};
-        }
-        letter_before = found >> (WINDOW_STEP - 1) & 1;
-    }
-    return text;
-}
-
-static size_t take_digits(ql_span *text)
-{
-    size_t count = 0;
-    while (ql_is_digit(ql_span_at(*text, count)))
-        count++;
-    *text = ql_span_from(*text, count);
-    return count;
-}
-
-static ql_span take_letters(ql_span *text)
-{
-    size_t count = 0;
-    while (ql_is_letter(ql_span_at(*text, count)) || ql_span_at(*text, count) == '_')
-        count++;
-    ql_span taken = ql_span_first(*text, count);
-    *text = ql_span_from(*text, count);
-    return taken;
-}
-
-static bool ends_value(ql_span rest)
-{
-    rest = ql_span_trim(rest);
-    return !rest.length || strchr(",;|%", rest.bytes[0]);
-}
-
-/* Two plain words in a row. */
-static bool is_prose(ql_span text)
-{
-    for (int words = 0; words < 2; words++) {
-        text = ql_span_trim(text);
-        if (!take_letters(&text).length || (text.length && text.bytes[0] != ' '))
-            return false;
-    }
-    return ql_span_at(text, 1) != '=' && !ql_is_digit(ql_span_at(text, 1));
-}
-
-bool ql_is_value(ql_span text, bool is_likely)
-{
-    text = ql_span_trim(text);
-    ql_span word = take_letters(&text);
-    for (ql_span constants = QL_SPAN("nan inf none null true false"); word.length && constants.length;) {
-        ql_span constant = ql_span_split(&constants, ' ');
-        if (word.length == constant.length && !strncasecmp(word.bytes, constant.bytes, word.length))
-            return ends_value(text);
-    }
-    /* "tensor(0.1)" and "mean=0.1" are values too. */
-    if (word.length && ql_span_at(text, 0) != '(' && ql_span_at(text, 0) != '=')
-        return false;
-    while (text.length && strchr("=([-+", text.bytes[0]))
-        text = ql_span_from(text, 1);
-    size_t digits = take_digits(&text);
-    char mark = ql_span_at(text, 0);
-    ql_span fraction = ql_span_from(text, mark == 'e' ? 2 : 1);
-    if (!digits || digits >= UNIX_TIME_DIGITS)
-        return false;
-    if ((mark != '.' && mark != 'e') || !take_digits(&fraction))
-        return ends_value(text) && (text.length || is_likely);
-    /* A second dot makes it an address or a date. */
-    return !(ql_span_at(fraction, 0) == '.' && ql_is_digit(ql_span_at(fraction, 1))) &&
-           (is_likely || !is_prose(ql_span_from(fraction, ql_span_starts(fraction, "] "))));
+    unsigned meanings = ql_meanings_of(word);
+    if (!(meanings & QL_ALL_LEVELS) || (meanings & QL_SHORT_LEVEL && !may_be_short))
+        return QL_NO_LEVEL;
+    return (enum ql_level)__builtin_ctz(meanings);
 }

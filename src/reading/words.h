@@ -1,20 +1,41 @@
-/* The names of levels, and the values that give a name away as a metric's. */
-#ifndef QL_READING_LEVEL_WORD_H
-#define QL_READING_LEVEL_WORD_H
+/* The one table of words that mean something in a log, and what each means. Letter case does not matter. */
+#ifndef QL_READING_WORDS_H
+#define QL_READING_WORDS_H
 
 #include "rules/rule.h"
 
 #define QL_NO_LEVEL QL_LEVEL_COUNT
 
+/* Bits. The lowest stand for the levels, in their order. words.c gives the words of each. */
+enum ql_meaning {
+    QL_SHORT_LEVEL = 1 << QL_LEVEL_COUNT, /* such as "err", which also names other things */
+    QL_MONTH = QL_SHORT_LEVEL << 1,
+    QL_WEEKDAY = QL_MONTH << 1,
+    QL_UNIT = QL_WEEKDAY << 1,
+    QL_CONSTANT = QL_UNIT << 1,
+    QL_NOT_A_NUMBER = QL_CONSTANT << 1,
+    QL_LINK = QL_NOT_A_NUMBER << 1,
+    QL_METRIC = QL_LINK << 1,
+    QL_COUNTER = QL_METRIC << 1,
+    QL_HEADING = QL_COUNTER << 1,
+    QL_MILESTONE = QL_HEADING << 1,
+    QL_STATUS = QL_MILESTONE << 1,
+    QL_VERSION_NAME = QL_STATUS << 1,
+    QL_DEPRECATES = QL_VERSION_NAME << 1,
+    QL_COMPLAINS = QL_DEPRECATES << 1,
+    QL_DELAYS = QL_COMPLAINS << 1,
+    QL_FAILS = QL_DELAYS << 1,
+    QL_DIES = QL_FAILS << 1,
+    QL_STARTS_PHRASE = QL_DIES << 1,
+};
+
+unsigned ql_meanings_of(ql_span word);
+/* Of two words together, such as "falling back". Only a first word with QL_STARTS_PHRASE has any. */
+unsigned ql_meanings_of_phrase(ql_span first, ql_span second);
+/* From 1, for a word that means QL_MONTH. */
+unsigned ql_month_of(ql_span word);
+
 enum ql_level ql_level_of_letter(char letter);
-/* In any case. A short form such as "err" counts only if `may_be_short`: it is also a name for other things. */
 enum ql_level ql_level_of_word(ql_span word, bool may_be_short);
-/* The first run of letters that is a level's name or letter, wherever it stands; empty if there is none. Quick. */
-ql_span ql_first_level_word(ql_span text);
-/*
- * Whether what follows a name and its colon is a value such as "0.12" or "False", and so no message. Only if the name
- * is likely a metric's does a whole number count, or a fraction that a sentence follows.
- */
-bool ql_is_value(ql_span text, bool is_likely);
 
 #endif

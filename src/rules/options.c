@@ -27,20 +27,25 @@ static const char *value_position(const struct typed_option *option)
     return option->value.as_typed.bytes;
 }
 
-/* The value's index among the words of `choices`, or -1 after a complaint. */
-static int choose(const struct typed_option *option, const char *choices)
+/* The word's index among those of `choices`, or -1 after a complaint. */
+static int choose_word(const struct typed_option *option, ql_span word, const char *choices)
 {
     ql_span rest = ql_span_of(choices);
     for (int index = 0; rest.length; index++) {
         char buffer[16];
         struct ql_text choice = QL_TEXT(buffer);
         ql_text_add(&choice, ql_span_trim(ql_span_split(&rest, ',')));
-        if (ql_span_is_nocase(option->value.text, buffer))
+        if (ql_span_is_nocase(word, buffer))
             return index;
     }
     (void)QL_REFUSE(option->lexer, value_position(option), "unknown %s \"%.*s\"; use one of: %s", option->known->name,
-                    QL_EXCERPT(option->value.text), choices);
+                    QL_EXCERPT(word), choices);
     return -1;
+}
+
+static int choose(const struct typed_option *option, const char *choices)
+{
+    return choose_word(option, option->value.text, choices);
 }
 
 static bool apply_literal(const struct typed_option *option)
@@ -90,6 +95,21 @@ static bool apply_level(const struct typed_option *option)
     if (option->relation == AT_MOST)
         levels = below | exactly;
     option->rule->levels &= (uint8_t)levels;
+    return true;
+}
+
+static bool apply_kind(const struct typed_option *option)
+{
+    uint8_t *kinds = option->relation == IS ? &option->rule->kinds : &option->rule->excluded_kinds;
+    if (option->relation == IS && *kinds)
+        return QL_REFUSE(option->lexer, value_position(option),
+                         "a rule has one kind=; kind=A,B takes a line of either kind");
+    for (ql_span rest = option->value.text; rest.length;) {
+        int kind = choose_word(option, ql_span_trim(ql_span_split(&rest, ',')), QL_KIND_NAMES);
+        if (kind < 0)
+            return false;
+        *kinds |= (uint8_t)(1U << kind);
+    }
     return true;
 }
 
@@ -209,6 +229,7 @@ static const struct known_option known_options[] = {
     {"thread", IS | IS_NOT, apply_glob, QL_IF_THREAD, "thread=worker*"},
     {"from", IS | IS_NOT, apply_glob, QL_IF_FROM, "from=libdnnl.so*"},
     {"level", IS | IS_NOT | AT_LEAST | AT_MOST, apply_level, 0, "level>=warning, level<=info or level=error"},
+    {"kind", IS | IS_NOT, apply_kind, 0, "kind=complaint or kind!=result,trouble"},
     {"if-env", IS, apply_env, false, "if-env=CI"},
     {"unless-env", IS, apply_env, true, "unless-env=DEBUG"},
     {"lines", IS, apply_block, QL_BLOCK_LINES, "lines=1"},
@@ -256,13 +277,14 @@ static const struct known_option *find_option(ql_span name)
 bool ql_is_late_option(ql_span word)
 {
     return ql_span_is_nocase(word, "whole") || ql_span_is_nocase(word, "repeated") ||
-           ql_span_is_nocase(word, "unprefixed");
+           ql_span_is_nocase(word, "unprefixed") || ql_span_starts(word, "kind=") || ql_span_starts(word, "kind!=");
 }
 
 bool ql_is_option(ql_span word)
 {
     const struct known_option *known = find_option(take_option_name(&word));
-    return known && (known->relations == ALONE) == (take_relation(&word) == ALONE);
+    /* Logs have keys of this name, so an unquoted pattern may well end in one. */
+    return known && known->apply != apply_kind && (known->relations == ALONE) == (take_relation(&word) == ALONE);
 }
 
 bool ql_check_pattern_size(struct ql_lexer *lexer, const struct ql_pattern_text *pattern)

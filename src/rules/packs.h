@@ -16,4 +16,8 @@ extern const struct ql_pack ql_packs[];
 /* With comments and examples blanked, so that a host maps and parses only rules. Line numbers stay. */
 extern const struct ql_pack ql_lean_packs[];
 
+const struct ql_pack *ql_find_pack(const struct ql_pack *packs, ql_span name);
+/* The sentence above a rule of the pack auto, whose patterns tell a reader little. Empty for any other name. */
+ql_span ql_what_it_hides(ql_span rule_name);
+
 #endif

@@ -18,14 +18,6 @@ struct source {
 
 static void parse_source(struct ql_parser *parser, struct source source, ql_span text);
 
-const struct ql_pack *ql_find_pack(const struct ql_pack *packs, ql_span name)
-{
-    for (; packs->name; packs++)
-        if (ql_span_is_nocase(name, packs->name))
-            return packs;
-    return NULL;
-}
-
 static bool is_switched_off(const struct ql_parser *parser, ql_span name)
 {
     for (const struct ql_off_name *off = parser->set->off_names; off && parser->is_second_pass; off = off->next)
@@ -201,6 +193,7 @@ static bool add_rule(struct ql_parser *parser, struct ql_lexer *lexer, ql_span a
     if (!rule->name.length)
         rule->name = default_name(set, &rule->source);
     rule->from_pack = source->is_pack;
+    rule->from_auto = source->is_pack && strcmp(rule->source.file, "auto") == 0;
     rule->switched_off = source->switched_off || is_switched_off(parser, rule->name);
     *(parser->last_rule ? &parser->last_rule->next : &set->rules) = rule;
     parser->last_rule = rule;

@@ -46,6 +46,4 @@ void ql_parse_text(struct ql_parser *parser, const char *label, ql_span director
  */
 bool ql_parser_start_over(struct ql_parser *parser);
 
-const struct ql_pack *ql_find_pack(const struct ql_pack *packs, ql_span name);
-
 #endif

@@ -19,6 +19,18 @@ enum {
 enum ql_action { QL_DROP, QL_CUT, QL_LIMIT, QL_EVERY, QL_REDIRECT, QL_COPY, QL_KEEP, QL_THIN, QL_FOLD, QL_MERGE };
 enum ql_stream { QL_STDOUT, QL_STDERR, QL_STREAM_COUNT };
 enum ql_level { QL_DEBUG, QL_INFO, QL_WARNING, QL_ERROR, QL_FATAL, QL_LEVEL_COUNT };
+enum ql_kind {
+    QL_KIND_BAR,
+    QL_KIND_RESULT,
+    QL_KIND_FIGURE,
+    QL_KIND_RECORD,
+    QL_KIND_TROUBLE,
+    QL_KIND_FAILURE,
+    QL_KIND_COMPLAINT,
+    QL_KIND_SENTENCE,
+    QL_KIND_COUNT
+};
+#define QL_KIND_NAMES "bar, result, figure, record, trouble, failure, complaint, sentence"
 enum ql_block_kind { QL_NO_BLOCK, QL_BLOCK_LINES, QL_BLOCK_WHILE, QL_BLOCK_UNTIL, QL_BLOCK_WHOLE };
 enum ql_key { QL_KEY_RULE, QL_KEY_GROUPS, QL_KEY_SHAPE, QL_KEY_LINE, QL_KEY_TEXT };
 enum ql_sharing { QL_PER_RUN, QL_PER_PROCESS, QL_PER_THREAD };
@@ -64,9 +76,12 @@ struct ql_rule {
     enum ql_sharing sharing;
     uint8_t streams; /* a bit for each ql_stream */
     uint8_t levels;  /* a bit for each ql_level */
+    uint8_t kinds;   /* a bit for each ql_kind, of which the line must have one; 0 for any line */
+    uint8_t excluded_kinds;
     bool is_unprefixed;
     bool needs_repeat; /* the option `repeated` */
     bool from_pack;
+    bool from_auto;    /* that pack knows no message, so it is more careful where text may be data */
     bool switched_off; /* by QUIETLOG_SHOW or `off` */
 };
 

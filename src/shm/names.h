@@ -6,7 +6,7 @@
 
 #include "rules/rule.h"
 
-enum { QL_SHARED_LAYOUT = 5, QL_CACHE_LINE_BYTES = 64 };
+enum { QL_SHARED_LAYOUT = 6, QL_CACHE_LINE_BYTES = 64 };
 
 #define TABLE(name, bytes) name,
 #define TEXT(name, bytes)
@@ -49,6 +49,7 @@ enum ql_shared_word {
     QL_FILE_FAILURE_TOLD,
     QL_STDIO_FAILURE_TOLD,
     QL_NO_HIDDEN_LOG_TOLD,
+    QL_SPARED_DATA_TOLD,
     QL_EXPECTS_OTHER_MACHINES,
     QL_ADDED_STDOUT, /* this and the next: the identity of what quietlog_add_log named */
     QL_ADDED_STDERR,

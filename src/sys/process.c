@@ -82,9 +82,9 @@ ql_span ql_process_file(int pid, const char *name, struct ql_arena *arena)
     return ql_read_file(path, MAX_BYTES, arena);
 }
 
-const char *const *ql_process_arguments(int pid, struct ql_arena *arena)
+const char *const *ql_process_strings(int pid, const char *name, struct ql_arena *arena)
 {
-    ql_span rest = ql_process_file(pid, "cmdline", arena);
+    ql_span rest = ql_process_file(pid, name, arena);
     const char **words = rest.length ? QL_NEW(arena, const char *, rest.length + 1) : NULL;
     for (size_t count = 0; words && rest.length; count++)
         if (!(words[count] = ql_arena_copy(arena, ql_span_split(&rest, '\0'))))

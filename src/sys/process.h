@@ -28,8 +28,8 @@ bool ql_process_read(int pid, struct ql_process *process);
 bool ql_process_go_up(int *pid, struct ql_process *process);
 /* One of its files in /proc, such as "cmdline". */
 ql_span ql_process_file(int pid, const char *name, struct ql_arena *arena);
-/* Its command, NULL-ended. NULL if that cannot be read. */
-const char *const *ql_process_arguments(int pid, struct ql_arena *arena);
+/* The strings of its "cmdline" or "environ", NULL-ended. NULL if that cannot be read. */
+const char *const *ql_process_strings(int pid, const char *name, struct ql_arena *arena);
 /* Whether the process that had this number at `ticks` since boot still runs. */
 bool ql_process_lives(int pid, uint64_t ticks);
 /* Whether it has the reading end of this pipe open. */

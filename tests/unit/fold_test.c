@@ -1,6 +1,4 @@
 /* `fold`, and the options that came with it. */
-#include "reading/usual.h"
-#include "unit/dice.h"
 #include "unit/rig.h"
 #include "unit/unit.h"
 
@@ -31,6 +29,7 @@ TEST(results_and_crashes_are_no_part_of_a_folded_message)
     const char *logs[] = {
         "W\n  loss 0.5\nW\n  loss 0.4\n",
         "W\n  right: 94%\nW\n  right: 95%\n",
+        "W\n  ERROR: shard 1\nW\n  ERROR: shard 2\n",
         "W\n  7 3\nW\n  8 2\n",
         "W\n" HEADING "KeyError: 1\nW\n" HEADING "KeyError: 1\n",
     };
@@ -38,17 +37,17 @@ TEST(results_and_crashes_are_no_part_of_a_folded_message)
         check("fold 1 ^W", logs[i], logs[i]);
     check("fold 1 ^W", "W\nnext\n" HEADING "W\n  File \"a.py\", line 3, in f\n    g()\n",
           "W\nnext\n" HEADING "  File \"a.py\", line 3, in f\n    g()\n");
-    check("fold 1 ^W", "W\n  ERROR: shard 1\nW\n  ERROR: shard 2\n", "W\n  ERROR: shard 1\n  ERROR: shard 2\n");
     check("fold 1 ^W", "W\nW\n iteration 5\n", "W\n iteration 5\n");
 }
 
-TEST(lines_that_come_later_belong_while_they_are_indented)
+TEST(a_later_line_that_differs_brings_its_message_back)
 {
     struct rig *rig = rig_open("fold 1 ^W");
-    const char *writes[] = {"W\n", "  at a\n", "W\n", "  at a\n", "  loss 0.5\n", "next\n"};
+    const char *writes[] = {"W\n",      "  at a\n",     "W\n", "  at a\n", "W\n",
+                            "  at a\n", "  loss 0.5\n", "W\n", "  at b\n", "next\n"};
     for (size_t i = 0; i < QL_COUNT(writes); i++)
         rig_write(rig, writes[i]);
-    assert_buffer(rig->shown, "W\n  at a\n  loss 0.5\nnext\n");
+    assert_buffer(rig->shown, "W\n  at a\nW\n  at a\n  loss 0.5\nW\n  at b\nnext\n");
     rig_close(rig);
 }
 
@@ -94,20 +93,8 @@ TEST(repeated_asks_for_the_text_of_the_line_before)
     check("once 'a' key=text", "09:00:00 a 1\n09:00:01 a 1\n09:00:02 a 2\n", "09:00:00 a 1\n09:00:02 a 2\n");
 }
 
-TEST(a_usual_lines_key_ignores_digits_and_nothing_else)
+TEST(a_cached_reading_is_not_used_where_digits_or_a_report_decide)
 {
-    for (int round = 0; round < 20000; round++) {
-        char text[40];
-        ql_span span = roll_text(text, sizeof text - 1, "0189/:ap \xb0\xb9");
-        if (!span.length)
-            continue;
-        uint64_t key = ql_usual_key(span);
-        size_t place = roll(span.length);
-        char old = text[place];
-        text[place] = (char)roll(256);
-        assert_int_equal(ql_usual_key(span) == key,
-                         text[place] == old || (ql_is_digit(old) && ql_is_digit(text[place])));
-    }
     check("merge *\ndrop * level=info",
           "{\"level\":30,\"msg\":\"a\"}\n{\"level\":30,\"msg\":\"a\"}\n{\"level\":50,\"msg\":\"a\"}\n",
           "{\"level\":50,\"msg\":\"a\"}\n");
@@ -119,13 +106,13 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_message_folds_whole_and_by_its_whole_shape),
         cmocka_unit_test(results_and_crashes_are_no_part_of_a_folded_message),
-        cmocka_unit_test(lines_that_come_later_belong_while_they_are_indented),
+        cmocka_unit_test(a_later_line_that_differs_brings_its_message_back),
         cmocka_unit_test(a_line_that_is_not_folded_goes_on_to_later_rules),
         cmocka_unit_test(a_period_lets_a_message_show_again),
         cmocka_unit_test(a_full_table_shows_the_message),
         cmocka_unit_test(whole_extends_any_verdict),
         cmocka_unit_test(repeated_asks_for_the_text_of_the_line_before),
-        cmocka_unit_test(a_usual_lines_key_ignores_digits_and_nothing_else),
+        cmocka_unit_test(a_cached_reading_is_not_used_where_digits_or_a_report_decide),
     };
     return cmocka_run_group_tests_name("fold", tests, NULL, NULL);
 }

@@ -62,13 +62,21 @@ TEST(results_that_resemble_bars_are_none)
         assert_that(ql_frame_of(ql_span_of(lines[i])).kind == QL_NO_BAR, "%s", lines[i]);
 }
 
-TEST(any_text_has_a_first_word_and_perhaps_a_count)
+static uint64_t identity_of(const char *text)
+{
+    struct ql_frame frame = ql_plain_frame_of(ql_span_of(text));
+    return ql_frame_identity(&frame);
+}
+
+TEST(a_newer_state_has_the_same_words_or_the_same_title_and_a_count)
 {
     struct ql_frame frame = ql_plain_frame_of(QL_SPAN(" Epoch 2/5, batch 30/80 at 03/04/2026"));
-    assert_span(frame.title, "Epoch");
     assert_true(frame.done == 30000 && frame.total == 80000);
-    frame = ql_plain_frame_of(QL_SPAN("cat.jpg 12%"));
-    assert_true(!frame.title.length && !frame.total);
+    assert_true(identity_of("read 900 KB of a.bin [=>  ]") == identity_of("read 1.2 MB of b.bin [===>]"));
+    assert_true(identity_of("sorting 3/10 cat") == identity_of("sorting 4/10 dog"));
+    assert_true(identity_of("cat.jpg 12%") == identity_of("dog.jpg 13%"));
+    assert_false(identity_of("sorting 3/10") == identity_of("merging 4/10"));
+    assert_false(identity_of("File a, line 3, in main") == identity_of("File a, line 9, in step"));
 }
 
 int main(void)
@@ -77,7 +85,7 @@ int main(void)
         cmocka_unit_test(a_frame_ends_where_a_message_begins),
         cmocka_unit_test(wgets_rows_of_dots_are_frames),
         cmocka_unit_test(results_that_resemble_bars_are_none),
-        cmocka_unit_test(any_text_has_a_first_word_and_perhaps_a_count),
+        cmocka_unit_test(a_newer_state_has_the_same_words_or_the_same_title_and_a_count),
     };
     return cmocka_run_group_tests_name("frame", tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
-#include "reading/level.h"
 #include "reading/level_format.h"
+#include "reading/reading.h"
 #include "unit/unit.h"
 
 static const char *const launcher_prefixes[] = {
@@ -29,7 +29,9 @@ static void assert_levels(const char *const *rows)
             struct buffer line = {0};
             buffer_print(&line, "%s%s", launcher_prefixes[i], *row + 2);
             char *exact = exact_copy(buffer_span(&line));
-            const char *level = ql_level_name(ql_level_of((ql_span){exact, line.length}, &report));
+            struct ql_reading reading;
+            ql_read(&reading, (ql_span){exact, line.length});
+            const char *level = ql_level_name(ql_read_level(&reading, &report));
             assert_that(level[0] == **row, "\"%s\" is %s", line.bytes, level);
             free(exact);
             buffer_release(&line);

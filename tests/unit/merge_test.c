@@ -91,7 +91,7 @@ TEST(the_later_lines_of_an_exceptions_message_are_part_of_its_block)
     }
     assert_buffer(ranks[3]->notes, "3=2 ");
     expect_and_close(STRINGS(START "OSError: cannot load\n\nMissing:\n0x7f00000000a\nbye\n", "",
-                             START "OSError: cannot load\n\nMissing:\n0x7f00000000b\n", ""));
+                             "OSError: cannot load\n\nMissing:\n0x7f00000000b\n", ""));
 }
 
 #define CRASH "Program received signal SIGSEGV\n#0 in handler\n"
@@ -242,9 +242,7 @@ TEST(a_line_under_another_counts_with_all_between_them)
     rig_write(ranks[0], CONFIG("1", "0") "rank 0\n" TABLE("8"));
     rig_write(ranks[1], CONFIG("0", "1") "rank 1\n" TABLE("1"));
     rig_write(ranks[2], CONFIG("1", "0") "rank 0\n" TABLE("8"));
-    expect_and_close(STRINGS(CONFIG("1", "0") "rank 0\n" TABLE("8"),
-                             "    \"frozen\": 0\n  },\n  \"b\": {\n    \"frozen\": 1\n  }\n}\nrank 1\n" TABLE("1"), "",
-                             ""));
+    expect_and_close(STRINGS(CONFIG("1", "0") "rank 0\n" TABLE("8"), CONFIG("0", "1") "rank 1\n" TABLE("1"), "", ""));
     open_ranks("merge *");
     rig_write(ranks[0], " I am 0\n done\n");
     rig_write(ranks[1], " I am 1\n done\n");
@@ -403,7 +401,7 @@ TEST(no_text_is_lost_in_any_mix_of_frames_warnings_and_crashes)
         for (int rank = 0; rank < RANKS; rank++) {
             rig_release(ranks[rank], QL_FLUSH_AT_END);
             buffer_add(&ranks[rank]->shown, buffer_span(&ranks[rank]->hidden_text));
-            found += count_letters(&ranks[rank]->shown);
+            found += count_letters(&ranks[rank]->shown) - count_letters(&ranks[rank]->restored);
             hidden += ranks[rank]->hidden;
             rig_close(ranks[rank]);
         }

@@ -7,7 +7,16 @@
 
 static struct ql_message message(const char *first, const char *following, bool ends_write)
 {
-    return ql_message_of(ql_span_of(first), (struct ql_following){ql_span_of(following), ends_write});
+    struct ql_reading reading;
+    ql_read(&reading, ql_span_of(first));
+    return ql_message_of(&reading, (struct ql_following){ql_span_of(following), ends_write});
+}
+
+static uint64_t text_hash(const char *line)
+{
+    struct ql_reading reading;
+    ql_read(&reading, ql_span_of(line));
+    return ql_text_hash(&reading);
 }
 
 TEST(a_message_has_its_own_lines_and_no_others)
@@ -88,14 +97,18 @@ TEST(times_pids_and_labels_are_no_part_of_the_text)
         {"[01/Mar/2026:09:00:00] up", "[01/Mar/2026:10:00:01] up", true},
         {"epoch took 00:09:59", "epoch took 00:00:01", false},
         {"step 5, eta: 00:09:59", "step 5, eta: 00:00:01", false},
-        {"[INFO 00:09:59] up on Sun Mar 1 00:09:59", "[INFO 00:10:00] up on Sun Mar 1 00:10:00", true},
-        {"started at 09:00:00", "started at 09:00:01", true},
+        {"[INFO 00:09:59] up", "[INFO 00:10:00] up", true},
+        {"started at 09:00:00", "started at 09:00:01", false},
+        {"epoch took 01:09:59", "epoch took 01:10:00", false},
+        {"09:00:00 no input for 2024-01-10 06:00:00", "09:00:00 no input for 2024-01-11 06:00:00", false},
+        {"INFO:root:2024-01-10 06:00:00 is missing", "INFO:root:2024-01-11 06:00:00 is missing", false},
+        {"app 2026-03-01 09:00:00 INFO up", "app 2026-03-01 09:00:01 INFO up", true},
+        {"{\"time\":\"2026-03-01T09:00:00Z\",\"level\":\"info\"}",
+         "{\"time\":\"2026-03-01T09:00:01Z\",\"level\":\"info\"}", true},
         {"09:00:00:120 up", "09:00:01:120 up", true},
     };
     for (size_t i = 0; i < QL_COUNT(cases); i++)
-        assert_that((ql_text_hash(ql_span_of(cases[i].one)) == ql_text_hash(ql_span_of(cases[i].other))) ==
-                        cases[i].is_same,
-                    "%s", cases[i].one);
+        assert_that((text_hash(cases[i].one) == text_hash(cases[i].other)) == cases[i].is_same, "%s", cases[i].one);
 }
 
 TEST(a_shape_may_start_a_longer_text)

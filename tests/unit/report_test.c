@@ -1,5 +1,5 @@
 /* The blocks that crashes print, and where each begins and ends. */
-#include "reading/level.h"
+#include "reading/reading.h"
 #include "unit/unit.h"
 
 /* Each row starts with '[' if it begins a report, '|' if it continues one, and ' ' if it is an ordinary line. */
@@ -8,8 +8,10 @@ static void assert_row(struct ql_level_state *levels, const char *label, const c
     struct buffer line = {0};
     buffer_print(&line, "%s%s", label, row + 1);
     char *exact = exact_copy(buffer_span(&line));
-    enum ql_level level = ql_level_of((ql_span){exact, line.length}, levels);
-    char place = " [|"[levels->last_line];
+    struct ql_reading reading;
+    ql_read(&reading, (ql_span){exact, line.length});
+    enum ql_level level = ql_read_level(&reading, levels);
+    char place = " [|"[reading.standing.place];
     assert_that(place == row[0] && (level >= QL_ERROR) == (place != ' '), "\"%s\" is %s, and marked '%c'", line.bytes,
                 ql_level_name(level), place);
     free(exact);

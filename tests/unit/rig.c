@@ -9,8 +9,10 @@ static enum ql_allowance ask_limit(struct ql_context *context, const struct ql_l
 {
     struct rig *rig = (struct rig *)context;
     uint64_t key = ql_hash_number(request->rule->identity, request->key);
-    return ql_limit_ask(ql_limit_find(rig->limits, RIG_LIMIT_ENTRIES, key, context->now_ms), request->rule->rule,
-                        context->now_ms, request->is_trial);
+    uint64_t now_ms = context->now_ms + context->stamp_offset_ms;
+    ql_limit_cell *cell = ql_limit_find(rig->limits, RIG_LIMIT_ENTRIES, key, now_ms);
+    return request->figure ? ql_limit_watch(cell, request->rule->rule, now_ms, request->figure, request->is_trial)
+                           : ql_limit_ask(cell, request->rule->rule, now_ms, request->is_trial);
 }
 
 static ql_span origin(struct ql_context *context)
@@ -51,10 +53,13 @@ static void deliver(struct rig *rig, struct ql_line *line, struct ql_verdict *ve
         line->spared_to = NULL;
     if (verdict->fate == QL_HIDE)
         buffer_add(&rig->hidden_text, ql_span_from(line->bytes, line->spared_bytes));
-    if (line->reading && line->reading->merged.needs_note)
-        buffer_print(&rig->notes, "%u=%u ", line->reading->merged.rank, line->reading->merged.shown_by);
+    if (line->preparation && line->preparation->merged.needs_note)
+        buffer_print(&rig->notes, "%u=%u ", line->preparation->merged.rank, line->preparation->merged.shown_by);
     if (line->needs_new_line && verdict->fate == QL_SHOW)
         show(rig, QL_SPAN("\n"));
+    buffer_add(&rig->restored, line->restored);
+    if (verdict->fate == QL_SHOW)
+        show(rig, line->restored);
     if (!line->spared_to)
         show(rig, verdict->fate == QL_SHOW ? line->bytes : spared);
     for (unsigned i = 0; i < verdict->copy_count; i++)
@@ -65,7 +70,7 @@ static struct ql_verdict *next_verdict(struct rig *rig, struct ql_request *reque
 {
     if (rig->avoids_fast_path) {
         ql_forget_repeats(&rig->filter->repeats);
-        rig->filter->preparer.usual = (struct ql_usual){0};
+        rig->filter->preparer.cache = (struct ql_reading_cache){0};
     }
     struct ql_verdict *verdict =
         rig->avoids_fast_path ? NULL : ql_next_plain_line(rig->filter, &rig->context, &request->input, line);
@@ -143,6 +148,7 @@ void rig_close(struct rig *rig)
     ql_filter_reset(rig->filter);
     free(rig->context.screen);
     buffer_release(&rig->hidden_text);
+    buffer_release(&rig->restored);
     buffer_release(&rig->notes);
     ql_match_scratch_release(&rig->context.scratch->match);
     ql_engine_release(rig->engine);

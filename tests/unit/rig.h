@@ -24,7 +24,8 @@ struct rig {
     struct ql_verdict verdict; /* of the last rig_judge */
     struct buffer shown;
     struct buffer hidden_text;
-    struct buffer notes; /* "3=0 " where rank 3's error was merged with rank 0's */
+    struct buffer restored; /* it is in both of those */
+    struct buffer notes;    /* "3=0 " where rank 3's error was merged with rank 0's */
     struct buffer filed;
     struct buffer judged; /* each line's visible text, and a bar behind it */
     struct buffer answer;

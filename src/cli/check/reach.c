@@ -62,7 +62,7 @@ static bool outranks(const struct survey *survey, size_t rival, size_t index)
     bool comes_first = winner->action == QL_KEEP ? rule->action != QL_REDIRECT : rival < index;
     if (!comes_first || winner->action == QL_COPY || winner->switched_off || (rule->streams & ~winner->streams) ||
         (rule->levels & ~winner->levels) || ql_rule_lets_lines_go_on(winner) ||
-        (winner->needs_repeat && !rule->needs_repeat))
+        (winner->needs_repeat && !rule->needs_repeat) || winner->kinds || winner->excluded_kinds)
         return false;
     for (const struct ql_condition *condition = winner->conditions; condition; condition = condition->next)
         if (!has_condition(rule, condition))

@@ -1,12 +1,17 @@
-/* quietlog filter --explain */
+/* quietlog filter --explain and --kinds */
 #ifndef QL_CLI_FILTER_EXPLAIN_H
 #define QL_CLI_FILTER_EXPLAIN_H
 
 #include "cli/common/reader.h"
 #include "rules/rule.h"
 
-/* Prints VERDICT, RULE and the text that patterns see, with tabs between, for each line and each frame of a bar. */
-void ql_explain(struct ql_reader *reader, enum ql_stream stream);
+struct ql_columns {
+    bool has_verdict; /* and the rule */
+    bool has_kinds;   /* and the level */
+};
+
+/* Prints the columns and the text that patterns see, with tabs between, for each line and each frame of a bar. */
+void ql_explain(struct ql_reader *reader, enum ql_stream stream, struct ql_columns columns);
 /* The next bytes of the open file, cut as the rules in force need them. */
 ql_span ql_next_chunk(struct ql_reader *reader);
 

@@ -15,10 +15,11 @@
 #include "output/flush.h"
 #include "output/source.h"
 
-enum { EXPLAIN, AS_STDERR };
+enum { EXPLAIN, KINDS, AS_STDERR };
 
 static const struct ql_option filter_options[] = {
     [EXPLAIN] = {"explain", NULL, "print every line after its verdict and rule; write no files", 0},
+    [KINDS] = {"kinds", NULL, "print every line after its level and kinds; write no files", 0},
     [AS_STDERR] = {"as-stderr", NULL, "for stream= options, the lines come from stderr", 0},
     {0},
 };
@@ -113,8 +114,8 @@ int ql_filter_command(int count, char **arguments)
 
     enum ql_stream stream = given[AS_STDERR] ? QL_STDERR : QL_STDOUT;
     int status = 0;
-    if (given[EXPLAIN]) {
-        ql_explain(&reader, stream);
+    if (given[EXPLAIN] || given[KINDS]) {
+        ql_explain(&reader, stream, (struct ql_columns){given[EXPLAIN], given[KINDS]});
     } else if (started == QL_STARTED) {
         ql_run.settings.blame = false; /* A log does not say who printed it. */
         ql_activate(NULL);

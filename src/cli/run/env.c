@@ -156,7 +156,7 @@ int ql_env_command(int count, char **arguments)
         return QL_EXIT_FAILURE;
     bool had_unbuffered_python = getenv("PYTHONUNBUFFERED");
     struct ql_arena arena = ql_arena_on(&ql_os);
-    const char *const *command = ql_process_arguments(shell, &arena);
+    const char *const *command = ql_process_strings(shell, "cmdline", &arena);
     enum ql_start_result started = ql_start_run(QL_START_ANEW, command ? command : (const char *const[]){"sh", NULL});
     ql_arena_release(&arena);
     if (started == QL_STARTED) {

@@ -6,6 +6,7 @@
 #include "cli/common/json.h"
 #include "cli/common/text.h"
 #include "folder/stats.h"
+#include "rules/packs.h"
 #include "sys/files.h"
 #include "sys/os.h"
 
@@ -134,7 +135,8 @@ static void print_table(const struct table *table)
     size_t printed = 0;
     for (const struct row *row = table->rows; printed < table->count && row->matched; row++, printed++) {
         printf("%12lu %12lu %12lu  %.*s\n", row->matched, row->hidden, row->redirected, QL_SPAN_ARGS(row->name));
-        print_detail("pattern", row->pattern);
+        ql_span sentence = ql_what_it_hides(row->name);
+        print_detail(sentence.length ? "hides" : "pattern", sentence.length ? sentence : row->pattern);
         print_detail("example", row->example);
     }
     if (!printed)

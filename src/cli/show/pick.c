@@ -73,7 +73,9 @@ static bool has_wanted_text(struct ql_pick *pick, const struct ql_source *source
     /* The lines of a traceback have its level, so each writer's are followed apart. */
     uint64_t writer =
         record->is_stamped ? ql_hash_span(ql_hash_span(0, record->rank), record->tid) : ql_hash_span(0, source->name);
-    if (pick->writers && ql_level_of(text, &pick->writers[writer % WRITERS]) < pick->level)
+    struct ql_reading reading;
+    ql_read(&reading, text);
+    if (pick->writers && ql_read_level(&reading, &pick->writers[writer % WRITERS]) < pick->level)
         return false;
     for (struct ql_grep *grep = pick->grep; grep; grep = grep->next)
         if (ql_rule_is_wildcard(grep->rules->set.rules) ||

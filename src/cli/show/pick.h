@@ -5,7 +5,7 @@
 #include "cli/show/source.h"
 #include "config/load.h"
 #include "match/pattern.h"
-#include "reading/level.h"
+#include "reading/reading.h"
 
 /* Starts zeroed, which picks every line that is not hidden. */
 struct ql_pick {

@@ -95,7 +95,9 @@ static bool add_choices(struct draft *draft, struct column column, size_t most, 
 
 static uint64_t shape_of_term(ql_span term)
 {
-    return ql_is_day_or_month(term) ? 1 : ql_unprintable_length(term) ? 2 : ql_shape_hash(term);
+    return ql_is_day_or_month(term)      ? 1
+           : ql_unprintable_length(term) ? 2
+                                         : ql_shape_of(term, &(struct ql_prefix){0}).hash;
 }
 
 static void add_terms_of_one_shape(struct draft *draft, struct column terms)
@@ -203,8 +205,8 @@ static void add_marks(struct draft *draft, struct column marks)
 static uint64_t outline_of_gap(ql_span gap)
 {
     uint64_t outline = 0;
-    for (struct ql_term term = {0}; (term = ql_next_term(gap, &term)).kind != QL_END;)
-        outline = ql_hash_span(outline, term.kind == QL_MARK ? first_character(term.text) : QL_SPAN(""));
+    for (struct ql_term term = {0}; (term = ql_next_term(gap, &term)).kind != QL_TERM_END;)
+        outline = ql_hash_span(outline, term.kind == QL_TERM_MARK ? first_character(term.text) : QL_SPAN(""));
     return outline;
 }
 
@@ -220,11 +222,11 @@ static void add_gaps_of_one_outline(struct draft *draft, struct column gaps)
             texts.texts[i] = terms[i].text;
         }
         add_blanks(draft, blanks);
-        if (terms[0].kind == QL_MARK)
+        if (terms[0].kind == QL_TERM_MARK)
             add_marks(draft, texts);
-        else if (terms[0].kind != QL_END)
+        else if (terms[0].kind != QL_TERM_END)
             add_terms(draft, texts);
-    } while (terms[0].kind != QL_END);
+    } while (terms[0].kind != QL_TERM_END);
     free(texts.texts);
     free(blanks.texts);
     free(terms);
@@ -234,8 +236,8 @@ static bool has_long_list(struct column gaps)
 {
     for (size_t i = 0; i < gaps.count; i++) {
         size_t values = 0;
-        for (struct ql_term term = {0}; (term = ql_next_term(gaps.texts[i], &term)).kind != QL_END;)
-            values += term.kind != QL_MARK;
+        for (struct ql_term term = {0}; (term = ql_next_term(gaps.texts[i], &term)).kind != QL_TERM_END;)
+            values += term.kind != QL_TERM_MARK;
         if (values > MOST_VALUES_IN_GAP)
             return true;
     }
@@ -247,8 +249,9 @@ static void cut_sample(const struct ql_group *group, ql_span line, ql_span *gaps
 {
     size_t found = 0;
     const char *start = line.bytes;
-    for (struct ql_term term = {0}; found < group->word_count && (term = ql_next_term(line, &term)).kind != QL_END;) {
-        if (term.kind != QL_WORD || ql_hash_span(0, term.text) != group->words[found])
+    for (struct ql_term term = {0};
+         found < group->word_count && (term = ql_next_term(line, &term)).kind != QL_TERM_END;) {
+        if (term.kind != QL_TERM_WORD || ql_hash_span(0, term.text) != group->words[found])
             continue;
         gaps[found * stride] = (ql_span){start, (size_t)(term.text.bytes - start)};
         words[found++] = term.text;

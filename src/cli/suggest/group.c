@@ -9,7 +9,7 @@
 
 enum { MAX_SAMPLE_BYTES = 16 * 1024, FORMS_OF_EACH_ASPECT = 12, MAX_TERMS_IN_GAP = 100, WORDS_BEFORE_VALUE = 4 };
 
-uint64_t ql_kind_hash(struct ql_kind kind)
+uint64_t ql_kind_hash(struct ql_class kind)
 {
     return ql_hash_number(0, (uint64_t)kind.level << 2 | (uint64_t)kind.role << 1 | kind.is_cut);
 }
@@ -93,15 +93,15 @@ static bool is_new_gap(struct ql_group *group, size_t index, ql_span gap)
     bool is_new = false;
     uint64_t outline = index + 1;
     struct ql_term term = {0};
-    for (size_t count = 0; count < MAX_TERMS_IN_GAP && (!count || term.kind != QL_END); count++) {
+    for (size_t count = 0; count < MAX_TERMS_IN_GAP && (!count || term.kind != QL_TERM_END); count++) {
         term = ql_next_term(gap, &term);
         uint64_t place = ql_hash_number(0, index * MAX_TERMS_IN_GAP + count);
         uint64_t blanks =
             ql_min(term.blanks.length, 2) + (ql_span_find_byte(term.blanks, '\t') != QL_NOT_FOUND ? 4 : 0);
-        uint64_t mark = term.kind == QL_MARK ? ql_hash_span(0, term.text) : term.kind == QL_END;
-        outline = ql_hash_number(outline, term.kind == QL_MARK ? (unsigned char)term.text.bytes[0] : 0);
+        uint64_t mark = term.kind == QL_TERM_MARK ? ql_hash_span(0, term.text) : term.kind == QL_TERM_END;
+        outline = ql_hash_number(outline, term.kind == QL_TERM_MARK ? (unsigned char)term.text.bytes[0] : 0);
         is_new |= is_new_form(group, place, mark + blanks);
-        if (term.kind != QL_MARK && term.kind != QL_END)
+        if (term.kind != QL_TERM_MARK && term.kind != QL_TERM_END)
             is_new |= is_new_value(group, place, term.text);
     }
     return is_new_form(group, ql_hash_number(0, ~index), outline) || is_new;

@@ -14,7 +14,7 @@ enum ql_role {
 };
 
 /* Lines are never grouped if these differ. */
-struct ql_kind {
+struct ql_class {
     enum ql_role role;
     enum ql_level level;
     bool is_cut;
@@ -22,7 +22,7 @@ struct ql_kind {
 
 /* One line, without its labels or a bar before it. */
 struct ql_sighting {
-    struct ql_kind kind;
+    struct ql_class kind;
     struct ql_words words;
     uint64_t text_hash;
     uint64_t rest_shape; /* of its message's other lines */
@@ -52,7 +52,7 @@ struct ql_sample {
 };
 
 struct ql_group {
-    struct ql_kind kind;
+    struct ql_class kind;
     size_t word_count;
     uint64_t words[QL_MAX_WORDS]; /* their hashes */
     uint64_t gaps_with_values;
@@ -84,7 +84,7 @@ static inline bool ql_group_has_sign(const struct ql_group *group, enum ql_sign 
     return group->signs >> sign & 1;
 }
 
-uint64_t ql_kind_hash(struct ql_kind kind);
+uint64_t ql_kind_hash(struct ql_class kind);
 uint64_t ql_sighting_key(const struct ql_sighting *sighting);
 
 /* Empty, and ready for the line. */

@@ -5,11 +5,7 @@
 #include "base/text.h"
 #include "cli/common/console.h"
 #include "line/visible.h"
-#include "reading/frame.h"
-#include "reading/label.h"
-#include "reading/level.h"
 #include "reading/message.h"
-#include "reading/shape.h"
 
 enum { VOICES = 1024, HEADING_LINES = 4, LINES_UNDER_EXCEPTION = 4, LINES_UNDER_ERROR = 1 };
 enum { PIECE_BYTES = 64 * 1024, LOOKAHEAD_BYTES = 2 * PIECE_BYTES, SEAM_BYTES = 32 };
@@ -36,7 +32,7 @@ struct survey {
     char seam[2 * SEAM_BYTES]; /* starts with the end of what was last read of a very long line */
 };
 
-static bool continues_message(struct ql_message *message, ql_span text)
+static bool continues_message(struct ql_message *message, struct ql_reading *text)
 {
     if (!message->line_count)
         return message->may_go_on = message->may_go_on && ql_message_takes(message, text);
@@ -80,42 +76,44 @@ static void read_end_of_line(struct survey *survey, ql_span text)
 }
 
 /* A traceback is named by its heading and its exception, not by each frame. */
-static bool is_inside_report(const struct survey *survey, ql_span text)
+static bool is_inside_report(const struct ql_reading *reading)
 {
-    if (survey->levels.last_line != QL_CONTINUES_REPORT)
-        return false;
-    struct ql_level_state alone = {0};
-    ql_level_of(text, &alone);
-    return alone.last_line != QL_BEGINS_REPORT || ql_span_at(text, 0) == ' ' || ql_span_at(text, 0) == '\t';
+    struct ql_reading alone;
+    ql_read(&alone, reading->text);
+    ql_read_level(&alone, NULL);
+    return reading->standing.place == QL_CONTINUES_REPORT &&
+           (alone.standing.place != QL_BEGINS_REPORT || ql_is_nested(reading->text));
 }
 
 static void read_text(struct survey *survey, ql_span line, bool follows_bar, ql_span following)
 {
-    struct ql_labels labels = ql_labels_of(line);
+    struct ql_reading reading;
+    ql_read(&reading, line);
+    struct ql_labels labels = reading.labels;
     struct voice *voice = &survey->voices[labels.hash / 2 % VOICES];
     ql_span text = ql_span_from(line, labels.length);
-    enum ql_level level = ql_level_of(line, &survey->levels);
-    bool is_in_report = survey->levels.last_line != QL_OUTSIDE_REPORT;
-    bool is_in_message = continues_message(&voice->message, line);
-    bool is_inner = is_in_report ? is_inside_report(survey, text) : is_in_message;
+    enum ql_level level = ql_read_level(&reading, &survey->levels);
+    bool is_in_report = reading.standing.place != QL_OUTSIDE_REPORT;
+    bool is_in_message = continues_message(&voice->message, &reading);
+    bool is_inner = is_in_report ? is_inside_report(&reading) : is_in_message;
     if (!ql_span_trim(text).length)
         return;
     /* Another thread's line may have landed in the report, and is not what its frames belong to. */
-    if (survey->levels.last_line == QL_CONTINUES_REPORT && voice->first_line != voice->report_line) {
+    if (reading.standing.place == QL_CONTINUES_REPORT && voice->first_line != voice->report_line) {
         voice->first_line = voice->report_line;
         is_in_message = false;
     }
-    bool extends_report = survey->levels.last_line == QL_CONTINUES_REPORT && !is_in_message;
+    bool extends_report = reading.standing.place == QL_CONTINUES_REPORT && !is_in_message;
     struct ql_group *first = ql_census_find(survey->census, voice->first_line);
     if (first && extends_report)
         first->traits |= QL_IN_REPORT;
     if (!is_inner)
-        voice->message = ql_message_of(line, (struct ql_following){.bytes = following});
+        voice->message = ql_message_of(&reading, (struct ql_following){.bytes = following});
 
     struct ql_sighting *sighting = &survey->sighting;
     ql_words_read(&sighting->words, text);
-    sighting->kind = (struct ql_kind){is_inner ? QL_INNER_LINE : QL_FIRST_LINE, level, sighting->words.is_cut};
-    sighting->text_hash = ql_text_hash(line);
+    sighting->kind = (struct ql_class){is_inner ? QL_INNER_LINE : QL_FIRST_LINE, level, sighting->words.is_cut};
+    sighting->text_hash = ql_text_hash(&reading);
     sighting->rest_shape = is_inner ? 0 : voice->message.rest_shape;
     sighting->has_labels = labels.length;
     sighting->follows_bar = follows_bar;

@@ -22,14 +22,6 @@ static size_t printable_length(ql_span text)
     return c < 0x80 ? (c >= ' ' && c != 0x7F) || c == '\t' : ql_utf8_sequence_length(text);
 }
 
-size_t ql_unprintable_length(ql_span text)
-{
-    size_t length = 0;
-    while (length < text.length && !printable_length(ql_span_from(text, length)))
-        length++;
-    return length;
-}
-
 /* `list` has a blank before and behind each entry. */
 static bool is_among(ql_span text, const char *list)
 {
@@ -113,8 +105,8 @@ static enum ql_term_kind kind_of_name(ql_span line, ql_span name, const struct q
 {
     uint64_t number;
     if (name.length <= 3 && ql_span_to_number(ql_span_from(name, name.bytes[0] == '-'), &number))
-        return announces_status(ql_span_first(line, (size_t)(name.bytes - line.bytes))) ? QL_WORD : QL_VALUE;
-    return is_value(name) || (last->kind == QL_VALUE && ql_is_unit(name)) ? QL_VALUE : QL_WORD;
+        return announces_status(ql_span_first(line, (size_t)(name.bytes - line.bytes))) ? QL_TERM_WORD : QL_TERM_VALUE;
+    return is_value(name) || (last->kind == QL_TERM_VALUE && ql_is_unit(name)) ? QL_TERM_VALUE : QL_TERM_WORD;
 }
 
 struct ql_term ql_next_term(ql_span line, const struct ql_term *last)
@@ -127,19 +119,19 @@ struct ql_term ql_next_term(ql_span line, const struct ql_term *last)
     ql_span blanks = ql_span_first(rest, length);
     rest = ql_span_from(rest, length);
     if (!rest.length)
-        return (struct ql_term){QL_END, blanks, rest};
+        return (struct ql_term){QL_TERM_END, blanks, rest};
     if ((length = name_length(rest)))
         return (struct ql_term){kind_of_name(line, ql_span_first(rest, length), last), blanks,
                                 ql_span_first(rest, length)};
     if ((length = script_length(rest)))
-        return (struct ql_term){QL_WORD, blanks, ql_span_first(rest, length)};
+        return (struct ql_term){QL_TERM_WORD, blanks, ql_span_first(rest, length)};
     if ((length = ql_unprintable_length(rest)))
-        return (struct ql_term){QL_VALUE, blanks, ql_span_first(rest, length)};
+        return (struct ql_term){QL_TERM_VALUE, blanks, ql_span_first(rest, length)};
     /* A run of one mark is one term, so that rulers of any length are alike. */
     size_t mark = printable_length(rest);
     for (length = mark; ql_span_equal(ql_span_first(ql_span_from(rest, length), mark), ql_span_first(rest, mark));)
         length += mark;
-    return (struct ql_term){QL_MARK, blanks, ql_span_first(rest, length)};
+    return (struct ql_term){QL_TERM_MARK, blanks, ql_span_first(rest, length)};
 }
 
 /* A number that stands alone and has a fraction, such as a loss. Not the seconds of a time, a duration or a size. */
@@ -167,17 +159,17 @@ void ql_words_read(struct ql_words *words, ql_span line)
     words->count = 0;
     words->gaps_with_values = 0;
     words->measurements = 0;
-    for (struct ql_term term = {0}; (term = ql_next_term(line, &term)).kind != QL_END;) {
+    for (struct ql_term term = {0}; (term = ql_next_term(line, &term)).kind != QL_TERM_END;) {
         if (term.text.bytes + term.text.length > line.bytes + QL_MAX_LINE_BYTES ||
-            (term.kind == QL_WORD && words->count == QL_MAX_WORDS)) {
+            (term.kind == QL_TERM_WORD && words->count == QL_MAX_WORDS)) {
             const ql_span *last = words->count ? &words->words[words->count - 1] : NULL;
             words->line.length = last ? (size_t)(last->bytes - line.bytes) + last->length : 0;
             words->is_cut = true;
             return;
         }
-        if (term.kind == QL_WORD)
+        if (term.kind == QL_TERM_WORD)
             words->words[words->count++] = term.text;
-        if (term.kind != QL_VALUE)
+        if (term.kind != QL_TERM_VALUE)
             continue;
         words->gaps_with_values |= UINT64_C(1) << words->count;
         words->has_names |= !ql_number_length(term.text, 0) && !ql_is_unit(term.text);

@@ -5,11 +5,11 @@
 #ifndef QL_CLI_SUGGEST_WORDS_H
 #define QL_CLI_SUGGEST_WORDS_H
 
-#include "base/span.h"
+#include "reading/token.h"
 
 enum { QL_MAX_WORDS = 63, QL_MAX_LINE_BYTES = 1000 };
 
-enum ql_term_kind { QL_END, QL_MARK, QL_VALUE, QL_WORD };
+enum ql_term_kind { QL_TERM_END, QL_TERM_MARK, QL_TERM_VALUE, QL_TERM_WORD };
 
 struct ql_term {
     enum ql_term_kind kind;
@@ -20,8 +20,6 @@ struct ql_term {
 /* The term behind `last`, or the first if `last` is zeroed. A status code is a word: 0 and 1 mean different things. */
 struct ql_term ql_next_term(ql_span line, const struct ql_term *last);
 
-/* How many bytes at the start cannot stand in a text file. */
-size_t ql_unprintable_length(ql_span text);
 bool ql_is_day_or_month(ql_span text);
 bool ql_is_unit(ql_span text);
 

@@ -5,7 +5,7 @@
 #include "base/hash.h"
 #include "base/utf8.h"
 #include "cli/common/console.h"
-#include "reading/shape.h"
+#include "reading/token.h"
 
 /* A long line is known by its start. */
 enum { MAX_PARTS = 160, LAST_BIT = 63 };

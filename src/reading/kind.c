@@ -1,0 +1,220 @@
+#include "reading/kind.h"
+
+#include "reading/token.h"
+
+enum { SENTENCE_WORDS = 4, BYTES_PER_SCRIPT_WORD = 6, STATUS_DIGITS = 3, READ_BYTES = 8192 };
+
+/* What the tokens of one line showed. */
+struct evidence {
+    unsigned meanings;
+    unsigned run;   /* words since the last mark that ends a clause */
+    bool has_pair;  /* of words in a row */
+    bool has_words; /* in the message; so are the next */
+    bool is_sentence;
+    bool has_number;
+    bool has_fraction; /* or a percentage */
+    bool has_amount;   /* a time, a size, or so many of so many */
+    bool has_count;    /* "epoch 3" */
+    bool has_named_number;
+    bool ends_in_named_number;
+    bool has_columns;
+};
+
+/* Removes and returns the letters that end `text`, but for a few marks behind them. */
+static ql_span take_last_word(ql_span *text)
+{
+    size_t end = text->length;
+    while (end && text->length - end < 3 && strchr(" =:\"'([", text->bytes[end - 1]))
+        end--;
+    text->length = end;
+    while (text->length && ql_is_letter(text->bytes[text->length - 1]))
+        text->length--;
+    return ql_span_from((ql_span){text->bytes, end}, text->length);
+}
+
+bool ql_is_status(ql_span text, size_t offset)
+{
+    ql_span before = ql_span_first(text, offset);
+    size_t length = ql_number_length(text, offset);
+    if (length > STATUS_DIGITS || ql_has_fraction(ql_span_from(text, offset)) ||
+        ql_is_letter(ql_span_at(text, offset - 1)))
+        return false;
+    if (ql_span_ends(before, "\" "))
+        return ql_span_contains(ql_span_from(before, offset - ql_min(offset, strlen("HTTP/1.1\" "))), "HTTP/");
+    ql_span word = take_last_word(&before);
+    return (ql_meanings_of(word) | ql_meanings_of_phrase(take_last_word(&before), word)) & QL_STATUS;
+}
+
+/* Of all the parts of a word such as val_loss, top1/acc or KeyError. `last` is the part before, for phrases. */
+static unsigned meanings_in(ql_span word, ql_span *last)
+{
+    unsigned all = 0;
+    for (size_t start = 0, end = 0; start < word.length; start = ++end) {
+        size_t hump = start;
+        for (; ql_is_letter(ql_span_at(word, end)); end++)
+            hump = end > start && word.bytes[end - 1] & 0x20 && !(word.bytes[end] & 0x20) ? end : hump;
+        ql_span part = {word.bytes + start, end - start};
+        unsigned meanings = ql_meanings_of(part) | (last->length ? ql_meanings_of_phrase(*last, part) : 0);
+        if (ql_is_digit(ql_span_at(word, end)))
+            meanings |= ql_meanings_of((ql_span){part.bytes, part.length + 1});
+        *last = meanings & QL_STARTS_PHRASE ? part : QL_SPAN("");
+        ql_span tail = ql_span_from(part, hump - start);
+        all |= meanings | (hump > start ? ql_meanings_of(tail) & (QL_METRIC | QL_DIES) : 0);
+        all |= (hump > start && ql_span_is(tail, "Error")) || ql_span_is(part, "ERROR") ? QL_DIES : 0;
+    }
+    return all;
+}
+
+/* Where the walk stands. */
+struct cursor {
+    ql_span text;
+    ql_span rest;
+    struct ql_token token;
+    struct ql_token last;
+    ql_span phrase_start;
+    unsigned name; /* the meanings of the last word */
+    bool is_named; /* a word and "=" or ":" come before the token */
+    bool in_message;
+};
+
+static void read_word(struct evidence *seen, struct cursor *at)
+{
+    ql_span word = at->token.text;
+    bool is_file = word.bytes[0] == '/' || (at->token.kind == QL_NAME && ql_span_find_byte(word, '.') != QL_NOT_FOUND);
+    at->name = is_file ? 0 : meanings_in(word, &at->phrase_start);
+    seen->meanings |= at->in_message ? at->name : at->name & (QL_METRIC | QL_DIES);
+    seen->has_words |= at->in_message;
+    if (!at->in_message || at->token.kind != QL_WORD)
+        return;
+    seen->run += word.bytes[0] & 0x80 ? (unsigned)word.length / BYTES_PER_SCRIPT_WORD : word.length > 1;
+    seen->has_pair |= seen->run > 1 && (at->last.kind == QL_WORD || word.bytes[0] & 0x80);
+    seen->is_sentence |= seen->run >= SENTENCE_WORDS && seen->has_pair;
+}
+
+static void read_number(struct evidence *seen, const struct cursor *at)
+{
+    ql_span number = at->token.text;
+    size_t offset = (size_t)(number.bytes - at->text.bytes);
+    char before = ql_span_at(at->text, offset - 1);
+    ql_span rest = at->rest;
+    struct ql_token next = ql_take_token(&rest);
+    ql_span suffix = ql_span_from(number, ql_number_length(number, 0));
+    bool is_in_time = (before == ':' && ql_is_digit(ql_span_at(at->text, offset - 2))) || before == '@';
+    bool follows_word = at->is_named || at->last.kind == QL_WORD;
+    if (is_in_time || (follows_word && at->name & QL_VERSION_NAME) || ql_is_status(at->text, offset))
+        return;
+    bool has_unit = ql_meanings_of(suffix.length ? suffix : next.text) & QL_UNIT;
+    bool is_fraction =
+        ql_has_fraction(number) || (before == '.' && at->last.text.length == 1 && at->last.blanks.length);
+    seen->has_fraction |= (is_fraction && !has_unit) || ql_span_is(next.text, "%");
+    seen->has_count |= follows_word && at->name & QL_COUNTER;
+    seen->has_number |= at->in_message || at->name & QL_METRIC;
+    if (!at->in_message)
+        return;
+    bool is_ratio = ql_span_at(suffix, 0) == '/'
+                        ? ql_skip_digits(suffix, 1) == suffix.length
+                        : ql_span_is(next.text, "of") && ql_first_token(rest).kind == QL_NUMBER;
+    seen->has_amount |= is_ratio || (is_fraction && has_unit);
+    seen->has_named_number |= at->is_named && !suffix.length;
+    seen->ends_in_named_number = !suffix.length && (at->is_named || (follows_word && at->name & QL_LINK));
+}
+
+/* CSV has no blank behind its commas, and tables have several between their columns. */
+static bool parts_columns(const struct cursor *at)
+{
+    char mark = at->token.kind == QL_MARK ? at->token.text.bytes[0] : (char)0;
+    bool is_tight = ql_span_at(at->rest, 0) != ' ' && at->rest.length;
+    bool is_padded = at->token.blanks.length > 1 && at->last.kind &&
+                     (at->in_message ? at->last.kind != QL_MARK : at->last.kind != QL_WORD);
+    return ((mark == ',' || mark == ';') && is_tight) || (mark == '|' && (is_tight || at->in_message)) || is_padded ||
+           ql_span_at(at->token.blanks, 0) == '\t';
+}
+
+static void read_mark(struct evidence *seen, const struct cursor *at)
+{
+    if (!strchr(",'`\"()", at->token.text.bytes[0]))
+        seen->run = 0;
+}
+
+/* "size=3", "'size': 3" and "size: tensor([3])". */
+static bool names_next(const struct cursor *at)
+{
+    char first = at->token.text.bytes[0];
+    if (at->token.kind != QL_MARK)
+        return at->is_named && ql_span_at(at->rest, 0) == '(';
+    if (first == '=' || first == ':')
+        return at->in_message && at->last.kind != QL_NUMBER && !ql_span_is_nocase(at->last.text, "pid") &&
+               (at->last.kind != QL_NAME || ql_span_find_byte(at->last.text, '.') == QL_NOT_FOUND);
+    return at->is_named && strchr("([+", first);
+}
+
+static struct evidence gather(ql_span text, const struct ql_prefix *prefix)
+{
+    struct evidence seen = {0};
+    struct cursor at = {text, .rest = ql_span_first(text, READ_BYTES)};
+    const struct ql_stamp *stamp = prefix->stamps;
+    for (; (at.token = ql_take_token(&at.rest)).kind != QL_END; at.last = at.token) {
+        size_t offset = (size_t)(at.token.text.bytes - text.bytes);
+        if (stamp < prefix->stamps + prefix->stamp_count && offset + at.token.text.length > stamp->start) {
+            at.rest = ql_span_from(ql_span_first(text, READ_BYTES), stamp++->end);
+            continue;
+        }
+        /* Loggers pad their last field, so the blanks before the message are the prefix's. */
+        at.in_message = offset > prefix->length;
+        seen.has_columns |= parts_columns(&at);
+        at.in_message = offset >= prefix->length;
+        seen.ends_in_named_number &= at.token.kind == QL_MARK || ql_meanings_of(at.token.text) & QL_UNIT;
+        if (at.token.kind == QL_MARK)
+            read_mark(&seen, &at);
+        else if (at.token.kind == QL_NUMBER)
+            read_number(&seen, &at);
+        else
+            read_word(&seen, &at);
+        at.is_named = names_next(&at);
+    }
+    return seen;
+}
+
+/* Hiding a result is the worst mistake, so any sign is enough. Only a notice of deprecation explains some away. */
+static bool is_result(const struct evidence *seen, ql_span text)
+{
+    unsigned meanings = seen->meanings;
+    if (meanings & QL_NOT_A_NUMBER || (seen->has_number && (meanings & QL_METRIC || !seen->has_words)))
+        return !(meanings & QL_DEPRECATES) || meanings & QL_NOT_A_NUMBER || seen->has_named_number;
+    if (meanings & QL_DEPRECATES)
+        return false;
+    bool is_measured = (seen->has_amount || seen->ends_in_named_number) && !(meanings & QL_DELAYS);
+    bool is_terse = !seen->is_sentence && !(meanings & (QL_DELAYS | QL_FAILS | QL_COMPLAINS));
+    bool is_label = (is_terse && (meanings & QL_HEADING || seen->has_count || seen->has_named_number)) ||
+                    (ql_span_ends(ql_span_trim(text), ":") && (seen->has_number || meanings & QL_HEADING));
+    return seen->has_fraction || is_measured || is_label || meanings & QL_MILESTONE;
+}
+
+/* JSON, XML, an item of YAML, a quoted field or a drawn row. */
+static bool starts_like_record(ql_span text)
+{
+    text = ql_span_trim(text);
+    char first = ql_span_at(text, 0);
+    char second = ql_span_at(text, 1);
+    return (first && strchr("{}]\"|", first)) || (first == '[' && (!second || strchr("{[\"", second))) ||
+           (first == '-' && second == ' ') || (first == '<' && ql_span_ends(text, ">"));
+}
+
+unsigned ql_kinds_in(ql_span text, const struct ql_prefix *prefix)
+{
+    struct evidence seen = gather(text, prefix);
+    /* What stands before a Python warning's place was printed by the program, and waits for its result. */
+    bool labels_warning = prefix->is_warning_place ? prefix->follows_text : ql_warning_place_end(text) > 0;
+    bool is_record = seen.has_columns || starts_like_record(text);
+    /* In lower case at the margin, a level may be a key of YAML. */
+    bool is_logged =
+        prefix->level != QL_NO_LEVEL && prefix->length && !prefix->follows_text && ql_span_at(text, 0) != ' ' &&
+        (prefix->has_place || prefix->stamp_count || !(ql_span_at(text, 1) & 0x20) || ql_span_at(text, 0) == '[');
+    return (is_result(&seen, text) || labels_warning ? 1U << QL_KIND_RESULT : 0) |
+           (seen.has_named_number ? 1U << QL_KIND_FIGURE : 0) | (is_record ? 1U << QL_KIND_RECORD : 0) |
+           (seen.meanings & QL_DIES ? 1U << QL_KIND_TROUBLE : 0) |
+           (seen.meanings & QL_FAILS ? 1U << QL_KIND_FAILURE : 0) |
+           (seen.meanings & QL_COMPLAINS ? 1U << QL_KIND_COMPLAINT : 0) |
+           (seen.is_sentence ? 1U << QL_KIND_SENTENCE : 0) |
+           (is_logged && seen.has_pair && !is_record ? QL_IS_LOGGED : 0);
+}

@@ -1,0 +1,15 @@
+/* What a line's wording says that it is. rules/rule.h names the kinds, and docs/rules.md explains them. */
+#ifndef QL_READING_KIND_H
+#define QL_READING_KIND_H
+
+#include "reading/prefix.h"
+
+/* No kind that rules can name: a logger's prefix with a level, and then a message in words. */
+enum { QL_IS_LOGGED = 1 << QL_KIND_COUNT };
+
+/* A bit for each ql_kind that the text shows by itself. It is without labels. */
+unsigned ql_kinds_in(ql_span text, const struct ql_prefix *prefix);
+/* Whether the number at this offset is an exit code, a signal, an errno or an HTTP status. */
+bool ql_is_status(ql_span text, size_t offset);
+
+#endif

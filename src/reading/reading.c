@@ -1,0 +1,126 @@
+#include "reading/reading.h"
+
+#include "base/hash.h"
+
+enum { PREFIX = 1, FRAME = 2, KINDS = 4, TEXT_HASH = 8, WORDING = 16, LEVEL = 32 };
+
+typedef unsigned char vector __attribute__((vector_size(16)));
+typedef uint64_t halves __attribute__((vector_size(16)));
+
+void ql_read(struct ql_reading *reading, ql_span line)
+{
+    reading->line = line;
+    reading->labels = ql_labels_of(line);
+    reading->text = ql_span_from(line, reading->labels.length);
+    reading->standing = (struct ql_standing){.level = QL_INFO};
+    reading->known = 0;
+    reading->cache_entry = NULL;
+}
+
+static bool must_find(struct ql_reading *reading, unsigned step)
+{
+    bool is_new = !(reading->known & step);
+    reading->known |= step;
+    return is_new;
+}
+
+const struct ql_prefix *ql_prefix(struct ql_reading *reading)
+{
+    if (must_find(reading, PREFIX))
+        reading->prefix = ql_prefix_of(reading->text);
+    return &reading->prefix;
+}
+
+const struct ql_frame *ql_frame(struct ql_reading *reading)
+{
+    if (must_find(reading, FRAME))
+        reading->frame = ql_frame_of(reading->text);
+    return &reading->frame;
+}
+
+unsigned ql_kinds(struct ql_reading *reading)
+{
+    if (must_find(reading, KINDS))
+        reading->kinds =
+            ql_kinds_in(reading->text, ql_prefix(reading)) | (ql_frame(reading)->kind ? 1U << QL_KIND_BAR : 0);
+    bool is_trouble = reading->standing.level >= QL_ERROR || reading->standing.is_in_test_report;
+    return reading->kinds | (is_trouble ? 1U << QL_KIND_TROUBLE : 0);
+}
+
+uint64_t ql_unlabelled_hash(struct ql_reading *reading)
+{
+    if (must_find(reading, TEXT_HASH))
+        reading->text_hash = ql_stampless_hash(reading->text, ql_prefix(reading));
+    return reading->text_hash;
+}
+
+uint64_t ql_wording(struct ql_reading *reading)
+{
+    if (must_find(reading, WORDING))
+        reading->wording = ql_wording_hash(ql_message_text(reading));
+    return reading->wording;
+}
+
+static uint64_t hash_without_digits(uint64_t hash, vector bytes)
+{
+    vector values = bytes - '0';
+    halves words = (halves)(bytes - (values & (vector)(values < 10)));
+    hash = (hash ^ hash >> 32 ^ words[0]) * 0x9E3779B97F4A7C15U;
+    return (hash ^ hash >> 32 ^ words[1]) * 0x9E3779B97F4A7C15U;
+}
+
+/* The same for all texts that differ only in their digits. It is odd. */
+static uint64_t cache_key(ql_span text)
+{
+    uint64_t hash = text.length;
+    vector bytes = {0};
+    for (size_t offset = 0; offset + sizeof bytes < text.length; offset += sizeof bytes) {
+        memcpy(&bytes, text.bytes + offset, sizeof bytes);
+        hash = hash_without_digits(hash, bytes);
+    }
+    if (text.length >= sizeof bytes)
+        memcpy(&bytes, text.bytes + text.length - sizeof bytes, sizeof bytes);
+    else if (text.length)
+        memcpy(&bytes, text.bytes, text.length);
+    return ql_hash_number(hash_without_digits(hash, bytes), 0) | 1;
+}
+
+void ql_recall_reading(struct ql_reading *reading, const struct ql_level_state *state, struct ql_reading_cache *cache)
+{
+    if (!ql_is_outside_reports(state))
+        return;
+    reading->cache_key = cache_key(reading->text);
+    const struct ql_cached_reading *entry = reading->cache_entry =
+        &cache->entries[reading->cache_key / 2 % QL_CACHED_READINGS];
+    if (entry->key != reading->cache_key)
+        return;
+    reading->standing = (struct ql_standing){entry->level, .may_end_report = true};
+    reading->prefix = entry->prefix;
+    reading->kinds = entry->kinds;
+    reading->wording = entry->wording;
+    reading->frame = (struct ql_frame){0};
+    reading->known |= PREFIX | FRAME | KINDS | WORDING | LEVEL;
+}
+
+/* An even key marks a first sighting, so that a line which never comes again is spared the rest of its reading. */
+static void offer(struct ql_reading *reading)
+{
+    struct ql_cached_reading *entry = reading->cache_entry;
+    bool has_come_before = entry->key == reading->cache_key - 1;
+    entry->key = reading->cache_key - 1;
+    /* In JSON, a level may be a number. */
+    if (has_come_before && ql_span_at(reading->text, 0) != '{' && !ql_frame(reading)->kind)
+        *entry = (struct ql_cached_reading){reading->cache_key, ql_wording(reading), *ql_prefix(reading),
+                                            (uint16_t)ql_kinds(reading), reading->standing.level};
+}
+
+enum ql_level ql_read_level(struct ql_reading *reading, struct ql_level_state *state)
+{
+    if (!must_find(reading, LEVEL))
+        return reading->standing.level;
+    reading->standing = ql_standing_of(reading->line, reading->labels, ql_prefix(reading)->level,
+                                       state ? state : &(struct ql_level_state){0});
+    if (reading->cache_entry && state && ql_is_outside_reports(state) && !reading->standing.place)
+        offer(reading);
+    return reading->standing.level;
+}

@@ -1,0 +1,17 @@
+/* Dates and times of day, as loggers write them. */
+#ifndef QL_READING_TIME_H
+#define QL_READING_TIME_H
+
+#include "base/span.h"
+
+#define QL_MS_PER_DAY (UINT64_C(24) * 3600 * 1000)
+
+struct ql_time {
+    size_t length; /* 0 if the text starts with none */
+    uint64_t ms;   /* only to compare with another of the same form; below a day where it has no date */
+};
+
+/* "2026-03-01T09:00:00.120Z", "Sun Mar  1 09:00:00 2026", "03/01 9:00AM", glog's "0301 09:00:00" or a Unix time. */
+struct ql_time ql_time_of(ql_span text);
+
+#endif
