@@ -121,11 +121,11 @@ static uint64_t time_of(const struct ql_context *context, const struct ql_frame 
 }
 
 /* The identity of the rule under which the frame waits; 0 if it shows now. */
-static uint64_t rule_that_holds(struct ql_bar *bar, struct ql_context *context, const struct ql_drawing *drawing)
+static uint64_t rule_that_holds(struct ql_bar *bar, struct ql_context *context, struct ql_drawing *drawing)
 {
     if (drawing->must_show || drawing->reading.line.length > QL_FRAME_BYTES)
         return 0;
-    const struct ql_live_rule *rule = ql_thin_rule_for(context, drawing->reading);
+    const struct ql_live_rule *rule = ql_thin_rule_for(context, &drawing->reading);
     if (!rule)
         return 0;
     /* A last frame is often drawn twice, so it waits for its bar's end. */
@@ -133,7 +133,7 @@ static uint64_t rule_that_holds(struct ql_bar *bar, struct ql_context *context, 
     return time_of(context, &drawing->frame) >= bar->due_ms && !ql_frame_is_last(&drawing->frame) ? 0 : rule->identity;
 }
 
-bool ql_bars_would_hold(struct ql_bars *bars, struct ql_context *context, const struct ql_drawing *drawing)
+bool ql_bars_would_hold(struct ql_bars *bars, struct ql_context *context, struct ql_drawing *drawing)
 {
     struct ql_bar next = bar_of(drawing);
     struct ql_bar *bar = find_bar(bars, &next, drawing);
@@ -163,8 +163,7 @@ static bool may_be_message(const struct ql_bar *replaced, const struct ql_bar *n
     return next->kind && !replaced->kind;
 }
 
-bool ql_bars_draw(struct ql_bars *bars, struct ql_context *context, const struct ql_drawing *drawing,
-                  struct ql_pending *out)
+bool ql_bars_draw(struct ql_bars *bars, struct ql_context *context, struct ql_drawing *drawing, struct ql_pending *out)
 {
     struct ql_bar next = bar_of(drawing);
     struct ql_bar *bar = find_bar(bars, &next, drawing);

@@ -42,10 +42,9 @@ struct ql_bars {
 /* Each of these adds to `out` the frames that it decides on: at most one for each bar, and one more. */
 
 /* False for a display's row that is new. It may be a message, so the caller passes it on as one. */
-bool ql_bars_draw(struct ql_bars *bars, struct ql_context *context, const struct ql_drawing *drawing,
-                  struct ql_pending *out);
+bool ql_bars_draw(struct ql_bars *bars, struct ql_context *context, struct ql_drawing *drawing, struct ql_pending *out);
 /* Whether drawing it now would only make it wait. */
-bool ql_bars_would_hold(struct ql_bars *bars, struct ql_context *context, const struct ql_drawing *drawing);
+bool ql_bars_would_hold(struct ql_bars *bars, struct ql_context *context, struct ql_drawing *drawing);
 /* A line has replaced what stood in its row. It may be the last frame of a plain bar there. */
 void ql_bars_overwrite(struct ql_bars *bars, const struct ql_drawing *drawing, struct ql_pending *out);
 void ql_bars_erase(struct ql_bars *bars, int64_t row);

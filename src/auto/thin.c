@@ -112,7 +112,7 @@ static bool belongs_on_screen(const struct ql_screen *screen, struct ql_context 
     if (screen->cursor != QL_ON_NEW_LINE && is_blank(line->reading->text))
         return true;
     return (screen->cursor == QL_AFTER_RETURN || is_in_display(screen) || ql_may_be_drawn(line)) &&
-           ql_thin_rule_matches(context, *line->reading);
+           ql_thin_rule_matches(context, line->reading);
 }
 
 bool ql_thin_takes(struct ql_screen *screen, struct ql_context *context, const struct ql_line *line)

@@ -17,12 +17,12 @@ static bool is_at_rest(const struct ql_filter *filter)
 /* Changes nothing. Text that nobody can see is given no rule. */
 static struct ql_verdict try_out(const struct ql_filter *filter, struct ql_context *context, struct ql_line line)
 {
-    struct ql_history history = filter->history;
+    context->scratch->trial = filter->history;
     struct ql_verdict verdict = {.fate = QL_SHOW};
     ql_read_visible_text(&line, context->scratch->visible_text);
     line.is_trial = true;
     if (line.subject.text.length)
-        ql_judge(context, &history, &line, &verdict);
+        ql_judge(context, &context->scratch->trial, &line, &verdict);
     return verdict;
 }
 

@@ -150,7 +150,7 @@ static void follow_stamp(struct ql_preparer *preparer, struct ql_context *contex
     const struct ql_prefix *prefix = ql_prefix(reading);
     struct ql_time time =
         ql_time_of(ql_span_from(reading->text, prefix->stamp_count ? prefix->stamps[0].start : QL_NOT_FOUND));
-    if (!time.length)
+    if (!time.length || time.ms == QL_NO_TIME)
         return;
     if (time.ms < QL_MS_PER_DAY) {
         time.ms += preparer->last_stamp_ms / QL_MS_PER_DAY * QL_MS_PER_DAY;

@@ -79,6 +79,7 @@ struct ql_judge_scratch {
     unsigned misfires;
     struct ql_match_scratch match;
     uint64_t candidates[QL_CANDIDATE_WORDS];
+    struct ql_history trial; /* a copy for a trial to change; a signal handler's stack has no room for it */
     char visible_text[QL_HELD_BYTES];
 };
 

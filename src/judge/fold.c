@@ -20,7 +20,7 @@ static bool has_news(const struct ql_match_state *state, const struct ql_open_bl
     return is_news;
 }
 
-bool ql_folds(const struct ql_match_state *state, struct ql_open_block *block)
+enum ql_folding ql_folding_of(const struct ql_match_state *state, struct ql_open_block *block)
 {
     const struct ql_rule *rule = block->rule->rule;
     const struct ql_message *message = &block->message;
@@ -28,7 +28,7 @@ bool ql_folds(const struct ql_match_state *state, struct ql_open_block *block)
     bool is_heading = rule->from_auto && !message->line_count && ql_span_ends(ql_span_trim(state->reading->text), ":");
     if (message->introduces_traceback || message->rest_kinds & rule->excluded_kinds || is_heading ||
         (state->context->is_discarded && !block->file))
-        return false;
+        return QL_GOES_ON;
     struct ql_shape shape = rule->key == QL_KEY_SHAPE ? ql_shape(state->reading) : (struct ql_shape){0};
     block->key = rule->key == QL_KEY_SHAPE ? shape.hash : ql_limit_key(state, rule);
     if (rule->key == QL_KEY_SHAPE || rule->key == QL_KEY_TEXT)
@@ -36,7 +36,9 @@ bool ql_folds(const struct ql_match_state *state, struct ql_open_block *block)
     if (rule->key == QL_KEY_TEXT)
         block->key = ql_hash_number(block->key, message->rest_figures);
     bool is_news = rule->key == QL_KEY_SHAPE && has_news(state, block, &shape);
-    return is_refused(state, block, block->key, 0) && !is_news && !ql_spares_as_data(state, rule);
+    if (!is_refused(state, block, block->key, 0))
+        return QL_GOES_ON;
+    return is_news ? QL_IS_NEWS : ql_spares_as_data(state, rule) ? QL_GOES_ON : QL_IS_FOLDED;
 }
 
 bool ql_folds_late_line(const struct ql_match_state *state, struct ql_open_block *block)

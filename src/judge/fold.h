@@ -4,8 +4,11 @@
 
 #include "judge/match_state.h"
 
+/* News is safe from later folds too. */
+enum ql_folding { QL_GOES_ON, QL_IS_NEWS, QL_IS_FOLDED };
+
 /* For a message's first line. `block` has the message, its rule and its file, and gets its key. */
-bool ql_folds(const struct ql_match_state *state, struct ql_open_block *block);
+enum ql_folding ql_folding_of(const struct ql_match_state *state, struct ql_open_block *block);
 /* For a line that came in a later write, and so was no part of that key. Lines of a message that shows count too. */
 bool ql_folds_late_line(const struct ql_match_state *state, struct ql_open_block *block);
 

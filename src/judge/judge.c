@@ -140,10 +140,15 @@ static bool folds(struct ql_match_state *state, struct ql_live_rule *live)
     struct ql_open_block block = ql_block_here(state, live);
     block.file = find_redirect(state);
     block.file = block.file || !ql_may_be_taken_by_wildcard(state) ? block.file : state->context->engine->split;
-    bool is_folded = ql_folds(state, &block);
+    enum ql_folding folding = ql_folding_of(state, &block);
+    bool is_folded = folding == QL_IS_FOLDED;
     block.fate = is_folded ? QL_HIDE : QL_SHOW;
     state->verdict->folded_key = is_folded ? ql_hash_number(live->identity, block.key) | 1 : 0;
-    ql_open_block(state, is_folded ? &state->history->decided : &state->history->unfolded, block);
+    /* Later lines are counted by the first fold that has let their message go on. */
+    if (is_folded || !state->has_met_fold)
+        ql_open_block(state, is_folded ? &state->history->decided : &state->history->unfolded, block);
+    state->has_met_fold = true;
+    state->in_unfolded_message = folding == QL_IS_NEWS;
     return is_folded;
 }
 

@@ -17,6 +17,7 @@ struct ql_match_state {
     struct ql_live_rule *redirect; /* the first that matched; a kept line is copied to its file */
     struct ql_live_rule *merge;    /* one that let the line go on: if it shows, it counts as this rank's */
     bool in_unfolded_message;
+    bool has_met_fold;
     bool in_doubt;
     bool in_decided_block;
     unsigned match_count;

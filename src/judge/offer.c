@@ -5,9 +5,11 @@
 
 static const struct ql_preparation offered_frame = {.is_frame = true, .is_offered = true};
 
-bool ql_thin_rule_matches(struct ql_context *context, struct ql_reading reading)
+/* The level is read from a copy, as the line may yet turn out to be part of a report. */
+bool ql_thin_rule_matches(struct ql_context *context, const struct ql_reading *original)
 {
     struct ql_engine *engine = context->engine;
+    struct ql_reading reading = *original;
     struct ql_line line = {.subject.text = reading.line};
     struct ql_verdict verdict;
     struct ql_match_state state = {context, NULL, &line, &verdict, &reading, .preparation = &offered_frame};
@@ -19,22 +21,25 @@ bool ql_thin_rule_matches(struct ql_context *context, struct ql_reading reading)
     return false;
 }
 
-static struct ql_verdict try_out(struct ql_context *context, struct ql_history history, struct ql_reading *reading,
-                                 struct ql_preparation preparation)
+/* The rule that would hide or move the line, or NULL. */
+static const struct ql_live_rule *taker_of(struct ql_context *context, const struct ql_history *history,
+                                           struct ql_reading *reading, struct ql_preparation preparation)
 {
+    static const struct ql_history none;
     struct ql_line line = {.reading = reading,
                            .preparation = &preparation,
                            .subject.text = reading->line,
                            .ends_line = true,
                            .is_trial = true};
     struct ql_verdict verdict;
-    ql_judge(context, &history, &line, &verdict);
-    return verdict;
+    context->scratch->trial = *(history ? history : &none);
+    ql_judge(context, &context->scratch->trial, &line, &verdict);
+    return verdict.fate == QL_SHOW ? NULL : verdict.rule;
 }
 
-const struct ql_live_rule *ql_thin_rule_for(struct ql_context *context, struct ql_reading reading)
+const struct ql_live_rule *ql_thin_rule_for(struct ql_context *context, struct ql_reading *reading)
 {
-    const struct ql_live_rule *live = try_out(context, (struct ql_history){0}, &reading, offered_frame).rule;
+    const struct ql_live_rule *live = taker_of(context, NULL, reading, offered_frame);
     return live && live->rule->action == QL_THIN ? live : NULL;
 }
 
@@ -43,7 +48,7 @@ const struct ql_live_rule *ql_merge_rule_for(struct ql_context *context, const s
 {
     struct ql_preparation offered = *line->preparation;
     offered.is_offered = true;
-    const struct ql_live_rule *live = try_out(context, *history, line->reading, offered).rule;
+    const struct ql_live_rule *live = taker_of(context, history, line->reading, offered);
     bool would_merge = live && live->rule->action == QL_MERGE;
-    return would_merge && try_out(context, *history, line->reading, *line->preparation).fate == QL_SHOW ? live : NULL;
+    return would_merge && !taker_of(context, history, line->reading, *line->preparation) ? live : NULL;
 }

@@ -5,9 +5,9 @@
 #include "judge/context.h"
 
 /* Whether a thin's pattern and conditions fit, whatever other rules say. */
-bool ql_thin_rule_matches(struct ql_context *context, struct ql_reading reading);
+bool ql_thin_rule_matches(struct ql_context *context, const struct ql_reading *original);
 /* The thin that would decide on this frame, whose level has been read, or NULL. */
-const struct ql_live_rule *ql_thin_rule_for(struct ql_context *context, struct ql_reading reading);
+const struct ql_live_rule *ql_thin_rule_for(struct ql_context *context, struct ql_reading *reading);
 /* The merge that would decide on this error's first line, or NULL; also if the line would not show without it. */
 const struct ql_live_rule *ql_merge_rule_for(struct ql_context *context, const struct ql_history *history,
                                              const struct ql_line *line);

@@ -80,10 +80,11 @@ static bool begins_traceback(ql_span text)
 }
 
 /* Java's and rich's tracebacks have headings of their own. In an error, such a line is only its next part. */
-static bool begins_report_under(const struct ql_reading *first, struct ql_reading next)
+static bool begins_report_under(const struct ql_reading *first, struct ql_reading *next)
 {
-    ql_read_level(&next, NULL);
-    return next.standing.place == QL_BEGINS_REPORT && ql_level_by_itself(first->line) < QL_ERROR;
+    struct ql_standing alone =
+        ql_standing_of(next->line, next->labels, ql_prefix(next)->level, &(struct ql_level_state){0});
+    return alone.place == QL_BEGINS_REPORT && ql_level_by_itself(first->line) < QL_ERROR;
 }
 
 /* Removes the next whole line and reads it, or its start if it has colours. False at a redraw, or if there is none. */
@@ -118,9 +119,9 @@ void ql_message_add(struct ql_message *message, struct ql_reading *next)
  * A warning's text may have any lines, so only its source line or the end of its write tells where it stops.
  * False if neither came.
  */
-static bool read_warning(struct ql_message *message, struct ql_reading *first, struct ql_following following)
+static bool read_warning(struct ql_message *message, struct ql_reading *first, struct ql_following following,
+                         char buffer[READ_BYTES])
 {
-    char buffer[READ_BYTES];
     ql_span place = ql_span_first(first->text, ql_warning_place_end(first->text));
     bool is_logged = ql_span_contains(place, "WARNING") || ql_span_contains(place, "py.warnings");
     bool has_file = message->awaits_source;
@@ -174,11 +175,11 @@ struct ql_message ql_message_of(struct ql_reading *first, struct ql_following fo
         .opening = opening_of(first),
     };
     bool is_logged_at_once = following.ends_write && ql_prefix(first)->level <= QL_WARNING;
-    if ((place.length || is_logged_at_once) && read_warning(&message, first, following))
-        return message;
     char buffer[READ_BYTES];
+    if ((place.length || is_logged_at_once) && read_warning(&message, first, following, buffer))
+        return message;
     for (struct ql_reading next; take_line(&following.bytes, buffer, &next); message.line_count++) {
-        message.introduces_traceback = message.introduces_traceback || begins_report_under(first, next);
+        message.introduces_traceback = message.introduces_traceback || begins_report_under(first, &next);
         if (message.line_count == QL_MAX_BLOCK_LINES || !ql_message_takes(&message, &next)) {
             message.introduces_traceback |= begins_traceback(next.text);
             return message;

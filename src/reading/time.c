@@ -106,6 +106,6 @@ struct ql_time ql_time_of(ql_span text)
     else if (!digits && !day)
         return (struct ql_time){0};
     take_ending(&rest, take_name(&(ql_span){text.bytes, text.length}, QL_WEEKDAY));
-    return (struct ql_time){text.length - rest.length,
-                            (((day * 24 + hours) * 60 + minutes) * 60 + seconds) * 1000 + ms};
+    ms += (((day * 24 + hours) * 60 + minutes) * 60 + seconds) * 1000;
+    return (struct ql_time){text.length - rest.length, hours < 24 ? ms : QL_NO_TIME};
 }

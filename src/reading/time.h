@@ -5,6 +5,7 @@
 #include "base/span.h"
 
 #define QL_MS_PER_DAY (UINT64_C(24) * 3600 * 1000)
+#define QL_NO_TIME UINT64_MAX /* of "55:00:00", which only has the form */
 
 struct ql_time {
     size_t length; /* 0 if the text starts with none */

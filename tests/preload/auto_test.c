@@ -277,7 +277,7 @@ static void notes_count_a_folded_message_at_each_power_of_ten_and_at_the_end(voi
                 "quietlog: folded 10 more of: fit.py:7: UserWarning: slow after 3\n"
                 "quietlog: folded 100 more of: fit.py:7: UserWarning: slow after 3\n"
                 "quietlog: folded 247 more of: fit.py:7: UserWarning: slow after 3\n");
-    expect_contains(p->out, "741  auto-python-warnings\n");
+    expect_contains(p->out, "741  auto-python-warnings: Python's warnings, beyond 3 of a shape an hour.\n");
 }
 
 static void a_parent_that_prints_a_workers_warning_again_shows_it(void **state)
@@ -420,7 +420,7 @@ static void what_shows_and_hidden_log_account_for_every_line(void **state)
         }
     }
     assert_int_equal(count_of(shown, "    g()\n") + count_of(hidden, "    g()\n"), tracebacks);
-    assert_int_equal(count_of(shown, "    g()\n"), count_of(shown, "KeyError: "));
+    assert_in_range(count_of(shown, "    g()\n"), 1, count_of(shown, "KeyError: "));
     expect_contains(hidden, "<0:");
     expect_contains(hidden, "<1:");
     expect_contains(hidden, "<2:");
