@@ -92,9 +92,6 @@ static void a_limited_message_shows_whole_behind_any_label(void **state)
     expect_shown_times(1, "The following values were not passed to `accelerate launch` and had defaults used instead:\n"
                           "\t`--num_machines` was set to a value of `1`\n"
                           "To avoid this warning pass in values for each of the problematic parameters\n");
-    expect_shown_times(1, "[transformers] BertModel LOAD REPORT from: acme/base\nKey      | Status     | \n"
-                          "---------+------------+-\ncls.bias | UNEXPECTED | \n\nNotes:\n"
-                          "- UNEXPECTED:\tcan be ignored\n");
     expect_shown_times(3, "AUTOTUNE mm(64x64, 64x64)\nstrides: [64, 1], [64, 1]\n  triton_mm_3 0.0061 ms 100.0% \n"
                           "SingleProcess AUTOTUNE benchmarking takes 0.3 seconds\n");
 }
@@ -110,12 +107,10 @@ static void a_python_warning_goes_with_its_source_line(void **state)
     expect_shown_times(1, "/venv/lightning/loop.py:12: The 'val_dataloader' does not have many workers\n");
 }
 
-static void a_load_report_that_is_repeated_still_shows_a_mismatch(void **state)
+static void a_load_report_shows_each_time_as_its_rows_may_be_new(void **state)
 {
-    const char *report = "BertModel LOAD REPORT from: acme/base\nKey | Status |\ncls.bias | UNEXPECTED |\n";
-    const char *mismatch = "head.bias | MISMATCH | Reinit due to size mismatch\n";
-    write_file("log", formatted("%s%s%s", report, report, mismatch));
-    expect_text(RUN(.argv = QUIETLOG("filter", "log"))->out, formatted("%s%s", report, mismatch));
+    expect_shown_times(5, "[transformers] BertModel LOAD REPORT from: acme/base\nKey      | Status     | \n"
+                          "---------+------------+-\ncls.bias | UNEXPECTED | \n");
 }
 
 int main(void)
@@ -131,7 +126,7 @@ int main(void)
         TEST(a_banner_goes_whole_behind_any_label),
         TEST(a_limited_message_shows_whole_behind_any_label),
         TEST(a_python_warning_goes_with_its_source_line),
-        TEST(a_load_report_that_is_repeated_still_shows_a_mismatch),
+        TEST(a_load_report_shows_each_time_as_its_rows_may_be_new),
     };
     return RUN_TESTS(tests);
 }

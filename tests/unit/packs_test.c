@@ -111,6 +111,191 @@ TEST(packs_go_by_text_alone_and_show_a_clue_at_most_five_times)
     }
 }
 
+/* Every pack that hides known messages. */
+static struct rig *rig_on_hiding_packs(void)
+{
+    return rig_open("use default nccl onednn");
+}
+
+/* What stays of `before`, the line and `behind`, written at once with every limit used up. */
+static const char *what_stays(struct rig *rig, const char *before, ql_span line, const char *behind)
+{
+    struct buffer text = {0};
+    buffer_print(&text, "%s%.*s\n%s", before, QL_SPAN_ARGS(line), behind);
+    ql_filter_reset(rig->filter);
+    rig->context.limits_are_used_up = true;
+    rig->shown.length = 0;
+    rig_write(rig, buffer_string(&text));
+    buffer_release(&text);
+    return buffer_string(&rig->shown);
+}
+
+static size_t fault_unless(bool holds, const struct ql_example *example, const char *stays)
+{
+    if (!holds)
+        print_error("%s:%u leaves \"%s\"\n", example->source.file, example->source.number, stays);
+    return !holds;
+}
+
+/* As in "fit.py:7: UserWarning: ". */
+static bool is_python_warning(ql_span line)
+{
+    size_t place = ql_span_find(line, QL_SPAN(".py:"));
+    ql_span rest = ql_span_from(line, place == QL_NOT_FOUND ? line.length : place);
+    ql_span_split(&rest, ' ');
+    return ql_span_ends(ql_span_split(&rest, ' '), "Warning:");
+}
+
+/* XGBoost's list of parameters is the second line of its warning, so `whole` would hide a new list. */
+static bool is_judged_line_by_line(const struct ql_rule *rule)
+{
+    return ql_span_starts(rule->name, "xgboost-unused-parameters");
+}
+
+TEST(every_rule_for_a_python_warning_takes_it_whole)
+{
+    struct rig *rig = rig_on_hiding_packs();
+    for (const struct ql_rule *rule = rig->parsed->set.rules; rule; rule = rule->next) {
+        ql_span pattern = rule->pattern.text;
+        bool names_category = ql_span_contains(pattern, "UserWarning") || ql_span_contains(pattern, "FutureWarning") ||
+                              ql_span_contains(pattern, "\\w+Warning");
+        assert_that(!names_category || rule->block == QL_BLOCK_WHOLE, "%.*s", QL_SPAN_ARGS(rule->name));
+        assert_that(!ql_span_contains(rule->block_pattern.text, "warn\\(") || is_judged_line_by_line(rule), "%.*s",
+                    QL_SPAN_ARGS(rule->name));
+    }
+    size_t warnings = 0;
+    size_t faults = 0;
+    for (const struct ql_example *example = rig->parsed->set.examples; example; example = example->next) {
+        if (example->shown || !is_python_warning(example->line))
+            continue;
+        assert_false(shows(rig, example->line));
+        if (is_judged_line_by_line(rig->verdict.rule->rule))
+            continue;
+        const char *stays = what_stays(rig, "", example->line, "  renamed_helper(text)\n  loss: 0.25\n");
+        faults += fault_unless(strcmp(stays, "  loss: 0.25\n") == 0, example, stays);
+        warnings++;
+    }
+    assert_int_equal(faults, 0);
+    assert_true(warnings > 30);
+    rig_close(rig);
+}
+
+TEST(a_result_before_a_message_stays)
+{
+    struct rig *rig = rig_on_hiding_packs();
+    size_t faults = 0;
+    for (const struct ql_example *example = rig->parsed->set.examples; example; example = example->next) {
+        const char *stays = what_stays(rig, "acc 0.93 ", example->line, "");
+        faults += fault_unless(ql_span_starts(ql_span_of(stays), "acc 0.93 "), example, stays);
+    }
+    assert_int_equal(faults, 0);
+    rig_close(rig);
+}
+
+TEST(a_result_on_the_next_line_stays)
+{
+    struct rig *rig = rig_on_hiding_packs();
+    size_t faults = 0;
+    const char *const *results =
+        STRINGS("acc 0.93\n", " loss = tensor(0.25)\n", "\t[[1, 2]]\n", "pred  [[1 2]]\n", "finished\n", "*****\n");
+    for (const struct ql_example *example = rig->parsed->set.examples; example; example = example->next) {
+        for (const char *const *result = results; *result; result++) {
+            /* Python's source line is indented too. */
+            if (**result == '\t' && is_python_warning(example->line))
+                continue;
+            const char *stays = what_stays(rig, "", example->line, *result);
+            faults += fault_unless(strstr(stays, *result), example, stays);
+        }
+    }
+    assert_int_equal(faults, 0);
+    rig_close(rig);
+}
+
+static const char *const prefixes[] = {
+    "WARNING:root:",
+    "INFO:app.train:",
+    "2026-03-02 12:00:07,311 - app - INFO - ",
+    "app - WARNING - ",
+    "[2026-03-02 12:00:07,311][app][INFO] - ",
+    "03/02/2026 12:00:07 - WARNING - app.train - ",
+    "2026-03-02 12:00:07.311 | INFO     | app:main:41 - ",
+    "[WARNING|train.py:41] 2026-03-02 12:00:07,311 >> ",
+    "[rank1]: ",
+};
+
+TEST(a_loggers_prefix_is_not_left_before_the_next_line)
+{
+    struct rig *rig = rig_on_hiding_packs();
+    size_t faults = 0;
+    for (const struct ql_example *example = rig->parsed->set.examples; example; example = example->next) {
+        for (size_t i = 0; !example->shown && i < sizeof prefixes / sizeof prefixes[0]; i++) {
+            const char *stays = what_stays(rig, prefixes[i], example->line, "step 7\n");
+            bool stands_alone = strcmp(stays, "step 7\n") == 0 || ql_span_ends(ql_span_of(stays), "\nstep 7\n");
+            faults += fault_unless(stands_alone, example, stays);
+        }
+    }
+    assert_int_equal(faults, 0);
+    rig_close(rig);
+}
+
+TEST(a_wanted_line_shows_behind_any_prefix)
+{
+    struct rig *rig = rig_on_hiding_packs();
+    size_t faults = 0;
+    for (const struct ql_example *example = rig->parsed->set.examples; example; example = example->next) {
+        for (size_t i = 0; example->shown && i < sizeof prefixes / sizeof prefixes[0]; i++) {
+            const char *stays = what_stays(rig, prefixes[i], example->line, "");
+            faults += fault_unless(ql_span_contains(ql_span_of(stays), "\n"), example, prefixes[i]);
+        }
+    }
+    assert_int_equal(faults, 0);
+    rig_close(rig);
+}
+
+/* A message is `start`, a value and `end`. */
+static const struct {
+    const char *start, *usual, *news, *end;
+} variations[] = {
+    {"\t`--num_processes` was set to a value of `", "1", "8", "`"},
+    {"Some weights of the model checkpoint at acme/base were not used when initializing Net: ['", "cls", "encoder", "']"},
+    {"The following generation flags are not valid and may be ignored: ['", "top_k", "temperature", "']."},
+    {"Found cached dataset ", "squad", "glue", " (/cache)"},
+    {"Trainer.tokenizer is now deprecated.", "", "acc 0.93", ""},
+    {"/venv/lightning/loop.py:31: The number of training batches (", "40", "1", ") is smaller than the logging interval"},
+    {"/src/", "data.py:27", "model.py:90", ": UserWarning: To copy construct from a tensor, it is recommended"},
+    {"/venv/sklearn/a.py:59: ConvergenceWarning: lbfgs failed to converge after 9 iteration(s) (status=", "1", "2", "):"},
+    {"[W socket.cpp:204] [c10d] The hostname of the client socket cannot be retrieved. err=", "-3", "-11", ""},
+    {"[I ProcessGroupNCCL.cpp:665] [Rank 1] ProcessGroupNCCL initialized with following options:\nTIMEOUT(ms): ",
+     "1800000", "5000", ""},
+    {"WARNING:tensorflow:6 out of the last 9 calls to <function ", "step", "predict", " at 0x1f> triggered tf.function retracing."},
+    {"I0000 00:00:1745003500.214002 6141 gl_context.cc:369] GL version: 3.2, renderer: ", "NVIDIA L4", "llvmpipe", ""},
+    {"WARNING 09-14 22:01:55 [custom_all_reduce.py:14] Custom allreduce is disabled because ", "of its size", "P2P failed", ""},
+    {"[09:14:05] WARNING: Omitted undefined stereo", "", "; Metal was disconnected", ""},
+    {"libibverbs: Warning: couldn't load driver '", "libhns.so", "libmlx5.so", "'."},
+    {"llama_context: n_ctx_seq (", "4096", "512", ") < n_ctx_train (8192) -- the full capacity of the model will not be utilized"},
+};
+
+TEST(a_message_with_another_value_shows_after_a_flood)
+{
+    for (size_t i = 0; i < sizeof variations / sizeof variations[0]; i++) {
+        struct rig *rig = rig_on_hiding_packs();
+        struct buffer usual = {0};
+        struct buffer news = {0};
+        buffer_print(&usual, "%s%s%s\n", variations[i].start, variations[i].usual, variations[i].end);
+        buffer_print(&news, "%s%s%s\n", variations[i].start, variations[i].news, variations[i].end);
+        for (unsigned count = 0; count < 6; count++) {
+            rig->shown.length = 0;
+            rig_write(rig, buffer_string(&usual));
+        }
+        assert_buffer(rig->shown, "");
+        rig_write(rig, buffer_string(&news));
+        assert_contains(buffer_string(&rig->shown), variations[i].news);
+        buffer_release(&usual);
+        buffer_release(&news);
+        rig_close(rig);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -118,6 +303,12 @@ int main(void)
         cmocka_unit_test(every_rule_of_default_has_a_long_literal_for_the_prefilter),
         cmocka_unit_test(the_lean_packs_have_the_same_rules_on_the_same_lines),
         cmocka_unit_test(packs_go_by_text_alone_and_show_a_clue_at_most_five_times),
+        cmocka_unit_test(every_rule_for_a_python_warning_takes_it_whole),
+        cmocka_unit_test(a_result_before_a_message_stays),
+        cmocka_unit_test(a_result_on_the_next_line_stays),
+        cmocka_unit_test(a_loggers_prefix_is_not_left_before_the_next_line),
+        cmocka_unit_test(a_wanted_line_shows_behind_any_prefix),
+        cmocka_unit_test(a_message_with_another_value_shows_after_a_flood),
     };
     return cmocka_run_group_tests_name("packs", tests, NULL, NULL);
 }
