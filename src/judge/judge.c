@@ -1,0 +1,316 @@
+#include "judge/judge.h"
+
+#include "base/hash.h"
+#include "judge/blocks.h"
+#include "judge/fold.h"
+#include "reading/token.h"
+
+static const struct ql_preparation unprepared;
+
+/* Whether nothing but labels and a logger's prefix stand before this offset. One more word may be the logger's name. */
+static bool starts_message(struct ql_reading *reading, size_t offset)
+{
+    ql_span lead = ql_span_from(ql_span_first(reading->line, offset), reading->labels.length);
+    if (!ql_span_trim(lead).length)
+        return true;
+    const struct ql_prefix *prefix = ql_prefix(reading);
+    ql_span rest = ql_span_from(lead, prefix->length);
+    bool has_number = ql_take_token(&rest).kind == QL_NUMBER;
+    ql_span_take_any(&rest, ": ");
+    return prefix->length && !prefix->follows_text && !has_number && !rest.length &&
+           !(ql_kinds_in(lead, prefix) >> QL_KIND_RESULT & 1);
+}
+
+/* A pack's rule takes only its own message, and leaves a frame before it. QL_NOT_FOUND behind any other text. */
+static size_t start_of_message(struct ql_reading *reading, size_t match_start)
+{
+    if (starts_message(reading, match_start))
+        return 0;
+    size_t frame_end = reading->labels.length + ql_frame(reading)->length;
+    struct ql_reading behind;
+    ql_read(&behind, ql_span_from(reading->line, frame_end));
+    return ql_frame(reading)->kind && frame_end <= match_start && starts_message(&behind, match_start - frame_end)
+               ? frame_end
+               : QL_NOT_FOUND;
+}
+
+/* For a rule that matches, and may hide the line. */
+static void offer_decider(struct ql_match_state *state, struct ql_live_rule *live)
+{
+    const struct ql_rule *rule = live->rule;
+    const struct ql_match_scratch *scratch = &state->context->scratch->match;
+    ql_span text = state->line->subject.text;
+    ql_span searched = ql_subject_for(state, rule).text;
+    size_t match_start = ql_rule_is_wildcard(rule) ? 0 : text.length - searched.length + scratch->match_start;
+    size_t start = rule->action == QL_CUT ? QL_NOT_FOUND : 0;
+    if (rule->from_pack && !rule->from_auto)
+        start = start_of_message(state->reading, match_start);
+    if (start == QL_NOT_FOUND && rule->action != QL_CUT)
+        return;
+    state->decider = live;
+    state->spared_length = start != QL_NOT_FOUND ? start
+                           : rule->is_unprefixed ? ql_labels_start(text, match_start)
+                                                 : match_start;
+    if (rule->key == QL_KEY_GROUPS && !ql_rule_is_wildcard(rule))
+        state->groups_hash = ql_match_hash_groups(scratch, searched);
+}
+
+static void try_rule(struct ql_match_state *state, struct ql_live_rule *live)
+{
+    const struct ql_rule *rule = live->rule;
+    /* Inside a kept block, a keep that opens a block of its own still has something to say. */
+    bool extends_block = rule->action == QL_KEEP && rule->block && state->keep && live->applies_here;
+    enum ql_match match = extends_block || ql_is_in_play(state, live) ? ql_match_rule(state, live) : QL_NO_MATCH;
+    if (match == QL_NO_MATCH)
+        return;
+    state->match_count++;
+    if (rule->action == QL_COPY) {
+        ql_add_copy(state->verdict, live);
+        ql_begin_copy_block(state, live);
+    } else if (rule->action == QL_KEEP) {
+        state->keep = state->keep ? state->keep : live;
+        ql_begin_block(state, &state->history->kept, live, QL_SHOW);
+    } else if (match == QL_UNDECIDED) {
+        state->in_doubt = true;
+    } else {
+        offer_decider(state, live);
+    }
+}
+
+/* The first candidate from `index` on that is `among` these rules, or the number of rules. */
+static size_t next_candidate(const struct ql_match_state *state, const uint64_t *among, size_t index)
+{
+    const uint64_t *candidates = state->context->scratch->candidates;
+    size_t rule_count = state->context->engine->rule_count;
+    for (; index < rule_count; index = (index | 63) + 1) {
+        uint64_t bits = (candidates[index / 64] & among[index / 64]) >> index % 64;
+        if (bits)
+            return index + (size_t)__builtin_ctzl(bits);
+    }
+    return rule_count;
+}
+
+static enum ql_fate fate_under_limit(const struct ql_match_state *state, struct ql_live_rule *live)
+{
+    const struct ql_rule *rule = live->rule;
+    uint64_t label = state->context->joins_logs && live->second_look == QL_COUNTS_AGAIN ? ql_launchers_label(state) : 0;
+    if (state->context->passes_on && !label)
+        return QL_SHOW;
+    enum ql_allowance allowance =
+        ql_ask_limit_of(state, (struct ql_limit_request){live, ql_limit_key(state, rule), .label = label});
+    state->verdict->limit_reopened = allowance == QL_ALLOWED_AGAIN;
+    if (allowance != QL_REFUSED)
+        return QL_SHOW;
+    return rule->target.length ? QL_MOVE : QL_HIDE;
+}
+
+static void try_from(struct ql_match_state *state, size_t first)
+{
+    struct ql_engine *engine = state->context->engine;
+    bool tries_all =
+        state->preparation->is_frame || state->preparation->is_repeat || state->context->limits_are_used_up;
+    const uint64_t *among =
+        tries_all ? state->context->scratch->candidates : engine->rules_by_level[state->reading->standing.level];
+    for (size_t i = first; (i = next_candidate(state, among, i)) < engine->rule_count; i++) {
+        try_rule(state, &engine->rules[i]);
+        if (state->decider && i + 1 >= engine->last_keep_or_copy)
+            break;
+    }
+}
+
+/* The first that matches, or NULL. */
+static struct ql_live_rule *find_redirect(const struct ql_match_state *state)
+{
+    struct ql_engine *engine = state->context->engine;
+    const uint64_t *all = state->context->scratch->candidates;
+    if (!engine->writes_files || state->context->passes_on)
+        return NULL;
+    for (size_t i = 0; (i = next_candidate(state, all, i)) < engine->rule_count; i++) {
+        struct ql_live_rule *live = &engine->rules[i];
+        if (live->rule->action == QL_REDIRECT && live->applies_here &&
+            (!ql_rule_is_wildcard(live->rule) || ql_may_be_taken_by_wildcard(state)) &&
+            ql_match_rule(state, live) == QL_MATCH)
+            return live;
+    }
+    return NULL;
+}
+
+static bool folds(struct ql_match_state *state, struct ql_live_rule *live)
+{
+    struct ql_open_block block = ql_block_here(state, live);
+    block.file = find_redirect(state);
+    block.file = block.file || !ql_may_be_taken_by_wildcard(state) ? block.file : state->context->engine->split;
+    bool is_folded = ql_folds(state, &block);
+    block.fate = is_folded ? QL_HIDE : QL_SHOW;
+    state->verdict->folded_key = is_folded ? ql_hash_number(live->identity, block.key) | 1 : 0;
+    ql_open_block(state, is_folded ? &state->history->decided : &state->history->unfolded, block);
+    return is_folded;
+}
+
+static bool was_shown_by_another(const struct ql_match_state *state, bool will_show)
+{
+    return ql_seen_before(state->context->merging.table(), state->preparation->merge_key, state->preparation->author,
+                          will_show);
+}
+
+/* For a thin, fold or merge that matches. */
+static bool takes_line(struct ql_match_state *state, struct ql_live_rule *live)
+{
+    if (live->rule->action == QL_FOLD)
+        return folds(state, live);
+    /* What another rank has shown is not in this one's file. */
+    if (live->rule->action == QL_MERGE && find_redirect(state))
+        return false;
+    if (live->rule->action == QL_THIN || state->preparation->is_offered || was_shown_by_another(state, false))
+        return !ql_spares_as_data(state, live->rule);
+    state->merge = live;
+    return false;
+}
+
+static void try_candidates(struct ql_match_state *state)
+{
+    struct ql_engine *engine = state->context->engine;
+    try_from(state, 0);
+    while (state->decider && !state->keep && ql_rule_lets_lines_go_on(state->decider->rule) &&
+           !takes_line(state, state->decider)) {
+        size_t next = (size_t)(state->decider - engine->rules) + 1;
+        state->decider = NULL;
+        try_from(state, next);
+    }
+    if (state->keep && !state->redirect)
+        state->redirect = find_redirect(state);
+}
+
+static void apply_decider(const struct ql_match_state *state)
+{
+    struct ql_verdict *verdict = state->verdict;
+    struct ql_live_rule *live = verdict->rule = state->decider;
+    enum ql_action action = live->rule->action;
+    if (ql_rule_is_limit(live->rule))
+        verdict->fate = fate_under_limit(state, live);
+    else
+        verdict->fate = action == QL_REDIRECT ? QL_MOVE : QL_HIDE;
+    verdict->spared_length = verdict->fate == QL_HIDE ? state->spared_length : 0;
+    if (action != QL_FOLD)
+        ql_begin_block(state, &state->history->decided, live, verdict->fate);
+}
+
+static void apply_keep(const struct ql_match_state *state, struct ql_live_rule *split)
+{
+    struct ql_verdict *verdict = state->verdict;
+    struct ql_live_rule *file_rule = state->redirect ? state->redirect : split;
+    verdict->fate = QL_SHOW;
+    verdict->rule = state->keep;
+    if (file_rule)
+        ql_add_copy(verdict, file_rule);
+    /* The lines that follow share the verdict of their first, which showed. */
+    if (state->decider)
+        ql_begin_block(state, &state->history->decided, state->decider, QL_SHOW);
+}
+
+static void conclude(const struct ql_match_state *state)
+{
+    struct ql_verdict *verdict = state->verdict;
+    struct ql_live_rule *split = ql_may_be_taken_by_wildcard(state) ? state->context->engine->split : NULL;
+    if (state->keep) {
+        apply_keep(state, split);
+    } else if (state->decider) {
+        apply_decider(state);
+    } else if (split && !state->in_decided_block) {
+        if (state->reading->standing.level >= QL_ERROR || state->in_doubt || state->context->engine->split_also_shows) {
+            ql_add_copy(verdict, split);
+        } else {
+            verdict->fate = QL_MOVE;
+            verdict->rule = split;
+        }
+    }
+    /* Only now is it sure to show. Another rank may have been faster in the meantime. */
+    if (state->merge && verdict->fate == QL_SHOW && was_shown_by_another(state, true) &&
+        !ql_spares_as_data(state, state->merge->rule)) {
+        verdict->fate = QL_HIDE;
+        verdict->rule = state->merge;
+    }
+}
+
+__attribute__((noinline)) static unsigned try_rules(struct ql_match_state *state, bool has_candidates)
+{
+    struct ql_engine *engine = state->context->engine;
+    struct ql_reading own;
+    if (!state->line->reading)
+        ql_read(state->reading = &own, state->line->subject.text);
+    if (!state->line->reading && engine->needs_level)
+        ql_read_level(&own, &state->history->levels);
+    if (state->history->has_open_block && !state->preparation->is_frame)
+        ql_continue_blocks(state);
+    struct ql_live_rule *taker =
+        state->preparation->taken_by ? ql_engine_find(engine, state->preparation->taken_by) : NULL;
+    if (taker) {
+        state->in_decided_block = true;
+        state->verdict->rule = taker;
+        state->verdict->fate = QL_HIDE;
+    }
+    if (has_candidates)
+        try_candidates(state);
+    conclude(state);
+    state->reading = NULL;
+    return state->match_count;
+}
+
+static void clear_verdict(struct ql_verdict *verdict)
+{
+    verdict->fate = QL_SHOW;
+    verdict->rule = NULL;
+    verdict->spared_length = 0;
+    verdict->retired = NULL;
+    verdict->folded_key = 0;
+    verdict->continues_fold = verdict->limit_reopened = false;
+    verdict->copy_count = 0;
+}
+
+void ql_show_after_all(const struct ql_context *context, struct ql_history *history, struct ql_verdict *verdict)
+{
+    verdict->fate = QL_SHOW;
+    verdict->rule = history->decided.rule = NULL;
+    verdict->spared_length = verdict->folded_key = 0;
+    if (context->engine->split && !context->passes_on && !context->spared_by_wildcards)
+        ql_add_copy(verdict, context->engine->split);
+}
+
+void ql_judge_as(struct ql_decision decision, struct ql_context *context, struct ql_history *history,
+                 const struct ql_line *line, struct ql_verdict *verdict)
+{
+    struct ql_reading reading;
+    ql_read(&reading, line->subject.text);
+    struct ql_match_state state = {context,
+                                   history,
+                                   line,
+                                   verdict,
+                                   &reading,
+                                   &unprepared,
+                                   .decider = decision.rule,
+                                   .spared_length = decision.spared_length};
+    clear_verdict(verdict);
+    apply_decider(&state);
+}
+
+struct ql_decision ql_judge(struct ql_context *context, struct ql_history *history, const struct ql_line *line,
+                            struct ql_verdict *verdict)
+{
+    struct ql_engine *engine = context->engine;
+    ql_span text = line->subject.text;
+    struct ql_decision decision = {0};
+    unsigned match_count = 0;
+    clear_verdict(verdict);
+    struct ql_screening screening = ql_prefilter_screen(&engine->prefilter, text, context->scratch->candidates);
+    if (screening.has_candidates || engine->needs_level || history->has_open_block) {
+        struct ql_match_state state = {
+            context, history,       line,
+            verdict, line->reading, .preparation = line->preparation ? line->preparation : &unprepared};
+        match_count = try_rules(&state, screening.has_candidates);
+        if (!state.keep && !verdict->copy_count)
+            decision = (struct ql_decision){state.decider, state.spared_length};
+    }
+    if (screening.anchors_seen > match_count)
+        ql_prefilter_learn(&engine->prefilter, text, &context->scratch->misfires);
+    return decision;
+}

@@ -1,0 +1,167 @@
+#include "reading/level.h"
+
+#include "reading/level_format.h"
+#include "reading/words.h"
+
+#define TRACEBACK_END "Traceback (most recent call last):"
+
+enum { LONGEST_TEST_REPORT = 2000 };
+
+/* What a line says by itself. */
+struct claim {
+    enum ql_level level;        /* QL_NO_LEVEL if it names none */
+    enum ql_report_part begins; /* if it is a heading */
+    bool joins;                 /* it is the heading of a further part, if a report is open */
+};
+
+static struct claim claim_of(ql_span text, enum ql_level in_prefix)
+{
+    struct claim claim = {.level = in_prefix};
+    /* What an info line goes on to say is only quoted, but a traceback's frames follow under any prefix. */
+    const struct ql_level_format *format =
+        in_prefix > QL_INFO || ql_span_ends(text, TRACEBACK_END) ? ql_find_level_format(text) : NULL;
+    if (!format)
+        return claim;
+    claim.begins = format->begins ? format->begins : format->joins;
+    claim.joins = format->joins;
+    if (claim.begins && claim.level != QL_FATAL)
+        claim.level = QL_ERROR;
+    else if (claim.level == QL_NO_LEVEL)
+        claim.level = format->level;
+    return claim;
+}
+
+static bool is_indented(ql_span text)
+{
+    return ql_span_at(text, 0) == ' ' || ql_span_at(text, 0) == '\t';
+}
+
+/* Follows a line that the open report is known to print. */
+static bool take_known_line(struct ql_open_report *report, ql_span text)
+{
+    if (!ql_span_trim(text).length)
+        return true;
+    /* Some loggers put their prefix before every line of a traceback. */
+    if (report->part == QL_FRAMES && report->margin && ql_span_starts(ql_span_from(text, report->margin), "  "))
+        return true;
+    for (const struct ql_report_line *line = ql_report_parts[report->part].lines; line && line->format; line++) {
+        if (ql_format_matches(line->format, text)) {
+            report->part = (uint8_t)(line->ends ? QL_NO_REPORT : line->then ? line->then : report->part);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Python prints an exception's name first, and alone or before a colon. */
+static bool could_name_exception(ql_span text)
+{
+    return ql_format_matches("%w%$", text) || ql_format_matches("%w: ", text) || ql_span_contains(text, "Error");
+}
+
+/* Follows any other line that is no heading. */
+static bool take_other_line(struct ql_open_report *report, ql_span text, enum ql_level own_level)
+{
+    const struct ql_report_grammar *grammar = &ql_report_parts[report->part];
+    enum ql_report_part next = is_indented(text) ? grammar->if_indented : grammar->otherwise;
+    bool is_among_frames = report->part == QL_FRAMES || report->part == QL_INTERRUPTED_FRAMES;
+    if (is_among_frames && next == QL_MESSAGE && !report->margin) {
+        /* Another thread's line may land among the frames. Without a prefix, it could also be a torn piece of one. */
+        if (own_level < QL_ERROR && !ql_format_matches("%nWarning: ", text))
+            return false;
+        if (!could_name_exception(text))
+            next = report->part == QL_FRAMES ? QL_INTERRUPTED_FRAMES : QL_NO_REPORT;
+    } else if (!grammar->is_unfinished && (own_level < QL_ERROR || ql_span_contains(text, "%|"))) {
+        /* Progress bars are indented too, and so are rich's log lines. */
+        next = QL_NO_REPORT;
+    }
+    report->part = (uint8_t)next;
+    return next;
+}
+
+static struct ql_standing follow(struct ql_open_report *report, ql_span text, enum ql_level in_prefix)
+{
+    if (report->part && take_known_line(report, text))
+        return (struct ql_standing){QL_ERROR, .place = QL_CONTINUES_REPORT};
+    struct claim claim = claim_of(text, in_prefix);
+    if (claim.begins) {
+        bool continues = report->part && (claim.joins || ql_report_parts[report->part].is_unfinished);
+        size_t margin = ql_span_ends(text, TRACEBACK_END) ? text.length - strlen(TRACEBACK_END) : 0;
+        report->part = (uint8_t)claim.begins;
+        report->margin = margin <= UINT8_MAX ? (uint8_t)margin : 0;
+        return (struct ql_standing){(uint8_t)claim.level, .place = continues ? QL_CONTINUES_REPORT : QL_BEGINS_REPORT};
+    }
+    if (report->part && take_other_line(report, text, claim.level))
+        return (struct ql_standing){QL_ERROR, .place = QL_CONTINUES_REPORT};
+    return (struct ql_standing){.level = claim.level == QL_NO_LEVEL ? QL_INFO : (uint8_t)claim.level};
+}
+
+/* The report of pytest, go test or cargo test runs from a failure's heading to the runner's next section or summary. */
+static bool follow_test_report(struct ql_level_state *state, ql_span text)
+{
+    static const char *const headings[] = {"=%s= FAILURES =", "=%s= ERRORS =", "_%s_ %w%s __",
+                                           "-%s- Captured ",  "--- FAIL: ",    "---- %w stdout ----"};
+    static const char *const endings[] = {"==%s= %w%s ==", "FAIL\t", "test result: "};
+    state->test_report_lines -= state->test_report_lines > 0;
+    for (size_t i = 0; state->test_report_lines && i < QL_COUNT(endings); i++)
+        state->test_report_lines = ql_format_matches(endings[i], text) ? 0 : state->test_report_lines;
+    for (size_t i = 0; text.length && strchr("=_-", text.bytes[0]) && i < QL_COUNT(headings); i++)
+        state->test_report_lines =
+            ql_format_matches(headings[i], text) ? LONGEST_TEST_REPORT : state->test_report_lines;
+    return state->test_report_lines;
+}
+
+static size_t find_report(const struct ql_level_state *state, uint16_t label)
+{
+    size_t index = 0;
+    while (index < state->report_count && state->reports[index].label != label)
+        index++;
+    return index;
+}
+
+static struct ql_open_report take_report(struct ql_level_state *state, size_t index)
+{
+    struct ql_open_report report = state->reports[index];
+    state->report_count--;
+    memmove(state->reports + index, state->reports + index + 1, (state->report_count - index) * sizeof report);
+    return report;
+}
+
+static void put_report(struct ql_level_state *state, struct ql_open_report report)
+{
+    if (state->report_count == QL_FOLLOWED_REPORTS && take_report(state, 0).part == QL_FRAMES)
+        state->forgotten_tracebacks++;
+    state->reports[state->report_count++] = report;
+}
+
+/* A numbered frame of Rust's, or a line of source, looks like srun's padded label. */
+static bool is_part_of_unlabelled_report(ql_span text, const struct ql_level_state *state)
+{
+    size_t index = find_report(state, 0);
+    return ql_span_starts(text, "  ") && index < state->report_count &&
+           (state->reports[index].part == QL_FRAMES || state->reports[index].part == QL_RUST_PANIC);
+}
+
+struct ql_standing ql_standing_of(ql_span line, struct ql_labels labels, enum ql_level in_prefix,
+                                  struct ql_level_state *state)
+{
+    if (labels.length && !labels.is_certain && is_part_of_unlabelled_report(line, state))
+        labels = (struct ql_labels){0};
+    ql_span text = ql_span_from(line, labels.length);
+
+    struct ql_open_report report = {.label = labels.hash ? (uint16_t)(1 + labels.hash % UINT16_MAX) : 0};
+    size_t index = find_report(state, report.label);
+    if (index < state->report_count) {
+        report = take_report(state, index);
+    } else if (state->forgotten_tracebacks && labels.hash &&
+               (is_indented(text) || claim_of(text, in_prefix).begins == QL_MESSAGE)) {
+        state->forgotten_tracebacks--;
+        report.part = QL_FRAMES;
+    }
+    struct ql_standing standing = follow(&report, text, in_prefix);
+    standing.may_end_report = !report.part || report.part == QL_MESSAGE;
+    standing.is_in_test_report = follow_test_report(state, text);
+    if (report.part)
+        put_report(state, report);
+    return standing;
+}

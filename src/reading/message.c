@@ -1,0 +1,213 @@
+#include "reading/message.h"
+
+#include "base/hash.h"
+#include "line/visible.h"
+
+/* One blank is no indentation: programs pad their counters with it. */
+enum { LEAST_INDENTATION = 2, TAB_WIDTH = 8, MAX_WARNING_LINES = 40, READ_BYTES = 320, LONGEST_MESSAGE_BYTES = 8192 };
+
+static uint32_t indentation_of(ql_span text)
+{
+    uint32_t width = 0;
+    for (size_t i = 0; ql_span_at(text, i) == ' ' || ql_span_at(text, i) == '\t'; i++)
+        width += text.bytes[i] == '\t' ? TAB_WIDTH : 1;
+    return width;
+}
+
+/* Julia starts a message with "┌", and its later lines with these. */
+static bool continues_box(ql_span text)
+{
+    return ql_span_starts(text, "│") || ql_span_starts(text, "└");
+}
+
+bool ql_is_nested(ql_span text)
+{
+    char first = ql_span_at(text, 0);
+    char second = ql_span_at(text, 1);
+    bool draws_box = first == '\xE2' && (second == '\x94' || second == '\x95') && !ql_span_starts(text, "┌ ");
+    return first == '\t' || first == '|' || first == '}' || first == ']' || draws_box ||
+           (first == ' ' && (second == ' ' || (second == '[' && !ql_is_letter(ql_span_at(text, 2))))) ||
+           (first == '[' && second == '[') || (first == '+' && (second == '-' || second == '=')) ||
+           (first == ')' && !second);
+}
+
+static struct ql_opening opening_of(struct ql_reading *reading)
+{
+    const struct ql_prefix *prefix = ql_prefix(reading);
+    if (!prefix->has_place || !prefix->stamp_count || prefix->is_warning_place)
+        return (struct ql_opening){0};
+    return (struct ql_opening){
+        ql_hash_span(reading->labels.hash, ql_span_trim(ql_span_first(reading->text, prefix->length))),
+        ql_wording(reading)};
+}
+
+/* PyTorch and vLLM put one prefix before each line. With the same words again, it is the next message of a flood. */
+static bool repeats_prefix(struct ql_opening first, struct ql_opening next)
+{
+    return first.prefix && next.prefix == first.prefix && next.wording != first.wording;
+}
+
+bool ql_continues_message(struct ql_opening *opening, struct ql_reading *reading)
+{
+    if (ql_is_nested(reading->text))
+        return true;
+    struct ql_opening own = opening_of(reading);
+    bool continues = repeats_prefix(*opening, own);
+    *opening = continues ? *opening : own;
+    return continues;
+}
+
+/* Python indents it by exactly two blanks. */
+static bool may_be_source_line(ql_span text)
+{
+    return ql_span_starts(text, "  ") && text.length > 2 && text.bytes[2] != ' ';
+}
+
+static bool is_tracebacks_frame(ql_span text)
+{
+    return ql_span_starts(ql_span_trim(text), "File \"");
+}
+
+static bool reads_as_code(ql_span text)
+{
+    return ql_span_contains(text, "(") || ql_span_contains(text, " = ") || ql_span_contains(text, "import ") ||
+           ql_span_contains(text, "return ") || ql_span_ends(text, ")");
+}
+
+static bool begins_traceback(ql_span text)
+{
+    return ql_span_ends(text, "Traceback (most recent call last):");
+}
+
+/* Java's and rich's tracebacks have headings of their own. In an error, such a line is only its next part. */
+static bool begins_report_under(const struct ql_reading *first, struct ql_reading next)
+{
+    ql_read_level(&next, NULL);
+    return next.standing.place == QL_BEGINS_REPORT && ql_level_by_itself(first->line) < QL_ERROR;
+}
+
+/* Removes the next whole line and reads it, or its start if it has colours. False at a redraw, or if there is none. */
+static bool take_line(ql_span *rest, char buffer[READ_BYTES], struct ql_reading *reading)
+{
+    size_t newline = ql_span_find_byte(*rest, '\n');
+    if (newline == QL_NOT_FOUND ||
+        ql_span_find_byte(ql_span_first(*rest, newline - (newline > 0)), '\r') != QL_NOT_FOUND)
+        return false;
+    ql_span raw = ql_span_first(*rest, newline + 1);
+    ql_read(reading,
+            ql_visible_text(ql_span_find_byte(raw, QL_ESCAPE) == QL_NOT_FOUND ? raw : ql_span_first(raw, READ_BYTES),
+                            buffer));
+    *rest = ql_span_from(*rest, newline + 1);
+    return true;
+}
+
+void ql_message_add(struct ql_message *message, struct ql_reading *next)
+{
+    bool is_source = message->awaits_source && may_be_source_line(next->text);
+    unsigned kinds = is_source ? 0 : ql_kinds(next);
+    struct ql_shape shape = ql_shape(next);
+    message->awaits_source &= !is_source || !reads_as_code(next->text);
+    message->rest_kinds |= kinds;
+    message->rest_shape =
+        ql_hash_number(message->rest_shape, kinds >> QL_KIND_RESULT & 1 ? ql_unlabelled_hash(next) : shape.hash);
+    for (unsigned i = 0; i < shape.figure_count; i++)
+        message->rest_figures = ql_hash_number(message->rest_figures, shape.figures[i]);
+}
+
+/*
+ * A warning's text may have any lines, so only its source line or the end of its write tells where it stops.
+ * False if neither came.
+ */
+static bool read_warning(struct ql_message *message, struct ql_reading *first, struct ql_following following)
+{
+    char buffer[READ_BYTES];
+    ql_span place = ql_span_first(first->text, ql_warning_place_end(first->text));
+    bool is_logged = ql_span_contains(place, "WARNING") || ql_span_contains(place, "py.warnings");
+    bool has_file = message->awaits_source;
+    struct ql_message longer = *message;
+    bool has_source = false;
+    for (struct ql_reading next; longer.line_count < MAX_WARNING_LINES && take_line(&following.bytes, buffer, &next);) {
+        /* Where the first line's label ends in no blank, one behind this label is indentation. */
+        if (next.labels.length == first->labels.length + 1)
+            next.text = ql_span_from(next.line, first->labels.length);
+        message->introduces_traceback = !has_source && begins_traceback(next.text);
+        if (next.labels.hash != message->labels || ql_warning_place_end(next.text) || begins_traceback(next.text) ||
+            is_tracebacks_frame(next.text) || ql_frame(&next)->kind || (!place.length && ql_prefix(&next)->length))
+            return has_source;
+        /* The logging module adds a newline of its own. */
+        bool is_loggers_newline = has_source && is_logged && !next.text.length;
+        if (has_source && !following.ends_write && !is_loggers_newline)
+            return true;
+        ql_message_add(&longer, &next);
+        longer.line_count++;
+        if (is_loggers_newline ||
+            (has_file && may_be_source_line(next.text) && (longer.line_count == 1 || reads_as_code(next.text)))) {
+            *message = longer;
+            has_source = true;
+            is_logged &= !is_loggers_newline;
+        }
+    }
+    if (has_source || !following.ends_write || following.bytes.length || !longer.line_count)
+        return has_source;
+    *message = longer;
+    return true;
+}
+
+bool ql_message_takes(const struct ql_message *message, struct ql_reading *next)
+{
+    if (next->labels.hash != message->labels || ql_frame(next)->kind)
+        return false;
+    if (indentation_of(next->text) >= message->indentation + LEAST_INDENTATION)
+        return message->takes_tracebacks || !is_tracebacks_frame(next->text);
+    return continues_box(next->text) || (message->opening.prefix && repeats_prefix(message->opening, opening_of(next)));
+}
+
+struct ql_message ql_message_of(struct ql_reading *first, struct ql_following following)
+{
+    ql_span place = ql_span_first(first->text, ql_warning_place_end(first->text));
+    struct ql_message message = {
+        .takes_tracebacks = begins_traceback(first->text),
+        /* Python has no source to quote for "<string>" and "sys". */
+        .awaits_source = place.length && !ql_span_contains(place, ">:") && !ql_span_starts(place, "sys:"),
+        .indentation = indentation_of(first->text),
+        .labels = first->labels.hash,
+        .opening = opening_of(first),
+    };
+    bool is_logged_at_once = following.ends_write && ql_prefix(first)->level <= QL_WARNING;
+    if ((place.length || is_logged_at_once) && read_warning(&message, first, following))
+        return message;
+    char buffer[READ_BYTES];
+    for (struct ql_reading next; take_line(&following.bytes, buffer, &next); message.line_count++) {
+        message.introduces_traceback = message.introduces_traceback || begins_report_under(first, next);
+        if (message.line_count == QL_MAX_BLOCK_LINES || !ql_message_takes(&message, &next)) {
+            message.introduces_traceback |= begins_traceback(next.text);
+            return message;
+        }
+        ql_message_add(&message, &next);
+    }
+    message.may_go_on = true;
+    return message;
+}
+
+size_t ql_last_message_start(ql_span bytes)
+{
+    size_t last = bytes.length;
+    bool is_warning = false;
+    ql_span rest = bytes;
+    if (bytes.length > LONGEST_MESSAGE_BYTES) {
+        rest = ql_span_from(bytes, bytes.length - LONGEST_MESSAGE_BYTES);
+        ql_span_split(&rest, '\n');
+    }
+    while (rest.length) {
+        size_t start = bytes.length - rest.length;
+        ql_span line = ql_span_split(&rest, '\n');
+        /* An unfinished line may yet turn out to be indented. */
+        bool is_finished = start + line.length < bytes.length;
+        bool starts_warning = ql_warning_place_end(line);
+        if (starts_warning ||
+            (!is_warning && (is_finished || last == bytes.length) && !ql_is_nested(ql_without_labels(line))))
+            last = start;
+        is_warning |= starts_warning;
+    }
+    return last;
+}

@@ -1,0 +1,353 @@
+/*
+ * Loggers share no format, so the walk goes field by field until prose begins. A time, a level, a place or a bracket
+ * is surely the logger's, and the prefix reaches at least that far. A bare word or number is part of it only if such a
+ * field comes behind it, or if it stands alone between two separators. In doubt the prefix is too short, and then less
+ * is hidden.
+ */
+#include "reading/prefix.h"
+
+#include "reading/level_record.h"
+#include "reading/time.h"
+#include "reading/token.h"
+
+enum { PREFIX_BYTES = 200, LONGEST_PLACE = 1000, MAX_PLAIN_WORDS = 6, MAX_LOOSE_NAMES = 4, PID_DIGITS = 5 };
+
+struct walk {
+    ql_span line;
+    ql_span rest; /* behind the token */
+    struct ql_token token;
+    struct ql_token last;
+    struct ql_prefix prefix;
+    size_t warning_end;
+    unsigned stamps_found; /* those beyond the prefix's count wait for a level or a place to confirm them */
+    unsigned loose_tokens; /* outside brackets, since the prefix's end */
+    unsigned plain_words;
+    bool in_brackets;
+    bool after_prose; /* a plain word came, and no separator since */
+    bool after_time;
+};
+
+static size_t offset_of(const struct walk *walk, ql_span part)
+{
+    return (size_t)(part.bytes - walk->line.bytes);
+}
+
+static ql_span from_token(const struct walk *walk)
+{
+    return ql_span_from(walk->line, offset_of(walk, walk->token.text));
+}
+
+static bool is_mark(struct ql_token token, const char *marks)
+{
+    return token.kind == QL_MARK && strchr(marks, token.text.bytes[0]);
+}
+
+static bool is_separator(struct ql_token token)
+{
+    return is_mark(token, "|") || (token.blanks.length && (is_mark(token, "-") || ql_span_is(token.text, ">>")));
+}
+
+static bool has_tab(struct ql_token token)
+{
+    return ql_span_at(token.blanks, 0) == '\t';
+}
+
+static bool is_capitals(ql_span word)
+{
+    return !(word.bytes[word.length - 1] & 0x20);
+}
+
+/* The prefix reaches to here. In brackets, it does once they close. */
+static void extend(struct walk *walk)
+{
+    walk->prefix.follows_text |= !walk->prefix.length && walk->loose_tokens;
+    walk->after_prose = false;
+    if (walk->in_brackets)
+        return;
+    walk->loose_tokens = 0;
+    walk->prefix.length = (uint16_t)offset_of(walk, ql_first_token(walk->rest).text);
+}
+
+static void confirm(struct walk *walk, enum ql_level level)
+{
+    walk->prefix.stamp_count = (uint8_t)walk->stamps_found;
+    if (walk->prefix.level == QL_NO_LEVEL)
+        walk->prefix.level = (uint8_t)level;
+    extend(walk);
+}
+
+static void add_stamp(struct walk *walk, size_t start, size_t end)
+{
+    if (walk->stamps_found < QL_MAX_STAMPS)
+        walk->prefix.stamps[walk->stamps_found++] = (struct ql_stamp){(uint16_t)start, (uint16_t)end};
+    walk->rest = ql_span_from(walk->line, end);
+}
+
+/* glog puts its level's letter before the date, and a thread's id behind the time. */
+static bool take_time(struct walk *walk)
+{
+    ql_span text = from_token(walk);
+    enum ql_level glog = ql_is_digit(ql_span_at(text, 3)) ? ql_level_of_letter(text.bytes[0]) : QL_NO_LEVEL;
+    size_t start = offset_of(walk, text) + (glog != QL_NO_LEVEL);
+    size_t end = start + ql_time_of(ql_span_from(walk->line, start)).length;
+    if (end == start)
+        return false;
+    /* Behind a word, as in "took 01:09:59", or behind another time, it may be a value. */
+    bool is_sure = glog != QL_NO_LEVEL || (!walk->after_prose && !walk->after_time && !walk->loose_tokens &&
+                                           (walk->in_brackets || !walk->plain_words));
+    struct ql_token thread = ql_first_token(ql_span_from(walk->line, end));
+    if (glog != QL_NO_LEVEL && thread.kind == QL_NUMBER)
+        end = ql_skip_digits(walk->line, offset_of(walk, thread.text));
+    add_stamp(walk, start, end);
+    walk->after_time = true;
+    walk->after_prose = false;
+    walk->token.kind = QL_NUMBER;
+    if (is_sure)
+        confirm(walk, glog);
+    else
+        walk->loose_tokens += !walk->in_brackets;
+    return true;
+}
+
+size_t ql_warning_place_end(ql_span text)
+{
+    size_t end = ql_span_find(ql_span_first(text, LONGEST_PLACE), QL_SPAN("Warning:"));
+    size_t start = end == QL_NOT_FOUND ? 0 : end;
+    while (start && (ql_is_letter(text.bytes[start - 1]) || ql_is_digit(text.bytes[start - 1])))
+        start--;
+    bool has_place = start > 3 && ql_span_ends(ql_span_first(text, start), ": ") && ql_is_digit(text.bytes[start - 3]);
+    return has_place ? end + strlen("Warning:") : 0;
+}
+
+/* Python's file may be any path, or a name such as "<frozen runpy>". */
+static bool take_warning_place(struct walk *walk)
+{
+    ql_span place = ql_span_from(ql_span_first(walk->line, walk->warning_end), offset_of(walk, walk->token.text));
+    if (!place.length || walk->token.kind == QL_NUMBER ||
+        (walk->token.kind == QL_WORD && !ql_span_starts(place, "sys:")))
+        return false;
+    size_t blank = ql_span_find_byte(place, ' ');
+    bool is_one_name = ql_span_find_byte(ql_span_from(place, blank + 1), ' ') == QL_NOT_FOUND;
+    if (is_one_name ? is_mark(walk->token, ":]") : !strchr("/<", place.bytes[0]) || ql_span_contains(place, " /"))
+        return false;
+    walk->rest = ql_span_from(walk->line, walk->warning_end);
+    walk->prefix.has_place = walk->prefix.is_warning_place = true;
+    confirm(walk, QL_WARNING);
+    return true;
+}
+
+/* "pool.cc:74", "pool.cc(74)", loguru's "app:main:4 - " and NCCL's "host:81:95". Open MPI's is "[host:00081]". */
+static bool take_place(struct walk *walk)
+{
+    ql_span rest = walk->rest;
+    ql_span digits = {0};
+    unsigned fields = 0;
+    bool is_file = ql_span_find_byte(walk->token.text, '.') != QL_NOT_FOUND;
+    for (ql_span ahead = rest; ql_span_take(&ahead, ":") || (is_file && !fields && ql_span_take(&ahead, "("));) {
+        struct ql_token field = ql_take_token(&ahead);
+        if (field.blanks.length || field.kind <= QL_MARK || (digits.length && field.kind != QL_NUMBER))
+            break;
+        fields++;
+        if (ql_skip_digits(field.text, 0) == field.text.length) {
+            digits = field.text;
+            rest = ahead;
+        }
+    }
+    bool is_pid = walk->in_brackets && fields == 1 && digits.length >= PID_DIGITS && ql_span_at(rest, 0) == ']';
+    bool is_field = fields > 1 && (walk->token.kind == QL_NAME || strchr("-[", ql_span_at(rest, 1)));
+    if (!digits.length || !(is_file || is_pid || is_field))
+        return false;
+    if (is_pid)
+        add_stamp(walk, offset_of(walk, digits), offset_of(walk, rest));
+    ql_span_take(&rest, ")");
+    walk->rest = rest;
+    walk->prefix.has_place |= is_file;
+    confirm(walk, QL_NO_LEVEL);
+    return true;
+}
+
+bool ql_is_value(ql_span text, bool is_likely)
+{
+    struct ql_token token = ql_take_token(&text);
+    bool is_constant = token.kind == QL_WORD && ql_meanings_of(token.text) & QL_CONSTANT;
+    /* "tensor(0.1)" and "mean=0.1" are values too. */
+    if (token.kind == QL_WORD && (ql_span_at(text, 0) == '(' || ql_span_at(text, 0) == '='))
+        token = ql_take_token(&text);
+    while (is_mark(token, "=([-+"))
+        token = ql_take_token(&text);
+    struct ql_token next = ql_take_token(&text);
+    bool is_last = next.kind == QL_END || is_mark(next, ",;|%");
+    if (is_constant || token.kind != QL_NUMBER)
+        return is_constant && is_last;
+    if (!ql_has_fraction(token.text))
+        return ql_skip_digits(token.text, 1) == token.text.length && is_last && (next.kind != QL_END || is_likely);
+    next = is_mark(next, "]") ? ql_take_token(&text) : next;
+    bool is_prose = next.kind == QL_WORD && ql_take_token(&text).kind == QL_WORD &&
+                    ql_first_token(text).kind != QL_NUMBER && !is_mark(ql_first_token(text), "=:");
+    return is_likely || !is_prose;
+}
+
+/* One capital has many meanings, so it needs a time or a place beside it. */
+static bool is_level_letter(const struct walk *walk)
+{
+    ql_span rest = walk->rest;
+    struct ql_token next = ql_take_token(&rest);
+    /* TensorFlow: "time: W path/file.cc:1]". */
+    if (!walk->in_brackets)
+        return walk->after_time && !walk->plain_words && is_mark(walk->last, ":") &&
+               (next.kind == QL_NAME || is_mark(next, "."));
+    /* TensorRT: "[time] [E] ". Without the time, "[D]" and "[V]" are more often a discriminator and a validation. */
+    if (is_mark(next, "]"))
+        return is_mark(walk->last, "[") && !ql_is_value(rest, true) &&
+               (walk->after_time || (strchr("WE", walk->token.text.bytes[0]) && ql_is_letter(ql_span_at(rest, 1))));
+    /* Ray's "[time E pid tid]", c10's "[W file.cpp:1]", NeMo's and Jupyter's "[W time", ONNX Runtime's "[W:". */
+    return (walk->after_time && walk->last.kind == QL_NUMBER) || (next.kind == QL_NAME && ql_span_at(rest, 0) == ':') ||
+           ql_time_of(ql_span_from(walk->rest, 1)).length || ql_span_starts(walk->rest, ":onnxruntime");
+}
+
+/* Whether a level's name stands where a logger would put it. The less it looks like one, the more must agree. */
+static bool is_level_field(const struct walk *walk, enum ql_level level, ql_span after)
+{
+    struct ql_token next = ql_take_token(&after);
+    bool has_colon = is_mark(next, ":");
+    /* One word may name the logger: "time root WARNING", "[time] ocr DEBUG:" and "[0] NCCL INFO". */
+    if (walk->after_prose &&
+        !(is_capitals(walk->token.text) && walk->prefix.length && walk->loose_tokens <= MAX_LOOSE_NAMES &&
+          (is_capitals(walk->last.text) || is_mark(walk->last, "(") || has_colon ||
+           (walk->after_time && walk->line.bytes[walk->prefix.length - 2] != ']'))))
+        return false;
+    if (walk->in_brackets && is_mark(next, "]") && is_mark(walk->last, "[:|"))
+        return true;
+    if (walk->after_time && (is_separator(walk->last) || has_tab(walk->token)) && (is_separator(next) || has_tab(next)))
+        return true;
+    if (is_capitals(walk->token.text))
+        return !is_mark(walk->last, "=") && !(is_mark(next, "=@") && next.text.length == 1);
+    /* Indented, "debug:" is a key in a dump of settings. */
+    return has_colon && !ql_is_digit(ql_span_at(after, 0)) &&
+           (walk->plain_words ? is_mark(walk->last, ":]") : level >= QL_WARNING || walk->line.bytes[0] != ' ');
+}
+
+/* "ERROR 0.12", "error: 3", "[error] 0.12" and "ERROR RATE: 1%". */
+static bool names_metric(ql_span word, ql_span after)
+{
+    ql_span rest = after;
+    struct ql_token next = ql_take_token(&rest);
+    if (next.kind == QL_WORD)
+        return is_capitals(next.text) && ql_span_at(rest, 0) == ':' &&
+               ql_meanings_of(next.text) & (QL_METRIC | QL_HEADING);
+    if (is_mark(next, "]"))
+        return ql_span_is(word, "error") && ql_first_token(rest).kind == QL_NUMBER && ql_is_value(rest, false);
+    return (is_mark(next, ":|") || next.kind == QL_NUMBER) &&
+           ql_is_value(next.kind == QL_MARK ? rest : after, word.bytes[0] & 0x20);
+}
+
+static bool take_level(struct walk *walk)
+{
+    ql_span word = walk->token.text;
+    /* Celery and multiprocessing write "[ERROR/MainProcess]". */
+    if (walk->in_brackets)
+        word = ql_span_first(word, ql_span_find_byte(word, '/'));
+    enum ql_level level =
+        word.length == 1 ? ql_level_of_letter(word.bytes[0]) : ql_level_of_word(word, is_capitals(word));
+    if (word.length > strlen("Warning") && ql_span_ends(word, "Warning") && ql_span_at(walk->rest, 0) == ':' &&
+        !walk->after_prose)
+        level = QL_WARNING;
+    else if (level == QL_NO_LEVEL || (level != QL_INFO && word.length > 1 && names_metric(word, walk->rest)))
+        return false;
+    else if (word.length == walk->token.text.length &&
+             !(word.length == 1 ? is_level_letter(walk) : is_level_field(walk, level, walk->rest)))
+        return false;
+    confirm(walk, level);
+    return true;
+}
+
+/* "MainProcess" or "my_app" is a field of a prefix, not prose. */
+static bool is_plain_word(const struct walk *walk)
+{
+    ql_span word = walk->token.text;
+    for (size_t i = 1; walk->token.kind == QL_WORD && i < word.length; i++)
+        if (strchr("_/", word.bytes[i]) || (walk->after_time && word.bytes[i - 1] & 0x20 && !(word.bytes[i] & 0x20)))
+            return false;
+    return walk->token.kind == QL_WORD;
+}
+
+/* False where the message has surely begun: at a second word in a row, or at a word's fraction, as in "loss: 0.3". */
+static bool take_other_field(struct walk *walk)
+{
+    bool is_plain = is_plain_word(walk);
+    bool is_figure = walk->token.kind == QL_NUMBER && walk->plain_words && ql_has_fraction(walk->token.text);
+    if (!walk->in_brackets && (is_figure || (is_plain && walk->after_prose)))
+        return false;
+    walk->after_prose |= is_plain;
+    walk->plain_words += is_plain;
+    walk->loose_tokens += !walk->in_brackets;
+    return walk->plain_words < MAX_PLAIN_WORDS;
+}
+
+/* False at a percentage or a list. */
+static bool take_mark(struct walk *walk)
+{
+    struct ql_token mark = walk->token;
+    char next = ql_span_at(walk->rest, 0);
+    if (is_mark(mark, "%") || (is_mark(mark, ",") && next == ' ' && walk->plain_words > 1 && !walk->in_brackets))
+        return false;
+    walk->in_brackets = is_mark(mark, "[") || (walk->in_brackets && !is_mark(mark, "]"));
+    bool separates = is_separator(mark) || is_mark(mark, ":");
+    /* Before a blank or a digit, a colon may be the message's own, as in "loss: 3". */
+    bool ends_name = separates && walk->loose_tokens == 1 && walk->last.kind != QL_NUMBER &&
+                     (!is_mark(mark, ":") || (next != ' ' && !ql_is_digit(next)) ||
+                      (walk->prefix.length && walk->last.kind == QL_NAME) ||
+                      (is_capitals(walk->last.text) && ql_time_of(walk->rest).length));
+    if (ends_name && !walk->in_brackets)
+        walk->loose_tokens = 0;
+    if (is_mark(mark, "]") ? !walk->loose_tokens
+                           : walk->prefix.length && !walk->loose_tokens && (separates || is_mark(mark, ")")))
+        extend(walk);
+    walk->after_prose &= !separates && !is_mark(mark, "[]");
+    return true;
+}
+
+/* In a structured line, the first time is the logger's. */
+static struct ql_prefix prefix_of_record(ql_span text, enum ql_level level)
+{
+    struct walk walk = {text, ql_span_first(text, LONGEST_PLACE), .prefix.level = (uint8_t)level};
+    while (level != QL_NO_LEVEL && !walk.stamps_found && (walk.token = ql_take_token(&walk.rest)).kind != QL_END) {
+        size_t start = offset_of(&walk, walk.token.text);
+        size_t length = walk.token.kind == QL_NUMBER ? ql_time_of(from_token(&walk)).length : 0;
+        if (length && ql_span_contains(ql_span_from(ql_span_first(text, start), start - ql_min(start, 14)), "time"))
+            add_stamp(&walk, start, start + length);
+    }
+    walk.prefix.stamp_count = (uint8_t)walk.stamps_found;
+    return walk.prefix;
+}
+
+struct ql_prefix ql_prefix_of(ql_span text)
+{
+    /* Python prints a dict with single quotes. */
+    if (ql_span_at(text, 0) == '{' && is_mark(ql_first_token(ql_span_from(text, 1)), "\"'"))
+        return prefix_of_record(text, ql_level_in_json(text));
+    text = ql_span_first(text, UINT16_MAX);
+    struct walk walk = {text, text, .prefix.level = QL_NO_LEVEL, .warning_end = ql_warning_place_end(text)};
+    for (bool goes_on = true; goes_on && offset_of(&walk, walk.rest) < PREFIX_BYTES + walk.warning_end;
+         walk.last = walk.token) {
+        walk.token = ql_take_token(&walk.rest);
+        walk.after_prose &= walk.token.blanks.length < 2 && !has_tab(walk.token);
+        if (walk.token.kind == QL_END)
+            break;
+        if (ql_span_at(walk.rest, 0) == '=' && !walk.plain_words && !walk.in_brackets &&
+            walk.prefix.level == QL_NO_LEVEL) {
+            enum ql_level level = ql_level_in_logfmt(from_token(&walk));
+            if (level != QL_NO_LEVEL && !walk.prefix.length)
+                return prefix_of_record(text, level);
+            walk.prefix.level = (uint8_t)level;
+        }
+        if (walk.warning_end && !walk.in_brackets && !is_mark(walk.token, "[") && take_warning_place(&walk))
+            continue;
+        if (walk.token.kind == QL_MARK)
+            goes_on = take_mark(&walk);
+        else if (!take_time(&walk) && !(walk.token.kind == QL_WORD && take_level(&walk)) &&
+                 !(walk.token.kind != QL_NUMBER && take_place(&walk)))
+            goes_on = take_other_field(&walk);
+    }
+    return walk.prefix;
+}

@@ -1,0 +1,101 @@
+#include "reading/shape.h"
+
+#include "base/hash.h"
+#include "reading/kind.h"
+#include "reading/token.h"
+
+/* Removes and returns the text before the stamp with this index, or all that is left. */
+static ql_span take_piece(ql_span text, const struct ql_prefix *prefix, unsigned index, size_t *offset)
+{
+    bool is_last = index == prefix->stamp_count;
+    ql_span piece = ql_span_from(is_last ? text : ql_span_first(text, prefix->stamps[index].start), *offset);
+    *offset = is_last ? text.length : prefix->stamps[index].end;
+    return piece;
+}
+
+static void add_to_shape(struct ql_shape *shape, ql_span text)
+{
+    enum { NUMBER = 256 };
+    for (size_t offset = 0; offset < text.length;) {
+        unsigned char c = (unsigned char)text.bytes[offset];
+        size_t number = c == '-' || ql_hex_value((char)c) >= 0 ? ql_number_length(text, offset) : 0;
+        ql_span figure = {text.bytes + offset, number};
+        if (number && ql_is_status(text, offset)) {
+            shape->hash = ql_hash_span(shape->hash, figure);
+        } else if (number) {
+            shape->figure_count += shape->figure_count < QL_SHAPE_FIGURES;
+            uint64_t *last = &shape->figures[shape->figure_count - 1];
+            *last = ql_hash_span(*last, figure);
+        }
+        if (number || c != ' ' || ql_span_at(text, offset + 1) != ' ')
+            shape->hash = (shape->hash + (number ? NUMBER : c) + 1) * 0x100000001B3U;
+        offset += number ? number : 1;
+    }
+}
+
+struct ql_shape ql_shape_of(ql_span text, const struct ql_prefix *prefix)
+{
+    struct ql_shape shape = {0};
+    size_t offset = 0;
+    for (unsigned i = 0; i <= prefix->stamp_count; i++)
+        add_to_shape(&shape, take_piece(text, prefix, i, &offset));
+    shape.hash = ql_hash_number(0, shape.hash);
+    return shape;
+}
+
+/* Leaves out the numbers of "pid=81", "PID: 81" and "pid 81". */
+static uint64_t hash_without_pids(uint64_t hash, ql_span text)
+{
+    size_t hashed = 0;
+    for (size_t at = 0; at + 3 < text.length; at++) {
+        if ((text.bytes[at] | 0x20) != 'p' || !ql_span_is_nocase((ql_span){text.bytes + at, 3}, "pid") ||
+            ql_is_letter(ql_span_at(text, at - 1)))
+            continue;
+        ql_span rest = ql_span_from(text, at + 3);
+        size_t start = at + 3 + ql_min(ql_span_take_any(&rest, "=: \"'"), 3);
+        hash = ql_hash_span(hash, ql_span_from(ql_span_first(text, start), hashed));
+        hashed = ql_skip_digits(text, start);
+    }
+    return ql_hash_span(hash, ql_span_from(text, hashed));
+}
+
+uint64_t ql_stampless_hash(ql_span text, const struct ql_prefix *prefix)
+{
+    uint64_t hash = 0;
+    size_t offset = 0;
+    for (unsigned i = 0; i <= prefix->stamp_count; i++)
+        hash = hash_without_pids(hash, take_piece(text, prefix, i, &offset));
+    return hash;
+}
+
+uint64_t ql_wording_hash(ql_span text)
+{
+    uint64_t hash = 0;
+    for (struct ql_token token; (token = ql_take_token(&text)).kind != QL_END;)
+        if (token.kind == QL_WORD &&
+            !(ql_meanings_of(ql_span_first(token.text, ql_span_find_byte(token.text, '/'))) & QL_UNIT))
+            hash = ql_hash_span(hash, token.text);
+    return hash;
+}
+
+static size_t skip_blanks(ql_span text, size_t offset)
+{
+    while (ql_span_at(text, offset) == ' ')
+        offset++;
+    return offset;
+}
+
+size_t ql_shape_prefix_length(ql_span text, ql_span model)
+{
+    size_t end = 0;
+    for (size_t offset = 0; (offset = skip_blanks(model, offset)) < model.length;) {
+        end = skip_blanks(text, end);
+        size_t in_model = ql_number_length(model, offset);
+        size_t in_text = ql_number_length(text, end);
+        if (in_model ? !in_text : ql_span_at(text, end) != model.bytes[offset])
+            return 0;
+        end += in_model ? in_text : 1;
+        offset += in_model ? in_model : 1;
+    }
+    return end;
+}

@@ -1,0 +1,24 @@
+/* Two ways in which lines are the same. All texts here are without labels. */
+#ifndef QL_READING_SHAPE_H
+#define QL_READING_SHAPE_H
+
+#include "reading/prefix.h"
+
+enum { QL_SHAPE_FIGURES = 8 };
+
+/* The text with its stamps, numbers and addresses masked, and runs of blanks as one. A status stays. */
+struct ql_shape {
+    uint64_t hash;
+    unsigned figure_count;
+    uint64_t figures[QL_SHAPE_FIGURES]; /* a hash of each masked number; the last stands for all further ones */
+};
+
+struct ql_shape ql_shape_of(ql_span text, const struct ql_prefix *prefix);
+/* Without stamps and pids. Other numbers count, and so do dates and times in the message. */
+uint64_t ql_stampless_hash(ql_span text, const struct ql_prefix *prefix);
+/* Of the words alone. Units are left out, as they change with a number's size. */
+uint64_t ql_wording_hash(ql_span text);
+/* How much of the start of `text` has the shape of all of `model`; 0 if none has. */
+size_t ql_shape_prefix_length(ql_span text, ql_span model);
+
+#endif

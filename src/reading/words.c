@@ -1,0 +1,142 @@
+#include "reading/words.h"
+
+#include <stdatomic.h>
+
+#define MONTHS "jan feb mar apr may jun jul aug sep oct nov dec"
+
+/* An underscore joins the two words of a phrase. */
+static const struct {
+    unsigned meanings;
+    const char *words;
+} table[] = {
+    {1 << QL_DEBUG, "debug trace verbose dbg trc vrb debu"},
+    {1 << QL_INFO, "info information notice inf"},
+    {1 << QL_WARNING, "warning warn wrn"},
+    {1 << QL_ERROR, "error severe err eror erro"},
+    {1 << QL_FATAL, "fatal critical emerg panic crit ftl fata"},
+    {QL_SHORT_LEVEL, "dbg trc vrb debu inf wrn err eror erro panic crit ftl fata"},
+    {QL_MONTH, MONTHS},
+    {QL_WEEKDAY, "mon tue wed thu fri sat sun"},
+    /* Of time and size. */
+    {QL_UNIT, "ns us ms s sec secs second seconds milliseconds min minutes b kb mb gb tb kib mib gib tib"},
+    {QL_CONSTANT, "true false none null nan inf"},
+    {QL_NOT_A_NUMBER, "nan nans inf infs non_finite nonfinite not_finite diverged"},
+    /* These lead from a name to its value. */
+    {QL_LINK, "is was are to of"},
+    {QL_METRIC, "loss losses acc accuracy score scores reward perplexity ppl correct errors precision recall auc auroc "
+                "bleu rouge wer cer f1 mae mse rmse map iou miou dice psnr ssim fid kappa r2 top1 top5 norm lr entropy "
+                "likelihood elbo residual energy fitness objective best mean avg average median std metric rate "
+                "throughput latency speedup elapsed solved wins"},
+    {QL_COUNTER, "step steps epoch epochs iter iteration episode round trial fold generation seed run cycle"},
+    {QL_HEADING, "result results summary report metrics validation validating val eval evaluation evaluating test "
+                 "testing train training prediction predicted answer truth final"},
+    {QL_MILESTONE, "saved saving wrote checkpointed checkpointing improved finished completed done succeeded converged "
+                   "resumed resuming early_stop early_stopping new_best best_model best_checkpoint training_complete "
+                   "starting_training starting_run starting_epoch"},
+    /* A small number behind one of these says which thing happened, not how often. */
+    {QL_STATUS, "code status rc ret returned errno signal exit exitcode returncode retcode http response exited_with "
+                "http_error"},
+    {QL_VERSION_NAME, "version release since python torch pytorch cuda cudnn numpy pandas tensorflow"},
+    {QL_DEPRECATES | QL_COMPLAINS, "deprecated deprecation deprecate deprecating be_removed will_change future_release "
+                                   "future_version"},
+    {QL_COMPLAINS, "warning warnings be_ignored falling_back fallback_to unsupported not_supported not_recommended "
+                   "you_should suboptimal sub_optimal"},
+    /* Beside these, a time or a count of tries is no measurement. */
+    {QL_DELAYS, "slow slower slowly late delayed waiting waited retry retries retrying attempt attempts sleeping "
+                "timeout timed_out exceeded exceeds too_long stalled"},
+    {QL_FAILS, "error fail fails failed failing failure denied refused timeout timed_out cannot can_t could_not "
+               "couldn_t unable invalid illegal corrupt corrupted unreadable unreachable unavailable unexpected "
+               "not_found no_such missing broken mismatch overflow exceeded rejected reset_by disconnected unhealthy "
+               "unauthorized forbidden giving_up gave_up err bad lost hung fault"},
+    {QL_DIES, "exception fatal panic panicked abort aborted aborting traceback backtrace stack_trace crash crashed "
+              "assertion of_memory oom bad_alloc exhausted space_left quota_exceeded segfault segmentation core_dumped "
+              "deadlock killed died sigsegv sigkill sigabrt sigbus sigterm sigill sigfpe nccl_warn"},
+};
+
+/* A slot holds a word's hash above its meanings. */
+enum { SLOTS = 1024, MEANING_BITS = 24, LONGEST_WORD = 16 };
+_Static_assert(QL_STARTS_PHRASE < 1 << MEANING_BITS, "all meanings fit");
+
+static _Atomic uint64_t slots[SLOTS];
+static atomic_bool is_built;
+
+static uint64_t hash_on(uint64_t hash, ql_span word)
+{
+    for (size_t i = 0; i < word.length; i++)
+        hash = (hash + (unsigned char)(word.bytes[i] | 0x20)) * 0x9E3779B97F4A7C15U;
+    return hash;
+}
+
+/* The word's slot, or the free one where it would go. */
+static _Atomic uint64_t *slot_of(uint64_t hash, uint64_t *content)
+{
+    for (size_t index = hash >> 54;; index++) {
+        *content = atomic_load_explicit(&slots[index % SLOTS], memory_order_relaxed);
+        if (!*content || !((*content ^ hash) >> MEANING_BITS))
+            return &slots[index % SLOTS];
+    }
+}
+
+static void add(ql_span word, unsigned meanings)
+{
+    uint64_t hash = hash_on(0, word);
+    uint64_t content;
+    atomic_fetch_or(slot_of(hash, &content), hash >> MEANING_BITS << MEANING_BITS | meanings);
+}
+
+/* Threads and signal handlers may all do this at once: each sets the same bits in the same order. */
+__attribute__((cold)) static void build(void)
+{
+    for (size_t i = 0; i < QL_COUNT(table); i++) {
+        for (ql_span rest = ql_span_of(table[i].words); rest.length;) {
+            ql_span word = ql_span_split(&rest, ' ');
+            add(word, table[i].meanings);
+            if (ql_span_find_byte(word, '_') != QL_NOT_FOUND)
+                add(ql_span_split(&word, '_'), QL_STARTS_PHRASE);
+        }
+    }
+    atomic_store(&is_built, true);
+}
+
+static unsigned look_up(uint64_t hash)
+{
+    if (!atomic_load_explicit(&is_built, memory_order_acquire))
+        build();
+    uint64_t content;
+    slot_of(hash, &content);
+    return content & ((1U << MEANING_BITS) - 1);
+}
+
+unsigned ql_meanings_of(ql_span word)
+{
+    return word.length && word.length <= LONGEST_WORD ? look_up(hash_on(0, word)) : 0;
+}
+
+unsigned ql_meanings_of_phrase(ql_span first, ql_span second)
+{
+    return look_up(hash_on(hash_on(hash_on(0, first), QL_SPAN("_")), second));
+}
+
+unsigned ql_month_of(ql_span word)
+{
+    unsigned month = 1;
+    for (ql_span rest = QL_SPAN(MONTHS); rest.length && hash_on(0, ql_span_split(&rest, ' ')) != hash_on(0, word);)
+        month++;
+    return month;
+}
+
+enum ql_level ql_level_of_letter(char letter)
+{
+    static const char letters[] = "DVIWEFC";
+    static const enum ql_level levels[] = {QL_DEBUG, QL_DEBUG, QL_INFO, QL_WARNING, QL_ERROR, QL_FATAL, QL_FATAL};
+    const char *found = letter ? strchr(letters, letter) : NULL;
+    return found ? levels[found - letters] : QL_NO_LEVEL;
+}
+
+enum ql_level ql_level_of_word(ql_span word, bool may_be_short)
+{
+    unsigned meanings = ql_meanings_of(word);
+    if (!(meanings & QL_ALL_LEVELS) || (meanings & QL_SHORT_LEVEL && !may_be_short))
+        return QL_NO_LEVEL;
+    return (enum ql_level)__builtin_ctz(meanings);
+}
