@@ -1,3 +1,4 @@
+#include "reading/label.h"
 #include "unit/rig.h"
 #include "unit/unit.h"
 
@@ -137,6 +138,23 @@ static size_t fault_unless(bool holds, const struct ql_example *example, const c
     return !holds;
 }
 
+/* `quietlog check` reads a pack's file as a user's, whose rules may match anywhere in a line. */
+TEST(each_pack_takes_the_whole_line_of_its_hidden_examples)
+{
+    size_t faults = 0;
+    for (const struct ql_pack *pack = ql_packs; pack->name; pack++) {
+        if (is_auto(pack))
+            continue;
+        struct rig *rig = rig_on(parse_pack(pack->name, ql_packs), (struct ql_process_facts){0});
+        for (const struct ql_example *example = rig->parsed->set.examples; example; example = example->next) {
+            const char *stays = what_stays(rig, "", example->line, "");
+            faults += fault_unless(example->shown || !*stays, example, stays);
+        }
+        rig_close(rig);
+    }
+    assert_int_equal(faults, 0);
+}
+
 /* As in "fit.py:7: UserWarning: ". */
 static bool is_python_warning(ql_span line)
 {
@@ -180,13 +198,16 @@ TEST(every_rule_for_a_python_warning_takes_it_whole)
     rig_close(rig);
 }
 
-TEST(a_result_before_a_message_stays)
+TEST(a_result_an_error_or_a_quote_before_a_message_stays)
 {
     struct rig *rig = rig_on_hiding_packs();
     size_t faults = 0;
+    const char *const *texts = STRINGS("acc 0.93 ", "  8192  2048  float  sum ", "ValueError: ", "    print(\"");
     for (const struct ql_example *example = rig->parsed->set.examples; example; example = example->next) {
-        const char *stays = what_stays(rig, "acc 0.93 ", example->line, "");
-        faults += fault_unless(ql_span_starts(ql_span_of(stays), "acc 0.93 "), example, stays);
+        for (const char *const *text = texts; *text; text++) {
+            const char *stays = what_stays(rig, *text, ql_without_labels(example->line), "");
+            faults += fault_unless(ql_span_starts(ql_span_of(stays), *text), example, *text);
+        }
     }
     assert_int_equal(faults, 0);
     rig_close(rig);
@@ -257,22 +278,28 @@ static const struct {
     const char *start, *usual, *news, *end;
 } variations[] = {
     {"\t`--num_processes` was set to a value of `", "1", "8", "`"},
-    {"Some weights of the model checkpoint at acme/base were not used when initializing Net: ['", "cls", "encoder", "']"},
+    {"Some weights of the model checkpoint at acme/base were not used when initializing Net: ['", "cls", "encoder",
+     "']"},
     {"The following generation flags are not valid and may be ignored: ['", "top_k", "temperature", "']."},
     {"Found cached dataset ", "squad", "glue", " (/cache)"},
     {"Trainer.tokenizer is now deprecated.", "", "acc 0.93", ""},
-    {"/venv/lightning/loop.py:31: The number of training batches (", "40", "1", ") is smaller than the logging interval"},
+    {"/venv/lightning/loop.py:31: The number of training batches (", "40", "1",
+     ") is smaller than the logging interval"},
     {"/src/", "data.py:27", "model.py:90", ": UserWarning: To copy construct from a tensor, it is recommended"},
-    {"/venv/sklearn/a.py:59: ConvergenceWarning: lbfgs failed to converge after 9 iteration(s) (status=", "1", "2", "):"},
+    {"/venv/sklearn/a.py:59: ConvergenceWarning: lbfgs failed to converge after 9 iteration(s) (status=", "1", "2",
+     "):"},
     {"[W socket.cpp:204] [c10d] The hostname of the client socket cannot be retrieved. err=", "-3", "-11", ""},
     {"[I ProcessGroupNCCL.cpp:665] [Rank 1] ProcessGroupNCCL initialized with following options:\nTIMEOUT(ms): ",
      "1800000", "5000", ""},
-    {"WARNING:tensorflow:6 out of the last 9 calls to <function ", "step", "predict", " at 0x1f> triggered tf.function retracing."},
+    {"WARNING:tensorflow:6 out of the last 9 calls to <function ", "step", "predict",
+     " at 0x1f> triggered tf.function retracing."},
     {"I0000 00:00:1745003500.214002 6141 gl_context.cc:369] GL version: 3.2, renderer: ", "NVIDIA L4", "llvmpipe", ""},
-    {"WARNING 09-14 22:01:55 [custom_all_reduce.py:14] Custom allreduce is disabled because ", "of its size", "P2P failed", ""},
+    {"WARNING 09-14 22:01:55 [custom_all_reduce.py:14] Custom allreduce is disabled because ", "of its size",
+     "P2P failed", ""},
     {"[09:14:05] WARNING: Omitted undefined stereo", "", "; Metal was disconnected", ""},
     {"libibverbs: Warning: couldn't load driver '", "libhns.so", "libmlx5.so", "'."},
-    {"llama_context: n_ctx_seq (", "4096", "512", ") < n_ctx_train (8192) -- the full capacity of the model will not be utilized"},
+    {"llama_context: n_ctx_seq (", "4096", "512",
+     ") < n_ctx_train (8192) -- the full capacity of the model will not be utilized"},
 };
 
 TEST(a_message_with_another_value_shows_after_a_flood)
@@ -303,8 +330,9 @@ int main(void)
         cmocka_unit_test(every_rule_of_default_has_a_long_literal_for_the_prefilter),
         cmocka_unit_test(the_lean_packs_have_the_same_rules_on_the_same_lines),
         cmocka_unit_test(packs_go_by_text_alone_and_show_a_clue_at_most_five_times),
+        cmocka_unit_test(each_pack_takes_the_whole_line_of_its_hidden_examples),
         cmocka_unit_test(every_rule_for_a_python_warning_takes_it_whole),
-        cmocka_unit_test(a_result_before_a_message_stays),
+        cmocka_unit_test(a_result_an_error_or_a_quote_before_a_message_stays),
         cmocka_unit_test(a_result_on_the_next_line_stays),
         cmocka_unit_test(a_loggers_prefix_is_not_left_before_the_next_line),
         cmocka_unit_test(a_wanted_line_shows_behind_any_prefix),
