@@ -1,4 +1,5 @@
 #include "reading/label.h"
+#include "reading/prefix.h"
 #include "unit/rig.h"
 #include "unit/unit.h"
 
@@ -155,15 +156,6 @@ TEST(each_pack_takes_the_whole_line_of_its_hidden_examples)
     assert_int_equal(faults, 0);
 }
 
-/* As in "fit.py:7: UserWarning: ". */
-static bool is_python_warning(ql_span line)
-{
-    size_t place = ql_span_find(line, QL_SPAN(".py:"));
-    ql_span rest = ql_span_from(line, place == QL_NOT_FOUND ? line.length : place);
-    ql_span_split(&rest, ' ');
-    return ql_span_ends(ql_span_split(&rest, ' '), "Warning:");
-}
-
 /* XGBoost's list of parameters is the second line of its warning, so `whole` would hide a new list. */
 static bool is_judged_line_by_line(const struct ql_rule *rule)
 {
@@ -184,7 +176,7 @@ TEST(every_rule_for_a_python_warning_takes_it_whole)
     size_t warnings = 0;
     size_t faults = 0;
     for (const struct ql_example *example = rig->parsed->set.examples; example; example = example->next) {
-        if (example->shown || !is_python_warning(example->line))
+        if (example->shown || !ql_warning_place_end(example->line))
             continue;
         assert_false(shows(rig, example->line));
         if (is_judged_line_by_line(rig->verdict.rule->rule))
@@ -221,8 +213,8 @@ TEST(a_result_on_the_next_line_stays)
         STRINGS("acc 0.93\n", " loss = tensor(0.25)\n", "\t[[1, 2]]\n", "pred  [[1 2]]\n", "finished\n", "*****\n");
     for (const struct ql_example *example = rig->parsed->set.examples; example; example = example->next) {
         for (const char *const *result = results; *result; result++) {
-            /* Python's source line is indented too. */
-            if (**result == '\t' && is_python_warning(example->line))
+            /* `whole` takes what is indented under a warning that has no source line. */
+            if (**result == '\t' && ql_warning_place_end(example->line))
                 continue;
             const char *stays = what_stays(rig, "", example->line, *result);
             faults += fault_unless(strstr(stays, *result), example, stays);
