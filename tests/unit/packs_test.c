@@ -278,6 +278,7 @@ static const struct {
     {"/venv/lightning/loop.py:31: The number of training batches (", "40", "1",
      ") is smaller than the logging interval"},
     {"/src/", "data.py:27", "model.py:90", ": UserWarning: To copy construct from a tensor, it is recommended"},
+    {"<stdin>:", "7", "9", ": UserWarning: None of the inputs have requires_grad=True."},
     {"/venv/sklearn/a.py:59: ConvergenceWarning: lbfgs failed to converge after 9 iteration(s) (status=", "1", "2",
      "):"},
     {"[W socket.cpp:204] [c10d] The hostname of the client socket cannot be retrieved. err=", "-3", "-11", ""},
