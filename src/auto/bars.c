@@ -221,7 +221,7 @@ void ql_bars_overwrite(struct ql_bars *bars, const struct ql_drawing *drawing, s
     struct ql_bar next = bar_of(drawing);
     ql_span text = drawing->reading.line;
     bool is_newer = bar->title == next.title || ql_shape_prefix_length(text, text_of(bars, bar));
-    bool is_its_last = is_newer && ql_shape_of(text, &(struct ql_prefix){0}).figure_count && !starts_again(bar, &next);
+    bool is_its_last = is_newer && ql_shape_of(text, &ql_no_prefix).figure_count && !starts_again(bar, &next);
     if (is_its_last && !drawing->must_show)
         hide_held(bars, bar, out);
     if (is_its_last || !bar->is_erased)

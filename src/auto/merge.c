@@ -74,7 +74,6 @@ static uint64_t text_hash(struct ql_reading *reading, struct author author)
 /* Each process has its libraries at other addresses, which native stack traces print. Rust numbers its threads. */
 static uint64_t hash_report_line(uint64_t hash, struct ql_reading *reading, struct author author)
 {
-    static const struct ql_prefix none;
     const struct ql_prefix *prefix = ql_prefix(reading);
     ql_span text = reading->text;
     hash = author.text.length == text.length ? hash : ql_hash_number(hash, reading->labels.hash);
@@ -82,7 +81,7 @@ static uint64_t hash_report_line(uint64_t hash, struct ql_reading *reading, stru
         size_t id = ql_span_find(text, QL_SPAN("' (")) + strlen("' (");
         return ql_hash_span(ql_hash_span(hash, ql_span_first(text, id)), ql_span_from(text, ql_skip_digits(text, id)));
     }
-    for (size_t start; (start = ql_span_find(text, QL_SPAN("0x"))) != QL_NOT_FOUND; prefix = &none) {
+    for (size_t start; (start = ql_span_find(text, QL_SPAN("0x"))) != QL_NOT_FOUND; prefix = &ql_no_prefix) {
         size_t end = start + ql_number_length(ql_span_from(text, start), 0);
         hash = ql_hash_number(
             hash,

@@ -15,9 +15,11 @@ static bool starts_message(struct ql_reading *reading, size_t offset)
         return true;
     const struct ql_prefix *prefix = ql_prefix(reading);
     ql_span rest = ql_span_from(lead, prefix->length);
-    bool has_number = ql_take_token(&rest).kind == QL_NUMBER;
+    struct ql_token name = ql_take_token(&rest);
+    bool is_name = name.kind == QL_END ||
+                   (name.kind != QL_NUMBER && name.kind != QL_MARK && !ql_kinds_in(name.text, &ql_no_prefix));
     ql_span_take_any(&rest, ": ");
-    return prefix->length && !prefix->follows_text && !has_number && !rest.length &&
+    return prefix->length && !prefix->follows_text && is_name && !rest.length &&
            !(ql_kinds_in(lead, prefix) >> QL_KIND_RESULT & 1);
 }
 

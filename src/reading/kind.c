@@ -18,6 +18,7 @@ struct evidence {
     bool has_named_number;
     bool ends_in_named_number;
     bool has_columns;
+    bool has_padding;
 };
 
 /* Removes and returns the letters that end `text`, but for a few marks behind them. */
@@ -119,15 +120,17 @@ static void read_number(struct evidence *seen, const struct cursor *at)
     seen->ends_in_named_number = !suffix.length && (at->is_named || (follows_word && at->name & QL_LINK));
 }
 
-/* CSV has no blank behind its commas, and tables have several between their columns. */
-static bool parts_columns(const struct cursor *at)
+/* CSV has no blank behind its commas, and tables have several between their columns. A logger pads one field. */
+static void read_columns(struct evidence *seen, const struct cursor *at, bool is_inside_message)
 {
     char mark = at->token.kind == QL_MARK ? at->token.text.bytes[0] : (char)0;
     bool is_tight = ql_span_at(at->rest, 0) != ' ' && at->rest.length;
-    bool is_padded = at->token.blanks.length > 1 && at->last.kind &&
-                     (at->in_message ? at->last.kind != QL_MARK : at->last.kind != QL_WORD);
-    return ((mark == ',' || mark == ';') && is_tight) || (mark == '|' && (is_tight || at->in_message)) || is_padded ||
-           ql_span_at(at->token.blanks, 0) == '\t';
+    bool is_padded = at->token.blanks.length > 1 && at->last.kind && !ql_span_is(at->last.text, ".");
+    seen->has_columns |= ((mark == ',' || mark == ';') && is_tight) ||
+                         (mark == '|' && (is_tight || is_inside_message)) ||
+                         (is_padded && (is_inside_message || seen->has_padding || at->last.kind == QL_NUMBER)) ||
+                         ql_span_at(at->token.blanks, 0) == '\t';
+    seen->has_padding |= is_padded;
 }
 
 static void read_mark(struct evidence *seen, const struct cursor *at)
@@ -159,9 +162,7 @@ static struct evidence gather(ql_span text, const struct ql_prefix *prefix)
             at.rest = ql_span_from(ql_span_first(text, READ_BYTES), stamp++->end);
             continue;
         }
-        /* Loggers pad their last field, so the blanks before the message are the prefix's. */
-        at.in_message = offset > prefix->length;
-        seen.has_columns |= parts_columns(&at);
+        read_columns(&seen, &at, offset > prefix->length);
         at.in_message = offset >= prefix->length;
         seen.ends_in_named_number &= at.token.kind == QL_MARK || ql_meanings_of(at.token.text) & QL_UNIT;
         if (at.token.kind == QL_MARK)

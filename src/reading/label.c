@@ -156,7 +156,7 @@ static bool is_worker_name(ql_span name)
     return !depth && (!name.length || ql_span_ends(name, " "));
 }
 
-/* Ray's and vLLM's "(name pid=1) ". Ray adds ", ip=..." for another machine, and gives its raylet no pid. */
+/* Ray's and vLLM's "(name pid=1) ". Ray adds ", ip=..." for another machine, and gives its own servers no pid. */
 static bool read_worker(struct label *label)
 {
     ql_span *rest = &label->rest;
@@ -165,7 +165,9 @@ static bool read_worker(struct label *label)
     ql_span start = *rest;
     size_t key = ql_span_find(start, QL_SPAN("pid="));
     uint64_t pid;
-    if (ql_span_take(rest, "raylet") && (ql_span_at(*rest, 0) == ')' || ql_span_at(*rest, 0) == ',')) {
+    ql_span_take(rest, "pid=");
+    if ((ql_span_take(rest, "raylet") || ql_span_take(rest, "gcs_server")) &&
+        (ql_span_at(*rest, 0) == ')' || ql_span_at(*rest, 0) == ',')) {
         label->rank = QL_NO_LABEL_RANK;
     } else {
         if (key == QL_NOT_FOUND || !is_worker_name(ql_span_first(start, key)))

@@ -12,6 +12,8 @@
 
 enum { PREFIX_BYTES = 200, LONGEST_PLACE = 1000, MAX_PLAIN_WORDS = 6, MAX_LOOSE_NAMES = 4, PID_DIGITS = 5 };
 
+const struct ql_prefix ql_no_prefix = {.level = QL_NO_LEVEL};
+
 struct walk {
     ql_span line;
     ql_span rest; /* behind the token */
@@ -60,7 +62,7 @@ static bool is_capitals(ql_span word)
 /* The prefix reaches to here. In brackets, it does once they close. */
 static void extend(struct walk *walk)
 {
-    walk->prefix.follows_text |= !walk->prefix.length && walk->loose_tokens;
+    walk->prefix.follows_text |= walk->loose_tokens >= (walk->prefix.length ? MAX_LOOSE_NAMES : 1);
     walk->after_prose = false;
     if (walk->in_brackets)
         return;
@@ -70,10 +72,10 @@ static void extend(struct walk *walk)
 
 static void confirm(struct walk *walk, enum ql_level level)
 {
+    extend(walk);
     walk->prefix.stamp_count = (uint8_t)walk->stamps_found;
     if (walk->prefix.level == QL_NO_LEVEL)
         walk->prefix.level = (uint8_t)level;
-    extend(walk);
 }
 
 static void add_stamp(struct walk *walk, size_t start, size_t end)
@@ -83,7 +85,7 @@ static void add_stamp(struct walk *walk, size_t start, size_t end)
     walk->rest = ql_span_from(walk->line, end);
 }
 
-/* glog puts its level's letter before the date, and a thread's id behind the time. */
+/* glog puts its level's letter before the date, and a thread's id behind the time. Kineto puts "pid:tid" there. */
 static bool take_time(struct walk *walk)
 {
     ql_span text = from_token(walk);
@@ -96,8 +98,12 @@ static bool take_time(struct walk *walk)
     bool is_sure = glog != QL_NO_LEVEL || (!walk->after_prose && !walk->after_time && !walk->loose_tokens &&
                                            (walk->in_brackets || !walk->plain_words));
     struct ql_token thread = ql_first_token(ql_span_from(walk->line, end));
+    size_t id_end = ql_skip_digits(walk->line, offset_of(walk, thread.text));
     if (glog != QL_NO_LEVEL && thread.kind == QL_NUMBER)
-        end = ql_skip_digits(walk->line, offset_of(walk, thread.text));
+        end = id_end;
+    else if (thread.kind == QL_NUMBER && ql_span_at(walk->line, id_end) == ':' &&
+             ql_span_at(walk->line, ql_skip_digits(walk->line, id_end + 1)) == ' ' && thread.text.length > 2)
+        end = ql_skip_digits(walk->line, id_end + 1);
     add_stamp(walk, start, end);
     walk->after_time = true;
     walk->after_prose = false;
@@ -284,6 +290,21 @@ static bool take_other_field(struct walk *walk)
     return walk->plain_words < MAX_PLAIN_WORDS;
 }
 
+/* For a separator. Before a blank or a digit, a colon may be the message's own, as in "loss: 3". */
+static bool ends_loggers_name(const struct walk *walk)
+{
+    char next = ql_span_at(walk->rest, 0);
+    ql_span before = ql_span_first(walk->line, walk->prefix.length);
+    if (walk->loose_tokens != 1 || walk->last.kind == QL_NUMBER || walk->last.kind == QL_MARK)
+        return false;
+    if (!is_mark(walk->token, ":") || (next != ' ' && !ql_is_digit(next)))
+        return true;
+    /* "INFO:root:3 files", "INFO app.data: 3 files" and Kineto's "STAGE:2026-03-01". */
+    return (ql_span_ends(before, ":") && ql_span_at(before, before.length - 2) < 'a') ||
+           (before.length && walk->last.kind == QL_NAME) ||
+           (is_capitals(walk->last.text) && ql_time_of(walk->rest).length);
+}
+
 /* False at a percentage or a list. */
 static bool take_mark(struct walk *walk)
 {
@@ -293,11 +314,7 @@ static bool take_mark(struct walk *walk)
         return false;
     walk->in_brackets = is_mark(mark, "[") || (walk->in_brackets && !is_mark(mark, "]"));
     bool separates = is_separator(mark) || is_mark(mark, ":");
-    /* Before a blank or a digit, a colon may be the message's own, as in "loss: 3". */
-    bool ends_name = separates && walk->loose_tokens == 1 && walk->last.kind != QL_NUMBER &&
-                     (!is_mark(mark, ":") || (next != ' ' && !ql_is_digit(next)) ||
-                      (walk->prefix.length && walk->last.kind == QL_NAME) ||
-                      (is_capitals(walk->last.text) && ql_time_of(walk->rest).length));
+    bool ends_name = separates && ends_loggers_name(walk);
     if (ends_name && !walk->in_brackets)
         walk->loose_tokens = 0;
     if (is_mark(mark, "]") ? !walk->loose_tokens

@@ -11,7 +11,7 @@ struct ql_prefix {
     uint8_t level;         /* the first that it names, or QL_NO_LEVEL */
     bool has_place;        /* such as "pool.cc:74" */
     bool is_warning_place; /* Python's "fit.py:7: UserWarning: " */
-    bool follows_text;     /* it starts with something that a program may have left unfinished, such as "seed 3: " */
+    bool follows_text;     /* it has something that a program may have left unfinished, such as "seed 3: " */
     /* What changes from one printing to the next: times first, and the ids of processes and threads. */
     uint8_t stamp_count;
     struct ql_stamp {
@@ -19,6 +19,8 @@ struct ql_prefix {
         uint16_t end;
     } stamps[QL_MAX_STAMPS];
 };
+
+extern const struct ql_prefix ql_no_prefix;
 
 /* `text` is without labels. In JSON or logfmt the level and the time are found, and the length is 0. */
 struct ql_prefix ql_prefix_of(ql_span text);

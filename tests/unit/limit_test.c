@@ -118,8 +118,7 @@ TEST(racing_threads_show_exactly_the_amount)
 
 static bool same_shape(const char *a, const char *b)
 {
-    return ql_shape_of(ql_span_of(a), &(struct ql_prefix){0}).hash ==
-           ql_shape_of(ql_span_of(b), &(struct ql_prefix){0}).hash;
+    return ql_shape_of(ql_span_of(a), &ql_no_prefix).hash == ql_shape_of(ql_span_of(b), &ql_no_prefix).hash;
 }
 
 TEST(a_shape_masks_numbers_and_addresses)
