@@ -10,6 +10,26 @@ static process *in_shell(const char *script)
     return RUN(.argv = ARGS("sh", "-c", script, command_path()));
 }
 
+static void kinds_stand_before_the_text_and_behind_a_verdict(void **state)
+{
+    bytes log = BINARY("WARNING:root:loss 0.5\nhello\n");
+    expect_run(RUN(.argv = QUIETLOG("filter", "--kinds"), .input = log),
+               "warning\tresult\tWARNING:root:loss 0.5\ninfo\t-\thello\n", "");
+    process *p =
+        RUN(.argv = QUIETLOG("filter", "--kinds", "--explain", "--inline", "drop * kind!=result"), .input = log);
+    expect_contains(p->out, "hidden\tQUIETLOG_INLINE:1\tinfo\t-\thello\n");
+    p = RUN(.argv = QUIETLOG("filter", "--inline", "drop * kind=result,metric"), .input = log);
+    expect_exit(p, 2);
+    expect_contains(p->err, "unknown kind \"metric\"; use one of: bar, result,");
+}
+
+static void a_limits_period_goes_by_the_logs_own_times(void **state)
+{
+    process *p = RUN(.argv = QUIETLOG("filter", "--notes", "0", "--inline", "limit 1/1h 'late'"),
+                     .input = BINARY("23:00:00 late 1\n23:30:00 late 2\n00:10:00 tick\nlate 3\nlate 4\n"));
+    expect_run(p, "23:00:00 late 1\n00:10:00 tick\nlate 3\n", "");
+}
+
 static void nul_bytes_and_screen_switches_are_only_text(void **state)
 {
     process *p =
@@ -188,6 +208,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(nul_bytes_and_screen_switches_are_only_text),
+        TEST(kinds_stand_before_the_text_and_behind_a_verdict),
+        TEST(a_limits_period_goes_by_the_logs_own_times),
         TEST(lines_that_straddle_reads_are_judged_whole),
         TEST(a_very_long_line_shares_one_verdict),
         TEST(a_files_last_line_is_not_joined_to_the_next_file),

@@ -156,6 +156,14 @@ static void counts_are_given_live_and_when_finished(void **state)
     expect_match(shown(ARGS("logs", "--counts")), "^ +4 +3 +0  chatter$");
 }
 
+static void counts_say_what_a_rule_of_auto_hides(void **state)
+{
+    RUN_PRELOADED(.argv = SHELL("for i in 1 2 3 4; do echo \"a.py:1: UserWarning: slow\" >&2; done"),
+                  .env = ENV("QUIETLOG_DIR=logs", "QUIETLOG_AUTO=1"));
+    expect_match(shown(ARGS("logs", "--counts")), "^ +hides  Python's warnings, beyond 3 of a shape an hour.$");
+    expect_lacks(shown(ARGS("logs", "--counts")), "pattern");
+}
+
 static void expect_refusal_of_counts(const char *stats, const char *reason)
 {
     write_file("run/stats.json", stats);
@@ -201,6 +209,7 @@ int main(void)
         TEST(follow_takes_new_files_and_waits_for_whole_lines),
         TEST(follow_ends_with_the_run),
         TEST(counts_are_given_live_and_when_finished),
+        TEST(counts_say_what_a_rule_of_auto_hides),
         TEST(newer_or_damaged_counts_are_refused),
         TEST(a_missing_run_or_a_wrong_option_is_explained),
     };

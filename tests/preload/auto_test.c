@@ -347,6 +347,37 @@ static void workers_of_one_rank_and_ranks_with_files_of_their_own_are_not_merged
     expect_text(without_notes(p->out), repeated("up\n", 5));
 }
 
+#define ROWS "for r in 0 1; do PMI_RANK=$r act 'out 7 3\n' 'out WARNING:app:disk is full\n'; done"
+#define LAUNCH_ROWS                                                                                               \
+    "act 'repeat 2 {' 'pipe 5 6' 'fork {' 'dup 6 1' 'setenv PMI_RANK=%i' 'exec {' 'out 8 4\n' '}' '}' 'close 6' " \
+    "'drain 5 1' wait '}'"
+
+static process *run_apart(const char *script, const char *setting)
+{
+    need_native("the shell starts the hosts");
+    return RUN_PRELOADED(.argv = SHELL(script), .env = ENV(AUTO, path_with_hosts(), setting), .wiring = IN_FILES);
+}
+
+static void a_stdout_that_stands_apart_keeps_its_rows_and_a_note_says_so(void **state)
+{
+    process *p = run_apart(ROWS "; " LAUNCH_ROWS, "A=1");
+    expect_text(p->out, "7 3\nWARNING:app:disk is full\n7 3\n8 4\n8 4\n");
+    expect_times(p->err, "add 2>&1", 1);
+    expect_lacks(run_apart("act 'out 7 3\n7 3\n'", "A=1")->err, "2>&1");
+    expect_text(without_notes(run_auto(SHELL(LAUNCH_ROWS))->out), "8 4\n");
+}
+
+static void a_batch_jobs_own_stdout_is_a_log_and_a_file_in_its_script_is_not(void **state)
+{
+    process *p = run_apart(ROWS, "SLURM_JOB_ID=7");
+    expect_text(p->out, "7 3\nWARNING:app:disk is full\n");
+    expect_lacks(p->err, "2>&1");
+    write_file("rows", ROWS);
+    RUN(.argv = ARGS("bash", "-c", "(\"$0\" run --auto -- sh rows > data); true", command_path()),
+        .env = ENV(path_with_hosts(), "SLURM_JOB_ID=8"));
+    expect_file("data", "7 3\nWARNING:app:disk is full\n7 3\n");
+}
+
 static void all_of_it_fits_the_smallest_stacks(void **state)
 {
     const char *const *steps =
@@ -480,6 +511,8 @@ int main(void)
         TEST(a_buffers_tail_stays_behind_the_error_that_it_continues),
         TEST(a_killed_rank_holds_nobody_up),
         TEST(workers_of_one_rank_and_ranks_with_files_of_their_own_are_not_merged),
+        TEST(a_stdout_that_stands_apart_keeps_its_rows_and_a_note_says_so),
+        TEST(a_batch_jobs_own_stdout_is_a_log_and_a_file_in_its_script_is_not),
         CASE(all_of_it_fits_the_smallest_stacks, "thread", ARGS("threads 1 smallest {", "join")),
         CASE(all_of_it_fits_the_smallest_stacks, "handler", ARGS("handle USR1 altstack {", "raise USR1")),
         TEST(explain_names_the_rule_of_each_frame_and_line),
