@@ -33,5 +33,6 @@ struct ql_drawing ql_drawing_of(struct ql_reading *reading, ql_span frame_before
     }
     ql_read(&drawing.reading, without_padding(ql_span_first(visible, length)));
     drawing.must_show |= ql_read_level(&drawing.reading, NULL) >= QL_ERROR;
+    drawing.must_show |= !drawing.frame.kind && ql_is_kind(&drawing.reading, QL_KIND_TROUBLE);
     return drawing;
 }

@@ -8,6 +8,7 @@
 enum {
     IDLE_LINES = 16,
     MESSAGE_LINES = 20,
+    LONGEST_LABEL = 48,
     NETWORK_MS = 400,
     LONGEST_OFFSET_DIGITS = 8,
     MAX_PAUSES = 100 / QL_PAUSE_MS
@@ -114,17 +115,22 @@ void ql_merge_identify(struct ql_merger *merger, const struct ql_context *contex
         head->lines_left = 0;
     char first = ql_span_at(author.text, 0);
     if (!preparation->is_frame && first) {
+        bool is_nested = preparation->continues_message || ql_is_nested(author.text);
         /* Fortran puts one blank before every line, so those do not depend on each other. */
-        if (preparation->continues_message || ql_is_nested(author.text))
+        if (is_nested)
             text = ql_hash_number(head->so_far, text);
         else if (first == ' ' || head->lines_left)
             text = ql_hash_number(head->text, text);
         else
             head->text = text;
         head->so_far = text;
-        if (context->may_carry_data && !preparation->continues_message)
-            head->is_logged = ql_kinds(reading) & QL_IS_LOGGED;
-        preparation->is_under_logged = head->is_logged && !ql_is_kind(reading, QL_KIND_RECORD);
+        /* Under "testing shard 2", a rank's "passed" says something else than under "testing shard 1". */
+        text ^= is_nested ? 0 : head->label;
+        head->label = ql_message_text(reading).length <= LONGEST_LABEL && ql_kinds(reading) & QL_IS_LABEL
+                          ? ql_hash_number(0, head->so_far)
+                          : 0;
+        head->is_python_warning = is_nested ? head->is_python_warning : ql_prefix(reading)->is_warning_place;
+        preparation->is_under_warning = is_nested && head->is_python_warning;
     }
     head->lines_left -= head->lines_left > 0;
     preparation->author = reading->standing.level < QL_ERROR ? author.id : 0;
@@ -277,7 +283,7 @@ static void follow_step(struct ql_seen *seen, struct ql_error_block *block, cons
     block->step = is_whole(line) ? ql_step_of(seen, block->text, author.id) : 0;
     block->may_be_complete = reading->standing.may_end_report;
     if (states_error) {
-        block->figures = ql_hash_number(block->figures, exact);
+        block->figures = ql_hash_span(block->figures, ql_message_text(reading));
         block->figures_step = ql_step_of(seen, block->text ^ block->figures, author.id);
     }
 }

@@ -33,7 +33,8 @@ struct ql_head {
     uint64_t text;
     uint64_t so_far;     /* with the lines under it */
     unsigned lines_left; /* that may still be the report's */
-    bool is_logged;
+    uint64_t label;      /* the last line, if that labels a result */
+    bool is_python_warning;
 };
 
 /* One writer's. Starts zeroed. */

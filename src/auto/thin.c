@@ -88,14 +88,16 @@ static uint64_t identity_of(ql_span text)
     return ql_frame_identity(&frame);
 }
 
-/* A log shows that its lines end in returns by having no newline, and texts that are no newer state of its first. */
+/* A log shows that its lines end in returns by having no newline before its end, and texts that are no newer state of
+ * its first. */
 static bool is_return_line(struct ql_screen *screen, const struct ql_line *line)
 {
     ql_span rest = line->input ? line->input->rest : QL_SPAN("");
-    if (ql_frame(line->reading)->kind || (screen->is_used && !screen->has_return_lines))
+    if (ql_frame(line->reading)->kind || is_blank(line->reading->text) ||
+        (screen->is_used && !screen->has_return_lines))
         return false;
     if (!ql_span_ends(line->bytes, "\r") || ql_span_starts(line->bytes, "\r") ||
-        ql_span_find_byte(rest, '\n') != QL_NOT_FOUND)
+        ql_span_find_byte(rest, '\n') < rest.length - (rest.length > 0))
         return screen->has_return_lines &= !rest.length && !line->ends_line;
     uint64_t first = screen->has_return_lines ? 0 : identity_of(line->subject.text);
     while (!screen->has_return_lines && ql_span_find_byte(rest, '\r') != QL_NOT_FOUND) {

@@ -2,7 +2,6 @@
 
 #include "base/utf8.h"
 #include "line/visible.h"
-#include "reading/time.h"
 
 /* Without room for all that one step can add, nothing is thinned or held. */
 static bool has_room(struct ql_preparer *preparer, const struct ql_context *context)
@@ -144,20 +143,12 @@ bool ql_prepared(struct ql_preparer *preparer, struct ql_context *context, struc
     return false;
 }
 
-/* A stamp without a date is of the last one's day, or of the next. */
 static void follow_stamp(struct ql_preparer *preparer, struct ql_context *context, struct ql_reading *reading)
 {
     const struct ql_prefix *prefix = ql_prefix(reading);
-    struct ql_time time =
-        ql_time_of(ql_span_from(reading->text, prefix->stamp_count ? prefix->stamps[0].start : QL_NOT_FOUND));
-    if (!time.length || time.ms == QL_NO_TIME)
-        return;
-    if (time.ms < QL_MS_PER_DAY) {
-        time.ms += preparer->last_stamp_ms / QL_MS_PER_DAY * QL_MS_PER_DAY;
-        time.ms += time.ms + QL_MS_PER_DAY / 2 < preparer->last_stamp_ms ? QL_MS_PER_DAY : 0;
-    }
-    preparer->last_stamp_ms = time.ms;
-    context->stamp_offset_ms = time.ms - context->now_ms;
+    size_t start = prefix->stamp_count ? prefix->stamps[0].start : reading->text.length;
+    if (ql_clock_follow(&preparer->clock, ql_time_of(ql_span_from(reading->text, start))))
+        context->stamp_offset_ms = preparer->clock.ms - context->now_ms;
 }
 
 void ql_finish_preparing(struct ql_preparer *preparer, struct ql_context *context, struct ql_line *line)

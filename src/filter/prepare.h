@@ -10,6 +10,7 @@
 #include "auto/restore.h"
 #include "auto/thin.h"
 #include "line/join.h"
+#include "reading/time.h"
 
 /* One writer's. Starts zeroed. */
 struct ql_preparer {
@@ -21,7 +22,7 @@ struct ql_preparer {
     struct ql_reading reading;          /* this and the next are of the line in hand */
     struct ql_preparation preparation;
     uint64_t last_text;
-    uint64_t last_stamp_ms;
+    struct ql_log_clock clock;
     ql_span unread; /* the rest of a line that has several frames */
     struct ql_hidden_starts hidden_starts;
     struct ql_opening openings[QL_FOLLOWED_RANKS];

@@ -38,7 +38,7 @@ struct ql_preparation {
     bool is_passed_on;      /* as the context said when it came */
     bool is_repeat;         /* of the line before */
     bool continues_message; /* so it is not its first line */
-    bool is_under_logged;   /* that first line had a logger's prefix and words */
+    bool is_under_warning;  /* that first line is a Python warning's */
     uint64_t author;        /* 0 if no merge can take it as a single line */
     uint64_t merge_key;
     uint64_t taken_by; /* the identity of the thin or merge that hides it, or 0 */
@@ -88,7 +88,7 @@ struct ql_limit_request {
     uint64_t key;                    /* 0 for key=rule */
     const struct ql_live_rule *file; /* the redirect that takes the line if a fold does not, or NULL */
     uint64_t label;                  /* of a line that the limit has let into another log already; else 0 */
-    uint64_t figure;                 /* if not 0, the question is only whether this value of a number is news */
+
     bool is_trial;
 };
 
@@ -134,11 +134,18 @@ struct ql_context {
     bool (*was_in_doubt)(ql_span text);
     bool limits_are_used_up; /* as `quietlog check` assumes */
 
-    /* The two things that are too dear to find out before a rule gets as far as needing them. */
+    /* The things that are too dear to find out before a rule gets as far as needing them. */
     enum ql_allowance (*ask_limit)(struct ql_context *context, const struct ql_limit_request *request);
+    /* The cell that ask_limit would count in, or NULL. */
+    ql_limit_cell *(*find_limit)(struct ql_context *context, const struct ql_limit_request *request);
     /* The base name of the object that printed the line; empty if unknown. */
     ql_span (*origin)(struct ql_context *context);
 };
+
+static inline uint64_t ql_limit_time(const struct ql_context *context)
+{
+    return context->now_ms + context->stamp_offset_ms;
+}
 
 static inline bool ql_merges(const struct ql_context *context)
 {

@@ -2,6 +2,7 @@
 
 #include "base/glob.h"
 #include "base/hash.h"
+#include "reading/words.h"
 #include "rules/target.h"
 
 static const struct ql_rule split_rule = {
@@ -99,6 +100,13 @@ static void note_needs(struct ql_engine *engine, const struct ql_live_rule *live
                                    (rule->action == QL_REDIRECT && !rule->target.length);
 }
 
+/* Reading its kinds is the dearest thing that can happen to a line, and complaints may be of any level. */
+static struct ql_needs needs_of(const struct ql_rule *rule, struct ql_arena *arena)
+{
+    bool takes_any_complaint = ql_rule_is_wildcard(rule) && rule->kinds == 1U << QL_KIND_COMPLAINT;
+    return takes_any_complaint ? ql_needs_of_meaning(QL_COMPLAINS, arena) : ql_pattern_needs(&rule->pattern, arena);
+}
+
 static bool sort_by_level(struct ql_engine *engine, struct ql_arena *arena)
 {
     for (enum ql_level level = 0; level < QL_LEVEL_COUNT; level++) {
@@ -140,7 +148,7 @@ struct ql_engine *ql_engine_build(const struct ql_ruleset *set, const struct ql_
             continue;
         ql_pattern_init(&live->pattern, &rule->pattern, &engine->compiler);
         ql_pattern_init(&live->block_pattern, &rule->block_pattern, &engine->compiler);
-        needs[engine->rule_count++] = ql_pattern_needs(&rule->pattern, arena);
+        needs[engine->rule_count++] = needs_of(rule, arena);
         if (rule->action == QL_THIN && !engine->first_thin)
             engine->first_thin = live;
         if (rule->action == QL_KEEP || rule->action == QL_COPY)

@@ -19,7 +19,13 @@ static bool starts_message(struct ql_reading *reading, size_t offset)
     bool is_name = name.kind == QL_END ||
                    (name.kind != QL_NUMBER && name.kind != QL_MARK && !ql_kinds_in(name.text, &ql_no_prefix));
     ql_span_take_any(&rest, ": ");
-    return prefix->length && !prefix->follows_text && is_name && !rest.length &&
+    /* "[transformers] " and "[h264 @ 0x5610] " name a library, where "[PASS] " and "[17/20] " are the program's. */
+    ql_span field = ql_span_from(lead, 1);
+    bool names_library = (ql_span_take_any(&field, "abcdefghijklmnopqrstuvwxyz") && ql_span_starts(field, "] ")) ||
+                         ql_span_contains(ql_span_first(reading->text, prefix->length), " @ 0x");
+    bool is_loggers =
+        prefix->level != QL_NO_LEVEL || prefix->stamp_count || prefix->has_place || (prefix->length && names_library);
+    return is_loggers && !prefix->follows_text && is_name && !rest.length &&
            !(ql_kinds_in(lead, prefix) >> QL_KIND_RESULT & 1);
 }
 

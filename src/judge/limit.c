@@ -1,7 +1,5 @@
 #include "judge/limit.h"
 
-#include "reading/time.h"
-
 /* With a period, the cell holds the period's end above a count. Without, it holds QL_NEVER_ENDS and a count. */
 enum { COUNT_BITS = 24, COUNT_MASK = (1 << COUNT_BITS) - 1, MAX_PROBES = 32 };
 _Static_assert(QL_MAX_AMOUNT + 1 < 1 << COUNT_BITS, "a count goes one past the amount, to record a refusal");
@@ -9,13 +7,6 @@ _Static_assert(QL_MAX_AMOUNT + 1 < 1 << COUNT_BITS, "a count goes one past the a
 static bool has_expired(uint64_t state, uint64_t now_ms)
 {
     return !(state & QL_NEVER_ENDS) && now_ms >= state >> COUNT_BITS;
-}
-
-/* A saved log's time goes back where a year ends, or where an older log follows. */
-static bool starts_period(uint64_t state, const struct ql_rule *rule, uint64_t now_ms)
-{
-    return has_expired(state, now_ms) ||
-           (rule->period_ms && state >> COUNT_BITS > now_ms + rule->period_ms + QL_MS_PER_DAY);
 }
 
 static uint64_t new_period(const struct ql_rule *rule, uint64_t now_ms)
@@ -26,7 +17,7 @@ static uint64_t new_period(const struct ql_rule *rule, uint64_t now_ms)
 static enum ql_allowance step(uint64_t state, const struct ql_rule *rule, uint64_t now_ms, uint64_t *next)
 {
     uint64_t count = state & COUNT_MASK;
-    if (starts_period(state, rule, now_ms)) {
+    if (has_expired(state, now_ms)) {
         *next = new_period(rule, now_ms) | 1;
         return count > rule->amount ? QL_ALLOWED_AGAIN : QL_ALLOWED;
     }
@@ -56,26 +47,18 @@ bool ql_limit_would_allow(const ql_limit_cell *cell, const struct ql_rule *rule,
     return step(atomic_load(cell), rule, now_ms, &next) != QL_REFUSED;
 }
 
-/*
- * In place of a count, the cell has some bits of the last value above a stage. A number that comes three times alike
- * is constant. Its next three changes are news; after those, or after an early change, it is a number that varies.
- */
-enum ql_allowance ql_limit_watch(ql_limit_cell *cell, const struct ql_rule *rule, uint64_t now_ms, uint64_t figure,
-                                 bool is_trial)
+/* Some bits of the value stand above a short count. Where another writer is quicker, its step counts. */
+unsigned ql_limit_keep_value(ql_limit_cell *cell, const struct ql_rule *rule, uint64_t now_ms, uint64_t value,
+                             bool *is_kept)
 {
-    enum { CONSTANT = 3, VARIES = CONSTANT + 3, STAGE_MASK = 7 };
-    uint64_t value = figure & COUNT_MASK & ~(uint64_t)STAGE_MASK;
-    uint64_t state = cell ? atomic_load_explicit(cell, memory_order_relaxed) : 0;
-    bool is_first = starts_period(state, rule, now_ms);
-    uint64_t stage = is_first ? 0 : state & STAGE_MASK;
-    bool has_changed = !is_first && (state & COUNT_MASK) - stage != value;
-    bool is_news = !cell || (has_changed && stage >= CONSTANT && stage < VARIES);
-    if (!cell || is_trial || stage == VARIES || (stage >= CONSTANT && !has_changed))
-        return is_news ? QL_ALLOWED : QL_REFUSED;
-    uint64_t period = is_first ? new_period(rule, now_ms) : state & ~(uint64_t)COUNT_MASK;
-    /* Where another writer was quicker, its step counts. */
-    atomic_compare_exchange_strong(cell, &state, period | value | (has_changed && !is_news ? VARIES : stage + 1));
-    return is_news ? QL_ALLOWED : QL_REFUSED;
+    enum { MOST_TIMES = 7 };
+    uint64_t state = atomic_load_explicit(cell, memory_order_relaxed);
+    uint64_t first = new_period(rule, now_ms) | (value & COUNT_MASK & ~(uint64_t)MOST_TIMES) | 1;
+    unsigned times = has_expired(state, now_ms) ? 0 : state & MOST_TIMES;
+    *is_kept = !times || !((state ^ first) & COUNT_MASK & ~(uint64_t)MOST_TIMES);
+    if (*is_kept && times < MOST_TIMES)
+        atomic_compare_exchange_strong(cell, &state, times ? state + 1 : first);
+    return times;
 }
 
 ql_limit_cell *ql_limit_find(struct ql_limit_entry *table, size_t size, uint64_t key, uint64_t now_ms)

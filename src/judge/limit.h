@@ -32,9 +32,12 @@ static inline enum ql_allowance ql_limit_ask(ql_limit_cell *cell, const struct q
     return !cell || ql_limit_would_allow(cell, rule, now_ms) ? QL_ALLOWED : QL_REFUSED;
 }
 
-/* For a cell that watches one number of a flood. A value is allowed where the number was constant until now. */
-enum ql_allowance ql_limit_watch(ql_limit_cell *cell, const struct ql_rule *rule, uint64_t now_ms, uint64_t figure,
-                                 bool is_trial);
+/*
+ * For a cell that keeps the first value of a number that is offered in a period, and counts its returns. Returns how
+ * often the cell's value has come, up to 7, or 0 if it had none. `is_kept` says whether that value is this one.
+ */
+unsigned ql_limit_keep_value(ql_limit_cell *cell, const struct ql_rule *rule, uint64_t now_ms, uint64_t value,
+                             bool *is_kept);
 
 struct ql_limit_entry {
     _Atomic uint64_t key;

@@ -30,7 +30,7 @@ static bool may_take(const struct ql_match_state *state, const struct ql_rule *r
 
 bool ql_spares_as_data(const struct ql_match_state *state, const struct ql_rule *rule)
 {
-    if (!rule->from_auto || !state->context->may_carry_data || state->preparation->is_under_logged ||
+    if (!rule->from_auto || !state->context->may_carry_data || state->preparation->is_under_warning ||
         ql_kinds(state->reading) & (1U << QL_KIND_BAR | (rule->action == QL_THIN ? 0 : QL_IS_LOGGED)))
         return false;
     state->context->has_spared_data |= !state->preparation->is_offered || rule->action == QL_THIN;

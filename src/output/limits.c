@@ -53,18 +53,24 @@ static enum ql_allowance allow_for_delay(const struct ql_limit_request *request,
     return allowance;
 }
 
-enum ql_allowance ql_ask_limit(struct ql_context *context, const struct ql_limit_request *request)
+static uint64_t key_in_log(const struct ql_context *context, const struct ql_limit_request *request)
 {
-    struct ql_writer *writer = (struct ql_writer *)context;
-    const struct ql_rule *rule = request->rule->rule;
-    uint64_t log = ql_log_key(ql_fd_log(writer->class));
+    uint64_t log = ql_log_key(ql_fd_log(((const struct ql_writer *)context)->class));
     if (request->file)
         log = ql_hash_number(log, file_key(context, request->file->rule->target));
-    uint64_t key = log ? ql_hash_number(request->key, log) | 1 : request->key;
-    uint64_t now_ms = context->now_ms + context->stamp_offset_ms;
-    ql_limit_cell *cell = find_cell(writer, request->rule, key, now_ms);
-    if (request->figure)
-        return ql_limit_watch(cell, rule, now_ms, request->figure, request->is_trial);
-    enum ql_allowance allowance = ql_limit_ask(cell, rule, now_ms, request->is_trial);
-    return request->label && rule->period_ms ? allow_for_delay(request, key, allowance) : allowance;
+    return log ? ql_hash_number(request->key, log) | 1 : request->key;
+}
+
+ql_limit_cell *ql_find_limit(struct ql_context *context, const struct ql_limit_request *request)
+{
+    return find_cell((struct ql_writer *)context, request->rule, key_in_log(context, request), ql_limit_time(context));
+}
+
+enum ql_allowance ql_ask_limit(struct ql_context *context, const struct ql_limit_request *request)
+{
+    const struct ql_rule *rule = request->rule->rule;
+    enum ql_allowance allowance =
+        ql_limit_ask(ql_find_limit(context, request), rule, ql_limit_time(context), request->is_trial);
+    return request->label && rule->period_ms ? allow_for_delay(request, key_in_log(context, request), allowance)
+                                             : allowance;
 }

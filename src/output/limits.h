@@ -6,6 +6,7 @@
 #include "judge/judge.h"
 
 /* `context` is a writer's. */
+ql_limit_cell *ql_find_limit(struct ql_context *context, const struct ql_limit_request *request);
 enum ql_allowance ql_ask_limit(struct ql_context *context, const struct ql_limit_request *request);
 
 #endif

@@ -199,6 +199,7 @@ __attribute__((noinline)) static void carry_out(struct ql_writer *writer, struct
 static void lend_functions(struct ql_context *context)
 {
     context->ask_limit = ql_ask_limit;
+    context->find_limit = ql_find_limit;
     context->origin = ql_origin;
     context->was_judged = ql_traits.is_relay ? has_receipt : NULL;
     context->was_in_doubt = context->passes_on || ql_traits.is_relay ? ql_doubt_take : NULL;

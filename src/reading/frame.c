@@ -1,6 +1,7 @@
 #include "reading/frame.h"
 
 #include "base/hash.h"
+#include "reading/kind.h"
 #include "reading/shape.h"
 #include "reading/token.h"
 
@@ -232,13 +233,14 @@ struct ql_frame ql_plain_frame_of(ql_span text)
 
 uint64_t ql_frame_identity(const struct ql_frame *frame)
 {
-    if (frame->kind) {
-        struct ql_prefix prefix = ql_prefix_of(frame->title);
+    struct ql_prefix prefix = ql_prefix_of(frame->title);
+    if (frame->kind)
         return ql_stampless_hash(frame->title, &prefix);
-    }
-    /* Beside a count or a percentage, the other words may name the item in hand. */
-    struct ql_token first = ql_first_token(frame->title);
-    if (frame->total || ql_span_find_byte(frame->title, '%') != QL_NOT_FOUND)
-        return first.kind == QL_WORD ? ql_hash_span(1, first.text) : 1;
+    /* Beside a count or a percentage, the other words may name the item in hand. A NaN starts a new state. */
+    ql_span message = ql_span_from(frame->title, prefix.level == QL_NO_LEVEL ? 0 : prefix.length);
+    struct ql_token first = ql_first_token(message);
+    if (frame->total || ql_span_find_byte(message, '%') != QL_NOT_FOUND)
+        return ql_hash_span(ql_kinds_in(message, &ql_no_prefix) & QL_HAS_NAN,
+                            first.kind == QL_WORD ? first.text : QL_SPAN(""));
     return ql_wording_hash(frame->title);
 }

@@ -2,7 +2,7 @@
 
 #include "reading/token.h"
 
-enum { SENTENCE_WORDS = 4, BYTES_PER_SCRIPT_WORD = 6, STATUS_DIGITS = 3, READ_BYTES = 8192 };
+enum { SENTENCE_WORDS = 4, BYTES_PER_SCRIPT_WORD = 6, STATUS_DIGITS = 3, VERSION_DECIMALS = 2, READ_BYTES = 8192 };
 
 /* What the tokens of one line showed. */
 struct evidence {
@@ -11,11 +11,12 @@ struct evidence {
     bool has_pair;  /* of words in a row */
     bool has_words; /* in the message; so are the next */
     bool is_sentence;
-    bool has_number;
-    bool has_fraction; /* or a percentage */
-    bool has_amount;   /* a time, a size, or so many of so many */
-    bool has_count;    /* "epoch 3" */
-    bool has_named_number;
+    unsigned numbers;
+    unsigned named_numbers;
+    bool has_fraction;         /* or a percentage, or a rate */
+    bool has_precise_fraction; /* with more decimals than a version has */
+    bool has_amount;           /* a time, a size, or so many of so many */
+    bool has_count;            /* "epoch 3" */
     bool ends_in_named_number;
     bool has_columns;
     bool has_padding;
@@ -33,19 +34,6 @@ static ql_span take_last_word(ql_span *text)
     return ql_span_from((ql_span){text->bytes, end}, text->length);
 }
 
-bool ql_is_status(ql_span text, size_t offset)
-{
-    ql_span before = ql_span_first(text, offset);
-    size_t length = ql_number_length(text, offset);
-    if (length > STATUS_DIGITS || ql_has_fraction(ql_span_from(text, offset)) ||
-        ql_is_letter(ql_span_at(text, offset - 1)))
-        return false;
-    if (ql_span_ends(before, "\" "))
-        return ql_span_contains(ql_span_from(before, offset - ql_min(offset, strlen("HTTP/1.1\" "))), "HTTP/");
-    ql_span word = take_last_word(&before);
-    return (ql_meanings_of(word) | ql_meanings_of_phrase(take_last_word(&before), word)) & QL_STATUS;
-}
-
 /* Of all the parts of a word such as val_loss, top1/acc or KeyError. `last` is the part before, for phrases. */
 static unsigned meanings_in(ql_span word, ql_span *last)
 {
@@ -60,10 +48,29 @@ static unsigned meanings_in(ql_span word, ql_span *last)
             meanings |= ql_meanings_of((ql_span){part.bytes, part.length + 1});
         *last = meanings & QL_STARTS_PHRASE ? part : QL_SPAN("");
         ql_span tail = ql_span_from(part, hump - start);
-        all |= meanings | (hump > start ? ql_meanings_of(tail) & (QL_METRIC | QL_DIES) : 0);
-        all |= (hump > start && ql_span_is(tail, "Error")) || ql_span_is(part, "ERROR") ? QL_DIES : 0;
+        all |= meanings | (hump > start ? ql_meanings_of(tail) & (QL_METRIC | QL_DIES | QL_STATUS) : 0);
+        all |= ql_span_ends(part, "loss") ? QL_METRIC : 0;
+        all |= (hump > start && ql_span_is(tail, "Error")) || ql_span_is(part, "ERROR") || ql_span_is(part, "FAILED")
+                   ? QL_DIES
+                   : 0;
     }
     return all;
+}
+
+bool ql_is_status(ql_span text, size_t offset)
+{
+    ql_span before = ql_span_first(text, offset);
+    if (ql_has_fraction(ql_span_from(text, offset)) || ql_is_letter(ql_span_at(text, offset - 1)))
+        return false;
+    bool is_short = ql_number_length(text, offset) <= STATUS_DIGITS;
+    ql_span word = take_last_word(&before);
+    if (!word.length)
+        return is_short &&
+               ql_span_contains(ql_span_from(before, before.length - ql_min(before.length, strlen("HTTP/1.1"))),
+                                "HTTP/");
+    ql_span first = take_last_word(&before);
+    word = ql_meanings_of(word) & QL_LINK ? first : word;
+    return (is_short || ql_span_is(word, "code")) && meanings_in(word, &first) & QL_STATUS;
 }
 
 /* Where the walk stands. */
@@ -84,7 +91,8 @@ static void read_word(struct evidence *seen, struct cursor *at)
     bool is_file = word.bytes[0] == '/' || (at->token.kind == QL_NAME && ql_span_find_byte(word, '.') != QL_NOT_FOUND);
     at->name = is_file ? 0 : meanings_in(word, &at->phrase_start);
     seen->meanings |= at->in_message ? at->name : at->name & (QL_METRIC | QL_DIES);
-    seen->has_words |= at->in_message;
+    /* The table knows no metric's name in another script, so there any short text may be one. */
+    seen->has_words |= at->in_message && !(word.bytes[0] & 0x80);
     if (!at->in_message || at->token.kind != QL_WORD)
         return;
     seen->run += word.bytes[0] & 0x80 ? (unsigned)word.length / BYTES_PER_SCRIPT_WORD : word.length > 1;
@@ -101,22 +109,27 @@ static void read_number(struct evidence *seen, const struct cursor *at)
     struct ql_token next = ql_take_token(&rest);
     ql_span suffix = ql_span_from(number, ql_number_length(number, 0));
     bool is_in_time = (before == ':' && ql_is_digit(ql_span_at(at->text, offset - 2))) || before == '@';
-    bool follows_word = at->is_named || at->last.kind == QL_WORD;
-    if (is_in_time || (follows_word && at->name & QL_VERSION_NAME) || ql_is_status(at->text, offset))
+    bool follows_word = at->is_named || at->last.kind == QL_WORD || before == '[';
+    size_t point = ql_skip_digits(number, 1);
+    bool is_precise = ql_has_fraction(number) && ql_skip_digits(number, point + 1) > point + 1 + VERSION_DECIMALS;
+    if (is_in_time || (follows_word && at->name & QL_VERSION_NAME && !is_precise) || ql_is_status(at->text, offset))
         return;
-    bool has_unit = ql_meanings_of(suffix.length ? suffix : next.text) & QL_UNIT;
-    bool is_fraction =
-        ql_has_fraction(number) || (before == '.' && at->last.text.length == 1 && at->last.blanks.length);
-    seen->has_fraction |= (is_fraction && !has_unit) || ql_span_is(next.text, "%");
+    ql_span unit = suffix.length ? suffix : next.text;
+    bool has_unit = ql_meanings_of(unit) & QL_UNIT;
+    bool is_fraction = ql_has_fraction(number) ||
+                       (before == '.' && at->last.text.length == 1 && (at->last.blanks.length || at->is_named));
+    seen->has_fraction |= (is_fraction && !has_unit) || ql_span_is(unit, "%") || ql_span_ends(unit, "/s");
+    seen->has_precise_fraction |= is_precise && !has_unit;
     seen->has_count |= follows_word && at->name & QL_COUNTER;
-    seen->has_number |= at->in_message || at->name & QL_METRIC;
+    seen->numbers += at->in_message || at->name & QL_METRIC;
     if (!at->in_message)
         return;
     bool is_ratio = ql_span_at(suffix, 0) == '/'
                         ? ql_skip_digits(suffix, 1) == suffix.length
                         : ql_span_is(next.text, "of") && ql_first_token(rest).kind == QL_NUMBER;
-    seen->has_amount |= is_ratio || (is_fraction && has_unit);
-    seen->has_named_number |= at->is_named && !suffix.length;
+    seen->has_amount |= is_ratio || has_unit;
+    seen->named_numbers += at->is_named && !suffix.length;
+    seen->has_columns |= ql_span_is(at->last.text, ",") && (next.kind == QL_END || ql_span_is(next.text, ","));
     seen->ends_in_named_number = !suffix.length && (at->is_named || (follows_word && at->name & QL_LINK));
 }
 
@@ -148,7 +161,7 @@ static bool names_next(const struct cursor *at)
     if (first == '=' || first == ':')
         return at->in_message && at->last.kind != QL_NUMBER && !ql_span_is_nocase(at->last.text, "pid") &&
                (at->last.kind != QL_NAME || ql_span_find_byte(at->last.text, '.') == QL_NOT_FOUND);
-    return at->is_named && strchr("([+", first);
+    return at->is_named && strchr("([+.", first);
 }
 
 static struct evidence gather(ql_span text, const struct ql_prefix *prefix)
@@ -176,19 +189,28 @@ static struct evidence gather(ql_span text, const struct ql_prefix *prefix)
     return seen;
 }
 
-/* Hiding a result is the worst mistake, so any sign is enough. Only a notice of deprecation explains some away. */
-static bool is_result(const struct evidence *seen, ql_span text)
+/* Hiding a result is the worst mistake, so any sign is enough. Only the words of a real warning explain some away. */
+static bool is_measurement(const struct evidence *seen)
 {
     unsigned meanings = seen->meanings;
-    if (meanings & QL_NOT_A_NUMBER || (seen->has_number && (meanings & QL_METRIC || !seen->has_words)))
-        return !(meanings & QL_DEPRECATES) || meanings & QL_NOT_A_NUMBER || seen->has_named_number;
+    if (meanings & QL_NOT_A_NUMBER || seen->has_precise_fraction)
+        return true;
     if (meanings & QL_DEPRECATES)
-        return false;
-    bool is_measured = (seen->has_amount || seen->ends_in_named_number) && !(meanings & QL_DELAYS);
-    bool is_terse = !seen->is_sentence && !(meanings & (QL_DELAYS | QL_FAILS | QL_COMPLAINS));
-    bool is_label = (is_terse && (meanings & QL_HEADING || seen->has_count || seen->has_named_number)) ||
-                    (ql_span_ends(ql_span_trim(text), ":") && (seen->has_number || meanings & QL_HEADING));
-    return seen->has_fraction || is_measured || is_label || meanings & QL_MILESTONE;
+        return meanings & QL_METRIC && seen->named_numbers;
+    bool is_row = seen->has_words ? !seen->has_pair && seen->numbers > 1 : !seen->is_sentence;
+    bool warns = meanings & (QL_DELAYS | QL_DENIES | QL_FAILS | QL_COMPLAINS);
+    return seen->has_fraction || (seen->numbers && (meanings & QL_METRIC || (is_row && !warns))) ||
+           (seen->ends_in_named_number && !(meanings & QL_DELAYS)) ||
+           (!warns && (seen->has_amount || seen->named_numbers > seen->is_sentence));
+}
+
+static bool is_label(const struct evidence *seen, ql_span text)
+{
+    bool has_heading = seen->meanings & QL_HEADING;
+    if (ql_span_ends(ql_span_trim(text), ":"))
+        return seen->numbers || has_heading;
+    return !(seen->meanings & (QL_DELAYS | QL_DENIES | QL_FAILS | QL_COMPLAINS)) &&
+           (seen->has_count || (has_heading && (seen->numbers || !seen->is_sentence)));
 }
 
 /* JSON, XML, an item of YAML, a quoted field or a drawn row. */
@@ -211,8 +233,12 @@ unsigned ql_kinds_in(ql_span text, const struct ql_prefix *prefix)
     bool is_logged =
         prefix->level != QL_NO_LEVEL && prefix->length && !prefix->follows_text && ql_span_at(text, 0) != ' ' &&
         (prefix->has_place || prefix->stamp_count || !(ql_span_at(text, 1) & 0x20) || ql_span_at(text, 0) == '[');
-    return (is_result(&seen, text) || labels_warning ? 1U << QL_KIND_RESULT : 0) |
-           (seen.has_named_number ? 1U << QL_KIND_FIGURE : 0) | (is_record ? 1U << QL_KIND_RECORD : 0) |
+    bool is_measured = is_measurement(&seen);
+    bool labels = labels_warning || is_label(&seen, text);
+    bool is_milestone = (seen.meanings & (QL_MILESTONE | QL_DEPRECATES)) == QL_MILESTONE;
+    return (is_measured || labels || is_milestone ? 1U << QL_KIND_RESULT : 0) |
+           (labels && !is_measured ? QL_IS_LABEL : 0) | (seen.meanings & QL_NOT_A_NUMBER ? QL_HAS_NAN : 0) |
+           (seen.named_numbers ? 1U << QL_KIND_FIGURE : 0) | (is_record ? 1U << QL_KIND_RECORD : 0) |
            (seen.meanings & QL_DIES ? 1U << QL_KIND_TROUBLE : 0) |
            (seen.meanings & QL_FAILS ? 1U << QL_KIND_FAILURE : 0) |
            (seen.meanings & QL_COMPLAINS ? 1U << QL_KIND_COMPLAINT : 0) |

@@ -4,8 +4,12 @@
 
 #include "reading/prefix.h"
 
-/* No kind that rules can name: a logger's prefix with a level, and then a message in words. */
-enum { QL_IS_LOGGED = 1 << QL_KIND_COUNT };
+/* Kinds that rules cannot name. */
+enum {
+    QL_IS_LOGGED = 1 << QL_KIND_COUNT, /* a logger's prefix with a level, and then a message in words */
+    QL_IS_LABEL = QL_IS_LOGGED << 1,   /* a result that only says what the next line is about */
+    QL_HAS_NAN = QL_IS_LABEL << 1,
+};
 
 /* A bit for each ql_kind that the text shows by itself. It is without labels. */
 unsigned ql_kinds_in(ql_span text, const struct ql_prefix *prefix);

@@ -5,7 +5,7 @@
 
 #define TRACEBACK_END "Traceback (most recent call last):"
 
-enum { LONGEST_TEST_REPORT = 2000 };
+enum { LONGEST_TEST_REPORT = 20000 };
 
 /* What a line says by itself. */
 struct claim {
@@ -96,16 +96,17 @@ static struct ql_standing follow(struct ql_open_report *report, ql_span text, en
     return (struct ql_standing){.level = claim.level == QL_NO_LEVEL ? QL_INFO : (uint8_t)claim.level};
 }
 
-/* The report of pytest, go test or cargo test runs from a failure's heading to the runner's next section or summary. */
+/* The report of pytest, unittest, go test or cargo test runs from a failure's heading to the runner's summary. */
 static bool follow_test_report(struct ql_level_state *state, ql_span text)
 {
-    static const char *const headings[] = {"=%s= FAILURES =", "=%s= ERRORS =", "_%s_ %w%s __",
-                                           "-%s- Captured ",  "--- FAIL: ",    "---- %w stdout ----"};
-    static const char *const endings[] = {"==%s= %w%s ==", "FAIL\t", "test result: "};
+    static const char *const headings[] = {"=%s= FAILURES =", "=%s= ERRORS =", "_%s_ %w%s __",   "-%s- Captured ",
+                                           "--- FAIL: ",      "FAIL: %w (%w)", "ERROR: %w (%w)", "---- %w stdout ----"};
+    static const char *const endings[] = {"=%s in %d%ss%s=", "=%s summary %s=", "Ran %d test", "FAIL\t",
+                                          "test result: "};
     state->test_report_lines -= state->test_report_lines > 0;
     for (size_t i = 0; state->test_report_lines && i < QL_COUNT(endings); i++)
         state->test_report_lines = ql_format_matches(endings[i], text) ? 0 : state->test_report_lines;
-    for (size_t i = 0; text.length && strchr("=_-", text.bytes[0]) && i < QL_COUNT(headings); i++)
+    for (size_t i = 0; text.length && strchr("=_-FE", text.bytes[0]) && i < QL_COUNT(headings); i++)
         state->test_report_lines =
             ql_format_matches(headings[i], text) ? LONGEST_TEST_REPORT : state->test_report_lines;
     return state->test_report_lines;

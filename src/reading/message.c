@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "line/visible.h"
+#include "reading/token.h"
 
 /* One blank is no indentation: programs pad their counters with it. */
 enum { LEAST_INDENTATION = 2, TAB_WIDTH = 8, MAX_WARNING_LINES = 40, READ_BYTES = 320, LONGEST_MESSAGE_BYTES = 8192 };
@@ -14,10 +15,10 @@ static uint32_t indentation_of(ql_span text)
     return width;
 }
 
-/* Julia starts a message with "┌", and its later lines with these. */
+/* Julia starts a message with "┌", and its later lines with these. rustc points at the source. */
 static bool continues_box(ql_span text)
 {
-    return ql_span_starts(text, "│") || ql_span_starts(text, "└");
+    return ql_span_starts(text, " --> ") || ql_span_starts(text, "│") || ql_span_starts(text, "└");
 }
 
 bool ql_is_nested(ql_span text)
@@ -34,7 +35,10 @@ bool ql_is_nested(ql_span text)
 static struct ql_opening opening_of(struct ql_reading *reading)
 {
     const struct ql_prefix *prefix = ql_prefix(reading);
-    if (!prefix->has_place || !prefix->stamp_count || prefix->is_warning_place)
+    ql_span stamp = ql_span_first(reading->text, prefix->stamp_count ? prefix->stamps[0].end : 0);
+    bool has_microseconds =
+        stamp.length > strlen("000000") && ql_skip_digits(stamp, stamp.length - strlen("000000")) == stamp.length;
+    if (!stamp.length || !(prefix->has_place || has_microseconds) || prefix->is_warning_place)
         return (struct ql_opening){0};
     return (struct ql_opening){
         ql_hash_span(reading->labels.hash, ql_span_trim(ql_span_first(reading->text, prefix->length))),
@@ -70,8 +74,17 @@ static bool is_tracebacks_frame(ql_span text)
 
 static bool reads_as_code(ql_span text)
 {
-    return ql_span_contains(text, "(") || ql_span_contains(text, " = ") || ql_span_contains(text, "import ") ||
-           ql_span_contains(text, "return ") || ql_span_ends(text, ")");
+    size_t bracket = ql_span_find_byte(text, '(');
+    return (bracket != QL_NOT_FOUND && text.bytes[bracket - (bracket > 0)] != ' ') || ql_span_contains(text, " = ") ||
+           ql_span_contains(text, "import ") || ql_span_contains(text, "return ") ||
+           ql_span_is(ql_span_trim(text), ")");
+}
+
+/* Where a warning has no source line, the program's own next line may stand in its place. */
+static bool is_own_result(const struct ql_message *message, struct ql_reading *next)
+{
+    return message->awaits_source && may_be_source_line(next->text) && !reads_as_code(next->text) &&
+           ql_is_kind(next, QL_KIND_RESULT);
 }
 
 static bool begins_traceback(ql_span text)
@@ -104,15 +117,19 @@ static bool take_line(ql_span *rest, char buffer[READ_BYTES], struct ql_reading 
 
 void ql_message_add(struct ql_message *message, struct ql_reading *next)
 {
-    bool is_source = message->awaits_source && may_be_source_line(next->text);
-    unsigned kinds = is_source ? 0 : ql_kinds(next);
+    bool is_source = message->awaits_source && may_be_source_line(next->text) && reads_as_code(next->text);
+    message->awaits_source &= !is_source;
+    message->rest_kinds |= is_source ? 0 : ql_kinds(next);
+    if (is_source || ql_is_kind(next, QL_KIND_RESULT)) {
+        message->rest_shape = ql_hash_number(message->rest_shape, ql_unlabelled_hash(next));
+        return;
+    }
     struct ql_shape shape = ql_shape(next);
-    message->awaits_source &= !is_source || !reads_as_code(next->text);
-    message->rest_kinds |= kinds;
-    message->rest_shape =
-        ql_hash_number(message->rest_shape, kinds >> QL_KIND_RESULT & 1 ? ql_unlabelled_hash(next) : shape.hash);
-    for (unsigned i = 0; i < shape.figure_count; i++)
-        message->rest_figures = ql_hash_number(message->rest_figures, shape.figures[i]);
+    message->rest_shape = ql_hash_number(message->rest_shape, shape.hash);
+    for (unsigned i = 0; i < shape.figure_count; i++) {
+        uint32_t *figure = &message->rest_figures[message->rest_figure_count++ % QL_REST_FIGURES];
+        *figure = (uint32_t)ql_hash_number(*figure, shape.figures[i]);
+    }
 }
 
 /*
@@ -142,7 +159,8 @@ static bool read_warning(struct ql_message *message, struct ql_reading *first, s
         ql_message_add(&longer, &next);
         longer.line_count++;
         if (is_loggers_newline ||
-            (has_file && may_be_source_line(next.text) && (longer.line_count == 1 || reads_as_code(next.text)))) {
+            (has_file && may_be_source_line(next.text) &&
+             (reads_as_code(next.text) || (longer.line_count == 1 && !is_own_result(message, &next))))) {
             *message = longer;
             has_source = true;
             is_logged &= !is_loggers_newline;
@@ -156,11 +174,13 @@ static bool read_warning(struct ql_message *message, struct ql_reading *first, s
 
 bool ql_message_takes(const struct ql_message *message, struct ql_reading *next)
 {
-    if (next->labels.hash != message->labels || ql_frame(next)->kind)
+    if (next->labels.hash != message->labels || ql_frame(next)->kind || is_own_result(message, next))
         return false;
     if (indentation_of(next->text) >= message->indentation + LEAST_INDENTATION)
         return message->takes_tracebacks || !is_tracebacks_frame(next->text);
-    return continues_box(next->text) || (message->opening.prefix && repeats_prefix(message->opening, opening_of(next)));
+    bool closes_rest = message->rest_shape && next->text.length == 1 && strchr(")]}", next->text.bytes[0]);
+    return closes_rest || continues_box(next->text) ||
+           (message->opening.prefix && repeats_prefix(message->opening, opening_of(next)));
 }
 
 struct ql_message ql_message_of(struct ql_reading *first, struct ql_following following)
@@ -168,6 +188,7 @@ struct ql_message ql_message_of(struct ql_reading *first, struct ql_following fo
     ql_span place = ql_span_first(first->text, ql_warning_place_end(first->text));
     struct ql_message message = {
         .takes_tracebacks = begins_traceback(first->text),
+        .is_python_warning = place.length,
         /* Python has no source to quote for "<string>" and "sys". */
         .awaits_source = place.length && !ql_span_contains(place, ">:") && !ql_span_starts(place, "sys:"),
         .indentation = indentation_of(first->text),
@@ -194,6 +215,7 @@ size_t ql_last_message_start(ql_span bytes)
 {
     size_t last = bytes.length;
     bool is_warning = false;
+    struct ql_opening opening = {0};
     ql_span rest = bytes;
     if (bytes.length > LONGEST_MESSAGE_BYTES) {
         rest = ql_span_from(bytes, bytes.length - LONGEST_MESSAGE_BYTES);
@@ -205,8 +227,10 @@ size_t ql_last_message_start(ql_span bytes)
         /* An unfinished line may yet turn out to be indented. */
         bool is_finished = start + line.length < bytes.length;
         bool starts_warning = ql_warning_place_end(line);
+        struct ql_reading reading;
+        ql_read(&reading, line);
         if (starts_warning ||
-            (!is_warning && (is_finished || last == bytes.length) && !ql_is_nested(ql_without_labels(line))))
+            (!is_warning && (is_finished || last == bytes.length) && !ql_continues_message(&opening, &reading)))
             last = start;
         is_warning |= starts_warning;
     }

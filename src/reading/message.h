@@ -7,6 +7,8 @@
 
 #include "reading/reading.h"
 
+enum { QL_REST_FIGURES = 4 };
+
 /* The raw bytes that came behind a line. They may end anywhere. */
 struct ql_following {
     ql_span bytes;
@@ -14,7 +16,7 @@ struct ql_following {
     bool ends_write;
 };
 
-/* What tells whether a line repeats the prefix of a message's first. Zero where that has no time and place. */
+/* What tells whether a line repeats the prefix of a message's first. Zero where that could be another message's too. */
 struct ql_opening {
     uint64_t prefix;
     uint64_t wording;
@@ -27,14 +29,16 @@ struct ql_message {
     bool may_go_on;
     bool introduces_traceback;
     bool takes_tracebacks; /* it is one */
-    bool awaits_source;    /* the line of code under a Python warning, which is never a result */
+    bool is_python_warning;
+    bool awaits_source; /* the line of code under a Python warning, which is never a result */
     uint32_t indentation;
     uint64_t labels;
     struct ql_opening opening;
     /* Of the following lines that belong. A result counts as it stands. */
     unsigned rest_kinds;
     uint64_t rest_shape;
-    uint64_t rest_figures;
+    unsigned rest_figure_count;
+    uint32_t rest_figures[QL_REST_FIGURES]; /* hashes of their numbers, which take turns */
 };
 
 struct ql_message ql_message_of(struct ql_reading *first, struct ql_following following);

@@ -39,9 +39,11 @@ static ql_span from_token(const struct walk *walk)
     return ql_span_from(walk->line, offset_of(walk, walk->token.text));
 }
 
-static bool is_mark(struct ql_token token, const char *marks)
+static inline bool is_mark(struct ql_token token, const char *marks)
 {
-    return token.kind == QL_MARK && strchr(marks, token.text.bytes[0]);
+    while (token.kind == QL_MARK && *marks && *marks != token.text.bytes[0])
+        marks++;
+    return token.kind == QL_MARK && *marks;
 }
 
 static bool is_separator(struct ql_token token)
@@ -67,7 +69,7 @@ static void extend(struct walk *walk)
     if (walk->in_brackets)
         return;
     walk->loose_tokens = 0;
-    walk->prefix.length = (uint16_t)offset_of(walk, ql_first_token(walk->rest).text);
+    walk->prefix.length = (uint16_t)ql_skip_blanks(walk->line, offset_of(walk, walk->rest));
 }
 
 static void confirm(struct walk *walk, enum ql_level level)
@@ -97,12 +99,12 @@ static bool take_time(struct walk *walk)
     /* Behind a word, as in "took 01:09:59", or behind another time, it may be a value. */
     bool is_sure = glog != QL_NO_LEVEL || (!walk->after_prose && !walk->after_time && !walk->loose_tokens &&
                                            (walk->in_brackets || !walk->plain_words));
-    struct ql_token thread = ql_first_token(ql_span_from(walk->line, end));
-    size_t id_end = ql_skip_digits(walk->line, offset_of(walk, thread.text));
-    if (glog != QL_NO_LEVEL && thread.kind == QL_NUMBER)
+    size_t id = ql_skip_blanks(walk->line, end);
+    size_t id_end = ql_skip_digits(walk->line, id);
+    if (glog != QL_NO_LEVEL && id_end > id)
         end = id_end;
-    else if (thread.kind == QL_NUMBER && ql_span_at(walk->line, id_end) == ':' &&
-             ql_span_at(walk->line, ql_skip_digits(walk->line, id_end + 1)) == ' ' && thread.text.length > 2)
+    else if (id_end > id + 2 && ql_span_at(walk->line, id_end) == ':' &&
+             ql_span_at(walk->line, ql_skip_digits(walk->line, id_end + 1)) == ' ')
         end = ql_skip_digits(walk->line, id_end + 1);
     add_stamp(walk, start, end);
     walk->after_time = true;
@@ -146,6 +148,8 @@ static bool take_warning_place(struct walk *walk)
 static bool take_place(struct walk *walk)
 {
     ql_span rest = walk->rest;
+    if (ql_span_at(rest, 0) != ':' && ql_span_at(rest, 0) != '(')
+        return false;
     ql_span digits = {0};
     unsigned fields = 0;
     bool is_file = ql_span_find_byte(walk->token.text, '.') != QL_NOT_FOUND;
@@ -272,7 +276,8 @@ static bool is_plain_word(const struct walk *walk)
 {
     ql_span word = walk->token.text;
     for (size_t i = 1; walk->token.kind == QL_WORD && i < word.length; i++)
-        if (strchr("_/", word.bytes[i]) || (walk->after_time && word.bytes[i - 1] & 0x20 && !(word.bytes[i] & 0x20)))
+        if (word.bytes[i] == '_' || word.bytes[i] == '/' ||
+            (walk->after_time && word.bytes[i - 1] & 0x20 && !(word.bytes[i] & 0x20)))
             return false;
     return walk->token.kind == QL_WORD;
 }
@@ -331,7 +336,8 @@ static struct ql_prefix prefix_of_record(ql_span text, enum ql_level level)
     while (level != QL_NO_LEVEL && !walk.stamps_found && (walk.token = ql_take_token(&walk.rest)).kind != QL_END) {
         size_t start = offset_of(&walk, walk.token.text);
         size_t length = walk.token.kind == QL_NUMBER ? ql_time_of(from_token(&walk)).length : 0;
-        if (length && ql_span_contains(ql_span_from(ql_span_first(text, start), start - ql_min(start, 14)), "time"))
+        ql_span key = ql_span_from(ql_span_first(text, start), start - ql_min(start, strlen("timestamp\": \"")));
+        if (length && (ql_span_contains(key, "time") || ql_span_contains(key, "ts\":") || ql_span_contains(key, "ts=")))
             add_stamp(&walk, start, start + length);
     }
     walk.prefix.stamp_count = (uint8_t)walk.stamps_found;

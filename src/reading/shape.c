@@ -18,7 +18,9 @@ static void add_to_shape(struct ql_shape *shape, ql_span text)
     enum { NUMBER = 256 };
     for (size_t offset = 0; offset < text.length;) {
         unsigned char c = (unsigned char)text.bytes[offset];
-        size_t number = c == '-' || ql_hex_value((char)c) >= 0 ? ql_number_length(text, offset) : 0;
+        bool may_be_number = ql_is_digit((char)c) ||
+                             ((c == '-' || ql_hex_value((char)c) >= 0) && !ql_is_letter(ql_span_at(text, offset - 1)));
+        size_t number = may_be_number ? ql_number_length(text, offset) : 0;
         ql_span figure = {text.bytes + offset, number};
         if (number && ql_is_status(text, offset)) {
             shape->hash = ql_hash_span(shape->hash, figure);
@@ -78,18 +80,11 @@ uint64_t ql_wording_hash(ql_span text)
     return hash;
 }
 
-static size_t skip_blanks(ql_span text, size_t offset)
-{
-    while (ql_span_at(text, offset) == ' ')
-        offset++;
-    return offset;
-}
-
 size_t ql_shape_prefix_length(ql_span text, ql_span model)
 {
     size_t end = 0;
-    for (size_t offset = 0; (offset = skip_blanks(model, offset)) < model.length;) {
-        end = skip_blanks(text, end);
+    for (size_t offset = 0; (offset = ql_skip_blanks(model, offset)) < model.length;) {
+        end = ql_skip_blanks(text, end);
         size_t in_model = ql_number_length(model, offset);
         size_t in_text = ql_number_length(text, end);
         if (in_model ? !in_text : ql_span_at(text, end) != model.bytes[offset])

@@ -3,16 +3,23 @@
 #include "reading/token.h"
 #include "reading/words.h"
 
-enum { FIRST_UNIX_TIME = 100 * 1000 * 1000, YEARS_TOLD_APART = 8 };
+enum { FIRST_UNIX_TIME = 100 * 1000 * 1000, YEARS_TOLD_APART = 8, STAMPS_OF_ANOTHER_LOG = 8 };
+#define MS_PER_DAY (UINT64_C(24) * 3600 * 1000)
+#define NO_TIME UINT64_MAX /* of "55:00:00", which only has the form */
 
-/* Returns how many digits it had. */
+/* Returns how many digits it had. A value that overflows is only compared, like any other. */
 static size_t take_field(ql_span *rest, uint64_t *value)
 {
-    size_t digits = ql_skip_digits(*rest, 0);
-    return ql_span_take_number(rest, value) ? digits : 0;
+    size_t digits = 0;
+    uint64_t sum = 0;
+    for (; ql_is_digit(ql_span_at(*rest, digits)); digits++)
+        sum = sum * 10 + (uint64_t)(rest->bytes[digits] - '0');
+    *rest = ql_span_from(*rest, digits);
+    *value = sum;
+    return digits;
 }
 
-static bool take_name(ql_span *rest, unsigned meaning)
+static inline bool take_name(ql_span *rest, unsigned meaning)
 {
     bool is_there = rest->length > 3 && rest->bytes[0] >= 'A' && rest->bytes[0] <= 'Z' &&
                     !ql_is_letter(rest->bytes[3]) && ql_meanings_of(ql_span_first(*rest, 3)) & meaning;
@@ -77,7 +84,7 @@ static void take_ending(ql_span *rest, bool has_weekday)
 static struct ql_time unix_time(ql_span text, ql_span rest, uint64_t seconds)
 {
     uint64_t ms = seconds % FIRST_UNIX_TIME * 1000 + take_milliseconds(&rest);
-    return (struct ql_time){text.length - rest.length, QL_MS_PER_DAY + ms};
+    return (struct ql_time){text.length - rest.length, MS_PER_DAY + ms};
 }
 
 struct ql_time ql_time_of(ql_span text)
@@ -86,12 +93,15 @@ struct ql_time ql_time_of(ql_span text)
     uint64_t hours;
     uint64_t minutes;
     uint64_t seconds = 0;
-    if (take_field(&rest, &seconds) == 10 && ql_span_at(rest, 0) == '.')
+    size_t digits = take_field(&rest, &seconds);
+    if (!digits && !take_name(&rest, QL_MONTH | QL_WEEKDAY))
+        return (struct ql_time){0};
+    if (digits == 10 && ql_span_at(rest, 0) == '.')
         return unix_time(text, rest, seconds);
     rest = text;
     uint64_t day = take_date(&rest);
     rest = day ? rest : text;
-    size_t digits = take_field(&rest, &hours);
+    digits = take_field(&rest, &hours);
     if (!digits || digits > 2 || !ql_span_take(&rest, ":") || take_field(&rest, &minutes) != 2)
         return (struct ql_time){0};
     seconds = 0;
@@ -107,5 +117,25 @@ struct ql_time ql_time_of(ql_span text)
         return (struct ql_time){0};
     take_ending(&rest, take_name(&(ql_span){text.bytes, text.length}, QL_WEEKDAY));
     ms += (((day * 24 + hours) * 60 + minutes) * 60 + seconds) * 1000;
-    return (struct ql_time){text.length - rest.length, hours < 24 ? ms : QL_NO_TIME};
+    return (struct ql_time){text.length - rest.length, hours < 24 ? ms : NO_TIME};
+}
+
+/* Ranks' lines are a little out of order, and then the clock stands still. An older log that follows moves it again. */
+bool ql_clock_follow(struct ql_log_clock *clock, struct ql_time stamp)
+{
+    if (!stamp.length || stamp.ms == NO_TIME)
+        return false;
+    /* A time without a date is of the last stamp's day, or of the next. */
+    if (stamp.ms < MS_PER_DAY) {
+        stamp.ms += clock->last_stamp_ms / MS_PER_DAY * MS_PER_DAY;
+        stamp.ms += stamp.ms + MS_PER_DAY / 2 < clock->last_stamp_ms ? MS_PER_DAY : 0;
+    }
+    bool is_behind = stamp.ms + clock->shift_ms < clock->ms;
+    if (!is_behind || stamp.ms < clock->last_stamp_ms)
+        clock->stamps_behind = 0;
+    else if (stamp.ms > clock->last_stamp_ms && ++clock->stamps_behind == STAMPS_OF_ANOTHER_LOG)
+        clock->shift_ms = clock->ms - stamp.ms;
+    clock->ms = is_behind ? clock->ms : stamp.ms + clock->shift_ms;
+    clock->last_stamp_ms = stamp.ms;
+    return true;
 }

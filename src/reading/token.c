@@ -2,7 +2,7 @@
 
 #include "base/utf8.h"
 
-enum { SHORTEST_HASH = 8, UUID_BYTES = 36, UNIX_TIME_DIGITS = 9 };
+enum { SHORTEST_HASH = 8, UUID_BYTES = 36, UNIX_TIME_DIGITS = 9, MOST_JOINERS = 24 };
 enum { LETTER = 1, HEX_LETTER = 2, DIGIT = 4, UNDERSCORE = 8, DOT = 16, SLASH = 32, JOINER = 64 };
 enum { ALPHANUMERIC = LETTER | HEX_LETTER | DIGIT };
 
@@ -104,16 +104,19 @@ static struct ql_token joined_token(ql_span text)
     unsigned joiners = 0;
     if (!is_number && !(class_at(text, 0) & (ALPHANUMERIC | UNDERSCORE | SLASH)))
         return (struct ql_token){0};
-    /* An ellipsis ends a word. */
-    for (unsigned class, at = 0;
-         (class = class_at(text, at)) && !(class & joiners & DOT && class_at(text, at + 1) != SLASH); at++) {
-        slashes += class == SLASH;
-        joiners = class == SLASH ? SLASH : joiners | class;
+    for (size_t at = 0; at < text.length; at++) {
+        unsigned class = classes[(unsigned char)text.bytes[at]];
         if (class & (ALPHANUMERIC | UNDERSCORE)) {
-            seen |= joiners;
+            seen |= joiners | class;
             joiners = 0;
             length = at + 1;
+            continue;
         }
+        /* An ellipsis ends a word, but "/../" does not end a path. */
+        if (!class || at > length + MOST_JOINERS || (class & joiners & DOT && class_at(text, at + 1) != SLASH))
+            break;
+        slashes += class == SLASH;
+        joiners = class == SLASH ? SLASH : joiners | class;
     }
     bool is_name =
         seen & (DIGIT | DOT) || text.bytes[0] == '/' || slashes > 1 || (seen == HEX_LETTER && length >= SHORTEST_HASH);
@@ -147,9 +150,7 @@ static struct ql_token other_token(ql_span text)
 
 struct ql_token ql_take_token(ql_span *rest)
 {
-    size_t blanks = 0;
-    while (ql_span_at(*rest, blanks) == ' ' || ql_span_at(*rest, blanks) == '\t')
-        blanks++;
+    size_t blanks = ql_skip_blanks(*rest, 0);
     ql_span text = ql_span_from(*rest, blanks);
     struct ql_token token = text.length ? joined_token(text) : (struct ql_token){QL_END, .text = text};
     if (text.length && !token.text.length)

@@ -32,6 +32,13 @@ static inline struct ql_token ql_first_token(ql_span text)
     return ql_take_token(&text);
 }
 
+static inline size_t ql_skip_blanks(ql_span text, size_t offset)
+{
+    while (ql_span_at(text, offset) == ' ' || ql_span_at(text, offset) == '\t')
+        offset++;
+    return offset;
+}
+
 static inline size_t ql_skip_digits(ql_span text, size_t offset)
 {
     while (ql_is_digit(ql_span_at(text, offset)))

@@ -20,22 +20,24 @@ static const struct {
     /* Of time and size. */
     {QL_UNIT, "ns us ms s sec secs second seconds milliseconds min minutes b kb mb gb tb kib mib gib tib"},
     {QL_CONSTANT, "true false none null nan inf"},
-    {QL_NOT_A_NUMBER, "nan nans inf infs non_finite nonfinite not_finite diverged"},
+    {QL_NOT_A_NUMBER, "nan nans inf infs infinity non_finite nonfinite not_finite diverged"},
     /* These lead from a name to its value. */
     {QL_LINK, "is was are to of"},
     {QL_METRIC, "loss losses acc accuracy score scores reward perplexity ppl correct errors precision recall auc auroc "
                 "bleu rouge wer cer f1 mae mse rmse map iou miou dice psnr ssim fid kappa r2 top1 top5 norm lr entropy "
                 "likelihood elbo residual energy fitness objective best mean avg average median std metric rate "
-                "throughput latency speedup elapsed solved wins"},
+                "throughput latency speedup elapsed solved wins episode_return"},
     {QL_COUNTER, "step steps epoch epochs iter iteration episode round trial fold generation seed run cycle"},
     {QL_HEADING, "result results summary report metrics validation validating val eval evaluation evaluating test "
                  "testing train training prediction predicted answer truth final"},
-    {QL_MILESTONE, "saved saving wrote checkpointed checkpointing improved finished completed done succeeded converged "
+    {QL_MILESTONE, "saved saving wrote written is_complete checkpointed checkpointing improved finished completed done "
+                   "succeeded converged "
                    "resumed resuming early_stop early_stopping new_best best_model best_checkpoint training_complete "
                    "starting_training starting_run starting_epoch"},
     /* A small number behind one of these says which thing happened, not how often. */
-    {QL_STATUS, "code status rc ret returned errno signal exit exitcode returncode retcode http response exited_with "
-                "http_error"},
+    {QL_STATUS, "code status rc ret returned errno signal exit exitcode returncode retcode http response "
+                "responded_with exited exited_with failed_with "
+                "http_error httperror os_error error_code"},
     {QL_VERSION_NAME, "version release since python torch pytorch cuda cudnn numpy pandas tensorflow"},
     {QL_DEPRECATES | QL_COMPLAINS, "deprecated deprecation deprecate deprecating be_removed will_change future_release "
                                    "future_version"},
@@ -44,17 +46,19 @@ static const struct {
     /* Beside these, a time or a count of tries is no measurement. */
     {QL_DELAYS, "slow slower slowly late delayed waiting waited retry retries retrying attempt attempts sleeping "
                 "timeout timed_out exceeded exceeds too_long stalled"},
+    /* With one of these, a sentence that has a counter or an amount is a warning, and no label or measurement. */
+    {QL_DENIES, "no not never without only too skipped skipping ignored ignoring dropped dropping empty short low"},
     {QL_FAILS, "error fail fails failed failing failure denied refused timeout timed_out cannot can_t could_not "
                "couldn_t unable invalid illegal corrupt corrupted unreadable unreachable unavailable unexpected "
                "not_found no_such missing broken mismatch overflow exceeded rejected reset_by disconnected unhealthy "
-               "unauthorized forbidden giving_up gave_up err bad lost hung fault"},
+               "unauthorized forbidden giving_up gave_up err bad lost hung fault deadlock"},
     {QL_DIES, "exception fatal panic panicked abort aborted aborting traceback backtrace stack_trace crash crashed "
               "assertion of_memory oom bad_alloc exhausted space_left quota_exceeded segfault segmentation core_dumped "
-              "deadlock killed died sigsegv sigkill sigabrt sigbus sigterm sigill sigfpe nccl_warn"},
+              "xid uncorrectable killed died sigsegv sigkill sigabrt sigbus sigterm sigill sigfpe nccl_warn"},
 };
 
 /* A slot holds a word's hash above its meanings. */
-enum { SLOTS = 1024, MEANING_BITS = 24, LONGEST_WORD = 16 };
+enum { SLOTS = 1024, MEANING_BITS = 26, LONGEST_WORD = 16 };
 _Static_assert(QL_STARTS_PHRASE < 1 << MEANING_BITS, "all meanings fit");
 
 static _Atomic uint64_t slots[SLOTS];
@@ -115,6 +119,24 @@ unsigned ql_meanings_of(ql_span word)
 unsigned ql_meanings_of_phrase(ql_span first, ql_span second)
 {
     return look_up(hash_on(hash_on(hash_on(0, first), QL_SPAN("_")), second));
+}
+
+struct ql_needs ql_needs_of_meaning(enum ql_meaning meaning, struct ql_arena *arena)
+{
+    enum { MOST_WORDS = 64 };
+    struct ql_literal *literals = QL_NEW(arena, struct ql_literal, MOST_WORDS);
+    size_t count = 0;
+    for (size_t i = 0; literals && i < QL_COUNT(table); i++) {
+        for (ql_span rest = ql_span_of(table[i].words); table[i].meanings & meaning && rest.length;) {
+            ql_span second = ql_span_split(&rest, ' ');
+            ql_span word = ql_span_split(&second, '_');
+            word = second.length > word.length ? second : word;
+            if (count == MOST_WORDS || word.length < QL_SHORTEST_LITERAL)
+                return (struct ql_needs){0};
+            literals[count++] = (struct ql_literal){word.bytes, .length = (uint16_t)word.length};
+        }
+    }
+    return (struct ql_needs){literals, count};
 }
 
 unsigned ql_month_of(ql_span word)

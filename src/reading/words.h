@@ -2,7 +2,7 @@
 #ifndef QL_READING_WORDS_H
 #define QL_READING_WORDS_H
 
-#include "rules/rule.h"
+#include "match/literals.h"
 
 #define QL_NO_LEVEL QL_LEVEL_COUNT
 
@@ -24,7 +24,8 @@ enum ql_meaning {
     QL_DEPRECATES = QL_VERSION_NAME << 1,
     QL_COMPLAINS = QL_DEPRECATES << 1,
     QL_DELAYS = QL_COMPLAINS << 1,
-    QL_FAILS = QL_DELAYS << 1,
+    QL_DENIES = QL_DELAYS << 1,
+    QL_FAILS = QL_DENIES << 1,
     QL_DIES = QL_FAILS << 1,
     QL_STARTS_PHRASE = QL_DIES << 1,
 };
@@ -32,6 +33,8 @@ enum ql_meaning {
 unsigned ql_meanings_of(ql_span word);
 /* Of two words together, such as "falling back". Only a first word with QL_STARTS_PHRASE has any. */
 unsigned ql_meanings_of_phrase(ql_span first, ql_span second);
+/* For the prefilter: a line with a word of this meaning holds one of these. Empty when memory runs out. */
+struct ql_needs ql_needs_of_meaning(enum ql_meaning meaning, struct ql_arena *arena);
 /* From 1, for a word that means QL_MONTH. */
 unsigned ql_month_of(ql_span word);
 

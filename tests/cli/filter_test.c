@@ -13,8 +13,8 @@ static process *in_shell(const char *script)
 static void kinds_stand_before_the_text_and_behind_a_verdict(void **state)
 {
     bytes log = BINARY("WARNING:root:loss 0.5\nhello\n");
-    expect_run(RUN(.argv = QUIETLOG("filter", "--kinds"), .input = log),
-               "warning\tresult\tWARNING:root:loss 0.5\ninfo\t-\thello\n", "");
+    expect_text(RUN(.argv = QUIETLOG("filter", "--kinds"), .input = log)->out,
+                "warning\tresult\tWARNING:root:loss 0.5\ninfo\t-\thello\n");
     process *p =
         RUN(.argv = QUIETLOG("filter", "--kinds", "--explain", "--inline", "drop * kind!=result"), .input = log);
     expect_contains(p->out, "hidden\tQUIETLOG_INLINE:1\tinfo\t-\thello\n");
@@ -27,7 +27,7 @@ static void a_limits_period_goes_by_the_logs_own_times(void **state)
 {
     process *p = RUN(.argv = QUIETLOG("filter", "--notes", "0", "--inline", "limit 1/1h 'late'"),
                      .input = BINARY("23:00:00 late 1\n23:30:00 late 2\n00:10:00 tick\nlate 3\nlate 4\n"));
-    expect_run(p, "23:00:00 late 1\n00:10:00 tick\nlate 3\n", "");
+    expect_text(p->out, "23:00:00 late 1\n00:10:00 tick\nlate 3\n");
 }
 
 static void nul_bytes_and_screen_switches_are_only_text(void **state)

@@ -24,15 +24,17 @@ static void assert_kind(enum ql_kind kind, bool expected, const char *const *mes
 
 TEST(a_result_is_a_measurement_a_milestone_or_a_label)
 {
-    assert_kind(QL_KIND_RESULT, true,
-                STRINGS("epoch 3 dice 0.71", "kappa tensor(0.3700)", "correct tensor(41)", "per class [0.37]",
-                        "run 3,0.37", "gain +0.37", "residual 3e-08", "gap .37", "val_loss 4", "fold 2 precision 91",
-                        "seed 2 val_mIoU=71", "top1 is 91 on the set that was held out",
-                        "the share of right answers is 94%", "solved 41/50", "the model got 41 of 50 cases",
-                        "inference took 12.5 ms", "moved 3.2 GB/s", "n_found=41",
-                        "the number of clusters is therefore set to 8", "grad norm is nan at 4",
-                        "weights are non-finite", "Saved checkpoint to 4.pt", "new best model",
-                        "Result for seed 4:", "=== Validation ===", "trial 7", "7 3 12", "准确率 0.93"));
+    assert_kind(
+        QL_KIND_RESULT, true,
+        STRINGS("epoch 3 dice 0.71", "kappa tensor(0.3700)", "correct tensor(41)", "per class [0.37]", "run 3,0.37",
+                "gain +0.37", "residual 3e-08", "gap .37", "val_loss 4", "fold 2 precision 91", "seed 2 val_mIoU=71",
+                "top1 is 91 on the set that was held out", "the share of right answers is 94%", "solved 41/50",
+                "the model got 41 of 50 cases", "inference took 12.5 ms", "moved 3.2 GB/s", "n_found=41",
+                "the number of clusters is therefore set to 8", "grad norm is nan at 4", "weights are non-finite",
+                "Saved checkpoint to 4.pt", "new best model", "Result for seed 4:", "=== Validation ===", "trial 7",
+                "7 3 12", "280 tokens/s", "TP 974 FP 6 FN 28", "peak memory 445 MB", "p=.386", "torch 0.864",
+                "trainloss 892", "准确率 758", "Epoch[6] Batch[703]", "tp=5 fp=0 on the holdout set",
+                "Now training with seed 3", "the deprecated path took 0.971 of all", "准确率 0.93"));
     assert_kind(QL_KIND_RESULT, false,
                 STRINGS("image 12 has no labels", "a batch was late (1.5 s) on python3.11 with torch-2.1 (12.4.1)",
                         "this option will be removed in version 4.46",

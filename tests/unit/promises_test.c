@@ -131,6 +131,10 @@ TEST(there_known_bars_and_loggers_messages_still_go)
     for (int i = 0; i < ROWS; i++)
         rig_write(rig, "WARNING:app:disk is nearly full\n\rfit: 1%|#| 1/9 [00:01<00:09, 1it/s]\n");
     assert_in_range(rig->hidden, 2 * ROWS - 6, 2 * ROWS);
+    for (size_t i = 0, hidden = rig->hidden; i < ROWS; i++) {
+        rig_write(rig, "WARNING: the coverage is low\n   chr4 3005\n");
+        assert_int_equal(rig->hidden, hidden);
+    }
     assert_false(rig->context.has_spared_data);
     rig_write(rig, "\rstep 1\rstep 2\n");
     assert_true(rig->context.has_spared_data);
@@ -184,6 +188,7 @@ TEST(a_constant_numbers_other_value_and_each_status_are_news)
         {"worker %d on card 0 is idle", "worker 7 on card 3 is idle"},
         {"worker %d exited with code 0", "worker 7 exited with code 137"},
         {"request %d got HTTP 429", "request 7 got HTTP 401"},
+        {"the exit code was 1 for %d", "the exit code was 137 for 7"},
         {"shard %d gave [Errno 11]", "shard 7 gave [Errno 28]"},
     };
     for (size_t i = 0; i < QL_COUNT(cases) * QL_COUNT(loggers); i++) {
@@ -205,6 +210,41 @@ TEST(a_constant_numbers_other_value_and_each_status_are_news)
     }
 }
 
+TEST(a_new_value_among_few_is_news_and_a_counter_is_none)
+{
+    struct rig *rig = rig_open("use auto");
+    assert_string_equal(
+        rig_fates(
+            rig,
+            "WARNING: 2 frames lost\nWARNING: 1 frames lost\nWARNING: 1 frames lost\nWARNING: 1 frames lost\n"
+            "WARNING: 2 frames lost\nWARNING: 1 frames lost\nWARNING: 9000 frames lost\nWARNING: 9000 frames lost\n"),
+        "SSSHHHSH");
+    assert_string_equal(
+        rig_fates(rig, "WARNING: lost 1\nWARNING: lost 2\nWARNING: lost 3\nWARNING: lost 4\nWARNING: lost 5\n"),
+        "SSSHH");
+    rig_close(rig);
+}
+
+TEST(a_result_in_the_place_of_a_warnings_source_line_stays)
+{
+    struct rig *rig = rig_open("drop 'Warning' whole");
+    rig_write(rig, "a.pyx:3: UserWarning: slow\n  val loss 0.31\na.py:3: UserWarning: slow\n  loss = f(0.5)\n");
+    assert_buffer(rig->shown, "  val loss 0.31\n");
+    rig_close(rig);
+}
+
+TEST(a_ranks_line_under_its_own_label_is_not_merged)
+{
+    static const char *const logs[] = {"testing shard 0\npassed\nbye\n", "testing shard 1\npassed\nbye\n"};
+    rig_forget_ranks();
+    for (uint32_t rank = 0; rank < QL_COUNT(logs); rank++) {
+        struct rig *rig = open_auto(rank);
+        feed(rig, ql_span_of(logs[rank]));
+        assert_buffer(rig->shown, rank ? "testing shard 1\npassed\n" : logs[0]);
+        rig_close(rig);
+    }
+}
+
 TEST(a_message_is_folded_whole_or_not_at_all)
 {
     static const char *const forms[][2] = {
@@ -212,6 +252,9 @@ TEST(a_message_is_folded_whole_or_not_at_all)
         {"┌ Warning: the step was rejected\n│   reason = ", "\n└ @ Sampler src/step.jl:47\n"},
         {"W0301 09:00:00.000120 812 a.py:7] the graph was rebuilt\nW0301 09:00:00.000120 812 a.py:7] because of ",
          "\n"},
+        {"[WARN] [1772355600.120000000] [plan]: it was cut short\n[WARN] [1772355600.120000000] [plan]: goal is ",
+         "\n"},
+        {"warn: the request was not handled {\n  path: ", "\n}\n"},
         {"[tf-1] Warning: the frame is unknown\n[tf-1]          asked by ", "\n"},
     };
     for (size_t i = 0; i < 10 * QL_COUNT(forms); i++) {
@@ -299,6 +342,20 @@ TEST(a_saved_logs_periods_go_by_its_stamps)
     }
 }
 
+TEST(a_saved_logs_time_never_goes_back_and_an_older_log_moves_it_on)
+{
+    struct ql_log_clock clock = {0};
+    ql_clock_follow(&clock, ql_time_of(QL_SPAN("2026-03-01 09:00:00")));
+    uint64_t start = clock.ms;
+    assert_false(ql_clock_follow(&clock, ql_time_of(QL_SPAN("55:00:00"))));
+    for (char stamp[] = "2026-02-01 09:00:00"; stamp[18] <= '9'; stamp[18]++) {
+        ql_clock_follow(&clock, ql_time_of(ql_span_of(stamp)));
+        assert_in_range(clock.ms, start, start + 9000);
+    }
+    ql_clock_follow(&clock, ql_time_of(QL_SPAN("11:00:09")));
+    assert_in_range(clock.ms - start, 2 * 3600 * 1000, 2 * 3600 * 1000 + 9000);
+}
+
 TEST(each_rule_is_short_and_has_its_sentence)
 {
     struct parsed *parsed = parse_string("use auto");
@@ -319,11 +376,15 @@ int main(void)
         cmocka_unit_test(there_known_bars_and_loggers_messages_still_go),
         cmocka_unit_test(no_result_goes_however_it_is_logged),
         cmocka_unit_test(a_constant_numbers_other_value_and_each_status_are_news),
+        cmocka_unit_test(a_new_value_among_few_is_news_and_a_counter_is_none),
+        cmocka_unit_test(a_result_in_the_place_of_a_warnings_source_line_stays),
+        cmocka_unit_test(a_ranks_line_under_its_own_label_is_not_merged),
         cmocka_unit_test(a_message_is_folded_whole_or_not_at_all),
         cmocka_unit_test(a_failed_tests_report_is_evidence),
         cmocka_unit_test(a_log_with_returns_for_newlines_has_no_frames),
         cmocka_unit_test(ranks_that_fail_with_other_figures_show_one_stack),
         cmocka_unit_test(a_saved_logs_periods_go_by_its_stamps),
+        cmocka_unit_test(a_saved_logs_time_never_goes_back_and_an_older_log_moves_it_on),
         cmocka_unit_test(each_rule_is_short_and_has_its_sentence),
     };
     return cmocka_run_group_tests_name("promises", tests, NULL, NULL);

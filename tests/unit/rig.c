@@ -5,14 +5,15 @@
 
 #include "base/hash.h"
 
+static ql_limit_cell *find_limit(struct ql_context *context, const struct ql_limit_request *request)
+{
+    uint64_t key = ql_hash_number(request->rule->identity, request->key);
+    return ql_limit_find(((struct rig *)context)->limits, RIG_LIMIT_ENTRIES, key, ql_limit_time(context));
+}
+
 static enum ql_allowance ask_limit(struct ql_context *context, const struct ql_limit_request *request)
 {
-    struct rig *rig = (struct rig *)context;
-    uint64_t key = ql_hash_number(request->rule->identity, request->key);
-    uint64_t now_ms = context->now_ms + context->stamp_offset_ms;
-    ql_limit_cell *cell = ql_limit_find(rig->limits, RIG_LIMIT_ENTRIES, key, now_ms);
-    return request->figure ? ql_limit_watch(cell, request->rule->rule, now_ms, request->figure, request->is_trial)
-                           : ql_limit_ask(cell, request->rule->rule, now_ms, request->is_trial);
+    return ql_limit_ask(find_limit(context, request), request->rule->rule, ql_limit_time(context), request->is_trial);
 }
 
 static ql_span origin(struct ql_context *context)
@@ -114,6 +115,7 @@ struct rig *rig_on(struct parsed *parsed, struct ql_process_facts facts)
                                        .stream = QL_STDERR,
                                        .thread_name = QL_SPAN("main"),
                                        .ask_limit = ask_limit,
+                                       .find_limit = find_limit,
                                        .origin = origin};
     if (rig->engine->first_thin)
         rig->context.screen = must_allocate(sizeof(struct ql_screen));

@@ -102,10 +102,10 @@ int ql_filter_command(int count, char **arguments)
         ql_error("cannot write to stdout: %s", strerror(errno));
         return QL_EXIT_FAILURE;
     }
+    ql_traits.reads_saved_log = true;
     enum ql_start_result started = ql_start_run(QL_START_UNSHARED, (const char *const[]){"quietlog", "filter", NULL});
     if (started == QL_NOT_STARTED)
         return QL_EXIT_USAGE;
-    ql_traits.reads_saved_log = true;
     static struct ql_reader reader;
     reader = ql_reader_of(options.operands);
     reader.hides_progress = isatty(STDOUT_FILENO);
