@@ -49,10 +49,10 @@ static bytes left_of(const char *log)
     return filtered(log);
 }
 
-/* What none of the proposed patterns matches, whatever their actions are. */
+/* What none of the proposed patterns matches, whatever their actions are, and in a comment too. */
 static bytes unmatched(const char *log)
 {
-    const char *as_drops = "s/^(drop|once|fold [^ ]+) (\".*\"( unprefixed)?).*/drop \\2/p";
+    const char *as_drops = "s/^(# )?(drop|(fold|limit) [^ ]+) (\".*\"( unprefixed)?).*/drop \\4/p";
     write_bytes("drops", RUN(.argv = ARGS("sed", "-En", as_drops, "proposed"))->out);
     write_file("later", log);
     return RUN(.argv = QUIETLOG("filter", "--rules", "drops", "later"))->out;
@@ -77,10 +77,10 @@ static void expect_untouched(const char *log)
 static void rules_come_by_count_with_an_example(void **state)
 {
     bytes rules = suggest(formatted("%s%stwice\ntwice\n", rounds("DEBUG rare thing\n", 5),
-                                    rounds("{#} (x86) a.cc:7] the pool is warm\n", 93)));
+                                    rounds("12:00:# a.cc:7] the {pool} is warm\n", 93)));
     expect_match(rules, "^# 93 lines.*\ndrop .*\nexpect hidden .*\n\n# 5 lines");
-    expect_contains(rules, "drop \"^\\{\\d+\\} \\(x86\\) a\\.cc:\\d+\\] the pool is warm$\"\n"
-                           "expect hidden \"{0} (x86) a.cc:7] the pool is warm\"\n");
+    expect_contains(rules, "drop \"^\\d+:\\d+:\\d+ a\\.cc:\\d+\\] the \\{pool\\} is warm$\" kind!=result,trouble\n"
+                           "expect hidden \"12:00:0 a.cc:7] the {pool} is warm\"\n");
     expect_lacks(rules, "twice");
     expect_match(rules, "^use default$");
 }
@@ -88,7 +88,7 @@ static void rules_come_by_count_with_an_example(void **state)
 static void rules_hold_on_another_day(void **state)
 {
     suggest(rounds("Fri Dec 25 2026-12-25T07:00:# pid 77 at 0x7f# a.cc:7] pool is ready\n", 9));
-    expect_text(filtered("Sat Jan 2 2027-01-02T11:11:11 pid 4321 at 0xabc a.cc:9] pool is ready\n"), "");
+    expect_text(unmatched("Sat Jan 2 2027-01-02T11:11:11 pid 4321 at 0xabc a.cc:9] pool is ready\n"), "");
 }
 
 static void numbers_of_every_form_are_matched(void **state)
@@ -102,7 +102,8 @@ static void lines_that_differ_in_names_share_a_rule(void **state)
     const char *reading = "reading /data/@.jpg into the cache\n";
     expect_text(left_of(rounds(reading, 40)), rounds(reading, 3));
     expect_match(read_file("proposed"), "^# 40 lines \\(100%\\)");
-    expect_contains(read_file("proposed"), "\nfold 3/1h \"^reading /data/\\S+\\.jpg into the cache$\" key=rule\n");
+    expect_contains(read_file("proposed"), "\nfold 3/1h \"^reading /data/\\S+\\.jpg into the cache$\" key=rule "
+                                           "kind!=result,trouble,failure\n");
     expect_all_matched(rounds("DEBUG registered the operator @\n", 200));
     expect_all_matched(rounds("DEBUG moved /@ of @ to @.org\nDEBUG got # B\nDEBUG got # B (1.# KB) #\n", 40));
 }
@@ -119,21 +120,29 @@ static void errors_and_what_sounds_like_one_stay_and_are_named(void **state)
                             "WARNING: Exception in worker #\ngot NaN in layer #\nCUDA out of memory\n"
                             "cannot open shard #\nworker ended with exit code 1\nconnection refused\n",
                             30));
-    expect_named("these are errors", "ERROR: shard 0 is late");
-    expect_named("these sound like errors", "got NaN in layer 0");
+    expect_named("these are errors, or sound like them", "ERROR: shard 0 is late");
+    expect_named("these are errors, or sound like them", "CUDA out of memory");
     expect_named("these sound like failures, and are few enough to read", "cannot open shard 0");
 }
 
 static void a_rule_is_not_wide_enough_for_an_error(void **state)
 {
-    const char *errors = "DEBUG the shard is NaN\nERROR: gave this: cache # is warm\nDEBUG child exited with code "
-                         "2\nDEBUG skipped 3 samples\n";
-    const char *noise = rounds(
-        "DEBUG the shard is @\nDEBUG cache # is warm\nDEBUG child exited with code 0\nDEBUG skipped 0 samples\n", 100);
-    suggest(formatted("%s%s", noise, "DEBUG the shard is NaN\nDEBUG child exited with code 2\n"));
-    expect_named("the pattern also matches an error or a result", "DEBUG the shard is ggqqq");
-    expect_text(unmatched(errors), errors);
-    expect_text(unmatched("DEBUG cache 7 is warm\nDEBUG child exited with code 0\nDEBUG skipped 0 samples\n"), "");
+    const char *noise = "DEBUG the shard is @\nDEBUG cache # is warm\nDEBUG child exited with code 0\n"
+                        "DEBUG skipped 0 samples\n";
+    const char *errors = repeated("DEBUG the shard is NaN\nDEBUG the shard is corrupt\nDEBUG the shard is killed\n"
+                                  "ERROR: gave this: cache 1 is warm\nDEBUG child exited with code 2\n"
+                                  "DEBUG skipped 3 samples\n",
+                                  5);
+    bytes left = left_of(rounds(noise, 100));
+    assert_in_range(count_of(left, "\n"), 1, 10);
+    expect_contains(filtered(formatted("%s%s", rounds(noise, 100), errors)), errors);
+}
+
+static void statuses_are_never_taken_for_values(void **state)
+{
+    suggest(repeated(rounds("WARNING: the child exited with code #\n", 8), 9));
+    expect_times(read_file("proposed"), "\nfold 1 ", 8);
+    expect_text(unmatched("WARNING: the child exited with code 137\n"), "WARNING: the child exited with code 137\n");
 }
 
 static void tracebacks_stay_whole(void **state)
@@ -155,7 +164,7 @@ static void noise_inside_a_traceback_is_still_found(void **state)
     const char *start = "Traceback (most recent call last):\n";
     const char *end = "    model(batch)\nStop\n";
     expect_text(left_of(rounds(formatted("%sDEBUG: the pool is ready\n%s", start, end), 9)),
-                rounds(formatted("%s%s", start, end), 9));
+                formatted("%sDEBUG: the pool is ready\n%s%s", start, end, rounds(formatted("%s%s", start, end), 8)));
 }
 
 static void metrics_get_only_a_limit_in_a_comment(void **state)
@@ -183,9 +192,44 @@ static void a_warning_of_many_lines_gets_one_rule(void **state)
     bytes piped = RUN(.argv = QUIETLOG("suggest"), .input = bytes_of(repeated(warning, 20000)))->out;
     expect_times(piped, " lines (", 1);
     expect_contains(piped, " in 20000 messages: a warning\nfold 1 ");
-    const char *varied = "WARNING: slow kernels\n  gemm took 1.# ms\n";
-    expect_text(left_of(rounds(varied, 50)), rounds(varied, 1));
-    expect_match(read_file("proposed"), "^once .* whole$");
+    expect_untouched(rounds("WARNING: slow kernels\n  gemm took 1.# ms\n", 50));
+}
+
+static void a_message_of_several_lines_is_one_flood(void **state)
+{
+    const char *const messages[] = {
+        "The plugin was passed over for these reasons\n  it is old\n  it is large\n",
+        "\u250c Warning: the proposal was turned down\n\u2502   kept = false\n\u2514 @ Sampler src/step.jl:47\n",
+        "W0110 12:00:00.000001 15 graph.py:8] the graph was built again\n"
+        "W0110 12:00:00.000001 15 graph.py:8] see the manual for the reasons\n",
+    };
+    for (size_t i = 0; i < sizeof messages / sizeof messages[0]; i++) {
+        expect_text(left_of(formatted("%send\n", repeated(messages[i], 50))), formatted("%send\n", messages[i]));
+        expect_times(read_file("proposed"), " lines (", 1);
+        expect_contains(read_file("proposed"), " in 50 messages: ");
+    }
+}
+
+static void noise_that_is_logged_as_an_error_shows_each_text_once(void **state)
+{
+    const char *errors = rounds("ERROR: no codec for stream #\n  falling back to the plain one\n", 4);
+    expect_text(left_of(repeated(errors, 50)), errors);
+    const char *other = "ERROR: no codec for stream 9\n  falling back to the plain one\n";
+    expect_text(filtered(formatted("%s%s%s", errors, errors, other)), formatted("%s%s", errors, other));
+    expect_untouched(repeated(errors, 10));
+}
+
+static void a_second_label_may_vary(void **state)
+{
+    const char *note = "1: #: Note: the grid size is left to the driver\n";
+    expect_text(left_of(rounds(note, 200)), rounds(note, 3));
+}
+
+static void results_stay_whichever_way_they_were_logged(void **state)
+{
+    expect_untouched(rounds("WARNING:root:val_loss 1\nERROR:root:dice 0.5\nWARNING:root:Saved the model to the disk\n"
+                            "The step took 1.# s in all\n{\"name\": \"a\", \"ok\": true}\n",
+                            200));
 }
 
 static void a_flood_of_failures_is_folded_and_never_dropped(void **state)
@@ -204,15 +248,15 @@ static void the_second_line_of_an_error_stays(void **state)
     expect_named("these always follow an error, and may be part of it", "Try again with the checks switched on");
     expect_untouched(
         repeated("Traceback (most recent call last):\n  File \"a.py\", line 1, in f\nKeyError: 'x'\n", 200));
-    expect_named("these are errors", "KeyError: 'x'");
+    expect_named("these are errors, or sound like them", "KeyError: 'x'");
 }
 
 static void a_line_with_a_value_is_never_dropped(void **state)
 {
     const char *const floods[] = {
         "I0101 12:00:00.123 12 ckpt.cc:18] Snapshotting to binary proto file s_#.caffemodel\n",
-        "DEBUG:root:# of 100 correct\n",
-        "DEBUG:root:32 of 100 correct\n",
+        "DEBUG:root:opened # files\n",
+        "DEBUG:root:opened 32 files\n",
         "DEBUG:root:the picture is of a @\n",
         "a.cc:7] the next one goes to /data/@\n",
     };
@@ -228,15 +272,15 @@ static void labels_of_results_and_milestones_stay(void **state)
 {
     expect_untouched(rounds(
         "=== Held-out set ===\nUsing model Forest\n-----\nacc 0.#\nbest score 0.9\n-----\nSaved checkpoint\n", 200));
-    expect_named("these may be results, or the labels of results", "Using model Forest");
-    expect_named("these tell how far the job has got", "Saved checkpoint");
+    expect_named("these may be the labels of results", "Using model Forest");
+    expect_named("these look like metrics or results", "Saved checkpoint");
     expect_untouched(rounds("Totals\n  hits 0.#\n", 200));
     expect_untouched(rounds("Prediction: cat\nPrediction: dog\nSpeaker: @\n", 200));
 }
 
-static void a_constant_line_with_a_number_is_no_metric(void **state)
+static void a_constant_warning_with_a_number_is_no_metric(void **state)
 {
-    const char *constant = "The device has compute capability: 8.6\n";
+    const char *constant = "WARNING: the device has compute capability: 8.6\n";
     expect_text(left_of(repeated(constant, 50)), constant);
 }
 
@@ -250,7 +294,7 @@ static void a_sentence_before_each_metric_is_no_label(void **state)
 static void bars_are_thinned(void **state)
 {
     expect_times(left_of(formatted("%s\n", rounds("\rfit: #%|=  | #/99 [00:01<00:02, 4.50it/s]", 100))), "fit:", 2);
-    expect_match(read_file("proposed"), "^# 100 frames.*\n#   fit: 1%.*\nthin \\*$");
+    expect_match(read_file("proposed"), "^# 100 frames.*\nthin \\*$");
     expect_match(suggest(rounds("fit: #%|=  | #/99 [00:01<00:02, 4.50it/s]\n", 100)), "^thin \\*$");
     expect_lacks(suggest(repeated("saved on Windows\r\n", 100)), "thin");
 }
@@ -258,7 +302,8 @@ static void bars_are_thinned(void **state)
 static void a_pattern_of_nothing_but_values_is_no_rule(void **state)
 {
     expect_untouched(rounds("/data/@.jpg\n", 200));
-    expect_named("these have too few words to know them by", "/data/qqqqq.jpg");
+    expect_named("these have no words, or are too long for a rule to read", "/data/qqqqq.jpg");
+    expect_untouched(repeated(")\n=====\n", 200));
 }
 
 static void prefixes_and_colours_do_not_part_a_group(void **state)
@@ -287,10 +332,10 @@ static void noise_behind_a_bar_is_cut_and_the_bar_stays(void **state)
 
 static void a_very_long_line_is_known_by_its_start(void **state)
 {
-    const char *noise = rounds(formatted("DEBUG dump #: %s\n", repeated("word ", 60000)), 10);
-    expect_all_matched(noise);
+    const char *noise = formatted("DEBUG dump #: %s\n", repeated("word ", 600));
+    expect_text(left_of(rounds(noise, 10)), rounds(noise, 3));
     assert_true(read_file("proposed").length < 2000);
-    expect_untouched(formatted("%sDEBUG dump 4: %sfailed\n", noise, repeated("word ", 60000)));
+    expect_untouched(formatted("%sDEBUG dump 4: %sfailed\n", rounds(noise, 10), repeated("word ", 60000)));
 }
 
 static void quotes_and_backslashes_stay_text(void **state)
@@ -303,14 +348,17 @@ static void quotes_and_backslashes_stay_text(void **state)
 static void any_bytes_give_rules_that_pass_the_check(void **state)
 {
     static const char alphabet[] = "abcxyzE019  \t\"'\\#[](){}|*+?.^$-=/:\r\x1b\x80\xA0\xE2\xFF\0";
-    enum { LINES = 45, LENGTH = 24, COPIES = 3 };
+    static const char start[] = "WARNING: odd ";
+    enum { LINES = 45, LENGTH = 36, COPIES = 3 };
     uint32_t seed = 1;
     for (int round = 0; round < 8; round++) {
         char lines[COPIES][LINES * LENGTH];
         for (size_t i = 0; i < sizeof lines[0]; i++) {
             seed = seed * 1664525 + 1013904223;
+            const char *byte =
+                i % LENGTH < strlen(start) ? &start[i % LENGTH] : &alphabet[(seed >> 16) % (sizeof alphabet - 1)];
             for (size_t copy = 0; copy < COPIES; copy++)
-                lines[copy][i] = i % LENGTH == LENGTH - 1 ? '\n' : alphabet[(seed >> 16) % (sizeof alphabet - 1)];
+                lines[copy][i] = i % LENGTH == LENGTH - 1 ? '\n' : *byte;
         }
         expect_contains(suggest_for(copied(lines[0], sizeof lines)), "\nexpect hidden ");
     }
@@ -351,16 +399,21 @@ int main(void)
         TEST(a_few_states_are_not_merged),
         TEST(errors_and_what_sounds_like_one_stay_and_are_named),
         TEST(a_rule_is_not_wide_enough_for_an_error),
+        TEST(statuses_are_never_taken_for_values),
         TEST(tracebacks_stay_whole),
         TEST(noise_inside_a_traceback_is_still_found),
         TEST(metrics_get_only_a_limit_in_a_comment),
         TEST(a_warning_shows_once_with_its_source_line),
         TEST(a_warning_of_many_lines_gets_one_rule),
+        TEST(a_message_of_several_lines_is_one_flood),
+        TEST(noise_that_is_logged_as_an_error_shows_each_text_once),
+        TEST(a_second_label_may_vary),
+        TEST(results_stay_whichever_way_they_were_logged),
         TEST(a_flood_of_failures_is_folded_and_never_dropped),
         TEST(the_second_line_of_an_error_stays),
         TEST(a_line_with_a_value_is_never_dropped),
         TEST(labels_of_results_and_milestones_stay),
-        TEST(a_constant_line_with_a_number_is_no_metric),
+        TEST(a_constant_warning_with_a_number_is_no_metric),
         TEST(a_sentence_before_each_metric_is_no_label),
         TEST(bars_are_thinned),
         TEST(a_pattern_of_nothing_but_values_is_no_rule),

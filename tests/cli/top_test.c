@@ -51,6 +51,10 @@ static void sampled_rates_stay_right_and_rare_lines_show(void **state)
 static void a_rows_rule_hides_its_lines_and_no_others(void **state)
 {
     const char *lines = "[rank1]: Mon Jan  5 (x+y)* \"quoted\" \\E at 0x7f3a took 1.5e-3 s\n"
+                        "  0%|      | 0/100 [00:00<00:09, 9.1it/s]\n"
+                        "  9%|\u258c     | 9/100 [00:01<00:02, 9.1it/s]\n"
+                        " 20%|\u2588     | 20/100 [00:01<00:02, 9.1it/s]\n"
+                        " 30%|\u2588\u258e    | 30/100 [00:01<00:02, 9.1it/s]\n"
                         " 45%|\u2588\u2588\u258c   | 45/100 [00:01<00:02, 9.1it/s]\n"
                         "\n"
                         "bad \xff\a\tbytes #7\n";
@@ -67,6 +71,21 @@ static void a_rows_rule_hides_its_lines_and_no_others(void **state)
     process *filter = RUN(.argv = QUIETLOG("filter", "--rules", "muting.rules"),
                           .input = bytes_of(formatted("%s%s%s%s", lines, long_line, alike, others)));
     expect_run(filter, others, "");
+}
+
+static void lines_that_differ_in_names_are_one_row(void **state)
+{
+    process *p =
+        start_flood(ARGS("repeat forever {", "repeat 9 {", "err no key cat/ab%if3.jpg\n", "err no key dog/c%i.jpg\n",
+                         "err no key emu/%ie.png\n", "err no key elk/f%if.png\n", "}", "sleep 2", "}"));
+    bytes rows = rows_of(p, "no key");
+    expect_times(rows, "\"example\"", 1);
+    write_bytes("rows.json", rows);
+    write_bytes("muting.rules", said_by(ARGS(need_program("jq"), "-r", ".[].mute", "rows.json")));
+    const char *others = "no key found\nno key cat/1.jpg at all\n";
+    expect_run(RUN(.argv = QUIETLOG("filter", "--rules", "muting.rules"),
+                   .input = bytes_of(formatted("no key yak/77c.jpg\n%s", others))),
+               others, "");
 }
 
 static void a_stopped_watcher_does_not_hold_the_job_up(void **state)
@@ -104,10 +123,10 @@ static void a_key_mutes_a_row_and_another_undoes_it(void **state)
     await_exit(top);
     expect_exit(top, 0);
     await_out(top, "\033[?1049l");
-    await_out(top, "drop \"^loud +\\d+$\" unprefixed\n");
+    await_out(top, "drop \"^loud \\d+$\" unprefixed\n");
     expect_lacks(top->out, "\a");
     expect_lacks(top->out, "\xc2\x9b");
-    expect_text(said_by(QUIETLOG("add", pid_of(p), "--list")), "drop \"^loud +\\d+$\" unprefixed\n");
+    expect_text(said_by(QUIETLOG("add", pid_of(p), "--list")), "drop \"^loud \\d+$\" unprefixed\n");
 }
 
 static void top_follows_the_terminals_size(void **state)
@@ -162,6 +181,7 @@ int main(void)
         TEST(top_gives_shapes_with_their_ranks_and_rules),
         TEST(sampled_rates_stay_right_and_rare_lines_show),
         TEST(a_rows_rule_hides_its_lines_and_no_others),
+        TEST(lines_that_differ_in_names_are_one_row),
         TEST(a_stopped_watcher_does_not_hold_the_job_up),
         TEST(a_key_mutes_a_row_and_another_undoes_it),
         TEST(top_follows_the_terminals_size),

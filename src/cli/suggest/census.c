@@ -1,56 +1,36 @@
-#include "cli/suggest/census.h"
+/* Counts the most frequent floods. */
+#include <stdlib.h>
+
+#include "cli/common/console.h"
+#include "cli/suggest/steps.h"
 
 enum { WAYS = 32 };
-#define ERROR_WEIGHT (UINT64_C(1) << 40)
 
-/* The key's own slot, or else the lightest in its bucket. */
-static struct ql_census_slot *slot_for(struct ql_census *census, uint64_t key)
+/* A newcomer inherits the weight of the flood that it evicts, so a frequent one cannot be kept out. */
+struct ql_flood *ql_census_count(struct ql_census *census, uint64_t key)
 {
-    struct ql_census_slot *bucket = &census->slots[key % (QL_MAX_GROUPS / WAYS) * WAYS];
-    struct ql_census_slot *lightest = bucket;
-    for (struct ql_census_slot *slot = bucket; slot < bucket + WAYS; slot++) {
-        if (slot->group && slot->key == key)
-            return slot;
-        lightest = slot->weight < lightest->weight ? slot : lightest;
-    }
-    return lightest;
-}
-
-struct ql_group *ql_census_find(struct ql_census *census, uint64_t key)
-{
-    struct ql_census_slot *slot = slot_for(census, key);
-    return slot->key == key ? slot->group : NULL;
-}
-
-/* A newcomer inherits the weight of the group that it evicts, so a frequent one cannot be kept out. */
-struct ql_group *ql_census_count(struct ql_census *census, uint64_t key, const struct ql_sighting *sighting)
-{
-    struct ql_census_slot *slot = slot_for(census, key);
-    struct ql_group *group = slot->group;
-    if (group && slot->key != key) {
+    size_t first = key % (QL_MAX_FLOODS / WAYS) * WAYS;
+    size_t slot = first;
+    for (size_t i = first; i < first + WAYS && census->keys[slot] != key; i++)
+        slot = census->keys[i] == key || census->weights[i] < census->weights[slot] ? i : slot;
+    struct ql_flood *flood = census->floods[slot];
+    if (!flood) {
+        flood = census->floods[slot] = ql_must_have(calloc(1, sizeof *flood));
+    } else if (census->keys[slot] != key) {
         census->has_evicted = true;
-        ql_group_free(group);
-        group = NULL;
+        free(flood->draft.samples);
+        *flood = (struct ql_flood){0};
     }
-    if (!group)
-        group = ql_group_new(sighting);
-    ql_group_add(group, sighting);
-    slot->key = key;
-    slot->group = group;
-    slot->weight++;
-    /* Rules are tried on the errors, so those go last, however rare. */
-    if (sighting->kind.level >= QL_ERROR || ql_group_has_sign(group, QL_SOUNDS_GRAVE))
-        slot->weight |= ERROR_WEIGHT;
-    return group;
+    flood->key = census->keys[slot] = key;
+    census->weights[slot]++;
+    return flood;
 }
 
-size_t ql_census_take_groups(struct ql_census *census, struct ql_group *groups[QL_MAX_GROUPS])
+void ql_flood_add_text(struct ql_flood *flood, uint64_t text)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < QL_MAX_GROUPS; i++) {
-        if (census->slots[i].group)
-            groups[count++] = census->slots[i].group;
-        census->slots[i].group = NULL;
-    }
-    return count;
+    size_t known = 0;
+    while (known < flood->text_count && flood->texts[known] != text)
+        known++;
+    if (known == flood->text_count && known < QL_FEW_TEXTS)
+        flood->texts[flood->text_count++] = text;
 }

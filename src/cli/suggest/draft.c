@@ -1,282 +1,156 @@
 /*
- * The samples are laid side by side, and cut into columns three times over: at the group's words, then into terms,
- * then at numbers. Where a column's texts are built alike they are cut further. A few ways of being built become
- * alternatives, and many leave the column open.
+ * Each gap between two words goes through the stages below, and stays at the first at which all its texts give the
+ * same pattern, or a few that can be alternatives. The samples are kept to try the next stage on.
  */
-#include "cli/suggest/draft.h"
-
 #include <stdlib.h>
 
 #include "base/hash.h"
 #include "cli/common/console.h"
-#include "cli/suggest/numbers.h"
-#include "reading/shape.h"
+#include "cli/suggest/pattern.h"
 
-enum { MOST_GAP_CHOICES = 4, MOST_NAME_CHOICES = 2, MOST_WORD_CHOICES = 5, MOST_VALUES_IN_GAP = 24 };
+enum { MAX_SAMPLE_BYTES = 16 * 1024, WORDS_AROUND_ANY_TEXT = 4 };
+enum { ANY_PADDED_NUMBER = QL_ANY_DIGITS | QL_ANY_BLANKS | QL_ANY_NUMBER };
 
-struct column {
-    ql_span *texts;
-    size_t count;
+static const struct {
+    unsigned freedoms;
+    unsigned most_choices;
+} stages[] = {
+    {0, 1},
+    {QL_ANY_DIGITS, 1},
+    {QL_ANY_DIGITS | QL_ANY_BLANKS, 1},
+    {QL_ANY_DIGITS | QL_ANY_NUMBER, 1},
+    {QL_ANY_DIGITS, 3},
+    {ANY_PADDED_NUMBER, 3},
+    {QL_ANY_DIGITS | QL_ANY_FILE, 2},
+    {QL_ANY_DIGITS | QL_ANY_NAME, 2},
+    {ANY_PADDED_NUMBER | QL_ANY_NAME, QL_MAX_CHOICES},
+    {QL_ANY_DIGITS | QL_ANY_MARKS, QL_MAX_CHOICES},
+    {ANY_PADDED_NUMBER | QL_ANY_NAME | QL_ANY_MARKS, QL_MAX_CHOICES},
+    {QL_ANY_TEXT, 1},
 };
 
-struct draft {
-    struct ql_text *pattern;
-    enum ql_openness openness;
-};
-
-static void add(struct draft *draft, const char *syntax)
-{
-    ql_text_add(draft->pattern, ql_span_of(syntax));
-}
-
-static void add_escaped(struct draft *draft, ql_span text)
-{
-    for (size_t i = 0; i < text.length; i++) {
-        if (strchr("\\^$.|?*+()[]{}\"", text.bytes[i]))
-            ql_text_add_char(draft->pattern, '\\');
-        ql_text_add_char(draft->pattern, text.bytes[i]);
-    }
-}
-
-static struct column new_column(size_t count)
-{
-    return (struct column){ql_must_have(calloc(count + 1, sizeof(ql_span))), count};
-}
-
-static bool are_equal(struct column column)
-{
-    for (size_t i = 1; i < column.count; i++)
-        if (!ql_span_equal(column.texts[i], column.texts[0]))
-            return false;
-    return true;
-}
-
-static bool all_have_one_of(struct column column, const char *characters)
-{
-    for (size_t i = 0; i < column.count; i++) {
-        const char *c = characters;
-        while (*c && ql_span_find_byte(column.texts[i], *c) == QL_NOT_FOUND)
-            c++;
-        if (!*c)
-            return false;
-    }
-    return true;
-}
-
-/* Adds each class of texts as an alternative. False, and adds nothing, if there are more than `most`. */
-static bool add_choices(struct draft *draft, struct column column, size_t most, uint64_t (*class_of)(ql_span),
-                        void (*add_class)(struct draft *, struct column))
-{
-    uint64_t classes[MOST_WORD_CHOICES];
-    size_t count = 0;
-    for (size_t i = 0; i < column.count; i++) {
-        uint64_t class = class_of(column.texts[i]);
-        size_t known = 0;
-        while (known < count && classes[known] != class)
-            known++;
-        if (known == most)
-            return false;
-        classes[known] = class;
-        count += known == count;
-    }
-    struct column members = new_column(column.count);
-    for (size_t choice = 0; choice < count; choice++) {
-        members.count = 0;
-        for (size_t i = 0; i < column.count; i++)
-            if (class_of(column.texts[i]) == classes[choice])
-                members.texts[members.count++] = column.texts[i];
-        add(draft, choice ? "|" : count > 1 ? "(?:" : "");
-        add_class(draft, members);
-    }
-    add(draft, count > 1 ? ")" : "");
-    free(members.texts);
-    return true;
-}
-
-static uint64_t shape_of_term(ql_span term)
-{
-    return ql_is_day_or_month(term)      ? 1
-           : ql_unprintable_length(term) ? 2
-                                         : ql_shape_of(term, &(struct ql_prefix){0}).hash;
-}
-
-static void add_terms_of_one_shape(struct draft *draft, struct column terms)
-{
-    ql_span first = terms.texts[0];
-    if (ql_is_day_or_month(first) || ql_unprintable_length(first)) {
-        add(draft, ql_is_day_or_month(first) ? "\\w{3}" : "[^ -~]+");
-        return;
-    }
-    /* Each of these is the part last read of its term. */
-    struct column parts = new_column(terms.count);
-    for (size_t at = 0; at < first.length; at += parts.texts[0].length) {
-        unsigned forms = 0;
-        for (size_t i = 0; i < terms.count; i++) {
-            size_t start = at ? (size_t)(parts.texts[i].bytes - terms.texts[i].bytes) + parts.texts[i].length : 0;
-            size_t number = ql_number_length(terms.texts[i], start);
-            parts.texts[i] = ql_span_first(ql_span_from(terms.texts[i], start), number ? number : 1);
-            forms |= number ? ql_number_form(parts.texts[i]) : 0;
-        }
-        /* "0 bad samples" says something else than "3 bad samples". */
-        bool is_zero = ql_numbers_are_zero(forms) && parts.texts[0].length == first.length;
-        if (!forms || (are_equal(parts) && (is_zero || ql_number_is_in_name(first, at))))
-            add_escaped(draft, parts.texts[0]);
-        else
-            add(draft, ql_pattern_of_numbers(forms));
-    }
-    free(parts.texts);
-}
-
-/* What all texts start or end with, up to a mark, and short of any digit. They share at most `room` bytes. */
-static size_t shared_length(struct column column, size_t room, bool is_end)
-{
-    size_t shared = 0;
-    for (size_t length = 1; length <= room; length++) {
-        char c = column.texts[0].bytes[is_end ? column.texts[0].length - length : length - 1];
-        if (c < ' ' || c > '~' || ql_is_digit(c))
-            break;
-        for (size_t i = 1; i < column.count; i++)
-            if (column.texts[i].bytes[is_end ? column.texts[i].length - length : length - 1] != c)
-                return shared;
-        shared = ql_is_letter(c) ? shared : length;
-    }
-    return shared;
-}
-
-static void add_open(struct draft *draft, struct column column, bool is_term)
-{
-    size_t room = SIZE_MAX;
-    for (size_t i = 0; i < column.count; i++)
-        room = ql_min(room, column.texts[i].length - is_term);
-    size_t start = shared_length(column, room, false);
-    size_t end = shared_length(column, room - start, true);
-    add_escaped(draft, ql_span_first(column.texts[0], start));
-    if (!is_term)
-        add(draft, ".*");
-    else if (!start && !end && all_have_one_of(column, "./0123456789"))
-        add(draft, "\\S*[./\\d]\\S*"); /* So that no plain word, such as "failed", can stand here. */
-    else
-        add(draft, "\\S+");
-    add_escaped(draft, ql_span_from(column.texts[0], column.texts[0].length - end));
-    draft->openness = is_term && draft->openness != QL_OPEN_TEXT ? QL_OPEN_NAME : QL_OPEN_TEXT;
-}
-
-static void add_terms(struct draft *draft, struct column terms)
-{
-    size_t most = all_have_one_of(terms, "./0123456789") ? MOST_NAME_CHOICES : MOST_WORD_CHOICES;
-    if (!add_choices(draft, terms, most, shape_of_term, add_terms_of_one_shape))
-        add_open(draft, terms, true);
-}
-
-static void add_blanks(struct draft *draft, struct column blanks)
-{
-    bool has_none = false;
-    bool has_tab = false;
-    size_t longest = 0;
-    for (size_t i = 0; i < blanks.count; i++) {
-        has_none |= !blanks.texts[i].length;
-        has_tab |= ql_span_find_byte(blanks.texts[i], '\t') != QL_NOT_FOUND;
-        longest = blanks.texts[i].length > longest ? blanks.texts[i].length : longest;
-    }
-    add(draft, has_tab ? "\\s" : longest ? " " : "");
-    add(draft, has_none && longest ? "*" : longest > 1 ? "+" : "");
-}
-
-static ql_span first_character(ql_span marks)
-{
-    size_t length = 1;
-    while ((ql_span_at(marks, length) & 0xC0) == 0x80)
-        length++;
-    return ql_span_first(marks, length);
-}
-
-static void add_marks(struct draft *draft, struct column marks)
-{
-    ql_span mark = first_character(marks.texts[0]);
-    if (are_equal(marks) && marks.texts[0].length <= 3 * mark.length) {
-        add_escaped(draft, marks.texts[0]);
-        return;
-    }
-    add(draft, mark.length > 1 ? "(?:" : "");
-    add_escaped(draft, mark);
-    add(draft, mark.length > 1 ? ")+" : "+");
-}
-
-static uint64_t outline_of_gap(ql_span gap)
-{
-    uint64_t outline = 0;
-    for (struct ql_term term = {0}; (term = ql_next_term(gap, &term)).kind != QL_TERM_END;)
-        outline = ql_hash_span(outline, term.kind == QL_TERM_MARK ? first_character(term.text) : QL_SPAN(""));
-    return outline;
-}
-
-static void add_gaps_of_one_outline(struct draft *draft, struct column gaps)
-{
-    struct ql_term *terms = ql_must_have(calloc(gaps.count + 1, sizeof *terms));
-    struct column blanks = new_column(gaps.count);
-    struct column texts = new_column(gaps.count);
-    do {
-        for (size_t i = 0; i < gaps.count; i++) {
-            terms[i] = ql_next_term(gaps.texts[i], &terms[i]);
-            blanks.texts[i] = terms[i].blanks;
-            texts.texts[i] = terms[i].text;
-        }
-        add_blanks(draft, blanks);
-        if (terms[0].kind == QL_TERM_MARK)
-            add_marks(draft, texts);
-        else if (terms[0].kind != QL_TERM_END)
-            add_terms(draft, texts);
-    } while (terms[0].kind != QL_TERM_END);
-    free(texts.texts);
-    free(blanks.texts);
-    free(terms);
-}
-
-static bool has_long_list(struct column gaps)
-{
-    for (size_t i = 0; i < gaps.count; i++) {
-        size_t values = 0;
-        for (struct ql_term term = {0}; (term = ql_next_term(gaps.texts[i], &term)).kind != QL_TERM_END;)
-            values += term.kind != QL_TERM_MARK;
-        if (values > MOST_VALUES_IN_GAP)
-            return true;
-    }
-    return false;
-}
-
-/* Cuts a sample at the group's words. Its other words are those that turned out to be values. */
-static void cut_sample(const struct ql_group *group, ql_span line, ql_span *gaps, size_t stride, ql_span *words)
+static void cut_into_gaps(const struct ql_draft *draft, const struct ql_words *line, ql_span *gaps)
 {
     size_t found = 0;
-    const char *start = line.bytes;
-    for (struct ql_term term = {0};
-         found < group->word_count && (term = ql_next_term(line, &term)).kind != QL_TERM_END;) {
-        if (term.kind != QL_TERM_WORD || ql_hash_span(0, term.text) != group->words[found])
+    ql_span rest = line->line;
+    for (size_t i = 0; i < line->count && found < draft->word_count; i++) {
+        if (line->hashes[i] != draft->words[found])
             continue;
-        gaps[found * stride] = (ql_span){start, (size_t)(term.text.bytes - start)};
-        words[found++] = term.text;
-        start = term.text.bytes + term.text.length;
+        gaps[found] = ql_span_first(rest, (size_t)(line->texts[i].bytes - rest.bytes));
+        rest = ql_span_from(rest, gaps[found++].length + line->texts[i].length);
     }
-    gaps[found * stride] = ql_span_from(line, (size_t)(start - line.bytes));
+    gaps[found] = rest;
 }
 
-enum ql_openness ql_draft_pattern(struct ql_text *pattern, const struct ql_group *group)
+static bool take_sample(ql_span *samples, struct ql_words *line)
 {
-    struct draft draft = {.pattern = pattern};
-    struct column all = new_column(group->sample_count * (group->word_count + 1));
-    ql_span words[QL_MAX_WORDS] = {0};
-    ql_span *row = all.texts;
-    for (const struct ql_sample *sample = group->samples; sample; sample = sample->next)
-        cut_sample(group, ql_sample_text(sample), row++, group->sample_count, words);
-    for (size_t i = 0; i <= group->word_count; i++) {
-        struct column gaps = {all.texts + i * group->sample_count, group->sample_count};
-        if (has_long_list(gaps) ||
-            !add_choices(&draft, gaps, MOST_GAP_CHOICES, outline_of_gap, add_gaps_of_one_outline))
-            add_open(&draft, gaps, false);
-        if (i < group->word_count)
-            add_escaped(&draft, words[i]);
+    bool has_one = samples->length;
+    ql_words_read(line, ql_span_split(samples, '\n'), SIZE_MAX, false);
+    return has_one;
+}
+
+static ql_span text_of(const struct ql_draft *draft, size_t start, size_t end)
+{
+    return (ql_span){draft->samples + start, end - start};
+}
+
+/* The hash of the text's pattern, or 0 if the gap has that among its choices. */
+static uint32_t new_pattern(const struct ql_draft *draft, const struct ql_gap *gap, ql_span text)
+{
+    if (gap->choice_count && ql_span_equal(text, text_of(draft, gap->choices[0].start, gap->choices[0].end)))
+        return 0;
+    char buffer[QL_RULE_BYTES];
+    struct ql_text pattern = QL_TEXT(buffer);
+    ql_add_gap_pattern(&pattern, text, stages[gap->stage].freedoms);
+    uint32_t hash = (uint32_t)ql_hash_span(0, ql_text_span(&pattern)) | 1;
+    for (size_t i = 0; i < gap->choice_count; i++)
+        hash = gap->choices[i].pattern == hash ? 0 : hash;
+    return hash;
+}
+
+/* Fits the gaps to the samples from this offset on, and to all of them whenever a gap goes on to its next stage. */
+static void fit(struct ql_draft *draft, size_t offset)
+{
+    /* With few words, any text between them could be anyone's line. */
+    size_t last_stage = QL_COUNT(stages) - 1 - (draft->word_count < WORDS_AROUND_ANY_TEXT);
+    ql_span samples = text_of(draft, offset, draft->sample_bytes);
+    for (struct ql_words line; take_sample(&samples, &line);) {
+        ql_span texts[QL_MAX_WORDS + 1] = {0};
+        cut_into_gaps(draft, &line, texts);
+        for (size_t i = 0; i <= draft->word_count; i++) {
+            struct ql_gap *gap = &draft->gaps[i];
+            uint32_t pattern = new_pattern(draft, gap, texts[i]);
+            uint16_t start = (uint16_t)(texts[i].bytes - draft->samples);
+            if (pattern && gap->choice_count < stages[gap->stage].most_choices) {
+                gap->choices[gap->choice_count++] =
+                    (struct ql_alternative){pattern, start, (uint16_t)(start + texts[i].length)};
+            } else if (pattern && gap->stage < last_stage) {
+                *gap = (struct ql_gap){.stage = gap->stage + 1};
+                samples = text_of(draft, 0, draft->sample_bytes);
+            }
+        }
     }
-    add(&draft, group->kind.is_cut ? "" : "$");
-    free(all.texts);
-    return draft.openness;
+}
+
+void ql_draft_take(struct ql_draft *draft, const struct ql_words *line)
+{
+    size_t start = draft->sample_bytes;
+    if (!start) {
+        *draft = (struct ql_draft){.word_count = line->count, .is_cut = line->is_cut};
+        memcpy(draft->words, line->hashes, sizeof draft->words);
+    }
+    ql_span texts[QL_MAX_WORDS + 1];
+    cut_into_gaps(draft, line, texts);
+    bool is_new = false;
+    for (size_t i = 0; i <= draft->word_count && !is_new && start < MAX_SAMPLE_BYTES; i++)
+        is_new = new_pattern(draft, &draft->gaps[i], texts[i]);
+    if (!is_new)
+        return;
+    draft->sample_bytes += line->line.length + 1;
+    draft->samples = ql_must_have(realloc(draft->samples, draft->sample_bytes));
+    *(char *)mempcpy(draft->samples + start, line->line.bytes, line->line.length) = '\n';
+    fit(draft, start);
+}
+
+void ql_draft_absorb(struct ql_draft *draft, const struct ql_draft *other)
+{
+    ql_span samples = {other->samples, other->sample_bytes};
+    for (struct ql_words line; take_sample(&samples, &line);)
+        ql_draft_take(draft, &line);
+}
+
+void ql_draft_turn_word_into_value(struct ql_draft *draft, size_t place)
+{
+    memmove(draft->words + place, draft->words + place + 1, (--draft->word_count - place) * sizeof *draft->words);
+    memset(draft->gaps, 0, sizeof draft->gaps);
+    fit(draft, 0);
+}
+
+bool ql_add_pattern(struct ql_text *rule, const struct ql_draft *draft)
+{
+    bool is_open = false;
+    for (const struct ql_gap *gap = draft->gaps; gap <= draft->gaps + draft->word_count; gap++) {
+        unsigned freedoms = stages[gap->stage].freedoms;
+        is_open |= freedoms >= QL_ANY_FILE;
+        if (gap > draft->gaps)
+            ql_add_escaped(rule, text_of(draft, gap[-1].choices[0].end, gap->choices[0].start));
+        for (size_t i = 0; i < gap->choice_count; i++) {
+            ql_text_format(rule, "%s", i ? "|" : gap->choice_count > 1 ? "(?:" : "");
+            ql_add_gap_pattern(rule, text_of(draft, gap->choices[i].start, gap->choices[i].end), freedoms);
+        }
+        ql_text_format(rule, "%s", gap->choice_count > 1 ? ")" : "");
+    }
+    ql_text_format(rule, "%s", draft->is_cut ? "" : "$");
+    return is_open;
+}
+
+void ql_add_guard(struct ql_text *rule, unsigned own_kinds, bool is_open)
+{
+    const char *result = own_kinds >> QL_KIND_RESULT & 1 ? "" : ",result";
+    const char *trouble = own_kinds >> QL_KIND_TROUBLE & 1 ? "" : ",trouble";
+    char *kinds =
+        ql_format("%s%s%s", result, trouble, is_open && !(own_kinds >> QL_KIND_FAILURE & 1) ? ",failure" : "");
+    if (*kinds)
+        ql_text_format(rule, " kind!=%s", kinds + 1);
+    free(kinds);
 }

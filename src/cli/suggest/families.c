@@ -1,160 +1,105 @@
-#include "cli/suggest/families.h"
-
+/* Joins floods that differ only in a word that turns out to be a value, such as a user's name. */
 #include <stdlib.h>
 
 #include "base/hash.h"
 #include "cli/common/console.h"
+#include "cli/suggest/steps.h"
 
 /* A few words in one place are states, such as "queued" and "done". More are names. */
-enum { WORDS_OF_A_FAMILY = 6, WORDS_OF_A_LARGE_FAMILY = 24, LEAST_SHARED_WORDS = 2, WORDS_AFTER_ONE_SHARED = 12 };
+enum { WORDS_OF_A_FAMILY = 6, WORDS_AFTER_ONE_SHARED = 12 };
+/* So many that two families seldom share a slot. */
+enum { SLOTS = 1 << 22 };
 
-/* A group without one of its words; or as it is, seen from a gap that holds a value. */
-struct member {
-    uint64_t family;
-    size_t group;
-    size_t place;
-    bool has_word;
-};
-
-static uint64_t family_of(const struct ql_group *group, size_t place, bool has_word)
+/* Without `skipped` words from this place on. Floods that would get different advice are in different families. */
+static uint64_t hash_around(const struct ql_flood *flood, size_t place, size_t skipped)
 {
-    /* Lines that would get different advice stay apart. */
-    unsigned tone = group->signs & (1U << QL_SOUNDS_GRAVE | 1U << QL_SOUNDS_LIKE_TROUBLE);
-    uint64_t family = ql_hash_number(ql_hash_number(ql_kind_hash(group->kind), tone), place);
-    for (size_t i = 0; i < group->word_count; i++)
-        if (i != place || !has_word)
-            family = ql_hash_number(family, group->words[i]);
-    return family;
+    unsigned tone = flood->kinds & (1U << QL_KIND_TROUBLE | 1U << QL_KIND_FAILURE | QL_HAS_NAN);
+    uint64_t hash = ql_hash_number(ql_hash_number(flood->level * 2 + flood->draft.is_cut, tone), place);
+    for (size_t i = 0; i < flood->draft.word_count; i++)
+        hash = i < place || i >= place + skipped ? ql_hash_number(hash, flood->draft.words[i]) : hash;
+    return hash;
 }
 
-static int by_family(const void *left, const void *right)
+/* Counts the floods that have the same words before one place, and the same behind it. */
+static void enrol(uint8_t *sizes, const struct ql_flood *flood)
 {
-    const struct member *a = left;
-    const struct member *b = right;
-    if (a->family != b->family)
-        return a->family < b->family ? -1 : 1;
-    return (a->group > b->group) - (a->group < b->group);
+    for (size_t place = 0; place < flood->draft.word_count; place++) {
+        uint8_t *size = &sizes[hash_around(flood, place, 1) % SLOTS];
+        *size = (uint8_t)ql_min(*size + 1U, UINT8_MAX);
+    }
 }
 
-static size_t list_members(struct ql_group *const *groups, size_t count, struct member *members)
+/* Turns one word into a value: that of the flood's largest family, if it has one. */
+static void generalise(const uint8_t *sizes, struct ql_flood *flood)
 {
-    size_t listed = 0;
-    for (size_t i = 0; i < count; i++) {
-        for (size_t place = 0; place <= groups[i]->word_count; place++) {
-            if (place < groups[i]->word_count)
-                members[listed++] = (struct member){family_of(groups[i], place, true), i, place, true};
-            if (groups[i]->gaps_with_values >> place & 1)
-                members[listed++] = (struct member){family_of(groups[i], place, false), i, place, false};
+    size_t count = flood->draft.word_count;
+    size_t best = count;
+    size_t least = count > 2 ? WORDS_OF_A_FAMILY : WORDS_AFTER_ONE_SHARED;
+    for (size_t place = 0; place < count && count > 1; place++) {
+        size_t size = sizes[hash_around(flood, place, 1) % SLOTS];
+        if (size >= least && !(flood->draft.words[place] & QL_STATUS_BIT)) {
+            least = size + 1;
+            best = place;
         }
     }
-    qsort(members, listed, sizeof *members, by_family);
-    return listed;
+    if (best < count)
+        ql_draft_turn_word_into_value(&flood->draft, best);
+    flood->key = count ? hash_around(flood, 0, 0) : flood->key;
 }
 
-static void turn_word_into_value(struct ql_group *group, size_t place)
+static void absorb(struct ql_flood *flood, struct ql_flood *part)
 {
-    uint64_t before = group->gaps_with_values & ((UINT64_C(1) << place) - 1);
-    group->gaps_with_values = before | (group->gaps_with_values >> 1 >> place | 1) << place;
-    group->word_count--;
-    memmove(group->words + place, group->words + place + 1, (group->word_count - place) * sizeof *group->words);
+    flood->count += part->count;
+    flood->lines += part->lines;
+    flood->turns += part->turns;
+    flood->traits |= part->traits | QL_SAYS_MORE;
+    flood->kinds |= part->kinds;
+    flood->meanings |= part->meanings;
+    for (size_t i = 0; i < part->text_count; i++)
+        ql_flood_add_text(flood, part->texts[i]);
+    ql_draft_absorb(&flood->draft, &part->draft);
+    free(part->draft.samples);
+    free(part);
 }
 
-struct round {
-    struct ql_group **groups;
-    bool *is_taken;
-    size_t least_members;
-};
-
-static bool is_family(const struct round *round, const struct member *members, size_t count)
-{
-    size_t present = 0;
-    size_t shared_words = 0;
-    bool has_value = false;
-    bool has_lone_word = false;
-    for (const struct member *member = members; member < members + count; member++) {
-        if (round->is_taken[member->group])
-            continue;
-        const struct ql_group *group = round->groups[member->group];
-        present++;
-        shared_words = group->word_count - member->has_word;
-        has_value |= !member->has_word;
-        has_lone_word |= member->has_word && !(group->gaps_with_values >> member->place & 3);
-    }
-    if (present < round->least_members || !shared_words)
-        return false;
-    if (shared_words < LEAST_SHARED_WORDS)
-        return present >= WORDS_AFTER_ONE_SHARED;
-    /* "user root" beside "user test1". A word beside a value would be something added, such as a "not". */
-    return present >= WORDS_OF_A_FAMILY || (has_value && has_lone_word);
-}
-
-static void join(const struct round *round, const struct member *members, size_t count)
-{
-    struct ql_group *head = NULL;
-    for (const struct member *member = members; member < members + count; member++) {
-        if (round->is_taken[member->group])
-            continue;
-        round->is_taken[member->group] = true;
-        struct ql_group *part = round->groups[member->group];
-        if (member->has_word)
-            turn_word_into_value(part, member->place);
-        if (!head) {
-            head = part;
-            continue;
-        }
-        head->gaps_with_values |= part->gaps_with_values;
-        ql_group_absorb(head, part);
-        round->groups[member->group] = NULL;
-    }
-}
-
-static uint64_t lines_of(const struct ql_group *group)
-{
-    return group->counts[QL_ANYWHERE] + group->inner_lines;
-}
-
+/* Empty slots come last. */
 static int by_lines(const void *left, const void *right)
 {
-    const struct ql_group *a = *(struct ql_group *const *)left;
-    const struct ql_group *b = *(struct ql_group *const *)right;
+    const struct ql_flood *a = *(struct ql_flood *const *)left;
+    const struct ql_flood *b = *(struct ql_flood *const *)right;
     if (!a || !b)
         return !a - !b;
-    if (lines_of(a) != lines_of(b))
-        return lines_of(a) > lines_of(b) ? -1 : 1;
-    int order = memcmp(a->samples->bytes, b->samples->bytes, ql_min(a->samples->length, b->samples->length));
-    return order ? order : (a->samples->length > b->samples->length) - (a->samples->length < b->samples->length);
+    return a->lines != b->lines ? (a->lines > b->lines ? -1 : 1) : (a->key > b->key) - (a->key < b->key);
 }
 
-/* A group joins at most one family in a round, and large families go first. */
-static size_t run_round(struct ql_group **groups, size_t count, struct member *members)
+static size_t sort(struct ql_flood **floods, size_t count)
 {
-    static const size_t sizes[] = {WORDS_OF_A_LARGE_FAMILY, WORDS_OF_A_FAMILY, 2};
-    struct round round = {.groups = groups, .is_taken = ql_must_have(calloc(count + 1, sizeof(bool)))};
-    size_t listed = list_members(groups, count, members);
-    for (size_t pass = 0; pass < QL_COUNT(sizes); pass++) {
-        round.least_members = sizes[pass];
-        for (size_t start = 0, end = 0; start < listed; start = end) {
-            while (end < listed && members[end].family == members[start].family)
-                end++;
-            if (is_family(&round, members + start, end - start))
-                join(&round, members + start, end - start);
-        }
-    }
-    free(round.is_taken);
-    qsort((void *)groups, count, sizeof(struct ql_group *), by_lines);
-    while (count && !groups[count - 1])
+    qsort((void *)floods, count, sizeof(struct ql_flood *), by_lines);
+    while (count && !floods[count - 1])
         count--;
     return count;
 }
 
-size_t ql_join_families(struct ql_group **groups, size_t count)
+size_t ql_join_families(struct ql_flood *floods[QL_MAX_FLOODS])
 {
-    struct member *members = ql_must_have(calloc(count * 2 * (QL_MAX_WORDS + 1) + 1, sizeof *members));
-    qsort((void *)groups, count, sizeof(struct ql_group *), by_lines);
-    for (size_t before = 0; count != before;) {
-        before = count;
-        count = run_round(groups, count, members);
+    size_t count = sort(floods, QL_MAX_FLOODS);
+    for (size_t before = 0; count != before; count = sort(floods, before = count)) {
+        uint8_t *sizes = ql_must_have(calloc(SLOTS, 1));
+        uint64_t keys[QL_MAX_FLOODS];
+        for (size_t i = 0; i < count; i++)
+            enrol(sizes, floods[i]);
+        for (size_t i = 0; i < count; i++) {
+            generalise(sizes, floods[i]);
+            keys[i] = floods[i]->key;
+            size_t head = 0;
+            while (keys[head] != keys[i])
+                head++;
+            if (head < i) {
+                absorb(floods[head], floods[i]);
+                floods[i] = NULL;
+            }
+        }
+        free(sizes);
     }
-    free(members);
     return count;
 }

@@ -1,15 +1,14 @@
-#include "cli/suggest/proposal.h"
-
+/* Prints the entries of the rules file. */
 #include "base/utf8.h"
 #include "cli/check/examples.h"
 #include "cli/common/console.h"
-#include "cli/suggest/advice.h"
-#include "cli/suggest/draft.h"
+#include "cli/common/text.h"
+#include "cli/suggest/steps.h"
 #include "config/load.h"
 #include "match/pattern.h"
-#include "sys/os.h"
+#include "reading/token.h"
 
-enum { RULE_BYTES = 16 * 1024, QUOTED_BYTES = 200, WORDS_AROUND_OPEN_TEXT = 4 };
+enum { QUOTED_COLUMNS = 200 };
 
 /*
  * A match starts the line, or follows a frame of tqdm or Keras, so that `cut` leaves the frame. Keras prints four
@@ -31,134 +30,76 @@ static void add_line(struct ql_text *text, ql_span line, const char *quote)
     }
 }
 
-static void print_quoted_in_comment(ql_span line)
+static void add_rule(struct ql_text *rule, const struct ql_flood *flood, enum ql_remedy remedy)
 {
-    char buffer[4 * QUOTED_BYTES];
-    struct ql_text text = QL_TEXT(buffer);
-    size_t length = QUOTED_BYTES;
-    while (length && (ql_span_at(line, length) & 0xC0) == 0x80)
-        length--;
-    add_line(&text, ql_span_first(line, length), "");
-    printf("#   %s%s\n", text.bytes, line.length > length ? "..." : "");
-}
-
-void ql_propose_for_bars(const struct ql_census *census)
-{
-    printf("\n# %lu frames of progress bars; in a file, one in each minute still shows\n", census->frame_count);
-    print_quoted_in_comment(ql_span_of(census->frame));
-    puts("thin *");
-}
-
-static enum ql_openness add_rule(struct ql_text *rule, const struct ql_group *group, enum ql_remedy remedy)
-{
-    static const char *const actions[] = {
-        [QL_DROP_IT] = "drop",      [QL_FOLD_REPEATS] = "fold 1",   [QL_FOLD_SHAPE] = "fold 3/1h",
-        [QL_SHOW_IT_ONCE] = "once", [QL_SAMPLE_IT] = "limit 1/10s",
-    };
-    bool is_cut = remedy == QL_DROP_IT && group->traits & QL_FOLLOWS_BAR;
+    static const char *const actions[] = {[QL_DROP_IT] = "drop",
+                                          [QL_FOLD_REPEATS] = "fold 1",
+                                          [QL_FOLD_SHAPE] = "fold 3/1h",
+                                          [QL_SAMPLE_IT] = "limit 1/10s"};
+    bool is_cut = remedy == QL_DROP_IT && flood->traits & QL_FOLLOWS_BAR;
     ql_text_format(rule, "%s \"%s", is_cut ? "cut" : actions[remedy], is_cut ? AT_START_OR_BEHIND_BAR : "^");
-    enum ql_openness openness = ql_draft_pattern(rule, group);
-    ql_text_format(rule, "\"%s", group->traits & QL_LABELLED ? " unprefixed" : "");
+    bool is_open = ql_add_pattern(rule, &flood->draft);
+    ql_text_format(rule, "\"%s", flood->traits & QL_LABELLED ? " unprefixed" : "");
     if (remedy == QL_FOLD_REPEATS)
         ql_text_format(rule, " key=text");
-    else if (remedy == QL_FOLD_SHAPE && openness != QL_OPEN_NUMBERS)
+    else if (remedy == QL_FOLD_SHAPE && is_open && flood->lines == flood->count)
         ql_text_format(rule, " key=rule");
-    else if (remedy == QL_SHOW_IT_ONCE || (remedy == QL_SAMPLE_IT && group->inner_lines))
+    else if (remedy == QL_SAMPLE_IT && flood->lines > flood->count)
         ql_text_format(rule, " whole");
+    /* The frame before a cut would count as a result. */
+    if (!is_cut)
+        ql_add_guard(rule, flood->kinds, is_open);
     ql_text_add_char(rule, '\n');
-    return openness;
 }
-
-static bool matches_precious_line(const struct ql_findings *findings, const struct ql_group *own,
-                                  const struct ql_rule *rule)
-{
-    struct ql_arena arena = ql_arena_on(&ql_os);
-    struct ql_compiler compiler = {.arena = &arena};
-    struct ql_match_scratch scratch = {0};
-    struct ql_pattern pattern;
-    ql_pattern_init(&pattern, &rule->pattern, &compiler);
-    bool matches = false;
-    for (size_t i = 0; i < findings->count && !matches; i++) {
-        const struct ql_group *group = findings->groups[i];
-        if (group == own || !ql_group_is_precious(group))
-            continue;
-        for (const struct ql_sample *sample = group->samples; sample && !matches; sample = sample->next) {
-            struct ql_subject subject = {ql_sample_text(sample), group->kind.is_cut};
-            matches = ql_pattern_match(&pattern, subject, &scratch) != QL_NO_MATCH;
-        }
-    }
-    ql_match_scratch_release(&scratch);
-    ql_compiler_release(&compiler);
-    ql_arena_release(&arena);
-    return matches;
-}
-
-enum trial { PASSES, FAILS_CHECK, TOO_WIDE };
 
 /* Together with the pack default, as it will be saved. */
-static enum trial try_rule(const struct ql_findings *findings, const struct ql_group *group, const struct ql_text *rule)
+static bool passes_check(const struct ql_text *rule)
 {
     struct ql_loaded_rules *rules =
         ql_must_have(ql_rules_load(&(struct ql_rules_request){.inline_rules = rule->bytes, .packs = ql_lean_packs}));
     struct ql_ruleset failures = {.arena = rules->set.arena};
     ql_check_patterns(&rules->set, false);
-    enum trial trial = FAILS_CHECK;
-    if (!rule->overflowed && !rules->set.problems && ql_check_examples(&rules->set, &failures) && !failures.problems)
-        trial = matches_precious_line(findings, group, rules->set.rules) ? TOO_WIDE : PASSES;
+    bool passes =
+        !rule->overflowed && !rules->set.problems && ql_check_examples(&rules->set, &failures) && !failures.problems;
     ql_rules_release(rules);
-    return trial;
+    return passes;
 }
 
-/* Adds an example to a rule that passes its trial. Otherwise returns why it does not. */
-static const char *add_example(const struct ql_findings *findings, const struct ql_group *group, struct ql_text *rule)
+/* A backslash cannot stand for itself before the quote in use, so some lines need the other quote, or none. */
+static bool add_example(struct ql_text *rule, ql_span example)
 {
-    /* A backslash cannot stand for itself before the quote in use, so some lines need the other quote, or none. */
     static const char *const quotes[] = {"\"", "'", ""};
+    /* Behind "1: ", a text may start with "172: ", which would be taken for a label if it stood alone. */
+    const char *label = ql_labels_of(example).length ? "0: " : "";
     size_t length = rule->length;
-    enum trial trial = FAILS_CHECK;
-    for (size_t i = 0; i < QL_COUNT(quotes) && trial == FAILS_CHECK; i++) {
-        ql_text_truncate(rule, length);
-        ql_text_format(rule, "expect hidden %s", quotes[i]);
-        add_line(rule, ql_sample_text(group->samples), quotes[i]);
+    for (size_t i = 0; i < QL_COUNT(quotes); i++) {
+        ql_text_format(rule, "expect hidden %s%s", quotes[i], label);
+        add_line(rule, example, quotes[i]);
         ql_text_format(rule, "%s\n", quotes[i]);
-        trial = try_rule(findings, group, rule);
+        if (passes_check(rule))
+            return true;
+        ql_text_truncate(rule, length);
     }
-    if (trial == PASSES)
-        return NULL;
-    ql_text_truncate(rule, length);
-    return trial == TOO_WIDE ? "the pattern also matches an error or a result"
-                             : "the rule would not pass `quietlog check`";
+    return false;
 }
 
-static bool is_too_vague(const struct ql_group *group, enum ql_openness openness)
+void ql_propose(const struct ql_flood *flood, uint64_t lines_in_log)
 {
-    if (openness == QL_OPEN_TEXT)
-        return group->word_count < WORDS_AROUND_OPEN_TEXT;
-    return !group->word_count && (group->kind.is_cut || openness == QL_OPEN_NAME);
-}
-
-void ql_propose_for_group(const struct ql_findings *findings, const struct ql_group *group)
-{
-    char buffer[RULE_BYTES];
+    char buffer[QL_RULE_BYTES];
     struct ql_text rule = QL_TEXT(buffer);
-    struct ql_advice advice = ql_advice_for(group);
-    bool is_vague = is_too_vague(group, add_rule(&rule, group, advice.remedy));
-    const char *objection = advice.reason;
-    if (advice.is_safe)
-        objection = is_vague ? "these have too few words to know them by" : add_example(findings, group, &rule);
-
-    uint64_t lines = group->counts[QL_ANYWHERE] + group->inner_lines;
-    printf("\n# %lu line%s (%lu%%)", lines, lines == 1 ? "" : "s", lines * 100 / findings->census->line_count);
-    if (group->inner_lines)
-        printf(" in %lu message%s", group->counts[QL_ANYWHERE], group->counts[QL_ANYWHERE] == 1 ? "" : "s");
-    if (!objection) {
+    struct ql_advice advice = ql_advice_for(flood);
+    ql_span example = ql_span_split(&(ql_span){flood->draft.samples, flood->draft.sample_bytes}, '\n');
+    add_rule(&rule, flood, advice.remedy);
+    printf("\n# %lu line%s (%lu%%)", flood->lines, flood->lines == 1 ? "" : "s", flood->lines * 100 / lines_in_log);
+    if (flood->lines > flood->count)
+        printf(" in %lu message%s", flood->count, flood->count == 1 ? "" : "s");
+    if (advice.is_safe && add_example(&rule, example)) {
         printf(": %s\n%s", advice.reason, rule.bytes);
         return;
     }
-    printf(": no rule, as %s\n", objection);
-    if (group->samples->length)
-        print_quoted_in_comment(ql_sample_text(group->samples));
+    printf(": no rule, as %s\n#   ", advice.is_safe ? "the rule would not pass `quietlog check`" : advice.reason);
+    puts(ql_print_tamely(stdout, example, QUOTED_COLUMNS) < QUOTED_COLUMNS ? "" : "...");
     /* A rule for one line of a report would tear it. */
-    if (!rule.overflowed && group->samples->length && !(group->traits & QL_IN_REPORT))
-        printf("# %.*s\n", (int)strcspn(rule.bytes, "\n"), rule.bytes);
+    if (!rule.overflowed && example.length && !(flood->traits & QL_IN_REPORT))
+        printf("# %s", rule.bytes);
 }

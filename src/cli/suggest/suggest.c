@@ -1,12 +1,8 @@
 /* quietlog suggest: rules for a log's repeated lines. */
-#include <stdlib.h>
-
 #include "cli/common/commands.h"
 #include "cli/common/console.h"
 #include "cli/common/options.h"
-#include "cli/suggest/families.h"
-#include "cli/suggest/proposal.h"
-#include "cli/suggest/survey.h"
+#include "cli/suggest/steps.h"
 
 enum { DEFAULT_LEAST_COUNT = 3, DEFAULT_MOST_FLOODS = 50 };
 
@@ -25,7 +21,7 @@ static const struct ql_syntax syntax = {
         "first, each with its count and an example. Lines count as the same where only numbers, paths or other\n"
         "names differ.\n"
         "\n"
-        "Progress bars get `thin`. A message that may matter gets `fold` or `once ... whole`, which still show it.\n"
+        "Progress bars get `thin`. A message that may matter gets `fold`, which still shows it.\n"
         "Only a debug line or a native library's line with no value in it gets `drop`. Errors, results, their\n"
         "labels and signs of progress are named with the reason, and their rule is left in a comment. Read the\n"
         "rules before you save them: only you know which lines you need.\n",
@@ -34,24 +30,19 @@ static const struct ql_syntax syntax = {
     .options = own_options,
 };
 
-static bool is_flood(const struct ql_group *group, uint64_t least_count)
+static void print_rules(const struct ql_census *census, size_t count, uint64_t least_count, uint64_t most_floods)
 {
-    return group->kind.role == QL_FIRST_LINE && group->counts[QL_ANYWHERE] >= least_count;
-}
-
-static void print_rules(const struct ql_findings *findings, uint64_t least_count, uint64_t most_floods)
-{
-    const struct ql_census *census = findings->census;
     printf("# Proposed by `quietlog suggest` from %lu line%s. Remove the rules for lines that you need.\n",
            census->line_count, census->line_count == 1 ? "" : "s");
     if (census->has_evicted)
         puts("# The log has very many different lines, so the counts may be too low.");
     uint64_t floods = census->frame_count >= least_count;
     if (floods)
-        ql_propose_for_bars(census);
-    for (size_t i = 0; i < findings->count; i++)
-        if (is_flood(findings->groups[i], least_count) && floods++ < most_floods)
-            ql_propose_for_group(findings, findings->groups[i]);
+        printf("\n# %lu frames of progress bars; in a file, one in each minute still shows\nthin *\n",
+               census->frame_count);
+    for (size_t i = 0; i < count; i++)
+        if (census->floods[i]->count >= least_count && floods++ < most_floods)
+            ql_propose(census->floods[i], census->line_count);
     if (!floods)
         puts("\n# No line came often enough to be a flood.");
     else if (floods > most_floods)
@@ -70,14 +61,9 @@ int ql_suggest_command(int count, char **arguments)
                            options.value);
 
     struct ql_reader reader = ql_reader_of(options.operands);
-    struct ql_census *census = ql_must_have(calloc(1, sizeof *census));
-    ql_survey_log(&reader, census);
-    struct ql_group *groups[QL_MAX_GROUPS];
-    size_t group_count = ql_join_families(groups, ql_census_take_groups(census, groups));
-    if (census->line_count || !reader.has_failed)
-        print_rules(&(struct ql_findings){census, groups, group_count}, amounts[MIN_COUNT], amounts[TOP]);
-    for (size_t i = 0; i < group_count; i++)
-        ql_group_free(groups[i]);
-    free(census);
+    static struct ql_census census;
+    ql_survey_log(&reader, &census);
+    if (census.line_count || !reader.has_failed)
+        print_rules(&census, ql_join_families(census.floods), amounts[MIN_COUNT], amounts[TOP]);
     return reader.has_failed ? QL_EXIT_FAILURE : 0;
 }

@@ -1,9 +1,8 @@
-#include "cli/top/table.h"
-
+/* The rows of `top` as text. */
 #include <stdlib.h>
 
-#include "base/text.h"
 #include "cli/common/text.h"
+#include "cli/top/display.h"
 
 enum { RATE_COLUMNS = 8, RANKS_BYTES = 40 };
 
@@ -37,7 +36,7 @@ struct ql_table ql_table_for(const struct ql_tally *tally, size_t row_count, int
     for (size_t i = 0; i < ql_min(row_count, tally->sorted_count); i++) {
         char buffer[RANKS_BYTES];
         widen(&table.ranks_columns, ranks_of(tally->rows[i], buffer), columns / 8);
-        widen(&table.rule_columns, ql_row_rule(tally->rows[i]), columns / 5);
+        widen(&table.rule_columns, tally->rows[i]->rule, columns / 5);
     }
     return table;
 }
@@ -57,12 +56,6 @@ static int print_cells(struct ql_table table, const ql_span cells[5])
     return used + ql_print_tamely(stdout, cells[4], table.columns - used);
 }
 
-int ql_print_table_heading(struct ql_table table)
-{
-    return print_cells(table, (ql_span[]){QL_SPAN(" LINES/S"), QL_SPAN(" SHOWN/S"), QL_SPAN("RANKS"), QL_SPAN("RULE"),
-                                          QL_SPAN("EXAMPLE")});
-}
-
 static ql_span rate_text(char buffer[RANKS_BYTES], double rate)
 {
     snprintf(buffer, RANKS_BYTES, "%*.*f", RATE_COLUMNS, rate > 0 && rate < 100, rate);
@@ -71,11 +64,13 @@ static ql_span rate_text(char buffer[RANKS_BYTES], double rate)
 
 int ql_print_table_row(struct ql_table table, const struct ql_row *row)
 {
+    if (!row)
+        return print_cells(table, (ql_span[]){QL_SPAN(" LINES/S"), QL_SPAN(" SHOWN/S"), QL_SPAN("RANKS"),
+                                              QL_SPAN("RULE"), QL_SPAN("EXAMPLE")});
     char buffers[3][RANKS_BYTES];
-    ql_span rule = ql_row_rule(row);
     return print_cells(table,
                        (ql_span[]){rate_text(buffers[0], row->rate), rate_text(buffers[1], row->shown_rate),
-                                   ranks_of(row, buffers[2]), rule.length ? rule : QL_SPAN("-"), ql_row_text(row)});
+                                   ranks_of(row, buffers[2]), row->rule.length ? row->rule : QL_SPAN("-"), row->text});
 }
 
 void ql_print_rows_as_json(const struct ql_tally *tally)
@@ -87,9 +82,9 @@ void ql_print_rows_as_json(const struct ql_tally *tally)
         for (size_t k = 0; k < row->rank_count; k++)
             printf("%s%u", k ? ", " : "", row->ranks[k]);
         fputs("], \"rule\": ", stdout);
-        ql_print_json_or_null(ql_row_rule(row));
+        ql_print_json_or_null(row->rule);
         fputs(", \"example\": ", stdout);
-        ql_print_json(ql_row_text(row));
+        ql_print_json(row->text);
         fputs(", \"mute\": ", stdout);
         char *rule = ql_row_muting_rule(row);
         ql_print_json(ql_span_of(rule));

@@ -1,32 +1,20 @@
 #include "cli/top/tally.h"
 
-#include <search.h>
 #include <stdlib.h>
 
 #include "cli/common/console.h"
-#include "reading/label.h"
 #include "sys/clock.h"
 
-/* A job whose every line differs must not fill the memory. Beyond this, new rows count only in the total. */
-enum { MAX_ROWS = 20000 };
-
-static int by_key(const void *left, const void *right)
-{
-    uint64_t a = ((const struct ql_row *)left)->key;
-    uint64_t b = ((const struct ql_row *)right)->key;
-    return (a > b) - (a < b);
-}
-
+/* NULL once the rows are full: a job whose every line differs must not fill the memory. */
 static struct ql_row *row_for(struct ql_tally *tally, uint64_t key)
 {
-    struct ql_row *const *known = tfind(&(struct ql_row){.key = key}, &tally->by_key, by_key);
-    if (known || tally->count == MAX_ROWS)
-        return known ? *known : NULL;
-    if (!tally->rows)
-        tally->rows = ql_must_have(calloc(MAX_ROWS, sizeof(struct ql_row *)));
+    for (size_t i = 0; i < tally->count; i++)
+        if (tally->rows[i]->key == key)
+            return tally->rows[i];
+    if (tally->count == QL_MAX_ROWS)
+        return NULL;
     struct ql_row *row = ql_must_have(calloc(1, sizeof *row));
     row->key = key;
-    ql_must_have(tsearch(row, &tally->by_key, by_key));
     return tally->rows[tally->count++] = row;
 }
 
@@ -44,17 +32,21 @@ static void add_rank(struct ql_row *row, uint32_t rank)
 
 static void take(const struct ql_sample *sample, double lines, void *context)
 {
-    struct ql_labels labels = ql_labels_of((ql_span){sample->text, sample->length});
-    ql_span text = ql_span_from((ql_span){sample->text, sample->length}, labels.length);
-    ql_part_set loose = 0;
-    struct ql_row *row = row_for(context, ql_row_key(text, &loose));
+    struct ql_reading reading;
+    struct ql_words words;
+    ql_read(&reading, (ql_span){sample->text, sample->length});
+    ql_words_read(&words, reading.text, SIZE_MAX, sample->is_cut);
+    /* A bar without a title has no words, and yet is no row of numbers. */
+    struct ql_row *row = row_for(context, words.key ^ (uint64_t)ql_frame(&reading)->kind << 32);
     if (!row)
         return;
-    row->loose |= loose;
+    ql_read_level(&reading, NULL);
+    row->kinds |= ql_kinds(&reading);
+    ql_draft_take(&row->draft, &words);
     if (!sample->is_passed_on)
         add_rank(row, sample->rank);
-    else if (labels.rank != QL_NO_LABEL_RANK)
-        add_rank(row, (uint32_t)labels.rank);
+    else if (reading.labels.rank != QL_NO_LABEL_RANK)
+        add_rank(row, (uint32_t)reading.labels.rank);
     struct ql_period *period = &row->periods[0];
     struct ql_lines *counted = sample->is_passed_on ? &period->passed_on : &period->first_hand;
     counted->all += lines;
@@ -63,23 +55,22 @@ static void take(const struct ql_sample *sample, double lines, void *context)
     if (sample->is_passed_on && period->first_hand.all > 0)
         return;
     row->latest = *sample;
-    row->latest.length = (uint16_t)text.length;
-    memcpy(row->latest.text, text.bytes, text.length);
+    row->text = (ql_span){row->latest.text + reading.labels.length, reading.text.length};
+    row->rule = (ql_span){row->latest.rule, row->latest.rule_length};
 }
 
 void ql_tally_listen(struct ql_tally *tally)
 {
-    bool has_begun = tally->watcher.has_begun;
-    ql_watch_read(&tally->watcher, take, tally);
-    if (!has_begun)
+    if (!tally->watcher.has_begun)
         tally->period_start_ms = ql_steady_ms();
+    ql_watch_read(&tally->watcher, take, tally);
 }
 
 static int by_rate(const void *left, const void *right)
 {
     const struct ql_row *a = *(struct ql_row *const *)left;
     const struct ql_row *b = *(struct ql_row *const *)right;
-    return a->rate != b->rate ? (a->rate > b->rate ? -1 : 1) : by_key(a, b);
+    return a->rate != b->rate ? (a->rate > b->rate ? -1 : 1) : (a->key > b->key) - (a->key < b->key);
 }
 
 static double larger(double a, double b)
@@ -94,12 +85,6 @@ static void work_out_rates(struct ql_row *row, double seconds)
         row->rate += larger(period->first_hand.all, period->passed_on.all) / seconds;
         row->shown_rate += larger(period->first_hand.shown, period->passed_on.shown) / seconds;
     }
-}
-
-static void free_row(void *row)
-{
-    free(((struct ql_row *)row)->ranks);
-    free(row);
 }
 
 void ql_tally_end_period(struct ql_tally *tally)
@@ -123,22 +108,22 @@ void ql_tally_end_period(struct ql_tally *tally)
         if (row->rate > 0) {
             tally->rows[kept++] = row;
         } else {
-            tdelete(row, &tally->by_key, by_key);
-            free_row(row);
+            free(row->ranks);
+            free(row->draft.samples);
+            free(row);
         }
     }
     tally->count = tally->sorted_count = kept;
-    if (kept)
-        qsort((void *)tally->rows, kept, sizeof(struct ql_row *), by_rate);
-}
-
-void ql_tally_release(struct ql_tally *tally)
-{
-    tdestroy(tally->by_key, free_row);
-    free((void *)tally->rows);
+    qsort((void *)tally->rows, kept, sizeof(struct ql_row *), by_rate);
 }
 
 char *ql_row_muting_rule(const struct ql_row *row)
 {
-    return ql_muting_rule(ql_row_text(row), row->latest.is_cut, row->loose);
+    char buffer[QL_RULE_BYTES];
+    struct ql_text rule = QL_TEXT(buffer);
+    bool is_open = ql_add_pattern(&rule, &row->draft);
+    ql_text_format(&rule, "\" unprefixed");
+    if (is_open)
+        ql_add_guard(&rule, row->kinds, is_open);
+    return ql_format("drop \"^%s", rule.bytes);
 }

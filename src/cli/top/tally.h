@@ -2,15 +2,18 @@
 #ifndef QL_CLI_TOP_TALLY_H
 #define QL_CLI_TOP_TALLY_H
 
-#include "cli/top/shape.h"
+#include "cli/suggest/pattern.h"
 #include "shm/watch.h"
 
-enum { QL_PERIODS = 5, QL_RANKS_TEXT_BYTES = 256 };
+enum { QL_PERIODS = 5, QL_MAX_ROWS = 4096 };
 
 struct ql_row {
     uint64_t key;
-    struct ql_sample latest; /* its text is without labels */
-    ql_part_set loose;
+    struct ql_sample latest;
+    ql_span text; /* of the latest, without labels */
+    ql_span rule;
+    struct ql_draft draft;
+    unsigned kinds;
     uint32_t *ranks; /* in order */
     size_t rank_count;
     /* The running period comes first. A launcher repeats lines that its ranks on this machine have counted. */
@@ -25,11 +28,10 @@ struct ql_row {
     double shown_rate;
 };
 
-/* Starts zeroed. */
+/* Starts zeroed, and is kept until the command ends. */
 struct ql_tally {
     struct ql_watcher watcher;
-    void *by_key;         /* a tree of tsearch's */
-    struct ql_row **rows; /* the first `sorted_count` with the loudest first */
+    struct ql_row *rows[QL_MAX_ROWS]; /* the first `sorted_count` with the loudest first */
     size_t count;
     size_t sorted_count;
     double seconds[QL_PERIODS];
@@ -43,17 +45,6 @@ enum { QL_LISTEN_MS = 20 };
 void ql_tally_listen(struct ql_tally *tally);
 /* Works out the rates over the last few periods, and forgets the rows that were silent in them. */
 void ql_tally_end_period(struct ql_tally *tally);
-void ql_tally_release(struct ql_tally *tally);
-
-static inline ql_span ql_row_text(const struct ql_row *row)
-{
-    return (ql_span){row->latest.text, row->latest.length};
-}
-
-static inline ql_span ql_row_rule(const struct ql_row *row)
-{
-    return (ql_span){row->latest.rule, row->latest.rule_length};
-}
 
 /* From malloc. */
 char *ql_row_muting_rule(const struct ql_row *row);

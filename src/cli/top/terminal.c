@@ -1,5 +1,4 @@
-#include "cli/top/terminal.h"
-
+/* The whole screen, and single keys. The terminal is put back on every way out, and while the command is stopped. */
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -8,6 +7,7 @@
 #include <unistd.h>
 
 #include "cli/common/console.h"
+#include "cli/top/display.h"
 #include "sys/files.h"
 
 /* The alternate screen, no cursor, and no wrapping. */
@@ -94,7 +94,7 @@ static int next_byte(int timeout_ms)
     unsigned char byte;
     if (poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, timeout_ms) <= 0)
         return QL_NO_KEY;
-    return read(STDIN_FILENO, &byte, 1) == 1 ? byte : QL_KEY_QUIT;
+    return read(STDIN_FILENO, &byte, 1) == 1 ? byte : 'q';
 }
 
 /* After ESC: [A or OA and their like, or [5~ and its like. */
@@ -106,30 +106,18 @@ static int rest_of_key(void)
     int first = byte = next_byte(REST_OF_KEY_MS);
     while (byte >= '0' && byte <= '?')
         byte = next_byte(REST_OF_KEY_MS);
-    switch (byte == '~' ? first : byte) {
-    case 'A':
-        return QL_KEY_UP;
-    case 'B':
-        return QL_KEY_DOWN;
-    case '5':
-        return QL_KEY_PAGE_UP;
-    case '6':
-        return QL_KEY_PAGE_DOWN;
-    case 'H':
-    case '1':
-        return QL_KEY_HOME;
-    case 'F':
-    case '4':
-        return QL_KEY_END;
-    default:
-        return QL_NO_KEY;
-    }
+    /* In the order of the keys. Terminals have two names each for home and end. */
+    static const char *const names[] = {"A", "B", "5", "6", "H1", "F4"};
+    for (int i = 0; i < (int)QL_COUNT(names); i++)
+        if (byte > 0 && strchr(names[i], byte == '~' ? first : byte))
+            return QL_KEY_UP + i;
+    return QL_NO_KEY;
 }
 
 int ql_screen_key(int timeout_ms)
 {
     if (was_interrupted)
-        return QL_KEY_QUIT;
+        return 'q';
     if (must_stop) {
         must_stop = false;
         give_back();

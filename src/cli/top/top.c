@@ -5,9 +5,7 @@
 #include "cli/common/console.h"
 #include "cli/common/options.h"
 #include "cli/common/text.h"
-#include "cli/top/table.h"
-#include "cli/top/terminal.h"
-#include "cli/top/view.h"
+#include "cli/top/display.h"
 #include "sys/clock.h"
 
 enum { LISTEN_MS = 2000, REDRAW_MS = 1000, MAX_SECONDS = 24 * 60 * 60 };
@@ -24,9 +22,9 @@ static const struct ql_syntax syntax = {
     .command = "top",
     .usage = "[OPTION...] [RUN]",
     .description =
-        "Shows what a running job prints now on this machine, the loudest first. Lines that differ only in their\n"
-        "numbers are one row. Choose a row with the arrow keys; m mutes it, u undoes that, and q quits and prints\n"
-        "the rules, which stay in force.\n"
+        "Shows what a running job prints now on this machine, the loudest first. Lines that differ only in numbers,\n"
+        "paths or other names are one row. Choose a row with the arrow keys; m mutes it, u undoes that, and q quits\n"
+        "and prints the rules, which stay in force.\n"
         "\n"
         "RUN is an id from `quietlog ps`, a pid in the run, or its folder; with one live run it can be left out.\n",
     .examples = "quietlog top\n"
@@ -39,7 +37,7 @@ static void print_table(const struct ql_tally *tally)
     int columns = ql_terminal_size().columns;
     struct ql_table table = ql_table_for(tally, tally->sorted_count, columns ? columns : QL_ANY_WIDTH);
     fputs(ql_style(stdout, QL_BOLD), stdout);
-    ql_print_table_heading(table);
+    ql_print_table_row(table, NULL);
     puts(ql_style(stdout, QL_STYLE_RESET));
     for (size_t i = 0; i < tally->sorted_count; i++) {
         ql_print_table_row(table, tally->rows[i]);
@@ -51,7 +49,7 @@ static void print_table(const struct ql_tally *tally)
 
 static void listen_once(struct ql_choice *choice, uint64_t period_ms, bool wants_json)
 {
-    struct ql_tally tally = {0};
+    static struct ql_tally tally;
     uint64_t end_ms = ql_steady_ms() + period_ms;
     ql_tally_listen(&tally);
     for (bool goes_on = true; goes_on && ql_steady_ms() < end_ms; goes_on = ql_choice_goes_on(choice)) {
@@ -60,7 +58,6 @@ static void listen_once(struct ql_choice *choice, uint64_t period_ms, bool wants
     }
     ql_tally_end_period(&tally);
     (wants_json ? ql_print_rows_as_json : print_table)(&tally);
-    ql_tally_release(&tally);
 }
 
 static uint64_t read_seconds(const char *value)

@@ -1,12 +1,10 @@
-#include "cli/top/view.h"
-
+/* `top` on a terminal. */
 #include <stdlib.h>
 
 #include "cli/add/change.h"
 #include "cli/common/console.h"
 #include "cli/common/text.h"
-#include "cli/top/table.h"
-#include "cli/top/terminal.h"
+#include "cli/top/display.h"
 #include "sys/clock.h"
 
 #define KEYS "up/down choose   m mute   u undo   q quit and print the rules"
@@ -64,7 +62,7 @@ static void draw_rows(struct view *view, int columns)
     struct ql_table table = ql_table_for(tally, view->first_visible + view->visible_count, columns);
     start_line(2);
     fputs(ql_style(stdout, QL_BOLD), stdout);
-    ql_print_table_heading(table);
+    ql_print_table_row(table, NULL);
     for (size_t i = 0; i < view->visible_count; i++) {
         size_t index = view->first_visible + i;
         start_line(3 + (int)i);
@@ -125,16 +123,7 @@ static bool change(struct view *view, enum ql_added_change how, const char *rule
     return was_changed;
 }
 
-static void unmute(struct view *view, size_t index)
-{
-    struct mute *mute = &view->mutes[index];
-    if (!change(view, QL_TAKE_BACK, mute->rule))
-        return;
-    free(mute->rule);
-    memmove(mute, mute + 1, (--view->mute_count - index) * sizeof *mute);
-}
-
-/* A second press widens the rule, if the row has shown other forms of its numbers since. */
+/* A second press widens the rule, if the row has shown other forms of its values since. */
 static void mute(struct view *view)
 {
     if (!view->tally.sorted_count)
@@ -142,15 +131,12 @@ static void mute(struct view *view)
     move_by(view, 0);
     const struct ql_row *row = view->tally.rows[view->chosen];
     struct mute mute = {row->key, ql_row_muting_rule(row)};
-    if (!change(view, QL_ADD, mute.rule)) {
+    bool is_new = change(view, QL_ADD, mute.rule);
+    for (size_t i = 0; i < view->mute_count; i++)
+        is_new &= strcmp(view->mutes[i].rule, mute.rule) != 0;
+    if (!is_new) {
         free(mute.rule);
         return;
-    }
-    for (size_t i = 0; i < view->mute_count; i++) {
-        if (strcmp(view->mutes[i].rule, mute.rule) == 0) {
-            free(mute.rule);
-            return;
-        }
     }
     view->mutes = ql_must_have(realloc(view->mutes, (view->mute_count + 1) * sizeof mute));
     view->mutes[view->mute_count++] = mute;
@@ -166,7 +152,11 @@ static void undo(struct view *view)
     size_t index = view->mute_count - 1;
     for (size_t i = 0; i < view->mute_count; i++)
         index = view->mutes[i].key == view->chosen_key ? i : index;
-    unmute(view, index);
+    struct mute *mute = &view->mutes[index];
+    if (change(view, QL_TAKE_BACK, mute->rule)) {
+        free(mute->rule);
+        memmove(mute, mute + 1, (--view->mute_count - index) * sizeof *mute);
+    }
 }
 
 static void press(struct view *view, int key)
@@ -176,8 +166,8 @@ static void press(struct view *view, int key)
         move_by(view, -1);
     else if (key == QL_KEY_DOWN || key == 'j')
         move_by(view, 1);
-    else if (key == QL_KEY_PAGE_UP || key == QL_KEY_PAGE_DOWN)
-        move_by(view, (key == QL_KEY_PAGE_UP ? -1 : 1) * (long)view->visible_count);
+    else if (key == QL_PAGE_UP || key == QL_PAGE_DOWN)
+        move_by(view, (key == QL_PAGE_UP ? -1 : 1) * (long)view->visible_count);
     else if (key == QL_KEY_HOME || key == QL_KEY_END)
         move_by(view, key == QL_KEY_HOME ? -all : all);
     else if (key == 'm')
@@ -188,10 +178,11 @@ static void press(struct view *view, int key)
 
 void ql_top_view(struct ql_choice *choice, uint64_t period_ms)
 {
-    struct view view = {.choice = choice};
+    static struct view view;
+    view.choice = choice;
     bool goes_on = true;
     uint64_t due_ms = ql_steady_ms() + ql_min(period_ms, FIRST_PERIOD_MS);
-    for (int key = QL_KEY_REDRAW; goes_on && key != 'q' && key != QL_KEY_QUIT; key = ql_screen_key(QL_LISTEN_MS)) {
+    for (int key = QL_KEY_REDRAW; goes_on && key != 'q'; key = ql_screen_key(QL_LISTEN_MS)) {
         ql_tally_listen(&view.tally);
         press(&view, key);
         bool is_due = ql_steady_ms() >= due_ms;
@@ -209,11 +200,6 @@ void ql_top_view(struct ql_choice *choice, uint64_t period_ms)
         ql_error("the run has ended");
     if (view.mute_count)
         puts("# Muted. To keep that for later runs, put these in quietlog.rules, with `use default`:");
-    for (size_t i = 0; i < view.mute_count; i++) {
+    for (size_t i = 0; i < view.mute_count; i++)
         puts(view.mutes[i].rule);
-        free(view.mutes[i].rule);
-    }
-    free(view.mutes);
-    free(view.message);
-    ql_tally_release(&view.tally);
 }

@@ -1,0 +1,97 @@
+/* Writes a pattern for the text between two words. */
+#include "base/utf8.h"
+#include "cli/suggest/pattern.h"
+#include "reading/token.h"
+
+enum { LONGEST_EXACT_RUN = 3, DIGITS_IN_NAME = 2 };
+
+static void add(struct ql_text *pattern, const char *syntax)
+{
+    ql_text_add(pattern, ql_span_of(syntax));
+}
+
+void ql_add_escaped(struct ql_text *pattern, ql_span text)
+{
+    for (size_t i = 0; i < text.length; i++) {
+        if (!ql_is_letter(text.bytes[i]) && strchr("\\^$.|?*+()[]{}\"", text.bytes[i]))
+            ql_text_add_char(pattern, '\\');
+        ql_text_add_char(pattern, text.bytes[i]);
+    }
+}
+
+static bool has_only(ql_span text, const char *characters)
+{
+    ql_span_take_any(&text, characters);
+    return !text.length;
+}
+
+static const char *pattern_of_number(ql_span number, unsigned freedoms)
+{
+    bool is_whole = ql_skip_digits(number, 0) == number.length;
+    if (!(freedoms & QL_ANY_NUMBER) && (is_whole || has_only(number, "0123456789.")))
+        return is_whole ? "\\d+" : "[\\d.]+";
+    if (has_only(number, "0123456789.-+eE"))
+        return "[-+.\\deE]+";
+    return (ql_span_at(number, 1) | 0x20) == 'x' ? "0[xX]\\w+" : "[-[:xdigit:]]+";
+}
+
+static void add_spelled(struct ql_text *pattern, ql_span value, unsigned freedoms)
+{
+    for (size_t at = 0, length; at < value.length; at += length ? length : 1) {
+        length = ql_number_length(value, at);
+        ql_span part = {value.bytes + at, length ? length : 1};
+        /* "0 bad samples" says something else than "3 bad samples". */
+        bool matters = ql_span_is(value, "0") || (length <= DIGITS_IN_NAME && !ql_is_digit(value.bytes[0]) &&
+                                                  ql_is_letter(ql_span_at(value, at - 1)));
+        if (length && (!matters || freedoms & QL_ANY_DIGITS))
+            add(pattern, pattern_of_number(part, freedoms));
+        else
+            ql_add_escaped(pattern, part);
+    }
+}
+
+static void add_value(struct ql_text *pattern, struct ql_token value, unsigned freedoms)
+{
+    ql_span text = value.text;
+    if (ql_is_day_or_month(text) || ql_unprintable_length(text)) {
+        add(pattern, ql_is_letter(text.bytes[0]) ? "\\w{3}" : "[^ -~]+");
+    } else if (freedoms & QL_ANY_NAME && (freedoms & QL_ANY_NUMBER || !has_only(text, "0123456789.-"))) {
+        /* Where only names stood, no plain word such as "failed" may. */
+        add(pattern, value.kind == QL_WORD ? "\\S+" : "\\S*[./\\d]\\S*");
+    } else if (freedoms & QL_ANY_FILE && value.kind == QL_NAME && ql_span_directory(text).length) {
+        ql_span file = ql_span_base_name(text);
+        add_spelled(pattern, ql_span_directory(text), freedoms);
+        add(pattern, "\\S+");
+        add_spelled(pattern, ql_span_from(file, ql_span_find_byte(file, '.')), freedoms);
+    } else {
+        add_spelled(pattern, text, freedoms);
+    }
+}
+
+/* A ruler may have any length. */
+static void add_marks(struct ql_text *pattern, ql_span run)
+{
+    ql_span mark = ql_span_first(run, ql_utf8_sequence_length(run));
+    bool is_ruler = run.length > LONGEST_EXACT_RUN * mark.length;
+    add(pattern, is_ruler && mark.length > 1 ? "(?:" : "");
+    ql_add_escaped(pattern, is_ruler ? mark : run);
+    add(pattern, !is_ruler ? "" : mark.length > 1 ? ")+" : "+");
+}
+
+void ql_add_gap_pattern(struct ql_text *pattern, ql_span gap, unsigned freedoms)
+{
+    add(pattern, freedoms & QL_ANY_TEXT ? ".*" : freedoms & QL_ANY_MARKS ? "\\W*" : "");
+    while (gap.length && !(freedoms & QL_ANY_TEXT)) {
+        struct ql_token token = ql_take_token(&gap);
+        if (token.blanks.length && !(freedoms & QL_ANY_MARKS)) {
+            bool is_plain = ql_span_find_byte(token.blanks, '\t') == QL_NOT_FOUND && !(freedoms & QL_ANY_BLANKS);
+            add(pattern, !is_plain ? "\\s+" : token.blanks.length > 1 ? " +" : " ");
+        }
+        if (token.kind > QL_MARK) {
+            add_value(pattern, token, freedoms);
+            add(pattern, freedoms & QL_ANY_MARKS ? "\\b\\W*" : "");
+        } else if (token.kind == QL_MARK && !(freedoms & QL_ANY_MARKS)) {
+            add_marks(pattern, token.text);
+        }
+    }
+}
