@@ -2,13 +2,6 @@
 
 enum { SHORTEST_MESSAGE = 6 };
 
-static ql_span without_padding(ql_span text)
-{
-    while (text.length && text.bytes[text.length - 1] == ' ')
-        text.length--;
-    return text;
-}
-
 static bool starts_like_message(ql_span text)
 {
     char first = ql_span_at(text, 0);
@@ -31,7 +24,9 @@ struct ql_drawing ql_drawing_of(struct ql_reading *reading, ql_span frame_before
         }
         drawing.frame = ql_plain_frame_of(ql_span_from(ql_span_first(visible, length), labels));
     }
-    ql_read(&drawing.reading, without_padding(ql_span_first(visible, length)));
+    while (length && visible.bytes[length - 1] == ' ')
+        length--;
+    ql_read(&drawing.reading, ql_span_first(visible, length));
     drawing.must_show |= ql_read_level(&drawing.reading, NULL) >= QL_ERROR;
     drawing.must_show |= !drawing.frame.kind && ql_is_kind(&drawing.reading, QL_KIND_TROUBLE);
     return drawing;

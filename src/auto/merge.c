@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "judge/offer.h"
-#include "reading/level_format.h"
+#include "reading/level_table.h"
 #include "reading/token.h"
 
 enum {

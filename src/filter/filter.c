@@ -22,7 +22,7 @@ static struct ql_verdict try_out(const struct ql_filter *filter, struct ql_conte
     ql_read_visible_text(&line, context->scratch->visible_text);
     line.is_trial = true;
     if (line.subject.text.length)
-        ql_judge(context, &context->scratch->trial, &line, &verdict);
+        ql_judge(QL_UNKNOWN_DECISION, context, &context->scratch->trial, &line, &verdict);
     return verdict;
 }
 
@@ -168,19 +168,6 @@ static void find_spared_start(const struct ql_context *context, const struct ql_
     }
 }
 
-static void judge(struct ql_filter *filter, struct ql_context *context, const struct ql_line *line)
-{
-    const struct ql_decision *known = ql_recall(&filter->repeats, context, &filter->history, line);
-    if (known) {
-        ql_judge_as(*known, context, &filter->history, line, &filter->last);
-        return;
-    }
-    bool was_in_block = filter->history.has_open_block;
-    struct ql_decision decision = ql_judge(context, &filter->history, line, &filter->last);
-    if (decision.rule && !was_in_block)
-        ql_remember(&filter->repeats, context, line, decision);
-}
-
 static void show_if_in_doubt(struct ql_filter *filter, const struct ql_context *context, struct ql_line *line,
                              enum ql_exposure of_parts)
 {
@@ -242,7 +229,7 @@ struct ql_verdict *ql_next_plain_line(struct ql_filter *filter, struct ql_contex
         return NULL;
     if (is_prepared)
         ql_finish_preparing(&filter->preparer, context, line);
-    judge(filter, context, line);
+    ql_judge_repeats(&filter->repeats, context, &filter->history, line, &filter->last);
     if (context->was_in_doubt)
         show_if_in_doubt(filter, context, line, QL_IS_HIDDEN);
     if (filter->last.spared_length)
@@ -263,7 +250,7 @@ struct ql_verdict *ql_judge_line(struct ql_filter *filter, struct ql_context *co
         ql_read_visible_text(line, context->scratch->visible_text);
     line->has_own_verdict = !only_ends_earlier_text(filter, line);
     if (line->has_own_verdict)
-        judge(filter, context, line);
+        ql_judge_repeats(&filter->repeats, context, &filter->history, line, &filter->last);
     else if (filter->line_is_on_stream && verdict->fate != QL_SHOW)
         end_line_on_stream(filter);
     show_if_in_doubt(filter, context, line, of_parts);
@@ -372,14 +359,13 @@ void ql_filter_carry_over(struct ql_filter *filter, const struct ql_engine *engi
     last->copy_count = copies_left;
     if (last->rule && !(last->rule = ql_engine_find(engine, last->rule->identity)))
         last->fate = QL_SHOW;
-    ql_forget_repeats(&filter->repeats);
+    filter->repeats = (struct ql_repeats){0};
     ql_history_carry_over(&filter->history, engine);
 }
 
 void ql_filter_reset(struct ql_filter *filter)
 {
     memset(filter, 0, offsetof(struct ql_filter, unseen_prompt));
-    ql_forget_repeats(&filter->repeats);
     memset(&filter->joiner, 0, offsetof(struct ql_joiner, held));
     ql_preparer_reset(&filter->preparer);
 }

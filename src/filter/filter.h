@@ -27,8 +27,8 @@ struct ql_filter {
     size_t unseen_prompt_length;
     struct ql_verdict last;
     struct ql_history history;
-    char unseen_prompt[QL_PROMPT_BYTES]; /* unfinished text that a wildcard took, in case the host waits on it */
     struct ql_repeats repeats;
+    char unseen_prompt[QL_PROMPT_BYTES]; /* unfinished text that a wildcard took, in case the host waits on it */
     struct ql_joiner joiner;
     struct ql_preparer preparer;
 };

@@ -141,8 +141,8 @@ void ql_begin_copy_block(const struct ql_match_state *state, struct ql_live_rule
 
 static void carry_over(struct ql_open_block *block, const struct ql_engine *engine)
 {
-    if (block->rule)
-        block->rule = ql_engine_find(engine, block->rule->identity);
+    block->rule = block->rule ? ql_engine_find(engine, block->rule->identity) : NULL;
+    block->file = block->file ? ql_engine_find(engine, block->file->identity) : NULL;
 }
 
 void ql_history_carry_over(struct ql_history *history, const struct ql_engine *engine)

@@ -24,6 +24,12 @@ struct ql_verdict {
     struct ql_live_rule *copies[QL_MAX_COPIES]; /* rules whose files get the line as well */
 };
 
+struct ql_decision {
+    struct ql_live_rule *rule;
+    size_t spared_length; /* what the rule leaves of the line if it hides it */
+};
+#define QL_UNKNOWN_DECISION ((struct ql_decision){0})
+
 struct ql_merged {
     bool needs_note;
     bool has_own_figures; /* so only the stack is hidden */

@@ -55,10 +55,10 @@ static void offer_decider(struct ql_match_state *state, struct ql_live_rule *liv
         start = start_of_message(state->reading, match_start);
     if (start == QL_NOT_FOUND && rule->action != QL_CUT)
         return;
-    state->decider = live;
-    state->spared_length = start != QL_NOT_FOUND ? start
-                           : rule->is_unprefixed ? ql_labels_start(text, match_start)
-                                                 : match_start;
+    state->decision.rule = live;
+    state->decision.spared_length = start != QL_NOT_FOUND ? start
+                                    : rule->is_unprefixed ? ql_labels_start(text, match_start)
+                                                          : match_start;
     if (rule->key == QL_KEY_GROUPS && !ql_rule_is_wildcard(rule))
         state->groups_hash = ql_match_hash_groups(scratch, searched);
 }
@@ -121,7 +121,7 @@ static void try_from(struct ql_match_state *state, size_t first)
         tries_all ? state->context->scratch->candidates : engine->rules_by_level[state->reading->standing.level];
     for (size_t i = first; (i = next_candidate(state, among, i)) < engine->rule_count; i++) {
         try_rule(state, &engine->rules[i]);
-        if (state->decider && i + 1 >= engine->last_keep_or_copy)
+        if (state->decision.rule && i + 1 >= engine->last_keep_or_copy)
             break;
     }
 }
@@ -184,10 +184,10 @@ static void try_candidates(struct ql_match_state *state)
 {
     struct ql_engine *engine = state->context->engine;
     try_from(state, 0);
-    while (state->decider && !state->keep && ql_rule_lets_lines_go_on(state->decider->rule) &&
-           !takes_line(state, state->decider)) {
-        size_t next = (size_t)(state->decider - engine->rules) + 1;
-        state->decider = NULL;
+    while (state->decision.rule && !state->keep && ql_rule_lets_lines_go_on(state->decision.rule->rule) &&
+           !takes_line(state, state->decision.rule)) {
+        size_t next = (size_t)(state->decision.rule - engine->rules) + 1;
+        state->decision.rule = NULL;
         try_from(state, next);
     }
     if (state->keep && !state->redirect)
@@ -197,13 +197,13 @@ static void try_candidates(struct ql_match_state *state)
 static void apply_decider(const struct ql_match_state *state)
 {
     struct ql_verdict *verdict = state->verdict;
-    struct ql_live_rule *live = verdict->rule = state->decider;
+    struct ql_live_rule *live = verdict->rule = state->decision.rule;
     enum ql_action action = live->rule->action;
     if (ql_rule_is_limit(live->rule))
         verdict->fate = fate_under_limit(state, live);
     else
         verdict->fate = action == QL_REDIRECT ? QL_MOVE : QL_HIDE;
-    verdict->spared_length = verdict->fate == QL_HIDE ? state->spared_length : 0;
+    verdict->spared_length = verdict->fate == QL_HIDE ? state->decision.spared_length : 0;
     if (action != QL_FOLD)
         ql_begin_block(state, &state->history->decided, live, verdict->fate);
 }
@@ -217,8 +217,8 @@ static void apply_keep(const struct ql_match_state *state, struct ql_live_rule *
     if (file_rule)
         ql_add_copy(verdict, file_rule);
     /* The lines that follow share the verdict of their first, which showed. */
-    if (state->decider)
-        ql_begin_block(state, &state->history->decided, state->decider, QL_SHOW);
+    if (state->decision.rule)
+        ql_begin_block(state, &state->history->decided, state->decision.rule, QL_SHOW);
 }
 
 static void conclude(const struct ql_match_state *state)
@@ -227,7 +227,7 @@ static void conclude(const struct ql_match_state *state)
     struct ql_live_rule *split = ql_may_be_taken_by_wildcard(state) ? state->context->engine->split : NULL;
     if (state->keep) {
         apply_keep(state, split);
-    } else if (state->decider) {
+    } else if (state->decision.rule) {
         apply_decider(state);
     } else if (split && !state->in_decided_block) {
         if (state->reading->standing.level >= QL_ERROR || state->in_doubt || state->context->engine->split_also_shows) {
@@ -245,14 +245,11 @@ static void conclude(const struct ql_match_state *state)
     }
 }
 
-__attribute__((noinline)) static unsigned try_rules(struct ql_match_state *state, bool has_candidates)
+static void try_rules(struct ql_match_state *state, bool has_candidates)
 {
     struct ql_engine *engine = state->context->engine;
-    struct ql_reading own;
-    if (!state->line->reading)
-        ql_read(state->reading = &own, state->line->subject.text);
     if (!state->line->reading && engine->needs_level)
-        ql_read_level(&own, &state->history->levels);
+        ql_read_level(state->reading, &state->history->levels);
     if (state->history->has_open_block && !state->preparation->is_frame)
         ql_continue_blocks(state);
     struct ql_live_rule *taker =
@@ -264,20 +261,29 @@ __attribute__((noinline)) static unsigned try_rules(struct ql_match_state *state
     }
     if (has_candidates)
         try_candidates(state);
-    conclude(state);
-    state->reading = NULL;
-    return state->match_count;
 }
 
-static void clear_verdict(struct ql_verdict *verdict)
+struct ql_decision ql_judge(struct ql_decision known, struct ql_context *context, struct ql_history *history,
+                            const struct ql_line *line, struct ql_verdict *verdict)
 {
-    verdict->fate = QL_SHOW;
-    verdict->rule = NULL;
-    verdict->spared_length = 0;
-    verdict->retired = NULL;
-    verdict->folded_key = 0;
-    verdict->continues_fold = verdict->limit_reopened = false;
-    verdict->copy_count = 0;
+    struct ql_engine *engine = context->engine;
+    struct ql_screening screening = {0};
+    memset(verdict, 0, offsetof(struct ql_verdict, copies));
+    if (!known.rule)
+        screening = ql_prefilter_screen(&engine->prefilter, line->subject.text, context->scratch->candidates);
+    struct ql_reading own;
+    struct ql_match_state state = {context,          history, line, verdict, line->reading ? line->reading : &own,
+                                   .decision = known};
+    state.preparation = line->preparation ? line->preparation : &unprepared;
+    if (known.rule || screening.has_candidates || engine->needs_level || history->has_open_block) {
+        if (!line->reading)
+            ql_read(&own, line->subject.text);
+        try_rules(&state, screening.has_candidates);
+        conclude(&state);
+    }
+    if (screening.anchors_seen > state.match_count)
+        ql_prefilter_learn(&engine->prefilter, line->subject.text, &context->scratch->misfires);
+    return state.keep || verdict->copy_count ? (struct ql_decision){0} : state.decision;
 }
 
 void ql_show_after_all(const struct ql_context *context, struct ql_history *history, struct ql_verdict *verdict)
@@ -287,43 +293,4 @@ void ql_show_after_all(const struct ql_context *context, struct ql_history *hist
     verdict->spared_length = verdict->folded_key = 0;
     if (context->engine->split && !context->passes_on && !context->spared_by_wildcards)
         ql_add_copy(verdict, context->engine->split);
-}
-
-void ql_judge_as(struct ql_decision decision, struct ql_context *context, struct ql_history *history,
-                 const struct ql_line *line, struct ql_verdict *verdict)
-{
-    struct ql_reading reading;
-    ql_read(&reading, line->subject.text);
-    struct ql_match_state state = {context,
-                                   history,
-                                   line,
-                                   verdict,
-                                   &reading,
-                                   &unprepared,
-                                   .decider = decision.rule,
-                                   .spared_length = decision.spared_length};
-    clear_verdict(verdict);
-    apply_decider(&state);
-}
-
-struct ql_decision ql_judge(struct ql_context *context, struct ql_history *history, const struct ql_line *line,
-                            struct ql_verdict *verdict)
-{
-    struct ql_engine *engine = context->engine;
-    ql_span text = line->subject.text;
-    struct ql_decision decision = {0};
-    unsigned match_count = 0;
-    clear_verdict(verdict);
-    struct ql_screening screening = ql_prefilter_screen(&engine->prefilter, text, context->scratch->candidates);
-    if (screening.has_candidates || engine->needs_level || history->has_open_block) {
-        struct ql_match_state state = {
-            context, history,       line,
-            verdict, line->reading, .preparation = line->preparation ? line->preparation : &unprepared};
-        match_count = try_rules(&state, screening.has_candidates);
-        if (!state.keep && !verdict->copy_count)
-            decision = (struct ql_decision){state.decider, state.spared_length};
-    }
-    if (screening.anchors_seen > match_count)
-        ql_prefilter_learn(&engine->prefilter, text, &context->scratch->misfires);
-    return decision;
 }

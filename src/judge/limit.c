@@ -29,22 +29,16 @@ static enum ql_allowance step(uint64_t state, const struct ql_rule *rule, uint64
     return count < rule->amount ? QL_ALLOWED : QL_REFUSED;
 }
 
-enum ql_allowance ql_limit_take(ql_limit_cell *cell, const struct ql_rule *rule, uint64_t now_ms)
+enum ql_allowance ql_limit_ask(ql_limit_cell *cell, const struct ql_rule *rule, uint64_t now_ms, bool is_trial)
 {
-    uint64_t state = atomic_load_explicit(cell, memory_order_relaxed);
-    for (;;) {
-        uint64_t next;
+    if (!cell)
+        return QL_ALLOWED;
+    for (uint64_t next, state = atomic_load_explicit(cell, memory_order_relaxed);;) {
         enum ql_allowance allowance = step(state, rule, now_ms, &next);
         /* A used-up limit is only read, so a flood from many processes does not fight over its cache line. */
-        if (next == state || atomic_compare_exchange_weak(cell, &state, next))
+        if (is_trial || next == state || atomic_compare_exchange_weak(cell, &state, next))
             return allowance;
     }
-}
-
-bool ql_limit_would_allow(const ql_limit_cell *cell, const struct ql_rule *rule, uint64_t now_ms)
-{
-    uint64_t next;
-    return step(atomic_load(cell), rule, now_ms, &next) != QL_REFUSED;
 }
 
 /* Some bits of the value stand above a short count. Where another writer is quicker, its step counts. */

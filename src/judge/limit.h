@@ -20,18 +20,8 @@ enum ql_allowance {
     QL_ALLOWED_AGAIN, /* the first of a period, after one in which some were refused */
 };
 
-enum ql_allowance ql_limit_take(ql_limit_cell *cell, const struct ql_rule *rule, uint64_t now_ms);
-bool ql_limit_would_allow(const ql_limit_cell *cell, const struct ql_rule *rule, uint64_t now_ms);
-
 /* Takes from the limit, unless this is a trial. A line for which there is no cell shows. */
-static inline enum ql_allowance ql_limit_ask(ql_limit_cell *cell, const struct ql_rule *rule, uint64_t now_ms,
-                                             bool is_trial)
-{
-    if (cell && !is_trial)
-        return ql_limit_take(cell, rule, now_ms);
-    return !cell || ql_limit_would_allow(cell, rule, now_ms) ? QL_ALLOWED : QL_REFUSED;
-}
-
+enum ql_allowance ql_limit_ask(ql_limit_cell *cell, const struct ql_rule *rule, uint64_t now_ms, bool is_trial);
 /*
  * For a cell that keeps the first value of a number that is offered in a period, and counts its returns. Returns how
  * often the cell's value has come, up to 7, or 0 if it had none. `is_kept` says whether that value is this one.

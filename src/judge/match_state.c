@@ -52,7 +52,7 @@ bool ql_is_in_play(const struct ql_match_state *state, const struct ql_live_rule
         return !ql_rule_is_wildcard(rule) || !state->context->spared_by_wildcards;
     if (ql_rule_is_wildcard(rule) && !ql_may_be_taken_by_wildcard(state) && !state->context->passes_on)
         return false;
-    return !state->decider && !state->in_doubt && !state->in_decided_block;
+    return !state->decision.rule && !state->in_doubt && !state->in_decided_block;
 }
 
 static bool conditions_hold(const struct ql_match_state *state, const struct ql_rule *rule, enum ql_condition_kind kind)

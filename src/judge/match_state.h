@@ -13,7 +13,7 @@ struct ql_match_state {
     struct ql_reading *reading;
     const struct ql_preparation *preparation;
     struct ql_live_rule *keep;
-    struct ql_live_rule *decider;  /* the first other rule that matched */
+    struct ql_decision decision;   /* of the first other rule that matched */
     struct ql_live_rule *redirect; /* the first that matched; a kept line is copied to its file */
     struct ql_live_rule *merge;    /* one that let the line go on: if it shows, it counts as this rank's */
     bool in_unfolded_message;
@@ -21,7 +21,6 @@ struct ql_match_state {
     bool in_doubt;
     bool in_decided_block;
     unsigned match_count;
-    size_t spared_length; /* what the decider leaves of the line if it hides it */
     uint64_t groups_hash;
 };
 

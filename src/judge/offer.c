@@ -33,7 +33,7 @@ static const struct ql_live_rule *taker_of(struct ql_context *context, const str
                            .is_trial = true};
     struct ql_verdict verdict;
     context->scratch->trial = *(history ? history : &none);
-    ql_judge(context, &context->scratch->trial, &line, &verdict);
+    ql_judge(QL_UNKNOWN_DECISION, context, &context->scratch->trial, &line, &verdict);
     return verdict.fate == QL_SHOW ? NULL : verdict.rule;
 }
 

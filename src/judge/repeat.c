@@ -2,46 +2,7 @@
 
 #include "match/token.h"
 
-enum { VECTOR_BYTES = 16, LINES_PER_PROOF = 32 };
-enum { MOST_DOUBLINGS = 16, MOST_MISSES = 1024 };
-
-typedef unsigned char vector __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias));
-typedef uint64_t halves __attribute__((vector_size(VECTOR_BYTES)));
-
-/* Whether nothing but its text and its stream decides the line. */
-static bool stands_alone(const struct ql_context *context, const struct ql_line *line)
-{
-    return line->ends_line && !line->reading && !line->subject.is_truncated && !context->passes_on &&
-           !context->spared_by_wildcards && !context->engine->needs_level;
-}
-
-static bool fits(const struct ql_repeat *message, ql_span text)
-{
-    vector misfits = {0};
-    size_t last = text.length - VECTOR_BYTES;
-    for (size_t offset = 0; offset < text.length; offset += VECTOR_BYTES) {
-        size_t at = ql_min(offset, last);
-        vector above = *(const vector *)(text.bytes + at) - *(const vector *)(message->lowest + at);
-        misfits |= (vector)(above > *(const vector *)(message->leeway + at));
-    }
-    return !(((halves)misfits)[0] | ((halves)misfits)[1]);
-}
-
-const struct ql_decision *ql_recall_among(struct ql_repeats *repeats, const struct ql_context *context,
-                                          const struct ql_history *history, const struct ql_line *line)
-{
-    ql_span text = line->subject.text;
-    for (const struct ql_repeat *message = repeats->messages; message < repeats->messages + repeats->count; message++) {
-        if (message->length != text.length || !fits(message, text))
-            continue;
-        repeats->vain_proofs = repeats->misses = 0;
-        return !history->has_open_block && stands_alone(context, line) ? &message->decision : NULL;
-    }
-    /* The floods are over, and the other lines should not pay for them. */
-    if (++repeats->misses == MOST_MISSES)
-        repeats->count = repeats->next = repeats->misses = 0;
-    return NULL;
-}
+enum { LINES_PER_PROOF = 32, MOST_DOUBLINGS = 16, LONGEST_BYTES = 256 };
 
 /* In a class, the whole range 0-9 treats all digits alike. */
 static bool names_a_digit(ql_span typed, bool is_class)
@@ -106,30 +67,37 @@ static bool all_rules_treat_its_forms_alike(const struct ql_engine *engine, ql_s
     return true;
 }
 
-__attribute__((noinline)) static void prove_and_keep(struct ql_repeats *repeats, const struct ql_engine *engine,
-                                                     ql_span text, struct ql_decision decision)
+/* A proof reads every rule, so it is tried only now and then, and less often with more rules. */
+static void remember(struct ql_repeats *repeats, const struct ql_engine *engine, ql_span text,
+                     struct ql_decision decision)
 {
+    if (++repeats->lines_since < (LINES_PER_PROOF + 2 * engine->rule_count) << repeats->vain_proofs)
+        return;
     repeats->lines_since = 0;
     repeats->vain_proofs += repeats->vain_proofs < MOST_DOUBLINGS;
-    if (text.length < VECTOR_BYTES || text.length > QL_REPEAT_BYTES || decision.rule->rule->key == QL_KEY_GROUPS ||
-        !all_rules_treat_its_forms_alike(engine, text))
-        return;
-    struct ql_repeat *message = &repeats->messages[repeats->next++ % QL_REPEATS];
-    repeats->count += repeats->count < QL_REPEATS;
-    message->length = text.length;
-    message->decision = decision;
-    for (size_t i = 0; i < text.length; i++) {
-        bool is_digit = ql_is_digit(text.bytes[i]);
-        message->lowest[i] = (unsigned char)(is_digit ? '0' : text.bytes[i]);
-        message->leeway[i] = is_digit ? 9 : 0;
-    }
+    if (text.length <= LONGEST_BYTES && decision.rule->rule->key != QL_KEY_GROUPS &&
+        all_rules_treat_its_forms_alike(engine, text))
+        repeats->messages[repeats->count++ % QL_REPEATS] =
+            (struct ql_repeat){text.length, ql_digitless_hash(text), decision};
 }
 
-void ql_remember(struct ql_repeats *repeats, const struct ql_context *context, const struct ql_line *line,
-                 struct ql_decision decision)
+void ql_judge_repeats(struct ql_repeats *repeats, struct ql_context *context, struct ql_history *history,
+                      const struct ql_line *line, struct ql_verdict *verdict)
 {
-    /* A proof reads every rule, so with more rules it is tried less often. */
-    size_t patience = (LINES_PER_PROOF + 2 * context->engine->rule_count) << repeats->vain_proofs;
-    if (++repeats->lines_since >= patience && stands_alone(context, line))
-        prove_and_keep(repeats, context->engine, line->subject.text, decision);
+    ql_span text = line->subject.text;
+    /* Nothing but its text and its stream decides such a line. */
+    bool stands_alone = line->ends_line && !line->reading && !line->subject.is_truncated && !context->passes_on &&
+                        !context->spared_by_wildcards && !context->engine->needs_level && !history->has_open_block;
+    uint64_t key = 0;
+    struct ql_decision known = QL_UNKNOWN_DECISION;
+    for (size_t i = 0; stands_alone && !known.rule && i < ql_min(repeats->count, QL_REPEATS); i++) {
+        const struct ql_repeat *message = &repeats->messages[i];
+        key = key || message->length != text.length ? key : ql_digitless_hash(text);
+        known = message->key == key ? message->decision : known;
+    }
+    struct ql_decision decision = ql_judge(known, context, history, line, verdict);
+    if (known.rule)
+        repeats->vain_proofs = 0;
+    else if (decision.rule && stands_alone)
+        remember(repeats, context->engine, text, decision);
 }

@@ -8,43 +8,22 @@
 
 #include "judge/judge.h"
 
-enum { QL_REPEATS = 4, QL_REPEAT_BYTES = 256 };
-
-/* A byte fits where it is at most `leeway` above `lowest`: 9 above '0' for a digit, and else exactly. */
-struct ql_repeat {
-    size_t length;
-    struct ql_decision decision;
-    unsigned char lowest[QL_REPEAT_BYTES];
-    unsigned char leeway[QL_REPEAT_BYTES];
-};
+enum { QL_REPEATS = 4 };
 
 /* Starts zeroed. */
 struct ql_repeats {
-    unsigned count;
-    unsigned next;        /* the one to replace */
+    unsigned count;       /* of all that were ever remembered */
     unsigned lines_since; /* that a rule decided, since the last proof */
-    unsigned vain_proofs; /* these two since a line was last recalled */
-    unsigned misses;
-    struct ql_repeat messages[QL_REPEATS];
+    unsigned vain_proofs; /* since a line was last recalled */
+    struct ql_repeat {
+        size_t length;
+        uint64_t key;
+        struct ql_decision decision;
+    } messages[QL_REPEATS];
 };
 
-const struct ql_decision *ql_recall_among(struct ql_repeats *repeats, const struct ql_context *context,
-                                          const struct ql_history *history, const struct ql_line *line);
-
-/* NULL if the line must be judged. */
-static inline const struct ql_decision *ql_recall(struct ql_repeats *repeats, const struct ql_context *context,
-                                                  const struct ql_history *history, const struct ql_line *line)
-{
-    return repeats->count ? ql_recall_among(repeats, context, history, line) : NULL;
-}
-
-/* For each line that a rule decided outside a block. The proof is dear, so it is tried only now and then. */
-void ql_remember(struct ql_repeats *repeats, const struct ql_context *context, const struct ql_line *line,
-                 struct ql_decision decision);
-
-static inline void ql_forget_repeats(struct ql_repeats *repeats)
-{
-    memset(repeats, 0, offsetof(struct ql_repeats, messages));
-}
+/* As ql_judge, but it recalls the decision where it can. */
+void ql_judge_repeats(struct ql_repeats *repeats, struct ql_context *context, struct ql_history *history,
+                      const struct ql_line *line, struct ql_verdict *verdict);
 
 #endif

@@ -15,8 +15,9 @@ struct evidence {
     unsigned named_numbers;
     bool has_fraction;         /* or a percentage, or a rate */
     bool has_precise_fraction; /* with more decimals than a version has */
-    bool has_amount;           /* a time, a size, or so many of so many */
-    bool has_count;            /* "epoch 3" */
+    bool has_amount;           /* a time or a size */
+    bool has_ratio;
+    bool has_count; /* "epoch 3" */
     bool ends_in_named_number;
     bool has_columns;
     bool has_padding;
@@ -50,9 +51,8 @@ static unsigned meanings_in(ql_span word, ql_span *last)
         ql_span tail = ql_span_from(part, hump - start);
         all |= meanings | (hump > start ? ql_meanings_of(tail) & (QL_METRIC | QL_DIES | QL_STATUS) : 0);
         all |= ql_span_ends(part, "loss") ? QL_METRIC : 0;
-        all |= (hump > start && ql_span_is(tail, "Error")) || ql_span_is(part, "ERROR") || ql_span_is(part, "FAILED")
-                   ? QL_DIES
-                   : 0;
+        bool is_exception = hump > start && ql_span_is(tail, "Error");
+        all |= is_exception || ql_span_is(part, "ERROR") || ql_span_is(part, "FAILED") ? QL_DIES : 0;
     }
     return all;
 }
@@ -64,10 +64,8 @@ bool ql_is_status(ql_span text, size_t offset)
         return false;
     bool is_short = ql_number_length(text, offset) <= STATUS_DIGITS;
     ql_span word = take_last_word(&before);
-    if (!word.length)
-        return is_short &&
-               ql_span_contains(ql_span_from(before, before.length - ql_min(before.length, strlen("HTTP/1.1"))),
-                                "HTTP/");
+    if (ql_span_ends(before, "HTTP/1.1") || ql_span_ends(before, "HTTP/1.0") || ql_span_ends(before, "HTTP/2"))
+        return is_short;
     ql_span first = take_last_word(&before);
     word = ql_meanings_of(word) & QL_LINK ? first : word;
     return (is_short || ql_span_is(word, "code")) && meanings_in(word, &first) & QL_STATUS;
@@ -124,10 +122,9 @@ static void read_number(struct evidence *seen, const struct cursor *at)
     seen->numbers += at->in_message || at->name & QL_METRIC;
     if (!at->in_message)
         return;
-    bool is_ratio = ql_span_at(suffix, 0) == '/'
-                        ? ql_skip_digits(suffix, 1) == suffix.length
-                        : ql_span_is(next.text, "of") && ql_first_token(rest).kind == QL_NUMBER;
-    seen->has_amount |= is_ratio || has_unit;
+    seen->has_ratio |= (ql_span_at(suffix, 0) == '/' && ql_skip_digits(suffix, 1) == suffix.length) ||
+                       (ql_span_is(next.text, "of") && ql_first_token(rest).kind == QL_NUMBER);
+    seen->has_amount |= has_unit;
     seen->named_numbers += at->is_named && !suffix.length;
     seen->has_columns |= ql_span_is(at->last.text, ",") && (next.kind == QL_END || ql_span_is(next.text, ","));
     seen->ends_in_named_number = !suffix.length && (at->is_named || (follows_word && at->name & QL_LINK));
@@ -144,12 +141,6 @@ static void read_columns(struct evidence *seen, const struct cursor *at, bool is
                          (is_padded && (is_inside_message || seen->has_padding || at->last.kind == QL_NUMBER)) ||
                          ql_span_at(at->token.blanks, 0) == '\t';
     seen->has_padding |= is_padded;
-}
-
-static void read_mark(struct evidence *seen, const struct cursor *at)
-{
-    if (!strchr(",'`\"()", at->token.text.bytes[0]))
-        seen->run = 0;
 }
 
 /* "size=3", "'size': 3" and "size: tensor([3])". */
@@ -179,7 +170,7 @@ static struct evidence gather(ql_span text, const struct ql_prefix *prefix)
         at.in_message = offset >= prefix->length;
         seen.ends_in_named_number &= at.token.kind == QL_MARK || ql_meanings_of(at.token.text) & QL_UNIT;
         if (at.token.kind == QL_MARK)
-            read_mark(&seen, &at);
+            seen.run = strchr(",'`\"()", at.token.text.bytes[0]) ? seen.run : 0;
         else if (at.token.kind == QL_NUMBER)
             read_number(&seen, &at);
         else
@@ -200,7 +191,7 @@ static bool is_measurement(const struct evidence *seen)
     bool is_row = seen->has_words ? !seen->has_pair && seen->numbers > 1 : !seen->is_sentence;
     bool warns = meanings & (QL_DELAYS | QL_DENIES | QL_FAILS | QL_COMPLAINS);
     return seen->has_fraction || (seen->numbers && (meanings & QL_METRIC || (is_row && !warns))) ||
-           (seen->ends_in_named_number && !(meanings & QL_DELAYS)) ||
+           ((seen->ends_in_named_number || seen->has_ratio) && !(meanings & QL_DELAYS)) ||
            (!warns && (seen->has_amount || seen->named_numbers > seen->is_sentence));
 }
 

@@ -1,17 +1,59 @@
 #include "reading/label.h"
 
 #include "base/hash.h"
+#include "reading/time.h"
 #include "reading/token.h"
 
-enum { MAX_LABEL_BYTES = 128, MAX_RANK_DIGITS = 6, CTIME_BYTES = sizeof "Sun Mar  1 09:00:00 2026" - 1 };
+enum { MAX_LABEL_BYTES = 128, MAX_RANK_DIGITS = 6 };
 
-/* One label. Each function below reads one form from `rest`, and leaves `rest` anywhere if it is not that form. */
+/* A form is plain text with these in it. The first two end at the character that follows them in the form. */
+#define NAME "\2"  /* tells writers apart, and has no blank */
+#define OTHER "\3" /* does not, such as a stream's name */
+#define ROLE "\4"  /* letters */
+#define BLANK "\5" /* one, or none */
+#define TIME "\6"  /* as ctime writes it, bare or in brackets, or none */
+#define RANK "\1"  /* as QL_RANK_IN_FORM */
+
+enum {
+    CERTAIN = 1,    /* no program numbers its own lines so */
+    OUTERMOST = 2,  /* its launcher is never started by another, so behind a label this is the line's own text */
+    NEEDS_TEXT = 4, /* torchrun's summary of failures numbers them with a bare "[0]:" */
+    NO_RANK = 8,    /* its number is no rank's */
+};
+
+static struct form {
+    const char *text;
+    unsigned traits;
+} forms[] = {
+    {NULL, OUTERMOST}, /* of ql_labels_add_form */
+    /* PyTorch adds a blank in tracebacks, and none in log lines. Lightning and torchrun follow. */
+    {"[rank" RANK "]:" BLANK, CERTAIN},
+    {"[rank: " RANK "] ", CERTAIN},
+    {"[default" RANK "]:", CERTAIN},
+    {"[" RANK "]:", NEEDS_TEXT},
+    {"[" ROLE RANK "]:", 0},
+    /* Horovod, and Open MPI 4 and 5. Where the blank is the line's own, a traceback is still indented without it. */
+    {TIME "[" RANK "]<std" OTHER ">:" BLANK, CERTAIN},
+    {TIME "[" NAME "," RANK "]<std" OTHER ">:" BLANK, CERTAIN},
+    {TIME "[" NAME "," RANK "][" OTHER "]<std" OTHER ">:" BLANK, CERTAIN},
+    /* Hydra's -prepend-rank, ros2 launch, and srun --label, which pads its numbers to one width. */
+    {"[" RANK "] ", OUTERMOST},
+    {"[" NAME "-" RANK "] ", OUTERMOST | NO_RANK},
+    {BLANK BLANK BLANK BLANK RANK ": ", OUTERMOST},
+};
+
+/* One label. A function that reads one leaves `rest` anywhere if the text has another form. */
 struct label {
     ql_span rest;
-    ql_span writer;
+    uint64_t writer;
     int rank;
     bool is_certain;
 };
+
+void ql_labels_add_form(const char *form)
+{
+    forms[0].text = form;
+}
 
 static bool take_rank(ql_span *rest, int *rank)
 {
@@ -22,112 +64,31 @@ static bool take_rank(ql_span *rest, int *rank)
     return digits;
 }
 
-static ql_span up_to(ql_span text, ql_span rest)
+static size_t ctime_length(ql_span text)
 {
-    return ql_span_first(text, text.length - rest.length);
+    size_t brackets = ql_span_at(text, 0) == '[';
+    size_t length = ql_span_at(text, brackets + 13) == ':' && ql_is_letter(text.bytes[brackets])
+                        ? ql_time_of(ql_span_from(text, brackets)).length
+                        : 0;
+    return length ? length + 2 * brackets : 0;
 }
 
-/* srun --label pads its numbers to one width. */
-static bool read_task(struct label *label)
-{
-    ql_span start = label->rest;
-    for (size_t padding = 1; padding < MAX_RANK_DIGITS && ql_span_take(&label->rest, " ");)
-        padding++;
-    ql_span number = label->rest;
-    if (!take_rank(&label->rest, &label->rank) || start.length - label->rest.length > MAX_RANK_DIGITS)
-        return false;
-    label->writer = up_to(number, label->rest);
-    return ql_span_take(&label->rest, ": ");
-}
-
-/* Hydra's -prepend-rank: "[3] ". */
-static bool read_hydra(struct label *label)
-{
-    ql_span start = label->rest;
-    bool is_label =
-        ql_span_take(&label->rest, "[") && take_rank(&label->rest, &label->rank) && ql_span_take(&label->rest, "] ");
-    label->writer = up_to(start, label->rest);
-    return is_label;
-}
-
-/* torchrun's role and local rank "[default1]:", PyTorch's "[rank1]:" and Lightning's "[rank: 1] ". */
-static bool read_role(struct label *label)
-{
-    if (!ql_span_take(&label->rest, "["))
-        return false;
-    ql_span start = label->rest;
-    size_t length = 0;
-    for (char c; ql_is_letter(c = ql_span_at(start, length)) || c == '_' || c == '-';)
-        length++;
-    ql_span role = ql_span_first(start, length);
-    bool is_global = ql_span_is(role, "rank");
-    label->rest = ql_span_from(start, length);
-    bool is_lightning = is_global && ql_span_take(&label->rest, ": ");
-    if (!take_rank(&label->rest, &label->rank))
-        return false;
-    label->writer = is_global ? QL_SPAN("rank") : role;
-    label->is_certain = is_global || ql_span_is(role, "default");
-    if (!ql_span_take(&label->rest, is_lightning ? "] " : "]:"))
-        return false;
-    /* torchrun's summary of failures numbers them with a bare "[0]:". */
-    if (!role.length && !label->rest.length)
-        return false;
-    /* PyTorch adds a space in tracebacks, and none in log lines. */
-    if (is_global && !is_lightning)
-        ql_span_take(&label->rest, " ");
-    return true;
-}
-
-/* ros2 launch names a process and numbers it: "[talker-1] ". */
-static bool read_ros(struct label *label)
-{
-    ql_span rest = ql_span_from(label->rest, 1);
-    struct ql_token name = ql_take_token(&rest);
-    ql_span number = name.text;
-    while (number.length && ql_is_digit(number.bytes[number.length - 1]))
-        number.length--;
-    *label = (struct label){rest, name.text, .rank = QL_NO_LABEL_RANK};
-    return name.kind == QL_NAME && ql_span_ends(number, "-") && ql_span_take(&label->rest, "] ");
-}
-
-static bool starts_with_ctime(ql_span text)
-{
-    return text.length > CTIME_BYTES && text.bytes[13] == ':' && text.bytes[16] == ':' && text.bytes[3] == ' ' &&
-           text.bytes[19] == ' ' && ql_is_letter(text.bytes[0]);
-}
-
-/*
- * Open MPI's "[job,rank]<stderr>:" and Horovod's "[rank]<stderr>:". Either may follow a time. Open MPI 5 puts that in
- * brackets, may add "[host:pid]", and ends with a space.
- */
-static bool read_tag(struct label *label)
+/* Reads the part of a form at `part`. */
+static bool take_part(const char *part, struct label *label)
 {
     ql_span *rest = &label->rest;
-    if (starts_with_ctime(*rest))
-        *rest = ql_span_from(*rest, CTIME_BYTES);
-    else if (ql_span_at(*rest, CTIME_BYTES + 1) == ']' && starts_with_ctime(ql_span_from(*rest, 1)))
-        *rest = ql_span_from(*rest, CTIME_BYTES + 2);
-    if (!ql_span_take(rest, "["))
-        return false;
-    size_t number = 0;
-    size_t end = 0;
-    for (char c; (c = ql_span_at(*rest, end)) != ']'; end++) {
-        if (!c || c == ' ')
-            return false;
-        number = c == ',' ? end + 1 : number;
+    size_t length = *part == *TIME ? ctime_length(*rest) : ql_span_at(*rest, 0) == (*part == *BLANK ? ' ' : *part);
+    if (*part == *RANK)
+        return take_rank(rest, &label->rank);
+    if (*part == *NAME || *part == *OTHER || *part == *ROLE) {
+        length = 0;
+        for (char c; (c = ql_span_at(*rest, length)) &&
+                     (*part == *ROLE ? ql_is_letter(c) || c == '_' || c == '-' : c != part[1] && c != ' ' && c != ']');)
+            length++;
+        label->writer = *part == *OTHER ? label->writer : ql_hash_span(label->writer, ql_span_first(*rest, length));
     }
-    label->writer = ql_span_first(*rest, number);
-    *rest = ql_span_from(*rest, number);
-    if (!take_rank(rest, &label->rank) || !ql_span_take(rest, "]"))
-        return false;
-    if (ql_span_take(rest, "["))
-        ql_span_split(rest, ']');
-    if (!ql_span_take(rest, "<stdout>:") && !ql_span_take(rest, "<stderr>:") && !ql_span_take(rest, "<stddiag>:"))
-        return false;
-    /* Where the space is the line's own, a traceback's frames are still indented without it. */
-    ql_span_take(rest, " ");
-    label->is_certain = true;
-    return true;
+    *rest = ql_span_from(*rest, length);
+    return length || *part == *BLANK || *part == *TIME;
 }
 
 /* vLLM's "VllmWorker rank=1" and "Worker_TP1". A name such as "Worker_DP1_TP0" gives no one rank. */
@@ -179,91 +140,61 @@ static bool read_worker(struct label *label)
     }
     if (ql_span_take(rest, ", ip="))
         *rest = ql_span_from(*rest, ql_span_find_byte(*rest, ')'));
-    label->writer = up_to(start, *rest);
+    label->writer = ql_hash_span(0, ql_span_first(start, start.length - rest->length));
     label->is_certain = true;
     return ql_span_take(rest, ") ");
 }
 
-static const char *added_form;
-
-void ql_labels_add_form(const char *form)
-{
-    added_form = form;
-}
-
-static bool read_added(struct label *label)
-{
-    ql_span start = label->rest;
-    label->rank = QL_NO_LABEL_RANK;
-    for (const char *c = added_form; *c; c++)
-        if (*c == QL_RANK_IN_FORM ? !take_rank(&label->rest, &label->rank)
-                                  : !ql_span_take(&label->rest, (char[]){*c, 0}))
-            return false;
-    label->writer = up_to(start, label->rest);
-    return true;
-}
-
-static inline bool read_as(bool (*form)(struct label *), ql_span head, struct label *label)
-{
-    *label = (struct label){.rest = head};
-    return form(label);
-}
-
-/* srun and Hydra are never started by another launcher, so a bare number behind a label is the line's own. */
 static bool read_label(ql_span head, bool is_outermost, struct label *label)
 {
-    char first = ql_span_at(head, 0);
-    if (added_form && is_outermost && read_as(read_added, head, label))
+    for (const struct form *form = forms; form < forms + QL_COUNT(forms); form++) {
+        const char *part = is_outermost || !(form->traits & OUTERMOST) ? form->text : NULL;
+        *label = (struct label){head, (uint64_t)(form - forms) << 32, QL_NO_LABEL_RANK, form->traits & CERTAIN};
+        while (part && *part && take_part(part, label))
+            part++;
+        if (!part || *part || label->rest.length == head.length || (form->traits & NEEDS_TEXT && !label->rest.length))
+            continue;
+        label->writer = ql_hash_number(label->writer, (uint64_t)label->rank);
+        label->rank = form->traits & NO_RANK ? QL_NO_LABEL_RANK : label->rank;
         return true;
-    if (first == '[')
-        return read_as(read_role, head, label) || read_as(read_tag, head, label) ||
-               (is_outermost && (read_as(read_hydra, head, label) || read_as(read_ros, head, label)));
-    if (first == '(')
-        return read_as(read_worker, head, label);
-    if (first == ' ' || ql_is_digit(first))
-        return is_outermost && read_as(read_task, head, label);
-    return starts_with_ctime(head) && read_as(read_tag, head, label);
+    }
+    *label = (struct label){.rest = head};
+    return read_worker(label);
 }
 
 /* A quick test, which must let through all that read_label knows. */
-static bool may_have_label(ql_span text)
+static bool may_have_label(ql_span text, bool is_outermost)
 {
+    size_t digits = ql_skip_digits(text, is_outermost ? ql_skip_blanks(text, 0) : 0);
     char first = ql_span_at(text, 0);
-    if (ql_is_digit(first))
-        return ql_span_at(text, ql_skip_digits(text, 0)) == ':';
-    return first == '[' || first == '(' || first == ' ' || starts_with_ctime(text);
+    return first == '[' || first == '(' || (is_outermost && (forms[0].text || ql_span_at(text, digits) == ':')) ||
+           ctime_length(text);
 }
 
-__attribute__((noinline)) static struct ql_labels read_labels(ql_span text, bool only_first)
+static struct ql_labels read_labels(ql_span text, bool only_first)
 {
     struct ql_labels labels = {.rank = QL_NO_LABEL_RANK};
     for (struct label label;;) {
         ql_span head = ql_span_first(ql_span_from(text, labels.length), MAX_LABEL_BYTES);
-        if (!read_label(head, !labels.length, &label))
+        if ((only_first && labels.length) || !may_have_label(head, !labels.length) ||
+            !read_label(head, !labels.length, &label))
             return labels;
         labels.length += head.length - label.rest.length;
-        labels.hash = ql_hash_span(labels.hash + (uint64_t)label.rank, label.writer) | 1;
+        labels.hash = ql_hash_number(labels.hash, label.writer) | 1;
         labels.rank = label.rank == QL_NO_LABEL_RANK ? labels.rank : label.rank;
         labels.is_certain |= label.is_certain;
         labels.names_worker |= label.rank == QL_NO_LABEL_RANK;
-        if (only_first)
-            return labels;
     }
 }
 
 struct ql_labels ql_labels_of(ql_span text)
 {
-    return may_have_label(text) || added_form ? read_labels(text, false) : (struct ql_labels){.rank = QL_NO_LABEL_RANK};
+    return read_labels(text, false);
 }
 
 struct ql_labels ql_outer_label_of(ql_span text)
 {
     return read_labels(text, true);
-}
-
-ql_span ql_without_labels(ql_span text)
-{
-    return ql_span_from(text, ql_labels_of(text).length);
 }
 
 size_t ql_labels_start(ql_span text, size_t end)

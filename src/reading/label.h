@@ -21,12 +21,16 @@ struct ql_labels {
 struct ql_labels ql_labels_of(ql_span text);
 /* Only the first, which the last launcher added. */
 struct ql_labels ql_outer_label_of(ql_span text);
-ql_span ql_without_labels(ql_span text);
 /* Where the labels that end at `end` begin; `end` if none do. */
 size_t ql_labels_start(ql_span text, size_t end);
 
 /* One more form for this process, before it has threads: a text in which this character stands for a number. */
 #define QL_RANK_IN_FORM '\1'
 void ql_labels_add_form(const char *form);
+
+static inline ql_span ql_without_labels(ql_span text)
+{
+    return ql_span_from(text, ql_labels_of(text).length);
+}
 
 #endif

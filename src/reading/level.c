@@ -1,6 +1,6 @@
 #include "reading/level.h"
 
-#include "reading/level_format.h"
+#include "reading/level_table.h"
 #include "reading/words.h"
 
 #define TRACEBACK_END "Traceback (most recent call last):"

@@ -1,4 +1,4 @@
-#include "reading/level_format.h"
+#include "reading/level_table.h"
 
 #include "reading/prefix.h"
 

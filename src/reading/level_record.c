@@ -1,16 +1,5 @@
 #include "reading/level_record.h"
 
-static bool is_level_key(ql_span key)
-{
-    static const char *const keys[] = {"level",    "levelname", "level_name",    "lvl",    "log.level", "log_level",
-                                       "loglevel", "severity",  "severity_text", "@level", "@l"};
-    char first = (char)(ql_span_at(key, 0) | 0x20);
-    for (size_t i = 0; (first == 'l' || first == 's' || first == ('@' | 0x20)) && i < QL_COUNT(keys); i++)
-        if (ql_span_is_nocase(key, keys[i]))
-            return true;
-    return false;
-}
-
 static enum ql_level level_of_value(ql_span value)
 {
     /* structlog gives the name of the method that was called. */
@@ -59,7 +48,7 @@ enum ql_level ql_level_in_json(ql_span text)
         if (depth != own_depth || ql_span_at(rest, 0) != ':')
             continue;
         ql_span value = ql_span_from(rest, ql_span_at(rest, 1) == ' ' ? 2 : 1);
-        bool is_level = is_in_level ? ql_span_is(key, "name") : is_level_key(key);
+        bool is_level = is_in_level ? ql_span_is(key, "name") : ql_meanings_of(key) & QL_LEVEL_KEY;
         if (ql_span_at(value, 0) == '{') {
             own_depth += is_level || ql_span_is(key, "log") || ql_span_is(key, "record");
             is_in_level = is_level;
@@ -78,7 +67,7 @@ enum ql_level ql_level_in_logfmt(ql_span rest)
             break;
         bool is_quoted = ql_span_at(rest, 0) == '"' || ql_span_at(rest, 0) == '\'';
         ql_span value = is_quoted ? take_string(&rest) : ql_span_split(&rest, ' ');
-        if (is_level_key(key))
+        if (ql_meanings_of(key) & QL_LEVEL_KEY)
             return level_of_value(value);
         rest = ql_span_trim(rest);
     }

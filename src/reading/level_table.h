@@ -66,4 +66,9 @@ extern const struct ql_level_format ql_level_formats[];
 extern const size_t ql_level_format_count;
 extern const struct ql_report_grammar ql_report_parts[QL_REPORT_PART_COUNT];
 
+/* level_format.c matches lines against these. */
+bool ql_format_matches(const char *format, ql_span text);
+/* The first of ql_level_formats that matches, or NULL. */
+const struct ql_level_format *ql_find_level_format(ql_span text);
+
 #endif

@@ -69,8 +69,7 @@ static uint64_t hash_without_digits(uint64_t hash, vector bytes)
     return (hash ^ hash >> 32 ^ words[1]) * 0x9E3779B97F4A7C15U;
 }
 
-/* The same for all texts that differ only in their digits. It is odd. */
-static uint64_t cache_key(ql_span text)
+uint64_t ql_digitless_hash(ql_span text)
 {
     uint64_t hash = text.length;
     vector bytes = {0};
@@ -89,7 +88,7 @@ void ql_recall_reading(struct ql_reading *reading, const struct ql_level_state *
 {
     if (!ql_is_outside_reports(state))
         return;
-    reading->cache_key = cache_key(reading->text);
+    reading->cache_key = ql_digitless_hash(reading->text);
     const struct ql_cached_reading *entry = reading->cache_entry =
         &cache->entries[reading->cache_key / 2 % QL_CACHED_READINGS];
     if (entry->key != reading->cache_key)

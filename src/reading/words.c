@@ -15,6 +15,7 @@ static const struct {
     {1 << QL_ERROR, "error severe err eror erro"},
     {1 << QL_FATAL, "fatal critical emerg panic crit ftl fata"},
     {QL_SHORT_LEVEL, "dbg trc vrb debu inf wrn err eror erro panic crit ftl fata"},
+    {QL_LEVEL_KEY, "level levelname level_name lvl log.level log_level loglevel severity severity_text @level @l"},
     {QL_MONTH, MONTHS},
     {QL_WEEKDAY, "mon tue wed thu fri sat sun"},
     /* Of time and size. */

@@ -9,7 +9,8 @@
 /* Bits. The lowest stand for the levels, in their order. words.c gives the words of each. */
 enum ql_meaning {
     QL_SHORT_LEVEL = 1 << QL_LEVEL_COUNT, /* such as "err", which also names other things */
-    QL_MONTH = QL_SHORT_LEVEL << 1,
+    QL_LEVEL_KEY = QL_SHORT_LEVEL << 1,
+    QL_MONTH = QL_LEVEL_KEY << 1,
     QL_WEEKDAY = QL_MONTH << 1,
     QL_UNIT = QL_WEEKDAY << 1,
     QL_CONSTANT = QL_UNIT << 1,

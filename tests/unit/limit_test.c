@@ -18,7 +18,8 @@ TEST(a_period_starts_at_its_first_line)
     };
     ql_limit_cell cell = 0;
     for (size_t i = 0; i < QL_COUNT(lines); i++)
-        assert_that(ql_limit_take(&cell, &two_in_ten_seconds, lines[i].now_ms) == lines[i].allowance, "line %zu", i);
+        assert_that(ql_limit_ask(&cell, &two_in_ten_seconds, lines[i].now_ms, false) == lines[i].allowance, "line %zu",
+                    i);
 }
 
 TEST(a_limit_agrees_with_plain_counting_after_years_of_uptime)
@@ -35,8 +36,8 @@ TEST(a_limit_agrees_with_plain_counting_after_years_of_uptime)
                 count = 0;
             }
             bool shows = count++ < rule.amount;
-            assert_int_equal(ql_limit_would_allow(&cell, &rule, now_ms), shows);
-            assert_int_equal(ql_limit_take(&cell, &rule, now_ms) != QL_REFUSED, shows);
+            assert_int_equal(ql_limit_ask(&cell, &rule, now_ms, true) != QL_REFUSED, shows);
+            assert_int_equal(ql_limit_ask(&cell, &rule, now_ms, false) != QL_REFUSED, shows);
         }
     }
 }
@@ -44,19 +45,19 @@ TEST(a_limit_agrees_with_plain_counting_after_years_of_uptime)
 TEST(a_thread_with_an_older_time_does_not_reopen_a_limit)
 {
     ql_limit_cell cell = 0;
-    ql_limit_take(&cell, &two_in_ten_seconds, 50000);
-    ql_limit_take(&cell, &two_in_ten_seconds, 49999);
-    assert_int_equal(ql_limit_take(&cell, &two_in_ten_seconds, 10), QL_REFUSED);
+    ql_limit_ask(&cell, &two_in_ten_seconds, 50000, false);
+    ql_limit_ask(&cell, &two_in_ten_seconds, 49999, false);
+    assert_int_equal(ql_limit_ask(&cell, &two_in_ten_seconds, 10, false), QL_REFUSED);
 }
 
 TEST(a_used_up_limit_is_only_read)
 {
     const struct ql_rule once = {.action = QL_LIMIT, .amount = 1};
     ql_limit_cell cell = 0;
-    ql_limit_take(&cell, &once, 0);
-    ql_limit_take(&cell, &once, 0);
+    ql_limit_ask(&cell, &once, 0, false);
+    ql_limit_ask(&cell, &once, 0, false);
     uint64_t before = cell;
-    assert_int_equal(ql_limit_take(&cell, &once, UINT64_MAX), QL_REFUSED);
+    assert_int_equal(ql_limit_ask(&cell, &once, UINT64_MAX, false), QL_REFUSED);
     assert_true(cell == before);
 }
 
@@ -65,12 +66,12 @@ TEST(keys_whose_period_is_over_make_room)
     enum { SIZE = 16 };
     struct ql_limit_entry table[SIZE] = {0};
     for (uint64_t key = 1; key <= SIZE; key++)
-        ql_limit_take(ql_limit_find(table, SIZE, key * SIZE, 0), &two_in_ten_seconds, 0);
+        ql_limit_ask(ql_limit_find(table, SIZE, key * SIZE, 0), &two_in_ten_seconds, 0, false);
     assert_null(ql_limit_find(table, SIZE, 7, 9999));
     assert_non_null(ql_limit_find(table, SIZE, SIZE, 9999));
     ql_limit_cell *cell = ql_limit_find(table, SIZE, 7, 10000);
     assert_non_null(cell);
-    assert_int_equal(ql_limit_take(cell, &two_in_ten_seconds, 10000), QL_ALLOWED);
+    assert_int_equal(ql_limit_ask(cell, &two_in_ten_seconds, 10000, false), QL_ALLOWED);
     assert_ptr_equal(ql_limit_find(table, SIZE, 7, 10001), cell);
 }
 
@@ -89,7 +90,7 @@ static void *take_part(void *argument)
     pthread_barrier_wait(&race->start);
     for (uint64_t line = 0; line < (uint64_t)KEYS * LINES_PER_KEY; line++) {
         ql_limit_cell *cell = ql_limit_find(race->table, TABLE_SIZE, 1 + line % KEYS * 64, 5);
-        race->shown += !cell || ql_limit_take(cell, &race->rule, 5) != QL_REFUSED;
+        race->shown += !cell || ql_limit_ask(cell, &race->rule, 5, false) != QL_REFUSED;
     }
     return NULL;
 }

@@ -283,7 +283,8 @@ static void *judge_many_lines(void *argument)
         struct ql_verdict verdict;
         bool is_noise = i % 7 == 0;
         ql_text_format(&line, "queue %dx holds %s items", i % SHARED_RULES, is_noise ? "12" : "no");
-        ql_judge(&worker->context, &history, &(struct ql_line){.subject.text = ql_text_span(&line)}, &verdict);
+        ql_judge(QL_UNKNOWN_DECISION, &worker->context, &history,
+                 &(struct ql_line){.subject.text = ql_text_span(&line)}, &verdict);
         worker->wrong += (verdict.fate == QL_HIDE) != is_noise;
     }
     ql_match_scratch_release(&worker->context.scratch->match);

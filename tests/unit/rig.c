@@ -70,7 +70,7 @@ static void deliver(struct rig *rig, struct ql_line *line, struct ql_verdict *ve
 static struct ql_verdict *next_verdict(struct rig *rig, struct ql_request *request, struct ql_line *line)
 {
     if (rig->avoids_fast_path) {
-        ql_forget_repeats(&rig->filter->repeats);
+        rig->filter->repeats = (struct ql_repeats){0};
         rig->filter->preparer.cache = (struct ql_reading_cache){0};
     }
     struct ql_verdict *verdict =
@@ -168,7 +168,7 @@ static void judge_copy(struct rig *rig, struct ql_line line)
 {
     char *copy = exact_copy(line.subject.text);
     line.subject.text.bytes = copy;
-    ql_judge(&rig->context, &rig->filter->history, &line, &rig->verdict);
+    ql_judge(QL_UNKNOWN_DECISION, &rig->context, &rig->filter->history, &line, &rig->verdict);
     count_retirement(rig, &rig->verdict);
     free(copy);
 }
