@@ -19,6 +19,6 @@ struct ql_drawing {
  * frame before it does. What it has beyond that one is left out where it is surely a message, and makes the frame show
  * where it may be one.
  */
-struct ql_drawing ql_drawing_of(struct ql_reading *reading, ql_span frame_before, bool ends_line);
+void ql_read_drawing(struct ql_drawing *drawing, struct ql_reading *reading, ql_span frame_before, bool ends_line);
 
 #endif

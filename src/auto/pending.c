@@ -37,32 +37,33 @@ bool ql_pending_reserve(struct ql_pending *pending, const struct ql_platform *pl
     return true;
 }
 
-static struct ql_pending_line *add(struct ql_pending *pending, struct ql_line line, struct ql_preparation preparation,
+/* Copies the first bytes of the line's text behind it. A last byte that is left out is a newline. */
+static struct ql_pending_line *add(struct ql_pending *pending, const struct ql_pending_line *model,
                                    size_t copied_length)
 {
-    QL_ASSERT(ql_pending_size(line.bytes.length) <= pending->capacity - pending->length);
-    struct ql_pending_line *added = (void *)(pending->memory + pending->length);
-    *added = (struct ql_pending_line){.line = line, .preparation = preparation};
-    memcpy(added->bytes, line.bytes.bytes, copied_length);
-    if (copied_length < line.bytes.length)
+    ql_span bytes = model->line.bytes;
+    QL_ASSERT(ql_pending_size(bytes.length) <= pending->capacity - pending->length);
+    struct ql_pending_line *added = memcpy(pending->memory + pending->length, model, sizeof *model);
+    memcpy(added->bytes, bytes.bytes, copied_length);
+    if (copied_length < bytes.length)
         added->bytes[copied_length] = '\n';
     atomic_signal_fence(memory_order_seq_cst);
-    pending->length += ql_pending_size(line.bytes.length);
+    pending->length += ql_pending_size(bytes.length);
     pending->count++;
     return added;
 }
 
 struct ql_pending_line *ql_pending_add(struct ql_pending *pending, const struct ql_line *line)
 {
-    struct ql_pending_line *added = add(pending, *line, *line->preparation, line->bytes.length);
-    added->standing = line->reading->standing;
-    return added;
+    struct ql_pending_line model = {*line, *line->preparation, .standing = line->reading->standing};
+    return add(pending, &model, line->bytes.length);
 }
 
 void ql_pending_add_frame(struct ql_pending *pending, ql_span text, uint64_t taken_by)
 {
-    struct ql_line line = {.bytes = {text.bytes, text.length + 1}, .has_controls = true};
-    add(pending, line, (struct ql_preparation){.is_frame = true, .taken_by = taken_by}, text.length);
+    struct ql_pending_line model = {.line = {.bytes = {text.bytes, text.length + 1}, .has_controls = true},
+                                    .preparation = {.is_frame = true, .taken_by = taken_by}};
+    add(pending, &model, text.length);
 }
 
 struct ql_pending_line *ql_pending_take(struct ql_pending *pending)

@@ -9,11 +9,11 @@ struct ql_hidden_start {
     char bytes[];
 };
 
-ql_span ql_restore(struct ql_hidden_starts *starts, const struct ql_platform *platform, const struct ql_line *line,
+ql_span ql_restore(ql_hidden_starts starts, const struct ql_platform *platform, const struct ql_line *line,
                    const struct ql_verdict *verdict)
 {
     const struct ql_reading *reading = line->reading;
-    struct ql_hidden_start **place = &starts->by_rank[ql_place_of_rank(reading)];
+    struct ql_hidden_start **place = &starts[ql_place_of_rank(reading)];
     bool is_taken =
         verdict->fate == QL_HIDE && ql_rule_lets_lines_go_on(verdict->rule->rule) && !line->preparation->taken_by;
     struct ql_hidden_start *start = *place || !is_taken ? *place : (*place = platform->take_memory(START_BYTES));
@@ -34,9 +34,9 @@ ql_span ql_restore(struct ql_hidden_starts *starts, const struct ql_platform *pl
     return QL_SPAN("");
 }
 
-void ql_hidden_starts_free(struct ql_hidden_starts *starts, const struct ql_platform *platform)
+void ql_hidden_starts_free(ql_hidden_starts starts, const struct ql_platform *platform)
 {
     for (size_t i = 0; i < QL_FOLLOWED_RANKS; i++)
-        if (starts->by_rank[i])
-            platform->give_back_memory(starts->by_rank[i], START_BYTES);
+        if (starts[i])
+            platform->give_back_memory(starts[i], START_BYTES);
 }

@@ -7,14 +7,12 @@
 
 #include "judge/context.h"
 
-/* One writer's. Starts zeroed. */
-struct ql_hidden_starts {
-    struct ql_hidden_start *by_rank[QL_FOLLOWED_RANKS];
-};
+/* One writer's, by rank. Starts zeroed. */
+typedef struct ql_hidden_start *ql_hidden_starts[QL_FOLLOWED_RANKS];
 
 /* For each line, once it is judged. Returns the lines that must show before it; they are valid until the next call. */
-ql_span ql_restore(struct ql_hidden_starts *starts, const struct ql_platform *platform, const struct ql_line *line,
+ql_span ql_restore(ql_hidden_starts starts, const struct ql_platform *platform, const struct ql_line *line,
                    const struct ql_verdict *verdict);
-void ql_hidden_starts_free(struct ql_hidden_starts *starts, const struct ql_platform *platform);
+void ql_hidden_starts_free(ql_hidden_starts starts, const struct ql_platform *platform);
 
 #endif

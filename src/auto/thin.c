@@ -156,20 +156,21 @@ static ql_span message_from(struct ql_screen *screen, ql_span visible, size_t of
     return (ql_span){buffer, label_length + rest.length + 1};
 }
 
-static struct ql_drawing drawing_of(const struct ql_screen *screen, struct ql_reading *reading, bool ends_line)
+static struct ql_reading *read_screen(struct ql_screen *screen, const struct ql_context *context)
 {
-    struct ql_drawing drawing = ql_drawing_of(reading, ql_bars_plain_text(&screen->bars, screen->row), ends_line);
-    drawing.row = screen->row;
-    drawing.follows_return = screen->cursor == QL_AFTER_RETURN;
-    drawing.is_in_display = !drawing.frame.kind && is_in_display(screen);
-    return drawing;
+    ql_read(&screen->reading, ql_visible_text(raw_text(screen), context->scratch->visible_text));
+    return &screen->reading;
 }
 
-static struct ql_reading read_screen(const struct ql_screen *screen, const struct ql_context *context)
+/* Of the text that was just read. */
+static struct ql_drawing *drawing_of(struct ql_screen *screen, bool ends_line)
 {
-    struct ql_reading reading;
-    ql_read(&reading, ql_visible_text(raw_text(screen), context->scratch->visible_text));
-    return reading;
+    struct ql_drawing *drawing = &screen->drawing;
+    ql_read_drawing(drawing, &screen->reading, ql_bars_plain_text(&screen->bars, screen->row), ends_line);
+    drawing->row = screen->row;
+    drawing->follows_return = screen->cursor == QL_AFTER_RETURN;
+    drawing->is_in_display = !drawing->frame.kind && is_in_display(screen);
+    return drawing;
 }
 
 /* The cursor leaves blanks or nothing. */
@@ -203,23 +204,23 @@ static ql_span end_text(struct ql_screen *screen, struct ql_context *context, bo
     if (!is_newline && screen->cursor == QL_BEHIND_FRAME &&
         take_label(screen, ql_span_from(raw_text(screen), screen->label_length)))
         return QL_SPAN("");
-    struct ql_reading reading = read_screen(screen, context);
-    ql_span visible = reading.line;
-    ql_span own_text = reading.text;
+    struct ql_reading *reading = read_screen(screen, context);
+    ql_span visible = reading->line;
+    ql_span own_text = reading->text;
     if (is_blank(own_text)) {
         if (!screen->label_length && !own_text.length)
             screen->label_length = visible.length ? screen->length : 0;
         end_blank_text(screen, own_text, is_newline, out);
         return QL_SPAN("");
     }
-    struct ql_drawing drawing = drawing_of(screen, &reading, is_newline);
-    size_t frame_length = drawing.reading.line.length;
+    struct ql_drawing *drawing = drawing_of(screen, is_newline);
+    size_t frame_length = drawing->reading.line.length;
     bool has_message = !is_blank(ql_span_from(visible, frame_length));
-    bool is_frame = drawing.frame.kind || has_message ||
-                    (screen->cursor != QL_BEHIND_FRAME && (!is_newline || drawing.is_in_display));
-    if (!is_frame && (screen->cursor != QL_BEHIND_FRAME || ql_read_level(&reading, NULL) < QL_WARNING))
-        ql_bars_overwrite(&screen->bars, &drawing, out);
-    if (!is_frame || !ql_bars_draw(&screen->bars, context, &drawing, out))
+    bool is_frame = drawing->frame.kind || has_message ||
+                    (screen->cursor != QL_BEHIND_FRAME && (!is_newline || drawing->is_in_display));
+    if (!is_frame && (screen->cursor != QL_BEHIND_FRAME || ql_read_level(reading, NULL) < QL_WARNING))
+        ql_bars_overwrite(&screen->bars, drawing, out);
+    if (!is_frame || !ql_bars_draw(&screen->bars, context, drawing, out))
         return message_from(screen, visible, 0, out, buffer);
     screen->blank_lines = 0;
     screen->cursor = QL_BEHIND_FRAME;
@@ -358,9 +359,9 @@ ql_span ql_thin(struct ql_screen *screen, struct ql_context *context, ql_span *u
         }
     }
     /* A known bar says where its frame ends, so that need not wait. wget adds to its row dot by dot. */
-    struct ql_reading reading = read_screen(screen, context);
-    const struct ql_frame *frame = ql_frame(&reading);
-    if (frame->kind && frame->kind != QL_WGET && is_blank(ql_span_from(reading.text, frame->length)))
+    struct ql_reading *reading = read_screen(screen, context);
+    const struct ql_frame *frame = ql_frame(reading);
+    if (frame->kind && frame->kind != QL_WGET && is_blank(ql_span_from(reading->text, frame->length)))
         end_frame(screen, context, out, buffer);
     return QL_SPAN("");
 }
@@ -370,11 +371,11 @@ ql_span ql_thin_flush(struct ql_screen *screen, struct ql_context *context, bool
 {
     if (screen->length == screen->label_length)
         return QL_SPAN("");
-    struct ql_reading reading = read_screen(screen, context);
-    struct ql_drawing drawing = drawing_of(screen, &reading, false);
+    ql_span visible = read_screen(screen, context)->line;
+    struct ql_drawing *drawing = drawing_of(screen, false);
     bool is_only_frame =
-        screen->cursor != QL_BEHIND_FRAME && is_blank(ql_span_from(reading.line, drawing.reading.line.length));
-    if (!is_due && is_only_frame && ql_bars_would_hold(&screen->bars, context, &drawing))
+        screen->cursor != QL_BEHIND_FRAME && is_blank(ql_span_from(visible, drawing->reading.line.length));
+    if (!is_due && is_only_frame && ql_bars_would_hold(&screen->bars, context, drawing))
         return QL_SPAN("");
     return end_frame(screen, context, out, buffer);
 }

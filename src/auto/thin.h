@@ -32,7 +32,9 @@ struct ql_screen {
     size_t length;
     const struct ql_context *source; /* of the text's end; only compared */
     size_t kept_length;              /* of the last frame, where backspaces removed only its end */
-    char text[QL_HELD_BYTES];        /* since the cursor last moved back */
+    struct ql_reading reading;       /* this and the next are of that text, and too large for a handler's stack */
+    struct ql_drawing drawing;
+    char text[QL_HELD_BYTES]; /* since the cursor last moved back */
     struct ql_bars bars;
 };
 

@@ -181,7 +181,7 @@ static void show_if_in_doubt(struct ql_filter *filter, const struct ql_context *
 static void restore_start(struct ql_filter *filter, struct ql_line *line)
 {
     if (line->preparation)
-        line->restored = ql_restore(&filter->preparer.hidden_starts, filter->preparer.platform, line, &filter->last);
+        line->restored = ql_restore(filter->preparer.hidden_starts, filter->preparer.platform, line, &filter->last);
 }
 
 bool ql_filter_ignores(const struct ql_filter *filter, struct ql_context *context, ql_span bytes)

@@ -143,22 +143,15 @@ bool ql_prepared(struct ql_preparer *preparer, struct ql_context *context, struc
     return false;
 }
 
-static void follow_stamp(struct ql_preparer *preparer, struct ql_context *context, struct ql_reading *reading)
-{
-    const struct ql_prefix *prefix = ql_prefix(reading);
-    size_t start = prefix->stamp_count ? prefix->stamps[0].start : reading->text.length;
-    if (ql_clock_follow(&preparer->clock, ql_time_of(ql_span_from(reading->text, start))))
-        context->stamp_offset_ms = preparer->clock.ms - context->now_ms;
-}
-
 void ql_finish_preparing(struct ql_preparer *preparer, struct ql_context *context, struct ql_line *line)
 {
     struct ql_reading *reading = line->reading;
     struct ql_preparation *preparation = line->preparation;
     if (!is_judged(line))
         return;
-    if (context->is_saved_log)
-        follow_stamp(preparer, context, reading);
+    if (context->is_saved_log && ql_prefix(reading)->stamp_count &&
+        ql_clock_follow(&preparer->clock, ql_time_of(ql_span_from(reading->text, ql_prefix(reading)->stamps[0].start))))
+        context->stamp_offset_ms = preparer->clock.ms - context->now_ms;
     if (!preparation->is_frame && reading->line.length) {
         preparation->continues_message = ql_continues_message(&preparer->openings[ql_place_of_rank(reading)], reading);
         if (context->engine->streams_with_repeats >> context->stream & 1) {
@@ -227,7 +220,7 @@ void ql_preparer_reset(struct ql_preparer *preparer)
 {
     if (!preparer->is_used && !preparer->pending.memory)
         return;
-    ql_hidden_starts_free(&preparer->hidden_starts, preparer->platform);
+    ql_hidden_starts_free(preparer->hidden_starts, preparer->platform);
     ql_pending_free(&preparer->pending, preparer->platform);
     memset(preparer, 0, offsetof(struct ql_preparer, unread_bytes));
 }

@@ -24,7 +24,7 @@ struct ql_preparer {
     uint64_t last_text;
     struct ql_log_clock clock;
     ql_span unread; /* the rest of a line that has several frames */
-    struct ql_hidden_starts hidden_starts;
+    ql_hidden_starts hidden_starts;
     struct ql_opening openings[QL_FOLLOWED_RANKS];
     struct ql_reading_cache cache;
     struct ql_merger merger;

@@ -11,27 +11,19 @@ void ql_add_copy(struct ql_verdict *verdict, struct ql_live_rule *live)
         verdict->copies[verdict->copy_count++] = live;
 }
 
-static struct ql_message message_here(const struct ql_match_state *state)
+struct ql_open_block ql_block_here(const struct ql_match_state *state, struct ql_live_rule *live)
 {
     const struct ql_input *input = state->line->input;
     struct ql_following following = {.bytes = QL_SPAN("")};
     if (input && input->rest.length && state->line->part == QL_WHOLE_LINE)
         following = (struct ql_following){input->rest, state->context->writes_whole_messages &&
                                                            input->line_count == 1 && !input->goes_on};
-    return ql_message_of(state->reading, following);
-}
-
-struct ql_open_block ql_block_here(const struct ql_match_state *state, struct ql_live_rule *live)
-{
     /* The rest of an unfinished first line is not one of the lines that follow it. */
-    return (struct ql_open_block){
-        live,
-        ql_launchers_label(state),
-        live->rule->block_lines + !state->line->ends_line,
-        .is_in_report = state->reading->standing.place,
-        .is_error = state->reading->standing.level >= QL_ERROR,
-        .message = live->rule->block == QL_BLOCK_WHOLE ? message_here(state) : (struct ql_message){0},
-    };
+    struct ql_open_block block = {live, ql_launchers_label(state), live->rule->block_lines + !state->line->ends_line,
+                                  .first = state->reading->standing};
+    if (live->rule->block == QL_BLOCK_WHOLE)
+        block.message = ql_message_of(state->reading, following, &state->context->scratch->lookahead);
+    return block;
 }
 
 void ql_open_block(const struct ql_match_state *state, struct ql_open_block *place, struct ql_open_block block)
@@ -59,13 +51,14 @@ static bool continues_message(const struct ql_match_state *state, struct ql_open
     bool is_late = !message->line_count;
     bool is_fold = block->rule->rule->action == QL_FOLD;
     /* Another rank's warning may land in the middle of a traceback. */
-    if ((standing.place && !block->is_in_report) ||
+    if ((standing.place && !block->first.place) ||
         (is_late && !(message->may_go_on && ql_message_takes(message, state->reading))))
         return false;
     message->line_count -= !is_late && state->line->ends_line;
     if (!is_fold)
         return true;
-    bool repeats = (standing.level < QL_ERROR || block->is_error) && (!is_late || ql_folds_late_line(state, block));
+    bool repeats =
+        (standing.level < QL_ERROR || block->first.level >= QL_ERROR) && (!is_late || ql_folds_late_line(state, block));
     state->verdict->continues_fold |= block->fate == QL_HIDE;
     /* The message shows after all, and no fold may take its other lines. */
     if (block->fate == QL_HIDE && !repeats) {

@@ -63,8 +63,7 @@ struct ql_open_block {
     uint64_t label;            /* of its first line, in a launcher that labels them */
     uint32_t lines_left;
     enum ql_fate fate;
-    bool is_in_report;
-    bool is_error;
+    struct ql_standing first;  /* of its first line */
     struct ql_message message; /* for `whole` */
     uint64_t key;              /* a fold's, and the redirect that takes what it does not */
     const struct ql_live_rule *file;
@@ -85,7 +84,9 @@ struct ql_judge_scratch {
     unsigned misfires;
     struct ql_match_scratch match;
     uint64_t candidates[QL_CANDIDATE_WORDS];
-    struct ql_history trial; /* a copy for a trial to change; a signal handler's stack has no room for it */
+    struct ql_history trial;   /* a copy for a trial to change */
+    struct ql_reading reading; /* of a line that came without one */
+    struct ql_lookahead lookahead;
     char visible_text[QL_HELD_BYTES];
 };
 

@@ -54,8 +54,11 @@ enum ql_folding ql_folding_of(const struct ql_match_state *state, struct ql_open
 {
     const struct ql_rule *rule = block->rule->rule;
     const struct ql_message *message = &block->message;
-    /* Behind a colon comes the rest of the message, and where that was not found it would be left alone. */
-    bool is_heading = rule->from_auto && !message->line_count && ql_span_ends(ql_span_trim(state->reading->text), ":");
+    /* Behind a colon or a bare level comes the rest of the message. Where that was not found, it would be left alone.
+     */
+    bool goes_on =
+        ql_span_ends(ql_span_trim(state->reading->text), ":") || !ql_span_trim(ql_message_text(state->reading)).length;
+    bool is_heading = rule->from_auto && !message->line_count && goes_on;
     if (message->introduces_traceback || message->rest_kinds & rule->excluded_kinds || is_heading ||
         (message->line_count && may_have_rows(state, block)) || (state->context->is_discarded && !block->file))
         return QL_GOES_ON;

@@ -30,7 +30,7 @@ static bool starts_message(struct ql_reading *reading, size_t offset)
 }
 
 /* A pack's rule takes only its own message, and leaves a frame before it. QL_NOT_FOUND behind any other text. */
-static size_t start_of_message(struct ql_reading *reading, size_t match_start)
+__attribute__((noinline)) static size_t start_of_message(struct ql_reading *reading, size_t match_start)
 {
     if (starts_message(reading, match_start))
         return 0;
@@ -271,13 +271,13 @@ struct ql_decision ql_judge(struct ql_decision known, struct ql_context *context
     memset(verdict, 0, offsetof(struct ql_verdict, copies));
     if (!known.rule)
         screening = ql_prefilter_screen(&engine->prefilter, line->subject.text, context->scratch->candidates);
-    struct ql_reading own;
-    struct ql_match_state state = {context,          history, line, verdict, line->reading ? line->reading : &own,
+    struct ql_reading *own = &context->scratch->reading;
+    struct ql_match_state state = {context,          history, line, verdict, line->reading ? line->reading : own,
                                    .decision = known};
     state.preparation = line->preparation ? line->preparation : &unprepared;
     if (known.rule || screening.has_candidates || engine->needs_level || history->has_open_block) {
         if (!line->reading)
-            ql_read(&own, line->subject.text);
+            ql_read(own, line->subject.text);
         try_rules(&state, screening.has_candidates);
         conclude(&state);
     }

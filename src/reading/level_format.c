@@ -1,8 +1,8 @@
 #include "reading/level_table.h"
 
-#include "reading/prefix.h"
-
 #include <stdatomic.h>
+
+#include "reading/prefix.h"
 
 static bool is_in_class(char class, char c)
 {

@@ -5,7 +5,7 @@
 #include "reading/token.h"
 
 /* One blank is no indentation: programs pad their counters with it. */
-enum { LEAST_INDENTATION = 2, TAB_WIDTH = 8, MAX_WARNING_LINES = 40, READ_BYTES = 320, LONGEST_MESSAGE_BYTES = 8192 };
+enum { LEAST_INDENTATION = 2, TAB_WIDTH = 8, MAX_WARNING_LINES = 40, LONGEST_MESSAGE_BYTES = 8192 };
 
 static uint32_t indentation_of(ql_span text)
 {
@@ -101,16 +101,15 @@ static bool begins_report_under(const struct ql_reading *first, struct ql_readin
 }
 
 /* Removes the next whole line and reads it, or its start if it has colours. False at a redraw, or if there is none. */
-static bool take_line(ql_span *rest, char buffer[READ_BYTES], struct ql_reading *reading)
+static bool take_line(ql_span *rest, struct ql_lookahead *ahead)
 {
     size_t newline = ql_span_find_byte(*rest, '\n');
     if (newline == QL_NOT_FOUND ||
         ql_span_find_byte(ql_span_first(*rest, newline - (newline > 0)), '\r') != QL_NOT_FOUND)
         return false;
     ql_span raw = ql_span_first(*rest, newline + 1);
-    ql_read(reading,
-            ql_visible_text(ql_span_find_byte(raw, QL_ESCAPE) == QL_NOT_FOUND ? raw : ql_span_first(raw, READ_BYTES),
-                            buffer));
+    raw = ql_span_find_byte(raw, QL_ESCAPE) == QL_NOT_FOUND ? raw : ql_span_first(raw, sizeof ahead->visible);
+    ql_read(&ahead->next, ql_visible_text(raw, ahead->visible));
     *rest = ql_span_from(*rest, newline + 1);
     return true;
 }
@@ -137,38 +136,39 @@ void ql_message_add(struct ql_message *message, struct ql_reading *next)
  * False if neither came.
  */
 static bool read_warning(struct ql_message *message, struct ql_reading *first, struct ql_following following,
-                         char buffer[READ_BYTES])
+                         struct ql_lookahead *ahead)
 {
     ql_span place = ql_span_first(first->text, ql_warning_place_end(first->text));
     bool is_logged = ql_span_contains(place, "WARNING") || ql_span_contains(place, "py.warnings");
     bool has_file = message->awaits_source;
-    struct ql_message longer = *message;
+    struct ql_message *longer = memcpy(&ahead->longer, message, sizeof *message);
     bool has_source = false;
-    for (struct ql_reading next; longer.line_count < MAX_WARNING_LINES && take_line(&following.bytes, buffer, &next);) {
+    for (struct ql_reading *next = &ahead->next;
+         longer->line_count < MAX_WARNING_LINES && take_line(&following.bytes, ahead);) {
         /* Where the first line's label ends in no blank, one behind this label is indentation. */
-        if (next.labels.length == first->labels.length + 1)
-            next.text = ql_span_from(next.line, first->labels.length);
-        message->introduces_traceback = !has_source && begins_traceback(next.text);
-        if (next.labels.hash != message->labels || ql_warning_place_end(next.text) || begins_traceback(next.text) ||
-            is_tracebacks_frame(next.text) || ql_frame(&next)->kind || (!place.length && ql_prefix(&next)->length))
+        if (next->labels.length == first->labels.length + 1)
+            next->text = ql_span_from(next->line, first->labels.length);
+        message->introduces_traceback = !has_source && begins_traceback(next->text);
+        if (next->labels.hash != message->labels || ql_warning_place_end(next->text) || begins_traceback(next->text) ||
+            is_tracebacks_frame(next->text) || ql_frame(next)->kind || (!place.length && ql_prefix(next)->length))
             return has_source;
         /* The logging module adds a newline of its own. */
-        bool is_loggers_newline = has_source && is_logged && !next.text.length;
+        bool is_loggers_newline = has_source && is_logged && !next->text.length;
         if (has_source && !following.ends_write && !is_loggers_newline)
             return true;
-        ql_message_add(&longer, &next);
-        longer.line_count++;
+        ql_message_add(longer, next);
+        longer->line_count++;
         if (is_loggers_newline ||
-            (has_file && may_be_source_line(next.text) &&
-             (reads_as_code(next.text) || (longer.line_count == 1 && !is_own_result(message, &next))))) {
-            *message = longer;
+            (has_file && may_be_source_line(next->text) &&
+             (reads_as_code(next->text) || (longer->line_count == 1 && !is_own_result(message, next))))) {
+            *message = *longer;
             has_source = true;
             is_logged &= !is_loggers_newline;
         }
     }
-    if (has_source || !following.ends_write || following.bytes.length || !longer.line_count)
+    if (has_source || !following.ends_write || following.bytes.length || !longer->line_count)
         return has_source;
-    *message = longer;
+    *message = *longer;
     return true;
 }
 
@@ -183,7 +183,7 @@ bool ql_message_takes(const struct ql_message *message, struct ql_reading *next)
            (message->opening.prefix && repeats_prefix(message->opening, opening_of(next)));
 }
 
-struct ql_message ql_message_of(struct ql_reading *first, struct ql_following following)
+struct ql_message ql_message_of(struct ql_reading *first, struct ql_following following, struct ql_lookahead *ahead)
 {
     ql_span place = ql_span_first(first->text, ql_warning_place_end(first->text));
     struct ql_message message = {
@@ -196,16 +196,15 @@ struct ql_message ql_message_of(struct ql_reading *first, struct ql_following fo
         .opening = opening_of(first),
     };
     bool is_logged_at_once = following.ends_write && ql_prefix(first)->level <= QL_WARNING;
-    char buffer[READ_BYTES];
-    if ((place.length || is_logged_at_once) && read_warning(&message, first, following, buffer))
+    if ((place.length || is_logged_at_once) && read_warning(&message, first, following, ahead))
         return message;
-    for (struct ql_reading next; take_line(&following.bytes, buffer, &next); message.line_count++) {
-        message.introduces_traceback = message.introduces_traceback || begins_report_under(first, &next);
-        if (message.line_count == QL_MAX_BLOCK_LINES || !ql_message_takes(&message, &next)) {
-            message.introduces_traceback |= begins_traceback(next.text);
+    for (struct ql_reading *next = &ahead->next; take_line(&following.bytes, ahead); message.line_count++) {
+        message.introduces_traceback = message.introduces_traceback || begins_report_under(first, next);
+        if (message.line_count == QL_MAX_BLOCK_LINES || !ql_message_takes(&message, next)) {
+            message.introduces_traceback |= begins_traceback(next->text);
             return message;
         }
-        ql_message_add(&message, &next);
+        ql_message_add(&message, next);
     }
     message.may_go_on = true;
     return message;

@@ -41,7 +41,14 @@ struct ql_message {
     uint32_t rest_figures[QL_REST_FIGURES]; /* hashes of their numbers, which take turns */
 };
 
-struct ql_message ql_message_of(struct ql_reading *first, struct ql_following following);
+/* Working memory for reading the following lines. A signal handler's stack has no room for it. */
+struct ql_lookahead {
+    struct ql_reading next;
+    struct ql_message longer;
+    char visible[320];
+};
+
+struct ql_message ql_message_of(struct ql_reading *first, struct ql_following following, struct ql_lookahead *ahead);
 bool ql_message_takes(const struct ql_message *message, struct ql_reading *next);
 void ql_message_add(struct ql_message *message, struct ql_reading *next);
 

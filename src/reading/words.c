@@ -53,9 +53,10 @@ static const struct {
                "couldn_t unable invalid illegal corrupt corrupted unreadable unreachable unavailable unexpected "
                "not_found no_such missing broken mismatch overflow exceeded rejected reset_by disconnected unhealthy "
                "unauthorized forbidden giving_up gave_up err bad lost hung fault deadlock"},
-    {QL_DIES, "exception fatal panic panicked abort aborted aborting traceback backtrace stack_trace crash crashed "
-              "assertion of_memory oom bad_alloc exhausted space_left quota_exceeded segfault segmentation core_dumped "
-              "xid uncorrectable killed died sigsegv sigkill sigabrt sigbus sigterm sigill sigfpe nccl_warn"},
+    {QL_DIES,
+     "exception fatal panic panicked abort aborted aborting traceback backtrace stack_trace crash crashed "
+     "assertion of_memory oom bad_alloc exhausted space_left quota_exceeded segfault segmentation core_dumped "
+     "xid uncorrectable death_signal killed died sigsegv sigkill sigabrt sigbus sigterm sigill sigfpe nccl_warn"},
 };
 
 /* A slot holds a word's hash above its meanings. */

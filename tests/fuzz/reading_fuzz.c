@@ -50,7 +50,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             REQUIRE(ql_kinds(&afresh) == ql_kinds(&cached) && ql_text_hash(&afresh) == ql_text_hash(&cached));
             REQUIRE(ql_shape(&afresh).hash == ql_shape(&cached).hash);
             check_prefix(&afresh);
-            ql_message_of(&afresh, (struct ql_following){rest, times});
+            ql_message_of(&afresh, (struct ql_following){rest, times}, &(struct ql_lookahead){0});
         }
         free(copy);
     }

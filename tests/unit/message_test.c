@@ -9,7 +9,7 @@ static struct ql_message message(const char *first, const char *following, bool 
 {
     struct ql_reading reading;
     ql_read(&reading, ql_span_of(first));
-    return ql_message_of(&reading, (struct ql_following){ql_span_of(following), ends_write});
+    return ql_message_of(&reading, (struct ql_following){ql_span_of(following), ends_write}, &(struct ql_lookahead){0});
 }
 
 static uint64_t text_hash(const char *line)

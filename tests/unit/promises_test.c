@@ -284,6 +284,12 @@ TEST(a_message_is_folded_whole_or_not_at_all)
 #define FIVE(text) text text text text text
 #define RETRY "WARNING  root:test_a.py:7 retrying the shard\n"
 
+TEST(a_heading_whose_rest_is_unknown_is_not_folded)
+{
+    assert_shown(FIVE("WARNING: these were skipped:\ncat\n"), NULL);
+    assert_shown(FIVE(" check: WARNING -\n the grid has changed\n"), NULL);
+}
+
 TEST(a_failed_tests_report_is_evidence)
 {
     assert_shown(FIVE("____ test_a ____\n----- Captured log call -----\n" RETRY), NULL);
@@ -380,6 +386,7 @@ int main(void)
         cmocka_unit_test(a_result_in_the_place_of_a_warnings_source_line_stays),
         cmocka_unit_test(a_ranks_line_under_its_own_label_is_not_merged),
         cmocka_unit_test(a_message_is_folded_whole_or_not_at_all),
+        cmocka_unit_test(a_heading_whose_rest_is_unknown_is_not_folded),
         cmocka_unit_test(a_failed_tests_report_is_evidence),
         cmocka_unit_test(a_log_with_returns_for_newlines_has_no_frames),
         cmocka_unit_test(ranks_that_fail_with_other_figures_show_one_stack),
