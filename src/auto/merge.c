@@ -92,6 +92,27 @@ static uint64_t hash_report_line(uint64_t hash, struct ql_reading *reading, stru
     return ql_hash_number(hash, ql_stampless_hash(text, prefix));
 }
 
+/* Returns the hash of a line's text together with the lines that it depends on. */
+static uint64_t follow_head(struct ql_head *head, const struct ql_line *line, ql_span text, uint64_t hash)
+{
+    bool is_nested = line->preparation->continues_message || ql_is_nested(text);
+    /* Fortran puts one blank before every line, so those do not depend on each other. */
+    if (is_nested)
+        hash = ql_hash_number(head->so_far, hash);
+    else if (text.bytes[0] == ' ' || head->lines_left)
+        hash = ql_hash_number(head->text, hash);
+    else
+        head->text = hash;
+    head->so_far = hash;
+    /* Under "testing shard 2", a rank's "passed" says something else than under "testing shard 1". */
+    hash ^= is_nested ? 0 : head->label;
+    bool is_label = ql_message_text(line->reading).length <= LONGEST_LABEL && ql_kinds(line->reading) & QL_IS_LABEL;
+    head->label = is_label ? ql_hash_number(0, head->so_far) : 0;
+    head->is_python_warning = is_nested ? head->is_python_warning : ql_prefix(line->reading)->is_warning_place;
+    line->preparation->is_under_warning = is_nested && head->is_python_warning;
+    return hash;
+}
+
 void ql_merge_identify(struct ql_merger *merger, const struct ql_context *context, const struct ql_line *line)
 {
     struct ql_reading *reading = line->reading;
@@ -113,25 +134,8 @@ void ql_merge_identify(struct ql_merger *merger, const struct ql_context *contex
     /* Nothing marks the later lines of an exception's message, and they must show if its report did. */
     if (!author.text.length || reading->standing.level != QL_INFO)
         head->lines_left = 0;
-    char first = ql_span_at(author.text, 0);
-    if (!preparation->is_frame && first) {
-        bool is_nested = preparation->continues_message || ql_is_nested(author.text);
-        /* Fortran puts one blank before every line, so those do not depend on each other. */
-        if (is_nested)
-            text = ql_hash_number(head->so_far, text);
-        else if (first == ' ' || head->lines_left)
-            text = ql_hash_number(head->text, text);
-        else
-            head->text = text;
-        head->so_far = text;
-        /* Under "testing shard 2", a rank's "passed" says something else than under "testing shard 1". */
-        text ^= is_nested ? 0 : head->label;
-        head->label = ql_message_text(reading).length <= LONGEST_LABEL && ql_kinds(reading) & QL_IS_LABEL
-                          ? ql_hash_number(0, head->so_far)
-                          : 0;
-        head->is_python_warning = is_nested ? head->is_python_warning : ql_prefix(reading)->is_warning_place;
-        preparation->is_under_warning = is_nested && head->is_python_warning;
-    }
+    if (!preparation->is_frame && author.text.length)
+        text = follow_head(head, line, author.text, text);
     head->lines_left -= head->lines_left > 0;
     preparation->author = reading->standing.level < QL_ERROR ? author.id : 0;
     preparation->merge_key = text ^ context->merging.group;

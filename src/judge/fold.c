@@ -4,21 +4,16 @@
 
 enum { KEPT_VALUES = 4, TIMES_OF_A_CONSTANT = 3 };
 
-static bool is_refused(const struct ql_match_state *state, const struct ql_open_block *block, uint64_t key)
-{
-    return ql_ask_limit_of(state, (struct ql_limit_request){block->rule, key | 1, .file = block->file}) == QL_REFUSED;
-}
-
 /*
  * The first few values of each number are kept. A new one is news if the earlier ones have come three times each on
  * average, so that the number is a constant or a choice, and no counter. With no room to tell, it is news too.
  */
-static bool is_news(const struct ql_match_state *state, const struct ql_open_block *block, unsigned place,
+static bool is_news(const struct ql_match_state *state, const struct ql_open_block *block, uint64_t number,
                     uint64_t value)
 {
     struct ql_context *context = state->context;
     for (unsigned i = 0, all_times = 0; i < KEPT_VALUES; i++) {
-        uint64_t key = ql_hash_number(block->key, place * KEPT_VALUES + i) | 1;
+        uint64_t key = ql_hash_number(number, i) | 1;
         ql_limit_cell *cell =
             context->find_limit(context, &(struct ql_limit_request){block->rule, key, .file = block->file});
         bool is_kept;
@@ -33,15 +28,22 @@ static bool is_news(const struct ql_match_state *state, const struct ql_open_blo
 }
 
 /* Every number is watched, also in a message that shows, or a constant one would not be known for one. */
-static bool has_news(const struct ql_match_state *state, const struct ql_open_block *block,
-                     const struct ql_shape *shape)
+static enum ql_folding count(const struct ql_match_state *state, const struct ql_open_block *block, uint64_t key,
+                             const struct ql_shape *shape, unsigned rest_figures)
 {
-    bool has_any = false;
-    for (unsigned i = 0; i < shape->figure_count; i++)
-        has_any |= is_news(state, block, i, shape->figures[i]);
-    for (unsigned i = 0; i < ql_min(block->message.rest_figure_count, QL_REST_FIGURES); i++)
-        has_any |= is_news(state, block, QL_SHAPE_FIGURES + i, block->message.rest_figures[i]);
-    return has_any;
+    enum ql_key by = block->rule->rule->key;
+    const uint32_t *rest = block->message.rest_figures;
+    /* A trial must change nothing, and what it finds is never final. */
+    bool is_watched = by == QL_KEY_SHAPE && !state->line->is_trial && !state->context->limits_are_used_up;
+    bool has_news = false;
+    for (unsigned i = 0; is_watched && i < shape->figure_count + rest_figures; i++)
+        has_news |= is_news(state, block, ql_hash_number(key, i),
+                            i < shape->figure_count ? shape->figures[i] : rest[i - shape->figure_count]);
+    key =
+        by == QL_KEY_TEXT ? ql_hash_span(key, (ql_span){(const char *)rest, sizeof block->message.rest_figures}) : key;
+    if (ql_ask_limit_of(state, (struct ql_limit_request){block->rule, key | 1, .file = block->file}) != QL_REFUSED)
+        return QL_GOES_ON;
+    return has_news ? QL_IS_NEWS : QL_IS_FOLDED;
 }
 
 /* A Python warning is known to have more lines. Under another, they may be rows of data. */
@@ -54,27 +56,20 @@ enum ql_folding ql_folding_of(const struct ql_match_state *state, struct ql_open
 {
     const struct ql_rule *rule = block->rule->rule;
     const struct ql_message *message = &block->message;
-    /* Behind a colon or a bare level comes the rest of the message. Where that was not found, it would be left alone.
-     */
+    /* Behind a colon or a bare level comes more, which would be left alone where it was not found. */
     bool goes_on =
         ql_span_ends(ql_span_trim(state->reading->text), ":") || !ql_span_trim(ql_message_text(state->reading)).length;
     bool is_heading = rule->from_auto && !message->line_count && goes_on;
     if (message->introduces_traceback || message->rest_kinds & rule->excluded_kinds || is_heading ||
         (message->line_count && may_have_rows(state, block)) || (state->context->is_discarded && !block->file))
         return QL_GOES_ON;
-    struct ql_shape shape = rule->key == QL_KEY_SHAPE ? ql_shape(state->reading) : (struct ql_shape){0};
+    struct ql_shape shape = ql_shape(state->reading);
     block->key = rule->key == QL_KEY_SHAPE ? shape.hash : ql_limit_key(state, rule);
     if (rule->key == QL_KEY_SHAPE || rule->key == QL_KEY_TEXT)
         block->key = ql_hash_number(block->key, message->rest_shape);
-    if (rule->key == QL_KEY_TEXT)
-        block->key =
-            ql_hash_span(block->key, (ql_span){(const char *)message->rest_figures, sizeof message->rest_figures});
-    /* A trial must change nothing, and what it finds is never final. */
-    bool is_asked = !state->line->is_trial && !state->context->limits_are_used_up;
-    bool brings_news = rule->key == QL_KEY_SHAPE && is_asked && has_news(state, block, &shape);
-    if (!is_refused(state, block, block->key))
-        return QL_GOES_ON;
-    return brings_news ? QL_IS_NEWS : ql_spares_as_data(state, rule) ? QL_GOES_ON : QL_IS_FOLDED;
+    enum ql_folding folding =
+        count(state, block, block->key, &shape, (unsigned)ql_min(message->rest_figure_count, QL_REST_FIGURES));
+    return folding == QL_IS_FOLDED && ql_spares_as_data(state, rule) ? QL_GOES_ON : folding;
 }
 
 bool ql_folds_late_line(const struct ql_match_state *state, struct ql_open_block *block)
@@ -82,9 +77,11 @@ bool ql_folds_late_line(const struct ql_match_state *state, struct ql_open_block
     struct ql_message *message = &block->message;
     const struct ql_rule *rule = block->rule->rule;
     bool goes_by_wording = rule->key == QL_KEY_SHAPE || rule->key == QL_KEY_TEXT;
+    struct ql_shape shape = ql_shape(state->reading);
     ql_message_add(message, state->reading);
     if (!block->key || may_have_rows(state, block) ||
         message->rest_kinds & (rule->excluded_kinds | 1U << QL_KIND_RESULT))
         return false;
-    return !goes_by_wording || is_refused(state, block, ql_hash_number(~block->key, message->rest_shape));
+    return !goes_by_wording ||
+           count(state, block, ql_hash_number(~block->key, message->rest_shape), &shape, 0) == QL_IS_FOLDED;
 }

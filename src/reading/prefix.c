@@ -224,7 +224,7 @@ static bool is_level_field(const struct walk *walk, enum ql_level level, ql_span
     if (walk->after_prose &&
         !(is_capitals(walk->token.text) && walk->prefix.length && walk->loose_tokens <= MAX_LOOSE_NAMES &&
           (is_capitals(walk->last.text) || is_mark(walk->last, "(") || has_colon ||
-           (walk->after_time && walk->line.bytes[walk->prefix.length - 2] != ']'))))
+           (walk->after_time && ql_span_at(walk->line, walk->prefix.length - 2U) != ']'))))
         return false;
     if (walk->in_brackets && is_mark(next, "]") && is_mark(walk->last, "[:|"))
         return true;
@@ -259,16 +259,14 @@ static bool take_level(struct walk *walk)
         word = ql_span_first(word, ql_span_find_byte(word, '/'));
     enum ql_level level =
         word.length == 1 ? ql_level_of_letter(word.bytes[0]) : ql_level_of_word(word, is_capitals(word));
-    if (word.length > strlen("Warning") && ql_span_ends(word, "Warning") && ql_span_at(walk->rest, 0) == ':' &&
-        !walk->after_prose)
-        level = QL_WARNING;
-    else if (level == QL_NO_LEVEL || (level != QL_INFO && word.length > 1 && names_metric(word, walk->rest)))
-        return false;
-    else if (word.length == walk->token.text.length &&
-             !(word.length == 1 ? is_level_letter(walk) : is_level_field(walk, level, walk->rest)))
-        return false;
-    confirm(walk, level);
-    return true;
+    bool is_category = word.length > strlen("Warning") && ql_span_ends(word, "Warning") &&
+                       ql_span_at(walk->rest, 0) == ':' && !walk->after_prose;
+    bool is_level = level != QL_NO_LEVEL && (level == QL_INFO || word.length == 1 || !names_metric(word, walk->rest));
+    if (is_level && word.length == walk->token.text.length)
+        is_level = word.length == 1 ? is_level_letter(walk) : is_level_field(walk, level, walk->rest);
+    if (is_level || is_category)
+        confirm(walk, is_level ? level : QL_WARNING);
+    return is_level || is_category;
 }
 
 /* "MainProcess" or "my_app" is a field of a prefix, not prose. */

@@ -200,8 +200,8 @@ static void a_message_of_several_lines_is_one_flood(void **state)
     const char *const messages[] = {
         "The plugin was passed over for these reasons\n  it is old\n  it is large\n",
         "\u250c Warning: the proposal was turned down\n\u2502   kept = false\n\u2514 @ Sampler src/step.jl:47\n",
-        "W0110 12:00:00.000001 15 graph.py:8] the graph was built again\n"
-        "W0110 12:00:00.000001 15 graph.py:8] see the manual for the reasons\n",
+        ("W0110 12:00:00.000001 15 graph.py:8] the graph was built again\n"
+         "W0110 12:00:00.000001 15 graph.py:8] see the manual for the reasons\n"),
     };
     for (size_t i = 0; i < sizeof messages / sizeof messages[0]; i++) {
         expect_text(left_of(formatted("%send\n", repeated(messages[i], 50))), formatted("%send\n", messages[i]));

@@ -90,7 +90,7 @@ TEST(the_later_lines_of_an_exceptions_message_are_part_of_its_block)
         buffer_release(&message);
     }
     assert_buffer(ranks[3]->notes, "3=2 ");
-    expect_and_close(STRINGS(START "OSError: cannot load\n\nMissing:\n0x7f00000000a\nbye\n", "",
+    expect_and_close(STRINGS((START "OSError: cannot load\n\nMissing:\n0x7f00000000a\nbye\n"), "",
                              "OSError: cannot load\n\nMissing:\n0x7f00000000b\n", ""));
 }
 

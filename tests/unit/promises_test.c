@@ -222,6 +222,11 @@ TEST(a_new_value_among_few_is_news_and_a_counter_is_none)
     assert_string_equal(
         rig_fates(rig, "WARNING: lost 1\nWARNING: lost 2\nWARNING: lost 3\nWARNING: lost 4\nWARNING: lost 5\n"),
         "SSSHH");
+    for (int i = 0; i < 5; i++)
+        rig_fates(rig, "WARNING: it was slow\n  and lost 1 frames\n");
+    assert_string_equal(
+        rig_fates(rig, "WARNING: it was slow\n  and lost 1 frames\nWARNING: it was slow\n  and lost 900 frames\n"),
+        "HHHS");
     rig_close(rig);
 }
 
