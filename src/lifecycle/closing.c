@@ -1,5 +1,6 @@
 #include "lifecycle/closing.h"
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/utf8.h"
@@ -16,6 +17,8 @@
 #include "shm/header.h"
 #include "shm/limits.h"
 #include "shm/members.h"
+#include "sys/clock.h"
+#include "sys/kernel.h"
 #include "sys/os.h"
 
 enum { SUMMARY_RULES = 8, SUMMARY_PATTERN_BYTES = 70 };
@@ -95,8 +98,20 @@ static void give_closing_notes(enum ql_leaving leaving)
         summarise();
 }
 
+/* srun's helper ends just after it. Left to be the last, the helper may be killed with the job before it has told. */
+static void await_helper(void)
+{
+    enum { STEP_US = 2000, STEPS = 250 };
+    siginfo_t ended = {0};
+    for (int i = 0;
+         i < STEPS && QL_SYSCALL(waitid, P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT, 0) == 0 && !ended.si_pid; i++)
+        ql_sleep_us(STEP_US);
+}
+
 static void leave(void *has_counted)
 {
+    if (ql_span_is(ql_run.program, "srun") && !ql_run.is_sandboxed)
+        await_helper();
     ql_record_cuda();
     enum ql_leaving leaving = ql_shared_leave();
     if (*(bool *)has_counted || leaving == QL_WAS_LAST)
