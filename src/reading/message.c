@@ -93,7 +93,7 @@ static bool begins_traceback(ql_span text)
 }
 
 /* Java's and rich's tracebacks have headings of their own. In an error, such a line is only its next part. */
-static bool begins_report_under(const struct ql_reading *first, struct ql_reading *next)
+__attribute__((noinline)) static bool begins_report_under(const struct ql_reading *first, struct ql_reading *next)
 {
     struct ql_standing alone =
         ql_standing_of(next->line, next->labels, ql_prefix(next)->level, &(struct ql_level_state){0});
@@ -135,7 +135,7 @@ void ql_message_add(struct ql_message *message, struct ql_reading *next)
  * A warning's text may have any lines, so only its source line or the end of its write tells where it stops.
  * False if neither came.
  */
-static bool read_warning(struct ql_message *message, struct ql_reading *first, struct ql_following following,
+__attribute__((noinline)) static bool read_warning(struct ql_message *message, struct ql_reading *first, struct ql_following following,
                          struct ql_lookahead *ahead)
 {
     ql_span place = ql_span_first(first->text, ql_warning_place_end(first->text));

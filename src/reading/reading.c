@@ -123,3 +123,11 @@ enum ql_level ql_read_level(struct ql_reading *reading, struct ql_level_state *s
         offer(reading);
     return reading->standing.level;
 }
+
+/* Inlined, its reading would take room on a signal handler's stack for as long as the caller runs. */
+__attribute__((noinline)) enum ql_level ql_level_by_itself(ql_span line)
+{
+    struct ql_reading reading;
+    ql_read(&reading, line);
+    return ql_read_level(&reading, NULL);
+}

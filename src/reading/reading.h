@@ -73,6 +73,7 @@ void ql_read(struct ql_reading *reading, ql_span line);
 void ql_recall_reading(struct ql_reading *reading, const struct ql_level_state *state, struct ql_reading_cache *cache);
 /* For each of a writer's lines in order. With no state, the line is read as if it stood alone. */
 enum ql_level ql_read_level(struct ql_reading *reading, struct ql_level_state *state);
+enum ql_level ql_level_by_itself(ql_span line);
 
 const struct ql_prefix *ql_prefix(struct ql_reading *reading);
 const struct ql_frame *ql_frame(struct ql_reading *reading);
@@ -102,13 +103,6 @@ static inline ql_span ql_message_text(struct ql_reading *reading)
 static inline bool ql_is_kind(struct ql_reading *reading, enum ql_kind kind)
 {
     return ql_kinds(reading) >> kind & 1;
-}
-
-static inline enum ql_level ql_level_by_itself(ql_span line)
-{
-    struct ql_reading reading;
-    ql_read(&reading, line);
-    return ql_read_level(&reading, NULL);
 }
 
 #endif
