@@ -12,10 +12,16 @@ bool ql_span_is_nocase(ql_span span, const char *lower_case)
 
 size_t ql_span_find(ql_span span, ql_span needle)
 {
-    /* memchr is many times faster than memmem on short text, and mostly settles it. */
-    ql_span rest = needle.length ? ql_span_from(span, ql_span_find_byte(span, needle.bytes[0])) : span;
-    const char *found = rest.length ? memmem(rest.bytes, rest.length, needle.bytes, needle.length) : NULL;
-    return found ? (size_t)(found - span.bytes) : QL_NOT_FOUND;
+    /* For a long needle, memmem puts a table of 2 KiB on the stack, which a signal handler may not have. */
+    for (ql_span rest = span; rest.length; rest = ql_span_from(rest, 1)) {
+        rest = needle.length ? ql_span_from(rest, ql_span_find_byte(rest, needle.bytes[0])) : rest;
+        if (rest.length < needle.length)
+            break;
+        if (!needle.length || (rest.bytes[needle.length - 1] == needle.bytes[needle.length - 1] &&
+                               !memcmp(rest.bytes, needle.bytes, needle.length)))
+            return span.length - rest.length;
+    }
+    return QL_NOT_FOUND;
 }
 
 size_t ql_span_find_byte(ql_span span, char byte)

@@ -20,6 +20,7 @@ TEST(spans_never_reach_past_their_end)
     assert_false(ql_span_ends(span, "xabc"));
     assert_true(ql_span_ends(span, "bc"));
     assert_true(ql_span_find(span, QL_SPAN("cd")) == QL_NOT_FOUND);
+    assert_int_equal(ql_span_find(QL_SPAN("axb aab abb"), QL_SPAN("abb")), 8);
     assert_true(ql_span_find_byte(span, 'd') == QL_NOT_FOUND);
 }
 
