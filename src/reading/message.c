@@ -135,8 +135,8 @@ void ql_message_add(struct ql_message *message, struct ql_reading *next)
  * A warning's text may have any lines, so only its source line or the end of its write tells where it stops.
  * False if neither came.
  */
-__attribute__((noinline)) static bool read_warning(struct ql_message *message, struct ql_reading *first, struct ql_following following,
-                         struct ql_lookahead *ahead)
+__attribute__((noinline)) static bool read_warning(struct ql_message *message, struct ql_reading *first,
+                                                   struct ql_following following, struct ql_lookahead *ahead)
 {
     ql_span place = ql_span_first(first->text, ql_warning_place_end(first->text));
     bool is_logged = ql_span_contains(place, "WARNING") || ql_span_contains(place, "py.warnings");
