@@ -115,8 +115,7 @@ static void fall_back_to_last_good(ql_span added)
     request.snapshot = ql_shared_get(QL_SNAPSHOT_TEXT, &arena);
     bool has_good = request.snapshot.length > 0;
     /* The broken file appeared after the start. */
-    if (request.found_file != ql_run.inherited.found_rules &&
-        ql_span_find(request.snapshot, ql_span_of(request.found_file)) == QL_NOT_FOUND) {
+    if (request.found_file != ql_run.inherited.found_rules && !ql_span_contains(request.snapshot, request.found_file)) {
         request.found_file = ql_run.inherited.found_rules;
         has_good |= !*request.found_file;
     }

@@ -93,7 +93,7 @@ static void record_python(void *banner)
 void ql_record_python(void)
 {
     /* Programs that only embed Python, such as gdb, have the function too. */
-    if (!Py_GetVersion || ql_span_find(ql_run.program, QL_SPAN("python")) == QL_NOT_FOUND)
+    if (!Py_GetVersion || !ql_span_contains(ql_run.program, "python"))
         return;
     int saved_errno = errno;
     ql_span banner = ql_span_of(Py_GetVersion());

@@ -128,7 +128,7 @@ ql_span ql_describe_python(ql_span banner, struct ql_arena *arena)
     ql_span numbers = version;
     ql_span major = ql_span_split(&numbers, '.');
     ql_span minor = ql_span_split(&numbers, '.');
-    bool is_free_threaded = ql_span_find(banner, QL_SPAN("free-threading")) != QL_NOT_FOUND;
+    bool is_free_threaded = ql_span_contains(banner, "free-threading");
     char series[16];
     struct ql_text text = QL_TEXT(series);
     ql_text_format(&text, "%.*s.%.*s%s", QL_SPAN_ARGS(major), QL_SPAN_ARGS(minor), is_free_threaded ? "t" : "");

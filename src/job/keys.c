@@ -142,8 +142,7 @@ static uint64_t start_of_torchrun(void)
     struct ql_process process;
     bool is_found = false;
     for (int pid = ql_pid(); !is_found && ql_process_go_up(&pid, &process);)
-        is_found =
-            ql_span_find(ql_process_file(pid, "environ", &arena), QL_SPAN("TORCHELASTIC_RUN_ID=")) == QL_NOT_FOUND;
+        is_found = !ql_span_contains(ql_process_file(pid, "environ", &arena), "TORCHELASTIC_RUN_ID=");
     ql_arena_release(&arena);
     if (!is_found)
         return recently();
@@ -158,7 +157,7 @@ struct ql_job ql_torchrun_job(const char *const *environment)
     /* Each torchrun makes a directory with a random name: .../ID_RANDOM/attempt_0/RANK/error.json. */
     ql_span rank_directory = ql_span_directory(ql_variable(environment, "TORCHELASTIC_ERROR_FILE"));
     ql_span attempt = ql_span_directory(ql_span_first(rank_directory, rank_directory.length - 1));
-    uint64_t local_key = ql_span_find(attempt, QL_SPAN("attempt_")) != QL_NOT_FOUND ? ql_hash_span(0, attempt) : 0;
+    uint64_t local_key = ql_span_contains(attempt, "attempt_") ? ql_hash_span(0, attempt) : 0;
     if (local_key && !(id.length && may_span_machines))
         return job_of(environment, local_key, 0);
     if (!id.length || (!machines.length && !may_span_machines))

@@ -91,7 +91,7 @@ static bool read_tqdm(ql_span text, size_t open, struct ql_frame *frame)
     frame->postfix = ql_span_first(rest, length);
     bool has_estimate = ql_span_split(&frame->postfix, ',').length > 0;
     ql_span rate = ql_span_split(&frame->postfix, ',');
-    bool has_rate = ql_span_ends(rate, "/s") || ql_span_find(rate, QL_SPAN("s/")) != QL_NOT_FOUND;
+    bool has_rate = ql_span_ends(rate, "/s") || ql_span_contains(rate, "s/");
     frame->has_clock = true;
     return read_tqdm_count(ql_span_first(text, open - 1), frame) && (has_rate || (has_estimate && frame->total));
 }

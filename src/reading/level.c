@@ -3,8 +3,6 @@
 #include "reading/level_table.h"
 #include "reading/words.h"
 
-#define TRACEBACK_END "Traceback (most recent call last):"
-
 enum { LONGEST_TEST_REPORT = 20000 };
 
 /* What a line says by itself. */
@@ -19,7 +17,7 @@ static struct claim claim_of(ql_span text, enum ql_level in_prefix)
     struct claim claim = {.level = in_prefix};
     /* What an info line goes on to say is only quoted, but a traceback's frames follow under any prefix. */
     const struct ql_level_format *format =
-        in_prefix > QL_INFO || ql_span_ends(text, TRACEBACK_END) ? ql_find_level_format(text) : NULL;
+        in_prefix > QL_INFO || ql_begins_traceback(text) ? ql_find_level_format(text) : NULL;
     if (!format)
         return claim;
     claim.begins = format->begins ? format->begins : format->joins;
@@ -86,7 +84,7 @@ static struct ql_standing follow(struct ql_open_report *report, ql_span text, en
     struct claim claim = claim_of(text, in_prefix);
     if (claim.begins) {
         bool continues = report->part && (claim.joins || ql_report_parts[report->part].is_unfinished);
-        size_t margin = ql_span_ends(text, TRACEBACK_END) ? text.length - strlen(TRACEBACK_END) : 0;
+        size_t margin = ql_begins_traceback(text) ? text.length - strlen(QL_TRACEBACK_HEADING) : 0;
         report->part = (uint8_t)claim.begins;
         report->margin = margin <= UINT8_MAX ? (uint8_t)margin : 0;
         return (struct ql_standing){(uint8_t)claim.level, .place = continues ? QL_CONTINUES_REPORT : QL_BEGINS_REPORT};

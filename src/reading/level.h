@@ -36,6 +36,13 @@ struct ql_standing {
 struct ql_standing ql_standing_of(ql_span line, struct ql_labels labels, enum ql_level in_prefix,
                                   struct ql_level_state *state);
 
+#define QL_TRACEBACK_HEADING "Traceback (most recent call last):"
+
+static inline bool ql_begins_traceback(ql_span text)
+{
+    return ql_span_ends(text, QL_TRACEBACK_HEADING);
+}
+
 static inline bool ql_is_outside_reports(const struct ql_level_state *state)
 {
     return !state->report_count && !state->forgotten_tracebacks && !state->test_report_lines;

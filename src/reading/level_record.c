@@ -25,7 +25,7 @@ static enum ql_level level_of_number(ql_span value, ql_span line)
     static const enum ql_level levels[] = {QL_DEBUG, QL_DEBUG, QL_INFO, QL_WARNING, QL_ERROR, QL_FATAL};
     uint64_t number;
     bool is_level = ql_span_take_number(&value, &number) && number >= 10 && number <= 60 && number % 10 == 0 &&
-                    ql_span_find(line, QL_SPAN("\"msg\":")) != QL_NOT_FOUND;
+                    ql_span_contains(line, "\"msg\":");
     return is_level ? levels[number / 10 - 1] : QL_NO_LEVEL;
 }
 

@@ -87,11 +87,6 @@ static bool is_own_result(const struct ql_message *message, struct ql_reading *n
            ql_is_kind(next, QL_KIND_RESULT);
 }
 
-static bool begins_traceback(ql_span text)
-{
-    return ql_span_ends(text, "Traceback (most recent call last):");
-}
-
 /* Java's and rich's tracebacks have headings of their own. In an error, such a line is only its next part. */
 __attribute__((noinline)) static bool begins_report_under(const struct ql_reading *first, struct ql_reading *next)
 {
@@ -148,9 +143,10 @@ __attribute__((noinline)) static bool read_warning(struct ql_message *message, s
         /* Where the first line's label ends in no blank, one behind this label is indentation. */
         if (next->labels.length == first->labels.length + 1)
             next->text = ql_span_from(next->line, first->labels.length);
-        message->introduces_traceback = !has_source && begins_traceback(next->text);
-        if (next->labels.hash != message->labels || ql_warning_place_end(next->text) || begins_traceback(next->text) ||
-            is_tracebacks_frame(next->text) || ql_frame(next)->kind || (!place.length && ql_prefix(next)->length))
+        message->introduces_traceback = !has_source && ql_begins_traceback(next->text);
+        if (next->labels.hash != message->labels || ql_warning_place_end(next->text) ||
+            ql_begins_traceback(next->text) || is_tracebacks_frame(next->text) || ql_frame(next)->kind ||
+            (!place.length && ql_prefix(next)->length))
             return has_source;
         /* The logging module adds a newline of its own. */
         bool is_loggers_newline = has_source && is_logged && !next->text.length;
@@ -187,7 +183,7 @@ struct ql_message ql_message_of(struct ql_reading *first, struct ql_following fo
 {
     ql_span place = ql_span_first(first->text, ql_warning_place_end(first->text));
     struct ql_message message = {
-        .takes_tracebacks = begins_traceback(first->text),
+        .takes_tracebacks = ql_begins_traceback(first->text),
         .is_python_warning = place.length,
         /* Python has no source to quote for "<string>" and "sys". */
         .awaits_source = place.length && !ql_span_contains(place, ">:") && !ql_span_starts(place, "sys:"),
@@ -201,7 +197,7 @@ struct ql_message ql_message_of(struct ql_reading *first, struct ql_following fo
     for (struct ql_reading *next = &ahead->next; take_line(&following.bytes, ahead); message.line_count++) {
         message.introduces_traceback = message.introduces_traceback || begins_report_under(first, next);
         if (message.line_count == QL_MAX_BLOCK_LINES || !ql_message_takes(&message, next)) {
-            message.introduces_traceback |= begins_traceback(next->text);
+            message.introduces_traceback |= ql_begins_traceback(next->text);
             return message;
         }
         ql_message_add(&message, next);

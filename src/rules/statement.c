@@ -120,8 +120,7 @@ static bool check_unquoted(struct ql_lexer *lexer, const struct ql_rule *rule, q
         last = word;
         /* An option's quoted value may hold blanks. */
         is_in_value =
-            ends_in_quote && ql_is_option(word) &&
-            (ql_span_find(word, QL_SPAN("=\"")) != QL_NOT_FOUND || ql_span_find(word, QL_SPAN("='")) != QL_NOT_FOUND);
+            ends_in_quote && ql_is_option(word) && (ql_span_contains(word, "=\"") || ql_span_contains(word, "='"));
     }
     if (words.rest.length)
         return QL_REFUSE(lexer, words.rest.bytes, "this may be a comment or part of the pattern; quote the pattern");

@@ -50,7 +50,7 @@ const char *ql_target_problem(ql_span target)
 
 bool ql_target_uses(ql_span target, enum ql_placeholder field)
 {
-    return ql_span_find(target, ql_span_of(placeholders[field])) != QL_NOT_FOUND;
+    return ql_span_contains(target, placeholders[field]);
 }
 
 void ql_target_expand(ql_span target, const ql_span values[QL_FIELD_COUNT], struct ql_text *name)

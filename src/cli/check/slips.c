@@ -34,8 +34,8 @@ static bool has_range(ql_span members)
 /* Nobody lists a character twice, and real sets of letters ([IWEF], [kMG], [smhd], [abcd]) do not read as words. */
 static bool reads_as_text(ql_span members, bool is_repeated)
 {
-    if (ql_span_starts(members, "^") || ql_span_find(members, QL_SPAN("[:")) != QL_NOT_FOUND ||
-        count_among(members, "\\") || has_range(members))
+    if (ql_span_starts(members, "^") || ql_span_contains(members, "[:") || count_among(members, "\\") ||
+        has_range(members))
         return false;
     size_t letters = 0;
     bool has_twin = false;

@@ -67,8 +67,7 @@ static bool has_go_sections(int fd, const Elf64_Ehdr *header)
     if (!header->e_shoff || !read_entry(fd, header->e_shoff, header->e_shstrndx, &section, sizeof section))
         return false;
     ql_span names = read_at(fd, section.sh_offset, section.sh_size, buffer, sizeof buffer);
-    return ql_span_find(names, QL_SPAN(".go.buildinfo")) != QL_NOT_FOUND ||
-           ql_span_find(names, QL_SPAN(".gopclntab")) != QL_NOT_FOUND;
+    return ql_span_contains(names, ".go.buildinfo") || ql_span_contains(names, ".gopclntab");
 }
 
 /* It outlasts the section table. */

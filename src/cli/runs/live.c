@@ -51,7 +51,7 @@ static bool read_maps(ql_span maps, struct ql_live_run *run)
         ql_span name = ql_span_base_name(line);
         uint64_t id;
         has_library |= ql_span_starts(name, "libquietlog.so");
-        if (ql_shared_read_name(name, &id) && ql_span_find(line, QL_SPAN(" ---s ")) != QL_NOT_FOUND) {
+        if (ql_shared_read_name(name, &id) && ql_span_contains(line, " ---s ")) {
             run->id = id;
             return true;
         }
