@@ -168,7 +168,8 @@ static struct evidence gather(ql_span text, const struct ql_prefix *prefix)
         }
         read_columns(&seen, &at, offset > prefix->length);
         at.in_message = offset >= prefix->length;
-        seen.ends_in_named_number &= at.token.kind == QL_MARK || ql_meanings_of(at.token.text) & QL_UNIT;
+        if (seen.ends_in_named_number && at.token.kind != QL_MARK)
+            seen.ends_in_named_number = ql_meanings_of(at.token.text) & QL_UNIT;
         if (at.token.kind == QL_MARK)
             seen.run = strchr(",'`\"()", at.token.text.bytes[0]) ? seen.run : 0;
         else if (at.token.kind == QL_NUMBER)

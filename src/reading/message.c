@@ -130,10 +130,9 @@ void ql_message_add(struct ql_message *message, struct ql_reading *next)
  * A warning's text may have any lines, so only its source line or the end of its write tells where it stops.
  * False if neither came.
  */
-__attribute__((noinline)) static bool read_warning(struct ql_message *message, struct ql_reading *first,
+__attribute__((noinline)) static bool read_warning(struct ql_message *message, struct ql_reading *first, ql_span place,
                                                    struct ql_following following, struct ql_lookahead *ahead)
 {
-    ql_span place = ql_span_first(first->text, ql_warning_place_end(first->text));
     bool is_logged = ql_span_contains(place, "WARNING") || ql_span_contains(place, "py.warnings");
     bool has_file = message->awaits_source;
     struct ql_message *longer = memcpy(&ahead->longer, message, sizeof *message);
@@ -192,7 +191,7 @@ struct ql_message ql_message_of(struct ql_reading *first, struct ql_following fo
         .opening = opening_of(first),
     };
     bool is_logged_at_once = following.ends_write && ql_prefix(first)->level <= QL_WARNING;
-    if ((place.length || is_logged_at_once) && read_warning(&message, first, following, ahead))
+    if ((place.length || is_logged_at_once) && read_warning(&message, first, place, following, ahead))
         return message;
     for (struct ql_reading *next = &ahead->next; take_line(&following.bytes, ahead); message.line_count++) {
         message.introduces_traceback = message.introduces_traceback || begins_report_under(first, next);

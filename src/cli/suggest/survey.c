@@ -21,6 +21,7 @@ struct survey {
     struct ql_census *census;
     struct ql_level_state levels;
     struct ql_reading_cache cache;
+    struct ql_lookahead lookahead;
     struct voice voices[VOICES];
     const struct ql_scanner *scanner;
     struct ql_joiner joiner;
@@ -77,7 +78,7 @@ static void read_text(struct survey *survey, struct ql_reading *reading, ql_span
     if (is_inner || (extends_report && ql_is_nested(reading->text))) {
         voice->flood->lines++;
     } else if (ql_span_trim(reading->text).length) {
-        *message = ql_message_of(reading, (struct ql_following){.bytes = following}, &(struct ql_lookahead){0});
+        *message = ql_message_of(reading, (struct ql_following){.bytes = following}, &survey->lookahead);
         traits |= (extends_report ? QL_IN_REPORT : 0U) | (voice->lines_under_error ? 0U : QL_STANDS_FREE);
         voice->flood = count_message(survey->census, reading, message, traits);
         voice->lines_under_error -= voice->lines_under_error > 0;
