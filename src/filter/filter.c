@@ -178,12 +178,6 @@ static void show_if_in_doubt(struct ql_filter *filter, const struct ql_context *
         ql_show_after_all(context, &filter->history, &filter->last);
 }
 
-static void restore_start(struct ql_filter *filter, struct ql_line *line)
-{
-    if (line->preparation)
-        line->restored = ql_restore(filter->preparer.hidden_starts, filter->preparer.platform, line, &filter->last);
-}
-
 bool ql_filter_ignores(const struct ql_filter *filter, struct ql_context *context, ql_span bytes)
 {
     struct ql_engine *engine = context->engine;
@@ -234,7 +228,7 @@ struct ql_verdict *ql_next_plain_line(struct ql_filter *filter, struct ql_contex
         show_if_in_doubt(filter, context, line, QL_IS_HIDDEN);
     if (filter->last.spared_length)
         find_spared_start(context, &filter->last, line);
-    restore_start(filter, line);
+    ql_follow_verdict(&filter->preparer, line, &filter->last);
     return &filter->last;
 }
 
@@ -257,7 +251,7 @@ struct ql_verdict *ql_judge_line(struct ql_filter *filter, struct ql_context *co
     if (line->has_own_verdict && verdict->fate != QL_SHOW)
         find_spared_start(context, verdict, line);
     if (line->has_own_verdict)
-        restore_start(filter, line);
+        ql_follow_verdict(&filter->preparer, line, &filter->last);
     return verdict;
 }
 

@@ -153,7 +153,9 @@ void ql_finish_preparing(struct ql_preparer *preparer, struct ql_context *contex
         ql_clock_follow(&preparer->clock, ql_time_of(ql_span_from(reading->text, ql_prefix(reading)->stamps[0].start))))
         context->stamp_offset_ms = preparer->clock.ms - context->now_ms;
     if (!preparation->is_frame && reading->line.length) {
-        preparation->continues_message = ql_continues_message(&preparer->openings[ql_place_of_rank(reading)], reading);
+        size_t place = ql_place_of_rank(reading);
+        preparation->continues_message = ql_continues_message(&preparer->openings[place], reading);
+        preparation->start_has_shown = preparation->continues_message && preparer->has_shown[place];
         if (context->engine->streams_with_repeats >> context->stream & 1) {
             preparation->is_repeat = ql_text_hash(reading) == preparer->last_text;
             preparer->last_text = ql_text_hash(reading);
@@ -165,6 +167,16 @@ void ql_finish_preparing(struct ql_preparer *preparer, struct ql_context *contex
     if (preparer->in_mid_line && !preparation->is_frame)
         preparation->author = 0;
     preparer->in_mid_line = !line->ends_line && !ql_frame(reading)->kind;
+}
+
+void ql_follow_verdict(struct ql_preparer *preparer, struct ql_line *line, const struct ql_verdict *verdict)
+{
+    const struct ql_preparation *preparation = line->preparation;
+    if (!preparation)
+        return;
+    line->restored = ql_restore(preparer->hidden_starts, preparer->platform, line, verdict);
+    if (!preparation->is_frame && line->reading->text.length)
+        preparer->has_shown[ql_place_of_rank(line->reading)] = preparation->start_has_shown || verdict->fate == QL_SHOW;
 }
 
 /* The newest frame may be the prompt. */

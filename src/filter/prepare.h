@@ -26,6 +26,7 @@ struct ql_preparer {
     ql_span unread; /* the rest of a line that has several frames */
     ql_hidden_starts hidden_starts;
     struct ql_opening openings[QL_FOLLOWED_RANKS];
+    bool has_shown[QL_FOLLOWED_RANKS]; /* a line of each rank's newest message */
     struct ql_reading_cache cache;
     struct ql_merger merger;
     char unread_bytes[QL_HELD_BYTES];
@@ -40,6 +41,8 @@ bool ql_prepared(struct ql_preparer *preparer, struct ql_context *context, struc
                  struct ql_line *line);
 /* The last step for each line, in the order of their judging. */
 void ql_finish_preparing(struct ql_preparer *preparer, struct ql_context *context, struct ql_line *line);
+/* Once the line is judged: keeps its message whole, by setting `restored` and by sparing the message's later lines. */
+void ql_follow_verdict(struct ql_preparer *preparer, struct ql_line *line, const struct ql_verdict *verdict);
 void ql_prepare_flush(struct ql_preparer *preparer, struct ql_context *context, struct ql_history *history,
                       enum ql_urgency urgency);
 

@@ -45,6 +45,7 @@ struct ql_preparation {
     bool is_repeat;         /* of the line before */
     bool continues_message; /* so it is not its first line */
     bool is_under_warning;  /* that first line is a Python warning's */
+    bool start_has_shown;   /* so no merge takes the line, though another rank got to it first */
     uint64_t author;        /* 0 if no merge can take it as a single line */
     uint64_t merge_key;
     uint64_t taken_by; /* the identity of the thin or merge that hides it, or 0 */

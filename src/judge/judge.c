@@ -162,8 +162,10 @@ static bool folds(struct ql_match_state *state, struct ql_live_rule *live)
 
 static bool was_shown_by_another(const struct ql_match_state *state, bool will_show)
 {
-    return ql_seen_before(state->context->merging.table(), state->preparation->merge_key, state->preparation->author,
-                          will_show);
+    const struct ql_preparation *preparation = state->preparation;
+    /* The table is asked first, since it must count the line in either case. */
+    return ql_seen_before(state->context->merging.table(), preparation->merge_key, preparation->author, will_show) &&
+           !preparation->start_has_shown;
 }
 
 /* For a thin, fold or merge that matches. */

@@ -209,6 +209,69 @@ TEST(labels_name_the_ranks_of_one_stream)
                  "2: Traceback (most recent call last):\n2:   at 0x7f0000003000\n2: B\n");
 }
 
+TEST(a_message_stays_with_the_rank_that_showed_its_start)
+{
+    check_stream(QL_ALL_LABELS, "2: settings\n1: settings\n1:   x = 1\n2:   x = 1\n0: settings\n0:   x = 1\n",
+                 "2: settings\n1: settings\n1:   x = 1\n2:   x = 1\n");
+    check_stream(QL_ALL_LABELS, "0: settings\n0:   x = 1\n1: settings\n1:   x = 2\n1: settings\n1:   x = 1\n",
+                 "0: settings\n0:   x = 1\n1: settings\n1:   x = 2\n1: settings\n1:   x = 1\n");
+}
+
+enum { MESSAGE_LINES = 3, PRINTED_LINES = 4 * MESSAGE_LINES };
+static const char *const messages[][MESSAGE_LINES] = {
+    {"settings\n", "  x = 1\n", "  y = 1\n"},
+    {"settings\n", "  x = 1\n", "  y = 2\n"},
+    {"settings\n", "  x = 2\n", "  y = 1\n"},
+    {"model\n", "  x = 1\n", "  y = 1\n"},
+};
+
+/* Fails at a torn message. Returns a bit for each of `messages` that the text has. */
+static unsigned whole_messages_in(ql_span text)
+{
+    unsigned found = 0;
+    for (size_t i = 0; text.length;) {
+        assert_that(i < QL_COUNT(messages), "a torn message: %.*s", (int)text.length, text.bytes);
+        ql_span rest = text;
+        size_t line = 0;
+        while (line < MESSAGE_LINES && ql_span_take(&rest, messages[i][line]))
+            line++;
+        if (line < MESSAGE_LINES) {
+            i++;
+            continue;
+        }
+        found |= 1U << i;
+        text = rest;
+        i = 0;
+    }
+    return found;
+}
+
+TEST(ranks_that_print_messages_by_turns_show_each_one_whole)
+{
+    for (int round = 0; round < 500; round++) {
+        open_ranks("merge *");
+        size_t lines[RANKS] = {0};
+        size_t in_hand[RANKS] = {0};
+        unsigned printed = 0;
+        for (size_t left = (size_t)RANKS * PRINTED_LINES; left;) {
+            size_t rank = roll(RANKS);
+            if (lines[rank] == PRINTED_LINES)
+                continue;
+            if (lines[rank] % MESSAGE_LINES == 0)
+                in_hand[rank] = roll(QL_COUNT(messages));
+            printed |= 1U << in_hand[rank];
+            rig_write(ranks[rank], messages[in_hand[rank]][lines[rank]++ % MESSAGE_LINES]);
+            left--;
+        }
+        unsigned shown = 0;
+        for (int rank = 0; rank < RANKS; rank++) {
+            shown |= whole_messages_in(buffer_span(&ranks[rank]->shown));
+            rig_close(ranks[rank]);
+        }
+        assert_int_equal(shown, printed);
+    }
+}
+
 TEST(a_launcher_waits_a_while_for_the_rest_of_a_block)
 {
     struct rig *rig = rig_open("merge *");
@@ -426,6 +489,8 @@ int main(void)
         cmocka_unit_test(a_ranks_own_errors_and_kept_ones_all_show),
         cmocka_unit_test(a_held_block_shows_once_its_rule_is_gone),
         cmocka_unit_test(labels_name_the_ranks_of_one_stream),
+        cmocka_unit_test(a_message_stays_with_the_rank_that_showed_its_start),
+        cmocka_unit_test(ranks_that_print_messages_by_turns_show_each_one_whole),
         cmocka_unit_test(a_launcher_waits_a_while_for_the_rest_of_a_block),
         cmocka_unit_test(a_numbered_ranks_error_stays_whole_in_a_saved_log),
         cmocka_unit_test(a_line_under_another_counts_with_all_between_them),
