@@ -4,8 +4,8 @@ enum { START_BYTES = 32 * 1024 };
 
 struct ql_hidden_start {
     uint64_t labels;
-    size_t length; /* 0 if nothing is kept, as after a message that was too long */
-    bool is_merged;
+    size_t length;  /* 0 if nothing is kept, as after a message that was too long */
+    bool is_merged; /* its last line */
     char bytes[];
 };
 
@@ -13,14 +13,14 @@ ql_span ql_restore(ql_hidden_starts starts, const struct ql_platform *platform, 
                    const struct ql_verdict *verdict)
 {
     const struct ql_reading *reading = line->reading;
-    struct ql_hidden_start **place = &starts[ql_place_of_rank(reading)];
+    struct ql_hidden_start **place = &starts[ql_place_of_rank(reading->labels)];
     bool is_taken =
         verdict->fate == QL_HIDE && ql_rule_lets_lines_go_on(verdict->rule->rule) && !line->preparation->taken_by;
     struct ql_hidden_start *start = *place || !is_taken ? *place : (*place = platform->take_memory(START_BYTES));
     if (!start || line->preparation->is_frame || (!reading->text.length && !is_taken))
         return QL_SPAN("");
-    bool is_part =
-        start->is_merged ? line->preparation->continues_message || !reading->text.length : verdict->continues_fold;
+    bool is_part = verdict->continues_fold ||
+                   (start->is_merged && (line->preparation->continues_message || !reading->text.length));
     size_t kept = is_part && start->labels == reading->labels.hash ? start->length : 0;
     start->length = 0;
     if (!is_taken)
@@ -28,7 +28,7 @@ ql_span ql_restore(ql_hidden_starts starts, const struct ql_platform *platform, 
     if ((kept || !is_part) && line->part == QL_WHOLE_LINE && sizeof *start + kept + line->bytes.length <= START_BYTES) {
         memcpy(start->bytes + kept, line->bytes.bytes, line->bytes.length);
         start->labels = reading->labels.hash;
-        start->is_merged = kept ? start->is_merged : verdict->rule->rule->action == QL_MERGE;
+        start->is_merged = verdict->rule->rule->action == QL_MERGE;
         start->length = kept + line->bytes.length;
     }
     return QL_SPAN("");

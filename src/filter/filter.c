@@ -1,6 +1,5 @@
 #include "filter/filter.h"
 
-#include "judge/blocks.h"
 #include "line/visible.h"
 
 static bool ends_in_newline(ql_span bytes)
@@ -178,6 +177,13 @@ static void show_if_in_doubt(struct ql_filter *filter, const struct ql_context *
         ql_show_after_all(context, &filter->history, &filter->last);
 }
 
+static void judge(struct ql_filter *filter, struct ql_context *context, const struct ql_line *line)
+{
+    if (filter->history.has_open_block && (context->has_labels || context->is_saved_log))
+        ql_turn_to_rank(&filter->history, filter->interrupted, ql_labels_of(line->subject.text));
+    ql_judge_repeats(&filter->repeats, context, &filter->history, line, &filter->last);
+}
+
 bool ql_filter_ignores(const struct ql_filter *filter, struct ql_context *context, ql_span bytes)
 {
     struct ql_engine *engine = context->engine;
@@ -223,7 +229,7 @@ struct ql_verdict *ql_next_plain_line(struct ql_filter *filter, struct ql_contex
         return NULL;
     if (is_prepared)
         ql_finish_preparing(&filter->preparer, context, line);
-    ql_judge_repeats(&filter->repeats, context, &filter->history, line, &filter->last);
+    judge(filter, context, line);
     if (context->was_in_doubt)
         show_if_in_doubt(filter, context, line, QL_IS_HIDDEN);
     if (filter->last.spared_length)
@@ -244,7 +250,7 @@ struct ql_verdict *ql_judge_line(struct ql_filter *filter, struct ql_context *co
         ql_read_visible_text(line, context->scratch->visible_text);
     line->has_own_verdict = !only_ends_earlier_text(filter, line);
     if (line->has_own_verdict)
-        ql_judge_repeats(&filter->repeats, context, &filter->history, line, &filter->last);
+        judge(filter, context, line);
     else if (filter->line_is_on_stream && verdict->fate != QL_SHOW)
         end_line_on_stream(filter);
     show_if_in_doubt(filter, context, line, of_parts);

@@ -11,6 +11,7 @@
 #define QL_FILTER_FILTER_H
 
 #include "filter/prepare.h"
+#include "judge/blocks.h"
 #include "judge/judge.h"
 #include "judge/repeat.h"
 
@@ -31,6 +32,7 @@ struct ql_filter {
     char unseen_prompt[QL_PROMPT_BYTES]; /* unfinished text that a wildcard took, in case the host waits on it */
     struct ql_joiner joiner;
     struct ql_preparer preparer;
+    ql_interrupted interrupted;
 };
 
 /* Text to filter, and what is then to become of an unfinished line. Either may be left out. */
@@ -78,6 +80,7 @@ static inline void ql_filter_end_block(struct ql_filter *filter)
 {
     if (filter->history.decided.fate != QL_SHOW)
         filter->history.decided.rule = NULL;
+    memset(filter->history.interrupted, 0, sizeof filter->history.interrupted);
 }
 
 /* Whether the next bytes would be joined to text that has not shown: held text, or a long line that is being hidden. */

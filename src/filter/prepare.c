@@ -153,7 +153,7 @@ void ql_finish_preparing(struct ql_preparer *preparer, struct ql_context *contex
         ql_clock_follow(&preparer->clock, ql_time_of(ql_span_from(reading->text, ql_prefix(reading)->stamps[0].start))))
         context->stamp_offset_ms = preparer->clock.ms - context->now_ms;
     if (!preparation->is_frame && reading->line.length) {
-        size_t place = ql_place_of_rank(reading);
+        size_t place = ql_place_of_rank(reading->labels);
         preparation->continues_message = ql_continues_message(&preparer->openings[place], reading);
         preparation->start_has_shown = preparation->continues_message && preparer->has_shown[place];
         if (context->engine->streams_with_repeats >> context->stream & 1) {
@@ -176,7 +176,8 @@ void ql_follow_verdict(struct ql_preparer *preparer, struct ql_line *line, const
         return;
     line->restored = ql_restore(preparer->hidden_starts, preparer->platform, line, verdict);
     if (!preparation->is_frame && line->reading->text.length)
-        preparer->has_shown[ql_place_of_rank(line->reading)] = preparation->start_has_shown || verdict->fate == QL_SHOW;
+        preparer->has_shown[ql_place_of_rank(line->reading->labels)] =
+            preparation->start_has_shown || verdict->fate == QL_SHOW;
 }
 
 /* The newest frame may be the prompt. */

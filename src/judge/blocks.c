@@ -20,6 +20,7 @@ struct ql_open_block ql_block_here(const struct ql_match_state *state, struct ql
                                                            input->line_count == 1 && !input->goes_on};
     /* The rest of an unfinished first line is not one of the lines that follow it. */
     struct ql_open_block block = {live, ql_launchers_label(state), live->rule->block_lines + !state->line->ends_line,
+                                  .rank_place = (uint32_t)ql_place_of_rank(state->reading->labels),
                                   .first = state->reading->standing};
     if (live->rule->block == QL_BLOCK_WHOLE)
         block.message = ql_message_of(state->reading, following, &state->context->scratch->lookahead);
@@ -111,12 +112,30 @@ void ql_continue_blocks(struct ql_match_state *state)
         state->redirect = decided.fate == QL_MOVE ? decided.rule : NULL;
     }
     state->in_unfolded_message |= state->verdict->continues_fold;
-    history->has_open_block = history->kept.rule || history->decided.rule || history->unfolded.rule;
+    history->has_open_block = history->kept.rule || history->decided.rule || history->unfolded.rule ||
+                              history->interrupted[0] || history->interrupted[1];
     for (size_t i = 0; i < QL_MAX_COPY_BLOCKS; i++) {
         struct ql_live_rule *copy = history->copied[i].rule;
         if (continue_block(state, &history->copied[i]))
             ql_add_copy(state->verdict, copy);
         history->has_open_block |= history->copied[i].rule != NULL;
+    }
+}
+
+void ql_turn_to_rank(struct ql_history *history, ql_interrupted waiting, struct ql_labels labels)
+{
+    struct ql_open_block *blocks[QL_MESSAGE_BLOCKS] = {&history->decided, &history->unfolded};
+    size_t place = ql_place_of_rank(labels);
+    for (size_t i = 0; i < QL_MESSAGE_BLOCKS; i++) {
+        struct ql_open_block *block = blocks[i];
+        if (block->rule && block->message.labels && block->rank_place != place) {
+            waiting[i][block->rank_place] = *block;
+            history->interrupted[i] |= 1U << block->rank_place;
+            block->rule = NULL;
+        }
+        if (!block->rule && history->interrupted[i] >> place & 1)
+            *block = waiting[i][place];
+        history->interrupted[i] &= ~(1U << place);
     }
 }
 
@@ -140,6 +159,7 @@ static void carry_over(struct ql_open_block *block, const struct ql_engine *engi
 
 void ql_history_carry_over(struct ql_history *history, const struct ql_engine *engine)
 {
+    memset(history->interrupted, 0, sizeof history->interrupted);
     carry_over(&history->kept, engine);
     carry_over(&history->decided, engine);
     carry_over(&history->unfolded, engine);

@@ -8,7 +8,7 @@
 #include "line/line.h"
 #include "reading/message.h"
 
-enum { QL_MAX_COPIES = 8, QL_MAX_COPY_BLOCKS = 4, QL_PAUSE_MS = 2, QL_FOLLOWED_RANKS = 32 };
+enum { QL_MAX_COPIES = 8, QL_MAX_COPY_BLOCKS = 4, QL_MESSAGE_BLOCKS = 2, QL_PAUSE_MS = 2, QL_FOLLOWED_RANKS = 32 };
 
 enum ql_fate { QL_SHOW, QL_HIDE, QL_MOVE /* to the rule's file, instead of the stream */ };
 
@@ -53,10 +53,9 @@ struct ql_preparation {
 };
 
 /* The messages of ranks that interleave in one log are followed apart, in tables with this index. */
-static inline size_t ql_place_of_rank(const struct ql_reading *reading)
+static inline size_t ql_place_of_rank(struct ql_labels labels)
 {
-    return (reading->labels.rank == QL_NO_LABEL_RANK ? reading->labels.hash / 2 : (size_t)reading->labels.rank) %
-           QL_FOLLOWED_RANKS;
+    return (labels.rank == QL_NO_LABEL_RANK ? labels.hash / 2 : (size_t)labels.rank) % QL_FOLLOWED_RANKS;
 }
 
 struct ql_open_block {
@@ -64,7 +63,8 @@ struct ql_open_block {
     uint64_t label;            /* of its first line, in a launcher that labels them */
     uint32_t lines_left;
     enum ql_fate fate;
-    struct ql_standing first;  /* of its first line */
+    uint32_t rank_place; /* of its first line, as the next is */
+    struct ql_standing first;
     struct ql_message message; /* for `whole` */
     uint64_t key;              /* a fold's, and the redirect that takes what it does not */
     const struct ql_live_rule *file;
@@ -73,6 +73,7 @@ struct ql_open_block {
 /* What a thread's earlier lines on one stream mean for its next. Starts zeroed. */
 struct ql_history {
     bool has_open_block;
+    uint32_t interrupted[QL_MESSAGE_BLOCKS]; /* a bit for each place of a ql_interrupted that is in use */
     struct ql_level_state levels;
     struct ql_open_block kept;
     struct ql_open_block decided;

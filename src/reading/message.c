@@ -197,6 +197,7 @@ struct ql_message ql_message_of(struct ql_reading *first, struct ql_following fo
         message.introduces_traceback = message.introduces_traceback || begins_report_under(first, next);
         if (message.line_count == QL_MAX_BLOCK_LINES || !ql_message_takes(&message, next)) {
             message.introduces_traceback |= ql_begins_traceback(next->text);
+            message.may_go_on = message.labels && next->labels.hash != message.labels;
             return message;
         }
         ql_message_add(&message, next);

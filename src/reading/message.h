@@ -25,7 +25,7 @@ struct ql_opening {
 struct ql_message {
     /* Of the following lines, how many belong to it. */
     unsigned line_count;
-    /* The bytes ran out first, so later lines belong too while ql_message_takes says so. */
+    /* The bytes ran out first, or another rank spoke. So later lines belong too while ql_message_takes says so. */
     bool may_go_on;
     bool introduces_traceback;
     bool takes_tracebacks; /* it is one */

@@ -87,12 +87,17 @@ static bytes console_of_torchrun(const char *const *options, wiring streams)
                              ->out);
 }
 
-static void expect_each_line_once(bytes text)
+static void expect_single_lines_once(bytes text)
 {
     expect_times(text, " loss 0.", 100);
     expect_times(text, "newly initialized", 1);
-    expect_times(text, "UserWarning: no checkpoint there", 1);
     expect_times(text, "the same settings", 1);
+}
+
+static void expect_each_line_once(bytes text)
+{
+    expect_single_lines_once(text);
+    expect_times(text, "UserWarning: no checkpoint there", 1);
 }
 
 static void every_line_of_the_chosen_rank_reaches_the_console(void **state)
@@ -107,7 +112,13 @@ static void every_line_of_the_chosen_rank_reaches_the_console(void **state)
 
 static void torchruns_console_has_each_line_once_and_so_has_each_file(void **state)
 {
-    expect_each_line_once(console_of_torchrun(joined(ARGS("--tee", "3"), *state), IN_ONE_FILE));
+    bytes console = console_of_torchrun(joined(ARGS("--tee", "3"), *state), IN_ONE_FILE);
+    expect_single_lines_once(console);
+    /* A rank may overtake another between the warning's two lines, and both then show. Rank 0 comes too late for that.
+     */
+    size_t warnings = count_of(console, "UserWarning: no checkpoint there");
+    assert_in_range(warnings, 1, 3);
+    expect_times(console, "  warnings.warn(", warnings);
     for (int rank = 0; rank < 4; rank++)
         expect_each_line_once(read_files(formatted("ranks/*/attempt_0/%d/std*.log", rank)));
 }

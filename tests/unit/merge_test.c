@@ -219,10 +219,10 @@ TEST(a_message_stays_with_the_rank_that_showed_its_start)
 
 enum { MESSAGE_LINES = 3, PRINTED_LINES = 4 * MESSAGE_LINES };
 static const char *const messages[][MESSAGE_LINES] = {
-    {"settings\n", "  x = 1\n", "  y = 1\n"},
-    {"settings\n", "  x = 1\n", "  y = 2\n"},
-    {"settings\n", "  x = 2\n", "  y = 1\n"},
-    {"model\n", "  x = 1\n", "  y = 1\n"},
+    {"settings\n", "  cache is on\n", "  size is small\n"},
+    {"settings\n", "  cache is on\n", "  size is large\n"},
+    {"settings\n", "  cache is off\n", "  size is small\n"},
+    {"model\n", "  cache is on\n", "  size is small\n"},
 };
 
 /* Fails at a torn message. Returns a bit for each of `messages` that the text has. */
@@ -246,23 +246,71 @@ static unsigned whole_messages_in(ql_span text)
     return found;
 }
 
+/* Into `log` with labels, or if that is NULL to `ranks`. Returns a bit for each message that was printed. */
+static unsigned print_by_turns(struct buffer *log)
+{
+    size_t lines[RANKS] = {0};
+    size_t in_hand[RANKS] = {0};
+    unsigned printed = 0;
+    for (size_t left = (size_t)RANKS * PRINTED_LINES; left;) {
+        size_t rank = roll(RANKS);
+        if (lines[rank] == PRINTED_LINES)
+            continue;
+        if (lines[rank] % MESSAGE_LINES == 0)
+            in_hand[rank] = roll(QL_COUNT(messages));
+        printed |= 1U << in_hand[rank];
+        const char *line = messages[in_hand[rank]][lines[rank]++ % MESSAGE_LINES];
+        if (log)
+            buffer_print(log, "%zu: %s", rank, line);
+        else
+            rig_write(ranks[rank], line);
+        left--;
+    }
+    return printed;
+}
+
+static unsigned whole_messages_of(int rank, ql_span log)
+{
+    struct buffer own = {0};
+    for (size_t end; log.length; log = ql_span_from(log, end)) {
+        end = ql_span_find_byte(log, '\n') + 1;
+        if (log.bytes[0] == '0' + rank)
+            buffer_add(&own, ql_span_from(ql_span_first(log, end), strlen("0: ")));
+    }
+    unsigned found = whole_messages_in(buffer_span(&own));
+    buffer_release(&own);
+    return found;
+}
+
+TEST(messages_that_interleave_in_a_saved_log_go_whole_or_not_at_all)
+{
+    const struct {
+        const char *rules;
+        unsigned dropped; /* a bit for each of `messages` */
+    } cases[] = {{"merge *", 0}, {"fold 1 *", 0}, {"merge *\nfold 2 *", 0}, {"drop \"model\" whole", 1U << 3}};
+    for (size_t round = 0; round < 1000; round++) {
+        struct rig *rig = rig_open(cases[round % QL_COUNT(cases)].rules);
+        rig_forget_ranks();
+        rig_join_ranks(rig, (struct ql_merging){.authors = QL_ALL_LABELS});
+        rig->context.is_saved_log = true;
+        struct buffer log = {0};
+        unsigned printed = print_by_turns(&log);
+        rig_write(rig, buffer_string(&log));
+        unsigned shown = 0;
+        for (int rank = 0; rank < RANKS; rank++)
+            shown |= whole_messages_of(rank, buffer_span(&rig->shown));
+        assert_that(shown == (printed & ~cases[round % QL_COUNT(cases)].dropped), "round %zu:\n%s\nleft\n%s", round,
+                    buffer_string(&log), buffer_string(&rig->shown));
+        buffer_release(&log);
+        rig_close(rig);
+    }
+}
+
 TEST(ranks_that_print_messages_by_turns_show_each_one_whole)
 {
     for (int round = 0; round < 500; round++) {
         open_ranks("merge *");
-        size_t lines[RANKS] = {0};
-        size_t in_hand[RANKS] = {0};
-        unsigned printed = 0;
-        for (size_t left = (size_t)RANKS * PRINTED_LINES; left;) {
-            size_t rank = roll(RANKS);
-            if (lines[rank] == PRINTED_LINES)
-                continue;
-            if (lines[rank] % MESSAGE_LINES == 0)
-                in_hand[rank] = roll(QL_COUNT(messages));
-            printed |= 1U << in_hand[rank];
-            rig_write(ranks[rank], messages[in_hand[rank]][lines[rank]++ % MESSAGE_LINES]);
-            left--;
-        }
+        unsigned printed = print_by_turns(NULL);
         unsigned shown = 0;
         for (int rank = 0; rank < RANKS; rank++) {
             shown |= whole_messages_in(buffer_span(&ranks[rank]->shown));
@@ -490,6 +538,7 @@ int main(void)
         cmocka_unit_test(a_held_block_shows_once_its_rule_is_gone),
         cmocka_unit_test(labels_name_the_ranks_of_one_stream),
         cmocka_unit_test(a_message_stays_with_the_rank_that_showed_its_start),
+        cmocka_unit_test(messages_that_interleave_in_a_saved_log_go_whole_or_not_at_all),
         cmocka_unit_test(ranks_that_print_messages_by_turns_show_each_one_whole),
         cmocka_unit_test(a_launcher_waits_a_while_for_the_rest_of_a_block),
         cmocka_unit_test(a_numbered_ranks_error_stays_whole_in_a_saved_log),
