@@ -36,7 +36,7 @@ struct ql_write {
 struct ql_call {
     const struct ql_write *write;
     ql_fd_class class;
-    struct ql_author *author; /* the caller */
+    struct ql_author *author; /* the caller, or the author that it shares with other threads */
     struct ql_writer *writer; /* of the source; its queue takes what shows */
     struct ql_author *lender; /* of that writer, if the call must release it */
     enum ql_writer_state end;

@@ -47,6 +47,28 @@ static bool may_continue_in(const struct ql_writer *holder, const struct ql_writ
            ql_is_full_buffer(ql_total_length(call->write), QL_PYTHONS_SIZE);
 }
 
+/*
+ * torchrun's threads repeat the ranks through Python's buffer, so any of them may write any rank's next line: even the
+ * main thread, as it logs. Such writes have one author for each stream. The buffer's own lock admits one at a time.
+ */
+static struct ql_author *author_of_direct_write(const struct ql_call *call)
+{
+    enum ql_stream stream = ql_fd_stream(call->class);
+    struct ql_author *caller = call->author;
+    if (ql_run.buffering != QL_BUFFERED || ql_thread.handler_depth || !ql_is_torchrun() ||
+        !(ql_repeats_ranks(caller->tid, stream) ||
+          (ql_total_length(call->write) && ql_outer_label_of(ql_piece(call->write, 0)).length)))
+        return caller;
+    struct ql_author *shared = ql_state.torchruns_authors[stream];
+    if (shared)
+        return shared;
+    struct ql_author *made = ql_author_new();
+    if (!made || atomic_compare_exchange_strong(&ql_state.torchruns_authors[stream], &shared, made))
+        return made ? made : caller;
+    ql_author_release(made);
+    return shared;
+}
+
 void ql_find_writer(struct ql_call *call)
 {
     const struct ql_write *write = call->write;
@@ -56,6 +78,8 @@ void ql_find_writer(struct ql_call *call)
         call->writer = author ? &author->writers[QL_BUFFERED_WRITER] : NULL;
         return;
     }
+    if (write->route == QL_SYSTEM_CALL)
+        call->author = author_of_direct_write(call);
     struct ql_writer *own = &call->author->writers[ql_fd_stream(call->class)];
     struct ql_writer *holder = ql_state.guessed_tails[ql_fd_stream(call->class)];
     bool may_continue = holder && holder != own && write->route == QL_SYSTEM_CALL && may_continue_in(holder, own, call);

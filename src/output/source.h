@@ -18,7 +18,7 @@ enum ql_uneven_size {
 /* Whether a write of this length is likely a buffer that filled. */
 bool ql_is_full_buffer(size_t length, enum ql_uneven_size uneven);
 
-/* Sets `writer` and `lender`. The writer stays NULL if there is no room for another FILE. */
+/* Sets `writer` and `lender`, and may replace `author`. The writer stays NULL if there is no room for another FILE. */
 void ql_find_writer(struct ql_call *call);
 /* For a direct write, with its writer locked: finds out whether it continues a full buffer, and whether it is one. */
 void ql_guess_buffer(struct ql_call *call);

@@ -104,14 +104,22 @@ bool ql_may_pass_on(void)
     return QL_PEEK(ql_state.launcher_fact) || ql_run.only_passes_on;
 }
 
+bool ql_is_torchrun(void)
+{
+    return ql_may_pass_on() && QL_PEEK(ql_state.launcher_fact) == QL_PID_OF_TORCHRUN;
+}
+
+bool ql_repeats_ranks(int tid, enum ql_stream stream)
+{
+    return tid != ql_run.pid || stream == QL_STDOUT;
+}
+
 /* Whether what this writer prints was printed first by another process of the run. */
 static bool passes_on(const struct ql_writer *writer)
 {
-    if (!ql_may_pass_on())
-        return false;
-    /* torchrun logs to stderr from its main thread, and repeats its ranks from other threads. */
-    return QL_PEEK(ql_state.launcher_fact) != QL_PID_OF_TORCHRUN || writer->context.tid != ql_run.pid ||
-           writer->context.stream == QL_STDOUT;
+    enum ql_stream stream = writer->context.stream;
+    return ql_may_pass_on() && (!ql_is_torchrun() || ql_repeats_ranks(writer->context.tid, stream) ||
+                                writer->author == ql_state.torchruns_authors[stream]);
 }
 
 void ql_writer_aim(struct ql_writer *writer, int fd, ql_fd_class class)
@@ -125,7 +133,7 @@ void ql_writer_aim(struct ql_writer *writer, int fd, ql_fd_class class)
     writer->context.spared_by_wildcards = class & QL_FD_SUBSTITUTION;
     writer->context.is_discarded = ql_fd_log(class) & QL_LOG_IS_DISCARDED;
     writer->context.passes_on = passes_on(writer);
-    writer->context.joins_logs = writer->context.passes_on && QL_PEEK(ql_state.launcher_fact) == QL_PID_OF_TORCHRUN;
+    writer->context.joins_logs = writer->context.passes_on && ql_is_torchrun();
     writer->context.has_labels = writer->context.joins_logs || ql_run.labels_lines;
     if (!QL_PEEK(ql_state.has_printed) && !writer->context.passes_on && !ql_traits.is_relay &&
         !atomic_exchange(&ql_state.has_printed, true))

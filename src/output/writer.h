@@ -115,6 +115,9 @@ bool ql_author_prints(struct ql_claim *claim);
 
 /* False where no line of this process can be another's that it only passes on. */
 bool ql_may_pass_on(void);
+bool ql_is_torchrun(void);
+/* torchrun logs to stderr from its main thread, and repeats its ranks from other threads. */
+bool ql_repeats_ranks(int tid, enum ql_stream stream);
 
 /* These need the writer's lock. */
 

@@ -54,6 +54,7 @@ struct ql_state {
     _Atomic(struct ql_author *) free_authors;
     struct ql_file_source files[QL_MAX_FILE_SOURCES];
     _Atomic(struct ql_writer *) guessed_tails[QL_STREAM_COUNT]; /* the last to hold the tail of a host's own buffer */
+    _Atomic(struct ql_author *) torchruns_authors[QL_STREAM_COUNT]; /* of the threads that repeat its ranks */
     struct ql_lock buffer_lock; /* over the notes of who wrote what in stdout's buffer */
     _Atomic(struct ql_backlog *) backlogs[QL_MAX_BACKLOGS];
     atomic_uint backlogs_in_use; /* a bit for each */

@@ -7,6 +7,7 @@ import socket
 import string
 import subprocess
 import sys
+import threading
 
 RANK = """
 import sys, time
@@ -17,6 +18,7 @@ for line in sys.argv[1].splitlines():
 parser = argparse.ArgumentParser()
 parser.add_argument("lines", help="what each rank prints, with # for its number")
 parser.add_argument("--only", type=int, help="the one rank to repeat")
+parser.add_argument("--threads", action="store_true", help="the main thread and new ones write to stderr by turns")
 parser.add_argument("--role", default="default")
 parser.add_argument("--log-line-prefix-template", default="[${role_name}${rank}]:")
 options = parser.parse_args()
@@ -32,5 +34,12 @@ for rank in range(2):
     with open(f"{rank}.log") as log:
         labelled.append([label + line for line in log if options.only in (None, rank) and "quietlog: " not in line])
 
-for lines in itertools.zip_longest(*labelled, fillvalue=""):
-    sys.stdout.writelines(lines)
+for number, line in enumerate(itertools.chain(*itertools.zip_longest(*labelled, fillvalue=""))):
+    if options.threads and number % 3 == 0:
+        sys.stderr.write(line)
+    elif options.threads:
+        thread = threading.Thread(target=sys.stderr.write, args=[line])
+        thread.start()
+        thread.join()
+    else:
+        sys.stdout.write(line)

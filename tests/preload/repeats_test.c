@@ -167,6 +167,14 @@ static void a_ranks_block_takes_no_line_of_another_rank(void **state)
     expect_text(out, "[default0]:0 typo\n[default0]:0 source\n[default0]:0 result\n[default1]:1 result\n");
 }
 
+static void a_ranks_message_stays_whole_whichever_thread_of_torchrun_writes_it(void **state)
+{
+    bytes out = console_of_tee("merge *", "settings of #\n  cache on\nmodel\n  size small\n", ARGS("--threads"));
+    expect_text(out,
+                "[default0]:settings of 0\n[default1]:settings of 1\n[default0]:  cache on\n[default1]:  cache on\n"
+                "[default0]:model\n[default0]:  size small\n");
+}
+
 static void lines_of_several_periods_that_torchrun_repeats_at_once_all_show(void **state)
 {
     bytes out = console_of_tee("limit 1/200ms \"step\"", "step a#\npause\nstep b#\npause\nstep c#\n", NULL);
@@ -300,6 +308,7 @@ int main(void)
         CASE(a_file_that_is_open_for_reading_too_is_a_capture, "a rank's", "PMI_RANK=1"),
         TEST(limits_hold_in_each_file_of_torchrun_and_on_its_console),
         TEST(a_ranks_block_takes_no_line_of_another_rank),
+        TEST(a_ranks_message_stays_whole_whichever_thread_of_torchrun_writes_it),
         TEST(lines_of_several_periods_that_torchrun_repeats_at_once_all_show),
         TEST(a_rank_that_is_kept_off_the_console_uses_up_nothing),
         CASE(torchrun_merges_under_any_label, "a role", ARGS("--role", "stage.2")),
