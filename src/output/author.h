@@ -1,5 +1,5 @@
 /*
- * An author is a thread, a signal handler on one, or a FILE's buffer. Authors are never unmapped; one that is no longer
+ * An author is a thread, a signal handler on one, or a buffer. Authors are never unmapped; one that is no longer
  * used goes to the next new thread. A writer is listed from the time that it may hold text until it is found idle, so
  * flushes and the timer pay nothing for the threads that hold none.
  */

@@ -47,6 +47,16 @@ static bool may_continue_in(const struct ql_writer *holder, const struct ql_writ
            ql_is_full_buffer(ql_total_length(call->write), QL_PYTHONS_SIZE);
 }
 
+static bool has_labelled_line(const struct ql_write *write)
+{
+    for (ql_span rest = ql_total_length(write) ? ql_piece(write, 0) : QL_SPAN(""); rest.length;) {
+        if (ql_outer_label_of(rest).length)
+            return true;
+        rest = ql_span_from(ql_span_from(rest, ql_span_find_byte(rest, '\n')), 1);
+    }
+    return false;
+}
+
 /*
  * torchrun's threads repeat the ranks through Python's buffer, so any of them may write any rank's next line: even the
  * main thread, as it logs. Such writes have one author for each stream. The buffer's own lock admits one at a time.
@@ -56,8 +66,7 @@ static struct ql_author *author_of_direct_write(const struct ql_call *call)
     enum ql_stream stream = ql_fd_stream(call->class);
     struct ql_author *caller = call->author;
     if (ql_run.buffering != QL_BUFFERED || ql_thread.handler_depth || !ql_is_torchrun() ||
-        !(ql_repeats_ranks(caller->tid, stream) ||
-          (ql_total_length(call->write) && ql_outer_label_of(ql_piece(call->write, 0)).length)))
+        !(ql_repeats_ranks(caller->tid, stream) || has_labelled_line(call->write)))
         return caller;
     struct ql_author *shared = ql_state.torchruns_authors[stream];
     if (shared)

@@ -35,8 +35,8 @@ for rank in range(2):
         labelled.append([label + line for line in log if options.only in (None, rank) and "quietlog: " not in line])
 
 for number, line in enumerate(itertools.chain(*itertools.zip_longest(*labelled, fillvalue=""))):
-    if options.threads and number % 3 == 0:
-        sys.stderr.write(line)
+    if options.threads and number % 5 == 0:
+        sys.stderr.write("closing\n" * (number % 2) + line)
     elif options.threads:
         thread = threading.Thread(target=sys.stderr.write, args=[line])
         thread.start()

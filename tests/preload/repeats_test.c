@@ -172,7 +172,7 @@ static void a_ranks_message_stays_whole_whichever_thread_of_torchrun_writes_it(v
     bytes out = console_of_tee("merge *", "settings of #\n  cache on\nmodel\n  size small\n", ARGS("--threads"));
     expect_text(out,
                 "[default0]:settings of 0\n[default1]:settings of 1\n[default0]:  cache on\n[default1]:  cache on\n"
-                "[default0]:model\n[default0]:  size small\n");
+                "[default0]:model\nclosing\n[default0]:  size small\n");
 }
 
 static void lines_of_several_periods_that_torchrun_repeats_at_once_all_show(void **state)
