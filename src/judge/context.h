@@ -63,8 +63,8 @@ struct ql_open_block {
     uint64_t label;            /* of its first line, in a launcher that labels them */
     uint32_t lines_left;
     enum ql_fate fate;
-    uint32_t rank_place; /* of its first line, as the next is */
-    struct ql_standing first;
+    uint32_t rank_place;       /* of its first line */
+    struct ql_standing first;  /* of its first line */
     struct ql_message message; /* for `whole` */
     uint64_t key;              /* a fold's, and the redirect that takes what it does not */
     const struct ql_live_rule *file;

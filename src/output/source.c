@@ -49,11 +49,9 @@ static bool may_continue_in(const struct ql_writer *holder, const struct ql_writ
 
 static bool has_labelled_line(const struct ql_write *write)
 {
-    for (ql_span rest = ql_total_length(write) ? ql_piece(write, 0) : QL_SPAN(""); rest.length;) {
-        if (ql_outer_label_of(rest).length)
+    for (ql_span rest = ql_total_length(write) ? ql_piece(write, 0) : QL_SPAN(""); rest.length;)
+        if (ql_outer_label_of(ql_span_split(&rest, '\n')).length)
             return true;
-        rest = ql_span_from(ql_span_from(rest, ql_span_find_byte(rest, '\n')), 1);
-    }
     return false;
 }
 
@@ -72,8 +70,10 @@ static struct ql_author *author_of_direct_write(const struct ql_call *call)
     if (shared)
         return shared;
     struct ql_author *made = ql_author_new();
-    if (!made || atomic_compare_exchange_strong(&ql_state.torchruns_authors[stream], &shared, made))
-        return made ? made : caller;
+    if (!made)
+        return caller;
+    if (atomic_compare_exchange_strong(&ql_state.torchruns_authors[stream], &shared, made))
+        return made;
     ql_author_release(made);
     return shared;
 }

@@ -114,8 +114,7 @@ static void torchruns_console_has_each_line_once_and_so_has_each_file(void **sta
 {
     bytes console = console_of_torchrun(joined(ARGS("--tee", "3"), *state), IN_ONE_FILE);
     expect_single_lines_once(console);
-    /* A rank may overtake another between the warning's two lines, and both then show. Rank 0 comes too late for that.
-     */
+    /* If a rank overtakes another between the warning's two lines, both show. Rank 0 comes too late for that. */
     size_t warnings = count_of(console, "UserWarning: no checkpoint there");
     assert_in_range(warnings, 1, 3);
     expect_times(console, "  warnings.warn(", warnings);
