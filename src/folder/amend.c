@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "folder/cuda.h"
 #include "folder/python.h"
-#include "folder/record.h"
+#include "folder/run_json.h"
 #include "job/run.h"
 #include "process/streams.h"
 #include "shm/header.h"
@@ -63,7 +63,7 @@ static void amend(struct amendment *amendment, void (*edit)(struct amendment *))
     int lock;
     if (!path || !ql_shared_lock(&lock))
         return;
-    ql_span before = amendment->json = ql_read_file(path, QL_RECORD_BYTES, &amendment->arena);
+    ql_span before = amendment->json = ql_read_file(path, QL_RUN_JSON_BYTES, &amendment->arena);
     edit(amendment);
     if (!ql_span_equal(amendment->json, before))
         ql_replace_file(path, amendment->json);
@@ -90,7 +90,7 @@ static void record_python(void *banner)
     ql_arena_release(&amendment.arena);
 }
 
-void ql_record_python(void)
+void ql_run_json_add_python(void)
 {
     /* Programs that only embed Python, such as gdb, have the function too. */
     if (!Py_GetVersion || !ql_span_contains(ql_run.program, "python"))
@@ -142,7 +142,7 @@ static void record_cuda(void *unused)
     ql_arena_release(&amendment.arena);
 }
 
-void ql_record_cuda(void)
+void ql_run_json_add_cuda(void)
 {
     if (ql_shared_folder())
         ql_exclusively(record_cuda, NULL);

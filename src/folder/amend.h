@@ -3,9 +3,9 @@
 #define QL_FOLDER_AMEND_H
 
 /* Call it just before the host's main. It does nothing unless the host is Python. */
-void ql_record_python(void);
+void ql_run_json_add_python(void);
 
 /* Adds this process's CUDA libraries, if the run has a folder. */
-void ql_record_cuda(void);
+void ql_run_json_add_cuda(void);
 
 #endif

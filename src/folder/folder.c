@@ -5,7 +5,7 @@
 #include "config/config.h"
 #include "folder/amend.h"
 #include "folder/mailbox.h"
-#include "folder/record.h"
+#include "folder/run_json.h"
 #include "folder/stats.h"
 #include "job/file_work.h"
 #include "job/keys.h"
@@ -221,8 +221,8 @@ static void furnish(const char *folder, struct ql_arena *arena)
     ql_config_was_edited = false;
     write_rules_in_force(ql_current_config);
     ql_mailbox_open();
-    ql_record_write(folder);
-    ql_record_cuda();
+    ql_run_json_write(folder);
+    ql_run_json_add_cuda();
     ql_note(QL_REMARK, "this run's files are in %s", folder);
 }
 

@@ -122,7 +122,7 @@ static const char *home_of(const struct survey *survey, const char *variable, co
     return home && *home == '/' ? home : usual;
 }
 
-/* The installed version. ql_record_cuda replaces it, and cuDNN's, with that of a library which the job loads. */
+/* The installed version. ql_run_json_add_cuda replaces it, and cuDNN's, with that of a library which the job loads. */
 static ql_span cuda_version(const struct survey *survey)
 {
     const char *home = home_of(survey, "CUDA_HOME", "/usr/local/cuda");

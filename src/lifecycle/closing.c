@@ -112,7 +112,7 @@ static void leave(void *has_counted)
 {
     if (ql_span_is(ql_run.program, "srun") && !ql_run.is_sandboxed)
         await_helper();
-    ql_record_cuda();
+    ql_run_json_add_cuda();
     enum ql_leaving leaving = ql_shared_leave();
     if (*(bool *)has_counted || leaving == QL_WAS_LAST)
         ql_run_save();

@@ -88,7 +88,7 @@ __attribute__((constructor)) static void start_at_the_latest(void)
 static int call_hosts_main(int count, char **arguments, char **environment)
 {
     if (ql_is_ready())
-        ql_record_python();
+        ql_run_json_add_python();
     int status = hosts_main(count, arguments, environment);
     ql_state.is_exiting = true;
     return status;

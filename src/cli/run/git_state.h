@@ -2,7 +2,7 @@
 #ifndef QL_CLI_RUN_GIT_STATE_H
 #define QL_CLI_RUN_GIT_STATE_H
 
-#include "folder/record.h"
+#include "folder/run_json.h"
 
 /* Of tracked files only. Unknown where git is missing, fails or is slow. It leaves no child and no signal behind. */
 enum ql_git_state ql_ask_git(const char *directory);

@@ -55,7 +55,7 @@ static void prepare_record(void)
 {
     if (!may_need_folder())
         return;
-    ql_record_git_state(ql_ask_git(ql_run.inherited.directory));
+    ql_run_json_set_git_state(ql_ask_git(ql_run.inherited.directory));
     ql_make_folder_if_asked();
 }
 

@@ -1,4 +1,4 @@
-#include "folder/record.h"
+#include "folder/run_json.h"
 
 #include "base/calendar.h"
 #include "base/glob.h"
@@ -95,14 +95,14 @@ static void add_environment(struct ql_text *json, struct ql_arena *arena)
     ql_text_add(json, QL_SPAN("\n  }"));
 }
 
-void ql_record_write(const char *folder)
+void ql_run_json_write(const char *folder)
 {
     struct ql_arena arena = ql_arena_on(&ql_os);
-    char *buffer = ql_arena_take(&arena, QL_RECORD_BYTES);
+    char *buffer = ql_arena_take(&arena, QL_RUN_JSON_BYTES);
     const char *path = ql_arena_join(&arena, ql_span_of(folder), QL_SPAN("/run.json"));
     if (buffer && path) {
-        struct ql_text json = ql_text_in(buffer, QL_RECORD_BYTES);
-        ql_text_format(&json, "{\n  \"format\": %d,\n  \"quietlog\": \"%s\"", QL_RECORD_FORMAT, QL_VERSION);
+        struct ql_text json = ql_text_in(buffer, QL_RUN_JSON_BYTES);
+        ql_text_format(&json, "{\n  \"format\": %d,\n  \"quietlog\": \"%s\"", QL_RUN_JSON_FORMAT, QL_VERSION);
         ql_json_add_member(&json, "name", ql_span_of(ql_run.settings.name));
         add_command(&json, &arena);
         ql_json_add_member(&json, "cwd", ql_span_of(ql_run.inherited.directory));
@@ -123,7 +123,7 @@ void ql_record_write(const char *folder)
     ql_arena_release(&arena);
 }
 
-void ql_record_git_state(enum ql_git_state state)
+void ql_run_json_set_git_state(enum ql_git_state state)
 {
     *ql_shared_word(QL_GIT_STATE) = state;
 }

@@ -1,17 +1,17 @@
 /* run.json: the command, the machine and the environment that a run had. */
-#ifndef QL_FOLDER_RECORD_H
-#define QL_FOLDER_RECORD_H
+#ifndef QL_FOLDER_RUN_JSON_H
+#define QL_FOLDER_RUN_JSON_H
 
 #include "base/span.h"
 
-#define QL_RECORD_FORMAT 1
-enum { QL_RECORD_BYTES = 8 * 1024 * 1024 };
+#define QL_RUN_JSON_FORMAT 1
+enum { QL_RUN_JSON_BYTES = 8 * 1024 * 1024 };
 
 /* Needs a large stack. */
-void ql_record_write(const char *folder);
+void ql_run_json_write(const char *folder);
 
 enum ql_git_state { QL_GIT_UNKNOWN, QL_GIT_CLEAN, QL_GIT_DIRTY };
 /* Only `quietlog run` can ask git. The answer is left for whichever process makes the folder. */
-void ql_record_git_state(enum ql_git_state state);
+void ql_run_json_set_git_state(enum ql_git_state state);
 
 #endif
