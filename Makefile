@@ -25,7 +25,7 @@ objects_of = $(patsubst src/%,$(BUILD)/obj/%.o,$(call sources_of,$(1)))
 # Without LTO: each unit test would otherwise optimise the whole engine again as it links.
 PLAIN := $(BUILD)/$(if $(LTO),plain,obj)
 plain_objects_of = $(patsubst src/%,$(PLAIN)/%.o,$(call sources_of,$(1)))
-FILTER_LAYERS := base rules match line reading judge auto filter
+FILTER_LAYERS := base rules match line reading judge auto filter cause
 RUNTIME_LAYERS := $(FILTER_LAYERS) sys job shm process config folder output lifecycle
 PACKS := $(sort $(wildcard rules/*.rules))
 PACK_OBJECTS := $(BUILD)/obj/packs-lean.o $(BUILD)/obj/packs-whole.o

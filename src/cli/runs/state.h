@@ -1,0 +1,14 @@
+/* How a run ended or stands, from its shared memory and from what its machines have left in its folder. */
+#ifndef QL_CLI_RUNS_STATE_H
+#define QL_CLI_RUNS_STATE_H
+
+#include "cause/diagnosis.h"
+#include "cli/runs/choice.h"
+
+/*
+ * It may be asked again and again of one choice, also after the run's end. Without `wordings` no cause is sought, which
+ * is quicker. A folder of an earlier release gives an unknown ending, and no ranks.
+ */
+struct ql_diagnosis ql_diagnose_choice(struct ql_choice *choice, struct ql_wordings *wordings, struct ql_arena *arena);
+
+#endif
