@@ -1,6 +1,6 @@
 #include "base/calendar.h"
 
-enum { HOUR = 3600, DAY = 24 * HOUR, TZIF_HEADER_BYTES = 44, TZIF_TYPE_BYTES = 6, TZIF_TIME_BYTES = 8 };
+enum { MINUTE = 60, HOUR = 3600, DAY = 24 * HOUR, TZIF_HEADER_BYTES = 44, TZIF_TYPE_BYTES = 6, TZIF_TIME_BYTES = 8 };
 
 static int64_t leap_days_before(int64_t year)
 {
@@ -167,4 +167,18 @@ int64_t ql_zone_offset(ql_span zone, int64_t unix_seconds)
     size_t type_indexes = TZIF_HEADER_BYTES + changes * TZIF_TIME_BYTES;
     size_t type = past ? big_endian(block, type_indexes + past - 1, 1) : 0;
     return (int32_t)big_endian(block, type_indexes + changes + type * TZIF_TYPE_BYTES, 4);
+}
+
+const char *ql_duration_text(uint64_t seconds, char buffer[QL_DURATION_BYTES])
+{
+    struct ql_text text = ql_text_in(buffer, QL_DURATION_BYTES);
+    if (seconds >= DAY)
+        ql_text_format(&text, "%lud%02luh", seconds / DAY, seconds % DAY / HOUR);
+    else if (seconds >= HOUR)
+        ql_text_format(&text, "%luh%02lum", seconds / HOUR, seconds % HOUR / MINUTE);
+    else if (seconds >= MINUTE)
+        ql_text_format(&text, "%lum%02lus", seconds / MINUTE, seconds % MINUTE);
+    else
+        ql_text_format(&text, "%lus", seconds);
+    return buffer;
 }

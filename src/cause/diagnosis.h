@@ -26,6 +26,7 @@ struct ql_tallied {
 
 struct ql_diagnosis {
     enum ql_ending ending;
+    bool may_go_on;      /* the ending is unknown, as another machine has been silent since it ran there */
     ql_span status;      /* of the first process: "ended with status 1", "died of SIGTERM", or empty */
     uint64_t started_ns; /* this and the next are 0 where they are not known */
     uint64_t ended_ns;

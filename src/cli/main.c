@@ -18,6 +18,7 @@ static const struct command {
     {"filter", ql_filter_command, "filter files or stdin, or explain each line's verdict"},
     {"check", ql_check_command, "check rules files and their examples"},
     {"suggest", ql_suggest_command, "find a log's repeated lines and propose rules"},
+    {"why", ql_why_command, "say why a run or a saved log failed, or which rank is stuck"},
     {"ps", ql_ps_command, "list your live runs"},
     {"top", ql_top_command, "see what a running job prints, and mute it"},
     {"add", ql_add_command, "give a running job more rules"},

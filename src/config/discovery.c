@@ -3,7 +3,7 @@
 #include "sys/files.h"
 
 /* Anyone may leave a file in a shared working directory, and it could hide errors. So could their link. */
-static enum ql_finding look_at(const char *path, bool owner_matters)
+static enum ql_discovery look_at(const char *path, bool owner_matters)
 {
     if (ql_lstat(path, &(struct stat){0}) < 0)
         return QL_ABSENT;
@@ -11,7 +11,7 @@ static enum ql_finding look_at(const char *path, bool owner_matters)
 }
 
 const char *ql_discover_rules(const char *directory, const char *const *environment, struct ql_arena *arena,
-                              void (*tell)(const char *path, enum ql_finding finding))
+                              void (*tell)(const char *path, enum ql_discovery finding))
 {
     ql_span configuration = ql_span_of(ql_env_find(environment, QL_SPAN("XDG_CONFIG_HOME")));
     ql_span home = ql_span_of(ql_env_find(environment, QL_SPAN("HOME")));
@@ -25,7 +25,7 @@ const char *ql_discover_rules(const char *directory, const char *const *environm
     for (size_t i = 0; i < QL_COUNT(places); i++) {
         if (!places[i])
             continue;
-        enum ql_finding finding = look_at(places[i], i == 0);
+        enum ql_discovery finding = look_at(places[i], i == 0);
         if (tell)
             tell(places[i], finding);
         if (finding == QL_CHOSEN)

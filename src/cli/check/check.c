@@ -122,7 +122,7 @@ static bool check_file(const char *path, bool is_strict)
     return passes;
 }
 
-static void tell_finding(const char *path, enum ql_finding finding)
+static void tell_finding(const char *path, enum ql_discovery finding)
 {
     static const char *const texts[] = {
         [QL_ABSENT] = "not there",

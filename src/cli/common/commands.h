@@ -7,6 +7,7 @@ int ql_env_command(int count, char **arguments);
 int ql_filter_command(int count, char **arguments);
 int ql_check_command(int count, char **arguments);
 int ql_suggest_command(int count, char **arguments);
+int ql_why_command(int count, char **arguments);
 int ql_ps_command(int count, char **arguments);
 int ql_top_command(int count, char **arguments);
 int ql_add_command(int count, char **arguments);

@@ -1,11 +1,10 @@
 /* quietlog ps */
+#include "base/calendar.h"
 #include "cli/common/commands.h"
 #include "cli/common/console.h"
 #include "cli/common/options.h"
 #include "cli/common/text.h"
 #include "cli/runs/live.h"
-
-enum { MINUTE = 60, HOUR = 60 * MINUTE, DAY = 24 * HOUR };
 
 static const struct ql_option own_options[] = {{"json", NULL, "print an array of objects", 0}, {0}};
 
@@ -19,23 +18,12 @@ static const struct ql_syntax syntax = {
     .options = own_options,
 };
 
-static void print_age(uint64_t seconds)
-{
-    if (seconds >= DAY)
-        printf(" %3lud%02luh", seconds / DAY, seconds % DAY / HOUR);
-    else if (seconds >= HOUR)
-        printf(" %3luh%02lum", seconds / HOUR, seconds % HOUR / MINUTE);
-    else
-        printf(" %3lum%02lus", seconds / MINUTE, seconds % MINUTE);
-}
-
 static void print_row(const struct ql_live_run *run, int folder_columns)
 {
     if (run->id)
         printf("%08lx", run->id >> 32);
     printf("%s %7d", run->id ? "" : "-       ", run->first_pid);
-    print_age(run->age_seconds);
-    printf(" %5zu", run->process_count);
+    printf(" %7s %5zu", ql_duration_text(run->age_seconds, (char[QL_DURATION_BYTES]){0}), run->process_count);
     if (run->id)
         printf(" %10lu %10lu  ", run->shown, run->hidden);
     else

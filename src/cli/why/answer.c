@@ -1,0 +1,198 @@
+#include "cli/why/answer.h"
+
+#include <time.h>
+
+#include "base/calendar.h"
+#include "cause/groups.h"
+#include "cli/common/console.h"
+#include "cli/common/text.h"
+#include "reading/reading.h"
+#include "sys/clock.h"
+
+enum { HEADING_COLUMNS = 10, UNKNOWN_COLUMNS = 160, LEAST_COLUMNS = 20 };
+enum { CAUSE_ROWS = 4, FOLLOWER_ROWS = 3, WARNING_ROWS = 3, RANK_ROWS = 8 };
+
+static int room_behind(int used)
+{
+    int columns = ql_terminal_size().columns ? ql_terminal_size().columns : UNKNOWN_COLUMNS;
+    return columns - used < LEAST_COLUMNS ? LEAST_COLUMNS : columns - used;
+}
+
+static int print_heading(const char *heading)
+{
+    printf("%s%-*s%s", ql_style(stdout, QL_BOLD), HEADING_COLUMNS, heading, ql_style(stdout, QL_STYLE_RESET));
+    return HEADING_COLUMNS;
+}
+
+/* Ends the row, of which `used` columns are taken. */
+static void print_rest(ql_span text, int used)
+{
+    int room = room_behind(used);
+    bool fits = ql_print_tamely(NULL, text, QL_ANY_WIDTH) <= room;
+    ql_print_tamely(stdout, text, fits ? room : room - (int)strlen("..."));
+    puts(fits ? "" : "...");
+}
+
+static void print_row(const char *heading, ql_span text)
+{
+    if (text.length)
+        print_rest(ql_span_trim(text), print_heading(heading));
+}
+
+static ql_span message_in(ql_span line)
+{
+    struct ql_reading reading;
+    ql_read(&reading, line);
+    ql_span message = ql_span_trim(ql_message_text(&reading));
+    return message.length ? message : reading.text;
+}
+
+static void print_ending(const struct ql_diagnosis *diagnosis, bool is_saved_log)
+{
+    static const enum ql_style styles[] = {
+        [QL_ENDING_UNKNOWN] = QL_YELLOW, [QL_RUNNING] = QL_CYAN, [QL_FINISHED] = QL_GREEN, [QL_FAILED] = QL_RED};
+    enum ql_ending ending = diagnosis->ending;
+    const char *unknown = is_saved_log ? "the log shows no failure" : "how the run ended is unknown";
+    printf("%s%s%s", ql_style(stdout, styles[ending]), ending ? ql_ending_name(ending) : unknown,
+           ql_style(stdout, QL_STYLE_RESET));
+    uint64_t until_ns = ending == QL_RUNNING ? ql_wall_ns() : diagnosis->ended_ns;
+    if (ending && diagnosis->started_ns && until_ns >= diagnosis->started_ns)
+        printf(" %s %s", ending == QL_RUNNING ? "for" : "after",
+               ql_duration_text((until_ns - diagnosis->started_ns) / QL_NS_PER_SECOND, (char[QL_DURATION_BYTES]){0}));
+    if (ending == QL_FAILED && diagnosis->status.length) {
+        fputs(": ", stdout);
+        ql_print_tamely(stdout, diagnosis->status, QL_ANY_WIDTH);
+    }
+    putchar('\n');
+}
+
+/* With the date, unless it was today. */
+static void print_local_time(uint64_t ns)
+{
+    struct tm then;
+    struct tm today;
+    char text[sizeof "2026-01-05 10:11:12"];
+    localtime_r(&(time_t){(time_t)(ns / QL_NS_PER_SECOND)}, &then);
+    localtime_r(&(time_t){time(NULL)}, &today);
+    bool is_today = then.tm_year == today.tm_year && then.tm_yday == today.tm_yday;
+    if (strftime(text, sizeof text, is_today ? "%T" : "%F %T", &then))
+        fputs(text, stdout);
+}
+
+static void print_whereabouts(const struct ql_diagnosis *diagnosis)
+{
+    const struct ql_finding *cause = &diagnosis->cause;
+    int used = cause->rank == QL_NO_RANK ? 0 : printf("rank %d", cause->rank);
+    if (diagnosis->cause_host.length) {
+        used += printf("%son ", used ? " " : "");
+        ql_print_tamely(stdout, diagnosis->cause_host, QL_ANY_WIDTH);
+    }
+    if (cause->position)
+        printf("%sline %lu", used ? ", " : "", cause->position);
+    if (diagnosis->cause_ns) {
+        fputs(used ? ", " : "", stdout);
+        print_local_time(diagnosis->cause_ns);
+    }
+    puts(cause->is_guess ? " (only a guess)" : "");
+}
+
+static void print_cause(const struct ql_diagnosis *diagnosis)
+{
+    const struct ql_finding *cause = &diagnosis->cause;
+    int margin = print_heading("cause") + 2;
+    print_whereabouts(diagnosis);
+    /* The terminal wraps it: the end of a long error often says what to do. */
+    printf("%*s%s", margin, "", ql_style(stdout, QL_RED));
+    ql_span text = cause->rank == QL_NO_RANK ? cause->text : ql_without_labels(cause->text);
+    print_rest(ql_span_trim(text), margin - (CAUSE_ROWS - 1) * room_behind(0));
+    fputs(ql_style(stdout, QL_STYLE_RESET), stdout);
+    if (cause->place.length)
+        print_rest(cause->place, printf("%*sat ", margin, ""));
+    if (diagnosis->last_words.length)
+        print_rest(ql_span_trim(diagnosis->last_words), printf("%*sits last line: ", margin, ""));
+}
+
+static void print_followers(const struct ql_diagnosis *diagnosis, struct ql_arena *arena)
+{
+    struct ql_rank_groups all =
+        ql_group_ranks(diagnosis->ranks, diagnosis->rank_count, QL_BY_FOLLOW_ON, FOLLOWER_ROWS, arena);
+    for (size_t row = 0; row < ql_min(all.count, FOLLOWER_ROWS); row++) {
+        const struct ql_rank_group *group = &all.groups[all.count - 1 - row];
+        int used = print_heading(row ? "" : "followed");
+        used += printf("rank%s %s: ", group->count > 1 ? "s" : "", group->ranges);
+        print_rest(ql_span_trim(group->first->follow_on), used);
+    }
+}
+
+/* The most frequent first. */
+static void print_tallied(const struct ql_diagnosis *diagnosis, const char *heading, bool are_errors)
+{
+    const struct ql_tallied *above = NULL;
+    for (size_t row = 0; row < WARNING_ROWS; row++) {
+        const struct ql_tallied *most = NULL;
+        for (size_t i = 0; i < diagnosis->tallied_count; i++) {
+            const struct ql_tallied *next = &diagnosis->tallied[i];
+            bool is_told = above && (next->count > above->count || (next->count == above->count && next <= above));
+            if ((next->level >= QL_ERROR) == are_errors && !is_told && (!most || next->count > most->count))
+                most = next;
+        }
+        if (!(above = most))
+            return;
+        int used = print_heading(row ? "" : heading);
+        used += most->count == 1 ? printf("once: ") : printf("%lu times: ", most->count);
+        print_rest(message_in(most->text), used);
+    }
+}
+
+static void print_ranks(const struct ql_diagnosis *diagnosis, struct ql_arena *arena)
+{
+    struct ql_rank_groups all =
+        ql_group_ranks(diagnosis->ranks, diagnosis->rank_count, QL_BY_LAST_LINE, RANK_ROWS, arena);
+    int columns = (int)strlen("RANKS");
+    size_t rows = ql_min(all.count, RANK_ROWS);
+    /* The last row is the largest group, which shows what the odd ones differ from. */
+    for (size_t i = rows ? rows - 1 : 0; i + 1 < all.count; i++)
+        all.ranks_left_out += all.groups[i].count;
+    if (rows)
+        all.groups[rows - 1] = all.groups[all.count - 1];
+    for (size_t i = 0; i < rows; i++)
+        columns = (int)strlen(all.groups[i].ranges) > columns ? (int)strlen(all.groups[i].ranges) : columns;
+    printf("%s%-*s  %7s  LAST LINE%s\n", ql_style(stdout, QL_BOLD), columns, "RANKS", "SILENT",
+           ql_style(stdout, QL_STYLE_RESET));
+    for (const struct ql_rank_group *group = all.groups; group < all.groups + rows; group++) {
+        char silence[QL_DURATION_BYTES] = "-";
+        if (group->silent_seconds != QL_UNKNOWN_TIME)
+            ql_duration_text(group->silent_seconds, silence);
+        bool has_left = group->first->has_ended && diagnosis->ending == QL_RUNNING;
+        int used = printf("%-*s  %7s  ", columns, group->ranges, has_left ? "ended" : silence);
+        ql_span line = ql_span_trim(ql_without_labels(group->first->last_line));
+        print_rest(line.length ? line : QL_SPAN("(has printed nothing)"), used);
+    }
+    if (all.ranks_left_out)
+        printf("%zu more ranks have other last lines; --json gives each\n", all.ranks_left_out);
+}
+
+void ql_print_answer(const struct ql_diagnosis *diagnosis, bool is_saved_log, struct ql_arena *arena)
+{
+    const struct ql_finding *cause = &diagnosis->cause;
+    print_ending(diagnosis, is_saved_log);
+    if (cause->evidence)
+        print_cause(diagnosis);
+    else if (diagnosis->ending == QL_FAILED)
+        print_row("cause", QL_SPAN("unknown"));
+    /* Where no rank is to blame, one may still have held the others up. */
+    bool shows_ranks = diagnosis->rank_count > (diagnosis->ending == QL_RUNNING ? 0 : 1) &&
+                       diagnosis->ending != QL_FINISHED &&
+                       (diagnosis->ending == QL_RUNNING || !cause->evidence || cause->rank == QL_NO_RANK);
+    if (!shows_ranks || diagnosis->ending != QL_RUNNING)
+        print_row("got to", diagnosis->got_to);
+    if (shows_ranks)
+        print_ranks(diagnosis, arena);
+    else
+        print_followers(diagnosis, arena);
+    if (!cause->evidence)
+        print_tallied(diagnosis, "errors", true);
+    print_tallied(diagnosis, "warned", false);
+    if (diagnosis->caveat.length)
+        print_rest(diagnosis->caveat, print_heading("note") - room_behind(0));
+}

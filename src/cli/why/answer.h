@@ -1,0 +1,11 @@
+#ifndef QL_CLI_WHY_ANSWER_H
+#define QL_CLI_WHY_ANSWER_H
+
+#include "base/arena.h"
+#include "cause/diagnosis.h"
+
+/* In at most 24 lines. */
+void ql_print_answer(const struct ql_diagnosis *diagnosis, bool is_saved_log, struct ql_arena *arena);
+void ql_print_answer_as_json(const struct ql_diagnosis *diagnosis);
+
+#endif

@@ -1,0 +1,68 @@
+/* quietlog why */
+#include <sys/stat.h>
+
+#include "cli/common/commands.h"
+#include "cli/common/console.h"
+#include "cli/common/options.h"
+#include "cli/runs/state.h"
+#include "cli/runs/wordings.h"
+#include "cli/why/answer.h"
+#include "cli/why/saved.h"
+#include "sys/os.h"
+
+static const struct ql_option own_options[] = {{"json", NULL, "print one object, with every rank and warning", 0}, {0}};
+
+static const struct ql_syntax syntax = {
+    .command = "why",
+    .usage = "[RUN | FILE] [--json]",
+    .description = "Says why a run failed: the failure that the others followed from, and its rank. For a run that\n"
+                   "is still going, it gives each rank's last line, the odd one first.\n"
+                   "RUN is a folder, or a live run's id or pid; by default the latest run. FILE is any saved log,\n"
+                   "plain or gzip, or - for stdin. Its job need not have run under quietlog.\n",
+    .examples = "quietlog why\n"
+                "quietlog why slurm-4711.out\n"
+                "kubectl logs trainer-0 | quietlog why -\n"
+                "quietlog why logs --json | jq .cause\n",
+    .options = own_options,
+};
+
+static bool names_file(const char *name)
+{
+    struct stat status;
+    return name && (strcmp(name, "-") == 0 || (stat(name, &status) == 0 && !S_ISDIR(status.st_mode)));
+}
+
+static bool diagnose_run(const char *name, struct ql_wordings *wordings, struct ql_arena *arena,
+                         struct ql_diagnosis *diagnosis)
+{
+    struct ql_choice choice;
+    bool is_found = ql_choose_run(&choice, name, QL_THE_LATEST_FOLDER);
+    if (is_found)
+        *diagnosis = ql_diagnose_choice(&choice, wordings, arena);
+    ql_choice_release(&choice);
+    return is_found;
+}
+
+int ql_why_command(int count, char **arguments)
+{
+    (void)count;
+    bool wants_json = false;
+    struct ql_options options = ql_options_of(&syntax, arguments);
+    while (ql_options_next(&options) != QL_NO_MORE_OPTIONS)
+        wants_json = true;
+    if (options.operand_count > 1)
+        ql_usage_error(syntax.command,
+                       "why takes one run or file; for several files, type: cat FILE... | quietlog why -");
+    const char *name = options.operands[0];
+    struct ql_arena arena = ql_arena_on(&ql_os);
+    struct ql_wordings *wordings = ql_users_wordings();
+    struct ql_diagnosis diagnosis;
+    bool is_file = names_file(name);
+    bool is_read = (is_file ? ql_diagnose_saved_log : diagnose_run)(name, wordings, &arena, &diagnosis);
+    if (is_read && wants_json)
+        ql_print_answer_as_json(&diagnosis);
+    else if (is_read)
+        ql_print_answer(&diagnosis, is_file, &arena);
+    ql_arena_release(&arena);
+    return is_read ? 0 : QL_EXIT_FAILURE;
+}
