@@ -37,6 +37,12 @@ ql_span ql_utf8_first(ql_span span, size_t max_bytes)
     return ql_span_first(span, max_bytes);
 }
 
+ql_span ql_utf8_copy(char *buffer, size_t capacity, ql_span span)
+{
+    span = ql_utf8_first(span, capacity);
+    return (ql_span){span.length ? memcpy(buffer, span.bytes, span.length) : buffer, span.length};
+}
+
 size_t ql_utf8_encode(uint32_t code_point, char out[QL_UTF8_MAX_BYTES])
 {
     static const unsigned char lead[] = {0, 0, 0xC0, 0xE0, 0xF0};

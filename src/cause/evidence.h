@@ -2,7 +2,7 @@
 #ifndef QL_CAUSE_EVIDENCE_H
 #define QL_CAUSE_EVIDENCE_H
 
-#include "rules/rule.h"
+#include "reading/reading.h"
 
 enum ql_evidence {
     QL_NO_EVIDENCE,
@@ -14,11 +14,36 @@ enum ql_evidence {
     QL_EVIDENCE_COUNT,
 };
 
+/* The part that a line plays. It is finer than its evidence, and a rule's name gives it: see docs/packs.md. */
+enum ql_role {
+    QL_ROLE_NONE,
+    QL_ROLE_HARMLESS, /* neither an error nor a sign of life */
+    QL_ROLE_PROGRESS,
+    QL_ROLE_SUCCESS,
+    QL_ROLE_FOLLOW_ON,
+    QL_ROLE_WITNESS,
+    QL_ROLE_EXIT,    /* a process ended badly, and may have said why before */
+    QL_ROLE_KILL,    /* a process died of a signal that left it no time to say why */
+    QL_ROLE_WRAPPER, /* a part of the job failed, and another line has the reason */
+    QL_ROLE_HINT,    /* no error, but worded like one */
+    QL_ROLE_ERROR,   /* of a sort that programs often survive */
+    QL_ROLE_HEADING, /* of a fatal error, whose message stands below */
+    QL_ROLE_CRASH,
+    QL_ROLE_STOP, /* the job was told to stop, perhaps for another's failure */
+    QL_ROLE_OUTSIDE,
+    QL_ROLE_OOM_KILL,
+    QL_ROLE_COUNT,
+};
+
+enum ql_evidence ql_evidence_of(enum ql_role role);
+
 struct ql_wordings;
 
 /* `in_force` may be NULL. It lives in the arena, and is NULL when memory runs out. Needs a large stack. */
 struct ql_wordings *ql_wordings_new(const struct ql_ruleset *in_force, struct ql_arena *arena);
 /* Call before the arena is released. */
 void ql_wordings_release(struct ql_wordings *wordings);
+/* By the first rule that matches the line, whose level has been read. */
+enum ql_role ql_role_by_wording(struct ql_wordings *wordings, struct ql_reading *reading);
 
 #endif

@@ -2,9 +2,7 @@
 #ifndef QL_CAUSE_INQUIRY_H
 #define QL_CAUSE_INQUIRY_H
 
-#include "cause/evidence.h"
-
-enum { QL_NO_RANK = -1 };
+#include "cause/clue.h"
 
 /* One line that bears on a failure. */
 struct ql_finding {
@@ -29,8 +27,8 @@ struct ql_inquiry;
 struct ql_inquiry *ql_inquiry_new(struct ql_wordings *wordings, struct ql_arena *arena);
 /* As new, and cheap: a run is read as one short log for each process. */
 void ql_inquiry_reset(struct ql_inquiry *inquiry);
-/* `line` is visible text: a line or a frame. Positions grow. */
-void ql_inquiry_read(struct ql_inquiry *inquiry, ql_span line, uint64_t position);
+/* `line` is visible text: a line or a frame. Positions grow. The clue is valid until the next call. */
+struct ql_clue *ql_inquiry_read(struct ql_inquiry *inquiry, ql_span line, uint64_t position);
 /*
  * `has_failed` says that the writer is known to have failed, as a saved log's never is. The texts are valid until the
  * inquiry is used again.

@@ -230,8 +230,8 @@ unsigned ql_kinds_in(ql_span text, const struct ql_prefix *prefix)
     bool is_milestone = (seen.meanings & (QL_MILESTONE | QL_DEPRECATES)) == QL_MILESTONE;
     return (is_measured || labels || is_milestone ? 1U << QL_KIND_RESULT : 0) |
            (labels && !is_measured ? QL_IS_LABEL : 0) | (seen.meanings & QL_NOT_A_NUMBER ? QL_HAS_NAN : 0) |
-           (seen.named_numbers ? 1U << QL_KIND_FIGURE : 0) | (is_record ? 1U << QL_KIND_RECORD : 0) |
-           (seen.meanings & QL_DIES ? 1U << QL_KIND_TROUBLE : 0) |
+           (seen.has_count ? QL_HAS_COUNT : 0) | (seen.named_numbers ? 1U << QL_KIND_FIGURE : 0) |
+           (is_record ? 1U << QL_KIND_RECORD : 0) | (seen.meanings & QL_DIES ? 1U << QL_KIND_TROUBLE : 0) |
            (seen.meanings & QL_FAILS ? 1U << QL_KIND_FAILURE : 0) |
            (seen.meanings & QL_COMPLAINS ? 1U << QL_KIND_COMPLAINT : 0) |
            (seen.is_sentence ? 1U << QL_KIND_SENTENCE : 0) |

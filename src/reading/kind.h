@@ -9,6 +9,7 @@ enum {
     QL_IS_LOGGED = 1 << QL_KIND_COUNT, /* a logger's prefix with a level, and then a message in words */
     QL_IS_LABEL = QL_IS_LOGGED << 1,   /* a result that only says what the next line is about */
     QL_HAS_NAN = QL_IS_LABEL << 1,
+    QL_HAS_COUNT = QL_HAS_NAN << 1, /* such as "epoch 3" */
 };
 
 /* A bit for each ql_kind that the text shows by itself. It is without labels. */

@@ -77,20 +77,38 @@ static bool take_other_line(struct ql_open_report *report, ql_span text, enum ql
     return next;
 }
 
+static uint8_t duty_of_heading(struct claim claim, ql_span text)
+{
+    /* Java's "Caused by:" joins a report with an exception of its own. */
+    if (claim.joins && (claim.begins != QL_MESSAGE || is_indented(text)))
+        return QL_LINKS_PARTS;
+    return ql_report_parts[claim.begins].is_unfinished ? QL_GIVES_DETAIL : QL_STATES_FAILURE;
+}
+
+/* Of a line that took its report from one part to another, or left it there. */
+static struct ql_standing continuation(enum ql_report_part before, enum ql_report_part after)
+{
+    bool finishes = ql_report_parts[before].is_unfinished && !ql_report_parts[after].is_unfinished;
+    uint8_t duty = after == QL_FRAMES || after == QL_BOX ? QL_GIVES_FRAME : QL_GIVES_DETAIL;
+    return (struct ql_standing){QL_ERROR, QL_CONTINUES_REPORT, .duty = finishes ? QL_STATES_FAILURE : duty};
+}
+
 static struct ql_standing follow(struct ql_open_report *report, ql_span text, enum ql_level in_prefix)
 {
+    enum ql_report_part before = report->part;
     if (report->part && take_known_line(report, text))
-        return (struct ql_standing){QL_ERROR, .place = QL_CONTINUES_REPORT};
+        return continuation(before, report->part);
     struct claim claim = claim_of(text, in_prefix);
     if (claim.begins) {
         bool continues = report->part && (claim.joins || ql_report_parts[report->part].is_unfinished);
         size_t margin = ql_begins_traceback(text) ? text.length - strlen(QL_TRACEBACK_HEADING) : 0;
         report->part = (uint8_t)claim.begins;
         report->margin = margin <= UINT8_MAX ? (uint8_t)margin : 0;
-        return (struct ql_standing){(uint8_t)claim.level, .place = continues ? QL_CONTINUES_REPORT : QL_BEGINS_REPORT};
+        return (struct ql_standing){(uint8_t)claim.level, continues ? QL_CONTINUES_REPORT : QL_BEGINS_REPORT,
+                                    .duty = duty_of_heading(claim, text)};
     }
     if (report->part && take_other_line(report, text, claim.level))
-        return (struct ql_standing){QL_ERROR, .place = QL_CONTINUES_REPORT};
+        return continuation(before, report->part);
     return (struct ql_standing){.level = claim.level == QL_NO_LEVEL ? QL_INFO : (uint8_t)claim.level};
 }
 

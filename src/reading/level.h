@@ -25,10 +25,19 @@ struct ql_level_state {
 /* Among the lines with the same labels. A report that follows another begins anew, unless it is chained to it. */
 enum ql_report_place { QL_OUTSIDE_REPORT, QL_BEGINS_REPORT, QL_CONTINUES_REPORT };
 
+/* What a line does for its report. */
+enum ql_report_duty {
+    QL_GIVES_DETAIL,
+    QL_GIVES_FRAME,    /* of a traceback, or the source that the frame quotes */
+    QL_LINKS_PARTS,    /* it heads a further part, such as a chained exception's traceback */
+    QL_STATES_FAILURE, /* an exception's own line, a panic's message, or the like */
+};
+
 /* What a line is, given the lines before it. */
 struct ql_standing {
     uint8_t level;
     uint8_t place;
+    uint8_t duty;
     bool may_end_report;    /* it leaves no report open, or it is an exception's own line */
     bool is_in_test_report; /* which quotes what a failed test printed, at any level */
 };

@@ -1,0 +1,29 @@
+/* Tells the role of each line of a log, from its wording, its level, and the report that its writer is printing. */
+#ifndef QL_CAUSE_CLUE_H
+#define QL_CAUSE_CLUE_H
+
+#include "cause/evidence.h"
+
+enum { QL_NO_RANK = QL_NO_LABEL_RANK, QL_PLACE_BYTES = 120 };
+
+struct ql_clue {
+    struct ql_reading reading; /* of the line with its labels, but without a frame that stood before its text */
+    enum ql_role role;
+    ql_span result; /* the line's frame, or the line if it gives a result, without labels; or empty */
+
+    /* These are set only where the role is evidence. */
+    uint64_t report; /* grows with each failure. A clue that restates an earlier one has the same number */
+    ql_span place;
+    int rank;
+    bool is_crash_report;
+};
+
+struct ql_clue_reader;
+
+/* It lives in the arena, and is NULL when memory runs out. */
+struct ql_clue_reader *ql_clue_reader_new(struct ql_wordings *wordings, struct ql_arena *arena);
+void ql_clue_reader_reset(struct ql_clue_reader *reader);
+/* For each line in order. The clue is valid until the next call, and as long as the line is. */
+struct ql_clue *ql_read_clue(struct ql_clue_reader *reader, ql_span line);
+
+#endif

@@ -1,0 +1,105 @@
+#include "cause/evidence.h"
+
+#include "judge/engine.h"
+#include "rules/parser.h"
+
+/* The first row that starts a rule's name counts. */
+static const struct {
+    const char *start;
+    enum ql_role role;
+} names[] = {
+    {"harmless-", QL_ROLE_HARMLESS},    {"progress-", QL_ROLE_PROGRESS}, {"success-", QL_ROLE_SUCCESS},
+    {"follow-on-", QL_ROLE_FOLLOW_ON},  {"witness-", QL_ROLE_WITNESS},   {"pointer-kill-", QL_ROLE_KILL},
+    {"pointer-", QL_ROLE_EXIT},         {"wrapper-", QL_ROLE_WRAPPER},   {"error-", QL_ROLE_ERROR},
+    {"heading-", QL_ROLE_HEADING},      {"cause-", QL_ROLE_CRASH},       {"outside-stop-", QL_ROLE_STOP},
+    {"outside-oom-", QL_ROLE_OOM_KILL}, {"outside-", QL_ROLE_OUTSIDE},
+};
+
+struct ql_wordings {
+    struct ql_engine *engine;
+    struct ql_match_scratch scratch;
+    unsigned misfires;
+    uint64_t candidates[QL_CANDIDATE_WORDS];
+};
+
+enum ql_evidence ql_evidence_of(enum ql_role role)
+{
+    static const enum ql_evidence by_role[QL_ROLE_COUNT] = {
+        [QL_ROLE_FOLLOW_ON] = QL_FOLLOW_ON, [QL_ROLE_WITNESS] = QL_WITNESS,       [QL_ROLE_EXIT] = QL_POINTER,
+        [QL_ROLE_KILL] = QL_POINTER,        [QL_ROLE_WRAPPER] = QL_POINTER,       [QL_ROLE_HINT] = QL_OWN_ERROR,
+        [QL_ROLE_ERROR] = QL_OWN_ERROR,     [QL_ROLE_HEADING] = QL_OWN_ERROR,     [QL_ROLE_CRASH] = QL_OWN_ERROR,
+        [QL_ROLE_STOP] = QL_OUTSIDE_CAUSE,  [QL_ROLE_OUTSIDE] = QL_OUTSIDE_CAUSE, [QL_ROLE_OOM_KILL] = QL_OUTSIDE_CAUSE,
+    };
+    return by_role[role];
+}
+
+static enum ql_role role_of_rule(const struct ql_rule *rule)
+{
+    for (size_t i = 0; i < QL_COUNT(names); i++)
+        if (ql_span_starts(rule->name, names[i].start))
+            return names[i].role;
+    return QL_ROLE_NONE;
+}
+
+/* Puts copies of the user's wordings before the set's own. False when memory runs out. */
+static bool add_users_rules(struct ql_ruleset *set, const struct ql_rule *rule)
+{
+    for (struct ql_rule **link = &set->rules; rule && set->rule_count < QL_MAX_RULES; rule = rule->next) {
+        if (rule->from_pack || !role_of_rule(rule))
+            continue;
+        struct ql_rule *copy = QL_NEW(set->arena, struct ql_rule, 1);
+        if (!copy)
+            return false;
+        *copy = *rule;
+        copy->action = QL_KEEP;
+        copy->conditions = NULL; /* A saved line no longer tells which program or thread printed it. */
+        copy->next = *link;
+        *link = copy;
+        link = &copy->next;
+        set->rule_count++;
+    }
+    return true;
+}
+
+struct ql_wordings *ql_wordings_new(const struct ql_ruleset *in_force, struct ql_arena *arena)
+{
+    struct ql_ruleset set = {.arena = arena};
+    ql_parse_pack(&(struct ql_parser){.set = &set, .packs = ql_lean_packs}, "causes");
+    struct ql_wordings *wordings = QL_NEW(arena, struct ql_wordings, 1);
+    if (!wordings || set.problems || !add_users_rules(&set, in_force ? in_force->rules : NULL))
+        return NULL;
+    wordings->engine = ql_engine_build(&set, &(struct ql_process_facts){0});
+    return wordings->engine ? wordings : NULL;
+}
+
+void ql_wordings_release(struct ql_wordings *wordings)
+{
+    ql_match_scratch_release(&wordings->scratch);
+    ql_engine_release(wordings->engine);
+}
+
+static bool applies(struct ql_live_rule *live, struct ql_reading *reading, struct ql_match_scratch *scratch)
+{
+    const struct ql_rule *rule = live->rule;
+    struct ql_subject subject = {.text = rule->is_unprefixed ? reading->text : reading->line};
+    if (!ql_rule_is_wildcard(rule) && ql_pattern_match(&live->pattern, subject, scratch) != QL_MATCH)
+        return false;
+    return (!rule->kinds || ql_kinds(reading) & rule->kinds) && !(ql_kinds(reading) & rule->excluded_kinds);
+}
+
+enum ql_role ql_role_by_wording(struct ql_wordings *wordings, struct ql_reading *reading)
+{
+    struct ql_engine *engine = wordings->engine;
+    struct ql_screening screening = ql_prefilter_screen(&engine->prefilter, reading->line, wordings->candidates);
+    const uint64_t *at_level = engine->rules_by_level[reading->standing.level];
+    for (size_t word = 0; screening.has_candidates && word * 64 < engine->rule_count; word++) {
+        for (uint64_t bits = wordings->candidates[word] & at_level[word]; bits; bits &= bits - 1) {
+            struct ql_live_rule *live = &engine->rules[word * 64 + (size_t)__builtin_ctzl(bits)];
+            if (applies(live, reading, &wordings->scratch))
+                return role_of_rule(live->rule);
+        }
+    }
+    if (screening.anchors_seen)
+        ql_prefilter_learn(&engine->prefilter, reading->line, &wordings->misfires);
+    return QL_ROLE_NONE;
+}

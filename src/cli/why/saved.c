@@ -1,0 +1,201 @@
+/* Streams a saved log through an inquiry, and notes its ranks' last lines and its warnings on the way. */
+#include "cli/why/saved.h"
+
+#include "base/utf8.h"
+#include "cli/common/console.h"
+#include "cli/common/reader.h"
+#include "line/join.h"
+#include "reading/time.h"
+
+enum { MAX_RANKS = 1 << 16, TALLIES = 512, TALLY_PROBES = 8, KEPT_BYTES = 240 };
+enum { SAMPLED_BYTES = 64 * 1024, BYTES_PER_CONTROL_IN_TEXT = 20 };
+
+struct rank {
+    struct ql_rank_state state;
+    uint64_t last_ms;
+    bool is_certain; /* of one of its labels */
+    char last_line_bytes[KEPT_BYTES];
+    char follow_on_bytes[KEPT_BYTES];
+};
+
+struct tally {
+    struct ql_tallied tallied;
+    uint64_t wording;
+    char text_bytes[KEPT_BYTES];
+};
+
+struct log {
+    struct ql_arena *arena;
+    struct ql_inquiry *inquiry;
+    const struct ql_scanner *scanner;
+    struct ql_log_clock clock;
+    uint64_t line_count;
+    uint64_t ranked_count;
+    uint64_t text_count; /* of lines and frames that are not empty */
+    struct ql_joiner joiner;
+    char visible[QL_HELD_BYTES];
+    struct tally tallies[TALLIES];
+    struct rank *ranks[MAX_RANKS];
+};
+
+/* Where a wording's slots are all taken, the rarest of them makes room. */
+static void tally_line(struct log *log, struct ql_reading *reading)
+{
+    uint64_t wording = ql_wording(reading) + (reading->standing.level >= QL_ERROR);
+    struct tally *rarest = NULL;
+    for (size_t probe = 0; probe < TALLY_PROBES; probe++) {
+        struct tally *tally = &log->tallies[(wording + probe) % TALLIES];
+        if (tally->tallied.count && tally->wording == wording) {
+            tally->tallied.count++;
+            return;
+        }
+        rarest = rarest && rarest->tallied.count <= tally->tallied.count ? rarest : tally;
+    }
+    rarest->wording = wording;
+    rarest->tallied =
+        (struct ql_tallied){ql_utf8_copy(rarest->text_bytes, KEPT_BYTES, reading->line), reading->standing.level, 1};
+}
+
+static void note_rank(struct log *log, struct ql_clue *clue)
+{
+    struct ql_reading *reading = &clue->reading;
+    struct rank **slot = &log->ranks[reading->labels.rank];
+    struct rank *rank = *slot = *slot ? *slot : ql_must_have(QL_NEW(log->arena, struct rank, 1));
+    log->ranked_count++;
+    rank->is_certain |= reading->labels.is_certain;
+    rank->last_ms = log->clock.ms;
+    rank->state.last_line =
+        ql_utf8_copy(rank->last_line_bytes, KEPT_BYTES, reading->text.length ? reading->text : clue->result);
+    bool follows = clue->role == QL_ROLE_FOLLOW_ON || clue->role == QL_ROLE_WITNESS;
+    if (clue->role == QL_ROLE_PROGRESS)
+        rank->state.follow_on.length = 0;
+    else if (follows && !rank->state.follow_on.length)
+        rank->state.follow_on = ql_utf8_copy(rank->follow_on_bytes, KEPT_BYTES, ql_message_text(reading));
+}
+
+static void read_line(struct log *log, ql_span text)
+{
+    if (!log->text_count)
+        ql_span_take(&text, "\xEF\xBB\xBF");
+    struct ql_clue *clue = ql_inquiry_read(log->inquiry, text, log->line_count + 1);
+    struct ql_reading *reading = &clue->reading;
+    if (!clue->result.length && !ql_span_trim(reading->text).length)
+        return;
+    log->text_count++;
+    if (log->ranked_count && ql_prefix(reading)->stamp_count)
+        ql_clock_follow(&log->clock, ql_time_of(ql_span_from(reading->text, ql_prefix(reading)->stamps[0].start)));
+    if (reading->labels.rank != QL_NO_RANK && reading->labels.rank < MAX_RANKS)
+        note_rank(log, clue);
+    struct ql_standing standing = reading->standing;
+    if (standing.level >= QL_WARNING && (!standing.place || standing.duty == QL_STATES_FAILURE))
+        tally_line(log, reading);
+}
+
+static void read_text(struct log *log, ql_span bytes)
+{
+    struct ql_input input = {bytes, .goes_on = true, .holds_return = true};
+    for (struct ql_line line; ql_join(&log->joiner, log->scanner, &input, &line);) {
+        if (line.part != QL_WHOLE_LINE && line.part != QL_LONG_START)
+            continue;
+        ql_read_visible_text(&line, log->visible);
+        read_line(log, line.subject.text);
+        log->line_count += line.ends_line;
+    }
+}
+
+/* NULs are left out: NFS leaves holes of them where two machines append to one file. */
+static void read_chunk(struct log *log, ql_span chunk)
+{
+    while (chunk.length)
+        read_text(log, ql_span_split(&chunk, '\0'));
+}
+
+/* Any format of data has many of the control codes that no terminal uses. */
+static bool is_binary(ql_span start)
+{
+    size_t controls = 0;
+    size_t others = 0;
+    for (size_t i = 0; i < ql_min(start.length, SAMPLED_BYTES); i++) {
+        unsigned char byte = (unsigned char)start.bytes[i];
+        controls += byte && byte < ' ' && !strchr("\a\b\t\n\v\f\r\x1b", byte);
+        others += byte != 0;
+    }
+    return controls > 1 && controls * BYTES_PER_CONTROL_IN_TEXT > others;
+}
+
+/* False after telling the user why not. */
+static bool read_file(struct log *log, struct ql_reader *reader)
+{
+    ql_span chunk = ql_reader_chunk(reader);
+    if (is_binary(chunk)) {
+        ql_error("%s is binary, and no log; why reads text, plain or gzip", reader->name);
+        return false;
+    }
+    for (; chunk.length; chunk = ql_reader_chunk(reader))
+        read_chunk(log, chunk);
+    if (ql_is_in_mid_line(&log->joiner))
+        read_text(log, QL_SPAN("\n"));
+    if (!log->text_count && !reader->has_failed)
+        ql_error("%s is empty", reader->name);
+    return log->text_count;
+}
+
+/* A label such as "3: " may be the program's own numbering, unless most lines have one. */
+static void list_ranks(const struct log *log, struct ql_diagnosis *diagnosis)
+{
+    bool is_labelled = 2 * log->ranked_count > log->text_count;
+    diagnosis->ranks = ql_must_have(QL_NEW(log->arena, struct ql_rank_state, ql_min(log->ranked_count, MAX_RANKS)));
+    for (int number = 0; number < MAX_RANKS; number++) {
+        const struct rank *rank = log->ranks[number];
+        if (!rank || !(rank->is_certain || is_labelled))
+            continue;
+        struct ql_rank_state *state = &diagnosis->ranks[diagnosis->rank_count++];
+        *state = rank->state;
+        state->rank = number;
+        state->silent_seconds = rank->last_ms ? (log->clock.ms - rank->last_ms) / 1000 : QL_UNKNOWN_TIME;
+        if (number == diagnosis->cause.rank)
+            state->follow_on.length = 0;
+    }
+}
+
+static void list_tallies(const struct log *log, struct ql_diagnosis *diagnosis)
+{
+    diagnosis->tallied = ql_must_have(QL_NEW(log->arena, struct ql_tallied, TALLIES));
+    for (size_t i = 0; i < TALLIES; i++)
+        if (log->tallies[i].tallied.count)
+            diagnosis->tallied[diagnosis->tallied_count++] = log->tallies[i].tallied;
+}
+
+static void conclude(const struct log *log, struct ql_diagnosis *diagnosis)
+{
+    struct ql_findings findings = ql_inquiry_findings(log->inquiry, false);
+    bool only_followed = !findings.cause.evidence && findings.first[QL_FOLLOW_ON].is_crash_report;
+    *diagnosis = (struct ql_diagnosis){
+        .ending = findings.cause.evidence || only_followed ? QL_FAILED : QL_ENDING_UNKNOWN,
+        .cause = findings.cause,
+        .got_to = findings.got_to,
+    };
+    if (only_followed)
+        diagnosis->caveat = QL_SPAN("These errors follow from another process's failure, which is not in this log.");
+    list_ranks(log, diagnosis);
+    list_tallies(log, diagnosis);
+}
+
+bool ql_diagnose_saved_log(const char *path, struct ql_wordings *wordings, struct ql_arena *arena,
+                           struct ql_diagnosis *diagnosis)
+{
+    struct log *log = ql_must_have(QL_NEW(arena, struct log, 1));
+    log->arena = arena;
+    log->inquiry = ql_must_have(ql_inquiry_new(wordings, arena));
+    log->scanner = ql_scanners()[0];
+    char *const paths[] = {(char *)path, NULL};
+    struct ql_reader reader = ql_reader_of(paths);
+    bool is_read = false;
+    while (ql_reader_next_file(&reader))
+        is_read = read_file(log, &reader);
+    if (is_read)
+        conclude(log, diagnosis);
+    if (is_read && reader.has_failed)
+        diagnosis->caveat = QL_SPAN("The end of the log could not be read.");
+    return is_read;
+}
