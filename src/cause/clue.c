@@ -5,7 +5,7 @@
 #include "reading/level_table.h"
 #include "reading/token.h"
 
-enum { VOICES = 64, RESULT_WORDINGS = 64, OPENING_LINES = 3, LINES_UNDER_HEADING = 8 };
+enum { VOICES = 64, RESULT_WORDINGS = 64, OPENING_LINES = 4, LINES_UNDER_HEADING = 8 };
 enum { TROUBLE = 1 << QL_KIND_TROUBLE | 1 << QL_KIND_FAILURE };
 
 /* The report that one writer printed last. Writers that share a slot lose only the links between their lines. */
@@ -29,7 +29,9 @@ struct ql_clue_reader {
         struct ql_level_state levels;
         uint64_t report_count;
         uint64_t last_frame;
+        bool has_evidence;
         size_t opening_count;
+        size_t opening_matched; /* by the last ordinary line, counted from 1 */
         uint64_t opening[OPENING_LINES];
         uint64_t results[RESULT_WORDINGS];
         struct voice voices[VOICES];
@@ -85,11 +87,13 @@ static int rank_of(struct ql_reading *reading, enum ql_role role)
 /* The place is the innermost frame of the user's own code, or else the innermost. */
 static void note_place(struct voice *voice, ql_span text)
 {
+    if (ql_span_ends(text, ":") && take_through(&text, " panicked at "))
+        voice->place = ql_utf8_copy(voice->place_bytes, QL_PLACE_BYTES, ql_span_first(text, text.length - 1));
     if (!take_through(&text, "File \""))
         return;
     ql_span path = ql_span_split(&text, '"');
-    bool is_in_library = ql_span_contains(path, "-packages/") || ql_span_contains(path, "/lib/python") ||
-                         ql_span_starts(path, "<frozen ");
+    bool is_in_library =
+        ql_span_contains(path, "-packages/") || ql_span_contains(path, "/lib/python") || !ql_span_ends(path, ".py");
     if (!ql_span_take(&text, ", line ") || (is_in_library && voice->place.length && !voice->is_place_in_library))
         return;
     struct ql_text place = QL_TEXT(voice->place_bytes);
@@ -124,14 +128,14 @@ static enum ql_role read_statement(struct voice *voice, struct ql_clue *clue, en
     return worded ? worded : QL_ROLE_CRASH;
 }
 
-/* A heading's message is the first sentence below it, or else the first text. An empty line or a ruler ends it. */
+/* A heading's message is the first text below it, or the first indented line behind that which words a failure. */
 static enum ql_role read_under_heading(struct voice *voice, struct ql_clue *clue)
 {
     struct ql_reading *reading = &clue->reading;
     bool is_text = has_letters(ql_message_text(reading));
-    bool is_sentence = is_text && ql_kinds_in(reading->text, ql_prefix(reading)) & (TROUBLE | 1 << QL_KIND_SENTENCE);
-    bool is_better = is_sentence || (is_text && !voice->has_message);
-    voice->lines_under_heading = is_sentence || (!is_text && voice->has_message) ? 0 : voice->lines_under_heading - 1;
+    bool is_sure = ql_kinds_in(reading->text, ql_prefix(reading)) & TROUBLE;
+    bool is_better = voice->has_message ? is_sure && ql_skip_blanks(reading->text, 0) : is_text;
+    voice->lines_under_heading = is_sure || (!is_text && voice->has_message) ? 0 : voice->lines_under_heading - 1;
     voice->has_message |= is_text;
     clue->report = voice->report;
     clue->place = voice->place;
@@ -139,15 +143,17 @@ static enum ql_role read_under_heading(struct voice *voice, struct ql_clue *clue
     return is_better ? QL_ROLE_CRASH : QL_ROLE_HARMLESS;
 }
 
-/* A log's first lines come again where another run was appended to it. */
+/* A log's first lines come again, one after the other, where another run was appended to it. */
 static bool repeats_opening(struct memory *memory, struct ql_reading *reading)
 {
-    for (size_t i = 0; i < memory->opening_count; i++)
-        if (memory->opening[i] == ql_wording(reading))
-            return true;
-    if (memory->opening_count < OPENING_LINES && has_letters(ql_message_text(reading)))
+    size_t before = memory->opening_matched;
+    size_t matched = memory->opening_count;
+    while (matched && memory->opening[matched - 1] != ql_wording(reading))
+        matched--;
+    memory->opening_matched = matched;
+    if (!matched && memory->opening_count < OPENING_LINES && !memory->has_evidence)
         memory->opening[memory->opening_count++] = ql_wording(reading);
-    return false;
+    return matched && (memory->opening_count == 1 ? memory->has_evidence : before && before < matched);
 }
 
 /* A loop's results count their steps or come again, unlike the figures that a scheduler prints after a job. */
@@ -157,6 +163,8 @@ static enum ql_role read_ordinary_line(struct memory *memory, struct ql_clue *cl
     unsigned kinds = ql_kinds(reading);
     if (kinds & TROUBLE)
         return reading->standing.level == QL_INFO && !(kinds & 1 << QL_KIND_COMPLAINT) ? QL_ROLE_HINT : QL_ROLE_NONE;
+    if (!has_letters(ql_message_text(reading)))
+        return QL_ROLE_NONE;
     if (repeats_opening(memory, reading))
         return QL_ROLE_PROGRESS;
     if (!(kinds & 1 << QL_KIND_RESULT) || reading->standing.level == QL_WARNING)
@@ -180,7 +188,8 @@ static enum ql_role read_role(struct ql_clue_reader *reader, struct voice *voice
     if (is_in_stack && !names_exception(reading))
         return QL_ROLE_HARMLESS;
     enum ql_role worded = ql_role_by_wording(reader->wordings, reading);
-    if (voice->lines_under_heading && (!worded || worded == QL_ROLE_ERROR) && standing.duty != QL_LINKS_PARTS)
+    bool stands_apart = standing.place && standing.duty != QL_GIVES_DETAIL;
+    if (voice->lines_under_heading && (!worded || worded == QL_ROLE_ERROR) && !stands_apart)
         return read_under_heading(voice, clue);
     voice->lines_under_heading = 0;
     if (standing.duty == QL_STATES_FAILURE || is_in_stack)
@@ -250,7 +259,9 @@ struct ql_clue *ql_read_clue(struct ql_clue_reader *reader, ql_span line)
         voice->lines_under_heading = LINES_UNDER_HEADING;
         voice->has_message = false;
     }
-    if (ql_evidence_of(clue->role))
+    if (ql_evidence_of(clue->role)) {
         clue->rank = rank_of(reading, clue->role);
+        memory->has_evidence |= clue->role != QL_ROLE_HINT;
+    }
     return clue;
 }

@@ -20,6 +20,7 @@ enum { SUSPECTS_PER_ROLE = 3, SUSPECTS = SUSPECTS_PER_ROLE * QL_ROLE_COUNT, TEXT
 /* Ages, in ordinary lines. */
 enum {
     PROGRESS_AGE = 50,
+    OTHERS_PROGRESS_AGE = 5,
     STALE_AGE = 30,
     LIFETIME = 2 * PROGRESS_AGE,
     CONFIRMED_LIFETIME = 4 * PROGRESS_AGE, /* schedulers print long reports after a job */
@@ -39,7 +40,7 @@ static const struct nature {
     [QL_ROLE_EXIT] = {CONFIRMED_LIFETIME, STALE_AGE, 0},
     [QL_ROLE_WRAPPER] = {CONFIRMED_LIFETIME, STALE_AGE, ROLE(EXIT) | ROLE(HINT)},
     [QL_ROLE_ERROR] = {12, 3, ROLE(WRAPPER) | ROLE(HINT)},
-    [QL_ROLE_HEADING] = {LIFETIME, STALE_AGE, ROLE(EXIT) | ROLE(HINT) | ROLE(ERROR)},
+    [QL_ROLE_HEADING] = {LIFETIME, STALE_AGE, VAGUE & ~ROLE(HEADING)},
     [QL_ROLE_WITNESS] = {LIFETIME, STALE_AGE, ROLE(WRAPPER) | ROLE(HINT)},
     [QL_ROLE_STOP] = {CONFIRMED_LIFETIME, STALE_AGE, ROLE(HINT) | ROLE(ERROR)},
     [QL_ROLE_KILL] = {CONFIRMED_LIFETIME, STALE_AGE, VAGUE | ROLE(WITNESS)},
@@ -104,12 +105,15 @@ static bool is_outlived(const struct suspect *suspect)
 static unsigned age_from(const struct ql_clue *clue, const struct suspect *suspect)
 {
     const struct ql_labels *labels = &clue->reading.labels;
-    bool is_other_rank = suspect->writer.rank != QL_NO_RANK && labels->rank != suspect->writer.rank;
+    const struct ql_labels *own = &suspect->writer;
+    bool are_ranks = labels->rank != QL_NO_RANK && own->rank != QL_NO_RANK;
+    bool is_other_writer =
+        are_ranks ? labels->rank != own->rank : labels->length && own->length && labels->hash != own->hash;
     if (clue->role == QL_ROLE_SUCCESS)
         return CONFIRMED_LIFETIME;
-    if (is_other_rank && labels->rank != QL_NO_RANK)
-        return clue->role == QL_ROLE_PROGRESS;
-    return clue->role == QL_ROLE_PROGRESS ? PROGRESS_AGE : 1;
+    if (clue->role == QL_ROLE_PROGRESS)
+        return is_other_writer ? OTHERS_PROGRESS_AGE : PROGRESS_AGE;
+    return !(is_other_writer && are_ranks);
 }
 
 static void age_suspects(struct ql_inquiry *inquiry, const struct ql_clue *clue)
@@ -154,7 +158,12 @@ static void make_room(struct ql_inquiry *inquiry, const struct ql_clue *clue)
     for (size_t i = inquiry->count; i--;) {
         const struct suspect *suspect = inquiry->suspects[i];
         bool is_stale = suspect->age >= natures[suspect->role].stale_age;
-        if (suspect->report == clue->report || (is_stale && (is_fresh_failure || suspect->role == clue->role)))
+        /* Ranks that write at once tear an exception's name from its message. */
+        ql_span text = suspect->finding.text;
+        bool was_torn = ql_span_at(clue->reading.line, text.length) == ':' &&
+                        ql_span_equal(text, ql_span_first(clue->reading.line, text.length));
+        if (suspect->report == clue->report || was_torn ||
+            (is_stale && (is_fresh_failure || suspect->role == clue->role)))
             dismiss(inquiry, i);
     }
     size_t alike = 0;
@@ -208,7 +217,8 @@ static struct ql_finding finding_of(const struct suspect *suspect, bool has_fail
     if (!suspect->is_confirmed)
         finding.is_guess =
             suspect->age >= natures[suspect->role].stale_age || (suspect->role == QL_ROLE_ERROR && !has_failed);
-    finding.is_guess |= suspect->role == QL_ROLE_WITNESS;
+    finding.is_guess = suspect->role == QL_ROLE_WITNESS ||
+                       (finding.is_guess && !(finding.evidence != QL_OWN_ERROR && suspect->age < LIFETIME));
     return finding;
 }
 

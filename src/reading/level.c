@@ -86,9 +86,13 @@ static uint8_t duty_of_heading(struct claim claim, ql_span text)
 }
 
 /* Of a line that took its report from one part to another, or left it there. */
-static struct ql_standing continuation(enum ql_report_part before, enum ql_report_part after)
+static struct ql_standing continuation(enum ql_report_part before, const struct ql_open_report *report, ql_span text)
 {
-    bool finishes = ql_report_parts[before].is_unfinished && !ql_report_parts[after].is_unfinished;
+    enum ql_report_part after = report->part;
+    /* Where ranks' tracebacks are torn into each other, any piece may follow the frames. */
+    bool finishes = before == QL_RUST_HEAD ||
+                    (ql_report_parts[before].is_unfinished && after == QL_MESSAGE &&
+                     (could_name_exception(text) || could_name_exception(ql_span_from(text, report->margin))));
     uint8_t duty = after == QL_FRAMES || after == QL_BOX ? QL_GIVES_FRAME : QL_GIVES_DETAIL;
     return (struct ql_standing){QL_ERROR, QL_CONTINUES_REPORT, .duty = finishes ? QL_STATES_FAILURE : duty};
 }
@@ -97,7 +101,7 @@ static struct ql_standing follow(struct ql_open_report *report, ql_span text, en
 {
     enum ql_report_part before = report->part;
     if (report->part && take_known_line(report, text))
-        return continuation(before, report->part);
+        return continuation(before, report, text);
     struct claim claim = claim_of(text, in_prefix);
     if (claim.begins) {
         bool continues = report->part && (claim.joins || ql_report_parts[report->part].is_unfinished);
@@ -108,7 +112,7 @@ static struct ql_standing follow(struct ql_open_report *report, ql_span text, en
                                     .duty = duty_of_heading(claim, text)};
     }
     if (report->part && take_other_line(report, text, claim.level))
-        return continuation(before, report->part);
+        return continuation(before, report, text);
     return (struct ql_standing){.level = claim.level == QL_NO_LEVEL ? QL_INFO : (uint8_t)claim.level};
 }
 

@@ -49,10 +49,11 @@ static const struct {
                 "timeout timed_out exceeded exceeds too_long stalled"},
     /* With one of these, a sentence that has a counter or an amount is a warning, and no label or measurement. */
     {QL_DENIES, "no not never without only too skipped skipping ignored ignoring dropped dropping empty short low"},
-    {QL_FAILS, "error fail fails failed failing failure denied refused timeout timed_out cannot can_t could_not "
-               "couldn_t unable invalid illegal corrupt corrupted unreadable unreachable unavailable unexpected "
-               "not_found no_such missing broken mismatch overflow exceeded rejected reset_by disconnected unhealthy "
-               "unauthorized forbidden giving_up gave_up err bad lost hung fault deadlock"},
+    {QL_FAILS,
+     "error fail fails failed failing failure denied refused timeout timed_out cannot can_t could_not "
+     "couldn_t unable invalid illegal corrupt corrupted unreadable unreachable unavailable unexpected "
+     "not_found not_enough no_such missing broken mismatch overflow exceeded rejected reset_by disconnected unhealthy "
+     "unauthorized forbidden giving_up gave_up err bad lost hung fault deadlock"},
     {QL_DIES,
      "exception fatal panic panicked abort aborted aborting traceback backtrace stack_trace crash crashed "
      "assertion of_memory oom bad_alloc exhausted space_left quota_exceeded segfault segmentation core_dumped "

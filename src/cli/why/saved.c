@@ -13,7 +13,7 @@ enum { SAMPLED_BYTES = 64 * 1024, BYTES_PER_CONTROL_IN_TEXT = 20 };
 struct rank {
     struct ql_rank_state state;
     uint64_t last_ms;
-    bool is_certain; /* of one of its labels */
+    bool has_error; /* under a label that only a launcher gives */
     char last_line_bytes[KEPT_BYTES];
     char follow_on_bytes[KEPT_BYTES];
 };
@@ -62,7 +62,9 @@ static void note_rank(struct log *log, struct ql_clue *clue)
     struct rank **slot = &log->ranks[reading->labels.rank];
     struct rank *rank = *slot = *slot ? *slot : ql_must_have(QL_NEW(log->arena, struct rank, 1));
     log->ranked_count++;
-    rank->is_certain |= reading->labels.is_certain;
+    rank->has_error |= reading->labels.is_certain && reading->standing.level >= QL_ERROR;
+    if (ql_prefix(reading)->stamp_count)
+        ql_clock_follow(&log->clock, ql_time_of(ql_span_from(reading->text, ql_prefix(reading)->stamps[0].start)));
     rank->last_ms = log->clock.ms;
     rank->state.last_line =
         ql_utf8_copy(rank->last_line_bytes, KEPT_BYTES, reading->text.length ? reading->text : clue->result);
@@ -82,8 +84,6 @@ static void read_line(struct log *log, ql_span text)
     if (!clue->result.length && !ql_span_trim(reading->text).length)
         return;
     log->text_count++;
-    if (log->ranked_count && ql_prefix(reading)->stamp_count)
-        ql_clock_follow(&log->clock, ql_time_of(ql_span_from(reading->text, ql_prefix(reading)->stamps[0].start)));
     if (reading->labels.rank != QL_NO_RANK && reading->labels.rank < MAX_RANKS)
         note_rank(log, clue);
     struct ql_standing standing = reading->standing;
@@ -140,19 +140,19 @@ static bool read_file(struct log *log, struct ql_reader *reader)
     return log->text_count;
 }
 
-/* A label such as "3: " may be the program's own numbering, unless most lines have one. */
+/* Where most lines have no label, a rank's last line is unknown, and "3: " may be the program's own numbering. */
 static void list_ranks(const struct log *log, struct ql_diagnosis *diagnosis)
 {
     bool is_labelled = 2 * log->ranked_count > log->text_count;
     diagnosis->ranks = ql_must_have(QL_NEW(log->arena, struct ql_rank_state, ql_min(log->ranked_count, MAX_RANKS)));
     for (int number = 0; number < MAX_RANKS; number++) {
         const struct rank *rank = log->ranks[number];
-        if (!rank || !(rank->is_certain || is_labelled))
+        if (!rank || !(rank->has_error || is_labelled))
             continue;
         struct ql_rank_state *state = &diagnosis->ranks[diagnosis->rank_count++];
         *state = rank->state;
         state->rank = number;
-        state->silent_seconds = rank->last_ms ? (log->clock.ms - rank->last_ms) / 1000 : QL_UNKNOWN_TIME;
+        state->silent_seconds = is_labelled && rank->last_ms ? (log->clock.ms - rank->last_ms) / 1000 : QL_UNKNOWN_TIME;
         if (number == diagnosis->cause.rank)
             state->follow_on.length = 0;
     }
