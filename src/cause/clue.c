@@ -28,7 +28,10 @@ struct ql_clue_reader {
     struct memory {
         struct ql_level_state levels;
         uint64_t report_count;
-        uint64_t last_frame;
+        struct bar {
+            uint64_t identity;
+            uint64_t done;
+        } bar;
         bool has_evidence;
         size_t opening_count;
         size_t opening_matched; /* by the last ordinary line, counted from 1 */
@@ -175,7 +178,7 @@ static enum ql_role read_ordinary_line(struct memory *memory, struct ql_clue *cl
     if (!has_come_before && !(kinds & QL_HAS_COUNT))
         return QL_ROLE_NONE;
     clue->result = reading->text;
-    return QL_ROLE_PROGRESS;
+    return kinds & QL_HAS_COUNT ? QL_ROLE_PROGRESS : QL_ROLE_RESULT;
 }
 
 static enum ql_role read_role(struct ql_clue_reader *reader, struct voice *voice, struct ql_clue *clue)
@@ -209,19 +212,20 @@ static enum ql_role read_role(struct ql_clue_reader *reader, struct voice *voice
     return standing.level == QL_FATAL ? QL_ROLE_CRASH : QL_ROLE_ERROR;
 }
 
-/* Leaves the reading with the labels and the text behind the frame. False where a dying bar only drew itself again. */
+/* Leaves the reading with the labels and the text behind the frame. Returns whether the bar has moved. */
 static bool take_frame(struct ql_clue_reader *reader, struct ql_clue *clue)
 {
     struct ql_reading *reading = &clue->reading;
     struct ql_frame frame = *ql_frame(reading);
+    struct bar last = reader->memory.bar;
+    reader->memory.bar = (struct bar){ql_frame_identity(&frame), frame.done};
+    bool has_moved = last.identity == reader->memory.bar.identity && frame.done > last.done;
     ql_span rest = ql_span_from(reading->text, frame.length);
     clue->result = ql_span_first(reading->text, frame.length);
     struct ql_text unframed = QL_TEXT(reader->unframed);
     ql_text_add(&unframed, ql_span_first(reading->line, reading->labels.length));
     ql_text_add(&unframed, ql_span_trim(rest));
     ql_read(reading, ql_text_span(&unframed));
-    bool has_moved = frame.done && frame.done != reader->memory.last_frame;
-    reader->memory.last_frame = frame.done;
     return has_moved;
 }
 
@@ -259,9 +263,11 @@ struct ql_clue *ql_read_clue(struct ql_clue_reader *reader, ql_span line)
         voice->lines_under_heading = LINES_UNDER_HEADING;
         voice->has_message = false;
     }
-    if (ql_evidence_of(clue->role)) {
+    if (ql_evidence_of(clue->role))
         clue->rank = rank_of(reading, clue->role);
-        memory->has_evidence |= clue->role != QL_ROLE_HINT;
+    if (ql_evidence_of(clue->role) && clue->role != QL_ROLE_HINT) {
+        memory->has_evidence = true;
+        memory->bar.identity = 0; /* A bar draws itself once more as its process ends. */
     }
     return clue;
 }

@@ -9,7 +9,7 @@ enum { QL_NO_RANK = QL_NO_LABEL_RANK, QL_PLACE_BYTES = 120 };
 struct ql_clue {
     struct ql_reading reading; /* of the line with its labels, but without a frame that stood before its text */
     enum ql_role role;
-    ql_span result; /* the line's frame, or the line if it gives a result, without labels; or empty */
+    ql_span result; /* the line's frame, or the line if it gives a loop's result, without labels; or empty */
 
     /* These are set only where the role is evidence. */
     uint64_t report; /* grows with each failure. A clue that restates an earlier one has the same number */

@@ -8,11 +8,11 @@ static const struct {
     const char *start;
     enum ql_role role;
 } names[] = {
-    {"harmless-", QL_ROLE_HARMLESS},    {"progress-", QL_ROLE_PROGRESS}, {"success-", QL_ROLE_SUCCESS},
-    {"follow-on-", QL_ROLE_FOLLOW_ON},  {"witness-", QL_ROLE_WITNESS},   {"pointer-kill-", QL_ROLE_KILL},
-    {"pointer-", QL_ROLE_EXIT},         {"wrapper-", QL_ROLE_WRAPPER},   {"error-", QL_ROLE_ERROR},
-    {"heading-", QL_ROLE_HEADING},      {"cause-", QL_ROLE_CRASH},       {"outside-stop-", QL_ROLE_STOP},
-    {"outside-oom-", QL_ROLE_OOM_KILL}, {"outside-", QL_ROLE_OUTSIDE},
+    {"harmless-", QL_ROLE_HARMLESS}, {"progress-", QL_ROLE_PROGRESS},    {"success-", QL_ROLE_SUCCESS},
+    {"preface-", QL_ROLE_PREFACE},   {"follow-on-", QL_ROLE_FOLLOW_ON},  {"witness-", QL_ROLE_WITNESS},
+    {"pointer-kill-", QL_ROLE_KILL}, {"pointer-", QL_ROLE_EXIT},         {"wrapper-", QL_ROLE_WRAPPER},
+    {"error-", QL_ROLE_ERROR},       {"heading-", QL_ROLE_HEADING},      {"cause-", QL_ROLE_CRASH},
+    {"outside-stop-", QL_ROLE_STOP}, {"outside-oom-", QL_ROLE_OOM_KILL}, {"outside-", QL_ROLE_OUTSIDE},
 };
 
 struct ql_wordings {
@@ -33,7 +33,7 @@ enum ql_evidence ql_evidence_of(enum ql_role role)
     return by_role[role];
 }
 
-static enum ql_role role_of_rule(const struct ql_rule *rule)
+enum ql_role ql_role_of_rule(const struct ql_rule *rule)
 {
     for (size_t i = 0; i < QL_COUNT(names); i++)
         if (ql_span_starts(rule->name, names[i].start))
@@ -45,7 +45,7 @@ static enum ql_role role_of_rule(const struct ql_rule *rule)
 static bool add_users_rules(struct ql_ruleset *set, const struct ql_rule *rule)
 {
     for (struct ql_rule **link = &set->rules; rule && set->rule_count < QL_MAX_RULES; rule = rule->next) {
-        if (rule->from_pack || !role_of_rule(rule))
+        if (rule->from_pack || !ql_role_of_rule(rule))
             continue;
         struct ql_rule *copy = QL_NEW(set->arena, struct ql_rule, 1);
         if (!copy)
@@ -96,7 +96,7 @@ enum ql_role ql_role_by_wording(struct ql_wordings *wordings, struct ql_reading 
         for (uint64_t bits = wordings->candidates[word] & at_level[word]; bits; bits &= bits - 1) {
             struct ql_live_rule *live = &engine->rules[word * 64 + (size_t)__builtin_ctzl(bits)];
             if (applies(live, reading, &wordings->scratch))
-                return role_of_rule(live->rule);
+                return ql_role_of_rule(live->rule);
         }
     }
     if (screening.anchors_seen)

@@ -18,8 +18,10 @@ enum ql_evidence {
 enum ql_role {
     QL_ROLE_NONE,
     QL_ROLE_HARMLESS, /* neither an error nor a sign of life */
-    QL_ROLE_PROGRESS,
+    QL_ROLE_RESULT,   /* of a wording that has come before */
+    QL_ROLE_PROGRESS, /* a step is counted, a bar moves, or another run begins */
     QL_ROLE_SUCCESS,
+    QL_ROLE_PREFACE, /* the lines above tell how the job ended whose output stands below */
     QL_ROLE_FOLLOW_ON,
     QL_ROLE_WITNESS,
     QL_ROLE_EXIT,    /* a process ended badly, and may have said why before */
@@ -35,6 +37,7 @@ enum ql_role {
     QL_ROLE_COUNT,
 };
 
+enum ql_role ql_role_of_rule(const struct ql_rule *rule);
 enum ql_evidence ql_evidence_of(enum ql_role role);
 
 struct ql_wordings;

@@ -3,9 +3,9 @@
  * becomes a suspect. Then these rules decide:
  *
  * 1. A suspect ages as the log goes on: much with each sign of progress, and a little with any ordinary line. One that
- *    reaches its role's lifetime was outlived. So a log that ended well has no cause, whatever errors it holds.
- * 2. A fresh failure clears the suspects that have aged at all markedly. They were handled, or belong to an earlier run
- *    in the same file.
+ *    reaches its role's lifetime was outlived. So a log that ended well has no cause, whatever errors it holds. An
+ *    error that was outlived several times counts for less when it comes again.
+ * 2. A fresh failure clears the stale suspects. They were handled, or belong to an earlier run in the same file.
  * 3. A launcher's word that a process ended badly confirms the errors before it. It also brings back, as a guess, a
  *    crash that only seemed outlived, since other ranks go on for a while and flush their buffers late.
  * 4. Some roles explain others, in whatever order their lines came: a crash explains an exit status, and the scheduler
@@ -16,37 +16,40 @@
 #include "base/utf8.h"
 
 enum { SUSPECTS_PER_ROLE = 3, SUSPECTS = SUSPECTS_PER_ROLE * QL_ROLE_COUNT, TEXT_BYTES = 2000, RESULT_BYTES = 240 };
+enum { HABITS = 64, HABITUAL_TIMES = 3 };
 
 /* Ages, in ordinary lines. */
 enum {
     PROGRESS_AGE = 50,
+    RESULT_AGE = 20,
     OTHERS_PROGRESS_AGE = 5,
     STALE_AGE = 30,
-    LIFETIME = 2 * PROGRESS_AGE,
-    CONFIRMED_LIFETIME = 4 * PROGRESS_AGE, /* schedulers print long reports after a job */
-    OLDEST_RECALLED = 100 * PROGRESS_AGE,  /* about as many results as stdout's buffer holds */
+    SHORT_LIFE = 2 * PROGRESS_AGE,
+    LONG_LIFE = 4 * PROGRESS_AGE,      /* schedulers print long reports after a job */
+    BUFFERED_AGE = 100 * PROGRESS_AGE, /* about as many steps as stdout's buffer holds */
 };
 
 #define ROLE(name) (1U << QL_ROLE_##name)
 #define VAGUE (ROLE(EXIT) | ROLE(WRAPPER) | ROLE(HINT) | ROLE(ERROR) | ROLE(HEADING))
 
 static const struct nature {
-    unsigned lifetime;
     unsigned stale_age;
-    unsigned explains; /* a bit for each role */
+    unsigned lifetime;
+    unsigned recalled_until; /* the age up to which rule 3 brings it back */
+    unsigned explains;       /* a bit for each role */
 } natures[QL_ROLE_COUNT] = {
-    [QL_ROLE_FOLLOW_ON] = {LIFETIME, STALE_AGE, 0},
-    [QL_ROLE_HINT] = {3, 0, 0},
-    [QL_ROLE_EXIT] = {CONFIRMED_LIFETIME, STALE_AGE, 0},
-    [QL_ROLE_WRAPPER] = {CONFIRMED_LIFETIME, STALE_AGE, ROLE(EXIT) | ROLE(HINT)},
-    [QL_ROLE_ERROR] = {12, 3, ROLE(WRAPPER) | ROLE(HINT)},
-    [QL_ROLE_HEADING] = {LIFETIME, STALE_AGE, VAGUE & ~ROLE(HEADING)},
-    [QL_ROLE_WITNESS] = {LIFETIME, STALE_AGE, ROLE(WRAPPER) | ROLE(HINT)},
-    [QL_ROLE_STOP] = {CONFIRMED_LIFETIME, STALE_AGE, ROLE(HINT) | ROLE(ERROR)},
-    [QL_ROLE_KILL] = {CONFIRMED_LIFETIME, STALE_AGE, VAGUE | ROLE(WITNESS)},
-    [QL_ROLE_CRASH] = {LIFETIME, STALE_AGE, VAGUE | ROLE(WITNESS)},
-    [QL_ROLE_OUTSIDE] = {CONFIRMED_LIFETIME, STALE_AGE, VAGUE | ROLE(KILL) | ROLE(STOP)},
-    [QL_ROLE_OOM_KILL] = {CONFIRMED_LIFETIME, STALE_AGE, ~ROLE(OOM_KILL)},
+    [QL_ROLE_FOLLOW_ON] = {STALE_AGE, SHORT_LIFE, 0, 0},
+    [QL_ROLE_HINT] = {0, 4, 0, 0},
+    [QL_ROLE_EXIT] = {STALE_AGE, LONG_LIFE, 0, 0},
+    [QL_ROLE_WRAPPER] = {STALE_AGE, LONG_LIFE, BUFFERED_AGE, ROLE(EXIT) | ROLE(HINT)},
+    [QL_ROLE_ERROR] = {3, 12, STALE_AGE, ROLE(WRAPPER) | ROLE(HINT)},
+    [QL_ROLE_HEADING] = {STALE_AGE, SHORT_LIFE, 0, VAGUE & ~ROLE(HEADING)},
+    [QL_ROLE_WITNESS] = {STALE_AGE, SHORT_LIFE, 0, ROLE(WRAPPER) | ROLE(HINT) | ROLE(HEADING)},
+    [QL_ROLE_STOP] = {STALE_AGE, LONG_LIFE, 0, ROLE(HINT) | ROLE(ERROR)},
+    [QL_ROLE_KILL] = {STALE_AGE, LONG_LIFE, 0, VAGUE | ROLE(WITNESS)},
+    [QL_ROLE_CRASH] = {STALE_AGE, SHORT_LIFE, BUFFERED_AGE, VAGUE | ROLE(WITNESS)},
+    [QL_ROLE_OUTSIDE] = {STALE_AGE, LONG_LIFE, 0, VAGUE | ROLE(KILL) | ROLE(STOP)},
+    [QL_ROLE_OOM_KILL] = {STALE_AGE, LONG_LIFE, 0, ~ROLE(OOM_KILL)},
 };
 
 struct suspect {
@@ -54,10 +57,12 @@ struct suspect {
     ql_span got_to;
     enum ql_role role;
     uint64_t report;
+    uint64_t wording;
     struct ql_labels writer;
     unsigned age;
-    unsigned lifetime;
+    unsigned confirmed_age;
     bool is_confirmed;
+    bool is_in_preface;
     char text_bytes[TEXT_BYTES];
     char place_bytes[QL_PLACE_BYTES];
     char got_to_bytes[RESULT_BYTES];
@@ -67,6 +72,10 @@ struct ql_inquiry {
     struct ql_clue_reader *reader;
     ql_span got_to;
     char got_to_bytes[RESULT_BYTES];
+    struct habit {
+        uint64_t wording;
+        unsigned times_outlived;
+    } habits[HABITS];
     size_t count;
     struct suspect *suspects[SUSPECTS]; /* in no order; those from `count` on are free */
     struct suspect storage[SUSPECTS];
@@ -85,6 +94,7 @@ struct ql_inquiry *ql_inquiry_new(struct ql_wordings *wordings, struct ql_arena 
 void ql_inquiry_reset(struct ql_inquiry *inquiry)
 {
     ql_clue_reader_reset(inquiry->reader);
+    memset(inquiry->habits, 0, sizeof inquiry->habits);
     inquiry->got_to.length = inquiry->count = 0;
 }
 
@@ -98,34 +108,69 @@ static void dismiss(struct ql_inquiry *inquiry, size_t index)
 
 static bool is_outlived(const struct suspect *suspect)
 {
-    return suspect->age >= suspect->lifetime;
+    return suspect->age >=
+           (suspect->is_confirmed ? suspect->confirmed_age + LONG_LIFE : natures[suspect->role].lifetime);
 }
 
-/* How much a line that is no evidence ages a suspect. Another rank's life says little about this one's. */
-static unsigned age_from(const struct ql_clue *clue, const struct suspect *suspect)
+static bool is_stale(const struct suspect *suspect)
+{
+    return suspect->age >= natures[suspect->role].stale_age;
+}
+
+/* How much a line that is no evidence ages a suspect. Another writer's life says little about this one's. */
+static unsigned age_from(const struct ql_clue *clue, const struct ql_labels *writer)
 {
     const struct ql_labels *labels = &clue->reading.labels;
-    const struct ql_labels *own = &suspect->writer;
-    bool are_ranks = labels->rank != QL_NO_RANK && own->rank != QL_NO_RANK;
-    bool is_other_writer =
-        are_ranks ? labels->rank != own->rank : labels->length && own->length && labels->hash != own->hash;
-    if (clue->role == QL_ROLE_SUCCESS)
-        return CONFIRMED_LIFETIME;
-    if (clue->role == QL_ROLE_PROGRESS)
-        return is_other_writer ? OTHERS_PROGRESS_AGE : PROGRESS_AGE;
-    return !(is_other_writer && are_ranks);
+    bool are_ranks = labels->rank != QL_NO_RANK && writer->rank != QL_NO_RANK;
+    bool are_labelled = labels->length && writer->length;
+    bool is_other = are_ranks ? labels->rank != writer->rank : are_labelled && labels->hash != writer->hash;
+    switch (clue->role) {
+    case QL_ROLE_SUCCESS:
+        return LONG_LIFE;
+    case QL_ROLE_PROGRESS:
+        return is_other ? OTHERS_PROGRESS_AGE : PROGRESS_AGE;
+    case QL_ROLE_RESULT:
+        return is_other ? 1 : RESULT_AGE;
+    default:
+        return is_other && are_ranks ? 0 : 1;
+    }
+}
+
+static struct habit *habit_of(struct ql_inquiry *inquiry, uint64_t wording)
+{
+    struct habit *habit = &inquiry->habits[wording % HABITS];
+    if (habit->wording != wording)
+        *habit = (struct habit){.wording = wording};
+    return habit;
 }
 
 static void age_suspects(struct ql_inquiry *inquiry, const struct ql_clue *clue)
 {
     for (size_t i = inquiry->count; i--;) {
         struct suspect *suspect = inquiry->suspects[i];
-        suspect->age += age_from(clue, suspect);
+        bool was_outlived = is_outlived(suspect);
+        suspect->age += suspect->is_in_preface ? 0 : age_from(clue, &suspect->writer);
+        if (!is_outlived(suspect))
+            continue;
+        if (!was_outlived && !suspect->is_confirmed && suspect->role != QL_ROLE_HINT)
+            habit_of(inquiry, suspect->wording)->times_outlived++;
         bool is_by_writer = suspect->writer.length && suspect->writer.hash == clue->reading.labels.hash;
-        bool may_be_recalled =
-            suspect->role == QL_ROLE_CRASH && !suspect->is_confirmed && !is_by_writer && suspect->age < OLDEST_RECALLED;
-        if (is_outlived(suspect) && !may_be_recalled)
+        if (is_by_writer || suspect->age >= natures[suspect->role].recalled_until)
             dismiss(inquiry, i);
+    }
+}
+
+/* The output below a preface is older than its suspects, and cannot outlive them. Only the next preface ends them. */
+static void close_preface(struct ql_inquiry *inquiry)
+{
+    for (size_t i = inquiry->count; i--;) {
+        struct suspect *suspect = inquiry->suspects[i];
+        if (suspect->is_in_preface || suspect->finding.evidence != QL_OUTSIDE_CAUSE) {
+            dismiss(inquiry, i);
+        } else {
+            suspect->is_in_preface = true;
+            suspect->age = 0;
+        }
     }
 }
 
@@ -143,29 +188,38 @@ static void confirm_suspects(struct ql_inquiry *inquiry)
     bool has_fresh_error = living_roles(inquiry) & (ROLE(ERROR) | ROLE(HEADING) | ROLE(CRASH));
     for (size_t i = 0; i < inquiry->count; i++) {
         struct suspect *suspect = inquiry->suspects[i];
-        if (suspect->is_confirmed || (is_outlived(suspect) && has_fresh_error))
+        if (is_outlived(suspect) && has_fresh_error)
             continue;
+        suspect->finding.is_guess |= suspect->is_confirmed ? is_outlived(suspect) : is_stale(suspect);
         suspect->is_confirmed = true;
-        suspect->finding.is_guess = suspect->age >= natures[suspect->role].stale_age;
-        suspect->lifetime = suspect->age + CONFIRMED_LIFETIME;
+        suspect->confirmed_age = suspect->age;
     }
 }
 
-/* Dismisses the suspects that the clue restates or leaves behind, and the newest of its role where those are many. */
+static bool restates(const struct ql_clue *clue, const struct suspect *suspect)
+{
+    /* Ranks that write at once may tear an exception's name from its message. */
+    ql_span name = suspect->finding.text;
+    bool completes = ql_span_at(clue->reading.line, name.length) == ':' &&
+                     ql_span_equal(name, ql_span_first(clue->reading.line, name.length));
+    return completes || suspect->report == clue->report;
+}
+
+/* A vague clue is no fresh failure, unless the suspect's own run has been over for a while. */
+static bool leaves_behind(const struct ql_clue *clue, const struct suspect *suspect)
+{
+    unsigned role = 1U << clue->role;
+    if (suspect->is_confirmed && suspect->age >= suspect->confirmed_age + STALE_AGE)
+        return !(role & (ROLE(FOLLOW_ON) | ROLE(HINT) | ROLE(EXIT))) || clue->role == suspect->role;
+    return is_stale(suspect) && (!(role & (VAGUE | ROLE(FOLLOW_ON))) || clue->role == suspect->role);
+}
+
+/* Where a role has many suspects, its earliest are kept, and the newest makes room. */
 static void make_room(struct ql_inquiry *inquiry, const struct ql_clue *clue)
 {
-    bool is_fresh_failure = !(1U << clue->role & (VAGUE | ROLE(FOLLOW_ON)));
-    for (size_t i = inquiry->count; i--;) {
-        const struct suspect *suspect = inquiry->suspects[i];
-        bool is_stale = suspect->age >= natures[suspect->role].stale_age;
-        /* Ranks that write at once tear an exception's name from its message. */
-        ql_span text = suspect->finding.text;
-        bool was_torn = ql_span_at(clue->reading.line, text.length) == ':' &&
-                        ql_span_equal(text, ql_span_first(clue->reading.line, text.length));
-        if (suspect->report == clue->report || was_torn ||
-            (is_stale && (is_fresh_failure || suspect->role == clue->role)))
+    for (size_t i = inquiry->count; i--;)
+        if (restates(clue, inquiry->suspects[i]) || leaves_behind(clue, inquiry->suspects[i]))
             dismiss(inquiry, i);
-    }
     size_t alike = 0;
     size_t newest = 0;
     for (size_t i = 0; i < inquiry->count; i++)
@@ -176,8 +230,11 @@ static void make_room(struct ql_inquiry *inquiry, const struct ql_clue *clue)
         dismiss(inquiry, newest);
 }
 
-static void add_suspect(struct ql_inquiry *inquiry, const struct ql_clue *clue, uint64_t position)
+static void add_suspect(struct ql_inquiry *inquiry, struct ql_clue *clue, uint64_t position)
 {
+    bool is_error = clue->role == QL_ROLE_CRASH || clue->role == QL_ROLE_ERROR;
+    if (is_error && habit_of(inquiry, ql_wording(&clue->reading))->times_outlived >= HABITUAL_TIMES)
+        clue->role = clue->role == QL_ROLE_CRASH ? QL_ROLE_ERROR : QL_ROLE_HINT;
     make_room(inquiry, clue);
     struct suspect *suspect = inquiry->suspects[inquiry->count++];
     suspect->finding = (struct ql_finding){
@@ -191,10 +248,10 @@ static void add_suspect(struct ql_inquiry *inquiry, const struct ql_clue *clue, 
     suspect->got_to = ql_utf8_copy(suspect->got_to_bytes, RESULT_BYTES, inquiry->got_to);
     suspect->role = clue->role;
     suspect->report = clue->report;
+    suspect->wording = ql_wording(&clue->reading);
     suspect->writer = clue->reading.labels;
     suspect->age = 0;
-    suspect->lifetime = natures[clue->role].lifetime;
-    suspect->is_confirmed = false;
+    suspect->is_confirmed = suspect->is_in_preface = false;
 }
 
 struct ql_clue *ql_inquiry_read(struct ql_inquiry *inquiry, ql_span line, uint64_t position)
@@ -204,6 +261,8 @@ struct ql_clue *ql_inquiry_read(struct ql_inquiry *inquiry, ql_span line, uint64
         inquiry->got_to = ql_utf8_copy(inquiry->got_to_bytes, RESULT_BYTES, clue->result);
     if (ql_evidence_of(clue->role))
         add_suspect(inquiry, clue, position);
+    else if (clue->role == QL_ROLE_PREFACE)
+        close_preface(inquiry);
     else if (clue->role != QL_ROLE_HARMLESS && clue->reading.text.length)
         age_suspects(inquiry, clue);
     if (clue->role == QL_ROLE_EXIT)
@@ -214,11 +273,10 @@ struct ql_clue *ql_inquiry_read(struct ql_inquiry *inquiry, ql_span line, uint64
 static struct ql_finding finding_of(const struct suspect *suspect, bool has_failed)
 {
     struct ql_finding finding = suspect->finding;
-    if (!suspect->is_confirmed)
-        finding.is_guess =
-            suspect->age >= natures[suspect->role].stale_age || (suspect->role == QL_ROLE_ERROR && !has_failed);
-    finding.is_guess = suspect->role == QL_ROLE_WITNESS ||
-                       (finding.is_guess && !(finding.evidence != QL_OWN_ERROR && suspect->age < LIFETIME));
+    if (finding.evidence != QL_OWN_ERROR)
+        finding.is_guess = suspect->role == QL_ROLE_WITNESS || suspect->age >= SHORT_LIFE;
+    else if (!suspect->is_confirmed)
+        finding.is_guess = is_stale(suspect) || (suspect->role == QL_ROLE_ERROR && !has_failed);
     return finding;
 }
 

@@ -18,7 +18,7 @@ struct ql_finding {
 struct ql_findings {
     struct ql_finding cause;
     struct ql_finding first[QL_EVIDENCE_COUNT]; /* of each kind, among those that the writer did not outlive */
-    ql_span got_to;                             /* the last frame or result before the cause or the end, or empty */
+    ql_span got_to; /* the last frame or loop's result before the cause or the end, or empty */
 };
 
 struct ql_inquiry;

@@ -7,7 +7,7 @@
 #include "line/join.h"
 #include "reading/time.h"
 
-enum { MAX_RANKS = 1 << 16, TALLIES = 512, TALLY_PROBES = 8, KEPT_BYTES = 240 };
+enum { MAX_RANKS = 1 << 16, WORKERS = 1024, TALLIES = 512, TALLY_PROBES = 8, KEPT_BYTES = 240 };
 enum { SAMPLED_BYTES = 64 * 1024, BYTES_PER_CONTROL_IN_TEXT = 20 };
 
 struct rank {
@@ -32,6 +32,11 @@ struct log {
     uint64_t line_count;
     uint64_t ranked_count;
     uint64_t text_count; /* of lines and frames that are not empty */
+    int summarised_rank;
+    struct worker {
+        uint64_t pid;
+        int rank;
+    } workers[WORKERS];
     struct ql_joiner joiner;
     char visible[QL_HELD_BYTES];
     struct tally tallies[TALLIES];
@@ -75,6 +80,24 @@ static void note_rank(struct log *log, struct ql_clue *clue)
         rank->state.follow_on = ql_utf8_copy(rank->follow_on_bytes, KEPT_BYTES, ql_message_text(reading));
 }
 
+static uint64_t pid_in(ql_span text)
+{
+    uint64_t pid;
+    text = ql_span_from(text, ql_span_find(text, QL_SPAN("(pid: ")));
+    return ql_span_take(&text, "(pid: ") && ql_span_take_number(&text, &pid) ? pid : 0;
+}
+
+/* torchrun names a dead worker by its local rank and pid. Its summary then gives the rank, and the pid a line below. */
+static void find_global_rank(struct log *log, ql_span text)
+{
+    uint64_t number;
+    ql_span_take_any(&text, " ");
+    if (ql_span_take(&text, "rank      : ") && ql_span_take_number(&text, &number) && number < MAX_RANKS)
+        log->summarised_rank = (int)number;
+    else if (ql_span_starts(text, "exitcode  : ") && (number = pid_in(text)))
+        log->workers[number % WORKERS] = (struct worker){number, log->summarised_rank};
+}
+
 static void read_line(struct log *log, ql_span text)
 {
     if (!log->text_count)
@@ -87,6 +110,8 @@ static void read_line(struct log *log, ql_span text)
     if (reading->labels.rank != QL_NO_RANK && reading->labels.rank < MAX_RANKS)
         note_rank(log, clue);
     struct ql_standing standing = reading->standing;
+    if (standing.place)
+        find_global_rank(log, reading->text);
     if (standing.level >= QL_WARNING && (!standing.place || standing.duty == QL_STATES_FAILURE))
         tally_line(log, reading);
 }
@@ -175,6 +200,9 @@ static void conclude(const struct log *log, struct ql_diagnosis *diagnosis)
         .cause = findings.cause,
         .got_to = findings.got_to,
     };
+    uint64_t pid = findings.cause.evidence == QL_POINTER ? pid_in(findings.cause.text) : 0;
+    if (pid && log->workers[pid % WORKERS].pid == pid)
+        diagnosis->cause.rank = log->workers[pid % WORKERS].rank;
     if (only_followed)
         diagnosis->caveat = QL_SPAN("These errors follow from another process's failure, which is not in this log.");
     list_ranks(log, diagnosis);
