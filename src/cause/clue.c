@@ -167,7 +167,7 @@ static enum ql_role read_ordinary_line(struct memory *memory, struct ql_clue *cl
     if (kinds & TROUBLE)
         return reading->standing.level == QL_INFO && !(kinds & 1 << QL_KIND_COMPLAINT) ? QL_ROLE_HINT : QL_ROLE_NONE;
     if (!has_letters(ql_message_text(reading)))
-        return QL_ROLE_NONE;
+ return ql_span_trim(reading->text).length ? QL_ROLE_NONE : QL_ROLE_HARMLESS;
     if (repeats_opening(memory, reading))
         return QL_ROLE_PROGRESS;
     if (!(kinds & 1 << QL_KIND_RESULT) || reading->standing.level == QL_WARNING)

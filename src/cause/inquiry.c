@@ -263,7 +263,7 @@ struct ql_clue *ql_inquiry_read(struct ql_inquiry *inquiry, ql_span line, uint64
         add_suspect(inquiry, clue, position);
     else if (clue->role == QL_ROLE_PREFACE)
         close_preface(inquiry);
-    else if (clue->role != QL_ROLE_HARMLESS && clue->reading.text.length)
+    else if (clue->role != QL_ROLE_HARMLESS)
         age_suspects(inquiry, clue);
     if (clue->role == QL_ROLE_EXIT)
         confirm_suspects(inquiry);
