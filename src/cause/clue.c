@@ -135,7 +135,12 @@ static enum ql_role read_statement(struct voice *voice, struct ql_clue *clue, en
 static enum ql_role read_under_heading(struct voice *voice, struct ql_clue *clue)
 {
     struct ql_reading *reading = &clue->reading;
-    bool is_text = has_letters(ql_message_text(reading));
+    ql_span message = ql_span_trim(ql_message_text(reading));
+    if (ql_span_ends(message, ": |")) { /* YAML's key for a text of several lines */
+        voice->has_message = false;
+        return QL_ROLE_HARMLESS;
+    }
+    bool is_text = has_letters(message);
     bool is_sure = ql_kinds_in(reading->text, ql_prefix(reading)) & TROUBLE;
     bool is_better = voice->has_message ? is_sure && ql_skip_blanks(reading->text, 0) : is_text;
     voice->lines_under_heading = is_sure || (!is_text && voice->has_message) ? 0 : voice->lines_under_heading - 1;

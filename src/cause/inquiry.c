@@ -74,7 +74,8 @@ struct ql_inquiry {
     char got_to_bytes[RESULT_BYTES];
     struct habit {
         uint64_t wording;
-        unsigned times_outlived;
+        uint64_t outlived_by;
+ unsigned times_outlived;
     } habits[HABITS];
     size_t count;
     struct suspect *suspects[SUSPECTS]; /* in no order; those from `count` on are free */
@@ -144,6 +145,13 @@ static struct habit *habit_of(struct ql_inquiry *inquiry, uint64_t wording)
     return habit;
 }
 
+/* An error that several ranks printed at once counts as one. */
+static void note_outlived(struct habit *habit, const struct ql_clue *by)
+{
+    habit->times_outlived += habit->outlived_by != by->report;
+    habit->outlived_by = by->report;
+}
+
 static void age_suspects(struct ql_inquiry *inquiry, const struct ql_clue *clue)
 {
     for (size_t i = inquiry->count; i--;) {
@@ -153,7 +161,7 @@ static void age_suspects(struct ql_inquiry *inquiry, const struct ql_clue *clue)
         if (!is_outlived(suspect))
             continue;
         if (!was_outlived && !suspect->is_confirmed && suspect->role != QL_ROLE_HINT)
-            habit_of(inquiry, suspect->wording)->times_outlived++;
+            note_outlived(habit_of(inquiry, suspect->wording), clue);
         bool is_by_writer = suspect->writer.length && suspect->writer.hash == clue->reading.labels.hash;
         if (is_by_writer || suspect->age >= natures[suspect->role].recalled_until)
             dismiss(inquiry, i);
