@@ -13,6 +13,8 @@ typedef struct {
 } ql_span;
 
 #define QL_SPAN(literal) ((ql_span){(literal), sizeof(literal) - 1})
+/* The string in an array, which may be full and so lack its NUL. */
+#define QL_SPAN_IN(array) ((ql_span){(array), strnlen((array), sizeof(array))})
 #define QL_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define QL_NOT_FOUND SIZE_MAX
 /* An invariant. The test builds stop where it is broken; a host is never stopped for one. */

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "base/text.h"
+#include "base/calendar.h"
 #include "folder/cuda.h"
 #include "folder/python.h"
 #include "folder/run_json.h"
@@ -146,4 +146,29 @@ void ql_run_json_add_cuda(void)
 {
     if (ql_shared_folder())
         ql_exclusively(record_cuda, NULL);
+}
+
+/* The addition is the time, a blank, and the status. */
+static void edit_end(struct amendment *amendment)
+{
+    ql_span status = amendment->addition;
+    ql_span earlier = member_of(amendment->json, "status");
+    set_member(amendment, "ended", ql_span_split(&status, ' '));
+    if (!earlier.length || ql_span_ends(earlier, ": 0"))
+        set_member(amendment, "status", status);
+}
+
+void ql_run_json_add_end(uint64_t ended_ns, int status)
+{
+    char buffer[64];
+    struct ql_text text = QL_TEXT(buffer);
+    ql_text_add_char(&text, '"');
+    ql_text_add_timestamp(&text, ended_ns);
+    if (status == QL_UNKNOWN_STATUS)
+        ql_text_add(&text, QL_SPAN("\" null"));
+    else
+        ql_text_format(&text, "\" %d", status);
+    struct amendment amendment = {ql_arena_on(&ql_os), .addition = ql_text_span(&text)};
+    amend(&amendment, edit_end);
+    ql_arena_release(&amendment.arena);
 }

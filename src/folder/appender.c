@@ -70,14 +70,12 @@ static void name_file(const struct ql_appender *appender, const struct ql_rule *
     ql_target_expand(target_of(rule), values, name);
 }
 
-void ql_file_path(const struct ql_appender *appender, const struct ql_live_rule *rule, struct ql_text *path)
+ql_span ql_file_name(const struct ql_appender *appender, const struct ql_live_rule *rule)
 {
-    char buffer[NAME_BYTES];
-    struct ql_text name = QL_TEXT(buffer);
-    if (rule)
-        name_file(appender, rule->rule, &name);
-    if (ql_folder_if_made())
-        ql_folder_path_for_appending(ql_folder_if_made(), ql_text_span(&name), path);
+    for (size_t i = 0; i < QL_CACHED_FILES; i++)
+        if (appender->files[i].rule == rule)
+            return ql_span_of(appender->files[i].name);
+    return QL_SPAN("");
 }
 
 /* A bounded log's last byte must be readable. */
@@ -158,7 +156,9 @@ static void append_slowly(void *argument)
     uint64_t key = ql_hash_span(0, ql_text_span(&name)) | 1;
     if (appender->files[0].name_hash != key || appender->files[0].rule != append->rule)
         memmove(appender->files + 1, appender->files, sizeof appender->files - sizeof appender->files[0]);
-    appender->files[0] = (struct ql_cached_file){append->rule, key};
+    appender->files[0] = (struct ql_cached_file){append->rule, key, ""};
+    if (name.length < sizeof appender->files[0].name)
+        memcpy(appender->files[0].name, name.bytes, name.length);
     if (append->result == -EBADF && (append->result = ql_private_append(key, append->bytes)) >= 0)
         return;
 

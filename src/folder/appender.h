@@ -2,6 +2,7 @@
 #ifndef QL_FOLDER_APPENDER_H
 #define QL_FOLDER_APPENDER_H
 
+#include "cause/record.h"
 #include "filter/filter.h"
 
 enum { QL_CACHED_FILES = 4 };
@@ -9,6 +10,7 @@ enum { QL_CACHED_FILES = 4 };
 struct ql_cached_file {
     const struct ql_live_rule *rule;
     uint64_t name_hash;
+    char name[QL_KEPT_NAME_BYTES + 1]; /* empty if it is longer */
 };
 
 /* One writer's way to the files. Its first two members are set once, and the rest starts zeroed. */
@@ -29,8 +31,8 @@ static inline void ql_appender_forget_files(struct ql_appender *appender)
 bool ql_file_append(struct ql_appender *appender, const struct ql_live_rule *rule, ql_span bytes);
 /* The same for hidden.log, with the rule that hid the text. */
 bool ql_file_append_hidden(struct ql_appender *appender, const struct ql_live_rule *rule, ql_span bytes);
-/* Adds the path of the rule's file; of the folder, if the rule is NULL. Needs a large stack. */
-void ql_file_path(const struct ql_appender *appender, const struct ql_live_rule *rule, struct ql_text *path);
+/* Of the file that the rule has just appended to; empty if that is not known. */
+ql_span ql_file_name(const struct ql_appender *appender, const struct ql_live_rule *rule);
 bool ql_is_same_file(const struct ql_rule *a, const struct ql_rule *b);
 
 #endif

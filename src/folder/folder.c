@@ -12,6 +12,7 @@
 #include "job/run.h"
 #include "process/notes.h"
 #include "shm/header.h"
+#include "shm/records.h"
 #include "sys/clock.h"
 #include "sys/files.h"
 #include "sys/kernel.h"
@@ -256,6 +257,8 @@ static void make_folder(void *unused)
         struct ql_job job = job_to_join();
         if ((result = make_or_join(&path, job, started_ns, &arena)) >= 0)
             ql_shared_set_folder(ql_text_span(&path), job.key != 0);
+        if (result >= 0)
+            ql_record_from_now_on();
     }
     ql_shared_unlock(lock);
     if (result > 0)

@@ -82,8 +82,6 @@ struct gathering {
     char own_part[40];
 };
 
-#define SPAN_IN(array) ((ql_span){(array), strnlen((array), sizeof(array))})
-
 static bool gather_part(const char *name, void *context)
 {
     struct gathering *gathering = context;
@@ -97,9 +95,9 @@ static bool gather_part(const char *name, void *context)
     for (; part.length >= entry_bytes; part = ql_span_from(part, entry_bytes)) {
         const struct part_entry *entry = (const void *)part.bytes;
         struct ql_rule_stats rule = {.identity = entry->identity,
-                                     .name = SPAN_IN(entry->name),
-                                     .pattern = SPAN_IN(entry->pattern),
-                                     .example = SPAN_IN(entry->example)};
+                                     .name = QL_SPAN_IN(entry->name),
+                                     .pattern = QL_SPAN_IN(entry->pattern),
+                                     .example = QL_SPAN_IN(entry->example)};
         memcpy(rule.counts, entry->counts, sizeof rule.counts);
         merge(gathering->stats, rule);
     }

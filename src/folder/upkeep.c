@@ -4,10 +4,13 @@
 #include "config/config.h"
 #include "folder/folder.h"
 #include "folder/mailbox.h"
+#include "folder/records.h"
 #include "folder/stats.h"
 #include "job/file_work.h"
 #include "job/run.h"
 #include "process/notes.h"
+#include "process/recorder.h"
+#include "process/state.h"
 #include "shm/header.h"
 #include "sys/clock.h"
 
@@ -46,6 +49,38 @@ static void save_counts_if_due(uint64_t age_ms)
         ql_do_file_work(save_counts, NULL);
 }
 
+static void save_records(void *unused)
+{
+    (void)unused;
+    ql_records_save(false);
+}
+
+uint64_t ql_records_due_ms(void)
+{
+    bool is_needed = ql_own_record() && ql_shared_folder_is_joinable() && !ql_run.is_sandboxed;
+    return is_needed ? *ql_shared_word(QL_NEXT_RECORDS_SAVE_MS) : 0;
+}
+
+void ql_save_records_if_due(void)
+{
+    if (ql_shared_folder() && !ql_state.has_left_run && is_our_turn(QL_NEXT_RECORDS_SAVE_MS, ql_records_interval_ms()))
+        ql_do_file_work(save_records, NULL);
+}
+
+void ql_upkeep_announce(void)
+{
+    /* A script may run thousands of short commands, and its folder may be slow. */
+    enum { FREE_ANNOUNCEMENTS = 64 };
+    uint64_t age_seconds = (ql_wall_ns() - ql_shared_started_ns()) / QL_NS_PER_SECOND;
+    if (ql_folder_is_due(false))
+        ql_folder_make();
+    if (!ql_shared_folder() || *ql_shared_word(QL_ANNOUNCEMENTS) > FREE_ANNOUNCEMENTS + age_seconds)
+        return;
+    ++*ql_shared_word(QL_ANNOUNCEMENTS);
+    is_our_turn(QL_NEXT_RECORDS_SAVE_MS, ql_records_interval_ms());
+    ql_do_file_work(save_records, NULL);
+}
+
 __attribute__((noinline)) static void keep_up(void)
 {
     bool may_look = !ql_run.is_sandboxed && ql_run_shared();
@@ -61,6 +96,8 @@ __attribute__((noinline)) static void keep_up(void)
         ql_do_file_work(renew_rules, NULL);
     if (is_shared && age_ms > YOUNG_MS)
         save_counts_if_due(age_ms);
+    if (is_shared)
+        ql_save_records_if_due();
     ql_notes_flush();
 }
 

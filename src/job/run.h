@@ -8,7 +8,7 @@
 /* Of the stdout that the host's own language keeps. */
 enum ql_buffering { QL_BUFFERING_UNKNOWN, QL_BUFFERED, QL_UNBUFFERED };
 
-/* Set up once, before there are threads. Only `pid` changes later, in the child of a fork. */
+/* Set up once, before there are threads. Only `pid` and the rank change later. */
 struct ql_run {
     struct ql_settings settings;
     struct ql_inherited inherited;
@@ -17,7 +17,9 @@ struct ql_run {
     ql_span program; /* base name */
     char host[65];
     int pid;
-    bool is_new; /* this process started the run */
+    int rank_leader;   /* this process, or the one that it was forked from, if its rank began there; else 0 */
+    bool was_launched; /* by a launcher, as that rank */
+    bool is_new;       /* this process started the run */
     enum ql_buffering buffering;
     bool labels_lines;   /* it is a launcher that does */
     bool only_passes_on; /* tee, mpirun and their like */

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "folder/last_lines.h"
+#include "lifecycle/death.h"
 #include "lifecycle/fork.h"
 #include "output/flush.h"
 #include "output/timer.h"
@@ -48,9 +48,9 @@ static enum ql_urgency urgency_before_change(int fd)
 
 static void prepare_for_last_notes(void)
 {
-    if (ql_state.is_exiting && (ql_counters_at(0) || ql_has_last_lines()))
+    if (ql_state.is_exiting && (ql_counters_at(0) || ql_may_note_death()))
         ql_notes_keep_stderr();
-    else if (ql_has_last_lines())
+    else if (ql_may_note_death())
         ql_notes_mark_stderr();
 }
 

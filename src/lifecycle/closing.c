@@ -11,12 +11,14 @@
 #include "folder/mailbox.h"
 #include "folder/stats.h"
 #include "job/run.h"
+#include "lifecycle/ending.h"
 #include "process/notes.h"
 #include "process/repeats.h"
 #include "rules/packs.h"
 #include "shm/header.h"
 #include "shm/limits.h"
 #include "shm/members.h"
+#include "shm/records.h"
 #include "sys/clock.h"
 #include "sys/kernel.h"
 #include "sys/os.h"
@@ -58,6 +60,11 @@ static void summarise(void)
     struct ql_stats here = ql_stats_here(&arena);
     struct ql_stats stats = ql_run_has(QL_STARTED_APART) ? here : ql_stats_of_run(&arena);
     uint64_t unlisted = sum_hidden(stats);
+    /* A first process that failed has given it, and those that outlasted it have added nothing. */
+    if (atomic_exchange(ql_shared_word(QL_SUMMARISED_COUNT), unlisted) == unlisted) {
+        ql_arena_release(&arena);
+        return;
+    }
     bool may_span_machines = ql_run_has(QL_STARTED_APART) || *ql_shared_word(QL_EXPECTS_OTHER_MACHINES);
     bool may_be_part = may_span_machines && unlisted == sum_hidden(here);
     if (unlisted)
@@ -89,9 +96,9 @@ void ql_run_save(void)
     ql_stats_write();
 }
 
-static void give_closing_notes(enum ql_leaving leaving)
+static void give_closing_notes(bool ends_run)
 {
-    bool has_summary = leaving == QL_WAS_LAST && !ql_run_has(QL_CONTINUES_RUN) &&
+    bool has_summary = ends_run && !ql_run_has(QL_CONTINUES_RUN) &&
                        (ql_run.settings.notes == QL_ALWAYS_SUMMARY || ql_notes_go_to_terminal());
     ql_note_repeats(has_summary);
     if (has_summary)
@@ -116,13 +123,18 @@ static void leave(void *has_counted)
     enum ql_leaving leaving = ql_shared_leave();
     if (*(bool *)has_counted || leaving == QL_WAS_LAST)
         ql_run_save();
+    bool ends_run = leaving == QL_WAS_LAST || ql_fails_run_first();
+    ql_save_ending(leaving, ends_run);
     if (leaving == QL_WAS_LAST)
         ql_mailbox_close();
     bool ends_log = ql_run.inherited.numbers.log_opener == (uint64_t)ql_run.pid && ql_notes_log() != QL_OWN_LOG;
     if (ends_log && !ql_run.is_sandboxed)
         ql_remember_size(STDERR_FILENO);
-    if ((leaving != QL_OTHERS_REMAIN || ends_log) && (ql_counters_at(0) || ql_folder_if_made()))
-        give_closing_notes(leaving);
+    bool ends_step = ends_run || leaving == QL_ONLY_OUTSIDER_REMAINS;
+    if ((ends_step || ends_log) && (ql_counters_at(0) || ql_folder_if_made()))
+        give_closing_notes(ends_run);
+    if (ends_step && ql_is_recorded())
+        ql_note_ending(leaving);
     ql_shared_close_removed();
 }
 

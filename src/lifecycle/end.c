@@ -30,11 +30,11 @@ void ql_flush_before_abort(void)
 {
     ql_state.hurries++;
     ql_flush_and_wait(QL_ANY_FD, QL_FLUSH_AT_END);
-    ql_note_death((struct ql_cause){.signal = SIGABRT});
+    ql_record_end((struct ql_exit){.signal = SIGABRT});
     ql_state.hurries--;
 }
 
-void ql_process_end(struct ql_cause cause)
+void ql_process_end(struct ql_exit exit)
 {
     if (!ql_traits.is_active || ql_is_other_process())
         return;
@@ -42,7 +42,8 @@ void ql_process_end(struct ql_cause cause)
     ql_recover_writers();
     ql_state.has_ended = true;
     ql_flush_and_wait(QL_ANY_FD, QL_FLUSH_AT_END);
-    ql_note_death(cause);
+    if (!ql_traits.is_relay)
+        ql_record_end(exit);
     if (!atomic_exchange(&ql_state.has_left_run, true))
         ql_run_leave(ql_state.has_counted);
 }

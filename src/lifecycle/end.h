@@ -2,12 +2,12 @@
 #ifndef QL_LIFECYCLE_END_H
 #define QL_LIFECYCLE_END_H
 
-#include "folder/last_lines.h"
+#include "lifecycle/death.h"
 
 void ql_thread_end(void *unused);
 /* Without waiting long: a watchdog may abort because the stream is stuck. */
 void ql_flush_before_abort(void);
 /* Flushes, stops holding, and leaves the run. More than once does no harm. */
-void ql_process_end(struct ql_cause cause);
+void ql_process_end(struct ql_exit exit);
 
 #endif

@@ -4,6 +4,7 @@
 #include <ucontext.h>
 
 #include "lifecycle/end.h"
+#include "process/recorder.h"
 #include "process/signals.h"
 #include "process/state.h"
 #include "process/thread.h"
@@ -43,7 +44,7 @@ void ql_die_if_signalled(void)
 static void end_process(void *unused)
 {
     (void)unused;
-    ql_process_end((struct ql_cause){.signal = ql_state.fatal_signal});
+    ql_process_end((struct ql_exit){.signal = ql_state.fatal_signal});
 }
 
 static void end_and_die(void)
@@ -62,6 +63,7 @@ QL_SIGNAL_ENTRY void ql_stand_in(int signal, siginfo_t *info, void *context)
     restore_default(signal);
     if (!ql_is_other_process() && !ql_is_exclusive()) {
         int earlier = 0;
+        ql_record_told(ql_own_record(), signal, info->si_code <= 0 ? info->si_pid : 0);
         if (!atomic_compare_exchange_strong(&ql_state.fatal_signal, &earlier, signal) && !is_fault)
             die_now(earlier);
         set_deadline(signal);

@@ -150,7 +150,7 @@ void ql_before_exec(void)
         ql_die_if_signalled();
         ql_flush_and_wait(QL_ANY_FD, QL_FLUSH_AT_END);
         ql_run_shared();
-        ql_last_lines_before_exec();
+        ql_record_exec(false);
         if (ql_state.has_counted && ql_folder_if_made())
             ql_exclusively(write_stats, NULL);
         ql_notes_finish();
@@ -166,7 +166,7 @@ void ql_after_failed_exec(void)
     int saved_errno = errno;
     ql_shared_arrived(ql_pid());
     if (!ql_is_other_process())
-        ql_last_lines_after_failed_exec();
+        ql_record_exec(true);
     errno = saved_errno;
 }
 

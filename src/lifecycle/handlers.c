@@ -23,6 +23,8 @@ QL_SIGNAL_ENTRY void ql_call_hosts_handler(int signal, siginfo_t *info, void *co
     if (signal == SIGXFSZ && self->writes_own_file)
         return;
     ql_signal_has_come(signal);
+    if (!ql_is_vfork_child())
+        ql_record_told(ql_own_record(), signal, 0);
 
     unsigned depth = self->handler_depth;
     unsigned locks_held = self->locks_held;

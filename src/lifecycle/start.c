@@ -7,17 +7,18 @@
 #include "base/hash.h"
 #include "config/config.h"
 #include "config/discovery.h"
-#include "folder/stats.h"
 #include "job/destination.h"
 #include "job/environment.h"
 #include "job/shells.h"
 #include "job/tools.h"
+#include "lifecycle/ending.h"
 #include "lifecycle/rank.h"
 #include "process/notes.h"
 #include "process/streams.h"
 #include "shm/facts.h"
 #include "shm/header.h"
 #include "shm/members.h"
+#include "shm/records.h"
 #include "sys/clock.h"
 #include "sys/files.h"
 #include "sys/os.h"
@@ -188,7 +189,7 @@ static void start_run(enum ql_beginning how, enum inheritance parent, uint64_t m
     if (how == QL_START_UNSHARED)
         numbers->flags |= QL_HAS_NO_SHARED_MEMORY;
     else
-        ql_shared_sweep(ql_stats_rescue);
+        ql_shared_sweep(ql_rescue_run);
 }
 
 static void notice_program(void)
@@ -231,6 +232,8 @@ bool ql_run_begin(enum ql_beginning how, const char *const *arguments)
 
     enum inheritance parent = inherit(machine);
     struct ql_launch launch = ql_notice_launcher(numbers, ql_run.environment);
+    ql_run.was_launched = launch.launcher;
+    ql_run.rank_leader = ql_run_has(QL_IS_RANK) && (launch.launcher || launch.has_new_number) ? ql_run.pid : 0;
     if (launch.launcher && parent != NOTHING && parent != UNREADABLE_RUN && parent != RUN_ON_OTHER_MACHINE)
         ql_become_rank(launch.launcher);
     if (parent != SAME_RUN || how != QL_JOIN_OR_START)
@@ -260,6 +263,9 @@ void ql_run_prepare(void)
     const struct ql_config *config = ql_current_config;
     if (!config)
         return;
+    const struct ql_settings *settings = &ql_run.settings;
+    if (settings->is_auto || settings->directory || settings->name || config->engine->has_wildcard)
+        ql_record_from_now_on();
     struct ql_rules_request request = ql_config_request();
     ql_span unknown = ql_rules_unknown_in_show(config->rules, &request);
     if (unknown.length)

@@ -27,6 +27,7 @@ static void clear_writer(struct ql_writer *writer)
     if (!writer->class)
         return;
     ql_filter_reset(&writer->filter);
+    writer->recorder = (struct ql_recorder){0};
     ql_queue_clear(&writer->queue);
     writer->state = QL_HOLDS_NOTHING;
     writer->class = 0;

@@ -1,7 +1,6 @@
 #include "output/loop.h"
 
 #include "folder/folder.h"
-#include "folder/last_lines.h"
 #include "job/run.h"
 #include "line/visible.h"
 #include "output/author.h"
@@ -164,15 +163,23 @@ static void follow_auto(const struct ql_line *line, const struct ql_verdict *ver
     }
 }
 
-/* Noise takes no place among a process's last lines. */
-static void remember(struct ql_writer *writer, const struct ql_line *line, const struct ql_verdict *verdict,
-                     enum ql_outcome outcome)
+static bool is_recorded(const struct ql_writer *writer)
 {
-    if (outcome != QL_WAS_HIDDEN)
-        ql_remember_line(&writer->appender, line, line->subject.text, outcome == QL_WAS_MOVED ? verdict->rule : NULL);
-    else if (line->spared_to && ql_run.settings.files == QL_FILES_IN_FOLDER)
-        ql_remember_line(&writer->appender, line, ql_span_first(line->subject.text, verdict->spared_length),
-                         line->spared_to);
+    return !writer->is_dry && (ql_is_recorded() || writer->context.engine->has_wildcard);
+}
+
+__attribute__((noinline)) static void record(struct ql_writer *writer, const struct ql_line *line,
+                                             const struct ql_verdict *verdict, enum ql_outcome outcome)
+{
+    struct ql_delivery delivery = {.text = line->subject.text};
+    const struct ql_live_rule *file = outcome == QL_WAS_MOVED ? verdict->rule : NULL;
+    if (outcome == QL_WAS_HIDDEN) {
+        delivery.text = ql_span_first(delivery.text, verdict->spared_length);
+        file = ql_run.settings.files == QL_FILES_IN_FOLDER ? line->spared_to : NULL;
+    }
+    if ((delivery.is_moved = file && ql_rule_is_wildcard(file->rule)))
+        delivery.filename = ql_file_name(&writer->appender, file);
+    ql_recorder_add_line(&writer->recorder, &writer->filter, &writer->context, line, delivery);
 }
 
 __attribute__((noinline)) static void carry_out(struct ql_writer *writer, struct ql_line *line,
@@ -191,8 +198,8 @@ __attribute__((noinline)) static void carry_out(struct ql_writer *writer, struct
     enum ql_outcome outcome = deliver(writer, line, verdict, queue);
     if (is_counted)
         count_line(writer, line->subject.text, verdict, outcome);
-    if (is_counted && writer->context.engine->has_wildcard)
-        remember(writer, line, verdict, outcome);
+    if (is_counted && is_recorded(writer))
+        record(writer, line, verdict, outcome);
     show(writer, queue, ql_line_delivered(&writer->filter, line));
 }
 
@@ -221,7 +228,7 @@ const struct ql_verdict *ql_pass_line(struct ql_writer *writer, struct ql_reques
 static uint64_t pass_plain_lines(struct ql_writer *writer, struct ql_input *input, struct ql_queue *queue)
 {
     bool has_no_extras = !writer->is_dry && !ql_run.settings.blame && !ql_run_has(QL_IS_RELAYED) &&
-                         !writer->context.engine->has_wildcard && !ql_is_watched();
+                         !is_recorded(writer) && !ql_is_watched();
     uint64_t shown = 0;
     struct ql_line line;
     struct ql_verdict *verdict;
@@ -254,7 +261,8 @@ void ql_pass_lines(struct ql_writer *writer, struct ql_request *request, struct 
 {
     uint64_t shown = 0;
     struct ql_line line;
-    queue->lendable = request->input.rest;
+    ql_span input = queue->lendable = request->input.rest;
+    writer->recorder.has_input = input.length;
     lend_functions(&writer->context);
     struct ql_lock *turn = ql_has_bars(&writer->context) ? ql_auto_take_turn(&writer->context, queue->fd) : NULL;
     for (;;) {
@@ -266,6 +274,10 @@ void ql_pass_lines(struct ql_writer *writer, struct ql_request *request, struct 
             break;
         shown += line.has_own_verdict && verdict->fate == QL_SHOW && !writer->context.passes_on;
     }
+    /* The end of a full buffer is no unfinished line. */
+    if (input.length && input.bytes[input.length - 1] != '\n' && !request->input.goes_on && is_recorded(writer) &&
+        !(writer->context.passes_on && !ql_traits.is_relay))
+        ql_recorder_add_rest(&writer->filter, input);
     if (writer->context.has_spared_data && !writer->is_dry)
         note_spared_data(writer, queue);
     if (turn)

@@ -251,6 +251,6 @@ void ql_pass_call(struct ql_call *call, bool shows_first_line)
         atomic_store_explicit(&writer->has_guessed_tail, ql_is_tail(QL_PEEK(writer->state)), memory_order_relaxed);
     if (write->shares)
         unlock_shares(call);
-    if (QL_PEEK(ql_state.may_hold_lines))
+    if (QL_PEEK(ql_state.may_hold_lines) || ql_own_record())
         ql_timer_watch_frames();
 }

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "base/calendar.h"
+#include "folder/upkeep.h"
 #include "job/run.h"
 #include "output/author.h"
 #include "output/backlog.h"
@@ -36,6 +37,14 @@ enum {
     MAX_DEBT_MS = 1000,
 };
 #define FOR_EVER UINT64_MAX
+
+/* When it must next wake with no text held: for a frame, or to save the records. 0 if never. */
+static uint64_t next_due_ms(void)
+{
+    uint64_t frame_ms = ql_auto_due_ms();
+    uint64_t records_ms = ql_state.has_ended ? 0 : ql_records_due_ms();
+    return frame_ms && (!records_ms || frame_ms < records_ms) ? frame_ms : records_ms;
+}
 
 static uint64_t patience_for(const struct ql_writer *writer)
 {
@@ -122,6 +131,8 @@ static bool look_at_writers(void)
         ql_writer_unlist_if_idle(writer);
         ql_lock_release(&writer->lock);
     }
+    if (ql_records_due_ms())
+        ql_save_records_if_due();
     ql_notes_flush();
     return was_needed;
 }
@@ -138,18 +149,18 @@ static bool is_needed(void)
 static uint64_t sleep_for_frames(void)
 {
     uint64_t now_ms = ql_steady_ms();
-    uint64_t due_ms = ql_auto_due_ms();
+    uint64_t due_ms = next_due_ms();
     uint64_t sleep_ms = due_ms > now_ms ? due_ms - now_ms : ql_min((now_ms - due_ms) / 2, IDLE_MS);
     /* A writer raises its flag or sets its time, and then looks at this. Here it is the reverse. */
     ql_state.timer_sleeps_until_ms = now_ms + sleep_ms + TICK_MS;
-    return due_ms && due_ms == ql_auto_due_ms() && !is_needed() ? sleep_ms + TICK_MS : TICK_MS;
+    return due_ms && due_ms == next_due_ms() && !is_needed() ? sleep_ms + TICK_MS : TICK_MS;
 }
 
 static void tick_until_idle(void)
 {
     atomic_int *doorbell = ql_doorbell_of(ql_run.pid);
     int seen = *doorbell;
-    for (uint64_t idle_ms = 0; (idle_ms < IDLE_MS || ql_auto_due_ms()) && !ql_state.timer_pauses;) {
+    for (uint64_t idle_ms = 0; (idle_ms < IDLE_MS || next_due_ms()) && !ql_state.timer_pauses;) {
         uint64_t tick_ms = ql_state.input_waiters ? QUICK_TICK_MS : TICK_MS;
         idle_ms = look_at_writers() ? 0 : idle_ms + tick_ms;
         tick_ms = idle_ms >= IDLE_MS ? sleep_for_frames() : tick_ms;
@@ -167,8 +178,7 @@ static void run(void)
     do {
         tick_until_idle();
         ql_state.timer_runs = false;
-    } while (!ql_state.timer_pauses && (is_needed() || ql_auto_due_ms()) &&
-             !atomic_exchange(&ql_state.timer_runs, true));
+    } while (!ql_state.timer_pauses && (is_needed() || next_due_ms()) && !atomic_exchange(&ql_state.timer_runs, true));
 }
 
 static struct ql_hidden_thread thread = {.work = run};
@@ -210,7 +220,7 @@ bool ql_timer_watch_slowly(struct ql_writer *writer)
 
 void ql_timer_watch_frames(void)
 {
-    uint64_t due_ms = ql_auto_due_ms();
+    uint64_t due_ms = next_due_ms();
     if (due_ms && !ql_state.timer_runs)
         start();
     else if (due_ms && due_ms + IDLE_MS < ql_state.timer_sleeps_until_ms && due_ms > ql_steady_ms())
@@ -251,7 +261,7 @@ void ql_timer_resume(void)
 /* Where frames wait and it will not return by itself, it stays if the host has other threads anyway. */
 static void leave_if_idle(bool returns, bool shows_frames)
 {
-    if (!thread.last_tid || is_needed() || (!returns && ql_auto_due_ms() && ql_thread_count() > 2))
+    if (!thread.last_tid || is_needed() || (!returns && next_due_ms() && ql_thread_count() > 2))
         return;
     if (shows_frames && ql_auto_due_ms())
         ql_flush_bars(QL_ANY_FD);

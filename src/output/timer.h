@@ -1,7 +1,7 @@
 /*
- * Shows unfinished lines and due frames while the host computes or sleeps. A signal would interrupt the host's calls,
- * so this is a thread, though one that libc does not know. It starts at first need, and leaves when it has been idle
- * for a while.
+ * Shows unfinished lines and due frames, and saves the records, while the host computes or sleeps. A signal would
+ * interrupt the host's calls, so this is a thread, though one that libc does not know. It starts at first need, and
+ * leaves when it has been idle for a while.
  */
 #ifndef QL_OUTPUT_TIMER_H
 #define QL_OUTPUT_TIMER_H
@@ -18,7 +18,7 @@ static inline bool ql_timer_watch(struct ql_writer *writer)
            ql_timer_watch_slowly(writer);
 }
 
-/* After a write that may have left a frame waiting. */
+/* After a write that may have left a frame waiting, or a record to save. */
 void ql_timer_watch_frames(void);
 
 /* Whether other processes take turns with it so often that holding its pieces would slow them down. */

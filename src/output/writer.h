@@ -11,6 +11,7 @@
 #include "filter/filter.h"
 #include "folder/appender.h"
 #include "output/queue.h"
+#include "process/recorder.h"
 #include "process/state.h"
 #include "process/thread.h"
 #include "shm/claims.h"
@@ -69,6 +70,7 @@ struct ql_writer {
     char origin[QL_ORIGIN_BYTES];
     struct ql_filter filter;
     struct ql_appender appender;
+    struct ql_recorder recorder;
     struct ql_judge_scratch scratch;
     struct ql_queue queue;
 };

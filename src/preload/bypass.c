@@ -9,6 +9,7 @@
 #include "output/backlog.h"
 #include "output/flush.h"
 #include "preload/hooks.h"
+#include "process/recorder.h"
 #include "sys/kernel.h"
 
 void ql_hook_backtrace_symbols_fd(void *const *frames, int count, int fd)
@@ -100,12 +101,14 @@ QL_DEFINE_ALIAS(gsignal, raise);
 
 int ql_hook_kill(pid_t pid, int signal)
 {
+    ql_recorder_before_kill(pid, signal);
     ql_before_signal(pid, signal);
     return REAL(kill)(pid, signal);
 }
 
 int ql_hook_killpg(pid_t group, int signal)
 {
+    ql_recorder_before_kill(-group, signal);
     ql_before_signal(-group, signal);
     return REAL(killpg)(group, signal);
 }

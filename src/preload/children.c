@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "job/run.h"
+#include "lifecycle/death.h"
 #include "lifecycle/fork.h"
 #include "output/flush.h"
 #include "preload/hooks.h"
@@ -212,8 +213,10 @@ FILE *ql_hook_popen(const char *command, const char *mode)
 /* The parent leaves by an _exit inside libc, and takes its other threads with it. */
 int ql_hook_daemon(int keeps_directory, int keeps_streams)
 {
-    if (ql_is_ready())
+    if (ql_is_ready()) {
         ql_flush_and_wait(QL_ANY_FD, QL_FLUSH_AT_END);
+        ql_record_end((struct ql_exit){0});
+    }
     return REAL(daemon)(keeps_directory, keeps_streams);
 }
 

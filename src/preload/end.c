@@ -25,7 +25,7 @@ void ql_end_with_status(int status)
 {
     if (!is_own_process())
         return;
-    ql_process_end((struct ql_cause){.status = status});
+    ql_process_end((struct ql_exit){.status = status});
     ql_die_if_signalled();
 }
 

@@ -10,6 +10,7 @@
 #include "lifecycle/fork.h"
 #include "lifecycle/rank.h"
 #include "preload/hooks.h"
+#include "process/recorder.h"
 #include "sys/os.h"
 
 struct variable {
@@ -23,8 +24,10 @@ static void take_rank(void *argument)
     struct ql_launch launch = ql_notice_rank_variable(&ql_run.inherited.numbers, variable->name, variable->value);
     if (ql_run_has(QL_IS_RANK))
         ql_join_job(launch, (const char *const *)environ);
-    if (launch.has_new_number)
+    if (launch.has_new_number) {
         ql_config_renew();
+        ql_recorder_take_rank();
+    }
 }
 
 static void notice(ql_span name, ql_span value)

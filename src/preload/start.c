@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "folder/amend.h"
+#include "lifecycle/death.h"
 #include "lifecycle/fork.h"
 #include "lifecycle/start.h"
 #include "preload/api.h"
@@ -63,6 +64,7 @@ static void start(const char *const *arguments)
         ql_activate(ql_forget_authors);
         if (!ql_stdio_begin())
             complain_of_stdio();
+        ql_record_start();
     }
     errno = saved_errno;
 }

@@ -38,6 +38,8 @@ enum { QL_MAX_SCREENS = 8 };
 struct ql_traits {
     bool is_active; /* until then, and for good under QUIETLOG=0, every hook only makes the real call */
     bool is_relay;
+    bool relays_one_stream; /* which brings both the stdout and the stderr of its program */
+    int relayed_pid;
     bool reads_saved_log; /* it is `quietlog filter` */
     /* No timer may run (seccomp), or the process may end where no hook sees it (Go, sanitizers). */
     atomic_bool holds_nothing;
@@ -58,7 +60,7 @@ struct ql_state {
     struct ql_lock buffer_lock; /* over the notes of who wrote what in stdout's buffer */
     _Atomic(struct ql_backlog *) backlogs[QL_MAX_BACKLOGS];
     atomic_uint backlogs_in_use; /* a bit for each */
-    _Atomic(struct ql_last_lines *) last_lines;
+    _Atomic(struct ql_record *) record;
     _Atomic(struct ql_log_screen *) screens[QL_MAX_SCREENS];
     atomic_bool may_hold_lines;     /* rules that thin or merge have been in force */
     atomic_bool has_buffered_tails; /* a writer may hold the tail of a FILE's buffer */

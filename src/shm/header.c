@@ -12,6 +12,12 @@ uint64_t ql_shared_started_ns(void)
     return ql_header ? ql_header->started_ns : 0;
 }
 
+ql_span ql_shared_host(void)
+{
+    struct ql_shared_header *header = ql_header;
+    return header ? QL_SPAN_IN(header->host) : QL_SPAN("");
+}
+
 int ql_shared_first_pid(void)
 {
     return ql_header ? (int)ql_header->first_pid : 0;

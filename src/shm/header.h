@@ -7,6 +7,7 @@
 /* Of the process that made the memory; 0 while there is none. */
 uint64_t ql_shared_id(void);
 uint64_t ql_shared_started_ns(void);
+ql_span ql_shared_host(void);
 int ql_shared_first_pid(void);
 void ql_shared_set_first_pid(int pid);
 

@@ -11,6 +11,7 @@
 
 enum {
     QL_SHARED_PATH_BYTES = 64,
+    QL_HOST_BYTES = 65,
     QL_DOUBTS = 512,
     QL_SECTION_ALIGNMENT = 64 * 1024, /* the largest page size */
     QL_COUNTER_BLOCKS = 375,          /* of QL_SECTION_ALIGNMENT bytes */
@@ -47,6 +48,7 @@ struct ql_shared_header {
         _Alignas(QL_CACHE_LINE_BYTES) _Atomic uint64_t count;
     } lines_shown[QL_LINE_SHARDS];
     _Atomic uint64_t facts[QL_FACT_WORDS];
+    char host[QL_HOST_BYTES];
     char folder[PATH_MAX];
     atomic_uint open_lines[QL_OPEN_LINES]; /* a destination plus 1, or 0 */
     atomic_int doorbells[QL_DOORBELLS];

@@ -67,6 +67,11 @@ void ql_shared_outlive_with(int pid)
         ql_header->outside_owner = pid_and_time(pid);
 }
 
+int ql_shared_outsider(void)
+{
+    return ql_header ? pid_in(ql_header->outside_owner) : 0;
+}
+
 /* Another container's pids mean nothing here, so a stranger also trusts any recent entry. */
 static bool expects_someone(const struct ql_shared_header *header, bool is_stranger)
 {

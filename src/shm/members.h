@@ -11,6 +11,8 @@ void ql_run_expect(int pid);
 void ql_shared_arrived(int pid);
 /* The run also lasts as long as this process does, though it never joins. */
 void ql_shared_outlive_with(int pid);
+/* That process, or 0. */
+int ql_shared_outsider(void);
 
 enum ql_leaving { QL_OTHERS_REMAIN, QL_ONLY_OUTSIDER_REMAINS, QL_WAS_LAST };
 /* The last one removes the file. The memory stays usable. */

@@ -217,6 +217,8 @@ static void describe_run(struct ql_shared_header *header)
     header->id = numbers->id;
     header->first_pid = numbers->first_pid;
     header->words[QL_RUN_IS_SHELL] = ql_run_has(QL_IS_INTERACTIVE_SHELL) && numbers->first_pid == (uint64_t)ql_run.pid;
+    header->words[QL_RUN_BEGAN_HERE] = !ql_run_has(QL_STARTED_APART);
+    memcpy(header->host, ql_run.host, sizeof header->host);
     header->words[QL_HOME_HASH] = ql_home_hash(ql_run.environment);
     char *buffer = ql_map(QL_COMMAND_TEXT_BYTES);
     if (!buffer)
@@ -313,6 +315,14 @@ void *ql_shared_table(enum ql_shared_table table)
         return start;
     start = map_backed(table, section_bytes[table]);
     return keep(&tables[table], start ? start : ql_map(section_bytes[table]), section_bytes[table]);
+}
+
+void *ql_shared_sparse_table(enum ql_shared_table table)
+{
+    void *start = atomic_load_explicit(&tables[table], memory_order_acquire);
+    return start || !ql_run_shared()
+               ? start
+               : keep(&tables[table], map_section(offset_of(table), section_bytes[table]), section_bytes[table]);
 }
 
 bool ql_shared_has_room_for(enum ql_shared_table table)

@@ -6,7 +6,7 @@
 
 #include "rules/rule.h"
 
-enum { QL_SHARED_LAYOUT = 6, QL_CACHE_LINE_BYTES = 64 };
+enum { QL_SHARED_LAYOUT = 7, QL_CACHE_LINE_BYTES = 64 };
 
 #define TABLE(name, bytes) name,
 #define TEXT(name, bytes)
@@ -56,7 +56,15 @@ enum ql_shared_word {
     QL_FIRST_UNNUMBERED_PID,
     QL_HAS_TALLIES,
     QL_COUNTS_OTHER_LOGS,
-    QL_HAS_LAST_WORDS,
+    QL_IS_RECORDED,
+    QL_RECORD_COUNT,
+    QL_HAS_MESSAGE_COUNTS,
+    QL_NEXT_RECORDS_SAVE_MS,
+    QL_ANNOUNCEMENTS,
+    QL_RUN_BEGAN_HERE,
+    QL_FIRST_FAILURE_TOLD,
+    QL_TOLD_NEWS,
+    QL_SUMMARISED_COUNT,
     QL_WORD_COUNT,
 };
 

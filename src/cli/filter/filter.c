@@ -70,7 +70,7 @@ static int filter_files(struct ql_reader *reader, ql_fd_class class)
     ql_progress_clear();
     if (error)
         ql_error("cannot write to stdout: %s", strerror(error));
-    ql_process_end((struct ql_cause){0});
+    ql_process_end((struct ql_exit){0});
     return error ? QL_EXIT_FAILURE : 0;
 }
 

@@ -7,6 +7,7 @@
 #include "cli/program/program.h"
 #include "job/run.h"
 #include "lifecycle/closing.h"
+#include "lifecycle/death.h"
 #include "shm/members.h"
 #include "sys/clock.h"
 
@@ -31,7 +32,10 @@ int ql_become_in_run(char **command)
     ql_run.inherited.numbers.started_ticks = ql_ticks_since_boot();
     ql_run_publish();
     ql_run_expect(getpid());
+    ql_record_start();
+    ql_record_exec(false);
     int status = ql_become(command);
+    ql_record_end((struct ql_exit){.status = status});
     ql_run_leave(false);
     return status;
 }

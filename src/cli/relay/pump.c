@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "cli/relay/helper.h"
-#include "folder/last_lines.h"
 #include "job/run.h"
 #include "lifecycle/end.h"
 #include "lifecycle/fork.h"
@@ -64,7 +63,7 @@ static void note_end(const struct pump *pump)
     int status = ql_helper_listen(pump->line, -1);
     int number = ql_helper_listen(pump->line, -1);
     if (number != QL_NO_ANSWER)
-        ql_note_death_of(pump->program, (struct ql_cause){status, number});
+        ql_record_end((struct ql_exit){status, number});
 }
 
 static void answer(struct pump *pump)
@@ -166,9 +165,9 @@ void ql_pump(int line, pid_t program, struct ql_relayed_pair *pair)
     struct pump pump = {.line = line, .program = program, .resizes = watch_resizes(), .streams = pair->streams};
     ql_run.pid = getpid();
     ql_traits.is_relay = true;
+    ql_traits.relays_one_stream = pair->is_merged;
+    ql_traits.relayed_pid = program;
     ql_activate(NULL);
-    if (pair->is_merged)
-        ql_remember_stdout_too();
     bool has_stderr = true;
     for (bool was_busy = true; pump.line >= 0 || has_sources(&pump);) {
         if (!was_busy)
@@ -184,6 +183,6 @@ void ql_pump(int line, pid_t program, struct ql_relayed_pair *pair)
             has_stderr = false;
         }
     }
-    ql_process_end((struct ql_cause){0});
+    ql_process_end((struct ql_exit){0});
     _exit(0);
 }

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cause/record.h"
 #include "cli/common/console.h"
 #include "cli/program/launch.h"
 #include "cli/relay/pump.h"
@@ -14,7 +15,7 @@
 #include "job/run.h"
 #include "shm/members.h"
 
-enum { FLUSH_BEFORE_STOP_MS = 1000, SHELLS_SIGNAL_STATUS = 128 };
+enum { FLUSH_BEFORE_STOP_MS = 1000 };
 
 struct relay {
     char **command;
@@ -182,7 +183,7 @@ static int end_as(int status)
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     prctl(PR_SET_DUMPABLE, 0);
     take_default_action(WTERMSIG(status));
-    return SHELLS_SIGNAL_STATUS + WTERMSIG(status);
+    return QL_SHELLS_SIGNAL_STATUS + WTERMSIG(status);
 }
 
 int ql_relay(char **command)

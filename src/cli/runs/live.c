@@ -5,8 +5,9 @@
 
 #include "base/calendar.h"
 #include "cli/common/console.h"
-#include "folder/stats.h"
 #include "job/destination.h"
+#include "lifecycle/ending.h"
+#include "shm/counters.h"
 #include "shm/header.h"
 #include "shm/members.h"
 #include "sys/clock.h"
@@ -114,7 +115,7 @@ static int by_age(const void *left, const void *right)
 void ql_live_runs_read(struct ql_live_runs *live)
 {
     *live = (struct ql_live_runs){.arena = ql_arena_on(&ql_os)};
-    ql_shared_sweep(ql_stats_rescue);
+    ql_shared_sweep(ql_rescue_run);
     ql_shared_each(read_memory, live);
     ql_each_entry("/proc", read_process, live);
     live->ticks = ql_ticks_since_boot();

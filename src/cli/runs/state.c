@@ -1,8 +1,28 @@
 #include "cli/runs/state.h"
 
+#include "cause/run.h"
+#include "cli/common/console.h"
+#include "folder/records.h"
+#include "shm/header.h"
+#include "shm/records.h"
+#include "sys/clock.h"
+
 struct ql_diagnosis ql_diagnose_choice(struct ql_choice *choice, struct ql_wordings *wordings, struct ql_arena *arena)
 {
-    (void)wordings;
-    (void)arena;
-    return (struct ql_diagnosis){.ending = choice->run && ql_choice_goes_on(choice) ? QL_RUNNING : QL_ENDING_UNKNOWN};
+    struct ql_machine *here = NULL;
+    if (choice->run) {
+        ql_record_from_now_on();
+        here = ql_must_have(ql_machine_here(!ql_choice_goes_on(choice), arena));
+    }
+    /* A live run may have made its folder since it was chosen. */
+    const char *folder = choice->folder ? choice->folder : ql_shared_folder();
+    const struct ql_machine *machines = ql_machines_in(folder, here, arena);
+    struct ql_diagnosis diagnosis = ql_diagnose_run(machines, ql_wall_ns(), wordings, arena);
+    if (!machines)
+        diagnosis.caveat = QL_SPAN("the folder has no records that you can read, as when an earlier release made it; "
+                                   "`quietlog why FILE` reads the job's log");
+    else if (!folder && !diagnosis.rank_count && diagnosis.ending == QL_RUNNING)
+        diagnosis.caveat = QL_SPAN("the run has no folder, so its lines are recorded only from now on; "
+                                   "--auto or --dir records them from the start");
+    return diagnosis;
 }

@@ -1,0 +1,225 @@
+#include "cause/run.h"
+
+#include "base/calendar.h"
+#include "cause/culprit.h"
+#include "reading/reading.h"
+
+enum { SENTENCE_BYTES = 400 };
+
+#define EACH_MACHINE(machine, machines) \
+    for (const struct ql_machine *machine = (machines); machine; machine = machine->next)
+#define EACH_RECORD(record, machine) \
+    for (const struct ql_record *record = machine->records; record < machine->records + machine->record_count; record++)
+
+const struct ql_record *ql_failed_record(const struct ql_machine *machines)
+{
+    bool ran_env = false;
+    const struct ql_record *first = NULL;
+    EACH_MACHINE (machine, machines)
+        ran_env |= machine->head.traits & QL_RAN_ENV;
+    EACH_MACHINE (machine, machines)
+        EACH_RECORD (record, machine)
+            if (record->pid && ql_fails_run(record, ran_env) && (!first || record->ended_ns < first->ended_ns))
+                first = record;
+    return first;
+}
+
+/* What is known of the run's processes taken together. */
+struct census {
+    bool is_over;
+    bool is_live;
+    bool ran_env;
+    bool has_first;
+    bool has_unknown_end;                /* of a process that decides the ending */
+    const struct ql_machine *unheard_of; /* it has not said that it is over, and is overdue */
+    size_t record_count;
+    uint64_t started_ns;
+    uint64_t last_ns;
+};
+
+static struct census take_census(const struct ql_machine *machines, uint64_t now_ns)
+{
+    struct census census = {0};
+    EACH_MACHINE (machine, machines) {
+        const struct ql_machine_head *head = &machine->head;
+        bool is_over = head->traits & QL_IS_OVER;
+        census.is_over |= is_over && (head->traits & QL_BEGAN_RUN);
+        census.is_live |= !is_over && (machine->is_current || now_ns < head->overdue_ns);
+        census.ran_env |= head->traits & QL_RAN_ENV;
+        census.started_ns = census.started_ns ? ql_min(census.started_ns, head->started_ns) : head->started_ns;
+        census.record_count += machine->record_count;
+    }
+    EACH_MACHINE (machine, machines) {
+        EACH_RECORD (record, machine) {
+            census.has_first |= record->pid && ql_record_has(record, QL_IS_FIRST_PROCESS);
+            census.has_unknown_end |= record->pid && !ql_record_has_end(record) &&
+                                      ql_record_has(record, census.ran_env ? QL_LEADS_RANK : QL_IS_FIRST_PROCESS);
+            if (record->pid && !record->ended_ns && !(machine->head.traits & QL_IS_OVER))
+                census.unheard_of = machine;
+            /* A killed process's end may have been noticed days later. */
+            uint64_t known_ns = ql_record_has(record, QL_HAS_VANISHED) ? record->alive_ns : record->ended_ns;
+            census.last_ns = known_ns > census.last_ns ? known_ns : census.last_ns;
+        }
+    }
+    census.is_live &= !census.is_over;
+    census.unheard_of = census.is_over || census.is_live ? NULL : census.unheard_of;
+    return census;
+}
+
+static enum ql_ending ending_of(const struct census *census, const struct ql_record *failed)
+{
+    /* A job script may go on after a failed step. */
+    if (failed && !(census->ran_env && census->is_live))
+        return QL_FAILED;
+    if (census->is_live)
+        return QL_RUNNING;
+    bool is_known = (census->has_first || census->ran_env) && !census->has_unknown_end && !census->unheard_of;
+    return is_known ? QL_FINISHED : QL_ENDING_UNKNOWN;
+}
+
+static ql_span status_of(const struct ql_record *failed, struct ql_arena *arena)
+{
+    char *buffer = ql_arena_take(arena, SENTENCE_BYTES);
+    if (!buffer)
+        return QL_SPAN("");
+    struct ql_text text = ql_text_in(buffer, SENTENCE_BYTES);
+    ql_text_format(&text, "%.*s ", QL_SPAN_ARGS(QL_SPAN_IN(failed->program)));
+    ql_text_add_end(&text, failed);
+    return ql_text_span(&text);
+}
+
+static ql_span caveat_on(const struct ql_machine *machine, uint64_t now_ns, struct ql_arena *arena)
+{
+    char *buffer = ql_arena_take(arena, SENTENCE_BYTES);
+    if (!buffer)
+        return QL_SPAN("");
+    struct ql_text text = ql_text_in(buffer, SENTENCE_BYTES);
+    ql_text_format(
+        &text, "%.*s has saved nothing for %s: the job there is silent, or was killed; ask on that machine",
+        QL_SPAN_ARGS(QL_SPAN_IN(machine->head.host)),
+        ql_duration_text((now_ns - machine->head.saved_ns) / QL_NS_PER_SECOND, (char[QL_DURATION_BYTES]){0}));
+    return ql_text_span(&text);
+}
+
+/* Until when it is known that the process has printed no more. */
+static uint64_t watched_until(const struct ql_machine *machine, uint64_t until_ns)
+{
+    const struct ql_machine_head *head = &machine->head;
+    if (machine->is_current || (head->traits & QL_IS_OVER))
+        return until_ns;
+    uint64_t delay_ns = head->overdue_ns - head->saved_ns;
+    return until_ns > head->overdue_ns ? until_ns - delay_ns : ql_min(head->saved_ns, until_ns);
+}
+
+static ql_span follow_on_of(const struct ql_story *story)
+{
+    const struct ql_finding *witness = &story->found[QL_WITNESS].finding;
+    struct ql_reading reading;
+    ql_read(&reading, witness->evidence ? witness->text : story->found[QL_FOLLOW_ON].finding.text);
+    return ql_message_text(&reading);
+}
+
+/* A rank's processes count as one. Where there are no ranks, all but launchers are rank 0. */
+static void describe_ranks(struct ql_diagnosis *diagnosis, const struct ql_stories *all, uint64_t until_ns,
+                           struct ql_arena *arena)
+{
+    size_t size = all->rank_limit ? all->rank_limit : 1;
+    struct ql_rank_state *ranks = diagnosis->ranks = QL_NEW(arena, struct ql_rank_state, size);
+    const struct ql_story **newest = QL_NEW(arena, const struct ql_story *, size);
+    for (size_t i = 0; ranks && newest && i < all->count; i++) {
+        const struct ql_story *story = &all->stories[i];
+        int rank = all->rank_limit ? ql_rank_of(story) : 0;
+        if (rank == QL_NO_RANK)
+            continue;
+        struct ql_rank_state *state = &ranks[rank];
+        const struct ql_story *other = newest[rank];
+        state->has_ended = story->record->ended_ns && (!other || state->has_ended);
+        if (!other || (!story->last_line.length == !other->last_line.length ? story->last_ns > other->last_ns
+                                                                            : story->last_line.length))
+            newest[rank] = story;
+        if (story->kind && story->kind != QL_FAILED_WITH_ERROR && !state->follow_on.length)
+            state->follow_on = follow_on_of(story);
+    }
+    for (size_t rank = 0; ranks && newest && rank < size; rank++) {
+        const struct ql_story *story = newest[rank];
+        if (!story)
+            continue;
+        uint64_t watched_ns = watched_until(story->machine, until_ns);
+        ranks[diagnosis->rank_count++] = (struct ql_rank_state){
+            (int)rank, story->last_line, (watched_ns - ql_min(story->last_ns, watched_ns)) / QL_NS_PER_SECOND,
+            ranks[rank].follow_on, ranks[rank].has_ended};
+    }
+}
+
+static void sum_messages(struct ql_diagnosis *diagnosis, const struct ql_machine *machines, struct ql_arena *arena)
+{
+    enum { CAPACITY = 4 * QL_MESSAGE_COUNTS };
+    struct ql_tallied *tallied = diagnosis->tallied = QL_NEW(arena, struct ql_tallied, CAPACITY);
+    uint64_t *keys = QL_NEW(arena, uint64_t, CAPACITY);
+    EACH_MACHINE (machine, machines) {
+        for (size_t i = 0; tallied && keys && machine->messages && i < QL_MESSAGE_COUNTS; i++) {
+            const struct ql_message_count *message = &machine->messages[i];
+            enum ql_level level = i < QL_WARNING_COUNTS ? QL_WARNING : QL_ERROR;
+            ql_span text = {message->text, ql_min(message->length, sizeof message->text)};
+            size_t place = 0;
+            while (text.length && place < diagnosis->tallied_count && keys[place] != message->wording + level)
+                place++;
+            const char *copy = text.length && place < CAPACITY ? ql_arena_copy(arena, text) : NULL;
+            if (copy && place == diagnosis->tallied_count) {
+                keys[diagnosis->tallied_count++] = message->wording + level;
+                tallied[place] = (struct ql_tallied){{copy, text.length}, level, 0};
+            }
+            if (copy)
+                tallied[place].count += message->count;
+        }
+    }
+}
+
+static struct ql_stories read_stories(const struct ql_machine *machines, const struct census *census,
+                                      struct ql_wordings *wordings, struct ql_arena *arena)
+{
+    struct ql_stories all = {QL_NEW(arena, struct ql_story, census->record_count + 1), .ran_env = census->ran_env};
+    struct ql_inquiry *inquiry = wordings ? ql_inquiry_new(wordings, arena) : NULL;
+    EACH_MACHINE (machine, machines) {
+        EACH_RECORD (record, machine) {
+            if (!all.stories || !record->pid)
+                continue;
+            all.stories[all.count] = ql_story_of(machine, record, inquiry, arena);
+            int rank = ql_rank_of(&all.stories[all.count++]);
+            all.rank_limit = rank != QL_NO_RANK && (size_t)rank >= all.rank_limit ? (size_t)rank + 1 : all.rank_limit;
+        }
+    }
+    return all;
+}
+
+struct ql_diagnosis ql_diagnose_run(const struct ql_machine *machines, uint64_t now_ns, struct ql_wordings *wordings,
+                                    struct ql_arena *arena)
+{
+    struct census census = take_census(machines, now_ns);
+    const struct ql_record *failed = ql_failed_record(machines);
+    struct ql_stories all = read_stories(machines, &census, wordings, arena);
+    struct ql_diagnosis diagnosis = {ending_of(&census, failed), .started_ns = census.started_ns};
+    diagnosis.cause.rank = QL_NO_RANK;
+    diagnosis.may_go_on = !diagnosis.ending && census.unheard_of;
+    if (diagnosis.may_go_on)
+        diagnosis.caveat = caveat_on(census.unheard_of, now_ns, arena);
+    if (diagnosis.ending == QL_FAILED)
+        diagnosis.status = status_of(failed, arena);
+    uint64_t progress_ns = 0;
+    for (size_t i = 0; i < all.count; i++) {
+        const struct ql_story *story = &all.stories[i];
+        census.last_ns = story->last_ns > census.last_ns ? story->last_ns : census.last_ns;
+        if (story->got_to.length && story->progress_ns >= progress_ns &&
+            !ql_record_has(story->record, QL_IS_LAUNCHER)) {
+            diagnosis.got_to = story->got_to;
+            progress_ns = story->progress_ns;
+        }
+    }
+    bool has_ended = diagnosis.ending != QL_RUNNING && !diagnosis.may_go_on;
+    diagnosis.ended_ns = has_ended ? census.last_ns : 0;
+    describe_ranks(&diagnosis, &all, has_ended ? census.last_ns : now_ns, arena);
+    sum_messages(&diagnosis, machines, arena);
+    if (wordings && diagnosis.ending != QL_FINISHED)
+        ql_find_culprit(&diagnosis, &all, arena);
+    return diagnosis;
+}

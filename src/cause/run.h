@@ -1,0 +1,14 @@
+/* How a run ended or stands, from the records of all its machines. */
+#ifndef QL_CAUSE_RUN_H
+#define QL_CAUSE_RUN_H
+
+#include "cause/diagnosis.h"
+#include "cause/record.h"
+
+/* The record whose end makes the run a failure, or NULL. */
+const struct ql_record *ql_failed_record(const struct ql_machine *machines);
+/* Without wordings, no cause is sought. */
+struct ql_diagnosis ql_diagnose_run(const struct ql_machine *machines, uint64_t now_ns, struct ql_wordings *wordings,
+                                    struct ql_arena *arena);
+
+#endif

@@ -1,0 +1,45 @@
+/* One process's record, read as a short log. */
+#ifndef QL_CAUSE_STORY_H
+#define QL_CAUSE_STORY_H
+
+#include "cause/inquiry.h"
+#include "cause/record.h"
+
+/* What became of the process, by its own end and its own words. */
+enum ql_story_kind {
+    QL_HAS_NOT_FAILED,
+    QL_FAILED_WITH_ERROR,
+    QL_CRASHED,
+    QL_WAS_KILLED,         /* without a word, and unasked */
+    QL_FAILED_UNEXPLAINED, /* it ended with a status, and printed no error */
+    QL_WAS_STOPPED,        /* by a signal that asked it to end */
+    QL_FOLLOWED_ANOTHER,
+};
+
+struct ql_timed_finding {
+    struct ql_finding finding;
+    uint64_t time_ns;
+};
+
+struct ql_story {
+    const struct ql_machine *machine;
+    const struct ql_record *record;
+    enum ql_story_kind kind;
+    uint64_t failed_ns; /* of its error, of the signal, or else of its end */
+    uint64_t told_ns;   /* 0 unless it was asked to end, and did */
+    struct ql_timed_finding found[QL_EVIDENCE_COUNT];
+    ql_span got_to;
+    ql_span last_line;
+    ql_span last_plain_line; /* before its errors */
+    uint64_t last_ns;        /* its start, if it printed nothing */
+    uint64_t last_plain_ns;
+    uint64_t progress_ns; /* of its last frame or result, or 0 */
+};
+
+/* Without an inquiry, no evidence is found. */
+struct ql_story ql_story_of(const struct ql_machine *machine, const struct ql_record *record,
+                            struct ql_inquiry *inquiry, struct ql_arena *arena);
+
+bool ql_is_fault(int signal);
+
+#endif

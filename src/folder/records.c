@@ -1,0 +1,168 @@
+#include "folder/records.h"
+
+#include "base/calendar.h"
+#include "base/hash.h"
+#include "job/run.h"
+#include "process/recorder.h"
+#include "shm/header.h"
+#include "shm/members.h"
+#include "sys/clock.h"
+#include "sys/files.h"
+#include "sys/kernel.h"
+#include "sys/os.h"
+
+#define PREFIX ".records-1-"
+enum { LEAST_INTERVAL_MS = 1000, LONGEST_INTERVAL_MS = 15 * 1000, SLACK_MS = 5000 };
+
+struct file {
+    struct ql_machine_head head;
+    struct ql_message_count messages[QL_MESSAGE_COUNTS];
+    struct ql_record records[];
+};
+
+uint64_t ql_records_interval_ms(void)
+{
+    uint64_t tenth_of_age_ms = (ql_wall_ns() - ql_shared_started_ns()) / QL_NS_PER_MS / 10;
+    return tenth_of_age_ms < LEAST_INTERVAL_MS ? LEAST_INTERVAL_MS : ql_min(tenth_of_age_ms, LONGEST_INTERVAL_MS);
+}
+
+/* Without shared memory, each process counts as a machine. */
+static void add_own_name(struct ql_text *text)
+{
+    uint64_t writer = ql_shared_is_own_memory() ? (uint64_t)ql_run.pid : 0;
+    ql_text_format(text, PREFIX "%016lx", ql_hash_number(ql_shared_started_ns() ^ ql_shared_id(), writer));
+}
+
+static void describe_machine(struct ql_machine_head *head, bool is_over)
+{
+    struct ql_text host = QL_TEXT(head->host);
+    ql_text_add(&host, ql_shared_host());
+    head->started_ns = ql_shared_started_ns();
+    head->saved_ns = ql_wall_ns();
+    head->overdue_ns = head->saved_ns + (2 * ql_records_interval_ms() + SLACK_MS) * QL_NS_PER_MS;
+    head->traits = (*ql_shared_word(QL_RUN_BEGAN_HERE) ? QL_BEGAN_RUN : 0U) | (ql_shared_outsider() ? QL_RAN_ENV : 0U) |
+                   (is_over ? QL_IS_OVER : 0U);
+}
+
+/* The child of a fork has a stale copy of its parent's record there. */
+static bool is_ours_to_tell(const struct ql_record *record)
+{
+    return record->pid && (!ql_shared_is_own_memory() || record == ql_own_record());
+}
+
+/* Never 0, which is the version of a record that was not saved. */
+static uint64_t version_of(const struct ql_record *record)
+{
+    uint64_t times = record->started_ns + record->told_ns + record->ended_ns;
+    return ql_hash_number(ql_hash_number(times, record->line_count), record->traits) | 1;
+}
+
+static bool write_at(int fd, const void *bytes, size_t length, size_t offset)
+{
+    return QL_SYSCALL(lseek, fd, offset, SEEK_SET) >= 0 && ql_write_quietly(fd, (ql_span){bytes, length}) == 0;
+}
+
+static void write_changes(int fd, bool is_over)
+{
+    struct stat status;
+    size_t count;
+    struct ql_record *records = ql_records(&count);
+    struct ql_record *copy = ql_map(sizeof *copy);
+    bool is_new_file = ql_fstat(fd, &status) == 0 && !status.st_size;
+    for (size_t i = 0; copy && i < count; i++) {
+        if (!is_ours_to_tell(&records[i]) || (!is_new_file && version_of(&records[i]) == records[i].saved_version))
+            continue;
+        ql_record_copy(copy, &records[i]);
+        if (write_at(fd, copy, sizeof *copy, offsetof(struct file, records) + i * sizeof *copy))
+            records[i].saved_version = version_of(copy);
+    }
+    if (copy)
+        ql_unmap(copy, sizeof *copy);
+    const struct ql_message_count *messages = ql_message_counts();
+    if (messages)
+        write_at(fd, messages, QL_MESSAGE_COUNTS * sizeof *messages, offsetof(struct file, messages));
+    /* Last, so that a reader who finds the run over finds all of it. */
+    struct ql_machine_head head = {0};
+    describe_machine(&head, is_over);
+    write_at(fd, &head, sizeof head, 0);
+}
+
+void ql_records_save(bool is_over)
+{
+    char buffer[PATH_MAX];
+    struct ql_text path = QL_TEXT(buffer);
+    if (!ql_shared_folder())
+        return;
+    ql_text_format(&path, "%s/", ql_shared_folder());
+    add_own_name(&path);
+    ql_records_notice_vanished();
+    /* Under the lock, an older state cannot overwrite a newer one. If its holder is stuck, ours is better than none. */
+    int lock;
+    bool is_locked = ql_shared_lock(&lock);
+    ql_killable_begin();
+    int fd = path.overflowed ? -1 : ql_open(buffer, O_WRONLY | O_CREAT | O_NOFOLLOW, 0600);
+    if (fd >= 0)
+        write_changes(fd, is_over);
+    ql_close(fd);
+    ql_killable_end();
+    if (is_locked)
+        ql_shared_unlock(lock);
+}
+
+struct ql_machine *ql_machine_here(bool is_over, struct ql_arena *arena)
+{
+    size_t count;
+    const struct ql_record *records = ql_records(&count);
+    struct ql_machine *machine = QL_NEW(arena, struct ql_machine, 1);
+    struct ql_record *copies = QL_NEW(arena, struct ql_record, count + 1);
+    if (!machine || !copies)
+        return NULL;
+    ql_records_notice_vanished();
+    *machine = (struct ql_machine){.messages = ql_message_counts(), copies, count, .is_current = true};
+    describe_machine(&machine->head, is_over);
+    for (size_t i = 0; i < count; i++)
+        if (is_ours_to_tell(&records[i]))
+            ql_record_copy(&copies[i], &records[i]);
+    return machine;
+}
+
+struct gathering {
+    const char *folder;
+    struct ql_arena *arena;
+    char own_name[40];
+    struct ql_machine *machines;
+};
+
+static bool gather_machine(const char *name, void *context)
+{
+    struct gathering *gathering = context;
+    if (!ql_span_starts(ql_span_of(name), PREFIX) || strcmp(name, gathering->own_name) == 0)
+        return true;
+    char buffer[PATH_MAX];
+    struct ql_text path = QL_TEXT(buffer);
+    ql_text_format(&path, "%s/%s", gathering->folder, name);
+    ql_span bytes =
+        ql_read_file(buffer, sizeof(struct file) + QL_MAX_RECORDS * sizeof(struct ql_record), gathering->arena);
+    const struct file *file = (const void *)bytes.bytes;
+    struct ql_machine *machine = QL_NEW(gathering->arena, struct ql_machine, 1);
+    if (machine && bytes.length >= sizeof *file && file->head.saved_ns) {
+        *machine =
+            (struct ql_machine){file->head, file->messages, file->records,
+                                (bytes.length - sizeof *file) / sizeof *file->records, .next = gathering->machines};
+        gathering->machines = machine;
+    }
+    return true;
+}
+
+struct ql_machine *ql_machines_in(const char *folder, struct ql_machine *here, struct ql_arena *arena)
+{
+    struct gathering gathering = {folder, arena, "", NULL};
+    struct ql_text own_name = QL_TEXT(gathering.own_name);
+    if (here)
+        add_own_name(&own_name);
+    if (folder)
+        ql_each_entry(folder, gather_machine, &gathering);
+    if (here)
+        here->next = gathering.machines;
+    return here ? here : gathering.machines;
+}

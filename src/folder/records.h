@@ -1,0 +1,21 @@
+/*
+ * Each machine's copy of its records in the folder. A record is overwritten in place, which costs a large job little
+ * and still works once the disk is full. Inside exclusive work, unless it says otherwise.
+ */
+#ifndef QL_FOLDER_RECORDS_H
+#define QL_FOLDER_RECORDS_H
+
+#include "base/arena.h"
+#include "cause/record.h"
+
+/* Writes what has changed, if the run has a folder. `is_over` says that its last process here is leaving. */
+void ql_records_save(bool is_over);
+/* Until the next save: a young run's records are saved often, and an old one's seldom. Callable anywhere. */
+uint64_t ql_records_interval_ms(void);
+
+/* This machine's, from the shared memory. NULL when memory runs out. */
+struct ql_machine *ql_machine_here(bool is_over, struct ql_arena *arena);
+/* `here`, which may be NULL, and behind it the other machines that have saved their records in `folder`. */
+struct ql_machine *ql_machines_in(const char *folder, struct ql_machine *here, struct ql_arena *arena);
+
+#endif

@@ -1,0 +1,156 @@
+#include "lifecycle/death.h"
+
+#include <unistd.h>
+
+#include "cause/inquiry.h"
+#include "folder/folder.h"
+#include "folder/records.h"
+#include "folder/upkeep.h"
+#include "job/run.h"
+#include "process/notes.h"
+#include "process/recorder.h"
+#include "process/state.h"
+#include "sys/clock.h"
+#include "sys/files.h"
+#include "sys/process.h"
+
+enum { LOG_TAIL_BYTES = 16 * 1024 };
+
+void ql_record_start(void)
+{
+    int saved_errno = errno;
+    struct ql_record *record = ql_recorder_begin(false);
+    if (record && !record->saved_version && ql_record_has(record, QL_IS_MAIN))
+        ql_upkeep_announce();
+    errno = saved_errno;
+}
+
+void ql_record_exec(bool has_failed)
+{
+    struct ql_record *record = ql_own_record();
+    if (record && has_failed && !ql_traits.holds_nothing)
+        record->traits &= ~(unsigned)QL_MAY_END_UNSEEN;
+    else if (record)
+        record->traits |= QL_MAY_END_UNSEEN;
+}
+
+bool ql_may_note_death(void)
+{
+    return ql_own_record();
+}
+
+/* A scheduler writes its reason into the job's log by itself, and then sends the signal. */
+static void read_schedulers_reason(struct ql_record *record)
+{
+    struct stat log;
+    if (ql_fstat(STDERR_FILENO, &log) < 0 || !S_ISREG(log.st_mode) || (uint64_t)log.st_size <= record->log_offset)
+        return;
+    struct ql_arena arena = ql_arena_on(&ql_os);
+    size_t length = ql_min((uint64_t)log.st_size - record->log_offset, LOG_TAIL_BYTES);
+    char *buffer = ql_arena_take(&arena, length);
+    struct ql_wordings *wordings = ql_wordings_new(NULL, &arena);
+    struct ql_inquiry *inquiry = buffer && wordings ? ql_inquiry_new(wordings, &arena) : NULL;
+    int fd = inquiry ? ql_open("/proc/self/fd/2", O_RDONLY, 0) : -1;
+    long got = fd >= 0 ? ql_read_at(fd, buffer, length, (uint64_t)log.st_size - length) : 0;
+    ql_close(fd);
+    for (ql_span rest = {buffer, got > 0 ? (size_t)got : 0}; rest.length;) {
+        ql_inquiry_reset(inquiry);
+        ql_inquiry_read(inquiry, ql_span_split(&rest, '\n'), 1);
+        struct ql_finding reason = ql_inquiry_findings(inquiry, true).first[QL_OUTSIDE_CAUSE];
+        if (reason.evidence)
+            ql_kept_put(&record->lines[QL_SCHEDULER_SLOT], record->told_ns, 0, 0, QL_SPAN(""), reason.text);
+    }
+    if (wordings)
+        ql_wordings_release(wordings);
+    ql_arena_release(&arena);
+}
+
+static void learn_circumstances(struct ql_record *record)
+{
+    struct ql_process sender;
+    ql_records_notice_vanished();
+    if (record->told_by > 0 && ql_process_read(record->told_by, &sender))
+        memcpy(record->sender, sender.name, sizeof record->sender);
+    if (record->told_ns && ql_record_has(record, QL_IS_FIRST_PROCESS | QL_IS_SCRIPTS_COMMAND))
+        read_schedulers_reason(record);
+}
+
+/* stdout's lines count only among the last of both streams. Returns how many of them all were moved. */
+static size_t moved_lines(const struct ql_record *record, const struct ql_kept_line **lines)
+{
+    size_t count = ql_record_lines(record, QL_ERROR_SLOTS, lines);
+    size_t moved = 0;
+    for (size_t i = 0; i < count; i++)
+        if ((lines[i]->traits & QL_KEPT_MOVED) &&
+            (lines[i] < &record->lines[QL_STDOUT_SLOTS] || count - i <= QL_STDERR_LINES))
+            lines[moved++] = lines[i];
+    return moved;
+}
+
+static void note_file(const struct ql_record *record, const struct ql_kept_line *line, bool is_first)
+{
+    char buffers[2][PATH_MAX];
+    struct ql_text path = QL_TEXT(buffers[0]);
+    struct ql_text end = QL_TEXT(buffers[1]);
+    if (ql_folder_if_made())
+        ql_folder_path_for_appending(ql_folder_if_made(), ql_kept_name(line), &path);
+    ql_text_add_end(&end, record);
+    if (is_first)
+        ql_note(QL_REMARK, "rank %d (%s, pid %d) %s; its last lines in %s:", record->rank, record->program, record->pid,
+                end.bytes, path.bytes);
+    else
+        ql_note(QL_REMARK, "and in %s:", path.bytes);
+}
+
+static void note_last_lines(struct ql_record *own)
+{
+    struct ql_record *record = ql_map(sizeof *record);
+    const struct ql_kept_line *lines[QL_ERROR_SLOTS];
+    if (!record)
+        return;
+    ql_record_copy(record, own);
+    size_t count = moved_lines(record, lines);
+    for (size_t i = 0; i < count; i++) {
+        char text[QL_KEPT_BYTES];
+        ql_span line = ql_kept_text(lines[i]);
+        for (size_t offset = 0; offset < line.length; offset++)
+            text[offset] = line.bytes[offset] == '\t' ? (char)' ' : line.bytes[offset];
+        if (!i || !ql_span_equal(ql_kept_name(lines[i]), ql_kept_name(lines[i - 1])))
+            note_file(record, lines[i], !i);
+        ql_note(QL_REMARK, "  %.*s", (int)line.length, text);
+    }
+    ql_unmap(record, sizeof *record);
+}
+
+static void set_end(struct ql_record *record, struct ql_exit exit)
+{
+    record->status = exit.status & 0xff;
+    record->signal = exit.signal;
+    record->traits &= ~(unsigned)QL_HAS_VANISHED;
+    record->ended_ns = ql_wall_ns();
+}
+
+static void record_failure(void *exit)
+{
+    struct ql_record *record = ql_own_record();
+    if (!ql_run.is_sandboxed)
+        learn_circumstances(record);
+    set_end(record, *(struct ql_exit *)exit);
+    /* The relay may still be reading its program's last lines, and gives the note itself. */
+    bool is_relays_program =
+        ql_run_has(QL_IS_RELAYED) && ql_record_has(record, QL_IS_FIRST_PROCESS) && !ql_traits.is_relay;
+    if (is_relays_program || (atomic_fetch_or(&record->traits, QL_DEATH_WAS_NOTED) & QL_DEATH_WAS_NOTED))
+        return;
+    ql_notes_regain_stderr();
+    note_last_lines(record);
+}
+
+void ql_record_end(struct ql_exit exit)
+{
+    struct ql_record *record = ql_recorder_begin(false);
+    if (record && (exit.signal || (exit.status & 0xff)))
+        ql_exclusively(record_failure, &exit);
+    else if (record)
+        set_end(record, exit);
+    ql_notes_finish();
+}

@@ -1,0 +1,157 @@
+#include "lifecycle/ending.h"
+
+#include "base/calendar.h"
+#include "base/utf8.h"
+#include "cause/culprit.h"
+#include "cause/groups.h"
+#include "cause/run.h"
+#include "config/config.h"
+#include "folder/amend.h"
+#include "folder/folder.h"
+#include "folder/records.h"
+#include "folder/stats.h"
+#include "job/run.h"
+#include "process/notes.h"
+#include "process/recorder.h"
+#include "process/state.h"
+#include "reading/label.h"
+#include "shm/header.h"
+#include "sys/clock.h"
+
+static bool fails_run(const struct ql_record *record)
+{
+    return record && ql_fails_run(record, ql_shared_outsider());
+}
+
+bool ql_fails_run_first(void)
+{
+    const struct ql_record *record = ql_own_record();
+    return record && ql_record_has(record, QL_IS_FIRST_PROCESS) && ql_record_has_failed(record) &&
+           (ql_traits.is_relay || !ql_run_has(QL_IS_RELAYED)) && ql_shared_is_first(QL_FIRST_FAILURE_TOLD);
+}
+
+/* Each of a thousand machines that started apart would otherwise read the records of all. */
+static struct ql_machine *machines_in_reach(bool is_over, struct ql_arena *arena)
+{
+    bool reads_others = *ql_shared_word(QL_RUN_BEGAN_HERE) && ql_shared_folder_is_joinable();
+    return ql_machines_in(reads_others ? ql_shared_folder() : NULL, ql_machine_here(is_over, arena), arena);
+}
+
+static void write_ending(bool is_over)
+{
+    struct ql_arena arena = ql_arena_on(&ql_os);
+    const struct ql_machine *machines = machines_in_reach(true, &arena);
+    const struct ql_record *failed = ql_failed_record(machines);
+    struct ql_diagnosis diagnosis = ql_diagnose_run(machines, ql_wall_ns(), NULL, &arena);
+    int status = diagnosis.ending == QL_FINISHED ? 0 : QL_UNKNOWN_STATUS;
+    if (failed && !ql_record_has(failed, QL_HAS_VANISHED))
+        status = failed->signal ? QL_SHELLS_SIGNAL_STATUS + failed->signal : failed->status;
+    if ((failed || is_over) && diagnosis.ended_ns)
+        ql_run_json_add_end(diagnosis.ended_ns, status);
+    ql_arena_release(&arena);
+}
+
+void ql_save_ending(enum ql_leaving leaving, bool ends_run)
+{
+    const struct ql_record *own = ql_own_record();
+    bool is_over = leaving == QL_WAS_LAST;
+    /* Else the folder would go on saying that the process runs. */
+    bool is_news = own && (own->saved_version || ql_record_has_failed(own));
+    if (!ql_is_recorded() || ql_run.is_sandboxed || !(is_news || (is_over && !ql_shared_is_own_memory())))
+        return;
+    if (ql_folder_is_due(false))
+        ql_folder_make();
+    ql_records_save(is_over);
+    if (ql_folder_if_made() && !ql_run_has(QL_CONTINUES_RUN) && (ends_run || fails_run(own)))
+        write_ending(is_over);
+}
+
+static void note_line(const char *heading, ql_span text)
+{
+    if (text.length)
+        ql_note(QL_REMARK, "  %s%.*s", heading, QL_SPAN_ARGS(ql_span_trim(text)));
+}
+
+static void note_diagnosis(const struct ql_diagnosis *diagnosis, struct ql_arena *arena)
+{
+    const struct ql_finding *cause = &diagnosis->cause;
+    char buffer[400];
+    struct ql_text heading = QL_TEXT(buffer);
+    uint64_t seconds = (diagnosis->ended_ns - ql_min(diagnosis->started_ns, diagnosis->ended_ns)) / QL_NS_PER_SECOND;
+    ql_text_format(&heading, "failed after %s; %s", ql_duration_text(seconds, (char[QL_DURATION_BYTES]){0}),
+                   cause->is_guess ? "a guess at the cause" : "the cause");
+    if (cause->rank != QL_NO_RANK)
+        ql_text_format(&heading, " is rank %d%s%.*s", cause->rank, diagnosis->cause_host.length ? " on " : "",
+                       QL_SPAN_ARGS(diagnosis->cause_host));
+    ql_note(QL_REMARK, "%s%s:", heading.bytes, cause->evidence ? "" : " is unknown");
+    note_line("", !cause->evidence            ? diagnosis->status
+                  : cause->rank == QL_NO_RANK ? cause->text
+                                              : ql_without_labels(cause->text));
+    note_line("at ", cause->place);
+    note_line("its last line: ", diagnosis->last_words);
+    if (!ql_span_equal(diagnosis->got_to, diagnosis->last_words))
+        note_line("got to: ", diagnosis->got_to);
+    struct ql_rank_groups followers =
+        ql_group_ranks(diagnosis->ranks, diagnosis->rank_count, QL_BY_FOLLOW_ON, 1, arena);
+    const struct ql_rank_group *most = followers.count ? &followers.groups[followers.count - 1] : NULL;
+    if (most)
+        ql_note(QL_REMARK, "  rank%s %s followed: %.*s", most->count > 1 ? "s" : "", most->ranges,
+                QL_SPAN_ARGS(ql_utf8_first(most->first->follow_on, 160)));
+}
+
+/* Changes with each line and each failure on this machine. 0 if there has been no failure. */
+static uint64_t news_here(void)
+{
+    size_t count;
+    const struct ql_record *records = ql_records(&count);
+    uint64_t news = 0;
+    bool has_failure = false;
+    for (size_t i = 0; i < count; i++) {
+        /* A job script's later commands are no news of the failure. */
+        if (!ql_record_has_failed(&records[i]) && (ql_shared_outsider() || !records[i].ended_ns))
+            continue;
+        has_failure |= fails_run(&records[i]) || (ql_record_has(&records[i], QL_IS_LAUNCHER) && records[i].status);
+        news += records[i].line_count + (ql_record_has(&records[i], QL_IS_MAIN) && ql_record_has_failed(&records[i]));
+    }
+    return has_failure ? news : 0;
+}
+
+/* A shell says nothing of a broken pipe either. Nor is there anything to tell of a command that only gave a status. */
+static bool is_worth_telling(const struct ql_diagnosis *diagnosis, const struct ql_record *failed)
+{
+    bool has_printed = diagnosis->rank_count > 1 || (diagnosis->rank_count && diagnosis->ranks[0].last_line.length);
+    /* Another machine's ranks will know more. */
+    bool only_followed = diagnosis->cause.evidence == QL_FOLLOW_ON && ql_run_has(QL_STARTED_APART);
+    return failed && failed->signal != SIGPIPE && !only_followed &&
+           (has_printed || !failed->status || ql_folder_if_made());
+}
+
+void ql_note_ending(enum ql_leaving leaving)
+{
+    if (!ql_run.settings.is_auto || ql_run_has(QL_CONTINUES_RUN) || ql_run.is_sandboxed || !ql_notes_have_a_place())
+        return;
+    ql_records_notice_vanished();
+    uint64_t news = news_here();
+    if (!news || atomic_exchange(ql_shared_word(QL_TOLD_NEWS), news) == news)
+        return;
+    struct ql_arena arena = ql_arena_on(&ql_os);
+    const struct ql_config *config = ql_current_config;
+    struct ql_wordings *wordings = ql_wordings_new(config ? &config->rules->set : NULL, &arena);
+    const struct ql_machine *machines = machines_in_reach(leaving != QL_OTHERS_REMAIN, &arena);
+    struct ql_diagnosis diagnosis = ql_diagnose_run(machines, ql_wall_ns(), wordings, &arena);
+    if (diagnosis.ending == QL_FAILED && is_worth_telling(&diagnosis, ql_failed_record(machines)))
+        note_diagnosis(&diagnosis, &arena);
+    if (wordings)
+        ql_wordings_release(wordings);
+    ql_arena_release(&arena);
+}
+
+void ql_rescue_run(void)
+{
+    ql_stats_rescue();
+    if (!ql_is_recorded() || !ql_shared_folder())
+        return;
+    ql_records_save(true);
+    if (*ql_shared_word(QL_RUN_BEGAN_HERE))
+        write_ending(true);
+}

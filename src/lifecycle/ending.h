@@ -1,0 +1,16 @@
+/* What a run says of its own end: in run.json, and under --auto as the last lines of its log. Inside exclusive work. */
+#ifndef QL_LIFECYCLE_ENDING_H
+#define QL_LIFECYCLE_ENDING_H
+
+#include "shm/members.h"
+
+/* Whether this process, as it leaves, is the first to make the run a failure. The others may never end. */
+bool ql_fails_run_first(void);
+/* As a process leaves. It saves the records if that is needed. */
+void ql_save_ending(enum ql_leaving leaving, bool ends_run);
+void ql_note_ending(enum ql_leaving leaving);
+
+/* For a run that was killed, as ql_shared_sweep finds it: brings its folder up to date. */
+void ql_rescue_run(void);
+
+#endif

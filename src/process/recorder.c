@@ -1,0 +1,255 @@
+#include "process/recorder.h"
+
+#include <unistd.h>
+
+#include "base/calendar.h"
+#include "job/file_work.h"
+#include "job/run.h"
+#include "job/shells.h"
+#include "line/visible.h"
+#include "process/notes.h"
+#include "process/signals.h"
+#include "process/state.h"
+#include "shm/members.h"
+#include "sys/clock.h"
+#include "sys/files.h"
+#include "sys/process.h"
+
+/* Of a long stack, the ring of errors keeps this many lines at each end. */
+enum { STACK_HEAD = 2, STACK_TAIL = 8 };
+enum { TOLD_AGAIN_SECONDS = 60, LOOK_INTERVAL_MS = 200 };
+
+struct ql_record *ql_own_record(void)
+{
+    return atomic_load_explicit(&ql_state.record, memory_order_acquire);
+}
+
+static unsigned own_traits(void)
+{
+    const struct ql_inherited_numbers *numbers = &ql_run.inherited.numbers;
+    bool is_first = numbers->first_pid == (uint64_t)ql_run.pid && !ql_run_has(QL_CONTINUES_RUN);
+    bool is_command = ql_shared_outsider() && ql_shared_outsider() == QL_SYSCALL(getppid, 0);
+    return (is_first ? QL_IS_FIRST_PROCESS : 0U) | (is_command ? QL_IS_SCRIPTS_COMMAND : 0U) |
+           (ql_run.rank_leader == ql_run.pid ? QL_LEADS_RANK : 0U) | (ql_run_has(QL_IS_RANK) ? QL_HAS_RANK : 0U) |
+           (ql_run.only_passes_on ? QL_IS_LAUNCHER : 0U) | (ql_is_shell(ql_run.program) ? QL_IS_SHELL : 0U) |
+           (ql_traits.holds_nothing ? QL_MAY_END_UNSEEN : 0U);
+}
+
+static void describe(struct ql_record *record, unsigned traits)
+{
+    struct ql_text program = QL_TEXT(record->program);
+    struct stat log;
+    ql_text_add(&program, ql_run.program);
+    record->rank = (int)ql_min(ql_run.inherited.numbers.rank, INT_MAX);
+    record->traits = (record->traits & QL_IS_MAIN) | traits;
+    if (!record->line_count && ql_fstat(STDERR_FILENO, &log) == 0)
+        record->log_offset = (uint64_t)log.st_size;
+}
+
+static void find_or_open(void *is_needed)
+{
+    if (ql_state.record)
+        return;
+    unsigned traits = ql_traits.is_relay ? 0 : own_traits();
+    struct ql_record *record = ql_record_find(ql_traits.is_relay ? ql_traits.relayed_pid : ql_run.pid);
+    if (!record && (*(bool *)is_needed || (traits & QL_IS_MAIN))) {
+        /* A record that nobody else sees still gives the note on a death. */
+        if (!(record = ql_record_open(ql_run.pid)) && (record = ql_map(sizeof *record)))
+            record->pid = ql_run.pid;
+    }
+    if (record && !ql_traits.is_relay)
+        describe(record, traits);
+    struct ql_record *parent = record && ql_run.was_launched ? ql_record_find((int)QL_SYSCALL(getppid, 0)) : NULL;
+    if (parent && (traits & QL_LEADS_RANK))
+        parent->traits |= QL_IS_LAUNCHER;
+    ql_state.record = record;
+}
+
+__attribute__((noinline)) struct ql_record *ql_recorder_begin(bool is_needed)
+{
+    if (ql_own_record() || ql_run.is_sandboxed || ql_traits.reads_saved_log || (!is_needed && !ql_is_recorded()))
+        return ql_own_record();
+    ql_record_from_now_on();
+    ql_do_file_work(find_or_open, &is_needed);
+    /* Without them, a signal would end the process unrecorded. */
+    if (ql_own_record())
+        ql_signals_stand_by();
+    return ql_own_record();
+}
+
+void ql_recorder_take_rank(void)
+{
+    ql_run.rank_leader = ql_run.pid;
+    struct ql_record *record = ql_recorder_begin(false);
+    if (!record)
+        return;
+    record->rank = (int)ql_min(ql_run.inherited.numbers.rank, INT_MAX);
+    record->traits |= QL_LEADS_RANK | QL_HAS_RANK;
+}
+
+/* A line on its way into one or more slots. */
+struct entry {
+    struct ql_record *record;
+    uint64_t time_ns;
+    uint32_t number;
+    unsigned traits;
+};
+
+static struct entry new_entry(unsigned traits)
+{
+    struct ql_record *record = ql_own_record() ? ql_own_record() : ql_recorder_begin(true);
+    uint32_t number = record ? atomic_fetch_add_explicit(&record->line_count, 1, memory_order_relaxed) : 0;
+    return (struct entry){record, ql_wall_ns(), number, traits};
+}
+
+static void put(const struct entry *entry, unsigned slot, ql_span text)
+{
+    ql_kept_put(&entry->record->lines[slot], entry->time_ns, entry->number, entry->traits, QL_SPAN(""), text);
+}
+
+/* A bar takes one place, as on a screen. */
+static void add_to_stream(const struct entry *entry, enum ql_stream stream, const struct ql_delivery *delivery)
+{
+    enum { ENDS_IN_FRAME = 1, STEP = 2 };
+    bool is_stderr = stream == QL_STDERR || ql_traits.relays_one_stream;
+    atomic_uint *ring = &entry->record->ring_counts[!is_stderr];
+    unsigned before = QL_PEEK(*ring);
+    bool is_frame = entry->traits & QL_KEPT_FRAME;
+    unsigned count;
+    do
+        count = before / STEP + !(is_frame && (before & ENDS_IN_FRAME));
+    while (!atomic_compare_exchange_weak(ring, &before, count * STEP + is_frame));
+    unsigned slot = is_stderr ? QL_STDERR_SLOTS + count % QL_STDERR_LINES : QL_STDOUT_SLOTS + count % QL_STDOUT_LINES;
+    ql_kept_put(&entry->record->lines[slot], entry->time_ns, entry->number,
+                entry->traits | (delivery->is_moved ? QL_KEPT_MOVED : 0U), delivery->filename, delivery->text);
+}
+
+static void add_to_errors(const struct entry *entry, struct ql_reading *reading)
+{
+    struct ql_record *record = entry->record;
+    struct ql_standing standing = reading->standing;
+    bool is_stack = standing.place == QL_CONTINUES_REPORT && (!standing.may_end_report || ql_is_nested(reading->text));
+    /* The source line under a frame says less than a further frame. */
+    if (is_stack && ql_span_starts(reading->text, "    "))
+        return;
+    unsigned length = is_stack ? record->stack_length++ : (record->stack_length = 0);
+    atomic_uint *ring = &record->ring_counts[2];
+    unsigned count =
+        length < STACK_HEAD + STACK_TAIL ? (*ring)++ : *ring - STACK_TAIL + (length - STACK_HEAD) % STACK_TAIL;
+    put(entry, QL_ERROR_SLOTS + count % QL_ERROR_LINES, reading->line);
+    if (standing.place == QL_CONTINUES_REPORT)
+        record->traits |= QL_HAS_PRINTED_STACK;
+}
+
+/* Whether it is the line of an error that says what went wrong, and no part of a stack. */
+static bool states_error(struct ql_recorder *recorder, struct ql_reading *reading)
+{
+    struct ql_standing standing = reading->standing;
+    bool is_statement =
+        standing.may_end_report
+            ? standing.place != QL_CONTINUES_REPORT || (!recorder->has_stated_error && !ql_is_nested(reading->text))
+            : standing.place == QL_BEGINS_REPORT && !ql_span_contains(reading->text, "Traceback");
+    recorder->has_stated_error = standing.may_end_report;
+    return is_statement;
+}
+
+static struct ql_reading *reading_of(struct ql_recorder *recorder, struct ql_filter *filter,
+                                     const struct ql_context *context, const struct ql_line *line)
+{
+    if (line->reading)
+        return line->reading;
+    struct ql_reading *reading = &context->scratch->reading;
+    ql_read(reading, line->subject.text);
+    ql_recall_reading(reading, &recorder->levels, &filter->preparer.cache);
+    ql_read_level(reading, &recorder->levels);
+    return reading;
+}
+
+static bool is_frame(const struct ql_line *line)
+{
+    return (line->preparation && line->preparation->is_frame) || (!line->ends_line && ql_is_redraw(line->bytes));
+}
+
+void ql_recorder_add_line(struct ql_recorder *recorder, struct ql_filter *filter, const struct ql_context *context,
+                          const struct ql_line *line, struct ql_delivery delivery)
+{
+    struct ql_reading *reading = reading_of(recorder, filter, context, line);
+    /* The relay's program has recorded what it judged. */
+    bool is_anothers = context->passes_on && (ql_traits.is_relay || ql_span_starts(reading->text, QL_NOTE_PREFIX));
+    if (is_anothers || !ql_span_trim(reading->text).length)
+        return;
+    enum ql_level level = reading->standing.level;
+    struct entry entry = new_entry(level >= QL_ERROR ? QL_KEPT_ERROR : is_frame(line) ? QL_KEPT_FRAME : 0);
+    if (!entry.record)
+        return;
+    if (context->passes_on && !ql_record_has(entry.record, QL_IS_LAUNCHER))
+        entry.record->traits |= QL_IS_LAUNCHER;
+    if (delivery.text.length)
+        add_to_stream(&entry, context->stream, &delivery);
+    if (entry.traits & QL_KEPT_FRAME ? recorder->has_input : !delivery.text.length)
+        put(&entry, entry.traits & QL_KEPT_FRAME ? QL_FRAME_SLOT : QL_HIDDEN_SLOT, reading->line);
+    if (level >= QL_ERROR)
+        add_to_errors(&entry, reading);
+    bool is_statement = level >= QL_ERROR && states_error(recorder, reading);
+    if (is_statement && !entry.record->lines[QL_FIRST_ERROR_SLOT].time_ns)
+        put(&entry, QL_FIRST_ERROR_SLOT, reading->line);
+    if ((is_statement || level == QL_WARNING) && !context->passes_on)
+        ql_count_message(ql_wording(reading), is_statement, reading->text);
+}
+
+void ql_recorder_add_rest(const struct ql_filter *filter, ql_span input)
+{
+    ql_span rest = ql_without_line_ends(input);
+    size_t start = rest.length;
+    while (start && rest.bytes[start - 1] != '\n' && rest.bytes[start - 1] != '\r')
+        start--;
+    bool follows_return = rest.bytes + start > input.bytes && rest.bytes[(ptrdiff_t)start - 1] != '\n';
+    bool is_frame = follows_return || ql_span_ends(input, "\r");
+    rest = filter->joiner.held_length && !is_frame ? ql_held_line(&filter->joiner).bytes : ql_span_from(rest, start);
+    /* A bar that is cleared, or that moves the cursor, leaves its last frame. */
+    ql_span text = ql_span_trim(rest);
+    for (size_t length; (length = ql_escape_length(text));)
+        text = ql_span_trim(ql_span_from(text, length));
+    struct entry entry = text.length ? new_entry(is_frame ? QL_KEPT_FRAME : 0) : (struct entry){0};
+    if (entry.record)
+        put(&entry, is_frame ? QL_FRAME_SLOT : QL_UNFINISHED_SLOT, rest);
+}
+
+void ql_record_told(struct ql_record *record, int signal, int sender)
+{
+    bool asks_to_end = signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT ||
+                       signal == SIGXCPU || signal == SIGKILL;
+    uint64_t now_ns = ql_wall_ns();
+    if (!record || !asks_to_end || record->ended_ns || now_ns < record->told_ns + TOLD_AGAIN_SECONDS * QL_NS_PER_SECOND)
+        return;
+    record->told_signal = signal;
+    record->told_by = sender;
+    record->told_ns = now_ns;
+}
+
+struct kill {
+    int target;
+    int signal;
+};
+
+static void look_before_kill(void *argument)
+{
+    static uint64_t next_look_ms;
+    const struct kill *kill = argument;
+    if (ql_steady_ms() >= next_look_ms)
+        ql_records_notice_vanished();
+    next_look_ms = ql_steady_ms() + LOOK_INTERVAL_MS;
+    /* A group's id is its leader's pid. */
+    ql_record_told(ql_record_find(kill->target < 0 ? -kill->target : kill->target), kill->signal, ql_run.pid);
+}
+
+void ql_recorder_before_kill(int target, int signal)
+{
+    bool is_another = target != ql_run.pid && target != 0 && target != -1 && target != INT_MIN;
+    if (!is_another || (signal != SIGTERM && signal != SIGKILL && signal != SIGINT) || !ql_is_recorded() ||
+        ql_run.is_sandboxed || ql_is_other_process())
+        return;
+    int saved_errno = errno;
+    ql_do_file_work(look_before_kill, &(struct kill){target, signal});
+    errno = saved_errno;
+}
