@@ -22,11 +22,11 @@ enum ql_run_flag {
     QL_CONTINUES_RUN = 1 << 12,    /* the run began on another machine */
 };
 
-enum ql_role {
-    QL_ROLE_STDOUT = 1 << 0,
-    QL_ROLE_STDERR = 1 << 1,
-    QL_ROLE_SUBSTITUTION = 1 << 2, /* a shell's $(...): wildcards spare it */
-    QL_ROLE_FORWARDED = 1 << 3,    /* it leads to a launcher or the relay, so its log's traits are not its own */
+enum ql_stream_role {
+    QL_SERVES_STDOUT = 1 << 0,
+    QL_SERVES_STDERR = 1 << 1,
+    QL_SERVES_SUBSTITUTION = 1 << 2, /* a shell's $(...): wildcards spare it */
+    QL_SERVES_FORWARDER = 1 << 3,    /* it leads to a launcher or the relay, so its log's traits are not its own */
 };
 
 /* A destination whose text is filtered. */

@@ -52,5 +52,6 @@ ql_log ql_log_of(const struct ql_destination *destination)
     struct ql_known_stream known = ql_inherited_stream(&ql_run.inherited, destination->identity);
     if (!known.roles || destination->is_null)
         return ql_log_at(destination);
-    return known.roles & QL_ROLE_FORWARDED ? (ql_log)known.log : ql_log_id((ql_log)known.log) | traits_of(destination);
+    return known.roles & QL_SERVES_FORWARDER ? (ql_log)known.log
+                                             : ql_log_id((ql_log)known.log) | traits_of(destination);
 }

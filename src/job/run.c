@@ -5,7 +5,7 @@
 
 struct ql_run ql_run;
 
-void ql_run_add_stream(int fd, enum ql_role role)
+void ql_run_add_stream(int fd, enum ql_stream_role role)
 {
     struct ql_known_stream stream = ql_inherited_stream(&ql_run.inherited, ql_identity_of_fd(fd));
     stream.roles |= role;

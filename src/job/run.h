@@ -31,7 +31,7 @@ struct ql_run {
 extern struct ql_run ql_run;
 
 /* Makes where `fd` leads a stream of the run, by default of its own log. Before ql_run_publish. */
-void ql_run_add_stream(int fd, enum ql_role role);
+void ql_run_add_stream(int fd, enum ql_stream_role role);
 /* Hands the inherited state down to children, through `environ`. */
 void ql_run_publish(void);
 void ql_run_set_variable(const char *name, const char *value);

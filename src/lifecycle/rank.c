@@ -99,8 +99,8 @@ void ql_take_streams(bool are_given_to_rank, bool are_own)
         if (!stream.roles && !ql_run.is_new && ql_is_capture_file(&destination))
             continue;
         if (!stream.roles && are_given_to_rank && is_forwarded(&destination, &log))
-            stream.roles = QL_ROLE_FORWARDED;
-        stream.roles |= fd == STDOUT_FILENO ? QL_ROLE_STDOUT : QL_ROLE_STDERR;
+            stream.roles = QL_SERVES_FORWARDER;
+        stream.roles |= fd == STDOUT_FILENO ? QL_SERVES_STDOUT : QL_SERVES_STDERR;
         stream.log = are_own ? log & QL_LOG_TRAITS : log;
         ql_inherited_add_stream(&ql_run.inherited, stream);
     }
@@ -164,7 +164,7 @@ static bool is_data(int fd, const struct ql_destination *destination)
 {
     uint64_t roles = ql_inherited_stream(&ql_run.inherited, destination->identity).roles;
     if (roles)
-        return roles & QL_ROLE_SUBSTITUTION;
+        return roles & QL_SERVES_SUBSTITUTION;
     bool is_log = ql_fd_classify(fd) & QL_FD_LOG;
     /* The host may yet replace it where no hook sees that. */
     ql_fd_forget(fd);

@@ -278,7 +278,7 @@ void ql_run_prepare(void)
         ql_run.inherited.numbers.flags |= QL_NEEDS_ORIGIN;
     /* After a bare export, the run may have taken its stdout from a shell's $(...). Wildcards keep off that. */
     if (config->engine->has_wildcard && took_streams_unasked && ql_shell_substitutes(STDOUT_FILENO)) {
-        ql_run_add_stream(STDOUT_FILENO, QL_ROLE_SUBSTITUTION);
+        ql_run_add_stream(STDOUT_FILENO, QL_SERVES_SUBSTITUTION);
         ql_prepare_for_ranks(false);
     }
 }

@@ -56,9 +56,9 @@ static bool is_read_by_tee(const struct ql_destination *destination)
 
 static enum ql_stream stream_of(int fd, uint64_t roles)
 {
-    if (fd == STDERR_FILENO || !(roles & QL_ROLE_STDOUT))
+    if (fd == STDERR_FILENO || !(roles & QL_SERVES_STDOUT))
         return QL_STDERR;
-    if (!(roles & QL_ROLE_STDERR) || (memories[fd] & COPY_OF_STDOUT))
+    if (!(roles & QL_SERVES_STDERR) || (memories[fd] & COPY_OF_STDOUT))
         return QL_STDOUT;
     return fd == STDOUT_FILENO && !(memories[fd] & COPY_OF_STDERR) ? QL_STDOUT : QL_STDERR;
 }
@@ -67,8 +67,9 @@ static enum ql_stream stream_of(int fd, uint64_t roles)
 static uint64_t added_roles_of(uint64_t identity)
 {
     if (ql_shared_is_there() && *ql_shared_word(QL_ADDED_STDERR) == identity)
-        return QL_ROLE_STDERR;
-    return ql_shared_is_there() && *ql_shared_word(QL_ADDED_STDOUT) == identity ? QL_ROLE_STDOUT | QL_ROLE_STDERR : 0;
+        return QL_SERVES_STDERR;
+    return ql_shared_is_there() && *ql_shared_word(QL_ADDED_STDOUT) == identity ? QL_SERVES_STDOUT | QL_SERVES_STDERR
+                                                                                : 0;
 }
 
 static bool is_a_place_for_logs(const struct ql_destination *destination)
@@ -84,8 +85,8 @@ static ql_fd_class class_of_log(int fd, const struct ql_destination *destination
         QL_FD_LOG | ql_destination_hash(destination->identity) << QL_FD_FLAG_BITS | (ql_fd_class)log << QL_FD_LOG_SHIFT;
     class |= stream_of(fd, roles) == QL_STDERR ? QL_FD_STDERR : 0;
     class |= destination->is_regular ? QL_FD_REGULAR : 0;
-    class |= roles & QL_ROLE_SUBSTITUTION ? QL_FD_SUBSTITUTION : 0;
-    if ((destination->is_terminal && (log & QL_LOG_IS_TERMINAL)) || (roles & QL_ROLE_STDERR))
+    class |= roles & QL_SERVES_SUBSTITUTION ? QL_FD_SUBSTITUTION : 0;
+    if ((destination->is_terminal && (log & QL_LOG_IS_TERMINAL)) || (roles & QL_SERVES_STDERR))
         return class;
     return ql_fact_is_known(QL_STREAM_HOLDS_DATA, destination->identity) ? QL_FD_DATA : class | QL_FD_STANDS_APART;
 }
@@ -100,15 +101,15 @@ static ql_fd_class class_of(int fd, const struct ql_destination *destination)
     roles = roles ? roles : ql_inherited_stream(&ql_run.inherited, destination->identity).roles;
     bool is_stderr = !stderr_is_vacant && (fd == STDERR_FILENO || leads_to(STDERR_FILENO, destination->identity));
     if (is_stderr && (roles || is_a_place_for_logs(destination) || is_read_by_tee(destination)))
-        roles |= QL_ROLE_STDERR | (roles ? 0 : QL_ROLE_STDOUT);
+        roles |= QL_SERVES_STDERR | (roles ? 0 : QL_SERVES_STDOUT);
     if (roles)
         return class_of_log(fd, destination, roles);
 
     enum ql_streams_setting setting = ql_run.settings.streams;
     if (is_stderr && setting != QL_ONLY_LOGS)
-        return class_of_log(fd, destination, QL_ROLE_STDOUT | QL_ROLE_STDERR) | QL_FD_CAPTURED;
+        return class_of_log(fd, destination, QL_SERVES_STDOUT | QL_SERVES_STDERR) | QL_FD_CAPTURED;
     if (setting == QL_ALSO_STDOUT_AND_STDERR && (fd == STDOUT_FILENO || leads_to(STDOUT_FILENO, destination->identity)))
-        return class_of_log(fd, destination, QL_ROLE_STDOUT) | QL_FD_CAPTURED;
+        return class_of_log(fd, destination, QL_SERVES_STDOUT) | QL_FD_CAPTURED;
     return is_stderr && destination->is_pipe ? QL_FD_AWAITS_TEE : QL_FD_DATA;
 }
 

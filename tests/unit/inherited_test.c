@@ -34,14 +34,14 @@ TEST(a_damaged_state_is_refused)
 TEST(a_streams_roles_add_up_and_the_oldest_stream_makes_room)
 {
     struct ql_inherited inherited = {0};
-    ql_inherited_add_stream(&inherited, (struct ql_known_stream){100, .roles = QL_ROLE_STDOUT});
+    ql_inherited_add_stream(&inherited, (struct ql_known_stream){100, .roles = QL_SERVES_STDOUT});
     for (uint64_t identity = 1; identity < QL_MAX_KNOWN_STREAMS; identity++)
-        ql_inherited_add_stream(&inherited, (struct ql_known_stream){identity, .roles = QL_ROLE_STDOUT});
-    ql_inherited_add_stream(&inherited, (struct ql_known_stream){100, .roles = QL_ROLE_STDERR});
-    ql_inherited_add_stream(&inherited, (struct ql_known_stream){200, .roles = QL_ROLE_STDERR});
-    assert_int_equal(ql_inherited_stream(&inherited, 100).roles, QL_ROLE_STDOUT | QL_ROLE_STDERR);
-    assert_int_equal(ql_inherited_stream(&inherited, 200).roles, QL_ROLE_STDERR);
-    assert_int_equal(ql_inherited_stream(&inherited, 2).roles, QL_ROLE_STDOUT);
+        ql_inherited_add_stream(&inherited, (struct ql_known_stream){identity, .roles = QL_SERVES_STDOUT});
+    ql_inherited_add_stream(&inherited, (struct ql_known_stream){100, .roles = QL_SERVES_STDERR});
+    ql_inherited_add_stream(&inherited, (struct ql_known_stream){200, .roles = QL_SERVES_STDERR});
+    assert_int_equal(ql_inherited_stream(&inherited, 100).roles, QL_SERVES_STDOUT | QL_SERVES_STDERR);
+    assert_int_equal(ql_inherited_stream(&inherited, 200).roles, QL_SERVES_STDERR);
+    assert_int_equal(ql_inherited_stream(&inherited, 2).roles, QL_SERVES_STDOUT);
     assert_int_equal(ql_inherited_stream(&inherited, 1).roles, 0);
 }
 

@@ -47,7 +47,7 @@ enum ql_start_result ql_start_run(enum ql_beginning how, const char *const *argu
     if (ql_run.settings.problem[0] || !rules_are_sound())
         return QL_NOT_STARTED;
     /* Notes go only to a log. */
-    ql_run_add_stream(STDERR_FILENO, QL_ROLE_STDERR);
+    ql_run_add_stream(STDERR_FILENO, QL_SERVES_STDERR);
     ql_run_prepare();
     return QL_STARTED;
 }

@@ -39,7 +39,7 @@ static const struct ql_syntax syntax = {
 /* Whatever stdout is, it is filtered to the end, in large writes: NUL bytes and screen switches are only text. */
 static ql_fd_class class_of_stdout(enum ql_stream stream)
 {
-    ql_run_add_stream(STDOUT_FILENO, QL_ROLE_STDOUT);
+    ql_run_add_stream(STDOUT_FILENO, QL_SERVES_STDOUT);
     ql_fd_class destination = ql_fd_destination(ql_fd_classify(STDOUT_FILENO));
     return destination << QL_FD_FLAG_BITS | QL_FD_LOG | QL_FD_REGULAR | (stream == QL_STDERR ? QL_FD_STDERR : 0);
 }

@@ -38,8 +38,8 @@ static bool open_stream(struct ql_relayed *stream, const struct ql_destination *
     }
     if (stream->source < 0 || stream->programs_end < 0)
         return false;
-    struct ql_known_stream end = {ql_identity_of_fd(stream->programs_end), QL_ROLE_FORWARDED, ql_log_of(outer)};
-    end.roles |= stream->outer == STDOUT_FILENO ? QL_ROLE_STDOUT : QL_ROLE_STDERR;
+    struct ql_known_stream end = {ql_identity_of_fd(stream->programs_end), QL_SERVES_FORWARDER, ql_log_of(outer)};
+    end.roles |= stream->outer == STDOUT_FILENO ? QL_SERVES_STDOUT : QL_SERVES_STDERR;
     ql_inherited_add_stream(&ql_run.inherited, end);
     return fcntl(stream->source, F_SETFL, O_NONBLOCK) == 0;
 }
@@ -58,7 +58,7 @@ bool ql_relayed_open(struct ql_relayed_pair *pair)
         if (is_open[i] && !open_stream(&pair->streams[i], &places[i]))
             return false;
     if (pair->is_merged)
-        ql_run_add_stream(pair->streams[0].programs_end, QL_ROLE_STDERR);
+        ql_run_add_stream(pair->streams[0].programs_end, QL_SERVES_STDERR);
     return true;
 }
 

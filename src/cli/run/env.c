@@ -99,8 +99,8 @@ static void take_streams_of(int shell)
         if (streams[i].identity == ql_identity_of_fd(STDOUT_FILENO))
             streams[i] = (struct ql_known_stream){0};
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
-        struct ql_known_stream stream = {ql_identity_in(shell, fd), errors.roles & QL_ROLE_FORWARDED, errors.log};
-        stream.roles |= fd == STDOUT_FILENO ? QL_ROLE_STDOUT : QL_ROLE_STDERR;
+        struct ql_known_stream stream = {ql_identity_in(shell, fd), errors.roles & QL_SERVES_FORWARDER, errors.log};
+        stream.roles |= fd == STDOUT_FILENO ? QL_SERVES_STDOUT : QL_SERVES_STDERR;
         if (stream.identity)
             ql_inherited_add_stream(&ql_run.inherited, stream);
     }
