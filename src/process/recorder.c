@@ -128,7 +128,8 @@ static void add_to_errors(const struct entry *entry, struct ql_reading *reading)
 {
     struct ql_record *record = entry->record;
     struct ql_standing standing = reading->standing;
-    bool is_stack = standing.place == QL_CONTINUES_REPORT && (!standing.may_end_report || ql_is_nested(reading->text));
+    bool is_stack =
+        standing.place == QL_CONTINUES_REPORT && (standing.duty == QL_GIVES_FRAME || standing.duty == QL_GIVES_DETAIL);
     /* The source line under a frame says less than a further frame. */
     if (is_stack && ql_span_starts(reading->text, "    "))
         return;
@@ -139,18 +140,6 @@ static void add_to_errors(const struct entry *entry, struct ql_reading *reading)
     put(entry, QL_ERROR_SLOTS + count % QL_ERROR_LINES, reading->line);
     if (standing.place == QL_CONTINUES_REPORT)
         record->traits |= QL_HAS_PRINTED_STACK;
-}
-
-/* Whether it is the line of an error that says what went wrong, and no part of a stack. */
-static bool states_error(struct ql_recorder *recorder, struct ql_reading *reading)
-{
-    struct ql_standing standing = reading->standing;
-    bool is_statement =
-        standing.may_end_report
-            ? standing.place != QL_CONTINUES_REPORT || (!recorder->has_stated_error && !ql_is_nested(reading->text))
-            : standing.place == QL_BEGINS_REPORT && !ql_span_contains(reading->text, "Traceback");
-    recorder->has_stated_error = standing.may_end_report;
-    return is_statement;
 }
 
 static struct ql_reading *reading_of(struct ql_recorder *recorder, struct ql_filter *filter,
@@ -190,7 +179,7 @@ void ql_recorder_add_line(struct ql_recorder *recorder, struct ql_filter *filter
         put(&entry, entry.traits & QL_KEPT_FRAME ? QL_FRAME_SLOT : QL_HIDDEN_SLOT, reading->line);
     if (level >= QL_ERROR)
         add_to_errors(&entry, reading);
-    bool is_statement = level >= QL_ERROR && states_error(recorder, reading);
+    bool is_statement = level >= QL_ERROR && (!reading->standing.place || reading->standing.duty == QL_STATES_FAILURE);
     if (is_statement && !entry.record->lines[QL_FIRST_ERROR_SLOT].time_ns)
         put(&entry, QL_FIRST_ERROR_SLOT, reading->line);
     if ((is_statement || level == QL_WARNING) && !context->passes_on)

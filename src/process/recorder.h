@@ -16,7 +16,6 @@ void ql_recorder_take_rank(void);
 struct ql_recorder {
     struct ql_level_state levels; /* for lines that come without a reading */
     bool has_input;               /* so a frame that is judged now is no old one that the timer shows */
-    bool has_stated_error;        /* of the report that is open */
 };
 
 /* Where a line went. */
