@@ -8,7 +8,7 @@
 /* Of the stdout that the host's own language keeps. */
 enum ql_buffering { QL_BUFFERING_UNKNOWN, QL_BUFFERED, QL_UNBUFFERED };
 
-/* Set up once, before there are threads. Only `pid` changes later, in the child of a fork. */
+/* Set up once, before there are threads. Only `pid` and the rank change later. */
 struct ql_run {
     struct ql_settings settings;
     struct ql_inherited inherited;
@@ -17,7 +17,9 @@ struct ql_run {
     ql_span program; /* base name */
     char host[65];
     int pid;
-    bool is_new; /* this process started the run */
+    int rank_leader;   /* this process, or the one that it was forked from, if its rank began there; else 0 */
+    bool was_launched; /* by a launcher, as that rank */
+    bool is_new;       /* this process started the run */
     enum ql_buffering buffering;
     bool labels_lines;   /* it is a launcher that does */
     bool only_passes_on; /* tee, mpirun and their like */
@@ -29,7 +31,7 @@ struct ql_run {
 extern struct ql_run ql_run;
 
 /* Makes where `fd` leads a stream of the run, by default of its own log. Before ql_run_publish. */
-void ql_run_add_stream(int fd, enum ql_role role);
+void ql_run_add_stream(int fd, enum ql_stream_role role);
 /* Hands the inherited state down to children, through `environ`. */
 void ql_run_publish(void);
 void ql_run_set_variable(const char *name, const char *value);
