@@ -1,12 +1,12 @@
 #include "cause/clue.h"
 
 #include "base/utf8.h"
+#include "cause/life.h"
 #include "line/line.h"
 #include "reading/level_table.h"
 #include "reading/token.h"
 
-enum { VOICES = 64, RESULT_WORDINGS = 64, OPENING_LINES = 4, LINES_UNDER_HEADING = 8 };
-enum { TROUBLE = 1 << QL_KIND_TROUBLE | 1 << QL_KIND_FAILURE };
+enum { VOICES = 64, LINES_UNDER_HEADING = 8 };
 
 /* The report that one writer printed last. Writers that share a slot lose only the links between their lines. */
 struct voice {
@@ -27,16 +27,8 @@ struct ql_clue_reader {
     char unframed[QL_MATCHED_BYTES];
     struct memory {
         struct ql_level_state levels;
-        uint64_t report_count;
-        struct bar {
-            uint64_t identity;
-            uint64_t done;
-        } bar;
-        bool has_evidence;
-        size_t opening_count;
-        size_t opening_matched; /* by the last ordinary line, counted from 1 */
-        uint64_t opening[OPENING_LINES];
-        uint64_t results[RESULT_WORDINGS];
+        uint64_t line_count;
+        struct ql_life life;
         struct voice voices[VOICES];
     } memory;
 };
@@ -141,7 +133,7 @@ static enum ql_role read_under_heading(struct voice *voice, struct ql_clue *clue
         return QL_ROLE_HARMLESS;
     }
     bool is_text = has_letters(message);
-    bool is_sure = ql_kinds_in(reading->text, ql_prefix(reading)) & TROUBLE;
+    bool is_sure = ql_kinds_in(reading->text, ql_prefix(reading)) & QL_SOUNDS_BAD;
     bool is_better = voice->has_message ? is_sure && ql_skip_blanks(reading->text, 0) : is_text;
     voice->lines_under_heading = is_sure || (!is_text && voice->has_message) ? 0 : voice->lines_under_heading - 1;
     voice->has_message |= is_text;
@@ -151,39 +143,19 @@ static enum ql_role read_under_heading(struct voice *voice, struct ql_clue *clue
     return is_better ? QL_ROLE_CRASH : QL_ROLE_HARMLESS;
 }
 
-/* A log's first lines come again, one after the other, where another run was appended to it. */
-static bool repeats_opening(struct memory *memory, struct ql_reading *reading)
-{
-    size_t before = memory->opening_matched;
-    size_t matched = memory->opening_count;
-    while (matched && memory->opening[matched - 1] != ql_wording(reading))
-        matched--;
-    memory->opening_matched = matched;
-    if (!matched && memory->opening_count < OPENING_LINES && !memory->has_evidence)
-        memory->opening[memory->opening_count++] = ql_wording(reading);
-    return matched && (memory->opening_count == 1 ? memory->has_evidence : before && before < matched);
-}
-
-/* A loop's results count their steps or come again, unlike the figures that a scheduler prints after a job. */
-static enum ql_role read_ordinary_line(struct memory *memory, struct ql_clue *clue)
+static enum ql_role read_ordinary_line(struct ql_life *life, struct ql_clue *clue)
 {
     struct ql_reading *reading = &clue->reading;
-    unsigned kinds = ql_kinds(reading);
-    if (kinds & TROUBLE)
-        return reading->standing.level == QL_INFO && !(kinds & 1 << QL_KIND_COMPLAINT) ? QL_ROLE_HINT : QL_ROLE_NONE;
     if (!has_letters(ql_message_text(reading)))
- return ql_span_trim(reading->text).length ? QL_ROLE_NONE : QL_ROLE_HARMLESS;
-    if (repeats_opening(memory, reading))
-        return QL_ROLE_PROGRESS;
-    if (!(kinds & 1 << QL_KIND_RESULT) || reading->standing.level == QL_WARNING)
-        return QL_ROLE_NONE;
-    uint64_t *known = &memory->results[ql_wording(reading) % RESULT_WORDINGS];
-    bool has_come_before = *known == ql_wording(reading) && !ql_skip_blanks(reading->text, 0);
-    *known = ql_wording(reading);
-    if (!has_come_before && !(kinds & QL_HAS_COUNT))
-        return QL_ROLE_NONE;
-    clue->result = reading->text;
-    return kinds & QL_HAS_COUNT ? QL_ROLE_PROGRESS : QL_ROLE_RESULT;
+        return ql_span_trim(reading->text).length ? QL_ROLE_NONE : QL_ROLE_HARMLESS;
+    bool begins_run = ql_repeats_opening(life, reading);
+    enum ql_role in_loop = ql_role_in_loop(life, reading);
+    if (in_loop)
+        clue->result = reading->text;
+    if (begins_run || in_loop)
+        return begins_run ? QL_ROLE_PROGRESS : in_loop;
+    bool is_warning = reading->standing.level != QL_INFO || ql_is_kind(reading, QL_KIND_COMPLAINT);
+    return ql_kinds(reading) & QL_SOUNDS_BAD && !is_warning ? QL_ROLE_HINT : QL_ROLE_NONE;
 }
 
 static enum ql_role read_role(struct ql_clue_reader *reader, struct voice *voice, struct ql_clue *clue)
@@ -211,27 +183,22 @@ static enum ql_role read_role(struct ql_clue_reader *reader, struct voice *voice
     if (worded)
         return worded;
     if (standing.level < QL_ERROR)
-        return read_ordinary_line(&reader->memory, clue);
+        return read_ordinary_line(&reader->memory.life, clue);
     if (!has_letters(ql_message_text(reading)))
         return QL_ROLE_HARMLESS;
     return standing.level == QL_FATAL ? QL_ROLE_CRASH : QL_ROLE_ERROR;
 }
 
-/* Leaves the reading with the labels and the text behind the frame. Returns whether the bar has moved. */
-static bool take_frame(struct ql_clue_reader *reader, struct ql_clue *clue)
+/* Leaves the reading with the labels and the text behind the frame. */
+static void take_frame(struct ql_clue_reader *reader, struct ql_clue *clue)
 {
     struct ql_reading *reading = &clue->reading;
-    struct ql_frame frame = *ql_frame(reading);
-    struct bar last = reader->memory.bar;
-    reader->memory.bar = (struct bar){ql_frame_identity(&frame), frame.done};
-    bool has_moved = last.identity == reader->memory.bar.identity && frame.done > last.done;
-    ql_span rest = ql_span_from(reading->text, frame.length);
-    clue->result = ql_span_first(reading->text, frame.length);
+    clue->result = ql_span_first(reading->text, ql_frame(reading)->length);
+    ql_span rest = ql_span_from(reading->text, clue->result.length);
     struct ql_text unframed = QL_TEXT(reader->unframed);
     ql_text_add(&unframed, ql_span_first(reading->line, reading->labels.length));
     ql_text_add(&unframed, ql_span_trim(rest));
     ql_read(reading, ql_text_span(&unframed));
-    return has_moved;
 }
 
 static struct voice *voice_of(struct memory *memory, const struct ql_reading *reading)
@@ -252,11 +219,12 @@ struct ql_clue *ql_read_clue(struct ql_clue_reader *reader, ql_span line)
     struct ql_reading *reading = &clue->reading;
     clue->result = clue->place = QL_SPAN("");
     clue->is_crash_report = false;
-    clue->report = ++memory->report_count;
+    clue->report = ++memory->line_count;
     ql_read(reading, line);
     ql_recall_reading(reading, &memory->levels, &reader->cache);
     if (ql_frame(reading)->kind) {
-        clue->role = take_frame(reader, clue) ? QL_ROLE_PROGRESS : QL_ROLE_HARMLESS;
+        clue->role = ql_bar_has_moved(&memory->life, ql_frame(reading)) ? QL_ROLE_PROGRESS : QL_ROLE_HARMLESS;
+        take_frame(reader, clue);
         if (!reading->text.length)
             return clue;
     }
@@ -267,12 +235,11 @@ struct ql_clue *ql_read_clue(struct ql_clue_reader *reader, ql_span line)
         voice->report = clue->report;
         voice->lines_under_heading = LINES_UNDER_HEADING;
         voice->has_message = false;
+        voice->place = clue->place;
     }
     if (ql_evidence_of(clue->role))
         clue->rank = rank_of(reading, clue->role);
-    if (ql_evidence_of(clue->role) && clue->role != QL_ROLE_HINT) {
-        memory->has_evidence = true;
-        memory->bar.identity = 0; /* A bar draws itself once more as its process ends. */
-    }
+    if (ql_evidence_of(clue->role) && clue->role != QL_ROLE_HINT)
+        ql_life_note_failure(&memory->life);
     return clue;
 }

@@ -30,10 +30,11 @@ enum {
 };
 
 #define ROLE(name) (1U << QL_ROLE_##name)
+#define SIGNS_OF_LIFE (ROLE(NONE) | ROLE(HINT) | ROLE(RESULT) | ROLE(PROGRESS) | ROLE(SUCCESS))
 #define VAGUE (ROLE(EXIT) | ROLE(WRAPPER) | ROLE(HINT) | ROLE(ERROR) | ROLE(HEADING))
 
-static const struct nature {
-    unsigned stale_age;
+static const struct {
+    unsigned stale_age; /* from which rule 2 clears it */
     unsigned lifetime;
     unsigned recalled_until; /* the age up to which rule 3 brings it back */
     unsigned explains;       /* a bit for each role */
@@ -61,7 +62,7 @@ struct suspect {
     struct ql_labels writer;
     unsigned age;
     unsigned confirmed_age;
-    bool is_confirmed;
+    bool is_confirmed; /* by rule 3 */
     bool is_in_preface;
     char text_bytes[TEXT_BYTES];
     char place_bytes[QL_PLACE_BYTES];
@@ -72,10 +73,10 @@ struct ql_inquiry {
     struct ql_clue_reader *reader;
     ql_span got_to;
     char got_to_bytes[RESULT_BYTES];
-    struct habit {
+    struct habit { /* of the errors with one wording */
         uint64_t wording;
         uint64_t outlived_by;
- unsigned times_outlived;
+        unsigned times_outlived;
     } habits[HABITS];
     size_t count;
     struct suspect *suspects[SUSPECTS]; /* in no order; those from `count` on are free */
@@ -118,7 +119,7 @@ static bool is_stale(const struct suspect *suspect)
     return suspect->age >= natures[suspect->role].stale_age;
 }
 
-/* How much a line that is no evidence ages a suspect. Another writer's life says little about this one's. */
+/* How much a sign of life ages a suspect. Another writer's life says little about this one's. */
 static unsigned age_from(const struct ql_clue *clue, const struct ql_labels *writer)
 {
     const struct ql_labels *labels = &clue->reading.labels;
@@ -182,7 +183,7 @@ static void close_preface(struct ql_inquiry *inquiry)
     }
 }
 
-/* A bit for each role that a suspect has which was not outlived. */
+/* A bit for the role of each suspect that was not outlived. */
 static unsigned living_roles(const struct ql_inquiry *inquiry)
 {
     unsigned roles = 0;
@@ -267,12 +268,12 @@ struct ql_clue *ql_inquiry_read(struct ql_inquiry *inquiry, ql_span line, uint64
     struct ql_clue *clue = ql_read_clue(inquiry->reader, line);
     if (clue->result.length)
         inquiry->got_to = ql_utf8_copy(inquiry->got_to_bytes, RESULT_BYTES, clue->result);
+    if (1U << clue->role & SIGNS_OF_LIFE)
+        age_suspects(inquiry, clue);
     if (ql_evidence_of(clue->role))
         add_suspect(inquiry, clue, position);
-    else if (clue->role == QL_ROLE_PREFACE)
+    if (clue->role == QL_ROLE_PREFACE)
         close_preface(inquiry);
-    else if (clue->role != QL_ROLE_HARMLESS)
-        age_suspects(inquiry, clue);
     if (clue->role == QL_ROLE_EXIT)
         confirm_suspects(inquiry);
     return clue;

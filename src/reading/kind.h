@@ -11,6 +11,7 @@ enum {
     QL_HAS_NAN = QL_IS_LABEL << 1,
     QL_HAS_COUNT = QL_HAS_NAN << 1, /* such as "epoch 3" */
 };
+enum { QL_SOUNDS_BAD = 1 << QL_KIND_TROUBLE | 1 << QL_KIND_FAILURE };
 
 /* A bit for each ql_kind that the text shows by itself. It is without labels. */
 unsigned ql_kinds_in(ql_span text, const struct ql_prefix *prefix);

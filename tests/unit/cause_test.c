@@ -103,6 +103,7 @@ TEST(an_outlived_error_is_no_cause)
 {
     assert_no_cause(TRACEBACK("OSError: busy") STEPS);
     assert_no_cause("ERROR:root:no cache\nstep 1 loss 0.52\n");
+    assert_no_cause(TRACEBACK("OSError: busy") "step 1 error 0.52\nstep 2 error 0.47\nstep 3 error 0.41\n");
     assert_no_cause(TIME_LIMIT "\n" STEPS STEPS);
     assert_no_cause(TRACEBACK("OSError: busy") "Total wall time: 0:41:07\n");
     assert_no_cause(TRACEBACK("OSError: busy") " 10%|# | 1/10 [00:01<00:09, 1.0it/s]\n"
