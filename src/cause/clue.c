@@ -153,7 +153,7 @@ static enum ql_role read_ordinary_line(struct ql_life *life, struct ql_clue *clu
     if (in_loop)
         clue->result = reading->text;
     if (begins_run || in_loop)
-        return begins_run ? QL_ROLE_PROGRESS : in_loop;
+        return begins_run ? QL_ROLE_NEW_RUN : in_loop;
     bool is_warning = reading->standing.level != QL_INFO || ql_is_kind(reading, QL_KIND_COMPLAINT);
     return ql_kinds(reading) & QL_SOUNDS_BAD && !is_warning ? QL_ROLE_HINT : QL_ROLE_NONE;
 }

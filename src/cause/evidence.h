@@ -19,7 +19,8 @@ enum ql_role {
     QL_ROLE_NONE,
     QL_ROLE_HARMLESS, /* neither an error nor a sign of life */
     QL_ROLE_RESULT,   /* of a wording that has come before */
-    QL_ROLE_PROGRESS, /* a step is counted, a bar moves, or another run begins */
+    QL_ROLE_PROGRESS, /* a step is counted, or a bar moves */
+    QL_ROLE_NEW_RUN,
     QL_ROLE_SUCCESS,
     QL_ROLE_PREFACE, /* the lines above tell how the job ended whose output stands below */
     QL_ROLE_FOLLOW_ON,

@@ -4,7 +4,7 @@
  *
  * 1. A suspect ages as the log goes on: much with each sign of progress, and a little with any ordinary line. One that
  *    reaches its role's lifetime was outlived. So a log that ended well has no cause, whatever errors it holds. An
- *    error that was outlived several times counts for less when it comes again.
+ *    error that the same run outlived several times counts for less when it comes again.
  * 2. A fresh failure clears the stale suspects. They were handled, or belong to an earlier run in the same file.
  * 3. A launcher's word that a process ended badly confirms the errors before it. It also brings back, as a guess, a
  *    crash that only seemed outlived, since other ranks go on for a while and flush their buffers late.
@@ -30,7 +30,7 @@ enum {
 };
 
 #define ROLE(name) (1U << QL_ROLE_##name)
-#define SIGNS_OF_LIFE (ROLE(NONE) | ROLE(HINT) | ROLE(RESULT) | ROLE(PROGRESS) | ROLE(SUCCESS))
+#define SIGNS_OF_LIFE (ROLE(NONE) | ROLE(HINT) | ROLE(RESULT) | ROLE(PROGRESS) | ROLE(NEW_RUN) | ROLE(SUCCESS))
 #define VAGUE (ROLE(EXIT) | ROLE(WRAPPER) | ROLE(HINT) | ROLE(ERROR) | ROLE(HEADING))
 
 static const struct {
@@ -124,17 +124,18 @@ static unsigned age_from(const struct ql_clue *clue, const struct ql_labels *wri
 {
     const struct ql_labels *labels = &clue->reading.labels;
     bool are_ranks = labels->rank != QL_NO_RANK && writer->rank != QL_NO_RANK;
-    bool are_labelled = labels->length && writer->length;
-    bool is_other = are_ranks ? labels->rank != writer->rank : are_labelled && labels->hash != writer->hash;
+    bool is_other_rank = are_ranks && labels->rank != writer->rank;
+    bool is_other = is_other_rank || (labels->names_worker && writer->names_worker && labels->hash != writer->hash);
     switch (clue->role) {
     case QL_ROLE_SUCCESS:
         return LONG_LIFE;
+    case QL_ROLE_NEW_RUN:
     case QL_ROLE_PROGRESS:
         return is_other ? OTHERS_PROGRESS_AGE : PROGRESS_AGE;
     case QL_ROLE_RESULT:
         return is_other ? 1 : RESULT_AGE;
     default:
-        return is_other && are_ranks ? 0 : 1;
+        return is_other_rank ? 0 : 1;
     }
 }
 
@@ -161,10 +162,10 @@ static void age_suspects(struct ql_inquiry *inquiry, const struct ql_clue *clue)
         suspect->age += suspect->is_in_preface ? 0 : age_from(clue, &suspect->writer);
         if (!is_outlived(suspect))
             continue;
-        if (!was_outlived && !suspect->is_confirmed && suspect->role != QL_ROLE_HINT)
+        if (!was_outlived && !suspect->is_confirmed && suspect->role != QL_ROLE_HINT && clue->result.length)
             note_outlived(habit_of(inquiry, suspect->wording), clue);
         bool is_by_writer = suspect->writer.length && suspect->writer.hash == clue->reading.labels.hash;
-        if (is_by_writer || suspect->age >= natures[suspect->role].recalled_until)
+        if ((is_by_writer && clue->role == QL_ROLE_PROGRESS) || suspect->age >= natures[suspect->role].recalled_until)
             dismiss(inquiry, i);
     }
 }
@@ -272,6 +273,8 @@ struct ql_clue *ql_inquiry_read(struct ql_inquiry *inquiry, ql_span line, uint64
         age_suspects(inquiry, clue);
     if (ql_evidence_of(clue->role))
         add_suspect(inquiry, clue, position);
+    if (clue->role == QL_ROLE_NEW_RUN)
+        memset(inquiry->habits, 0, sizeof inquiry->habits);
     if (clue->role == QL_ROLE_PREFACE)
         close_preface(inquiry);
     if (clue->role == QL_ROLE_EXIT)

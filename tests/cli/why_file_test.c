@@ -37,6 +37,7 @@ static void terminal_codes_and_long_lines_keep_the_text_and_its_number(void **st
         "\xEF\xBB\xBFone\r\ntwo\r\nKeyError: 'lr'\r\n",
         "one\n\n\x1b[31mKeyError\x1b[0m: 'lr'",
         "one\ntwo\n\r 10%|# | 1/10 [00:01<00:09, 1.0it/s]\r 20%|# | 2/10 [00:02<00:08, 1.0it/s]KeyError: 'lr'\n",
+        "one\ntwo\n2026-03-02T12:00:07.123456789Z KeyError: 'lr'\n",
         formatted("one\n%s\nKeyError: 'lr'\n", repeated("long ", 200000)),
     };
     for (size_t i = 0; i < sizeof logs / sizeof logs[0]; i++) {

@@ -235,6 +235,8 @@ TEST(appended_runs_are_about_the_last)
     assert_cause(OPENING TRACEBACK("KeyError: 'lr'") OPENING TRACEBACK("KeyError: 'wd'"), "KeyError: 'wd'", SURE);
     assert_cause(OPENING TRACEBACK("KeyError: 'lr'") TORCHRUN("1") "\n" OPENING "ERROR:root:no mesh\n" TORCHRUN("1"),
                  "ERROR:root:no mesh", SURE);
+#define FAILED_RUN OPENING TRACEBACK("KeyError: 'lr'") STEPS
+    assert_cause(FAILED_RUN FAILED_RUN FAILED_RUN OPENING TRACEBACK("KeyError: 'lr'"), "KeyError: 'lr'", SURE);
     assert_no_cause(OPENING TRACEBACK("KeyError: 'lr'") TORCHRUN("1") "\n" OPENING STEPS);
 }
 

@@ -8,7 +8,7 @@
 #include "reading/time.h"
 
 enum { MAX_RANKS = 1 << 16, WORKERS = 1024, TALLIES = 512, TALLY_PROBES = 8, KEPT_BYTES = 240 };
-enum { SAMPLED_BYTES = 64 * 1024, BYTES_PER_CONTROL_IN_TEXT = 20 };
+enum { SAMPLED_BYTES = 64 * 1024, BYTES_PER_CONTROL_IN_TEXT = 20, STORAGE_STAMP_DIGITS = 7 };
 
 struct rank {
     struct ql_rank_state state;
@@ -98,11 +98,21 @@ static void find_global_rank(struct log *log, ql_span text)
         log->workers[number % WORKERS] = (struct worker){number, log->summarised_rank};
 }
 
+/* Docker, Kubernetes and CI services stamp each line that they store, to seven digits or more of a second. */
+static ql_span without_storage_stamp(ql_span line)
+{
+    size_t seconds_end = strlen("2026-03-02T12:00:07");
+    if (ql_span_at(line, seconds_end) != '.' || line.bytes[strlen("2026-03-02")] != 'T')
+        return line;
+    ql_span rest = ql_span_from(line, seconds_end + 1);
+    return ql_span_take_any(&rest, "0123456789") >= STORAGE_STAMP_DIGITS && ql_span_take(&rest, "Z ") ? rest : line;
+}
+
 static void read_line(struct log *log, ql_span text)
 {
     if (!log->text_count)
         ql_span_take(&text, "\xEF\xBB\xBF");
-    struct ql_clue *clue = ql_inquiry_read(log->inquiry, text, log->line_count + 1);
+    struct ql_clue *clue = ql_inquiry_read(log->inquiry, without_storage_stamp(text), log->line_count + 1);
     struct ql_reading *reading = &clue->reading;
     if (!clue->result.length && !ql_span_trim(reading->text).length)
         return;
