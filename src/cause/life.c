@@ -14,6 +14,8 @@ bool ql_bar_has_moved(struct ql_life *life, const struct ql_frame *frame)
 /* One of the first lines may come again by chance, so it takes two in their order, where the log opened with two. */
 bool ql_repeats_opening(struct ql_life *life, struct ql_reading *reading)
 {
+    if (!life->has_seen_failure && life->opening_count == QL_OPENING_LINES)
+        return false;
     size_t before = life->opening_matched;
     size_t matched = life->opening_count;
     while (matched && life->opening[matched - 1] != ql_wording(reading))
