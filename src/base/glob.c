@@ -57,3 +57,11 @@ bool ql_glob_matches(ql_span glob, ql_span name)
     }
     return true;
 }
+
+bool ql_any_glob_matches(ql_span globs, ql_span name)
+{
+    while (globs.length)
+        if (ql_glob_matches(ql_span_split(&globs, ' '), name))
+            return true;
+    return false;
+}

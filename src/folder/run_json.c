@@ -1,34 +1,17 @@
 #include "folder/run_json.h"
 
 #include "base/calendar.h"
-#include "base/glob.h"
 #include "base/version.h"
 #include "folder/git.h"
 #include "folder/machine.h"
 #include "folder/secrets.h"
+#include "folder/variables.h"
 #include "job/run.h"
 #include "shm/header.h"
 #include "sys/files.h"
 #include "sys/os.h"
 
 enum { MAX_VALUE_BYTES = 4096 };
-
-static bool is_worth_recording(ql_span name)
-{
-    ql_span allowed = QL_SPAN(
-        "PATH LD_LIBRARY_PATH LD_PRELOAD LANG LC_ALL TZ VIRTUAL_ENV CONDA_PREFIX CONDA_DEFAULT_ENV PYTHON* "
-        "CUDA_* CUDNN_* CUBLAS_* NVIDIA_* NCCL_* HIP_* ROCM_* ROCR_* HSA_* MIOPEN_* RCCL_* "
-        "OMP_* KMP_* GOMP_* MKL_* OPENBLAS_* ONEDNN_* DNNL_* TORCH* PYTORCH_* KINETO_* TF_* XLA_* JAX_* MXNET_* "
-        "GLOO_* UCX_* HOROVOD_* TOKENIZERS_PARALLELISM RANK LOCAL_RANK WORLD_SIZE LOCAL_WORLD_SIZE MASTER_ADDR "
-        "MASTER_PORT OMPI_COMM_WORLD_* SLURM_JOB_* SLURM_ARRAY_* SLURM_STEP_ID SLURM_NTASKS SLURM_NNODES "
-        "SLURM_CPUS_PER_TASK SLURM_GPUS* SLURM_RESTART_COUNT SLURM_CLUSTER_NAME PBS_JOBID LSB_JOBID QUIETLOG_*");
-    if (ql_span_is(name, QL_STATE_VARIABLE) || ql_names_a_secret(name))
-        return false;
-    while (allowed.length)
-        if (ql_glob_matches(ql_span_split(&allowed, ' '), name))
-            return true;
-    return false;
-}
 
 static void add_masked_string(struct ql_text *json, ql_span text, bool *next_is_secret, struct ql_arena *arena)
 {
@@ -84,7 +67,7 @@ static void add_environment(struct ql_text *json, struct ql_arena *arena)
     for (const char **entry = ql_run.environment; *entry; entry++) {
         ql_span value = ql_span_of(*entry);
         ql_span name = ql_span_split(&value, '=');
-        if (!is_worth_recording(name))
+        if (!ql_is_worth_recording(name))
             continue;
         ql_text_format(json, "%s\n    ", separator);
         ql_text_add_json(json, name);

@@ -1,6 +1,8 @@
 /* What run.json learns as the job runs: its Python, and its CUDA libraries. Both are mocks, but in one test. */
 #include "support/support.h"
 
+#include <string.h>
+
 #define BANNER "BANNER=3.9.77 (main, Jan 1 2026) [GCC]"
 
 static void shell_does(const char *script)
@@ -42,6 +44,41 @@ static void a_virtual_environment_has_only_its_own_packages(void **state)
     make_folder("extra/torch-3.dist-info");
     expect_text(recorded(".python.packages", "PATH=venv/bin python train.py", "PYTHONPATH=extra"),
                 "{\"a\\\"b\":\"0.1\",\"base\":\"1.0\",\"torch\":\"3\"}");
+}
+
+static bytes variables_of(const char *const *env)
+{
+    expect_exit(RUN(.argv = QUIETLOG("run", "--dir", "logs", "true"), .env = env), 0);
+    return read_file("logs/latest/run.json");
+}
+
+static void the_variables_that_decide_a_run_are_recorded(void **state)
+{
+    const char *const *env =
+        ENV("HF_HUB_OFFLINE=1", "TRANSFORMERS_VERBOSITY=info", "ACCELERATE_MIXED_PRECISION=bf16", "DS_ACCELERATOR=cpu",
+            "VLLM_ATTENTION_BACKEND=FLASHINFER", "VLLM_MAX_TOKENS_PER_EXPERT_FP4_MOE=9", "TRITON_INTERPRET=1",
+            "NVTE_FLASH_ATTN=0", "LIBTPU_INIT_ARGS=--xla_tpu_x=1", "KERAS_BACKEND=jax", "PL_GLOBAL_SEED=7",
+            "RAY_memory_usage_threshold=0.9", "WANDB_MODE=offline", "FI_PROVIDER=efa", "OMPI_MCA_btl=self,tcp",
+            "I_MPI_PIN_DOMAIN=omp", "MALLOC_ARENA_MAX=2", "NUMEXPR_MAX_THREADS=8", "JULIA_NUM_THREADS=auto");
+    for (bytes record = variables_of(env); *env; env++) {
+        int length = (int)strcspn(*env, "=");
+        expect_contains(record, formatted("\"%.*s\": \"%s\"", length, *env, *env + length + 1));
+    }
+}
+
+static void no_variable_of_those_families_gives_a_secret_away(void **state)
+{
+    bytes record = variables_of(
+        ENV("HF_TOKEN=hush", "HF_TOKEN_WRITE=hush", "HF_TOKEN2=hush", "HF_HUBTOKEN=hush", "HF_OIDC_ID_TOKEN=hush",
+            "HUGGING_FACE_HUB_TOKEN=hush", "HF_ENDPOINT=https://me:hush@mirror.invalid", "VLLM_API_KEY=hush",
+            "VLLM_API_KEYS=hush", "SGLANG_API_KEY=hush", "OMPI_MCA_orte_precondition_transports=hush",
+            "OMPI_MCA_opal_precondition_transports=hush", "FI_OPX_UUID=hush", "I_MPI_HYDRA_UUID=hush",
+            "RAY_REDIS_PASSWORD=hush", "RAY_JOB_HEADERS={\"X\": \"hush\"}", "RAY_JOB_CONFIG_JSON_ENV_VAR=hush",
+            "TRITON_KEY_MATERIAL=hush", "LT_ACCESS_KEY=hush", "WANDB_API_KEY=hush",
+            "JAVA_TOOL_OPTIONS=-Xmx4g -Djavax.net.ssl.keyStorePassword=hush -Dhttps.proxyPassword=hush"));
+    expect_lacks(record, "hush");
+    expect_contains(record, "mirror.invalid");
+    expect_contains(record, "-Xmx4g");
 }
 
 static void a_free_threaded_python_has_its_packages(void **state)
@@ -116,6 +153,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_virtual_environment_has_only_its_own_packages),
+        TEST(the_variables_that_decide_a_run_are_recorded),
+        TEST(no_variable_of_those_families_gives_a_secret_away),
         TEST(a_free_threaded_python_has_its_packages),
         TEST(the_python_that_runs_the_job_is_recorded),
         TEST(a_python_that_does_not_run_is_not_recorded),
