@@ -5,37 +5,15 @@
 #include "base/glob.h"
 #include "base/hash.h"
 #include "cli/common/console.h"
-#include "cli/common/flags.h"
 #include "line/visible.h"
-#include "sys/os.h"
 
 enum { WRITERS = 64 * 1024 };
 
-struct ql_grep {
-    struct ql_grep *next;
-    struct ql_loaded_rules *rules;
-    struct ql_compiler compiler;
-    struct ql_pattern pattern;
-};
-
 void ql_pick_by_pattern(struct ql_pick *pick, const char *pattern)
 {
-    struct ql_grep *grep = ql_must_have(calloc(1, sizeof *grep));
+    struct ql_grep *grep = ql_grep_new("show", "grep", pattern);
     grep->next = pick->grep;
     pick->grep = grep;
-    char *rule = ql_rule_of_flag("keep", pattern);
-    struct ql_rules_request request = {.added = ql_span_of(rule), .files = "", .packs = ql_lean_packs};
-    grep->rules = ql_must_have(ql_rules_load(&request));
-    free(rule);
-    struct ql_ruleset *set = &grep->rules->set;
-    grep->compiler = (struct ql_compiler){.arena = set->arena};
-    struct ql_pattern_fault fault;
-    if (set->problems)
-        ql_usage_error("show", "--grep \"%s\": %s", pattern, set->problems->reason);
-    if (ql_pattern_find_fault(&set->rules->pattern, &grep->compiler, &fault))
-        ql_usage_error("show", "--grep \"%s\": %s", pattern, fault.reason);
-    pick->scratch.platform = &ql_os;
-    ql_pattern_init(&grep->pattern, &set->rules->pattern, &grep->compiler);
 }
 
 void ql_pick_by_level(struct ql_pick *pick, const char *level)
@@ -78,8 +56,7 @@ static bool has_wanted_text(struct ql_pick *pick, const struct ql_source *source
     if (pick->writers && ql_read_level(&reading, &pick->writers[writer % WRITERS]) < pick->level)
         return false;
     for (struct ql_grep *grep = pick->grep; grep; grep = grep->next)
-        if (ql_rule_is_wildcard(grep->rules->set.rules) ||
-            ql_pattern_match(&grep->pattern, (struct ql_subject){text, false}, &pick->scratch) != QL_NO_MATCH)
+        if (ql_grep_match(grep, text) != QL_NO_MATCH)
             return true;
     return !pick->grep;
 }
@@ -96,13 +73,9 @@ bool ql_is_picked(struct ql_pick *pick, const struct ql_source *source)
 
 void ql_pick_release(struct ql_pick *pick)
 {
-    if (pick->grep)
-        ql_match_scratch_release(&pick->scratch);
     for (struct ql_grep *grep = pick->grep, *next; grep; grep = next) {
         next = grep->next;
-        ql_compiler_release(&grep->compiler);
-        ql_rules_release(grep->rules);
-        free(grep);
+        ql_grep_release(grep);
     }
     free(pick->writers);
     free(pick->visible);

@@ -2,9 +2,8 @@
 #ifndef QL_CLI_SHOW_PICK_H
 #define QL_CLI_SHOW_PICK_H
 
+#include "cli/common/grep.h"
 #include "cli/show/source.h"
-#include "config/load.h"
-#include "match/pattern.h"
 #include "reading/reading.h"
 
 /* Starts zeroed, which picks every line that is not hidden. */
@@ -16,8 +15,7 @@ struct ql_pick {
     enum ql_level level;
     uint64_t unattributed; /* lines left out, because nothing tells their rank */
 
-    struct ql_grep *grep; /* a line must match one of these, if there are any */
-    struct ql_match_scratch scratch;
+    struct ql_grep *grep;           /* a line must match one of these, if there are any */
     struct ql_level_state *writers; /* by a hash of each */
     char *visible;
     size_t visible_capacity;
