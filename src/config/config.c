@@ -81,7 +81,7 @@ static bool put_in_force(struct ql_loaded_rules *rules)
     struct ql_engine *engine = config ? ql_engine_build(&rules->set, &facts) : NULL;
     if (!ql_ruleset_require(&rules->set, engine))
         return false;
-    *config = (struct ql_config){rules, engine, 1};
+    *config = (struct ql_config){rules, engine, ql_waits_read(rules->added, &engine->compiler), 1};
     engine->compiler.without_jit = jit_may_be_locked;
     ql_config_needs = (engine->needs_origin || ql_run.settings.blame ? QL_NEEDS_CALLERS : 0) |
                       (engine->needs_thread_name || ql_run.settings.format == QL_JSONL ? QL_NEEDS_NAMES : 0) |
@@ -229,8 +229,21 @@ void ql_config_renew(void)
         next_check_ms = 1;
 }
 
+/* `quietlog wait` must miss no line, so what is added is taken up with the very next write. */
+static void notice_additions(void)
+{
+    static _Atomic uint64_t noticed;
+    uint64_t added = ql_shared_hash(QL_ADDED_TEXT);
+    if (added == atomic_load_explicit(&noticed, memory_order_relaxed))
+        return;
+    if (next_check_ms && next_check_ms != NEVER)
+        next_check_ms = 1;
+    noticed = added;
+}
+
 bool ql_config_is_due(void)
 {
+    notice_additions();
     return ql_steady_ms() >= atomic_load_explicit(&next_check_ms, memory_order_acquire);
 }
 

@@ -3,11 +3,13 @@
 #define QL_CONFIG_CONFIG_H
 
 #include "config/load.h"
+#include "config/waits.h"
 #include "judge/engine.h"
 
 struct ql_config {
     struct ql_loaded_rules *rules;
     struct ql_engine *engine;
+    struct ql_wait *waits;
     unsigned users; /* under ql_exclusively */
 };
 

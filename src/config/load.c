@@ -5,6 +5,7 @@
 #include "base/calendar.h"
 #include "base/hash.h"
 #include "config/added.h"
+#include "config/waits.h"
 #include "job/destination.h"
 #include "sys/clock.h"
 #include "sys/files.h"
@@ -130,10 +131,10 @@ struct ql_loaded_rules *ql_rules_load(const struct ql_rules_request *request)
     rules->arena = arena;
     rules->set.arena = &rules->arena;
     rules->hash = ql_hash_span(0, ql_span_of(request->inline_rules));
-    if (request->added.length) {
+    if (request->added.length)
         rules->added = ql_span_of(ql_ruleset_require(&rules->set, ql_arena_copy(&rules->arena, request->added)));
-        rules->hash = ql_hash_span(rules->hash, rules->added);
-    }
+    if (ql_waits_start(rules->added))
+        rules->hash = ql_hash_span(rules->hash, ql_span_first(rules->added, ql_waits_start(rules->added)));
     struct loading loading = {rules, request->snapshot};
     struct ql_parser parser = {&rules->set, request->packs, read_file, &loading,
                                .switched_off = ql_span_of(request->show)};

@@ -1,5 +1,6 @@
 #include "output/loop.h"
 
+#include "folder/awaited.h"
 #include "folder/folder.h"
 #include "folder/last_lines.h"
 #include "job/run.h"
@@ -191,6 +192,8 @@ __attribute__((noinline)) static void carry_out(struct ql_writer *writer, struct
     enum ql_outcome outcome = deliver(writer, line, verdict, queue);
     if (is_counted)
         count_line(writer, line->subject.text, verdict, outcome);
+    if (is_counted && writer->config->waits)
+        ql_answer_waits(writer->config->waits, line->subject, &writer->context.scratch->match);
     if (is_counted && writer->context.engine->has_wildcard)
         remember(writer, line, verdict, outcome);
     show(writer, queue, ql_line_delivered(&writer->filter, line));
@@ -221,7 +224,7 @@ const struct ql_verdict *ql_pass_line(struct ql_writer *writer, struct ql_reques
 static uint64_t pass_plain_lines(struct ql_writer *writer, struct ql_input *input, struct ql_queue *queue)
 {
     bool has_no_extras = !writer->is_dry && !ql_run.settings.blame && !ql_run_has(QL_IS_RELAYED) &&
-                         !writer->context.engine->has_wildcard && !ql_is_watched();
+                         !writer->context.engine->has_wildcard && !ql_is_watched() && !writer->config->waits;
     uint64_t shown = 0;
     struct ql_line line;
     struct ql_verdict *verdict;

@@ -149,8 +149,9 @@ static bool needs_nothing_else(const struct ql_call *call)
     const struct ql_write *write = call->write;
     struct ql_turn turn = ql_turn_for(call->author, call->writer, write->file, write->fd, call->class);
     return !ql_may_pass_on() && !ql_run.settings.blame && !ql_run_has(QL_IS_RELAYED) && !ql_is_watched() &&
-           !ql_has_backlog() && !ql_thread.handler_depth && !ql_line_is_open(ql_fd_destination(call->class)) &&
-           !QL_PEEK(ql_state.has_just_hidden_cursor) && !ql_may_follow_held_text(&turn) &&
+           !call->writer->config->waits && !ql_has_backlog() && !ql_thread.handler_depth &&
+           !ql_line_is_open(ql_fd_destination(call->class)) && !QL_PEEK(ql_state.has_just_hidden_cursor) &&
+           !ql_may_follow_held_text(&turn) &&
            QL_PEEK(call->author->last_writers[ql_fd_stream(call->class)]) == call->writer;
 }
 

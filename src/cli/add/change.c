@@ -6,6 +6,7 @@
 
 #include "cli/common/console.h"
 #include "config/load.h"
+#include "config/waits.h"
 #include "folder/mailbox.h"
 #include "match/pattern.h"
 #include "shm/memory.h"
@@ -63,28 +64,23 @@ static char *why_no_mailbox(const char *folder, int error)
 }
 
 /* One of the two places is enough for the processes on this machine, so a full disk does not stop the mend. */
-static struct ql_change_result deliver(const struct ql_choice *choice, char *rules, uint64_t last_serial,
-                                       struct ql_arena *arena)
+static bool deliver(const struct ql_choice *choice, const char *folder, struct ql_added added, char **problem,
+                    struct ql_arena *arena)
 {
-    uint64_t now_ns = ql_wall_ns();
-    struct ql_added added = {now_ns > last_serial ? now_ns : last_serial + 1, ql_span_of(rules)};
     bool is_here = choice->run && ql_shared_put(QL_ADDED_TEXT, ql_added_encode(added, arena));
-    int result = choice->folder ? ql_mailbox_write(choice->folder, added, arena) : 0;
-    struct ql_change_result outcome = {rules, NULL};
+    int result = folder ? ql_mailbox_write(folder, added, arena) : 0;
     if (result < 0)
-        outcome.problem = ql_format("cannot write to %s: %s%s", choice->folder, ql_error_text(result),
-                                    is_here ? "; the change reaches this machine only" : "");
-    else if (!is_here && !choice->folder)
-        outcome.problem = ql_format("/dev/shm is full; put the rules in the job's rules file instead");
-    if (!is_here && outcome.problem) {
-        free(rules);
-        outcome.rules = NULL;
-    }
-    return outcome;
+        *problem = ql_format("cannot write to %s: %s%s", folder, ql_error_text(result),
+                             is_here ? "; the change reaches this machine only" : "");
+    else if (!is_here && !folder)
+        *problem = ql_format("/dev/shm is full; put the rules in the job's rules file instead");
+    return is_here || !*problem;
 }
 
-static struct ql_change_result change_locked(const struct ql_choice *choice, enum ql_added_change change,
-                                             const char *given, struct ql_arena *arena)
+enum part { RULES, WAITS };
+
+static struct ql_change_result change_locked(const struct ql_choice *choice, enum part part,
+                                             enum ql_added_change change, const char *given, struct ql_arena *arena)
 {
     struct ql_added old = ql_added_here(arena);
     struct ql_added mailed = {0};
@@ -92,17 +88,27 @@ static struct ql_change_result change_locked(const struct ql_choice *choice, enu
     if (result < 0 && !choice->run)
         return (struct ql_change_result){NULL, why_no_mailbox(choice->folder, result)};
     old = mailed.serial > old.serial ? mailed : old;
-    char *rules = changed(old.rules, change, ql_span_of(given));
+    size_t start = ql_waits_start(old.rules);
+    ql_span parts[] = {[RULES] = ql_span_first(old.rules, start), [WAITS] = ql_span_from(old.rules, start)};
+    struct ql_change_result outcome = {changed(parts[part], change, ql_span_of(given)), NULL};
     if (change == QL_LIST_ADDED)
-        return (struct ql_change_result){rules, NULL};
-    char *problem = problem_in(rules);
-    if (!problem)
-        return deliver(choice, rules, old.serial, arena);
-    free(rules);
-    return (struct ql_change_result){NULL, problem};
+        return outcome;
+    parts[part] = ql_span_of(outcome.rules);
+    const char *all = ql_must_have(ql_arena_join(arena, parts[RULES], parts[WAITS]));
+    uint64_t now_ns = ql_wall_ns();
+    struct ql_added added = {now_ns > old.serial ? now_ns : old.serial + 1, ql_span_of(all)};
+    /* A run that has just ended has removed its mailbox, and must not seem to go on. */
+    const char *folder = result == -ENOENT && change == QL_TAKE_BACK ? NULL : choice->folder;
+    outcome.problem = problem_in(all);
+    if (outcome.problem || !deliver(choice, folder, added, &outcome.problem, arena)) {
+        free(outcome.rules);
+        outcome.rules = NULL;
+    }
+    return outcome;
 }
 
-struct ql_change_result ql_change_added(const struct ql_choice *choice, enum ql_added_change change, const char *rules)
+static struct ql_change_result change_part(const struct ql_choice *choice, enum part part, enum ql_added_change change,
+                                           const char *given)
 {
     /* Against another `add` at the same moment. */
     int folder = choice->folder ? ql_open(choice->folder, O_RDONLY | O_DIRECTORY, 0) : -1;
@@ -112,7 +118,7 @@ struct ql_change_result ql_change_added(const struct ql_choice *choice, enum ql_
     struct ql_change_result result = {0};
     if (ql_shared_lock(&lock)) {
         struct ql_arena arena = ql_arena_on(&ql_os);
-        result = change_locked(choice, change, rules, &arena);
+        result = change_locked(choice, part, change, given, &arena);
         ql_arena_release(&arena);
         ql_shared_unlock(lock);
     } else {
@@ -120,4 +126,14 @@ struct ql_change_result ql_change_added(const struct ql_choice *choice, enum ql_
     }
     ql_close(folder);
     return result;
+}
+
+struct ql_change_result ql_change_added(const struct ql_choice *choice, enum ql_added_change change, const char *rules)
+{
+    return change_part(choice, RULES, change, rules);
+}
+
+struct ql_change_result ql_change_waits(const struct ql_choice *choice, enum ql_added_change change, const char *waits)
+{
+    return change_part(choice, WAITS, change, waits);
 }

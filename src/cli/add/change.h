@@ -18,5 +18,7 @@ struct ql_change_result {
 };
 
 struct ql_change_result ql_change_added(const struct ql_choice *choice, enum ql_added_change change, const char *rules);
+/* The same for the lines of config/waits.h. Each of the two leaves the other's lines alone. */
+struct ql_change_result ql_change_waits(const struct ql_choice *choice, enum ql_added_change change, const char *waits);
 
 #endif
