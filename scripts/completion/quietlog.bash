@@ -85,7 +85,8 @@ _quietlog() {
         run) _quietlog_program "$COMP_CWORD" ;;
         packs) _quietlog_packs ;;
         ps) ;;
-        show | top | add) _quietlog_runs ;;
+        runs) _quietlog_files -d ;;
+        show | top | add | wait) _quietlog_runs ;;
         *) _quietlog_files ;;
         esac
     fi

@@ -50,6 +50,7 @@ case $words[1] in
 run) _arguments -S $specs '(-)1:program:_command_names -e' '(-)*::argument:_normal' ;;
 env | ps) _arguments $specs ;;
 packs) _arguments $specs '*:pack:_quietlog_packs' ;;
-show | top | add) _arguments -S $specs '1:run:_quietlog_runs' ;;
+runs) _arguments -S $specs '1:directory:_files -/' ;;
+show | top | add | wait) _arguments -S $specs '1:run:_quietlog_runs' ;;
 *) _arguments -S $specs '*:file:_files' ;;
 esac

@@ -37,7 +37,7 @@ static bool refuse_action(struct ql_lexer *lexer, ql_span word)
                      QL_EXCERPT(word));
 }
 
-static bool read_period(ql_span text, uint64_t *period_ms)
+bool ql_read_period(ql_span text, uint64_t *period_ms)
 {
     static const struct {
         const char *name;
@@ -66,7 +66,7 @@ static bool parse_amount(struct ql_lexer *lexer, struct ql_rule *rule)
     if (amount == 0 || amount > QL_MAX_AMOUNT)
         return QL_REFUSE(lexer, word.bytes, "the amount goes from 1 to %d; to show none, use drop", QL_MAX_AMOUNT);
     rule->amount = (uint32_t)amount;
-    if (rest.length && !read_period(ql_span_from(rest, 1), &rule->period_ms))
+    if (rest.length && !ql_read_period(ql_span_from(rest, 1), &rule->period_ms))
         return QL_REFUSE(lexer, rest.bytes + 1,
                          "\"%.*s\" is no period; write a whole number and ms, s, m or h, as in 5/10s, up to a year",
                          QL_EXCERPT(ql_span_from(rest, 1)));
@@ -83,7 +83,7 @@ static bool parse_thin_period(struct ql_lexer *lexer, struct ql_rule *rule)
         return true;
     }
     *lexer = ahead;
-    return read_period(word, &rule->period_ms) ||
+    return ql_read_period(word, &rule->period_ms) ||
            QL_REFUSE(
                lexer, word.bytes,
                "\"%.*s\" is no period; write a whole number and ms, s, m or h, as in thin 10s *, or quote the pattern",

@@ -5,7 +5,8 @@
 
 static void every_command_has_help_with_examples(void **state)
 {
-    const char *const *commands = ARGS("run", "env", "filter", "check", "suggest", "show", "packs", "init");
+    const char *const *commands =
+        ARGS("run", "env", "filter", "check", "suggest", "runs", "diff", "wait", "show", "packs", "init");
     process *overview = RUN(.argv = QUIETLOG("--help"));
     expect_exit(overview, 0);
     for (; *commands; commands++) {

@@ -288,6 +288,18 @@ static void add_reaches_both_nodes_from_the_head(void **state)
     expect_lacks(read_file("out"), "spam\n");
 }
 
+/* The line is hidden, and never a rank's last, so only the rank's own match can find it. */
+static void wait_finds_a_line_of_the_other_node_from_the_head(void **state)
+{
+    write_job("eval \"$(quietlog env --dir logs --notes 0 --drop loss)\"; srun -n2 --ntasks-per-node=1 sh -c "
+              "'until [ -e stop ]; do printf \"loss nan on %s\\nalive\\n\" $(hostname); sleep .1; done'");
+    bytes found = on_head("scancel --partition=all; sbatch --quiet job\n"
+                          "until grep -qs alive out; do sleep .1; done\n"
+                          "quietlog wait logs --for 'nan on west'; touch stop; quietlog wait logs\n" AWAIT_JOBS);
+    expect_text(found, "loss nan on west\nfinished\n");
+    expect_lacks(read_file("out"), "loss");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -301,6 +313,7 @@ int main(void)
         TEST(steps_from_the_head_join_a_folder_that_was_made_before_them),
         TEST(what_salloc_runs_stays_in_the_run),
         TEST(add_reaches_both_nodes_from_the_head),
+        TEST(wait_finds_a_line_of_the_other_node_from_the_head),
         TEST(a_requeued_job_gets_a_new_folder),
         CASE(each_task_of_an_array_submitted_from_a_run_has_a_folder, "a plain script", ""),
         CASE(each_task_of_an_array_submitted_from_a_run_has_a_folder, "the recipe", RECIPE),

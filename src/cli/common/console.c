@@ -11,6 +11,7 @@ enum { MESSAGE_BYTES = 8192, USUAL_COLUMNS = 80 };
 static int usage_status = QL_EXIT_USAGE;
 static int failure_status = QL_EXIT_FAILURE;
 static bool shows_progress;
+static bool errors_are_muted;
 
 bool ql_is_capable_terminal(int fd)
 {
@@ -48,8 +49,15 @@ __attribute__((format(printf, 1, 0))) static void print_error(const char *format
     fprintf(stderr, "quietlog: %s\n", message);
 }
 
+void ql_mute_errors(bool are_muted)
+{
+    errors_are_muted = are_muted;
+}
+
 void ql_error(const char *format, ...)
 {
+    if (errors_are_muted)
+        return;
     va_list args;
     va_start(args, format);
     print_error(format, args);

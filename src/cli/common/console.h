@@ -9,6 +9,7 @@
 enum {
     QL_EXIT_FAILURE = 1,
     QL_EXIT_USAGE = 2,
+    QL_EXIT_TROUBLE = 2, /* where 1 is an answer, as for diff(1) */
     /* As env(1) has them. */
     QL_EXIT_CANNOT_START = 125,
     QL_EXIT_CANNOT_EXECUTE = 126,
@@ -23,6 +24,8 @@ const char *ql_style(FILE *stream, enum ql_style style);
 
 /* One line on stderr, after "quietlog: ". Control characters become question marks. */
 void ql_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* For an attempt that will be made again. */
+void ql_mute_errors(bool are_muted);
 
 /* A line on stderr that the next one replaces. Nothing happens where stderr is no terminal. */
 void ql_progress_show(const char *format, ...) __attribute__((format(printf, 1, 2)));

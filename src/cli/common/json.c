@@ -80,6 +80,15 @@ bool ql_json_next(struct ql_json_items *items, ql_span *name, ql_span *value)
     return !items->is_malformed;
 }
 
+ql_span ql_json_member(ql_span object, const char *name)
+{
+    struct ql_json_items members = ql_json_open(object, '{');
+    for (ql_span key = QL_SPAN(""), value; ql_json_next(&members, &key, &value);)
+        if (ql_span_is(key, name))
+            return value;
+    return QL_SPAN("");
+}
+
 enum { UNIT_ESCAPE_BYTES = 6, REPLACEMENT = 0xFFFD, HIGH_HALF = 0xD800, LOW_HALF = 0xDC00, HALF_MASK = 0x3FF };
 
 static bool take_unit(ql_span *rest, uint32_t *unit)

@@ -14,6 +14,12 @@
 
 enum { FIRST_PROGRESS_MS = 500, PROGRESS_INTERVAL_MS = 100, BYTES_PER_MB = 1000 * 1000, REST_OF_MESSAGE_MS = 20 };
 
+bool ql_names_file(const char *name)
+{
+    struct stat status;
+    return name && (strcmp(name, "-") == 0 || (stat(name, &status) == 0 && !S_ISDIR(status.st_mode)));
+}
+
 struct ql_reader ql_reader_of(char *const *paths)
 {
     static char *const only_stdin[] = {"-", NULL};

@@ -28,6 +28,9 @@ struct ql_reader {
     uint64_t next_progress_ms;
 };
 
+/* Whether an operand is "-", or names anything but a directory. It may be NULL. */
+bool ql_names_file(const char *name);
+
 /* `paths` is NULL-ended. An empty list, or "-", means stdin. */
 struct ql_reader ql_reader_of(char *const *paths);
 /* Opens the next file that can be read. False after the last; the reader then holds nothing. */

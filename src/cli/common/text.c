@@ -6,7 +6,7 @@
 #include <unistd.h>
 #include <wchar.h>
 
-#include "base/text.h"
+#include "base/calendar.h"
 #include "cli/common/console.h"
 
 /* These have no width, but turn the text around them. */
@@ -42,6 +42,13 @@ void ql_print_column(FILE *stream, ql_span text, int columns)
     fprintf(stream, "%*s", columns - ql_print_tamely(stream, text, columns), "");
 }
 
+void ql_print_cut(FILE *stream, ql_span text, int columns)
+{
+    const char *mark = ql_print_tamely(NULL, text, QL_ANY_WIDTH) > columns ? "..." : "";
+    ql_print_tamely(stream, text, columns - (int)strlen(mark));
+    fputs(mark, stream);
+}
+
 void ql_print_json(ql_span text)
 {
     size_t capacity = text.length * QL_JSON_BYTES_PER_BYTE + sizeof "\"\"";
@@ -57,6 +64,29 @@ void ql_print_json_or_null(ql_span text)
         ql_print_json(text);
     else
         fputs("null", stdout);
+}
+
+void ql_print_text_member(const char *name, ql_span text)
+{
+    printf(", \"%s\": ", name);
+    ql_print_json_or_null(text);
+}
+
+void ql_print_number_member(const char *name, uint64_t value, bool is_known)
+{
+    if (is_known)
+        printf(", \"%s\": %lu", name, value);
+    else
+        printf(", \"%s\": null", name);
+}
+
+void ql_print_time_member(const char *name, uint64_t unix_ns)
+{
+    char buffer[40];
+    struct ql_text text = QL_TEXT(buffer);
+    if (unix_ns)
+        ql_text_add_timestamp(&text, unix_ns);
+    ql_print_text_member(name, ql_text_span(&text));
 }
 
 struct ql_terminal_size ql_terminal_size(void)

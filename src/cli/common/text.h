@@ -15,10 +15,16 @@ enum { QL_ANY_WIDTH = 1 << 30 };
 int ql_print_tamely(FILE *stream, ql_span text, int columns);
 /* The same, filled up with blanks. */
 void ql_print_column(FILE *stream, ql_span text, int columns);
+/* The same, with "..." in place of an end that does not fit. */
+void ql_print_cut(FILE *stream, ql_span text, int columns);
 
 /* To stdout. */
 void ql_print_json(ql_span text);
 void ql_print_json_or_null(ql_span text);
+/* A further member of an object, with the comma before it. Empty text and a time of 0 are null. */
+void ql_print_text_member(const char *name, ql_span text);
+void ql_print_number_member(const char *name, uint64_t value, bool is_known);
+void ql_print_time_member(const char *name, uint64_t unix_ns);
 
 /* Of stdout; zeros where that is no terminal. */
 struct ql_terminal_size {

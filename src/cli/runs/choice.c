@@ -19,7 +19,7 @@ static bool has_entry(const char *directory, const char *name, mode_t type, stru
     return has;
 }
 
-static bool is_run_folder(const char *path)
+bool ql_is_run_folder(const char *path)
 {
     struct stat status;
     return has_entry(path, "run.json", S_IFREG, &status) || has_entry(path, "stats.json", S_IFREG, &status);
@@ -27,6 +27,7 @@ static bool is_run_folder(const char *path)
 
 struct search {
     const char *directory;
+    const char *prefix; /* of the folders that count */
     char *newest;
     time_t newest_time;
     bool has_logs;
@@ -38,7 +39,7 @@ static bool consider(const char *name, void *context)
     struct stat status;
     search->has_logs |= ql_span_ends(ql_span_of(name), ".log");
     char *path = ql_format("%s/%s", search->directory, name);
-    if (has_entry(path, "run.json", S_IFREG, &status) &&
+    if (strncmp(name, search->prefix, strlen(search->prefix)) == 0 && has_entry(path, "run.json", S_IFREG, &status) &&
         (!search->newest || status.st_mtime > search->newest_time ||
          (status.st_mtime == search->newest_time && strverscmp(path, search->newest) > 0))) {
         free(search->newest);
@@ -54,11 +55,11 @@ static bool consider(const char *name, void *context)
 static char *run_in(const char *directory)
 {
     struct stat status;
-    if (is_run_folder(directory))
+    if (ql_is_run_folder(directory))
         return ql_format("%s", directory);
     if (has_entry(directory, "latest", S_IFDIR, &status))
         return ql_format("%s/latest", directory);
-    struct search search = {.directory = directory};
+    struct search search = {.directory = directory, .prefix = ""};
     int result = ql_each_entry(directory, consider, &search);
     if (search.newest)
         return search.newest;
@@ -71,11 +72,21 @@ static char *run_in(const char *directory)
     return NULL;
 }
 
-static const char *usual_directory(void)
+const char *ql_usual_directory(void)
 {
     struct ql_settings settings;
     ql_settings_read(&settings, (const char *const *)environ);
     return settings.directory ? settings.directory : "quietlog-logs";
+}
+
+/* The newest run that was given this --name, or NULL. From malloc. */
+static char *run_named(const char *name)
+{
+    char *prefix = ql_format("%s___", name);
+    struct search search = {.directory = ql_usual_directory(), .prefix = prefix};
+    ql_each_entry(search.directory, consider, &search);
+    free(prefix);
+    return search.newest;
 }
 
 static bool choose_folder(struct ql_choice *choice, const char *start)
@@ -116,17 +127,21 @@ static bool choose_by_name(struct ql_choice *choice, const char *name)
     bool is_number = ql_span_to_number(ql_span_of(name), &pid) && pid && pid <= INT_MAX;
     const struct ql_live_run *run = ql_live_run_named(&choice->live, name);
     bool is_chosen = false;
-    char *path = ql_format("%s/%s", usual_directory(), name);
-    if (*name && has_entry(usual_directory(), name, S_IFDIR, &status))
+    char *path = ql_format("%s/%s", ql_usual_directory(), name);
+    char *named = run_named(name);
+    if (*name && has_entry(ql_usual_directory(), name, S_IFDIR, &status))
         is_chosen = choose_folder(choice, path);
     else if (run)
         is_chosen = choose_live_run(choice, run);
+    else if (named)
+        is_chosen = choose_folder(choice, named);
     else if (is_number && kill((int)pid, 0) < 0 && errno == EPERM)
         ql_error("process %s is another user's, and only a run's owner can watch or change it", name);
     else if (name[strspn(name, "0123456789abcdef")])
         is_chosen = choose_folder(choice, name);
     else
         ql_error("\"%s\" is no folder, and no id or pid of a live run of yours; `quietlog ps` lists them", name);
+    free(named);
     free(path);
     return is_chosen;
 }
@@ -149,7 +164,7 @@ static size_t count_candidates(const struct ql_live_runs *live, const struct ql_
 /* Else the command would go on to blame a run that was never there. */
 static bool has_found_run(const struct ql_choice *choice, const char *name)
 {
-    if (choice->run || is_run_folder(choice->folder))
+    if (choice->run || ql_is_run_folder(choice->folder))
         return true;
     ql_error("%s is no run's folder; `quietlog ps` lists the live runs, with their ids and folders", name);
     return false;
@@ -163,8 +178,8 @@ bool ql_choose_run(struct ql_choice *choice, const char *name, enum ql_default_r
         return choose_by_name(choice, name) && (usual == QL_THE_LATEST_FOLDER || has_found_run(choice, name));
     const struct ql_live_run *one = NULL;
     size_t count = count_candidates(&choice->live, &one);
-    if (usual == QL_THE_LATEST_FOLDER && (count != 1 || !one->id || access(usual_directory(), F_OK) == 0)) {
-        if (!choose_folder(choice, usual_directory()))
+    if (usual == QL_THE_LATEST_FOLDER && (count != 1 || !one->id || access(ql_usual_directory(), F_OK) == 0)) {
+        if (!choose_folder(choice, ql_usual_directory()))
             ql_error("name a run's folder, or set QUIETLOG_DIR; `quietlog run --dir DIR` always makes one");
         return choice->folder;
     }

@@ -1,4 +1,4 @@
-/* What a command's RUN stands for: an id, a pid in the run, or a folder. */
+/* What a command's RUN stands for: an id, a pid in the run, a folder, or an experiment's name. */
 #ifndef QL_CLI_RUNS_CHOICE_H
 #define QL_CLI_RUNS_CHOICE_H
 
@@ -12,6 +12,10 @@ struct ql_choice {
 };
 
 enum ql_default_run { QL_THE_LIVE_RUN, QL_THE_LATEST_FOLDER };
+
+/* QUIETLOG_DIR, or else quietlog-logs. */
+const char *ql_usual_directory(void);
+bool ql_is_run_folder(const char *path);
 
 /* `name` may be NULL. False after telling the user why there is none. Release it either way. */
 bool ql_choose_run(struct ql_choice *choice, const char *name, enum ql_default_run usual);

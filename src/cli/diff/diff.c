@@ -1,0 +1,184 @@
+/* quietlog diff */
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "cli/common/commands.h"
+#include "cli/common/console.h"
+#include "cli/common/options.h"
+#include "cli/common/text.h"
+#include "cli/diff/sides.h"
+#include "cli/runs/description.h"
+#include "cli/runs/state.h"
+#include "cli/runs/wordings.h"
+#include "cli/suggest/steps.h"
+#include "sys/os.h"
+
+static const struct ql_syntax syntax = {
+    .command = "diff",
+    .usage = "A B",
+    .description =
+        "Says what differs between two runs: how they ended, command, commit, packages, variables, machine, and\n"
+        "the kinds of error and warning that only one has. A run is a folder, a row of `quietlog runs`, the\n"
+        "--name of one, or a live run's id or pid.\n"
+        "\n"
+        "For two saved logs, plain or gzip or - for stdin, it gives the kinds of line that only one has, with\n"
+        "their counts. Lines are of one kind where only numbers, paths, hosts and labels differ.\n"
+        "\n"
+        "The status is 0 if nothing differs, 1 if something does, and 2 after an error.\n",
+    .examples = "quietlog diff baseline latest\n"
+                "quietlog diff slurm-4711.out.gz slurm-4720.out\n",
+};
+
+static struct ql_line_kinds room_for_kinds(size_t count, struct ql_arena *arena)
+{
+    return (struct ql_line_kinds){ql_must_have(QL_NEW(arena, struct ql_line_kind, count + 1)), 0};
+}
+
+static bool read_log(char *path, struct ql_line_kinds *found, struct ql_arena *arena)
+{
+    char *paths[] = {path, NULL};
+    struct ql_reader reader = ql_reader_of(paths);
+    struct ql_census *census = ql_must_have(QL_NEW(arena, struct ql_census, 1));
+    ql_survey_log(&reader, census);
+    *found = room_for_kinds(QL_MAX_FLOODS, arena);
+    for (size_t i = 0; i < QL_MAX_FLOODS; i++) {
+        struct ql_flood *flood = census->floods[i];
+        if (!flood)
+            continue;
+        ql_span samples = {flood->draft.samples, flood->draft.sample_bytes};
+        ql_span first = ql_span_split(&samples, '\n');
+        first.bytes = ql_must_have(ql_arena_copy(arena, first));
+        found->kinds[found->count++] = (struct ql_line_kind){flood->key, {first, flood->level, flood->count}};
+        free(flood->draft.samples);
+        free(flood);
+    }
+    if (census->has_evicted)
+        ql_error("warning: %s has too many kinds of line to keep; a rare one may be missed, or seem to be only the "
+                 "other log's",
+                 path);
+    return !reader.has_failed;
+}
+
+static int diff_logs(char *const *paths, struct ql_arena *arena)
+{
+    struct ql_line_kinds sides[QL_SIDES];
+    if (!read_log(paths[QL_FIRST], &sides[QL_FIRST], arena) || !read_log(paths[QL_SECOND], &sides[QL_SECOND], arena))
+        return QL_EXIT_TROUBLE;
+    return ql_diff_kinds(sides);
+}
+
+/* A logger's prefix is left out, since it may name the host or the user in plain words. */
+static struct ql_line_kinds kinds_in_run(const struct ql_diagnosis *diagnosis, struct ql_arena *arena)
+{
+    struct ql_line_kinds found = room_for_kinds(diagnosis->tallied_count, arena);
+    for (; found.count < diagnosis->tallied_count; found.count++) {
+        struct ql_tallied lines = diagnosis->tallied[found.count];
+        struct ql_reading reading;
+        struct ql_words words;
+        ql_read(&reading, lines.text);
+        ql_words_read(&words, ql_message_text(&reading).length ? ql_message_text(&reading) : reading.text, 0, false);
+        lines.text = reading.text;
+        found.kinds[found.count] = (struct ql_line_kind){ql_hash_number(words.key, lines.level), lines};
+    }
+    return found;
+}
+
+static bool diff_endings(const struct ql_diagnosis runs[QL_SIDES])
+{
+    const struct ql_diagnosis *first = &runs[QL_FIRST];
+    const struct ql_diagnosis *second = &runs[QL_SECOND];
+    bool differ = first->ending != second->ending || !ql_span_equal(first->status, second->status) ||
+                  ql_wording_hash(first->cause.text) != ql_wording_hash(second->cause.text);
+    for (enum ql_side side = 0; differ && side < QL_SIDES; side++) {
+        const struct ql_diagnosis *run = &runs[side];
+        ql_span reason = run->cause.evidence ? run->cause.text : run->status;
+        ql_begin_difference("ending", side);
+        fputs(ql_ending_name(run->ending), stdout);
+        if (run->ending == QL_FAILED && reason.length) {
+            fputs(run->cause.is_guess ? ", perhaps of: " : ": ", stdout);
+            ql_print_tamely(stdout, ql_span_trim(reason), QL_ANY_WIDTH);
+        }
+        ql_end_difference();
+    }
+    return differ;
+}
+
+static bool read_run(const char *name, struct ql_wordings *wordings, ql_span *description,
+                     struct ql_diagnosis *diagnosis, struct ql_arena *arena)
+{
+    struct ql_choice choice;
+    bool is_found = ql_choose_run(&choice, name, QL_THE_LIVE_RUN);
+    if (is_found && !choice.folder)
+        ql_error("the run %s has no folder, and so no record; --auto, --name or --dir gives it one", name);
+    is_found = is_found && choice.folder;
+    if (is_found) {
+        *description = ql_description_read(choice.folder, arena);
+        *diagnosis = ql_diagnose_choice(&choice, wordings, arena);
+    }
+    ql_choice_release(&choice);
+    return is_found;
+}
+
+/* What one side has not recorded is not compared: all of the other's would seem to be new. */
+static int diff_runs(char *const *names, struct ql_arena *arena)
+{
+    struct ql_wordings *wordings = ql_users_wordings();
+    ql_span descriptions[QL_SIDES];
+    struct ql_diagnosis runs[QL_SIDES];
+    struct ql_line_kinds kinds[QL_SIDES];
+    bool have_descriptions = true;
+    bool have_lines = true;
+    for (enum ql_side side = 0; side < QL_SIDES; side++) {
+        if (!read_run(names[side], wordings, &descriptions[side], &runs[side], arena))
+            return QL_EXIT_TROUBLE;
+        kinds[side] = kinds_in_run(&runs[side], arena);
+        bool has_lines = runs[side].ending != QL_ENDING_UNKNOWN || runs[side].rank_count;
+        if (!descriptions[side].length)
+            ql_error("%s has no readable run.json, so command and environment are not compared", names[side]);
+        if (!has_lines)
+            ql_error("%s has no record of its ending and warnings, so those are not compared", names[side]);
+        have_descriptions &= descriptions[side].length > 0;
+        have_lines &= has_lines;
+    }
+    if (!have_descriptions && !have_lines)
+        return QL_EXIT_TROUBLE;
+    bool differ = have_lines && diff_endings(runs);
+    differ |= have_descriptions && ql_diff_descriptions(descriptions, arena);
+    differ |= have_lines && ql_diff_kinds(kinds);
+    return differ;
+}
+
+static bool is_run(const char *name)
+{
+    struct ql_choice choice;
+    ql_mute_errors(true);
+    bool is = ql_choose_run(&choice, name, QL_THE_LIVE_RUN);
+    ql_mute_errors(false);
+    ql_choice_release(&choice);
+    return is;
+}
+
+int ql_diff_command(int count, char **arguments)
+{
+    (void)count;
+    ql_set_failure_statuses(QL_EXIT_USAGE, QL_EXIT_TROUBLE);
+    struct ql_options options = ql_options_of(&syntax, arguments);
+    ql_options_next(&options);
+    char **names = options.operands;
+    if (options.operand_count != QL_SIDES)
+        ql_usage_error(syntax.command, "diff takes two runs or two saved logs; `quietlog runs` lists the runs");
+    if (strcmp(names[QL_FIRST], "-") == 0 && strcmp(names[QL_SECOND], "-") == 0)
+        ql_usage_error(syntax.command, "only one of the two logs can be stdin");
+    bool are_files[] = {ql_names_file(names[QL_FIRST]), ql_names_file(names[QL_SECOND])};
+    for (enum ql_side side = 0; side < QL_SIDES; side++)
+        if (are_files[!side] && !are_files[side] && is_run(names[side]))
+            ql_usage_error(syntax.command, "%s is a run and %s a saved log; name two runs, or two logs", names[side],
+                           names[!side]);
+    ql_name_sides(names[QL_FIRST], names[QL_SECOND]);
+    struct ql_arena arena = ql_arena_on(&ql_os);
+    int status = (are_files[QL_FIRST] || are_files[QL_SECOND] ? diff_logs : diff_runs)(names, &arena);
+    if (status == 0)
+        puts("no difference found");
+    ql_arena_release(&arena);
+    return status;
+}

@@ -1,0 +1,25 @@
+#include "cli/runs/description.h"
+
+#include "cli/common/console.h"
+#include "cli/common/json.h"
+#include "folder/run_json.h"
+#include "sys/files.h"
+
+ql_span ql_description_read(const char *folder, struct ql_arena *arena)
+{
+    if (!folder)
+        return QL_SPAN("");
+    const char *path = ql_must_have(ql_arena_join(arena, ql_span_of(folder), QL_SPAN("/run.json")));
+    ql_span description = ql_read_file(path, QL_RUN_JSON_BYTES, arena);
+    struct ql_json_items members = ql_json_open(description, '{');
+    for (ql_span name, value; ql_json_next(&members, &name, &value);)
+        continue;
+    return members.is_malformed ? QL_SPAN("") : description;
+}
+
+ql_span ql_description_text(ql_span value, struct ql_arena *arena)
+{
+    if (ql_span_starts(value, "\""))
+        return ql_json_string(value, ql_must_have(ql_arena_take(arena, value.length)));
+    return ql_span_is(value, "null") ? QL_SPAN("") : value;
+}

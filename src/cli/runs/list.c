@@ -1,0 +1,225 @@
+/* quietlog runs */
+#include <stdlib.h>
+#include <time.h>
+
+#include "base/calendar.h"
+#include "cli/common/commands.h"
+#include "cli/common/console.h"
+#include "cli/common/json.h"
+#include "cli/common/options.h"
+#include "cli/common/text.h"
+#include "cli/runs/description.h"
+#include "cli/runs/ending.h"
+#include "cli/runs/state.h"
+#include "cli/runs/wordings.h"
+#include "reading/label.h"
+#include "shm/members.h"
+#include "sys/clock.h"
+#include "sys/files.h"
+#include "sys/os.h"
+
+enum { COMMIT_DIGITS = 7, LEAST_CAUSE_COLUMNS = 40, UNKNOWN_COLUMNS = 200 };
+
+static const struct ql_option own_options[] = {{"json", NULL, "print an array of objects", 0}, {0}};
+
+static const struct ql_syntax syntax = {
+    .command = "runs",
+    .usage = "[DIR] [--json]",
+    .description = "Lists the past and live runs of DIR, the newest first. By default that is QUIETLOG_DIR, or else\n"
+                   "./quietlog-logs. `quietlog why`, `diff`, `show` and `wait` take a row's first column as RUN.\n"
+                   "A + behind a commit means that tracked files had changes.\n",
+    .examples = "quietlog runs\n"
+                "quietlog runs logs --json | jq '.[] | select(.ending == \"failed\") | .cause'\n",
+    .options = own_options,
+};
+
+struct row {
+    const char *folder;
+    ql_span run; /* as it can be typed */
+    ql_span name;
+    ql_span commit;
+    ql_span cause;
+    bool is_dirty;
+    enum ql_ending ending;
+    uint64_t started_ns;
+    uint64_t seconds; /* or QL_UNKNOWN_TIME */
+};
+
+struct listing {
+    const char *directory;
+    struct ql_live_runs live;
+    struct ql_wordings *wordings; /* NULL until a run has failed */
+    struct ql_arena arena;
+    struct row *rows;
+    size_t count;
+};
+
+static ql_span kept(struct listing *listing, ql_span text)
+{
+    return (ql_span){ql_must_have(ql_arena_copy(&listing->arena, text)), text.length};
+}
+
+static struct ql_diagnosis diagnose(struct listing *listing, char *folder, struct ql_arena *scratch)
+{
+    struct ql_choice choice = {listing->live, ql_live_run_in(&listing->live, folder), folder};
+    if (choice.run && !ql_shared_visit(choice.run->id))
+        choice.run = NULL;
+    struct ql_diagnosis diagnosis = ql_diagnose_choice(&choice, NULL, scratch);
+    if (diagnosis.ending == QL_FAILED) {
+        listing->wordings = listing->wordings ? listing->wordings : ql_users_wordings();
+        diagnosis = ql_diagnose_choice(&choice, listing->wordings, scratch);
+    }
+    ql_shared_abandon();
+    return diagnosis;
+}
+
+static struct row read_row(struct listing *listing, char *folder)
+{
+    struct ql_arena scratch = ql_arena_on(&ql_os);
+    struct ql_diagnosis diagnosis = diagnose(listing, folder, &scratch);
+    ql_span description = ql_description_read(folder, &scratch);
+    ql_span git = ql_json_member(description, "git");
+    ql_span cause = diagnosis.cause.evidence ? diagnosis.cause.text : diagnosis.status;
+    uint64_t until_ns = diagnosis.ending == QL_RUNNING ? ql_wall_ns() : diagnosis.ended_ns;
+    bool has_duration = diagnosis.started_ns && until_ns >= diagnosis.started_ns;
+    struct row row = {
+        .folder = kept(listing, ql_span_of(folder)).bytes,
+        .name = kept(listing, ql_description_text(ql_json_member(description, "name"), &scratch)),
+        .commit = kept(listing, ql_description_text(ql_json_member(git, "commit"), &scratch)),
+        .cause = kept(listing, diagnosis.ending == QL_FAILED ? cause : QL_SPAN("")),
+        .is_dirty = ql_span_is(ql_json_member(git, "dirty"), "true"),
+        .ending = diagnosis.ending,
+        .started_ns = diagnosis.started_ns,
+        .seconds = has_duration ? (until_ns - diagnosis.started_ns) / QL_NS_PER_SECOND : QL_UNKNOWN_TIME,
+    };
+    ql_arena_release(&scratch);
+    return row;
+}
+
+/* A link such as `latest` would double a run. */
+static bool add_row(const char *name, void *context)
+{
+    struct listing *listing = context;
+    const char *slash = ql_span_ends(ql_span_of(listing->directory), "/") ? "" : "/";
+    char *folder = ql_format("%s%s%s", listing->directory, slash, name);
+    struct stat status;
+    if (ql_lstat(folder, &status) == 0 && S_ISDIR(status.st_mode) && ql_is_run_folder(folder)) {
+        struct row row = read_row(listing, folder);
+        bool needs_directory = strcmp(listing->directory, ql_usual_directory()) != 0;
+        row.run = needs_directory ? ql_span_of(row.folder) : ql_span_base_name(ql_span_of(row.folder));
+        listing->rows = ql_must_have(realloc(listing->rows, (listing->count + 1) * sizeof row));
+        listing->rows[listing->count++] = row;
+    }
+    free(folder);
+    return true;
+}
+
+static int newest_first(const void *left, const void *right)
+{
+    const struct row *a = left;
+    const struct row *b = right;
+    return a->started_ns != b->started_ns ? (a->started_ns > b->started_ns ? -1 : 1) : strverscmp(b->folder, a->folder);
+}
+
+#define START_HEADING "STARTED           "
+#define OTHER_HEADINGS "   TOOK  ENDING    COMMIT    "
+
+static void print_start(uint64_t ns)
+{
+    char text[sizeof START_HEADING] = "-";
+    struct tm start;
+    if (ns && localtime_r(&(time_t){(time_t)(ns / QL_NS_PER_SECOND)}, &start))
+        strftime(text, sizeof text, "%F %R", &start);
+    printf("%-*s", (int)strlen(START_HEADING), text);
+}
+
+static void print_outcome(const struct row *row, int cause_columns)
+{
+    char took[QL_DURATION_BYTES] = "-";
+    if (row->seconds != QL_UNKNOWN_TIME)
+        ql_duration_text(row->seconds, took);
+    printf("%7s  %s%-8s%s  ", took, ql_style(stdout, ql_ending_style(row->ending)), ql_ending_name(row->ending),
+           ql_style(stdout, QL_STYLE_RESET));
+    int used = ql_print_tamely(stdout, row->commit.length ? row->commit : QL_SPAN("-"), COMMIT_DIGITS);
+    used += printf("%s", row->is_dirty ? "+" : "");
+    if (row->cause.length) {
+        printf("%*s", COMMIT_DIGITS + (int)strlen("+  ") - used, "");
+        ql_print_cut(stdout, ql_span_trim(ql_without_labels(row->cause)), cause_columns);
+    }
+    putchar('\n');
+}
+
+/* A folder's name has the start too, so that column is the one to go where the terminal is narrow. */
+static void print_table(const struct listing *listing)
+{
+    int run_columns = 0;
+    for (size_t i = 0; i < listing->count; i++) {
+        int columns = ql_print_tamely(NULL, listing->rows[i].run, QL_ANY_WIDTH) + (int)strlen("  ");
+        run_columns = columns > run_columns ? columns : run_columns;
+    }
+    int room = ql_terminal_size().columns ? ql_terminal_size().columns : UNKNOWN_COLUMNS + run_columns;
+    room -= run_columns + (int)strlen(OTHER_HEADINGS);
+    bool has_start = room >= (int)strlen(START_HEADING) + LEAST_CAUSE_COLUMNS;
+    room -= has_start ? (int)strlen(START_HEADING) : 0;
+    printf("%s%-*s%s" OTHER_HEADINGS "CAUSE%s\n", ql_style(stdout, QL_BOLD), run_columns, "RUN",
+           has_start ? START_HEADING : "", ql_style(stdout, QL_STYLE_RESET));
+    for (const struct row *row = listing->rows; row < listing->rows + listing->count; row++) {
+        ql_print_column(stdout, row->run, run_columns);
+        if (has_start)
+            print_start(row->started_ns);
+        print_outcome(row, room > (int)strlen("CAUSE") ? room : LEAST_CAUSE_COLUMNS);
+    }
+}
+
+static void print_array(const struct listing *listing)
+{
+    putchar('[');
+    for (const struct row *row = listing->rows; row < listing->rows + listing->count; row++) {
+        printf("%s\n  {\"ending\": \"%s\"", row > listing->rows ? "," : "", ql_ending_name(row->ending));
+        ql_print_text_member("name", row->name);
+        ql_print_text_member("folder", ql_span_of(row->folder));
+        ql_print_time_member("started", row->started_ns);
+        ql_print_number_member("seconds", row->seconds, row->seconds != QL_UNKNOWN_TIME);
+        ql_print_text_member("cause", row->cause);
+        ql_print_text_member("commit", row->commit);
+        printf(", \"dirty\": %s}", row->is_dirty ? "true" : "false");
+    }
+    puts(listing->count ? "\n]" : "]");
+}
+
+static int list(const char *directory, bool wants_json)
+{
+    struct listing listing = {directory, .arena = ql_arena_on(&ql_os)};
+    ql_live_runs_read(&listing.live);
+    int result = ql_each_entry(directory, add_row, &listing);
+    if (result < 0)
+        ql_error("cannot list the runs in %s: %s", directory, ql_error_text(result));
+    else if (!listing.count && ql_is_run_folder(directory))
+        ql_error("%s is one run; name the directory above it, or type: quietlog why %s", directory, directory);
+    else if (!listing.count)
+        ql_error("there is no run in %s", directory);
+    if (!listing.count && !ql_is_run_folder(directory))
+        ql_error("a run gets a folder under `quietlog run --auto`, `--name NAME` or `--dir DIR`");
+    if (listing.count)
+        qsort(listing.rows, listing.count, sizeof listing.rows[0], newest_first);
+    if (wants_json && result >= 0)
+        print_array(&listing);
+    else if (listing.count)
+        print_table(&listing);
+    free(listing.rows);
+    ql_arena_release(&listing.arena);
+    ql_live_runs_release(&listing.live);
+    return result < 0 ? QL_EXIT_FAILURE : 0;
+}
+
+int ql_runs_command(int count, char **arguments)
+{
+    (void)count;
+    bool wants_json = false;
+    struct ql_options options = ql_options_of(&syntax, arguments);
+    while (ql_options_next(&options) != QL_NO_MORE_OPTIONS)
+        wants_json = true;
+    if (options.operand_count > 1)
+        ql_usage_error(syntax.command, "runs takes one directory, not %d", options.operand_count);
+    return list(options.operand_count ? options.operands[0] : ql_usual_directory(), wants_json);
+}

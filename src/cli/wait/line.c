@@ -1,0 +1,146 @@
+#include "cli/wait/line.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "cli/add/change.h"
+#include "cli/common/console.h"
+#include "cli/common/text.h"
+#include "folder/awaited.h"
+#include "line/line.h"
+#include "shm/answers.h"
+#include "sys/clock.h"
+#include "sys/files.h"
+
+/* Waiters with the same number can see each other's pids. */
+static uint64_t pid_space(void)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    struct stat space = {0};
+    gethostname(host, HOST_NAME_MAX);
+    ql_stat("/proc/self/ns/pid", &space);
+    return ql_hash_span(space.st_ino, ql_span_of(host));
+}
+
+static void take_back(const struct ql_choice *choice, ql_span request)
+{
+    char *line = ql_format("%.*s", QL_SPAN_ARGS(request));
+    struct ql_change_result result = ql_change_waits(choice, QL_TAKE_BACK, line);
+    free(result.rules);
+    free(result.problem);
+    free(line);
+    if (choice->folder) {
+        char *path = ql_format(QL_ANSWER_PATH, choice->folder, ql_wait_id(request));
+        ql_remove_file(path);
+        free(path);
+    }
+}
+
+/* Each wait costs the job a match for every line, so those of killed waiters go. Returns how many are left. */
+static size_t sweep_waits(const struct ql_choice *choice, const char *own_start)
+{
+    struct ql_change_result listed = ql_change_waits(choice, QL_LIST_ADDED, "");
+    size_t count = 0;
+    for (ql_span rest = ql_span_of(listed.rules); rest.length;) {
+        ql_span request = ql_span_split(&rest, '\n');
+        ql_span waiter = request;
+        uint64_t pid;
+        if (ql_span_take(&waiter, own_start) && ql_span_take_number(&waiter, &pid) && kill((int)pid, 0) < 0 &&
+            errno == ESRCH)
+            take_back(choice, request);
+        else
+            count++;
+    }
+    free(listed.rules);
+    free(listed.problem);
+    return count;
+}
+
+/* The waiter makes the file, as an NFS client would go on believing for a minute that it is not there. */
+static int make_answer_file(struct ql_awaited_line *awaited, const char *folder)
+{
+    if (!folder || awaited->answer_path)
+        return 0;
+    awaited->answer_path = ql_format(QL_ANSWER_PATH, folder, awaited->id);
+    int fd = ql_open(awaited->answer_path, O_WRONLY | O_CREAT | O_EXCL, 0600);
+    ql_close(fd);
+    return fd < 0 ? fd : 0;
+}
+
+static bool has_way_back(struct ql_awaited_line *awaited, const struct ql_choice *choice)
+{
+    int result = make_answer_file(awaited, choice->folder);
+    if ((choice->run && ql_answers_are_possible()) || (choice->folder && result == 0))
+        return true;
+    if (result < 0)
+        ql_error("cannot write to %s: %s", choice->folder, ql_error_text(result));
+    else
+        ql_error("/dev/shm is full, and the run has no folder");
+    return false;
+}
+
+bool ql_line_request(struct ql_awaited_line *awaited, const struct ql_choice *choice)
+{
+    char *start = ql_format(QL_WAIT_MARK "%lx.", pid_space());
+    ql_span pattern = awaited->grep->pattern.source->text;
+    awaited->request = ql_format("%s%d.%lu \"%.*s\"", start, getpid(), ql_wall_ns(), QL_SPAN_ARGS(pattern));
+    awaited->id = ql_wait_id(ql_span_of(awaited->request));
+    bool has_room = sweep_waits(choice, start) < QL_MAX_WAITS;
+    free(start);
+    if (!has_room)
+        ql_error("%d waits look for a line in this run already; join their patterns with |", QL_MAX_WAITS);
+    if (!has_room || !has_way_back(awaited, choice))
+        return false;
+    struct ql_change_result result = ql_change_waits(choice, QL_ADD, awaited->request);
+    bool is_added = result.rules;
+    if (result.problem)
+        ql_error("%s", result.problem);
+    free(result.rules);
+    free(result.problem);
+    return is_added;
+}
+
+static bool find_line(struct ql_awaited_line *awaited, const struct ql_choice *choice,
+                      const struct ql_diagnosis *diagnosis, struct ql_arena *arena, ql_span *line)
+{
+    if (choice->run && ql_answer_get(awaited->id, line))
+        return true;
+    make_answer_file(awaited, choice->folder);
+    ql_span written = choice->folder ? ql_read_file(awaited->answer_path, QL_HELD_BYTES, arena) : QL_SPAN("");
+    *line = ql_span_first(written, ql_span_find_byte(written, '\n'));
+    if (line->length < written.length)
+        return true;
+    /* A rank may have printed it before it learned of the wait, and nothing since. */
+    for (size_t i = 0; i < diagnosis->rank_count; i++) {
+        *line = diagnosis->ranks[i].last_line;
+        if (line->length && ql_grep_match(awaited->grep, *line) == QL_MATCH)
+            return true;
+    }
+    return false;
+}
+
+bool ql_line_report(struct ql_awaited_line *awaited, const struct ql_choice *choice,
+                    const struct ql_diagnosis *diagnosis, struct ql_arena *arena)
+{
+    ql_span line;
+    if (!find_line(awaited, choice, diagnosis, arena, &line))
+        return false;
+    /* A script gets the very bytes, whatever its locale. */
+    if (isatty(STDOUT_FILENO))
+        ql_print_tamely(stdout, line, QL_ANY_WIDTH);
+    else
+        ql_print_span(stdout, line);
+    putchar('\n');
+    return true;
+}
+
+void ql_line_withdraw(struct ql_awaited_line *awaited, const struct ql_choice *choice)
+{
+    if (awaited->request)
+        take_back(choice, ql_span_of(awaited->request));
+    free(awaited->request);
+    free(awaited->answer_path);
+}

@@ -1,0 +1,73 @@
+#include "cli/wait/silence.h"
+
+#include "base/calendar.h"
+#include "cause/groups.h"
+#include "cli/common/console.h"
+#include "cli/common/text.h"
+#include "shm/header.h"
+
+enum { MS_PER_SECOND = 1000, WANTED_GROUPS = 8 };
+
+bool ql_silence_is_audible(const struct ql_choice *choice)
+{
+    bool is_audible = choice->folder || (!*ql_shared_word(QL_EXPECTS_OTHER_MACHINES) && ql_watch_is_possible());
+    if (!is_audible)
+        ql_error("to tell silence, this run needs a folder; start it with --dir or --auto");
+    return is_audible;
+}
+
+static void print_silence(uint64_t seconds, ql_span last_line)
+{
+    printf(" printed nothing for %s", ql_duration_text(seconds, (char[QL_DURATION_BYTES]){0}));
+    fputs(last_line.length ? "; last line: " : "", stdout);
+    ql_print_tamely(stdout, last_line, QL_ANY_WIDTH);
+    putchar('\n');
+}
+
+static bool report_ranks(uint64_t limit_ms, const struct ql_diagnosis *diagnosis, struct ql_arena *arena)
+{
+    struct ql_rank_state *silent = ql_must_have(QL_NEW(arena, struct ql_rank_state, diagnosis->rank_count));
+    size_t count = 0;
+    for (const struct ql_rank_state *rank = diagnosis->ranks; rank < diagnosis->ranks + diagnosis->rank_count; rank++)
+        if (!rank->has_ended && rank->silent_seconds != QL_UNKNOWN_TIME &&
+            rank->silent_seconds * MS_PER_SECOND >= limit_ms)
+            silent[count++] = *rank;
+    if (!count)
+        return false;
+    struct ql_rank_groups all = ql_group_ranks(silent, count, QL_BY_LAST_LINE, WANTED_GROUPS, arena);
+    for (const struct ql_rank_group *group = all.groups; group < all.groups + all.count; group++) {
+        printf("rank%s %s", group->count > 1 ? "s" : "", group->ranges);
+        print_silence(group->silent_seconds, group->first->last_line);
+    }
+    if (all.ranks_left_out)
+        printf("%zu more ranks are silent\n", all.ranks_left_out);
+    return true;
+}
+
+static void hear(const struct ql_sample *sample, double lines, void *context)
+{
+    (void)lines;
+    struct ql_silence *silence = context;
+    silence->last = *sample;
+    silence->silent_ms = 0;
+}
+
+/* Pauses are counted and no clock is read, since nothing is heard while the waiter is stopped. */
+static bool report_run(struct ql_silence *silence, uint64_t pause_ms)
+{
+    silence->silent_ms += silence->watcher.has_begun ? pause_ms : 0;
+    ql_watch_read(&silence->watcher, hear, silence);
+    if (silence->silent_ms < silence->limit_ms)
+        return false;
+    fputs("the run", stdout);
+    print_silence(silence->silent_ms / MS_PER_SECOND, (ql_span){silence->last.text, silence->last.length});
+    return true;
+}
+
+bool ql_silence_report(struct ql_silence *silence, const struct ql_choice *choice, const struct ql_diagnosis *diagnosis,
+                       uint64_t pause_ms, struct ql_arena *arena)
+{
+    if (diagnosis->rank_count)
+        return report_ranks(silence->limit_ms, diagnosis, arena);
+    return choice->run && report_run(silence, pause_ms);
+}

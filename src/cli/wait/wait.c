@@ -1,0 +1,197 @@
+/* quietlog wait */
+#include <signal.h>
+#include <stdlib.h>
+
+#include "base/calendar.h"
+#include "cli/common/commands.h"
+#include "cli/common/console.h"
+#include "cli/common/options.h"
+#include "cli/common/text.h"
+#include "cli/runs/state.h"
+#include "cli/wait/line.h"
+#include "cli/wait/silence.h"
+#include "rules/statement.h"
+#include "shm/header.h"
+#include "sys/clock.h"
+#include "sys/os.h"
+
+enum { PAUSE_MS = 100, FOLDER_PAUSE_MS = 500, START_PAUSE_MS = 20, START_MS = 2000, US_PER_MS = 1000 };
+enum { STILL_WAITING = -1 };
+
+enum { FOR, SILENT };
+static const struct ql_option own_options[] = {
+    [FOR] = {"for", "PATTERN", "wait for a line that matches, hidden or not, and print it", 0},
+    [SILENT] = {"silent", "TIME", "wait for a rank that prints nothing for so long: 90s, 10m, 2h", 0},
+    {0},
+};
+
+static const struct ql_syntax syntax = {
+    .command = "wait",
+    .usage = "[RUN] [--for PATTERN] [--silent TIME]",
+    .description = "Waits for a line or for a silent rank, prints what happened and ends with 0; with 1 if the run\n"
+                   "ended first. With neither option it waits for the end: 0 if the run finished, 1 if it failed.\n"
+                   "The status is 2 where it cannot tell.\n"
+                   "\n"
+                   "RUN is an id from `quietlog ps`, a pid in the run, or its folder, also from a login node. By\n"
+                   "default it is the latest run if that is still going, or else your one live run.\n",
+    .examples = "quietlog wait logs --for 'loss nan' && scancel $JOB\n"
+                "quietlog wait 4711 --silent 10m && quietlog why 4711\n"
+                "quietlog wait logs || sbatch job.sh\n",
+    .options = own_options,
+};
+
+struct waiting {
+    struct ql_choice choice;
+    struct ql_awaited_line line;
+    struct ql_silence silence;
+};
+
+static bool is_running(struct ql_choice *choice)
+{
+    struct ql_arena arena = ql_arena_on(&ql_os);
+    bool is = ql_diagnose_choice(choice, NULL, &arena).ending == QL_RUNNING;
+    ql_arena_release(&arena);
+    return is;
+}
+
+static bool choose_if_running(struct ql_choice *choice, const char *name, enum ql_default_run usual)
+{
+    ql_mute_errors(true);
+    bool is_chosen = ql_choose_run(choice, name, usual) && is_running(choice);
+    ql_mute_errors(false);
+    if (!is_chosen)
+        ql_choice_release(choice);
+    return is_chosen;
+}
+
+/* A job that was just put in the background is not there yet, and `latest` is still the run before it. */
+static bool await_start(struct ql_choice *choice, const char *name)
+{
+    for (uint64_t until_ms = ql_steady_ms() + START_MS; ql_steady_ms() < until_ms;) {
+        if (choose_if_running(choice, name, QL_THE_LATEST_FOLDER) ||
+            (!name && choose_if_running(choice, NULL, QL_THE_LIVE_RUN)))
+            return true;
+        ql_sleep_us((uint64_t)START_PAUSE_MS * US_PER_MS);
+    }
+    return false;
+}
+
+static int report_end(const struct waiting *waiting, const struct ql_diagnosis *diagnosis)
+{
+    const char *folder = waiting->choice.folder ? waiting->choice.folder : "no folder";
+    if (waiting->line.grep || waiting->silence.limit_ms) {
+        ql_error("the run ended first (%s, %s)", ql_ending_name(diagnosis->ending), folder);
+        return QL_EXIT_FAILURE;
+    }
+    if (diagnosis->ending == QL_ENDING_UNKNOWN) {
+        ql_error("the run has left no record of how it ended (%s)", folder);
+        return QL_EXIT_TROUBLE;
+    }
+    bool has_failed = diagnosis->ending == QL_FAILED;
+    fputs(ql_ending_name(diagnosis->ending), stdout);
+    if (has_failed && diagnosis->status.length) {
+        fputs(": ", stdout);
+        ql_print_tamely(stdout, diagnosis->status, QL_ANY_WIDTH);
+    }
+    putchar('\n');
+    return has_failed;
+}
+
+/* The ending is asked for first, so that a line just before the end is still found. */
+static int look(struct waiting *waiting, uint64_t pause_ms)
+{
+    struct ql_choice *choice = &waiting->choice;
+    if (!choice->folder && ql_shared_folder())
+        choice->folder = ql_format("%s", ql_shared_folder());
+    struct ql_arena arena = ql_arena_on(&ql_os);
+    struct ql_diagnosis diagnosis = ql_diagnose_choice(choice, NULL, &arena);
+    int status = STILL_WAITING;
+    if (waiting->line.request && ql_line_report(&waiting->line, choice, &diagnosis, &arena))
+        status = 0;
+    else if (diagnosis.ending != QL_RUNNING)
+        status = report_end(waiting, &diagnosis);
+    else if (waiting->silence.limit_ms)
+        status = ql_silence_report(&waiting->silence, choice, &diagnosis, pause_ms, &arena) ? 0 : STILL_WAITING;
+    ql_arena_release(&arena);
+    return status;
+}
+
+/* Blocks those that would end the process, until the request is withdrawn. */
+static sigset_t hold_signals(void)
+{
+    static const int fatal[] = {SIGINT, SIGTERM, SIGHUP};
+    sigset_t held;
+    struct sigaction action;
+    sigemptyset(&held);
+    for (size_t i = 0; i < QL_COUNT(fatal); i++)
+        if (sigaction(fatal[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL)
+            sigaddset(&held, fatal[i]);
+    sigprocmask(SIG_BLOCK, &held, NULL);
+    return held;
+}
+
+/* False if one of the signals came, which then stays pending. */
+static bool pause_for(uint64_t pause_ms, const sigset_t *held)
+{
+    int signal = sigtimedwait(held, NULL, &(struct timespec){.tv_nsec = (long)(pause_ms * QL_NS_PER_MS)});
+    if (signal > 0)
+        raise(signal);
+    return signal <= 0;
+}
+
+static int wait_while_running(struct waiting *waiting)
+{
+    if (waiting->silence.limit_ms && !ql_silence_is_audible(&waiting->choice))
+        return QL_EXIT_TROUBLE;
+    uint64_t pause_ms = waiting->choice.run ? PAUSE_MS : FOLDER_PAUSE_MS;
+    sigset_t held = hold_signals();
+    int status = STILL_WAITING;
+    if (!waiting->line.grep || ql_line_request(&waiting->line, &waiting->choice))
+        while ((status = look(waiting, pause_ms)) == STILL_WAITING && pause_for(pause_ms, &held))
+            continue;
+    ql_line_withdraw(&waiting->line, &waiting->choice);
+    sigprocmask(SIG_UNBLOCK, &held, NULL);
+    return status == STILL_WAITING ? QL_EXIT_TROUBLE : status;
+}
+
+/* No line of a run that had ended counts: it may be the job before the one that is meant. */
+static int wait_for(struct waiting *waiting, const char *name)
+{
+    struct ql_choice *choice = &waiting->choice;
+    struct ql_arena arena = ql_arena_on(&ql_os);
+    int status = QL_EXIT_TROUBLE;
+    if (await_start(choice, name)) {
+        status = wait_while_running(waiting);
+    } else if (ql_choose_run(choice, name, QL_THE_LATEST_FOLDER)) {
+        struct ql_diagnosis diagnosis = ql_diagnose_choice(choice, NULL, &arena);
+        status = diagnosis.ending == QL_RUNNING ? wait_while_running(waiting) : report_end(waiting, &diagnosis);
+    }
+    ql_arena_release(&arena);
+    ql_choice_release(choice);
+    return status;
+}
+
+int ql_wait_command(int count, char **arguments)
+{
+    (void)count;
+    ql_set_failure_statuses(QL_EXIT_USAGE, QL_EXIT_TROUBLE);
+    struct waiting waiting = {0};
+    bool given[SILENT + 1] = {0};
+    struct ql_options options = ql_options_of(&syntax, arguments);
+    for (int option; (option = ql_options_next(&options)) != QL_NO_MORE_OPTIONS; given[option] = true) {
+        if (given[option])
+            ql_usage_error(syntax.command, "--%s is given twice%s", own_options[option].name,
+                           option == FOR ? "; join the patterns with |" : "");
+        if (option == FOR)
+            waiting.line.grep = ql_grep_new(syntax.command, own_options[FOR].name, options.value);
+        else if (!ql_read_period(ql_span_of(options.value), &waiting.silence.limit_ms))
+            ql_usage_error(syntax.command, "--silent takes a time such as 90s, 10m or 2h, not \"%s\"", options.value);
+    }
+    if (options.operand_count > 1)
+        ql_usage_error(syntax.command, "wait takes one run, not %d; quote a pattern that has blanks",
+                       options.operand_count);
+    int status = wait_for(&waiting, options.operands[0]);
+    if (waiting.line.grep)
+        ql_grep_release(waiting.line.grep);
+    return status;
+}
