@@ -177,9 +177,9 @@ static void an_unknown_ending_is_no_success(void **state)
 static void silent_ranks_are_named_and_those_that_ended_are_not(void **state)
 {
     write_file("rank", "echo \"$1\"; exec $2\n");
-    process *job = START(.argv = QUIETLOG("run", "--dir", "logs", "sh", "-c",
-                                          "export WORLD_SIZE=3; RANK=1 sh rank left true; echo started; "
-                                          "RANK=2 sh rank stuck 'sleep 60' & while sleep 0.05; do echo busy; done"));
+    write_file("job", "export WORLD_SIZE=3; RANK=1 sh rank left true; RANK=2 sh rank stuck 'sleep 60' &\n"
+                      "while sleep 0.05; do echo busy; done\n");
+    process *job = START(.argv = QUIETLOG("run", "--dir", "logs", "sh", "job"));
     await_out(job, "stuck\n");
     process *waiter = RUN(.argv = QUIETLOG("wait", "logs", "--silent", "2s"));
     expect_exit(waiter, 0);

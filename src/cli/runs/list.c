@@ -126,11 +126,11 @@ static int newest_first(const void *left, const void *right)
 
 static void print_start(uint64_t ns)
 {
-    char text[sizeof START_HEADING] = "-";
+    char text[sizeof START_HEADING];
     struct tm start;
-    if (ns && localtime_r(&(time_t){(time_t)(ns / QL_NS_PER_SECOND)}, &start))
-        strftime(text, sizeof text, "%F %R", &start);
-    printf("%-*s", (int)strlen(START_HEADING), text);
+    bool is_known = ns && localtime_r(&(time_t){(time_t)(ns / QL_NS_PER_SECOND)}, &start) &&
+                    strftime(text, sizeof text, "%F %R", &start);
+    printf("%-*s", (int)strlen(START_HEADING), is_known ? text : "-");
 }
 
 static void print_outcome(const struct row *row, int cause_columns)

@@ -1,6 +1,6 @@
 /* quietlog wait */
 #include <signal.h>
-#include <stdlib.h>
+#include <unistd.h>
 
 #include "base/calendar.h"
 #include "cli/common/commands.h"
@@ -159,10 +159,11 @@ static int wait_for(struct waiting *waiting, const char *name)
 {
     struct ql_choice *choice = &waiting->choice;
     struct ql_arena arena = ql_arena_on(&ql_os);
+    enum ql_default_run usual = access(ql_usual_directory(), F_OK) == 0 ? QL_THE_LATEST_FOLDER : QL_THE_LIVE_RUN;
     int status = QL_EXIT_TROUBLE;
     if (await_start(choice, name)) {
         status = wait_while_running(waiting);
-    } else if (ql_choose_run(choice, name, QL_THE_LATEST_FOLDER)) {
+    } else if (ql_choose_run(choice, name, usual)) {
         struct ql_diagnosis diagnosis = ql_diagnose_choice(choice, NULL, &arena);
         status = diagnosis.ending == QL_RUNNING ? wait_while_running(waiting) : report_end(waiting, &diagnosis);
     }
