@@ -25,11 +25,11 @@ struct ql_grep *ql_grep_new(const char *command, const char *flag, const char *p
     return grep;
 }
 
-enum ql_match ql_grep_match(struct ql_grep *grep, ql_span text)
+enum ql_match ql_grep_match(struct ql_grep *grep, struct ql_subject subject)
 {
     if (ql_rule_is_wildcard(grep->rules->set.rules))
         return QL_MATCH;
-    return ql_pattern_match(&grep->pattern, (struct ql_subject){text, false}, &grep->scratch);
+    return ql_pattern_match(&grep->pattern, subject, &grep->scratch);
 }
 
 void ql_grep_release(struct ql_grep *grep)

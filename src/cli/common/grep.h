@@ -15,7 +15,7 @@ struct ql_grep {
 
 /* Exits where the pattern is wrong. */
 struct ql_grep *ql_grep_new(const char *command, const char *flag, const char *pattern);
-enum ql_match ql_grep_match(struct ql_grep *grep, ql_span text);
+enum ql_match ql_grep_match(struct ql_grep *grep, struct ql_subject subject);
 void ql_grep_release(struct ql_grep *grep);
 
 #endif

@@ -1,5 +1,9 @@
 #include "cli/runs/description.h"
 
+#include <stdlib.h>
+#include <time.h>
+
+#include "base/calendar.h"
 #include "cli/common/console.h"
 #include "cli/common/json.h"
 #include "folder/run_json.h"
@@ -22,4 +26,13 @@ ql_span ql_description_text(ql_span value, struct ql_arena *arena)
     if (ql_span_starts(value, "\""))
         return ql_json_string(value, ql_must_have(ql_arena_take(arena, value.length)));
     return ql_span_is(value, "null") ? QL_SPAN("") : value;
+}
+
+uint64_t ql_description_time_ns(ql_span value)
+{
+    struct tm time = {0};
+    char *text = ql_format("%.*s", QL_SPAN_ARGS(value));
+    time_t seconds = strptime(text, "\"%FT%T", &time) ? timegm(&time) : 0;
+    free(text);
+    return seconds > 0 ? (uint64_t)seconds * QL_NS_PER_SECOND : 0;
 }

@@ -8,5 +8,7 @@
 ql_span ql_description_read(const char *folder, struct ql_arena *arena);
 /* A string's text, and any other value as it stands. Null is empty. */
 ql_span ql_description_text(ql_span value, struct ql_arena *arena);
+/* To the second; 0 if it is no time. */
+uint64_t ql_description_time_ns(ql_span value);
 
 #endif

@@ -89,7 +89,8 @@ static struct row read_row(struct listing *listing, char *folder)
         .cause = kept(listing, diagnosis.ending == QL_FAILED ? cause : QL_SPAN("")),
         .is_dirty = ql_span_is(ql_json_member(git, "dirty"), "true"),
         .ending = diagnosis.ending,
-        .started_ns = diagnosis.started_ns,
+        .started_ns = diagnosis.started_ns ? diagnosis.started_ns
+                                           : ql_description_time_ns(ql_json_member(description, "started")),
         .seconds = has_duration ? (until_ns - diagnosis.started_ns) / QL_NS_PER_SECOND : QL_UNKNOWN_TIME,
     };
     ql_arena_release(&scratch);

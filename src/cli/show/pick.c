@@ -56,7 +56,7 @@ static bool has_wanted_text(struct ql_pick *pick, const struct ql_source *source
     if (pick->writers && ql_read_level(&reading, &pick->writers[writer % WRITERS]) < pick->level)
         return false;
     for (struct ql_grep *grep = pick->grep; grep; grep = grep->next)
-        if (ql_grep_match(grep, text) != QL_NO_MATCH)
+        if (ql_grep_match(grep, (struct ql_subject){text, false}) != QL_NO_MATCH)
             return true;
     return !pick->grep;
 }

@@ -1,11 +1,10 @@
 #include "cli/wait/line.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "cause/record.h"
 #include "cli/add/change.h"
 #include "cli/common/console.h"
 #include "cli/common/text.h"
@@ -14,6 +13,7 @@
 #include "shm/answers.h"
 #include "sys/clock.h"
 #include "sys/files.h"
+#include "sys/process.h"
 
 /* Waiters with the same number can see each other's pids. */
 static uint64_t pid_space(void)
@@ -39,6 +39,15 @@ static void take_back(const struct ql_choice *choice, ql_span request)
     }
 }
 
+/* `waiter` starts with a pid, a dot and a time at which that process ran. */
+static bool is_gone(ql_span waiter)
+{
+    uint64_t pid;
+    uint64_t ticks;
+    return ql_span_take_number(&waiter, &pid) && ql_span_take(&waiter, ".") && ql_span_take_number(&waiter, &ticks) &&
+           !ql_process_lives((int)pid, ticks);
+}
+
 /* Each wait costs the job a match for every line, so those of killed waiters go. Returns how many are left. */
 static size_t sweep_waits(const struct ql_choice *choice, const char *own_start)
 {
@@ -47,9 +56,7 @@ static size_t sweep_waits(const struct ql_choice *choice, const char *own_start)
     for (ql_span rest = ql_span_of(listed.rules); rest.length;) {
         ql_span request = ql_span_split(&rest, '\n');
         ql_span waiter = request;
-        uint64_t pid;
-        if (ql_span_take(&waiter, own_start) && ql_span_take_number(&waiter, &pid) && kill((int)pid, 0) < 0 &&
-            errno == ESRCH)
+        if (ql_span_take(&waiter, own_start) && is_gone(waiter))
             take_back(choice, request);
         else
             count++;
@@ -86,7 +93,7 @@ bool ql_line_request(struct ql_awaited_line *awaited, const struct ql_choice *ch
 {
     char *start = ql_format(QL_WAIT_MARK "%lx.", pid_space());
     ql_span pattern = awaited->grep->pattern.source->text;
-    awaited->request = ql_format("%s%d.%lu \"%.*s\"", start, getpid(), ql_wall_ns(), QL_SPAN_ARGS(pattern));
+    awaited->request = ql_format("%s%d.%lu \"%.*s\"", start, getpid(), ql_ticks_since_boot(), QL_SPAN_ARGS(pattern));
     awaited->id = ql_wait_id(ql_span_of(awaited->request));
     bool has_room = sweep_waits(choice, start) < QL_MAX_WAITS;
     free(start);
@@ -103,6 +110,25 @@ bool ql_line_request(struct ql_awaited_line *awaited, const struct ql_choice *ch
     return is_added;
 }
 
+/*
+ * A rank may have printed the line before it learned of the wait. After the first look, a rank that is busy answers
+ * for itself, and its last line may be only the first piece of one.
+ */
+static bool find_last_line(struct ql_awaited_line *awaited, const struct ql_diagnosis *diagnosis, ql_span *line)
+{
+    enum { SURELY_WHOLE_BYTES = QL_KEPT_BYTES - QL_KEPT_NAME_BYTES - sizeof(uint32_t) };
+    bool is_first_look = !awaited->has_looked;
+    awaited->has_looked = true;
+    for (const struct ql_rank_state *rank = diagnosis->ranks; rank < diagnosis->ranks + diagnosis->rank_count; rank++) {
+        *line = rank->last_line;
+        struct ql_subject subject = {*line, line->length > SURELY_WHOLE_BYTES};
+        if (line->length && (is_first_look || rank->silent_seconds || rank->has_ended) &&
+            ql_grep_match(awaited->grep, subject) == QL_MATCH)
+            return true;
+    }
+    return false;
+}
+
 static bool find_line(struct ql_awaited_line *awaited, const struct ql_choice *choice,
                       const struct ql_diagnosis *diagnosis, struct ql_arena *arena, ql_span *line)
 {
@@ -111,15 +137,7 @@ static bool find_line(struct ql_awaited_line *awaited, const struct ql_choice *c
     make_answer_file(awaited, choice->folder);
     ql_span written = choice->folder ? ql_read_file(awaited->answer_path, QL_HELD_BYTES, arena) : QL_SPAN("");
     *line = ql_span_first(written, ql_span_find_byte(written, '\n'));
-    if (line->length < written.length)
-        return true;
-    /* A rank may have printed it before it learned of the wait, and nothing since. */
-    for (size_t i = 0; i < diagnosis->rank_count; i++) {
-        *line = diagnosis->ranks[i].last_line;
-        if (line->length && ql_grep_match(awaited->grep, *line) == QL_MATCH)
-            return true;
-    }
-    return false;
+    return line->length < written.length || find_last_line(awaited, diagnosis, line);
 }
 
 bool ql_line_report(struct ql_awaited_line *awaited, const struct ql_choice *choice,

@@ -10,9 +10,9 @@ enum { MS_PER_SECOND = 1000, WANTED_GROUPS = 8 };
 
 bool ql_silence_is_audible(const struct ql_choice *choice)
 {
-    bool is_audible = choice->folder || (!*ql_shared_word(QL_EXPECTS_OTHER_MACHINES) && ql_watch_is_possible());
+    bool is_audible = choice->folder || !*ql_shared_word(QL_EXPECTS_OTHER_MACHINES);
     if (!is_audible)
-        ql_error("to tell silence, this run needs a folder; start it with --dir or --auto");
+        ql_error("--silent cannot hear a run's other machines without a folder; start the run with --dir or --auto");
     return is_audible;
 }
 
@@ -44,30 +44,15 @@ static bool report_ranks(uint64_t limit_ms, const struct ql_diagnosis *diagnosis
     return true;
 }
 
-static void hear(const struct ql_sample *sample, double lines, void *context)
-{
-    (void)lines;
-    struct ql_silence *silence = context;
-    silence->last = *sample;
-    silence->silent_ms = 0;
-}
-
-/* Pauses are counted and no clock is read, since nothing is heard while the waiter is stopped. */
-static bool report_run(struct ql_silence *silence, uint64_t pause_ms)
-{
-    silence->silent_ms += silence->watcher.has_begun ? pause_ms : 0;
-    ql_watch_read(&silence->watcher, hear, silence);
-    if (silence->silent_ms < silence->limit_ms)
-        return false;
-    fputs("the run", stdout);
-    print_silence(silence->silent_ms / MS_PER_SECOND, (ql_span){silence->last.text, silence->last.length});
-    return true;
-}
-
-bool ql_silence_report(struct ql_silence *silence, const struct ql_choice *choice, const struct ql_diagnosis *diagnosis,
-                       uint64_t pause_ms, struct ql_arena *arena)
+/* A run without a folder records its ranks only from the start of the wait, as each prints. */
+bool ql_silence_report(const struct ql_diagnosis *diagnosis, uint64_t limit_ms, uint64_t waited_ms,
+                       struct ql_arena *arena)
 {
     if (diagnosis->rank_count)
-        return report_ranks(silence->limit_ms, diagnosis, arena);
-    return choice->run && report_run(silence, pause_ms);
+        return report_ranks(limit_ms, diagnosis, arena);
+    if (waited_ms < limit_ms)
+        return false;
+    fputs("the run", stdout);
+    print_silence(waited_ms / MS_PER_SECOND, QL_SPAN(""));
+    return true;
 }

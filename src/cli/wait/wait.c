@@ -43,7 +43,8 @@ static const struct ql_syntax syntax = {
 struct waiting {
     struct ql_choice choice;
     struct ql_awaited_line line;
-    struct ql_silence silence;
+    uint64_t silence_ms; /* 0 without --silent */
+    bool has_told_doubt;
 };
 
 static bool is_running(struct ql_choice *choice)
@@ -76,10 +77,16 @@ static bool await_start(struct ql_choice *choice, const char *name)
     return false;
 }
 
+/* From another machine, a job that has fallen silent cannot be told from one that was killed. */
+static bool has_ended(const struct ql_diagnosis *diagnosis)
+{
+    return diagnosis->ending != QL_RUNNING && !diagnosis->may_go_on;
+}
+
 static int report_end(const struct waiting *waiting, const struct ql_diagnosis *diagnosis)
 {
     const char *folder = waiting->choice.folder ? waiting->choice.folder : "no folder";
-    if (waiting->line.grep || waiting->silence.limit_ms) {
+    if (waiting->line.grep || waiting->silence_ms) {
         ql_error("the run ended first (%s, %s)", ql_ending_name(diagnosis->ending), folder);
         return QL_EXIT_FAILURE;
     }
@@ -98,7 +105,7 @@ static int report_end(const struct waiting *waiting, const struct ql_diagnosis *
 }
 
 /* The ending is asked for first, so that a line just before the end is still found. */
-static int look(struct waiting *waiting, uint64_t pause_ms)
+static int look(struct waiting *waiting, uint64_t waited_ms)
 {
     struct ql_choice *choice = &waiting->choice;
     if (!choice->folder && ql_shared_folder())
@@ -108,10 +115,14 @@ static int look(struct waiting *waiting, uint64_t pause_ms)
     int status = STILL_WAITING;
     if (waiting->line.request && ql_line_report(&waiting->line, choice, &diagnosis, &arena))
         status = 0;
-    else if (diagnosis.ending != QL_RUNNING)
+    else if (has_ended(&diagnosis))
         status = report_end(waiting, &diagnosis);
-    else if (waiting->silence.limit_ms)
-        status = ql_silence_report(&waiting->silence, choice, &diagnosis, pause_ms, &arena) ? 0 : STILL_WAITING;
+    else if (waiting->silence_ms)
+        status = ql_silence_report(&diagnosis, waiting->silence_ms, waited_ms, &arena) ? 0 : STILL_WAITING;
+    if (status == STILL_WAITING && diagnosis.may_go_on && !waiting->has_told_doubt) {
+        ql_error("%.*s", QL_SPAN_ARGS(diagnosis.caveat));
+        waiting->has_told_doubt = true;
+    }
     ql_arena_release(&arena);
     return status;
 }
@@ -141,14 +152,15 @@ static bool pause_for(uint64_t pause_ms, const sigset_t *held)
 
 static int wait_while_running(struct waiting *waiting)
 {
-    if (waiting->silence.limit_ms && !ql_silence_is_audible(&waiting->choice))
+    if (waiting->silence_ms && !ql_silence_is_audible(&waiting->choice))
         return QL_EXIT_TROUBLE;
     uint64_t pause_ms = waiting->choice.run ? PAUSE_MS : FOLDER_PAUSE_MS;
+    uint64_t waited_ms = 0;
     sigset_t held = hold_signals();
     int status = STILL_WAITING;
     if (!waiting->line.grep || ql_line_request(&waiting->line, &waiting->choice))
-        while ((status = look(waiting, pause_ms)) == STILL_WAITING && pause_for(pause_ms, &held))
-            continue;
+        while ((status = look(waiting, waited_ms)) == STILL_WAITING && pause_for(pause_ms, &held))
+            waited_ms += pause_ms;
     ql_line_withdraw(&waiting->line, &waiting->choice);
     sigprocmask(SIG_UNBLOCK, &held, NULL);
     return status == STILL_WAITING ? QL_EXIT_TROUBLE : status;
@@ -165,7 +177,7 @@ static int wait_for(struct waiting *waiting, const char *name)
         status = wait_while_running(waiting);
     } else if (ql_choose_run(choice, name, usual)) {
         struct ql_diagnosis diagnosis = ql_diagnose_choice(choice, NULL, &arena);
-        status = diagnosis.ending == QL_RUNNING ? wait_while_running(waiting) : report_end(waiting, &diagnosis);
+        status = has_ended(&diagnosis) ? report_end(waiting, &diagnosis) : wait_while_running(waiting);
     }
     ql_arena_release(&arena);
     ql_choice_release(choice);
@@ -185,7 +197,7 @@ int ql_wait_command(int count, char **arguments)
                            option == FOR ? "; join the patterns with |" : "");
         if (option == FOR)
             waiting.line.grep = ql_grep_new(syntax.command, own_options[FOR].name, options.value);
-        else if (!ql_read_period(ql_span_of(options.value), &waiting.silence.limit_ms))
+        else if (!ql_read_period(ql_span_of(options.value), &waiting.silence_ms))
             ql_usage_error(syntax.command, "--silent takes a time such as 90s, 10m or 2h, not \"%s\"", options.value);
     }
     if (options.operand_count > 1)
