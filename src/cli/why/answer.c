@@ -6,6 +6,7 @@
 #include "cause/groups.h"
 #include "cli/common/console.h"
 #include "cli/common/text.h"
+#include "cli/runs/ending.h"
 #include "reading/reading.h"
 #include "sys/clock.h"
 
@@ -27,10 +28,8 @@ static int print_heading(const char *heading)
 /* Ends the row, of which `used` columns are taken. */
 static void print_rest(ql_span text, int used)
 {
-    int room = room_behind(used);
-    bool fits = ql_print_tamely(NULL, text, QL_ANY_WIDTH) <= room;
-    ql_print_tamely(stdout, text, fits ? room : room - (int)strlen("..."));
-    puts(fits ? "" : "...");
+    ql_print_cut(stdout, text, room_behind(used));
+    putchar('\n');
 }
 
 static void print_row(const char *heading, ql_span text)
@@ -49,11 +48,9 @@ static ql_span message_in(ql_span line)
 
 static void print_ending(const struct ql_diagnosis *diagnosis, bool is_saved_log)
 {
-    static const enum ql_style styles[] = {
-        [QL_ENDING_UNKNOWN] = QL_YELLOW, [QL_RUNNING] = QL_CYAN, [QL_FINISHED] = QL_GREEN, [QL_FAILED] = QL_RED};
     enum ql_ending ending = diagnosis->ending;
     const char *unknown = is_saved_log ? "the log shows no failure" : "how the run ended is unknown";
-    printf("%s%s%s", ql_style(stdout, styles[ending]), ending ? ql_ending_name(ending) : unknown,
+    printf("%s%s%s", ql_style(stdout, ql_ending_style(ending)), ending ? ql_ending_name(ending) : unknown,
            ql_style(stdout, QL_STYLE_RESET));
     uint64_t until_ns = ending == QL_RUNNING ? ql_wall_ns() : diagnosis->ended_ns;
     if (ending && diagnosis->started_ns && until_ns >= diagnosis->started_ns)

@@ -1,9 +1,8 @@
 /* quietlog why */
-#include <sys/stat.h>
-
 #include "cli/common/commands.h"
 #include "cli/common/console.h"
 #include "cli/common/options.h"
+#include "cli/common/reader.h"
 #include "cli/runs/state.h"
 #include "cli/runs/wordings.h"
 #include "cli/why/answer.h"
@@ -25,12 +24,6 @@ static const struct ql_syntax syntax = {
                 "quietlog why logs --json | jq .cause\n",
     .options = own_options,
 };
-
-static bool names_file(const char *name)
-{
-    struct stat status;
-    return name && (strcmp(name, "-") == 0 || (stat(name, &status) == 0 && !S_ISDIR(status.st_mode)));
-}
 
 static bool diagnose_run(const char *name, struct ql_wordings *wordings, struct ql_arena *arena,
                          struct ql_diagnosis *diagnosis)
@@ -57,7 +50,7 @@ int ql_why_command(int count, char **arguments)
     struct ql_arena arena = ql_arena_on(&ql_os);
     struct ql_wordings *wordings = ql_users_wordings();
     struct ql_diagnosis diagnosis;
-    bool is_file = names_file(name);
+    bool is_file = ql_names_file(name);
     bool is_read = (is_file ? ql_diagnose_saved_log : diagnose_run)(name, wordings, &arena, &diagnosis);
     if (is_read && wants_json)
         ql_print_answer_as_json(&diagnosis);
