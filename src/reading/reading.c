@@ -131,3 +131,11 @@ __attribute__((noinline)) enum ql_level ql_level_by_itself(ql_span line)
     ql_read(&reading, line);
     return ql_read_level(&reading, NULL);
 }
+
+ql_span ql_message_in(ql_span line)
+{
+    struct ql_reading reading;
+    ql_read(&reading, line);
+    ql_span message = ql_span_trim(ql_message_text(&reading));
+    return message.length ? message : reading.text;
+}

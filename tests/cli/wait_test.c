@@ -166,6 +166,16 @@ static void no_line_of_an_earlier_run_counts(void **state)
     expect_text(waiter->out, "");
 }
 
+static void the_default_is_the_job_that_starts_here_and_none_elsewhere(void **state)
+{
+    make_folder("elsewhere");
+    await_out(START(.argv = QUIETLOG("run", "sh", "-c", "echo line of another; read x"), .cwd = "elsewhere"), "\n");
+    RUN(.argv = QUIETLOG("run", "--name", "before", "echo", "line of the run before"));
+    const char *script =
+        "\"$0\" run --name this sh -c 'echo line of this; sleep 60' >log 2>&1 & \"$0\" wait --for line";
+    expect_answer(START(.argv = ARGS("sh", "-c", script, command_path())), "line of this\n");
+}
+
 static void an_unknown_ending_is_no_success(void **state)
 {
     write_file("old/run.json", "{\"format\": 1}");
@@ -232,6 +242,7 @@ int main(void)
         TEST(a_killed_wait_costs_one_private_line_until_the_next),
         TEST(the_status_tells_how_the_run_ended),
         TEST(no_line_of_an_earlier_run_counts),
+        TEST(the_default_is_the_job_that_starts_here_and_none_elsewhere),
         TEST(an_unknown_ending_is_no_success),
         TEST(silent_ranks_are_named_and_those_that_ended_are_not),
         TEST(a_run_without_a_folder_is_silent_as_a_whole),

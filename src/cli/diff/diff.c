@@ -73,11 +73,9 @@ static struct ql_line_kinds kinds_in_run(const struct ql_diagnosis *diagnosis, s
     struct ql_line_kinds found = room_for_kinds(diagnosis->tallied_count, arena);
     for (; found.count < diagnosis->tallied_count; found.count++) {
         struct ql_tallied lines = diagnosis->tallied[found.count];
-        struct ql_reading reading;
         struct ql_words words;
-        ql_read(&reading, lines.text);
-        ql_words_read(&words, ql_message_text(&reading).length ? ql_message_text(&reading) : reading.text, 0, false);
-        lines.text = reading.text;
+        ql_words_read(&words, ql_message_in(lines.text), 0, false);
+        lines.text = ql_without_labels(lines.text);
         found.kinds[found.count] = (struct ql_line_kind){ql_hash_number(words.key, lines.level), lines};
     }
     return found;

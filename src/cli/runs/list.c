@@ -12,7 +12,7 @@
 #include "cli/runs/ending.h"
 #include "cli/runs/state.h"
 #include "cli/runs/wordings.h"
-#include "reading/label.h"
+#include "reading/reading.h"
 #include "shm/members.h"
 #include "sys/clock.h"
 #include "sys/files.h"
@@ -145,7 +145,7 @@ static void print_outcome(const struct row *row, int cause_columns)
     used += printf("%s", row->is_dirty ? "+" : "");
     if (row->cause.length) {
         printf("%*s", COMMIT_DIGITS + (int)strlen("+  ") - used, "");
-        ql_print_cut(stdout, ql_span_trim(ql_without_labels(row->cause)), cause_columns);
+        ql_print_cut(stdout, ql_message_in(row->cause), cause_columns);
     }
     putchar('\n');
 }

@@ -1,5 +1,6 @@
 /* quietlog wait */
 #include <signal.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/calendar.h"
@@ -10,6 +11,7 @@
 #include "cli/runs/state.h"
 #include "cli/wait/line.h"
 #include "cli/wait/silence.h"
+#include "job/destination.h"
 #include "rules/statement.h"
 #include "shm/header.h"
 #include "sys/clock.h"
@@ -33,7 +35,7 @@ static const struct ql_syntax syntax = {
                    "The status is 2 where it cannot tell.\n"
                    "\n"
                    "RUN is an id from `quietlog ps`, a pid in the run, or its folder, also from a login node. By\n"
-                   "default it is the latest run if that is still going, or else your one live run.\n",
+                   "default it is the latest run here. After `&`, give $! to be sure of the run.\n",
     .examples = "quietlog wait logs --for 'loss nan' && scancel $JOB\n"
                 "quietlog wait 4711 --silent 10m && quietlog why 4711\n"
                 "quietlog wait logs || sbatch job.sh\n",
@@ -55,10 +57,21 @@ static bool is_running(struct ql_choice *choice)
     return is;
 }
 
-static bool choose_if_running(struct ql_choice *choice, const char *name, enum ql_default_run usual)
+static bool works_here(const struct ql_live_run *run)
+{
+    char path[sizeof "/proc/2147483647/cwd"];
+    struct stat its;
+    struct stat ours;
+    snprintf(path, sizeof path, "/proc/%d/cwd", run->first_pid);
+    return stat(path, &its) == 0 && stat(".", &ours) == 0 && ql_identity_of(&its) == ql_identity_of(&ours);
+}
+
+/* Without a name, a live run elsewhere may be another job than the one that is starting. */
+static bool choose_if_running(struct ql_choice *choice, const char *name)
 {
     ql_mute_errors(true);
-    bool is_chosen = ql_choose_run(choice, name, usual) && is_running(choice);
+    bool is_chosen =
+        ql_choose_run(choice, name, QL_THE_LIVE_RUN) && (name || works_here(choice->run)) && is_running(choice);
     ql_mute_errors(false);
     if (!is_chosen)
         ql_choice_release(choice);
@@ -69,8 +82,7 @@ static bool choose_if_running(struct ql_choice *choice, const char *name, enum q
 static bool await_start(struct ql_choice *choice, const char *name)
 {
     for (uint64_t until_ms = ql_steady_ms() + START_MS; ql_steady_ms() < until_ms;) {
-        if (choose_if_running(choice, name, QL_THE_LATEST_FOLDER) ||
-            (!name && choose_if_running(choice, NULL, QL_THE_LIVE_RUN)))
+        if (choose_if_running(choice, name ? name : ql_usual_directory()) || (!name && choose_if_running(choice, NULL)))
             return true;
         ql_sleep_us((uint64_t)START_PAUSE_MS * US_PER_MS);
     }

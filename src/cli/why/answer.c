@@ -38,14 +38,6 @@ static void print_row(const char *heading, ql_span text)
         print_rest(ql_span_trim(text), print_heading(heading));
 }
 
-static ql_span message_in(ql_span line)
-{
-    struct ql_reading reading;
-    ql_read(&reading, line);
-    ql_span message = ql_span_trim(ql_message_text(&reading));
-    return message.length ? message : reading.text;
-}
-
 static void print_ending(const struct ql_diagnosis *diagnosis, bool is_saved_log)
 {
     enum ql_ending ending = diagnosis->ending;
@@ -137,7 +129,7 @@ static void print_tallied(const struct ql_diagnosis *diagnosis, const char *head
             return;
         int used = print_heading(row ? "" : heading);
         used += most->count == 1 ? printf("once: ") : printf("%lu times: ", most->count);
-        print_rest(message_in(most->text), used);
+        print_rest(ql_message_in(most->text), used);
     }
 }
 
