@@ -51,10 +51,9 @@ bool ql_fails_run(const struct ql_record *record, bool ran_env)
         return ql_record_has(record, QL_IS_FIRST_PROCESS) && ql_record_has_failed(record);
     if (ql_record_has(record, QL_LEADS_RANK | QL_IS_FIRST_PROCESS))
         return ql_record_has_failed(record);
-    bool is_srun = ql_span_is(QL_SPAN_IN(record->program), "srun");
-    return ql_record_has(record, QL_IS_SCRIPTS_COMMAND) &&
-           (has_crashed(record) ||
-            (ql_record_has_failed(record) && (is_srun || ql_kept_text(&record->lines[QL_SCHEDULER_SLOT]).length)));
+    bool was_stopped_by_scheduler = ql_kept_text(&record->lines[QL_SCHEDULER_SLOT]).length;
+    return ql_record_has(record, QL_IS_SCRIPTS_COMMAND) && ql_record_has_failed(record) &&
+           (has_crashed(record) || ql_record_has(record, QL_IS_LAUNCHER) || was_stopped_by_scheduler);
 }
 
 static bool is_outlived(const struct ql_story *story, const struct ql_stories *all)
@@ -62,8 +61,8 @@ static bool is_outlived(const struct ql_story *story, const struct ql_stories *a
     uint64_t ended_ns = story->record->ended_ns;
     int rank = ql_rank_of(story);
     EACH_STORY (other, all) {
-        bool is_successor = other->record->started_ns > ended_ns && !has(other, QL_IS_LAUNCHER);
-        bool is_same_rank = rank == ql_rank_of(other) && !has(other, QL_IS_LAUNCHER);
+        bool is_successor = other->record->started_ns > ended_ns && !has(other, QL_SPEAKS_FOR_OTHERS);
+        bool is_same_rank = rank == ql_rank_of(other) && !has(other, QL_SPEAKS_FOR_OTHERS);
         if (is_successor && (rank == QL_NO_RANK || is_same_rank) && has(other, QL_LEADS_RANK))
             return true;
         if ((is_successor || is_same_rank) && other->progress_ns > ended_ns + IN_FLIGHT_NS)
@@ -119,7 +118,7 @@ static const struct ql_story *first_to_find(const struct search *search, enum ql
     const struct ql_story *first = NULL;
     EACH_STORY (story, search->all) {
         const struct ql_timed_finding *found = &story->found[kind];
-        bool has_ended_well = story->record->ended_ns && !story->kind && !has(story, QL_IS_LAUNCHER);
+        bool has_ended_well = story->record->ended_ns && !story->kind && !has(story, QL_SPEAKS_FOR_OTHERS);
         if (found->finding.evidence && found->time_ns >= since_ns && !has_ended_well &&
             (!first || found->time_ns < first->found[kind].time_ns))
             first = story;
@@ -149,7 +148,7 @@ static struct earliest earliest_of(const struct search *search, unsigned kinds)
     const struct ql_story *pointing = first_to_find(search, QL_POINTER);
     for (size_t i = 0; i < search->suspect_count; i++) {
         const struct ql_story *story = search->suspects[i];
-        if (!(kinds >> story->kind & 1) || (has(story, QL_IS_LAUNCHER) && story->kind != QL_WAS_STOPPED))
+        if (!(kinds >> story->kind & 1) || (has(story, QL_SPEAKS_FOR_OTHERS) && story->kind != QL_WAS_STOPPED))
             continue;
         uint64_t time_ns = failure_time(story, pointing);
         earliest.count++;
@@ -188,7 +187,7 @@ static void blame(struct search *search, const struct ql_story *story, struct ql
 {
     struct ql_diagnosis *diagnosis = search->diagnosis;
     diagnosis->cause = finding;
-    diagnosis->cause_host = QL_SPAN_IN(story->machine->head.host);
+    diagnosis->cause_host = finding.rank == QL_NO_RANK ? QL_SPAN("") : QL_SPAN_IN(story->machine->head.host);
     diagnosis->cause_ns = time_ns;
     diagnosis->got_to = story->got_to.length && finding.rank != QL_NO_RANK ? story->got_to : diagnosis->got_to;
 }
@@ -196,10 +195,10 @@ static void blame(struct search *search, const struct ql_story *story, struct ql
 static void quote(struct search *search, const struct ql_story *story, enum ql_evidence kind)
 {
     struct ql_finding finding = story->found[kind].finding;
-    finding.rank = kind == QL_OWN_ERROR && ql_rank_of(story) != QL_NO_RANK ? ql_rank_of(story) : finding.rank;
+    finding.rank = kind != QL_OUTSIDE_CAUSE && ql_rank_of(story) != QL_NO_RANK ? ql_rank_of(story) : finding.rank;
     blame(search, story, finding, story->found[kind].time_ns);
     /* A launcher's machine need not be the one that it speaks of. */
-    if (kind != QL_OWN_ERROR || (has(story, QL_IS_LAUNCHER) && finding.rank != QL_NO_RANK))
+    if (has(story, QL_SPEAKS_FOR_OTHERS))
         search->diagnosis->cause_host = QL_SPAN("");
 }
 
@@ -218,6 +217,18 @@ static void blame_wordless(struct search *search, struct earliest first)
     search->diagnosis->last_words = first.ties ? QL_SPAN("") : story->last_line;
 }
 
+/* A scheduler or a launcher signals all ranks at once. */
+static bool was_singled_out(const struct search *search, const struct ql_story *story)
+{
+    size_t alike = 0;
+    for (size_t i = 0; i < search->suspect_count; i++) {
+        const struct ql_story *other = search->suspects[i];
+        alike += other->told_ns && other->told_ns < story->told_ns + IN_FLIGHT_NS &&
+                 ql_span_equal(QL_SPAN_IN(other->record->sender), QL_SPAN_IN(story->record->sender));
+    }
+    return alike == 1 && search->diagnosis->rank_count > 1 && ql_rank_of(story) != QL_NO_RANK;
+}
+
 static void blame_signal(struct search *search, const struct ql_story *story)
 {
     const struct ql_record *record = story->record;
@@ -228,8 +239,9 @@ static void blame_signal(struct search *search, const struct ql_story *story)
         ql_text_format(&text, " from %.*s", QL_SPAN_ARGS(QL_SPAN_IN(record->sender)));
     else if (record->told_signal == SIGINT && !record->told_by)
         ql_text_add(&text, QL_SPAN(" (as by Ctrl-C)"));
-    blame(search, story, (struct ql_finding){QL_OUTSIDE_CAUSE, ql_text_span(&text), .rank = QL_NO_RANK},
-          story->told_ns);
+    int rank = was_singled_out(search, story) ? ql_rank_of(story) : QL_NO_RANK;
+    blame(search, story, (struct ql_finding){QL_OUTSIDE_CAUSE, ql_text_span(&text), .rank = rank}, story->told_ns);
+    search->diagnosis->last_words = rank == QL_NO_RANK ? QL_SPAN("") : story->last_plain_line;
 }
 
 /* The only rank that did not time out, or the only one whose last line before the errors was another. */
@@ -265,7 +277,7 @@ static void blame_absent_rank(struct search *search, const struct ql_story *witn
     const struct ql_story *absent = absent_rank(search);
     struct ql_diagnosis *diagnosis = search->diagnosis;
     if (absent) {
-        ql_span text = QL_SPAN("it hung or left early, and other ranks timed out waiting for it");
+        ql_span text = QL_SPAN("it hung or left early, and other ranks waited for it in vain");
         blame(search, absent, (struct ql_finding){QL_WITNESS, text, .rank = ql_rank_of(absent)}, absent->last_ns);
         diagnosis->last_words = absent->last_plain_line;
     } else {
@@ -277,18 +289,19 @@ static void blame_absent_rank(struct search *search, const struct ql_story *witn
 
 static void blame_first(struct search *search, struct earliest first)
 {
+    const struct ql_story *story = first.story;
     const struct ql_story *outside = first_to_find(search, QL_OUTSIDE_CAUSE);
     const struct ql_story *logged = first_to_find(search, QL_OWN_ERROR);
-    if (first.story->kind == QL_FAILED_WITH_ERROR) {
-        quote(search, first.story, QL_OWN_ERROR);
-    } else if (first.ties && logged && !outside) {
-        /* MPI_Abort has all ranks killed at once. */
+    bool has_lost_child = story->kind == QL_FAILED_UNEXPLAINED && story->found[QL_POINTER].finding.evidence;
+    if (story->kind == QL_FAILED_WITH_ERROR || has_lost_child)
+        quote(search, story, has_lost_child ? QL_POINTER : QL_OWN_ERROR);
+    else if (first.ties && logged && !outside) /* MPI_Abort has all ranks killed at once. */
         quote(search, logged, QL_OWN_ERROR);
-    } else {
+    else
         blame_wordless(search, first);
-        if (outside && first.story->kind == QL_WAS_KILLED)
-            search->diagnosis->cause.text = outside->found[QL_OUTSIDE_CAUSE].finding.text;
-    }
+    const struct ql_finding *reason = outside ? &outside->found[QL_OUTSIDE_CAUSE].finding : NULL;
+    if (reason && reason->role != QL_ROLE_STOP && (story->kind == QL_WAS_KILLED || has_lost_child))
+        search->diagnosis->cause.text = reason->text;
 }
 
 static bool came_before(const struct ql_story *story, enum ql_evidence kind, struct earliest stop)

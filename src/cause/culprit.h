@@ -18,7 +18,7 @@ struct ql_stories {
 static inline int ql_rank_of(const struct ql_story *story)
 {
     const struct ql_record *record = story->record;
-    bool has_rank = ql_record_has(record, QL_HAS_RANK) && !ql_record_has(record, QL_IS_LAUNCHER);
+    bool has_rank = ql_record_has(record, QL_HAS_RANK) && !ql_record_has(record, QL_SPEAKS_FOR_OTHERS);
     return has_rank && (unsigned)record->rank < QL_MAX_RANKS ? record->rank : QL_NO_RANK;
 }
 

@@ -254,6 +254,7 @@ static void add_suspect(struct ql_inquiry *inquiry, struct ql_clue *clue, uint64
         .rank = clue->rank,
         .position = position,
         .is_crash_report = clue->is_crash_report,
+        .role = clue->role,
     };
     suspect->got_to = ql_utf8_copy(suspect->got_to_bytes, RESULT_BYTES, inquiry->got_to);
     suspect->role = clue->role;

@@ -13,6 +13,7 @@ struct ql_finding {
     uint64_t position;         /* as ql_inquiry_read was told */
     bool is_crash_report; /* it is the statement of a traceback or the like, and not only a line logged as an error */
     bool is_guess;
+    enum ql_role role;
 };
 
 struct ql_findings {

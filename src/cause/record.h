@@ -17,6 +17,7 @@ enum ql_kept_trait {
     QL_KEPT_MOVED = 1 << 0, /* by `*` or a split, to the file whose name it has */
     QL_KEPT_FRAME = 1 << 1,
     QL_KEPT_ERROR = 1 << 2,
+    QL_KEPT_PRIVATE = 1 << 3, /* fewer could read its log than can read the run's, so no note quotes it there */
 };
 
 struct ql_kept_line {
@@ -49,12 +50,16 @@ enum ql_record_trait {
     QL_LEADS_RANK = 1 << 2,         /* it is the first process with its rank */
     QL_IS_MAIN = QL_IS_FIRST_PROCESS | QL_IS_SCRIPTS_COMMAND | QL_LEADS_RANK,
     QL_HAS_RANK = 1 << 3,
-    QL_IS_LAUNCHER = 1 << 4, /* or any other process that repeats what others print */
+    QL_IS_LAUNCHER = 1 << 4,
     QL_IS_SHELL = 1 << 5,
     QL_MAY_END_UNSEEN = 1 << 6, /* so if it vanishes, it may have ended well */
     QL_HAS_VANISHED = 1 << 7,   /* it recorded no end, and `ended_ns` is when that was noticed */
     QL_HAS_PRINTED_STACK = 1 << 8,
     QL_DEATH_WAS_NOTED = 1 << 9,
+    QL_REPEATS_OTHERS = 1 << 10, /* as tee does */
+    QL_SPEAKS_FOR_OTHERS = QL_IS_LAUNCHER | QL_REPEATS_OTHERS,
+    QL_HAS_PRIVATE_STDOUT = 1 << 11,
+    QL_HAS_PRIVATE_STDERR = 1 << 12,
 };
 
 /* A shell gives this plus the number of the signal that ended a command. */

@@ -114,9 +114,7 @@ static uint64_t watched_until(const struct ql_machine *machine, uint64_t until_n
 static ql_span follow_on_of(const struct ql_story *story)
 {
     const struct ql_finding *witness = &story->found[QL_WITNESS].finding;
-    struct ql_reading reading;
-    ql_read(&reading, witness->evidence ? witness->text : story->found[QL_FOLLOW_ON].finding.text);
-    return ql_message_text(&reading);
+    return ql_message_in(witness->evidence ? witness->text : story->found[QL_FOLLOW_ON].finding.text);
 }
 
 /* A rank's processes count as one. Where there are no ranks, all but launchers are rank 0. */
@@ -176,15 +174,16 @@ static void sum_messages(struct ql_diagnosis *diagnosis, const struct ql_machine
 }
 
 static struct ql_stories read_stories(const struct ql_machine *machines, const struct census *census,
-                                      struct ql_wordings *wordings, struct ql_arena *arena)
+                                      struct ql_question question, struct ql_arena *arena)
 {
     struct ql_stories all = {QL_NEW(arena, struct ql_story, census->record_count + 1), .ran_env = census->ran_env};
-    struct ql_inquiry *inquiry = wordings ? ql_inquiry_new(wordings, arena) : NULL;
+    struct ql_inquiry *inquiry = question.wordings ? ql_inquiry_new(question.wordings, arena) : NULL;
     EACH_MACHINE (machine, machines) {
         EACH_RECORD (record, machine) {
             if (!all.stories || !record->pid)
                 continue;
-            all.stories[all.count] = ql_story_of(machine, record, inquiry, arena);
+            all.stories[all.count] =
+                ql_story_of(machine, record, question.is_for_log ? QL_KEPT_PRIVATE : 0, inquiry, arena);
             int rank = ql_rank_of(&all.stories[all.count++]);
             all.rank_limit = rank != QL_NO_RANK && (size_t)rank >= all.rank_limit ? (size_t)rank + 1 : all.rank_limit;
         }
@@ -192,12 +191,13 @@ static struct ql_stories read_stories(const struct ql_machine *machines, const s
     return all;
 }
 
-struct ql_diagnosis ql_diagnose_run(const struct ql_machine *machines, uint64_t now_ns, struct ql_wordings *wordings,
+struct ql_diagnosis ql_diagnose_run(const struct ql_machine *machines, struct ql_question question,
                                     struct ql_arena *arena)
 {
+    uint64_t now_ns = question.now_ns;
     struct census census = take_census(machines, now_ns);
     const struct ql_record *failed = ql_failed_record(machines);
-    struct ql_stories all = read_stories(machines, &census, wordings, arena);
+    struct ql_stories all = read_stories(machines, &census, question, arena);
     struct ql_diagnosis diagnosis = {ending_of(&census, failed), .started_ns = census.started_ns};
     diagnosis.cause.rank = QL_NO_RANK;
     diagnosis.may_go_on = !diagnosis.ending && census.unheard_of;
@@ -210,7 +210,7 @@ struct ql_diagnosis ql_diagnose_run(const struct ql_machine *machines, uint64_t 
         const struct ql_story *story = &all.stories[i];
         census.last_ns = story->last_ns > census.last_ns ? story->last_ns : census.last_ns;
         if (story->got_to.length && story->progress_ns >= progress_ns &&
-            !ql_record_has(story->record, QL_IS_LAUNCHER)) {
+            !ql_record_has(story->record, QL_SPEAKS_FOR_OTHERS)) {
             diagnosis.got_to = story->got_to;
             progress_ns = story->progress_ns;
         }
@@ -219,7 +219,7 @@ struct ql_diagnosis ql_diagnose_run(const struct ql_machine *machines, uint64_t 
     diagnosis.ended_ns = has_ended ? census.last_ns : 0;
     describe_ranks(&diagnosis, &all, has_ended ? census.last_ns : now_ns, arena);
     sum_messages(&diagnosis, machines, arena);
-    if (wordings && diagnosis.ending != QL_FINISHED)
+    if (question.wordings && diagnosis.ending != QL_FINISHED)
         ql_find_culprit(&diagnosis, &all, arena);
     return diagnosis;
 }

@@ -7,8 +7,14 @@
 
 /* The record whose end makes the run a failure, or NULL. */
 const struct ql_record *ql_failed_record(const struct ql_machine *machines);
-/* Without wordings, no cause is sought. */
-struct ql_diagnosis ql_diagnose_run(const struct ql_machine *machines, uint64_t now_ns, struct ql_wordings *wordings,
+
+struct ql_question {
+    uint64_t now_ns;
+    struct ql_wordings *wordings; /* without them, no cause is sought */
+    bool is_for_log;              /* so nothing private is quoted */
+};
+
+struct ql_diagnosis ql_diagnose_run(const struct ql_machine *machines, struct ql_question question,
                                     struct ql_arena *arena);
 
 #endif

@@ -24,14 +24,14 @@ static ql_span copy_of(ql_span text, struct ql_arena *arena)
 }
 
 /* A frame in a stream's ring may have been shown late, so only the one in its own slot counts. */
-static void read_log(struct short_log *log, const struct ql_record *record, struct ql_arena *arena)
+static void read_log(struct short_log *log, const struct ql_record *record, unsigned left_out, struct ql_arena *arena)
 {
     size_t count = ql_record_lines(record, QL_SCHEDULER_SLOT, log->lines);
     const struct ql_kept_line *frame = &record->lines[QL_FRAME_SLOT];
     for (size_t i = 0; i < count; i++) {
         const struct ql_kept_line *line = log->lines[i];
         char visible[QL_KEPT_BYTES];
-        if (((line->traits & QL_KEPT_FRAME) && line->number != frame->number) ||
+        if ((line->traits & left_out) || ((line->traits & QL_KEPT_FRAME) && line->number != frame->number) ||
             (line == &record->lines[QL_UNFINISHED_SLOT] && i + 1 < count))
             continue;
         log->texts[log->count] = copy_of(ql_visible_text(ql_kept_text(line), visible), arena);
@@ -92,6 +92,9 @@ static void find_evidence(struct ql_story *story, const struct short_log *log, s
         story->found[kind] = keep(findings.cause.evidence == kind ? findings.cause : findings.first[kind], log, arena);
         has_evidence |= story->found[kind].finding.evidence;
     }
+    /* The record has the signal itself. */
+    if (record->told_ns && story->found[QL_OUTSIDE_CAUSE].finding.role == QL_ROLE_STOP)
+        story->found[QL_OUTSIDE_CAUSE] = (struct ql_timed_finding){0};
     ql_span schedulers = ql_kept_text(&record->lines[QL_SCHEDULER_SLOT]);
     if (schedulers.length)
         story->found[QL_OUTSIDE_CAUSE] =
@@ -146,12 +149,12 @@ static enum ql_story_kind kind_of(const struct ql_story *story)
     return record->signal ? QL_CRASHED : QL_FAILED_UNEXPLAINED;
 }
 
-struct ql_story ql_story_of(const struct ql_machine *machine, const struct ql_record *record,
+struct ql_story ql_story_of(const struct ql_machine *machine, const struct ql_record *record, unsigned left_out,
                             struct ql_inquiry *inquiry, struct ql_arena *arena)
 {
     struct ql_story story = {machine, record, .last_ns = record->started_ns};
     struct short_log log = {0};
-    read_log(&log, record, arena);
+    read_log(&log, record, left_out, arena);
     find_last_lines(&story, &log);
     if (inquiry)
         find_evidence(&story, &log, inquiry, arena);

@@ -36,8 +36,8 @@ struct ql_story {
     uint64_t progress_ns; /* of its last frame or result, or 0 */
 };
 
-/* Without an inquiry, no evidence is found. */
-struct ql_story ql_story_of(const struct ql_machine *machine, const struct ql_record *record,
+/* Without an inquiry, no evidence is found. A line with one of the traits `left_out` is passed over. */
+struct ql_story ql_story_of(const struct ql_machine *machine, const struct ql_record *record, unsigned left_out,
                             struct ql_inquiry *inquiry, struct ql_arena *arena);
 
 bool ql_is_fault(int signal);

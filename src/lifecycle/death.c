@@ -57,7 +57,7 @@ static void read_schedulers_reason(struct ql_record *record)
         ql_inquiry_reset(inquiry);
         ql_inquiry_read(inquiry, ql_span_split(&rest, '\n'), 1);
         struct ql_finding reason = ql_inquiry_findings(inquiry, true).first[QL_OUTSIDE_CAUSE];
-        if (reason.evidence)
+        if (reason.evidence && reason.role != QL_ROLE_STOP)
             ql_kept_put(&record->lines[QL_SCHEDULER_SLOT], record->told_ns, 0, 0, QL_SPAN(""), reason.text);
     }
     if (wordings)

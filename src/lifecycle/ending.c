@@ -14,7 +14,7 @@
 #include "process/notes.h"
 #include "process/recorder.h"
 #include "process/state.h"
-#include "reading/label.h"
+#include "reading/reading.h"
 #include "shm/header.h"
 #include "sys/clock.h"
 
@@ -42,7 +42,7 @@ static void write_ending(bool is_over)
     struct ql_arena arena = ql_arena_on(&ql_os);
     const struct ql_machine *machines = machines_in_reach(true, &arena);
     const struct ql_record *failed = ql_failed_record(machines);
-    struct ql_diagnosis diagnosis = ql_diagnose_run(machines, ql_wall_ns(), NULL, &arena);
+    struct ql_diagnosis diagnosis = ql_diagnose_run(machines, (struct ql_question){.now_ns = ql_wall_ns()}, &arena);
     int status = diagnosis.ending == QL_FINISHED ? 0 : QL_UNKNOWN_STATUS;
     if (failed && !ql_record_has(failed, QL_HAS_VANISHED))
         status = failed->signal ? QL_SHELLS_SIGNAL_STATUS + failed->signal : failed->status;
@@ -72,46 +72,66 @@ static void note_line(const char *heading, ql_span text)
         ql_note(QL_REMARK, "  %s%.*s", heading, QL_SPAN_ARGS(ql_span_trim(text)));
 }
 
+static void note_ranks(const struct ql_rank_group *group, const char *verb, ql_span line)
+{
+    enum { QUOTED_BYTES = 160 };
+    ql_note(QL_REMARK, "  rank%s %s %s: %.*s", group->count > 1 ? "s" : "", group->ranges, verb,
+            QL_SPAN_ARGS(ql_utf8_first(ql_message_in(line), QUOTED_BYTES)));
+}
+
+/* Where no rank is to blame, the odd one may still have held the others up. */
+static void note_other_ranks(const struct ql_diagnosis *diagnosis, struct ql_arena *arena)
+{
+    bool has_culprit =
+        diagnosis->cause.rank != QL_NO_RANK || diagnosis->cause.place.length || diagnosis->last_words.length;
+    struct ql_rank_groups all = ql_group_ranks(diagnosis->ranks, diagnosis->rank_count,
+                                               has_culprit ? QL_BY_FOLLOW_ON : QL_BY_LAST_LINE, 2, arena);
+    const struct ql_rank_group *most = all.count ? &all.groups[all.count - 1] : NULL;
+    if (most && has_culprit && diagnosis->rank_count > 1) {
+        note_ranks(most, "followed", most->first->follow_on);
+    } else if (most && !has_culprit && all.groups[0].count < most->count) {
+        note_ranks(&all.groups[0], "last printed", all.groups[0].first->last_line);
+        note_ranks(most, "last printed", most->first->last_line);
+    }
+}
+
+/* In at most six lines. */
 static void note_diagnosis(const struct ql_diagnosis *diagnosis, struct ql_arena *arena)
 {
     const struct ql_finding *cause = &diagnosis->cause;
     char buffer[400];
     struct ql_text heading = QL_TEXT(buffer);
     uint64_t seconds = (diagnosis->ended_ns - ql_min(diagnosis->started_ns, diagnosis->ended_ns)) / QL_NS_PER_SECOND;
-    ql_text_format(&heading, "failed after %s; %s", ql_duration_text(seconds, (char[QL_DURATION_BYTES]){0}),
-                   cause->is_guess ? "a guess at the cause" : "the cause");
+    ql_text_format(&heading, "failed after %s; the cause %s", ql_duration_text(seconds, (char[QL_DURATION_BYTES]){0}),
+                   cause->is_guess   ? "may be"
+                   : cause->evidence ? "is"
+                                     : "is unknown");
     if (cause->rank != QL_NO_RANK)
-        ql_text_format(&heading, " is rank %d%s%.*s", cause->rank, diagnosis->cause_host.length ? " on " : "",
+        ql_text_format(&heading, " rank %d%s%.*s", cause->rank, diagnosis->cause_host.length ? " on " : "",
                        QL_SPAN_ARGS(diagnosis->cause_host));
-    ql_note(QL_REMARK, "%s%s:", heading.bytes, cause->evidence ? "" : " is unknown");
-    note_line("", !cause->evidence            ? diagnosis->status
-                  : cause->rank == QL_NO_RANK ? cause->text
-                                              : ql_without_labels(cause->text));
+    ql_note(QL_REMARK, "%s:", heading.bytes);
+    ql_span text = cause->rank == QL_NO_RANK ? cause->text : ql_without_labels(cause->text);
+    note_line("", cause->evidence ? text : diagnosis->status);
     note_line("at ", cause->place);
     note_line("its last line: ", diagnosis->last_words);
     if (!ql_span_equal(diagnosis->got_to, diagnosis->last_words))
         note_line("got to: ", diagnosis->got_to);
-    struct ql_rank_groups followers =
-        ql_group_ranks(diagnosis->ranks, diagnosis->rank_count, QL_BY_FOLLOW_ON, 1, arena);
-    const struct ql_rank_group *most = followers.count ? &followers.groups[followers.count - 1] : NULL;
-    if (most)
-        ql_note(QL_REMARK, "  rank%s %s followed: %.*s", most->count > 1 ? "s" : "", most->ranges,
-                QL_SPAN_ARGS(ql_utf8_first(most->first->follow_on, 160)));
+    note_other_ranks(diagnosis, arena);
 }
 
-/* Changes with each line and each failure on this machine. 0 if there has been no failure. */
+/* Changes with each line on this machine, but under `quietlog env` only with a further failure. 0 without a failure. */
 static uint64_t news_here(void)
 {
     size_t count;
     const struct ql_record *records = ql_records(&count);
-    uint64_t news = 0;
+    uint64_t news = 1;
     bool has_failure = false;
     for (size_t i = 0; i < count; i++) {
-        /* A job script's later commands are no news of the failure. */
-        if (!ql_record_has_failed(&records[i]) && (ql_shared_outsider() || !records[i].ended_ns))
-            continue;
-        has_failure |= fails_run(&records[i]) || (ql_record_has(&records[i], QL_IS_LAUNCHER) && records[i].status);
-        news += records[i].line_count + (ql_record_has(&records[i], QL_IS_MAIN) && ql_record_has_failed(&records[i]));
+        has_failure |= fails_run(&records[i]);
+        if (!ql_shared_outsider())
+            news += records[i].line_count;
+        else if (fails_run(&records[i]))
+            news += records[i].ended_ns;
     }
     return has_failure ? news : 0;
 }
@@ -132,14 +152,16 @@ void ql_note_ending(enum ql_leaving leaving)
         return;
     ql_records_notice_vanished();
     uint64_t news = news_here();
-    if (!news || atomic_exchange(ql_shared_word(QL_TOLD_NEWS), news) == news)
+    if (!news || *ql_shared_word(QL_TOLD_NEWS) == news)
         return;
     struct ql_arena arena = ql_arena_on(&ql_os);
     const struct ql_config *config = ql_current_config;
     struct ql_wordings *wordings = ql_wordings_new(config ? &config->rules->set : NULL, &arena);
     const struct ql_machine *machines = machines_in_reach(leaving != QL_OTHERS_REMAIN, &arena);
-    struct ql_diagnosis diagnosis = ql_diagnose_run(machines, ql_wall_ns(), wordings, &arena);
-    if (diagnosis.ending == QL_FAILED && is_worth_telling(&diagnosis, ql_failed_record(machines)))
+    struct ql_diagnosis diagnosis =
+        ql_diagnose_run(machines, (struct ql_question){ql_wall_ns(), wordings, true}, &arena);
+    if (diagnosis.ending == QL_FAILED && is_worth_telling(&diagnosis, ql_failed_record(machines)) &&
+        atomic_exchange(ql_shared_word(QL_TOLD_NEWS), news) != news)
         note_diagnosis(&diagnosis, &arena);
     if (wordings)
         ql_wordings_release(wordings);

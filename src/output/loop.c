@@ -280,7 +280,7 @@ void ql_pass_lines(struct ql_writer *writer, struct ql_request *request, struct 
     /* The end of a full buffer is no unfinished line. */
     if (input.length && input.bytes[input.length - 1] != '\n' && !request->input.goes_on && is_recorded(writer) &&
         !(writer->context.passes_on && !ql_traits.is_relay))
-        ql_recorder_add_rest(&writer->filter, input);
+        ql_recorder_add_rest(&writer->filter, &writer->context, input);
     if (writer->context.has_spared_data && !writer->is_dry)
         note_spared_data(writer, queue);
     if (turn)

@@ -1,15 +1,18 @@
 #include "process/recorder.h"
 
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/calendar.h"
 #include "job/file_work.h"
+#include "job/launchers.h"
 #include "job/run.h"
 #include "job/shells.h"
 #include "line/visible.h"
 #include "process/notes.h"
 #include "process/signals.h"
 #include "process/state.h"
+#include "shm/header.h"
 #include "shm/members.h"
 #include "sys/clock.h"
 #include "sys/files.h"
@@ -31,8 +34,15 @@ static unsigned own_traits(void)
     bool is_command = ql_shared_outsider() && ql_shared_outsider() == QL_SYSCALL(getppid, 0);
     return (is_first ? QL_IS_FIRST_PROCESS : 0U) | (is_command ? QL_IS_SCRIPTS_COMMAND : 0U) |
            (ql_run.rank_leader == ql_run.pid ? QL_LEADS_RANK : 0U) | (ql_run_has(QL_IS_RANK) ? QL_HAS_RANK : 0U) |
-           (ql_run.only_passes_on ? QL_IS_LAUNCHER : 0U) | (ql_is_shell(ql_run.program) ? QL_IS_SHELL : 0U) |
+           (ql_is_launcher_program(ql_run.program) ? QL_IS_LAUNCHER : 0U) |
+           (ql_run.only_passes_on ? QL_REPEATS_OTHERS : 0U) | (ql_is_shell(ql_run.program) ? QL_IS_SHELL : 0U) |
            (ql_traits.holds_nothing ? QL_MAY_END_UNSEEN : 0U);
+}
+
+static bool has_fewer_readers_than_log(int fd)
+{
+    struct stat status;
+    return ql_fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && (*ql_shared_word(QL_LOG_READERS) & ~status.st_mode);
 }
 
 static void describe(struct ql_record *record, unsigned traits)
@@ -41,23 +51,29 @@ static void describe(struct ql_record *record, unsigned traits)
     struct stat log;
     ql_text_add(&program, ql_run.program);
     record->rank = (int)ql_min(ql_run.inherited.numbers.rank, INT_MAX);
-    record->traits = (record->traits & QL_IS_MAIN) | traits;
+    record->traits = (record->traits & QL_IS_MAIN) | traits |
+                     (has_fewer_readers_than_log(STDOUT_FILENO) ? QL_HAS_PRIVATE_STDOUT : 0U) |
+                     (has_fewer_readers_than_log(STDERR_FILENO) ? QL_HAS_PRIVATE_STDERR : 0U);
     if (!record->line_count && ql_fstat(STDERR_FILENO, &log) == 0)
         record->log_offset = (uint64_t)log.st_size;
+}
+
+static int recorded_pid(void)
+{
+    return ql_traits.is_relay ? ql_traits.relayed_pid : ql_run.pid;
 }
 
 static void find_or_open(void *is_needed)
 {
     if (ql_state.record)
         return;
-    unsigned traits = ql_traits.is_relay ? 0 : own_traits();
-    struct ql_record *record = ql_record_find(ql_traits.is_relay ? ql_traits.relayed_pid : ql_run.pid);
-    if (!record && (*(bool *)is_needed || (traits & QL_IS_MAIN))) {
-        /* A record that nobody else sees still gives the note on a death. */
-        if (!(record = ql_record_open(ql_run.pid)) && (record = ql_map(sizeof *record)))
-            record->pid = ql_run.pid;
-    }
-    if (record && !ql_traits.is_relay)
+    unsigned traits = ql_traits.is_relay ? QL_IS_FIRST_PROCESS : own_traits();
+    struct ql_record *found = ql_record_find(recorded_pid());
+    struct ql_record *record = !found && *(bool *)is_needed ? ql_record_open(recorded_pid()) : found;
+    /* A record that nobody else sees still gives the note on a death. */
+    if (!record && *(bool *)is_needed && (record = ql_map(sizeof *record)))
+        record->pid = recorded_pid();
+    if (record && !(found && ql_traits.is_relay))
         describe(record, traits);
     struct ql_record *parent = record && ql_run.was_launched ? ql_record_find((int)QL_SYSCALL(getppid, 0)) : NULL;
     if (parent && (traits & QL_LEADS_RANK))
@@ -69,6 +85,9 @@ __attribute__((noinline)) struct ql_record *ql_recorder_begin(bool is_needed)
 {
     if (ql_own_record() || ql_run.is_sandboxed || ql_traits.reads_saved_log || (!is_needed && !ql_is_recorded()))
         return ql_own_record();
+    is_needed = is_needed || ql_traits.is_relay || (own_traits() & QL_IS_MAIN);
+    if (!is_needed && !ql_has_record(recorded_pid()))
+        return NULL;
     ql_record_from_now_on();
     ql_do_file_work(find_or_open, &is_needed);
     /* Without them, a signal would end the process unrecorded. */
@@ -95,11 +114,17 @@ struct entry {
     unsigned traits;
 };
 
-static struct entry new_entry(unsigned traits)
+static struct entry new_entry(const struct ql_context *context, unsigned traits)
 {
     struct ql_record *record = ql_own_record() ? ql_own_record() : ql_recorder_begin(true);
-    uint32_t number = record ? atomic_fetch_add_explicit(&record->line_count, 1, memory_order_relaxed) : 0;
-    return (struct entry){record, ql_wall_ns(), number, traits};
+    if (!record)
+        return (struct entry){0};
+    /* A launcher that mutes a rank does not mean to keep its error a secret. */
+    bool is_private =
+        ql_record_has(record, context->stream == QL_STDERR ? QL_HAS_PRIVATE_STDERR : QL_HAS_PRIVATE_STDOUT) ||
+        (context->is_discarded && !ql_record_has(record, QL_HAS_RANK));
+    return (struct entry){record, ql_wall_ns(), atomic_fetch_add_explicit(&record->line_count, 1, memory_order_relaxed),
+                          traits | (is_private ? QL_KEPT_PRIVATE : 0U)};
 }
 
 static void put(const struct entry *entry, unsigned slot, ql_span text)
@@ -168,11 +193,11 @@ void ql_recorder_add_line(struct ql_recorder *recorder, struct ql_filter *filter
     if (is_anothers || !ql_span_trim(reading->text).length)
         return;
     enum ql_level level = reading->standing.level;
-    struct entry entry = new_entry(level >= QL_ERROR ? QL_KEPT_ERROR : is_frame(line) ? QL_KEPT_FRAME : 0);
+    struct entry entry = new_entry(context, level >= QL_ERROR ? QL_KEPT_ERROR : is_frame(line) ? QL_KEPT_FRAME : 0);
     if (!entry.record)
         return;
-    if (context->passes_on && !ql_record_has(entry.record, QL_IS_LAUNCHER))
-        entry.record->traits |= QL_IS_LAUNCHER;
+    if (context->passes_on && !ql_record_has(entry.record, QL_REPEATS_OTHERS))
+        entry.record->traits |= QL_REPEATS_OTHERS;
     if (delivery.text.length)
         add_to_stream(&entry, context->stream, &delivery);
     if (entry.traits & QL_KEPT_FRAME ? recorder->has_input : !delivery.text.length)
@@ -186,7 +211,7 @@ void ql_recorder_add_line(struct ql_recorder *recorder, struct ql_filter *filter
         ql_count_message(ql_wording(reading), is_statement, reading->text);
 }
 
-void ql_recorder_add_rest(const struct ql_filter *filter, ql_span input)
+void ql_recorder_add_rest(const struct ql_filter *filter, const struct ql_context *context, ql_span input)
 {
     ql_span rest = ql_without_line_ends(input);
     size_t start = rest.length;
@@ -199,7 +224,7 @@ void ql_recorder_add_rest(const struct ql_filter *filter, ql_span input)
     ql_span text = ql_span_trim(rest);
     for (size_t length; (length = ql_escape_length(text));)
         text = ql_span_trim(ql_span_from(text, length));
-    struct entry entry = text.length ? new_entry(is_frame ? QL_KEPT_FRAME : 0) : (struct entry){0};
+    struct entry entry = text.length ? new_entry(context, is_frame ? QL_KEPT_FRAME : 0) : (struct entry){0};
     if (entry.record)
         put(&entry, is_frame ? QL_FRAME_SLOT : QL_UNFINISHED_SLOT, rest);
 }
@@ -225,11 +250,15 @@ static void look_before_kill(void *argument)
 {
     static uint64_t next_look_ms;
     const struct kill *kill = argument;
-    if (ql_steady_ms() >= next_look_ms)
+    if (ql_steady_ms() >= next_look_ms) {
         ql_records_notice_vanished();
-    next_look_ms = ql_steady_ms() + LOOK_INTERVAL_MS;
+        next_look_ms = ql_steady_ms() + LOOK_INTERVAL_MS;
+    }
     /* A group's id is its leader's pid. */
-    ql_record_told(ql_record_find(kill->target < 0 ? -kill->target : kill->target), kill->signal, ql_run.pid);
+    struct ql_record *target = ql_record_find(kill->target < 0 ? -kill->target : kill->target);
+    ql_record_told(target, kill->signal, ql_run.pid);
+    if (target && target->told_by == ql_run.pid)
+        QL_SYSCALL(prctl, PR_GET_NAME, target->sender);
 }
 
 void ql_recorder_before_kill(int target, int signal)

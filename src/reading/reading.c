@@ -1,6 +1,7 @@
 #include "reading/reading.h"
 
 #include "base/hash.h"
+#include "reading/level_table.h"
 
 enum { PREFIX = 1, FRAME = 2, KINDS = 4, TEXT_HASH = 8, WORDING = 16, LEVEL = 32 };
 
@@ -137,5 +138,8 @@ ql_span ql_message_in(ql_span line)
     struct ql_reading reading;
     ql_read(&reading, line);
     ql_span message = ql_span_trim(ql_message_text(&reading));
+    ql_span place = ql_span_from(message, ql_span_find_byte(message, '['));
+    if (ql_format_matches("[%w.%n:%d] %w", place))
+        message = ql_span_from(place, ql_span_find_byte(place, ' ') + 1);
     return message.length ? message : reading.text;
 }

@@ -83,7 +83,7 @@ unsigned ql_kinds(struct ql_reading *reading);
 uint64_t ql_unlabelled_hash(struct ql_reading *reading);
 /* Of the message's words alone. */
 uint64_t ql_wording(struct ql_reading *reading);
-/* Without labels and prefix, unless that leaves nothing. */
+/* For a narrow column: without labels and prefix, and without all up to a place such as "[pair.cc:554] ". */
 ql_span ql_message_in(ql_span line);
 
 /* A label such as "3: " counts here, as it may be the line's own numbering. */

@@ -219,6 +219,9 @@ static void describe_run(struct ql_shared_header *header)
     header->words[QL_RUN_IS_SHELL] = ql_run_has(QL_IS_INTERACTIVE_SHELL) && numbers->first_pid == (uint64_t)ql_run.pid;
     header->words[QL_RUN_BEGAN_HERE] = !ql_run_has(QL_STARTED_APART);
     memcpy(header->host, ql_run.host, sizeof header->host);
+    struct stat log;
+    if (ql_fstat(STDERR_FILENO, &log) == 0 && S_ISREG(log.st_mode))
+        header->words[QL_LOG_READERS] = log.st_mode & (S_IRGRP | S_IROTH);
     header->words[QL_HOME_HASH] = ql_home_hash(ql_run.environment);
     char *buffer = ql_map(QL_COMMAND_TEXT_BYTES);
     if (!buffer)

@@ -40,6 +40,15 @@ static uint64_t own_pid_namespace(void)
     return ql_stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
 }
 
+bool ql_has_record(int pid)
+{
+    size_t count;
+    const struct ql_record *records = ql_records(&count);
+    while (count && records[count - 1].pid != pid)
+        count--;
+    return count;
+}
+
 struct ql_record *ql_record_find(int pid)
 {
     size_t count;

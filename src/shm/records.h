@@ -13,6 +13,8 @@ void ql_record_from_now_on(void);
 
 /* The first `*count` are in use, or have been. */
 struct ql_record *ql_records(size_t *count);
+/* False where ql_record_find would find none. It makes no system call once the table is mapped. */
+bool ql_has_record(int pid);
 /* The record of a process that still runs, or that has only just ended; or NULL. It may read /proc. */
 struct ql_record *ql_record_find(int pid);
 /* An empty one, but for the pid and the start. NULL where there is no room. */

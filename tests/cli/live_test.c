@@ -61,7 +61,7 @@ static void ps_describes_a_run_until_it_is_killed(void **state)
     expect_match(listed(p), "\"age\": [0-9]+, \"processes\": 2, \"shown\": 3, \"hidden\": 1, \"problem\": null, "
                             "\"folder\": \"/.*/logs/[^\"]+\", \"command\": \\[\"[^\"]*act\", \"out one\\\\n\", ");
     bytes row = lines_where(said_by(QUIETLOG("ps")), formatted(" %d ", p->pid), true);
-    expect_match(row, "^[0-9a-f]{8} +[0-9]+ +0m[0-9]+s +2 +3 +1  /.*act out one\\? .* out two\\?\\? .*forever$");
+    expect_match(row, "^[0-9a-f]{8} +[0-9]+ +[0-9]+s +2 +3 +1  /.*act out one\\? .* out two\\?\\? .*forever$");
     assert_return_code(kill(-p->pid, SIGKILL), errno);
     finish(p);
     expect_text(listed(p), "");

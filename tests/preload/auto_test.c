@@ -294,7 +294,8 @@ static void ranks_that_die_alike_give_one_traceback(void **state)
                                 "PMI_RANK=7 sh rank 'KeyError: 3'"));
     /* A rank that has no processor for 100 ms is not waited for, so the only sure thing is that each is accounted for.
      */
-    assert_int_equal(count_of(p->out, "OSError: lost\n") + count_of(p->out, " printed the same error as rank "), 7);
+    assert_int_equal(
+        count_of(without_notes(p->out), "OSError: lost\n") + count_of(p->out, " printed the same error as rank "), 7);
     expect_contains(p->out, " printed the same error as rank ");
     expect_contains(p->out, TRACEBACK "KeyError: 3\n");
 }

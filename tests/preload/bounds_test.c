@@ -36,12 +36,12 @@ static void only_quietlogs_own_files_are_swept(void **state)
     need_root();
     write_file("text", repeated("mine\n", 4000));
     process *p = RUN(.argv = ACT("tmpfs 256 /dev/shm", formatted("setenv LD_PRELOAD=%s", library_path()),
-                                 "system umask 77; cd /dev/shm; : >quietlog-notes; : >quietlog-6-notes; "
-                                 "cp $OLDPWD/text quietlog-6-0123456789abcdef; : >quietlog-6-fedcba9876543210; "
+                                 "system umask 77; cd /dev/shm; : >quietlog-notes; : >quietlog-7-notes; "
+                                 "cp $OLDPWD/text quietlog-7-0123456789abcdef; : >quietlog-7-fedcba9876543210; "
                                  "QUIETLOG_NAME=next ls"));
     expect_contains(p->out, "quietlog-notes\n");
-    expect_contains(p->out, "quietlog-6-notes\n");
-    expect_contains(p->out, "quietlog-6-0123456789abcdef\n");
+    expect_contains(p->out, "quietlog-7-notes\n");
+    expect_contains(p->out, "quietlog-7-0123456789abcdef\n");
     expect_lacks(p->out, "fedcba");
 }
 

@@ -117,7 +117,7 @@ static void the_relay_gives_the_note_for_its_program(void **state)
     expect_last_words(RUN(.argv = failing, .wiring = ON_PTY)->out);
     process *p = RUN(.argv = joined(unseen, ACT("out result\n", "err no newline", "raise KILL")));
     expect_signal(p, SIGKILL);
-    expect_note(p->err, "died of SIGKILL", "quietlog:   no newline\n");
+    expect_note(p->err, "died of SIGKILL", "quietlog:   result\nquietlog:   no newline\n");
     expect_lacks(RUN(.argv = joined(unseen, ACT(LAST_WORDS)))->err, "last lines");
     expect_lacks(RUN(.argv = failing, .env = ENV("QUIETLOG_NOTES=0"))->err, "last lines");
 }

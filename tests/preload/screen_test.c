@@ -43,7 +43,7 @@ static void no_note_comes_where_nothing_was_kept_from_the_screen(void **state)
 {
     const launch quiet[] = {
         {.argv = ACT("err a\n", "end 0"), .env = ENV(SPLIT)},
-        {.argv = ACT("out a\n", "end 3"), .env = ENV(SPLIT)},
+        {.argv = ACT("out a\n", "repeat 10 {", "err ERROR: this shows\n", "}", "end 3"), .env = ENV(SPLIT)},
         {.argv = ACT("err a\n", "end 3"), .env = ENV(SPLIT, "QUIETLOG_TEE=0")},
         {.argv = ACT("err a\n", "end 3"), .env = ENV(SPLIT, "QUIETLOG_NOTES=0")},
         {.argv = ACT("err a\n", "end 3"), .rules = "redirect \"a\""},

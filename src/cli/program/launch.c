@@ -28,7 +28,9 @@ int ql_become(char **command)
 
 int ql_become_in_run(char **command)
 {
-    ql_run.inherited.numbers.first_pid = (uint64_t)getpid();
+    ql_run.pid = getpid();
+    ql_run.rank_leader = ql_run.rank_leader ? ql_run.pid : 0;
+    ql_run.inherited.numbers.first_pid = (uint64_t)ql_run.pid;
     ql_run.inherited.numbers.started_ticks = ql_ticks_since_boot();
     ql_run_publish();
     ql_run_expect(getpid());

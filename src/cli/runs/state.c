@@ -17,7 +17,8 @@ struct ql_diagnosis ql_diagnose_choice(struct ql_choice *choice, struct ql_wordi
     /* A live run may have made its folder since it was chosen. */
     const char *folder = choice->folder ? choice->folder : ql_shared_folder();
     const struct ql_machine *machines = ql_machines_in(folder, here, arena);
-    struct ql_diagnosis diagnosis = ql_diagnose_run(machines, ql_wall_ns(), wordings, arena);
+    struct ql_diagnosis diagnosis =
+        ql_diagnose_run(machines, (struct ql_question){ql_wall_ns(), wordings, false}, arena);
     if (!machines)
         diagnosis.caveat = QL_SPAN("the folder has no records that you can read, as when an earlier release made it; "
                                    "`quietlog why FILE` reads the job's log");

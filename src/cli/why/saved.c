@@ -77,7 +77,7 @@ static void note_rank(struct log *log, struct ql_clue *clue)
     if (clue->role == QL_ROLE_PROGRESS)
         rank->state.follow_on.length = 0;
     else if (follows && !rank->state.follow_on.length)
-        rank->state.follow_on = ql_utf8_copy(rank->follow_on_bytes, KEPT_BYTES, ql_message_text(reading));
+        rank->state.follow_on = ql_utf8_copy(rank->follow_on_bytes, KEPT_BYTES, ql_message_in(reading->line));
 }
 
 static uint64_t pid_in(ql_span text)
