@@ -61,7 +61,7 @@ static bool add_users_rules(struct ql_ruleset *set, const struct ql_rule *rule)
     return true;
 }
 
-struct ql_wordings *ql_wordings_new(const struct ql_ruleset *in_force, struct ql_arena *arena)
+struct ql_wordings *ql_wordings_new(const struct ql_ruleset *in_force, bool is_in_host, struct ql_arena *arena)
 {
     struct ql_ruleset set = {.arena = arena};
     ql_parse_pack(&(struct ql_parser){.set = &set, .packs = ql_lean_packs}, "causes");
@@ -69,7 +69,10 @@ struct ql_wordings *ql_wordings_new(const struct ql_ruleset *in_force, struct ql
     if (!wordings || set.problems || !add_users_rules(&set, in_force ? in_force->rules : NULL))
         return NULL;
     wordings->engine = ql_engine_build(&set, &(struct ql_process_facts){0});
-    return wordings->engine ? wordings : NULL;
+    if (!wordings->engine)
+        return NULL;
+    wordings->engine->compiler.without_jit = is_in_host;
+    return wordings;
 }
 
 void ql_wordings_release(struct ql_wordings *wordings)

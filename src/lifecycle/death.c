@@ -48,7 +48,7 @@ static void read_schedulers_reason(struct ql_record *record)
     struct ql_arena arena = ql_arena_on(&ql_os);
     size_t length = ql_min((uint64_t)log.st_size - record->log_offset, LOG_TAIL_BYTES);
     char *buffer = ql_arena_take(&arena, length);
-    struct ql_wordings *wordings = ql_wordings_new(NULL, &arena);
+    struct ql_wordings *wordings = ql_wordings_new(NULL, true, &arena);
     struct ql_inquiry *inquiry = buffer && wordings ? ql_inquiry_new(wordings, &arena) : NULL;
     int fd = inquiry ? ql_open("/proc/self/fd/2", O_RDONLY, 0) : -1;
     long got = fd >= 0 ? ql_read_at(fd, buffer, length, (uint64_t)log.st_size - length) : 0;

@@ -156,7 +156,7 @@ void ql_note_ending(enum ql_leaving leaving)
         return;
     struct ql_arena arena = ql_arena_on(&ql_os);
     const struct ql_config *config = ql_current_config;
-    struct ql_wordings *wordings = ql_wordings_new(config ? &config->rules->set : NULL, &arena);
+    struct ql_wordings *wordings = ql_wordings_new(config ? &config->rules->set : NULL, true, &arena);
     const struct ql_machine *machines = machines_in_reach(leaving != QL_OTHERS_REMAIN, &arena);
     struct ql_diagnosis diagnosis =
         ql_diagnose_run(machines, (struct ql_question){ql_wall_ns(), wordings, true}, &arena);

@@ -28,7 +28,7 @@ static void use_rules(const struct ql_ruleset *in_force)
 {
     if (wordings)
         ql_wordings_release(wordings);
-    wordings = ql_wordings_new(in_force, &arena);
+    wordings = ql_wordings_new(in_force, false, &arena);
     assert_non_null(wordings);
     inquiry = ql_inquiry_new(wordings, &arena);
     assert_non_null(inquiry);
@@ -300,7 +300,7 @@ TEST(running_out_of_memory_gives_no_inquiry)
     for (size_t blocks = 0; !is_made; blocks++) {
         struct ql_arena scarce = ql_arena_on(&heap_platform);
         heap_fail_after(blocks);
-        struct ql_wordings *made = ql_wordings_new(NULL, &scarce);
+        struct ql_wordings *made = ql_wordings_new(NULL, true, &scarce);
         is_made = made && ql_inquiry_new(made, &scarce);
         heap_fail_after(SIZE_MAX);
         assert_true(blocks || !is_made);

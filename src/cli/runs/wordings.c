@@ -26,5 +26,5 @@ struct ql_wordings *ql_users_wordings(void)
     ql_check_patterns(&rules->set, false);
     if (rules->set.problems)
         ql_error("%s; your rules are left out", rules->set.problems->message);
-    return ql_must_have(ql_wordings_new(rules->set.problems ? NULL : &rules->set, &arena));
+    return ql_must_have(ql_wordings_new(rules->set.problems ? NULL : &rules->set, false, &arena));
 }
