@@ -20,7 +20,7 @@ _quietlog_packs() {
 
 _quietlog_runs() {
     compopt -o filenames 2>/dev/null
-    _quietlog_offer -d -W "$("$program" ps | grep -oE '^[0-9a-f]{8}')"
+    _quietlog_offer "${1:--d}" -W "$("$program" ps | grep -oE '^[0-9a-f]{8}')"
 }
 
 _quietlog_value() {
@@ -87,6 +87,7 @@ _quietlog() {
         ps) ;;
         runs) _quietlog_files -d ;;
         show | top | add | wait) _quietlog_runs ;;
+        why | diff) _quietlog_runs -f ;;
         *) _quietlog_files ;;
         esac
     fi

@@ -52,5 +52,6 @@ env | ps) _arguments $specs ;;
 packs) _arguments $specs '*:pack:_quietlog_packs' ;;
 runs) _arguments -S $specs '1:directory:_files -/' ;;
 show | top | add | wait) _arguments -S $specs '1:run:_quietlog_runs' ;;
+why | diff) _arguments -S $specs '*:run or log:{_quietlog_runs; _files}' ;;
 *) _arguments -S $specs '*:file:_files' ;;
 esac

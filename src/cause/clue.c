@@ -174,6 +174,9 @@ static enum ql_role read_role(struct ql_clue_reader *reader, struct voice *voice
     voice->lines_under_heading = 0;
     if (standing.duty == QL_STATES_FAILURE || is_in_stack)
         return read_statement(voice, clue, worded);
+    /* What stands before a traceback's heading may be another message, left unfinished. */
+    if (ql_begins_traceback(reading->text))
+        return QL_ROLE_HARMLESS;
     if (standing.place == QL_BEGINS_REPORT && (worded == QL_ROLE_HARMLESS || worded == QL_ROLE_ERROR)) {
         voice->verdict = worded;
         return QL_ROLE_HARMLESS;

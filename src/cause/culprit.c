@@ -108,6 +108,13 @@ static void gather_suspects(struct search *search, bool takes_outlived)
     }
 }
 
+/* A time limit or a kill for memory explains a bare signal, whichever was told first. */
+static bool comes_first(const struct ql_timed_finding *a, const struct ql_timed_finding *b)
+{
+    bool is_bare = a->finding.role == QL_ROLE_STOP;
+    return is_bare == (b->finding.role == QL_ROLE_STOP) ? a->time_ns < b->time_ns : !is_bare;
+}
+
 /* The earliest line of this kind since the suspects started, from them or from a launcher. */
 static const struct ql_story *first_to_find(const struct search *search, enum ql_evidence kind)
 {
@@ -120,7 +127,7 @@ static const struct ql_story *first_to_find(const struct search *search, enum ql
         const struct ql_timed_finding *found = &story->found[kind];
         bool has_ended_well = story->record->ended_ns && !story->kind && !has(story, QL_SPEAKS_FOR_OTHERS);
         if (found->finding.evidence && found->time_ns >= since_ns && !has_ended_well &&
-            (!first || found->time_ns < first->found[kind].time_ns))
+            (!first || comes_first(found, &first->found[kind])))
             first = story;
     }
     return first;
@@ -316,7 +323,9 @@ static void blame_others(struct search *search)
     const struct ql_story *first[QL_EVIDENCE_COUNT];
     for (enum ql_evidence kind = QL_FOLLOW_ON; kind < QL_EVIDENCE_COUNT; kind++)
         first[kind] = first_to_find(search, kind);
-    if (first[QL_OUTSIDE_CAUSE]) {
+    /* The record of a signal says more than a launcher's or a shell's line on it. */
+    if (first[QL_OUTSIDE_CAUSE] &&
+        !(stop.story && first[QL_OUTSIDE_CAUSE]->found[QL_OUTSIDE_CAUSE].finding.role == QL_ROLE_STOP)) {
         quote(search, first[QL_OUTSIDE_CAUSE], QL_OUTSIDE_CAUSE);
     } else if (came_before(first[QL_WITNESS], QL_WITNESS, stop)) {
         blame_absent_rank(search, first[QL_WITNESS]);

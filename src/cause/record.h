@@ -112,6 +112,7 @@ enum ql_machine_trait {
     QL_BEGAN_RUN = 1 << 0, /* so the run is over once it is over there */
     QL_RAN_ENV = 1 << 1,   /* the first process is a shell without the library */
     QL_IS_OVER = 1 << 2,
+    QL_IS_IDLE = 1 << 3, /* only that shell is left, and its end leaves no trace */
 };
 
 /* What stands before one machine's records. */

@@ -42,9 +42,10 @@ static struct census take_census(const struct ql_machine *machines, uint64_t now
     struct census census = {0};
     EACH_MACHINE (machine, machines) {
         const struct ql_machine_head *head = &machine->head;
-        bool is_over = head->traits & QL_IS_OVER;
+        bool is_overdue = !machine->is_current && now_ns >= head->overdue_ns;
+        bool is_over = (head->traits & QL_IS_OVER) || (is_overdue && (head->traits & QL_IS_IDLE));
         census.is_over |= is_over && (head->traits & QL_BEGAN_RUN);
-        census.is_live |= !is_over && (machine->is_current || now_ns < head->overdue_ns);
+        census.is_live |= !is_over && !is_overdue;
         census.ran_env |= head->traits & QL_RAN_ENV;
         census.started_ns = census.started_ns ? ql_min(census.started_ns, head->started_ns) : head->started_ns;
         census.record_count += machine->record_count;
@@ -131,7 +132,7 @@ static void describe_ranks(struct ql_diagnosis *diagnosis, const struct ql_stori
             continue;
         struct ql_rank_state *state = &ranks[rank];
         const struct ql_story *other = newest[rank];
-        state->has_ended = story->record->ended_ns && (!other || state->has_ended);
+        state->has_ended = diagnosis->ended_ns || (story->record->ended_ns && (!other || state->has_ended));
         if (!other || (!story->last_line.length == !other->last_line.length ? story->last_ns > other->last_ns
                                                                             : story->last_line.length))
             newest[rank] = story;

@@ -92,9 +92,6 @@ static void find_evidence(struct ql_story *story, const struct short_log *log, s
         story->found[kind] = keep(findings.cause.evidence == kind ? findings.cause : findings.first[kind], log, arena);
         has_evidence |= story->found[kind].finding.evidence;
     }
-    /* The record has the signal itself. */
-    if (record->told_ns && story->found[QL_OUTSIDE_CAUSE].finding.role == QL_ROLE_STOP)
-        story->found[QL_OUTSIDE_CAUSE] = (struct ql_timed_finding){0};
     ql_span schedulers = ql_kept_text(&record->lines[QL_SCHEDULER_SLOT]);
     if (schedulers.length)
         story->found[QL_OUTSIDE_CAUSE] =

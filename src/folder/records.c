@@ -33,15 +33,17 @@ static void add_own_name(struct ql_text *text)
     ql_text_format(text, PREFIX "%016lx", ql_hash_number(ql_shared_started_ns() ^ ql_shared_id(), writer));
 }
 
-static void describe_machine(struct ql_machine_head *head, bool is_over)
+static void describe_machine(struct ql_machine_head *head, unsigned state)
 {
     struct ql_text host = QL_TEXT(head->host);
     ql_text_add(&host, ql_shared_host());
     head->started_ns = ql_shared_started_ns();
     head->saved_ns = ql_wall_ns();
-    head->overdue_ns = head->saved_ns + (2 * ql_records_interval_ms() + SLACK_MS) * QL_NS_PER_MS;
-    head->traits = (*ql_shared_word(QL_RUN_BEGAN_HERE) ? QL_BEGAN_RUN : 0U) | (ql_shared_outsider() ? QL_RAN_ENV : 0U) |
-                   (is_over ? QL_IS_OVER : 0U);
+    /* A script's next command saves as it starts. */
+    head->overdue_ns =
+        head->saved_ns + (SLACK_MS + (state == QL_IS_IDLE ? 0 : 2 * ql_records_interval_ms())) * QL_NS_PER_MS;
+    head->traits =
+        (*ql_shared_word(QL_RUN_BEGAN_HERE) ? QL_BEGAN_RUN : 0U) | (ql_shared_outsider() ? QL_RAN_ENV : 0U) | state;
 }
 
 /* The child of a fork has a stale copy of its parent's record there. */
@@ -62,7 +64,7 @@ static bool write_at(int fd, const void *bytes, size_t length, size_t offset)
     return QL_SYSCALL(lseek, fd, offset, SEEK_SET) >= 0 && ql_write_quietly(fd, (ql_span){bytes, length}) == 0;
 }
 
-static void write_changes(int fd, bool is_over)
+static void write_changes(int fd, unsigned state)
 {
     struct stat status;
     size_t count;
@@ -83,11 +85,12 @@ static void write_changes(int fd, bool is_over)
         write_at(fd, messages, QL_MESSAGE_COUNTS * sizeof *messages, offsetof(struct file, messages));
     /* Last, so that a reader who finds the run over finds all of it. */
     struct ql_machine_head head = {0};
-    describe_machine(&head, is_over);
+    describe_machine(&head, state);
+    *ql_shared_word(QL_WAS_SAVED_AS_IDLE) = state == QL_IS_IDLE;
     write_at(fd, &head, sizeof head, 0);
 }
 
-void ql_records_save(bool is_over)
+void ql_records_save(unsigned state)
 {
     char buffer[PATH_MAX];
     struct ql_text path = QL_TEXT(buffer);
@@ -102,7 +105,7 @@ void ql_records_save(bool is_over)
     ql_killable_begin();
     int fd = path.overflowed ? -1 : ql_open(buffer, O_WRONLY | O_CREAT | O_NOFOLLOW, 0600);
     if (fd >= 0)
-        write_changes(fd, is_over);
+        write_changes(fd, state);
     ql_close(fd);
     ql_killable_end();
     if (is_locked)
@@ -119,7 +122,7 @@ struct ql_machine *ql_machine_here(bool is_over, struct ql_arena *arena)
         return NULL;
     ql_records_notice_vanished();
     *machine = (struct ql_machine){.messages = ql_message_counts(), copies, count, .is_current = true};
-    describe_machine(&machine->head, is_over);
+    describe_machine(&machine->head, is_over ? QL_IS_OVER : 0);
     for (size_t i = 0; i < count; i++)
         if (is_ours_to_tell(&records[i]))
             ql_record_copy(&copies[i], &records[i]);

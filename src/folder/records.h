@@ -8,8 +8,8 @@
 #include "base/arena.h"
 #include "cause/record.h"
 
-/* Writes what has changed, if the run has a folder. `is_over` says that its last process here is leaving. */
-void ql_records_save(bool is_over);
+/* Writes what has changed, if the run has a folder. `state` is QL_IS_OVER, QL_IS_IDLE or 0. */
+void ql_records_save(unsigned state);
 /* Until the next save: a young run's records are saved often, and an old one's seldom. Callable anywhere. */
 uint64_t ql_records_interval_ms(void);
 

@@ -52,7 +52,7 @@ static void save_counts_if_due(uint64_t age_ms)
 static void save_records(void *unused)
 {
     (void)unused;
-    ql_records_save(false);
+    ql_records_save(0);
 }
 
 uint64_t ql_records_due_ms(void)

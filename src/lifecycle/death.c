@@ -10,6 +10,7 @@
 #include "process/notes.h"
 #include "process/recorder.h"
 #include "process/state.h"
+#include "shm/header.h"
 #include "sys/clock.h"
 #include "sys/files.h"
 #include "sys/process.h"
@@ -19,8 +20,9 @@ enum { LOG_TAIL_BYTES = 16 * 1024 };
 void ql_record_start(void)
 {
     int saved_errno = errno;
-    struct ql_record *record = ql_recorder_begin(false);
-    if (record && !record->saved_version && ql_record_has(record, QL_IS_MAIN))
+    bool ends_idleness = ql_is_recorded() && *ql_shared_word(QL_WAS_SAVED_AS_IDLE);
+    struct ql_record *record = ql_recorder_begin(ends_idleness);
+    if (record && !record->saved_version && (ends_idleness || ql_record_has(record, QL_IS_MAIN)))
         ql_upkeep_announce();
     errno = saved_errno;
 }

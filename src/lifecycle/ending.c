@@ -56,12 +56,14 @@ void ql_save_ending(enum ql_leaving leaving, bool ends_run)
     const struct ql_record *own = ql_own_record();
     bool is_over = leaving == QL_WAS_LAST;
     /* Else the folder would go on saying that the process runs. */
-    bool is_news = own && (own->saved_version || ql_record_has_failed(own));
+    bool is_idle = leaving == QL_ONLY_OUTSIDER_REMAINS;
+    bool is_news = (own && (own->saved_version || ql_record_has_failed(own))) ||
+                   (is_idle && !*ql_shared_word(QL_WAS_SAVED_AS_IDLE));
     if (!ql_is_recorded() || ql_run.is_sandboxed || !(is_news || (is_over && !ql_shared_is_own_memory())))
         return;
     if (ql_folder_is_due(false))
         ql_folder_make();
-    ql_records_save(is_over);
+    ql_records_save(is_over ? QL_IS_OVER : is_idle ? QL_IS_IDLE : 0);
     if (ql_folder_if_made() && !ql_run_has(QL_CONTINUES_RUN) && (ends_run || fails_run(own)))
         write_ending(is_over);
 }
@@ -173,7 +175,7 @@ void ql_rescue_run(void)
     ql_stats_rescue();
     if (!ql_is_recorded() || !ql_shared_folder())
         return;
-    ql_records_save(true);
+    ql_records_save(QL_IS_OVER);
     if (*ql_shared_word(QL_RUN_BEGAN_HERE))
         write_ending(true);
 }

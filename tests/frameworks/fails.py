@@ -38,6 +38,5 @@ for step in range(10):
         FAILURES[how]()
     if step == 5:
         print("entering barrier", flush=True)
-        Path(f"waits.{rank}").touch()
     dist.all_reduce(torch.ones(1), group=group)
 dist.destroy_process_group()

@@ -99,6 +99,11 @@ TEST(the_place_is_in_the_users_own_code)
     assert_span(cause_in("thread 'main' panicked at src/mesh.rs:4:9:\nno cells\n").place, "src/mesh.rs:4:9");
 }
 
+TEST(harmless_text_before_a_traceback_does_not_excuse_it)
+{
+    assert_cause("wandb: Adding a directory... " TRACEBACK("OSError: lost"), "OSError: lost", SURE);
+}
+
 TEST(an_outlived_error_is_no_cause)
 {
     assert_no_cause(TRACEBACK("OSError: busy") STEPS);
