@@ -6,6 +6,9 @@
 
 enum { NO_GROUP = QL_MAX_RANK_GROUPS, LEAST_ODD_SILENCE_SECONDS = 10 };
 
+/* How much of a line sets its rank apart. */
+enum detail { FIGURES, WORDS, NOTHING };
+
 struct sorting {
     const struct ql_rank_state *ranks;
     size_t count;
@@ -36,8 +39,9 @@ static uint64_t hash_without_ranks(ql_span text)
     return hash;
 }
 
-static uint64_t key_of(ql_span line, bool minds_figures)
+static uint64_t key_of(ql_span line, enum detail detail)
 {
+    bool minds_figures = detail == FIGURES;
     struct ql_reading reading;
     ql_read(&reading, line);
     if (ql_frame(&reading)->kind)
@@ -54,7 +58,7 @@ static uint64_t odd_silence(const struct sorting *sorting)
     return least == QL_UNKNOWN_TIME ? least : 2 * least + LEAST_ODD_SILENCE_SECONDS;
 }
 
-static void fill_groups(struct sorting *sorting, bool minds_figures)
+static void fill_groups(struct sorting *sorting, enum detail detail)
 {
     uint64_t keys[QL_MAX_RANK_GROUPS];
     uint64_t odd_seconds = odd_silence(sorting);
@@ -65,10 +69,10 @@ static void fill_groups(struct sorting *sorting, bool minds_figures)
         sorting->places[i] = NO_GROUP;
         if (sorting->by == QL_BY_FOLLOW_ON && !rank->follow_on.length)
             continue;
-        uint64_t key = sorting->by == QL_BY_FOLLOW_ON
-                           ? key_of(rank->follow_on, false)
-                           : key_of(rank->last_line, minds_figures) + (rank->silent_seconds > odd_seconds) +
-                                 (rank->has_ended ? 2 : 0);
+        uint64_t key =
+            sorting->by == QL_BY_FOLLOW_ON
+                ? (detail == NOTHING ? 0 : key_of(rank->follow_on, WORDS))
+                : key_of(rank->last_line, detail) + (rank->silent_seconds > odd_seconds) + (rank->has_ended ? 2 : 0);
         size_t place = 0;
         while (place < result->count && keys[place] != key)
             place++;
@@ -120,9 +124,9 @@ struct ql_rank_groups ql_group_ranks(const struct ql_rank_state *ranks, size_t c
     struct sorting sorting = {ranks, count, by, QL_NEW(arena, uint8_t, count + 1), {.groups = groups}};
     if (!groups || !sorting.places)
         return (struct ql_rank_groups){.ranks_left_out = count};
-    fill_groups(&sorting, true);
+    fill_groups(&sorting, FIGURES);
     if (sorting.result.count > wanted)
-        fill_groups(&sorting, false);
+        fill_groups(&sorting, by == QL_BY_FOLLOW_ON ? NOTHING : WORDS);
     for (size_t i = 0; i < sorting.result.count; i++)
         write_ranges(&sorting, i);
     for (size_t i = 1; i < sorting.result.count; i++) {

@@ -24,7 +24,7 @@ enum ql_grouping { QL_BY_LAST_LINE, QL_BY_FOLLOW_ON /* ranks without one take no
 
 /*
  * The smallest group comes first, and of two alike the one that fell silent earlier. Lines that differ only in their
- * figures are told apart where that makes at most `wanted` groups.
+ * figures, and follow-ons, are told apart where that makes at most `wanted` groups.
  */
 struct ql_rank_groups ql_group_ranks(const struct ql_rank_state *ranks, size_t count, enum ql_grouping by,
                                      size_t wanted, struct ql_arena *arena);

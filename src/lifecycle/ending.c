@@ -86,8 +86,9 @@ static void note_other_ranks(const struct ql_diagnosis *diagnosis, struct ql_are
 {
     bool has_culprit =
         diagnosis->cause.rank != QL_NO_RANK || diagnosis->cause.place.length || diagnosis->last_words.length;
-    struct ql_rank_groups all = ql_group_ranks(diagnosis->ranks, diagnosis->rank_count,
-                                               has_culprit ? QL_BY_FOLLOW_ON : QL_BY_LAST_LINE, 2, arena);
+    struct ql_rank_groups all =
+        ql_group_ranks(diagnosis->ranks, diagnosis->rank_count, has_culprit ? QL_BY_FOLLOW_ON : QL_BY_LAST_LINE,
+                       has_culprit ? 1 : 2, arena);
     const struct ql_rank_group *most = all.count ? &all.groups[all.count - 1] : NULL;
     if (most && has_culprit && diagnosis->rank_count > 1) {
         note_ranks(most, "followed", most->first->follow_on);

@@ -141,10 +141,12 @@ static void the_last_text_outlives_a_kill_of_all(void **state)
     await_file("ready", "yes");
     send_signal(p, SIGKILL);
     finish(p);
+    /* Any command or run of this user may be the one that rescues the records. */
+    said_by(QUIETLOG("ps"));
+    await_file(FOLDER "run.json", "\"status\": null,");
     bytes answer = said_by(QUIETLOG("why"));
     expect_contains(answer, "act was killed without a word");
     expect_contains(answer, formatted("its last line: %s\n", ending->answer));
-    expect_match(read_file(FOLDER "run.json"), "^  \"status\": null,$");
 }
 
 static void run_json_has_the_end(void **state)

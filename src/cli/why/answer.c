@@ -105,7 +105,7 @@ static void print_followers(const struct ql_diagnosis *diagnosis, struct ql_aren
 {
     struct ql_rank_groups all =
         ql_group_ranks(diagnosis->ranks, diagnosis->rank_count, QL_BY_FOLLOW_ON, FOLLOWER_ROWS, arena);
-    for (size_t row = 0; row < ql_min(all.count, FOLLOWER_ROWS); row++) {
+    for (size_t row = 0; row < all.count; row++) {
         const struct ql_rank_group *group = &all.groups[all.count - 1 - row];
         int used = print_heading(row ? "" : "followed");
         used += printf("rank%s %s: ", group->count > 1 ? "s" : "", group->ranges);

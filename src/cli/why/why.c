@@ -7,6 +7,7 @@
 #include "cli/runs/wordings.h"
 #include "cli/why/answer.h"
 #include "cli/why/saved.h"
+#include "reading/reading.h"
 #include "sys/os.h"
 
 static const struct ql_option own_options[] = {{"json", NULL, "print one object, with every rank and warning", 0}, {0}};
@@ -36,6 +37,20 @@ static bool diagnose_run(const char *name, struct ql_wordings *wordings, struct 
     return is_found;
 }
 
+/* A launcher's warning that it stops the other ranks would push the job's own warnings off the screen. */
+static void leave_out_follow_ons(struct ql_diagnosis *diagnosis, struct ql_wordings *wordings)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < diagnosis->tallied_count; i++) {
+        struct ql_reading reading;
+        ql_read(&reading, diagnosis->tallied[i].text);
+        ql_read_level(&reading, NULL);
+        if (diagnosis->tallied[i].level >= QL_ERROR || !ql_evidence_of(ql_role_by_wording(wordings, &reading)))
+            diagnosis->tallied[count++] = diagnosis->tallied[i];
+    }
+    diagnosis->tallied_count = count;
+}
+
 int ql_why_command(int count, char **arguments)
 {
     (void)count;
@@ -52,10 +67,12 @@ int ql_why_command(int count, char **arguments)
     struct ql_diagnosis diagnosis;
     bool is_file = ql_names_file(name);
     bool is_read = (is_file ? ql_diagnose_saved_log : diagnose_run)(name, wordings, &arena, &diagnosis);
-    if (is_read && wants_json)
+    if (is_read && wants_json) {
         ql_print_answer_as_json(&diagnosis);
-    else if (is_read)
+    } else if (is_read) {
+        leave_out_follow_ons(&diagnosis, wordings);
         ql_print_answer(&diagnosis, is_file, &arena);
+    }
     ql_arena_release(&arena);
     return is_read ? 0 : QL_EXIT_FAILURE;
 }
