@@ -37,14 +37,6 @@ static bool has(const struct ql_story *story, unsigned traits)
     return ql_record_has(story->record, traits);
 }
 
-/* A script may ignore a command's status, as with grep. It seldom means a command to crash. */
-static bool has_crashed(const struct ql_record *record)
-{
-    return ql_record_has_failed(record) && !record->told_ns &&
-           (ql_record_has(record, QL_HAS_VANISHED | QL_HAS_PRINTED_STACK) || ql_is_fault(record->signal) ||
-            record->signal == SIGABRT);
-}
-
 bool ql_fails_run(const struct ql_record *record, bool ran_env)
 {
     if (!ran_env)
@@ -53,7 +45,7 @@ bool ql_fails_run(const struct ql_record *record, bool ran_env)
         return ql_record_has_failed(record);
     bool was_stopped_by_scheduler = ql_kept_text(&record->lines[QL_SCHEDULER_SLOT]).length;
     return ql_record_has(record, QL_IS_SCRIPTS_COMMAND) && ql_record_has_failed(record) &&
-           (has_crashed(record) || ql_record_has(record, QL_IS_LAUNCHER) || was_stopped_by_scheduler);
+           (ql_record_has_crashed(record) || ql_record_has(record, QL_IS_LAUNCHER) || was_stopped_by_scheduler);
 }
 
 static bool is_outlived(const struct ql_story *story, const struct ql_stories *all)
@@ -80,9 +72,9 @@ static const struct ql_story *failed_child(const struct ql_story *parent, const 
             ql_rank_of(other) != ql_rank_of(parent) || other->record->started_ns < parent->record->started_ns ||
             other->record->started_ns > parent->record->ended_ns || other->record->signal == SIGPIPE)
             continue;
-        if (!last ||
-            (has_crashed(other->record) == has_crashed(last->record) ? other->record->ended_ns > last->record->ended_ns
-                                                                     : has_crashed(other->record)))
+        if (!last || (ql_record_has_crashed(other->record) == ql_record_has_crashed(last->record)
+                          ? other->record->ended_ns > last->record->ended_ns
+                          : ql_record_has_crashed(other->record)))
             last = other;
     }
     return last && !is_outlived(last, all) ? last : NULL;
@@ -94,7 +86,7 @@ static const struct ql_story *stand_in_for(const struct ql_story *main, const st
     if (!child || child->failed_ns > main->failed_ns)
         return main;
     if (has(main, QL_IS_SHELL))
-        return main->kind != QL_FAILED_WITH_ERROR || has_crashed(child->record) ? child : main;
+        return main->kind != QL_FAILED_WITH_ERROR || ql_record_has_crashed(child->record) ? child : main;
     bool has_only_waited = main->last_plain_ns < child->record->started_ns || main->found[QL_POINTER].finding.evidence;
     return has_only_waited && (main->kind == QL_FAILED_UNEXPLAINED || main->kind == QL_FOLLOWED_ANOTHER) ? child : main;
 }

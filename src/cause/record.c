@@ -5,6 +5,13 @@
 #include "base/calendar.h"
 #include "base/utf8.h"
 
+bool ql_record_has_crashed(const struct ql_record *record)
+{
+    return ql_record_has_failed(record) && !record->told_ns &&
+           (ql_record_has(record, QL_HAS_VANISHED | QL_HAS_PRINTED_STACK) ||
+            (record->signal && record->signal != SIGPIPE));
+}
+
 void ql_kept_put(struct ql_kept_line *slot, uint64_t time_ns, uint32_t number, unsigned traits, ql_span name,
                  ql_span text)
 {

@@ -17,7 +17,7 @@ enum ql_kept_trait {
     QL_KEPT_MOVED = 1 << 0, /* by `*` or a split, to the file whose name it has */
     QL_KEPT_FRAME = 1 << 1,
     QL_KEPT_ERROR = 1 << 2,
-    QL_KEPT_PRIVATE = 1 << 3, /* fewer could read its log than can read the run's, so no note quotes it there */
+    QL_KEPT_PRIVATE = 1 << 3, /* it was kept from the run's own log, so the end of that log does not quote it */
 };
 
 struct ql_kept_line {
@@ -55,11 +55,9 @@ enum ql_record_trait {
     QL_MAY_END_UNSEEN = 1 << 6, /* so if it vanishes, it may have ended well */
     QL_HAS_VANISHED = 1 << 7,   /* it recorded no end, and `ended_ns` is when that was noticed */
     QL_HAS_PRINTED_STACK = 1 << 8,
-    QL_DEATH_WAS_NOTED = 1 << 9,
+    QL_HAS_MOVED_LINES = 1 << 9,
     QL_REPEATS_OTHERS = 1 << 10, /* as tee does */
     QL_SPEAKS_FOR_OTHERS = QL_IS_LAUNCHER | QL_REPEATS_OTHERS,
-    QL_HAS_PRIVATE_STDOUT = 1 << 11,
-    QL_HAS_PRIVATE_STDERR = 1 << 12,
 };
 
 /* A shell gives this plus the number of the signal that ended a command. */
@@ -82,7 +80,7 @@ struct ql_record {
     uint64_t log_offset; /* the size of its stderr as it started */
     _Atomic uint64_t ended_ns;
     atomic_int status;
-    atomic_int signal;
+    atomic_int signal;        /* set before the end where the process is about to abort */
     _Atomic uint64_t told_ns; /* when a signal asked it to end */
     atomic_int told_signal;
     atomic_int told_by;
@@ -90,9 +88,10 @@ struct ql_record {
     atomic_uint stack_length;   /* of the error that is being printed */
     _Atomic uint64_t alive_ns;  /* when another process last saw it run */
     _Atomic uint64_t saved_version;
+    atomic_uint noted_count; /* of its lines, at the last note on its death */
     char program[32];
     char sender[16]; /* the name of `told_by` */
-    char unused[96];
+    char unused[92];
     struct ql_kept_line lines[QL_SLOT_COUNT];
 };
 
@@ -148,6 +147,9 @@ static inline bool ql_record_has_failed(const struct ql_record *record)
 {
     return ql_record_has_end(record) && (record->status || record->signal || ql_record_has(record, QL_HAS_VANISHED));
 }
+
+/* A script may ignore a command's status, as with grep. It seldom means a command to crash. */
+bool ql_record_has_crashed(const struct ql_record *record);
 
 /* Takes no lock. A line is skipped while another thread fills the slot. */
 void ql_kept_put(struct ql_kept_line *slot, uint64_t time_ns, uint32_t number, unsigned traits, ql_span name,

@@ -106,12 +106,6 @@ static void find_evidence(struct ql_story *story, const struct short_log *log, s
         story->found[QL_OWN_ERROR] = last;
 }
 
-bool ql_is_fault(int signal)
-{
-    return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE || signal == SIGTRAP ||
-           signal == SIGSYS;
-}
-
 static bool has_found(const struct ql_story *story, enum ql_evidence kind)
 {
     return story->found[kind].finding.evidence;

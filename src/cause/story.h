@@ -40,6 +40,4 @@ struct ql_story {
 struct ql_story ql_story_of(const struct ql_machine *machine, const struct ql_record *record, unsigned left_out,
                             struct ql_inquiry *inquiry, struct ql_arena *arena);
 
-bool ql_is_fault(int signal);
-
 #endif

@@ -59,6 +59,11 @@ static uint64_t version_of(const struct ql_record *record)
     return ql_hash_number(ql_hash_number(times, record->line_count), record->traits) | 1;
 }
 
+bool ql_record_is_saved(const struct ql_record *record)
+{
+    return version_of(record) == record->saved_version;
+}
+
 static bool write_at(int fd, const void *bytes, size_t length, size_t offset)
 {
     return QL_SYSCALL(lseek, fd, offset, SEEK_SET) >= 0 && ql_write_quietly(fd, (ql_span){bytes, length}) == 0;
@@ -72,7 +77,7 @@ static void write_changes(int fd, unsigned state)
     struct ql_record *copy = ql_map(sizeof *copy);
     bool is_new_file = ql_fstat(fd, &status) == 0 && !status.st_size;
     for (size_t i = 0; copy && i < count; i++) {
-        if (!is_ours_to_tell(&records[i]) || (!is_new_file && version_of(&records[i]) == records[i].saved_version))
+        if (!is_ours_to_tell(&records[i]) || (!is_new_file && ql_record_is_saved(&records[i])))
             continue;
         ql_record_copy(copy, &records[i]);
         if (write_at(fd, copy, sizeof *copy, offsetof(struct file, records) + i * sizeof *copy))
@@ -90,26 +95,37 @@ static void write_changes(int fd, unsigned state)
     write_at(fd, &head, sizeof head, 0);
 }
 
-void ql_records_save(unsigned state)
+static void save(unsigned state)
 {
     char buffer[PATH_MAX];
     struct ql_text path = QL_TEXT(buffer);
-    if (!ql_shared_folder())
-        return;
     ql_text_format(&path, "%s/", ql_shared_folder());
     add_own_name(&path);
-    ql_records_notice_vanished();
-    /* Under the lock, an older state cannot overwrite a newer one. If its holder is stuck, ours is better than none. */
-    int lock;
-    bool is_locked = ql_shared_lock(&lock);
     ql_killable_begin();
     int fd = path.overflowed ? -1 : ql_open(buffer, O_WRONLY | O_CREAT | O_NOFOLLOW, 0600);
     if (fd >= 0)
         write_changes(fd, state);
     ql_close(fd);
     ql_killable_end();
+}
+
+/* Under the lock, an older state cannot overwrite a newer one. If its holder is stuck, ours is better than none. */
+void ql_records_save(unsigned state)
+{
+    int lock;
+    bool is_locked = ql_shared_lock(&lock);
+    save(state);
     if (is_locked)
         ql_shared_unlock(lock);
+}
+
+void ql_records_save_in_passing(void)
+{
+    int lock;
+    if (!ql_shared_try_lock(&lock))
+        return;
+    save(0);
+    ql_shared_unlock(lock);
 }
 
 struct ql_machine *ql_machine_here(bool is_over, struct ql_arena *arena)

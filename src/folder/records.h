@@ -8,8 +8,12 @@
 #include "base/arena.h"
 #include "cause/record.h"
 
-/* Writes what has changed, if the run has a folder. `state` is QL_IS_OVER, QL_IS_IDLE or 0. */
+/* Writes what has changed. The run must have a folder. `state` is QL_IS_OVER, QL_IS_IDLE or 0. */
 void ql_records_save(unsigned state);
+/* The same, unless another process is at work in the folder: a running host must not wait for that. */
+void ql_records_save_in_passing(void);
+/* Callable anywhere. */
+bool ql_record_is_saved(const struct ql_record *record);
 /* Until the next save: a young run's records are saved often, and an old one's seldom. Callable anywhere. */
 uint64_t ql_records_interval_ms(void);
 

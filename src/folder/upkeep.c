@@ -16,15 +16,6 @@
 
 enum { LOOK_INTERVAL_MS = 400, YOUNG_MS = 1000, MAX_SAVE_INTERVAL_MS = 30 * 1000 };
 
-/* True for one of the machine's processes in each interval. */
-static bool is_our_turn(enum ql_shared_word next_turn, uint64_t interval_ms)
-{
-    _Atomic uint64_t *due = ql_shared_word(next_turn);
-    uint64_t due_ms = *due;
-    uint64_t now_ms = ql_steady_ms();
-    return now_ms >= due_ms && atomic_compare_exchange_strong(due, &due_ms, now_ms + interval_ms);
-}
-
 static void renew_rules(void *unused)
 {
     (void)unused;
@@ -40,7 +31,7 @@ static void save_counts(void *unused)
 /* After a kill the shared memory still has the counts, but a cluster may clear it, or the machine may be gone. */
 static void save_counts_if_due(uint64_t age_ms)
 {
-    if (!ql_shared_folder() || !is_our_turn(QL_NEXT_SAVE_MS, ql_min(age_ms / 2, MAX_SAVE_INTERVAL_MS)))
+    if (!ql_shared_folder() || !ql_is_our_turn(QL_NEXT_SAVE_MS, ql_min(age_ms / 2, MAX_SAVE_INTERVAL_MS)))
         return;
     uint64_t matched = 0;
     for (enum ql_outcome outcome = 0; outcome < QL_OUTCOME_COUNT; outcome++)
@@ -49,22 +40,27 @@ static void save_counts_if_due(uint64_t age_ms)
         ql_do_file_work(save_counts, NULL);
 }
 
-static void save_records(void *unused)
+static void save_records(void *looks)
 {
-    (void)unused;
-    ql_records_save(0);
+    if (*(bool *)looks)
+        ql_records_notice_vanished();
+    ql_records_save_in_passing();
 }
 
 uint64_t ql_records_due_ms(void)
 {
-    bool is_needed = ql_own_record() && ql_shared_folder_is_joinable() && !ql_run.is_sandboxed;
+    const struct ql_record *own = ql_own_record();
+    bool is_needed = own && ql_shared_folder_is_joinable() && !ql_run.is_sandboxed && !ql_state.has_ended &&
+                     !ql_shared_is_own_memory() && own->started_ns &&
+                     (QL_PEEK(ql_state.timer_may_stay) || !ql_record_is_saved(own));
     return is_needed ? *ql_shared_word(QL_NEXT_RECORDS_SAVE_MS) : 0;
 }
 
 void ql_save_records_if_due(void)
 {
-    if (ql_shared_folder() && !ql_state.has_left_run && is_our_turn(QL_NEXT_RECORDS_SAVE_MS, ql_records_interval_ms()))
-        ql_do_file_work(save_records, NULL);
+    if (ql_shared_folder() && !ql_state.has_left_run && !ql_run.is_sandboxed && !ql_shared_is_own_memory() &&
+        ql_is_our_turn(QL_NEXT_RECORDS_SAVE_MS, ql_records_interval_ms()))
+        ql_do_file_work(save_records, &(bool){true});
 }
 
 void ql_upkeep_announce(void)
@@ -77,8 +73,8 @@ void ql_upkeep_announce(void)
     if (!ql_shared_folder() || *ql_shared_word(QL_ANNOUNCEMENTS) > FREE_ANNOUNCEMENTS + age_seconds)
         return;
     ++*ql_shared_word(QL_ANNOUNCEMENTS);
-    is_our_turn(QL_NEXT_RECORDS_SAVE_MS, ql_records_interval_ms());
-    ql_do_file_work(save_records, NULL);
+    ql_is_our_turn(QL_NEXT_RECORDS_SAVE_MS, ql_records_interval_ms());
+    ql_do_file_work(save_records, &(bool){false});
 }
 
 __attribute__((noinline)) static void keep_up(void)
@@ -86,7 +82,7 @@ __attribute__((noinline)) static void keep_up(void)
     bool may_look = !ql_run.is_sandboxed && ql_run_shared();
     bool is_shared = may_look && !ql_shared_is_own_memory();
     uint64_t age_ms = (ql_wall_ns() - ql_shared_started_ns()) / QL_NS_PER_MS;
-    if (may_look && is_our_turn(QL_NEXT_LOOK_MS, LOOK_INTERVAL_MS)) {
+    if (may_look && ql_is_our_turn(QL_NEXT_LOOK_MS, LOOK_INTERVAL_MS)) {
         if (is_shared && ql_folder_is_due(age_ms > YOUNG_MS))
             ql_folder_make();
         ql_mailbox_check();
@@ -96,13 +92,14 @@ __attribute__((noinline)) static void keep_up(void)
         ql_do_file_work(renew_rules, NULL);
     if (is_shared && age_ms > YOUNG_MS)
         save_counts_if_due(age_ms);
-    if (is_shared)
-        ql_save_records_if_due();
+
     ql_notes_flush();
 }
 
-void ql_upkeep(void)
+bool ql_upkeep(void)
 {
-    if (ql_config_is_due())
+    bool is_due = ql_config_is_due();
+    if (is_due)
         keep_up();
+    return is_due;
 }

@@ -2,13 +2,14 @@
 #ifndef QL_FOLDER_UPKEEP_H
 #define QL_FOLDER_UPKEEP_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /*
- * Makes the run known to `quietlog ps`, keeps the rules up to date, and saves the counts and records. It may open
- * files, but is cheap enough for every write.
+ * Makes the run known to `quietlog ps`, keeps the rules up to date, and saves the counts. It may open
+ * files, but is cheap enough for every write. Returns whether anything was due.
  */
-void ql_upkeep(void);
+bool ql_upkeep(void);
 /* Saves the records as a main process starts, so that the folder knows it and has room for it. */
 void ql_upkeep_announce(void);
 

@@ -9,6 +9,7 @@
 #include "output/timer.h"
 #include "process/notes.h"
 #include "process/private_fds.h"
+#include "process/recorder.h"
 #include "shm/counters.h"
 
 static bool is_private(int fd)
@@ -48,7 +49,7 @@ static enum ql_urgency urgency_before_change(int fd)
 
 static void prepare_for_last_notes(void)
 {
-    if (ql_state.is_exiting && (ql_counters_at(0) || ql_may_note_death()))
+    if (ql_state.is_exiting && (ql_counters_at(0) || ql_own_record()))
         ql_notes_keep_stderr();
     else if (ql_may_note_death())
         ql_notes_mark_stderr();

@@ -18,7 +18,6 @@
 #include "shm/header.h"
 #include "shm/limits.h"
 #include "shm/members.h"
-#include "shm/records.h"
 #include "sys/clock.h"
 #include "sys/kernel.h"
 #include "sys/os.h"
@@ -124,7 +123,7 @@ static void leave(void *has_counted)
     if (*(bool *)has_counted || leaving == QL_WAS_LAST)
         ql_run_save();
     bool ends_run = leaving == QL_WAS_LAST || ql_fails_run_first();
-    ql_save_ending(leaving, ends_run);
+    ql_save_records_at_end(leaving);
     if (leaving == QL_WAS_LAST)
         ql_mailbox_close();
     bool ends_log = ql_run.inherited.numbers.log_opener == (uint64_t)ql_run.pid && ql_notes_log() != QL_OWN_LOG;
@@ -133,8 +132,8 @@ static void leave(void *has_counted)
     bool ends_step = ends_run || leaving == QL_ONLY_OUTSIDER_REMAINS;
     if ((ends_step || ends_log) && (ql_counters_at(0) || ql_folder_if_made()))
         give_closing_notes(ends_run);
-    if (ends_step && ql_is_recorded())
-        ql_note_ending(leaving);
+    if (ends_step)
+        ql_tell_ending(leaving);
     ql_shared_close_removed();
 }
 

@@ -1,5 +1,6 @@
 #include "lifecycle/death.h"
 
+#include <signal.h>
 #include <unistd.h>
 
 #include "cause/inquiry.h"
@@ -38,7 +39,7 @@ void ql_record_exec(bool has_failed)
 
 bool ql_may_note_death(void)
 {
-    return ql_own_record();
+    return ql_own_record() && ql_record_has(ql_own_record(), QL_HAS_MOVED_LINES);
 }
 
 /* A scheduler writes its reason into the job's log by itself, and then sends the signal. */
@@ -69,8 +70,11 @@ static void read_schedulers_reason(struct ql_record *record)
 
 static void learn_circumstances(struct ql_record *record)
 {
+    enum { LOOK_INTERVAL_MS = 100 };
     struct ql_process sender;
-    ql_records_notice_vanished();
+    /* Hundreds of ranks may be dying at once, and only the first few can tell who was gone before them. */
+    if (ql_is_our_turn(QL_NEXT_DEATH_LOOK_MS, LOOK_INTERVAL_MS))
+        ql_records_notice_vanished();
     if (record->told_by > 0 && ql_process_read(record->told_by, &sender))
         memcpy(record->sender, sender.name, sizeof record->sender);
     if (record->told_ns && ql_record_has(record, QL_IS_FIRST_PROCESS | QL_IS_SCRIPTS_COMMAND))
@@ -83,7 +87,7 @@ static size_t moved_lines(const struct ql_record *record, const struct ql_kept_l
     size_t count = ql_record_lines(record, QL_ERROR_SLOTS, lines);
     size_t moved = 0;
     for (size_t i = 0; i < count; i++)
-        if ((lines[i]->traits & QL_KEPT_MOVED) &&
+        if ((lines[i]->traits & QL_KEPT_MOVED) && lines[i]->number - record->noted_count <= INT32_MAX &&
             (lines[i] < &record->lines[QL_STDOUT_SLOTS] || count - i <= QL_STDERR_LINES))
             lines[moved++] = lines[i];
     return moved;
@@ -111,6 +115,7 @@ static void note_last_lines(struct ql_record *own)
     if (!record)
         return;
     ql_record_copy(record, own);
+    own->noted_count = record->line_count;
     size_t count = moved_lines(record, lines);
     for (size_t i = 0; i < count; i++) {
         char text[QL_KEPT_BYTES];
@@ -132,19 +137,23 @@ static void set_end(struct ql_record *record, struct ql_exit exit)
     record->ended_ns = ql_wall_ns();
 }
 
-static void record_failure(void *exit)
+static void note_death(void *unused)
 {
+    (void)unused;
     struct ql_record *record = ql_own_record();
-    if (!ql_run.is_sandboxed)
-        learn_circumstances(record);
-    set_end(record, *(struct ql_exit *)exit);
     /* The relay may still be reading its program's last lines, and gives the note itself. */
-    bool is_relays_program =
-        ql_run_has(QL_IS_RELAYED) && ql_record_has(record, QL_IS_FIRST_PROCESS) && !ql_traits.is_relay;
-    if (is_relays_program || (atomic_fetch_or(&record->traits, QL_DEATH_WAS_NOTED) & QL_DEATH_WAS_NOTED))
+    if (ql_run_has(QL_IS_RELAYED) && ql_record_has(record, QL_IS_FIRST_PROCESS) && !ql_traits.is_relay)
         return;
     ql_notes_regain_stderr();
     note_last_lines(record);
+}
+
+static void record_failure(void *exit)
+{
+    if (!ql_run.is_sandboxed)
+        learn_circumstances(ql_own_record());
+    set_end(ql_own_record(), *(struct ql_exit *)exit);
+    note_death(NULL);
 }
 
 void ql_record_end(struct ql_exit exit)
@@ -154,5 +163,15 @@ void ql_record_end(struct ql_exit exit)
         ql_exclusively(record_failure, &exit);
     else if (record)
         set_end(record, exit);
+    ql_notes_finish();
+}
+
+void ql_record_abort(void)
+{
+    struct ql_record *record = ql_recorder_begin(false);
+    if (record && !record->ended_ns) {
+        record->signal = SIGABRT;
+        ql_exclusively(note_death, NULL);
+    }
     ql_notes_finish();
 }

@@ -8,8 +8,10 @@
 void ql_record_start(void);
 /* The program that this process becomes may not have the library. */
 void ql_record_exec(bool has_failed);
-/* Of this process, or in the relay of its program. A later call replaces it, as a host may survive abort(). */
+/* Of this process, or in the relay of its program. */
 void ql_record_end(struct ql_exit exit);
+/* abort() may end the process where no hook sees it, and the host may also survive it. */
+void ql_record_abort(void);
 /* Whether a death now might bring a note. */
 bool ql_may_note_death(void);
 

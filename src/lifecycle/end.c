@@ -1,7 +1,5 @@
 #include "lifecycle/end.h"
 
-#include <signal.h>
-
 #include "lifecycle/closing.h"
 #include "output/flush.h"
 #include "output/input.h"
@@ -30,7 +28,7 @@ void ql_flush_before_abort(void)
 {
     ql_state.hurries++;
     ql_flush_and_wait(QL_ANY_FD, QL_FLUSH_AT_END);
-    ql_record_end((struct ql_exit){.signal = SIGABRT});
+    ql_record_abort();
     ql_state.hurries--;
 }
 

@@ -17,6 +17,7 @@
 #include "reading/reading.h"
 #include "shm/header.h"
 #include "sys/clock.h"
+#include "sys/os.h"
 
 static bool fails_run(const struct ql_record *record)
 {
@@ -30,42 +31,42 @@ bool ql_fails_run_first(void)
            (ql_traits.is_relay || !ql_run_has(QL_IS_RELAYED)) && ql_shared_is_first(QL_FIRST_FAILURE_TOLD);
 }
 
-/* Each of a thousand machines that started apart would otherwise read the records of all. */
-static struct ql_machine *machines_in_reach(bool is_over, struct ql_arena *arena)
-{
-    bool reads_others = *ql_shared_word(QL_RUN_BEGAN_HERE) && ql_shared_folder_is_joinable();
-    return ql_machines_in(reads_others ? ql_shared_folder() : NULL, ql_machine_here(is_over, arena), arena);
-}
-
-static void write_ending(bool is_over)
-{
-    struct ql_arena arena = ql_arena_on(&ql_os);
-    const struct ql_machine *machines = machines_in_reach(true, &arena);
-    const struct ql_record *failed = ql_failed_record(machines);
-    struct ql_diagnosis diagnosis = ql_diagnose_run(machines, (struct ql_question){.now_ns = ql_wall_ns()}, &arena);
-    int status = diagnosis.ending == QL_FINISHED ? 0 : QL_UNKNOWN_STATUS;
-    if (failed && !ql_record_has(failed, QL_HAS_VANISHED))
-        status = failed->signal ? QL_SHELLS_SIGNAL_STATUS + failed->signal : failed->status;
-    if ((failed || is_over) && diagnosis.ended_ns)
-        ql_run_json_add_end(diagnosis.ended_ns, status);
-    ql_arena_release(&arena);
-}
-
-void ql_save_ending(enum ql_leaving leaving, bool ends_run)
+void ql_save_records_at_end(enum ql_leaving leaving)
 {
     const struct ql_record *own = ql_own_record();
     bool is_over = leaving == QL_WAS_LAST;
-    /* Else the folder would go on saying that the process runs. */
     bool is_idle = leaving == QL_ONLY_OUTSIDER_REMAINS;
-    bool is_news = (own && (own->saved_version || ql_record_has_failed(own))) ||
-                   (is_idle && !*ql_shared_word(QL_WAS_SAVED_AS_IDLE));
-    if (!ql_is_recorded() || ql_run.is_sandboxed || !(is_news || (is_over && !ql_shared_is_own_memory())))
+    /* Else the folder would go on saying that the process runs. */
+    bool is_news = (own && (own->saved_version || (ql_record_has_failed(own) && ql_record_has(own, QL_IS_MAIN)))) ||
+                   (is_idle && !*ql_shared_word(QL_WAS_SAVED_AS_IDLE)) || (is_over && !ql_shared_is_own_memory());
+    if (!ql_is_recorded() || ql_run.is_sandboxed || !is_news)
         return;
+    if (leaving != QL_OTHERS_REMAIN)
+        ql_records_notice_vanished();
     if (ql_folder_is_due(false))
         ql_folder_make();
-    ql_records_save(is_over ? QL_IS_OVER : is_idle ? QL_IS_IDLE : 0);
-    if (ql_folder_if_made() && !ql_run_has(QL_CONTINUES_RUN) && (ends_run || fails_run(own)))
-        write_ending(is_over);
+    if (ql_folder_if_made())
+        ql_records_save(is_over ? QL_IS_OVER : is_idle ? QL_IS_IDLE : 0);
+}
+
+/* Each of a thousand machines that started apart would otherwise read the records of all. */
+static struct ql_machine *machines_in_reach(bool may_have_failed, struct ql_arena *arena)
+{
+    bool reads_others = may_have_failed && *ql_shared_word(QL_RUN_BEGAN_HERE) && ql_shared_folder_is_joinable();
+    ql_killable_begin();
+    struct ql_machine *machines =
+        ql_machines_in(reads_others ? ql_shared_folder() : NULL, ql_machine_here(true, arena), arena);
+    ql_killable_end();
+    return machines;
+}
+
+static void add_to_run_json(const struct ql_diagnosis *diagnosis, const struct ql_record *failed)
+{
+    int status = diagnosis->ending == QL_FINISHED ? 0 : QL_UNKNOWN_STATUS;
+    if (failed && !ql_record_has(failed, QL_HAS_VANISHED))
+        status = failed->signal ? QL_SHELLS_SIGNAL_STATUS + failed->signal : failed->status;
+    if (diagnosis->ended_ns)
+        ql_run_json_add_end(diagnosis->ended_ns, status);
 }
 
 static void note_line(const char *heading, ql_span text)
@@ -149,23 +150,29 @@ static bool is_worth_telling(const struct ql_diagnosis *diagnosis, const struct 
            (has_printed || !failed->status || ql_folder_if_made());
 }
 
-void ql_note_ending(enum ql_leaving leaving)
+void ql_tell_ending(enum ql_leaving leaving)
 {
-    if (!ql_run.settings.is_auto || ql_run_has(QL_CONTINUES_RUN) || ql_run.is_sandboxed || !ql_notes_have_a_place())
+    if (!ql_is_recorded() || ql_run_has(QL_CONTINUES_RUN) || ql_run.is_sandboxed)
         return;
     ql_records_notice_vanished();
     uint64_t news = news_here();
-    if (!news || *ql_shared_word(QL_TOLD_NEWS) == news)
+    bool is_told = *ql_shared_word(QL_TOLD_NEWS) == news;
+    if (is_told && (news || leaving != QL_WAS_LAST || !ql_folder_if_made()))
         return;
     struct ql_arena arena = ql_arena_on(&ql_os);
     const struct ql_config *config = ql_current_config;
-    struct ql_wordings *wordings = ql_wordings_new(config ? &config->rules->set : NULL, true, &arena);
-    const struct ql_machine *machines = machines_in_reach(leaving != QL_OTHERS_REMAIN, &arena);
+    bool is_for_log = news && ql_run.settings.is_auto && ql_notes_have_a_place();
+    struct ql_wordings *wordings =
+        is_for_log ? ql_wordings_new(config ? &config->rules->set : NULL, true, &arena) : NULL;
+    const struct ql_machine *machines = machines_in_reach(news || ql_shared_outsider(), &arena);
+    const struct ql_record *failed = ql_failed_record(machines);
     struct ql_diagnosis diagnosis =
         ql_diagnose_run(machines, (struct ql_question){ql_wall_ns(), wordings, true}, &arena);
-    if (diagnosis.ending == QL_FAILED && is_worth_telling(&diagnosis, ql_failed_record(machines)) &&
-        atomic_exchange(ql_shared_word(QL_TOLD_NEWS), news) != news)
+    add_to_run_json(&diagnosis, failed);
+    if (wordings && is_worth_telling(&diagnosis, failed) && atomic_exchange(ql_shared_word(QL_TOLD_NEWS), news) != news)
         note_diagnosis(&diagnosis, &arena);
+    if (!ql_run.settings.is_auto)
+        *ql_shared_word(QL_TOLD_NEWS) = news;
     if (wordings)
         ql_wordings_release(wordings);
     ql_arena_release(&arena);
@@ -176,7 +183,11 @@ void ql_rescue_run(void)
     ql_stats_rescue();
     if (!ql_is_recorded() || !ql_shared_folder())
         return;
+    ql_records_notice_vanished();
     ql_records_save(QL_IS_OVER);
-    if (*ql_shared_word(QL_RUN_BEGAN_HERE))
-        write_ending(true);
+    struct ql_arena arena = ql_arena_on(&ql_os);
+    const struct ql_machine *machines = *ql_shared_word(QL_RUN_BEGAN_HERE) ? machines_in_reach(true, &arena) : NULL;
+    struct ql_diagnosis diagnosis = ql_diagnose_run(machines, (struct ql_question){.now_ns = ql_wall_ns()}, &arena);
+    add_to_run_json(&diagnosis, ql_failed_record(machines));
+    ql_arena_release(&arena);
 }

@@ -6,9 +6,10 @@
 
 /* Whether this process, as it leaves, is the first to make the run a failure. The others may never end. */
 bool ql_fails_run_first(void);
-/* As a process leaves. It saves the records if that is needed. */
-void ql_save_ending(enum ql_leaving leaving, bool ends_run);
-void ql_note_ending(enum ql_leaving leaving);
+/* For each process that leaves. */
+void ql_save_records_at_end(enum ql_leaving leaving);
+/* For one that ends the run, or a command of its script. */
+void ql_tell_ending(enum ql_leaving leaving);
 
 /* For a run that was killed, as ql_shared_sweep finds it: brings its folder up to date. */
 void ql_rescue_run(void);

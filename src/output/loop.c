@@ -172,13 +172,15 @@ static bool is_recorded(const struct ql_writer *writer)
 __attribute__((noinline)) static void record(struct ql_writer *writer, const struct ql_line *line,
                                              const struct ql_verdict *verdict, enum ql_outcome outcome)
 {
-    struct ql_delivery delivery = {.text = line->subject.text};
+    struct ql_delivery delivery = {.text = line->subject.text, .is_private = ql_is_private_log(writer->class)};
     const struct ql_live_rule *file = outcome == QL_WAS_MOVED ? verdict->rule : NULL;
     if (outcome == QL_WAS_HIDDEN) {
+        delivery.is_private |= verdict->rule->rule->action == QL_DROP || verdict->rule->rule->action == QL_CUT;
         delivery.text = ql_span_first(delivery.text, verdict->spared_length);
         file = ql_run.settings.files == QL_FILES_IN_FOLDER ? line->spared_to : NULL;
     }
-    if ((delivery.is_moved = file && ql_rule_is_wildcard(file->rule)))
+    delivery.is_moved = file && ql_rule_is_wildcard(file->rule);
+    if (delivery.is_moved)
         delivery.filename = ql_file_name(&writer->appender, file);
     ql_recorder_add_line(&writer->recorder, &writer->filter, &writer->context, line, delivery);
 }
@@ -280,7 +282,7 @@ void ql_pass_lines(struct ql_writer *writer, struct ql_request *request, struct 
     /* The end of a full buffer is no unfinished line. */
     if (input.length && input.bytes[input.length - 1] != '\n' && !request->input.goes_on && is_recorded(writer) &&
         !(writer->context.passes_on && !ql_traits.is_relay))
-        ql_recorder_add_rest(&writer->filter, &writer->context, input);
+        ql_recorder_add_rest(&writer->filter, input, ql_is_private_log(writer->class));
     if (writer->context.has_spared_data && !writer->is_dry)
         note_spared_data(writer, queue);
     if (turn)

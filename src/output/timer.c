@@ -42,7 +42,7 @@ enum {
 static uint64_t next_due_ms(void)
 {
     uint64_t frame_ms = ql_auto_due_ms();
-    uint64_t records_ms = ql_state.has_ended ? 0 : ql_records_due_ms();
+    uint64_t records_ms = ql_records_due_ms();
     return frame_ms && (!records_ms || frame_ms < records_ms) ? frame_ms : records_ms;
 }
 
@@ -163,6 +163,9 @@ static void tick_until_idle(void)
     for (uint64_t idle_ms = 0; (idle_ms < IDLE_MS || next_due_ms()) && !ql_state.timer_pauses;) {
         uint64_t tick_ms = ql_state.input_waiters ? QUICK_TICK_MS : TICK_MS;
         idle_ms = look_at_writers() ? 0 : idle_ms + tick_ms;
+        /* Its saves then tell other machines that a silent job is still there. */
+        if (idle_ms >= IDLE_MS && ql_own_record() && ql_shared_folder_is_joinable())
+            ql_state.timer_may_stay = ql_thread_count() > 2;
         tick_ms = idle_ms >= IDLE_MS ? sleep_for_frames() : tick_ms;
         struct timespec tick = {(time_t)(tick_ms / 1000), (long)(tick_ms % 1000 * QL_NS_PER_MS)};
         QL_SYSCALL(futex, doorbell, FUTEX_WAIT, seen, &tick);
@@ -220,11 +223,14 @@ bool ql_timer_watch_slowly(struct ql_writer *writer)
 
 void ql_timer_watch_frames(void)
 {
+    static _Atomic uint64_t next_try_ms;
     uint64_t due_ms = next_due_ms();
-    if (due_ms && !ql_state.timer_runs)
-        start();
-    else if (due_ms && due_ms + IDLE_MS < ql_state.timer_sleeps_until_ms && due_ms > ql_steady_ms())
+    if (due_ms && !ql_state.timer_runs) {
+        if (ql_steady_ms() >= next_try_ms && !start() && !ql_thread.is_forking)
+            next_try_ms = ql_steady_ms() + IDLE_MS;
+    } else if (due_ms && due_ms + IDLE_MS < ql_state.timer_sleeps_until_ms && due_ms > ql_steady_ms()) {
         ql_doorbell_ring(ql_run.pid);
+    }
 }
 
 void ql_timer_wake(void)
@@ -261,7 +267,7 @@ void ql_timer_resume(void)
 /* Where frames wait and it will not return by itself, it stays if the host has other threads anyway. */
 static void leave_if_idle(bool returns, bool shows_frames)
 {
-    if (!thread.last_tid || is_needed() || (!returns && next_due_ms() && ql_thread_count() > 2))
+    if (!thread.last_tid || is_needed() || (!returns && ql_auto_due_ms() && ql_thread_count() > 2))
         return;
     if (shows_frames && ql_auto_due_ms())
         ql_flush_bars(QL_ANY_FD);
@@ -290,7 +296,7 @@ void ql_timer_before_fork(void)
 
 void ql_timer_after_fork_in_parent(void)
 {
-    if (returns_after_fork())
+    if (returns_after_fork() || (!ql_state.timer_runs && ql_records_due_ms() && ql_thread_count() > 1))
         ql_timer_watch_frames();
 }
 

@@ -189,7 +189,7 @@ ssize_t ql_write(const struct ql_write *write, ql_fd_class class)
     int saved_errno = errno;
     if (!write->is_not_cancellable)
         pthread_testcancel();
-    ql_upkeep();
+    bool has_kept_up = ql_upkeep();
     /* The host has carried on, and that signal left no text waiting. */
     if (QL_PEEK(ql_state.was_told_to_end) && !ql_has_backlog())
         ql_state.was_told_to_end = false;
@@ -209,6 +209,9 @@ ssize_t ql_write(const struct ql_write *write, ql_fd_class class)
         atomic_store_explicit(&call.author->flushes_first, ql_thread.has_just_flushed, memory_order_relaxed);
         ql_thread.has_just_flushed = false;
     }
+    /* Only now, so that the folder gets this line too, and a signal in the meantime cannot lose it. */
+    if (has_kept_up && call.taken)
+        ql_save_records_if_due();
     if (QL_PEEK(ql_notes_are_queued))
         ql_notes_flush();
     /* stdio takes a short count for an error, and write(2) does not. */

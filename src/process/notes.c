@@ -1,5 +1,6 @@
 #include "process/notes.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 #include "base/utf8.h"
@@ -15,7 +16,7 @@
 #include "sys/kernel.h"
 #include "sys/os.h"
 
-enum { QUEUE_BYTES = 16 * 1024, KEPT_STDERR_FLOOR = 32, MARK_FLOOR = 900, MAX_WAIT_MS = 300 };
+enum { QUEUE_BYTES = 16 * 1024, KEPT_STDERR_FLOOR = 32, MARK_FLOOR = 900, MAX_WAIT_MS = 300, LAST_WAIT_MS = 1000 };
 
 atomic_bool ql_notes_are_queued;
 QL_BULKY static char queue[QUEUE_BYTES];
@@ -153,15 +154,27 @@ static void leave_receipts(ql_span notes)
         ql_receipt_leave(ql_span_split(&notes, '\n'));
 }
 
+/* A process that has ended must not hang on a reader for the sake of a note. */
+static void write_notes(int fd, ql_span notes)
+{
+    for (size_t length; notes.length && !ql_state.notes_are_stuck; notes = ql_span_from(notes, length)) {
+        length = ql_state.has_ended ? PIPE_BUF : notes.length;
+        if (ql_state.has_ended && !ql_poll_one(fd, POLLOUT, LAST_WAIT_MS))
+            ql_state.notes_are_stuck = true;
+        else
+            ql_write_quietly(fd, ql_span_first(notes, length));
+    }
+}
+
 static void write_on_new_line(int fd, ql_span notes)
 {
     leave_receipts(notes);
     uint32_t destination = ql_destination_hash(ql_identity_of_fd(fd));
     if (ql_line_is_open(destination)) {
         ql_set_line_open(destination, false);
-        ql_write_quietly(fd, QL_SPAN("\n"));
+        write_notes(fd, QL_SPAN("\n"));
     }
-    ql_write_quietly(fd, notes);
+    write_notes(fd, notes);
 }
 
 void ql_notes_flush(void)

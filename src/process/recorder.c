@@ -39,21 +39,13 @@ static unsigned own_traits(void)
            (ql_traits.holds_nothing ? QL_MAY_END_UNSEEN : 0U);
 }
 
-static bool has_fewer_readers_than_log(int fd)
-{
-    struct stat status;
-    return ql_fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && (*ql_shared_word(QL_LOG_READERS) & ~status.st_mode);
-}
-
 static void describe(struct ql_record *record, unsigned traits)
 {
     struct ql_text program = QL_TEXT(record->program);
     struct stat log;
     ql_text_add(&program, ql_run.program);
     record->rank = (int)ql_min(ql_run.inherited.numbers.rank, INT_MAX);
-    record->traits = (record->traits & QL_IS_MAIN) | traits |
-                     (has_fewer_readers_than_log(STDOUT_FILENO) ? QL_HAS_PRIVATE_STDOUT : 0U) |
-                     (has_fewer_readers_than_log(STDERR_FILENO) ? QL_HAS_PRIVATE_STDERR : 0U);
+    record->traits = (record->traits & (QL_IS_MAIN | QL_HAS_MOVED_LINES)) | traits;
     if (!record->line_count && ql_fstat(STDERR_FILENO, &log) == 0)
         record->log_offset = (uint64_t)log.st_size;
 }
@@ -114,17 +106,28 @@ struct entry {
     unsigned traits;
 };
 
-static struct entry new_entry(const struct ql_context *context, unsigned traits)
+static struct entry new_entry(unsigned traits, bool is_private)
 {
     struct ql_record *record = ql_own_record() ? ql_own_record() : ql_recorder_begin(true);
     if (!record)
         return (struct entry){0};
-    /* A launcher that mutes a rank does not mean to keep its error a secret. */
-    bool is_private =
-        ql_record_has(record, context->stream == QL_STDERR ? QL_HAS_PRIVATE_STDERR : QL_HAS_PRIVATE_STDOUT) ||
-        (context->is_discarded && !ql_record_has(record, QL_HAS_RANK));
+    /* The host has survived an abort. */
+    if (QL_PEEK(record->signal) && !ql_thread.in_crash_handler && !record->ended_ns)
+        record->signal = 0;
     return (struct entry){record, ql_wall_ns(), atomic_fetch_add_explicit(&record->line_count, 1, memory_order_relaxed),
                           traits | (is_private ? QL_KEPT_PRIVATE : 0U)};
+}
+
+bool ql_is_private_log(ql_fd_class class)
+{
+    const struct ql_known_stream *streams = ql_run.inherited.numbers.streams;
+    if ((class & QL_FD_STANDS_APART) && (ql_fd_log(class) & QL_LOG_MAY_BE_DATA) &&
+        *ql_shared_word(QL_STDOUT_IS_PRIVATE))
+        return true;
+    for (size_t i = 0; i < QL_MAX_KNOWN_STREAMS; i++)
+        if (streams[i].roles && ql_destination_hash(streams[i].identity) == ql_fd_destination(class))
+            return streams[i].roles & QL_SERVES_SUBSTITUTION;
+    return !ql_traits.is_relay;
 }
 
 static void put(const struct entry *entry, unsigned slot, ql_span text)
@@ -193,11 +196,14 @@ void ql_recorder_add_line(struct ql_recorder *recorder, struct ql_filter *filter
     if (is_anothers || !ql_span_trim(reading->text).length)
         return;
     enum ql_level level = reading->standing.level;
-    struct entry entry = new_entry(context, level >= QL_ERROR ? QL_KEPT_ERROR : is_frame(line) ? QL_KEPT_FRAME : 0);
+    unsigned traits = level >= QL_ERROR ? QL_KEPT_ERROR : is_frame(line) ? QL_KEPT_FRAME : 0;
+    struct entry entry = new_entry(traits, delivery.is_private);
     if (!entry.record)
         return;
     if (context->passes_on && !ql_record_has(entry.record, QL_REPEATS_OTHERS))
         entry.record->traits |= QL_REPEATS_OTHERS;
+    if (delivery.is_moved && !ql_record_has(entry.record, QL_HAS_MOVED_LINES))
+        entry.record->traits |= QL_HAS_MOVED_LINES;
     if (delivery.text.length)
         add_to_stream(&entry, context->stream, &delivery);
     if (entry.traits & QL_KEPT_FRAME ? recorder->has_input : !delivery.text.length)
@@ -207,11 +213,11 @@ void ql_recorder_add_line(struct ql_recorder *recorder, struct ql_filter *filter
     bool is_statement = level >= QL_ERROR && (!reading->standing.place || reading->standing.duty == QL_STATES_FAILURE);
     if (is_statement && !entry.record->lines[QL_FIRST_ERROR_SLOT].time_ns)
         put(&entry, QL_FIRST_ERROR_SLOT, reading->line);
-    if ((is_statement || level == QL_WARNING) && !context->passes_on)
+    if ((is_statement || level == QL_WARNING) && !context->passes_on && !ql_run.is_sandboxed)
         ql_count_message(ql_wording(reading), is_statement, reading->text);
 }
 
-void ql_recorder_add_rest(const struct ql_filter *filter, const struct ql_context *context, ql_span input)
+void ql_recorder_add_rest(const struct ql_filter *filter, ql_span input, bool is_private)
 {
     ql_span rest = ql_without_line_ends(input);
     size_t start = rest.length;
@@ -224,7 +230,7 @@ void ql_recorder_add_rest(const struct ql_filter *filter, const struct ql_contex
     ql_span text = ql_span_trim(rest);
     for (size_t length; (length = ql_escape_length(text));)
         text = ql_span_trim(ql_span_from(text, length));
-    struct entry entry = text.length ? new_entry(context, is_frame ? QL_KEPT_FRAME : 0) : (struct entry){0};
+    struct entry entry = text.length ? new_entry(is_frame ? QL_KEPT_FRAME : 0, is_private) : (struct entry){0};
     if (entry.record)
         put(&entry, is_frame ? QL_FRAME_SLOT : QL_UNFINISHED_SLOT, rest);
 }
@@ -263,9 +269,10 @@ static void look_before_kill(void *argument)
 
 void ql_recorder_before_kill(int target, int signal)
 {
+    /* A watchdog must not wait behind work that a file server has stalled. */
     bool is_another = target != ql_run.pid && target != 0 && target != -1 && target != INT_MIN;
     if (!is_another || (signal != SIGTERM && signal != SIGKILL && signal != SIGINT) || !ql_is_recorded() ||
-        ql_run.is_sandboxed || ql_is_other_process())
+        ql_run.is_sandboxed || ql_is_other_process() || ql_exclusive_is_taken())
         return;
     int saved_errno = errno;
     ql_do_file_work(look_before_kill, &(struct kill){target, signal});

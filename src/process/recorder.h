@@ -3,6 +3,7 @@
 #define QL_PROCESS_RECORDER_H
 
 #include "filter/filter.h"
+#include "process/streams.h"
 #include "shm/records.h"
 
 /* Of this process, or in the relay of its program. NULL where none has been opened. */
@@ -18,17 +19,22 @@ struct ql_recorder {
     bool has_input;               /* so a frame that is judged now is no old one that the timer shows */
 };
 
+/* Whether it is neither a stream of the run nor one that a launcher gave, or a stdout that fewer can read than stderr.
+ */
+bool ql_is_private_log(ql_fd_class class);
+
 /* Where a line went. */
 struct ql_delivery {
     ql_span text;     /* what was not hidden of it */
     bool is_moved;    /* by `*` or a split */
+    bool is_private;  /* see QL_KEPT_PRIVATE */
     ql_span filename; /* that it was moved to, if that is known */
 };
 
 void ql_recorder_add_line(struct ql_recorder *recorder, struct ql_filter *filter, const struct ql_context *context,
                           const struct ql_line *line, struct ql_delivery delivery);
 /* After the lines of `input` were passed: keeps the frame or unfinished line at its end, which may still be held. */
-void ql_recorder_add_rest(const struct ql_filter *filter, const struct ql_context *context, ql_span input);
+void ql_recorder_add_rest(const struct ql_filter *filter, ql_span input, bool is_private);
 
 /* In a signal handler: the signal asks a process to end. It ignores any other signal. */
 void ql_record_told(struct ql_record *record, int signal, int sender);

@@ -74,6 +74,7 @@ struct ql_state {
     atomic_int launcher_fact; /* the ql_fact that a rank left about this process, or 0 */
 
     atomic_bool timer_runs;
+    atomic_bool timer_may_stay; /* the host has other threads, so one more changes nothing for it */
     atomic_int timer_pauses;
     _Atomic uint64_t timer_sleeps_until_ms; /* where only a frame waits; 0 while it ticks */
 
@@ -81,8 +82,9 @@ struct ql_state {
     atomic_bool is_exiting;      /* exit() has begun */
     atomic_bool has_ended;       /* all is flushed, and nothing may be held any more */
     atomic_bool has_left_run;
-    atomic_int hurries;      /* threads that are about to die, and must not wait for a reader */
-    atomic_int fatal_signal; /* the first that any thread took */
+    atomic_bool notes_are_stuck; /* behind a full pipe, as the process ends */
+    atomic_int hurries;          /* threads that are about to die, and must not wait for a reader */
+    atomic_int fatal_signal;     /* the first that any thread took */
 };
 
 extern struct ql_traits ql_traits;

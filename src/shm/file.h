@@ -13,8 +13,8 @@ extern _Atomic(struct ql_shared_header *) ql_header;
 void *ql_shared_counter_block(size_t index);
 /* False where ql_shared_table would fall back to memory of our own. */
 bool ql_shared_has_room_for(enum ql_shared_table table);
-/* As ql_shared_table, but none of it is backed. NULL if it cannot be mapped. */
-void *ql_shared_sparse_table(enum ql_shared_table table);
+/* At least so many bytes of the table of records, none of them backed. NULL if they cannot be mapped. */
+void *ql_shared_records(size_t bytes);
 /* Makes sure that touching these bytes raises no SIGBUS, as it would in a full /dev/shm. */
 bool ql_shared_back(void *start, size_t bytes);
 

@@ -1,6 +1,7 @@
 #include "shm/header.h"
 
 #include "shm/file.h"
+#include "sys/clock.h"
 
 uint64_t ql_shared_id(void)
 {
@@ -33,6 +34,14 @@ _Atomic uint64_t *ql_shared_word(enum ql_shared_word word)
 {
     static _Atomic uint64_t without_memory[QL_WORD_COUNT];
     return ql_run_shared() ? &ql_header->words[word] : &without_memory[word];
+}
+
+bool ql_is_our_turn(enum ql_shared_word next_turn, uint64_t interval_ms)
+{
+    _Atomic uint64_t *due = ql_shared_word(next_turn);
+    uint64_t due_ms = *due;
+    uint64_t now_ms = ql_steady_ms();
+    return now_ms >= due_ms && atomic_compare_exchange_strong(due, &due_ms, now_ms + interval_ms);
 }
 
 static atomic_uint *open_line_of(uint32_t destination)

@@ -15,7 +15,7 @@
 #include "sys/os.h"
 #include "sys/process.h"
 
-enum { MAX_WAIT_MS = 2000, MAX_ATTEMPTS = 100, SMALLEST_PAGE_BYTES = 4096 };
+enum { MAX_WAIT_MS = 2000, MAX_ATTEMPTS = 100, SMALLEST_PAGE_BYTES = 4096, RECORD_VIEWS = 6 };
 
 /* The file holds the header, the tables, the texts, and the counters, in that order. It is sparse. */
 enum { FIRST_TEXT = QL_TABLE_COUNT, COUNTERS = FIRST_TEXT + QL_TEXT_COUNT, END };
@@ -34,6 +34,7 @@ static int removed_fd = -1;
 static _Atomic(void *) membership;
 static atomic_bool is_member;
 static _Atomic(void *) tables[QL_TABLE_COUNT];
+static _Atomic(void *) record_views[RECORD_VIEWS];
 static char *own_texts[QL_TEXT_COUNT];
 QL_BULKY static _Atomic(void *) counter_blocks[QL_COUNTER_BLOCKS];
 
@@ -43,6 +44,11 @@ static size_t offset_of(size_t section)
     for (size_t i = 0; i < section; i++)
         offset += (section_bytes[i] + QL_SECTION_ALIGNMENT - 1) / QL_SECTION_ALIGNMENT * QL_SECTION_ALIGNMENT;
     return offset;
+}
+
+static size_t bytes_of_view(size_t view)
+{
+    return QL_RECORD_TABLE_BYTES >> (RECORD_VIEWS - 1 - view);
 }
 
 static void *map_file(int fd, size_t offset, size_t bytes, int protection)
@@ -109,6 +115,8 @@ void ql_shared_unmap(void)
         return;
     for (size_t i = 0; i < QL_TABLE_COUNT; i++)
         unmap_if_any(&tables[i], section_bytes[i]);
+    for (size_t i = 0; i < RECORD_VIEWS; i++)
+        unmap_if_any(&record_views[i], bytes_of_view(i));
     for (size_t i = 0; i < QL_COUNTER_BLOCKS; i++)
         unmap_if_any(&counter_blocks[i], QL_SECTION_ALIGNMENT);
     ql_unmap(header, sizeof *header);
@@ -208,6 +216,13 @@ bool ql_shared_lives_unnamed(uint64_t id)
     return ql_ancestor_maps(ql_shared_path(id, path));
 }
 
+/* A pipe or a terminal has none. */
+static mode_t other_readers_of(int fd)
+{
+    struct stat status;
+    return ql_fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? status.st_mode & (S_IRGRP | S_IROTH) : 0;
+}
+
 static void describe_run(struct ql_shared_header *header)
 {
     const struct ql_inherited_numbers *numbers = &ql_run.inherited.numbers;
@@ -219,9 +234,7 @@ static void describe_run(struct ql_shared_header *header)
     header->words[QL_RUN_IS_SHELL] = ql_run_has(QL_IS_INTERACTIVE_SHELL) && numbers->first_pid == (uint64_t)ql_run.pid;
     header->words[QL_RUN_BEGAN_HERE] = !ql_run_has(QL_STARTED_APART);
     memcpy(header->host, ql_run.host, sizeof header->host);
-    struct stat log;
-    if (ql_fstat(STDERR_FILENO, &log) == 0 && S_ISREG(log.st_mode))
-        header->words[QL_LOG_READERS] = log.st_mode & (S_IRGRP | S_IROTH);
+    header->words[QL_STDOUT_IS_PRIVATE] = other_readers_of(STDERR_FILENO) & ~other_readers_of(STDOUT_FILENO);
     header->words[QL_HOME_HASH] = ql_home_hash(ql_run.environment);
     char *buffer = ql_map(QL_COMMAND_TEXT_BYTES);
     if (!buffer)
@@ -320,12 +333,19 @@ void *ql_shared_table(enum ql_shared_table table)
     return keep(&tables[table], start ? start : ql_map(section_bytes[table]), section_bytes[table]);
 }
 
-void *ql_shared_sparse_table(enum ql_shared_table table)
+/* A host may lock all its memory under a small limit, so only as much is mapped as is in use. Older views stay. */
+void *ql_shared_records(size_t bytes)
 {
-    void *start = atomic_load_explicit(&tables[table], memory_order_acquire);
-    return start || !ql_run_shared()
-               ? start
-               : keep(&tables[table], map_section(offset_of(table), section_bytes[table]), section_bytes[table]);
+    size_t view = 0;
+    while (view + 1 < RECORD_VIEWS && bytes_of_view(view) < bytes)
+        view++;
+    /* Memory of our own cannot be mapped twice. */
+    if (!ql_run_shared() || (view && !own_path[0]))
+        return NULL;
+    void *start = record_views[view];
+    return start ? start
+                 : keep(&record_views[view], map_section(offset_of(QL_RECORD_TABLE), bytes_of_view(view)),
+                        bytes_of_view(view));
 }
 
 bool ql_shared_has_room_for(enum ql_shared_table table)
@@ -398,11 +418,11 @@ static long set_lock(int fd, short type)
 }
 
 /* Without a file, nobody else can hold it. */
-bool ql_shared_lock(int *lock)
+static bool lock_within(int *lock, int max_wait_ms)
 {
     *lock = ql_shared_reopen();
     for (int waited_ms = 0; *lock >= 0 && set_lock(*lock, F_WRLCK) == -EAGAIN; waited_ms++) {
-        if (waited_ms == MAX_WAIT_MS) {
+        if (waited_ms == max_wait_ms) {
             ql_close(*lock);
             *lock = -1;
             return false;
@@ -410,6 +430,16 @@ bool ql_shared_lock(int *lock)
         ql_sleep_us(1000);
     }
     return true;
+}
+
+bool ql_shared_lock(int *lock)
+{
+    return lock_within(lock, MAX_WAIT_MS);
+}
+
+bool ql_shared_try_lock(int *lock)
+{
+    return lock_within(lock, 0);
 }
 
 void ql_shared_unlock(int lock)

@@ -35,6 +35,7 @@ uint64_t ql_shared_hash(enum ql_shared_text text);
  * kept it for two seconds. Inside exclusive work.
  */
 bool ql_shared_lock(int *lock) __attribute__((warn_unused_result));
+bool ql_shared_try_lock(int *lock) __attribute__((warn_unused_result));
 void ql_shared_unlock(int lock);
 
 #endif

@@ -65,7 +65,8 @@ enum ql_shared_word {
     QL_RUN_BEGAN_HERE,
     QL_FIRST_FAILURE_TOLD,
     QL_TOLD_NEWS,
-    QL_LOG_READERS, /* the read bits of group and others, where the run's stderr is a file */
+    QL_STDOUT_IS_PRIVATE, /* some who can read the run's stderr cannot read its stdout */
+    QL_NEXT_DEATH_LOOK_MS,
     QL_SUMMARISED_COUNT,
     QL_WORD_COUNT,
 };

@@ -28,7 +28,7 @@ void ql_record_from_now_on(void)
 struct ql_record *ql_records(size_t *count)
 {
     *count = ql_shared_is_there() ? ql_min(*ql_shared_word(QL_RECORD_COUNT), QL_MAX_RECORDS) : 0;
-    struct ql_record *records = *count ? ql_shared_sparse_table(QL_RECORD_TABLE) : NULL;
+    struct ql_record *records = *count ? ql_shared_records(*count * sizeof *records) : NULL;
     *count = records ? *count : 0;
     return records;
 }
@@ -65,14 +65,15 @@ struct ql_record *ql_record_find(int pid)
 }
 
 /* How much is lost with the record of a process that has ended. */
-enum worth { ENDED_WELL, FAILED_LONG_AGO, FAILED };
+enum worth { ENDED_WELL, FAILED_IN_PASSING, FAILED };
 
 static enum worth worth_of(const struct ql_record *record, uint64_t now_ns)
 {
     if (!ql_record_has_failed(record))
         return ENDED_WELL;
-    bool is_old = record->ended_ns + FAILURE_MEMORY_SECONDS * QL_NS_PER_SECOND < now_ns;
-    return is_old && !ql_record_has(record, QL_LEADS_RANK) ? FAILED_LONG_AGO : FAILED;
+    bool is_recent = record->ended_ns + FAILURE_MEMORY_SECONDS * QL_NS_PER_SECOND > now_ns;
+    return ql_record_has(record, QL_LEADS_RANK) || (is_recent && ql_record_has_crashed(record)) ? FAILED
+                                                                                                : FAILED_IN_PASSING;
 }
 
 static struct ql_record *least_needed(bool has_no_choice)
@@ -99,7 +100,7 @@ static bool take_over(struct ql_record *record)
 {
     int pid = record->pid;
     /* Its threads may print until the process is gone. */
-    if (!pid || QL_SYSCALL(kill, pid, 0) != -ESRCH || !atomic_compare_exchange_strong(&record->pid, &pid, 0))
+    if (!pid || ql_process_lives(pid, record->started_ticks) || !atomic_compare_exchange_strong(&record->pid, &pid, 0))
         return false;
     memset(&record->rank, 0, sizeof *record - offsetof(struct ql_record, rank));
     return true;
@@ -107,15 +108,15 @@ static bool take_over(struct ql_record *record)
 
 static struct ql_record *take_record(void)
 {
-    struct ql_record *records = ql_shared_sparse_table(QL_RECORD_TABLE);
     _Atomic uint64_t *in_use = ql_shared_word(QL_RECORD_COUNT);
-    for (int attempt = 0; records && attempt < MAX_ATTEMPTS; attempt++) {
+    for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
         uint64_t count = *in_use;
         struct ql_record *old = least_needed(false);
         if (old && take_over(old))
             return old;
         /* A record is backed before it is counted, as others then read it. */
-        if (count >= QL_MAX_RECORDS || !ql_shared_back(&records[count], sizeof *records))
+        struct ql_record *records = count < QL_MAX_RECORDS ? ql_shared_records((count + 1) * sizeof *records) : NULL;
+        if (!records || !ql_shared_back(&records[count], sizeof *records))
             return (old = least_needed(true)) && take_over(old) ? old : NULL;
         if (atomic_compare_exchange_strong(in_use, &count, count + 1))
             return &records[count];
@@ -150,7 +151,7 @@ void ql_records_notice_vanished(void)
         if (ql_process_lives(pid, record->started_ticks)) {
             record->alive_ns = now_ns;
         } else if (record->pid == pid && !record->ended_ns) {
-            record->traits |= QL_HAS_VANISHED;
+            record->traits |= record->signal ? 0U : QL_HAS_VANISHED;
             record->ended_ns = now_ns;
         }
     }

@@ -105,6 +105,11 @@ bool ql_is_exclusive(void)
     return depth > 0;
 }
 
+bool ql_exclusive_is_taken(void)
+{
+    return lock != FREE;
+}
+
 void ql_exclusively(void (*work)(void *), void *argument)
 {
     ql_exclusive_enter();

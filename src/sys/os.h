@@ -36,6 +36,8 @@ void ql_unmap(void *memory, size_t bytes);
  */
 void ql_exclusively(void (*work)(void *), void *argument);
 bool ql_is_exclusive(void);
+/* By any thread. */
+bool ql_exclusive_is_taken(void);
 
 /*
  * Put these around exclusive work on files whose server may stall. In between, SIGTERM, SIGINT and SIGHUP kill at once

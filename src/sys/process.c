@@ -6,7 +6,7 @@
 
 bool ql_process_read(int pid, struct ql_process *process)
 {
-    enum { PARENT_FIELD = 4, TERMINAL_FIELD = 7, START_FIELD = 22 };
+    enum { PARENT_FIELD = 4, TERMINAL_FIELD = 7, THREADS_FIELD = 20, START_FIELD = 22 };
     char path[40];
     char buffer[512];
     struct ql_text text = QL_TEXT(path);
@@ -28,6 +28,8 @@ bool ql_process_read(int pid, struct ql_process *process)
             process->parent = (int)value;
         if (field == TERMINAL_FIELD)
             process->has_terminal = value != 0;
+        if (field == THREADS_FIELD)
+            process->thread_count = (unsigned)value;
         if (field == START_FIELD)
             process->start_ticks = value;
     }
@@ -39,7 +41,9 @@ bool ql_process_lives(int pid, uint64_t ticks)
     struct ql_process process;
     if (pid <= 0 || QL_SYSCALL(kill, pid, 0) == -ESRCH)
         return false;
-    return !ql_process_read(pid, &process) || (process.state != 'Z' && process.start_ticks <= ticks + 1);
+    /* A process whose first thread has ended reads as a zombie while its others run. */
+    return !ql_process_read(pid, &process) ||
+           ((process.state != 'Z' || process.thread_count > 1) && process.start_ticks <= ticks + 1);
 }
 
 struct pipe_search {

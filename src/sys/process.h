@@ -20,6 +20,7 @@ struct ql_process {
     char state;        /* R, S, Z and so on */
     bool has_terminal; /* a controlling one */
     int parent;
+    unsigned thread_count;
     uint64_t start_ticks;
 };
 

@@ -119,17 +119,46 @@ static void no_ending_is_told(void **state)
     expect_contains(RUN_PRELOADED(.argv = ACT("out a\n", "end 1"), .env = ENV("QUIETLOG_AUTO=1"))->err, "failed after");
 }
 
-static void a_private_logs_line_is_not_quoted_in_the_runs(void **state)
+static void what_was_kept_from_the_log_is_not_quoted_at_its_end(void **state)
 {
-    write_file("job", "umask 77; act " RAISES("KeyError: hunter2") "'end 1' 2>private; exit 1");
-    RUN(.argv = SHELL(formatted("umask 22; %s run --auto bash job >log 2>&1", command_path())),
+    write_file("job", formatted("%s; exit 1", (const char *)*state));
+    RUN(.argv = SHELL(formatted("umask 22; x=$(%s run --auto --drop dropped bash job 2>log)", command_path())),
         .env = ENV(path_with_hosts()));
-    expect_contains(read_file("log"), "act ended with status 1");
+    expect_contains(read_file("log"), "failed after");
     expect_lacks(read_file("log"), "hunter2");
     expect_contains(said_by(QUIETLOG("why")), "hunter2");
     struct stat status;
     assert_return_code(stat(only_file(RECORDS), &status), errno);
     assert_int_equal(status.st_mode & 0777, 0600);
+}
+
+static void the_ending_does_not_wait_for_a_stuck_reader(void **state)
+{
+    process *p =
+        START(.argv = joined(QUIETLOG("run", "--auto"), ACT("out up\n", "read", "end 3")), .wiring = ON_ONE_PIPE);
+    await_out(p, "up\n");
+    clog_out(p);
+    send_text(p, "\n");
+    await_exit(p);
+    expect_exit(p, 3);
+}
+
+static void a_host_that_lives_on_is_running(void **state)
+{
+    process *p = START(.argv = joined(QUIETLOG("run", "--auto"), acting(*state)));
+    await_out(p, "alive\n");
+    expect_match(said_by(QUIETLOG("why", pid_of(p))), "^running for .*\nRANKS .*\n0 +[0-9]+s  alive$");
+}
+
+/* A single-threaded host may go on to call unshare by a way that no hook sees. */
+static void the_timer_leaves_a_batch_job_once_its_lines_are_saved(void **state)
+{
+    need_native("it counts threads");
+    process *p =
+        START(.argv = joined(QUIETLOG("run", "--dir", "logs"), ACT("out first\n", "out last\n", "sleep forever")),
+              .env = ENV("SLURM_JOB_ID=7"));
+    await_file("logs/latest/.records-*", "last");
+    await_file(formatted("/proc/%d/status", p->pid), "Threads:\t1\n");
 }
 
 static void the_last_text_outlives_a_kill_of_all(void **state)
@@ -255,7 +284,18 @@ int main(void)
         TEST(the_log_ends_with_the_cause),
         TEST(the_log_ends_so_though_a_daemon_stays),
         TEST(no_ending_is_told),
-        TEST(a_private_logs_line_is_not_quoted_in_the_runs),
+        CASE(what_was_kept_from_the_log_is_not_quoted_at_its_end, "another log",
+             "act " RAISES("KeyError: hunter2") "'end 1' 2>other"),
+        CASE(what_was_kept_from_the_log_is_not_quoted_at_its_end, "a later log",
+             "echo up >&2; exec 3>&2 2>other; echo 'KeyError: hunter2' >&2; exec 2>&3"),
+        CASE(what_was_kept_from_the_log_is_not_quoted_at_its_end, "captured", "echo hunter2"),
+        CASE(what_was_kept_from_the_log_is_not_quoted_at_its_end, "dropped", "echo dropped hunter2 >&2"),
+        TEST(the_ending_does_not_wait_for_a_stuck_reader),
+        CASE(a_host_that_lives_on_is_running, "after SIGABRT",
+             ARGS("out up\n", "handle ABRT {", "}", "raise ABRT", "out alive\n", "sleep forever")),
+        CASE(a_host_that_lives_on_is_running, "without its first thread",
+             ARGS("threads 1 {", "sleep 100", "out alive\n", "sleep forever", "}", "pthread_exit")),
+        TEST(the_timer_leaves_a_batch_job_once_its_lines_are_saved),
         ENDS(the_last_text_outlives_a_kill_of_all, "unfinished", "out loading...", "loading..."),
         ENDS(the_last_text_outlives_a_kill_of_all, "hidden", "out noise\n", "noise"),
         ENDS(the_last_text_outlives_a_kill_of_all, "a frame",
