@@ -26,9 +26,10 @@ struct ql_tallied {
 
 struct ql_diagnosis {
     enum ql_ending ending;
-    bool may_go_on;      /* the ending is unknown, as another machine has been silent since it ran there */
-    ql_span status;      /* of the first process: "ended with status 1", "died of SIGTERM", or empty */
-    uint64_t started_ns; /* this and the next are 0 where they are not known */
+    bool may_go_on;                 /* the ending is unknown, as another machine has been silent since it ran there */
+    ql_span status;                 /* of the process that made the run a failure: "sh ended with status 1"; or empty */
+    const struct ql_record *failed; /* that process */
+    uint64_t started_ns;            /* this and the next are 0 where they are not known */
     uint64_t ended_ns;
 
     struct ql_finding cause; /* its position is a saved log's line number, and 0 in a run */

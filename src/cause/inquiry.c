@@ -10,6 +10,7 @@
  *    crash that only seemed outlived, since other ranks go on for a while and flush their buffers late.
  * 4. Some roles explain others, in whatever order their lines came: a crash explains an exit status, and the scheduler
  *    explains a kill. The cause is the earliest suspect that no other explains, and never a follow-on.
+ * 5. A writer that printed an ordinary line between two tracebacks has handled the first.
  */
 #include "cause/inquiry.h"
 
@@ -298,6 +299,19 @@ static const struct suspect *earlier_of(const struct suspect *known, const struc
     return known && known->report < other->report ? known : other;
 }
 
+/* Rule 5. Without labels, only the want of a launcher's lines shows that there is one writer. */
+static bool was_handled(const struct ql_inquiry *inquiry, const struct suspect *crash, unsigned living)
+{
+    bool has_one_writer = !(living & (ROLE(FOLLOW_ON) | ROLE(WITNESS) | ROLE(EXIT) | ROLE(KILL) | ROLE(WRAPPER)));
+    for (size_t i = 0; i < inquiry->count && crash->role == QL_ROLE_CRASH; i++) {
+        const struct suspect *later = inquiry->suspects[i];
+        if (later->role == QL_ROLE_CRASH && later->finding.place.length && later->age < crash->age &&
+            later->writer.hash == crash->writer.hash && (has_one_writer || crash->writer.rank != QL_NO_RANK))
+            return true;
+    }
+    return false;
+}
+
 struct ql_findings ql_inquiry_findings(struct ql_inquiry *inquiry, bool has_failed)
 {
     unsigned living = living_roles(inquiry);
@@ -309,7 +323,8 @@ struct ql_findings ql_inquiry_findings(struct ql_inquiry *inquiry, bool has_fail
     const struct suspect *first[QL_EVIDENCE_COUNT] = {0};
     for (size_t i = 0; i < inquiry->count; i++) {
         const struct suspect *suspect = inquiry->suspects[i];
-        if (is_outlived(suspect) || (suspect->role == QL_ROLE_HINT && !suspect->is_confirmed && !has_failed))
+        if (is_outlived(suspect) || was_handled(inquiry, suspect, living) ||
+            (suspect->role == QL_ROLE_HINT && !suspect->is_confirmed && !has_failed))
             continue;
         first[suspect->finding.evidence] = earlier_of(first[suspect->finding.evidence], suspect);
         if (!(explained >> suspect->role & 1))

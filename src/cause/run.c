@@ -11,16 +11,12 @@ enum { SENTENCE_BYTES = 400 };
 #define EACH_RECORD(record, machine) \
     for (const struct ql_record *record = machine->records; record < machine->records + machine->record_count; record++)
 
-const struct ql_record *ql_failed_record(const struct ql_machine *machines)
+static const struct ql_record *first_to_fail_run(const struct ql_stories *all)
 {
-    bool ran_env = false;
     const struct ql_record *first = NULL;
-    EACH_MACHINE (machine, machines)
-        ran_env |= machine->head.traits & QL_RAN_ENV;
-    EACH_MACHINE (machine, machines)
-        EACH_RECORD (record, machine)
-            if (record->pid && ql_fails_run(record, ran_env) && (!first || record->ended_ns < first->ended_ns))
-                first = record;
+    QL_EACH_STORY (story, all)
+        if (ql_fails_run(story, all) && (!first || story->record->ended_ns < first->ended_ns))
+            first = story->record;
     return first;
 }
 
@@ -29,6 +25,7 @@ struct census {
     bool is_over;
     bool is_live;
     bool ran_env;
+    bool is_idle;
     bool has_first;
     bool has_unknown_end;                /* of a process that decides the ending */
     const struct ql_machine *unheard_of; /* it has not said that it is over, and is overdue */
@@ -47,6 +44,7 @@ static struct census take_census(const struct ql_machine *machines, uint64_t now
         census.is_over |= is_over && (head->traits & QL_BEGAN_RUN);
         census.is_live |= !is_over && !is_overdue;
         census.ran_env |= head->traits & QL_RAN_ENV;
+        census.is_idle |= head->traits & QL_IS_IDLE;
         census.started_ns = census.started_ns ? ql_min(census.started_ns, head->started_ns) : head->started_ns;
         census.record_count += machine->record_count;
     }
@@ -70,7 +68,7 @@ static struct census take_census(const struct ql_machine *machines, uint64_t now
 static enum ql_ending ending_of(const struct census *census, const struct ql_record *failed)
 {
     /* A job script may go on after a failed step. */
-    if (failed && !(census->ran_env && census->is_live))
+    if (failed && !(census->ran_env && census->is_live && !(census->is_idle && ql_surely_fails_run(failed, true))))
         return QL_FAILED;
     if (census->is_live)
         return QL_RUNNING;
@@ -136,8 +134,6 @@ static void describe_ranks(struct ql_diagnosis *diagnosis, const struct ql_stori
         if (!other || (!story->last_line.length == !other->last_line.length ? story->last_ns > other->last_ns
                                                                             : story->last_line.length))
             newest[rank] = story;
-        if (story->kind && story->kind != QL_FAILED_WITH_ERROR && !state->follow_on.length)
-            state->follow_on = follow_on_of(story);
     }
     for (size_t rank = 0; ranks && newest && rank < size; rank++) {
         const struct ql_story *story = newest[rank];
@@ -146,7 +142,8 @@ static void describe_ranks(struct ql_diagnosis *diagnosis, const struct ql_stori
         uint64_t watched_ns = watched_until(story->machine, until_ns);
         ranks[diagnosis->rank_count++] = (struct ql_rank_state){
             (int)rank, story->last_line, (watched_ns - ql_min(story->last_ns, watched_ns)) / QL_NS_PER_SECOND,
-            ranks[rank].follow_on, ranks[rank].has_ended};
+            story->kind && story->kind != QL_FAILED_WITH_ERROR && all->rank_limit ? follow_on_of(story) : QL_SPAN(""),
+            ranks[rank].has_ended};
     }
 }
 
@@ -197,15 +194,15 @@ struct ql_diagnosis ql_diagnose_run(const struct ql_machine *machines, struct ql
 {
     uint64_t now_ns = question.now_ns;
     struct census census = take_census(machines, now_ns);
-    const struct ql_record *failed = ql_failed_record(machines);
     struct ql_stories all = read_stories(machines, &census, question, arena);
+    const struct ql_record *failed = first_to_fail_run(&all);
     struct ql_diagnosis diagnosis = {ending_of(&census, failed), .started_ns = census.started_ns};
     diagnosis.cause.rank = QL_NO_RANK;
     diagnosis.may_go_on = !diagnosis.ending && census.unheard_of;
     if (diagnosis.may_go_on)
         diagnosis.caveat = caveat_on(census.unheard_of, now_ns, arena);
     if (diagnosis.ending == QL_FAILED)
-        diagnosis.status = status_of(failed, arena);
+        diagnosis.status = status_of(diagnosis.failed = failed, arena);
     uint64_t progress_ns = 0;
     for (size_t i = 0; i < all.count; i++) {
         const struct ql_story *story = &all.stories[i];
@@ -222,5 +219,8 @@ struct ql_diagnosis ql_diagnose_run(const struct ql_machine *machines, struct ql
     sum_messages(&diagnosis, machines, arena);
     if (question.wordings && diagnosis.ending != QL_FINISHED)
         ql_find_culprit(&diagnosis, &all, arena);
+    for (size_t i = 0; i < diagnosis.rank_count; i++)
+        if (diagnosis.ranks[i].rank == diagnosis.cause.rank)
+            diagnosis.ranks[i].follow_on.length = 0;
     return diagnosis;
 }

@@ -5,9 +5,6 @@
 #include "cause/diagnosis.h"
 #include "cause/record.h"
 
-/* The record whose end makes the run a failure, or NULL. */
-const struct ql_record *ql_failed_record(const struct ql_machine *machines);
-
 struct ql_question {
     uint64_t now_ns;
     struct ql_wordings *wordings; /* without them, no cause is sought */

@@ -50,25 +50,53 @@ static void find_last_lines(struct ql_story *story, const struct short_log *log)
         struct ql_reading reading;
         ql_read(&reading, story->last_plain_line = log->texts[i]);
         story->last_plain_ns = line->time_ns;
+        if (line < &story->record->lines[QL_STDOUT_SLOTS] && ql_read_level(&reading, NULL) < QL_WARNING &&
+            !(line->traits & QL_KEPT_FRAME))
+            story->went_on_ns = line->time_ns;
         if ((line->traits & QL_KEPT_FRAME) ||
             (ql_is_kind(&reading, QL_KIND_RESULT) && ql_prefix(&reading)->level != QL_WARNING))
             story->progress_ns = line->time_ns;
     }
 }
 
-static struct ql_findings inquire(const struct ql_story *story, const struct short_log *log, struct ql_inquiry *inquiry,
-                                  bool takes_only_errors)
+static bool is_error(const struct short_log *log, size_t index)
+{
+    return log->lines[index]->traits & QL_KEPT_ERROR;
+}
+
+/* A failure's lines come together. The next begins behind an ordinary line, or a pause. */
+static bool begins_failure(const struct short_log *log, size_t index)
+{
+    return is_error(log, index) && (!index || !is_error(log, index - 1) ||
+                                    log->lines[index]->time_ns > log->lines[index - 1]->time_ns + QL_NS_PER_SECOND);
+}
+
+static struct ql_findings inquire(const struct ql_story *story, const struct short_log *log, size_t first_error,
+                                  bool takes_only_errors, struct ql_inquiry *inquiry)
 {
     ql_inquiry_reset(inquiry);
     for (size_t i = 0; i < log->count; i++) {
-        const struct ql_kept_line *line = log->lines[i];
         /* The lines that would show an old error to be outlived are no longer kept. */
-        bool is_taken =
-            line->traits & QL_KEPT_ERROR ? line->time_ns + LONG_AFTER_NS > story->last_plain_ns : !takes_only_errors;
-        if (is_taken)
+        bool is_recent = log->lines[i]->time_ns + LONG_AFTER_NS > story->last_plain_ns;
+        if (is_error(log, i) ? i >= first_error && is_recent : !takes_only_errors)
             ql_inquiry_read(inquiry, log->texts[i], i + 1);
     }
     return ql_inquiry_findings(inquiry, ql_record_has_failed(story->record));
+}
+
+/* A process that went on after one crash report has handled it, so its last counts. A launcher's are its ranks'. */
+static struct ql_findings inquire_into_last(const struct ql_story *story, const struct short_log *log,
+                                            struct ql_inquiry *inquiry)
+{
+    for (size_t start = log->count; start-- > 1 && !ql_record_has(story->record, QL_SPEAKS_FOR_OTHERS);) {
+        struct ql_findings findings = {0};
+        if (begins_failure(log, start))
+            findings = inquire(story, log, start, false, inquiry);
+        for (enum ql_evidence kind = QL_FOLLOW_ON; kind < QL_EVIDENCE_COUNT; kind++)
+            if (findings.first[kind].is_crash_report && kind != QL_POINTER)
+                return findings;
+    }
+    return inquire(story, log, 0, false, inquiry);
 }
 
 static struct ql_timed_finding keep(struct ql_finding finding, const struct short_log *log, struct ql_arena *arena)
@@ -85,13 +113,16 @@ static void find_evidence(struct ql_story *story, const struct short_log *log, s
                           struct ql_arena *arena)
 {
     const struct ql_record *record = story->record;
-    struct ql_findings findings = inquire(story, log, inquiry, false);
+    struct ql_findings findings = inquire_into_last(story, log, inquiry);
     story->got_to = copy_of(findings.got_to, arena);
     bool has_evidence = false;
     for (enum ql_evidence kind = QL_FOLLOW_ON; kind < QL_EVIDENCE_COUNT; kind++) {
         story->found[kind] = keep(findings.cause.evidence == kind ? findings.cause : findings.first[kind], log, arena);
         has_evidence |= story->found[kind].finding.evidence;
     }
+    /* torchrun numbers the ranks of each machine from 0. */
+    if (ql_span_contains(story->found[QL_POINTER].finding.text, "local_rank: "))
+        story->found[QL_POINTER].finding.rank = QL_NO_RANK;
     ql_span schedulers = ql_kept_text(&record->lines[QL_SCHEDULER_SLOT]);
     if (schedulers.length)
         story->found[QL_OUTSIDE_CAUSE] =
@@ -99,7 +130,7 @@ static void find_evidence(struct ql_story *story, const struct short_log *log, s
     if (has_evidence || !record->status)
         return;
     /* What a buffered stdout gives up at the exit only seems to come after the error. */
-    findings = inquire(story, log, inquiry, true);
+    findings = inquire(story, log, 0, true, inquiry);
     struct ql_timed_finding last = keep(findings.cause, log, arena);
     last.finding.is_guess = true;
     if (last.finding.evidence == QL_OWN_ERROR && last.time_ns + SOON_NS > story->last_ns)
@@ -116,24 +147,30 @@ static bool has_ended_by_error(const struct ql_story *story)
 {
     const struct ql_record *record = story->record;
     const struct ql_timed_finding *error = &story->found[QL_OWN_ERROR];
-    if (!error->finding.evidence || (story->told_ns && error->time_ns > story->told_ns))
+    if (!error->finding.evidence || story->told_ns || ql_record_has(record, QL_HAS_VANISHED))
         return false;
-    bool is_recent = error->time_ns + SOON_NS > (story->told_ns ? story->told_ns : record->ended_ns);
-    if (story->told_ns || ql_record_has(record, QL_HAS_VANISHED) || (record->signal && record->signal != SIGABRT))
-        return is_recent && error->finding.is_crash_report;
-    return true;
+    return !record->signal || record->signal == SIGABRT ||
+           (error->finding.is_crash_report && record->signal != SIGKILL && error->time_ns + SOON_NS > record->ended_ns);
+}
+
+static uint64_t dying_time(const struct ql_story *story)
+{
+    const struct ql_timed_finding *said = &story->found[has_found(story, QL_OWN_ERROR) ? QL_OWN_ERROR : QL_POINTER];
+    uint64_t end_ns = story->told_ns ? story->told_ns : story->record->ended_ns;
+    bool is_last = said->finding.evidence && said->time_ns < end_ns && story->last_plain_ns < said->time_ns + 1;
+    return (is_last || has_found(story, QL_POINTER)) && said->time_ns + SOON_NS > end_ns ? said->time_ns : 0;
 }
 
 static enum ql_story_kind kind_of(const struct ql_story *story)
 {
     const struct ql_record *record = story->record;
-    if (!ql_record_has_failed(record))
+    if (!ql_record_has_failed(record) && !(story->told_ns && record->ended_ns))
         return QL_HAS_NOT_FAILED;
     if (has_ended_by_error(story))
         return QL_FAILED_WITH_ERROR;
     if (story->told_ns)
         return QL_WAS_STOPPED;
-    if (has_found(story, QL_FOLLOW_ON) || has_found(story, QL_WITNESS))
+    if (ql_has_waited(story) && !(record->signal && record->signal != SIGABRT && record->signal != SIGKILL))
         return QL_FOLLOWED_ANOTHER;
     if (ql_record_has(record, QL_HAS_VANISHED) || record->signal == SIGKILL)
         return QL_WAS_KILLED;
@@ -150,9 +187,17 @@ struct ql_story ql_story_of(const struct ql_machine *machine, const struct ql_re
     if (inquiry)
         find_evidence(&story, &log, inquiry, arena);
     story.told_ns = record->told_ns + LONG_AFTER_NS > story.last_ns ? record->told_ns : 0;
+    /* An error after the signal follows from it. */
+    if (story.told_ns && story.found[QL_OWN_ERROR].time_ns > story.told_ns)
+        story.found[QL_OWN_ERROR] = (struct ql_timed_finding){0};
     story.kind = kind_of(&story);
-    story.failed_ns = story.kind == QL_FAILED_WITH_ERROR ? story.found[QL_OWN_ERROR].time_ns
-                      : story.kind == QL_WAS_STOPPED     ? story.told_ns
-                                                         : record->ended_ns;
+    story.failed_ns = story.kind == QL_WAS_STOPPED ? story.told_ns : record->ended_ns;
+    struct ql_timed_finding *error = &story.found[QL_OWN_ERROR];
+    if (story.kind == QL_FAILED_WITH_ERROR) {
+        error->finding.is_guess = !record->signal && (error->finding.is_guess || story.went_on_ns > error->time_ns);
+        story.failed_ns = error->finding.is_guess ? story.failed_ns : error->time_ns;
+    } else if (story.kind == QL_WAS_STOPPED || story.kind == QL_WAS_KILLED) {
+        story.dying_ns = dying_time(&story);
+    }
     return story;
 }

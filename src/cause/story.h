@@ -26,6 +26,7 @@ struct ql_story {
     const struct ql_record *record;
     enum ql_story_kind kind;
     uint64_t failed_ns; /* of its error, of the signal, or else of its end */
+    uint64_t dying_ns;  /* of an error or an abort that it had just printed as it was stopped or killed; else 0 */
     uint64_t told_ns;   /* 0 unless it was asked to end, and did */
     struct ql_timed_finding found[QL_EVIDENCE_COUNT];
     ql_span got_to;
@@ -33,11 +34,17 @@ struct ql_story {
     ql_span last_plain_line; /* before its errors */
     uint64_t last_ns;        /* its start, if it printed nothing */
     uint64_t last_plain_ns;
+    uint64_t went_on_ns;  /* of its last ordinary line on stderr, which no buffer held back */
     uint64_t progress_ns; /* of its last frame or result, or 0 */
 };
 
 /* Without an inquiry, no evidence is found. A line with one of the traits `left_out` is passed over. */
 struct ql_story ql_story_of(const struct ql_machine *machine, const struct ql_record *record, unsigned left_out,
                             struct ql_inquiry *inquiry, struct ql_arena *arena);
+
+static inline bool ql_has_waited(const struct ql_story *story)
+{
+    return story->found[QL_WITNESS].finding.evidence || story->found[QL_FOLLOW_ON].finding.evidence;
+}
 
 #endif

@@ -12,7 +12,7 @@
 #include "sys/os.h"
 
 #define PREFIX ".records-1-"
-enum { LEAST_INTERVAL_MS = 1000, LONGEST_INTERVAL_MS = 15 * 1000, SLACK_MS = 5000 };
+enum { LEAST_INTERVAL_MS = 1000, LONGEST_INTERVAL_MS = 15 * 1000, SLACK_MS = 5000, IDLE_MS = 2000 };
 
 struct file {
     struct ql_machine_head head;
@@ -41,7 +41,7 @@ static void describe_machine(struct ql_machine_head *head, unsigned state)
     head->saved_ns = ql_wall_ns();
     /* A script's next command saves as it starts. */
     head->overdue_ns =
-        head->saved_ns + (SLACK_MS + (state == QL_IS_IDLE ? 0 : 2 * ql_records_interval_ms())) * QL_NS_PER_MS;
+        head->saved_ns + (state == QL_IS_IDLE ? IDLE_MS : SLACK_MS + 2 * ql_records_interval_ms()) * QL_NS_PER_MS;
     head->traits =
         (*ql_shared_word(QL_RUN_BEGAN_HERE) ? QL_BEGAN_RUN : 0U) | (ql_shared_outsider() ? QL_RAN_ENV : 0U) | state;
 }

@@ -12,6 +12,7 @@
 #include "process/recorder.h"
 #include "process/state.h"
 #include "shm/header.h"
+#include "shm/members.h"
 #include "sys/clock.h"
 #include "sys/files.h"
 #include "sys/process.h"
@@ -77,6 +78,9 @@ static void learn_circumstances(struct ql_record *record)
         ql_records_notice_vanished();
     if (record->told_by > 0 && ql_process_read(record->told_by, &sender))
         memcpy(record->sender, sender.name, sizeof record->sender);
+    /* A script that stops its own command has not failed. */
+    if (record->told_by && record->told_by == ql_shared_outsider())
+        record->traits &= ~(unsigned)QL_IS_SCRIPTS_COMMAND;
     if (record->told_ns && ql_record_has(record, QL_IS_FIRST_PROCESS | QL_IS_SCRIPTS_COMMAND))
         read_schedulers_reason(record);
 }

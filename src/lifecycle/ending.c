@@ -2,9 +2,9 @@
 
 #include "base/calendar.h"
 #include "base/utf8.h"
-#include "cause/culprit.h"
 #include "cause/groups.h"
 #include "cause/run.h"
+#include "cause/suspects.h"
 #include "config/config.h"
 #include "folder/amend.h"
 #include "folder/folder.h"
@@ -21,7 +21,7 @@
 
 static bool fails_run(const struct ql_record *record)
 {
-    return record && ql_fails_run(record, ql_shared_outsider());
+    return record && ql_surely_fails_run(record, ql_shared_outsider());
 }
 
 bool ql_fails_run_first(void)
@@ -60,8 +60,9 @@ static struct ql_machine *machines_in_reach(bool may_have_failed, struct ql_aren
     return machines;
 }
 
-static void add_to_run_json(const struct ql_diagnosis *diagnosis, const struct ql_record *failed)
+static void add_to_run_json(const struct ql_diagnosis *diagnosis)
 {
+    const struct ql_record *failed = diagnosis->failed;
     int status = diagnosis->ending == QL_FINISHED ? 0 : QL_UNKNOWN_STATUS;
     if (failed && !ql_record_has(failed, QL_HAS_VANISHED))
         status = failed->signal ? QL_SHELLS_SIGNAL_STATUS + failed->signal : failed->status;
@@ -141,8 +142,9 @@ static uint64_t news_here(void)
 }
 
 /* A shell says nothing of a broken pipe either. Nor is there anything to tell of a command that only gave a status. */
-static bool is_worth_telling(const struct ql_diagnosis *diagnosis, const struct ql_record *failed)
+static bool is_worth_telling(const struct ql_diagnosis *diagnosis)
 {
+    const struct ql_record *failed = diagnosis->failed;
     bool has_printed = diagnosis->rank_count > 1 || (diagnosis->rank_count && diagnosis->ranks[0].last_line.length);
     /* Another machine's ranks will know more. */
     bool only_followed = diagnosis->cause.evidence == QL_FOLLOW_ON && ql_run_has(QL_STARTED_APART);
@@ -165,11 +167,11 @@ void ql_tell_ending(enum ql_leaving leaving)
     struct ql_wordings *wordings =
         is_for_log ? ql_wordings_new(config ? &config->rules->set : NULL, true, &arena) : NULL;
     const struct ql_machine *machines = machines_in_reach(news || ql_shared_outsider(), &arena);
-    const struct ql_record *failed = ql_failed_record(machines);
+
     struct ql_diagnosis diagnosis =
         ql_diagnose_run(machines, (struct ql_question){ql_wall_ns(), wordings, true}, &arena);
-    add_to_run_json(&diagnosis, failed);
-    if (wordings && is_worth_telling(&diagnosis, failed) && atomic_exchange(ql_shared_word(QL_TOLD_NEWS), news) != news)
+    add_to_run_json(&diagnosis);
+    if (wordings && is_worth_telling(&diagnosis) && atomic_exchange(ql_shared_word(QL_TOLD_NEWS), news) != news)
         note_diagnosis(&diagnosis, &arena);
     if (!ql_run.settings.is_auto)
         *ql_shared_word(QL_TOLD_NEWS) = news;
@@ -188,6 +190,6 @@ void ql_rescue_run(void)
     struct ql_arena arena = ql_arena_on(&ql_os);
     const struct ql_machine *machines = *ql_shared_word(QL_RUN_BEGAN_HERE) ? machines_in_reach(true, &arena) : NULL;
     struct ql_diagnosis diagnosis = ql_diagnose_run(machines, (struct ql_question){.now_ns = ql_wall_ns()}, &arena);
-    add_to_run_json(&diagnosis, ql_failed_record(machines));
+    add_to_run_json(&diagnosis);
     ql_arena_release(&arena);
 }

@@ -159,7 +159,7 @@ static void add_to_errors(const struct entry *entry, struct ql_reading *reading)
     bool is_stack =
         standing.place == QL_CONTINUES_REPORT && (standing.duty == QL_GIVES_FRAME || standing.duty == QL_GIVES_DETAIL);
     /* The source line under a frame says less than a further frame. */
-    if (is_stack && ql_span_starts(reading->text, "    "))
+    if (standing.duty == QL_GIVES_FRAME && ql_span_starts(reading->text, "    "))
         return;
     unsigned length = is_stack ? record->stack_length++ : (record->stack_length = 0);
     atomic_uint *ring = &record->ring_counts[2];

@@ -104,6 +104,13 @@ TEST(harmless_text_before_a_traceback_does_not_excuse_it)
     assert_cause("wandb: Adding a directory... " TRACEBACK("OSError: lost"), "OSError: lost", SURE);
 }
 
+TEST(a_traceback_that_its_writer_went_on_after_was_handled)
+{
+    assert_cause(TRACEBACK("ImportError: no apex") "falling back\n" TRACEBACK("KeyError: 3"), "KeyError: 3", SURE);
+    assert_cause(TRACEBACK("KeyError: 3") "saving\n" TRACEBACK("OddError: no partner") TORCHRUN("1"), "KeyError: 3",
+                 SURE);
+}
+
 TEST(an_outlived_error_is_no_cause)
 {
     assert_no_cause(TRACEBACK("OSError: busy") STEPS);
@@ -318,6 +325,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_finding_has_its_rank_line_place_and_progress),
         cmocka_unit_test(the_place_is_in_the_users_own_code),
+        cmocka_unit_test(harmless_text_before_a_traceback_does_not_excuse_it),
+        cmocka_unit_test(a_traceback_that_its_writer_went_on_after_was_handled),
         cmocka_unit_test(an_outlived_error_is_no_cause),
         cmocka_unit_test(an_error_that_was_often_outlived_counts_for_less),
         cmocka_unit_test(what_a_dying_job_prints_is_no_progress),

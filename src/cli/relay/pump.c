@@ -77,6 +77,8 @@ static void answer(struct pump *pump)
     ql_relayed_drain(&pump->streams[1]);
     if (request == QL_PROGRAM_HAS_ENDED)
         note_end(pump);
+    else if (request == QL_NO_ANSWER) /* The relay was killed, and its program with it. */
+        ql_record_end((struct ql_exit){.signal = SIGKILL});
     bool has_lost = pump->streams[0].has_lost_output || pump->streams[1].has_lost_output;
     bool ends = is_over && !has_sources(pump);
     ql_helper_say(pump->line, (has_lost ? QL_OUTPUT_WAS_LOST : 0) | (ends ? QL_PUMP_ENDS : 0));

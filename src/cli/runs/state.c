@@ -20,8 +20,9 @@ struct ql_diagnosis ql_diagnose_choice(struct ql_choice *choice, struct ql_wordi
     struct ql_diagnosis diagnosis =
         ql_diagnose_run(machines, (struct ql_question){ql_wall_ns(), wordings, false}, arena);
     if (!machines)
-        diagnosis.caveat = QL_SPAN("the folder has no records that you can read, as when an earlier release made it; "
-                                   "`quietlog why FILE` reads the job's log");
+        diagnosis.caveat =
+            QL_SPAN("the folder has no records that you can read: an earlier release made it, or its disk was full; "
+                    "`quietlog why FILE` reads the job's log");
     else if (!folder && !diagnosis.rank_count && diagnosis.ending == QL_RUNNING)
         diagnosis.caveat = QL_SPAN("the run has no folder, so its lines are recorded only from now on; "
                                    "--auto or --dir records them from the start");

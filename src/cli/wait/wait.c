@@ -32,7 +32,7 @@ static const struct ql_syntax syntax = {
     .usage = "[RUN] [--for PATTERN] [--silent TIME]",
     .description = "Waits for a line or for a silent rank, prints what happened and ends with 0; with 1 if the run\n"
                    "ended first. With neither option it waits for the end: 0 if the run finished, 1 if it failed.\n"
-                   "The status is 2 where it cannot tell.\n"
+                   "The status is 2 where it cannot tell. Of earlier lines, only each rank's last one counts.\n"
                    "\n"
                    "RUN is an id from `quietlog ps`, a pid in the run, or its folder, also from a login node. By\n"
                    "default it is the latest run here. After `&`, give $! to be sure of the run.\n",

@@ -72,8 +72,8 @@ static void print_whereabouts(const struct ql_diagnosis *diagnosis)
 {
     const struct ql_finding *cause = &diagnosis->cause;
     int used = cause->rank == QL_NO_RANK ? 0 : printf("rank %d", cause->rank);
-    if (diagnosis->cause_host.length) {
-        used += printf("%son ", used ? " " : "");
+    if (used && diagnosis->cause_host.length) {
+        fputs(" on ", stdout);
         ql_print_tamely(stdout, diagnosis->cause_host, QL_ANY_WIDTH);
     }
     if (cause->position)
@@ -89,9 +89,11 @@ static void print_cause(const struct ql_diagnosis *diagnosis)
 {
     const struct ql_finding *cause = &diagnosis->cause;
     int margin = print_heading("cause") + 2;
-    print_whereabouts(diagnosis);
+    bool has_whereabouts = cause->rank != QL_NO_RANK || cause->position || diagnosis->cause_ns || cause->is_guess;
+    if (has_whereabouts)
+        print_whereabouts(diagnosis);
     /* The terminal wraps it: the end of a long error often says what to do. */
-    printf("%*s%s", margin, "", ql_style(stdout, QL_RED));
+    printf("%*s%s", has_whereabouts ? margin : 0, "", ql_style(stdout, QL_RED));
     ql_span text = cause->rank == QL_NO_RANK ? cause->text : ql_without_labels(cause->text);
     print_rest(ql_span_trim(text), margin - (CAUSE_ROWS - 1) * room_behind(0));
     fputs(ql_style(stdout, QL_STYLE_RESET), stdout);

@@ -4,6 +4,7 @@
 #include "base/utf8.h"
 #include "cli/common/console.h"
 #include "cli/common/reader.h"
+#include "cli/why/notes.h"
 #include "line/join.h"
 #include "reading/time.h"
 
@@ -32,6 +33,7 @@ struct log {
     uint64_t line_count;
     uint64_t ranked_count;
     uint64_t text_count; /* of lines and frames that are not empty */
+    struct ql_own_notes notes;
     int summarised_rank;
     struct worker {
         uint64_t pid;
@@ -112,7 +114,15 @@ static void read_line(struct log *log, ql_span text)
 {
     if (!log->text_count)
         ql_span_take(&text, "\xEF\xBB\xBF");
-    struct ql_clue *clue = ql_inquiry_read(log->inquiry, without_storage_stamp(text), log->line_count + 1);
+    text = without_storage_stamp(text);
+    if (ql_take_own_note(&log->notes, &text, log->line_count + 1)) {
+        log->text_count++;
+        return;
+    }
+    struct ql_clue *clue = ql_inquiry_read(log->inquiry, text, log->line_count + 1);
+    /* A further run in the same file has its own ending. */
+    if (clue->role == QL_ROLE_PROGRESS || clue->role == QL_ROLE_NEW_RUN || clue->role == QL_ROLE_CRASH)
+        log->notes.cause.evidence = QL_NO_EVIDENCE;
     struct ql_reading *reading = &clue->reading;
     if (!clue->result.length && !ql_span_trim(reading->text).length)
         return;
@@ -204,6 +214,7 @@ static void list_tallies(const struct log *log, struct ql_diagnosis *diagnosis)
 static void conclude(const struct log *log, struct ql_diagnosis *diagnosis)
 {
     struct ql_findings findings = ql_inquiry_findings(log->inquiry, false);
+    findings.cause = ql_cause_by_own_notes(&log->notes, findings.cause);
     bool only_followed = !findings.cause.evidence && findings.first[QL_FOLLOW_ON].is_crash_report;
     *diagnosis = (struct ql_diagnosis){
         .ending = findings.cause.evidence || only_followed ? QL_FAILED : QL_ENDING_UNKNOWN,

@@ -1,0 +1,55 @@
+#include "cli/why/notes.h"
+
+#include "base/utf8.h"
+#include "process/notes.h"
+#include "reading/label.h"
+
+static void read_heading(struct ql_own_notes *notes, ql_span heading)
+{
+    uint64_t rank;
+    ql_span_split(&heading, ';');
+    bool is_guess = ql_span_take(&heading, " the cause may be");
+    ql_span_take(&heading, " the cause is");
+    bool has_rank = ql_span_take(&heading, " rank ") && ql_span_take_number(&heading, &rank) && rank <= INT32_MAX;
+    notes->cause = (struct ql_finding){.rank = has_rank ? (int)rank : QL_NO_RANK, .is_guess = is_guess};
+    notes->state = QL_BEFORE_CAUSE;
+}
+
+bool ql_take_own_note(struct ql_own_notes *notes, ql_span *line, uint64_t position)
+{
+    /* Nearly all lines end here, before their labels are read. */
+    ql_span text = ql_span_contains(*line, QL_NOTE_PREFIX) ? ql_without_labels(*line) : QL_SPAN("");
+    if (!ql_span_take(&text, QL_NOTE_PREFIX))
+        return false;
+    if (ql_span_starts(text, "failed after ")) {
+        read_heading(notes, text);
+    } else if (!ql_span_take(&text, "  ")) {
+        bool tells_death = ql_span_contains(text, "; its last lines in ");
+        notes->state = tells_death || ql_span_starts(text, "and in ") ? QL_IN_LAST_LINES : QL_IN_OTHER_NOTE;
+        return !tells_death;
+    } else if (notes->state == QL_IN_LAST_LINES) {
+        *line = text;
+        return false;
+    } else if (notes->state == QL_BEFORE_CAUSE) {
+        notes->cause.evidence = QL_OWN_ERROR;
+        notes->cause.text = ql_utf8_copy(notes->text_bytes, sizeof notes->text_bytes, text);
+        notes->cause.position = position;
+        notes->state = QL_IN_OTHER_NOTE;
+    }
+    return true;
+}
+
+struct ql_finding ql_cause_by_own_notes(const struct ql_own_notes *notes, struct ql_finding found)
+{
+    const struct ql_finding *told = &notes->cause;
+    if (!told->evidence)
+        return found;
+    /* A scheduler's line on memory may come after the run's end. */
+    bool is_better =
+        found.evidence == QL_OUTSIDE_CAUSE && found.role != QL_ROLE_STOP && found.position > told->position;
+    if (!is_better && ql_span_find(found.text, told->text) == QL_NOT_FOUND)
+        return *told;
+    found.rank = told->rank;
+    found.is_guess &= told->is_guess;
+    return found;
+}
