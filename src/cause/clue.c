@@ -162,7 +162,8 @@ static enum ql_role read_role(struct ql_clue_reader *reader, struct voice *voice
 {
     struct ql_reading *reading = &clue->reading;
     struct ql_standing standing = reading->standing;
-    bool is_in_stack = standing.duty == QL_GIVES_FRAME;
+    /* The members of an exception group stand in a box. */
+    bool is_in_stack = standing.duty == QL_GIVES_FRAME || (standing.place && ql_format_matches("%_| ", reading->text));
     if (standing.place)
         note_place(voice, reading->text);
     if (is_in_stack && !names_exception(reading))

@@ -150,17 +150,16 @@ static bool by_kill(struct search *search)
     return true;
 }
 
-/* Of a rank that had printed an error, or called an abort, as it was stopped or killed. NULL if there is none. */
+/* The first rank that had just printed an error, or called an abort, and did not end by itself. NULL if there is none.
+ */
 static const struct ql_story *cut_short(const struct search *search, uint64_t not_before_ns, uint64_t before_ns)
 {
     const struct ql_story *first = NULL;
-    for (size_t i = 0; i < search->suspect_count && !search->was_stopped_from_outside; i++) {
-        const struct ql_story *story = search->suspects[i].story;
-        if (story->dying_ns > not_before_ns && story->dying_ns < before_ns &&
-            !ql_story_has(story, QL_SPEAKS_FOR_OTHERS) && (!first || story->dying_ns < first->dying_ns))
+    QL_EACH_STORY (story, search->all)
+        if (story->dying_ns > not_before_ns && story->dying_ns < before_ns && ql_rank_of(story) != QL_NO_RANK &&
+            (!first || story->dying_ns < first->dying_ns))
             first = story;
-    }
-    return first;
+    return search->was_stopped_from_outside ? NULL : first;
 }
 
 static void blame_last_words(const struct search *search, const struct ql_story *story)
@@ -210,7 +209,8 @@ static bool by_scheduler(struct search *search)
 /* MPI_Abort has all ranks killed, the caller too. */
 static bool by_rank_cut_short(struct search *search)
 {
-    const struct ql_story *story = cut_short(search, 0, search->stop.time_ns);
+    const struct ql_story *story = cut_short(
+        search, ql_min(search->diagnosis->failed->ended_ns, search->stop.time_ns) - QL_SOON_NS, search->stop.time_ns);
     if (story)
         blame_last_words(search, story);
     return story;

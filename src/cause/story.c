@@ -2,13 +2,10 @@
 
 #include <signal.h>
 
-#include "base/calendar.h"
 #include "line/visible.h"
 #include "reading/reading.h"
 
-/* An error this close to an end belongs to it. A process that prints on for this long has outlived an error or a
- * signal. */
-#define SOON_NS (10 * QL_NS_PER_SECOND)
+/* A process that prints on for this long has outlived an error or a signal. */
 #define LONG_AFTER_NS (120 * QL_NS_PER_SECOND)
 
 struct short_log {
@@ -133,7 +130,7 @@ static void find_evidence(struct ql_story *story, const struct short_log *log, s
     findings = inquire(story, log, 0, true, inquiry);
     struct ql_timed_finding last = keep(findings.cause, log, arena);
     last.finding.is_guess = true;
-    if (last.finding.evidence == QL_OWN_ERROR && last.time_ns + SOON_NS > story->last_ns)
+    if (last.finding.evidence == QL_OWN_ERROR && last.time_ns + QL_SOON_NS > story->last_ns)
         story->found[QL_OWN_ERROR] = last;
 }
 
@@ -150,15 +147,14 @@ static bool has_ended_by_error(const struct ql_story *story)
     if (!error->finding.evidence || story->told_ns || ql_record_has(record, QL_HAS_VANISHED))
         return false;
     return !record->signal || record->signal == SIGABRT ||
-           (error->finding.is_crash_report && record->signal != SIGKILL && error->time_ns + SOON_NS > record->ended_ns);
+           (error->finding.is_crash_report && record->signal != SIGKILL &&
+            error->time_ns + QL_SOON_NS > record->ended_ns);
 }
 
 static uint64_t dying_time(const struct ql_story *story)
 {
     const struct ql_timed_finding *said = &story->found[has_found(story, QL_OWN_ERROR) ? QL_OWN_ERROR : QL_POINTER];
-    uint64_t end_ns = story->told_ns ? story->told_ns : story->record->ended_ns;
-    bool is_last = said->finding.evidence && said->time_ns < end_ns && story->last_plain_ns < said->time_ns + 1;
-    return (is_last || has_found(story, QL_POINTER)) && said->time_ns + SOON_NS > end_ns ? said->time_ns : 0;
+    return story->last_plain_ns < said->time_ns || has_found(story, QL_POINTER) ? said->time_ns : 0;
 }
 
 static enum ql_story_kind kind_of(const struct ql_story *story)
@@ -196,7 +192,7 @@ struct ql_story ql_story_of(const struct ql_machine *machine, const struct ql_re
     if (story.kind == QL_FAILED_WITH_ERROR) {
         error->finding.is_guess = !record->signal && (error->finding.is_guess || story.went_on_ns > error->time_ns);
         story.failed_ns = error->finding.is_guess ? story.failed_ns : error->time_ns;
-    } else if (story.kind == QL_WAS_STOPPED || story.kind == QL_WAS_KILLED) {
+    } else if (story.kind == QL_WAS_STOPPED || story.kind == QL_WAS_KILLED || !record->ended_ns) {
         story.dying_ns = dying_time(&story);
     }
     return story;

@@ -2,8 +2,12 @@
 #ifndef QL_CAUSE_STORY_H
 #define QL_CAUSE_STORY_H
 
+#include "base/calendar.h"
 #include "cause/inquiry.h"
 #include "cause/record.h"
+
+/* An error this close to an end belongs to it. */
+#define QL_SOON_NS (10 * QL_NS_PER_SECOND)
 
 /* What became of the process, by its own end and its own words. */
 enum ql_story_kind {
@@ -26,7 +30,7 @@ struct ql_story {
     const struct ql_record *record;
     enum ql_story_kind kind;
     uint64_t failed_ns; /* of its error, of the signal, or else of its end */
-    uint64_t dying_ns;  /* of an error or an abort that it had just printed as it was stopped or killed; else 0 */
+    uint64_t dying_ns;  /* of an error or an abort that it printed last, if it did not end by itself; else 0 */
     uint64_t told_ns;   /* 0 unless it was asked to end, and did */
     struct ql_timed_finding found[QL_EVIDENCE_COUNT];
     ql_span got_to;

@@ -142,7 +142,8 @@ static struct ql_suspect look_behind(struct ql_suspect wrapper, const struct ql_
         return (struct ql_suspect){child, false};
     if (has_own_reason || !(is_shell || has_only_waited))
         return wrapper;
-    return (struct ql_suspect){child, wrapper.is_doubtful || (is_shell && !has_only_waited && !did_real_work(child))};
+    return (struct ql_suspect){
+        child, wrapper.is_doubtful || (is_shell && (best == POSSIBLE || !has_only_waited) && !did_real_work(child))};
 }
 
 size_t ql_find_suspects(const struct ql_stories *all, bool takes_outlived, struct ql_suspect *suspects)

@@ -85,14 +85,14 @@ static void learn_circumstances(struct ql_record *record)
         read_schedulers_reason(record);
 }
 
-/* stdout's lines count only among the last of both streams. Returns how many of them all were moved. */
+/* A process may give its reason on stdout, but then as one of its last lines, and not once it was told to end. */
 static size_t moved_lines(const struct ql_record *record, const struct ql_kept_line **lines)
 {
     size_t count = ql_record_lines(record, QL_ERROR_SLOTS, lines);
     size_t moved = 0;
     for (size_t i = 0; i < count; i++)
         if ((lines[i]->traits & QL_KEPT_MOVED) && lines[i]->number - record->noted_count <= INT32_MAX &&
-            (lines[i] < &record->lines[QL_STDOUT_SLOTS] || count - i <= QL_STDERR_LINES))
+            (lines[i] < &record->lines[QL_STDOUT_SLOTS] || (count - i <= QL_STDERR_LINES && !record->told_ns)))
             lines[moved++] = lines[i];
     return moved;
 }

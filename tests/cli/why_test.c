@@ -69,6 +69,26 @@ static void a_script_stands_for_the_command_that_crashed(void **state)
     expect_match(answer, "^cause .*\n +KeyError: 3\n +at fit.py:9, in main$");
 }
 
+static void the_answer_is(void **state)
+{
+    const struct ending *ending = *state;
+    await_exit(start_script(ending->steps));
+    expect_match(said_by(QUIETLOG("why")), ending->answer);
+}
+
+static void a_rank_that_left_early_is_a_guess(void **state)
+{
+    expect_match(why_after(job(STEPS, PEER)), "^cause     rank 2 on .*guess\\)\n +it ended with status 0 while");
+}
+
+static void a_saved_log_gives_the_ending_that_its_run_wrote(void **state)
+{
+    write_bytes("log", finish(start_script(job(STEPS "crash", PEER)))->out);
+    bytes answer = said_by(QUIETLOG("why", "log"));
+    expect_match(answer, "^failed\ncause     rank 2, line [0-9]+\n +act died of SIGSEGV$");
+    expect_lacks(answer, "quietlog:");
+}
+
 static void a_handled_error_is_no_cause(void **state)
 {
     expect_match(why_after("act " RAISES("OSError: busy") STEPS),
@@ -279,6 +299,27 @@ int main(void)
         TEST(a_rank_that_alone_was_signalled_is_named),
         TEST(the_last_attempt_counts),
         TEST(a_script_stands_for_the_command_that_crashed),
+        ENDS(the_answer_is, "the last traceback of a process",
+             "act " RAISES("ImportError: no apex") "'err falling back\n' " RAISES("KeyError: 3") "'end 1'",
+             "^cause     [0-9:]+\n +KeyError: 3$"),
+        ENDS(the_answer_is, "a guess where it went on",
+             "act " RAISES("ImportError: no apex") "'err no checkpoint given\n' 'end 1'",
+             "guess\\)\n(.*\n)+ +its last line: no checkpoint given$"),
+        ENDS(the_answer_is, "the step that failed, not a probe",
+             "act " RAISES("ImportError: no apex") "'end 1' || true; cp /nowhere .; exit",
+             "^cause     [0-9:]+\n +cp: cannot stat"),
+        ENDS(the_answer_is, "the work that crashed, not a chore",
+             "act " STEPS RAISES("KeyError: 3") "'end 1'; cp /nowhere .; exit", "^cause     [0-9:]+\n +KeyError: 3$"),
+        ENDS(the_answer_is, "a signal that was handled",
+             "timeout 600 act 'handle TERM {' 'end 0' } 'out up\n' \"system kill -ALRM \\$(cut -d' ' -f4 "
+             "/proc/%p/stat)\" 'sleep forever'",
+             "^ +stopped by SIGTERM from timeout$"),
+        ENDS(the_answer_is, "a rank whose abort is still under way",
+             "RANK=1 act 'err Error: no mesh\napplication called MPI_Abort(W, 1)\n' 'open 5 up' 'until gone' >&- & "
+             "until [ -e up ]; do sleep .01; done; exit 1",
+             "^cause     rank 1 on .*\n +Error: no mesh$"),
+        TEST(a_rank_that_left_early_is_a_guess),
+        TEST(a_saved_log_gives_the_ending_that_its_run_wrote),
         TEST(a_handled_error_is_no_cause),
         TEST(an_error_outlasts_a_long_stack_and_a_late_buffer),
         TEST(the_log_ends_with_the_cause),
@@ -311,6 +352,13 @@ int main(void)
         ENDS(under_env_a_rank_or_a_crash_fails_the_run, "a crash", "act " RAISES("KeyError: 3") "'end 1'",
              "^ +KeyError: 3$"),
         ENDS(under_env_a_rank_or_a_crash_fails_the_run, "a chore that failed", "act " STEPS "; ls /nowhere",
+             "^finished"),
+        ENDS(under_env_a_rank_or_a_crash_fails_the_run, "the only command", "act 'err no checkpoint\n' 'end 3'",
+             "^failed"),
+        ENDS(under_env_a_rank_or_a_crash_fails_the_run, "a probe",
+             "act " RAISES("ImportError: x") "'end 1'; act " STEPS, "^finished"),
+        ENDS(under_env_a_rank_or_a_crash_fails_the_run, "a monitor that the script kills",
+             "act 'open 5 up' 'sleep forever' & until [ -e up ]; do :; done; act " STEPS "; kill -9 $!; wait",
              "^finished"),
         TEST(the_relay_records_its_program),
         TEST(a_program_that_ends_unseen_has_no_known_ending),

@@ -111,6 +111,14 @@ TEST(a_traceback_that_its_writer_went_on_after_was_handled)
                  SURE);
 }
 
+TEST(an_exception_group_is_told_by_its_member)
+{
+    assert_cause("  + Exception Group Traceback (most recent call last):\n  |   File \"fit.py\", line 9, in main\n"
+                 "  | ExceptionGroup: 1 task failed (1 sub-exception)\n  +-+-------- 1 --------\n"
+                 "    | ValueError: bad label\n    +----------------\n",
+                 "    | ValueError: bad label", SURE);
+}
+
 TEST(an_outlived_error_is_no_cause)
 {
     assert_no_cause(TRACEBACK("OSError: busy") STEPS);
@@ -327,6 +335,7 @@ int main(void)
         cmocka_unit_test(the_place_is_in_the_users_own_code),
         cmocka_unit_test(harmless_text_before_a_traceback_does_not_excuse_it),
         cmocka_unit_test(a_traceback_that_its_writer_went_on_after_was_handled),
+        cmocka_unit_test(an_exception_group_is_told_by_its_member),
         cmocka_unit_test(an_outlived_error_is_no_cause),
         cmocka_unit_test(an_error_that_was_often_outlived_counts_for_less),
         cmocka_unit_test(what_a_dying_job_prints_is_no_progress),

@@ -2,7 +2,7 @@
 
 #include "base/utf8.h"
 #include "process/notes.h"
-#include "reading/label.h"
+#include "reading/reading.h"
 
 static void read_heading(struct ql_own_notes *notes, ql_span heading)
 {
@@ -28,8 +28,11 @@ bool ql_take_own_note(struct ql_own_notes *notes, ql_span *line, uint64_t positi
         notes->state = tells_death || ql_span_starts(text, "and in ") ? QL_IN_LAST_LINES : QL_IN_OTHER_NOTE;
         return !tells_death;
     } else if (notes->state == QL_IN_LAST_LINES) {
-        *line = text;
-        return false;
+        /* An old result is no sign that the job went on. */
+        struct ql_reading reading;
+        ql_read(&reading, *line = text);
+        return ql_is_kind(&reading, QL_KIND_BAR) ||
+               (ql_is_kind(&reading, QL_KIND_RESULT) && !(ql_kinds(&reading) & QL_SOUNDS_BAD));
     } else if (notes->state == QL_BEFORE_CAUSE) {
         notes->cause.evidence = QL_OWN_ERROR;
         notes->cause.text = ql_utf8_copy(notes->text_bytes, sizeof notes->text_bytes, text);

@@ -1,4 +1,6 @@
 /* quietlog why */
+#include <unistd.h>
+
 #include "cli/common/commands.h"
 #include "cli/common/console.h"
 #include "cli/common/options.h"
@@ -33,6 +35,9 @@ static bool diagnose_run(const char *name, struct ql_wordings *wordings, struct 
     bool is_found = ql_choose_run(&choice, name, QL_THE_LATEST_FOLDER);
     if (is_found)
         *diagnosis = ql_diagnose_choice(&choice, wordings, arena);
+    if (is_found && !name && choice.run && access(ql_usual_directory(), F_OK) != 0 && !diagnosis->caveat.length)
+        diagnosis->caveat =
+            QL_SPAN("there is no run in this directory, so this is your one live run; see `quietlog ps`");
     ql_choice_release(&choice);
     return is_found;
 }
