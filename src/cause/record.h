@@ -40,7 +40,6 @@ enum ql_slot {
     QL_HIDDEN_SLOT,     /* the last hidden line */
     QL_FRAME_SLOT,      /* this and the next may have terminal codes */
     QL_UNFINISHED_SLOT, /* it counts only while no line has followed */
-    QL_SCHEDULER_SLOT,  /* what a scheduler wrote into the log as it stopped the process */
     QL_SLOT_COUNT,
 };
 
@@ -77,7 +76,6 @@ struct ql_record {
     uint64_t pid_namespace;
     uint64_t started_ticks;
     uint64_t started_ns;
-    uint64_t log_offset; /* the size of its stderr as it started */
     _Atomic uint64_t ended_ns;
     atomic_int status;
     atomic_int signal;        /* set before the end where the process is about to abort */
@@ -91,7 +89,7 @@ struct ql_record {
     atomic_uint noted_count; /* of its lines, at the last note on its death */
     char program[32];
     char sender[16]; /* the name of `told_by` */
-    char unused[92];
+    char unused[100];
     struct ql_kept_line lines[QL_SLOT_COUNT];
 };
 
@@ -120,7 +118,9 @@ struct ql_machine_head {
     uint64_t saved_ns;
     uint64_t overdue_ns; /* a machine that still prints has saved again by then */
     uint64_t traits;
-    char host[224];
+    uint64_t log_offset; /* the size of `log` as the run started */
+    char host[72];
+    char log[3984]; /* the path of the run's stderr, if that is a file */
 };
 
 struct ql_machine {
@@ -128,7 +128,8 @@ struct ql_machine {
     const struct ql_message_count *messages; /* QL_MESSAGE_COUNTS of them */
     const struct ql_record *records;
     size_t record_count;
-    bool is_current; /* it was read from the shared memory, and not from the folder */
+    ql_span log_tail; /* a scheduler writes its reason there by itself, so no record has it */
+    bool is_current;  /* it was read from the shared memory, and not from the folder */
     struct ql_machine *next;
 };
 

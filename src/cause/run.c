@@ -2,6 +2,7 @@
 
 #include "base/calendar.h"
 #include "cause/culprit.h"
+#include "line/line.h"
 #include "reading/reading.h"
 
 enum { SENTENCE_BYTES = 400 };
@@ -26,6 +27,7 @@ struct census {
     bool is_live;
     bool ran_env;
     bool is_idle;
+    bool shell_is_in_sight; /* of `quietlog env`, so it is known whether its script goes on */
     bool has_first;
     bool has_unknown_end;                /* of a process that decides the ending */
     const struct ql_machine *unheard_of; /* it has not said that it is over, and is overdue */
@@ -45,6 +47,7 @@ static struct census take_census(const struct ql_machine *machines, uint64_t now
         census.is_live |= !is_over && !is_overdue;
         census.ran_env |= head->traits & QL_RAN_ENV;
         census.is_idle |= head->traits & QL_IS_IDLE;
+        census.shell_is_in_sight |= machine->is_current && (head->traits & QL_RAN_ENV);
         census.started_ns = census.started_ns ? ql_min(census.started_ns, head->started_ns) : head->started_ns;
         census.record_count += machine->record_count;
     }
@@ -67,8 +70,9 @@ static struct census take_census(const struct ql_machine *machines, uint64_t now
 
 static enum ql_ending ending_of(const struct census *census, const struct ql_record *failed)
 {
-    /* A job script may go on after a failed step. */
-    if (failed && !(census->ran_env && census->is_live && !(census->is_idle && ql_surely_fails_run(failed, true))))
+    /* A job script may go on after a failed step. From afar, the end of that step's ranks has to do. */
+    bool has_step_ended = !census->shell_is_in_sight && (census->is_idle || !census->has_unknown_end);
+    if (failed && (!census->ran_env || !census->is_live || (has_step_ended && ql_surely_fails_run(failed, true))))
         return QL_FAILED;
     if (census->is_live)
         return QL_RUNNING;
@@ -171,22 +175,57 @@ static void sum_messages(struct ql_diagnosis *diagnosis, const struct ql_machine
     }
 }
 
+/* Only the lines that no process of the run has printed are of interest, and those have no colours. */
+static struct ql_finding schedulers_reason(ql_span tail, struct ql_inquiry *inquiry, struct ql_arena *arena)
+{
+    ql_inquiry_reset(inquiry);
+    for (uint64_t number = 1; tail.length; number++) {
+        ql_span line = ql_span_first(ql_span_split(&tail, '\n'), QL_MATCHED_BYTES);
+        if (!ql_span_starts(line, "quietlog: "))
+            ql_inquiry_read(inquiry, line, number);
+    }
+    struct ql_findings findings = ql_inquiry_findings(inquiry, true);
+    struct ql_finding reason =
+        findings.cause.evidence == QL_OUTSIDE_CAUSE ? findings.cause : findings.first[QL_OUTSIDE_CAUSE];
+    const char *text = reason.evidence && reason.role != QL_ROLE_STOP ? ql_arena_copy(arena, reason.text) : NULL;
+    return (struct ql_finding){text ? QL_OUTSIDE_CAUSE : QL_NO_EVIDENCE, ql_span_of(text), .rank = QL_NO_RANK,
+                               .role = reason.role};
+}
+
 static struct ql_stories read_stories(const struct ql_machine *machines, const struct census *census,
                                       struct ql_question question, struct ql_arena *arena)
 {
     struct ql_stories all = {QL_NEW(arena, struct ql_story, census->record_count + 1), .ran_env = census->ran_env};
     struct ql_inquiry *inquiry = question.wordings ? ql_inquiry_new(question.wordings, arena) : NULL;
     EACH_MACHINE (machine, machines) {
+        struct ql_timed_finding reason = {.time_ns = machine->head.saved_ns};
+        if (inquiry && machine->log_tail.length)
+            reason.finding = schedulers_reason(machine->log_tail, inquiry, arena);
         EACH_RECORD (record, machine) {
             if (!all.stories || !record->pid)
                 continue;
             all.stories[all.count] =
                 ql_story_of(machine, record, question.is_for_log ? QL_KEPT_PRIVATE : 0, inquiry, arena);
+            if (reason.finding.evidence && ql_record_has(record, QL_IS_MAIN))
+                all.stories[all.count].found[QL_OUTSIDE_CAUSE] = reason;
             int rank = ql_rank_of(&all.stories[all.count++]);
             all.rank_limit = rank != QL_NO_RANK && (size_t)rank >= all.rank_limit ? (size_t)rank + 1 : all.rank_limit;
         }
     }
     return all;
+}
+
+/* A machine that has fallen silent is gone if a scheduler has said why. */
+static void end_by_scheduler(struct ql_diagnosis *diagnosis, const struct ql_stories *all)
+{
+    QL_EACH_STORY (story, all) {
+        const struct ql_finding *reason = &story->found[QL_OUTSIDE_CAUSE].finding;
+        if (reason->evidence && reason->role != QL_ROLE_STOP && !story->record->ended_ns) {
+            diagnosis->ending = QL_FAILED;
+            diagnosis->cause = *reason;
+            diagnosis->may_go_on = false;
+        }
+    }
 }
 
 struct ql_diagnosis ql_diagnose_run(const struct ql_machine *machines, struct ql_question question,
@@ -200,8 +239,10 @@ struct ql_diagnosis ql_diagnose_run(const struct ql_machine *machines, struct ql
     diagnosis.cause.rank = QL_NO_RANK;
     diagnosis.may_go_on = !diagnosis.ending && census.unheard_of;
     if (diagnosis.may_go_on)
+        end_by_scheduler(&diagnosis, &all);
+    if (diagnosis.may_go_on)
         diagnosis.caveat = caveat_on(census.unheard_of, now_ns, arena);
-    if (diagnosis.ending == QL_FAILED)
+    if (diagnosis.ending == QL_FAILED && failed)
         diagnosis.status = status_of(diagnosis.failed = failed, arena);
     uint64_t progress_ns = 0;
     for (size_t i = 0; i < all.count; i++) {
@@ -217,7 +258,7 @@ struct ql_diagnosis ql_diagnose_run(const struct ql_machine *machines, struct ql
     diagnosis.ended_ns = has_ended ? census.last_ns : 0;
     describe_ranks(&diagnosis, &all, has_ended ? census.last_ns : now_ns, arena);
     sum_messages(&diagnosis, machines, arena);
-    if (question.wordings && diagnosis.ending != QL_FINISHED)
+    if (question.wordings && diagnosis.ending != QL_FINISHED && !diagnosis.cause.evidence)
         ql_find_culprit(&diagnosis, &all, arena);
     for (size_t i = 0; i < diagnosis.rank_count; i++)
         if (diagnosis.ranks[i].rank == diagnosis.cause.rank)

@@ -23,7 +23,7 @@ static ql_span copy_of(ql_span text, struct ql_arena *arena)
 /* A frame in a stream's ring may have been shown late, so only the one in its own slot counts. */
 static void read_log(struct short_log *log, const struct ql_record *record, unsigned left_out, struct ql_arena *arena)
 {
-    size_t count = ql_record_lines(record, QL_SCHEDULER_SLOT, log->lines);
+    size_t count = ql_record_lines(record, QL_SLOT_COUNT, log->lines);
     const struct ql_kept_line *frame = &record->lines[QL_FRAME_SLOT];
     for (size_t i = 0; i < count; i++) {
         const struct ql_kept_line *line = log->lines[i];
@@ -120,10 +120,6 @@ static void find_evidence(struct ql_story *story, const struct short_log *log, s
     /* torchrun numbers the ranks of each machine from 0. */
     if (ql_span_contains(story->found[QL_POINTER].finding.text, "local_rank: "))
         story->found[QL_POINTER].finding.rank = QL_NO_RANK;
-    ql_span schedulers = ql_kept_text(&record->lines[QL_SCHEDULER_SLOT]);
-    if (schedulers.length)
-        story->found[QL_OUTSIDE_CAUSE] =
-            (struct ql_timed_finding){{QL_OUTSIDE_CAUSE, schedulers, .rank = QL_NO_RANK}, record->told_ns};
     if (has_evidence || !record->status)
         return;
     /* What a buffered stdout gives up at the exit only seems to come after the error. */

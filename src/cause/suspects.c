@@ -59,7 +59,7 @@ bool ql_surely_fails_run(const struct ql_record *record, bool ran_env)
     if (ql_record_has(record, QL_IS_FIRST_PROCESS) || (ran_env && ql_record_has(record, QL_LEADS_RANK)))
         return true;
     return ql_record_has(record, QL_IS_SCRIPTS_COMMAND) &&
-           (ql_record_has(record, QL_IS_LAUNCHER) || record->lines[QL_SCHEDULER_SLOT].time_ns ||
+           (ql_record_has(record, QL_IS_LAUNCHER) ||
             (has_lasted(record) && record->status && ql_record_has_crashed(record)));
 }
 

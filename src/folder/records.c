@@ -37,6 +37,11 @@ static void describe_machine(struct ql_machine_head *head, unsigned state)
 {
     struct ql_text host = QL_TEXT(head->host);
     ql_text_add(&host, ql_shared_host());
+    struct ql_arena arena = ql_arena_on(&ql_os);
+    struct ql_text log = QL_TEXT(head->log);
+    ql_text_add(&log, ql_shared_get(QL_LOG_PATH_TEXT, &arena));
+    ql_arena_release(&arena);
+    head->log_offset = *ql_shared_word(QL_LOG_OFFSET);
     head->started_ns = ql_shared_started_ns();
     head->saved_ns = ql_wall_ns();
     /* A script's next command saves as it starts. */
@@ -173,6 +178,23 @@ static bool gather_machine(const char *name, void *context)
     return true;
 }
 
+/* A log that has changed long after the machine's last save is another run's by now. */
+static ql_span tail_of_log(const struct ql_machine_head *head, struct ql_arena *arena)
+{
+    enum { TAIL_BYTES = 16 * 1024, AFTERMATH_SECONDS = 120 };
+    const char *path = head->log[0] ? ql_arena_copy(arena, QL_SPAN_IN(head->log)) : NULL;
+    struct stat log;
+    if (!path || ql_stat(path, &log) < 0 || !S_ISREG(log.st_mode) || (uint64_t)log.st_size <= head->log_offset ||
+        (uint64_t)log.st_mtim.tv_sec > head->saved_ns / QL_NS_PER_SECOND + AFTERMATH_SECONDS)
+        return QL_SPAN("");
+    size_t length = ql_min((uint64_t)log.st_size - head->log_offset, TAIL_BYTES);
+    char *buffer = ql_arena_take(arena, length);
+    int fd = buffer ? ql_open(path, O_RDONLY, 0) : -1;
+    long got = fd >= 0 ? ql_read_at(fd, buffer, length, (uint64_t)log.st_size - length) : 0;
+    ql_close(fd);
+    return got > 0 ? (ql_span){buffer, (size_t)got} : QL_SPAN("");
+}
+
 struct ql_machine *ql_machines_in(const char *folder, struct ql_machine *here, struct ql_arena *arena)
 {
     struct gathering gathering = {folder, arena, "", NULL};
@@ -183,5 +205,8 @@ struct ql_machine *ql_machines_in(const char *folder, struct ql_machine *here, s
         ql_each_entry(folder, gather_machine, &gathering);
     if (here)
         here->next = gathering.machines;
-    return here ? here : gathering.machines;
+    struct ql_machine *machines = here ? here : gathering.machines;
+    for (struct ql_machine *machine = machines; machine; machine = machine->next)
+        machine->log_tail = tail_of_log(&machine->head, arena);
+    return machines;
 }

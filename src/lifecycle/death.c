@@ -3,9 +3,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "cause/inquiry.h"
 #include "folder/folder.h"
-#include "folder/records.h"
 #include "folder/upkeep.h"
 #include "job/run.h"
 #include "process/notes.h"
@@ -16,8 +14,6 @@
 #include "sys/clock.h"
 #include "sys/files.h"
 #include "sys/process.h"
-
-enum { LOG_TAIL_BYTES = 16 * 1024 };
 
 void ql_record_start(void)
 {
@@ -43,32 +39,6 @@ bool ql_may_note_death(void)
     return ql_own_record() && ql_record_has(ql_own_record(), QL_HAS_MOVED_LINES);
 }
 
-/* A scheduler writes its reason into the job's log by itself, and then sends the signal. */
-static void read_schedulers_reason(struct ql_record *record)
-{
-    struct stat log;
-    if (ql_fstat(STDERR_FILENO, &log) < 0 || !S_ISREG(log.st_mode) || (uint64_t)log.st_size <= record->log_offset)
-        return;
-    struct ql_arena arena = ql_arena_on(&ql_os);
-    size_t length = ql_min((uint64_t)log.st_size - record->log_offset, LOG_TAIL_BYTES);
-    char *buffer = ql_arena_take(&arena, length);
-    struct ql_wordings *wordings = ql_wordings_new(NULL, true, &arena);
-    struct ql_inquiry *inquiry = buffer && wordings ? ql_inquiry_new(wordings, &arena) : NULL;
-    int fd = inquiry ? ql_open("/proc/self/fd/2", O_RDONLY, 0) : -1;
-    long got = fd >= 0 ? ql_read_at(fd, buffer, length, (uint64_t)log.st_size - length) : 0;
-    ql_close(fd);
-    for (ql_span rest = {buffer, got > 0 ? (size_t)got : 0}; rest.length;) {
-        ql_inquiry_reset(inquiry);
-        ql_inquiry_read(inquiry, ql_span_split(&rest, '\n'), 1);
-        struct ql_finding reason = ql_inquiry_findings(inquiry, true).first[QL_OUTSIDE_CAUSE];
-        if (reason.evidence && reason.role != QL_ROLE_STOP)
-            ql_kept_put(&record->lines[QL_SCHEDULER_SLOT], record->told_ns, 0, 0, QL_SPAN(""), reason.text);
-    }
-    if (wordings)
-        ql_wordings_release(wordings);
-    ql_arena_release(&arena);
-}
-
 static void learn_circumstances(struct ql_record *record)
 {
     enum { LOOK_INTERVAL_MS = 100 };
@@ -81,8 +51,6 @@ static void learn_circumstances(struct ql_record *record)
     /* A script that stops its own command has not failed. */
     if (record->told_by && record->told_by == ql_shared_outsider())
         record->traits &= ~(unsigned)QL_IS_SCRIPTS_COMMAND;
-    if (record->told_ns && ql_record_has(record, QL_IS_FIRST_PROCESS | QL_IS_SCRIPTS_COMMAND))
-        read_schedulers_reason(record);
 }
 
 /* A process may give its reason on stdout, but then as one of its last lines, and not once it was told to end. */

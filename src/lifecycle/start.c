@@ -14,11 +14,11 @@
 #include "lifecycle/ending.h"
 #include "lifecycle/rank.h"
 #include "process/notes.h"
+#include "process/recorder.h"
 #include "process/streams.h"
 #include "shm/facts.h"
 #include "shm/header.h"
 #include "shm/members.h"
-#include "shm/records.h"
 #include "sys/clock.h"
 #include "sys/files.h"
 #include "sys/os.h"
@@ -265,7 +265,7 @@ void ql_run_prepare(void)
         return;
     const struct ql_settings *settings = &ql_run.settings;
     if (settings->is_auto || settings->directory || settings->name || config->engine->has_wildcard)
-        ql_record_from_now_on();
+        ql_record_run();
     struct ql_rules_request request = ql_config_request();
     ql_span unknown = ql_rules_unknown_in_show(config->rules, &request);
     if (unknown.length)

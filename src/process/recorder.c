@@ -27,6 +27,26 @@ struct ql_record *ql_own_record(void)
     return atomic_load_explicit(&ql_state.record, memory_order_acquire);
 }
 
+/* A pipe or a terminal has none. */
+static mode_t other_readers_of(int fd)
+{
+    struct stat status;
+    return ql_fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? status.st_mode & (S_IRGRP | S_IROTH) : 0;
+}
+
+void ql_record_run(void)
+{
+    char path[PATH_MAX];
+    struct stat log;
+    if (!ql_shared_is_first(QL_IS_RECORDED))
+        return;
+    *ql_shared_word(QL_STDOUT_IS_PRIVATE) = other_readers_of(STDERR_FILENO) & ~other_readers_of(STDOUT_FILENO);
+    if (ql_fstat(STDERR_FILENO, &log) == 0 && S_ISREG(log.st_mode)) {
+        *ql_shared_word(QL_LOG_OFFSET) = (uint64_t)log.st_size;
+        ql_shared_put(QL_LOG_PATH_TEXT, ql_read_link("/proc/self/fd/2", path, sizeof path));
+    }
+}
+
 static unsigned own_traits(void)
 {
     const struct ql_inherited_numbers *numbers = &ql_run.inherited.numbers;
@@ -42,12 +62,9 @@ static unsigned own_traits(void)
 static void describe(struct ql_record *record, unsigned traits)
 {
     struct ql_text program = QL_TEXT(record->program);
-    struct stat log;
     ql_text_add(&program, ql_run.program);
     record->rank = (int)ql_min(ql_run.inherited.numbers.rank, INT_MAX);
     record->traits = (record->traits & (QL_IS_MAIN | QL_HAS_MOVED_LINES)) | traits;
-    if (!record->line_count && ql_fstat(STDERR_FILENO, &log) == 0)
-        record->log_offset = (uint64_t)log.st_size;
 }
 
 static int recorded_pid(void)

@@ -6,6 +6,9 @@
 #include "process/streams.h"
 #include "shm/records.h"
 
+/* For a process that starts a run which is to be recorded. Needs a large stack. */
+void ql_record_run(void);
+
 /* Of this process, or in the relay of its program. NULL where none has been opened. */
 struct ql_record *ql_own_record(void);
 /* The same, but it finds the one from before an exec, or else opens one if that `is_needed` or the process is main. */

@@ -216,13 +216,6 @@ bool ql_shared_lives_unnamed(uint64_t id)
     return ql_ancestor_maps(ql_shared_path(id, path));
 }
 
-/* A pipe or a terminal has none. */
-static mode_t other_readers_of(int fd)
-{
-    struct stat status;
-    return ql_fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? status.st_mode & (S_IRGRP | S_IROTH) : 0;
-}
-
 static void describe_run(struct ql_shared_header *header)
 {
     const struct ql_inherited_numbers *numbers = &ql_run.inherited.numbers;
@@ -234,7 +227,6 @@ static void describe_run(struct ql_shared_header *header)
     header->words[QL_RUN_IS_SHELL] = ql_run_has(QL_IS_INTERACTIVE_SHELL) && numbers->first_pid == (uint64_t)ql_run.pid;
     header->words[QL_RUN_BEGAN_HERE] = !ql_run_has(QL_STARTED_APART);
     memcpy(header->host, ql_run.host, sizeof header->host);
-    header->words[QL_STDOUT_IS_PRIVATE] = other_readers_of(STDERR_FILENO) & ~other_readers_of(STDOUT_FILENO);
     header->words[QL_HOME_HASH] = ql_home_hash(ql_run.environment);
     char *buffer = ql_map(QL_COMMAND_TEXT_BYTES);
     if (!buffer)

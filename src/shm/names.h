@@ -66,6 +66,7 @@ enum ql_shared_word {
     QL_FIRST_FAILURE_TOLD,
     QL_TOLD_NEWS,
     QL_STDOUT_IS_PRIVATE, /* some who can read the run's stderr cannot read its stdout */
+    QL_LOG_OFFSET,
     QL_NEXT_DEATH_LOOK_MS,
     QL_SUMMARISED_COUNT,
     QL_WORD_COUNT,

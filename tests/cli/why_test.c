@@ -198,6 +198,17 @@ static void the_last_text_outlives_a_kill_of_all(void **state)
     expect_contains(answer, formatted("its last line: %s\n", ending->answer));
 }
 
+static void a_schedulers_line_in_the_log_explains_a_kill(void **state)
+{
+    const char *job = formatted("%s run --auto act 'out loading\n' 'raise KILL'", command_path());
+    const char *line = "echo 'slurmstepd: error: Detected 1 oom_kill event in StepId=7.batch.'";
+    need_native("it starts other programs");
+    RUN(.argv = SHELL(formatted("{ %s; %s; } >log 2>&1", job, line)), .env = ENV(path_with_hosts()));
+    expect_match(said_by(QUIETLOG("why")), "^cause .*Detected 1 oom_kill event.*\n +its last line: loading$");
+    RUN(.argv = SHELL(formatted("%s >>log 2>&1", job)), .env = ENV(path_with_hosts()));
+    expect_lacks(said_by(QUIETLOG("why")), "oom_kill");
+}
+
 static void run_json_has_the_end(void **state)
 {
     const struct ending *ending = *state;
@@ -360,6 +371,7 @@ int main(void)
         ENDS(under_env_a_rank_or_a_crash_fails_the_run, "a monitor that the script kills",
              "act 'open 5 up' 'sleep forever' & until [ -e up ]; do :; done; act " STEPS "; kill -9 $!; wait",
              "^finished"),
+        TEST(a_schedulers_line_in_the_log_explains_a_kill),
         TEST(the_relay_records_its_program),
         TEST(a_program_that_ends_unseen_has_no_known_ending),
         TEST(a_jobs_text_stays_text),

@@ -65,7 +65,7 @@ static struct ql_diagnosis diagnose(struct listing *listing, char *folder, struc
     if (choice.run && !ql_shared_visit(choice.run->id))
         choice.run = NULL;
     struct ql_diagnosis diagnosis = ql_diagnose_choice(&choice, NULL, scratch);
-    if (diagnosis.ending == QL_FAILED) {
+    if (diagnosis.ending == QL_FAILED || diagnosis.may_go_on) {
         listing->wordings = listing->wordings ? listing->wordings : ql_users_wordings();
         diagnosis = ql_diagnose_choice(&choice, listing->wordings, scratch);
     }
