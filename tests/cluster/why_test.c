@@ -61,6 +61,15 @@ static void a_rank_that_is_killed_alone_on_its_node_is_named(void **state)
     expect_match(on_head(AFTER_FAILURE("logs")), "^cause     rank 1\\b");
 }
 
+/* This cluster has no cgroups, so the job says itself what Slurm would. */
+static void a_batch_job_that_was_killed_for_memory_is_known_from_its_log(void **state)
+{
+    as_job("quietlog run --auto --dir logs -- sh -c 'echo loading; kill -9 $$'\n"
+           "echo 'slurmstepd: error: Detected 1 oom_kill event in StepId=1.batch.' >&2");
+    expect_match(on_head(AFTER_FAILURE("logs")),
+                 "^failed after .*\ncause +slurmstepd: error: Detected 1 oom_kill event");
+}
+
 static void a_hang_on_two_nodes_shows_its_rank_and_then_its_time_limit(void **state)
 {
     write_job(formatted("#SBATCH --time=10\n" RECIPE "srun %s", job("hang")));
@@ -88,6 +97,7 @@ int main(void)
         EACH_FAILURE(the_head_names_the_rank_and_its_reason, "srun", "srun"),
         EACH_FAILURE(the_head_names_the_rank_and_its_reason, "srun that kills the rest", "srun --kill-on-bad-exit"),
         TEST(a_rank_that_is_killed_alone_on_its_node_is_named),
+        TEST(a_batch_job_that_was_killed_for_memory_is_known_from_its_log),
         TEST(a_hang_on_two_nodes_shows_its_rank_and_then_its_time_limit),
     };
     return RUN_TESTS(tests);

@@ -48,7 +48,6 @@ struct row {
 struct listing {
     const char *directory;
     struct ql_live_runs live;
-    struct ql_wordings *wordings; /* NULL until a run has failed */
     struct ql_arena arena;
     struct row *rows;
     size_t count;
@@ -65,10 +64,8 @@ static struct ql_diagnosis diagnose(struct listing *listing, char *folder, struc
     if (choice.run && !ql_shared_visit(choice.run->id))
         choice.run = NULL;
     struct ql_diagnosis diagnosis = ql_diagnose_choice(&choice, NULL, scratch);
-    if (diagnosis.ending == QL_FAILED || diagnosis.may_go_on) {
-        listing->wordings = listing->wordings ? listing->wordings : ql_users_wordings();
-        diagnosis = ql_diagnose_choice(&choice, listing->wordings, scratch);
-    }
+    if (diagnosis.ending == QL_FAILED)
+        diagnosis = ql_diagnose_choice(&choice, ql_users_wordings(), scratch);
     ql_shared_abandon();
     return diagnosis;
 }

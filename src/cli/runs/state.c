@@ -2,6 +2,7 @@
 
 #include "cause/run.h"
 #include "cli/common/console.h"
+#include "cli/runs/wordings.h"
 #include "folder/records.h"
 #include "shm/header.h"
 #include "shm/records.h"
@@ -19,6 +20,9 @@ struct ql_diagnosis ql_diagnose_choice(struct ql_choice *choice, struct ql_wordi
     const struct ql_machine *machines = ql_machines_in(folder, here, arena);
     struct ql_diagnosis diagnosis =
         ql_diagnose_run(machines, (struct ql_question){ql_wall_ns(), wordings, false}, arena);
+    /* Only the wording of a scheduler's line can tell that a silent machine is gone. */
+    if (diagnosis.may_go_on && !wordings)
+        diagnosis = ql_diagnose_run(machines, (struct ql_question){ql_wall_ns(), ql_users_wordings(), false}, arena);
     if (!machines)
         diagnosis.caveat =
             QL_SPAN("the folder has no records that you can read: an earlier release made it, or its disk was full; "

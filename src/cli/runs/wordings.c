@@ -8,7 +8,7 @@
 #include "job/settings.h"
 #include "sys/os.h"
 
-struct ql_wordings *ql_users_wordings(void)
+static struct ql_wordings *read_wordings(void)
 {
     const char *const *environment = (const char *const *)environ;
     static struct ql_arena arena;
@@ -27,4 +27,10 @@ struct ql_wordings *ql_users_wordings(void)
     if (rules->set.problems)
         ql_error("%s; your rules are left out", rules->set.problems->message);
     return ql_must_have(ql_wordings_new(rules->set.problems ? NULL : &rules->set, false, &arena));
+}
+
+struct ql_wordings *ql_users_wordings(void)
+{
+    static struct ql_wordings *wordings;
+    return wordings ? wordings : (wordings = read_wordings());
 }
