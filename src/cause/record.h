@@ -123,6 +123,8 @@ struct ql_machine_head {
     char log[3984]; /* the path of the run's stderr, if that is a file */
 };
 
+_Static_assert(sizeof(struct ql_machine_head) == 4096 && sizeof(struct ql_message_count) == 256, "folders hold them");
+
 struct ql_machine {
     struct ql_machine_head head;
     const struct ql_message_count *messages; /* QL_MESSAGE_COUNTS of them */

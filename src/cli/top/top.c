@@ -44,7 +44,8 @@ static void print_table(const struct ql_tally *tally)
         putchar('\n');
     }
     if (!tally->sorted_count)
-        ql_error("the run printed nothing in that time; a program may keep its stdout in a buffer for longer");
+        ql_error("the run printed nothing in that time; a program may keep its stdout in a buffer for longer, "
+                 "and `quietlog why` shows each rank's last line");
 }
 
 static void listen_once(struct ql_choice *choice, uint64_t period_ms, bool wants_json)

@@ -67,7 +67,10 @@ static void draw_rows(struct view *view, int columns)
         size_t index = view->first_visible + i;
         start_line(3 + (int)i);
         if (index == 0 && !tally->sorted_count)
-            ql_print_tamely(stdout, ql_span_of(tally->seconds[0] > 0 ? "The run is printing nothing." : "Listening..."),
+            ql_print_tamely(stdout,
+                            ql_span_of(tally->seconds[0] > 0
+                                           ? "The run is printing nothing; `quietlog why` shows its last lines."
+                                           : "Listening..."),
                             columns);
         if (index >= tally->sorted_count)
             continue;

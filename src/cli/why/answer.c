@@ -95,8 +95,8 @@ static void print_cause(const struct ql_diagnosis *diagnosis)
     /* The terminal wraps it: the end of a long error often says what to do. */
     printf("%*s%s", has_whereabouts ? margin : 0, "", ql_style(stdout, QL_RED));
     ql_span text = cause->rank == QL_NO_RANK ? cause->text : ql_without_labels(cause->text);
-    print_rest(ql_span_trim(text), margin - (CAUSE_ROWS - 1) * room_behind(0));
-    fputs(ql_style(stdout, QL_STYLE_RESET), stdout);
+    ql_print_cut(stdout, ql_span_trim(text), CAUSE_ROWS * room_behind(0) - margin);
+    puts(ql_style(stdout, QL_STYLE_RESET));
     if (cause->place.length)
         print_rest(cause->place, printf("%*sat ", margin, ""));
     if (diagnosis->last_words.length)

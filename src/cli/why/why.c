@@ -50,7 +50,9 @@ static void leave_out_follow_ons(struct ql_diagnosis *diagnosis, struct ql_wordi
         struct ql_reading reading;
         ql_read(&reading, diagnosis->tallied[i].text);
         ql_read_level(&reading, NULL);
-        if (diagnosis->tallied[i].level >= QL_ERROR || !ql_evidence_of(ql_role_by_wording(wordings, &reading)))
+        bool is_news =
+            ql_span_trim(ql_message_text(&reading)).length && !ql_evidence_of(ql_role_by_wording(wordings, &reading));
+        if (diagnosis->tallied[i].level >= QL_ERROR || is_news)
             diagnosis->tallied[count++] = diagnosis->tallied[i];
     }
     diagnosis->tallied_count = count;
