@@ -46,7 +46,7 @@ void ql_clue_reader_reset(struct ql_clue_reader *reader)
     memset(&reader->memory, 0, sizeof reader->memory);
 }
 
-static bool has_letters(ql_span text)
+bool ql_has_letters(ql_span text)
 {
     for (size_t i = 0; i < text.length; i++)
         if (ql_is_letter(text.bytes[i]))
@@ -113,7 +113,7 @@ static enum ql_role read_statement(struct voice *voice, struct ql_clue *clue, en
     if (ql_prefix(&clue->reading)->level < QL_ERROR)
         return QL_ROLE_HARMLESS;
     if (voice->verdict && (!worded || worded == QL_ROLE_CRASH || voice->verdict == QL_ROLE_HARMLESS))
-        return voice->verdict;
+        return voice->verdict == QL_ROLE_CRASH ? QL_ROLE_HARMLESS : voice->verdict;
     if (worded == QL_ROLE_WRAPPER)
         return worded;
     if (!voice->verdict && worded != QL_ROLE_FOLLOW_ON)
@@ -132,7 +132,7 @@ static enum ql_role read_under_heading(struct voice *voice, struct ql_clue *clue
         voice->has_message = false;
         return QL_ROLE_HARMLESS;
     }
-    bool is_text = has_letters(message);
+    bool is_text = ql_has_letters(message);
     bool is_sure = ql_kinds_in(reading->text, ql_prefix(reading)) & QL_SOUNDS_BAD;
     bool is_better = voice->has_message ? is_sure && ql_skip_blanks(reading->text, 0) : is_text;
     voice->lines_under_heading = is_sure || (!is_text && voice->has_message) ? 0 : voice->lines_under_heading - 1;
@@ -146,7 +146,7 @@ static enum ql_role read_under_heading(struct voice *voice, struct ql_clue *clue
 static enum ql_role read_ordinary_line(struct ql_life *life, struct ql_clue *clue)
 {
     struct ql_reading *reading = &clue->reading;
-    if (!has_letters(ql_message_text(reading)))
+    if (!ql_has_letters(ql_message_text(reading)))
         return ql_span_trim(reading->text).length ? QL_ROLE_NONE : QL_ROLE_HARMLESS;
     bool begins_run = ql_repeats_opening(life, reading);
     enum ql_role in_loop = ql_role_in_loop(life, reading);
@@ -188,7 +188,7 @@ static enum ql_role read_role(struct ql_clue_reader *reader, struct voice *voice
         return worded;
     if (standing.level < QL_ERROR)
         return read_ordinary_line(&reader->memory.life, clue);
-    if (!has_letters(ql_message_text(reading)))
+    if (!ql_has_letters(ql_message_text(reading)))
         return QL_ROLE_HARMLESS;
     return standing.level == QL_FATAL ? QL_ROLE_CRASH : QL_ROLE_ERROR;
 }

@@ -18,6 +18,8 @@ struct ql_clue {
     bool is_crash_report;
 };
 
+bool ql_has_letters(ql_span text);
+
 struct ql_clue_reader;
 
 /* It lives in the arena, and is NULL when memory runs out. */

@@ -13,6 +13,7 @@ static const struct {
     {"pointer-kill-", QL_ROLE_KILL}, {"pointer-", QL_ROLE_EXIT},         {"wrapper-", QL_ROLE_WRAPPER},
     {"error-", QL_ROLE_ERROR},       {"heading-", QL_ROLE_HEADING},      {"cause-", QL_ROLE_CRASH},
     {"outside-stop-", QL_ROLE_STOP}, {"outside-oom-", QL_ROLE_OOM_KILL}, {"outside-", QL_ROLE_OUTSIDE},
+    {"trailer-", QL_ROLE_TRAILER},
 };
 
 struct ql_wordings {
@@ -29,6 +30,7 @@ enum ql_evidence ql_evidence_of(enum ql_role role)
         [QL_ROLE_KILL] = QL_POINTER,        [QL_ROLE_WRAPPER] = QL_POINTER,       [QL_ROLE_HINT] = QL_OWN_ERROR,
         [QL_ROLE_ERROR] = QL_OWN_ERROR,     [QL_ROLE_HEADING] = QL_OWN_ERROR,     [QL_ROLE_CRASH] = QL_OWN_ERROR,
         [QL_ROLE_STOP] = QL_OUTSIDE_CAUSE,  [QL_ROLE_OUTSIDE] = QL_OUTSIDE_CAUSE, [QL_ROLE_OOM_KILL] = QL_OUTSIDE_CAUSE,
+        [QL_ROLE_TRAILER] = QL_POINTER,
     };
     return by_role[role];
 }

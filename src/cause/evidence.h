@@ -18,6 +18,7 @@ enum ql_evidence {
 enum ql_role {
     QL_ROLE_NONE,
     QL_ROLE_HARMLESS, /* neither an error nor a sign of life */
+    QL_ROLE_ROW, /* a result that may belong to a table of the job's usage: rounded, and new since the last failure */
     QL_ROLE_RESULT,   /* of a wording that has come before */
     QL_ROLE_PROGRESS, /* a step is counted, or a bar moves */
     QL_ROLE_NEW_RUN,
@@ -26,6 +27,7 @@ enum ql_role {
     QL_ROLE_FOLLOW_ON,
     QL_ROLE_WITNESS,
     QL_ROLE_EXIT,    /* a process ended badly, and may have said why before */
+    QL_ROLE_TRAILER, /* the same, and the line above says why */
     QL_ROLE_KILL,    /* a process died of a signal that left it no time to say why */
     QL_ROLE_WRAPPER, /* a part of the job failed, and another line has the reason */
     QL_ROLE_HINT,    /* no error, but worded like one */

@@ -11,6 +11,7 @@
  * 4. Some roles explain others, in whatever order their lines came: a crash explains an exit status, and the scheduler
  *    explains a kill. The cause is the earliest suspect that no other explains, and never a follow-on.
  * 5. A writer that printed an ordinary line between two tracebacks has handled the first.
+ * 6. The cause is a guess where it gives no reason, or where another suspect could as well have ended the job.
  */
 #include "cause/inquiry.h"
 
@@ -23,7 +24,9 @@ enum { HABITS = 64, HABITUAL_TIMES = 3 };
 enum {
     PROGRESS_AGE = 50,
     RESULT_AGE = 20,
+    ROW_AGE = 2,
     OTHERS_PROGRESS_AGE = 5,
+    RIVAL_AGE = 5,
     STALE_AGE = 30,
     SHORT_LIFE = 2 * PROGRESS_AGE,
     LONG_LIFE = 4 * PROGRESS_AGE,      /* schedulers print long reports after a job */
@@ -31,7 +34,8 @@ enum {
 };
 
 #define ROLE(name) (1U << QL_ROLE_##name)
-#define SIGNS_OF_LIFE (ROLE(NONE) | ROLE(HINT) | ROLE(RESULT) | ROLE(PROGRESS) | ROLE(NEW_RUN) | ROLE(SUCCESS))
+#define SIGNS_OF_LIFE \
+    (ROLE(NONE) | ROLE(HINT) | ROLE(ROW) | ROLE(RESULT) | ROLE(PROGRESS) | ROLE(NEW_RUN) | ROLE(SUCCESS))
 #define VAGUE (ROLE(EXIT) | ROLE(WRAPPER) | ROLE(HINT) | ROLE(ERROR) | ROLE(HEADING))
 
 static const struct {
@@ -74,6 +78,9 @@ struct ql_inquiry {
     struct ql_clue_reader *reader;
     ql_span got_to;
     char got_to_bytes[RESULT_BYTES];
+    ql_span last_words; /* the last ordinary line */
+    uint64_t last_words_position;
+    char last_words_bytes[RESULT_BYTES];
     struct habit { /* of the errors with one wording */
         uint64_t wording;
         uint64_t outlived_by;
@@ -98,7 +105,7 @@ void ql_inquiry_reset(struct ql_inquiry *inquiry)
 {
     ql_clue_reader_reset(inquiry->reader);
     memset(inquiry->habits, 0, sizeof inquiry->habits);
-    inquiry->got_to.length = inquiry->count = 0;
+    inquiry->got_to.length = inquiry->last_words.length = inquiry->count = 0;
 }
 
 /* The last suspect takes its place, so a loop that dismisses runs backwards. */
@@ -135,6 +142,8 @@ static unsigned age_from(const struct ql_clue *clue, const struct ql_labels *wri
         return is_other ? OTHERS_PROGRESS_AGE : PROGRESS_AGE;
     case QL_ROLE_RESULT:
         return is_other ? 1 : RESULT_AGE;
+    case QL_ROLE_ROW:
+        return is_other ? 1 : ROW_AGE;
     default:
         return is_other_rank ? 0 : 1;
     }
@@ -220,8 +229,10 @@ static bool restates(const struct ql_clue *clue, const struct suspect *suspect)
 static bool leaves_behind(const struct ql_clue *clue, const struct suspect *suspect)
 {
     unsigned role = 1U << clue->role;
+    if (suspect->is_confirmed && clue->role == QL_ROLE_HINT)
+        return false;
     if (suspect->is_confirmed && suspect->age >= suspect->confirmed_age + STALE_AGE)
-        return !(role & (ROLE(FOLLOW_ON) | ROLE(HINT) | ROLE(EXIT))) || clue->role == suspect->role;
+        return !(role & (ROLE(FOLLOW_ON) | ROLE(EXIT))) || clue->role == suspect->role;
     return is_stale(suspect) && (!(role & (VAGUE | ROLE(FOLLOW_ON))) || clue->role == suspect->role);
 }
 
@@ -266,13 +277,31 @@ static void add_suspect(struct ql_inquiry *inquiry, struct ql_clue *clue, uint64
     suspect->is_confirmed = suspect->is_in_preface = false;
 }
 
+/* A trailer counts as an exit. Where nothing else is suspected, the line above it becomes a hint. */
+static void read_trailer(struct ql_inquiry *inquiry, struct ql_clue *clue)
+{
+    if (inquiry->last_words.length && !living_roles(inquiry)) {
+        struct ql_clue above = {.role = QL_ROLE_HINT, .report = clue->report - 1, .place = QL_SPAN("")};
+        ql_read(&above.reading, inquiry->last_words);
+        above.rank = above.reading.labels.rank;
+        add_suspect(inquiry, &above, inquiry->last_words_position);
+    }
+    clue->role = QL_ROLE_EXIT;
+}
+
 struct ql_clue *ql_inquiry_read(struct ql_inquiry *inquiry, ql_span line, uint64_t position)
 {
     struct ql_clue *clue = ql_read_clue(inquiry->reader, line);
     if (clue->result.length)
         inquiry->got_to = ql_utf8_copy(inquiry->got_to_bytes, RESULT_BYTES, clue->result);
+    if (1U << clue->role & SIGNS_OF_LIFE && ql_has_letters(clue->reading.text)) {
+        inquiry->last_words = ql_utf8_copy(inquiry->last_words_bytes, RESULT_BYTES, clue->reading.line);
+        inquiry->last_words_position = position;
+    }
     if (1U << clue->role & SIGNS_OF_LIFE)
         age_suspects(inquiry, clue);
+    if (clue->role == QL_ROLE_TRAILER)
+        read_trailer(inquiry, clue);
     if (ql_evidence_of(clue->role))
         add_suspect(inquiry, clue, position);
     if (clue->role == QL_ROLE_NEW_RUN)
@@ -291,6 +320,8 @@ static struct ql_finding finding_of(const struct suspect *suspect, bool has_fail
         finding.is_guess = suspect->role == QL_ROLE_WITNESS || suspect->age >= SHORT_LIFE;
     else if (!suspect->is_confirmed)
         finding.is_guess = is_stale(suspect) || (suspect->role == QL_ROLE_ERROR && !has_failed);
+    else
+        finding.is_guess |= suspect->age >= suspect->confirmed_age + SHORT_LIFE;
     return finding;
 }
 
@@ -299,17 +330,46 @@ static const struct suspect *earlier_of(const struct suspect *known, const struc
     return known && known->report < other->report ? known : other;
 }
 
-/* Rule 5. Without labels, only the want of a launcher's lines shows that there is one writer. */
+static bool is_traceback(const struct suspect *suspect)
+{
+    return suspect->role == QL_ROLE_CRASH && suspect->finding.place.length;
+}
+
+/*
+ * Rule 5. Without labels, only the want of a launcher's lines shows that there is one writer. PyTorch labels only the
+ * traceback that ends a rank.
+ */
 static bool was_handled(const struct ql_inquiry *inquiry, const struct suspect *crash, unsigned living)
 {
     bool has_one_writer = !(living & (ROLE(FOLLOW_ON) | ROLE(WITNESS) | ROLE(EXIT) | ROLE(KILL) | ROLE(WRAPPER)));
     for (size_t i = 0; i < inquiry->count && crash->role == QL_ROLE_CRASH; i++) {
         const struct suspect *later = inquiry->suspects[i];
-        if (later->role == QL_ROLE_CRASH && later->finding.place.length && later->age < crash->age &&
-            later->writer.hash == crash->writer.hash && (has_one_writer || crash->writer.rank != QL_NO_RANK))
+        bool is_same_writer = later->writer.hash == crash->writer.hash
+                                  ? has_one_writer || crash->writer.rank != QL_NO_RANK
+                                  : is_traceback(crash) && !crash->writer.length && later->writer.rank != QL_NO_RANK;
+        if (is_traceback(later) && later->age < crash->age && is_same_writer)
             return true;
     }
     return false;
+}
+
+/* Rule 6. Under a launcher, other ranks fail in other words soon after the first. */
+static bool is_rival(const struct suspect *later, const struct suspect *cause)
+{
+    if (!is_traceback(cause) || later->report <= cause->report ||
+        (cause->is_confirmed && cause->age < later->age + RIVAL_AGE))
+        return false;
+    if (later->role == QL_ROLE_OUTSIDE || later->role == QL_ROLE_KILL)
+        return later->age < cause->age;
+    return is_traceback(later) && later->wording != cause->wording && later->writer.hash == cause->writer.hash;
+}
+
+static bool is_doubtful(const struct ql_inquiry *inquiry, const struct suspect *cause)
+{
+    for (size_t i = 0; i < inquiry->count; i++)
+        if (is_rival(inquiry->suspects[i], cause))
+            return true;
+    return 1U << cause->role & (ROLE(EXIT) | ROLE(WRAPPER) | ROLE(HEADING));
 }
 
 struct ql_findings ql_inquiry_findings(struct ql_inquiry *inquiry, bool has_failed)
@@ -334,7 +394,9 @@ struct ql_findings ql_inquiry_findings(struct ql_inquiry *inquiry, bool has_fail
     struct ql_findings findings = {.cause.rank = QL_NO_RANK, .got_to = cause ? cause->got_to : inquiry->got_to};
     for (enum ql_evidence evidence = 0; evidence < QL_EVIDENCE_COUNT; evidence++)
         findings.first[evidence] = first[evidence] ? finding_of(first[evidence], has_failed) : findings.cause;
-    if (cause)
+    if (cause) {
         findings.cause = finding_of(cause, has_failed);
+        findings.cause.is_guess |= !has_failed && is_doubtful(inquiry, cause);
+    }
     return findings;
 }

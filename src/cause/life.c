@@ -26,22 +26,37 @@ bool ql_repeats_opening(struct ql_life *life, struct ql_reading *reading)
     return life->has_seen_failure && matched && (life->opening_count == 1 || (before && before < matched));
 }
 
+/* A table of usage rounds its figures, where a program's results seldom do. */
+static bool has_precise_figure(ql_span text)
+{
+    enum { PRECISE_DECIMALS = 3 };
+    for (ql_span_split(&text, '.'); text.length; ql_span_split(&text, '.'))
+        if (ql_span_take_any(&text, "0123456789") >= PRECISE_DECIMALS)
+            return true;
+    return false;
+}
+
 /* A loop's results count their steps or come again. Indented ones may be rows of a long error message. */
 enum ql_role ql_role_in_loop(struct ql_life *life, struct ql_reading *reading)
 {
     if (!ql_is_kind(reading, QL_KIND_RESULT) || reading->standing.level == QL_WARNING)
         return QL_ROLE_NONE;
-    uint64_t *known = &life->results[ql_wording(reading) % QL_RESULT_WORDINGS];
-    bool has_come_before = *known == ql_wording(reading) && !ql_skip_blanks(reading->text, 0);
-    *known = ql_wording(reading);
+    struct ql_known_result *known = &life->results[ql_wording(reading) % QL_RESULT_WORDINGS];
+    bool has_come_before = known->wording == ql_wording(reading) && !ql_skip_blanks(reading->text, 0);
+    if (known->wording != ql_wording(reading))
+        *known = (struct ql_known_result){.wording = ql_wording(reading)};
     /* "error" also names a metric, which only its coming again tells from a failure at some step. */
     if (ql_kinds(reading) & QL_HAS_COUNT && (has_come_before || !(ql_kinds(reading) & QL_SOUNDS_BAD)))
         return QL_ROLE_PROGRESS;
-    return has_come_before ? QL_ROLE_RESULT : QL_ROLE_NONE;
+    if (!has_come_before)
+        return QL_ROLE_NONE;
+    return known->predates_failure || has_precise_figure(reading->text) ? QL_ROLE_RESULT : QL_ROLE_ROW;
 }
 
 void ql_life_note_failure(struct ql_life *life)
 {
     life->has_seen_failure = true;
+    for (size_t i = 0; i < QL_RESULT_WORDINGS; i++)
+        life->results[i].predates_failure = true;
     life->bar_identity = 0; /* A bar draws itself once more as its process ends. */
 }

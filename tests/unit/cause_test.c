@@ -156,7 +156,7 @@ TEST(other_ranks_do_not_outlive_a_crash)
     assert_cause("2: KeyError: 'lr'\n0: step 1 loss 0.52\n0: step 2 loss 0.47\n0: step 3 loss 0.41\n",
                  "2: KeyError: 'lr'", SURE);
     assert_cause(OF_RANK("2", "KeyError: 'lr'") STEPS STEPS TORCHRUN("1"), "[rank2]: KeyError: 'lr'", GUESS);
-    assert_cause("2: KeyError: 'lr'\n2: step 1 loss 0.52\n2: step 2 loss 0.47\n" TORCHRUN("1"), TORCHRUN("1"), SURE);
+    assert_cause("2: KeyError: 'lr'\n2: step 1 loss 0.52\n2: step 2 loss 0.47\n" TORCHRUN("1"), TORCHRUN("1"), GUESS);
 }
 
 TEST(harmless_errors_and_follow_ons_are_no_cause)
@@ -213,7 +213,7 @@ TEST(a_headings_message_stands_below_it)
                  "[1] mesh is open", SURE);
     assert_cause("--- !ERROR\nsrc_line: 7\nmessage: |\n    cannot read the mesh\n    Action: give one\n",
                  "    cannot read the mesh", SURE);
-    assert_cause("Fatal error:\n", "Fatal error:", SURE);
+    assert_cause("Fatal error:\n", "Fatal error:", GUESS);
 }
 
 TEST(an_outside_cause_explains_a_kill_but_no_earlier_crash)
@@ -232,7 +232,7 @@ TEST(an_outside_cause_explains_a_kill_but_no_earlier_crash)
 TEST(a_pointer_or_a_witness_stands_where_nothing_better_does)
 {
     assert_cause(STEPS "Killed\n", "Killed", SURE);
-    assert_cause(STEPS MPI_ABORT, MPI_ABORT, SURE);
+    assert_cause(STEPS MPI_ABORT, MPI_ABORT, GUESS);
     assert_int_equal(cause_in(MPI_ABORT).rank, 3);
     assert_cause("ERROR:root:no mesh\n" MPI_ABORT, "ERROR:root:no mesh", SURE);
     assert_cause("cannot open the mesh\n" MPI_ABORT, "cannot open the mesh", GUESS);
@@ -247,6 +247,54 @@ TEST(thin_evidence_counts_for_more_where_the_writer_has_failed)
     assert_false(findings_in("ERROR:root:no mesh\n", true).cause.is_guess);
     assert_no_cause("cannot open the mesh\n");
     assert_span(findings_in("cannot open the mesh\n", true).cause.text, "cannot open the mesh");
+}
+
+TEST(a_trailers_reason_stands_above_it)
+{
+#define TRAILER "Error in solve (line 9)"
+    assert_cause("The grid is too coarse.\n\n" TRAILER "\nx = refine(3);\nError in main (line 2)\n",
+                 "The grid is too coarse.", GUESS);
+    assert_int_equal(cause_in("meshing\nThe grid is too coarse.\n----\n" TRAILER).position, 2);
+    assert_cause("The grid is too coarse.\n" TRAILER "\nask us if this failed again\n", "The grid is too coarse.",
+                 GUESS);
+    assert_cause("ERROR:root:no mesh\nleaving\n" TRAILER, "ERROR:root:no mesh", SURE);
+    assert_cause(TRAILER, TRAILER, GUESS);
+}
+
+TEST(a_table_of_usage_outlives_no_failure)
+{
+#define TIMES_8(line) line line line line line line line line
+#define USAGE TIMES_8("GPU 1 memory used: 1.5 GB\n")
+    assert_cause(TRACEBACK("KeyError: 'lr'") USAGE, "KeyError: 'lr'", SURE);
+    assert_no_cause(USAGE TRACEBACK("KeyError: 'lr'") USAGE);
+    assert_no_cause(TRACEBACK("KeyError: 'lr'") TIMES_8("energy: 0.5214\n"));
+}
+
+TEST(a_traceback_that_another_ending_follows_is_a_guess)
+{
+#define CHATTER TIMES_8("still here\n")
+    assert_cause(TRACEBACK("KeyError: 3") TRACEBACK("OSError: lost"), "KeyError: 3", GUESS);
+    assert_cause(TRACEBACK("KeyError: 3") TRACEBACK("KeyError: 3"), "KeyError: 3", SURE);
+    assert_cause(TRACEBACK("KeyError: 3") "going on\n" TIME_LIMIT, "KeyError: 3", GUESS);
+    assert_cause(TRACEBACK("KeyError: 3") CHATTER TRACEBACK("OSError: lost") TORCHRUN("1"), "KeyError: 3", GUESS);
+}
+
+TEST(a_ranks_traceback_is_preferred_to_an_older_one_without_a_label)
+{
+    assert_cause(TRACEBACK("ImportError: no apex") "falling back\n" OF_RANK("2", "KeyError: 3") TORCHRUN("1"),
+                 "[rank2]: KeyError: 3", SURE);
+}
+
+TEST(a_launchers_own_kills_yield_to_a_ranks_crash)
+{
+    assert_cause("=   KILLED BY SIGNAL: 9 (Killed)\n=   KILLED BY SIGNAL: 8 (Floating point exception)\n",
+                 "=   KILLED BY SIGNAL: 8 (Floating point exception)", SURE);
+}
+
+TEST(an_indented_stack_of_julia_is_no_sign_of_life)
+{
+    assert_cause("ERROR: no mesh\n    Stacktrace:\n" TIMES_8("     [1] solve()\n       @ Main a.jl:3\n"),
+                 "ERROR: no mesh", GUESS);
 }
 
 TEST(appended_runs_are_about_the_last)
@@ -348,6 +396,12 @@ int main(void)
         cmocka_unit_test(an_outside_cause_explains_a_kill_but_no_earlier_crash),
         cmocka_unit_test(a_pointer_or_a_witness_stands_where_nothing_better_does),
         cmocka_unit_test(thin_evidence_counts_for_more_where_the_writer_has_failed),
+        cmocka_unit_test(a_trailers_reason_stands_above_it),
+        cmocka_unit_test(a_table_of_usage_outlives_no_failure),
+        cmocka_unit_test(a_traceback_that_another_ending_follows_is_a_guess),
+        cmocka_unit_test(a_ranks_traceback_is_preferred_to_an_older_one_without_a_label),
+        cmocka_unit_test(a_launchers_own_kills_yield_to_a_ranks_crash),
+        cmocka_unit_test(an_indented_stack_of_julia_is_no_sign_of_life),
         cmocka_unit_test(appended_runs_are_about_the_last),
         cmocka_unit_test(one_culprit_is_found_among_thousands_of_interleaved_ranks),
         cmocka_unit_test(a_users_wordings_come_first),
