@@ -15,6 +15,7 @@ struct voice {
     enum ql_role verdict; /* what an earlier line's wording makes of the whole report */
     unsigned lines_under_heading;
     bool has_message; /* under the heading */
+    bool is_chained;  /* a line has linked the next statement to the last */
     bool is_place_in_library;
     ql_span place;
     char place_bytes[QL_PLACE_BYTES];
@@ -112,6 +113,9 @@ static enum ql_role read_statement(struct voice *voice, struct ql_clue *clue, en
     clue->place = voice->place;
     if (ql_prefix(&clue->reading)->level < QL_ERROR)
         return QL_ROLE_HARMLESS;
+    if (!voice->is_chained && (voice->verdict == QL_ROLE_FOLLOW_ON || voice->verdict == QL_ROLE_WITNESS))
+        voice->verdict = QL_ROLE_NONE; /* This is another rank's traceback, printed at the same time. */
+    voice->is_chained = false;
     if (voice->verdict && (!worded || worded == QL_ROLE_CRASH || voice->verdict == QL_ROLE_HARMLESS))
         return voice->verdict == QL_ROLE_CRASH ? QL_ROLE_HARMLESS : voice->verdict;
     if (worded == QL_ROLE_WRAPPER)
@@ -213,6 +217,7 @@ static struct voice *voice_of(struct memory *memory, const struct ql_reading *re
     bool begins_anew = standing.place == QL_BEGINS_REPORT && standing.duty != QL_LINKS_PARTS;
     if (voice->writer != labels->hash || begins_anew)
         *voice = (struct voice){.writer = labels->hash};
+    voice->is_chained |= standing.duty == QL_LINKS_PARTS;
     return voice;
 }
 

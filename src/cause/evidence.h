@@ -18,7 +18,6 @@ enum ql_evidence {
 enum ql_role {
     QL_ROLE_NONE,
     QL_ROLE_HARMLESS, /* neither an error nor a sign of life */
-    QL_ROLE_ROW, /* a result that may belong to a table of the job's usage: rounded, and new since the last failure */
     QL_ROLE_RESULT,   /* of a wording that has come before */
     QL_ROLE_PROGRESS, /* a step is counted, or a bar moves */
     QL_ROLE_NEW_RUN,

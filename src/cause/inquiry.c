@@ -24,7 +24,6 @@ enum { HABITS = 64, HABITUAL_TIMES = 3 };
 enum {
     PROGRESS_AGE = 50,
     RESULT_AGE = 20,
-    ROW_AGE = 2,
     OTHERS_PROGRESS_AGE = 5,
     RIVAL_AGE = 5,
     STALE_AGE = 30,
@@ -34,9 +33,9 @@ enum {
 };
 
 #define ROLE(name) (1U << QL_ROLE_##name)
-#define SIGNS_OF_LIFE \
-    (ROLE(NONE) | ROLE(HINT) | ROLE(ROW) | ROLE(RESULT) | ROLE(PROGRESS) | ROLE(NEW_RUN) | ROLE(SUCCESS))
-#define VAGUE (ROLE(EXIT) | ROLE(WRAPPER) | ROLE(HINT) | ROLE(ERROR) | ROLE(HEADING))
+#define SIGNS_OF_LIFE (ROLE(NONE) | ROLE(HINT) | ROLE(RESULT) | ROLE(PROGRESS) | ROLE(NEW_RUN) | ROLE(SUCCESS))
+#define NO_REASON (ROLE(EXIT) | ROLE(WRAPPER) | ROLE(HEADING))
+#define VAGUE (NO_REASON | ROLE(HINT) | ROLE(ERROR))
 
 static const struct {
     unsigned stale_age; /* from which rule 2 clears it */
@@ -142,8 +141,6 @@ static unsigned age_from(const struct ql_clue *clue, const struct ql_labels *wri
         return is_other ? OTHERS_PROGRESS_AGE : PROGRESS_AGE;
     case QL_ROLE_RESULT:
         return is_other ? 1 : RESULT_AGE;
-    case QL_ROLE_ROW:
-        return is_other ? 1 : ROW_AGE;
     default:
         return is_other_rank ? 0 : 1;
     }
@@ -364,14 +361,6 @@ static bool is_rival(const struct suspect *later, const struct suspect *cause)
     return is_traceback(later) && later->wording != cause->wording && later->writer.hash == cause->writer.hash;
 }
 
-static bool is_doubtful(const struct ql_inquiry *inquiry, const struct suspect *cause)
-{
-    for (size_t i = 0; i < inquiry->count; i++)
-        if (is_rival(inquiry->suspects[i], cause))
-            return true;
-    return 1U << cause->role & (ROLE(EXIT) | ROLE(WRAPPER) | ROLE(HEADING));
-}
-
 struct ql_findings ql_inquiry_findings(struct ql_inquiry *inquiry, bool has_failed)
 {
     unsigned living = living_roles(inquiry);
@@ -394,9 +383,9 @@ struct ql_findings ql_inquiry_findings(struct ql_inquiry *inquiry, bool has_fail
     struct ql_findings findings = {.cause.rank = QL_NO_RANK, .got_to = cause ? cause->got_to : inquiry->got_to};
     for (enum ql_evidence evidence = 0; evidence < QL_EVIDENCE_COUNT; evidence++)
         findings.first[evidence] = first[evidence] ? finding_of(first[evidence], has_failed) : findings.cause;
-    if (cause) {
+    if (cause)
         findings.cause = finding_of(cause, has_failed);
-        findings.cause.is_guess |= !has_failed && is_doubtful(inquiry, cause);
-    }
+    for (size_t i = 0; i < inquiry->count && cause && !has_failed; i++)
+        findings.cause.is_guess |= 1U << cause->role & NO_REASON || is_rival(inquiry->suspects[i], cause);
     return findings;
 }

@@ -26,7 +26,7 @@ bool ql_repeats_opening(struct ql_life *life, struct ql_reading *reading)
     return life->has_seen_failure && matched && (life->opening_count == 1 || (before && before < matched));
 }
 
-/* A table of usage rounds its figures, where a program's results seldom do. */
+/* A scheduler's table of usage, printed behind a failure, rounds its figures. A program's results seldom do. */
 static bool has_precise_figure(ql_span text)
 {
     enum { PRECISE_DECIMALS = 3 };
@@ -41,22 +41,20 @@ enum ql_role ql_role_in_loop(struct ql_life *life, struct ql_reading *reading)
 {
     if (!ql_is_kind(reading, QL_KIND_RESULT) || reading->standing.level == QL_WARNING)
         return QL_ROLE_NONE;
-    struct ql_known_result *known = &life->results[ql_wording(reading) % QL_RESULT_WORDINGS];
-    bool has_come_before = known->wording == ql_wording(reading) && !ql_skip_blanks(reading->text, 0);
-    if (known->wording != ql_wording(reading))
-        *known = (struct ql_known_result){.wording = ql_wording(reading)};
+    size_t slot = ql_wording(reading) % QL_RESULT_WORDINGS;
+    bool has_come_before = life->results[slot] == ql_wording(reading) && !ql_skip_blanks(reading->text, 0);
+    life->is_new[slot] |= life->has_seen_failure && life->results[slot] != ql_wording(reading);
+    life->results[slot] = ql_wording(reading);
     /* "error" also names a metric, which only its coming again tells from a failure at some step. */
     if (ql_kinds(reading) & QL_HAS_COUNT && (has_come_before || !(ql_kinds(reading) & QL_SOUNDS_BAD)))
         return QL_ROLE_PROGRESS;
-    if (!has_come_before)
-        return QL_ROLE_NONE;
-    return known->predates_failure || has_precise_figure(reading->text) ? QL_ROLE_RESULT : QL_ROLE_ROW;
+    bool may_be_usage = life->is_new[slot] && !has_precise_figure(reading->text);
+    return has_come_before && !may_be_usage ? QL_ROLE_RESULT : QL_ROLE_NONE;
 }
 
 void ql_life_note_failure(struct ql_life *life)
 {
     life->has_seen_failure = true;
-    for (size_t i = 0; i < QL_RESULT_WORDINGS; i++)
-        life->results[i].predates_failure = true;
+    memset(life->is_new, 0, sizeof life->is_new);
     life->bar_identity = 0; /* A bar draws itself once more as its process ends. */
 }

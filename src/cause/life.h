@@ -14,17 +14,14 @@ struct ql_life {
     size_t opening_count;
     size_t opening_matched; /* by the last line, counted from 1 */
     uint64_t opening[QL_OPENING_LINES];
-    struct ql_known_result {
-        uint64_t wording;
-        bool predates_failure;
-    } results[QL_RESULT_WORDINGS];
+    uint64_t results[QL_RESULT_WORDINGS];
+    bool is_new[QL_RESULT_WORDINGS]; /* the result first came behind the last failure */
 };
 
 bool ql_bar_has_moved(struct ql_life *life, const struct ql_frame *frame);
 /* For each line in words that is no error: whether another run, appended to the log, begins here. */
 bool ql_repeats_opening(struct ql_life *life, struct ql_reading *reading);
-/* For the same lines: QL_ROLE_PROGRESS, QL_ROLE_RESULT or QL_ROLE_ROW if a loop printed the line, or else QL_ROLE_NONE.
- */
+/* For the same lines: QL_ROLE_PROGRESS or QL_ROLE_RESULT if a loop printed the line, or else QL_ROLE_NONE. */
 enum ql_role ql_role_in_loop(struct ql_life *life, struct ql_reading *reading);
 void ql_life_note_failure(struct ql_life *life);
 

@@ -202,7 +202,13 @@ TEST(a_traceback_is_read_behind_a_prefix_an_indent_or_a_bar)
 TEST(a_whole_exception_is_preferred_to_a_torn_one)
 {
     assert_cause(TRACEBACK("KeyErrorKeyError: : 'lr''lr'") TRACEBACK("KeyError: 'lr'"), "KeyError: 'lr'", SURE);
+    assert_cause(TRACEBACK("return step(batch)") TRACEBACK("KeyError: 'lr'"), "KeyError: 'lr'", SURE);
     assert_cause(TRACEBACK("KeyError") ": 'lr'\n" TRACEBACK("KeyError: 'lr'"), "KeyError: 'lr'", SURE);
+}
+
+TEST(a_peers_traceback_does_not_excuse_one_that_is_interleaved_with_it)
+{
+    assert_cause(TRACEBACK(PEER) FRAMES "KeyError: 'lr'\n" FRAMES PEER, "KeyError: 'lr'", SURE);
 }
 
 TEST(a_headings_message_stands_below_it)
@@ -277,6 +283,7 @@ TEST(a_traceback_that_another_ending_follows_is_a_guess)
     assert_cause(TRACEBACK("KeyError: 3") TRACEBACK("KeyError: 3"), "KeyError: 3", SURE);
     assert_cause(TRACEBACK("KeyError: 3") "going on\n" TIME_LIMIT, "KeyError: 3", GUESS);
     assert_cause(TRACEBACK("KeyError: 3") CHATTER TRACEBACK("OSError: lost") TORCHRUN("1"), "KeyError: 3", GUESS);
+    assert_cause(TRACEBACK("KeyError: 3") TORCHRUN("1") "\n" STEPS, "KeyError: 3", GUESS);
 }
 
 TEST(a_ranks_traceback_is_preferred_to_an_older_one_without_a_label)
@@ -392,6 +399,7 @@ int main(void)
         cmocka_unit_test(a_chain_is_told_by_the_exception_that_states_the_failure),
         cmocka_unit_test(a_traceback_is_read_behind_a_prefix_an_indent_or_a_bar),
         cmocka_unit_test(a_whole_exception_is_preferred_to_a_torn_one),
+        cmocka_unit_test(a_peers_traceback_does_not_excuse_one_that_is_interleaved_with_it),
         cmocka_unit_test(a_headings_message_stands_below_it),
         cmocka_unit_test(an_outside_cause_explains_a_kill_but_no_earlier_crash),
         cmocka_unit_test(a_pointer_or_a_witness_stands_where_nothing_better_does),
