@@ -26,6 +26,7 @@ enum ql_role {
     QL_ROLE_FOLLOW_ON,
     QL_ROLE_WITNESS,
     QL_ROLE_EXIT,    /* a process ended badly, and may have said why before */
+    QL_ROLE_TRAILER, /* the same, and the line above says why */
     QL_ROLE_KILL,    /* a process died of a signal that left it no time to say why */
     QL_ROLE_WRAPPER, /* a part of the job failed, and another line has the reason */
     QL_ROLE_HINT,    /* no error, but worded like one */

@@ -15,6 +15,7 @@ struct ql_life {
     size_t opening_matched; /* by the last line, counted from 1 */
     uint64_t opening[QL_OPENING_LINES];
     uint64_t results[QL_RESULT_WORDINGS];
+    bool is_new[QL_RESULT_WORDINGS]; /* the result first came behind the last failure */
 };
 
 bool ql_bar_has_moved(struct ql_life *life, const struct ql_frame *frame);
