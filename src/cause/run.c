@@ -8,9 +8,10 @@
 enum { SENTENCE_BYTES = 400 };
 
 #define EACH_MACHINE(machine, machines) \
-    for (const struct ql_machine *machine = (machines); machine; machine = machine->next)
-#define EACH_RECORD(record, machine) \
-    for (const struct ql_record *record = machine->records; record < machine->records + machine->record_count; record++)
+    for (const struct ql_machine *(machine) = (machines); (machine); (machine) = (machine)->next)
+#define EACH_RECORD(record, machine)                            \
+    for (const struct ql_record *(record) = (machine)->records; \
+         (record) < (machine)->records + (machine)->record_count; (record)++)
 
 static const struct ql_record *first_to_fail_run(const struct ql_stories *all)
 {
@@ -72,7 +73,7 @@ static enum ql_ending ending_of(const struct census *census, const struct ql_rec
 {
     /* A job script may go on after a failed step. From afar, the end of that step's ranks has to do. */
     bool has_step_ended = !census->shell_is_in_sight && (census->is_idle || !census->has_unknown_end);
-    if (failed && (!census->ran_env || !census->is_live || (has_step_ended && ql_surely_fails_run(failed, true))))
+    if (failed && (!census->ran_env || !census->is_live || (has_step_ended && ql_plainly_fails_run(failed, true))))
         return QL_FAILED;
     if (census->is_live)
         return QL_RUNNING;

@@ -52,7 +52,7 @@ bool ql_is_outlived(const struct ql_story *story, const struct ql_stories *all)
     return false;
 }
 
-bool ql_surely_fails_run(const struct ql_record *record, bool ran_env)
+bool ql_plainly_fails_run(const struct ql_record *record, bool ran_env)
 {
     if (!ql_record_has_failed(record))
         return false;
@@ -84,8 +84,9 @@ static bool fails_script(const struct ql_story *command, const struct ql_stories
 
 bool ql_fails_run(const struct ql_story *story, const struct ql_stories *all)
 {
-    return ql_surely_fails_run(story->record, all->ran_env) ||
-           (ql_story_has(story, QL_IS_SCRIPTS_COMMAND) && fails_script(story, all));
+    bool is_command =
+        ql_story_has(story, QL_IS_SCRIPTS_COMMAND) && !ql_story_has(story, QL_LEADS_RANK | QL_IS_LAUNCHER);
+    return is_command ? fails_script(story, all) : ql_plainly_fails_run(story->record, all->ran_env);
 }
 
 static bool passes_on_status(const struct ql_record *parent, const struct ql_story *child)

@@ -14,7 +14,7 @@ struct ql_stories {
 };
 
 #define QL_EACH_STORY(story, all) \
-    for (const struct ql_story *story = (all)->stories; story < (all)->stories + (all)->count; story++)
+    for (const struct ql_story *(story) = (all)->stories; (story) < (all)->stories + (all)->count; (story)++)
 
 static inline bool ql_story_has(const struct ql_story *story, unsigned traits)
 {
@@ -28,8 +28,8 @@ static inline int ql_rank_of(const struct ql_story *story)
     return has_rank && (unsigned)story->record->rank < QL_MAX_RANKS ? story->record->rank : QL_NO_RANK;
 }
 
-/* Whether its end makes the run a failure, whatever the run goes on to do. */
-bool ql_surely_fails_run(const struct ql_record *record, bool ran_env);
+/* Whether its end makes the run a failure, as far as its own record tells. */
+bool ql_plainly_fails_run(const struct ql_record *record, bool ran_env);
 /* The same, judged with all that the run did. */
 bool ql_fails_run(const struct ql_story *story, const struct ql_stories *all);
 /* Whether the job went on after the process had ended. */

@@ -154,7 +154,7 @@ static void edit_end(struct amendment *amendment)
     ql_span status = amendment->addition;
     ql_span earlier = member_of(amendment->json, "status");
     set_member(amendment, "ended", ql_span_split(&status, ' '));
-    if (!earlier.length || ql_span_ends(earlier, ": 0"))
+    if (*ql_shared_word(QL_RUN_BEGAN_HERE) || !earlier.length || ql_span_ends(earlier, ": 0"))
         set_member(amendment, "status", status);
 }
 

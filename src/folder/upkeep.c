@@ -40,9 +40,9 @@ static void save_counts_if_due(uint64_t age_ms)
         ql_do_file_work(save_counts, NULL);
 }
 
-static void save_records(void *looks)
+static void save_records(void *looks_for_vanished)
 {
-    if (*(bool *)looks)
+    if (*(bool *)looks_for_vanished)
         ql_records_notice_vanished();
     ql_records_save_in_passing();
 }
@@ -50,6 +50,7 @@ static void save_records(void *looks)
 uint64_t ql_records_due_ms(void)
 {
     const struct ql_record *own = ql_own_record();
+    /* A record outside the shared memory has no start, and is never saved. */
     bool is_needed = own && ql_shared_folder_is_joinable() && !ql_run.is_sandboxed && !ql_state.has_ended &&
                      !ql_shared_is_own_memory() && own->started_ns &&
                      (QL_PEEK(ql_state.timer_may_stay) || !ql_record_is_saved(own));
@@ -92,7 +93,6 @@ __attribute__((noinline)) static void keep_up(void)
         ql_do_file_work(renew_rules, NULL);
     if (is_shared && age_ms > YOUNG_MS)
         save_counts_if_due(age_ms);
-
     ql_notes_flush();
 }
 

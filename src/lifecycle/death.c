@@ -80,25 +80,25 @@ static void note_file(const struct ql_record *record, const struct ql_kept_line 
         ql_note(QL_REMARK, "and in %s:", path.bytes);
 }
 
-static void note_last_lines(struct ql_record *own)
+static void note_last_lines(struct ql_record *record)
 {
-    struct ql_record *record = ql_map(sizeof *record);
+    struct ql_record *copy = ql_map(sizeof *copy);
     const struct ql_kept_line *lines[QL_ERROR_SLOTS];
-    if (!record)
+    if (!copy)
         return;
-    ql_record_copy(record, own);
-    own->noted_count = record->line_count;
-    size_t count = moved_lines(record, lines);
+    ql_record_copy(copy, record);
+    record->noted_count = copy->line_count;
+    size_t count = moved_lines(copy, lines);
     for (size_t i = 0; i < count; i++) {
         char text[QL_KEPT_BYTES];
         ql_span line = ql_kept_text(lines[i]);
         for (size_t offset = 0; offset < line.length; offset++)
             text[offset] = line.bytes[offset] == '\t' ? (char)' ' : line.bytes[offset];
         if (!i || !ql_span_equal(ql_kept_name(lines[i]), ql_kept_name(lines[i - 1])))
-            note_file(record, lines[i], !i);
+            note_file(copy, lines[i], !i);
         ql_note(QL_REMARK, "  %.*s", (int)line.length, text);
     }
-    ql_unmap(record, sizeof *record);
+    ql_unmap(copy, sizeof *copy);
 }
 
 static void set_end(struct ql_record *record, struct ql_exit exit)

@@ -21,7 +21,7 @@
 
 static bool fails_run(const struct ql_record *record)
 {
-    return record && ql_surely_fails_run(record, ql_shared_outsider());
+    return record && ql_plainly_fails_run(record, ql_shared_outsider());
 }
 
 bool ql_fails_run_first(void)
@@ -167,7 +167,6 @@ void ql_tell_ending(enum ql_leaving leaving)
     struct ql_wordings *wordings =
         is_for_log ? ql_wordings_new(config ? &config->rules->set : NULL, true, &arena) : NULL;
     const struct ql_machine *machines = machines_in_reach(news || ql_shared_outsider(), &arena);
-
     struct ql_diagnosis diagnosis =
         ql_diagnose_run(machines, (struct ql_question){ql_wall_ns(), wordings, true}, &arena);
     add_to_run_json(&diagnosis);

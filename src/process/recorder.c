@@ -141,6 +141,9 @@ bool ql_is_private_log(ql_fd_class class)
     if ((class & QL_FD_STANDS_APART) && (ql_fd_log(class) & QL_LOG_MAY_BE_DATA) &&
         *ql_shared_word(QL_STDOUT_IS_PRIVATE))
         return true;
+    /* A launcher that mutes a rank does not mean to keep its error a secret. */
+    if (ql_fd_log(class) & QL_LOG_IS_DISCARDED)
+        return !ql_run_has(QL_IS_RANK);
     for (size_t i = 0; i < QL_MAX_KNOWN_STREAMS; i++)
         if (streams[i].roles && ql_destination_hash(streams[i].identity) == ql_fd_destination(class))
             return streams[i].roles & QL_SERVES_SUBSTITUTION;
@@ -178,10 +181,13 @@ static void add_to_errors(const struct entry *entry, struct ql_reading *reading)
     /* The source line under a frame says less than a further frame. */
     if (standing.duty == QL_GIVES_FRAME && ql_span_starts(reading->text, "    "))
         return;
-    unsigned length = is_stack ? record->stack_length++ : (record->stack_length = 0);
+    if (!is_stack)
+        record->stack_length = 0;
+    unsigned length = is_stack ? record->stack_length++ : 0U;
     atomic_uint *ring = &record->ring_counts[2];
-    unsigned count =
-        length < STACK_HEAD + STACK_TAIL ? (*ring)++ : *ring - STACK_TAIL + (length - STACK_HEAD) % STACK_TAIL;
+    unsigned count = length < STACK_HEAD + STACK_TAIL
+                         ? atomic_fetch_add(ring, 1)
+                         : atomic_load(ring) - STACK_TAIL + (length - STACK_HEAD) % STACK_TAIL;
     put(entry, QL_ERROR_SLOTS + count % QL_ERROR_LINES, reading->line);
     if (standing.place == QL_CONTINUES_REPORT)
         record->traits |= QL_HAS_PRINTED_STACK;
@@ -286,8 +292,8 @@ static void look_before_kill(void *argument)
 
 void ql_recorder_before_kill(int target, int signal)
 {
-    /* A watchdog must not wait behind work that a file server has stalled. */
     bool is_another = target != ql_run.pid && target != 0 && target != -1 && target != INT_MIN;
+    /* A watchdog must not wait behind work that a file server has stalled. */
     if (!is_another || (signal != SIGTERM && signal != SIGKILL && signal != SIGINT) || !ql_is_recorded() ||
         ql_run.is_sandboxed || ql_is_other_process() || ql_exclusive_is_taken())
         return;

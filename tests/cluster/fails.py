@@ -41,7 +41,9 @@ FAILURES = {
     "disk": save_checkpoint,
     "hang": lambda: time.sleep(600),
 }
-rank = int(next(os.environ[name] for name in ("OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID") if name in os.environ))
+rank = int(
+    next(os.environ[name] for name in ("OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID") if name in os.environ)
+)
 hub = Listener("hub", backlog=3) if rank == 0 else None
 peers = [hub.accept() for _ in range(3)] if hub else [connect()]
 for step in range(10):
