@@ -6,8 +6,9 @@
  *    reaches its role's lifetime was outlived. So a log that ended well has no cause, whatever errors it holds. An
  *    error that the same run outlived several times counts for less when it comes again.
  * 2. A fresh failure clears the stale suspects. They were handled, or belong to an earlier run in the same file.
- * 3. A launcher's word that a process ended badly confirms the errors before it. It also brings back, as a guess, a
- *    crash that only seemed outlived, since other ranks go on for a while and flush their buffers late.
+ * 3. A launcher's word that a process ended badly confirms the errors before it. It also brings back a crash that only
+ *    seemed outlived, since other ranks go on for a while and flush their buffers late. That is a guess, unless the
+ *    launcher names the rank that crashed.
  * 4. Some roles explain others, in whatever order their lines came: a crash explains an exit status, and the scheduler
  *    explains a kill. The cause is the earliest suspect that no other explains, and never a follow-on.
  * 5. A writer that printed an ordinary line between two tracebacks has handled the first.
@@ -200,14 +201,16 @@ static unsigned living_roles(const struct ql_inquiry *inquiry)
     return roles;
 }
 
-static void confirm_suspects(struct ql_inquiry *inquiry)
+static void confirm_suspects(struct ql_inquiry *inquiry, int named_rank)
 {
     bool has_fresh_error = living_roles(inquiry) & (ROLE(ERROR) | ROLE(HEADING) | ROLE(CRASH));
     for (size_t i = 0; i < inquiry->count; i++) {
         struct suspect *suspect = inquiry->suspects[i];
         if (is_outlived(suspect) && has_fresh_error)
             continue;
-        suspect->finding.is_guess |= suspect->is_confirmed ? is_outlived(suspect) : is_stale(suspect);
+        bool is_named =
+            suspect->role == QL_ROLE_CRASH && named_rank != QL_NO_RANK && suspect->writer.rank == named_rank;
+        suspect->finding.is_guess |= !is_named && (suspect->is_confirmed ? is_outlived(suspect) : is_stale(suspect));
         suspect->is_confirmed = true;
         suspect->confirmed_age = suspect->age;
     }
@@ -306,7 +309,7 @@ struct ql_clue *ql_inquiry_read(struct ql_inquiry *inquiry, ql_span line, uint64
     if (clue->role == QL_ROLE_PREFACE)
         close_preface(inquiry);
     if (clue->role == QL_ROLE_EXIT)
-        confirm_suspects(inquiry);
+        confirm_suspects(inquiry, clue->rank);
     return clue;
 }
 

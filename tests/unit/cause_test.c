@@ -155,7 +155,8 @@ TEST(other_ranks_do_not_outlive_a_crash)
 {
     assert_cause("2: KeyError: 'lr'\n0: step 1 loss 0.52\n0: step 2 loss 0.47\n0: step 3 loss 0.41\n",
                  "2: KeyError: 'lr'", SURE);
-    assert_cause(OF_RANK("2", "KeyError: 'lr'") STEPS STEPS TORCHRUN("1"), "[rank2]: KeyError: 'lr'", GUESS);
+    assert_cause(OF_RANK("2", "KeyError: 'lr'") STEPS STEPS TORCHRUN("1"), "[rank2]: KeyError: 'lr'", SURE);
+    assert_cause(OF_RANK("3", "KeyError: 'lr'") STEPS STEPS TORCHRUN("1"), "[rank3]: KeyError: 'lr'", GUESS);
     assert_cause("2: KeyError: 'lr'\n2: step 1 loss 0.52\n2: step 2 loss 0.47\n" TORCHRUN("1"), TORCHRUN("1"), GUESS);
 }
 
