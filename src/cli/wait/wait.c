@@ -1,5 +1,6 @@
 /* quietlog wait */
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -72,6 +73,13 @@ static bool choose_if_running(struct ql_choice *choice, const char *name)
     ql_mute_errors(true);
     bool is_chosen =
         ql_choose_run(choice, name, QL_THE_LIVE_RUN) && (name || works_here(choice->run)) && is_running(choice);
+    /* A run that began just after the live ones were listed was found only by its folder. A new list has it. */
+    if (is_chosen && !choice->run) {
+        char *folder = ql_format("%s", choice->folder);
+        ql_choice_release(choice);
+        is_chosen = ql_choose_run(choice, folder, QL_THE_LIVE_RUN);
+        free(folder);
+    }
     ql_mute_errors(false);
     if (!is_chosen)
         ql_choice_release(choice);
