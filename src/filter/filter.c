@@ -54,6 +54,13 @@ static bool would_be_seen(const struct ql_filter *filter, struct ql_context *con
     return verdict.fate == QL_SHOW || verdict.spared_length;
 }
 
+bool ql_filter_would_drop(const struct ql_filter *filter, struct ql_context *context, ql_span bytes)
+{
+    struct ql_verdict verdict =
+        try_out(filter, context, (struct ql_line){ql_span_first(bytes, QL_HELD_BYTES), .has_controls = true});
+    return ql_is_dropped(&verdict);
+}
+
 bool ql_filter_has_text(const struct ql_filter *filter, const struct ql_context *context, enum ql_urgency urgency)
 {
     return filter->joiner.held_length || (urgency == QL_FLUSH_AS_PROMPT && filter->unseen_prompt_length) ||

@@ -67,6 +67,8 @@ static inline bool ql_filter_may_give_line(const struct ql_filter *filter, const
 
 /* Whether a flush with this urgency could give a line. */
 bool ql_filter_has_text(const struct ql_filter *filter, const struct ql_context *context, enum ql_urgency urgency);
+/* Whether a drop or a cut would take this text, if it were judged now. */
+bool ql_filter_would_drop(const struct ql_filter *filter, struct ql_context *context, ql_span bytes);
 /* The next line shows unjudged. */
 void ql_filter_pass_line(struct ql_filter *filter);
 /*

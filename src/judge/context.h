@@ -24,6 +24,13 @@ struct ql_verdict {
     struct ql_live_rule *copies[QL_MAX_COPIES]; /* rules whose files get the line as well */
 };
 
+/* A limit, thin, fold or merge hides only what the log has elsewhere. A drop or a cut keeps the text from the log. */
+static inline bool ql_is_dropped(const struct ql_verdict *verdict)
+{
+    return verdict->fate == QL_HIDE &&
+           (verdict->rule->rule->action == QL_DROP || verdict->rule->rule->action == QL_CUT);
+}
+
 struct ql_decision {
     struct ql_live_rule *rule;
     size_t spared_length; /* what the rule leaves of the line if it hides it */

@@ -175,7 +175,7 @@ __attribute__((noinline)) static void record(struct ql_writer *writer, const str
     struct ql_delivery delivery = {.text = line->subject.text, .is_private = ql_is_private_log(writer->class)};
     const struct ql_live_rule *file = outcome == QL_WAS_MOVED ? verdict->rule : NULL;
     if (outcome == QL_WAS_HIDDEN) {
-        delivery.is_private |= verdict->rule->rule->action == QL_DROP || verdict->rule->rule->action == QL_CUT;
+        delivery.is_private |= ql_is_dropped(verdict);
         delivery.text = ql_span_first(delivery.text, verdict->spared_length);
         file = ql_run.settings.files == QL_FILES_IN_FOLDER ? line->spared_to : NULL;
     }
@@ -282,7 +282,7 @@ void ql_pass_lines(struct ql_writer *writer, struct ql_request *request, struct 
     /* The end of a full buffer is no unfinished line. */
     if (input.length && input.bytes[input.length - 1] != '\n' && !request->input.goes_on && is_recorded(writer) &&
         !(writer->context.passes_on && !ql_traits.is_relay))
-        ql_recorder_add_rest(&writer->filter, input, ql_is_private_log(writer->class));
+        ql_recorder_add_rest(&writer->filter, &writer->context, input, ql_is_private_log(writer->class));
     if (writer->context.has_spared_data && !writer->is_dry)
         note_spared_data(writer, queue);
     if (turn)

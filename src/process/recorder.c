@@ -240,7 +240,7 @@ void ql_recorder_add_line(struct ql_recorder *recorder, struct ql_filter *filter
         ql_count_message(ql_wording(reading), is_statement, reading->text);
 }
 
-void ql_recorder_add_rest(const struct ql_filter *filter, ql_span input, bool is_private)
+void ql_recorder_add_rest(const struct ql_filter *filter, struct ql_context *context, ql_span input, bool is_private)
 {
     ql_span rest = ql_without_line_ends(input);
     size_t start = rest.length;
@@ -253,7 +253,11 @@ void ql_recorder_add_rest(const struct ql_filter *filter, ql_span input, bool is
     ql_span text = ql_span_trim(rest);
     for (size_t length; (length = ql_escape_length(text));)
         text = ql_span_trim(ql_span_from(text, length));
-    struct entry entry = text.length ? new_entry(is_frame ? QL_KEPT_FRAME : 0, is_private) : (struct entry){0};
+    if (!text.length)
+        return;
+    /* No rule has seen this text yet. An unfinished line is recorded again once it shows, but a frame is not. */
+    is_private = is_private || !is_frame || ql_filter_would_drop(filter, context, rest);
+    struct entry entry = new_entry(is_frame ? QL_KEPT_FRAME : 0, is_private);
     if (entry.record)
         put(&entry, is_frame ? QL_FRAME_SLOT : QL_UNFINISHED_SLOT, rest);
 }

@@ -37,7 +37,7 @@ struct ql_delivery {
 void ql_recorder_add_line(struct ql_recorder *recorder, struct ql_filter *filter, const struct ql_context *context,
                           const struct ql_line *line, struct ql_delivery delivery);
 /* After the lines of `input` were passed: keeps the frame or unfinished line at its end, which may still be held. */
-void ql_recorder_add_rest(const struct ql_filter *filter, ql_span input, bool is_private);
+void ql_recorder_add_rest(const struct ql_filter *filter, struct ql_context *context, ql_span input, bool is_private);
 
 /* In a signal handler: the signal asks a process to end. It ignores any other signal. */
 void ql_record_told(struct ql_record *record, int signal, int sender);
