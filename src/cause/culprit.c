@@ -150,8 +150,7 @@ static bool by_kill(struct search *search)
     return true;
 }
 
-/* The first rank that had just printed an error, or called an abort, and did not end by itself. NULL if there is none.
- */
+/* The first rank that had just printed an error, or called an abort, and did not end by itself; or NULL. */
 static const struct ql_story *cut_short(const struct search *search, uint64_t not_before_ns, uint64_t before_ns)
 {
     const struct ql_story *first = NULL;
@@ -225,8 +224,7 @@ static bool by_kill_of_many(struct search *search)
     return true;
 }
 
-/* The only rank that ended well before `until_ns`, or did not wait, or whose last line before the errors was another.
- */
+/* The only rank that ended well before `until_ns`, or did not wait, or had another last line before the errors. */
 static const struct ql_story *absent_rank(const struct search *search, uint64_t until_ns, bool has_waited)
 {
     enum { LEFT, PATIENT, WAYS };

@@ -31,6 +31,7 @@ struct ql_diagnosis {
     const struct ql_record *failed; /* that process */
     uint64_t started_ns;            /* this and the next are 0 where they are not known */
     uint64_t ended_ns;
+    uint64_t seconds; /* that it took, or has taken so far; or QL_UNKNOWN_TIME */
 
     struct ql_finding cause; /* its position is a saved log's line number, and 0 in a run */
     ql_span cause_host;

@@ -257,6 +257,9 @@ struct ql_diagnosis ql_diagnose_run(const struct ql_machine *machines, struct ql
     }
     bool has_ended = diagnosis.ending != QL_RUNNING && !diagnosis.may_go_on;
     diagnosis.ended_ns = has_ended ? census.last_ns : 0;
+    uint64_t until_ns = diagnosis.ending == QL_RUNNING ? now_ns : diagnosis.ended_ns;
+    bool has_duration = census.started_ns && until_ns >= census.started_ns;
+    diagnosis.seconds = has_duration ? (until_ns - census.started_ns) / QL_NS_PER_SECOND : QL_UNKNOWN_TIME;
     describe_ranks(&diagnosis, &all, has_ended ? census.last_ns : now_ns, arena);
     sum_messages(&diagnosis, machines, arena);
     if (question.wordings && diagnosis.ending != QL_FINISHED && !diagnosis.cause.evidence)

@@ -34,8 +34,7 @@ static const char recorded[] =
     "SLURM_STEP_ID SLURM_NTASKS SLURM_NNODES SLURM_CPUS_PER_TASK SLURM_MEM_PER_* SLURM_GPUS* SLURM_RESTART_COUNT "
     "SLURM_CLUSTER_NAME PBS_JOBID LSB_JOBID QUIETLOG_*";
 
-/* People number their tokens and name them by their use. A fabric's UUID is the key that admits a process to the job.
- */
+/* People number their tokens and name them by their use. A fabric's UUID admits a process to the job. */
 static const char withheld[] = "*TOKEN *TOKEN[0-9]* *_TOKEN_* *_API_TOKENS *_KEY[0-9S]* *_KEY_* *_AUTH_* *_HEADERS "
                                "*_UUID " QL_STATE_VARIABLE;
 

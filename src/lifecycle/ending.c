@@ -106,7 +106,7 @@ static void note_diagnosis(const struct ql_diagnosis *diagnosis, struct ql_arena
     const struct ql_finding *cause = &diagnosis->cause;
     char buffer[400];
     struct ql_text heading = QL_TEXT(buffer);
-    uint64_t seconds = (diagnosis->ended_ns - ql_min(diagnosis->started_ns, diagnosis->ended_ns)) / QL_NS_PER_SECOND;
+    uint64_t seconds = diagnosis->seconds == QL_UNKNOWN_TIME ? 0 : diagnosis->seconds;
     ql_text_format(&heading, "failed after %s; the cause %s", ql_duration_text(seconds, (char[QL_DURATION_BYTES]){0}),
                    cause->is_guess   ? "may be"
                    : cause->evidence ? "is"

@@ -22,8 +22,7 @@ struct ql_recorder {
     bool has_input;               /* so a frame that is judged now is no old one that the timer shows */
 };
 
-/* Whether it is neither a stream of the run nor one that a launcher gave, or a stdout that fewer can read than stderr.
- */
+/* Whether it is neither a stream of the run nor a launcher's, or is a stdout that fewer can read than stderr. */
 bool ql_is_private_log(ql_fd_class class);
 
 /* Where a line went. */

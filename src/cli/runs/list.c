@@ -14,7 +14,6 @@
 #include "cli/runs/wordings.h"
 #include "reading/reading.h"
 #include "shm/members.h"
-#include "sys/clock.h"
 #include "sys/files.h"
 #include "sys/os.h"
 
@@ -77,8 +76,7 @@ static struct row read_row(struct listing *listing, char *folder)
     ql_span description = ql_description_read(folder, &scratch);
     ql_span git = ql_json_member(description, "git");
     ql_span cause = diagnosis.cause.evidence ? diagnosis.cause.text : diagnosis.status;
-    uint64_t until_ns = diagnosis.ending == QL_RUNNING ? ql_wall_ns() : diagnosis.ended_ns;
-    bool has_duration = diagnosis.started_ns && until_ns >= diagnosis.started_ns;
+
     struct row row = {
         .folder = kept(listing, ql_span_of(folder)).bytes,
         .name = kept(listing, ql_description_text(ql_json_member(description, "name"), &scratch)),
@@ -88,7 +86,7 @@ static struct row read_row(struct listing *listing, char *folder)
         .ending = diagnosis.ending,
         .started_ns = diagnosis.started_ns ? diagnosis.started_ns
                                            : ql_description_time_ns(ql_json_member(description, "started")),
-        .seconds = has_duration ? (until_ns - diagnosis.started_ns) / QL_NS_PER_SECOND : QL_UNKNOWN_TIME,
+        .seconds = diagnosis.seconds,
     };
     ql_arena_release(&scratch);
     return row;

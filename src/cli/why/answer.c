@@ -8,7 +8,6 @@
 #include "cli/common/text.h"
 #include "cli/runs/ending.h"
 #include "reading/reading.h"
-#include "sys/clock.h"
 
 enum { HEADING_COLUMNS = 10, UNKNOWN_COLUMNS = 160, LEAST_COLUMNS = 20 };
 enum { CAUSE_ROWS = 4, FOLLOWER_ROWS = 3, WARNING_ROWS = 3, RANK_ROWS = 8 };
@@ -44,10 +43,9 @@ static void print_ending(const struct ql_diagnosis *diagnosis, bool is_saved_log
     const char *unknown = is_saved_log ? "the log shows no failure" : "how the run ended is unknown";
     printf("%s%s%s", ql_style(stdout, ql_ending_style(ending)), ending ? ql_ending_name(ending) : unknown,
            ql_style(stdout, QL_STYLE_RESET));
-    uint64_t until_ns = ending == QL_RUNNING ? ql_wall_ns() : diagnosis->ended_ns;
-    if (ending && diagnosis->started_ns && until_ns >= diagnosis->started_ns)
+    if (ending && diagnosis->seconds != QL_UNKNOWN_TIME)
         printf(" %s %s", ending == QL_RUNNING ? "for" : "after",
-               ql_duration_text((until_ns - diagnosis->started_ns) / QL_NS_PER_SECOND, (char[QL_DURATION_BYTES]){0}));
+               ql_duration_text(diagnosis->seconds, (char[QL_DURATION_BYTES]){0}));
     if (ending == QL_FAILED && diagnosis->status.length) {
         fputs(": ", stdout);
         ql_print_tamely(stdout, diagnosis->status, QL_ANY_WIDTH);

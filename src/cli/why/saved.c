@@ -218,6 +218,7 @@ static void conclude(const struct log *log, struct ql_diagnosis *diagnosis)
     bool only_followed = !findings.cause.evidence && findings.first[QL_FOLLOW_ON].is_crash_report;
     *diagnosis = (struct ql_diagnosis){
         .ending = findings.cause.evidence || only_followed ? QL_FAILED : QL_ENDING_UNKNOWN,
+        .seconds = QL_UNKNOWN_TIME,
         .cause = findings.cause,
         .got_to = findings.got_to,
     };
