@@ -5,6 +5,8 @@
  *   hidden.txt            lines that one of the first 100 rules matches
  *   mixed.txt             one of those in four
  *   flood.txt             one hidden line again and again, with other digits
+ *   kineto.txt            the three stages that PyTorch's profiler announces, again and again
+ *   warnings.txt          one logged warning, with other numbers
  * Six in ten of a rule's words are ones that the shown lines are made of.
  */
 #include <stdbool.h>
@@ -147,6 +149,24 @@ static void write_flood(struct line line)
     finish(flood);
 }
 
+static void write_real_floods(void)
+{
+    static const char *const stages[] = {"312] Completed Stage: Warm Up", "318] Completed Stage: Collection",
+                                         "322] Completed Stage: Post Processing"};
+    FILE *kineto = create("kineto.txt");
+    FILE *warnings = create("warnings.txt");
+    for (size_t i = 0; i < LINES; i++) {
+        fprintf(kineto, "STAGE:2026-03-14 09:%02zu:%02zu 4711:4711 ActivityProfilerController.cpp:%s\n", i / 600,
+                i / 10 % 60, stages[i % COUNT(stages)]);
+        fprintf(warnings,
+                "2026-03-14 09:%02zu:%02zu,%03zu WARNING data.loader: image %zu of shard %zu has no labels, so it is "
+                "left out\n",
+                i / 600, i / 10 % 60, i * 97 % 1000, below(100000), below(512));
+    }
+    finish(kineto);
+    finish(warnings);
+}
+
 int main(void)
 {
     for (struct rule *rule = rules; rule < rules + RULES; rule++) {
@@ -172,5 +192,6 @@ int main(void)
     finish(hidden);
     finish(mixed);
     write_flood(make_line(&rules[below(100)]));
+    write_real_floods();
     return 0;
 }
