@@ -23,6 +23,8 @@ typedef struct {
 #else
 #define QL_ASSERT(condition) ((void)(0 && (condition)))
 #endif
+/* A compiler takes the end of a long row of conditions for cold code, unless it is told. */
+#define QL_LIKELY(condition) __builtin_expect(!!(condition), 1)
 /* The two arguments of "%.*s". */
 #define QL_SPAN_ARGS(span) (int)(span).length, (span).bytes
 

@@ -241,10 +241,15 @@ static void notice_additions(void)
     noticed = added;
 }
 
+uint64_t ql_config_due_ms(void)
+{
+    return atomic_load_explicit(&next_check_ms, memory_order_acquire);
+}
+
 bool ql_config_is_due(void)
 {
     notice_additions();
-    return ql_steady_ms() >= atomic_load_explicit(&next_check_ms, memory_order_acquire);
+    return ql_steady_ms() >= ql_config_due_ms();
 }
 
 void ql_config_refresh(void)

@@ -24,6 +24,8 @@ extern atomic_uint ql_config_needs;
 void ql_config_refresh(void);
 /* Whether that would do anything now. */
 bool ql_config_is_due(void);
+/* When it next will, on the steady clock, unless rules are added to the run. */
+uint64_t ql_config_due_ms(void);
 /* This process's rank has changed, so the next refresh builds the rules anew. Inside exclusive work. */
 void ql_config_renew(void);
 

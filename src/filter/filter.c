@@ -10,7 +10,7 @@ static bool ends_in_newline(ql_span bytes)
 /* Whether the last line was whole, and left nothing open on the stream. A plain line keeps it so. */
 static bool is_at_rest(const struct ql_filter *filter)
 {
-    return !filter->in_mid_line && !filter->line_is_on_stream && !filter->joiner.expects_reset;
+    return QL_LIKELY(!filter->in_mid_line && !filter->line_is_on_stream && !filter->joiner.expects_reset);
 }
 
 /* Changes nothing. Text that nobody can see is given no rule. */
@@ -207,27 +207,59 @@ bool ql_filter_ignores(const struct ql_filter *filter, struct ql_context *contex
     return !screening.has_candidates;
 }
 
+struct ql_live_rule *ql_filter_drops_again(struct ql_filter *filter, const struct ql_context *context, ql_span bytes)
+{
+    const struct ql_repeat *repeat = ql_recall_repeat(&filter->repeats, (ql_span){bytes.bytes, bytes.length - 1});
+    if (!repeat || !QL_LIKELY(repeat->is_only_dropped && ends_in_newline(bytes) && is_at_rest(filter) &&
+                              !ql_is_in_mid_line(&filter->joiner) && !filter->preparer.is_used &&
+                              ql_text_alone_decides(context, &filter->history)))
+        return NULL;
+    ql_verdict_clear(&filter->last);
+    filter->last.fate = QL_HIDE;
+    return filter->last.rule = repeat->decision.rule;
+}
+
+/* Whether plain text would simply be the next line, or join the held one. */
+static bool takes_plain_text(const struct ql_filter *filter, const struct ql_context *context)
+{
+    return is_at_rest(filter) && !filter->joiner.in_long_line && !context->was_judged &&
+           !(filter->preparer.is_used && ql_preparer_has_lines(&filter->preparer));
+}
+
+bool ql_filter_holds_piece(struct ql_filter *filter, const struct ql_context *context, ql_span bytes)
+{
+    struct ql_joiner *joiner = &filter->joiner;
+    if (!takes_plain_text(filter, context) || (joiner->held_length && joiner->held_has_controls) ||
+        joiner->held_length + bytes.length > QL_MATCHED_BYTES ||
+        context->engine->prefilter.scanner->find_control(bytes) != bytes.length)
+        return false;
+    ql_joiner_hold(joiner, bytes, false);
+    return true;
+}
+
 struct ql_verdict *ql_next_plain_line(struct ql_filter *filter, struct ql_context *context, struct ql_input *input,
                                       struct ql_line *line)
 {
     const struct ql_engine *engine = context->engine;
+    struct ql_joiner *joiner = &filter->joiner;
     bool is_prepared = prepares_lines(filter, context);
-    if (!input->rest.length || !is_at_rest(filter) || filter->joiner.in_long_line || context->was_judged ||
-        (is_prepared && ql_preparer_has_lines(&filter->preparer)))
+    if (!input->rest.length || !takes_plain_text(filter, context))
         return NULL;
-    size_t room = QL_MATCHED_BYTES - ql_min(filter->joiner.held_length, QL_MATCHED_BYTES);
-    size_t length = engine->prefilter.scanner->find_control(ql_span_first(input->rest, room));
+    size_t length = engine->prefilter.scanner->find_control(ql_span_first(input->rest, QL_MATCHED_BYTES));
     if (length == input->rest.length && !input->follows_return && !input->draws_display &&
-        !(filter->joiner.held_length && filter->joiner.held_has_controls)) {
-        ql_joiner_hold(&filter->joiner, input->rest, false);
+        ql_filter_holds_piece(filter, context, input->rest))
         input->rest = ql_span_from(input->rest, length);
-    }
-    if (ql_span_at(input->rest, length) != '\n' || filter->joiner.held_length)
+    if (ql_span_at(input->rest, length) != '\n')
         return NULL;
-    *line = (struct ql_line){{input->rest.bytes, length + 1},
-                             .input = input,
-                             .subject.text = {input->rest.bytes, length},
-                             .ends_line = true,
+    ql_span bytes = {input->rest.bytes, length + 1};
+    if (joiner->held_length) {
+        if (joiner->held_has_controls || joiner->seam || joiner->held_length + length >= QL_MATCHED_BYTES)
+            return NULL;
+        ql_joiner_hold(joiner, bytes, false);
+        bytes = (ql_span){joiner->held, joiner->held_length};
+        joiner->held_length = 0;
+    }
+    *line = (struct ql_line){bytes, .input = input, .subject.text = {bytes.bytes, bytes.length - 1}, .ends_line = true,
                              .has_own_verdict = true};
     input->rest = ql_span_from(input->rest, length + 1);
     input->follows_return = false;
@@ -363,7 +395,7 @@ void ql_filter_carry_over(struct ql_filter *filter, const struct ql_engine *engi
     unsigned copies_left = 0;
     for (unsigned i = 0; i < last->copy_count; i++)
         copies_left += (last->copies[copies_left] = ql_engine_find(engine, last->copies[i]->identity)) != NULL;
-    last->copy_count = copies_left;
+    last->copy_count = (uint8_t)copies_left;
     if (last->rule && !(last->rule = ql_engine_find(engine, last->rule->identity)))
         last->fate = QL_SHOW;
     filter->repeats = (struct ql_repeats){0};

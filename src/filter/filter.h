@@ -52,8 +52,12 @@ ql_span ql_line_delivered(struct ql_filter *filter, const struct ql_line *line);
  * Whether the bytes are one whole line that no rule can match, nor any end of it. All three steps may then be left out.
  */
 bool ql_filter_ignores(const struct ql_filter *filter, struct ql_context *context, ql_span bytes);
+/* Takes the place of all three, if the bytes are one line of a flood that a rule simply drops. Returns that rule. */
+struct ql_live_rule *ql_filter_drops_again(struct ql_filter *filter, const struct ql_context *context, ql_span bytes);
+/* Holds the bytes, if they are a piece of a line that has no control codes and room for them. */
+bool ql_filter_holds_piece(struct ql_filter *filter, const struct ql_context *context, ql_span bytes);
 /*
- * A shorter way through the first two steps. It takes only a whole line without controls that follows a whole
+ * A shorter way through the first two steps. It takes only a line without controls or seams that follows a whole
  * line, and else returns NULL; a plain piece of a line it holds, and a line that must wait it leaves to ql_next_line.
  * For a line that no rule took, the third step may be left out too.
  */

@@ -13,16 +13,22 @@ enum { QL_MAX_COPIES = 8, QL_MAX_COPY_BLOCKS = 4, QL_MESSAGE_BLOCKS = 2, QL_PAUS
 enum ql_fate { QL_SHOW, QL_HIDE, QL_MOVE /* to the rule's file, instead of the stream */ };
 
 struct ql_verdict {
-    enum ql_fate fate;
     struct ql_live_rule *rule;    /* the one that decided; NULL if none did */
     size_t spared_length;         /* how much of the visible text stays: what precedes a cut, or a frame */
     struct ql_live_rule *retired; /* one whose pattern was given up as too slow, until `retirement_told` is set */
     uint64_t folded_key;          /* of the message that this line starts, if a fold hides it; else 0 */
-    bool continues_fold;          /* the line belongs to a message whose start a fold has hidden */
+    enum ql_fate fate;
+    bool continues_fold; /* the line belongs to a message whose start a fold has hidden */
     bool limit_reopened;
-    unsigned copy_count;
+    uint8_t copy_count;
     struct ql_live_rule *copies[QL_MAX_COPIES]; /* rules whose files get the line as well */
 };
+
+/* The line shows, and no rule has taken it. */
+static inline void ql_verdict_clear(struct ql_verdict *verdict)
+{
+    memset(verdict, 0, offsetof(struct ql_verdict, copies));
+}
 
 /* A limit, thin, fold or merge hides only what the log has elsewhere. A drop or a cut keeps the text from the log. */
 static inline bool ql_is_dropped(const struct ql_verdict *verdict)

@@ -265,27 +265,36 @@ static void try_rules(struct ql_match_state *state, bool has_candidates)
         try_candidates(state);
 }
 
-struct ql_decision ql_judge(struct ql_decision known, struct ql_context *context, struct ql_history *history,
-                            const struct ql_line *line, struct ql_verdict *verdict)
+__attribute__((noinline)) static struct ql_decision decide(struct ql_decision known, struct ql_context *context,
+                                                           struct ql_history *history, const struct ql_line *line,
+                                                           struct ql_verdict *verdict, struct ql_screening screening)
 {
-    struct ql_engine *engine = context->engine;
-    struct ql_screening screening = {0};
-    memset(verdict, 0, offsetof(struct ql_verdict, copies));
-    if (!known.rule)
-        screening = ql_prefilter_screen(&engine->prefilter, line->subject.text, context->scratch->candidates);
     struct ql_reading *own = &context->scratch->reading;
     struct ql_match_state state = {context,          history, line, verdict, line->reading ? line->reading : own,
                                    .decision = known};
     state.preparation = line->preparation ? line->preparation : &unprepared;
-    if (known.rule || screening.has_candidates || engine->needs_level || history->has_open_block) {
-        if (!line->reading)
-            ql_read(own, line->subject.text);
-        try_rules(&state, screening.has_candidates);
-        conclude(&state);
-    }
+    if (!line->reading)
+        ql_read(own, line->subject.text);
+    try_rules(&state, screening.has_candidates);
+    conclude(&state);
     if (screening.anchors_seen > state.match_count)
-        ql_prefilter_learn(&engine->prefilter, line->subject.text, &context->scratch->misfires);
+        ql_prefilter_learn(&context->engine->prefilter, line->subject.text, &context->scratch->misfires);
     return state.keep || verdict->copy_count ? (struct ql_decision){0} : state.decision;
+}
+
+inline struct ql_decision ql_judge(struct ql_decision known, struct ql_context *context, struct ql_history *history,
+                                   const struct ql_line *line, struct ql_verdict *verdict)
+{
+    struct ql_engine *engine = context->engine;
+    struct ql_screening screening = {0};
+    ql_verdict_clear(verdict);
+    if (!known.rule)
+        screening = ql_prefilter_screen(&engine->prefilter, line->subject.text, context->scratch->candidates);
+    if (known.rule || screening.has_candidates || engine->needs_level || history->has_open_block)
+        return decide(known, context, history, line, verdict, screening);
+    if (screening.anchors_seen)
+        ql_prefilter_learn(&engine->prefilter, line->subject.text, &context->scratch->misfires);
+    return QL_UNKNOWN_DECISION;
 }
 
 void ql_show_after_all(const struct ql_context *context, struct ql_history *history, struct ql_verdict *verdict)

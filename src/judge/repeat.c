@@ -68,36 +68,33 @@ static bool all_rules_treat_its_forms_alike(const struct ql_engine *engine, ql_s
 }
 
 /* A proof reads every rule, so it is tried only now and then, and less often with more rules. */
-static void remember(struct ql_repeats *repeats, const struct ql_engine *engine, ql_span text,
+static void remember(struct ql_repeats *repeats, const struct ql_engine *engine, const struct ql_line *line,
                      struct ql_decision decision)
 {
+    const struct ql_rule *rule = decision.rule->rule;
+    ql_span text = line->subject.text;
     if (++repeats->lines_since < (LINES_PER_PROOF + 2 * engine->rule_count) << repeats->vain_proofs)
         return;
     repeats->lines_since = 0;
     repeats->vain_proofs += repeats->vain_proofs < MOST_DOUBLINGS;
-    if (text.length <= LONGEST_BYTES && decision.rule->rule->key != QL_KEY_GROUPS &&
-        all_rules_treat_its_forms_alike(engine, text))
-        repeats->messages[repeats->count++ % QL_REPEATS] =
-            (struct ql_repeat){text.length, ql_digitless_hash(text), decision};
+    if (text.length > LONGEST_BYTES || rule->key == QL_KEY_GROUPS || !all_rules_treat_its_forms_alike(engine, text))
+        return;
+    bool is_only_dropped = (rule->action == QL_DROP || rule->action == QL_CUT) && !rule->block &&
+                           !decision.spared_length && !line->has_controls && !line->is_prompt;
+    repeats->messages[repeats->count++ % QL_REPEATS] =
+        (struct ql_repeat){ql_digitless_hash(text), decision, is_only_dropped};
+    repeats->lengths |= UINT64_C(1) << text.length % 64;
 }
 
 void ql_judge_repeats(struct ql_repeats *repeats, struct ql_context *context, struct ql_history *history,
                       const struct ql_line *line, struct ql_verdict *verdict)
 {
-    ql_span text = line->subject.text;
-    /* Nothing but its text and its stream decides such a line. */
-    bool stands_alone = line->ends_line && !line->reading && !line->subject.is_truncated && !context->passes_on &&
-                        !context->spared_by_wildcards && !context->engine->needs_level && !history->has_open_block;
-    uint64_t key = 0;
-    struct ql_decision known = QL_UNKNOWN_DECISION;
-    for (size_t i = 0; stands_alone && !known.rule && i < ql_min(repeats->count, QL_REPEATS); i++) {
-        const struct ql_repeat *message = &repeats->messages[i];
-        key = key || message->length != text.length ? key : ql_digitless_hash(text);
-        known = message->key == key ? message->decision : known;
-    }
-    struct ql_decision decision = ql_judge(known, context, history, line, verdict);
-    if (known.rule)
-        repeats->vain_proofs = 0;
-    else if (decision.rule && stands_alone)
-        remember(repeats, context->engine, text, decision);
+
+    bool stands_alone =
+        !line->reading && line->ends_line && !line->subject.is_truncated && ql_text_alone_decides(context, history);
+    const struct ql_repeat *repeat = stands_alone ? ql_recall_repeat(repeats, line->subject.text) : NULL;
+    struct ql_decision decision =
+        ql_judge(repeat ? repeat->decision : QL_UNKNOWN_DECISION, context, history, line, verdict);
+    if (!repeat && decision.rule && stands_alone)
+        remember(repeats, context->engine, line, decision);
 }

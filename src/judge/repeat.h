@@ -8,19 +8,42 @@
 
 #include "judge/judge.h"
 
-enum { QL_REPEATS = 4 };
+enum { QL_REPEATS = 8 };
 
 /* Starts zeroed. */
 struct ql_repeats {
     unsigned count;       /* of all that were ever remembered */
     unsigned lines_since; /* that a rule decided, since the last proof */
     unsigned vain_proofs; /* since a line was last recalled */
+    uint64_t lengths;     /* a bit for each message's length, modulo 64, so that other lines need no hash */
     struct ql_repeat {
-        size_t length;
         uint64_t key;
         struct ql_decision decision;
+        bool is_only_dropped; /* whole, with no limit to ask and no block to open */
     } messages[QL_REPEATS];
 };
+
+/* Whether nothing but its text and its stream decides the next whole line. */
+static inline bool ql_text_alone_decides(const struct ql_context *context, const struct ql_history *history)
+{
+    return !context->engine->needs_level &&
+           QL_LIKELY(!context->passes_on && !context->spared_by_wildcards && !history->has_open_block);
+}
+
+/* The message that this text is, but for its digits; or NULL. */
+static inline const struct ql_repeat *ql_recall_repeat(struct ql_repeats *repeats, ql_span text)
+{
+    if (!(repeats->lengths >> text.length % 64 & 1))
+        return NULL;
+    uint64_t key = ql_digitless_hash(text);
+    for (const struct ql_repeat *message = repeats->messages; message < repeats->messages + QL_REPEATS; message++) {
+        if (message->key == key) {
+            repeats->vain_proofs = 0;
+            return message;
+        }
+    }
+    return NULL;
+}
 
 /* As ql_judge, but it recalls the decision where it can. */
 void ql_judge_repeats(struct ql_repeats *repeats, struct ql_context *context, struct ql_history *history,

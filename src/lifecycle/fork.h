@@ -14,12 +14,16 @@ void ql_activate(void (*in_child)(void));
 extern _Atomic(atomic_bool *) ql_fork_canary;
 bool ql_is_ready_slowly(void);
 
+static inline bool ql_is_ready_as_usual(void)
+{
+    return QL_LIKELY(QL_PEEK(*atomic_load_explicit(&ql_fork_canary, memory_order_acquire)) &&
+                     !ql_thread.may_be_vfork_child && !ql_thread.handler_depth);
+}
+
 /* Whether a hook may use the write path. */
 static inline bool ql_is_ready(void)
 {
-    bool is_usual = QL_PEEK(*atomic_load_explicit(&ql_fork_canary, memory_order_acquire)) &&
-                    !ql_thread.may_be_vfork_child && !ql_thread.handler_depth;
-    return is_usual || ql_is_ready_slowly();
+    return ql_is_ready_as_usual() || ql_is_ready_slowly();
 }
 
 /* For _Fork, which runs no handlers. */

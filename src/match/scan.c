@@ -141,15 +141,25 @@ LOOK_UP_TARGET static unsigned look_up_grams_vector(const struct ql_gram_set *se
 
 #if defined(__x86_64__)
 
+static unsigned controls_in(__m128i block)
+{
+    return (unsigned)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_min_epu8(block, _mm_set1_epi8(LAST_CONTROL)), block));
+}
+
 static size_t find_control_sse2(ql_span text)
 {
-    if (text.length < sizeof(__m128i))
+    enum { HALF = sizeof(__m128i) / 2 };
+    if (text.length < HALF)
         return find_control_scalar(text);
+    if (text.length < sizeof(__m128i)) {
+        unsigned found =
+            controls_in(_mm_unpacklo_epi64(_mm_loadl_epi64((const void *)text.bytes),
+                                           _mm_loadl_epi64((const void *)(text.bytes + text.length - HALF))));
+        return found ? find_control_scalar(text) : text.length;
+    }
     size_t last = text.length - sizeof(__m128i);
     for (size_t offset = 0;; offset = ql_min(offset + sizeof(__m128i), last)) {
-        __m128i block = _mm_loadu_si128((const void *)(text.bytes + offset));
-        __m128i is_control = _mm_cmpeq_epi8(_mm_min_epu8(block, _mm_set1_epi8(LAST_CONTROL)), block);
-        unsigned found = (unsigned)_mm_movemask_epi8(is_control);
+        unsigned found = controls_in(_mm_loadu_si128((const void *)(text.bytes + offset)));
         if (found)
             return offset + (size_t)__builtin_ctz(found);
         if (offset == last)

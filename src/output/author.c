@@ -30,7 +30,7 @@ static void clear_writer(struct ql_writer *writer)
     writer->recorder = (struct ql_recorder){0};
     ql_queue_clear(&writer->queue);
     writer->state = QL_HOLDS_NOTHING;
-    writer->class = 0;
+    writer->class = writer->steady.class = 0;
     writer->late_error = 0;
     writer->sender = NULL;
     writer->is_blamed = false;

@@ -28,6 +28,7 @@ struct ql_write {
     const struct ql_share *shares; /* one for each piece; NULL where all are from one source */
     enum ql_writer_state end;      /* what an unfinished line at its end is; 0 for pieces, or to go by its size */
     const void *caller;            /* the return address of write(2); NULL for other calls */
+    struct ql_writer *steady;      /* locked by ql_take_shortcut, or NULL */
     bool is_not_cancellable;
     bool has_unknown_origin; /* a buffer that several libraries may have filled, so from= cannot tell */
 };
@@ -39,6 +40,7 @@ struct ql_call {
     struct ql_author *author; /* the caller, or the author that it shares with other threads */
     struct ql_writer *writer; /* of the source; its queue takes what shows */
     struct ql_author *lender; /* of that writer, if the call must release it */
+    uint64_t news;            /* ql_shared_news as it began */
     enum ql_writer_state end;
     size_t length;
     size_t data_from; /* the start of the line with the first NUL, or `length` */

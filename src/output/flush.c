@@ -58,6 +58,7 @@ void ql_flush_due_frames(struct ql_writer *writer)
 void ql_flush_writer(struct ql_writer *writer, enum ql_urgency urgency)
 {
     bool was_sent = send_flushed(writer, urgency);
+    writer->steady.class = 0;
     ql_writer_stop_waiting(writer);
     writer->has_guessed_tail = writer->has_guessed_tail && writer->state;
     /* An error block may go on waiting for its rest. */

@@ -51,15 +51,19 @@ __attribute__((noinline)) static void begin_counting(struct ql_writer *writer)
     ql_signals_stand_by();
 }
 
-static void count(struct ql_writer *writer, struct ql_live_rule *rule, enum ql_outcome outcome)
+__attribute__((noinline)) static void make_folder(void)
+{
+    ql_folder_make();
+    ql_traits.has_folder = true;
+}
+
+static inline void count(struct ql_writer *writer, struct ql_live_rule *rule, enum ql_outcome outcome)
 {
     if (!writer->shard)
         begin_counting(writer);
     ql_counters_add(ql_counters_of(rule), writer->shard - 1, outcome);
-    if (outcome == QL_WAS_HIDDEN && ql_run.settings.directory && !QL_PEEK(ql_traits.has_folder)) {
-        ql_folder_make();
-        ql_traits.has_folder = true;
-    }
+    if (outcome == QL_WAS_HIDDEN && ql_run.settings.directory && !QL_PEEK(ql_traits.has_folder))
+        make_folder();
 }
 
 /* Where there is no file to take the text, it stays on its stream, unless the user asked for it to be only counted. */
@@ -164,7 +168,7 @@ static void follow_auto(const struct ql_line *line, const struct ql_verdict *ver
     }
 }
 
-static bool is_recorded(const struct ql_writer *writer)
+bool ql_records_lines(const struct ql_writer *writer)
 {
     return !writer->is_dry && (ql_is_recorded() || writer->context.engine->has_wildcard);
 }
@@ -203,7 +207,7 @@ __attribute__((noinline)) static void carry_out(struct ql_writer *writer, struct
         count_line(writer, line->subject.text, verdict, outcome);
     if (is_counted && writer->config->waits)
         ql_answer_waits(writer->config->waits, line->subject, &writer->context.scratch->match);
-    if (is_counted && is_recorded(writer))
+    if (is_counted && ql_records_lines(writer))
         record(writer, line, verdict, outcome);
     show(writer, queue, ql_line_delivered(&writer->filter, line));
 }
@@ -229,11 +233,27 @@ const struct ql_verdict *ql_pass_line(struct ql_writer *writer, struct ql_reques
     return verdict;
 }
 
+bool ql_lines_need_only_verdicts(const struct ql_writer *writer)
+{
+    return !writer->is_dry && !ql_run.settings.blame && !ql_run_has(QL_IS_RELAYED) && !ql_records_lines(writer) &&
+           !ql_is_watched() && !writer->config->waits;
+}
+
+bool ql_count_flood_line(struct ql_writer *writer, ql_span bytes)
+{
+    struct ql_live_rule *rule =
+        ql_run.settings.hidden ? NULL : ql_filter_drops_again(&writer->filter, &writer->context, bytes);
+    if (!rule)
+        return false;
+    count(writer, rule, QL_WAS_HIDDEN);
+
+    return true;
+}
+
 /* Whole, plain lines. Most only join the queue, or are only counted. Returns how many showed. */
 static uint64_t pass_plain_lines(struct ql_writer *writer, struct ql_input *input, struct ql_queue *queue)
 {
-    bool has_no_extras = !writer->is_dry && !ql_run.settings.blame && !ql_run_has(QL_IS_RELAYED) &&
-                         !is_recorded(writer) && !ql_is_watched() && !writer->config->waits;
+    bool has_no_extras = ql_lines_need_only_verdicts(writer);
     uint64_t shown = 0;
     struct ql_line line;
     struct ql_verdict *verdict;
@@ -280,7 +300,7 @@ void ql_pass_lines(struct ql_writer *writer, struct ql_request *request, struct 
         shown += line.has_own_verdict && verdict->fate == QL_SHOW && !writer->context.passes_on;
     }
     /* The end of a full buffer is no unfinished line. */
-    if (input.length && input.bytes[input.length - 1] != '\n' && !request->input.goes_on && is_recorded(writer) &&
+    if (input.length && input.bytes[input.length - 1] != '\n' && !request->input.goes_on && ql_records_lines(writer) &&
         !(writer->context.passes_on && !ql_traits.is_relay))
         ql_recorder_add_rest(&writer->filter, &writer->context, input, ql_is_private_log(writer->class));
     if (writer->context.has_spared_data && !writer->is_dry)

@@ -222,7 +222,6 @@ void ql_pass_call(struct ql_call *call, bool shows_first_line)
 {
     const struct ql_write *write = call->write;
     struct ql_writer *writer = call->writer;
-    ql_turn_to(writer, call->author, write->file, write->fd, call->class);
     if (write->shares)
         lock_shares(call);
     if (QL_PEEK(ql_config_needs) & QL_NEEDS_NAMES)

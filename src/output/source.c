@@ -5,12 +5,10 @@
 #include "output/flush.h"
 #include "output/timer.h"
 
-enum { BUFFER_UNIT_BYTES = 1024 };
-
 bool ql_is_full_buffer(size_t length, enum ql_uneven_size uneven)
 {
-    bool is_round = (length + 1) % BUFFER_UNIT_BYTES <= 1; /* libstdc++ writes one byte less */
-    return length >= BUFFER_UNIT_BYTES && (is_round || length >= uneven);
+    bool is_round = (length + 1) % QL_BUFFER_UNIT_BYTES <= 1; /* libstdc++ writes one byte less */
+    return length >= QL_BUFFER_UNIT_BYTES && (is_round || length >= uneven);
 }
 
 static struct ql_file_source *find_file(const FILE *file)
@@ -129,7 +127,8 @@ static enum ql_writer_state end_by_size(const struct ql_call *call, bool follows
 void ql_guess_buffer(struct ql_call *call)
 {
     struct ql_writer *writer = call->writer;
-    struct ql_trace trace = {ql_piece(call->write, 0), call->write->caller, __builtin_frame_address(0)};
+    /* A write is described in its hook's frame, so its address tells the depth of the stack. */
+    struct ql_trace trace = {ql_piece(call->write, 0), call->write->caller, call->write};
     bool follows_full = QL_PEEK(writer->has_guessed_tail) || QL_PEEK(writer->state) == QL_HOLDS_LARGE_PIECE;
     call->end = end_by_size(call, follows_full);
     bool may_have_buffer = follows_full || ql_is_tail(call->end) || ql_run.buffering == QL_BUFFERED;

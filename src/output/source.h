@@ -8,6 +8,8 @@
 
 #include "output/call.h"
 
+enum { QL_BUFFER_UNIT_BYTES = 1024 };
+
 /* From which length on a write that has no round size is taken for a full buffer too. */
 enum ql_uneven_size {
     QL_ANY_READ = 1024,     /* a read from a pipe may end anywhere */

@@ -11,11 +11,15 @@
 
 bool ql_timer_watch_slowly(struct ql_writer *writer);
 
+static inline bool ql_timer_watches(const struct ql_writer *writer)
+{
+    return QL_PEEK(writer->is_watched) && QL_PEEK(ql_state.timer_runs) && !QL_PEEK(ql_state.has_ended);
+}
+
 /* With the writer locked and in its new state. False if nobody will look at it: flush its text at once. */
 static inline bool ql_timer_watch(struct ql_writer *writer)
 {
-    return (QL_PEEK(writer->is_watched) && QL_PEEK(ql_state.timer_runs) && !QL_PEEK(ql_state.has_ended)) ||
-           ql_timer_watch_slowly(writer);
+    return ql_timer_watches(writer) || ql_timer_watch_slowly(writer);
 }
 
 /* After a write that may have left a frame waiting, or a record to save. */

@@ -40,12 +40,14 @@ static struct ql_writer *guessed_tail_before(const struct ql_turn *turn)
     return is_for_same_log(turn, holder) && QL_PEEK(holder->has_guessed_tail) && !is_pythons ? holder : NULL;
 }
 
-bool ql_may_follow_held_text(const struct ql_turn *turn)
+__attribute__((noinline)) bool ql_author_holds_text(const struct ql_author *author, const struct ql_writer *except,
+                                                    uint32_t log)
 {
+    struct ql_turn turn = {.meeting.log = log, .writer = (struct ql_writer *)except};
     for (size_t i = 0; i < QL_WRITER_COUNT; i++)
-        if (holds_text_of_own(turn, &turn->meeting.author->writers[i]))
+        if (holds_text_of_own(&turn, &author->writers[i]))
             return true;
-    return guessed_tail_before(turn) || ql_log_is_claimed(turn->meeting.log, &turn->writer->claim);
+    return false;
 }
 
 static void end_line(const struct ql_turn *turn, struct ql_writer *writer, bool is_tail)

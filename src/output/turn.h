@@ -19,8 +19,22 @@ static inline struct ql_turn ql_turn_for(struct ql_author *author, struct ql_wri
                             .writer = writer};
 }
 
-/* False where ql_take_turn has nothing to do, as for most writes. */
-bool ql_may_follow_held_text(const struct ql_turn *turn);
+/* Whether another of the author's writers holds text for this log, be it with a claim or without. */
+bool ql_author_holds_text(const struct ql_author *author, const struct ql_writer *except, uint32_t log);
+
+/* False where ql_take_turn has nothing to do and no tail of the host's own waits, as for most writes. */
+static inline bool ql_may_follow_held_text(const struct ql_author *author, const struct ql_writer *writer,
+                                           ql_fd_class class)
+{
+    const struct ql_writer *holder = QL_PEEK(ql_state.guessed_tails[ql_fd_stream(class)]);
+    unsigned states = QL_PEEK(author->writers[QL_STDOUT].state) + QL_PEEK(author->writers[QL_STDERR].state) +
+                      QL_PEEK(author->writers[QL_BUFFERED_WRITER].state);
+    bool only_writer_holds = !states || (states == QL_PEEK(writer->state) && QL_LIKELY(writer->author == author));
+    return (!QL_LIKELY(!holder) && holder != writer && QL_PEEK(holder->state)) ||
+           (!QL_LIKELY(only_writer_holds) && ql_author_holds_text(author, writer, ql_fd_destination(class))) ||
+           ql_log_is_claimed(ql_fd_destination(class), &writer->claim);
+}
+
 /* With no writer locked. Ends the caller's own unfinished lines on that log, and those of writers that take turns. */
 void ql_take_turn(struct ql_turn *turn);
 /* The same ahead of a print, which may write nothing. The writer's own rivals see meanwhile that it prints. */

@@ -3,26 +3,24 @@
 #include <limits.h>
 #include <poll.h>
 #include <pthread.h>
-#include <unistd.h>
 
 #include "folder/upkeep.h"
 #include "job/run.h"
 #include "output/author.h"
 #include "output/backlog.h"
 #include "output/flush.h"
+
 #include "output/pass.h"
 #include "output/screen.h"
 #include "output/source.h"
+#include "output/steady.h"
 #include "output/timer.h"
 #include "output/turn.h"
 #include "process/notes.h"
-#include "shm/counters.h"
-#include "shm/header.h"
-#include "shm/watch.h"
-#include "sys/files.h"
-#include "sys/next.h"
 
-enum { SILENT_WRITES_PER_CHECK = 1024 };
+#include "shm/header.h"
+
+#include "sys/files.h"
 
 /* The host's own write is then made, so that it meets the real error. With every line hidden, it never would. */
 static bool stream_is_broken(struct ql_writer *writer, ql_fd_class class, int fd)
@@ -31,10 +29,10 @@ static bool stream_is_broken(struct ql_writer *writer, ql_fd_class class, int fd
         writer->late_error = 0;
         return writer->class == class && !writer->filter.joiner.held_length;
     }
-    if (++writer->silent_writes < SILENT_WRITES_PER_CHECK)
+    if (++writer->silent_writes < QL_SILENT_WRITES_PER_CHECK)
         return false;
     bool is_gone = ql_poll_one(fd, 0, 0) & POLLERR;
-    writer->silent_writes = is_gone ? SILENT_WRITES_PER_CHECK : 0;
+    writer->silent_writes = is_gone ? QL_SILENT_WRITES_PER_CHECK : 0;
     return is_gone;
 }
 
@@ -82,7 +80,7 @@ static bool take_turn(struct ql_call *call, struct ql_turn *turn)
     if (is_printing && QL_PEEK(writer->claim.slot))
         ql_writer_prints(writer);
     bool brings_data = call->data_from < call->length;
-    if (!brings_data && !ql_may_follow_held_text(turn))
+    if (!brings_data && !ql_may_follow_held_text(call->author, writer, call->class))
         return true;
     ql_lock_release(&writer->lock);
     /* std::cerr flushes std::cout before each piece. The text of racers that goes out so must not cut its line. */
@@ -105,6 +103,21 @@ static bool lock_writer(struct ql_call *call)
     call->writer = &call->author->writers[ql_fd_stream(call->class)];
     call->end = QL_HOLDS_PIECES;
     return ql_lock_take(&call->writer->lock, QL_WAIT_FOR_EVER);
+}
+
+/* With the writer locked, after its text was passed. */
+static void release_writer(const struct ql_call *call)
+{
+    struct ql_writer *writer = call->writer;
+    if (QL_PEEK(writer->state) || QL_PEEK(writer->claim.slot))
+        ql_writer_settle(writer);
+    bool has_guessed_tail = QL_PEEK(writer->has_guessed_tail);
+    ql_lock_release(&writer->lock);
+    if (has_guessed_tail)
+        ql_offer_guessed_tail(writer, ql_fd_stream(call->class));
+    if (call->taken > call->data_from)
+        ql_fd_turn_to_data(call->write->fd);
+    ql_timer_watch_backlogs();
 }
 
 /* Leaves `taken` and `error` at 0 where the host's own write is to be made. */
@@ -130,91 +143,69 @@ static void write_filtered(struct ql_call *call)
     if (!take_turn(call, &turn))
         return;
     ql_writer_list(writer);
-    if (!call->error && ql_writer_update(writer) && !stream_is_broken(writer, call->class, write->fd))
+    if (!call->error && ql_writer_update(writer) && !stream_is_broken(writer, call->class, write->fd)) {
+        ql_turn_to(writer, call->author, write->file, write->fd, call->class);
+        ql_writer_become_steady(call);
         ql_pass_call(call, turn.continues_line);
-    if (QL_PEEK(writer->state) || QL_PEEK(writer->claim.slot))
-        ql_writer_settle(writer);
-    bool has_guessed_tail = QL_PEEK(writer->has_guessed_tail);
-    ql_lock_release(&writer->lock);
-    if (has_guessed_tail)
-        ql_offer_guessed_tail(writer, ql_fd_stream(call->class));
-    if (call->taken > call->data_from)
-        ql_fd_turn_to_data(write->fd);
-    ql_timer_watch_backlogs();
+    }
+    release_writer(call);
 }
 
-/* Whether a line that no rule takes only has to be written. */
-static bool needs_nothing_else(const struct ql_call *call)
+static ssize_t result_of(const struct ql_call *call, int saved_errno)
 {
-    const struct ql_write *write = call->write;
-    struct ql_turn turn = ql_turn_for(call->author, call->writer, write->file, write->fd, call->class);
-    return !ql_may_pass_on() && !ql_run.settings.blame && !ql_run_has(QL_IS_RELAYED) && !ql_is_watched() &&
-           !ql_is_recorded() && !call->writer->config->waits && !ql_has_backlog() && !ql_thread.handler_depth &&
-           !ql_line_is_open(ql_fd_destination(call->class)) && !QL_PEEK(ql_state.has_just_hidden_cursor) &&
-           !ql_may_follow_held_text(&turn) &&
-           QL_PEEK(call->author->last_writers[ql_fd_stream(call->class)]) == call->writer;
+    if (QL_PEEK(ql_notes_are_queued))
+        ql_notes_flush();
+    /* stdio takes a short count for an error, and write(2) does not. */
+    errno = call->error && (!call->taken || call->write->file) ? call->error : saved_errno;
+    return call->taken ? (ssize_t)call->taken : (call->error ? -1 : QL_PASS);
 }
 
-/* Whether the write is one whole line that nothing would change, delay or record, and that follows no held text. */
-static bool is_untouched(const struct ql_call *call)
-{
-    const struct ql_write *write = call->write;
-    struct ql_writer *writer = call->writer;
-    if (!writer || QL_PEEK(writer->state) || write->piece_count != 1 || !write->pieces || !write->pieces->iov_base ||
-        write->shares || write->is_not_cancellable || !ql_lock_take(&writer->lock, QL_NO_WAIT))
-        return false;
-    bool is_plain = writer->class == call->class && writer->config && writer->config == QL_PEEK(ql_current_config) &&
-                    !writer->late_error && ql_filter_ignores(&writer->filter, &writer->context, ql_piece(write, 0)) &&
-                    needs_nothing_else(call);
-    ql_lock_release(&writer->lock);
-    return is_plain;
-}
-
-/* The one fast path. No rule can match the rest after a short write either, so the host may retry as it likes. */
-static void write_untouched(struct ql_call *call)
-{
-    ql_span line = ql_piece(call->write, 0);
-    ssize_t written;
-    do {
-        written = QL_NEXT(write)(call->write->fd, line.bytes + call->taken, line.length - call->taken);
-        call->taken += written > 0 ? (size_t)written : 0;
-    } while (written > 0 && call->taken < line.length && call->write->file);
-    call->error = written < 0 ? errno : 0;
-    if (call->taken == line.length)
-        ql_lines_add_shown((unsigned)QL_PEEK(call->author->tid), 1);
-}
-
-ssize_t ql_write(const struct ql_write *write, ql_fd_class class)
+__attribute__((noinline)) static ssize_t write_in_full(const struct ql_write *write, ql_fd_class class)
 {
     int saved_errno = errno;
     if (!write->is_not_cancellable)
         pthread_testcancel();
+    uint64_t news = ql_shared_news();
     bool has_kept_up = ql_upkeep();
     /* The host has carried on, and that signal left no text waiting. */
     if (QL_PEEK(ql_state.was_told_to_end) && !ql_has_backlog())
         ql_state.was_told_to_end = false;
-    struct ql_call call = {write, class, .author = ql_own_author(ql_fd_stream(class))};
-    if (call.author)
+    struct ql_call call = {write, class, .author = ql_own_author(ql_fd_stream(class)), .news = news};
+    if (call.author) {
         ql_find_writer(&call);
-    if (is_untouched(&call))
-        write_untouched(&call);
-    else if (call.author)
         write_filtered(&call);
+    }
     /* Not even the host's own write may overtake the backlog. */
     if (call.length && !call.taken && !call.error)
         call.error = ql_backlog_send(write->fd, class, write);
     if (call.lender)
         ql_author_release(call.lender);
-    if (call.author && !write->shares) {
-        atomic_store_explicit(&call.author->flushes_first, ql_thread.has_just_flushed, memory_order_relaxed);
-        ql_thread.has_just_flushed = false;
-    }
+    if (call.author && !write->shares)
+        ql_author_has_written(call.author);
     /* Only now, so that the folder gets this line too, and a signal in the meantime cannot lose it. */
     if (has_kept_up && call.taken)
         ql_save_records_if_due();
-    if (QL_PEEK(ql_notes_are_queued))
-        ql_notes_flush();
-    /* stdio takes a short count for an error, and write(2) does not. */
-    errno = call.error && (!call.taken || write->file) ? call.error : saved_errno;
-    return call.taken ? (ssize_t)call.taken : (call.error ? -1 : QL_PASS);
+    return result_of(&call, saved_errno);
+}
+
+/* The text has nothing that could change where it goes, and the writer is locked and aimed. */
+static ssize_t write_steadily(const struct ql_write *write, ql_fd_class class)
+{
+    int saved_errno = errno;
+    struct ql_writer *writer = write->steady;
+    size_t length = write->pieces->iov_len;
+    struct ql_call call = {
+        write, class, ql_thread.authors[0], writer, .end = QL_HOLDS_PIECES, length, .data_from = length};
+    if (QL_PEEK(writer->claim.slot))
+        ql_writer_prints(writer);
+    ql_writer_list(writer);
+    ql_pass_call(&call, false);
+    release_writer(&call);
+    ql_author_has_written(call.author);
+    return result_of(&call, saved_errno);
+}
+
+ssize_t ql_write(const struct ql_write *write, ql_fd_class class)
+{
+    return write->steady ? write_steadily(write, class) : write_in_full(write, class);
 }

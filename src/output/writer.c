@@ -74,6 +74,7 @@ __attribute__((noinline)) static void take_up_current_config(struct ql_writer *w
 {
     /* As one step: a signal handler that jumped out between them would leave the writer half changed. */
     ql_exclusive_enter();
+    writer->steady.class = 0;
     ql_config_swap(&writer->config, carry_over, &writer->filter);
     writer->context.engine = writer->config ? writer->config->engine : NULL;
     ql_appender_forget_files(&writer->appender);
@@ -126,6 +127,7 @@ void ql_writer_aim(struct ql_writer *writer, int fd, ql_fd_class class)
 {
     QL_ASSERT(ql_lock_is_ours(&writer->lock));
     writer->context.stream = ql_fd_stream(class);
+    writer->steady.class = 0;
     writer->fd = fd;
     writer->class = class;
     atomic_store_explicit(&writer->log, ql_fd_destination(class), memory_order_relaxed);

@@ -18,6 +18,9 @@
 
 enum { QL_THREAD_NAME_BYTES = 64, QL_ORIGIN_BYTES = 96, QL_THREAD_LIMIT_KEYS = 1024 };
 
+/* After so many writes that showed nothing, the stream is asked whether its reader is still there. */
+enum { QL_SILENT_WRITES_PER_CHECK = 1024 };
+
 /* What a writer's unfinished line waits for. */
 enum ql_writer_state {
     QL_HOLDS_NOTHING,
@@ -40,6 +43,15 @@ struct ql_trace {
     const void *stack;
 };
 
+/* What held for a writer's last write that went through all steps; see steady.h. */
+struct ql_steadiness {
+    ql_fd_class class; /* 0 while it is not steady */
+    uint64_t news;
+
+    bool lines_need_only_verdicts;
+    bool pieces_only_join;
+};
+
 /* All but the atomics, `author` and `place` is guarded by `lock`. */
 struct ql_writer {
     struct ql_context context; /* first, so that its functions reach the rest */
@@ -56,7 +68,9 @@ struct ql_writer {
     struct ql_config *config;
     int fd;
     ql_fd_class class; /* 0 until its first write */
-    const FILE *file;  /* that the last text came through, or NULL */
+
+    const FILE *file; /* that the last text came through, or NULL */
+    struct ql_steadiness steady;
     struct ql_trace last_write;
     int late_error; /* from writing held text, after the host was told that it was written */
     unsigned silent_writes;
@@ -105,6 +119,13 @@ struct ql_author {
 static inline const void *ql_source_of(const struct ql_writer *writer, const FILE *file)
 {
     return writer && writer == &writer->author->writers[QL_BUFFERED_WRITER] ? (const void *)file : writer;
+}
+
+/* By its own thread, after each write that is no flush of shares. */
+static inline void ql_author_has_written(struct ql_author *author)
+{
+    atomic_store_explicit(&author->flushes_first, ql_thread.has_just_flushed, memory_order_relaxed);
+    ql_thread.has_just_flushed = false;
 }
 
 /* Remembers what a wait has shown: that it races, or that it takes turns. */

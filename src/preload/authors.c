@@ -14,9 +14,6 @@
 
 enum { MAX_CHANGES = IOV_MAX };
 
-/* From glibc 2.32. */
-extern char __libc_single_threaded __attribute__((weak, visibility("default")));
-
 _Atomic(FILE *) ql_followed_file;
 
 QL_BULKY static struct {
@@ -136,14 +133,9 @@ bool ql_hold_authors(struct ql_author_call *call, FILE *locked_file)
     return false;
 }
 
-static bool is_only_thread(void)
-{
-    return &__libc_single_threaded && __libc_single_threaded;
-}
-
 static bool lock_and_hold(struct ql_author_call *call, FILE *file, enum ql_locking locking)
 {
-    bool locks = locking == QL_LOCKS_FILE && !(file->_flags & QL_LOCKED_BY_CALLER_FLAG) && !is_only_thread();
+    bool locks = locking == QL_LOCKS_FILE && !(file->_flags & QL_LOCKED_BY_CALLER_FLAG) && !ql_is_only_thread();
     if (locks)
         REAL(flockfile)(file);
     return ql_hold_authors(call, locks ? file : NULL);
@@ -187,6 +179,18 @@ static void take_turn_in_buffer(struct buffer_meeting *meeting)
     ql_meet_claims(&meeting->meeting);
 }
 
+__attribute__((noinline)) static void take_turns(struct ql_turn turn, FILE *file, enum ql_locking locking, bool on_log,
+                                                 bool in_buffer)
+{
+    int saved_errno = errno;
+    struct buffer_meeting meeting = {turn.meeting, file, locking};
+    if (on_log)
+        ql_take_turn_to_print(&turn);
+    if (in_buffer && QL_PEEK(buffer.last) != turn.meeting.author)
+        take_turn_in_buffer(&meeting);
+    errno = saved_errno;
+}
+
 void ql_before_print_slowly(FILE *file, enum ql_locking locking)
 {
     bool is_shared = ql_is_followed(file) && has_buffer(file);
@@ -194,15 +198,10 @@ void ql_before_print_slowly(FILE *file, enum ql_locking locking)
     struct ql_author *author = class ? ql_own_author(ql_fd_stream(class)) : NULL;
     if (!author)
         return;
-    int saved_errno = errno;
     struct ql_writer *writer = &author->writers[is_shared ? QL_BUFFERED_WRITER : (int)ql_fd_stream(class)];
-    struct ql_turn turn = ql_turn_for(author, writer, file, file->_fileno, class);
-    struct buffer_meeting meeting = {turn.meeting, file, locking};
-    if ((is_shared && QL_PEEK(writer->claim.slot)) || ql_may_follow_held_text(&turn))
-        ql_take_turn_to_print(&turn);
-    if (is_shared && QL_PEEK(buffer.last) != author)
-        take_turn_in_buffer(&meeting);
-    errno = saved_errno;
+    bool on_log = (is_shared && QL_PEEK(writer->claim.slot)) || ql_may_follow_held_text(author, writer, class);
+    if (on_log || (is_shared && QL_PEEK(buffer.last) != author))
+        take_turns(ql_turn_for(author, writer, file, file->_fileno, class), file, locking, on_log, is_shared);
 }
 
 bool ql_author_enter(struct ql_author_call *call, FILE *file, enum ql_locking locking)
@@ -246,7 +245,7 @@ void ql_follow_stdout(void)
     if (!buffered_bytes(file) && !ql_file_has_writer(file))
         return;
     /* That text is this thread's, unless a thread that libc started for itself has locked the FILE. */
-    if (is_only_thread())
+    if (ql_is_only_thread())
         claim_buffer(file);
     else if (ql_hook_ftrylockfile(file) == 0)
         funlockfile(file);

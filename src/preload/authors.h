@@ -18,6 +18,14 @@
 /* glibc's flags, part of its ABI but no longer in its headers. */
 enum { QL_UNBUFFERED_FLAG = 0x2, QL_LINE_BUFFERED_FLAG = 0x200, QL_LOCKED_BY_CALLER_FLAG = 0x8000 };
 
+/* From glibc 2.32. */
+extern char __libc_single_threaded __attribute__((weak, visibility("default")));
+
+static inline bool ql_is_only_thread(void)
+{
+    return &__libc_single_threaded && __libc_single_threaded;
+}
+
 /* stdout, once its authors are noted; else NULL. */
 extern _Atomic(FILE *) ql_followed_file;
 /* While no other thread can be using stdout. */
@@ -49,9 +57,15 @@ void ql_release_authors(struct ql_author_call *call);
         value;                                                                   \
     })
 
+/* Whether a call that prints or flushes is anything more than libc's own: are there rivals, or authors to note? */
+static inline bool ql_stdio_is_watched(void)
+{
+    return !ql_is_only_thread() || QL_PEEK(ql_followed_file);
+}
+
 static inline ql_fd_class ql_known_log_class(const FILE *file)
 {
-    ql_fd_class class = file && (unsigned)file->_fileno < QL_TRACKED_FDS ? QL_PEEK(ql_fd_classes[file->_fileno]) : 0;
+    ql_fd_class class = file ? ql_fd_last_class(file->_fileno) : 0;
     return class & QL_FD_LOG ? class : 0;
 }
 

@@ -1,6 +1,8 @@
 /* The calls that print into a FILE. They only note that a thread prints, and the author of text in stdout's buffer. */
+#include "output/steady.h"
 #include "preload/authors.h"
 #include "preload/hooks.h"
+#include "preload/write.h"
 
 #define AS_AUTHOR_WHO(locking, file, real_call)                                        \
     ({                                                                                 \
@@ -12,11 +14,34 @@
             ql_author_leave(&call, file);                                              \
         result;                                                                        \
     })
-#define AS_AUTHOR(file, real_call) QL_IN_STDIO_CALL(stdio_call, file, AS_AUTHOR_WHO(QL_LOCKS_FILE, file, real_call))
+#define AS_AUTHOR(file, real_call)                                                                             \
+    (ql_stdio_is_watched() ? QL_IN_STDIO_CALL(stdio_call, file, AS_AUTHOR_WHO(QL_LOCKS_FILE, file, real_call)) \
+                           : (real_call))
 
-size_t ql_hook_fwrite(const void *bytes, size_t size, size_t count, FILE *file)
+__attribute__((noinline)) static size_t fwrite_through_libc(const void *bytes, size_t size, size_t count, FILE *file)
 {
     return AS_AUTHOR(file, REAL(fwrite)(bytes, size, count, file));
+}
+
+/* For an unbuffered byte stream, libc would only take the lock and hand the text to the write slot. */
+static bool is_held_at_once(ql_span bytes, FILE *file)
+{
+    ql_fd_class class = (file->_flags & QL_UNBUFFERED_FLAG) && file->_mode < 0 ? ql_shortcut_class(file->_fileno) : 0;
+    bool locks = !ql_is_only_thread();
+    if (!class || (locks && REAL(ftrylockfile)(file) != 0))
+        return false;
+    bool is_held = ql_hold_piece(file->_fileno, class, bytes, file);
+    if (locks)
+        funlockfile(file);
+    return is_held;
+}
+
+/* std::cerr prints its pieces with this. */
+size_t ql_hook_fwrite(const void *bytes, size_t size, size_t count, FILE *file)
+{
+    if (size == 1 && file && is_held_at_once((ql_span){bytes, count}, file))
+        return count;
+    return fwrite_through_libc(bytes, size, count, file);
 }
 
 size_t ql_hook_fwrite_unlocked(const void *bytes, size_t size, size_t count, FILE *file)

@@ -7,6 +7,7 @@
 #include "lifecycle/changes.h"
 #include "lifecycle/fork.h"
 #include "output/source.h"
+#include "output/steady.h"
 #include "preload/authors.h"
 #include "preload/hooks.h"
 #include "preload/input.h"
@@ -36,37 +37,57 @@ static uint64_t *total_written(FILE *file)
     return (uint64_t *)(void *)((char *)file + offsetof(FILE, _mode) + sizeof(uint64_t));
 }
 
-__attribute__((noinline)) static ssize_t write_perhaps_to_log(FILE *file, const void *bytes, ssize_t length)
+__attribute__((noinline)) static ssize_t write_shares(FILE *file, struct ql_write *write)
 {
-    ql_fd_class class = ql_log_class(file->_fileno);
-    bool has_buffer = !(file->_flags & QL_UNBUFFERED_FLAG);
-    struct ql_write write = {
-        .fd = file->_fileno,
-        .pieces = &(struct iovec){(void *)bytes, (size_t)length},
-        .piece_count = 1,
-        .route = has_buffer ? QL_STDIO_BUFFER_OUT : QL_UNBUFFERED_STDIO,
-        .file = file,
-        .end = has_buffer ? end_of(file, bytes, (size_t)length) : QL_HOLDS_PIECES,
-        .is_not_cancellable = file->_flags2 & NOT_CANCELLABLE,
-        .has_unknown_origin = has_buffer && !(file->_flags & QL_LINE_BUFFERED_FLAG),
-    };
+    ql_fd_class class = ql_log_class(write->fd);
     struct ql_author_call call;
-    bool is_followed = ql_is_followed(file) && !ql_is_vfork_child() && ql_hold_authors(&call, NULL);
+    bool is_followed = !ql_is_vfork_child() && ql_hold_authors(&call, NULL);
     if (class && is_followed)
-        ql_cut_by_author(file, &write);
-    ssize_t written = class ? ql_write(&write, class) : QL_PASS;
+        ql_cut_by_author(file, write);
+    ssize_t written = class ? ql_write(write, class) : QL_PASS;
     if (is_followed) {
         ql_buffer_was_written();
         ql_release_authors(&call);
     }
+    return written;
+}
+
+static ssize_t write_unshared(struct ql_write *write)
+{
+    ql_fd_class class = ql_shortcut_class(write->fd);
+    struct ql_shortcut shortcut = {0};
+    if (class && write->end == QL_HOLDS_PIECES && !write->is_not_cancellable)
+        shortcut = ql_take_shortcut(write->fd, class, ql_piece(write, 0), write->file, NULL);
+    write->steady = shortcut.steady;
+    return shortcut.written ? shortcut.written : ql_write_if_log(write);
+}
+
+__attribute__((noinline)) static ssize_t write_perhaps_to_log(FILE *file, const void *bytes, ssize_t length)
+{
+    struct ql_write write = {
+        .fd = file->_fileno,
+        .pieces = &(struct iovec){(void *)bytes, (size_t)length},
+        .piece_count = 1,
+        .route = QL_UNBUFFERED_STDIO,
+        .file = file,
+        .end = QL_HOLDS_PIECES,
+        .is_not_cancellable = file->_flags2 & NOT_CANCELLABLE,
+    };
+    if (!(file->_flags & QL_UNBUFFERED_FLAG)) {
+        write.route = QL_STDIO_BUFFER_OUT;
+        write.end = end_of(file, bytes, (size_t)length);
+        write.has_unknown_origin = !(file->_flags & QL_LINE_BUFFERED_FLAG);
+    }
+    ssize_t written = ql_is_followed(file) ? write_shares(file, &write) : write_unshared(&write);
     if (written == QL_PASS)
         return original.write(file, bytes, length);
-    if (has_buffer && write.end == QL_HOLDS_PIECES)
+    if (write.route == QL_STDIO_BUFFER_OUT && write.end == QL_HOLDS_PIECES)
         ql_buffer_was_flushed(file);
-    if (written < length)
+    if (written < length) {
         file->_flags |= ERROR_SEEN;
+        written = written < 0 ? 0 : written;
+    }
     file->_offset = UNKNOWN_OFFSET;
-    written = written < 0 ? 0 : written;
     *total_written(file) += (uint64_t)written;
     return written;
 }
@@ -117,9 +138,16 @@ static int after_flush(FILE *file, int result)
     return result;
 }
 
-static int on_sync(FILE *file)
+__attribute__((noinline)) static int sync_with_tails(FILE *file)
 {
     return after_flush(file, original.sync(file));
+}
+
+/* std::cerr flushes two empty buffers for each piece. */
+static int on_sync(FILE *file)
+{
+    bool may_have_tail = QL_PEEK(ql_state.has_buffered_tails) || file->_IO_write_ptr != file->_IO_write_base;
+    return may_have_tail ? sync_with_tails(file) : original.sync(file);
 }
 
 static int on_wide_sync(FILE *file)
@@ -135,12 +163,17 @@ static int after_flushing_all(int result)
     return result;
 }
 
-int ql_hook_fflush(FILE *file)
+__attribute__((noinline)) static int flush_watched(FILE *file)
 {
     int result =
         file ? QL_IN_STDIO_CALL(stdio_flush, file, REAL(fflush)(file)) : after_flushing_all(REAL(fflush)(NULL));
     ql_thread.has_just_flushed |= file == stdout;
     return result;
+}
+
+int ql_hook_fflush(FILE *file)
+{
+    return file && !ql_stdio_is_watched() ? REAL(fflush)(file) : flush_watched(file);
 }
 
 int ql_hook_fflush_unlocked(FILE *file)

@@ -3,14 +3,15 @@
 
 #include "lifecycle/changes.h"
 #include "lifecycle/fork.h"
+#include "output/steady.h"
 #include "preload/hooks.h"
 #include "sys/kernel.h"
 
 enum { AT_CURRENT_POSITION = -1 };
 
-ql_fd_class ql_log_class(int fd)
+ql_fd_class ql_log_class_slowly(int fd)
 {
-    if (ql_fd_is_known_data(fd) || !ql_is_ready())
+    if (!ql_is_ready())
         return 0;
     ql_fd_class class = ql_fd_classify(fd);
     if (class & QL_FD_PRIVATE)
@@ -21,24 +22,26 @@ ql_fd_class ql_log_class(int fd)
     return class & QL_FD_LOG ? class : 0;
 }
 
-ssize_t ql_write_if_log(const struct ql_write *write)
+__attribute__((noinline)) static ssize_t write_perhaps_to_log(int fd, ql_span bytes, const void *caller,
+                                                              struct ql_writer *steady)
 {
-    ql_fd_class class = ql_log_class(write->fd);
-    return class ? ql_write(write, class) : QL_PASS;
-}
-
-__attribute__((noinline)) static ssize_t write_perhaps_to_log(int fd, const void *bytes, size_t length,
-                                                              const void *caller)
-{
-    struct iovec piece = {(void *)bytes, length};
-    ssize_t result = ql_write_if_log(&(struct ql_write){fd, &piece, .piece_count = 1, .caller = caller});
-    return result == QL_PASS ? REAL(write)(fd, bytes, length) : result;
+    struct iovec piece = {(void *)bytes.bytes, bytes.length};
+    ssize_t result =
+        ql_write_if_log(&(struct ql_write){fd, &piece, .piece_count = 1, .caller = caller, .steady = steady});
+    return result == QL_PASS ? REAL(write)(fd, bytes.bytes, bytes.length) : result;
 }
 
 ssize_t ql_hook_write(int fd, const void *bytes, size_t length)
 {
-    return ql_fd_is_known_data(fd) ? REAL(write)(fd, bytes, length)
-                                   : write_perhaps_to_log(fd, bytes, length, __builtin_return_address(0));
+    if (ql_fd_is_known_data(fd))
+        return REAL(write)(fd, bytes, length);
+    const void *caller = __builtin_return_address(0);
+    ql_fd_class class = ql_shortcut_class(fd);
+    struct ql_shortcut shortcut = {0};
+    if (class)
+        shortcut = ql_take_shortcut(fd, class, (ql_span){bytes, length}, NULL, caller);
+    return shortcut.written ? shortcut.written
+                            : write_perhaps_to_log(fd, (ql_span){bytes, length}, caller, shortcut.steady);
 }
 
 size_t ql_write_all_to_log(int fd, ql_span bytes)

@@ -146,6 +146,11 @@ __attribute__((noinline)) static ql_fd_class look_at(int fd, ql_fd_class before)
     return class;
 }
 
+bool ql_fd_classes_are_current(void)
+{
+    return ql_fact_count() == atomic_load_explicit(&facts_seen, memory_order_relaxed);
+}
+
 ql_fd_class ql_fd_classify(int fd)
 {
     if ((unsigned)fd >= QL_TRACKED_FDS)

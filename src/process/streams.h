@@ -29,11 +29,15 @@ enum {
 
 extern _Atomic ql_fd_class ql_fd_classes[QL_TRACKED_FDS];
 
+static inline ql_fd_class ql_fd_last_class(int fd)
+{
+    return (unsigned)fd < QL_TRACKED_FDS ? atomic_load_explicit(&ql_fd_classes[fd], memory_order_relaxed) : QL_FD_DATA;
+}
+
 /* The whole cost of a write that is no log. */
 static inline bool ql_fd_is_known_data(int fd)
 {
-    return (unsigned)fd >= QL_TRACKED_FDS ||
-           (atomic_load_explicit(&ql_fd_classes[fd], memory_order_relaxed) & QL_FD_DATA);
+    return ql_fd_last_class(fd) & QL_FD_DATA;
 }
 
 static inline enum ql_stream ql_fd_stream(ql_fd_class class)
@@ -59,6 +63,8 @@ static inline ql_log ql_fd_log(ql_fd_class class)
 
 void ql_streams_begin(void);
 ql_fd_class ql_fd_classify(int fd);
+/* False once another process has left a fact that may change a class. */
+bool ql_fd_classes_are_current(void);
 /* Asks the kernel whether it leads where a descriptor of this class did. */
 bool ql_fd_leads_to(int fd, ql_fd_class class);
 /* Whether it was ever found to be a log, so that text may be held for it. */

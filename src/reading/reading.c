@@ -5,9 +5,6 @@
 
 enum { PREFIX = 1, FRAME = 2, KINDS = 4, TEXT_HASH = 8, WORDING = 16, LEVEL = 32 };
 
-typedef unsigned char vector __attribute__((vector_size(16)));
-typedef uint64_t halves __attribute__((vector_size(16)));
-
 void ql_read(struct ql_reading *reading, ql_span line)
 {
     reading->line = line;
@@ -60,29 +57,6 @@ uint64_t ql_wording(struct ql_reading *reading)
     if (must_find(reading, WORDING))
         reading->wording = ql_wording_hash(ql_message_text(reading));
     return reading->wording;
-}
-
-static uint64_t hash_without_digits(uint64_t hash, vector bytes)
-{
-    vector values = bytes - '0';
-    halves words = (halves)(bytes - (values & (vector)(values < 10)));
-    hash = (hash ^ hash >> 32 ^ words[0]) * 0x9E3779B97F4A7C15U;
-    return (hash ^ hash >> 32 ^ words[1]) * 0x9E3779B97F4A7C15U;
-}
-
-uint64_t ql_digitless_hash(ql_span text)
-{
-    uint64_t hash = text.length;
-    vector bytes = {0};
-    for (size_t offset = 0; offset + sizeof bytes < text.length; offset += sizeof bytes) {
-        memcpy(&bytes, text.bytes + offset, sizeof bytes);
-        hash = hash_without_digits(hash, bytes);
-    }
-    if (text.length >= sizeof bytes)
-        memcpy(&bytes, text.bytes + text.length - sizeof bytes, sizeof bytes);
-    else if (text.length)
-        memcpy(&bytes, text.bytes, text.length);
-    return ql_hash_number(hash_without_digits(hash, bytes), 0) | 1;
 }
 
 void ql_recall_reading(struct ql_reading *reading, const struct ql_level_state *state, struct ql_reading_cache *cache)

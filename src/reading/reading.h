@@ -29,6 +29,7 @@
 #ifndef QL_READING_READING_H
 #define QL_READING_READING_H
 
+#include "match/digits.h"
 #include "reading/frame.h"
 #include "reading/kind.h"
 #include "reading/label.h"
@@ -65,8 +66,6 @@ struct ql_reading_cache {
     } entries[QL_CACHED_READINGS];
 };
 
-/* The key of both caches: the same for all texts that differ only in their digits. It is odd. */
-uint64_t ql_digitless_hash(ql_span text);
 /* The text must outlive the reading. */
 void ql_read(struct ql_reading *reading, ql_span line);
 /* Takes what the cache knows. If that is nothing, ql_read_level will offer it this line. */

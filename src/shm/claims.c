@@ -42,16 +42,29 @@ struct ql_board *ql_board_of(uint32_t log)
     return board ? board : add_first_board(log, index);
 }
 
-bool ql_log_is_claimed(uint32_t log, const struct ql_claim *except)
+__attribute__((noinline)) static bool has_claim_on(uint32_t log, const struct ql_claim *except)
 {
-    const struct ql_claim_slot *own = except ? except->slot : NULL;
+    const struct ql_claim_slot *own = except && ql_claim_is_held(except) ? except->slot : NULL;
     for (const struct ql_board *board = ql_board_of(log); board; board = board->next)
         for (unsigned used = board->table->used; used; used &= used - 1) {
             const struct ql_claim_slot *slot = &board->table->slots[__builtin_ctz(used)];
-            if (slot->log == log && (slot != own || !ql_claim_is_held(except)))
+            if (slot->log == log && slot != own)
                 return true;
         }
     return false;
+}
+
+/* Mostly the one table is empty, or has only the caller's own claim. */
+inline bool ql_log_is_claimed(uint32_t log, const struct ql_claim *except)
+{
+    const struct ql_board *board = boards[log % QL_SHARED_CLAIM_TABLES];
+    if (!board || board->next)
+        return has_claim_on(log, except);
+    unsigned used = board->table->used;
+    return used &&
+           (!except || (used & (used - 1)) || except->slot != &board->table->slots[__builtin_ctz(used)] ||
+            !ql_claim_is_held(except)) &&
+           has_claim_on(log, except);
 }
 
 /* Its owner is still 0, so nobody looks at it yet. */
@@ -107,6 +120,15 @@ struct ql_claim_slot *ql_claim_touch(struct ql_claim *claim)
     PUT(slot->is_printing, true);
     PUT(slot->is_wanted, false);
     return slot;
+}
+
+inline bool ql_claim_renew(struct ql_claim *claim)
+{
+    struct ql_claim_slot *slot = claim->slot;
+    if (!ql_claim_is_held(claim) || slot->is_awaited || slot->is_wanted)
+        return false;
+    PUT(slot->printed_at, claim->board->first->table->meetings);
+    return true;
 }
 
 void ql_claim_evict(struct ql_board *board, struct ql_claim_slot *slot, uint64_t owner)

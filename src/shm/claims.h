@@ -54,6 +54,8 @@ static inline bool ql_claim_is_held(const struct ql_claim *claim)
 void ql_claim_hold(struct ql_claim *claim, struct ql_claim_terms terms);
 /* Shows that the owner prints, until the next hold or drop. Returns its slot, or NULL if it has none any more. */
 struct ql_claim_slot *ql_claim_touch(struct ql_claim *claim);
+/* A touch and a hold in one, on the same terms. False if it was evicted, or if a rival waits and so needs those two. */
+bool ql_claim_renew(struct ql_claim *claim);
 void ql_claim_drop(struct ql_claim *claim);
 /* Frees the slot, if it still has this owner. */
 void ql_claim_evict(struct ql_board *board, struct ql_claim_slot *slot, uint64_t owner);

@@ -36,6 +36,14 @@ _Atomic uint64_t *ql_shared_word(enum ql_shared_word word)
     return ql_run_shared() ? &ql_header->words[word] : &without_memory[word];
 }
 
+inline uint64_t ql_shared_news(void)
+{
+    struct ql_shared_header *header = ql_header;
+    return header ? header->fact_count + header->texts[QL_ADDED_TEXT].hash + header->words[QL_WATCHED_UNTIL_MS] +
+                        header->words[QL_IS_RECORDED]
+                  : 0;
+}
+
 bool ql_is_our_turn(enum ql_shared_word next_turn, uint64_t interval_ms)
 {
     _Atomic uint64_t *due = ql_shared_word(next_turn);
