@@ -184,7 +184,7 @@ static void show_if_in_doubt(struct ql_filter *filter, const struct ql_context *
         ql_show_after_all(context, &filter->history, &filter->last);
 }
 
-static void judge(struct ql_filter *filter, struct ql_context *context, const struct ql_line *line)
+static inline void judge(struct ql_filter *filter, struct ql_context *context, const struct ql_line *line)
 {
     if (filter->history.has_open_block && (context->has_labels || context->is_saved_log))
         ql_turn_to_rank(&filter->history, filter->interrupted, ql_labels_of(line->subject.text));

@@ -28,7 +28,7 @@ static bool can_be_copied(const struct ql_line *line)
 }
 
 /* Only whole lines and the starts of long ones have any text. */
-static void read_line(struct ql_preparer *preparer, const struct ql_context *context, struct ql_line *line)
+static inline void read_line(struct ql_preparer *preparer, const struct ql_context *context, struct ql_line *line)
 {
     if (is_judged(line))
         ql_read_visible_text(line, context->scratch->visible_text);
@@ -36,12 +36,10 @@ static void read_line(struct ql_preparer *preparer, const struct ql_context *con
     line->preparation = &preparer->preparation;
 }
 
-/* For a line that is no frame. Returns as ql_prepare does. */
-static bool pass_on(struct ql_preparer *preparer, struct ql_context *context, struct ql_history *history,
-                    const struct ql_line *line)
+__attribute__((noinline)) static bool pass_on_with_others(struct ql_preparer *preparer, struct ql_context *context,
+                                                          struct ql_history *history, const struct ql_line *line,
+                                                          bool is_error)
 {
-    preparer->preparation = (struct ql_preparation){.is_passed_on = context->passes_on};
-    bool is_error = is_judged(line) && ql_read_level(line->reading, &history->levels) >= QL_ERROR;
     struct ql_screen *screen =
         is_error && ql_has_bars(context) && can_be_copied(line) ? lock_screen(preparer, context) : NULL;
     if (screen) {
@@ -60,6 +58,17 @@ static bool pass_on(struct ql_preparer *preparer, struct ql_context *context, st
     return true;
 }
 
+/* For a line that is no frame. Returns as ql_prepare does. */
+static inline bool pass_on(struct ql_preparer *preparer, struct ql_context *context, struct ql_history *history,
+                           const struct ql_line *line)
+{
+    preparer->preparation = (struct ql_preparation){.is_passed_on = context->passes_on};
+    bool is_error = is_judged(line) && ql_read_level(line->reading, &history->levels) >= QL_ERROR;
+    bool meets_others =
+        is_error || preparer->pending.count || preparer->merger.held_count || preparer->merger.block_count;
+    return meets_others && pass_on_with_others(preparer, context, history, line, is_error);
+}
+
 static void pass_message_on(struct ql_preparer *preparer, struct ql_context *context, struct ql_history *history,
                             ql_span message)
 {
@@ -71,8 +80,25 @@ static void pass_message_on(struct ql_preparer *preparer, struct ql_context *con
         ql_pending_add(&preparer->pending, &line);
 }
 
-bool ql_prepare(struct ql_preparer *preparer, struct ql_context *context, struct ql_history *history,
-                struct ql_line *line)
+/* Whether thin takes the line, which ql_prepared then reads frame by frame. */
+__attribute__((noinline)) static bool goes_to_screen(struct ql_preparer *preparer, struct ql_context *context,
+                                                     const struct ql_line *line)
+{
+    struct ql_screen *screen = can_be_copied(line) && !context->passes_on ? lock_screen(preparer, context) : NULL;
+    if (!screen)
+        return false;
+    bool is_taken = ql_thin_takes(screen, context, line);
+    if (is_taken)
+        preparer->unread =
+            (ql_span){memcpy(preparer->unread_bytes, line->bytes.bytes, line->bytes.length), line->bytes.length};
+    else
+        ql_thin_meet_line(screen, line, &preparer->pending);
+    ql_screen_unlock(screen);
+    return is_taken;
+}
+
+inline bool ql_prepare(struct ql_preparer *preparer, struct ql_context *context, struct ql_history *history,
+                       struct ql_line *line)
 {
     QL_ASSERT(!preparer->unread.length && preparer->pending.count == preparer->merger.held_count);
     preparer->is_used = true;
@@ -83,20 +109,7 @@ bool ql_prepare(struct ql_preparer *preparer, struct ql_context *context, struct
         ql_recall_reading(line->reading, &history->levels, &preparer->cache);
     bool may_be_frame = ql_has_bars(context) ||
                         (context->screen && context->engine->first_thin && is_judged(line) && ql_may_be_drawn(line));
-    struct ql_screen *screen =
-        may_be_frame && can_be_copied(line) && !context->passes_on ? lock_screen(preparer, context) : NULL;
-    if (screen) {
-        bool is_taken = ql_thin_takes(screen, context, line);
-        if (is_taken)
-            preparer->unread =
-                (ql_span){memcpy(preparer->unread_bytes, line->bytes.bytes, line->bytes.length), line->bytes.length};
-        else
-            ql_thin_meet_line(screen, line, &preparer->pending);
-        ql_screen_unlock(screen);
-        if (is_taken)
-            return true;
-    }
-    return pass_on(preparer, context, history, line);
+    return (may_be_frame && goes_to_screen(preparer, context, line)) || pass_on(preparer, context, history, line);
 }
 
 /* False where another thread keeps the screen, or memory is out. */
@@ -143,7 +156,7 @@ bool ql_prepared(struct ql_preparer *preparer, struct ql_context *context, struc
     return false;
 }
 
-void ql_finish_preparing(struct ql_preparer *preparer, struct ql_context *context, struct ql_line *line)
+inline void ql_finish_preparing(struct ql_preparer *preparer, struct ql_context *context, struct ql_line *line)
 {
     struct ql_reading *reading = line->reading;
     struct ql_preparation *preparation = line->preparation;
@@ -161,7 +174,7 @@ void ql_finish_preparing(struct ql_preparer *preparer, struct ql_context *contex
             preparer->last_text = ql_text_hash(reading);
         }
     }
-    if (ql_merges(context))
+    if ((reading->labels.length || context->merging.authors != QL_CERTAIN_LABELS) && ql_merges(context))
         ql_merge_identify(&preparer->merger, context, line);
     /* The start of this line has gone out, and needs its end. A bar draws over whatever is behind it. */
     if (preparer->in_mid_line && !preparation->is_frame)
@@ -169,15 +182,16 @@ void ql_finish_preparing(struct ql_preparer *preparer, struct ql_context *contex
     preparer->in_mid_line = !line->ends_line && !ql_frame(reading)->kind;
 }
 
-void ql_follow_verdict(struct ql_preparer *preparer, struct ql_line *line, const struct ql_verdict *verdict)
+inline void ql_follow_verdict(struct ql_preparer *preparer, struct ql_line *line, const struct ql_verdict *verdict)
 {
     const struct ql_preparation *preparation = line->preparation;
     if (!preparation)
         return;
-    line->restored = ql_restore(preparer->hidden_starts, preparer->platform, line, verdict);
+    size_t place = ql_place_of_rank(line->reading->labels);
+    if (verdict->fate == QL_HIDE || preparer->hidden_starts[place])
+        line->restored = ql_restore(preparer->hidden_starts, preparer->platform, line, verdict);
     if (!preparation->is_frame && line->reading->text.length)
-        preparer->has_shown[ql_place_of_rank(line->reading->labels)] =
-            preparation->start_has_shown || verdict->fate == QL_SHOW;
+        preparer->has_shown[place] = preparation->start_has_shown || verdict->fate == QL_SHOW;
 }
 
 /* The newest frame may be the prompt. */

@@ -70,11 +70,11 @@ static bool continues_message(const struct ql_match_state *state, struct ql_open
 }
 
 /* Whether the line belongs to the block. Closes the block behind its last line. */
-static bool continue_block(struct ql_match_state *state, struct ql_open_block *block)
+static bool continue_open_block(struct ql_match_state *state, struct ql_open_block *block)
 {
     struct ql_live_rule *live = block->rule;
     /* Another rank's line may land in the middle of it. */
-    if (!live || block->label != ql_launchers_label(state))
+    if (block->label != ql_launchers_label(state))
         return false;
     bool ends_line = state->line->ends_line;
     bool is_rest_of_first_line = block->lines_left > live->rule->block_lines;
@@ -97,19 +97,25 @@ static bool continue_block(struct ql_match_state *state, struct ql_open_block *b
     return belongs;
 }
 
+static bool continue_block(struct ql_match_state *state, struct ql_open_block *block)
+{
+    return block->rule && continue_open_block(state, block);
+}
+
 void ql_continue_blocks(struct ql_match_state *state)
 {
     struct ql_history *history = state->history;
-    struct ql_open_block kept = history->kept;
-    struct ql_open_block decided = history->decided;
+    struct ql_live_rule *keep = history->kept.rule;
+    struct ql_live_rule *decider = history->decided.rule;
+    enum ql_fate fate = history->decided.fate;
     if (continue_block(state, &history->kept))
-        state->keep = kept.rule;
+        state->keep = keep;
     state->in_unfolded_message = continue_block(state, &history->unfolded);
     if (!state->line->is_prompt && continue_block(state, &history->decided)) {
         state->in_decided_block = true;
-        state->verdict->rule = decided.rule;
-        state->verdict->fate = decided.fate;
-        state->redirect = decided.fate == QL_MOVE ? decided.rule : NULL;
+        state->verdict->rule = decider;
+        state->verdict->fate = fate;
+        state->redirect = fate == QL_MOVE ? decider : NULL;
     }
     state->in_unfolded_message |= state->verdict->continues_fold;
     history->has_open_block = history->kept.rule || history->decided.rule || history->unfolded.rule ||

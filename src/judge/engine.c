@@ -111,12 +111,14 @@ static bool sort_by_level(struct ql_engine *engine, struct ql_arena *arena)
 {
     for (enum ql_level level = 0; level < QL_LEVEL_COUNT; level++) {
         uint64_t *bits = engine->rules_by_level[level] = QL_NEW(arena, uint64_t, engine->rule_count / 64 + 1);
-        if (!bits)
+        uint64_t *fewer = engine->rules_but_merges[level] = QL_NEW(arena, uint64_t, engine->rule_count / 64 + 1);
+        if (!bits || !fewer)
             return false;
         for (size_t i = 0; i < engine->rule_count; i++) {
             const struct ql_rule *rule = engine->rules[i].rule;
-            if (rule->levels >> level & 1 && rule->action != QL_THIN && !rule->needs_repeat)
-                bits[i / 64] |= UINT64_C(1) << i % 64;
+            uint64_t applies = rule->levels >> level & 1 && rule->action != QL_THIN && !rule->needs_repeat;
+            bits[i / 64] |= applies << i % 64;
+            fewer[i / 64] |= (applies & (rule->action != QL_MERGE)) << i % 64;
         }
     }
     return true;

@@ -46,6 +46,7 @@ struct ql_engine {
     struct ql_prefilter prefilter;
     /* For each level, a bit for each rule that can take such a line if it is neither a frame nor a repeat. */
     uint64_t *rules_by_level[QL_LEVEL_COUNT];
+    uint64_t *rules_but_merges[QL_LEVEL_COUNT]; /* the same, for a line of no rank */
     struct ql_compiler compiler;
     const struct ql_platform *platform;
     size_t last_keep_or_copy; /* counted from 1: no rule from there on can change a decided verdict */

@@ -13,7 +13,7 @@ static bool is_news(const struct ql_match_state *state, const struct ql_open_blo
 {
     struct ql_context *context = state->context;
     for (unsigned i = 0, all_times = 0; i < KEPT_VALUES; i++) {
-        uint64_t key = ql_hash_number(number, i) | 1;
+        uint64_t key = (number + 2UL * i) | 1;
         ql_limit_cell *cell =
             context->find_limit(context, &(struct ql_limit_request){block->rule, key, .file = block->file});
         bool is_kept;
@@ -63,7 +63,9 @@ enum ql_folding ql_folding_of(const struct ql_match_state *state, struct ql_open
     if (message->introduces_traceback || message->rest_kinds & rule->excluded_kinds || is_heading ||
         (message->line_count && may_have_rows(state, block)) || (state->context->is_discarded && !block->file))
         return QL_GOES_ON;
-    struct ql_shape shape = ql_shape(state->reading);
+    struct ql_shape shape = {0};
+    if (rule->key == QL_KEY_SHAPE)
+        shape = ql_shape(state->reading);
     block->key = rule->key == QL_KEY_SHAPE ? shape.hash : ql_limit_key(state, rule);
     if (rule->key == QL_KEY_SHAPE || rule->key == QL_KEY_TEXT)
         block->key = ql_hash_number(block->key, message->rest_shape);

@@ -85,13 +85,13 @@ static void try_rule(struct ql_match_state *state, struct ql_live_rule *live)
     }
 }
 
-/* The first candidate from `index` on that is `among` these rules, or the number of rules. */
-static size_t next_candidate(const struct ql_match_state *state, const uint64_t *among, size_t index)
+/* The first candidate from `index` on, or the number of rules. */
+static size_t next_candidate(const struct ql_match_state *state, size_t index)
 {
     const uint64_t *candidates = state->context->scratch->candidates;
     size_t rule_count = state->context->engine->rule_count;
     for (; index < rule_count; index = (index | 63) + 1) {
-        uint64_t bits = (candidates[index / 64] & among[index / 64]) >> index % 64;
+        uint64_t bits = candidates[index / 64] >> index % 64;
         if (bits)
             return index + (size_t)__builtin_ctzl(bits);
     }
@@ -115,11 +115,7 @@ static enum ql_fate fate_under_limit(const struct ql_match_state *state, struct 
 static void try_from(struct ql_match_state *state, size_t first)
 {
     struct ql_engine *engine = state->context->engine;
-    bool tries_all =
-        state->preparation->is_frame || state->preparation->is_repeat || state->context->limits_are_used_up;
-    const uint64_t *among =
-        tries_all ? state->context->scratch->candidates : engine->rules_by_level[state->reading->standing.level];
-    for (size_t i = first; (i = next_candidate(state, among, i)) < engine->rule_count; i++) {
+    for (size_t i = first; (i = next_candidate(state, i)) < engine->rule_count; i++) {
         try_rule(state, &engine->rules[i]);
         if (state->decision.rule && i + 1 >= engine->last_keep_or_copy)
             break;
@@ -130,10 +126,10 @@ static void try_from(struct ql_match_state *state, size_t first)
 static struct ql_live_rule *find_redirect(const struct ql_match_state *state)
 {
     struct ql_engine *engine = state->context->engine;
-    const uint64_t *all = state->context->scratch->candidates;
+
     if (!engine->writes_files || state->context->passes_on)
         return NULL;
-    for (size_t i = 0; (i = next_candidate(state, all, i)) < engine->rule_count; i++) {
+    for (size_t i = 0; (i = next_candidate(state, i)) < engine->rule_count; i++) {
         struct ql_live_rule *live = &engine->rules[i];
         if (live->rule->action == QL_REDIRECT && live->applies_here &&
             (!ql_rule_is_wildcard(live->rule) || ql_may_be_taken_by_wildcard(state)) &&
@@ -282,6 +278,17 @@ __attribute__((noinline)) static struct ql_decision decide(struct ql_decision kn
     return state.keep || verdict->copy_count ? (struct ql_decision){0} : state.decision;
 }
 
+/* The rules that could take a line of which so much is known; NULL for all. */
+static const uint64_t *rules_for(const struct ql_context *context, const struct ql_line *line)
+{
+    const struct ql_preparation *preparation = line->preparation;
+    if (!preparation || preparation->is_frame || preparation->is_repeat || context->limits_are_used_up)
+        return NULL;
+    bool may_merge = preparation->author || preparation->is_offered;
+    return (may_merge ? context->engine->rules_by_level
+                      : context->engine->rules_but_merges)[line->reading->standing.level];
+}
+
 inline struct ql_decision ql_judge(struct ql_decision known, struct ql_context *context, struct ql_history *history,
                                    const struct ql_line *line, struct ql_verdict *verdict)
 {
@@ -289,8 +296,10 @@ inline struct ql_decision ql_judge(struct ql_decision known, struct ql_context *
     struct ql_screening screening = {0};
     ql_verdict_clear(verdict);
     if (!known.rule)
-        screening = ql_prefilter_screen(&engine->prefilter, line->subject.text, context->scratch->candidates);
-    if (known.rule || screening.has_candidates || engine->needs_level || history->has_open_block)
+        screening = ql_prefilter_screen_among(&engine->prefilter, line->subject.text, rules_for(context, line),
+                                              context->scratch->candidates);
+    bool needs_look = line->preparation ? engine->split || line->preparation->taken_by : engine->needs_level;
+    if (known.rule || screening.has_candidates || needs_look || history->has_open_block)
         return decide(known, context, history, line, verdict, screening);
     if (screening.anchors_seen)
         ql_prefilter_learn(&engine->prefilter, line->subject.text, &context->scratch->misfires);

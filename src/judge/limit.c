@@ -47,19 +47,20 @@ unsigned ql_limit_keep_value(ql_limit_cell *cell, const struct ql_rule *rule, ui
 {
     enum { MOST_TIMES = 7 };
     uint64_t state = atomic_load_explicit(cell, memory_order_relaxed);
-    uint64_t first = new_period(rule, now_ms) | (value & COUNT_MASK & ~(uint64_t)MOST_TIMES) | 1;
+    value &= COUNT_MASK & ~(uint64_t)MOST_TIMES;
     unsigned times = has_expired(state, now_ms) ? 0 : state & MOST_TIMES;
-    *is_kept = !times || !((state ^ first) & COUNT_MASK & ~(uint64_t)MOST_TIMES);
+    *is_kept = !times || (state & COUNT_MASK & ~(uint64_t)MOST_TIMES) == value;
     if (*is_kept && times < MOST_TIMES)
-        atomic_compare_exchange_strong(cell, &state, times ? state + 1 : first);
+        atomic_compare_exchange_strong(cell, &state, times ? state + 1 : new_period(rule, now_ms) | value | 1);
     return times;
 }
 
-ql_limit_cell *ql_limit_find(struct ql_limit_entry *table, size_t size, uint64_t key, uint64_t now_ms)
+__attribute__((noinline)) static ql_limit_cell *probe_for(struct ql_limit_entry *table, size_t size, uint64_t key,
+                                                          uint64_t now_ms)
 {
     struct ql_limit_entry *stale = NULL;
     uint64_t stale_key = 0;
-    key += key == 0;
+
     for (size_t probe = 0; probe < MAX_PROBES; probe++) {
         struct ql_limit_entry *entry = &table[(key + probe) & (size - 1)];
         uint64_t owner = atomic_load_explicit(&entry->key, memory_order_relaxed);
@@ -74,4 +75,12 @@ ql_limit_cell *ql_limit_find(struct ql_limit_entry *table, size_t size, uint64_t
     /* In a long job, keys whose period is over make room for new ones. */
     return stale && (atomic_compare_exchange_strong(&stale->key, &stale_key, key) || stale_key == key) ? &stale->cell
                                                                                                        : NULL;
+}
+
+inline ql_limit_cell *ql_limit_find(struct ql_limit_entry *table, size_t size, uint64_t key, uint64_t now_ms)
+{
+    key += key == 0;
+    struct ql_limit_entry *home = &table[key & (size - 1)];
+    return atomic_load_explicit(&home->key, memory_order_relaxed) == key ? &home->cell
+                                                                         : probe_for(table, size, key, now_ms);
 }

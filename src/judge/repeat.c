@@ -54,13 +54,25 @@ static bool can_never_match(struct ql_needs needs, ql_span text)
     return false;
 }
 
-static bool all_rules_treat_its_forms_alike(const struct ql_engine *engine, ql_span text)
+/* Whether more than a line's text may decide what the rule does with it. */
+static bool looks_beyond_text(const struct ql_live_rule *live)
+{
+    const struct ql_rule *rule = live->rule;
+    return live->has_line_conditions || rule->kinds || rule->excluded_kinds || rule->needs_repeat ||
+           ql_rule_lets_lines_go_on(rule);
+}
+
+/* Behind the rule that decides, only a keep or a copy has anything to say. */
+static bool all_rules_treat_its_forms_alike(const struct ql_engine *engine, const struct ql_live_rule *decider,
+                                            ql_span text)
 {
     for (size_t i = 0; i < engine->rule_count; i++) {
         struct ql_live_rule *live = &engine->rules[i];
+        if (live > decider && live->rule->action != QL_KEEP && live->rule->action != QL_COPY)
+            continue;
         if (live->digits == QL_DIGITS_UNASKED)
             live->digits = tells_digits_apart(&live->rule->pattern) ? QL_DIGITS_MATTER : QL_DIGITS_ARE_ALIKE;
-        if ((live->digits == QL_DIGITS_MATTER || live->has_line_conditions) &&
+        if ((live->digits == QL_DIGITS_MATTER || looks_beyond_text(live)) &&
             !can_never_match(engine->prefilter.needs[i], text))
             return false;
     }
@@ -68,8 +80,8 @@ static bool all_rules_treat_its_forms_alike(const struct ql_engine *engine, ql_s
 }
 
 /* A proof reads every rule, so it is tried only now and then, and less often with more rules. */
-static void remember(struct ql_repeats *repeats, const struct ql_engine *engine, const struct ql_line *line,
-                     struct ql_decision decision)
+__attribute__((noinline)) static void remember(struct ql_repeats *repeats, const struct ql_engine *engine,
+                                               const struct ql_line *line, struct ql_decision decision)
 {
     const struct ql_rule *rule = decision.rule->rule;
     ql_span text = line->subject.text;
@@ -77,24 +89,25 @@ static void remember(struct ql_repeats *repeats, const struct ql_engine *engine,
         return;
     repeats->lines_since = 0;
     repeats->vain_proofs += repeats->vain_proofs < MOST_DOUBLINGS;
-    if (text.length > LONGEST_BYTES || rule->key == QL_KEY_GROUPS || !all_rules_treat_its_forms_alike(engine, text))
+    if (text.length > LONGEST_BYTES || rule->key == QL_KEY_GROUPS ||
+        !all_rules_treat_its_forms_alike(engine, decision.rule, text))
         return;
-    bool is_only_dropped = (rule->action == QL_DROP || rule->action == QL_CUT) && !rule->block &&
-                           !decision.spared_length && !line->has_controls && !line->is_prompt;
+    bool is_only_dropped = !engine->needs_level && (rule->action == QL_DROP || rule->action == QL_CUT) &&
+                           !rule->block && !decision.spared_length && !line->has_controls && !line->is_prompt;
     repeats->messages[repeats->count++ % QL_REPEATS] =
         (struct ql_repeat){ql_digitless_hash(text), decision, is_only_dropped};
     repeats->lengths |= UINT64_C(1) << text.length % 64;
 }
 
-void ql_judge_repeats(struct ql_repeats *repeats, struct ql_context *context, struct ql_history *history,
-                      const struct ql_line *line, struct ql_verdict *verdict)
+inline void ql_judge_repeats(struct ql_repeats *repeats, struct ql_context *context, struct ql_history *history,
+                             const struct ql_line *line, struct ql_verdict *verdict)
 {
 
-    bool stands_alone =
-        !line->reading && line->ends_line && !line->subject.is_truncated && ql_text_alone_decides(context, history);
+    bool stands_alone = line->ends_line && !line->subject.is_truncated &&
+                        !(line->preparation && line->preparation->taken_by) && ql_text_alone_decides(context, history);
     const struct ql_repeat *repeat = stands_alone ? ql_recall_repeat(repeats, line->subject.text) : NULL;
     struct ql_decision decision =
         ql_judge(repeat ? repeat->decision : QL_UNKNOWN_DECISION, context, history, line, verdict);
-    if (!repeat && decision.rule && stands_alone)
+    if (!repeat && decision.rule && stands_alone && !looks_beyond_text(decision.rule))
         remember(repeats, context->engine, line, decision);
 }

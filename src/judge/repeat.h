@@ -19,15 +19,14 @@ struct ql_repeats {
     struct ql_repeat {
         uint64_t key;
         struct ql_decision decision;
-        bool is_only_dropped; /* whole, with no limit to ask and no block to open */
+        bool is_only_dropped; /* whole, with no level to follow, no limit to ask and no block to open */
     } messages[QL_REPEATS];
 };
 
-/* Whether nothing but its text and its stream decides the next whole line. */
+/* Whether the writer's next whole line meets the rules as any other would. */
 static inline bool ql_text_alone_decides(const struct ql_context *context, const struct ql_history *history)
 {
-    return !context->engine->needs_level &&
-           QL_LIKELY(!context->passes_on && !context->spared_by_wildcards && !history->has_open_block);
+    return QL_LIKELY(!context->passes_on && !context->spared_by_wildcards && !history->has_open_block);
 }
 
 /* The message that this text is, but for its digits; or NULL. */

@@ -11,7 +11,7 @@ struct cell {
     uint64_t tag;
 };
 
-static struct cell find(struct ql_seen *seen, uint64_t generation, uint64_t key, bool may_add)
+static inline struct cell find(struct ql_seen *seen, uint64_t generation, uint64_t key, bool may_add)
 {
     key = ql_hash_number(key, generation);
     size_t home = key >> 40;

@@ -33,9 +33,23 @@ static bool is_confirmed(const struct ql_anchor *anchor, const struct ql_scanner
     return literal_stands_at(anchor->literal, text, offset - anchor->offset);
 }
 
+static bool is_among(const uint64_t *among, size_t pattern)
+{
+    return !among || among[pattern / 64] >> pattern % 64 & 1;
+}
+
+static bool has_unanchored(const struct ql_anchor_index *index, const uint64_t *among)
+{
+    uint64_t any = 0;
+    for (size_t word = 0; among && index->has_unanchored && word < index->pattern_words; word++)
+        any |= index->unanchored[word] & among[word];
+    return among ? any : index->has_unanchored;
+}
+
 struct screen {
     const struct ql_prefilter *prefilter;
     const struct ql_anchor_index *index;
+    const uint64_t *among;
     uint64_t *candidates;
     struct ql_screening result;
 };
@@ -45,7 +59,8 @@ static void start_candidates(struct screen *screen)
 {
     if (!screen->result.has_candidates)
         for (size_t word = screen->index->pattern_words; word-- > 0;)
-            screen->candidates[word] = screen->index->unanchored[word];
+            screen->candidates[word] =
+                screen->index->unanchored[word] & (screen->among ? screen->among[word] : UINT64_MAX);
     screen->result.has_candidates = true;
 }
 
@@ -56,7 +71,7 @@ static void follow_hit(struct screen *screen, ql_span text, size_t offset)
     for (uint32_t number = index->buckets[ql_gram_hash(gram) >> index->bucket_shift]; number;) {
         const struct ql_anchor *anchor = &index->anchors[number - 1];
         number = anchor->next;
-        if (anchor->gram != gram)
+        if (anchor->gram != gram || !is_among(screen->among, anchor->pattern))
             continue;
         screen->result.anchors_seen++;
         if (is_confirmed(anchor, screen->prefilter->scanner, text, offset)) {
@@ -66,34 +81,35 @@ static void follow_hit(struct screen *screen, ql_span text, size_t offset)
     }
 }
 
-__attribute__((noinline)) static struct ql_screening follow_hits(struct screen screen, ql_span text, uint32_t *hits,
+__attribute__((noinline)) static struct ql_screening follow_hits(struct screen *screen, ql_span text, uint32_t *hits,
                                                                  unsigned hit_words)
 {
-    if (screen.index->has_unanchored)
-        start_candidates(&screen);
+    if (has_unanchored(screen->index, screen->among))
+        start_candidates(screen);
     for (size_t start = 0;;) {
         for (; hit_words; hit_words &= hit_words - 1) {
             size_t word = (size_t)__builtin_ctz(hit_words);
             for (uint32_t bits = hits[word]; bits; bits &= bits - 1)
-                follow_hit(&screen, text, start + word * QL_HIT_BITS + (size_t)__builtin_ctz(bits));
+                follow_hit(screen, text, start + word * QL_HIT_BITS + (size_t)__builtin_ctz(bits));
         }
         start += QL_LOOK_UP_BYTES;
-        if (start >= text.length || !screen.index->anchor_count)
-            return screen.result;
-        hit_words = screen.prefilter->scanner->look_up_grams(&screen.index->set, text, start, hits);
+        if (start >= text.length || !screen->index->anchor_count)
+            return screen->result;
+        hit_words = screen->prefilter->scanner->look_up_grams(&screen->index->set, text, start, hits);
     }
 }
 
-struct ql_screening ql_prefilter_screen(const struct ql_prefilter *prefilter, ql_span text, uint64_t *candidates)
+inline struct ql_screening ql_prefilter_screen_among(const struct ql_prefilter *prefilter, ql_span text,
+                                                     const uint64_t *among, uint64_t *candidates)
 {
     const struct ql_anchor_index *index = atomic_load_explicit(&prefilter->index, memory_order_acquire);
     uint32_t hits[QL_HIT_WORDS];
     unsigned hit_words = index->anchor_count ? prefilter->scanner->look_up_grams(&index->set, text, 0, hits) : 0;
-    if (!hit_words && !index->has_unanchored && text.length <= QL_LOOK_UP_BYTES)
+    if (!hit_words && !has_unanchored(index, among) && text.length <= QL_LOOK_UP_BYTES)
         return (struct ql_screening){0};
-    struct screen screen = {.prefilter = prefilter, .index = index};
+    struct screen screen = {.prefilter = prefilter, .index = index, .among = among};
     screen.candidates = candidates;
-    return follow_hits(screen, text, hits, hit_words);
+    return follow_hits(&screen, text, hits, hit_words);
 }
 
 static void start_sampling(void *argument)

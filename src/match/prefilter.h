@@ -39,8 +39,15 @@ struct ql_screening {
     unsigned anchors_seen;
 };
 
-/* Sets a bit for each pattern that may match, and clears the others. */
-struct ql_screening ql_prefilter_screen(const struct ql_prefilter *prefilter, ql_span text, uint64_t *candidates);
+/* Sets a bit for each pattern that may match, and clears the others. `among` has the same bits; NULL means all. */
+struct ql_screening ql_prefilter_screen_among(const struct ql_prefilter *prefilter, ql_span text, const uint64_t *among,
+                                              uint64_t *candidates);
+
+static inline struct ql_screening ql_prefilter_screen(const struct ql_prefilter *prefilter, ql_span text,
+                                                      uint64_t *candidates)
+{
+    return ql_prefilter_screen_among(prefilter, text, NULL, candidates);
+}
 
 /* Call for a line that had more anchors than matches. `misfires` is the calling thread's own count. */
 void ql_prefilter_learn(struct ql_prefilter *prefilter, ql_span text, unsigned *misfires);

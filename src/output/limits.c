@@ -7,7 +7,8 @@
 #include "shm/counters.h"
 #include "shm/limits.h"
 
-static ql_limit_cell *find_cell(struct ql_writer *writer, struct ql_live_rule *rule, uint64_t key, uint64_t now_ms)
+static inline ql_limit_cell *find_cell(struct ql_writer *writer, struct ql_live_rule *rule, uint64_t key,
+                                       uint64_t now_ms)
 {
     enum ql_sharing sharing = rule->rule->sharing;
     if (sharing == QL_PER_RUN && !key)
@@ -53,12 +54,19 @@ static enum ql_allowance allow_for_delay(const struct ql_limit_request *request,
     return allowance;
 }
 
-static uint64_t key_in_log(const struct ql_context *context, const struct ql_limit_request *request)
+__attribute__((noinline)) static uint64_t key_in_other_log(const struct ql_context *context,
+                                                           const struct ql_limit_request *request, ql_log id)
 {
-    uint64_t log = ql_log_key(ql_fd_log(((const struct ql_writer *)context)->class));
+    uint64_t log = ql_log_key(id);
     if (request->file)
         log = ql_hash_number(log, file_key(context, request->file->rule->target));
     return log ? ql_hash_number(request->key, log) | 1 : request->key;
+}
+
+static uint64_t key_in_log(const struct ql_context *context, const struct ql_limit_request *request)
+{
+    ql_log log = ql_fd_log(((const struct ql_writer *)context)->class);
+    return ql_log_id(log) == QL_OWN_LOG && !request->file ? request->key : key_in_other_log(context, request, log);
 }
 
 ql_limit_cell *ql_find_limit(struct ql_context *context, const struct ql_limit_request *request)

@@ -233,10 +233,15 @@ const struct ql_verdict *ql_pass_line(struct ql_writer *writer, struct ql_reques
     return verdict;
 }
 
+static bool has_onlookers(const struct ql_writer *writer)
+{
+    return writer->is_dry || ql_run.settings.blame || ql_run_has(QL_IS_RELAYED) || ql_is_watched() ||
+           writer->config->waits;
+}
+
 bool ql_lines_need_only_verdicts(const struct ql_writer *writer)
 {
-    return !writer->is_dry && !ql_run.settings.blame && !ql_run_has(QL_IS_RELAYED) && !ql_records_lines(writer) &&
-           !ql_is_watched() && !writer->config->waits;
+    return !has_onlookers(writer) && !ql_records_lines(writer);
 }
 
 bool ql_count_flood_line(struct ql_writer *writer, ql_span bytes)
@@ -253,20 +258,24 @@ bool ql_count_flood_line(struct ql_writer *writer, ql_span bytes)
 /* Whole, plain lines. Most only join the queue, or are only counted. Returns how many showed. */
 static uint64_t pass_plain_lines(struct ql_writer *writer, struct ql_input *input, struct ql_queue *queue)
 {
-    bool has_no_extras = ql_lines_need_only_verdicts(writer);
+    bool is_unobserved = !has_onlookers(writer);
+    bool is_recorded = ql_records_lines(writer);
     uint64_t shown = 0;
     struct ql_line line;
     struct ql_verdict *verdict;
     while (ql_queue_takes_more(queue) &&
            (verdict = ql_next_plain_line(&writer->filter, &writer->context, input, &line))) {
-        bool is_simple = has_no_extras && !verdict->copy_count && !verdict->retired && !line.restored.length;
-        if (is_simple && !verdict->rule && !line.is_in_doubt)
+        bool is_simple = QL_LIKELY(is_unobserved && !verdict->copy_count && !verdict->retired && !line.restored.length);
+        if (is_simple && !verdict->rule && !line.is_in_doubt) {
             ql_queue_add(queue, line.bytes);
-        else if (is_simple && verdict->fate == QL_HIDE && !line.spared_bytes && !line.reading &&
-                 !ql_run.settings.hidden)
+            if (is_recorded)
+                record(writer, &line, verdict, QL_WAS_SHOWN);
+        } else if (is_simple && verdict->fate == QL_HIDE && !line.spared_bytes && !line.reading && !is_recorded &&
+                   !ql_run.settings.hidden) {
             count_line(writer, line.subject.text, verdict, QL_WAS_HIDDEN);
-        else
+        } else {
             carry_out(writer, &line, verdict, queue);
+        }
         shown += verdict->fate == QL_SHOW;
     }
     return writer->context.passes_on ? 0 : shown;

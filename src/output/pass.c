@@ -139,7 +139,7 @@ __attribute__((noinline)) static void pass_share(size_t index, struct ql_call *c
     }
 }
 
-static void pass_pieces(struct ql_call *call)
+__attribute__((noinline)) static void pass_pieces(struct ql_call *call)
 {
     const struct ql_write *write = call->write;
     struct ql_writer *writer = call->writer;
@@ -151,6 +151,17 @@ static void pass_pieces(struct ql_call *call)
             pass_piece(writer, piece, call->taken + piece.length == call->length, call);
     }
     if (!write->shares && call->taken)
+        hold_the_rest(writer, call);
+}
+
+static void pass_whole_lines(struct ql_call *call)
+{
+    struct ql_writer *writer = call->writer;
+    const struct ql_filter *filter = &writer->filter;
+    pass(writer, ql_piece(call->write, 0), false, QL_NO_FLUSH, call);
+    bool leaves_nothing = call->taken == call->length && !filter->in_mid_line &&
+                          !ql_preparer_has_lines(&filter->preparer) && !ql_has_bars(&writer->context);
+    if (call->taken && !leaves_nothing)
         hold_the_rest(writer, call);
 }
 
@@ -232,10 +243,14 @@ void ql_pass_call(struct ql_call *call, bool shows_first_line)
         ql_filter_pass_line(&writer->filter);
     begin_queue(call);
     bool is_direct = write->route == QL_SYSTEM_CALL && !writer->queue.error;
-    if (is_direct)
+    /* Whole lines behind a whole line leave no tail, whichever buffer they come from. */
+    bool has_whole_lines = write->steady && !QL_PEEK(writer->state) && ql_span_ends(ql_piece(write, 0), "\n");
+    if (is_direct && !has_whole_lines)
         ql_guess_buffer(call);
 
-    if (!writer->queue.error)
+    if (!writer->queue.error && has_whole_lines)
+        pass_whole_lines(call);
+    else if (!writer->queue.error)
         pass_pieces(call);
     if (ql_queue_length(&writer->queue))
         ql_queue_send(&writer->queue);

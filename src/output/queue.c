@@ -51,7 +51,7 @@ void ql_queue_keep_whole(struct ql_queue *queue, bool has_several_pieces)
 }
 
 /* Returns a count, or -errno. */
-static ssize_t write_once(const struct ql_queue *queue, ql_span first, ql_span second)
+static inline ssize_t write_once(const struct ql_queue *queue, ql_span first, ql_span second)
 {
     struct iovec pieces[] = {{(void *)first.bytes, first.length}, {(void *)second.bytes, second.length}};
     if (queue->sending == QL_QUIETLY)
@@ -76,7 +76,7 @@ static ssize_t write_once(const struct ql_queue *queue, ql_span first, ql_span s
 }
 
 /* glog's colour reset behind a newline leaves no line open. */
-static void follow_open_line(ql_fd_class class, ql_span sent)
+__attribute__((noinline)) static void note_open_line(ql_fd_class class, ql_span sent)
 {
     size_t start = sent.length;
     while (start && sent.bytes[start - 1] != '\n' && sent.length - start < 32)
@@ -84,6 +84,12 @@ static void follow_open_line(ql_fd_class class, ql_span sent)
     bool is_open = start < sent.length && ql_leading_reset_length(ql_span_from(sent, start)) < sent.length - start;
     if (is_open || start)
         ql_set_line_open(ql_fd_destination(class), is_open);
+}
+
+static void follow_open_line(ql_fd_class class, ql_span sent)
+{
+    if (!ql_span_ends(sent, "\n") || ql_line_is_open(ql_fd_destination(class)))
+        note_open_line(class, sent);
 }
 
 void ql_queue_remove(struct ql_queue *queue, size_t count)

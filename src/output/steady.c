@@ -26,11 +26,13 @@ void ql_writer_become_steady(const struct ql_call *call)
     bool needs_printer = QL_PEEK(ql_config_needs) & (QL_NEEDS_NAMES | QL_NEEDS_CALLERS);
     /* In Python without -u, even a short write may have another source than the last. */
     bool needs_guess = write->route == QL_SYSTEM_CALL && ql_run.buffering == QL_BUFFERED;
+    bool is_recorded = ql_records_lines(writer);
     writer->steady = (struct ql_steadiness){
         .class = has_one_source && is_current ? call->class : 0,
         .news = call->news,
         .lines_need_only_verdicts = ql_lines_need_only_verdicts(writer),
-        .pieces_only_join = !ql_records_lines(writer) && !needs_printer && !needs_guess,
+        .pieces_only_join = !needs_printer && !needs_guess && (!is_recorded || ql_own_record()),
+        .records_pieces = is_recorded,
     };
 }
 
@@ -80,6 +82,8 @@ INLINED bool holds_piece(struct ql_writer *writer, ql_span bytes)
         ql_writer_set_state(writer, QL_HOLDS_PIECES);
         ql_writer_settle(writer);
     }
+    if (writer->steady.records_pieces)
+        ql_recorder_add_unfinished(ql_held_line(&writer->filter.joiner).bytes);
     return true;
 }
 

@@ -50,6 +50,7 @@ struct ql_steadiness {
 
     bool lines_need_only_verdicts;
     bool pieces_only_join;
+    bool records_pieces;
 };
 
 /* All but the atomics, `author` and `place` is guarded by `lock`. */

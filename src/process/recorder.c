@@ -123,7 +123,7 @@ struct entry {
     unsigned traits;
 };
 
-static struct entry new_entry(unsigned traits, bool is_private)
+static inline struct entry new_entry(unsigned traits, bool is_private)
 {
     struct ql_record *record = ql_own_record() ? ql_own_record() : ql_recorder_begin(true);
     if (!record)
@@ -205,6 +205,11 @@ static struct ql_reading *reading_of(struct ql_recorder *recorder, struct ql_fil
     return reading;
 }
 
+static bool is_blank(ql_span text)
+{
+    return (unsigned char)ql_span_at(text, 0) <= ' ' && !ql_span_trim(text).length;
+}
+
 static bool is_frame(const struct ql_line *line)
 {
     return (line->preparation && line->preparation->is_frame) || (!line->ends_line && ql_is_redraw(line->bytes));
@@ -216,7 +221,7 @@ void ql_recorder_add_line(struct ql_recorder *recorder, struct ql_filter *filter
     struct ql_reading *reading = reading_of(recorder, filter, context, line);
     /* The relay's program has recorded what it judged. */
     bool is_anothers = context->passes_on && (ql_traits.is_relay || ql_span_starts(reading->text, QL_NOTE_PREFIX));
-    if (is_anothers || !ql_span_trim(reading->text).length)
+    if (is_anothers || is_blank(reading->text))
         return;
     enum ql_level level = reading->standing.level;
     unsigned traits = level >= QL_ERROR ? QL_KEPT_ERROR : is_frame(line) ? QL_KEPT_FRAME : 0;
@@ -240,6 +245,25 @@ void ql_recorder_add_line(struct ql_recorder *recorder, struct ql_filter *filter
         ql_count_message(ql_wording(reading), is_statement, reading->text);
 }
 
+/* A bar that is cleared, or that moves the cursor, leaves its last frame. */
+static bool has_text(ql_span bytes)
+{
+    if ((unsigned char)ql_span_at(bytes, 0) > ' ')
+        return true;
+    bytes = ql_span_trim(bytes);
+    for (size_t length; (length = ql_escape_length(bytes));)
+        bytes = ql_span_trim(ql_span_from(bytes, length));
+    return bytes.length;
+}
+
+/* No rule has seen it yet, so it is private. It is recorded again once it shows. */
+void ql_recorder_add_unfinished(ql_span line)
+{
+    struct entry entry = has_text(line) ? new_entry(0, true) : (struct entry){0};
+    if (entry.record)
+        put(&entry, QL_UNFINISHED_SLOT, line);
+}
+
 void ql_recorder_add_rest(const struct ql_filter *filter, struct ql_context *context, ql_span input, bool is_private)
 {
     ql_span rest = ql_without_line_ends(input);
@@ -249,17 +273,16 @@ void ql_recorder_add_rest(const struct ql_filter *filter, struct ql_context *con
     bool follows_return = rest.bytes + start > input.bytes && rest.bytes[(ptrdiff_t)start - 1] != '\n';
     bool is_frame = follows_return || ql_span_ends(input, "\r");
     rest = filter->joiner.held_length && !is_frame ? ql_held_line(&filter->joiner).bytes : ql_span_from(rest, start);
-    /* A bar that is cleared, or that moves the cursor, leaves its last frame. */
-    ql_span text = ql_span_trim(rest);
-    for (size_t length; (length = ql_escape_length(text));)
-        text = ql_span_trim(ql_span_from(text, length));
-    if (!text.length)
+    if (!is_frame) {
+        ql_recorder_add_unfinished(rest);
         return;
-    /* No rule has seen this text yet. An unfinished line is recorded again once it shows, but a frame is not. */
-    is_private = is_private || !is_frame || ql_filter_would_drop(filter, context, rest);
-    struct entry entry = new_entry(is_frame ? QL_KEPT_FRAME : 0, is_private);
+    }
+    /* No rule has seen this frame yet, and it is not recorded again. */
+    struct entry entry = has_text(rest)
+                             ? new_entry(QL_KEPT_FRAME, is_private || ql_filter_would_drop(filter, context, rest))
+                             : (struct entry){0};
     if (entry.record)
-        put(&entry, is_frame ? QL_FRAME_SLOT : QL_UNFINISHED_SLOT, rest);
+        put(&entry, QL_FRAME_SLOT, rest);
 }
 
 void ql_record_told(struct ql_record *record, int signal, int sender)

@@ -38,6 +38,9 @@ void ql_recorder_add_line(struct ql_recorder *recorder, struct ql_filter *filter
 /* After the lines of `input` were passed: keeps the frame or unfinished line at its end, which may still be held. */
 void ql_recorder_add_rest(const struct ql_filter *filter, struct ql_context *context, ql_span input, bool is_private);
 
+/* The same, where it is known to be a held line. */
+void ql_recorder_add_unfinished(ql_span line);
+
 /* In a signal handler: the signal asks a process to end. It ignores any other signal. */
 void ql_record_told(struct ql_record *record, int signal, int sender);
 /* Before this process sends a signal. A launcher stops its other ranks once one has died, and this tells which. */

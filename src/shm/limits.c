@@ -16,7 +16,7 @@ static void make_process_limits(void *unused)
         process_limits = ql_map(PROCESS_KEYS * sizeof(struct ql_limit_entry));
 }
 
-ql_limit_cell *ql_shared_limit_cell(uint64_t key, bool is_per_run, uint64_t now_ms)
+inline ql_limit_cell *ql_shared_limit_cell(uint64_t key, bool is_per_run, uint64_t now_ms)
 {
     if (!is_per_run && !process_limits)
         ql_exclusively(make_process_limits, NULL);

@@ -316,13 +316,18 @@ static void *keep(_Atomic(void *) *place, void *mapping, size_t bytes)
     return *place;
 }
 
-void *ql_shared_table(enum ql_shared_table table)
+__attribute__((noinline)) static void *map_table(enum ql_shared_table table)
+{
+    if (!ql_run_shared())
+        return NULL;
+    void *start = map_backed(table, section_bytes[table]);
+    return keep(&tables[table], start ? start : ql_map(section_bytes[table]), section_bytes[table]);
+}
+
+inline void *ql_shared_table(enum ql_shared_table table)
 {
     void *start = atomic_load_explicit(&tables[table], memory_order_acquire);
-    if (start || !ql_run_shared())
-        return start;
-    start = map_backed(table, section_bytes[table]);
-    return keep(&tables[table], start ? start : ql_map(section_bytes[table]), section_bytes[table]);
+    return start ? start : map_table(table);
 }
 
 /* A host may lock all its memory under a small limit, so only as much is mapped as is in use. Older views stay. */
