@@ -251,12 +251,19 @@ TEST(remembering_a_flood_changes_nothing)
         "keep 'absent 12'\n",
         "drop 'took' stream=stdout\n",
         "drop *\n",
+        "drop 'retry' level=warning\n",
+        "keep * level=error\n",
+        "drop 'retry' kind=result\n",
+        "fold 5 'retry'\n",
+        "fold 3 * level=warning\n",
     };
     static const char *const forms[] = {"retry ## of #, for the same old reason\n",
-                                        "[rank#]: retry ## of #, once more\n", "host# took #.## seconds to answer #\n"};
+                                        "[rank#]: retry ## of #, once more\n", "host# took #.## seconds to answer #\n",
+                                        "{\"level\":#0,\"msg\":\"retry 1# of #\"}\n"};
     struct buffer text = {0};
     size_t remembering_rounds = 0;
-    for (int round = 0; round < 400; round++) {
+    size_t dropped = 0;
+    for (int round = 0; round < 600; round++) {
         buffer_release(&text);
         for (size_t count = 1 + roll(3); count; count--)
             buffer_repeat(&text, PICK(rules), 1);
@@ -266,7 +273,11 @@ TEST(remembering_a_flood_changes_nothing)
         for (int step = 0; step < 500; step++) {
             add_flooding_line(&text, PICK(forms));
             rig_feed(judging, buffer_span(&text), false);
-            rig_feed(remembering, buffer_span(&text), false);
+            bool is_dropped = ql_filter_drops_again(remembering->filter, &remembering->context, buffer_span(&text));
+            if (!is_dropped)
+                rig_feed(remembering, buffer_span(&text), false);
+            remembering->hidden += is_dropped;
+            dropped += is_dropped;
         }
         assert_same(&judging->shown, &remembering->shown, round);
         assert_same(&judging->filed, &remembering->filed, round);
@@ -275,7 +286,7 @@ TEST(remembering_a_flood_changes_nothing)
         rig_close(judging);
         rig_close(remembering);
     }
-    assert_true(remembering_rounds > 80);
+    assert_true(remembering_rounds > 80 && dropped > 2000);
     buffer_release(&text);
 }
 
