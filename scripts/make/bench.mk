@@ -6,7 +6,7 @@ BENCH_PROGRAMS := $(patsubst tests/%,$(BUILD)/tests/%, \
 	$(basename $(patsubst tests/bench/lib%.c,tests/bench/lib%.so.c,$(wildcard tests/bench/*.c tests/bench/*.cc))))
 BENCH_FLAGS = -D_GNU_SOURCE -O2 -g -pthread -Wall -Wextra $(WERROR)
 
-bench: all $(BENCH_PROGRAMS) ## times programs with and without quietlog; ONLY=WORD picks rows
+bench: all $(BENCH_PROGRAMS) ## measures programs with and without quietlog; ONLY=WORD picks rows
 	@$(TEST_ENV) BENCH_DIR='$(abspath $(BENCH_DIR))' $(BENCH_DIR)/bench $(if $(ONLY),'$(ONLY)')
 
 $(BENCH_DIR)/lib%.so: tests/bench/lib%.c $(RECIPES)

@@ -1,5 +1,6 @@
 /*
- * bench [WORD]: times pairs of shell commands, or those whose name holds WORD. The two sides run alternately, every
+ * bench [WORD]: counts instructions, times pairs of shell commands, and measures memory. WORD is "instructions",
+ * "memory", or part of some pairs' names. The two sides run alternately, every
  * run's output is checked, and the ratio is the median of the turns' ratios, which a drifting machine affects least.
  */
 #include <limits.h>
@@ -14,7 +15,7 @@
 
 #include "rows.h"
 
-enum { REPEATS = 25, SLOW_REPEATS = 7, LINES_PER_ROUND = 4096, COMMAND_BYTES = 1024 };
+enum { LINES_PER_ROUND = 4096, COMMAND_BYTES = 1024 };
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 static void fail(const char *what, const char *detail)
@@ -81,6 +82,10 @@ static bool output_is_right(enum output output, long rounds)
         return !text[0];
     if (output == DONE)
         return run_shell("[ \"$(tail -n 1 out)\" = done ]");
+    if (output == FOLDED)
+        return run_shell(
+            "shown=$(grep -c WARNING out) && [ \"$shown\" -lt 20 ] && "
+            "[ $((shown + $(gzip -dcf quietlog-logs/latest/hidden.log* | grep -c WARNING))) = $((N * 4096)) ]");
     if (output == EACH_SHOWN_LINE)
         return run_shell("sort -u out >distinct && sort -u shown.txt | cmp -s - distinct");
     if (output == SHOWN_LINES || output == MIXED_LINES_LEFT)
@@ -111,29 +116,69 @@ static double median(double *numbers, size_t count)
     return numbers[count / 2];
 }
 
+static void set_rounds(long rounds)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%ld", rounds);
+    setenv("N", text, 1);
+}
+
 static void run_pair(const struct pair *pair)
 {
     char text[COMMAND_BYTES];
-    double ours[REPEATS];
-    double theirs[REPEATS];
-    double ratios[REPEATS];
-    size_t turns = pair->is_slow ? SLOW_REPEATS : REPEATS;
+    double ours[MANY];
+    double theirs[MANY];
+    double ratios[MANY];
+    size_t turns = pair->turns ? pair->turns : MANY;
     snprintf(text, sizeof text, "%s >/dev/null", pair->needs ? pair->needs : "true");
     if (!run_shell(text)) {
-        printf("%-60s SKIPPED, as this fails: %s\n", pair->name, pair->needs);
+        printf("%-72s SKIPPED, as this fails: %s\n", pair->name, pair->needs);
         return;
     }
-    snprintf(text, sizeof text, "%ld", pair->rounds);
-    setenv("N", text, 1);
+    set_rounds(pair->rounds);
     for (size_t i = 0; i < turns; i++) {
         ours[i] = run_side(&pair->ours, pair->rounds);
         theirs[i] = run_side(&pair->theirs, pair->rounds);
         ratios[i] = ours[i] / theirs[i];
     }
     double items = (double)(pair->items ? pair->items : pair->rounds * LINES_PER_ROUND);
-    printf("%-60s %9.0f %9.0f %6.2f\n", pair->name, median(ours, turns) / items * 1e9,
+    printf("%-72s %11.1f %11.1f %6.2f\n", pair->name, median(ours, turns) / items * 1e9,
            median(theirs, turns) / items * 1e9, median(ratios, turns));
     fflush(stdout);
+}
+
+static double instructions_of(const char *settings, const struct side *side, long rounds)
+{
+    char command[COMMAND_BYTES];
+    char text[64];
+    snprintf(command, sizeof command, "%s valgrind -q --tool=callgrind --callgrind-out-file=profile %s", settings,
+             side->command);
+    set_rounds(rounds);
+    if (*settings)
+        run_side(&(struct side){command, side->output}, rounds);
+    else
+        timed_shell(command);
+    timed_shell("sed -n 's/^totals: //p' profile | grep . >total");
+    read_start_of("total", text, sizeof text);
+    return strtod(text, NULL);
+}
+
+/* The difference of two runs leaves out the start, and the first lines, from which the prefilter learns. */
+static double instructions_per_line(const char *settings, const struct side *side)
+{
+    enum { SHORT_ROUNDS = 6, LONG_ROUNDS = 16 };
+    return (instructions_of(settings, side, LONG_ROUNDS) - instructions_of(settings, side, SHORT_ROUNDS)) /
+           ((LONG_ROUNDS - SHORT_ROUNDS) * LINES_PER_ROUND);
+}
+
+static void report_instructions(void)
+{
+    printf("%-72s %11s\n", "instructions that the library adds to a line, default pack", "added");
+    for (const struct count *count = counts; count < counts + COUNT(counts); count++) {
+        printf("%-72s %11.0f\n", count->name,
+               instructions_per_line(count->settings, &count->side) - instructions_per_line("", &count->side));
+        fflush(stdout);
+    }
 }
 
 struct footprint {
@@ -171,11 +216,11 @@ static void report_memory(void)
          WITH("figures.rules:merge.rules") "sh -c 'for r in $(seq 640); do PMI_RANK=$r $0 0 0 <shown.txt >out; done'",
          ""},
     };
-    printf("\n%-60s %9s %9s\n", "memory that the library adds, in KiB", "resident", "private");
+    printf("\n%-72s %9s %9s\n", "memory that the library adds, in KiB", "resident", "private");
     for (size_t i = 0; i < COUNT(rows); i++) {
         struct footprint with = footprint_of(rows[i][1], rows[i][2]);
         struct footprint without = footprint_of("", rows[i][2][0] ? rows[i][2] : "0 0 <shown.txt");
-        printf("%-60s %9ld %9ld\n", rows[i][0], with.resident_kib - without.resident_kib,
+        printf("%-72s %9ld %9ld\n", rows[i][0], with.resident_kib - without.resident_kib,
                with.anonymous_kib - without.anonymous_kib);
     }
 }
@@ -194,7 +239,9 @@ int main(int argc, char **argv)
     setenv("LC_ALL", "C", 1); /* grep is at its fastest there */
     timed_shell(setup);
 
-    printf("%-60s %9s %9s %6s\n", "nanoseconds for each line, unless said", "quietlog", "other", "ratio");
+    if (strstr("instructions", wanted))
+        report_instructions();
+    printf("\n%-72s %11s %11s %6s\n", "nanoseconds for each line, unless said", "quietlog", "other", "ratio");
     for (size_t i = 0; i < COUNT(pairs); i++)
         if (strstr(pairs[i].name, wanted))
             run_pair(&pairs[i]);

@@ -2,7 +2,9 @@
 #ifndef TESTS_BENCH_ROWS_H
 #define TESTS_BENCH_ROWS_H
 
-#include <stdbool.h>
+#include <stddef.h>
+
+enum { MANY = 25, FEW = 7, FEWEST = 3, GIGABYTE = 1000 * 1000 * 1000 };
 
 /* What a side must leave in the file "out". */
 enum output {
@@ -12,6 +14,7 @@ enum output {
     ALL_COUNTED,      /* the closing summary, with every line as hidden */
     ALL_BUT_ONE_COUNTED,
     EACH_SHOWN_LINE, /* each line of shown.txt at least once, and no other */
+    FOLDED,          /* a few of the warnings, and all others in hidden.log */
     DONE,            /* its last line is "done" */
 };
 
@@ -27,7 +30,7 @@ struct pair {
     struct side theirs;
     long items;        /* that the time is divided by; 0 for the lines of $N rounds */
     const char *needs; /* a command that must succeed, or the row is skipped */
-    bool is_slow;      /* it gets fewer turns */
+    size_t turns;      /* 0 for MANY */
 };
 
 #define WITH(rules) "LD_PRELOAD=$TEST_LIBRARY QUIETLOG_RULES=" rules " "
@@ -38,6 +41,7 @@ struct pair {
 #define FOLDING "QUIETLOG_NOTES=0 " WITH("fold.rules")
 #define PRINTER "$BENCH_DIR/printer "
 #define SHOW_BY_WRITE PRINTER "write shown.txt $N >out"
+#define WARN_BY_WRITE PRINTER "write warnings.txt $N >out 2>&1"
 #define HIDE_BY_WRITE(file, workers) PRINTER "write " file " $N " workers " >/dev/null 2>out"
 #define PYTHON_PRINTS "./python -u $TEST_SOURCE/tests/bench/prints.py shown.txt $N >out"
 #define TORCH "$TEST_FRAMEWORKS/torch-2.14/bin/python"
@@ -48,6 +52,19 @@ struct pair {
     }
 /* The same command, with and without what stands before it. */
 #define AGAINST_ALONE(prefix, command, output) .ours = {prefix command, output}, .theirs = {command, output}
+
+/* A nanosecond for each byte is a second for a gigabyte. `sign` must stand in the command's output. */
+#define ON_A_GIGABYTE(command, sign)                                                                             \
+    ROW("quietlog " command " for each byte of a gigabyte, against ten runs", 0,                                 \
+        .ours = {"$TEST_COMMAND " command " giga.log >report 2>&1; grep -q '" sign "' report && echo done >out", \
+                 DONE},                                                                                          \
+        .theirs = {"for i in 0 1 2 3 4 5 6 7 8 9; do $TEST_COMMAND " command                                     \
+                   " tenth.log >report 2>&1; done; grep -q '" sign "' report && echo done >out",                 \
+                   DONE},                                                                                        \
+        .items = GIGABYTE, .needs = MAKE_LARGE_LOGS, .turns = FEWEST)
+#define MAKE_LARGE_LOGS                                                                                               \
+    "[ -e giga.log ] || { while cat mixed.txt kineto.txt warnings.txt; do :; done | head -c 1000000000 >giga.log && " \
+    "head -c 100000000 giga.log >tenth.log && printf '\\nRuntimeError: the end\\n' | tee -a tenth.log >>giga.log; }"
 
 static const struct pair pairs[] = {
     ROW("hidden flood of one message, against /dev/null", 128,
@@ -64,18 +81,22 @@ static const struct pair pairs[] = {
         .theirs = {PRINTER "write hidden.txt $N | { grep -vEf 100.extended >out; [ $? = 1 ]; }", EMPTY}),
     ROW("shown line by write, to a file", 32, AGAINST_ALONE(USUAL, SHOW_BY_WRITE, SHOWN_LINES)),
     ROW("shown line by write, under --auto", 32, AGAINST_ALONE(AUTO USUAL, SHOW_BY_WRITE, SHOWN_LINES)),
+    ROW("shown line by write, into /dev/null", 128,
+        AGAINST_ALONE(COUNTING USUAL, HIDE_BY_WRITE("shown.txt", ""), EMPTY)),
+    ROW("a warning that --auto folds and keeps, against a file", 32, .ours = {AUTO DEFAULT_PACK WARN_BY_WRITE, FOLDED},
+        .theirs = {WARN_BY_WRITE " && echo done >out", DONE}),
     ROW("shown std::cerr line in 11 pieces", 8, AGAINST_ALONE(USUAL, PRINTER "pieces shown.txt $N 2>out", SHOWN_LINES)),
     ROW("std::cerr lines in pieces from eight threads that race, against one", 8,
         .ours = {USUAL PRINTER "pieces shown.txt $N 8 2>out", SHOWN_LINES},
         .theirs = {USUAL PRINTER "pieces shown.txt $N 2>out", SHOWN_LINES}),
     ROW("a line by turns from two threads", 8,
-        AGAINST_ALONE(USUAL, PRINTER "turns shown.txt $N >out 2>&1", SHOWN_LINES), .is_slow = true),
+        AGAINST_ALONE(USUAL, PRINTER "turns shown.txt $N >out 2>&1", SHOWN_LINES), .turns = FEW),
     ROW("a line by turns from two processes", 8,
-        AGAINST_ALONE(USUAL, PRINTER "forked-turns shown.txt $N >out 2>&1", SHOWN_LINES), .is_slow = true),
+        AGAINST_ALONE(USUAL, PRINTER "forked-turns shown.txt $N >out 2>&1", SHOWN_LINES), .turns = FEW),
     ROW("8,000 threads that print and live on, against eight runs of 1,000", 8000,
         .ours = {USUAL PRINTER "crowd - $N >out 2>&1", DONE},
         .theirs = {"for i in 1 2 3 4 5 6 7 8; do " USUAL PRINTER "crowd - 1000; done >out 2>&1", DONE}, .items = 8000,
-        .is_slow = true),
+        .turns = FEW),
     ROW("python -u, a print of four arguments, default pack", 32,
         AGAINST_ALONE(DEFAULT_PACK, PYTHON_PRINTS, SHOWN_LINES),
         /* Not a shim, whose own start would count. */
@@ -102,32 +123,35 @@ static const struct pair pairs[] = {
         .theirs = {PRINTER "start $BENCH_DIR/libempty.so $N >out 2>&1", EMPTY}, .items = 200),
     ROW("quietlog filter on 100 MB, against rg -v -f", 240,
         .ours = {"$TEST_COMMAND filter --rules 100.rules big.log >out", MIXED_LINES_LEFT},
-        .theirs = {"rg -v -f 100.patterns big.log >out", MIXED_LINES_LEFT}, .is_slow = true),
+        .theirs = {"rg -v -f 100.patterns big.log >out", MIXED_LINES_LEFT}, .turns = FEW),
+    ON_A_GIGABYTE("filter --auto", "folded"),
+    ON_A_GIGABYTE("suggest", "has no labels"),
+    ON_A_GIGABYTE("why", "RuntimeError"),
     ROW("a PyTorch training loop, default pack, for each step", 3000,
         AGAINST_ALONE(DEFAULT_PACK, TORCH " -u $TEST_SOURCE/tests/bench/train.py $N >out 2>&1", DONE), .items = 3000,
-        .needs = "test -x " TORCH, .is_slow = true),
+        .needs = "test -x " TORCH, .turns = FEW),
     ROW("a reply with no newline over stdio, from request to answer", 100,
         .ours = {PRINTER "ask $TEST_LIBRARY $N >out", DONE},
-        .theirs = {PRINTER "ask $BENCH_DIR/libempty.so $N >out", DONE}, .items = 100, .is_slow = true),
+        .theirs = {PRINTER "ask $BENCH_DIR/libempty.so $N >out", DONE}, .items = 100, .turns = FEW),
     ROW("64 ranks under merge, against their writing to the file", 64,
         .ours = {WITH("100.rules:merge.rules") RANKS("64"), EACH_SHOWN_LINE}, .theirs = {RANKS("64"), SHOWN_LINES},
-        .is_slow = true),
+        .turns = FEW),
     ROW("640 ranks under merge, against 64", 640, .ours = {WITH("100.rules:merge.rules") RANKS("640"), EACH_SHOWN_LINE},
         .theirs = {"for i in 0 1 2 3 4 5 6 7 8 9; do " WITH("100.rules:merge.rules") RANKS("64") "; done",
                    EACH_SHOWN_LINE},
-        .is_slow = true),
+        .turns = FEW),
     ROW("40,960 shapes under fold, against 4,096", 40,
         .ours = {FOLDING PRINTER "write 40960.shapes 4 >folded && echo done >out", DONE},
         .theirs = {FOLDING PRINTER "write 4096.shapes 40 >folded && echo done >out", DONE}),
     ROW("ten times the shown lines, against ten runs", 320, .ours = {USUAL SHOW_BY_WRITE, SHOWN_LINES},
         .theirs = {"for i in 0 1 2 3 4 5 6 7 8 9; do " USUAL PRINTER "write shown.txt 32; done >out", SHOWN_LINES},
-        .is_slow = true),
+        .turns = FEW),
     ROW("a job that top watches, against one that it does not", 256,
         .ours = {USUAL SHOW_BY_WRITE
                  " & job=$!; until $TEST_COMMAND ps | grep -q \" $job \"; do sleep 0.01; done; "
                  "$TEST_COMMAND top $job --seconds 60 >table & top=$!; wait $job; wait $top; grep -q INFO table",
                  SHOWN_LINES},
-        .theirs = {USUAL SHOW_BY_WRITE, SHOWN_LINES}, .is_slow = true),
+        .theirs = {USUAL SHOW_BY_WRITE, SHOWN_LINES}, .turns = FEW),
     ROW("floor: a hook that passes writes on, to /dev/null", 128,
         AGAINST_ALONE("LD_PRELOAD=$BENCH_DIR/libpass.so ", HIDE_BY_WRITE("hidden.txt", ""), EMPTY)),
     ROW("from= asked of every shown line, against no such rule", 16,
@@ -139,6 +163,23 @@ static const struct pair pairs[] = {
     ROW("64 processes on one limit, against one", 1024,
         .ours = {COUNTING WITH("once.rules") PRINTER "write hidden.txt $N 1 64 >first 2>out", ALL_BUT_ONE_COUNTED},
         .theirs = {COUNTING WITH("once.rules") PRINTER "write hidden.txt $N 1 1 >first 2>out", ALL_BUT_ONE_COUNTED}),
+};
+
+/* Instructions are counted for a command that prints $N rounds, with these settings and without. */
+static const struct count {
+    const char *name;
+    const char *settings;
+    struct side side;
+} counts[] = {
+    {"shown by one write, the words varying", DEFAULT_PACK, {SHOW_BY_WRITE, SHOWN_LINES}},
+    {"hidden: Kineto's line, in a flood", COUNTING DEFAULT_PACK, {HIDE_BY_WRITE("kineto.txt", ""), ALL_COUNTED}},
+    {"shown by std::cerr in 11 pieces", DEFAULT_PACK, {PRINTER "pieces shown.txt $N 2>out", SHOWN_LINES}},
+    {"shown by buffered printf", DEFAULT_PACK, {PRINTER "printf shown.txt $N >out", SHOWN_LINES}},
+    {"shown under --auto, the words varying", AUTO DEFAULT_PACK, {SHOW_BY_WRITE, SHOWN_LINES}},
+    {"shown under --auto, only the digits varying",
+     AUTO DEFAULT_PACK,
+     {PRINTER "write flood.txt $N >out && echo done >out", DONE}},
+    {"a warning that --auto folds and keeps", AUTO DEFAULT_PACK, {WARN_BY_WRITE, FOLDED}},
 };
 
 static const char setup[] =

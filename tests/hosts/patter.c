@@ -23,6 +23,7 @@ static const char *const messages[] = {
 };
 
 static unsigned seed;
+static FILE *buffered; /* not stdout, whose writer is the thread's own, but no handler's */
 
 static size_t below(size_t bound)
 {
@@ -36,7 +37,7 @@ static void say(enum voice voice, const char *text)
     else if (voice == FWRITE_ERR)
         CHECK(fwrite(text, 1, strlen(text), stderr) == strlen(text));
     else
-        CHECK(fputs(text, voice == FPUTS_ERR ? stderr : stdout) >= 0 && fflush(stdout) == 0);
+        CHECK(fputs(text, voice == FPUTS_ERR ? stderr : buffered) >= 0 && fflush(buffered) == 0);
 }
 
 static void say_in_pieces(enum voice voice, const char *text, size_t longest)
@@ -68,7 +69,7 @@ static void patter(int signal_number)
 
 int main(int argc, char **argv)
 {
-    CHECK(argc > 1);
+    CHECK(argc > 1 && (buffered = fdopen(STDOUT_FILENO, "w")));
     seed = (unsigned)strtoul(argv[1], NULL, 10);
     if (argc == 2)
         patter(0);
