@@ -167,20 +167,24 @@ static size_t find_control_sse2(ql_span text)
     }
 }
 
+AVX2 static unsigned controls_at(const char *bytes)
+{
+    __m256i block = _mm256_loadu_si256((const void *)bytes);
+    return (unsigned)_mm256_movemask_epi8(
+        _mm256_cmpeq_epi8(_mm256_min_epu8(block, _mm256_set1_epi8(LAST_CONTROL)), block));
+}
+
 AVX2 static size_t find_control_avx2(ql_span text)
 {
     if (text.length < sizeof(__m256i))
         return find_control_sse2(text);
     size_t last = text.length - sizeof(__m256i);
-    for (size_t offset = 0;; offset = ql_min(offset + sizeof(__m256i), last)) {
-        __m256i block = _mm256_loadu_si256((const void *)(text.bytes + offset));
-        __m256i is_control = _mm256_cmpeq_epi8(_mm256_min_epu8(block, _mm256_set1_epi8(LAST_CONTROL)), block);
-        unsigned found = (unsigned)_mm256_movemask_epi8(is_control);
-        if (found)
+    unsigned found;
+    for (size_t offset = 0; offset < last; offset += sizeof(__m256i))
+        if ((found = controls_at(text.bytes + offset)))
             return offset + (size_t)__builtin_ctz(found);
-        if (offset == last)
-            return text.length;
-    }
+    found = controls_at(text.bytes + last);
+    return found ? last + (size_t)__builtin_ctz(found) : text.length;
 }
 
 AVX2 static inline uint32_t look_up_eight(const struct ql_gram_set *set, const char *bytes)

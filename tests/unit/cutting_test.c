@@ -143,6 +143,10 @@ TEST(the_short_way_for_plain_lines_changes_nothing)
             rig_feed(long_way, buffer_span(&write), false);
             rig_feed(short_way, buffer_span(&write), false);
             if (roll(4) == 0) {
+                ql_filter_interrupt(long_way->filter, &long_way->context);
+                ql_filter_interrupt(short_way->filter, &short_way->context);
+            }
+            if (roll(4) == 0) {
                 enum ql_urgency how = (enum ql_urgency)(1 + roll(QL_FLUSH_NOW));
                 rig_release(long_way, how);
                 rig_release(short_way, how);
