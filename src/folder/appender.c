@@ -51,7 +51,7 @@ bool ql_is_same_file(const struct ql_rule *a, const struct ql_rule *b)
 static ql_span number(char buffer[NUMBER_BYTES], uint64_t value)
 {
     struct ql_text text = ql_text_in(buffer, NUMBER_BYTES);
-    ql_text_format(&text, "%lu", value);
+    ql_text_add_number(&text, value);
     return ql_text_span(&text);
 }
 

@@ -8,15 +8,29 @@ size_t ql_format_capacity(size_t line_length)
     return (line_length + OTHER_FIELDS_BYTES) * QL_JSON_BYTES_PER_BYTE;
 }
 
+/* Every hidden line comes here, so it does without ql_text_format. */
+static void add_stamped(struct ql_text *out, const struct ql_entry *entry)
+{
+    const uint64_t numbers[] = {entry->rank, (uint64_t)entry->pid, (uint64_t)entry->tid};
+    ql_text_add_timestamp(out, entry->time_ns);
+    ql_text_add_char(out, ' ');
+    for (size_t i = 0; i < QL_COUNT(numbers); i++) {
+        ql_text_add_number(out, numbers[i]);
+        ql_text_add_char(out, ' ');
+    }
+    if (entry->is_hidden) {
+        ql_text_add(out, QL_SPAN(QL_HIDDEN_MARK));
+        ql_text_add(out, entry->rule);
+        ql_text_add_char(out, '\t');
+    }
+    ql_text_add(out, entry->line);
+    ql_text_add_char(out, '\n');
+}
+
 void ql_format_entry(struct ql_text *out, enum ql_format format, const struct ql_entry *entry)
 {
     if (format == QL_STAMPED) {
-        ql_text_add_timestamp(out, entry->time_ns);
-        ql_text_format(out, " %lu %d %d ", entry->rank, entry->pid, entry->tid);
-        if (entry->is_hidden)
-            ql_text_format(out, QL_HIDDEN_MARK "%.*s\t", QL_SPAN_ARGS(entry->rule));
-        ql_text_add(out, entry->line);
-        ql_text_add_char(out, '\n');
+        add_stamped(out, entry);
         return;
     }
     ql_text_add(out, QL_SPAN("{\"time\":\""));

@@ -151,10 +151,10 @@ static int cut_piece(struct ql_packed_files *files)
  * Returns the piece's length, or -errno. A writer looks for the seal only in a file that it finds full, and one with
  * a larger size bound must find that too, so zeros follow the seal of a small piece.
  */
-static long seal(int fd, struct ql_arena *arena)
+static long seal(int fd, bool is_new, struct ql_arena *arena)
 {
-    long length;
-    while ((length = ql_sealed_length(fd)) == -ENODATA) {
+    long length = is_new ? -ENODATA : ql_sealed_length(fd);
+    for (; length == -ENODATA; length = ql_sealed_length(fd)) {
         size_t count =
             strlen(QL_SEAL "\n") + PIECE_BYTES - ql_min(PIECE_BYTES, (size_t)QL_SYSCALL(lseek, fd, 0, SEEK_END));
         char *bytes = QL_NEW(arena, char, count);
@@ -184,12 +184,10 @@ static int write_member(const char *part, uint64_t start, ql_span member)
 }
 
 /* A piece that grew while packing was stuck takes several calls. */
-static int pack_member(const char *log, struct ql_piece piece, int fd, size_t most_bytes, struct ql_arena *arena)
+static int pack_member(const char *log, struct ql_piece piece, int fd, uint64_t length, size_t most_bytes,
+                       struct ql_arena *arena)
 {
-    long length = seal(fd, arena);
-    if (length < 0)
-        return (int)length;
-    size_t count = ql_min((uint64_t)length - piece.packed_bytes, most_bytes);
+    size_t count = ql_min(length - piece.packed_bytes, most_bytes);
     char *text = ql_arena_take(arena, count);
     if (!text || ql_read_at(fd, text, count, piece.packed_bytes) != (long)count)
         return -EIO;
@@ -202,22 +200,24 @@ static int pack_member(const char *log, struct ql_piece piece, int fd, size_t mo
     char next_path[PATH_MAX];
     struct ql_piece next = {piece.part, piece.part_bytes + member.length, piece.packed_bytes + count};
     ql_packed_piece_path(path, log, piece);
-    return next.packed_bytes == (uint64_t)length ? ql_remove_file(path)
-                                                 : ql_rename(path, ql_packed_piece_path(next_path, log, next));
+    return next.packed_bytes == length ? ql_remove_file(path)
+                                       : ql_rename(path, ql_packed_piece_path(next_path, log, next));
 }
 
 static int pack_locked(const char *log, size_t most_bytes)
 {
     struct ql_packed_files files;
     int result = ql_packed_look(&files, log);
-    if (result == 0 && !files.piece.part)
+    bool is_new = !files.piece.part;
+    if (result == 0 && is_new)
         result = cut_piece(&files);
     if (result < 0 || !files.piece.part)
         return result;
     char path[PATH_MAX];
     struct ql_arena arena = ql_arena_on(&ql_os);
     int fd = ql_open(ql_packed_piece_path(path, log, files.piece), O_RDWR | O_APPEND | O_NOFOLLOW, 0);
-    result = fd < 0 ? fd : pack_member(log, files.piece, fd, most_bytes, &arena);
+    long length = fd < 0 ? fd : seal(fd, is_new, &arena);
+    result = length < 0 ? (int)length : pack_member(log, files.piece, fd, (uint64_t)length, most_bytes, &arena);
     ql_close(fd);
     ql_arena_release(&arena);
     return result;

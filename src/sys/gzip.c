@@ -7,9 +7,12 @@
 #include "sys/files.h"
 #include "sys/os.h"
 
-enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS, MEMORY_LEVEL = 8, INPUT_BYTES = 32 * 1024, FIRST_TEXT_BYTES = 64 * 1024 };
-/* On stamped lines it saves 7% over level 1, and higher levels save no more. */
-enum { LEVEL = 4 };
+enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS, INPUT_BYTES = 32 * 1024, FIRST_TEXT_BYTES = 64 * 1024 };
+/*
+ * A write of the host's waits for the compression. On stamped lines, higher levels save a tenth at most and take twice
+ * as long. A member is small, so larger tables would only take longer to clear.
+ */
+enum { LEVEL = 1, MEMORY_LEVEL = 6 };
 
 struct ql_inflater {
     z_stream stream;
@@ -26,17 +29,35 @@ static void leave_to_arena(void *arena, void *memory)
     (void)memory;
 }
 
+/* It is kept, as the page faults of a new one would take as long as the compression. NULL if memory runs out. */
+static z_stream *fresh_deflater(void)
+{
+    static _Atomic(z_stream *) kept;
+    if (kept)
+        return deflateReset(kept) == Z_OK ? kept : NULL;
+    struct ql_arena arena = ql_arena_on(&ql_os);
+    z_stream *stream = QL_NEW(&arena, z_stream, 1);
+    if (stream)
+        *stream = (z_stream){.zalloc = take_memory, .zfree = leave_to_arena, .opaque = &arena};
+    if (deflateInit2(stream, LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK) {
+        ql_arena_release(&arena);
+        return NULL;
+    }
+    stream->opaque = NULL; /* zlib takes no more memory after this. */
+    return kept = stream;
+}
+
 ql_span ql_gzip(ql_span text, struct ql_arena *arena)
 {
-    z_stream stream = {.zalloc = take_memory, .zfree = leave_to_arena, .opaque = arena};
-    if (deflateInit2(&stream, LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+    z_stream *stream = fresh_deflater();
+    if (!stream)
         return QL_SPAN("");
-    stream.next_in = (const Bytef *)text.bytes;
-    stream.avail_in = (uInt)text.length;
-    stream.avail_out = (uInt)deflateBound(&stream, text.length);
-    char *member = ql_arena_take(arena, stream.avail_out);
-    stream.next_out = (Bytef *)member;
-    return member && deflate(&stream, Z_FINISH) == Z_STREAM_END ? (ql_span){member, stream.total_out} : QL_SPAN("");
+    stream->next_in = (const Bytef *)text.bytes;
+    stream->avail_in = (uInt)text.length;
+    stream->avail_out = (uInt)deflateBound(stream, text.length);
+    char *member = ql_arena_take(arena, stream->avail_out);
+    stream->next_out = (Bytef *)member;
+    return member && deflate(stream, Z_FINISH) == Z_STREAM_END ? (ql_span){member, stream->total_out} : QL_SPAN("");
 }
 
 struct ql_inflater *ql_inflater_new(struct ql_arena *arena)

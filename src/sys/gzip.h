@@ -7,7 +7,7 @@
 #define QL_GZIP_MAGIC "\x1f\x8b"
 #define QL_GZIP_SUFFIX ".gz"
 
-/* One member; empty if memory runs out. Members that are put end to end read as one file. */
+/* One member; empty if memory runs out. Members that are put end to end read as one file. Inside exclusive work. */
 ql_span ql_gzip(ql_span text, struct ql_arena *arena);
 
 /* NULL if memory runs out. */
