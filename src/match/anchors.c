@@ -1,6 +1,6 @@
 #include "match/anchors.h"
 
-enum { WIDEST_STRIDE = 4, GUESSED_BYTES = 11, WORDS_PER_ANCHOR = 2 };
+enum { WIDEST_STRIDE = 4, GUESSED_BYTES = 11, MOST_SPARE_WORDS = 512 };
 
 /* Rough costs in nanoseconds, for a line of ordinary length. They only choose the stride. */
 enum { SCAN_COST_AT_STRIDE_1 = 60, MISFIRE_COST = 30, UNANCHORED_COST = 40 };
@@ -18,23 +18,22 @@ struct choice {
 
 #define IMPOSSIBLE UINT32_MAX
 /* A gram costs what it is likely to misfire. Being seen in a sample outweighs any guess. */
-enum { SAMPLED_GRAM_COST = 256, SHARED_GRAM_COST = 24 };
+enum { USUAL_GRAM_COST = 12, SAMPLED_GRAM_COST = 256, SHARED_GRAM_COST = 24 };
 
-/* Before any line is seen, the best guess is that logs are English with many digits. */
-static unsigned usual_frequency(char folded)
-{
-    static const unsigned char of_letters[] = {5, 2, 4, 4, 6, 3, 3, 3, 5, 0, 1, 4, 3,
-                                               5, 5, 3, 0, 5, 5, 6, 3, 1, 2, 1, 2, 0};
-    if (ql_is_letter(folded))
-        return of_letters[folded - 'a'];
-    return folded == ' ' || ql_is_digit(folded) ? 6 : 3;
-}
+/* Before any line is seen, the best guess is that logs are English with many digits. Bytes not named here count as 0.
+ */
+static const signed char frequencies[256] = {
+    [' '] = 3,  ['0' ... '9'] = 3, ['a'] = 2,  ['b'] = -1, ['c'] = 1,  ['d'] = 1,  ['e'] = 3, ['i'] = 2,
+    ['j'] = -3, ['k'] = -2,        ['l'] = 1,  ['n'] = 2,  ['o'] = 2,  ['q'] = -3, ['r'] = 2, ['s'] = 2,
+    ['t'] = 3,  ['v'] = -2,        ['w'] = -1, ['x'] = -2, ['y'] = -1, ['z'] = -3,
+};
 
 static uint64_t gram_cost(const struct plan *plan, const char *bytes)
 {
+    const unsigned char *folded = (const unsigned char *)bytes;
     uint32_t gram = ql_gram_at(bytes);
-    uint64_t cost =
-        usual_frequency(bytes[0]) + usual_frequency(bytes[1]) + usual_frequency(bytes[2]) + usual_frequency(bytes[3]);
+    uint64_t cost = (unsigned)(USUAL_GRAM_COST + frequencies[folded[0]] + frequencies[folded[1]] +
+                               frequencies[folded[2]] + frequencies[folded[3]]);
     if (plan->gram_counts)
         cost += SAMPLED_GRAM_COST *
                 (uint64_t)atomic_load_explicit(&plan->gram_counts[ql_gram_count_slot(gram)], memory_order_relaxed);
@@ -75,39 +74,48 @@ static struct choice best_clause(const struct plan *plan, struct ql_needs needs)
     return best;
 }
 
-static bool can_anchor(struct ql_needs needs, unsigned stride)
+/* How many literals of a pattern may get anchors at a stride. Both are 0 if it cannot be anchored. */
+struct clause_sizes {
+    size_t smallest;
+    size_t largest;
+};
+
+static struct clause_sizes clause_sizes(struct ql_needs needs, unsigned stride)
 {
+    struct clause_sizes sizes = {0};
     for (size_t start = 0, end; start < needs.count; start = end) {
-        end = ql_clause_end(needs, start);
-        while (start < end && needs.literals[start].length >= QL_GRAM_BYTES + stride - 1)
-            start++;
-        if (start == end)
-            return true;
+        bool fits = true;
+        for (end = start; end < needs.count && needs.literals[end].clause == needs.literals[start].clause; end++)
+            fits &= needs.literals[end].length >= QL_GRAM_BYTES + stride - 1;
+        if (fits && (!sizes.smallest || end - start < sizes.smallest))
+            sizes.smallest = end - start;
+        if (fits && end - start > sizes.largest)
+            sizes.largest = end - start;
     }
-    return false;
+    return sizes;
 }
 
 static unsigned best_stride(const struct ql_anchor_input *input)
 {
     struct choice best = {1, UINT64_MAX};
     uint64_t samples = input->gram_counts ? input->samples : 1;
-    for (unsigned stride = 1; stride <= WIDEST_STRIDE; stride *= 2) {
+    for (unsigned stride = WIDEST_STRIDE; stride; stride /= 2) {
         struct plan plan = {input->gram_counts, NULL, stride};
         uint64_t cost = samples * SCAN_COST_AT_STRIDE_1 / stride;
-        for (size_t i = 0; i < input->pattern_count; i++) {
-            if (!can_anchor(input->needs[i], stride))
+        for (size_t i = 0; i < input->pattern_count && cost < best.cost; i++) {
+            if (!clause_sizes(input->needs[i], stride).largest)
                 cost += samples * UNANCHORED_COST;
             else if (input->gram_counts)
                 cost += best_clause(&plan, input->needs[i]).cost / SAMPLED_GRAM_COST * MISFIRE_COST / stride;
         }
-        if (cost <= best.cost)
+        if (cost < best.cost)
             best = (struct choice){stride, cost};
     }
     return (unsigned)best.start;
 }
 
 /* The rarest gram of each literal that the pattern needs whatever else matches, but for the anchored one. */
-static void choose_extra_grams(struct ql_anchor *anchor, const struct plan *plan, struct ql_needs needs,
+static void choose_extra_grams(uint32_t extra_grams[QL_EXTRA_GRAMS], const struct plan *plan, struct ql_needs needs,
                                size_t anchored)
 {
     struct plan single_grams = {plan->gram_counts, NULL, 1};
@@ -121,51 +129,40 @@ static void choose_extra_grams(struct ql_anchor *anchor, const struct plan *plan
         for (size_t place = QL_EXTRA_GRAMS; place > 0 && rarest.cost < costs[place - 1]; place--) {
             if (place < QL_EXTRA_GRAMS) {
                 costs[place] = costs[place - 1];
-                anchor->extra_grams[place] = anchor->extra_grams[place - 1];
+                extra_grams[place] = extra_grams[place - 1];
             }
             costs[place - 1] = rarest.cost;
-            anchor->extra_grams[place - 1] = gram;
+            extra_grams[place - 1] = gram;
         }
     }
 }
 
-static void add_anchor(struct ql_anchor_index *index, struct ql_anchor anchor)
+static void add_anchor(struct ql_anchor_index *index, uint32_t gram)
 {
-    anchor.gram = ql_gram_at(anchor.literal->bytes + anchor.offset);
-    uint32_t *bucket = &index->buckets[ql_gram_hash(anchor.gram) >> index->bucket_shift];
-    ql_gram_set_add(&index->set, anchor.gram);
-    anchor.next = *bucket;
-    index->anchors[index->anchor_count++] = anchor;
+    uint32_t *bucket = &index->buckets[ql_gram_hash(gram) >> index->bucket_shift];
+    ql_gram_set_add(&index->set, gram);
+    index->anchors[index->anchor_count++] = (struct ql_anchor){gram, *bucket};
     *bucket = index->anchor_count;
 }
 
 static void anchor_pattern(struct ql_anchor_index *index, const struct plan *plan, struct ql_needs needs,
                            size_t pattern)
 {
-    if (!can_anchor(needs, plan->stride)) {
+    if (!clause_sizes(needs, plan->stride).largest) {
         index->unanchored[pattern / 64] |= 1UL << pattern % 64;
         index->has_unanchored = true;
         return;
     }
-    struct ql_anchor anchor = {.pattern = (uint16_t)pattern};
+    struct ql_anchored_literal anchored = {.pattern = (uint16_t)pattern};
     size_t start = ql_clause_end(needs, 0) == needs.count ? 0 : best_clause(plan, needs).start;
-    choose_extra_grams(&anchor, plan, needs, start);
+    choose_extra_grams(anchored.extra_grams, plan, needs, start);
     for (size_t i = start, end = ql_clause_end(needs, start); i < end; i++) {
-        anchor.literal = &needs.literals[i];
-        anchor.offset = (uint16_t)best_window(plan, anchor.literal).start;
-        for (unsigned gram = 0; gram < plan->stride; gram++, anchor.offset++)
-            add_anchor(index, anchor);
+        anchored.literal = &needs.literals[i];
+        anchored.offset = (uint16_t)best_window(plan, anchored.literal).start;
+        index->literals[index->anchor_count / plan->stride] = anchored;
+        for (unsigned gram = 0; gram < plan->stride; gram++)
+            add_anchor(index, ql_gram_at(anchored.literal->bytes + anchored.offset + gram));
     }
-}
-
-static size_t largest_clause(struct ql_needs needs)
-{
-    size_t largest = 0;
-    for (size_t start = 0, end; start < needs.count; start = end) {
-        end = ql_clause_end(needs, start);
-        largest = end - start > largest ? end - start : largest;
-    }
-    return largest;
 }
 
 static unsigned log_of_at_least(size_t count)
@@ -176,11 +173,17 @@ static unsigned log_of_at_least(size_t count)
 const struct ql_anchor_index *ql_choose_anchors(const struct ql_anchor_input *input, struct ql_arena *arena)
 {
     unsigned stride = best_stride(input);
-    size_t most_anchors = 0;
-    for (size_t i = 0; i < input->pattern_count; i++)
-        most_anchors += largest_clause(input->needs[i]) * stride;
-    unsigned words_log = (unsigned)ql_min(log_of_at_least(most_anchors * WORDS_PER_ANCHOR), QL_MOST_SET_WORDS_LOG);
-    unsigned buckets_log = log_of_at_least(most_anchors);
+    struct clause_sizes literals = {0};
+    for (size_t i = 0; i < input->pattern_count; i++) {
+        struct clause_sizes sizes = clause_sizes(input->needs[i], stride);
+        literals.smallest += sizes.smallest;
+        literals.largest += sizes.largest;
+    }
+    /* A pattern's smallest clause is mostly its cheapest. Large tables are denser, as all their pages are touched. */
+    size_t likely_anchors = literals.smallest * stride;
+    unsigned size_log = log_of_at_least(likely_anchors + ql_min(likely_anchors, MOST_SPARE_WORDS));
+    unsigned words_log = (unsigned)ql_min(size_log, QL_MOST_SET_WORDS_LOG);
+    unsigned buckets_log = size_log - 1;
 
     size_t pattern_words = (input->pattern_count + 63) / 64;
     struct ql_anchor_index *index = ql_arena_take(arena, sizeof *index + pattern_words * sizeof(uint64_t));
@@ -190,8 +193,9 @@ const struct ql_anchor_index *ql_choose_anchors(const struct ql_anchor_input *in
     index->set = (struct ql_gram_set){QL_NEW(arena, uint32_t, (size_t)1 << words_log), 32 - words_log, stride};
     index->buckets = QL_NEW(arena, uint32_t, (size_t)1 << buckets_log);
     index->bucket_shift = 32 - buckets_log;
-    index->anchors = QL_NEW(arena, struct ql_anchor, most_anchors);
-    if (!index->set.words || !index->buckets || !index->anchors)
+    index->literals = QL_NEW(arena, struct ql_anchored_literal, literals.largest);
+    index->anchors = QL_NEW(arena, struct ql_anchor, literals.largest * stride);
+    if (!index->set.words || !index->buckets || !index->literals || !index->anchors)
         return NULL;
     struct plan plan = {input->gram_counts, &index->set, stride};
     for (size_t i = 0; i < input->pattern_count; i++)

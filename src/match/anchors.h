@@ -16,14 +16,18 @@
 
 enum { QL_EXTRA_GRAMS = 2, QL_GRAM_COUNTS_LOG = 15 };
 
-/* One gram of a pattern's literal. Where a line has it, the literal and the extra grams are checked. */
-struct ql_anchor {
+/* A literal with as many neighbouring anchors as the stride. Where a line has one, the literal and the extra grams are
+ * checked. */
+struct ql_anchored_literal {
     const struct ql_literal *literal;
-    uint32_t gram;
-    uint32_t next;   /* in its bucket, counted from 1 */
-    uint16_t offset; /* of the gram in the literal */
+    uint16_t offset; /* of its first anchor */
     uint16_t pattern;
     uint32_t extra_grams[QL_EXTRA_GRAMS]; /* grams of the pattern's other literals, rarest first; 0 behind the last */
+};
+
+struct ql_anchor {
+    uint32_t gram;
+    uint32_t next; /* in its bucket, counted from 1 */
 };
 
 /* Never changed once published; an older one stays readable until the arena goes. */
@@ -31,7 +35,8 @@ struct ql_anchor_index {
     struct ql_gram_set set;
     uint32_t *buckets;
     unsigned bucket_shift;
-    struct ql_anchor *anchors;
+    struct ql_anchored_literal *literals;
+    struct ql_anchor *anchors; /* in the order of `literals`, so anchor n belongs to literal n / stride */
     uint32_t anchor_count;
     uint16_t pattern_words; /* of `unanchored` */
     bool has_unanchored;

@@ -23,14 +23,16 @@ static bool literal_stands_at(const struct ql_literal *literal, ql_span text, si
     return ql_gram_at(text.bytes + start + last) == ql_gram_at(literal->bytes + last);
 }
 
-static bool is_confirmed(const struct ql_anchor *anchor, const struct ql_scanner *scanner, ql_span text, size_t offset)
+/* `offset` is where the literal's first anchor would stand. */
+static bool is_confirmed(const struct ql_anchored_literal *anchored, const struct ql_scanner *scanner, ql_span text,
+                         size_t offset)
 {
     /* On a long line, searching it again for each hit would cost more than one try of the pattern. */
     enum { LONGEST_FOR_EXTRA_GRAMS = 512 };
-    for (size_t i = 0; text.length <= LONGEST_FOR_EXTRA_GRAMS && i < QL_EXTRA_GRAMS && anchor->extra_grams[i]; i++)
-        if (!scanner->has_gram(text, anchor->extra_grams[i]))
+    for (size_t i = 0; text.length <= LONGEST_FOR_EXTRA_GRAMS && i < QL_EXTRA_GRAMS && anchored->extra_grams[i]; i++)
+        if (!scanner->has_gram(text, anchored->extra_grams[i]))
             return false;
-    return literal_stands_at(anchor->literal, text, offset - anchor->offset);
+    return literal_stands_at(anchored->literal, text, offset - anchored->offset);
 }
 
 static bool is_among(const uint64_t *among, size_t pattern)
@@ -68,15 +70,18 @@ static void follow_hit(struct screen *screen, ql_span text, size_t offset)
 {
     const struct ql_anchor_index *index = screen->index;
     uint32_t gram = ql_gram_at(text.bytes + offset);
-    for (uint32_t number = index->buckets[ql_gram_hash(gram) >> index->bucket_shift]; number;) {
-        const struct ql_anchor *anchor = &index->anchors[number - 1];
-        number = anchor->next;
-        if (anchor->gram != gram || !is_among(screen->among, anchor->pattern))
+    for (uint32_t next = index->buckets[ql_gram_hash(gram) >> index->bucket_shift]; next;) {
+        uint32_t number = next - 1;
+        next = index->anchors[number].next;
+        if (index->anchors[number].gram != gram)
+            continue;
+        const struct ql_anchored_literal *anchored = &index->literals[number / index->set.stride];
+        if (!is_among(screen->among, anchored->pattern))
             continue;
         screen->result.anchors_seen++;
-        if (is_confirmed(anchor, screen->prefilter->scanner, text, offset)) {
+        if (is_confirmed(anchored, screen->prefilter->scanner, text, offset - number % index->set.stride)) {
             start_candidates(screen);
-            screen->candidates[anchor->pattern / 64] |= 1UL << anchor->pattern % 64;
+            screen->candidates[anchored->pattern / 64] |= 1UL << anchored->pattern % 64;
         }
     }
 }
