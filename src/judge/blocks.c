@@ -83,7 +83,7 @@ static bool continue_open_block(struct ql_match_state *state, struct ql_open_blo
     if (belongs && !is_rest_of_first_line && live->rule->block == QL_BLOCK_WHOLE) {
         belongs = continues_message(state, block);
     } else if (belongs && !is_rest_of_first_line && live->rule->block != QL_BLOCK_LINES) {
-        enum ql_match match = ql_match_rules_pattern(state, live, &live->block_pattern);
+        enum ql_match match = ql_match_rules_pattern(state, live, live->block_pattern);
         if (match == QL_UNDECIDED)
             belongs = block->fate == QL_SHOW;
         else if (live->rule->block == QL_BLOCK_WHILE)

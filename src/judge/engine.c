@@ -20,18 +20,19 @@ uint64_t *ql_rule_identities(const struct ql_ruleset *set)
     while (table_size < 2 * set->rule_count)
         table_size *= 2;
     uint64_t *identities = QL_NEW(set->arena, uint64_t, set->rule_count);
-    uint64_t *seen = QL_NEW(set->arena, uint64_t, table_size);
+    uint16_t *seen = QL_NEW(set->arena, uint16_t, table_size); /* rules, counted from 1 */
     if (!identities || !seen)
         return NULL;
-    size_t index = 0;
+    uint16_t index = 0;
     for (const struct ql_rule *rule = set->rules; rule; rule = rule->next) {
         uint64_t identity =
             ql_hash_span(ql_hash_span(0, ql_span_of(rule->source.file)), ql_span_trim(rule->source.text));
         size_t slot = identity & (table_size - 1);
         /* Twins in one file get identities of their own. */
         for (; seen[slot]; slot = (slot + 1) & (table_size - 1))
-            identity += seen[slot] == identity;
-        identities[index++] = seen[slot] = identity;
+            identity += identities[seen[slot] - 1] == identity;
+        identities[index++] = identity;
+        seen[slot] = index;
     }
     return identities;
 }
@@ -107,6 +108,16 @@ static struct ql_needs needs_of(const struct ql_rule *rule, struct ql_arena *are
     return takes_any_complaint ? ql_needs_of_meaning(QL_COMPLAINS, arena) : ql_pattern_needs(&rule->pattern, arena);
 }
 
+static bool init_patterns(struct ql_live_rule *live, struct ql_compiler *compiler)
+{
+    ql_pattern_init(&live->pattern, &live->rule->pattern, compiler);
+    if (!live->rule->block_pattern.text.length)
+        return true;
+    if ((live->block_pattern = QL_NEW(compiler->arena, struct ql_pattern, 1)))
+        ql_pattern_init(live->block_pattern, &live->rule->block_pattern, compiler);
+    return live->block_pattern;
+}
+
 static bool sort_by_level(struct ql_engine *engine, struct ql_arena *arena)
 {
     for (enum ql_level level = 0; level < QL_LEVEL_COUNT; level++) {
@@ -148,8 +159,8 @@ struct ql_engine *ql_engine_build(const struct ql_ruleset *set, const struct ql_
         note_needs(engine, live);
         if (!live->applies_here && live->second_look == QL_STANDS_ASIDE)
             continue;
-        ql_pattern_init(&live->pattern, &rule->pattern, &engine->compiler);
-        ql_pattern_init(&live->block_pattern, &rule->block_pattern, &engine->compiler);
+        if (!init_patterns(live, &engine->compiler))
+            return NULL;
         needs[engine->rule_count++] = needs_of(rule, arena);
         if (rule->action == QL_THIN && !engine->first_thin)
             engine->first_thin = live;

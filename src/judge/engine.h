@@ -27,9 +27,9 @@ enum ql_second_look {
 struct ql_live_rule {
     const struct ql_rule *rule;
     struct ql_pattern pattern;
-    struct ql_pattern block_pattern;
-    uint64_t identity;        /* the same in every process, and across edits of other lines */
-    _Atomic(void *) counters; /* for the engine's user: where it keeps this rule's counts */
+    struct ql_pattern *block_pattern; /* or NULL */
+    uint64_t identity;                /* the same in every process, and across edits of other lines */
+    _Atomic(void *) counters;         /* for the engine's user: where it keeps this rule's counts */
     atomic_bool retirement_told;
     _Atomic enum { QL_DIGITS_UNASKED, QL_DIGITS_ARE_ALIKE, QL_DIGITS_MATTER } digits; /* to its pattern */
     enum ql_second_look second_look;
