@@ -11,7 +11,7 @@ const struct ql_pack *ql_find_pack(const struct ql_pack *packs, ql_span name)
 ql_span ql_what_it_hides(ql_span rule_name)
 {
     ql_span above = QL_SPAN("");
-    for (ql_span rest = ql_span_of(ql_find_pack(ql_packs, QL_SPAN("auto"))->text); rest.length;) {
+    for (ql_span rest = ql_span_of(ql_find_pack(ql_lean_packs, QL_SPAN("auto"))->text); rest.length;) {
         ql_span line = ql_span_split(&rest, '\n');
         size_t option = ql_span_find(line, QL_SPAN(" name="));
         if (option != QL_NOT_FOUND && ql_span_equal(ql_span_from(line, option + strlen(" name=")), rule_name))

@@ -13,7 +13,8 @@ struct ql_pack {
 
 /* As written, with comments and examples. */
 extern const struct ql_pack ql_packs[];
-/* With comments and examples blanked, so that a host maps and parses only rules. Line numbers stay. */
+/* With examples and all comments but those of auto blanked, so that a host maps and parses only rules. Line numbers
+ * stay. */
 extern const struct ql_pack ql_lean_packs[];
 
 const struct ql_pack *ql_find_pack(const struct ql_pack *packs, ql_span name);
