@@ -34,11 +34,12 @@ static const struct {
     {"\xEF\xBB", 0xBF, 0xBF}, /* byte order mark */
 };
 
-static size_t leading_blank(ql_span text)
+static size_t wide_blank_at(ql_span text, size_t offset)
 {
-    char c = ql_span_at(text, 0);
-    if ((unsigned char)c < 0x80)
-        return c == ' ' || c == '\t' || c == '\f' || c == '\v';
+    /* A lone 0xA0 is Latin-1's no-break space, unless it continues a UTF-8 character. */
+    if (text.bytes[offset] == '\xA0')
+        return offset == 0 || (unsigned char)text.bytes[offset - 1] < 0x80;
+    text = ql_span_from(text, offset);
     for (size_t i = 0; i < QL_COUNT(wide_blanks); i++) {
         size_t lead_length = strlen(wide_blanks[i].lead);
         unsigned char last = (unsigned char)ql_span_at(text, lead_length);
@@ -48,12 +49,10 @@ static size_t leading_blank(ql_span text)
     return 0;
 }
 
-/* A lone 0xA0 is Latin-1's no-break space, unless it continues a UTF-8 character. */
-static size_t blank_at(ql_span text, size_t offset)
+static inline size_t blank_at(ql_span text, size_t offset)
 {
-    if (ql_span_at(text, offset) == '\xA0')
-        return offset == 0 || (unsigned char)text.bytes[offset - 1] < 0x80;
-    return leading_blank(ql_span_from(text, offset));
+    char c = ql_span_at(text, offset);
+    return (unsigned char)c < 0x80 ? c == ' ' || c == '\t' || c == '\f' || c == '\v' : wide_blank_at(text, offset);
 }
 
 static ql_span skip_blanks(ql_span text)
@@ -93,7 +92,7 @@ ql_span ql_lexer_word(struct ql_lexer *lexer)
 
 static const struct quoting *quoting_of(ql_span text)
 {
-    for (size_t i = 0; i < QL_COUNT(quotings); i++)
+    for (size_t i = 0; i < QL_COUNT(quotings) && !ql_is_letter(ql_span_at(text, 0)); i++)
         if (ql_span_at(text, 0) == quotings[i].opener[0] && ql_span_starts(text, quotings[i].opener))
             return &quotings[i];
     return NULL;
