@@ -20,8 +20,7 @@ struct choice {
 /* A gram costs what it is likely to misfire. Being seen in a sample outweighs any guess. */
 enum { USUAL_GRAM_COST = 12, SAMPLED_GRAM_COST = 256, SHARED_GRAM_COST = 24 };
 
-/* Before any line is seen, the best guess is that logs are English with many digits. Bytes not named here count as 0.
- */
+/* Before any line is seen, the best guess is that logs are English with many digits. */
 static const signed char frequencies[256] = {
     [' '] = 3,  ['0' ... '9'] = 3, ['a'] = 2,  ['b'] = -1, ['c'] = 1,  ['d'] = 1,  ['e'] = 3, ['i'] = 2,
     ['j'] = -3, ['k'] = -2,        ['l'] = 1,  ['n'] = 2,  ['o'] = 2,  ['q'] = -3, ['r'] = 2, ['s'] = 2,
