@@ -18,11 +18,11 @@ struct ql_date ql_date_of(int64_t unix_seconds)
 {
     int64_t seconds = unix_seconds > 0 ? unix_seconds : 0;
     int64_t days = seconds / DAY;
-    struct ql_date date = {.year = (int)(1970 + days / 366)};
+    struct ql_date date = {.year = (int)(1970 + days / 366), .month = 12};
     while (first_day_of(date.year + 1, 1) <= days)
         date.year++;
-    date.month = (int)(days - first_day_of(date.year, 1)) / 31 + 1;
-    date.month += first_day_of(date.year, date.month + 1) <= days;
+    while (date.month > 1 && first_day_of(date.year, date.month) > days)
+        date.month--;
     date.day = (int)(days - first_day_of(date.year, date.month)) + 1;
     date.hour = (int)(seconds % DAY / HOUR);
     date.minute = (int)(seconds % HOUR / 60);
@@ -30,25 +30,11 @@ struct ql_date ql_date_of(int64_t unix_seconds)
     return date;
 }
 
-/* Over the zeros that stand before `end`. */
-static void put_number(char *end, unsigned value)
-{
-    for (; value; value /= 10)
-        *--end = (char)('0' + value % 10);
-}
-
 void ql_text_add_timestamp(struct ql_text *text, uint64_t unix_ns)
 {
     struct ql_date date = ql_date_of((int64_t)(unix_ns / QL_NS_PER_SECOND));
-    char stamp[] = "0000-00-00T00:00:00.000000Z";
-    put_number(stamp + strlen("YYYY"), (unsigned)date.year);
-    put_number(stamp + strlen("YYYY-MM"), (unsigned)date.month);
-    put_number(stamp + strlen("YYYY-MM-DD"), (unsigned)date.day);
-    put_number(stamp + strlen("YYYY-MM-DDThh"), (unsigned)date.hour);
-    put_number(stamp + strlen("YYYY-MM-DDThh:mm"), (unsigned)date.minute);
-    put_number(stamp + strlen("YYYY-MM-DDThh:mm:ss"), (unsigned)date.second);
-    put_number(stamp + strlen("YYYY-MM-DDThh:mm:ss.uuuuuu"), (unsigned)(unix_ns % QL_NS_PER_SECOND / 1000));
-    ql_text_add(text, QL_SPAN(stamp));
+    ql_text_format(text, "%04d-%02d-%02dT%02d:%02d:%02d.%06luZ", date.year, date.month, date.day, date.hour,
+                   date.minute, date.second, unix_ns % QL_NS_PER_SECOND / 1000);
 }
 
 static bool take(ql_span *rest, char expected)

@@ -20,12 +20,7 @@ void ql_text_add(struct ql_text *text, ql_span span)
 
 void ql_text_add_char(struct ql_text *text, char c)
 {
-    if (text->length + 1 == text->capacity) {
-        text->overflowed = true;
-        return;
-    }
-    text->bytes[text->length++] = c;
-    text->bytes[text->length] = '\0';
+    ql_text_add(text, (ql_span){&c, 1});
 }
 
 void ql_text_truncate(struct ql_text *text, size_t length)
@@ -57,12 +52,6 @@ static void add_number(struct ql_text *text, uint64_t value, struct number_style
     while (start && sizeof digits - start < style.width)
         digits[--start] = ' ';
     ql_text_add(text, (ql_span){digits + start, sizeof digits - start});
-}
-
-/* Flat, so that the style is known and the divisions become multiplications. */
-__attribute__((flatten)) void ql_text_add_number(struct ql_text *text, uint64_t value)
-{
-    add_number(text, value, (struct number_style){.base = 10});
 }
 
 /* `spec` stands just behind the percent sign. Returns what follows the conversion. */

@@ -19,7 +19,6 @@ struct ql_text {
 struct ql_text ql_text_in(char *buffer, size_t capacity);
 void ql_text_add(struct ql_text *text, ql_span span);
 void ql_text_add_char(struct ql_text *text, char c);
-void ql_text_add_number(struct ql_text *text, uint64_t value);
 void ql_text_truncate(struct ql_text *text, size_t length);
 
 /* Knows %s, %.*s, %c, %%, and %d, %u, %x with an optional width, zero padding and l or z. */

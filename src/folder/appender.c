@@ -51,7 +51,7 @@ bool ql_is_same_file(const struct ql_rule *a, const struct ql_rule *b)
 static ql_span number(char buffer[NUMBER_BYTES], uint64_t value)
 {
     struct ql_text text = ql_text_in(buffer, NUMBER_BYTES);
-    ql_text_add_number(&text, value);
+    ql_text_format(&text, "%lu", value);
     return ql_text_span(&text);
 }
 
@@ -215,7 +215,7 @@ __attribute__((noinline)) static int append_formatted(struct ql_appender *append
     if (!is_whole_line && entry.line.length == ql_leading_reset_length(entry.line))
         return 0;
     struct ql_text record = QL_TEXT(appender->record);
-    ql_format_entry(&record, format, &entry);
+    ql_format_entry(&record, format, &entry, &appender->head);
     if (!record.overflowed)
         return append(appender, file, ql_text_span(&record));
 
@@ -224,7 +224,7 @@ __attribute__((noinline)) static int append_formatted(struct ql_appender *append
     if (!buffer)
         return -ENOMEM;
     record = ql_text_in(buffer, capacity);
-    ql_format_entry(&record, format, &entry);
+    ql_format_entry(&record, format, &entry, &appender->head);
     int result = append(appender, file, ql_text_span(&record));
     ql_unmap(buffer, capacity);
     return result;

@@ -4,6 +4,7 @@
 
 #include "cause/record.h"
 #include "filter/filter.h"
+#include "folder/format.h"
 
 enum { QL_CACHED_FILES = 4 };
 
@@ -18,6 +19,7 @@ struct ql_appender {
     const struct ql_context *context;
     const struct ql_filter *filter;
     struct ql_cached_file files[QL_CACHED_FILES];
+    struct ql_stamped_head head;
     char record[QL_HELD_BYTES + 1024]; /* a line in a file's format */
 };
 

@@ -1,5 +1,7 @@
 #include "folder/format.h"
 
+#include <stdatomic.h>
+
 #include "base/calendar.h"
 
 size_t ql_format_capacity(size_t line_length)
@@ -8,29 +10,39 @@ size_t ql_format_capacity(size_t line_length)
     return (line_length + OTHER_FIELDS_BYTES) * QL_JSON_BYTES_PER_BYTE;
 }
 
-/* Every hidden line comes here, so it does without ql_text_format. */
-static void add_stamped(struct ql_text *out, const struct ql_entry *entry)
+static ql_span head_for(struct ql_stamped_head *head, const struct ql_entry *entry)
 {
-    const uint64_t numbers[] = {entry->rank, (uint64_t)entry->pid, (uint64_t)entry->tid};
-    ql_text_add_timestamp(out, entry->time_ns);
-    ql_text_add_char(out, ' ');
-    for (size_t i = 0; i < QL_COUNT(numbers); i++) {
-        ql_text_add_number(out, numbers[i]);
-        ql_text_add_char(out, ' ');
+    uint64_t second = entry->time_ns / QL_NS_PER_SECOND;
+    if (!head->length || head->second != second || head->rank != entry->rank || head->pid != entry->pid ||
+        head->tid != entry->tid) {
+        /* The length comes last, as a signal handler may jump out in between. */
+        head->length = 0;
+        atomic_signal_fence(memory_order_seq_cst);
+        *head = (struct ql_stamped_head){second, entry->rank, entry->pid, entry->tid, .length = 0};
+        struct ql_text text = QL_TEXT(head->text);
+        ql_text_add_timestamp(&text, entry->time_ns);
+        ql_text_format(&text, " %lu %d %d ", entry->rank, entry->pid, entry->tid);
+        atomic_signal_fence(memory_order_seq_cst);
+        head->length = text.length;
     }
-    if (entry->is_hidden) {
-        ql_text_add(out, QL_SPAN(QL_HIDDEN_MARK));
-        ql_text_add(out, entry->rule);
-        ql_text_add_char(out, '\t');
-    }
-    ql_text_add(out, entry->line);
-    ql_text_add_char(out, '\n');
+    unsigned microseconds = (unsigned)(entry->time_ns % QL_NS_PER_SECOND / 1000);
+    for (size_t i = strlen("2026-01-05T10:11:12.345678") - 1; head->text[i] != '.'; i--, microseconds /= 10)
+        head->text[i] = (char)('0' + microseconds % 10);
+    return (ql_span){head->text, head->length};
 }
 
-void ql_format_entry(struct ql_text *out, enum ql_format format, const struct ql_entry *entry)
+void ql_format_entry(struct ql_text *out, enum ql_format format, const struct ql_entry *entry,
+                     struct ql_stamped_head *head)
 {
     if (format == QL_STAMPED) {
-        add_stamped(out, entry);
+        ql_text_add(out, head_for(head, entry));
+        if (entry->is_hidden) {
+            ql_text_add(out, QL_SPAN(QL_HIDDEN_MARK));
+            ql_text_add(out, entry->rule);
+            ql_text_add_char(out, '\t');
+        }
+        ql_text_add(out, entry->line);
+        ql_text_add_char(out, '\n');
         return;
     }
     ql_text_add(out, QL_SPAN("{\"time\":\""));

@@ -21,8 +21,19 @@ struct ql_entry {
     bool is_hidden;
 };
 
+/* How the last stamped record began. In a flood, the next differs only in its microseconds. Starts zeroed. */
+struct ql_stamped_head {
+    uint64_t second;
+    uint64_t rank;
+    int pid;
+    int tid;
+    size_t length;
+    char text[80];
+};
+
 /* For the formats other than plain. Adds one whole record, with its newline. */
-void ql_format_entry(struct ql_text *out, enum ql_format format, const struct ql_entry *entry);
+void ql_format_entry(struct ql_text *out, enum ql_format format, const struct ql_entry *entry,
+                     struct ql_stamped_head *head);
 /* Enough for any entry with a line of this length. */
 size_t ql_format_capacity(size_t line_length);
 

@@ -1,5 +1,9 @@
 /* Settings, and the formats of files that they choose. */
+#include <limits.h>
+
+#include "base/calendar.h"
 #include "folder/format.h"
+#include "unit/dice.h"
 #include "unit/unit.h"
 
 static struct ql_settings read_settings(const char *const *environment)
@@ -93,13 +97,34 @@ static void assert_formatted(enum ql_format format, const char *expected)
     char buffer[300];
     struct ql_text text = QL_TEXT(buffer);
     struct ql_entry entry = entry_with(QL_SPAN("a\t\"%s\xff"));
-    ql_format_entry(&text, format, &entry);
+    ql_format_entry(&text, format, &entry, &(struct ql_stamped_head){0});
     assert_string_equal(buffer, expected);
 }
 
 TEST(a_stamped_line_has_time_rank_pid_and_tid)
 {
     assert_formatted(QL_STAMPED, "2026-01-05T10:11:12.345678Z 3 10 11 a\t\"%s\xff\n");
+}
+
+TEST(a_kept_head_gives_the_same_record_as_a_new_one)
+{
+    static const uint64_t ranks[] = {0, 3, UINT64_MAX};
+    static const int ids[] = {0, 10, INT_MAX};
+    struct ql_stamped_head head = {0};
+    struct ql_entry entry = {.line = QL_SPAN("text")};
+    for (int round = 0; round < 20000; round++) {
+        entry.time_ns = roll(50) ? entry.time_ns + roll(QL_NS_PER_SECOND / 5) : roll(2000000000) * QL_NS_PER_SECOND;
+        entry.rank = roll(8) ? entry.rank : PICK(ranks);
+        entry.pid = roll(8) ? entry.pid : PICK(ids);
+        entry.tid = roll(8) ? entry.tid : PICK(ids);
+        char buffers[2][100];
+        struct ql_text actual = QL_TEXT(buffers[0]);
+        struct ql_text expected = QL_TEXT(buffers[1]);
+        ql_format_entry(&actual, QL_STAMPED, &entry, &head);
+        ql_text_add_timestamp(&expected, entry.time_ns);
+        ql_text_format(&expected, " %lu %d %d text\n", entry.rank, entry.pid, entry.tid);
+        assert_string_equal(actual.bytes, expected.bytes);
+    }
 }
 
 TEST(a_json_line_has_every_field)
@@ -119,7 +144,7 @@ TEST(the_stated_capacity_holds_the_worst_entry)
     entry.rank = UINT64_MAX;
     size_t capacity = ql_format_capacity(entry.line.length);
     struct ql_text text = ql_text_in(must_allocate(capacity), capacity);
-    ql_format_entry(&text, QL_JSONL, &entry);
+    ql_format_entry(&text, QL_JSONL, &entry, &(struct ql_stamped_head){0});
     assert_false(text.overflowed);
     free(text.bytes);
 }
@@ -134,6 +159,7 @@ int main(void)
         cmocka_unit_test(a_wrong_value_is_named_with_the_right_ones),
         cmocka_unit_test(only_a_changed_setting_counts_as_a_change),
         cmocka_unit_test(a_stamped_line_has_time_rank_pid_and_tid),
+        cmocka_unit_test(a_kept_head_gives_the_same_record_as_a_new_one),
         cmocka_unit_test(a_json_line_has_every_field),
         cmocka_unit_test(the_stated_capacity_holds_the_worst_entry),
     };
