@@ -44,7 +44,8 @@ static z_stream *fresh_deflater(void)
         return NULL;
     }
     stream->opaque = NULL; /* zlib takes no more memory after this. */
-    return kept = stream;
+    kept = stream;
+    return stream;
 }
 
 ql_span ql_gzip(ql_span text, struct ql_arena *arena)
