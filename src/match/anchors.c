@@ -156,11 +156,11 @@ static void anchor_pattern(struct ql_anchor_index *index, const struct plan *pla
     size_t start = ql_clause_end(needs, 0) == needs.count ? 0 : best_clause(plan, needs).start;
     choose_extra_grams(anchored.extra_grams, plan, needs, start);
     for (size_t i = start, end = ql_clause_end(needs, start); i < end; i++) {
-        anchored.literal = &needs.literals[i];
-        anchored.offset = (uint16_t)best_window(plan, anchored.literal).start;
+        anchored.literal = (uint16_t)i;
+        anchored.offset = (uint16_t)best_window(plan, &needs.literals[i]).start;
         index->literals[index->anchor_count / plan->stride] = anchored;
         for (unsigned gram = 0; gram < plan->stride; gram++)
-            add_anchor(index, ql_gram_at(anchored.literal->bytes + anchored.offset + gram));
+            add_anchor(index, ql_gram_at(needs.literals[i].bytes + anchored.offset + gram));
     }
 }
 

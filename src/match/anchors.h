@@ -19,9 +19,9 @@ enum { QL_EXTRA_GRAMS = 2, QL_GRAM_COUNTS_LOG = 15 };
 /* A literal with as many neighbouring anchors as the stride. Where a line has one, the literal and the extra grams are
  * checked. */
 struct ql_anchored_literal {
-    const struct ql_literal *literal;
-    uint16_t offset; /* of its first anchor */
     uint16_t pattern;
+    uint16_t literal;                     /* among the pattern's needs */
+    uint16_t offset;                      /* of its first anchor */
     uint32_t extra_grams[QL_EXTRA_GRAMS]; /* grams of the pattern's other literals, rarest first; 0 behind the last */
 };
 

@@ -24,15 +24,16 @@ static bool literal_stands_at(const struct ql_literal *literal, ql_span text, si
 }
 
 /* `offset` is where the literal's first anchor would stand. */
-static bool is_confirmed(const struct ql_anchored_literal *anchored, const struct ql_scanner *scanner, ql_span text,
+static bool is_confirmed(const struct ql_anchored_literal *anchored, const struct ql_prefilter *prefilter, ql_span text,
                          size_t offset)
 {
     /* On a long line, searching it again for each hit would cost more than one try of the pattern. */
     enum { LONGEST_FOR_EXTRA_GRAMS = 512 };
     for (size_t i = 0; text.length <= LONGEST_FOR_EXTRA_GRAMS && i < QL_EXTRA_GRAMS && anchored->extra_grams[i]; i++)
-        if (!scanner->has_gram(text, anchored->extra_grams[i]))
+        if (!prefilter->scanner->has_gram(text, anchored->extra_grams[i]))
             return false;
-    return literal_stands_at(anchored->literal, text, offset - anchored->offset);
+    const struct ql_literal *literal = &prefilter->needs[anchored->pattern].literals[anchored->literal];
+    return literal_stands_at(literal, text, offset - anchored->offset);
 }
 
 static bool is_among(const uint64_t *among, size_t pattern)
@@ -79,7 +80,7 @@ static void follow_hit(struct screen *screen, ql_span text, size_t offset)
         if (!is_among(screen->among, anchored->pattern))
             continue;
         screen->result.anchors_seen++;
-        if (is_confirmed(anchored, screen->prefilter->scanner, text, offset - number % index->set.stride)) {
+        if (is_confirmed(anchored, screen->prefilter, text, offset - number % index->set.stride)) {
             start_candidates(screen);
             screen->candidates[anchored->pattern / 64] |= 1UL << anchored->pattern % 64;
         }
