@@ -15,24 +15,25 @@ static ql_span text_of(const struct ql_bars *bars, const struct ql_bar *bar)
     return (ql_span){bars->texts[bar - bars->bars], bar->length};
 }
 
-static void show_held(const struct ql_bars *bars, struct ql_bar *bar, struct ql_pending *out)
-{
-    if (!bar->held_by)
-        return;
-    ql_pending_add_frame(out, text_of(bars, bar), 0);
-    bar->held_by = 0;
-    bar->final_state = bar->is_finished ? bar->state : 0;
-}
-
 static uint32_t bit_of(const struct ql_bars *bars, const struct ql_bar *bar)
 {
     return 1U << (bar - bars->bars);
 }
 
+static void show_held(struct ql_bars *bars, struct ql_bar *bar, struct ql_pending *out)
+{
+    if (!bar->held_by)
+        return;
+    ql_pending_add_frame(out, text_of(bars, bar), 0);
+    bar->held_by = 0;
+    bars->holding &= ~bit_of(bars, bar);
+    bar->final_state = bar->is_finished ? bar->state : 0;
+}
+
 /* In the order of their drawing, so that the last line is the newest. */
 static void show_chosen(struct ql_bars *bars, uint32_t chosen, struct ql_pending *out)
 {
-    while (chosen) {
+    while (chosen & bars->holding) {
         struct ql_bar *oldest = NULL;
         EACH_BAR (bar, bars)
             if (chosen & bit_of(bars, bar) && bar->held_by && (!oldest || bar->drawn < oldest->drawn))
@@ -43,11 +44,12 @@ static void show_chosen(struct ql_bars *bars, uint32_t chosen, struct ql_pending
     }
 }
 
-static void hide_held(const struct ql_bars *bars, struct ql_bar *bar, struct ql_pending *out)
+static void hide_held(struct ql_bars *bars, struct ql_bar *bar, struct ql_pending *out)
 {
     if (bar->held_by)
         ql_pending_add_frame(out, text_of(bars, bar), bar->held_by);
     bar->held_by = 0;
+    bars->holding &= ~bit_of(bars, bar);
 }
 
 static void end_bar(struct ql_bars *bars, struct ql_bar *bar, struct ql_pending *out)
@@ -189,6 +191,7 @@ bool ql_bars_draw(struct ql_bars *bars, struct ql_context *context, struct ql_dr
     next.due_ms = next.held_by ? bar->due_ms : 0;
     next.final_state = next.held_by ? bar->final_state : next.is_finished ? next.state : 0;
     next.has_met_newline = !is_new && bar->has_met_newline;
+    bars->holding |= next.held_by ? bit_of(bars, bar) : 0;
     *bar = next;
     memcpy(bars->texts[bar - bars->bars], drawing->reading.line.bytes, bar->length);
     bars->latest = bar;
@@ -246,7 +249,8 @@ void ql_bars_meet_newline(struct ql_bars *bars, int64_t row, bool is_in_display,
 
 void ql_bars_meet_line(struct ql_bars *bars, bool is_in_display, struct ql_pending *out)
 {
-    EACH_BAR (bar, bars) {
+    for (uint32_t left = bars->holding; left; left &= left - 1) {
+        struct ql_bar *bar = &bars->bars[__builtin_ctz(left)];
         bool is_away = bar->is_erased || bar->has_met_newline;
         if (bar->is_finished || (bar->is_in_display && !is_in_display) ||
             (is_away && ++bar->lines_since > LINES_UNTIL_OVER))
@@ -279,9 +283,12 @@ void ql_bars_show_due(struct ql_bars *bars, uint64_t now_ms, struct ql_pending *
 uint64_t ql_bars_due_ms(const struct ql_bars *bars, bool has_text)
 {
     uint64_t due_ms = 0;
-    for (const struct ql_bar *bar = bars->bars; bar < bars->bars + bars->count; bar++)
-        if ((bar->held_by || has_text) && bar->due_ms && (!due_ms || bar->due_ms < due_ms))
+    uint32_t all = (uint32_t)((UINT64_C(1) << bars->count) - 1);
+    for (uint32_t left = has_text ? all : bars->holding; left; left &= left - 1) {
+        const struct ql_bar *bar = &bars->bars[__builtin_ctz(left)];
+        if (bar->due_ms && (!due_ms || bar->due_ms < due_ms))
             due_ms = bar->due_ms;
+    }
     return due_ms;
 }
 

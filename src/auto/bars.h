@@ -32,7 +32,8 @@ struct ql_bar {
 
 /* Starts zeroed. The texts come last, so that their pages stay untouched until they are needed. */
 struct ql_bars {
-    size_t count; /* of places that were ever used */
+    size_t count;     /* of places that were ever used */
+    uint32_t holding; /* a bit for each bar that holds a frame */
     uint64_t frame_count;
     struct ql_bar *latest;
     struct ql_bar bars[QL_MAX_BARS];

@@ -24,26 +24,6 @@ size_t ql_span_find(ql_span span, ql_span needle)
     return QL_NOT_FOUND;
 }
 
-size_t ql_span_find_byte(ql_span span, char byte)
-{
-    const char *found = span.length ? memchr(span.bytes, byte, span.length) : NULL;
-    return found ? (size_t)(found - span.bytes) : QL_NOT_FOUND;
-}
-
-static bool is_space(char c)
-{
-    return c == ' ' || (c >= '\t' && c <= '\r');
-}
-
-ql_span ql_span_trim(ql_span span)
-{
-    while (span.length && is_space(span.bytes[0]))
-        span = ql_span_from(span, 1);
-    while (span.length && is_space(span.bytes[span.length - 1]))
-        span.length--;
-    return span;
-}
-
 ql_span ql_span_directory(ql_span path)
 {
     while (path.length && path.bytes[path.length - 1] != '/')
@@ -54,15 +34,6 @@ ql_span ql_span_directory(ql_span path)
 ql_span ql_span_base_name(ql_span path)
 {
     return ql_span_from(path, ql_span_directory(path).length);
-}
-
-size_t ql_span_take_any(ql_span *rest, const char *characters)
-{
-    size_t count = 0;
-    while (ql_span_at(*rest, count) && strchr(characters, rest->bytes[count]))
-        count++;
-    *rest = ql_span_from(*rest, count);
-    return count;
 }
 
 ql_span ql_span_split(ql_span *rest, char separator)
@@ -83,13 +54,16 @@ bool ql_span_in_list(ql_span item, ql_span list, char separator)
 bool ql_span_take_number(ql_span *rest, uint64_t *value)
 {
     size_t digits = 0;
-    *value = 0;
-    for (; ql_is_digit(ql_span_at(*rest, digits)); digits++)
-        if (__builtin_mul_overflow(*value, 10, value) ||
-            __builtin_add_overflow(*value, rest->bytes[digits] - '0', value))
-            return false;
+    uint64_t sum = 0;
+    bool overflows = false;
+    for (; !overflows && ql_is_digit(ql_span_at(*rest, digits)); digits++)
+        overflows = __builtin_mul_overflow(sum, 10, &sum) ||
+                    __builtin_add_overflow(sum, (uint64_t)(rest->bytes[digits] - '0'), &sum);
+    *value = sum;
+    if (!digits || overflows)
+        return false;
     *rest = ql_span_from(*rest, digits);
-    return digits > 0;
+    return true;
 }
 
 bool ql_span_to_number(ql_span span, uint64_t *value)

@@ -64,6 +64,23 @@ static inline bool ql_is_letter(char c)
     return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
 }
 
+static inline bool ql_is_space(char c)
+{
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+/* For a literal set, the unrolled loop becomes a few comparisons. Unlike strchr, it finds no NUL. */
+__attribute__((always_inline)) static inline bool ql_is_among(char c, const char *characters)
+{
+    if (!__builtin_constant_p(strlen(characters)))
+        return c && strchr(characters, c);
+#pragma GCC unroll 32
+    for (size_t i = 0; i < strlen(characters); i++)
+        if (c == characters[i])
+            return true;
+    return false;
+}
+
 /* -1 for any other character. */
 static inline int ql_hex_value(char c)
 {
@@ -84,7 +101,8 @@ static inline bool ql_span_is(ql_span span, const char *string)
 
 static inline bool ql_span_starts(ql_span span, const char *prefix)
 {
-    return ql_span_is(ql_span_first(span, strlen(prefix)), prefix);
+    size_t length = strlen(prefix);
+    return span.length >= length && ql_span_equal((ql_span){span.bytes, length}, (ql_span){prefix, length});
 }
 
 static inline bool ql_span_ends(ql_span span, const char *suffix)
@@ -93,10 +111,23 @@ static inline bool ql_span_ends(ql_span span, const char *suffix)
     return span.length >= length && ql_span_is(ql_span_from(span, span.length - length), suffix);
 }
 
+static inline size_t ql_span_find_byte(ql_span span, char byte)
+{
+    const char *found = span.length ? memchr(span.bytes, byte, span.length) : NULL;
+    return found ? (size_t)(found - span.bytes) : QL_NOT_FOUND;
+}
+
+static inline ql_span ql_span_trim(ql_span span)
+{
+    while (span.length && ql_is_space(span.bytes[0]))
+        span = ql_span_from(span, 1);
+    while (span.length && ql_is_space(span.bytes[span.length - 1]))
+        span.length--;
+    return span;
+}
+
 bool ql_span_is_nocase(ql_span span, const char *lower_case);
 size_t ql_span_find(ql_span span, ql_span needle);
-size_t ql_span_find_byte(ql_span span, char byte);
-ql_span ql_span_trim(ql_span span);
 ql_span ql_span_base_name(ql_span path);
 /* Up to the last slash, which is kept; empty for a bare name. */
 ql_span ql_span_directory(ql_span path);
@@ -109,13 +140,22 @@ static inline bool ql_span_contains(ql_span span, const char *part)
 /* Removes the prefix, if `rest` starts with it. */
 static inline bool ql_span_take(ql_span *rest, const char *prefix)
 {
-    bool is_there = ql_span_starts(*rest, prefix);
-    *rest = ql_span_from(*rest, is_there ? strlen(prefix) : 0);
-    return is_there;
+    if (!ql_span_starts(*rest, prefix))
+        return false;
+    *rest = ql_span_from(*rest, strlen(prefix));
+    return true;
 }
 
 /* Removes leading bytes that are among these characters, and returns how many. */
-size_t ql_span_take_any(ql_span *rest, const char *characters);
+__attribute__((always_inline)) static inline size_t ql_span_take_any(ql_span *rest, const char *characters)
+{
+    size_t count = 0;
+    while (count < rest->length && ql_is_among(rest->bytes[count], characters))
+        count++;
+    *rest = ql_span_from(*rest, count);
+    return count;
+}
+
 /* Removes and returns what stands before the next separator, or all that is left. */
 ql_span ql_span_split(ql_span *rest, char separator);
 /* Whether `item` is one of the list's entries, blanks around them aside. */

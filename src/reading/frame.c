@@ -7,6 +7,8 @@
 
 enum { ONE = 1000, MAX_METRIC_NAME_BYTES = 60, KERAS_DECIMALS = 4, WGET_SIZE_WIDTH = 7 };
 
+static const struct ql_frame no_frame = {.title = {"", 0}, .postfix = {"", 0}};
+
 static ql_span before(ql_span text, ql_span rest)
 {
     return ql_span_first(text, (size_t)(rest.bytes - text.bytes));
@@ -22,7 +24,7 @@ static bool take_amount(ql_span *rest, uint64_t *amount)
     if (ql_is_digit(ql_span_at(*rest, 1)) && ql_span_take(rest, "."))
         for (uint64_t place = ONE / 10; ql_is_digit(ql_span_at(*rest, 0)); place /= 10, *rest = ql_span_from(*rest, 1))
             *amount += place * (uint64_t)(rest->bytes[0] - '0');
-    const char *prefix = ql_span_at(*rest, 0) ? strchr(prefixes, rest->bytes[0]) : NULL;
+    const char *prefix = ql_is_letter(ql_span_at(*rest, 0)) ? strchr(prefixes, rest->bytes[0]) : NULL;
     for (size_t steps = prefix ? (size_t)(prefix - prefixes) + 1 : 0; steps; steps--)
         *amount *= 1000;
     return true;
@@ -79,7 +81,7 @@ static bool read_tqdm_count(ql_span head, struct ql_frame *frame)
 }
 
 /* `open` is at the bracket of "[00:01<00:02, 9.9it/s, loss=0.5]". */
-static bool read_tqdm(ql_span text, size_t open, struct ql_frame *frame)
+__attribute__((noinline)) static bool read_tqdm(ql_span text, size_t open, struct ql_frame *frame)
 {
     ql_span rest = ql_span_from(text, open + 1);
     if (take_clock(&rest, &frame->elapsed_ms) < 2 || (ql_span_at(rest, 0) != '<' && ql_span_at(rest, 0) != ','))
@@ -152,7 +154,7 @@ static bool take_keras_bar(ql_span *rest)
 }
 
 /* " 3/10 [==>.......] - ETA: 2s - loss: 0.5000". Keras 3 draws a rule instead, and leaves "ETA" out. */
-static bool read_keras(ql_span text, struct ql_frame *frame)
+__attribute__((noinline)) static bool read_keras(ql_span text, struct ql_frame *frame)
 {
     ql_span rest = text;
     ql_span_take_any(&rest, " ");
@@ -172,7 +174,7 @@ static bool read_keras(ql_span text, struct ql_frame *frame)
 }
 
 /* "  50K .......... .....  12% 1.5M 3s". The last row has "=" before its time. */
-static bool read_wget(ql_span text, struct ql_frame *frame)
+__attribute__((noinline)) static bool read_wget(ql_span text, struct ql_frame *frame)
 {
     ql_span rest = text;
     ql_span_take_any(&rest, " ");
@@ -186,30 +188,38 @@ static bool read_wget(ql_span text, struct ql_frame *frame)
     return !rest.length;
 }
 
-struct ql_frame ql_frame_of(ql_span text)
+static bool starts_with_count(ql_span text, struct ql_frame *frame)
 {
-    const struct ql_frame blank = {.title = QL_SPAN(""), .postfix = QL_SPAN("")};
-    struct ql_frame frame = blank;
     ql_span rest = text;
-    while (ql_span_at(rest, 0) == ' ')
-        rest = ql_span_from(rest, 1);
-    if (ql_is_digit(ql_span_at(rest, 0))) {
-        char next = ql_span_at(rest, ql_skip_digits(rest, 0));
-        frame.kind = next == '/' ? QL_KERAS : QL_WGET;
-        if (next == '/' ? read_keras(text, &frame) : next == 'K' && read_wget(text, &frame))
-            return frame;
-    }
-    while ((rest = ql_span_from(rest, ql_span_find_byte(rest, '['))).length) {
+    ql_span_take_any(&rest, " ");
+    size_t digits = ql_skip_digits(rest, 0);
+    char next = ql_span_at(rest, digits);
+    if (!digits || (next != '/' && next != 'K'))
+        return false;
+    *frame = no_frame;
+    frame->kind = next == '/' ? QL_KERAS : QL_WGET;
+    return next == '/' ? read_keras(text, frame) : read_wget(text, frame);
+}
+
+static bool has_tqdm_clock(ql_span text, struct ql_frame *frame)
+{
+    for (ql_span rest = text; (rest = ql_span_from(rest, ql_span_find_byte(rest, '['))).length;) {
         size_t open = before(text, rest).length;
         rest = ql_span_from(rest, 1);
         if (!open || text.bytes[open - 1] != ' ' || !ql_is_digit(ql_span_at(rest, 0)))
             continue;
-        frame = blank;
-        frame.kind = QL_TQDM;
-        if (read_tqdm(text, open, &frame))
-            return frame;
+        *frame = no_frame;
+        frame->kind = QL_TQDM;
+        if (read_tqdm(text, open, frame))
+            return true;
     }
-    return blank;
+    return false;
+}
+
+void ql_read_frame(struct ql_frame *frame, ql_span text)
+{
+    if (!starts_with_count(text, frame) && !has_tqdm_clock(text, frame))
+        *frame = no_frame;
 }
 
 struct ql_frame ql_plain_frame_of(ql_span text)
@@ -220,7 +230,7 @@ struct ql_frame ql_plain_frame_of(ql_span text)
     while (rest.length) {
         uint64_t done;
         uint64_t total;
-        if (!take_amount(&rest, &done)) {
+        if (!ql_is_digit(rest.bytes[0]) || !take_amount(&rest, &done)) {
             rest = ql_span_from(rest, 1);
         } else if (ql_span_take(&rest, "/") && take_amount(&rest, &total) && !ql_span_take(&rest, "/") &&
                    done <= total) {

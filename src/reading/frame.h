@@ -23,7 +23,7 @@ struct ql_frame {
 };
 
 /* The kind is QL_NO_BAR unless the text starts with a whole frame. */
-struct ql_frame ql_frame_of(ql_span text);
+void ql_read_frame(struct ql_frame *frame, ql_span text);
 /* Reads any text as a frame: all of it is the title, and "3/10" its progress. */
 struct ql_frame ql_plain_frame_of(ql_span text);
 /* The same for a frame and its newer states. */

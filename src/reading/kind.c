@@ -24,10 +24,10 @@ struct evidence {
 };
 
 /* Removes and returns the letters that end `text`, but for a few marks behind them. */
-static ql_span take_last_word(ql_span *text)
+static inline ql_span take_last_word(ql_span *text)
 {
     size_t end = text->length;
-    while (end && text->length - end < 3 && strchr(" =:\"'([", text->bytes[end - 1]))
+    while (end && text->length - end < 3 && ql_is_among(text->bytes[end - 1], " =:\"'(["))
         end--;
     text->length = end;
     while (text->length && ql_is_letter(text->bytes[text->length - 1]))
@@ -35,40 +35,56 @@ static ql_span take_last_word(ql_span *text)
     return ql_span_from((ql_span){text->bytes, end}, text->length);
 }
 
+/* Of the last part of letters such as "KeyError", if they have several. */
+static unsigned meanings_of_hump(ql_span letters)
+{
+    size_t hump = letters.length - 1;
+    while (hump && !(letters.bytes[hump - 1] & 0x20 && !(letters.bytes[hump] & 0x20)))
+        hump--;
+    if (!hump)
+        return ql_span_is(letters, "ERROR") || ql_span_is(letters, "FAILED") ? QL_DIES : 0;
+    ql_span tail = ql_span_from(letters, hump);
+    return (ql_meanings_of(tail) & (QL_METRIC | QL_DIES | QL_STATUS)) | (ql_span_is(tail, "Error") ? QL_DIES : 0);
+}
+
 /* Of all the parts of a word such as val_loss, top1/acc or KeyError. `last` is the part before, for phrases. */
-static unsigned meanings_in(ql_span word, ql_span *last)
+static unsigned meanings_in(ql_span word, unsigned classes, ql_span *last)
 {
     unsigned all = 0;
-    for (size_t start = 0, end = 0; start < word.length; start = ++end) {
-        size_t hump = start;
-        for (; ql_is_letter(ql_span_at(word, end)); end++)
-            hump = end > start && word.bytes[end - 1] & 0x20 && !(word.bytes[end] & 0x20) ? end : hump;
+    bool is_one_part = classes && !(classes & ~(unsigned)(QL_ANY_LETTER | QL_CAPITAL));
+    for (size_t start = 0, end = is_one_part ? word.length : 0; start < word.length; start = ++end) {
+        while (end < word.length && ql_is_letter(word.bytes[end]))
+            end++;
         ql_span part = {word.bytes + start, end - start};
+        if (!part.length) {
+            last->length = 0;
+            continue;
+        }
         unsigned meanings = ql_meanings_of(part) | (last->length ? ql_meanings_of_phrase(*last, part) : 0);
         if (ql_is_digit(ql_span_at(word, end)))
             meanings |= ql_meanings_of((ql_span){part.bytes, part.length + 1});
-        *last = meanings & QL_STARTS_PHRASE ? part : QL_SPAN("");
-        ql_span tail = ql_span_from(part, hump - start);
-        all |= meanings | (hump > start ? ql_meanings_of(tail) & (QL_METRIC | QL_DIES | QL_STATUS) : 0);
+        *last = ql_span_first(part, meanings & QL_STARTS_PHRASE ? part.length : 0);
+        all |= meanings | (classes & QL_CAPITAL ? meanings_of_hump(part) : 0);
         all |= ql_span_ends(part, "loss") ? QL_METRIC : 0;
-        bool is_exception = hump > start && ql_span_is(tail, "Error");
-        all |= is_exception || ql_span_is(part, "ERROR") || ql_span_is(part, "FAILED") ? QL_DIES : 0;
     }
     return all;
 }
 
-bool ql_is_status(ql_span text, size_t offset)
+bool ql_is_status(ql_span text, size_t offset, size_t length)
 {
     ql_span before = ql_span_first(text, offset);
-    if (ql_has_fraction(ql_span_from(text, offset)) || ql_is_letter(ql_span_at(text, offset - 1)))
-        return false;
-    bool is_short = ql_number_length(text, offset) <= STATUS_DIGITS;
     ql_span word = take_last_word(&before);
-    if (ql_span_ends(before, "HTTP/1.1") || ql_span_ends(before, "HTTP/1.0") || ql_span_ends(before, "HTTP/2"))
+    bool is_short = length <= STATUS_DIGITS;
+    bool is_http =
+        ql_span_ends(before, "HTTP/1.1") || ql_span_ends(before, "HTTP/1.0") || ql_span_ends(before, "HTTP/2");
+    if ((!word.length && !is_http) || ql_is_letter(text.bytes[offset - 1]) ||
+        ql_has_fraction(ql_span_from(text, offset)))
+        return false;
+    if (is_http)
         return is_short;
     ql_span first = take_last_word(&before);
     word = ql_meanings_of(word) & QL_LINK ? first : word;
-    return (is_short || ql_span_is(word, "code")) && meanings_in(word, &first) & QL_STATUS;
+    return (is_short || ql_span_is(word, "code")) && meanings_in(word, QL_ANY_LETTER | QL_CAPITAL, &first) & QL_STATUS;
 }
 
 /* Where the walk stands. */
@@ -86,8 +102,8 @@ struct cursor {
 static void read_word(struct evidence *seen, struct cursor *at)
 {
     ql_span word = at->token.text;
-    bool is_file = word.bytes[0] == '/' || (at->token.kind == QL_NAME && ql_span_find_byte(word, '.') != QL_NOT_FOUND);
-    at->name = is_file ? 0 : meanings_in(word, &at->phrase_start);
+    bool is_file = word.bytes[0] == '/' || (at->token.kind == QL_NAME && at->token.classes & QL_DOT);
+    at->name = is_file ? 0 : meanings_in(word, at->token.classes, &at->phrase_start);
     seen->meanings |= at->in_message ? at->name : at->name & (QL_METRIC | QL_DIES);
     /* The table knows no metric's name in another script, so there any short text may be one. */
     seen->has_words |= at->in_message && !(word.bytes[0] & 0x80);
@@ -98,24 +114,34 @@ static void read_word(struct evidence *seen, struct cursor *at)
     seen->is_sentence |= seen->run >= SENTENCE_WORDS && seen->has_pair;
 }
 
+static bool has_many_decimals(ql_span number)
+{
+    size_t point = ql_skip_digits(number, 1);
+    return ql_skip_digits(number, point + 1) > point + 1 + VERSION_DECIMALS;
+}
+
 static void read_number(struct evidence *seen, const struct cursor *at)
 {
     ql_span number = at->token.text;
     size_t offset = (size_t)(number.bytes - at->text.bytes);
     char before = ql_span_at(at->text, offset - 1);
+    if ((before == ':' && ql_is_digit(ql_span_at(at->text, offset - 2))) || before == '@')
+        return; /* It is part of a time or an address. */
+    bool is_whole = at->token.classes == QL_DIGIT;
+    bool has_fraction = !is_whole && ql_has_fraction(number);
+    bool is_precise = has_fraction && has_many_decimals(number);
+    bool follows_word = at->is_named || at->last.kind == QL_WORD || before == '[';
+    size_t length = is_whole ? number.length : ql_number_length(number, 0);
+    if ((follows_word && at->name & QL_VERSION_NAME && !is_precise) ||
+        (!has_fraction && ql_is_status(at->text, offset, length)))
+        return;
     ql_span rest = at->rest;
     struct ql_token next = ql_take_token(&rest);
-    ql_span suffix = ql_span_from(number, ql_number_length(number, 0));
-    bool is_in_time = (before == ':' && ql_is_digit(ql_span_at(at->text, offset - 2))) || before == '@';
-    bool follows_word = at->is_named || at->last.kind == QL_WORD || before == '[';
-    size_t point = ql_skip_digits(number, 1);
-    bool is_precise = ql_has_fraction(number) && ql_skip_digits(number, point + 1) > point + 1 + VERSION_DECIMALS;
-    if (is_in_time || (follows_word && at->name & QL_VERSION_NAME && !is_precise) || ql_is_status(at->text, offset))
-        return;
+    ql_span suffix = ql_span_from(number, length);
     ql_span unit = suffix.length ? suffix : next.text;
     bool has_unit = ql_meanings_of(unit) & QL_UNIT;
-    bool is_fraction = ql_has_fraction(number) ||
-                       (before == '.' && at->last.text.length == 1 && (at->last.blanks.length || at->is_named));
+    bool is_fraction =
+        has_fraction || (before == '.' && at->last.text.length == 1 && (at->last.blanks || at->is_named));
     seen->has_fraction |= (is_fraction && !has_unit) || ql_span_is(unit, "%") || ql_span_ends(unit, "/s");
     seen->has_precise_fraction |= is_precise && !has_unit;
     seen->has_count |= follows_word && at->name & QL_COUNTER;
@@ -133,13 +159,13 @@ static void read_number(struct evidence *seen, const struct cursor *at)
 /* CSV has no blank behind its commas, and tables have several between their columns. A logger pads one field. */
 static void read_columns(struct evidence *seen, const struct cursor *at, bool is_inside_message)
 {
-    char mark = at->token.kind == QL_MARK ? at->token.text.bytes[0] : (char)0;
+    char mark = at->token.mark;
     bool is_tight = ql_span_at(at->rest, 0) != ' ' && at->rest.length;
-    bool is_padded = at->token.blanks.length > 1 && at->last.kind && !ql_span_is(at->last.text, ".");
+    bool is_padded = at->token.blanks > 1 && at->last.kind && !ql_span_is(at->last.text, ".");
     seen->has_columns |= ((mark == ',' || mark == ';') && is_tight) ||
                          (mark == '|' && (is_tight || is_inside_message)) ||
                          (is_padded && (is_inside_message || seen->has_padding || at->last.kind == QL_NUMBER)) ||
-                         ql_span_at(at->token.blanks, 0) == '\t';
+                         ql_span_at(ql_blanks_before(at->token), 0) == '\t';
     seen->has_padding |= is_padded;
 }
 
@@ -151,8 +177,8 @@ static bool names_next(const struct cursor *at)
         return at->is_named && ql_span_at(at->rest, 0) == '(';
     if (first == '=' || first == ':')
         return at->in_message && at->last.kind != QL_NUMBER && !ql_span_is_nocase(at->last.text, "pid") &&
-               (at->last.kind != QL_NAME || ql_span_find_byte(at->last.text, '.') == QL_NOT_FOUND);
-    return at->is_named && strchr("([+.", first);
+               (at->last.kind != QL_NAME || !(at->last.classes & QL_DOT));
+    return at->is_named && ql_is_among(first, "([+.");
 }
 
 static struct evidence gather(ql_span text, const struct ql_prefix *prefix)
@@ -171,7 +197,7 @@ static struct evidence gather(ql_span text, const struct ql_prefix *prefix)
         if (seen.ends_in_named_number && at.token.kind != QL_MARK)
             seen.ends_in_named_number = ql_meanings_of(at.token.text) & QL_UNIT;
         if (at.token.kind == QL_MARK)
-            seen.run = strchr(",'`\"()", at.token.text.bytes[0]) ? seen.run : 0;
+            seen.run = ql_is_among(at.token.mark, ",'`\"()") ? seen.run : 0;
         else if (at.token.kind == QL_NUMBER)
             read_number(&seen, &at);
         else
@@ -211,7 +237,7 @@ static bool starts_like_record(ql_span text)
     text = ql_span_trim(text);
     char first = ql_span_at(text, 0);
     char second = ql_span_at(text, 1);
-    return (first && strchr("{}]\"|", first)) || (first == '[' && (!second || strchr("{[\"", second))) ||
+    return ql_is_among(first, "{}]\"|") || (first == '[' && (!second || ql_is_among(second, "{[\""))) ||
            (first == '-' && second == ' ') || (first == '<' && ql_span_ends(text, ">"));
 }
 

@@ -4,7 +4,7 @@
 #include "reading/time.h"
 #include "reading/token.h"
 
-enum { MAX_LABEL_BYTES = 128, MAX_RANK_DIGITS = 6 };
+enum { MAX_LABEL_BYTES = 128, MAX_RANK_DIGITS = 6, MAX_PADDING = 4, CTIME_COLON = 13 };
 
 /* A form is plain text with these in it. The first two end at the character that follows them in the form. */
 #define NAME "\2"  /* tells writers apart, and has no blank */
@@ -64,10 +64,10 @@ static bool take_rank(ql_span *rest, int *rank)
     return digits;
 }
 
-static size_t ctime_length(ql_span text)
+static inline size_t ctime_length(ql_span text)
 {
     size_t brackets = ql_span_at(text, 0) == '[';
-    size_t length = ql_span_at(text, brackets + 13) == ':' && ql_is_letter(text.bytes[brackets])
+    size_t length = ql_span_at(text, brackets + CTIME_COLON) == ':' && ql_is_letter(text.bytes[brackets])
                         ? ql_time_of(ql_span_from(text, brackets)).length
                         : 0;
     return length ? length + 2 * brackets : 0;
@@ -77,7 +77,12 @@ static size_t ctime_length(ql_span text)
 static bool take_part(const char *part, struct label *label)
 {
     ql_span *rest = &label->rest;
-    size_t length = *part == *TIME ? ctime_length(*rest) : ql_span_at(*rest, 0) == (*part == *BLANK ? ' ' : *part);
+    if ((unsigned char)*part > *TIME) {
+        bool is_there = ql_span_at(*rest, 0) == *part;
+        *rest = ql_span_from(*rest, is_there);
+        return is_there;
+    }
+    size_t length = *part == *TIME ? ctime_length(*rest) : ql_span_at(*rest, 0) == ' ';
     if (*part == *RANK)
         return take_rank(rest, &label->rank);
     if (*part == *NAME || *part == *OTHER || *part == *ROLE) {
@@ -147,12 +152,16 @@ static bool read_worker(struct label *label)
 
 static bool read_label(ql_span head, bool is_outermost, struct label *label)
 {
-    for (const struct form *form = forms; form < forms + QL_COUNT(forms); form++) {
-        const char *part = is_outermost || !(form->traits & OUTERMOST) ? form->text : NULL;
+    /* Of the forms, only an added one can start as a worker's label does. */
+    size_t count = ql_span_at(head, 0) == '(' ? 1 : QL_COUNT(forms);
+    for (const struct form *form = forms; form < forms + count; form++) {
+        const char *part = form->text;
+        if (!part || (form->traits & OUTERMOST && !is_outermost))
+            continue;
         *label = (struct label){head, (uint64_t)(form - forms) << 32, QL_NO_LABEL_RANK, form->traits & CERTAIN};
-        while (part && *part && take_part(part, label))
+        while (*part && take_part(part, label))
             part++;
-        if (!part || *part || label->rest.length == head.length || (form->traits & NEEDS_TEXT && !label->rest.length))
+        if (*part || label->rest.length == head.length || (form->traits & NEEDS_TEXT && !label->rest.length))
             continue;
         label->writer = ql_hash_number(label->writer, (uint64_t)label->rank);
         label->rank = form->traits & NO_RANK ? QL_NO_LABEL_RANK : label->rank;
@@ -163,15 +172,19 @@ static bool read_label(ql_span head, bool is_outermost, struct label *label)
 }
 
 /* A quick test, which must let through all that read_label knows. */
-static bool may_have_label(ql_span text, bool is_outermost)
+static inline bool may_have_label(ql_span text, bool is_outermost)
 {
-    size_t digits = ql_skip_digits(text, is_outermost ? ql_skip_blanks(text, 0) : 0);
     char first = ql_span_at(text, 0);
-    return first == '[' || first == '(' || (is_outermost && (forms[0].text || ql_span_at(text, digits) == ':')) ||
-           ctime_length(text);
+    if (first == '[' || first == '(' || (is_outermost && forms[0].text))
+        return true;
+    if (ql_is_letter(first))
+        return ql_span_at(text, CTIME_COLON) == ':';
+    size_t blanks = first == ' ' ? ql_skip_blanks(ql_span_first(text, MAX_PADDING), 1) : 0;
+    size_t end = ql_skip_digits(text, blanks);
+    return is_outermost && end > blanks && ql_span_at(text, end) == ':';
 }
 
-static struct ql_labels read_labels(ql_span text, bool only_first)
+__attribute__((noinline)) static struct ql_labels read_labels(ql_span text, bool only_first)
 {
     struct ql_labels labels = {.rank = QL_NO_LABEL_RANK};
     for (struct label label;;) {
@@ -189,7 +202,7 @@ static struct ql_labels read_labels(ql_span text, bool only_first)
 
 struct ql_labels ql_labels_of(ql_span text)
 {
-    return read_labels(text, false);
+    return may_have_label(text, true) ? read_labels(text, false) : (struct ql_labels){.rank = QL_NO_LABEL_RANK};
 }
 
 struct ql_labels ql_outer_label_of(ql_span text)

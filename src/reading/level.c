@@ -126,7 +126,7 @@ static bool follow_test_report(struct ql_level_state *state, ql_span text)
     state->test_report_lines -= state->test_report_lines > 0;
     for (size_t i = 0; state->test_report_lines && i < QL_COUNT(endings); i++)
         state->test_report_lines = ql_format_matches(endings[i], text) ? 0 : state->test_report_lines;
-    for (size_t i = 0; text.length && strchr("=_-FE", text.bytes[0]) && i < QL_COUNT(headings); i++)
+    for (size_t i = 0; ql_is_among(ql_span_at(text, 0), "=_-FE") && i < QL_COUNT(headings); i++)
         state->test_report_lines =
             ql_format_matches(headings[i], text) ? LONGEST_TEST_REPORT : state->test_report_lines;
     return state->test_report_lines;

@@ -173,7 +173,7 @@ bool ql_message_takes(const struct ql_message *message, struct ql_reading *next)
         return false;
     if (indentation_of(next->text) >= message->indentation + LEAST_INDENTATION)
         return message->takes_tracebacks || !is_tracebacks_frame(next->text);
-    bool closes_rest = message->rest_shape && next->text.length == 1 && strchr(")]}", next->text.bytes[0]);
+    bool closes_rest = message->rest_shape && next->text.length == 1 && ql_is_among(next->text.bytes[0], ")]}");
     return closes_rest || continues_box(next->text) ||
            (message->opening.prefix && repeats_prefix(message->opening, opening_of(next)));
 }

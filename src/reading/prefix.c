@@ -36,24 +36,22 @@ static size_t offset_of(const struct walk *walk, ql_span part)
 
 static ql_span from_token(const struct walk *walk)
 {
-    return ql_span_from(walk->line, offset_of(walk, walk->token.text));
+    return (ql_span){walk->token.text.bytes, walk->line.length - offset_of(walk, walk->token.text)};
 }
 
-static inline bool is_mark(struct ql_token token, const char *marks)
+__attribute__((always_inline)) static inline bool is_mark(struct ql_token token, const char *marks)
 {
-    while (token.kind == QL_MARK && *marks && *marks != token.text.bytes[0])
-        marks++;
-    return token.kind == QL_MARK && *marks;
+    return ql_is_among(token.mark, marks);
 }
 
-static bool is_separator(struct ql_token token)
+static inline bool is_separator(struct ql_token token)
 {
-    return is_mark(token, "|") || (token.blanks.length && (is_mark(token, "-") || ql_span_is(token.text, ">>")));
+    return is_mark(token, "|") || (token.blanks && (is_mark(token, "-") || ql_span_is(token.text, ">>")));
 }
 
 static bool has_tab(struct ql_token token)
 {
-    return ql_span_at(token.blanks, 0) == '\t';
+    return ql_span_at(ql_blanks_before(token), 0) == '\t';
 }
 
 static bool is_capitals(ql_span word)
@@ -91,6 +89,8 @@ static void add_stamp(struct walk *walk, size_t start, size_t end)
 static bool take_time(struct walk *walk)
 {
     ql_span text = from_token(walk);
+    if (!(walk->token.classes & (QL_DIGIT | QL_CAPITAL)))
+        return false;
     enum ql_level glog = ql_is_digit(ql_span_at(text, 3)) ? ql_level_of_letter(text.bytes[0]) : QL_NO_LEVEL;
     size_t start = offset_of(walk, text) + (glog != QL_NO_LEVEL);
     size_t end = start + ql_time_of(ql_span_from(walk->line, start)).length;
@@ -136,7 +136,7 @@ static bool take_warning_place(struct walk *walk)
         return false;
     size_t blank = ql_span_find_byte(place, ' ');
     bool is_one_name = ql_span_find_byte(ql_span_from(place, blank + 1), ' ') == QL_NOT_FOUND;
-    if (is_one_name ? is_mark(walk->token, ":]") : !strchr("/<", place.bytes[0]) || ql_span_contains(place, " /"))
+    if (is_one_name ? is_mark(walk->token, ":]") : !ql_is_among(place.bytes[0], "/<") || ql_span_contains(place, " /"))
         return false;
     walk->rest = ql_span_from(walk->line, walk->warning_end);
     walk->prefix.has_place = walk->prefix.is_warning_place = true;
@@ -152,10 +152,10 @@ static bool take_place(struct walk *walk)
         return false;
     ql_span digits = {0};
     unsigned fields = 0;
-    bool is_file = ql_span_find_byte(walk->token.text, '.') != QL_NOT_FOUND;
+    bool is_file = walk->token.classes & QL_DOT;
     for (ql_span ahead = rest; ql_span_take(&ahead, ":") || (is_file && !fields && ql_span_take(&ahead, "("));) {
         struct ql_token field = ql_take_token(&ahead);
-        if (field.blanks.length || field.kind <= QL_MARK || (digits.length && field.kind != QL_NUMBER))
+        if (field.blanks || field.kind <= QL_MARK || (digits.length && field.kind != QL_NUMBER))
             break;
         fields++;
         if (ql_skip_digits(field.text, 0) == field.text.length) {
@@ -164,7 +164,8 @@ static bool take_place(struct walk *walk)
         }
     }
     bool is_pid = walk->in_brackets && fields == 1 && digits.length >= PID_DIGITS && ql_span_at(rest, 0) == ']';
-    bool is_field = fields > 1 && (walk->token.kind == QL_NAME || strchr("-[", ql_span_at(rest, 1)));
+    bool is_field =
+        fields > 1 && (walk->token.kind == QL_NAME || !ql_span_at(rest, 1) || ql_is_among(rest.bytes[1], "-["));
     if (!digits.length || !(is_file || is_pid || is_field))
         return false;
     if (is_pid)
@@ -209,7 +210,8 @@ static bool is_level_letter(const struct walk *walk)
     /* TensorRT: "[time] [E] ". Without the time, "[D]" and "[V]" are more often a discriminator and a validation. */
     if (is_mark(next, "]"))
         return is_mark(walk->last, "[") && !ql_is_value(rest, true) &&
-               (walk->after_time || (strchr("WE", walk->token.text.bytes[0]) && ql_is_letter(ql_span_at(rest, 1))));
+               (walk->after_time ||
+                (ql_is_among(walk->token.text.bytes[0], "WE") && ql_is_letter(ql_span_at(rest, 1))));
     /* Ray's "[time E pid tid]", c10's "[W file.cpp:1]", NeMo's and Jupyter's "[W time", ONNX Runtime's "[W:". */
     return (walk->after_time && walk->last.kind == QL_NUMBER) || (next.kind == QL_NAME && ql_span_at(rest, 0) == ':') ||
            ql_time_of(ql_span_from(walk->rest, 1)).length || ql_span_starts(walk->rest, ":onnxruntime");
@@ -253,10 +255,8 @@ static bool names_metric(ql_span word, ql_span after)
 
 static bool take_level(struct walk *walk)
 {
-    ql_span word = walk->token.text;
     /* Celery and multiprocessing write "[ERROR/MainProcess]". */
-    if (walk->in_brackets)
-        word = ql_span_first(word, ql_span_find_byte(word, '/'));
+    ql_span word = walk->in_brackets ? ql_before_slash(walk->token) : walk->token.text;
     enum ql_level level =
         word.length == 1 ? ql_level_of_letter(word.bytes[0]) : ql_level_of_word(word, is_capitals(word));
     bool is_category = word.length > strlen("Warning") && ql_span_ends(word, "Warning") &&
@@ -273,11 +273,14 @@ static bool take_level(struct walk *walk)
 static bool is_plain_word(const struct walk *walk)
 {
     ql_span word = walk->token.text;
-    for (size_t i = 1; walk->token.kind == QL_WORD && i < word.length; i++)
-        if (word.bytes[i] == '_' || word.bytes[i] == '/' ||
-            (walk->after_time && word.bytes[i - 1] & 0x20 && !(word.bytes[i] & 0x20)))
+    if (walk->token.kind != QL_WORD || walk->token.classes & QL_SLASH)
+        return false;
+    if (walk->token.classes && !(walk->token.classes & (QL_UNDERSCORE | QL_CAPITAL)))
+        return true;
+    for (size_t i = 1; i < word.length; i++)
+        if (word.bytes[i] == '_' || (walk->after_time && word.bytes[i - 1] & 0x20 && !(word.bytes[i] & 0x20)))
             return false;
-    return walk->token.kind == QL_WORD;
+    return true;
 }
 
 /* False where the message has surely begun: at a second word in a row, or at a word's fraction, as in "loss: 0.3". */
@@ -352,7 +355,7 @@ struct ql_prefix ql_prefix_of(ql_span text)
     for (bool goes_on = true; goes_on && offset_of(&walk, walk.rest) < PREFIX_BYTES + walk.warning_end;
          walk.last = walk.token) {
         walk.token = ql_take_token(&walk.rest);
-        walk.after_prose &= walk.token.blanks.length < 2 && !has_tab(walk.token);
+        walk.after_prose &= walk.token.blanks < 2 && !has_tab(walk.token);
         if (walk.token.kind == QL_END)
             break;
         if (ql_span_at(walk.rest, 0) == '=' && !walk.plain_words && !walk.in_brackets &&

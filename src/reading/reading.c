@@ -35,7 +35,7 @@ const struct ql_prefix *ql_prefix(struct ql_reading *reading)
 const struct ql_frame *ql_frame(struct ql_reading *reading)
 {
     if (must_find(reading, FRAME))
-        reading->frame = ql_frame_of(reading->text);
+        ql_read_frame(&reading->frame, reading->text);
     return &reading->frame;
 }
 

@@ -13,25 +13,43 @@ static ql_span take_piece(ql_span text, const struct ql_prefix *prefix, unsigned
     return piece;
 }
 
-static void add_to_shape(struct ql_shape *shape, ql_span text)
+static uint64_t add_byte(uint64_t hash, unsigned byte)
+{
+    return (hash + byte + 1) * 0x100000001B3U;
+}
+
+static void add_number(struct ql_shape *shape, ql_span text, size_t offset, size_t length)
 {
     enum { NUMBER = 256 };
+    ql_span figure = {text.bytes + offset, length};
+    if (ql_is_status(text, offset, length)) {
+        shape->hash = ql_hash_span(shape->hash, figure);
+    } else {
+        shape->figure_count += shape->figure_count < QL_SHAPE_FIGURES;
+        uint64_t *last = &shape->figures[shape->figure_count - 1];
+        *last = ql_hash_span(*last, figure);
+    }
+    shape->hash = add_byte(shape->hash, NUMBER);
+}
+
+static void add_to_shape(struct ql_shape *shape, ql_span text)
+{
     for (size_t offset = 0; offset < text.length;) {
-        unsigned char c = (unsigned char)text.bytes[offset];
-        bool may_be_number = ql_is_digit((char)c) ||
-                             ((c == '-' || ql_hex_value((char)c) >= 0) && !ql_is_letter(ql_span_at(text, offset - 1)));
-        size_t number = may_be_number ? ql_number_length(text, offset) : 0;
-        ql_span figure = {text.bytes + offset, number};
-        if (number && ql_is_status(text, offset)) {
-            shape->hash = ql_hash_span(shape->hash, figure);
-        } else if (number) {
-            shape->figure_count += shape->figure_count < QL_SHAPE_FIGURES;
-            uint64_t *last = &shape->figures[shape->figure_count - 1];
-            *last = ql_hash_span(*last, figure);
+        char c = text.bytes[offset];
+        size_t number = ql_class_of(c) & (QL_DIGIT | QL_HEX_LETTER | QL_JOINER) ? ql_number_length(text, offset) : 0;
+        if (number) {
+            add_number(shape, text, offset, number);
+            offset += number;
+            continue;
         }
-        if (number || c != ' ' || ql_span_at(text, offset + 1) != ' ')
-            shape->hash = (shape->hash + (number ? NUMBER : c) + 1) * 0x100000001B3U;
-        offset += number ? number : 1;
+        offset++;
+        uint64_t hash =
+            c == ' ' && ql_span_at(text, offset) == ' ' ? shape->hash : add_byte(shape->hash, (unsigned char)c);
+        /* No number starts at a letter that follows a letter, nor at one from g on. */
+        if (ql_is_letter(c) || ql_class_of(ql_span_at(text, offset)) & QL_LETTER)
+            for (; offset < text.length && ql_class_of(text.bytes[offset]) & QL_ANY_LETTER; offset++)
+                hash = add_byte(hash, (unsigned char)text.bytes[offset]);
+        shape->hash = hash;
     }
 }
 
@@ -74,8 +92,7 @@ uint64_t ql_wording_hash(ql_span text)
 {
     uint64_t hash = 0;
     for (struct ql_token token; (token = ql_take_token(&text)).kind != QL_END;)
-        if (token.kind == QL_WORD &&
-            !(ql_meanings_of(ql_span_first(token.text, ql_span_find_byte(token.text, '/'))) & QL_UNIT))
+        if (token.kind == QL_WORD && !(ql_meanings_of(ql_before_slash(token)) & QL_UNIT))
             hash = ql_hash_span(hash, token.text);
     return hash;
 }

@@ -8,23 +8,22 @@ enum { FIRST_UNIX_TIME = 100 * 1000 * 1000, YEARS_TOLD_APART = 8, STAMPS_OF_ANOT
 #define NO_TIME UINT64_MAX /* of "55:00:00", which only has the form */
 
 /* Returns how many digits it had. A value that overflows is only compared, like any other. */
-static size_t take_field(ql_span *rest, uint64_t *value)
+static inline size_t take_field(ql_span *rest, uint64_t *value)
 {
     size_t digits = 0;
     uint64_t sum = 0;
-    for (; ql_is_digit(ql_span_at(*rest, digits)); digits++)
-        sum = sum * 10 + (uint64_t)(rest->bytes[digits] - '0');
+    for (uint64_t digit; digits < rest->length && (digit = (unsigned char)rest->bytes[digits] - (uint64_t)'0') < 10;
+         digits++)
+        sum = sum * 10 + digit;
     *rest = ql_span_from(*rest, digits);
     *value = sum;
     return digits;
 }
 
-static inline bool take_name(ql_span *rest, unsigned meaning)
+static inline unsigned meanings_of_name(ql_span text)
 {
-    bool is_there = rest->length > 3 && rest->bytes[0] >= 'A' && rest->bytes[0] <= 'Z' &&
-                    !ql_is_letter(rest->bytes[3]) && ql_meanings_of(ql_span_first(*rest, 3)) & meaning;
-    *rest = ql_span_from(*rest, is_there ? 3 : 0);
-    return is_there;
+    bool is_name = text.length > 3 && text.bytes[0] >= 'A' && text.bytes[0] <= 'Z' && !ql_is_letter(text.bytes[3]);
+    return is_name ? ql_meanings_of((ql_span){text.bytes, 3}) : 0;
 }
 
 /* Returns a number for the day, or 0. Every month has 31 days here, which at worst ends a period early. */
@@ -34,14 +33,14 @@ static uint64_t take_date(ql_span *rest)
     size_t count = 0;
     size_t digits = 0;
     bool has_day_first = false;
-    if (take_name(rest, QL_WEEKDAY))
-        ql_span_take_any(rest, ", ");
     for (; count < 3 && ql_span_at(*rest, 2) != ':' && ql_span_at(*rest, 1) != ':'; count++) {
-        ql_span name = ql_span_first(*rest, 3);
-        if (take_name(rest, QL_MONTH)) {
-            fields[count] = ql_month_of(name);
+        if (ql_is_digit(ql_span_at(*rest, 0))) {
+            digits = take_field(rest, &fields[count]);
+        } else if (meanings_of_name(*rest) & QL_MONTH) {
+            fields[count] = ql_month_of(ql_span_first(*rest, 3));
             has_day_first = count == 1;
-        } else if (!(digits = take_field(rest, &fields[count]))) {
+            *rest = ql_span_from(*rest, 3);
+        } else {
             return 0;
         }
         if (ql_span_take_any(rest, "-/., T_:") > 2)
@@ -59,10 +58,11 @@ static uint64_t take_date(ql_span *rest)
 
 static uint64_t take_milliseconds(ql_span *rest)
 {
-    if (!ql_is_digit(ql_span_at(*rest, 1)) || !strchr(".,:", rest->bytes[0]))
+    if (!ql_is_digit(ql_span_at(*rest, 1)) || !ql_is_among(rest->bytes[0], ".,:"))
         return 0;
     size_t end = ql_skip_digits(*rest, 1);
     uint64_t ms = 0;
+#pragma GCC unroll 3
     for (size_t i = 1; i <= 3; i++)
         ms = ms * 10 + (i < end ? (uint64_t)(rest->bytes[i] - '0') : 0);
     *rest = ql_span_from(*rest, end);
@@ -87,21 +87,28 @@ static struct ql_time unix_time(ql_span text, ql_span rest, uint64_t seconds)
     return (struct ql_time){text.length - rest.length, MS_PER_DAY + ms};
 }
 
-struct ql_time ql_time_of(ql_span text)
+/* With its parts inlined, the rest of the text stays in registers. */
+__attribute__((flatten)) struct ql_time ql_time_of(ql_span text)
 {
     ql_span rest = text;
     uint64_t hours;
     uint64_t minutes;
     uint64_t seconds = 0;
-    size_t digits = take_field(&rest, &seconds);
-    if (!digits && !take_name(&rest, QL_MONTH | QL_WEEKDAY))
+    unsigned name = meanings_of_name(text);
+    if (!ql_is_digit(ql_span_at(text, 0)) && !(name & (QL_MONTH | QL_WEEKDAY)))
         return (struct ql_time){0};
-    if (digits == 10 && ql_span_at(rest, 0) == '.')
+    if (ql_span_at(text, 10) == '.' && take_field(&rest, &seconds) == 10)
         return unix_time(text, rest, seconds);
+    if (ql_span_find_byte(text, ':') == QL_NOT_FOUND)
+        return (struct ql_time){0};
     rest = text;
+    if (name & QL_WEEKDAY) {
+        rest = ql_span_from(text, 3);
+        ql_span_take_any(&rest, ", ");
+    }
     uint64_t day = take_date(&rest);
     rest = day ? rest : text;
-    digits = take_field(&rest, &hours);
+    size_t digits = take_field(&rest, &hours);
     if (!digits || digits > 2 || !ql_span_take(&rest, ":") || take_field(&rest, &minutes) != 2)
         return (struct ql_time){0};
     seconds = 0;
@@ -115,7 +122,7 @@ struct ql_time ql_time_of(ql_span text)
         hours = hours % 12 + (is_afternoon ? 12 : 0);
     else if (!digits && !day)
         return (struct ql_time){0};
-    take_ending(&rest, take_name(&(ql_span){text.bytes, text.length}, QL_WEEKDAY));
+    take_ending(&rest, name & QL_WEEKDAY);
     ms += (((day * 24 + hours) * 60 + minutes) * 60 + seconds) * 1000;
     return (struct ql_time){text.length - rest.length, hours < 24 ? ms : NO_TIME};
 }

@@ -2,28 +2,27 @@
 
 #include "base/utf8.h"
 
-enum { SHORTEST_HASH = 8, UUID_BYTES = 36, UNIX_TIME_DIGITS = 9, MOST_JOINERS = 24 };
-enum { LETTER = 1, HEX_LETTER = 2, DIGIT = 4, UNDERSCORE = 8, DOT = 16, SLASH = 32, JOINER = 64 };
-enum { ALPHANUMERIC = LETTER | HEX_LETTER | DIGIT };
+enum { SHORTEST_HASH = 8, UUID_BYTES = 36, UNIX_TIME_DIGITS = 9, MOST_JOINERS = 24, SYMBOL_BYTES = 3 };
+enum { HEX_DIGIT = QL_HEX_LETTER | QL_DIGIT, WORD_CHARACTER = QL_ALPHANUMERIC | QL_UNDERSCORE };
 
-__extension__ static const uint8_t classes[256] = {
-    ['a' ... 'f'] = HEX_LETTER,
-    ['A' ... 'F'] = HEX_LETTER,
-    ['g' ... 'z'] = LETTER,
-    ['G' ... 'Z'] = LETTER,
-    ['0' ... '9'] = DIGIT,
-    ['_'] = UNDERSCORE,
-    ['.'] = DOT,
-    ['/'] = SLASH,
-    ['-'] = JOINER,
-    ['+'] = JOINER,
-    ['$'] = JOINER,
-    ['~'] = JOINER,
+__extension__ const uint8_t ql_character_classes[256] = {
+    ['a' ... 'f'] = QL_HEX_LETTER,
+    ['A' ... 'F'] = QL_HEX_LETTER | QL_CAPITAL,
+    ['g' ... 'z'] = QL_LETTER,
+    ['G' ... 'Z'] = QL_LETTER | QL_CAPITAL,
+    ['0' ... '9'] = QL_DIGIT,
+    ['_'] = QL_UNDERSCORE,
+    ['.'] = QL_DOT,
+    ['/'] = QL_SLASH,
+    ['-'] = QL_JOINER,
+    ['+'] = QL_JOINER,
+    ['$'] = QL_JOINER,
+    ['~'] = QL_JOINER,
 };
 
 static unsigned class_at(ql_span text, size_t offset)
 {
-    return classes[(unsigned char)ql_span_at(text, offset)];
+    return offset < text.length ? ql_class_of(text.bytes[offset]) : 0;
 }
 
 /* The middle groups of a UUID are too short to be told from words one by one. */
@@ -31,7 +30,7 @@ static bool starts_with_uuid(ql_span text)
 {
     for (size_t i = 0; i < UUID_BYTES; i++) {
         bool is_dash = i == 8 || i == 13 || i == 18 || i == 23;
-        if (is_dash ? ql_span_at(text, i) != '-' : !(class_at(text, i) & (HEX_LETTER | DIGIT)))
+        if (is_dash ? ql_span_at(text, i) != '-' : !(class_at(text, i) & HEX_DIGIT))
             return false;
     }
     return true;
@@ -42,18 +41,20 @@ static size_t address_length(ql_span text)
     if (ql_span_at(text, 8) == '-' && starts_with_uuid(text))
         return UUID_BYTES;
     size_t start = ql_span_at(text, 0) == '0' && (ql_span_at(text, 1) | 0x20) == 'x' ? 2 : 0;
+    if (!start && !(class_at(text, SHORTEST_HASH - 1) & HEX_DIGIT))
+        return 0;
     size_t end = start;
     unsigned seen = 0;
-    while (class_at(text, end) & (HEX_LETTER | DIGIT))
-        seen |= class_at(text, end++);
+    while (class_at(text, end) & HEX_DIGIT)
+        seen |= class_at(text, end++) & HEX_DIGIT;
     if (start)
         return end > start ? end : 0;
-    return seen == (HEX_LETTER | DIGIT) && end >= SHORTEST_HASH && !(class_at(text, end) & ALPHANUMERIC) ? end : 0;
+    return seen == HEX_DIGIT && end >= SHORTEST_HASH && !(class_at(text, end) & QL_ALPHANUMERIC) ? end : 0;
 }
 
 size_t ql_number_length(ql_span text, size_t offset)
 {
-    bool starts_word = !offset || !(class_at(text, offset - 1) & ALPHANUMERIC);
+    bool starts_word = !offset || !(class_at(text, offset - 1) & QL_ALPHANUMERIC);
     text = ql_span_from(text, offset);
     size_t address = starts_word ? address_length(text) : 0;
     if (address)
@@ -75,7 +76,7 @@ bool ql_has_fraction(ql_span number)
     size_t whole = ql_skip_digits(number, ql_span_at(number, 0) == '-');
     char mark = ql_span_at(number, whole);
     if ((mark | 0x20) == 'e')
-        return class_at(number, whole + 1) == JOINER && ql_is_digit(ql_span_at(number, whole + 2));
+        return class_at(number, whole + 1) == QL_JOINER && ql_is_digit(ql_span_at(number, whole + 2));
     size_t end = ql_skip_digits(number, whole + 1);
     return mark == '.' && whole < UNIX_TIME_DIGITS && end > whole + 1 && ql_span_at(number, end) != '.';
 }
@@ -94,35 +95,6 @@ size_t ql_unprintable_length(ql_span text)
     return length;
 }
 
-/* Letters and digits, with the marks that join them in a number, a path or a dotted name. Empty for other text. */
-static struct ql_token joined_token(ql_span text)
-{
-    bool is_number = ql_is_digit(ql_span_at(text, text.bytes[0] == '-'));
-    size_t length = 0;
-    size_t slashes = 0;
-    unsigned seen = 0;
-    unsigned joiners = 0;
-    if (!is_number && !(class_at(text, 0) & (ALPHANUMERIC | UNDERSCORE | SLASH)))
-        return (struct ql_token){0};
-    for (size_t at = 0; at < text.length; at++) {
-        unsigned class = classes[(unsigned char)text.bytes[at]];
-        if (class & (ALPHANUMERIC | UNDERSCORE)) {
-            seen |= joiners | class;
-            joiners = 0;
-            length = at + 1;
-            continue;
-        }
-        /* An ellipsis ends a word, but "/../" does not end a path. */
-        if (!class || at > length + MOST_JOINERS || (class & joiners & DOT && class_at(text, at + 1) != SLASH))
-            break;
-        slashes += class == SLASH;
-        joiners = class == SLASH ? SLASH : joiners | class;
-    }
-    bool is_name =
-        seen & (DIGIT | DOT) || text.bytes[0] == '/' || slashes > 1 || (seen == HEX_LETTER && length >= SHORTEST_HASH);
-    return (struct ql_token){is_number ? QL_NUMBER : is_name ? QL_NAME : QL_WORD, .text = {text.bytes, length}};
-}
-
 /* Box drawing and other symbols start with 0xE2, and are marks. */
 static size_t script_length(ql_span text)
 {
@@ -133,29 +105,84 @@ static size_t script_length(ql_span text)
     return length;
 }
 
-static struct ql_token other_token(ql_span text)
+__attribute__((noinline)) static struct ql_cut cut_other_token(ql_span text)
 {
     size_t length;
     if ((length = script_length(text)))
-        return (struct ql_token){QL_WORD, .text = {text.bytes, length}};
+        return (struct ql_cut){length, .kind = QL_WORD};
     if ((length = ql_unprintable_length(text)))
-        return (struct ql_token){QL_NAME, .text = {text.bytes, length}};
-    ql_span mark = ql_span_first(text, printable_length(text));
-    length = mark.length;
-    while (ql_span_at(text, length) == mark.bytes[0] &&
-           ql_span_equal(ql_span_first(ql_span_from(text, length), mark.length), mark))
-        length += mark.length;
-    return (struct ql_token){QL_MARK, .text = {text.bytes, length}};
+        return (struct ql_cut){length, .kind = QL_NAME};
+    /* This is a symbol of three bytes, and the run lasts while each byte equals the one three before it. */
+    for (length = SYMBOL_BYTES; length < text.length && text.bytes[length] == text.bytes[length - SYMBOL_BYTES];)
+        length++;
+    return (struct ql_cut){length - length % SYMBOL_BYTES, .kind = QL_MARK};
 }
 
-struct ql_token ql_take_token(ql_span *rest)
+static struct ql_cut cut_mark(ql_span text)
 {
-    size_t blanks = ql_skip_blanks(*rest, 0);
-    ql_span text = ql_span_from(*rest, blanks);
-    struct ql_token token = text.length ? joined_token(text) : (struct ql_token){QL_END, .text = text};
-    if (text.length && !token.text.length)
-        token = other_token(text);
-    token.blanks = ql_span_first(*rest, blanks);
-    *rest = ql_span_from(text, token.text.length);
-    return token;
+    size_t length = 1;
+    while (length < text.length && text.bytes[length] == text.bytes[0])
+        length++;
+    return (struct ql_cut){length, .kind = QL_MARK};
+}
+
+static inline size_t skip_word_characters(ql_span text, size_t offset, unsigned *seen)
+{
+    for (unsigned class; (class = class_at(text, offset)) & WORD_CHARACTER; offset++)
+        *seen |= class;
+    return offset;
+}
+
+static bool looks_like_name(unsigned seen, size_t length)
+{
+    return seen & (QL_DIGIT | QL_DOT) || (length >= SHORTEST_HASH && (seen & ~(unsigned)QL_CAPITAL) == QL_HEX_LETTER);
+}
+
+/* Goes on from letters and digits, over the marks that join them in a number, a path or a dotted name. */
+__attribute__((noinline)) static struct ql_cut cut_joined_token(ql_span text, size_t length, unsigned seen)
+{
+    size_t slashes = 0;
+    unsigned classes = seen;
+    for (size_t at = length;; length = at) {
+        unsigned last_joiners = 0;
+        unsigned joiners = 0;
+        unsigned class;
+        /* An ellipsis ends a word, but "/../" does not end a path. */
+        for (; (class = class_at(text, at)) & (QL_DOT | QL_SLASH | QL_JOINER) && at <= length + MOST_JOINERS; at++) {
+            if (class & last_joiners & QL_DOT && class_at(text, at + 1) != QL_SLASH)
+                break;
+            slashes += class == QL_SLASH;
+            last_joiners = class == QL_SLASH ? QL_SLASH : last_joiners | class;
+            joiners |= class;
+        }
+        if (!(class & WORD_CHARACTER))
+            break;
+        seen |= last_joiners;
+        classes |= joiners;
+        at = skip_word_characters(text, at, &seen);
+    }
+    if (!length)
+        return cut_mark(text);
+    bool is_number = ql_is_digit(text.bytes[text.bytes[0] == '-']);
+    bool is_name = text.bytes[0] == '/' || slashes > 1 || looks_like_name(seen, length);
+    return (struct ql_cut){length, is_number ? QL_NUMBER : is_name ? QL_NAME : QL_WORD, classes | seen};
+}
+
+struct ql_cut ql_cut_token(ql_span text)
+{
+    char first = text.bytes[0];
+    unsigned seen = ql_class_of(first);
+    if (!(seen & WORD_CHARACTER)) {
+        if (first == '/' || (first == '-' && ql_is_digit(ql_span_at(text, 1))))
+            return cut_joined_token(text, 0, 0);
+        return first > ' ' && first <= '~' ? cut_mark(text) : cut_other_token(text);
+    }
+    size_t length = skip_word_characters(text, 1, &seen);
+    if (class_at(text, length))
+        return cut_joined_token(text, length, seen);
+    return (struct ql_cut){length,
+                           ql_is_digit(first)              ? QL_NUMBER
+                           : looks_like_name(seen, length) ? QL_NAME
+                                                           : QL_WORD,
+                           seen};
 }

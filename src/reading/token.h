@@ -12,14 +12,38 @@ enum ql_token_kind {
     QL_NAME,   /* a word with a digit or a dot, a path, a hash, or bytes that are no text */
 };
 
+/* A capital also has one of the first two. A character that cannot be part of a word, a number or a name has none. */
+enum ql_character_class {
+    QL_LETTER = 1, /* from g on */
+    QL_HEX_LETTER = 2,
+    QL_DIGIT = 4,
+    QL_UNDERSCORE = 8,
+    QL_DOT = 16,
+    QL_SLASH = 32,
+    QL_JOINER = 64,
+    QL_CAPITAL = 128,
+};
+enum { QL_ANY_LETTER = QL_LETTER | QL_HEX_LETTER, QL_ALPHANUMERIC = QL_ANY_LETTER | QL_DIGIT };
+
+extern const uint8_t ql_character_classes[256];
+
 struct ql_token {
     enum ql_token_kind kind;
-    ql_span blanks; /* before it */
+    uint8_t classes; /* of all its characters; none for a mark or another script */
+    char mark;       /* its first byte if it is a mark, else NUL */
+    size_t blanks;   /* before it */
     ql_span text;
 };
 
-/* Removes the first token from `rest`. */
-struct ql_token ql_take_token(ql_span *rest);
+/* The part of a token that takes work to find. It is small enough to be returned in registers. */
+struct ql_cut {
+    size_t length;
+    enum ql_token_kind kind;
+    unsigned classes;
+};
+
+/* `text` is not empty, and starts with no blank. */
+struct ql_cut ql_cut_token(ql_span text);
 /* The length of the number or address at `offset` (12, -0.5e-3, 0x7f3a, 9f86d081, a UUID), or 0. */
 size_t ql_number_length(ql_span text, size_t offset);
 /* Whether a number starts with one such as 0.53 or 3e-8. A version, an address or a Unix time does not. */
@@ -27,23 +51,56 @@ bool ql_has_fraction(ql_span number);
 /* How many bytes at the start cannot stand in a text file. */
 size_t ql_unprintable_length(ql_span text);
 
-static inline struct ql_token ql_first_token(ql_span text)
+static inline unsigned ql_class_of(char c)
 {
-    return ql_take_token(&text);
+    return ql_character_classes[(unsigned char)c];
 }
 
 static inline size_t ql_skip_blanks(ql_span text, size_t offset)
 {
-    while (ql_span_at(text, offset) == ' ' || ql_span_at(text, offset) == '\t')
+    while (offset < text.length && (text.bytes[offset] == ' ' || text.bytes[offset] == '\t'))
         offset++;
     return offset;
 }
 
 static inline size_t ql_skip_digits(ql_span text, size_t offset)
 {
-    while (ql_is_digit(ql_span_at(text, offset)))
+    while (offset < text.length && ql_is_digit(text.bytes[offset]))
         offset++;
     return offset;
+}
+
+/* Removes the first token from `rest`. Inlined, it leaves out the fields that its caller does not read. */
+__attribute__((always_inline)) static inline struct ql_token ql_take_token(ql_span *rest)
+{
+    size_t blanks = ql_skip_blanks(*rest, 0);
+    if (blanks >= rest->length) {
+        *rest = ql_span_from(*rest, blanks);
+        return (struct ql_token){QL_END, .blanks = blanks, .text = *rest};
+    }
+    ql_span text = {rest->bytes + blanks, rest->length - blanks};
+    struct ql_cut cut = ql_cut_token(text);
+    *rest = (ql_span){text.bytes + cut.length, text.length - cut.length};
+    return (struct ql_token){cut.kind,
+                             (uint8_t)cut.classes,
+                             cut.kind == QL_MARK ? text.bytes[0] : (char)0,
+                             blanks,
+                             {text.bytes, cut.length}};
+}
+
+static inline struct ql_token ql_first_token(ql_span text)
+{
+    return ql_take_token(&text);
+}
+
+static inline ql_span ql_blanks_before(struct ql_token token)
+{
+    return (ql_span){token.blanks ? token.text.bytes - token.blanks : "", token.blanks};
+}
+
+static inline ql_span ql_before_slash(struct ql_token token)
+{
+    return token.classes & QL_SLASH ? ql_span_first(token.text, ql_span_find_byte(token.text, '/')) : token.text;
 }
 
 #endif

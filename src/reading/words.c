@@ -67,11 +67,41 @@ _Static_assert(QL_STARTS_PHRASE < 1 << MEANING_BITS, "all meanings fit");
 static _Atomic uint64_t slots[SLOTS];
 static atomic_bool is_built;
 
-static uint64_t hash_on(uint64_t hash, ql_span word)
+static uint64_t mix(uint64_t hash, uint64_t value)
 {
-    for (size_t i = 0; i < word.length; i++)
-        hash = (hash + (unsigned char)(word.bytes[i] | 0x20)) * 0x9E3779B97F4A7C15U;
-    return hash;
+    return (hash ^ hash >> 32 ^ value) * 0x9E3779B97F4A7C15U;
+}
+
+static uint64_t load(const char *bytes, size_t count)
+{
+    uint64_t value = 0;
+    memcpy(&value, bytes, count);
+    return value;
+}
+
+/* A word has from 1 to LONGEST_WORD bytes, so two loads that overlap cover it. */
+static inline uint64_t hash_of(ql_span word)
+{
+    const uint64_t lower_case = 0x2020202020202020U;
+    const char *end = word.bytes + word.length;
+    uint64_t head;
+    uint64_t tail;
+    if (word.length >= 8) {
+        head = load(word.bytes, 8);
+        tail = load(end - 8, 8);
+    } else if (word.length >= 4) {
+        head = load(word.bytes, 4);
+        tail = load(end - 4, 4);
+    } else {
+        head = load(word.bytes, 1) << 8 | load(word.bytes + word.length / 2, 1);
+        tail = load(end - 1, 1);
+    }
+    return mix(mix(mix(0, word.length), head | lower_case), tail | lower_case);
+}
+
+static bool has_hash(ql_span word)
+{
+    return word.length && word.length <= LONGEST_WORD;
 }
 
 /* The word's slot, or the free one where it would go. */
@@ -84,28 +114,31 @@ static _Atomic uint64_t *slot_of(uint64_t hash, uint64_t *content)
     }
 }
 
-static void add(ql_span word, unsigned meanings)
+static void add(uint64_t hash, unsigned meanings)
 {
-    uint64_t hash = hash_on(0, word);
     uint64_t content;
     atomic_fetch_or(slot_of(hash, &content), hash >> MEANING_BITS << MEANING_BITS | meanings);
 }
 
 /* Threads and signal handlers may all do this at once: each sets the same bits in the same order. */
-__attribute__((cold)) static void build(void)
+__attribute__((cold, noinline)) static void build(void)
 {
     for (size_t i = 0; i < QL_COUNT(table); i++) {
         for (ql_span rest = ql_span_of(table[i].words); rest.length;) {
             ql_span word = ql_span_split(&rest, ' ');
-            add(word, table[i].meanings);
-            if (ql_span_find_byte(word, '_') != QL_NOT_FOUND)
-                add(ql_span_split(&word, '_'), QL_STARTS_PHRASE);
+            if (has_hash(word))
+                add(hash_of(word), table[i].meanings);
+            ql_span first = ql_span_split(&word, '_');
+            if (word.length) {
+                add(hash_of(first), QL_STARTS_PHRASE);
+                add(mix(hash_of(first), hash_of(word)), table[i].meanings);
+            }
         }
     }
     atomic_store(&is_built, true);
 }
 
-static unsigned look_up(uint64_t hash)
+static inline unsigned look_up(uint64_t hash)
 {
     if (!atomic_load_explicit(&is_built, memory_order_acquire))
         build();
@@ -116,12 +149,12 @@ static unsigned look_up(uint64_t hash)
 
 unsigned ql_meanings_of(ql_span word)
 {
-    return word.length && word.length <= LONGEST_WORD ? look_up(hash_on(0, word)) : 0;
+    return has_hash(word) ? look_up(hash_of(word)) : 0;
 }
 
 unsigned ql_meanings_of_phrase(ql_span first, ql_span second)
 {
-    return look_up(hash_on(hash_on(hash_on(0, first), QL_SPAN("_")), second));
+    return has_hash(first) && has_hash(second) ? look_up(mix(hash_of(first), hash_of(second))) : 0;
 }
 
 struct ql_needs ql_needs_of_meaning(enum ql_meaning meaning, struct ql_arena *arena)
@@ -145,17 +178,26 @@ struct ql_needs ql_needs_of_meaning(enum ql_meaning meaning, struct ql_arena *ar
 unsigned ql_month_of(ql_span word)
 {
     unsigned month = 1;
-    for (ql_span rest = QL_SPAN(MONTHS); rest.length && hash_on(0, ql_span_split(&rest, ' ')) != hash_on(0, word);)
+    for (ql_span rest = QL_SPAN(MONTHS); rest.length && hash_of(ql_span_split(&rest, ' ')) != hash_of(word);)
         month++;
     return month;
 }
 
 enum ql_level ql_level_of_letter(char letter)
 {
-    static const char letters[] = "DVIWEFC";
-    static const enum ql_level levels[] = {QL_DEBUG, QL_DEBUG, QL_INFO, QL_WARNING, QL_ERROR, QL_FATAL, QL_FATAL};
-    const char *found = letter ? strchr(letters, letter) : NULL;
-    return found ? levels[found - letters] : QL_NO_LEVEL;
+    switch (letter) {
+    case 'D':
+    case 'V':
+        return QL_DEBUG;
+    case 'I':
+        return QL_INFO;
+    case 'W':
+        return QL_WARNING;
+    case 'E':
+        return QL_ERROR;
+    default:
+        return ql_is_among(letter, "FC") ? QL_FATAL : QL_NO_LEVEL;
+    }
 }
 
 enum ql_level ql_level_of_word(ql_span word, bool may_be_short)

@@ -10,8 +10,7 @@ static void check_tokens(ql_span line)
 {
     size_t length = 0;
     ql_span rest = line;
-    for (struct ql_token token = {.kind = QL_MARK}; token.kind != QL_END;
-         length += token.blanks.length + token.text.length) {
+    for (struct ql_token token = {.kind = QL_MARK}; token.kind != QL_END; length += token.blanks + token.text.length) {
         REQUIRE(ql_time_of(rest).length <= rest.length);
         token = ql_take_token(&rest);
         REQUIRE(token.text.length || token.kind == QL_END);

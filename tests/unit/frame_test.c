@@ -5,6 +5,13 @@
 #define RULE "\u2501\u2501\u2501\u2501"
 #define DOTS ".......... .......... .......... .......... .........."
 
+static struct ql_frame frame_of(ql_span text)
+{
+    struct ql_frame frame;
+    ql_read_frame(&frame, text);
+    return frame;
+}
+
 TEST(a_frame_ends_where_a_message_begins)
 {
     const struct {
@@ -29,7 +36,7 @@ TEST(a_frame_ends_where_a_message_begins)
         char text[200];
         size_t c = i / QL_COUNT(messages);
         snprintf(text, sizeof text, "%s%s", cases[c].frame, messages[i % QL_COUNT(messages)]);
-        struct ql_frame frame = ql_frame_of(ql_span_of(text));
+        struct ql_frame frame = frame_of(ql_span_of(text));
         assert_that(frame.kind == cases[c].kind && frame.length == strlen(cases[c].frame), "%s", text);
         assert_that(frame.done == cases[c].done * 1000 && frame.total == cases[c].total * 1000, "%s", text);
         assert_that(frame.elapsed_ms == cases[c].elapsed_s * 1000, "%s", text);
@@ -39,11 +46,11 @@ TEST(a_frame_ends_where_a_message_begins)
 
 TEST(wgets_rows_of_dots_are_frames)
 {
-    struct ql_frame row = ql_frame_of(QL_SPAN("   150K " DOTS " 12% 1.52M 1m3s"));
-    struct ql_frame last = ql_frame_of(QL_SPAN("  1200K .......... ...                        100% 2.01M=0.7s"));
+    struct ql_frame row = frame_of(QL_SPAN("   150K " DOTS " 12% 1.52M 1m3s"));
+    struct ql_frame last = frame_of(QL_SPAN("  1200K .......... ...                        100% 2.01M=0.7s"));
     assert_true(row.kind == QL_WGET && !ql_frame_is_last(&row));
     assert_true(last.kind == QL_WGET && ql_frame_is_last(&last));
-    assert_int_equal(ql_frame_of(QL_SPAN("   150K " DOTS " read error")).kind, QL_NO_BAR);
+    assert_int_equal(frame_of(QL_SPAN("   150K " DOTS " read error")).kind, QL_NO_BAR);
 }
 
 TEST(results_that_resemble_bars_are_none)
@@ -59,7 +66,7 @@ TEST(results_that_resemble_bars_are_none)
         " 25%|##5       | 5/20 [00:07<00:21,  1.40s/it, lo[W a.cc:1] cut short",
     };
     for (size_t i = 0; i < QL_COUNT(lines); i++)
-        assert_that(ql_frame_of(ql_span_of(lines[i])).kind == QL_NO_BAR, "%s", lines[i]);
+        assert_that(frame_of(ql_span_of(lines[i])).kind == QL_NO_BAR, "%s", lines[i]);
 }
 
 static uint64_t identity_of(const char *text)

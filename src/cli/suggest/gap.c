@@ -13,7 +13,7 @@ static void add(struct ql_text *pattern, const char *syntax)
 void ql_add_escaped(struct ql_text *pattern, ql_span text)
 {
     for (size_t i = 0; i < text.length; i++) {
-        if (!ql_is_letter(text.bytes[i]) && strchr("\\^$.|?*+()[]{}\"", text.bytes[i]))
+        if (!text.bytes[i] || ql_is_among(text.bytes[i], "\\^$.|?*+()[]{}\""))
             ql_text_add_char(pattern, '\\');
         ql_text_add_char(pattern, text.bytes[i]);
     }
@@ -83,9 +83,10 @@ void ql_add_gap_pattern(struct ql_text *pattern, ql_span gap, unsigned freedoms)
     add(pattern, freedoms & QL_ANY_TEXT ? ".*" : freedoms & QL_ANY_MARKS ? "\\W*" : "");
     while (gap.length && !(freedoms & QL_ANY_TEXT)) {
         struct ql_token token = ql_take_token(&gap);
-        if (token.blanks.length && !(freedoms & QL_ANY_MARKS)) {
-            bool is_plain = ql_span_find_byte(token.blanks, '\t') == QL_NOT_FOUND && !(freedoms & QL_ANY_BLANKS);
-            add(pattern, !is_plain ? "\\s+" : token.blanks.length > 1 ? " +" : " ");
+        if (token.blanks && !(freedoms & QL_ANY_MARKS)) {
+            bool is_plain =
+                ql_span_find_byte(ql_blanks_before(token), '\t') == QL_NOT_FOUND && !(freedoms & QL_ANY_BLANKS);
+            add(pattern, !is_plain ? "\\s+" : token.blanks > 1 ? " +" : " ");
         }
         if (token.kind > QL_MARK) {
             add_value(pattern, token, freedoms);

@@ -13,8 +13,8 @@ bool ql_is_day_or_month(ql_span word)
 static bool is_word(ql_span line, struct ql_token token, enum ql_token_kind last)
 {
     if (token.kind == QL_NUMBER)
-        return ql_number_length(token.text, 0) == token.text.length &&
-               ql_is_status(line, (size_t)(token.text.bytes - line.bytes));
+        return ql_is_status(line, (size_t)(token.text.bytes - line.bytes), token.text.length) &&
+               ql_number_length(token.text, 0) == token.text.length;
     return token.kind == QL_WORD && !ql_is_day_or_month(token.text) &&
            !(last == QL_NUMBER && ql_meanings_of(token.text) & QL_UNIT);
 }
@@ -27,7 +27,7 @@ void ql_words_read(struct ql_words *words, ql_span line, size_t message_start, b
         size_t offset = (size_t)(token.text.bytes - line.bytes);
         /* The last token of a cut line may be only the start of one. */
         if (words->count == QL_MAX_WORDS || (words->is_cut && !rest.length && last.kind)) {
-            words->line.length = offset - token.blanks.length;
+            words->line.length = offset - token.blanks;
             words->is_cut = true;
             break;
         }
