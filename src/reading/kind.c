@@ -48,7 +48,7 @@ static unsigned meanings_of_hump(ql_span letters)
 }
 
 /* Of all the parts of a word such as val_loss, top1/acc or KeyError. `last` is the part before, for phrases. */
-static unsigned meanings_in(ql_span word, unsigned classes, ql_span *last)
+static inline unsigned meanings_in(ql_span word, unsigned classes, ql_span *last)
 {
     unsigned all = 0;
     bool is_one_part = classes && !(classes & ~(unsigned)(QL_ANY_LETTER | QL_CAPITAL));
@@ -60,7 +60,9 @@ static unsigned meanings_in(ql_span word, unsigned classes, ql_span *last)
             last->length = 0;
             continue;
         }
-        unsigned meanings = ql_meanings_of(part) | (last->length ? ql_meanings_of_phrase(*last, part) : 0);
+        unsigned meanings = ql_meanings_of(part);
+        if (meanings & QL_ENDS_PHRASE && last->length)
+            meanings |= ql_meanings_of_phrase(*last, part);
         if (ql_is_digit(ql_span_at(word, end)))
             meanings |= ql_meanings_of((ql_span){part.bytes, part.length + 1});
         *last = ql_span_first(part, meanings & QL_STARTS_PHRASE ? part.length : 0);
@@ -70,21 +72,29 @@ static unsigned meanings_in(ql_span word, unsigned classes, ql_span *last)
     return all;
 }
 
+/* "HTTP/1.1" 404, or a word such as "code" or "exitCode". One such as "was" may stand between. */
+static bool follows_status_name(ql_span before, bool is_short)
+{
+    ql_span word = take_last_word(&before);
+    if (ql_span_ends(before, "HTTP/1.1") || ql_span_ends(before, "HTTP/1.0") || ql_span_ends(before, "HTTP/2"))
+        return is_short;
+    if (!word.length)
+        return false;
+    unsigned meanings = ql_meanings_of(word);
+    if (meanings & QL_LINK)
+        meanings = ql_meanings_of(word = take_last_word(&before));
+    else if (meanings & QL_ENDS_PHRASE)
+        meanings |= ql_meanings_of_phrase(take_last_word(&before), word);
+    if (!is_short)
+        return ql_span_is(word, "code");
+    return word.length && (meanings | meanings_of_hump(word)) & QL_STATUS;
+}
+
 bool ql_is_status(ql_span text, size_t offset, size_t length)
 {
-    ql_span before = ql_span_first(text, offset);
-    ql_span word = take_last_word(&before);
-    bool is_short = length <= STATUS_DIGITS;
-    bool is_http =
-        ql_span_ends(before, "HTTP/1.1") || ql_span_ends(before, "HTTP/1.0") || ql_span_ends(before, "HTTP/2");
-    if ((!word.length && !is_http) || ql_is_letter(text.bytes[offset - 1]) ||
-        ql_has_fraction(ql_span_from(text, offset)))
-        return false;
-    if (is_http)
-        return is_short;
-    ql_span first = take_last_word(&before);
-    word = ql_meanings_of(word) & QL_LINK ? first : word;
-    return (is_short || ql_span_is(word, "code")) && meanings_in(word, QL_ANY_LETTER | QL_CAPITAL, &first) & QL_STATUS;
+    return offset && !ql_is_letter(text.bytes[offset - 1]) &&
+           follows_status_name(ql_span_first(text, offset), length <= STATUS_DIGITS) &&
+           !ql_has_fraction(ql_span_from(text, offset));
 }
 
 /* Where the walk stands. */

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "line/visible.h"
+#include "reading/level_table.h"
 #include "reading/token.h"
 
 /* One blank is no indentation: programs pad their counters with it. */
@@ -90,6 +91,9 @@ static bool is_own_result(const struct ql_message *message, struct ql_reading *n
 /* Java's and rich's tracebacks have headings of their own. In an error, such a line is only its next part. */
 __attribute__((noinline)) static bool begins_report_under(const struct ql_reading *first, struct ql_reading *next)
 {
+    /* Only a line of a known format begins a report, and looking for one costs less than reading the prefix. */
+    if (!ql_find_level_format(next->text))
+        return false;
     struct ql_standing alone =
         ql_standing_of(next->line, next->labels, ql_prefix(next)->level, &(struct ql_level_state){0});
     return alone.place == QL_BEGINS_REPORT && ql_level_by_itself(first->line) < QL_ERROR;

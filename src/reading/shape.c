@@ -1,6 +1,7 @@
 #include "reading/shape.h"
 
 #include "base/hash.h"
+#include "base/vector.h"
 #include "reading/kind.h"
 #include "reading/token.h"
 
@@ -63,13 +64,25 @@ struct ql_shape ql_shape_of(ql_span text, const struct ql_prefix *prefix)
     return shape;
 }
 
+/* Where the next "pid" starts, in either case; the text's length if nothing follows one. */
+static size_t find_pid(ql_span text, size_t at)
+{
+    for (; at + sizeof(ql_vector) < text.length; at += sizeof(ql_vector))
+        if (ql_vector_has_any((ql_vector)((ql_vector_at(text.bytes + at) | 0x20) == 'p') &
+                              (ql_vector)((ql_vector_at(text.bytes + at + 1) | 0x20) == 'i')))
+            break;
+    for (; at + 3 < text.length; at++)
+        if ((text.bytes[at] | 0x20) == 'p' && ql_span_is_nocase((ql_span){text.bytes + at, 3}, "pid"))
+            return at;
+    return text.length;
+}
+
 /* Leaves out the numbers of "pid=81", "PID: 81" and "pid 81". */
 static uint64_t hash_without_pids(uint64_t hash, ql_span text)
 {
     size_t hashed = 0;
-    for (size_t at = 0; at + 3 < text.length; at++) {
-        if ((text.bytes[at] | 0x20) != 'p' || !ql_span_is_nocase((ql_span){text.bytes + at, 3}, "pid") ||
-            ql_is_letter(ql_span_at(text, at - 1)))
+    for (size_t at = 0; (at = find_pid(text, at)) < text.length; at++) {
+        if (ql_is_letter(ql_span_at(text, at - 1)))
             continue;
         ql_span rest = ql_span_from(text, at + 3);
         size_t start = at + 3 + ql_min(ql_span_take_any(&rest, "=: \"'"), 3);

@@ -61,8 +61,8 @@ static const struct {
 };
 
 /* A slot holds a word's hash above its meanings. */
-enum { SLOTS = 1024, MEANING_BITS = 26, LONGEST_WORD = 16 };
-_Static_assert(QL_STARTS_PHRASE < 1 << MEANING_BITS, "all meanings fit");
+enum { SLOT_BITS = 11, SLOTS = 1 << SLOT_BITS, MEANING_BITS = 27, LONGEST_WORD = 16 };
+_Static_assert(QL_ENDS_PHRASE < 1 << MEANING_BITS, "all meanings fit");
 
 static _Atomic uint64_t slots[SLOTS];
 static atomic_bool is_built;
@@ -72,30 +72,25 @@ static uint64_t mix(uint64_t hash, uint64_t value)
     return (hash ^ hash >> 32 ^ value) * 0x9E3779B97F4A7C15U;
 }
 
-static uint64_t load(const char *bytes, size_t count)
+static uint64_t four_bytes_at(const char *bytes)
 {
-    uint64_t value = 0;
-    memcpy(&value, bytes, count);
+    uint32_t value;
+    memcpy(&value, bytes, sizeof value);
     return value;
 }
 
-/* A word has from 1 to LONGEST_WORD bytes, so two loads that overlap cover it. */
+/* A word has from 1 to LONGEST_WORD bytes, so four loads that may overlap cover it. */
 static inline uint64_t hash_of(ql_span word)
 {
     const uint64_t lower_case = 0x2020202020202020U;
-    const char *end = word.bytes + word.length;
-    uint64_t head;
-    uint64_t tail;
-    if (word.length >= 8) {
-        head = load(word.bytes, 8);
-        tail = load(end - 8, 8);
-    } else if (word.length >= 4) {
-        head = load(word.bytes, 4);
-        tail = load(end - 4, 4);
-    } else {
-        head = load(word.bytes, 1) << 8 | load(word.bytes + word.length / 2, 1);
-        tail = load(end - 1, 1);
-    }
+    const unsigned char *bytes = (const unsigned char *)word.bytes;
+    if (word.length < 4)
+        return mix(mix(0, word.length),
+                   (uint64_t)(bytes[0] << 16 | bytes[word.length / 2] << 8 | bytes[word.length - 1]) | lower_case);
+    const char *last = word.bytes + word.length - 4;
+    size_t step = word.length > 8 ? 4 : 0;
+    uint64_t head = four_bytes_at(word.bytes) << 32 | four_bytes_at(word.bytes + step);
+    uint64_t tail = four_bytes_at(last) << 32 | four_bytes_at(last - step);
     return mix(mix(mix(0, word.length), head | lower_case), tail | lower_case);
 }
 
@@ -107,7 +102,7 @@ static bool has_hash(ql_span word)
 /* The word's slot, or the free one where it would go. */
 static _Atomic uint64_t *slot_of(uint64_t hash, uint64_t *content)
 {
-    for (size_t index = hash >> 54;; index++) {
+    for (size_t index = hash >> (64 - SLOT_BITS);; index++) {
         *content = atomic_load_explicit(&slots[index % SLOTS], memory_order_relaxed);
         if (!*content || !((*content ^ hash) >> MEANING_BITS))
             return &slots[index % SLOTS];
@@ -131,6 +126,7 @@ __attribute__((cold, noinline)) static void build(void)
             ql_span first = ql_span_split(&word, '_');
             if (word.length) {
                 add(hash_of(first), QL_STARTS_PHRASE);
+                add(hash_of(word), QL_ENDS_PHRASE);
                 add(mix(hash_of(first), hash_of(word)), table[i].meanings);
             }
         }

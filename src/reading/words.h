@@ -29,10 +29,11 @@ enum ql_meaning {
     QL_FAILS = QL_DENIES << 1,
     QL_DIES = QL_FAILS << 1,
     QL_STARTS_PHRASE = QL_DIES << 1,
+    QL_ENDS_PHRASE = QL_STARTS_PHRASE << 1,
 };
 
 unsigned ql_meanings_of(ql_span word);
-/* Of two words together, such as "falling back". Only a first word with QL_STARTS_PHRASE has any. */
+/* Of two words together, such as "falling back". They must have QL_STARTS_PHRASE and QL_ENDS_PHRASE. */
 unsigned ql_meanings_of_phrase(ql_span first, ql_span second);
 /* For the prefilter: a line with a word of this meaning holds one of these. Empty when memory runs out. */
 struct ql_needs ql_needs_of_meaning(enum ql_meaning meaning, struct ql_arena *arena);

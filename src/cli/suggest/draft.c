@@ -54,18 +54,31 @@ static ql_span text_of(const struct ql_draft *draft, size_t start, size_t end)
     return (ql_span){draft->samples + start, end - start};
 }
 
-/* The hash of the text's pattern, or 0 if the gap has that among its choices. */
-static uint32_t new_pattern(const struct ql_draft *draft, const struct ql_gap *gap, ql_span text)
+static uint32_t hash_of_pattern(const struct ql_gap *gap, ql_span text)
 {
-    if (gap->choice_count && ql_span_equal(text, text_of(draft, gap->choices[0].start, gap->choices[0].end)))
-        return 0;
     char buffer[QL_RULE_BYTES];
     struct ql_text pattern = QL_TEXT(buffer);
     ql_add_gap_pattern(&pattern, text, stages[gap->stage].freedoms);
-    uint32_t hash = (uint32_t)ql_hash_span(0, ql_text_span(&pattern)) | 1;
+    return (uint32_t)ql_hash_span(0, ql_text_span(&pattern)) | 1;
+}
+
+/* The hash of the text's pattern, or 0 if the gap has that among its choices. It must have one. */
+static uint32_t new_pattern(const struct ql_draft *draft, struct ql_gap *gap, ql_span text)
+{
+    ql_span first = text_of(draft, gap->choices[0].start, gap->choices[0].end);
+    if (ql_span_equal(text, first))
+        return 0;
+    if (!gap->choices[0].pattern)
+        gap->choices[0].pattern = hash_of_pattern(gap, first);
+    uint32_t hash = hash_of_pattern(gap, text);
     for (size_t i = 0; i < gap->choice_count; i++)
         hash = gap->choices[i].pattern == hash ? 0 : hash;
     return hash;
+}
+
+static void add_choice(struct ql_gap *gap, uint32_t pattern, size_t start, size_t length)
+{
+    gap->choices[gap->choice_count++] = (struct ql_alternative){pattern, (uint16_t)start, (uint16_t)(start + length)};
 }
 
 /* Fits the gaps to the samples from this offset on, and to all of them whenever a gap goes on to its next stage. */
@@ -74,16 +87,15 @@ static void fit(struct ql_draft *draft, size_t offset)
     /* With few words, any text between them could be anyone's line. */
     size_t last_stage = QL_COUNT(stages) - 1 - (draft->word_count < WORDS_AROUND_ANY_TEXT);
     ql_span samples = text_of(draft, offset, draft->sample_bytes);
+    memset(draft->taken_forms, 0, sizeof draft->taken_forms);
     for (struct ql_words line; take_sample(&samples, &line);) {
         ql_span texts[QL_MAX_WORDS + 1] = {0};
         cut_into_gaps(draft, &line, texts);
         for (size_t i = 0; i <= draft->word_count; i++) {
             struct ql_gap *gap = &draft->gaps[i];
-            uint32_t pattern = new_pattern(draft, gap, texts[i]);
-            uint16_t start = (uint16_t)(texts[i].bytes - draft->samples);
-            if (pattern && gap->choice_count < stages[gap->stage].most_choices) {
-                gap->choices[gap->choice_count++] =
-                    (struct ql_alternative){pattern, start, (uint16_t)(start + texts[i].length)};
+            uint32_t pattern = gap->choice_count ? new_pattern(draft, gap, texts[i]) : 0;
+            if (!gap->choice_count || (pattern && gap->choice_count < stages[gap->stage].most_choices)) {
+                add_choice(gap, pattern, (size_t)(texts[i].bytes - draft->samples), texts[i].length);
             } else if (pattern && gap->stage < last_stage) {
                 *gap = (struct ql_gap){.stage = gap->stage + 1};
                 samples = text_of(draft, 0, draft->sample_bytes);
@@ -92,24 +104,49 @@ static void fit(struct ql_draft *draft, size_t offset)
     }
 }
 
+static void add_sample(struct ql_draft *draft, ql_span line)
+{
+    draft->samples = ql_must_have(realloc(draft->samples, draft->sample_bytes + line.length + 1));
+    *(char *)mempcpy(draft->samples + draft->sample_bytes, line.bytes, line.length) = '\n';
+    draft->sample_bytes += line.length + 1;
+}
+
+static void begin(struct ql_draft *draft, const struct ql_words *line)
+{
+    draft->word_count = line->count;
+    draft->is_cut = line->is_cut;
+    memcpy(draft->words, line->hashes, line->count * sizeof *draft->words);
+    add_sample(draft, line->line);
+    ql_span texts[QL_MAX_WORDS + 1];
+    cut_into_gaps(draft, line, texts);
+    for (size_t i = 0; i <= draft->word_count; i++)
+        add_choice(&draft->gaps[i], 0, (size_t)(texts[i].bytes - line->line.bytes), texts[i].length);
+}
+
+static bool takes(struct ql_draft *draft, const struct ql_words *line)
+{
+    uint64_t form = ql_form_of(line->line);
+    uint64_t *taken = &draft->taken_forms[form / 2 % QL_TAKEN_FORMS];
+    if (*taken == form)
+        return true;
+    ql_span texts[QL_MAX_WORDS + 1];
+    cut_into_gaps(draft, line, texts);
+    for (size_t i = 0; i <= draft->word_count; i++)
+        if (new_pattern(draft, &draft->gaps[i], texts[i]))
+            return false;
+    *taken = form;
+    return true;
+}
+
 void ql_draft_take(struct ql_draft *draft, const struct ql_words *line)
 {
     size_t start = draft->sample_bytes;
     if (!start) {
-        *draft = (struct ql_draft){.word_count = line->count, .is_cut = line->is_cut};
-        memcpy(draft->words, line->hashes, sizeof draft->words);
+        begin(draft, line);
+    } else if (start < MAX_SAMPLE_BYTES && !takes(draft, line)) {
+        add_sample(draft, line->line);
+        fit(draft, start);
     }
-    ql_span texts[QL_MAX_WORDS + 1];
-    cut_into_gaps(draft, line, texts);
-    bool is_new = false;
-    for (size_t i = 0; i <= draft->word_count && !is_new && start < MAX_SAMPLE_BYTES; i++)
-        is_new = new_pattern(draft, &draft->gaps[i], texts[i]);
-    if (!is_new)
-        return;
-    draft->sample_bytes += line->line.length + 1;
-    draft->samples = ql_must_have(realloc(draft->samples, draft->sample_bytes));
-    *(char *)mempcpy(draft->samples + start, line->line.bytes, line->line.length) = '\n';
-    fit(draft, start);
 }
 
 void ql_draft_absorb(struct ql_draft *draft, const struct ql_draft *other)

@@ -1,25 +1,32 @@
 /* Writes a pattern for the text between two words. */
+#include "base/hash.h"
 #include "base/utf8.h"
+#include "base/vector.h"
 #include "cli/suggest/pattern.h"
 #include "reading/token.h"
 
 enum { LONGEST_EXACT_RUN = 3, DIGITS_IN_NAME = 2 };
 
-static void add(struct ql_text *pattern, const char *syntax)
+static inline void add(struct ql_text *pattern, const char *syntax)
 {
-    ql_text_add(pattern, ql_span_of(syntax));
+    if (*syntax)
+        ql_text_add(pattern, ql_span_of(syntax));
 }
 
 void ql_add_escaped(struct ql_text *pattern, ql_span text)
 {
+    size_t added = 0;
     for (size_t i = 0; i < text.length; i++) {
-        if (!text.bytes[i] || ql_is_among(text.bytes[i], "\\^$.|?*+()[]{}\""))
-            ql_text_add_char(pattern, '\\');
-        ql_text_add_char(pattern, text.bytes[i]);
+        if (text.bytes[i] && !ql_is_among(text.bytes[i], "\\^$.|?*+()[]{}\""))
+            continue;
+        ql_text_add(pattern, (ql_span){text.bytes + added, i - added});
+        ql_text_add_char(pattern, '\\');
+        added = i;
     }
+    ql_text_add(pattern, ql_span_from(text, added));
 }
 
-static bool has_only(ql_span text, const char *characters)
+__attribute__((always_inline)) static inline bool has_only(ql_span text, const char *characters)
 {
     ql_span_take_any(&text, characters);
     return !text.length;
@@ -37,17 +44,42 @@ static const char *pattern_of_number(ql_span number, unsigned freedoms)
 
 static void add_spelled(struct ql_text *pattern, ql_span value, unsigned freedoms)
 {
+    size_t added = 0;
     for (size_t at = 0, length; at < value.length; at += length ? length : 1) {
         length = ql_number_length(value, at);
-        ql_span part = {value.bytes + at, length ? length : 1};
+        if (!length)
+            continue;
         /* "0 bad samples" says something else than "3 bad samples". */
         bool matters = ql_span_is(value, "0") || (length <= DIGITS_IN_NAME && !ql_is_digit(value.bytes[0]) &&
                                                   ql_is_letter(ql_span_at(value, at - 1)));
-        if (length && (!matters || freedoms & QL_ANY_DIGITS))
-            add(pattern, pattern_of_number(part, freedoms));
-        else
-            ql_add_escaped(pattern, part);
+        if (matters && !(freedoms & QL_ANY_DIGITS))
+            continue;
+        ql_add_escaped(pattern, (ql_span){value.bytes + added, at - added});
+        add(pattern, pattern_of_number((ql_span){value.bytes + at, length}, freedoms));
+        added = at + length;
     }
+    ql_add_escaped(pattern, ql_span_from(value, added));
+}
+
+/* It masks all digits but those that add_spelled may keep: a 0 by itself, and the first two behind a letter. */
+uint64_t ql_form_of(ql_span line)
+{
+    char padded[DIGITS_IN_NAME + QL_WORDS_BYTES + sizeof(ql_vector)];
+    char *start = padded + DIGITS_IN_NAME;
+    memset(padded, 0, DIGITS_IN_NAME);
+    memset(mempcpy(start, line.bytes, line.length), 0, sizeof(ql_vector));
+    uint64_t hash = line.length;
+    for (const char *at = start; at < start + line.length; at += sizeof(ql_vector)) {
+        ql_vector bytes = ql_vector_at(at);
+        ql_vector follows_digit = ql_digits_in(ql_vector_at(at - 1));
+        ql_vector is_in_name =
+            ql_letters_in(ql_vector_at(at - 1)) | (follows_digit & ql_letters_in(ql_vector_at(at - 2)));
+        ql_vector is_zero = (ql_vector)(bytes == '0') & ~follows_digit & ~ql_digits_in(ql_vector_at(at + 1));
+        ql_vector masked = ql_digits_in(bytes) & ~is_in_name & ~is_zero;
+        ql_halves halves = (ql_halves)((bytes & ~masked) | (masked & '1'));
+        hash = ql_hash_number(ql_hash_number(hash, halves[0]), halves[1]);
+    }
+    return hash | 1;
 }
 
 static void add_value(struct ql_text *pattern, struct ql_token value, unsigned freedoms)

@@ -10,16 +10,17 @@
 
 /* A status is a word, since 0 and 1 mean different things. Only the hashes of statuses have QL_STATUS_BIT. */
 enum { QL_MAX_WORDS = 63, QL_STATUS_BIT = 1, QL_MAX_CHOICES = 4, QL_RULE_BYTES = 16 * 1024 };
+enum { QL_WORDS_BYTES = 1000, QL_TAKEN_FORMS = 16 };
 
 struct ql_words {
     ql_span line; /* of a long one, only the start that was read */
     bool is_cut;
     uint64_t key; /* the same for lines with the same words */
     size_t count;
-    ql_span texts[QL_MAX_WORDS];
+    bool has_value;              /* in the message */
+    unsigned meanings;           /* of the message's words; a fraction means QL_METRIC */
+    ql_span texts[QL_MAX_WORDS]; /* this and the next are set only up to the count */
     uint64_t hashes[QL_MAX_WORDS];
-    bool has_value;    /* in the message */
-    unsigned meanings; /* of the message's words; a fraction means QL_METRIC */
 };
 
 /* `line` is without labels, and its message starts at this offset. `is_cut` says that the line goes on. */
@@ -39,6 +40,8 @@ enum ql_freedom {
 
 /* All patterns are escaped to stand between double quotes. */
 void ql_add_gap_pattern(struct ql_text *pattern, ql_span gap, unsigned freedoms);
+/* Lines with the same words and the same form have the same patterns. The line has at most QL_WORDS_BYTES. */
+uint64_t ql_form_of(ql_span line);
 void ql_add_escaped(struct ql_text *pattern, ql_span text);
 
 /* The tightest pattern that takes some lines. Starts zeroed, and its owner frees `samples`. */
@@ -48,11 +51,12 @@ struct ql_draft {
     bool is_cut;
     char *samples; /* the first line, and each that the pattern did not yet take, with newlines */
     size_t sample_bytes;
+    uint64_t taken_forms[QL_TAKEN_FORMS]; /* of some lines that the pattern takes as it now stands */
     struct ql_gap {
         uint8_t stage;
         uint8_t choice_count;
         struct ql_alternative {
-            uint32_t pattern; /* its hash */
+            uint32_t pattern; /* its hash; for the first, 0 until a text that differs asks for it */
             uint16_t start;   /* of a text with that pattern, among the samples */
             uint16_t end;
         } choices[QL_MAX_CHOICES]; /* the first is the first line's */

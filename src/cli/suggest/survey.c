@@ -53,7 +53,8 @@ static struct ql_flood *count_message(struct ql_census *census, struct ql_readin
     flood->kinds |= ql_kinds(reading) | (message->rest_kinds & (1U << QL_KIND_RESULT | 1U << QL_KIND_TROUBLE));
     flood->meanings |= words.meanings | (message->rest_kinds >> QL_KIND_RESULT & 1 ? QL_METRIC : 0);
     ql_span rest_figures = {(const char *)message->rest_figures, sizeof message->rest_figures};
-    ql_flood_add_text(flood, ql_hash_span(ql_text_hash(reading) + message->rest_shape, rest_figures));
+    if (flood->text_count < QL_FEW_TEXTS)
+        ql_flood_add_text(flood, ql_hash_span(ql_text_hash(reading) + message->rest_shape, rest_figures));
     ql_draft_take(&flood->draft, &words);
 
     flood->turns += flood->results_before != census->result_count;

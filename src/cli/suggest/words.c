@@ -3,8 +3,6 @@
 #include "cli/suggest/pattern.h"
 #include "reading/token.h"
 
-enum { READ_BYTES = 1000 };
-
 bool ql_is_day_or_month(ql_span word)
 {
     return word.length == 3 && word.bytes[0] <= 'Z' && ql_meanings_of(word) & (QL_MONTH | QL_WEEKDAY);
@@ -19,9 +17,21 @@ static bool is_word(ql_span line, struct ql_token token, enum ql_token_kind last
            !(last == QL_NUMBER && ql_meanings_of(token.text) & QL_UNIT);
 }
 
+static unsigned meanings_of_parts(struct ql_token word)
+{
+    if (!(word.classes & QL_UNDERSCORE))
+        return ql_meanings_of(word.text);
+    unsigned meanings = 0;
+    while (word.text.length)
+        meanings |= ql_meanings_of(ql_span_split(&word.text, '_'));
+    return meanings;
+}
+
 void ql_words_read(struct ql_words *words, ql_span line, size_t message_start, bool is_cut)
 {
-    *words = (struct ql_words){ql_span_first(line, READ_BYTES), .is_cut = is_cut || line.length > READ_BYTES};
+    memset(words, 0, offsetof(struct ql_words, texts));
+    words->line = ql_span_first(line, QL_WORDS_BYTES);
+    words->is_cut = is_cut || line.length > QL_WORDS_BYTES;
     ql_span rest = words->line;
     for (struct ql_token token, last = {0}; (token = ql_take_token(&rest)).kind != QL_END; last = token) {
         size_t offset = (size_t)(token.text.bytes - line.bytes);
@@ -36,16 +46,17 @@ void ql_words_read(struct ql_words *words, ql_span line, size_t message_start, b
             words->texts[words->count] = token.text;
             words->hashes[words->count++] = hash;
             words->key = ql_hash_number(words->key, hash);
-            for (ql_span parts = token.text; offset >= message_start && parts.length;)
-                words->meanings |= ql_meanings_of(ql_span_split(&parts, '_'));
+            words->meanings |= offset >= message_start ? meanings_of_parts(token) : 0;
         } else if (token.kind != QL_MARK) {
             words->has_value = offset >= message_start;
-            words->meanings |= words->has_value && ql_has_fraction(token.text) ? QL_METRIC : 0;
+            words->meanings |=
+                words->has_value && token.classes != QL_DIGIT && ql_has_fraction(token.text) ? QL_METRIC : 0;
         }
     }
     /* Rulers, rows of numbers and bare paths all have no words. */
-    struct ql_token first = ql_first_token(line);
-    if (!words->count)
+    if (!words->count) {
+        struct ql_token first = ql_first_token(line);
         words->key = ql_hash_span(first.kind, ql_span_first(first.text, first.kind == QL_MARK));
+    }
     words->key += words->is_cut;
 }
