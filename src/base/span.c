@@ -55,15 +55,17 @@ bool ql_span_take_number(ql_span *rest, uint64_t *value)
 {
     size_t digits = 0;
     uint64_t sum = 0;
-    bool overflows = false;
-    for (; !overflows && ql_is_digit(ql_span_at(*rest, digits)); digits++)
-        overflows = __builtin_mul_overflow(sum, 10, &sum) ||
-                    __builtin_add_overflow(sum, (uint64_t)(rest->bytes[digits] - '0'), &sum);
+    for (; digits < rest->length && ql_is_digit(rest->bytes[digits]); digits++) {
+        uint64_t digit = (uint64_t)(rest->bytes[digits] - '0');
+        if (sum >= UINT64_MAX / 10 && (sum > UINT64_MAX / 10 || digit > UINT64_MAX % 10)) {
+            *value = UINT64_MAX;
+            return false;
+        }
+        sum = sum * 10 + digit;
+    }
     *value = sum;
-    if (!digits || overflows)
-        return false;
     *rest = ql_span_from(*rest, digits);
-    return true;
+    return digits > 0;
 }
 
 bool ql_span_to_number(ql_span span, uint64_t *value)

@@ -53,9 +53,14 @@ ql_span ql_visible_text(ql_span raw, char *buffer)
     size_t length = 0;
     while (raw.length) {
         size_t skipped = ql_escape_length(raw);
-        if (!skipped)
-            buffer[length++] = raw.bytes[0];
-        raw = ql_span_from(raw, skipped ? skipped : 1);
+        raw = ql_span_from(raw, skipped);
+        if (skipped)
+            continue;
+        /* An escape that starts no sequence is text. */
+        ql_span text = ql_span_first(raw, 1 + ql_min(ql_span_find_byte(ql_span_from(raw, 1), QL_ESCAPE), raw.length));
+        memmove(buffer + length, text.bytes, text.length);
+        length += text.length;
+        raw = ql_span_from(raw, text.length);
     }
     return ql_without_line_ends((ql_span){buffer, length});
 }

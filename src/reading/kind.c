@@ -103,8 +103,8 @@ struct cursor {
     ql_span rest;
     struct ql_token token;
     struct ql_token last;
-    ql_span phrase_start;
     unsigned name; /* the meanings of the last word */
+    ql_span phrase_start;
     bool is_named; /* a word and "=" or ":" come before the token */
     bool in_message;
 };
@@ -196,7 +196,7 @@ static struct evidence gather(ql_span text, const struct ql_prefix *prefix)
     struct evidence seen = {0};
     struct cursor at = {text, .rest = ql_span_first(text, READ_BYTES)};
     const struct ql_stamp *stamp = prefix->stamps;
-    for (; (at.token = ql_take_token(&at.rest)).kind != QL_END; at.last = at.token) {
+    for (; ql_move_token(&at.rest, &at.token); at.last = at.token) {
         size_t offset = (size_t)(at.token.text.bytes - text.bytes);
         if (stamp < prefix->stamps + prefix->stamp_count && offset + at.token.text.length > stamp->start) {
             at.rest = ql_span_from(ql_span_first(text, READ_BYTES), stamp++->end);
@@ -255,7 +255,7 @@ unsigned ql_kinds_in(ql_span text, const struct ql_prefix *prefix)
 {
     struct evidence seen = gather(text, prefix);
     /* What stands before a Python warning's place was printed by the program, and waits for its result. */
-    bool labels_warning = prefix->is_warning_place ? prefix->follows_text : ql_warning_place_end(text) > 0;
+    bool labels_warning = prefix->is_warning_place ? prefix->follows_text : prefix->holds_warning_place;
     bool is_record = seen.has_columns || starts_like_record(text);
     /* In lower case at the margin, a level may be a key of YAML. */
     bool is_logged =

@@ -184,30 +184,34 @@ static inline bool may_have_label(ql_span text, bool is_outermost)
     return is_outermost && end > blanks && ql_span_at(text, end) == ':';
 }
 
-__attribute__((noinline)) static struct ql_labels read_labels(ql_span text, bool only_first)
+/* False if no further label follows. */
+__attribute__((noinline)) static bool add_label(struct ql_labels *labels, ql_span text)
 {
-    struct ql_labels labels = {.rank = QL_NO_LABEL_RANK};
-    for (struct label label;;) {
-        ql_span head = ql_span_first(ql_span_from(text, labels.length), MAX_LABEL_BYTES);
-        if ((only_first && labels.length) || !may_have_label(head, !labels.length) ||
-            !read_label(head, !labels.length, &label))
-            return labels;
-        labels.length += head.length - label.rest.length;
-        labels.hash = ql_hash_number(labels.hash, label.writer) | 1;
-        labels.rank = label.rank == QL_NO_LABEL_RANK ? labels.rank : label.rank;
-        labels.is_certain |= label.is_certain;
-        labels.names_worker |= label.rank == QL_NO_LABEL_RANK;
-    }
+    struct label label;
+    ql_span head = ql_span_first(ql_span_from(text, labels->length), MAX_LABEL_BYTES);
+    if (!read_label(head, !labels->length, &label))
+        return false;
+    labels->length += head.length - label.rest.length;
+    labels->hash = ql_hash_number(labels->hash, label.writer) | 1;
+    labels->rank = label.rank == QL_NO_LABEL_RANK ? labels->rank : label.rank;
+    labels->is_certain |= label.is_certain;
+    labels->names_worker |= label.rank == QL_NO_LABEL_RANK;
+    return true;
 }
 
-struct ql_labels ql_labels_of(ql_span text)
+void ql_read_labels(struct ql_labels *labels, ql_span text)
 {
-    return may_have_label(text, true) ? read_labels(text, false) : (struct ql_labels){.rank = QL_NO_LABEL_RANK};
+    *labels = (struct ql_labels){.rank = QL_NO_LABEL_RANK};
+    for (bool may_follow = may_have_label(text, true); may_follow && add_label(labels, text);)
+        may_follow = may_have_label(ql_span_from(text, labels->length), false);
 }
 
 struct ql_labels ql_outer_label_of(ql_span text)
 {
-    return read_labels(text, true);
+    struct ql_labels labels = {.rank = QL_NO_LABEL_RANK};
+    if (may_have_label(text, true))
+        add_label(&labels, text);
+    return labels;
 }
 
 size_t ql_labels_start(ql_span text, size_t end)

@@ -18,7 +18,7 @@ struct ql_labels {
     bool names_worker; /* one of them names a process that is no rank, as Ray's do */
 };
 
-struct ql_labels ql_labels_of(ql_span text);
+void ql_read_labels(struct ql_labels *labels, ql_span text);
 /* Only the first, which the last launcher added. */
 struct ql_labels ql_outer_label_of(ql_span text);
 /* Where the labels that end at `end` begin; `end` if none do. */
@@ -27,6 +27,13 @@ size_t ql_labels_start(ql_span text, size_t end);
 /* One more form for this process, before it has threads: a text in which this character stands for a number. */
 #define QL_RANK_IN_FORM '\1'
 void ql_labels_add_form(const char *form);
+
+static inline struct ql_labels ql_labels_of(ql_span text)
+{
+    struct ql_labels labels;
+    ql_read_labels(&labels, text);
+    return labels;
+}
 
 static inline ql_span ql_without_labels(ql_span text)
 {

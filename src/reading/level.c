@@ -12,7 +12,7 @@ struct claim {
     bool joins;                 /* it is the heading of a further part, if a report is open */
 };
 
-static struct claim claim_of(ql_span text, enum ql_level in_prefix)
+static inline struct claim claim_of(ql_span text, enum ql_level in_prefix)
 {
     struct claim claim = {.level = in_prefix};
     /* What an info line goes on to say is only quoted, but a traceback's frames follow under any prefix. */
@@ -163,18 +163,19 @@ static bool is_part_of_unlabelled_report(ql_span text, const struct ql_level_sta
            (state->reports[index].part == QL_FRAMES || state->reports[index].part == QL_RUST_PANIC);
 }
 
-struct ql_standing ql_standing_of(ql_span line, struct ql_labels labels, enum ql_level in_prefix,
+struct ql_standing ql_standing_of(ql_span line, const struct ql_labels *labels, enum ql_level in_prefix,
                                   struct ql_level_state *state)
 {
-    if (labels.length && !labels.is_certain && is_part_of_unlabelled_report(line, state))
-        labels = (struct ql_labels){0};
-    ql_span text = ql_span_from(line, labels.length);
+    static const struct ql_labels no_labels;
+    if (labels->length && !labels->is_certain && is_part_of_unlabelled_report(line, state))
+        labels = &no_labels;
+    ql_span text = ql_span_from(line, labels->length);
 
-    struct ql_open_report report = {.label = labels.hash ? (uint16_t)(1 + labels.hash % UINT16_MAX) : 0};
+    struct ql_open_report report = {.label = labels->hash ? (uint16_t)(1 + labels->hash % UINT16_MAX) : 0};
     size_t index = find_report(state, report.label);
     if (index < state->report_count) {
         report = take_report(state, index);
-    } else if (state->forgotten_tracebacks && labels.hash &&
+    } else if (state->forgotten_tracebacks && labels->hash &&
                (is_indented(text) || claim_of(text, in_prefix).begins == QL_MESSAGE)) {
         state->forgotten_tracebacks--;
         report.part = QL_FRAMES;

@@ -42,7 +42,7 @@ struct ql_standing {
     bool is_in_test_report; /* which quotes what a failed test printed, at any level */
 };
 
-struct ql_standing ql_standing_of(ql_span line, struct ql_labels labels, enum ql_level in_prefix,
+struct ql_standing ql_standing_of(ql_span line, const struct ql_labels *labels, enum ql_level in_prefix,
                                   struct ql_level_state *state);
 
 #define QL_TRACEBACK_HEADING "Traceback (most recent call last):"

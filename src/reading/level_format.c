@@ -60,10 +60,10 @@ bool ql_format_matches(const char *format, ql_span text)
 enum { GROUP_BYTES = 4, KEY_BYTES = 7, HASH_BITS = 15, BUCKETS = 256, SET_WORDS = QL_MAX_LEVEL_FORMATS / 64 };
 
 static struct {
-    atomic_bool is_built;
     _Atomic uint64_t hashes[(1 << HASH_BITS) / 64];
     _Atomic uint64_t formats[BUCKETS][SET_WORDS];
     _Atomic uint8_t key_offsets[QL_MAX_LEVEL_FORMATS];
+    atomic_bool is_built;
 } groups;
 
 static uint32_t group_at(const char *bytes)

@@ -95,7 +95,7 @@ __attribute__((noinline)) static bool begins_report_under(const struct ql_readin
     if (!ql_find_level_format(next->text))
         return false;
     struct ql_standing alone =
-        ql_standing_of(next->line, next->labels, ql_prefix(next)->level, &(struct ql_level_state){0});
+        ql_standing_of(next->line, &next->labels, ql_prefix(next)->level, &(struct ql_level_state){0});
     return alone.place == QL_BEGINS_REPORT && ql_level_by_itself(first->line) < QL_ERROR;
 }
 
@@ -137,7 +137,7 @@ void ql_message_add(struct ql_message *message, struct ql_reading *next)
 __attribute__((noinline)) static bool read_warning(struct ql_message *message, struct ql_reading *first, ql_span place,
                                                    struct ql_following following, struct ql_lookahead *ahead)
 {
-    bool is_logged = ql_span_contains(place, "WARNING") || ql_span_contains(place, "py.warnings");
+    bool has_loggers_newline = false;
     bool has_file = message->awaits_source;
     struct ql_message *longer = memcpy(&ahead->longer, message, sizeof *message);
     bool has_source = false;
@@ -152,7 +152,8 @@ __attribute__((noinline)) static bool read_warning(struct ql_message *message, s
             (!place.length && ql_prefix(next)->length))
             return has_source;
         /* The logging module adds a newline of its own. */
-        bool is_loggers_newline = has_source && is_logged && !next->text.length;
+        bool is_loggers_newline = has_source && !has_loggers_newline && !next->text.length &&
+                                  (ql_span_contains(place, "WARNING") || ql_span_contains(place, "py.warnings"));
         if (has_source && !following.ends_write && !is_loggers_newline)
             return true;
         ql_message_add(longer, next);
@@ -162,7 +163,7 @@ __attribute__((noinline)) static bool read_warning(struct ql_message *message, s
              (reads_as_code(next->text) || (longer->line_count == 1 && !is_own_result(message, next))))) {
             *message = *longer;
             has_source = true;
-            is_logged &= !is_loggers_newline;
+            has_loggers_newline |= is_loggers_newline;
         }
     }
     if (has_source || !following.ends_write || following.bytes.length || !longer->line_count)
@@ -184,7 +185,8 @@ bool ql_message_takes(const struct ql_message *message, struct ql_reading *next)
 
 struct ql_message ql_message_of(struct ql_reading *first, struct ql_following following, struct ql_lookahead *ahead)
 {
-    ql_span place = ql_span_first(first->text, ql_warning_place_end(first->text));
+    ql_span place =
+        ql_span_first(first->text, ql_prefix(first)->holds_warning_place ? ql_warning_place_end(first->text) : 0);
     struct ql_message message = {
         .takes_tracebacks = ql_begins_traceback(first->text),
         .is_python_warning = place.length,

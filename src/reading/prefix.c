@@ -89,7 +89,9 @@ static void add_stamp(struct walk *walk, size_t start, size_t end)
 static bool take_time(struct walk *walk)
 {
     ql_span text = from_token(walk);
-    if (!(walk->token.classes & (QL_DIGIT | QL_CAPITAL)))
+    /* Both "Mar 1" and glog's "W0301" have a capital, and no letter in fourth place. */
+    bool may_be_name = walk->token.classes & QL_CAPITAL && !ql_is_letter(ql_span_at(text, 3));
+    if (walk->token.kind != QL_NUMBER && !may_be_name)
         return false;
     enum ql_level glog = ql_is_digit(ql_span_at(text, 3)) ? ql_level_of_letter(text.bytes[0]) : QL_NO_LEVEL;
     size_t start = offset_of(walk, text) + (glog != QL_NO_LEVEL);
@@ -120,7 +122,9 @@ static bool take_time(struct walk *walk)
 size_t ql_warning_place_end(ql_span text)
 {
     size_t end = ql_span_find(ql_span_first(text, LONGEST_PLACE), QL_SPAN("Warning:"));
-    size_t start = end == QL_NOT_FOUND ? 0 : end;
+    if (end == QL_NOT_FOUND)
+        return 0;
+    size_t start = end;
     while (start && (ql_is_letter(text.bytes[start - 1]) || ql_is_digit(text.bytes[start - 1])))
         start--;
     bool has_place = start > 3 && ql_span_ends(ql_span_first(text, start), ": ") && ql_is_digit(text.bytes[start - 3]);
@@ -333,8 +337,9 @@ static bool take_mark(struct walk *walk)
 /* In a structured line, the first time is the logger's. */
 static struct ql_prefix prefix_of_record(ql_span text, enum ql_level level)
 {
-    struct walk walk = {text, ql_span_first(text, LONGEST_PLACE), .prefix.level = (uint8_t)level};
-    while (level != QL_NO_LEVEL && !walk.stamps_found && (walk.token = ql_take_token(&walk.rest)).kind != QL_END) {
+    struct walk walk = {text, ql_span_first(text, LONGEST_PLACE), .prefix.level = (uint8_t)level,
+                        .prefix.holds_warning_place = ql_warning_place_end(text)};
+    while (level != QL_NO_LEVEL && !walk.stamps_found && ql_move_token(&walk.rest, &walk.token)) {
         size_t start = offset_of(&walk, walk.token.text);
         size_t length = walk.token.kind == QL_NUMBER ? ql_time_of(from_token(&walk)).length : 0;
         ql_span key = ql_span_from(ql_span_first(text, start), start - ql_min(start, strlen("timestamp\": \"")));
@@ -352,12 +357,12 @@ struct ql_prefix ql_prefix_of(ql_span text)
         return prefix_of_record(text, ql_level_in_json(text));
     text = ql_span_first(text, UINT16_MAX);
     struct walk walk = {text, text, .prefix.level = QL_NO_LEVEL, .warning_end = ql_warning_place_end(text)};
+    walk.prefix.holds_warning_place = walk.warning_end;
     for (bool goes_on = true; goes_on && offset_of(&walk, walk.rest) < PREFIX_BYTES + walk.warning_end;
          walk.last = walk.token) {
-        walk.token = ql_take_token(&walk.rest);
-        walk.after_prose &= walk.token.blanks < 2 && !has_tab(walk.token);
-        if (walk.token.kind == QL_END)
+        if (!ql_move_token(&walk.rest, &walk.token))
             break;
+        walk.after_prose &= walk.token.blanks < 2 && !has_tab(walk.token);
         if (ql_span_at(walk.rest, 0) == '=' && !walk.plain_words && !walk.in_brackets &&
             walk.prefix.level == QL_NO_LEVEL) {
             enum ql_level level = ql_level_in_logfmt(from_token(&walk));

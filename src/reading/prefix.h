@@ -7,11 +7,12 @@
 enum { QL_MAX_STAMPS = 3 };
 
 struct ql_prefix {
-    uint16_t length;       /* where the message starts */
-    uint8_t level;         /* the first that it names, or QL_NO_LEVEL */
-    bool has_place;        /* such as "pool.cc:74" */
-    bool is_warning_place; /* Python's "fit.py:7: UserWarning: " */
-    bool follows_text;     /* it has something that a program may have left unfinished, such as "seed 3: " */
+    uint16_t length;          /* where the message starts */
+    uint8_t level;            /* the first that it names, or QL_NO_LEVEL */
+    bool has_place;           /* such as "pool.cc:74" */
+    bool is_warning_place;    /* Python's "fit.py:7: UserWarning: " */
+    bool holds_warning_place; /* anywhere in the text, as ql_warning_place_end tells */
+    bool follows_text;        /* it has something that a program may have left unfinished, such as "seed 3: " */
     /* What changes from one printing to the next: times first, and the ids of processes and threads. */
     uint8_t stamp_count;
     struct ql_stamp {

@@ -11,7 +11,7 @@ typedef uint64_t halves __attribute__((vector_size(16)));
 void ql_read(struct ql_reading *reading, ql_span line)
 {
     reading->line = line;
-    reading->labels = ql_labels_of(line);
+    ql_read_labels(&reading->labels, line);
     reading->text = ql_span_from(line, reading->labels.length);
     reading->standing = (struct ql_standing){.level = QL_INFO};
     reading->known = 0;
@@ -118,7 +118,7 @@ enum ql_level ql_read_level(struct ql_reading *reading, struct ql_level_state *s
 {
     if (!must_find(reading, LEVEL))
         return reading->standing.level;
-    reading->standing = ql_standing_of(reading->line, reading->labels, ql_prefix(reading)->level,
+    reading->standing = ql_standing_of(reading->line, &reading->labels, ql_prefix(reading)->level,
                                        state ? state : &(struct ql_level_state){0});
     if (reading->cache_entry && state && ql_is_outside_reports(state) && !reading->standing.place)
         offer(reading);

@@ -37,7 +37,7 @@ static void add_to_shape(struct ql_shape *shape, ql_span text)
 {
     for (size_t offset = 0; offset < text.length;) {
         char c = text.bytes[offset];
-        size_t number = ql_class_of(c) & (QL_DIGIT | QL_HEX_LETTER | QL_JOINER) ? ql_number_length(text, offset) : 0;
+        size_t number = ql_may_start_number(text, offset) ? ql_number_length(text, offset) : 0;
         if (number) {
             add_number(shape, text, offset, number);
             offset += number;
@@ -104,7 +104,7 @@ uint64_t ql_stampless_hash(ql_span text, const struct ql_prefix *prefix)
 uint64_t ql_wording_hash(ql_span text)
 {
     uint64_t hash = 0;
-    for (struct ql_token token; (token = ql_take_token(&text)).kind != QL_END;)
+    for (struct ql_token token; ql_move_token(&text, &token);)
         if (token.kind == QL_WORD && !(ql_meanings_of(ql_before_slash(token)) & QL_UNIT))
             hash = ql_hash_span(hash, token.text);
     return hash;

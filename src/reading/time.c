@@ -1,11 +1,21 @@
 #include "reading/time.h"
 
+#include "base/vector.h"
 #include "reading/token.h"
 #include "reading/words.h"
 
-enum { FIRST_UNIX_TIME = 100 * 1000 * 1000, YEARS_TOLD_APART = 8, STAMPS_OF_ANOTHER_LOG = 8 };
+enum { FIRST_UNIX_TIME = 100 * 1000 * 1000, YEARS_TOLD_APART = 8, STAMPS_OF_ANOTHER_LOG = 8, ISO_BYTES = 19 };
 #define MS_PER_DAY (UINT64_C(24) * 3600 * 1000)
 #define NO_TIME UINT64_MAX /* of "55:00:00", which only has the form */
+
+struct clock {
+    uint64_t day; /* 0 without a date */
+    uint64_t hours;
+    uint64_t minutes;
+    uint64_t seconds;
+    bool has_seconds;
+    bool has_weekday;
+};
 
 /* Returns how many digits it had. A value that overflows is only compared, like any other. */
 static inline size_t take_field(ql_span *rest, uint64_t *value)
@@ -26,7 +36,13 @@ static inline unsigned meanings_of_name(ql_span text)
     return is_name ? ql_meanings_of((ql_span){text.bytes, 3}) : 0;
 }
 
-/* Returns a number for the day, or 0. Every month has 31 days here, which at worst ends a period early. */
+/* Every month has 31 days here, which at worst ends a period early. */
+static uint64_t day_of(uint64_t year, uint64_t month, uint64_t day)
+{
+    return (year % YEARS_TOLD_APART * 12 + month % 13) * 31 + day % 32 + 1;
+}
+
+/* Returns a number for the day, or 0. */
 static uint64_t take_date(ql_span *rest)
 {
     uint64_t fields[3] = {0};
@@ -53,7 +69,7 @@ static uint64_t take_date(ql_span *rest)
     has_day_first = !has_year_first && (has_day_first || fields[0] > 12);
     uint64_t month = fields[has_year_first || has_day_first];
     uint64_t day = fields[has_year_first ? 2 : !has_day_first];
-    return count < 2 ? 0 : (fields[has_year_first ? 0 : 2] % YEARS_TOLD_APART * 12 + month % 13) * 31 + day % 32 + 1;
+    return count < 2 ? 0 : day_of(fields[has_year_first ? 0 : 2], month, day);
 }
 
 static uint64_t take_milliseconds(ql_span *rest)
@@ -87,44 +103,75 @@ static struct ql_time unix_time(ql_span text, ql_span rest, uint64_t seconds)
     return (struct ql_time){text.length - rest.length, MS_PER_DAY + ms};
 }
 
-/* With its parts inlined, the rest of the text stays in registers. */
-__attribute__((flatten)) struct ql_time ql_time_of(ql_span text)
+/* `rest` is behind the seconds, or behind the minutes if there are none. */
+static inline struct ql_time finish_time(ql_span text, ql_span rest, struct clock clock)
+{
+    uint64_t ms = clock.has_seconds ? take_milliseconds(&rest) : 0;
+    bool is_afternoon = ql_span_take(&rest, " PM") || ql_span_take(&rest, "PM");
+    if (is_afternoon || ql_span_take(&rest, " AM") || ql_span_take(&rest, "AM"))
+        clock.hours = clock.hours % 12 + (is_afternoon ? 12 : 0);
+    else if (!clock.has_seconds && !clock.day)
+        return (struct ql_time){0};
+    take_ending(&rest, clock.has_weekday);
+    ms += (((clock.day * 24 + clock.hours) * 60 + clock.minutes) * 60 + clock.seconds) * 1000;
+    return (struct ql_time){text.length - rest.length, clock.hours < 24 ? ms : NO_TIME};
+}
+
+__attribute__((noinline, flatten)) static struct ql_time any_time(ql_span text)
 {
     ql_span rest = text;
-    uint64_t hours;
-    uint64_t minutes;
-    uint64_t seconds = 0;
     unsigned name = meanings_of_name(text);
+    struct clock clock = {.has_weekday = name & QL_WEEKDAY};
     if (!ql_is_digit(ql_span_at(text, 0)) && !(name & (QL_MONTH | QL_WEEKDAY)))
         return (struct ql_time){0};
+    uint64_t seconds;
     if (ql_span_at(text, 10) == '.' && take_field(&rest, &seconds) == 10)
         return unix_time(text, rest, seconds);
     if (ql_span_find_byte(text, ':') == QL_NOT_FOUND)
         return (struct ql_time){0};
     rest = text;
-    if (name & QL_WEEKDAY) {
+    if (clock.has_weekday) {
         rest = ql_span_from(text, 3);
         ql_span_take_any(&rest, ", ");
     }
-    uint64_t day = take_date(&rest);
-    rest = day ? rest : text;
-    size_t digits = take_field(&rest, &hours);
-    if (!digits || digits > 2 || !ql_span_take(&rest, ":") || take_field(&rest, &minutes) != 2)
+    clock.day = take_date(&rest);
+    rest = clock.day ? rest : text;
+    size_t digits = take_field(&rest, &clock.hours);
+    if (!digits || digits > 2 || !ql_span_take(&rest, ":") || take_field(&rest, &clock.minutes) != 2)
         return (struct ql_time){0};
-    seconds = 0;
-    digits = ql_is_digit(ql_span_at(rest, 1)) && ql_span_take(&rest, ":") ? take_field(&rest, &seconds) : 0;
+    digits = ql_is_digit(ql_span_at(rest, 1)) && ql_span_take(&rest, ":") ? take_field(&rest, &clock.seconds) : 0;
     /* Abseil writes "00:00:" before a Unix time until it is set up. */
     if (digits > 2)
-        return unix_time(text, rest, seconds);
-    uint64_t ms = digits ? take_milliseconds(&rest) : 0;
-    bool is_afternoon = ql_span_take(&rest, " PM") || ql_span_take(&rest, "PM");
-    if (is_afternoon || ql_span_take(&rest, " AM") || ql_span_take(&rest, "AM"))
-        hours = hours % 12 + (is_afternoon ? 12 : 0);
-    else if (!digits && !day)
-        return (struct ql_time){0};
-    take_ending(&rest, name & QL_WEEKDAY);
-    ms += (((day * 24 + hours) * 60 + minutes) * 60 + seconds) * 1000;
-    return (struct ql_time){text.length - rest.length, hours < 24 ? ms : NO_TIME};
+        return unix_time(text, rest, clock.seconds);
+    clock.has_seconds = digits;
+    return finish_time(text, rest, clock);
+}
+
+static bool starts_in_iso_form(ql_span text)
+{
+    if (text.length <= ISO_BYTES || text.bytes[0] != '2' || !ql_is_among(text.bytes[10], " T"))
+        return false;
+    /* This takes the bytes from the year's last digit on, and turns digits into zeros. */
+    ql_vector bytes = ql_vector_at(text.bytes + 3);
+    ql_vector form = bytes - ((bytes - '0') & ql_digits_in(bytes));
+    return !ql_vector_has_any(form ^ ql_vector_at(text.bytes[10] == 'T' ? "0-00-00T00:00:00" : "0-00-00 00:00:00")) &&
+           ql_is_digit(text.bytes[1]) && ql_is_digit(text.bytes[2]) && !ql_is_digit(text.bytes[ISO_BYTES]);
+}
+
+static uint64_t two_digits_at(ql_span text, size_t offset)
+{
+    return (uint64_t)(text.bytes[offset] * 10 + text.bytes[offset + 1] - '0' * 11);
+}
+
+__attribute__((flatten)) struct ql_time ql_time_of(ql_span text)
+{
+    /* Most loggers write "2026-03-01 09:00:00", whose fields need no search. */
+    if (!starts_in_iso_form(text))
+        return any_time(text);
+    uint64_t year = two_digits_at(text, 0) * 100 + two_digits_at(text, 2);
+    struct clock clock = {day_of(year, two_digits_at(text, 5), two_digits_at(text, 8)), two_digits_at(text, 11),
+                          two_digits_at(text, 14), two_digits_at(text, 17), .has_seconds = true};
+    return finish_time(text, ql_span_from(text, ISO_BYTES), clock);
 }
 
 /* Ranks' lines are a little out of order, and then the clock stands still. An older log that follows moves it again. */

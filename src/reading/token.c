@@ -2,7 +2,7 @@
 
 #include "base/utf8.h"
 
-enum { SHORTEST_HASH = 8, UUID_BYTES = 36, UNIX_TIME_DIGITS = 9, MOST_JOINERS = 24, SYMBOL_BYTES = 3 };
+enum { UUID_BYTES = 36, UNIX_TIME_DIGITS = 9, MOST_JOINERS = 24, SYMBOL_BYTES = 3 };
 enum { HEX_DIGIT = QL_HEX_LETTER | QL_DIGIT, WORD_CHARACTER = QL_ALPHANUMERIC | QL_UNDERSCORE };
 
 __extension__ const uint8_t ql_character_classes[256] = {
@@ -41,7 +41,7 @@ static size_t address_length(ql_span text)
     if (ql_span_at(text, 8) == '-' && starts_with_uuid(text))
         return UUID_BYTES;
     size_t start = ql_span_at(text, 0) == '0' && (ql_span_at(text, 1) | 0x20) == 'x' ? 2 : 0;
-    if (!start && !(class_at(text, SHORTEST_HASH - 1) & HEX_DIGIT))
+    if (!start && !(class_at(text, QL_SHORTEST_HASH - 1) & HEX_DIGIT))
         return 0;
     size_t end = start;
     unsigned seen = 0;
@@ -49,7 +49,7 @@ static size_t address_length(ql_span text)
         seen |= class_at(text, end++) & HEX_DIGIT;
     if (start)
         return end > start ? end : 0;
-    return seen == HEX_DIGIT && end >= SHORTEST_HASH && !(class_at(text, end) & QL_ALPHANUMERIC) ? end : 0;
+    return seen == HEX_DIGIT && end >= QL_SHORTEST_HASH && !(class_at(text, end) & QL_ALPHANUMERIC) ? end : 0;
 }
 
 size_t ql_number_length(ql_span text, size_t offset)
@@ -135,7 +135,8 @@ static inline size_t skip_word_characters(ql_span text, size_t offset, unsigned 
 
 static bool looks_like_name(unsigned seen, size_t length)
 {
-    return seen & (QL_DIGIT | QL_DOT) || (length >= SHORTEST_HASH && (seen & ~(unsigned)QL_CAPITAL) == QL_HEX_LETTER);
+    return seen & (QL_DIGIT | QL_DOT) ||
+           (length >= QL_SHORTEST_HASH && (seen & ~(unsigned)QL_CAPITAL) == QL_HEX_LETTER);
 }
 
 /* Goes on from letters and digits, over the marks that join them in a number, a path or a dotted name. */

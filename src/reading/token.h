@@ -25,6 +25,8 @@ enum ql_character_class {
 };
 enum { QL_ANY_LETTER = QL_LETTER | QL_HEX_LETTER, QL_ALPHANUMERIC = QL_ANY_LETTER | QL_DIGIT };
 
+enum { QL_SHORTEST_HASH = 8 };
+
 extern const uint8_t ql_character_classes[256];
 
 struct ql_token {
@@ -56,6 +58,16 @@ static inline unsigned ql_class_of(char c)
     return ql_character_classes[(unsigned char)c];
 }
 
+/* A quick test, which lets through all that ql_number_length knows. The offset is inside the text. */
+static inline bool ql_may_start_number(ql_span text, size_t offset)
+{
+    unsigned class = ql_class_of(text.bytes[offset]);
+    if (class & QL_HEX_LETTER)
+        return ql_class_of(ql_span_at(text, offset + 1)) & (QL_HEX_LETTER | QL_DIGIT) &&
+               ql_class_of(ql_span_at(text, offset + QL_SHORTEST_HASH - 1)) & (QL_HEX_LETTER | QL_DIGIT);
+    return class & (QL_DIGIT | QL_JOINER);
+}
+
 static inline size_t ql_skip_blanks(ql_span text, size_t offset)
 {
     while (offset < text.length && (text.bytes[offset] == ' ' || text.bytes[offset] == '\t'))
@@ -70,22 +82,35 @@ static inline size_t ql_skip_digits(ql_span text, size_t offset)
     return offset;
 }
 
-/* Removes the first token from `rest`. Inlined, it leaves out the fields that its caller does not read. */
-__attribute__((always_inline)) static inline struct ql_token ql_take_token(ql_span *rest)
+/*
+ * Moves the first token from `rest` to `token`; false at the end. A loop that keeps its token in memory should call
+ * this: a copy of fields that were just written one by one stalls the processor.
+ */
+__attribute__((always_inline)) static inline bool ql_move_token(ql_span *rest, struct ql_token *token)
 {
     size_t blanks = ql_skip_blanks(*rest, 0);
     if (blanks >= rest->length) {
         *rest = ql_span_from(*rest, blanks);
-        return (struct ql_token){QL_END, .blanks = blanks, .text = *rest};
+        *token = (struct ql_token){QL_END, .blanks = blanks, .text = *rest};
+        return false;
     }
     ql_span text = {rest->bytes + blanks, rest->length - blanks};
     struct ql_cut cut = ql_cut_token(text);
+    token->kind = cut.kind;
+    token->classes = (uint8_t)cut.classes;
+    token->mark = cut.kind == QL_MARK ? text.bytes[0] : (char)0;
+    token->blanks = blanks;
+    token->text = (ql_span){text.bytes, cut.length};
     *rest = (ql_span){text.bytes + cut.length, text.length - cut.length};
-    return (struct ql_token){cut.kind,
-                             (uint8_t)cut.classes,
-                             cut.kind == QL_MARK ? text.bytes[0] : (char)0,
-                             blanks,
-                             {text.bytes, cut.length}};
+    return true;
+}
+
+/* Removes the first token from `rest`. */
+static inline struct ql_token ql_take_token(ql_span *rest)
+{
+    struct ql_token token;
+    ql_move_token(rest, &token);
+    return token;
 }
 
 static inline struct ql_token ql_first_token(ql_span text)

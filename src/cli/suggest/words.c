@@ -33,15 +33,16 @@ void ql_words_read(struct ql_words *words, ql_span line, size_t message_start, b
     words->line = ql_span_first(line, QL_WORDS_BYTES);
     words->is_cut = is_cut || line.length > QL_WORDS_BYTES;
     ql_span rest = words->line;
-    for (struct ql_token token, last = {0}; (token = ql_take_token(&rest)).kind != QL_END; last = token) {
+    enum ql_token_kind last = QL_END;
+    for (struct ql_token token; ql_move_token(&rest, &token); last = token.kind) {
         size_t offset = (size_t)(token.text.bytes - line.bytes);
         /* The last token of a cut line may be only the start of one. */
-        if (words->count == QL_MAX_WORDS || (words->is_cut && !rest.length && last.kind)) {
+        if (words->count == QL_MAX_WORDS || (words->is_cut && !rest.length && last)) {
             words->line.length = offset - token.blanks;
             words->is_cut = true;
             break;
         }
-        if (is_word(line, token, last.kind)) {
+        if (is_word(line, token, last)) {
             uint64_t hash = ql_hash_span(0, token.text) << 1 | (token.kind == QL_NUMBER ? QL_STATUS_BIT : 0);
             words->texts[words->count] = token.text;
             words->hashes[words->count++] = hash;
