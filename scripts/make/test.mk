@@ -29,6 +29,8 @@ $(BUILD)/tests/unit/%_test: $(BUILD)/obj/tests/unit/%_test.c.o $(call helpers_in
 	@mkdir -p $(@D)
 	$(LINK) $^ $(PCRE2_LIBS) $(ZLIB_LIBS) -lcmocka -ldl -o $@
 
+$(BUILD)/tests/unit/shortcuts_test: $(PLAIN)/cli/suggest/gap.c.o $(PLAIN)/cli/suggest/words.c.o
+
 $(BUILD)/tests/%_test: $(BUILD)/obj/tests/%_test.c.o $(call helpers_in,support)
 	@mkdir -p $(@D)
 	$(LINK) $^ -lcmocka -lutil -o $@

@@ -13,7 +13,7 @@ enum {
 };
 enum { QL_SOUNDS_BAD = 1 << QL_KIND_TROUBLE | 1 << QL_KIND_FAILURE };
 
-/* A bit for each ql_kind that the text shows by itself. It is without labels. */
+/* A bit for each ql_kind that the text shows by itself. It is without labels, and the prefix is its own. */
 unsigned ql_kinds_in(ql_span text, const struct ql_prefix *prefix);
 /* Whether the number at this offset, as long as ql_number_length says, is an exit code, a signal, an errno or an HTTP
  * status. */
