@@ -76,7 +76,7 @@ void ql_progress_show(const char *format, ...)
     /* A line that wraps could not be erased. */
     struct winsize size;
     int columns = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : USUAL_COLUMNS;
-    fprintf(stderr, "\r%.*s\033[K", columns - 1, message);
+    fprintf(stderr, "\r%.*s\033[K\r", columns - 1, message);
     shows_progress = true;
 }
 

@@ -27,7 +27,10 @@ void ql_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* For an attempt that will be made again. */
 void ql_mute_errors(bool are_muted);
 
-/* A line on stderr that the next one replaces. Nothing happens where stderr is no terminal. */
+/*
+ * A line on stderr that the next one replaces. Nothing happens where stderr is no terminal. The cursor stays at its
+ * start, so that text from elsewhere is written over it.
+ */
 void ql_progress_show(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void ql_progress_clear(void);
 

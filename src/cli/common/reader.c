@@ -12,7 +12,7 @@
 #include "sys/gzip.h"
 #include "sys/os.h"
 
-enum { FIRST_PROGRESS_MS = 500, PROGRESS_INTERVAL_MS = 100, BYTES_PER_MB = 1000 * 1000, REST_OF_MESSAGE_MS = 20 };
+enum { FIRST_PROGRESS_MS = 1000, PROGRESS_INTERVAL_MS = 100, BYTES_PER_MB = 1000 * 1000, REST_OF_MESSAGE_MS = 20 };
 
 bool ql_names_file(const char *name)
 {
@@ -80,11 +80,16 @@ bool ql_reader_next_file(struct ql_reader *reader)
 static void show_progress(struct ql_reader *reader)
 {
     uint64_t now_ms = ql_steady_ms();
-    if (reader->hides_progress || !reader->is_regular || !reader->size || now_ms < reader->next_progress_ms)
+    if (reader->progress == QL_NO_PROGRESS || now_ms < reader->next_progress_ms)
         return;
     reader->next_progress_ms = now_ms + PROGRESS_INTERVAL_MS;
-    ql_progress_show("quietlog: %zu%% of %lu MB: %s", ql_min(reader->bytes_read * 100 / reader->size, 100),
-                     reader->size / BYTES_PER_MB, reader->name);
+    const char *name = reader->progress == QL_PROGRESS_WITH_NAME ? reader->name : "";
+    if (reader->is_regular && reader->size)
+        ql_progress_show("quietlog: %zu%% of %lu MB%s%s", ql_min(reader->bytes_read * 100 / reader->size, 100),
+                         reader->size / BYTES_PER_MB, *name ? ": " : "", name);
+    else if (!isatty(reader->fd))
+        ql_progress_show("quietlog: %.1f MB read%s%s", (double)reader->bytes_read / BYTES_PER_MB, *name ? ": " : "",
+                         name);
 }
 
 /* Returns 0 at the end, and after an error. */

@@ -11,8 +11,9 @@ struct ql_reader {
     const char *name; /* of the open file, for messages */
     int fd;
     bool is_regular;
-    bool has_failed;     /* some file could not be read, and the user was told */
-    bool hides_progress; /* for the caller to set where its output shares the terminal */
+    bool has_failed; /* some file could not be read, and the user was told */
+    /* The caller may change this. Without the file's name, the line is shorter than any note, which so covers it. */
+    enum { QL_PROGRESS_WITH_NAME, QL_BARE_PROGRESS, QL_NO_PROGRESS } progress;
 
     char *const *paths;
     char *buffer;

@@ -91,6 +91,13 @@ static bool reads_own_output(char *const *paths)
     return false;
 }
 
+/* Behind a pipe there may be a pager. Some shells make their pipes of sockets. */
+static bool may_reach_terminal(int fd)
+{
+    struct stat status;
+    return isatty(fd) || fstat(fd, &status) != 0 || S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode);
+}
+
 int ql_filter_command(int count, char **arguments)
 {
     (void)count;
@@ -108,7 +115,7 @@ int ql_filter_command(int count, char **arguments)
         return QL_EXIT_USAGE;
     static struct ql_reader reader;
     reader = ql_reader_of(options.operands);
-    reader.hides_progress = isatty(STDOUT_FILENO);
+    reader.progress = may_reach_terminal(STDOUT_FILENO) ? QL_NO_PROGRESS : QL_BARE_PROGRESS;
     if (reads_own_output(reader.paths))
         return QL_EXIT_FAILURE;
 
