@@ -73,10 +73,13 @@ static bool is_in_display(const struct ql_screen *screen)
 /* Binary data has returns and backspaces too, and must not be rewritten. */
 static bool is_text(ql_span bytes)
 {
-    for (size_t length; bytes.length; bytes = ql_span_from(bytes, length)) {
-        unsigned char c = (unsigned char)bytes.bytes[0];
-        length = c < 0x80 ? 1 : ql_utf8_sequence_length(bytes);
-        if (!length || (c < ' ' && c != QL_ESCAPE && (c < '\a' || c > '\r')))
+    for (size_t at = 0, length; at < bytes.length; at += length) {
+        unsigned char c = (unsigned char)bytes.bytes[at];
+        if (c >= 0x80)
+            length = ql_utf8_sequence_length(ql_span_from(bytes, at));
+        else
+            length = c >= ' ' || c == QL_ESCAPE || (c >= '\a' && c <= '\r');
+        if (!length)
             return false;
     }
     return true;

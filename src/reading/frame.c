@@ -51,16 +51,21 @@ static size_t word_start(ql_span text, size_t end)
     return end;
 }
 
+static size_t find_from(ql_span text, size_t start, char byte)
+{
+    size_t distance = ql_span_find_byte(ql_span_from(text, start), byte);
+    return distance == QL_NOT_FOUND ? distance : start + distance;
+}
+
 /* Up to the bracket that closes one which is open already. */
 static size_t bracket_length(ql_span text)
 {
-    unsigned depth = 1;
-    for (size_t i = 0; i < text.length; i++) {
-        depth += text.bytes[i] == '[';
-        if (text.bytes[i] == ']' && --depth == 0)
-            return i;
-    }
-    return QL_NOT_FOUND;
+    size_t end = ql_span_find_byte(text, ']');
+    /* Each bracket that opens before the end moves that on to the next closing one. */
+    for (size_t start = 0, open; end != QL_NOT_FOUND && (open = find_from(ql_span_first(text, end), start, '[')) < end;
+         start = open + 1)
+        end = find_from(text, end + 1, ']');
+    return end;
 }
 
 /* "title:  30%|###  | 3/10" or "title: 3it". A unit may stand apart, as in "3 examples". */

@@ -107,12 +107,38 @@ TEST(texts_of_one_form_have_one_pattern)
     assert_true(pairs > ROUNDS / 10);
 }
 
+/* suggest reads only one line of a form. */
+TEST(texts_of_one_form_have_the_same_words_and_kinds)
+{
+    const char *pieces[] = {"1", "12", "0", "0.53", "f",  "top", "loss", "step ", "code ",    "0x",
+                            "e", "ms", ".", "/",    ": ", " ",   "=",    "INFO ", "09:00:00 "};
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        char texts[2][TEXT_BYTES];
+        size_t length = roll_pieces(texts[0], pieces, QL_COUNT(pieces));
+        roll_digits(memcpy(texts[1], texts[0], length + 1), 3);
+        if (ql_form_of((ql_span){texts[0], length}) != ql_form_of((ql_span){texts[1], length}))
+            continue;
+        struct ql_reading readings[2];
+        struct ql_words words[2];
+        for (size_t i = 0; i < 2; i++) {
+            ql_read(&readings[i], (ql_span){texts[i], length});
+            ql_words_read(&words[i], readings[i].text, ql_prefix(&readings[i])->length, false);
+        }
+        assert_that(ql_kinds(&readings[0]) == ql_kinds(&readings[1]) && words[0].has_status == words[1].has_status &&
+                        (words[0].has_status || words[0].key == words[1].key) && words[0].meanings == words[1].meanings,
+                    "%s and %s", texts[0], texts[1]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_time_in_iso_form_is_read_as_any_other),   cmocka_unit_test(the_quick_test_misses_no_number),
-        cmocka_unit_test(a_token_has_the_classes_of_its_characters), cmocka_unit_test(a_pid_is_found_at_any_offset),
+        cmocka_unit_test(a_time_in_iso_form_is_read_as_any_other),
+        cmocka_unit_test(the_quick_test_misses_no_number),
+        cmocka_unit_test(a_token_has_the_classes_of_its_characters),
+        cmocka_unit_test(a_pid_is_found_at_any_offset),
         cmocka_unit_test(texts_of_one_form_have_one_pattern),
+        cmocka_unit_test(texts_of_one_form_have_the_same_words_and_kinds),
     };
     return cmocka_run_group_tests_name("shortcuts", tests, NULL, NULL);
 }

@@ -138,7 +138,7 @@ static bool takes(struct ql_draft *draft, const struct ql_words *line)
     return true;
 }
 
-void ql_draft_take(struct ql_draft *draft, const struct ql_words *line)
+bool ql_draft_take(struct ql_draft *draft, const struct ql_words *line)
 {
     size_t start = draft->sample_bytes;
     if (!start) {
@@ -147,6 +147,7 @@ void ql_draft_take(struct ql_draft *draft, const struct ql_words *line)
         add_sample(draft, line->line);
         fit(draft, start);
     }
+    return draft->sample_bytes != start;
 }
 
 void ql_draft_absorb(struct ql_draft *draft, const struct ql_draft *other)

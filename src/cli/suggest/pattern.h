@@ -17,6 +17,7 @@ struct ql_words {
     bool is_cut;
     uint64_t key; /* the same for lines with the same words */
     size_t count;
+    bool has_status;
     bool has_value;              /* in the message */
     unsigned meanings;           /* of the message's words; a fraction means QL_METRIC */
     ql_span texts[QL_MAX_WORDS]; /* this and the next are set only up to the count */
@@ -63,8 +64,8 @@ struct ql_draft {
     } gaps[QL_MAX_WORDS + 1];
 };
 
-/* The line must have the draft's words. Any further ones count as values. */
-void ql_draft_take(struct ql_draft *draft, const struct ql_words *line);
+/* The line must have the draft's words. Any further ones count as values. Returns whether the draft changed. */
+bool ql_draft_take(struct ql_draft *draft, const struct ql_words *line);
 void ql_draft_absorb(struct ql_draft *draft, const struct ql_draft *other);
 void ql_draft_turn_word_into_value(struct ql_draft *draft, size_t place);
 /* Without an anchor at its start. Returns whether the pattern leaves a name or some text open. */

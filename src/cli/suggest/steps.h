@@ -24,6 +24,7 @@ struct ql_flood {
     uint64_t lines;
     uint64_t turns;          /* how many came with a result since the one before */
     uint64_t results_before; /* in the log, before the latest */
+    uint64_t edition;        /* unique in the census, and new whenever the draft changes */
     enum ql_level level;     /* the highest */
     unsigned traits;
     unsigned kinds;
@@ -38,6 +39,7 @@ struct ql_census {
     uint64_t line_count;
     uint64_t result_count;
     uint64_t frame_count; /* of progress bars */
+    uint64_t edition_count;
     bool has_evicted;
     uint64_t keys[QL_MAX_FLOODS];
     uint64_t weights[QL_MAX_FLOODS];

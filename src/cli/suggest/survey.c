@@ -7,7 +7,7 @@
 #include "line/join.h"
 #include "reading/message.h"
 
-enum { VOICES = 1024, LINES_UNDER_REPORT = 4, LINES_UNDER_ERROR = 1 };
+enum { VOICES = 1024, FORMS = 16 * 1024, LINES_UNDER_REPORT = 4, LINES_UNDER_ERROR = 1 };
 enum { NO_SURE_RESULT = 1 << QL_KIND_TROUBLE | 1 << QL_KIND_FAILURE | 1 << QL_KIND_COMPLAINT };
 
 /* What the earlier lines with one label mean for the next. */
@@ -17,45 +17,88 @@ struct voice {
     unsigned lines_under_error;
 };
 
+/* A line of this form has nothing more to tell this edition of its flood, and need only be counted. */
+struct known_form {
+    uint64_t form;
+    uint64_t key;
+    uint64_t edition;
+};
+
 struct survey {
     struct ql_census *census;
     struct ql_level_state levels;
     struct ql_reading_cache cache;
     struct ql_lookahead lookahead;
     struct voice voices[VOICES];
+    struct known_form forms[FORMS];
     const struct ql_scanner *scanner;
     struct ql_joiner joiner;
 };
 
-static unsigned traits_of(struct ql_reading *reading, const struct ql_words *words, const struct ql_message *message)
+static unsigned traits_of(struct ql_reading *reading, const struct ql_words *words)
 {
     const struct ql_prefix *prefix = ql_prefix(reading);
     bool is_native = prefix->has_place && !ql_span_contains(ql_span_first(reading->text, prefix->length), ".py");
-    bool says_more = words->has_value || words->is_cut || message->line_count;
+    bool says_more = words->has_value || words->is_cut;
     /* The padding behind a prefix, or before a sentence, reads as a column. */
     bool is_data = ql_is_kind(reading, QL_KIND_RECORD) && prefix->level == QL_NO_LEVEL &&
                    (!ql_is_kind(reading, QL_KIND_SENTENCE) || ql_span_at(reading->text, 0) == '{');
     return (reading->labels.length ? QL_LABELLED : 0U) | (is_data || ql_is_nested(reading->text) ? QL_IS_DATA : 0U) |
-           (says_more || (reading->standing.level != QL_DEBUG && !is_native) ? QL_SAYS_MORE : 0U) |
-           (message->introduces_traceback ? QL_IN_REPORT : 0U);
+           (says_more || (reading->standing.level != QL_DEBUG && !is_native) ? QL_SAYS_MORE : 0U);
 }
 
-static struct ql_flood *count_message(struct ql_census *census, struct ql_reading *reading,
-                                      const struct ql_message *message, unsigned traits)
+/* The form stands for all that the line's reading depends on. 0 for a line that is too long to have one. */
+static uint64_t form_of(struct ql_reading *reading)
 {
+    if (reading->text.length > QL_WORDS_BYTES)
+        return 0;
+    unsigned levels = (unsigned)ql_prefix(reading)->level << 8 | reading->standing.level;
+    return ql_hash_number(ql_form_of(reading->text),
+                          levels << 2 | reading->standing.is_in_test_report << 1 | !reading->labels.length);
+}
+
+/* A form tells neither one status from another, nor the versions of HTTP that a status is known to follow. */
+static bool may_have_status(const struct ql_words *words)
+{
+    return words->has_status || ql_span_contains(words->line, "HTTP/");
+}
+
+/* Finds the line's flood, and tells that what the line is like. */
+static struct ql_flood *flood_of(struct survey *survey, struct ql_reading *reading)
+{
+    uint64_t form = form_of(reading);
+    struct known_form *known = &survey->forms[form % FORMS];
+    struct ql_flood *flood = form && known->form == form ? ql_census_count(survey->census, known->key) : NULL;
+    if (flood && flood->edition == known->edition)
+        return flood;
     struct ql_words words;
     ql_words_read(&words, reading->text, ql_prefix(reading)->length, false);
-    struct ql_flood *flood = ql_census_count(census, words.key);
-    flood->traits |= traits | traits_of(reading, &words, message);
+    flood = flood ? flood : ql_census_count(survey->census, words.key);
+    flood->traits |= traits_of(reading, &words);
+    flood->level = reading->standing.level > flood->level ? reading->standing.level : flood->level;
+    flood->kinds |= ql_kinds(reading);
+    flood->meanings |= words.meanings;
+    if (ql_draft_take(&flood->draft, &words))
+        flood->edition = ++survey->census->edition_count;
+    else if (!may_have_status(&words))
+        *known = (struct known_form){form, words.key, flood->edition};
+    return flood;
+}
+
+static struct ql_flood *count_message(struct survey *survey, struct ql_reading *reading,
+                                      const struct ql_message *message, unsigned traits)
+{
+    struct ql_census *census = survey->census;
+    struct ql_flood *flood = flood_of(survey, reading);
+    flood->traits |=
+        traits | (message->line_count ? QL_SAYS_MORE : 0U) | (message->introduces_traceback ? QL_IN_REPORT : 0U);
     flood->count++;
     flood->lines++;
-    flood->level = reading->standing.level > flood->level ? reading->standing.level : flood->level;
-    flood->kinds |= ql_kinds(reading) | (message->rest_kinds & (1U << QL_KIND_RESULT | 1U << QL_KIND_TROUBLE));
-    flood->meanings |= words.meanings | (message->rest_kinds >> QL_KIND_RESULT & 1 ? QL_METRIC : 0);
+    flood->kinds |= message->rest_kinds & (1U << QL_KIND_RESULT | 1U << QL_KIND_TROUBLE);
+    flood->meanings |= message->rest_kinds >> QL_KIND_RESULT & 1 ? QL_METRIC : 0;
     ql_span rest_figures = {(const char *)message->rest_figures, sizeof message->rest_figures};
     if (flood->text_count < QL_FEW_TEXTS)
         ql_flood_add_text(flood, ql_hash_span(ql_text_hash(reading) + message->rest_shape, rest_figures));
-    ql_draft_take(&flood->draft, &words);
 
     flood->turns += flood->results_before != census->result_count;
     census->result_count += flood->kinds >> QL_KIND_RESULT & 1 && !(flood->kinds & NO_SURE_RESULT);
@@ -81,7 +124,7 @@ static void read_text(struct survey *survey, struct ql_reading *reading, ql_span
     } else if (ql_span_trim(reading->text).length) {
         *message = ql_message_of(reading, (struct ql_following){.bytes = following}, &survey->lookahead);
         traits |= (extends_report ? QL_IN_REPORT : 0U) | (voice->lines_under_error ? 0U : QL_STANDS_FREE);
-        voice->flood = count_message(survey->census, reading, message, traits);
+        voice->flood = count_message(survey, reading, message, traits);
         voice->lines_under_error -= voice->lines_under_error > 0;
     }
     if (level >= QL_ERROR)

@@ -44,6 +44,7 @@ void ql_words_read(struct ql_words *words, ql_span line, size_t message_start, b
         }
         if (is_word(line, token, last)) {
             uint64_t hash = ql_hash_span(0, token.text) << 1 | (token.kind == QL_NUMBER ? QL_STATUS_BIT : 0);
+            words->has_status |= token.kind == QL_NUMBER;
             words->texts[words->count] = token.text;
             words->hashes[words->count++] = hash;
             words->key = ql_hash_number(words->key, hash);
