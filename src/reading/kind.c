@@ -35,8 +35,8 @@ static inline ql_span take_last_word(ql_span *text)
     return ql_span_from((ql_span){text->bytes, end}, text->length);
 }
 
-/* Of the last part of letters such as "KeyError", if they have several. */
-static unsigned meanings_of_hump(ql_span letters)
+/* What capitals add to a word's meanings, as in "KeyError" and "FAILED". The word is not empty. */
+static unsigned meanings_by_capitals(ql_span letters)
 {
     size_t hump = letters.length - 1;
     while (hump && !(letters.bytes[hump - 1] & 0x20 && !(letters.bytes[hump] & 0x20)))
@@ -66,13 +66,13 @@ static inline unsigned meanings_in(ql_span word, unsigned classes, ql_span *last
         if (ql_is_digit(ql_span_at(word, end)))
             meanings |= ql_meanings_of((ql_span){part.bytes, part.length + 1});
         *last = ql_span_first(part, meanings & QL_STARTS_PHRASE ? part.length : 0);
-        all |= meanings | (classes & QL_CAPITAL ? meanings_of_hump(part) : 0);
+        all |= meanings | (classes & QL_CAPITAL ? meanings_by_capitals(part) : 0);
         all |= ql_span_ends(part, "loss") ? QL_METRIC : 0;
     }
     return all;
 }
 
-/* "HTTP/1.1" 404, or a word such as "code" or "exitCode". One such as "was" may stand between. */
+/* A status follows "HTTP/1.1", or a word such as "code" or "exitCode". A word such as "was" may stand between. */
 static bool follows_status_name(ql_span before, bool is_short)
 {
     ql_span word = take_last_word(&before);
@@ -87,7 +87,7 @@ static bool follows_status_name(ql_span before, bool is_short)
         meanings |= ql_meanings_of_phrase(take_last_word(&before), word);
     if (!is_short)
         return ql_span_is(word, "code");
-    return word.length && (meanings | meanings_of_hump(word)) & QL_STATUS;
+    return word.length && (meanings | meanings_by_capitals(word)) & QL_STATUS;
 }
 
 bool ql_is_status(ql_span text, size_t offset, size_t length)

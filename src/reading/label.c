@@ -77,6 +77,7 @@ static inline size_t ctime_length(ql_span text)
 static bool take_part(const char *part, struct label *label)
 {
     ql_span *rest = &label->rest;
+    /* TIME has the highest code, so all above it is plain text. */
     if ((unsigned char)*part > *TIME) {
         bool is_there = ql_span_at(*rest, 0) == *part;
         *rest = ql_span_from(*rest, is_there);

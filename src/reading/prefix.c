@@ -259,6 +259,10 @@ static bool names_metric(ql_span word, ql_span after)
 
 static bool take_level(struct walk *walk)
 {
+    /* In small letters, a level needs a mark or a tab behind it. This spares prose the table of words. */
+    if (!(walk->token.classes & ~QL_ANY_LETTER) && ql_span_at(walk->rest, 0) == ' ' &&
+        ql_is_letter(ql_span_at(walk->rest, 1)))
+        return false;
     /* Celery and multiprocessing write "[ERROR/MainProcess]". */
     ql_span word = walk->in_brackets ? ql_before_slash(walk->token) : walk->token.text;
     enum ql_level level =

@@ -139,7 +139,8 @@ static bool looks_like_name(unsigned seen, size_t length)
            (length >= QL_SHORTEST_HASH && (seen & ~(unsigned)QL_CAPITAL) == QL_HEX_LETTER);
 }
 
-/* Goes on from letters and digits, over the marks that join them in a number, a path or a dotted name. */
+/* Takes a token on from its first `length` bytes, over the marks that join them in a number, a path or a dotted name.
+ */
 __attribute__((noinline)) static struct ql_cut cut_joined_token(ql_span text, size_t length, unsigned seen)
 {
     size_t slashes = 0;

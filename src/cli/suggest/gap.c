@@ -61,7 +61,7 @@ static void add_spelled(struct ql_text *pattern, ql_span value, unsigned freedom
     ql_add_escaped(pattern, ql_span_from(value, added));
 }
 
-/* It masks all digits but those that add_spelled may keep: a 0 by itself, and the first two behind a letter. */
+/* A form masks all digits but those that add_spelled may keep: a 0 by itself, and the first two behind a letter. */
 uint64_t ql_form_of(ql_span line)
 {
     char padded[DIGITS_IN_NAME + QL_WORDS_BYTES + sizeof(ql_vector)];

@@ -47,14 +47,14 @@ static unsigned traits_of(struct ql_reading *reading, const struct ql_words *wor
            (says_more || (reading->standing.level != QL_DEBUG && !is_native) ? QL_SAYS_MORE : 0U);
 }
 
-/* The form stands for all that the line's reading depends on. 0 for a line that is too long to have one. */
+/* The text's form, with all else that its traits depend on. 0 for a line that is too long to have one. */
 static uint64_t form_of(struct ql_reading *reading)
 {
     if (reading->text.length > QL_WORDS_BYTES)
         return 0;
-    unsigned levels = (unsigned)ql_prefix(reading)->level << 8 | reading->standing.level;
-    return ql_hash_number(ql_form_of(reading->text),
-                          levels << 2 | reading->standing.is_in_test_report << 1 | !reading->labels.length);
+    const char context[] = {(char)ql_prefix(reading)->level, (char)reading->standing.level,
+                            (char)reading->standing.is_in_test_report, (char)!reading->labels.length};
+    return ql_hash_span(ql_form_of(reading->text), (ql_span){context, sizeof context});
 }
 
 /* A form tells neither one status from another, nor the versions of HTTP that a status is known to follow. */
@@ -63,7 +63,7 @@ static bool may_have_status(const struct ql_words *words)
     return words->has_status || ql_span_contains(words->line, "HTTP/");
 }
 
-/* Finds the line's flood, and tells that what the line is like. */
+/* Finds the line's flood, and adds to it what the line shows by itself. */
 static struct ql_flood *flood_of(struct survey *survey, struct ql_reading *reading)
 {
     uint64_t form = form_of(reading);
