@@ -8,7 +8,7 @@ enum { PREFIX = 1, FRAME = 2, KINDS = 4, TEXT_HASH = 8, WORDING = 16, LEVEL = 32
 void ql_read(struct ql_reading *reading, ql_span line)
 {
     reading->line = line;
-    reading->labels = ql_labels_of(line);
+    ql_read_labels(&reading->labels, line);
     reading->text = ql_span_from(line, reading->labels.length);
     reading->standing = (struct ql_standing){.level = QL_INFO};
     reading->known = 0;
@@ -32,7 +32,7 @@ const struct ql_prefix *ql_prefix(struct ql_reading *reading)
 const struct ql_frame *ql_frame(struct ql_reading *reading)
 {
     if (must_find(reading, FRAME))
-        reading->frame = ql_frame_of(reading->text);
+        ql_read_frame(&reading->frame, reading->text);
     return &reading->frame;
 }
 
@@ -92,7 +92,7 @@ enum ql_level ql_read_level(struct ql_reading *reading, struct ql_level_state *s
 {
     if (!must_find(reading, LEVEL))
         return reading->standing.level;
-    reading->standing = ql_standing_of(reading->line, reading->labels, ql_prefix(reading)->level,
+    reading->standing = ql_standing_of(reading->line, &reading->labels, ql_prefix(reading)->level,
                                        state ? state : &(struct ql_level_state){0});
     if (reading->cache_entry && state && ql_is_outside_reports(state) && !reading->standing.place)
         offer(reading);
