@@ -38,7 +38,8 @@ static enum ql_folding count(const struct ql_match_state *state, const struct ql
     bool has_news = false;
     for (unsigned i = 0; is_watched && i < shape->figure_count + rest_figures; i++)
         has_news |= is_news(state, block, ql_hash_number(key, i),
-                            i < shape->figure_count ? shape->figures[i] : rest[i - shape->figure_count]);
+                            i < shape->figure_count ? ql_figure_hash(state->reading->text, shape->figures[i])
+                                                    : rest[i - shape->figure_count]);
     key =
         by == QL_KEY_TEXT ? ql_hash_span(key, (ql_span){(const char *)rest, sizeof block->message.rest_figures}) : key;
     if (ql_ask_limit_of(state, (struct ql_limit_request){block->rule, key | 1, .file = block->file}) != QL_REFUSED)

@@ -25,8 +25,10 @@ static bool starts_message(struct ql_reading *reading, size_t offset)
                          ql_span_contains(ql_span_first(reading->text, prefix->length), " @ 0x");
     bool is_loggers =
         prefix->level != QL_NO_LEVEL || prefix->stamp_count || prefix->has_place || (prefix->length && names_library);
+    struct ql_prefix of_lead = *prefix;
+    of_lead.holds_warning_place = ql_warning_place_end(lead);
     return is_loggers && !prefix->follows_text && is_name && !rest.length &&
-           !(ql_kinds_in(lead, prefix) >> QL_KIND_RESULT & 1);
+           !(ql_kinds_in(lead, &of_lead) >> QL_KIND_RESULT & 1);
 }
 
 /* A pack's rule takes only its own message, and leaves a frame before it. QL_NOT_FOUND behind any other text. */

@@ -8,19 +8,16 @@
 #include <arm_neon.h>
 #endif
 
-#include "base/span.h"
-
-enum { QL_HASHED_BLOCK_BYTES = 16 };
+#include "base/vector.h"
 
 /* Less '0', the digits are the only bytes below 10. So a maximum with 9 makes them alike, and no other two. */
 static inline uint64_t ql_hash_block(uint64_t hash, const char *block)
 {
-    typedef uint64_t halves __attribute__((vector_size(QL_HASHED_BLOCK_BYTES)));
+    ql_vector values = ql_vector_at(block) - '0';
 #if defined(__x86_64__)
-    __m128i values = _mm_sub_epi8(_mm_loadu_si128((const void *)block), _mm_set1_epi8('0'));
-    halves words = (halves)_mm_max_epu8(values, _mm_set1_epi8(9));
+    ql_halves words = (ql_halves)_mm_max_epu8((__m128i)values, _mm_set1_epi8(9));
 #else
-    halves words = (halves)vmaxq_u8(vsubq_u8(vld1q_u8((const uint8_t *)block), vdupq_n_u8('0')), vdupq_n_u8(9));
+    ql_halves words = (ql_halves)vmaxq_u8((uint8x16_t)values, vdupq_n_u8(9));
 #endif
     __uint128_t product = (__uint128_t)(words[0] ^ 0x9E3779B97F4A7C15U) * (words[1] ^ hash);
     return (uint64_t)product ^ (uint64_t)(product >> 64);
@@ -30,14 +27,14 @@ static inline uint64_t ql_hash_block(uint64_t hash, const char *block)
 static inline uint64_t ql_digitless_hash(ql_span text)
 {
     uint64_t hash = (text.length + 1) * 0xD6E8FEB86659FD93U;
-    if (text.length < QL_HASHED_BLOCK_BYTES) {
-        char padded[QL_HASHED_BLOCK_BYTES] = {0};
+    if (text.length < sizeof(ql_vector)) {
+        char padded[sizeof(ql_vector)] = {0};
         for (size_t i = 0; i < text.length; i++)
             padded[i] = text.bytes[i];
         return ql_hash_block(hash, padded) | 1;
     }
-    const char *last = text.bytes + text.length - QL_HASHED_BLOCK_BYTES;
-    for (const char *block = text.bytes; block < last; block += QL_HASHED_BLOCK_BYTES)
+    const char *last = text.bytes + text.length - sizeof(ql_vector);
+    for (const char *block = text.bytes; block < last; block += sizeof(ql_vector))
         hash = ql_hash_block(hash, block);
     return ql_hash_block(hash, last) | 1;
 }

@@ -163,6 +163,21 @@ static bool is_part_of_unlabelled_report(ql_span text, const struct ql_level_sta
            (state->reports[index].part == QL_FRAMES || state->reports[index].part == QL_RUST_PANIC);
 }
 
+static uint16_t label_of(const struct ql_labels *labels)
+{
+    return labels->hash ? (uint16_t)(1 + labels->hash % UINT16_MAX) : 0;
+}
+
+bool ql_is_outside_reports(const struct ql_level_state *state, const struct ql_labels *labels)
+{
+    if (!state->report_count && !state->test_report_lines && !state->forgotten_tracebacks)
+        return true;
+    if (state->test_report_lines || (state->forgotten_tracebacks && labels->hash))
+        return false;
+    return find_report(state, label_of(labels)) == state->report_count &&
+           (labels->is_certain || !labels->length || find_report(state, 0) == state->report_count);
+}
+
 struct ql_standing ql_standing_of(ql_span line, const struct ql_labels *labels, enum ql_level in_prefix,
                                   struct ql_level_state *state)
 {
@@ -171,7 +186,7 @@ struct ql_standing ql_standing_of(ql_span line, const struct ql_labels *labels, 
         labels = &no_labels;
     ql_span text = ql_span_from(line, labels->length);
 
-    struct ql_open_report report = {.label = labels->hash ? (uint16_t)(1 + labels->hash % UINT16_MAX) : 0};
+    struct ql_open_report report = {.label = label_of(labels)};
     size_t index = find_report(state, report.label);
     if (index < state->report_count) {
         report = take_report(state, index);

@@ -52,9 +52,7 @@ static inline bool ql_begins_traceback(ql_span text)
     return ql_span_ends(text, QL_TRACEBACK_HEADING);
 }
 
-static inline bool ql_is_outside_reports(const struct ql_level_state *state)
-{
-    return !state->report_count && !state->forgotten_tracebacks && !state->test_report_lines;
-}
+/* Whether no open report can bear on a line with these labels. A rank that crashed leaves its report open for ever. */
+bool ql_is_outside_reports(const struct ql_level_state *state, const struct ql_labels *labels);
 
 #endif

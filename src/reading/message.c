@@ -126,7 +126,7 @@ void ql_message_add(struct ql_message *message, struct ql_reading *next)
     message->rest_shape = ql_hash_number(message->rest_shape, shape.hash);
     for (unsigned i = 0; i < shape.figure_count; i++) {
         uint32_t *figure = &message->rest_figures[message->rest_figure_count++ % QL_REST_FIGURES];
-        *figure = (uint32_t)ql_hash_number(*figure, shape.figures[i]);
+        *figure = (uint32_t)ql_hash_number(*figure, ql_figure_hash(next->text, shape.figures[i]));
     }
 }
 

@@ -45,6 +45,18 @@ unsigned ql_kinds(struct ql_reading *reading)
     return reading->kinds | (is_trouble ? 1U << QL_KIND_TROUBLE : 0);
 }
 
+struct ql_shape ql_shape(struct ql_reading *reading)
+{
+    struct ql_cached_reading *entry = reading->cache_entry;
+    bool is_cached = entry && entry->key == reading->cache_key;
+    if (is_cached && entry->shape.hash)
+        return entry->shape;
+    struct ql_shape shape = ql_shape_of(reading->text, ql_prefix(reading));
+    if (is_cached && !shape.depends_on_digits)
+        entry->shape = shape;
+    return shape;
+}
+
 uint64_t ql_unlabelled_hash(struct ql_reading *reading)
 {
     if (must_find(reading, TEXT_HASH))
@@ -61,7 +73,7 @@ uint64_t ql_wording(struct ql_reading *reading)
 
 void ql_recall_reading(struct ql_reading *reading, const struct ql_level_state *state, struct ql_reading_cache *cache)
 {
-    if (!ql_is_outside_reports(state))
+    if (!ql_is_outside_reports(state, &reading->labels))
         return;
     reading->cache_key = ql_digitless_hash(reading->text);
     const struct ql_cached_reading *entry = reading->cache_entry =
@@ -85,7 +97,7 @@ static void offer(struct ql_reading *reading)
     /* In JSON, a level may be a number. */
     if (has_come_before && ql_span_at(reading->text, 0) != '{' && !ql_frame(reading)->kind)
         *entry = (struct ql_cached_reading){reading->cache_key, ql_wording(reading), *ql_prefix(reading),
-                                            (uint16_t)ql_kinds(reading), reading->standing.level};
+                                            (uint16_t)ql_kinds(reading), .level = reading->standing.level};
 }
 
 enum ql_level ql_read_level(struct ql_reading *reading, struct ql_level_state *state)
@@ -94,7 +106,7 @@ enum ql_level ql_read_level(struct ql_reading *reading, struct ql_level_state *s
         return reading->standing.level;
     reading->standing = ql_standing_of(reading->line, &reading->labels, ql_prefix(reading)->level,
                                        state ? state : &(struct ql_level_state){0});
-    if (reading->cache_entry && state && ql_is_outside_reports(state) && !reading->standing.place)
+    if (reading->cache_entry && state && ql_is_outside_reports(state, &reading->labels) && !reading->standing.place)
         offer(reading);
     return reading->standing.level;
 }

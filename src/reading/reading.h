@@ -23,8 +23,8 @@
  * hides repeats then hides less, which is the small fault.
  *
  * Only the labels are read at once. Each other step is taken when it is first asked for, and kept. Most lines of a log
- * are an earlier line with other digits, and steps 2, 3, 4 and 6 do not depend on which digits those are, so a writer
- * may keep their answers in a ql_reading_cache. Nothing here allocates or locks.
+ * are an earlier line with other digits, and the steps from 2 on hardly ever depend on which digits those are, so a
+ * writer may keep their answers in a ql_reading_cache. Nothing here allocates or locks.
  */
 #ifndef QL_READING_READING_H
 #define QL_READING_READING_H
@@ -63,6 +63,7 @@ struct ql_reading_cache {
         struct ql_prefix prefix;
         uint16_t kinds;
         uint8_t level;
+        struct ql_shape shape; /* its hash is 0 until it is asked for */
     } entries[QL_CACHED_READINGS];
 };
 
@@ -78,6 +79,7 @@ const struct ql_prefix *ql_prefix(struct ql_reading *reading);
 const struct ql_frame *ql_frame(struct ql_reading *reading);
 /* A bit for each ql_kind, and QL_IS_LOGGED. */
 unsigned ql_kinds(struct ql_reading *reading);
+struct ql_shape ql_shape(struct ql_reading *reading);
 /* Without labels, stamps and pids. */
 uint64_t ql_unlabelled_hash(struct ql_reading *reading);
 /* Of the message's words alone. */
@@ -89,11 +91,6 @@ ql_span ql_message_in(ql_span line);
 static inline uint64_t ql_text_hash(struct ql_reading *reading)
 {
     return ql_unlabelled_hash(reading) + (reading->labels.is_certain ? 0 : reading->labels.hash);
-}
-
-static inline struct ql_shape ql_shape(struct ql_reading *reading)
-{
-    return ql_shape_of(reading->text, ql_prefix(reading));
 }
 
 static inline ql_span ql_message_text(struct ql_reading *reading)

@@ -19,27 +19,31 @@ static uint64_t add_byte(uint64_t hash, unsigned byte)
     return (hash + byte + 1) * 0x100000001B3U;
 }
 
-static void add_number(struct ql_shape *shape, ql_span text, size_t offset, size_t length)
+/* `text` is a piece of the whole, and starts at `base`. */
+static void add_number(struct ql_shape *shape, ql_span text, size_t base, size_t offset, size_t length)
 {
     enum { NUMBER = 256 };
-    ql_span figure = {text.bytes + offset, length};
-    if (ql_is_status(text, offset, length)) {
-        shape->hash = ql_hash_span(shape->hash, figure);
+    bool is_status = ql_is_status(text, offset, length);
+    if (is_status) {
+        shape->hash = ql_hash_span(shape->hash, (ql_span){text.bytes + offset, length});
     } else {
-        shape->figure_count += shape->figure_count < QL_SHAPE_FIGURES;
-        uint64_t *last = &shape->figures[shape->figure_count - 1];
-        *last = ql_hash_span(*last, figure);
+        if (shape->figure_count < QL_SHAPE_FIGURES)
+            shape->figures[shape->figure_count++].start = (uint32_t)(base + offset);
+        shape->figures[shape->figure_count - 1].end = (uint32_t)(base + offset + length);
     }
+    /* Only a 0 starts an address, and only some versions of HTTP are followed by a status. */
+    shape->depends_on_digits |=
+        is_status || (ql_span_at(text, offset + 1) | 0x20) == 'x' || ql_span_ends(ql_span_first(text, offset), "HTTP/");
     shape->hash = add_byte(shape->hash, NUMBER);
 }
 
-static void add_to_shape(struct ql_shape *shape, ql_span text)
+static void add_to_shape(struct ql_shape *shape, ql_span text, size_t base)
 {
     for (size_t offset = 0; offset < text.length;) {
         char c = text.bytes[offset];
         size_t number = ql_may_start_number(text, offset) ? ql_number_length(text, offset) : 0;
         if (number) {
-            add_number(shape, text, offset, number);
+            add_number(shape, text, base, offset, number);
             offset += number;
             continue;
         }
@@ -58,10 +62,17 @@ struct ql_shape ql_shape_of(ql_span text, const struct ql_prefix *prefix)
 {
     struct ql_shape shape = {0};
     size_t offset = 0;
-    for (unsigned i = 0; i <= prefix->stamp_count; i++)
-        add_to_shape(&shape, take_piece(text, prefix, i, &offset));
+    for (unsigned i = 0; i <= prefix->stamp_count; i++) {
+        size_t base = offset;
+        add_to_shape(&shape, take_piece(text, prefix, i, &offset), base);
+    }
     shape.hash = ql_hash_number(0, shape.hash);
     return shape;
+}
+
+uint64_t ql_figure_hash(ql_span text, struct ql_figure figure)
+{
+    return ql_hash_span(0, ql_span_from(ql_span_first(text, figure.end), figure.start));
 }
 
 /* Where the next "pid" starts, in either case; the text's length if nothing follows one. */

@@ -9,11 +9,18 @@ enum { QL_SHAPE_FIGURES = 8 };
 /* The text with its stamps, numbers and addresses masked, and runs of blanks as one. A status stays. */
 struct ql_shape {
     uint64_t hash;
-    unsigned figure_count;
-    uint64_t figures[QL_SHAPE_FIGURES]; /* a hash of each masked number; the last stands for all further ones */
+    uint8_t figure_count;
+    bool depends_on_digits; /* so the same text with other digits may have another shape */
+    /* Where each masked number stands. The last reaches over all further ones. */
+    struct ql_figure {
+        uint32_t start;
+        uint32_t end;
+    } figures[QL_SHAPE_FIGURES];
 };
 
 struct ql_shape ql_shape_of(ql_span text, const struct ql_prefix *prefix);
+/* Tells the values of one of that text's figures apart. */
+uint64_t ql_figure_hash(ql_span text, struct ql_figure figure);
 /* Without stamps and pids. Other numbers count, and so do dates and times in the message. */
 uint64_t ql_stampless_hash(ql_span text, const struct ql_prefix *prefix);
 /* Of the words alone. Units are left out, as they change with a number's size. */

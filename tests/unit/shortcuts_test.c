@@ -1,5 +1,6 @@
 /* The quick ways of reading a line, each held to the general way. */
 #include "cli/suggest/pattern.h"
+#include "reading/reading.h"
 #include "reading/time.h"
 #include "reading/token.h"
 #include "unit/dice.h"
@@ -51,6 +52,32 @@ TEST(the_quick_test_misses_no_number)
         for (size_t at = 0; at < span.length; at++)
             assert_that(ql_may_start_number(span, at) || !ql_number_length(span, at), "%zu in %s", at, text);
     }
+}
+
+TEST(a_recalled_shape_is_the_texts_own)
+{
+    const char *pieces[] = {"exit code ", "HTTP/1.1\" ", "HTTP/2 ", "0x", "1f", "12",    "0.5",
+                            "e-3",        "x",           " ",       "  ", "-",  "image "};
+    size_t recalled = 0;
+    for (unsigned round = 0; round < ROUNDS / 10; round++) {
+        char text[TEXT_BYTES];
+        ql_span span = {text, roll_pieces(text, pieces, QL_COUNT(pieces))};
+        struct ql_reading_cache cache = {0};
+        for (int time = 0; time < 8; time++) {
+            struct ql_level_state levels = {0};
+            struct ql_reading reading;
+            roll_digits(text, 2);
+            ql_read(&reading, span);
+            ql_recall_reading(&reading, &levels, &cache);
+            ql_read_level(&reading, &levels);
+            recalled += reading.cache_entry->shape.hash != 0;
+            struct ql_shape quick = ql_shape(&reading);
+            struct ql_shape general = ql_shape_of(reading.text, ql_prefix(&reading));
+            assert_that(quick.hash == general.hash && !memcmp(quick.figures, general.figures, sizeof quick.figures),
+                        "%s", text);
+        }
+    }
+    assert_true(recalled > ROUNDS / 10);
 }
 
 TEST(a_token_has_the_classes_of_its_characters)
@@ -135,6 +162,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_time_in_iso_form_is_read_as_any_other),
         cmocka_unit_test(the_quick_test_misses_no_number),
+        cmocka_unit_test(a_recalled_shape_is_the_texts_own),
         cmocka_unit_test(a_token_has_the_classes_of_its_characters),
         cmocka_unit_test(a_pid_is_found_at_any_offset),
         cmocka_unit_test(texts_of_one_form_have_one_pattern),
