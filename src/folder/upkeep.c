@@ -94,6 +94,8 @@ __attribute__((noinline)) static void keep_up(void)
     if (is_shared && age_ms > YOUNG_MS)
         save_counts_if_due(age_ms);
     ql_notes_flush();
+    /* So that no writer stays steady for long, whatever else has changed. */
+    ql_state.changes++;
 }
 
 bool ql_upkeep(void)

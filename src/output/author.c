@@ -51,6 +51,8 @@ static void become_callers(struct ql_author *author)
     author->has_ended = false;
     author->has_buffered_text = false;
     author->is_in_buffer = false;
+    for (enum ql_stream stream = 0; stream < QL_STREAM_COUNT; stream++)
+        author->last_writers[stream] = NULL;
     if (atomic_exchange(&author->has_limits, false))
         memset(author->limits, 0, sizeof author->limits);
 }

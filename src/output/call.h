@@ -40,7 +40,7 @@ struct ql_call {
     struct ql_author *author; /* the caller, or the author that it shares with other threads */
     struct ql_writer *writer; /* of the source; its queue takes what shows */
     struct ql_author *lender; /* of that writer, if the call must release it */
-    uint64_t news;            /* ql_shared_news as it began */
+    uint64_t news;            /* ql_news as it began */
     enum ql_writer_state end;
     size_t length;
     size_t data_from; /* the start of the line with the first NUL, or `length` */

@@ -13,6 +13,7 @@ bool ql_draws_screen(const struct iovec *pieces, size_t count, ql_fd_class class
         while ((rest = ql_span_from(rest, ql_span_find(rest, second_screen))).length) {
             rest = ql_span_from(rest, second_screen.length);
             ql_traits.second_screen = ql_span_at(rest, 0) == 'h' ? ql_fd_destination(class) + 1 : 0;
+            ql_state.changes++;
             draws |= ql_traits.second_screen != 0;
         }
     }

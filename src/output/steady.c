@@ -10,7 +10,7 @@
 #include "output/turn.h"
 #include "process/notes.h"
 #include "shm/counters.h"
-#include "shm/header.h"
+
 #include "sys/clock.h"
 #include "sys/next.h"
 
@@ -53,7 +53,7 @@ INLINED struct ql_writer *lock_steady_writer(int fd, ql_fd_class class, ql_span 
         return NULL;
     if (QL_LIKELY(writer->steady.class == class && writer->fd == fd && writer->file == file &&
                   QL_PEEK(writer->claim.printer) == author && writer->config == QL_PEEK(ql_current_config) &&
-                  writer->steady.news == ql_shared_news() && !ql_may_follow_held_text(author, writer, class)))
+                  writer->steady.news == ql_news() && !ql_may_follow_held_text(author, writer, class)))
         return writer;
     ql_lock_release(&writer->lock);
     return NULL;
@@ -75,7 +75,8 @@ INLINED bool holds_piece(struct ql_writer *writer, ql_span bytes)
         return false;
     bool may_hold = state ? state == QL_HOLDS_PIECES && ql_claim_renew(&writer->claim)
                           : !ql_is_asked_too_often(ql_thread.authors[0]);
-    if (!may_hold || !ql_filter_holds_piece(&writer->filter, &writer->context, bytes))
+    if (!may_hold || ++writer->silent_writes >= QL_SILENT_WRITES_PER_CHECK ||
+        !ql_filter_holds_piece(&writer->filter, &writer->context, bytes))
         return false;
     if (!state) {
         writer->seen_ms = 0;
@@ -118,7 +119,7 @@ static bool suits_loop(const struct ql_writer *writer, ql_span bytes)
 {
     ql_span text = {bytes.bytes, bytes.length - (bytes.bytes[bytes.length - 1] == '\n')};
     bool is_whole_for_log = text.length < bytes.length && !(writer->class & (QL_FD_TERMINAL | QL_FD_STANDS_APART));
-    return !QL_PEEK(ql_traits.holds_nothing) && !QL_PEEK(ql_traits.second_screen) &&
+    return !QL_PEEK(ql_traits.holds_nothing) &&
            (is_whole_for_log || writer->context.engine->prefilter.scanner->find_control(text) == text.length);
 }
 

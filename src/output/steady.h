@@ -12,6 +12,13 @@
 #include <sys/types.h>
 
 #include "output/call.h"
+#include "shm/header.h"
+
+/* Changes with anything that those steps go by, be it in this process or in the run. No writer is steady after that. */
+static inline uint64_t ql_news(void)
+{
+    return ql_shared_news() + QL_PEEK(ql_state.changes);
+}
 
 /* With the writer locked and just aimed. */
 void ql_writer_become_steady(const struct ql_call *call);

@@ -165,7 +165,7 @@ __attribute__((noinline)) static ssize_t write_in_full(const struct ql_write *wr
     int saved_errno = errno;
     if (!write->is_not_cancellable)
         pthread_testcancel();
-    uint64_t news = ql_shared_news();
+    uint64_t news = ql_news();
     bool has_kept_up = ql_upkeep();
     /* The host has carried on, and that signal left no text waiting. */
     if (QL_PEEK(ql_state.was_told_to_end) && !ql_has_backlog())

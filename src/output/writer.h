@@ -110,7 +110,7 @@ struct ql_author {
     atomic_bool takes_turns;
     uint64_t repaid_at_us;
     _Atomic uint64_t asked_until_ms; /* each piece that another process asks for adds to this */
-    _Atomic(struct ql_writer *) last_writers[QL_STREAM_COUNT]; /* that it printed through; only compared */
+    _Atomic(struct ql_writer *) last_writers[QL_STREAM_COUNT]; /* that it printed through */
     char given_name[QL_THREAD_NAME_BYTES];
     struct ql_writer writers[QL_WRITER_COUNT];
     struct ql_limit_entry limits[QL_THREAD_LIMIT_KEYS];

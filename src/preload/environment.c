@@ -28,6 +28,7 @@ static void take_rank(void *argument)
         ql_config_renew();
         ql_recorder_take_rank();
     }
+    ql_state.changes++;
 }
 
 static void notice(ql_span name, ql_span value)

@@ -70,6 +70,7 @@ struct ql_state {
 
     atomic_bool has_printed; /* a line of its own */
     atomic_bool has_counted;
+    atomic_uint changes; /* raise it after changing anything that a writer is aimed by; see output/steady.h */
     atomic_uint facts_seen;
     atomic_int launcher_fact; /* the ql_fact that a rank left about this process, or 0 */
 

@@ -40,7 +40,7 @@ struct ql_claim_terms {
 
 /* The first board for this log, which other logs may share. NULL when memory runs out. */
 struct ql_board *ql_board_of(uint32_t log);
-/* `except` may be NULL. */
+/* Not for QL_STDOUT_BUFFER. `except` may be NULL. */
 bool ql_log_is_claimed(uint32_t log, const struct ql_claim *except);
 
 /* False if there is none, or if it was evicted. */

@@ -40,7 +40,7 @@ inline uint64_t ql_shared_news(void)
 {
     struct ql_shared_header *header = ql_header;
     return header ? header->fact_count + header->texts[QL_ADDED_TEXT].hash + header->words[QL_WATCHED_UNTIL_MS] +
-                        header->words[QL_IS_RECORDED]
+                        header->words[QL_IS_RECORDED] + header->words[QL_COUNTS_OTHER_LOGS]
                   : 0;
 }
 

@@ -13,7 +13,7 @@ void ql_shared_set_first_pid(int pid);
 
 _Atomic uint64_t *ql_shared_word(enum ql_shared_word word);
 
-/* Changes when a fact or a rule is added, and when the run begins or ceases to be watched or recorded. */
+/* Changes when a fact or a rule is added, a log is emptied, or the run begins or ceases to be watched or recorded. */
 uint64_t ql_shared_news(void);
 
 /* True for one caller in the run. */

@@ -70,7 +70,7 @@ uint64_t ql_log_key(ql_log log)
     if (ql_log_id(log) == QL_OWN_LOG)
         return 0;
     if (!*ql_shared_word(QL_COUNTS_OTHER_LOGS))
-        *ql_shared_word(QL_COUNTS_OTHER_LOGS) = true;
+        ++*ql_shared_word(QL_COUNTS_OTHER_LOGS);
     uint64_t key = key_of(log, FRESH_STARTS);
     const ql_limit_cell *cell = cell_of_count(key);
     return ql_hash_number(key, cell ? *cell : (uint64_t)ql_run.pid) | 1;
@@ -87,6 +87,7 @@ ql_log ql_log_for_writing(const struct ql_destination *destination)
         (!destination->size || destination->size < ql_count_of(key_of(log, LAST_SIZE)))) {
         ql_count_up(key_of(log, FRESH_STARTS));
         set_size(log, 0);
+        ++*ql_shared_word(QL_COUNTS_OTHER_LOGS);
     }
     return log;
 }

@@ -55,7 +55,7 @@ enum ql_shared_word {
     QL_ADDED_STDERR,
     QL_FIRST_UNNUMBERED_PID,
     QL_HAS_TALLIES,
-    QL_COUNTS_OTHER_LOGS,
+    QL_COUNTS_OTHER_LOGS, /* it also grows whenever one starts afresh */
     QL_IS_RECORDED,
     QL_RECORD_COUNT,
     QL_HAS_MESSAGE_COUNTS,

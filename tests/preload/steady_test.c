@@ -33,11 +33,54 @@ static void the_shortcuts_give_what_all_steps_give(void **state)
     }
 }
 
+#define SETTLE "repeat 3 {", "err wa", "err rm\n", "}"
+#define SETTLED "warm\nwarm\nwarm\n"
+
+static void a_piece_is_judged_by_the_rank_that_was_just_taken(void **state)
+{
+    process *p = RUN_IN_NO_TIME(.argv = ACT("setenv RANK=1", SETTLE, "setenv RANK=0", "err wanted"),
+                                .env = ENV("WORLD_SIZE=2"), .rules = "drop wanted rank=1");
+    expect_run(p, "", SETTLED "wanted");
+}
+
+static void a_rank_that_joins_another_job_is_not_merged_with_its_old_one(void **state)
+{
+    process *p =
+        RUN_IN_NO_TIME(.argv = ACT("setenv WORLD_SIZE=2", "fork {", "setenv RANK=0", "err the same words\n", "}",
+                                   "wait", "setenv RANK=1", SETTLE, "setenv WORLD_SIZE=4", "err the same words\n"),
+                       .rules = "merge *");
+    expect_times(p->err, "the same words\n", 2);
+}
+
+static void a_log_that_another_process_empties_is_merged_afresh(void **state)
+{
+    const char *script = "exec 2>>own; act 'repeat 3 {' 'err warm\n' '}' 'err [rank0]: the same words\n' 'out said\n' "
+                         "'until emptied' 'err [rank1]: the same words\n' | "
+                         "{ read -r said; act 'err afresh\n' 2>own; : >emptied; }";
+    need_native("it starts another program");
+    expect_exit(RUN_IN_NO_TIME(.argv = SHELL(script), .env = ENV(path_with_hosts()), .rules = "merge *"), 0);
+    expect_text(without_notes(read_file("own")), "afresh\n[rank1]: the same words\n");
+}
+
+static void a_flood_shows_on_the_second_screen_that_another_thread_opens(void **state)
+{
+    /* The timer takes the idle writer off the list, so the flush for the screen passes it by. */
+    process *p =
+        RUN_IN_NO_TIME(.argv = ACT("threads 1 {", "await 0", "out \x1b[?1049h", "}", "out a", "out b\n", "repeat 200 {",
+                                   "err noise\n", "}", "sleep 50", "cue 0", "join", "err noise\n"),
+                       .rules = NOISE, .wiring = ON_PTY);
+    expect_contains(p->out, "\x1b[?1049hnoise\n");
+}
+
 #define ROW(label, ...) CASE(the_shortcuts_give_what_all_steps_give, label, (&(struct setting){__VA_ARGS__}))
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        TEST(a_piece_is_judged_by_the_rank_that_was_just_taken),
+        TEST(a_rank_that_joins_another_job_is_not_merged_with_its_old_one),
+        TEST(a_log_that_another_process_empties_is_merged_afresh),
+        TEST(a_flood_shows_on_the_second_screen_that_another_thread_opens),
         ROW("one drop, in one file", NOISE, false, IN_ONE_FILE),
         ROW("one drop, on two pipes", NOISE, false, ON_PIPES),
         ROW("one drop, on a terminal", NOISE, false, ON_PTY),
