@@ -33,14 +33,13 @@ static void the_shortcuts_give_what_all_steps_give(void **state)
     }
 }
 
-#define SETTLE "repeat 3 {", "err wa", "err rm\n", "}"
-#define SETTLED "warm\nwarm\nwarm\n"
+#define SETTLE "repeat 300 {", "err wa", "err rm\n", "}"
 
 static void a_piece_is_judged_by_the_rank_that_was_just_taken(void **state)
 {
     process *p = RUN_IN_NO_TIME(.argv = ACT("setenv RANK=1", SETTLE, "setenv RANK=0", "err wanted"),
-                                .env = ENV("WORLD_SIZE=2"), .rules = "drop wanted rank=1");
-    expect_run(p, "", SETTLED "wanted");
+                                .env = ENV("WORLD_SIZE=2"), .rules = "drop 'wanted' rank=1");
+    expect_run(p, "", formatted("%swanted", repeated("warm\n", 300)));
 }
 
 static void a_rank_that_joins_another_job_is_not_merged_with_its_old_one(void **state)
