@@ -191,7 +191,8 @@ void ql_engine_release(struct ql_engine *engine)
 
 struct ql_live_rule *ql_engine_find(const struct ql_engine *engine, uint64_t identity)
 {
-    for (size_t i = 0; i < engine->rule_count; i++)
+    /* From the end, where the pack auto stands. Its thin is looked for at each frame. */
+    for (size_t i = engine->rule_count; i-- > 0;)
         if (engine->rules[i].identity == identity)
             return &engine->rules[i];
     return identity == SPLIT_IDENTITY ? engine->split : NULL;

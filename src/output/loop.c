@@ -170,7 +170,7 @@ static void follow_auto(const struct ql_line *line, const struct ql_verdict *ver
 
 bool ql_records_lines(const struct ql_writer *writer)
 {
-    return !writer->is_dry && (ql_is_recorded() || writer->context.engine->has_wildcard);
+    return !writer->is_dry && !ql_traits.reads_saved_log && (ql_is_recorded() || writer->context.engine->has_wildcard);
 }
 
 __attribute__((noinline)) static void record(struct ql_writer *writer, const struct ql_line *line,
