@@ -149,6 +149,7 @@ static void anchor_pattern(struct ql_anchor_index *index, const struct plan *pla
 {
     if (!clause_sizes(needs, plan->stride).largest) {
         index->unanchored[pattern / 64] |= 1UL << pattern % 64;
+        index->first_unanchored = index->has_unanchored ? index->first_unanchored : (uint16_t)pattern;
         index->has_unanchored = true;
         return;
     }

@@ -39,6 +39,7 @@ struct ql_anchor_index {
     struct ql_anchor *anchors; /* in the order of `literals`, so anchor n belongs to literal n / stride */
     uint32_t anchor_count;
     uint16_t pattern_words; /* of `unanchored` */
+    uint16_t first_unanchored;
     bool has_unanchored;
     uint64_t unanchored[]; /* patterns that are always candidates */
 };

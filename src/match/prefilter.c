@@ -44,7 +44,8 @@ static bool is_among(const uint64_t *among, size_t pattern)
 static bool has_unanchored(const struct ql_anchor_index *index, const uint64_t *among)
 {
     uint64_t any = 0;
-    for (size_t word = 0; among && index->has_unanchored && word < index->pattern_words; word++)
+    for (size_t word = index->first_unanchored / 64; among && index->has_unanchored && word < index->pattern_words;
+         word++)
         any |= index->unanchored[word] & among[word];
     return among ? any : index->has_unanchored;
 }

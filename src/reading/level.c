@@ -168,7 +168,7 @@ static uint16_t label_of(const struct ql_labels *labels)
     return labels->hash ? (uint16_t)(1 + labels->hash % UINT16_MAX) : 0;
 }
 
-bool ql_is_outside_reports(const struct ql_level_state *state, const struct ql_labels *labels)
+inline bool ql_is_outside_reports(const struct ql_level_state *state, const struct ql_labels *labels)
 {
     if (!state->report_count && !state->test_report_lines && !state->forgotten_tracebacks)
         return true;

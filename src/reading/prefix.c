@@ -6,6 +6,7 @@
  */
 #include "reading/prefix.h"
 
+#include "match/digits.h"
 #include "reading/level_record.h"
 #include "reading/time.h"
 #include "reading/token.h"
@@ -27,6 +28,7 @@ struct walk {
     bool in_brackets;
     bool after_prose; /* a plain word came, and no separator since */
     bool after_time;
+    bool has_looked_ahead; /* at the message, to tell a level from a metric or a key */
 };
 
 static size_t offset_of(const struct walk *walk, ql_span part)
@@ -269,6 +271,7 @@ static bool take_level(struct walk *walk)
         word.length == 1 ? ql_level_of_letter(word.bytes[0]) : ql_level_of_word(word, is_capitals(word));
     bool is_category = word.length > strlen("Warning") && ql_span_ends(word, "Warning") &&
                        ql_span_at(walk->rest, 0) == ':' && !walk->after_prose;
+    walk->has_looked_ahead |= level != QL_NO_LEVEL && (level != QL_INFO || word.length == 1);
     bool is_level = level != QL_NO_LEVEL && (level == QL_INFO || word.length == 1 || !names_metric(word, walk->rest));
     if (is_level && word.length == walk->token.text.length)
         is_level = word.length == 1 ? is_level_letter(walk) : is_level_field(walk, level, walk->rest);
@@ -354,16 +357,52 @@ static struct ql_prefix prefix_of_record(ql_span text, enum ql_level level)
     return walk.prefix;
 }
 
-struct ql_prefix ql_prefix_of(ql_span text)
+/* Whether two words in small letters come before anything but numbers and single blanks. The walk would end there. */
+static bool starts_with_prose(ql_span text)
 {
-    /* Python prints a dict with single quotes. */
-    if (ql_span_at(text, 0) == '{' && is_mark(ql_first_token(ql_span_from(text, 1)), "\"'"))
-        return prefix_of_record(text, ql_level_in_json(text));
-    text = ql_span_first(text, UINT16_MAX);
-    struct walk walk = {text, text, .prefix.level = QL_NO_LEVEL, .warning_end = ql_warning_place_end(text)};
-    walk.prefix.holds_warning_place = walk.warning_end;
+    unsigned words = 0;
+    unsigned classes = 0;
+    for (size_t i = 0; i < text.length; i++) {
+        unsigned class = ql_class_of(text.bytes[i]);
+        if (class && !(class & ~(unsigned)QL_ALPHANUMERIC)) {
+            classes |= class;
+            continue;
+        }
+        if (text.bytes[i] != ' ' || !classes)
+            return false;
+        if ((classes & (QL_LETTER | QL_DIGIT)) == QL_LETTER && ++words == 2)
+            return true;
+        classes = 0;
+    }
+    return false;
+}
+
+static bool is_before_prose(const struct walk *walk)
+{
+    return !walk->in_brackets && !walk->warning_end && !walk->loose_tokens &&
+           starts_with_prose(ql_span_from(walk->rest, ql_skip_blanks(walk->rest, 0)));
+}
+
+/* Before prose, a prefix is all that its own text says, unless a time at its end could take a further number. */
+static void remember(struct ql_last_prefix *last, const struct walk *walk)
+{
+    ql_span head = ql_span_first(walk->line, walk->prefix.length);
+    if (last && ql_span_ends(head, " ") && head.length >= offset_of(walk, walk->rest) && !walk->has_looked_ahead &&
+        walk->last.kind != QL_NUMBER)
+        *last = (struct ql_last_prefix){ql_digitless_hash(head), walk->prefix};
+}
+
+__attribute__((noinline)) static struct ql_prefix walk_through(ql_span text, size_t warning_end,
+                                                               struct ql_last_prefix *last)
+{
+    struct walk walk = {text, text, .prefix.level = QL_NO_LEVEL, .warning_end = warning_end};
+    walk.prefix.holds_warning_place = warning_end;
     for (bool goes_on = true; goes_on && offset_of(&walk, walk.rest) < PREFIX_BYTES + walk.warning_end;
          walk.last = walk.token) {
+        if (walk.prefix.length && is_before_prose(&walk)) {
+            remember(last, &walk);
+            break;
+        }
         if (!ql_move_token(&walk.rest, &walk.token))
             break;
         walk.after_prose &= walk.token.blanks < 2 && !has_tab(walk.token);
@@ -373,6 +412,7 @@ struct ql_prefix ql_prefix_of(ql_span text)
             if (level != QL_NO_LEVEL && !walk.prefix.length)
                 return prefix_of_record(text, level);
             walk.prefix.level = (uint8_t)level;
+            walk.has_looked_ahead = true;
         }
         if (walk.warning_end && !walk.in_brackets && !is_mark(walk.token, "[") && take_warning_place(&walk))
             continue;
@@ -383,4 +423,20 @@ struct ql_prefix ql_prefix_of(ql_span text)
             goes_on = take_other_field(&walk);
     }
     return walk.prefix;
+}
+
+struct ql_prefix ql_prefix_after(struct ql_last_prefix *last, ql_span text)
+{
+    /* Python prints a dict with single quotes. */
+    if (ql_span_at(text, 0) == '{' && is_mark(ql_first_token(ql_span_from(text, 1)), "\"'"))
+        return prefix_of_record(text, ql_level_in_json(text));
+    text = ql_span_first(text, UINT16_MAX);
+    size_t warning_end = ql_warning_place_end(text);
+    if (warning_end)
+        return walk_through(text, warning_end, NULL);
+    size_t length = last ? last->prefix.length : 0;
+    if (length && ql_digitless_hash(ql_span_first(text, length)) == last->key &&
+        starts_with_prose(ql_span_from(text, length)))
+        return last->prefix;
+    return starts_with_prose(text) ? ql_no_prefix : walk_through(text, 0, last);
 }

@@ -23,8 +23,21 @@ struct ql_prefix {
 
 extern const struct ql_prefix ql_no_prefix;
 
-/* `text` is without labels. In JSON or logfmt the level and the time are found, and the length is 0. */
-struct ql_prefix ql_prefix_of(ql_span text);
+/* A logger puts one prefix, but for its digits, before all its messages. This keeps an earlier line's. Starts zeroed.
+ */
+struct ql_last_prefix {
+    uint64_t key;
+    struct ql_prefix prefix;
+};
+
+/* `text` is without labels. In JSON or logfmt the level and the time are found, and the length is 0. `last` may be
+ * NULL. */
+struct ql_prefix ql_prefix_after(struct ql_last_prefix *last, ql_span text);
+
+static inline struct ql_prefix ql_prefix_of(ql_span text)
+{
+    return ql_prefix_after(NULL, text);
+}
 /* The offset behind the "Warning:" of "fit.py:7: UserWarning:", wherever in the text that stands; or 0. */
 size_t ql_warning_place_end(ql_span text);
 /*

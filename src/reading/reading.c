@@ -13,6 +13,7 @@ void ql_read(struct ql_reading *reading, ql_span line)
     reading->standing = (struct ql_standing){.level = QL_INFO};
     reading->known = 0;
     reading->cache_entry = NULL;
+    reading->last_prefix = NULL;
 }
 
 static bool must_find(struct ql_reading *reading, unsigned step)
@@ -25,7 +26,7 @@ static bool must_find(struct ql_reading *reading, unsigned step)
 const struct ql_prefix *ql_prefix(struct ql_reading *reading)
 {
     if (must_find(reading, PREFIX))
-        reading->prefix = ql_prefix_of(reading->text);
+        reading->prefix = ql_prefix_after(reading->last_prefix, reading->text);
     return &reading->prefix;
 }
 
@@ -73,6 +74,7 @@ uint64_t ql_wording(struct ql_reading *reading)
 
 void ql_recall_reading(struct ql_reading *reading, const struct ql_level_state *state, struct ql_reading_cache *cache)
 {
+    reading->last_prefix = &cache->last_prefix;
     if (!ql_is_outside_reports(state, &reading->labels))
         return;
     reading->cache_key = ql_digitless_hash(reading->text);

@@ -49,6 +49,7 @@ struct ql_reading {
     uint64_t wording;
     uint64_t cache_key;
     struct ql_cached_reading *cache_entry;
+    struct ql_last_prefix *last_prefix;
     struct ql_prefix prefix;
     struct ql_frame frame;
 };
@@ -57,6 +58,7 @@ enum { QL_CACHED_READINGS = 64 };
 
 /* Starts zeroed. */
 struct ql_reading_cache {
+    struct ql_last_prefix last_prefix;
     struct ql_cached_reading {
         uint64_t key;
         uint64_t wording;

@@ -80,6 +80,68 @@ TEST(a_recalled_shape_is_the_texts_own)
     assert_true(recalled > ROUNDS / 10);
 }
 
+static bool are_same(struct ql_prefix a, struct ql_prefix b)
+{
+    return a.length == b.length && a.level == b.level && a.has_place == b.has_place &&
+           a.follows_text == b.follows_text && a.stamp_count == b.stamp_count &&
+           !memcmp(a.stamps, b.stamps, a.stamp_count * sizeof a.stamps[0]);
+}
+
+static const char *const fields[] = {"2026-03-01 09:00:00,120 ",
+                                     "I0301 09:00:00 ",
+                                     "Mon Mar 1 09:00:00 ",
+                                     "INFO ",
+                                     "INFO:",
+                                     "ERROR ",
+                                     "error ",
+                                     "E ",
+                                     "[",
+                                     "] ",
+                                     "- ",
+                                     ": ",
+                                     "a.py:7 ",
+                                     "root",
+                                     " ",
+                                     "level=",
+                                     "0.5 ",
+                                     "1234 ",
+                                     "deadbeef ",
+                                     "quiet ",
+                                     "model "};
+
+/* With a capital, the same words take the whole walk. */
+TEST(a_walk_that_stops_before_prose_misses_nothing)
+{
+    for (unsigned round = 0; round < 4 * ROUNDS; round++) {
+        char text[TEXT_BYTES];
+        ql_span span = {text, roll_pieces(text, fields, QL_COUNT(fields))};
+        struct ql_prefix quick = ql_prefix_of(span);
+        for (char *word; (word = strstr(text, " quiet")) || (word = strstr(text, " model"));)
+            word[1] ^= 0x20;
+        assert_that(are_same(quick, ql_prefix_of(span)), "%s", text);
+    }
+}
+
+TEST(the_last_prefix_is_recalled_only_where_it_is_the_lines_own)
+{
+    size_t remembered = 0;
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        char text[2 * TEXT_BYTES] = "";
+        struct ql_last_prefix last = {0};
+        char *end = text;
+        for (size_t count = 1 + roll(4); count; count--)
+            end = stpcpy(end, PICK(fields));
+        for (int time = 0; time < 4; time++) {
+            char *rest = stpcpy(
+                end, PICK(((const char *[]){"quiet model ", "1234 quiet model ", "quiet 7 model ", "quiet ", ""})));
+            ql_span span = {text, (size_t)(rest - text) + roll_pieces(rest, fields, QL_COUNT(fields))};
+            assert_that(are_same(ql_prefix_after(&last, span), ql_prefix_of(span)), "%s", text);
+        }
+        remembered += last.key != 0;
+    }
+    assert_true(remembered > ROUNDS / 20);
+}
+
 TEST(a_token_has_the_classes_of_its_characters)
 {
     for (unsigned round = 0; round < ROUNDS; round++) {
@@ -163,6 +225,8 @@ int main(void)
         cmocka_unit_test(a_time_in_iso_form_is_read_as_any_other),
         cmocka_unit_test(the_quick_test_misses_no_number),
         cmocka_unit_test(a_recalled_shape_is_the_texts_own),
+        cmocka_unit_test(a_walk_that_stops_before_prose_misses_nothing),
+        cmocka_unit_test(the_last_prefix_is_recalled_only_where_it_is_the_lines_own),
         cmocka_unit_test(a_token_has_the_classes_of_its_characters),
         cmocka_unit_test(a_pid_is_found_at_any_offset),
         cmocka_unit_test(texts_of_one_form_have_one_pattern),
