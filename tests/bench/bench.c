@@ -166,7 +166,7 @@ static double instructions_of(const char *settings, const struct side *side, lon
 /* The difference of two runs leaves out the start, and the first lines, from which the prefilter learns. */
 static double instructions_per_line(const char *settings, const struct side *side)
 {
-    enum { SHORT_ROUNDS = 6, LONG_ROUNDS = 16 };
+    enum { SHORT_ROUNDS = 16, LONG_ROUNDS = 32 };
     return (instructions_of(settings, side, LONG_ROUNDS) - instructions_of(settings, side, SHORT_ROUNDS)) /
            ((LONG_ROUNDS - SHORT_ROUNDS) * LINES_PER_ROUND);
 }
