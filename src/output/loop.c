@@ -251,7 +251,6 @@ bool ql_count_flood_line(struct ql_writer *writer, ql_span bytes)
     if (!rule)
         return false;
     count(writer, rule, QL_WAS_HIDDEN);
-
     return true;
 }
 

@@ -10,7 +10,6 @@
 #include "output/turn.h"
 #include "process/notes.h"
 #include "shm/counters.h"
-
 #include "sys/clock.h"
 #include "sys/next.h"
 
@@ -21,7 +20,7 @@ void ql_writer_become_steady(const struct ql_call *call)
     const struct ql_write *write = call->write;
     struct ql_writer *writer = call->writer;
     bool has_one_source = !call->lender && !write->shares && write->route != QL_ANOTHER_PROCESS && !ql_may_pass_on();
-    /* Looked at after the news was, so that a steady writer vouches for its descriptor's class. */
+    /* The class is checked after the news was read, so a steady writer vouches for its descriptor's class. */
     bool is_current = ql_fd_classes_are_current() && ql_fd_last_class(write->fd) == call->class;
     bool needs_printer = QL_PEEK(ql_config_needs) & (QL_NEEDS_NAMES | QL_NEEDS_CALLERS);
     /* In Python without -u, even a short write may have another source than the last. */

@@ -26,10 +26,10 @@ static bool is_for_same_log(const struct ql_turn *turn, const struct ql_writer *
     return writer && writer != turn->writer && QL_PEEK(writer->log) == turn->meeting.log;
 }
 
-static bool holds_text_of_own(const struct ql_turn *turn, const struct ql_writer *writer)
+static bool holds_text_for(const struct ql_writer *writer, uint32_t log)
 {
     enum ql_writer_state state = QL_PEEK(writer->state);
-    return ((state && !ql_is_tail(state)) || QL_PEEK(writer->claim.slot)) && is_for_same_log(turn, writer);
+    return ((state && !ql_is_tail(state)) || QL_PEEK(writer->claim.slot)) && QL_PEEK(writer->log) == log;
 }
 
 /* The buffer is only a guess, so its tail stays ahead of other text on its stream. Python's buffer is no guess. */
@@ -43,9 +43,8 @@ static struct ql_writer *guessed_tail_before(const struct ql_turn *turn)
 __attribute__((noinline)) bool ql_author_holds_text(const struct ql_author *author, const struct ql_writer *except,
                                                     uint32_t log)
 {
-    struct ql_turn turn = {.meeting.log = log, .writer = (struct ql_writer *)except};
-    for (size_t i = 0; i < QL_WRITER_COUNT; i++)
-        if (holds_text_of_own(&turn, &author->writers[i]))
+    for (const struct ql_writer *own = author->writers; own < author->writers + QL_WRITER_COUNT; own++)
+        if (own != except && holds_text_for(own, log))
             return true;
     return false;
 }
@@ -68,7 +67,7 @@ void ql_take_turn(struct ql_turn *turn)
     if (tail)
         end_line(turn, tail, true);
     for (size_t i = 0; i < QL_WRITER_COUNT && !turn->meeting.spares_own; i++)
-        if (holds_text_of_own(turn, &own[i]))
+        if (&own[i] != turn->writer && holds_text_for(&own[i], turn->meeting.log))
             end_line(turn, &own[i], false);
     turn->meeting.end_turn = end_rivals_turn;
     ql_meet_claims(&turn->meeting);

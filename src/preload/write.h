@@ -16,6 +16,7 @@ static inline ql_fd_class ql_log_class(int fd)
     bool is_known_log = (class & (QL_FD_LOG | QL_FD_PRIVATE)) == QL_FD_LOG && ql_fd_classes_are_current();
     return is_known_log && ql_is_ready_as_usual() ? class : ql_log_class_slowly(fd);
 }
+
 /* The class for ql_take_shortcut, or 0. */
 static inline ql_fd_class ql_shortcut_class(int fd)
 {
@@ -29,6 +30,7 @@ static inline ssize_t ql_write_if_log(const struct ql_write *write)
     ql_fd_class class = write->steady ? write->steady->class : ql_log_class(write->fd);
     return class ? ql_write(write, class) : QL_PASS;
 }
+
 /* To a log, going on after short writes. Returns how much went out; if that is less, errno says why. */
 size_t ql_write_all_to_log(int fd, ql_span bytes);
 

@@ -38,6 +38,7 @@ static inline struct ql_prefix ql_prefix_of(ql_span text)
 {
     return ql_prefix_after(NULL, text);
 }
+
 /* The offset behind the "Warning:" of "fit.py:7: UserWarning:", wherever in the text that stands; or 0. */
 size_t ql_warning_place_end(ql_span text);
 /*

@@ -45,7 +45,7 @@ static bool read_more(struct ql_source *source, struct ql_log_file *file, size_t
         return false;
     if (source->buffer)
         memmove(source->buffer, source->unread.bytes, kept);
-    if (kept == source->capacity) {
+    if (!source->buffer || kept == source->capacity) {
         source->capacity = kept ? 2 * kept : ql_min(buffer_bytes, file->size - file->offset);
         source->buffer = ql_must_have(realloc(source->buffer, source->capacity));
     }
