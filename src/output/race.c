@@ -91,6 +91,17 @@ bool ql_has_printed(const struct ql_meeting *meeting, const struct ql_claim_slot
     return slot->is_printing || (meeting->has_number && (int)(slot->printed_at - meeting->number) >= 0);
 }
 
+/* Whether the rival's line waits in the writer of a FILE with a buffer of its own, which only that FILE can continue.
+ */
+static bool is_of_own_file(const struct rival *rival)
+{
+    const void *source = rival->claim->source;
+    for (size_t i = 0; i < QL_MAX_FILE_SOURCES && source != stdout; i++)
+        if (QL_PEEK(ql_state.files[i].file) == source)
+            return true;
+    return false;
+}
+
 /*
  * A rival that has called for a FILE of this log prints, though it may have to wait for the lock. A flush is no print,
  * but where the caller has the lock, the rival can get no further.
@@ -99,7 +110,7 @@ static enum answer look_at(const struct ql_meeting *meeting, const struct rival 
 {
     bool is_gone = rival->slot->owner != rival->owner;
     const struct ql_author *printer = rival->claim ? rival->claim->printer : NULL;
-    bool is_in_call = printer && printer != ql_thread.authors[0] &&
+    bool is_in_call = printer && printer != ql_thread.authors[0] && !is_of_own_file(rival) &&
                       (is_same_log(printer->stdio_call, meeting->class) ||
                        (meeting->holds_file && is_same_log(printer->stdio_flush, meeting->class)));
     if (is_in_call || ql_has_printed(meeting, rival->slot))
@@ -137,7 +148,8 @@ static enum answer watch_thread(const struct ql_meeting *meeting, const struct r
         if (answer != IS_SILENT || rival->slot->kind != QL_CLAIMS_PIECE)
             return answer;
         ql_with_private_descriptors(STDERR_FILENO, inquire, &inquiry);
-        if (meeting->file && inquiry.wait.futex && inquiry.wait.futex == (uintptr_t)meeting->file->_lock)
+        if (meeting->file && inquiry.wait.futex && inquiry.wait.futex == (uintptr_t)meeting->file->_lock &&
+            !is_of_own_file(rival))
             return RACES;
         bool is_starved = is_held_up(inquiry.wait) && (ql_thread_cpu_ns(inquiry.tid) - cpu_ns) / 1000 < ENOUGH_CPU;
         if (ql_true_us() - meeting->began_us >= (is_starved ? WAIT_FOR_HELD_UP : patience))

@@ -83,7 +83,8 @@ static void a_hang_on_two_nodes_shows_its_rank_and_then_its_time_limit(void **st
     expect_exit(p, 0);
     expect_match(read_file("live"), "^running for ");
     expect_rank_2_to_be_odd(read_file("live"));
-    expect_match(read_file("past"), "^failed after .*\ncause .*\n .* DUE TO TIME LIMIT");
+    /* Slurm's line is the cause, or stands under it, by which process the signal reached first. */
+    expect_match(read_file("past"), "^failed after .*\ncause (.*\n)? .* DUE TO TIME LIMIT");
     expect_rank_2_to_be_odd(read_file("past"));
 }
 
