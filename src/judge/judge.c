@@ -128,7 +128,6 @@ static void try_from(struct ql_match_state *state, size_t first)
 static struct ql_live_rule *find_redirect(const struct ql_match_state *state)
 {
     struct ql_engine *engine = state->context->engine;
-
     if (!engine->writes_files || state->context->passes_on)
         return NULL;
     for (size_t i = 0; (i = next_candidate(state, i)) < engine->rule_count; i++) {

@@ -102,7 +102,6 @@ __attribute__((noinline)) static void remember(struct ql_repeats *repeats, const
 inline void ql_judge_repeats(struct ql_repeats *repeats, struct ql_context *context, struct ql_history *history,
                              const struct ql_line *line, struct ql_verdict *verdict)
 {
-
     bool stands_alone = line->ends_line && !line->subject.is_truncated &&
                         !(line->preparation && line->preparation->taken_by) && ql_text_alone_decides(context, history);
     const struct ql_repeat *repeat = stands_alone ? ql_recall_repeat(repeats, line->subject.text) : NULL;

@@ -91,15 +91,11 @@ bool ql_has_printed(const struct ql_meeting *meeting, const struct ql_claim_slot
     return slot->is_printing || (meeting->has_number && (int)(slot->printed_at - meeting->number) >= 0);
 }
 
-/* Whether the rival's line waits in the writer of a FILE with a buffer of its own, which only that FILE can continue.
- */
+/* Whether the rival's line was flushed from a FILE other than stdout. Only that FILE can continue it. */
 static bool is_of_own_file(const struct rival *rival)
 {
-    const void *source = rival->claim->source;
-    for (size_t i = 0; i < QL_MAX_FILE_SOURCES && source != stdout; i++)
-        if (QL_PEEK(ql_state.files[i].file) == source)
-            return true;
-    return false;
+    const FILE *source = rival->claim->source;
+    return source != stdout && ql_find_file_source(source);
 }
 
 /*

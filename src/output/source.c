@@ -11,18 +11,10 @@ bool ql_is_full_buffer(size_t length, enum ql_uneven_size uneven)
     return length >= QL_BUFFER_UNIT_BYTES && (is_round || length >= uneven);
 }
 
-static struct ql_file_source *find_file(const FILE *file)
-{
-    for (struct ql_file_source *source = ql_state.files; source < ql_state.files + QL_MAX_FILE_SOURCES; source++)
-        if (QL_PEEK(source->file) == file)
-            return source;
-    return NULL;
-}
-
 /* Until there are threads, all of stdout's buffer is the share of the one that there is. */
 __attribute__((noinline)) static struct ql_author *add_file(const FILE *file)
 {
-    for (struct ql_file_source *source; (source = find_file(NULL));) {
+    for (struct ql_file_source *source; (source = ql_find_file_source(NULL));) {
         if (!atomic_compare_exchange_strong(&source->file, &(const FILE *){NULL}, file))
             continue;
         struct ql_author *sharer = file == stdout ? ql_thread.authors[0] : NULL;
@@ -80,7 +72,7 @@ void ql_find_writer(struct ql_call *call)
 {
     const struct ql_write *write = call->write;
     if (write->route == QL_STDIO_BUFFER_OUT) {
-        const struct ql_file_source *source = write->shares ? NULL : find_file(write->file);
+        const struct ql_file_source *source = write->shares ? NULL : ql_find_file_source(write->file);
         struct ql_author *author = write->shares ? call->author : source ? source->author : add_file(write->file);
         call->writer = author ? &author->writers[QL_BUFFERED_WRITER] : NULL;
         return;
@@ -173,12 +165,12 @@ void ql_buffer_was_flushed(const FILE *file)
 
 bool ql_file_has_writer(const FILE *file)
 {
-    return find_file(file);
+    return ql_find_file_source(file);
 }
 
 void ql_file_was_closed(const FILE *file)
 {
-    struct ql_file_source *source = find_file(file);
+    struct ql_file_source *source = ql_find_file_source(file);
     struct ql_author *author = source ? atomic_exchange(&source->author, NULL) : NULL;
     if (source)
         source->file = NULL;

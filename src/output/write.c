@@ -9,7 +9,6 @@
 #include "output/author.h"
 #include "output/backlog.h"
 #include "output/flush.h"
-
 #include "output/pass.h"
 #include "output/screen.h"
 #include "output/source.h"
@@ -17,9 +16,7 @@
 #include "output/timer.h"
 #include "output/turn.h"
 #include "process/notes.h"
-
 #include "shm/header.h"
-
 #include "sys/files.h"
 
 /* The host's own write is then made, so that it meets the real error. With every line hidden, it never would. */

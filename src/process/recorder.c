@@ -205,11 +205,6 @@ static struct ql_reading *reading_of(struct ql_recorder *recorder, struct ql_fil
     return reading;
 }
 
-static bool is_blank(ql_span text)
-{
-    return (unsigned char)ql_span_at(text, 0) <= ' ' && !ql_span_trim(text).length;
-}
-
 static bool is_frame(const struct ql_line *line)
 {
     return (line->preparation && line->preparation->is_frame) || (!line->ends_line && ql_is_redraw(line->bytes));
@@ -221,7 +216,7 @@ void ql_recorder_add_line(struct ql_recorder *recorder, struct ql_filter *filter
     struct ql_reading *reading = reading_of(recorder, filter, context, line);
     /* The relay's program has recorded what it judged. */
     bool is_anothers = context->passes_on && (ql_traits.is_relay || ql_span_starts(reading->text, QL_NOTE_PREFIX));
-    if (is_anothers || is_blank(reading->text))
+    if (is_anothers || !ql_span_trim(reading->text).length)
         return;
     enum ql_level level = reading->standing.level;
     unsigned traits = level >= QL_ERROR ? QL_KEPT_ERROR : is_frame(line) ? QL_KEPT_FRAME : 0;
@@ -248,8 +243,6 @@ void ql_recorder_add_line(struct ql_recorder *recorder, struct ql_filter *filter
 /* A bar that is cleared, or that moves the cursor, leaves its last frame. */
 static bool has_text(ql_span bytes)
 {
-    if ((unsigned char)ql_span_at(bytes, 0) > ' ')
-        return true;
     bytes = ql_span_trim(bytes);
     for (size_t length; (length = ql_escape_length(bytes));)
         bytes = ql_span_trim(ql_span_from(bytes, length));

@@ -93,4 +93,13 @@ extern struct ql_state ql_state;
 
 #define QL_PEEK(atomic) atomic_load_explicit(&(atomic), memory_order_relaxed)
 
+/* NULL if the FILE has no writer of its own. For NULL, a free place. */
+static inline struct ql_file_source *ql_find_file_source(const FILE *file)
+{
+    for (struct ql_file_source *source = ql_state.files; source < ql_state.files + QL_MAX_FILE_SOURCES; source++)
+        if (QL_PEEK(source->file) == file)
+            return source;
+    return NULL;
+}
+
 #endif
