@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import shlex
 import shutil
 import subprocess
@@ -20,6 +21,7 @@ USES_ZLIB = """
 int main(void) { zlibVersion(); }
 """
 LIBRARIES = [("PCRE2", USES_PCRE2, "pcre2.h", "libpcre2-8.a"), ("zlib", USES_ZLIB, "zlib.h", "libz.a")]
+NOTICES = ["PCRE2-LICENCE.md", "ZLIB-LICENSE.txt"]
 
 
 def words_of(variable, default=""):
@@ -46,6 +48,16 @@ def first_missing_tool(scratch):
     return None
 
 
+def add_notices(folder):
+    """Each linked library's notice is the comment at the top of its header."""
+    folder.mkdir(parents=True)
+    preprocess = [*(words_of("CC") or ["cc"]), *words_of("CPPFLAGS"), "-E", "-x", "c", "-"]
+    for (_, program, header, _), name in zip(LIBRARIES, NOTICES):
+        expanded = subprocess.run(preprocess, input=program, stdout=subprocess.PIPE, text=True, check=True).stdout
+        path = re.search(rf'^# \d+ "(.*/{re.escape(header)})"', expanded, re.MULTILINE)[1]
+        (folder / name).write_bytes(re.split(rb"\n#if", Path(path).read_bytes())[0])
+
+
 def build_from_source(source, scratch):
     if platform.system() != "Linux":
         raise SystemExit("quietlog runs only on Linux.")
@@ -62,6 +74,7 @@ def build_from_source(source, scratch):
     jobs = len(os.sched_getaffinity(0))
     if subprocess.run(["make", "-s", f"-j{jobs}", f"BUILD={scratch}/build", *places, "install"], cwd=source).returncode:
         raise SystemExit("quietlog cannot be built from source: make failed with the errors above.")
+    add_notices(tree / "share/doc/quietlog")
     return tree
 
 

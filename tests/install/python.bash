@@ -23,6 +23,8 @@ the_package_works() {
     ln -s "$2/lib/libquietlog.so" library.so
     does_the_main_job "$2/bin/quietlog" "$PWD/library.so"
     test -f "$2/include/quietlog.h"
+    grep -q 'University of Cambridge' "$2/share/doc/quietlog/PCRE2-LICENCE.md"
+    grep -q 'Mark Adler' "$2/share/doc/quietlog/ZLIB-LICENSE.txt"
     cat >train.py <<'END'
 import quietlog
 quietlog.preload(drop="noise", inline="drop * thread=chatty")
