@@ -14,6 +14,6 @@ test-python: dist $(DEPS)/python/fetched ## the Python package, from the wheel, 
 	tests/python/run '$(PYTHON_TOOLS)' $(BUILD)/dist/*.whl
 
 lint-python: $(DEPS)/python/fetched ## ruff on all Python, and mypy on the package; needs micromamba
-	$(PYTHON_TOOLS)/bin/ruff format --quiet --diff src scripts tests
-	$(PYTHON_TOOLS)/bin/ruff check --quiet src scripts tests
+	$(PYTHON_TOOLS)/bin/ruff format --quiet --diff src scripts tests docs
+	$(PYTHON_TOOLS)/bin/ruff check --quiet src scripts tests docs
 	$(PYTHON_TOOLS)/bin/mypy

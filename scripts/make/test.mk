@@ -52,7 +52,7 @@ $(HOST_DIR)/%: tests/hosts/%.cc $(wildcard tests/hosts/*.h) $(RECIPES)
 	$(HOST_CXX) -std=c++14 $(HOST_FLAGS) $< $(call host_extras,$<) -o $@
 
 .PHONY: hosts test-programs test test-unit test-preload test-cli test-packs test-docs test-differential test-frameworks \
-	test-cluster
+	test-cluster test-guide
 hosts: $(HOSTS)
 
 test-programs: all hosts $(foreach group,unit preload cli,$(call tests_in,$(group))) $(PLAYER)
@@ -81,7 +81,14 @@ test-cluster: $(call tests_in,cluster) $(TEST_LIBRARY) $(TEST_COMMAND) ## real S
 test-packs: all
 	$(BUILD)/quietlog check $(PACKS)
 
+# These pages' examples start torchrun.
+GUIDE := README.md docs/guide.md
+
+test-guide: all $(DEPS)/pytorch/fetched ## the examples of the README and the guide, on real PyTorch; needs micromamba
+	tests/docs/guide $(BUILD) $(DEPS)/pytorch $(GUIDE)
+
 test-docs: all $(BUILD)/man/quietlog.1
-	tests/docs/run-examples $(BUILD) README.md docs/*.md
+	tests/docs/run-examples $(BUILD) $(filter-out $(GUIDE),$(wildcard docs/*.md))
+	tests/docs/links *.md docs/*.md */README.md
 	tests/docs/demo-is-true $(BUILD)
 	tests/docs/man-matches-help $(BUILD)/quietlog $(BUILD)/man/quietlog.1
