@@ -1,6 +1,6 @@
 #include "base/arena.h"
 
-/* AddressSanitizer is told where each allocation ends, or it would see only the blocks. */
+/* A poisoned red zone follows each allocation, or AddressSanitizer would see only the bounds of whole blocks. */
 #if defined(__has_feature)
 #if __has_feature(address_sanitizer)
 #define UNDER_ASAN

@@ -1,4 +1,4 @@
-/* Many allocations with one lifetime. Not thread-safe. */
+/* A bump allocator for many allocations with one lifetime. Not thread-safe. */
 #ifndef QL_BASE_ARENA_H
 #define QL_BASE_ARENA_H
 
@@ -17,15 +17,15 @@ static inline struct ql_arena ql_arena_on(const struct ql_platform *platform)
     return (struct ql_arena){.platform = platform};
 }
 
-/* Zeroed and aligned for any type; NULL when memory runs out. */
+/* Returns zeroed memory that is aligned for any type, or NULL when memory runs out. */
 void *ql_arena_take(struct ql_arena *arena, size_t bytes);
 #define QL_NEW(arena, type, count) ((type *)ql_arena_take((arena), sizeof(type) * (count)))
 
-/* NUL-terminated copies; NULL when memory runs out. */
+/* Both return a NUL-terminated copy, or NULL when memory runs out. */
 char *ql_arena_copy(struct ql_arena *arena, ql_span span);
 char *ql_arena_join(struct ql_arena *arena, ql_span first, ql_span second);
 
-/* Frees everything. The arena itself may live inside its own memory. */
+/* Frees all allocations. The arena struct may itself be one of them. */
 void ql_arena_release(struct ql_arena *arena);
 
 #endif

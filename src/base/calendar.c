@@ -50,7 +50,7 @@ static int64_t take_small_number(ql_span *rest)
     return ql_span_take_number(rest, &value) && value < 1000 ? (int64_t)value : 0;
 }
 
-/* [+-]h[:m[:s]] */
+/* Parses "[+-]h[:m[:s]]" into seconds. */
 static int64_t take_duration(ql_span *rest)
 {
     bool negative = !take(rest, '+') && take(rest, '-');
@@ -71,7 +71,7 @@ static bool take_zone_name(ql_span *rest)
     return rest->length < before;
 }
 
-/* "month.week.weekday"; week 5 is the last. */
+/* Parses "month.week.weekday" into days since 1970. Week 5 means the month's last week. */
 static bool take_weekday_of_month(ql_span *rest, int year, int64_t *day)
 {
     int64_t month = take_small_number(rest);
@@ -87,7 +87,7 @@ static bool take_weekday_of_month(ql_span *rest, int year, int64_t *day)
     return true;
 }
 
-/* "n" counts from 0. "Jn" counts from 1 and skips 29 February. */
+/* Parses "n", which counts from 0, or "Jn", which counts from 1 and skips 29 February. Returns days since 1970. */
 static int64_t take_day_of_year(ql_span *rest, int year)
 {
     enum { FIRST_OF_MARCH = 60 };
@@ -98,7 +98,7 @@ static int64_t take_day_of_year(ql_span *rest, int year)
     return first_day_of(year, 1) + number - is_julian;
 }
 
-/* ",day[/time]" as local seconds since 1970. */
+/* Parses a daylight saving transition, ",day[/time]", into local seconds since 1970. */
 static bool take_change(ql_span *rest, int year, int64_t *local_seconds)
 {
     int64_t day;

@@ -12,14 +12,14 @@ struct ql_date {
 };
 
 struct ql_date ql_date_of(int64_t unix_seconds);
-/* 2026-01-05T10:11:12.345678Z */
+/* Appends a UTC time in the form 2026-01-05T10:11:12.345678Z. */
 void ql_text_add_timestamp(struct ql_text *text, uint64_t unix_ns);
 
 enum { QL_DURATION_BYTES = 24 };
-/* "42s", "14m05s", "6h12m" or "3d04h". Returns the buffer. */
+/* Formats a duration as "42s", "14m05s", "6h12m" or "3d04h". Returns the buffer. */
 const char *ql_duration_text(uint64_t seconds, char buffer[QL_DURATION_BYTES]);
 
-/* Seconds east of UTC at the given time, by a TZif file or by a POSIX TZ string. 0 if that cannot be read. */
+/* Seconds east of UTC at the given time. `zone` is a TZif file or a POSIX TZ string; an invalid zone gives 0. */
 int64_t ql_zone_offset(ql_span zone, int64_t unix_seconds);
 
 #endif

@@ -1,6 +1,6 @@
 #include "base/glob.h"
 
-/* The length of the bracket expression that starts `glob`, or 0 if it is never closed. */
+/* Matches `c` against the bracket expression that starts `glob`. Returns the expression's length, or 0 if unclosed. */
 static size_t match_set(ql_span glob, unsigned char c, bool *matched)
 {
     bool negated = ql_span_at(glob, 1) == '!' || ql_span_at(glob, 1) == '^';
@@ -22,7 +22,7 @@ static size_t match_set(ql_span glob, unsigned char c, bool *matched)
     return 0;
 }
 
-/* How many bytes of `glob` match the one character; 0 if they do not. */
+/* Returns the length of the glob's first element if that element matches `c`, else 0. */
 static size_t match_one(ql_span glob, char c)
 {
     bool matched = false;

@@ -1,4 +1,4 @@
-/* A 64-bit hash for tables and names. It does not resist an attacker. */
+/* A fast 64-bit hash for tables and names. Not cryptographic. */
 #ifndef QL_BASE_HASH_H
 #define QL_BASE_HASH_H
 

@@ -1,4 +1,4 @@
-/* All that the pure layers need from the outside. sys/ has the real one; tests bring their own. */
+/* The services that the layers without I/O need. sys/ has the real implementation; tests supply their own. */
 #ifndef QL_BASE_PLATFORM_H
 #define QL_BASE_PLATFORM_H
 
@@ -6,12 +6,12 @@
 #include <stdint.h>
 
 struct ql_platform {
-    /* Zeroed memory, or NULL. Callable from any thread and from signal handlers. */
+    /* Returns zeroed memory, or NULL. Callable from any thread and from signal handlers. */
     void *(*take_memory)(size_t bytes);
     void (*give_back_memory)(void *memory, size_t bytes);
-    /* Runs `work` with no other exclusive work under way, on a stack large enough to compile a pattern. */
+    /* Runs `work` while no other exclusive work runs, on a stack large enough to compile a pattern. */
     void (*exclusively)(void (*work)(void *), void *argument);
-    /* Processor time used by the calling thread. */
+    /* Returns the CPU time used by the calling thread. */
     uint64_t (*thread_cpu_ns)(void);
 };
 

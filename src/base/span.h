@@ -1,4 +1,4 @@
-/* Bytes that travel with their length. A span owns nothing and need not end in NUL. */
+/* A span is a pointer and a length. A span does not own its bytes, and need not end in NUL. */
 #ifndef QL_BASE_SPAN_H
 #define QL_BASE_SPAN_H
 
@@ -13,19 +13,19 @@ typedef struct {
 } ql_span;
 
 #define QL_SPAN(literal) ((ql_span){(literal), sizeof(literal) - 1})
-/* The string in an array, which may be full and so lack its NUL. */
+/* The string in a char array, which has no NUL when the array is full. */
 #define QL_SPAN_IN(array) ((ql_span){(array), strnlen((array), sizeof(array))})
 #define QL_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define QL_NOT_FOUND SIZE_MAX
-/* An invariant. The test builds stop where it is broken; a host is never stopped for one. */
+/* Checks an invariant in test builds only, because a broken invariant must never stop a host. */
 #ifdef QL_CHECKED
 #define QL_ASSERT(condition) ((condition) ? (void)0 : __builtin_trap())
 #else
 #define QL_ASSERT(condition) ((void)(0 && (condition)))
 #endif
-/* A compiler takes the end of a long row of conditions for cold code, unless it is told. */
+/* Without this hint, compilers treat the code behind a long chain of conditions as cold. */
 #define QL_LIKELY(condition) __builtin_expect(!!(condition), 1)
-/* The two arguments of "%.*s". */
+/* Expands to the two arguments of "%.*s". */
 #define QL_SPAN_ARGS(span) (int)(span).length, (span).bytes
 
 static inline size_t ql_min(size_t a, size_t b)
@@ -46,11 +46,11 @@ static inline ql_span ql_span_first(ql_span span, size_t count)
 static inline ql_span ql_span_from(ql_span span, size_t offset)
 {
     offset = ql_min(offset, span.length);
-    /* An empty span may be NULL, to which C lets not even 0 be added. */
+    /* An empty span may be NULL, and even NULL + 0 is undefined in C. */
     return (ql_span){offset ? span.bytes + offset : span.bytes, span.length - offset};
 }
 
-/* NUL beyond the end, so that parsers can look ahead without a bounds check. */
+/* Returns NUL beyond the end, so that parsers can look ahead without a bounds check. */
 static inline char ql_span_at(ql_span span, size_t offset)
 {
     return offset < span.length ? span.bytes[offset] : (char)0;
@@ -71,7 +71,7 @@ static inline bool ql_is_space(char c)
     return c == ' ' || (c >= '\t' && c <= '\r');
 }
 
-/* For a literal set, the unrolled loop becomes a few comparisons. Unlike strchr, it finds no NUL. */
+/* For a literal set, the unrolled loop becomes a few comparisons. Unlike strchr, this never matches NUL. */
 __attribute__((always_inline)) static inline bool ql_is_among(char c, const char *characters)
 {
     if (!__builtin_constant_p(strlen(characters)))
@@ -83,7 +83,7 @@ __attribute__((always_inline)) static inline bool ql_is_among(char c, const char
     return false;
 }
 
-/* -1 for any other character. */
+/* Returns -1 if `c` is not a hexadecimal digit. */
 static inline int ql_hex_value(char c)
 {
     if (ql_is_digit(c))
@@ -131,7 +131,7 @@ static inline ql_span ql_span_trim(ql_span span)
 bool ql_span_is_nocase(ql_span span, const char *lower_case);
 size_t ql_span_find(ql_span span, ql_span needle);
 ql_span ql_span_base_name(ql_span path);
-/* Up to the last slash, which is kept; empty for a bare name. */
+/* Returns the path up to and including its last slash; empty for a bare name. */
 ql_span ql_span_directory(ql_span path);
 
 static inline bool ql_span_contains(ql_span span, const char *part)
@@ -139,7 +139,7 @@ static inline bool ql_span_contains(ql_span span, const char *part)
     return ql_span_find(span, ql_span_of(part)) != QL_NOT_FOUND;
 }
 
-/* Removes the prefix, if `rest` starts with it. */
+/* Removes `prefix` from the start of `rest`. Like all "take" functions, this consumes what it parses. */
 static inline bool ql_span_take(ql_span *rest, const char *prefix)
 {
     if (!ql_span_starts(*rest, prefix))
@@ -158,15 +158,15 @@ __attribute__((always_inline)) static inline size_t ql_span_take_any(ql_span *re
     return count;
 }
 
-/* Removes and returns what stands before the next separator, or all that is left. */
+/* Returns the text before the next separator, or all of `rest`. Removes that text and the separator. */
 ql_span ql_span_split(ql_span *rest, char separator);
-/* Whether `item` is one of the list's entries, blanks around them aside. */
+/* Whether `item` equals an entry of the list. Whitespace around the entries is ignored. */
 bool ql_span_in_list(ql_span item, ql_span list, char separator);
-/* Removes leading decimal digits. False if there are none or they overflow. */
+/* Parses and removes leading decimal digits. Returns false if there are none, or on overflow. */
 bool ql_span_take_number(ql_span *rest, uint64_t *value);
 bool ql_span_to_number(ql_span span, uint64_t *value);
 
-/* The value of a variable in a NULL-ended array of NAME=VALUE strings, or NULL. */
+/* Returns the value of a variable in a NULL-terminated array of NAME=VALUE strings, or NULL. */
 const char *ql_env_find(const char *const *environment, ql_span name);
 
 #endif

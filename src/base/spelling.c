@@ -7,7 +7,7 @@ static bool same_letter(char a, char b)
     return (a | 0x20) == (b | 0x20);
 }
 
-/* Insertions, deletions, replacements and swaps of neighbours. */
+/* Counts insertions, deletions, replacements and swaps of adjacent letters, ignoring case. */
 static size_t edit_distance(ql_span a, ql_span b)
 {
     size_t rows[3][LONGEST_WORD + 1] = {{0}};

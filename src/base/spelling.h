@@ -1,4 +1,4 @@
-/* "Did you mean": offer each known word, then read `best`. */
+/* "Did you mean" suggestions: set `typed`, call ql_spelling_offer for each known word, then read `best`. */
 #ifndef QL_BASE_SPELLING_H
 #define QL_BASE_SPELLING_H
 
@@ -6,7 +6,7 @@
 
 struct ql_spelling {
     ql_span typed;
-    const char *best; /* NULL while nothing is close */
+    const char *best; /* NULL while no known word is close enough */
     size_t best_distance;
 };
 

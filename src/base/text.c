@@ -54,7 +54,7 @@ static void add_number(struct ql_text *text, uint64_t value, struct number_style
     ql_text_add(text, (ql_span){digits + start, sizeof digits - start});
 }
 
-/* `spec` stands just behind the percent sign. Returns what follows the conversion. */
+/* `spec` points just behind the percent sign. Returns the rest of the format. */
 static const char *add_conversion(struct ql_text *text, const char *spec, va_list *args)
 {
     struct number_style style = {.padding = *spec == '0' ? '0' : ' ', .base = 10};

@@ -1,4 +1,4 @@
-/* Builds a string in a fixed buffer. Unlike snprintf it is safe in a signal handler and needs little stack. */
+/* Builds a string in a fixed buffer. Unlike snprintf, these functions are async-signal-safe and need little stack. */
 #ifndef QL_BASE_TEXT_H
 #define QL_BASE_TEXT_H
 
@@ -6,7 +6,7 @@
 
 #include "base/span.h"
 
-/* Always NUL-terminated. What does not fit is left out, and `overflowed` says so. */
+/* `bytes` is always NUL-terminated. Text that does not fit is dropped, and sets `overflowed`. */
 struct ql_text {
     char *bytes;
     size_t capacity;
@@ -21,15 +21,15 @@ void ql_text_add(struct ql_text *text, ql_span span);
 void ql_text_add_char(struct ql_text *text, char c);
 void ql_text_truncate(struct ql_text *text, size_t length);
 
-/* Knows %s, %.*s, %c, %%, and %d, %u, %x with an optional width, zero padding and l or z. */
+/* Supports %s, %.*s, %c, %%, and %d, %u, %x with an optional width, zero padding and l or z. */
 void ql_text_format(struct ql_text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void ql_text_vformat(struct ql_text *text, const char *format, va_list args) __attribute__((format(printf, 2, 0)));
 
-/* A JSON string with its quotes; invalid UTF-8 becomes U+FFFD. */
+/* Appends a quoted JSON string. Invalid UTF-8 becomes U+FFFD. */
 void ql_text_add_json(struct ql_text *text, ql_span span);
 #define QL_JSON_BYTES_PER_BYTE 6
 
-/* As part of one file name: slashes, control characters and a leading dot become underscores. */
+/* Appends text as part of one file name: slashes, control characters and a leading dot become underscores. */
 void ql_text_add_file_name(struct ql_text *text, ql_span span);
 
 static inline ql_span ql_text_span(const struct ql_text *text)

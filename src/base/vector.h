@@ -1,4 +1,4 @@
-/* Sixteen bytes at once, on any processor. A test gives a vector with all bits set in each byte that passes it. */
+/* Portable 16-byte SIMD. A comparison gives a vector with all bits set in each byte for which it holds. */
 #ifndef QL_BASE_VECTOR_H
 #define QL_BASE_VECTOR_H
 

@@ -5,7 +5,7 @@
 
 enum { LONGEST_RESET_BYTES = 24, HELD_CAPACITY = sizeof((struct ql_joiner){0}.held) };
 
-/* How far the line that starts some input reaches. */
+/* The extent of the first line of some input. */
 struct extent {
     size_t length;
     bool is_complete;
@@ -13,8 +13,8 @@ struct extent {
 };
 
 /*
- * A return that text follows ends a frame. Bars write "\rframe" or "frame\r": the return goes with the frame that
- * wrote it, so that hiding one frame does not glue its neighbours together.
+ * A \r that is followed by text ends a frame. Bars write either "\rframe" or "frame\r". The \r stays with the frame
+ * that wrote it, so that hiding one frame does not join the frames around it.
  */
 static struct extent extent_with_controls(const struct ql_joiner *joiner, const struct ql_scanner *scanner,
                                           ql_span input, size_t offset)
@@ -67,7 +67,7 @@ void ql_joiner_hold(struct ql_joiner *joiner, ql_span bytes, bool has_controls)
     joiner->held_length += bytes.length;
 }
 
-/* The held text with `end` behind it. Where nothing is held, nothing is copied. */
+/* Makes a line of the held text followed by `end`. Copies nothing if no text is held. */
 static void finish_line(struct ql_joiner *joiner, ql_span end, bool has_controls, struct ql_line *line)
 {
     *line = (struct ql_line){end, .has_controls = has_controls};
@@ -78,7 +78,7 @@ static void finish_line(struct ql_joiner *joiner, ql_span end, bool has_controls
     joiner->held_length = 0;
 }
 
-/* How much of the input completes a colour reset at the start of the line, or 0. */
+/* Returns how many bytes of the input complete a colour reset at the start of the line, or 0. */
 static size_t rest_of_reset(const struct ql_joiner *joiner, ql_span input)
 {
     char buffer[LONGEST_RESET_BYTES];
@@ -89,7 +89,7 @@ static size_t rest_of_reset(const struct ql_joiner *joiner, ql_span input)
     return length > joiner->held_length ? length - joiner->held_length : 0;
 }
 
-/* At least `length`. A character that was cut in two would be spoilt in a JSON record. */
+/* Rounds `length` up to a character boundary, because a split character would be corrupted in a JSON record. */
 static size_t whole_characters(ql_span text, size_t length)
 {
     for (size_t added = 1; added < QL_UTF8_MAX_BYTES && (ql_span_at(text, length) & 0xc0) == 0x80; added++)
@@ -137,7 +137,7 @@ bool ql_join(struct ql_joiner *joiner, const struct ql_scanner *scanner, struct 
     }
     struct extent extent = next_extent(joiner, scanner, input->rest);
     if (joiner->held_length + extent.length > QL_HELD_BYTES) {
-        /* What came in one write stays in one piece, so that it is also appended to a file in one. */
+        /* A line from a single write is not split, so that a file also gets the line in a single append. */
         if (joiner->held_length)
             finish_line(joiner, take(input, whole_characters(input->rest, QL_HELD_BYTES - joiner->held_length)), true,
                         line);
@@ -152,7 +152,7 @@ bool ql_join(struct ql_joiner *joiner, const struct ql_scanner *scanner, struct 
     bool may_go_on = input->goes_on || (input->holds_return && ql_span_ends(bytes, "\r"));
     bool is_ready = extent.is_complete || (!may_go_on && is_frame(input, bytes, extent.has_controls));
     input->follows_return = bytes.length && bytes.bytes[bytes.length - 1] == '\r';
-    /* rich erases its display, prints a line, and draws it again in one write. Its other thread draws next. */
+    /* rich erases its display, prints a line and redraws, all in one write. Its other thread draws next. */
     input->draws_display |= extent.is_complete && extent.has_controls && ql_leading_erasure_length(bytes);
     if (is_ready)
         finish_line(joiner, bytes, extent.has_controls, line);

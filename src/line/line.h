@@ -1,5 +1,4 @@
-/* A line is the unit that is judged: text up to a newline, a progress bar's frame, or unfinished text that was flushed.
- */
+/* A line is the unit that is judged: text up to a newline, a progress bar's frame, or a flushed partial line. */
 #ifndef QL_LINE_LINE_H
 #define QL_LINE_LINE_H
 
@@ -8,54 +7,54 @@
 
 enum {
     QL_MATCHED_BYTES = 8 * 1024,
-    QL_HELD_BYTES = QL_MATCHED_BYTES + 2, /* with \r\n */
+    QL_HELD_BYTES = QL_MATCHED_BYTES + 2, /* with room for \r\n */
 };
 
 enum ql_line_part {
     QL_WHOLE_LINE,
-    QL_LONG_START,     /* of a line too long to hold, which is judged by its first bytes */
-    QL_LONG_REST,      /* more of that line, which is never held */
-    QL_TRAILING_RESET, /* glog resets its colour behind the newline; the reset goes where that line went */
+    QL_LONG_START,     /* the start of a line too long to hold; these bytes decide the whole line's verdict */
+    QL_LONG_REST,      /* a later part of a long line; never held */
+    QL_TRAILING_RESET, /* glog resets its colour behind the newline; the reset shares that line's verdict */
     QL_UNJUDGED,       /* text that shows whatever the rules say */
 };
 
 struct ql_input {
     ql_span rest;
-    bool goes_on;        /* its end is only where a buffer filled, so a frame there is not yet complete */
-    bool holds_return;   /* one at its end waits for the next byte, as it may be half of a CRLF */
-    bool draws_display;  /* a live one, whose last row has no newline and yet is complete */
-    bool follows_return; /* starts false */
-    unsigned line_count; /* of those taken from it; starts at 0 */
+    bool goes_on;        /* the input ends only because a buffer filled, so a final frame is not yet complete */
+    bool holds_return;   /* hold a final \r until the next byte, as the \r may be half of a CRLF */
+    bool draws_display;  /* the input redraws a live display, whose last row is complete without a newline */
+    bool follows_return; /* the last line taken ended in \r; starts false */
+    unsigned line_count; /* lines taken from this input; starts at 0 */
 };
 
-/* How likely a verdict leaves text to be read. A wildcard's file stands in for the stream. */
+/* How visible a verdict leaves text, least first. The file of a wildcard rule counts as the stream. */
 enum ql_exposure { QL_IS_HIDDEN, QL_IS_SET_ASIDE, QL_IS_SEEN };
 
 struct ql_line {
-    ql_span bytes; /* as printed; valid until the next line is asked for */
+    ql_span bytes; /* as printed; valid until the next line is taken */
     enum ql_line_part part;
     bool has_controls;            /* other than a final newline */
     size_t seam;                  /* if not 0, the last offset at which another message may start */
-    enum ql_exposure before_seam; /* the highest that a part before it would get by itself */
-    bool is_prompt;               /* the host waits on it: only a rule's own pattern may hide it */
-    bool needs_new_line;          /* if it shows: thin made it a line, and the stream is in mid-line */
-    const struct ql_input *input; /* whose rest comes directly behind it, or NULL */
-    /* Both NULL unless the rules look beyond the line. */
+    enum ql_exposure before_seam; /* the highest exposure that any part before the seam would get alone */
+    bool is_prompt;               /* the host waits for an answer, so only a rule with a pattern may hide the line */
+    bool needs_new_line;          /* thin made this a line of its own, but the stream is in mid-line */
+    const struct ql_input *input; /* the input whose `rest` directly follows the line, or NULL */
+    /* Both are NULL unless a rule needs more than the line itself. */
     struct ql_reading *reading;
     struct ql_preparation *preparation;
 
-    /* Set as it is judged. */
-    struct ql_subject subject; /* the visible text */
-    bool ends_line;            /* false for a frame, and for unfinished text */
-    bool is_trial;             /* take nothing from any limit */
-    bool has_own_verdict;      /* false where it only goes with the text before it; it is not counted then */
-    bool is_in_doubt;          /* it shows only for the sake of one of its parts */
-    ql_span restored;          /* the hidden start of its message, which must show before it */
-    size_t spared_bytes;       /* its start, which the verdict leaves alone: what precedes a cut, or erasing codes */
-    struct ql_live_rule *spared_to; /* QUIETLOG_SPLIT, if that takes the start; NULL if the start shows */
+    /* Set while the line is judged. */
+    struct ql_subject subject;      /* the visible text */
+    bool ends_line;                 /* false for a frame or a partial line */
+    bool is_trial;                  /* a dry run, which uses up no limit */
+    bool has_own_verdict;           /* false if the line only shares the previous verdict; it is then not counted */
+    bool is_in_doubt;               /* the line shows only because one of its parts would show */
+    ql_span restored;               /* the hidden start of the line's message, which must show first */
+    size_t spared_bytes;            /* leading bytes exempt from the verdict: the text before a cut, or erase codes */
+    struct ql_live_rule *spared_to; /* the QUIETLOG_SPLIT rule if those bytes go to its file; NULL if they show */
 };
 
-/* Sets `subject` and `ends_line`. The buffer has QL_HELD_BYTES. */
+/* Sets `subject` and `ends_line`. `buffer` must have QL_HELD_BYTES. */
 static inline void ql_read_visible_text(struct ql_line *line, char *buffer)
 {
     bool is_long = line->part == QL_LONG_START;

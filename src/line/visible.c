@@ -5,7 +5,7 @@ static bool is_between(char c, char low, char high)
     return c >= low && c <= high;
 }
 
-/* A window title or a link: up to BEL or ESC backslash. */
+/* An OSC sequence, such as a window title or a link, ends with BEL or ESC backslash. */
 static size_t command_string_length(ql_span text)
 {
     for (size_t i = 2; i < text.length; i++) {
@@ -56,7 +56,7 @@ ql_span ql_visible_text(ql_span raw, char *buffer)
         raw = ql_span_from(raw, skipped);
         if (skipped)
             continue;
-        /* An escape that starts no sequence is text. */
+        /* An ESC byte that starts no sequence is text. */
         ql_span text = ql_span_first(raw, 1 + ql_min(ql_span_find_byte(ql_span_from(raw, 1), QL_ESCAPE), raw.length));
         memmove(buffer + length, text.bytes, text.length);
         length += text.length;
@@ -76,7 +76,7 @@ size_t ql_raw_offset(ql_span raw, size_t visible_offset)
     return offset + (visible_offset ? ql_leading_reset_length(ql_span_from(raw, offset)) : 0);
 }
 
-/* All attributes (0), or the text's colour (39), its background (49) or one style (22 to 29). */
+/* These codes reset all attributes (0), the text colour (39), the background (49) or one style (22 to 29). */
 static bool switches_off(uint64_t code)
 {
     return code == 0 || code == 39 || code == 49 || (code >= 22 && code <= 29);
@@ -91,7 +91,7 @@ static enum ql_colour_change colour_change_of(ql_span sequence)
         ql_span digits = ql_span_split(&codes, ';');
         uint64_t code;
         ql_span_take_number(&digits, &code);
-        /* The numbers behind these name a colour, and may well be 0. */
+        /* The arguments of these codes select a colour, so a 0 among them is no reset. */
         if (code == 38 || code == 48 || code == 58)
             return QL_COLOUR_SET;
         sets = code != 0 && (sets || !switches_off(code));
@@ -99,7 +99,7 @@ static enum ql_colour_change colour_change_of(ql_span sequence)
     return sets ? QL_COLOUR_SET : QL_COLOUR_RESET;
 }
 
-/* Removes everything up to and including the next complete escape sequence, and returns that; empty at the end. */
+/* Removes everything up to and including the next complete escape sequence. Returns the sequence; empty at the end. */
 static ql_span next_escape(ql_span *rest)
 {
     while ((*rest = ql_span_from(*rest, ql_span_find_byte(*rest, QL_ESCAPE))).length) {

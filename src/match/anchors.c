@@ -2,22 +2,22 @@
 
 enum { WIDEST_STRIDE = 4, GUESSED_BYTES = 11, MOST_SPARE_WORDS = 512 };
 
-/* Rough costs in nanoseconds, for a line of ordinary length. They only choose the stride. */
+/* Rough costs in nanoseconds, for a line of ordinary length. Used only to choose the stride. */
 enum { SCAN_COST_AT_STRIDE_1 = 60, MISFIRE_COST = 30, UNANCHORED_COST = 40 };
 
 struct plan {
     const atomic_uchar *gram_counts;
-    const struct ql_gram_set *taken; /* NULL while strides are only compared */
+    const struct ql_gram_set *taken; /* the anchors so far; NULL while strides are compared */
     unsigned stride;
 };
 
 struct choice {
-    size_t start; /* of a window in a literal, or of a clause in a pattern's needs */
+    size_t start; /* a window's offset in a literal, a clause's first literal, or a stride */
     uint64_t cost;
 };
 
 #define IMPOSSIBLE UINT32_MAX
-/* A gram costs what it is likely to misfire. Being seen in a sample outweighs any guess. */
+/* A gram's cost estimates how often the gram misfires. One occurrence in a sampled line outweighs any guess. */
 enum { USUAL_GRAM_COST = 12, SAMPLED_GRAM_COST = 256, SHARED_GRAM_COST = 24 };
 
 /* Before any line is seen, the best guess is that logs are English with many digits. */
@@ -39,13 +39,13 @@ static uint64_t gram_cost(const struct plan *plan, const char *bytes)
     return cost + (plan->taken && ql_gram_set_has(plan->taken, gram) ? SHARED_GRAM_COST : 0);
 }
 
-/* The cheapest `stride` neighbouring grams of the literal. */
+/* Finds the cheapest `stride` consecutive grams of the literal. */
 static struct choice best_window(const struct plan *plan, const struct ql_literal *literal)
 {
     struct choice best = {0, IMPOSSIBLE};
     uint64_t recent[WIDEST_STRIDE] = {0};
     uint64_t window_cost = 0;
-    /* Every process that prints pays for the first guess, so that looks only at a long literal's middle. */
+    /* Every process that prints builds the first index, so that index considers only a long literal's middle. */
     size_t length = plan->gram_counts ? literal->length : ql_min(literal->length, GUESSED_BYTES);
     size_t first = (literal->length - length) / 2;
     for (size_t offset = first; offset + QL_GRAM_BYTES <= first + length; offset++) {
@@ -73,7 +73,7 @@ static struct choice best_clause(const struct plan *plan, struct ql_needs needs)
     return best;
 }
 
-/* How many literals of a pattern may get anchors at a stride. Both are 0 if it cannot be anchored. */
+/* The sizes of a pattern's clauses that can be anchored at a stride. Both are 0 if no clause can. */
 struct clause_sizes {
     size_t smallest;
     size_t largest;
@@ -113,7 +113,7 @@ static unsigned best_stride(const struct ql_anchor_input *input)
     return (unsigned)best.start;
 }
 
-/* The rarest gram of each literal that the pattern needs whatever else matches, but for the anchored one. */
+/* Picks the rarest gram of each single-literal clause other than the anchored clause, and keeps the best two. */
 static void choose_extra_grams(uint32_t extra_grams[QL_EXTRA_GRAMS], const struct plan *plan, struct ql_needs needs,
                                size_t anchored)
 {
@@ -179,7 +179,7 @@ const struct ql_anchor_index *ql_choose_anchors(const struct ql_anchor_input *in
         literals.smallest += sizes.smallest;
         literals.largest += sizes.largest;
     }
-    /* A pattern's smallest clause is mostly its cheapest. Large tables are denser, as all their pages are touched. */
+    /* The smallest clause is usually the one anchored. Large tables get less slack, as all their pages are touched. */
     size_t likely_anchors = literals.smallest * stride;
     unsigned size_log = log_of_at_least(likely_anchors + ql_min(likely_anchors, MOST_SPARE_WORDS));
     unsigned words_log = (unsigned)ql_min(size_log, QL_MOST_SET_WORDS_LOG);

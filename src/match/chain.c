@@ -4,12 +4,12 @@
 
 enum { MAX_LINKS = 16 };
 
-/* Text, and what the pattern has behind it. */
+/* Plain text, and the wildcard that follows the text in the pattern. */
 struct link {
     ql_span text;
     struct ql_byte_pair probe;
     bool then_digits;
-    bool then_gap; /* .* or the pattern's end: the next link may stand anywhere further on */
+    bool then_gap; /* .* or the pattern's end: the next link may start anywhere further on */
 };
 
 struct ql_chain {
@@ -38,7 +38,7 @@ static ql_span take_text(struct ql_pattern_token *token, char *buffer)
     return (ql_span){buffer, length};
 }
 
-/* Its outermost bytes that are no blanks: words between blanks would otherwise all look alike. */
+/* Picks the outermost non-blank bytes. Blanks would make a poor probe, because they surround every word. */
 static struct ql_byte_pair probe_for(ql_span text)
 {
     ql_span inner = ql_span_trim(text).length ? ql_span_trim(text) : text;
@@ -47,14 +47,14 @@ static struct ql_byte_pair probe_for(ql_span text)
                                  (uint16_t)(first + inner.length - 1)};
 }
 
-/* Returns the number of links, or 0. A token that fits nowhere is left over, and so fails the next link. */
+/* Returns the number of links, or 0 for no chain. An unsupported token stays unread, so the next link has no text. */
 static size_t read_links(struct ql_pattern_token *token, struct link *links, char *buffer, bool *ends_line)
 {
     for (size_t count = 0; count < MAX_LINKS; count++) {
         struct link *link = &links[count];
         link->text = take_text(token, buffer);
         buffer += link->text.length;
-        /* Next to a digit, \d+ would have to try several lengths. */
+        /* Next to a literal digit, \d+ would need backtracking. */
         bool follows_digits = count && links[count - 1].then_digits && !links[count - 1].then_gap;
         if (!link->text.length || (follows_digits && ql_is_digit(link->text.bytes[0])))
             return 0;
@@ -102,7 +102,7 @@ static bool stands_at(ql_span part, ql_span text, size_t offset)
     return memcmp(text.bytes + offset + last, part.bytes + last, sizeof(uint32_t)) == 0;
 }
 
-/* Matches the links up to the next gap, at `offset` exactly. Returns the earliest place where they can end. */
+/* Matches the links up to the next gap, exactly at `offset`. Returns their earliest end, or QL_NOT_FOUND. */
 static size_t match_to_gap(const struct link *link, ql_span text, size_t offset, bool takes_all_digits)
 {
     for (;; link++) {
@@ -125,7 +125,7 @@ size_t ql_chain_find(const struct ql_chain *chain, const struct ql_scanner *scan
     const struct link *end = chain->links + chain->link_count;
     size_t match_start = QL_NOT_FOUND;
     size_t position = 0;
-    /* The leftmost place for the links between two gaps leaves the most room for the rest, so no other needs trying. */
+    /* The leftmost match of the links between two gaps leaves the most room for the rest, so no other is tried. */
     for (const struct link *link = chain->links, *next; link < end; link = next) {
         for (next = link; !next++->then_gap;)
             continue;

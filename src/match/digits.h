@@ -1,4 +1,4 @@
-/* Most lines of a log are an earlier line with other digits. This is the key by which caches know them again. */
+/* A hash that ignores the values of digits. Caches use it as key, since most log lines repeat with other digits. */
 #ifndef QL_MATCH_DIGITS_H
 #define QL_MATCH_DIGITS_H
 
@@ -10,7 +10,7 @@
 
 #include "base/vector.h"
 
-/* Less '0', the digits are the only bytes below 10. So a maximum with 9 makes them alike, and no other two. */
+/* After subtracting '0', only digits are below 10. A maximum with 9 makes digits equal and keeps all other bytes. */
 static inline uint64_t ql_hash_block(uint64_t hash, const char *block)
 {
     ql_vector values = ql_vector_at(block) - '0';
@@ -23,7 +23,7 @@ static inline uint64_t ql_hash_block(uint64_t hash, const char *block)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-/* The same for all texts that differ only in their digits. It is odd. */
+/* Texts that differ only in the values of their digits get the same hash. The hash is always odd. */
 static inline uint64_t ql_digitless_hash(ql_span text)
 {
     uint64_t hash = (text.length + 1) * 0xD6E8FEB86659FD93U;

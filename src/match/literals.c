@@ -5,10 +5,10 @@
 enum { MAX_LITERALS = 96, MAX_DEPTH = 24 };
 #define EVERY_CASE_BIT 0x2020202020202020U
 
-/* Reading stops for good at a token that is unknown. */
+/* An unknown token stops the reader for good. */
 struct reader {
     struct ql_pattern_token token;
-    char *unfinished; /* the literal being read; finished ones lie before it */
+    char *unfinished; /* the literal being read; the finished literals precede it in the buffer */
     size_t unfinished_length;
     struct ql_literal *literals;
     size_t count;
@@ -49,7 +49,7 @@ static bool may_be_absent(const struct ql_pattern_token *token)
 
 static void read_alternatives(struct reader *reader);
 
-/* Ends at the closing token. */
+/* Stops at the group's closing token. */
 static bool read_group(struct reader *reader)
 {
     struct ql_pattern_token *token = &reader->token;
@@ -79,7 +79,7 @@ static void read_sequence(struct reader *reader)
     end_literal(reader);
 }
 
-/* Of the clauses from `first` on, keeps the one whose shortest literal is longest. False if there is none. */
+/* Of the clauses from `first` on, keeps only the one whose shortest literal is longest. False if there is no clause. */
 static bool keep_best_clause(struct reader *reader, size_t first)
 {
     struct ql_needs needs = {reader->literals, reader->count};
@@ -102,7 +102,7 @@ static bool keep_best_clause(struct reader *reader, size_t first)
     return best_count > 0;
 }
 
-/* Any one branch may be the one that matches, so together they give one clause: the best of each. */
+/* Any branch may match, so the branches together give one clause, made of the best clause of each. */
 static void read_alternatives(struct reader *reader)
 {
     size_t first = reader->count;

@@ -14,8 +14,9 @@ enum {
 };
 
 /*
- * PCRE2's step limit starts afresh at each position, so it does not bound time. A short line gets few steps and no
- * stopwatch; one that needs more, or is long, is timed. A slow match adds strikes and a good one takes one away.
+ * PCRE2's step limit restarts at each position, so the limit does not bound time. A short line first gets a few steps
+ * without reading the clock. A long line, or a match that needs more steps, is timed. A slow or undecided match adds
+ * strikes and every match removes one, so only a pattern that keeps being slow is retired.
  */
 enum {
     UNTIMED_MAX_BYTES = 1024,
@@ -154,7 +155,7 @@ void ql_check_patterns(struct ql_ruleset *set, bool including_packs)
     ql_arena_release(&arena);
 }
 
-/* The contexts and match data come from the scratch itself; only the interpreter's frames need more. */
+/* The contexts and the match data fit in the scratch itself. Only the interpreter's frames need platform memory. */
 static void *scratch_take(size_t bytes, void *context)
 {
     struct ql_match_scratch *scratch = context;

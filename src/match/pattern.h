@@ -1,4 +1,4 @@
-/* The only user of PCRE2. Patterns are compiled at first need; matching never calls malloc and needs little stack. */
+/* The only user of PCRE2. Patterns are compiled at first use; matching never calls malloc and needs little stack. */
 #ifndef QL_MATCH_PATTERN_H
 #define QL_MATCH_PATTERN_H
 
@@ -6,20 +6,20 @@
 
 #include "match/chain.h"
 
-/* Owns the compiled form of a ruleset's patterns. Touched only inside `exclusively`. */
+/* Owns the compiled form of a ruleset's patterns. Modified only inside the platform's `exclusively`. */
 struct ql_compiler {
     struct ql_arena *arena;
     const struct ql_scanner *scanner; /* NULL leaves every pattern to PCRE2 */
     struct ql_pattern *compiled;
-    void *free_blocks[32]; /* by the logarithm of their size */
-    bool without_jit;      /* as where executable memory is denied */
+    void *free_blocks[32]; /* PCRE2's freed blocks, one list for each power-of-two size */
+    bool without_jit;      /* use PCRE2's interpreter, as happens anyway where executable memory is denied */
 };
 
 struct ql_pattern {
     const struct ql_pattern_text *source;
     struct ql_compiler *compiler;
     struct ql_pattern *next_compiled;
-    _Atomic(const struct ql_chain *) chain; /* this or `code` is set at first need */
+    _Atomic(const struct ql_chain *) chain; /* either `chain` or `code` is set at first use */
     _Atomic(void *) code;
     atomic_uint strikes;
     bool is_jitted;
@@ -32,7 +32,7 @@ struct ql_match_scratch {
     void *quick_context;
     void *patient_context;
     void *jit_stack;
-    size_t match_start; /* of the last match */
+    size_t match_start; /* offset of the last match */
     size_t group_count;
     size_t small_bytes_used;
     _Alignas(16) char small_blocks[1280];
@@ -41,24 +41,24 @@ struct ql_match_scratch {
 enum ql_match {
     QL_NO_MATCH,
     QL_MATCH,
-    QL_UNDECIDED, /* it ran out of steps, stack or memory */
-    QL_RETIRED,   /* it did so too often, and is no longer tried */
+    QL_UNDECIDED, /* the match ran out of steps, stack or memory */
+    QL_RETIRED,   /* the pattern was slow or undecided too often, and this process no longer tries it */
 };
 
 struct ql_subject {
     ql_span text;
-    bool is_truncated; /* the line goes on, so `$` does not match */
+    bool is_truncated; /* the line continues beyond `text`, so `$` does not match */
 };
 
 void ql_pattern_init(struct ql_pattern *pattern, const struct ql_pattern_text *source, struct ql_compiler *compiler);
 enum ql_match ql_pattern_match(struct ql_pattern *pattern, struct ql_subject subject, struct ql_match_scratch *scratch);
-/* Of the values that the last match captured. */
+/* Hashes the values that the last match captured. */
 uint64_t ql_match_hash_groups(const struct ql_match_scratch *scratch, ql_span text);
 void ql_match_scratch_release(struct ql_match_scratch *scratch);
-/* Frees machine code; the rest goes with the arena. */
+/* Frees the JIT's machine code. All other memory is freed with the arena. */
 void ql_compiler_release(struct ql_compiler *compiler);
 
-/* Compiles every pattern once, adding what is wrong to the ruleset's problems. Needs a large stack. */
+/* Compiles every pattern once, and adds the errors to the ruleset's problems. Needs a large stack. */
 void ql_check_patterns(struct ql_ruleset *set, bool including_packs);
 
 struct ql_pattern_fault {
@@ -66,7 +66,7 @@ struct ql_pattern_fault {
     size_t offset;
 };
 
-/* True if the pattern does not compile. */
+/* Returns true, and describes the error, if the pattern does not compile. */
 bool ql_pattern_find_fault(const struct ql_pattern_text *source, struct ql_compiler *compiler,
                            struct ql_pattern_fault *fault);
 

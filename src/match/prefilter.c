@@ -23,11 +23,11 @@ static bool literal_stands_at(const struct ql_literal *literal, ql_span text, si
     return ql_gram_at(text.bytes + start + last) == ql_gram_at(literal->bytes + last);
 }
 
-/* `offset` is where the literal's first anchor would stand. */
+/* `offset` is the position in the text of the literal's first anchor. */
 static bool is_confirmed(const struct ql_anchored_literal *anchored, const struct ql_prefilter *prefilter, ql_span text,
                          size_t offset)
 {
-    /* On a long line, searching it again for each hit would cost more than one try of the pattern. */
+    /* Searching a long line again for each hit would cost more than one try of the pattern. */
     enum { LONGEST_FOR_EXTRA_GRAMS = 512 };
     for (size_t i = 0; text.length <= LONGEST_FOR_EXTRA_GRAMS && i < QL_EXTRA_GRAMS && anchored->extra_grams[i]; i++)
         if (!prefilter->scanner->has_gram(text, anchored->extra_grams[i]))
@@ -58,7 +58,7 @@ struct screen {
     struct ql_screening result;
 };
 
-/* Most lines have no candidate, so the bits are only prepared for the first. */
+/* Most lines have no candidate, so the bit set is initialized only at the first candidate. */
 static void start_candidates(struct screen *screen)
 {
     if (!screen->result.has_candidates)
@@ -133,7 +133,7 @@ static void rebuild(void *prefilter)
 
 void ql_prefilter_learn(struct ql_prefilter *prefilter, ql_span text, unsigned *misfires)
 {
-    /* Each round samples more sparsely, so that a log that changes after hours still gets a round. */
+    /* Each round samples 8 times more sparsely, so that a round is left for a log that changes after hours. */
     unsigned round = atomic_load_explicit(&prefilter->samples, memory_order_relaxed) / SAMPLES_PER_ROUND;
     if (round >= MAX_ROUNDS || ++*misfires < 4U << 3 * round)
         return;

@@ -56,7 +56,7 @@ static size_t find_pair_scalar(ql_span text, size_t start, struct ql_byte_pair p
 static const struct ql_scanner scalar = {"scalar", find_control_scalar, look_up_grams_scalar, has_gram_scalar,
                                          find_pair_scalar};
 
-/* Four loads, a byte apart, see every gram that starts in a vector's width. The compiler picks the instructions. */
+/* Four loads, one byte apart, cover every gram that starts within a vector. The compiler picks the instructions. */
 #define DEFINE_HAS_GRAM(name, target, width, bits_of, for_short_text)                      \
     target static bool name(ql_span text, uint32_t gram)                                   \
     {                                                                                      \
@@ -94,9 +94,9 @@ static const struct ql_scanner scalar = {"scalar", find_control_scalar, look_up_
         return QL_NOT_FOUND;                                                                         \
     }
 
-/* The vector forms never read past the end: their last block overlaps the one before it. */
+/* The vector loops never read past the text's end: their last block overlaps the block before. */
 
-/* Looks up the eight grams at bytes 0, 4 .. 28. Bit 4n of the result is set where the nth is in the set. */
+/* Looks up the eight grams at bytes 0, 4 .. 28. Sets bit 4n of the result if the nth gram is in the set. */
 LOOK_UP_TARGET static inline uint32_t look_up_eight(const struct ql_gram_set *set, const char *bytes);
 
 LOOK_UP_TARGET __attribute__((always_inline)) static inline uint32_t
@@ -117,7 +117,7 @@ look_up_with_stride(const struct ql_gram_set *shared_set, ql_span text, size_t s
     const size_t block_reach = QL_HIT_BITS + QL_GRAM_BYTES - stride;
     if (text.length < block_reach)
         return look_up_grams_scalar(shared_set, text, start, hits);
-    const struct ql_gram_set set = *shared_set; /* or each store of hits would have it read again */
+    const struct ql_gram_set set = *shared_set; /* a copy, or each store to `hits` would force a reload */
     size_t last = (text.length - block_reach) & ~(size_t)(stride - 1);
     size_t end = ql_min(start + QL_LOOK_UP_BYTES, text.length - (QL_GRAM_BYTES - 1));
     unsigned hit_words = 0;
@@ -129,7 +129,7 @@ look_up_with_stride(const struct ql_gram_set *shared_set, ql_span text, size_t s
     return hit_words;
 }
 
-/* A loop of its own for each stride. */
+/* A constant stride lets the compiler specialize the loop. */
 LOOK_UP_TARGET static unsigned look_up_grams_vector(const struct ql_gram_set *set, ql_span text, size_t start,
                                                     uint32_t *hits)
 {
@@ -206,7 +206,7 @@ DEFINE_FIND_PAIR(find_pair_sse2, , 16, BITS_SSE2, 1, find_pair_scalar)
 DEFINE_HAS_GRAM(has_gram_avx2, AVX2, 32, BITS_AVX2, has_gram_sse2)
 DEFINE_FIND_PAIR(find_pair_avx2, AVX2, 32, BITS_AVX2, 1, find_pair_sse2)
 
-/* Not __builtin_cpu_supports: it brings a constructor, and CPUID costs microseconds in a virtual machine. */
+/* Avoids __builtin_cpu_supports, whose constructor runs CPUID in every process: microseconds in a virtual machine. */
 static bool has_avx2(void)
 {
     enum { SSE_AND_AVX_STATE = 6 };
@@ -236,7 +236,7 @@ const struct ql_scanner *const *ql_scanners(void)
 
 #elif defined(__aarch64__)
 
-/* Four bits for each byte. */
+/* NEON has no movemask. This gives four bits for each byte. */
 #define BITS_NEON(vector) vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16((uint16x8_t)(vector), 4)), 0)
 
 static size_t find_control_neon(ql_span text)
@@ -254,7 +254,7 @@ static size_t find_control_neon(ql_span text)
     }
 }
 
-/* NEON cannot gather, so the words are loaded one by one. The sign bit of each lane says whether its gram is there. */
+/* NEON cannot gather, so the words are loaded one by one. A lane's sign bit says whether its gram is in the set. */
 static inline int32x4_t look_up_four(const struct ql_gram_set *set, const char *bytes)
 {
     uint32x4_t hashes = (vreinterpretq_u32_u8(vld1q_u8((const uint8_t *)bytes)) | QL_GRAM_FOLD) * QL_GRAM_MULTIPLIER;

@@ -1,6 +1,6 @@
 #include "match/token.h"
 
-/* A token's kind, and how many bytes it takes. */
+/* A token's kind and its length in bytes. */
 struct lexeme {
     enum ql_pattern_token_kind kind;
     size_t length;
@@ -20,7 +20,7 @@ static size_t skip_any_of(ql_span text, size_t offset, const char *set)
     return offset;
 }
 
-/* Includes {,2} and {1, 2}, which are text to PCRE2 before 10.43: taking text for a quantifier is the safe mistake. */
+/* Accepts {,2} and {1, 2}, which are text before PCRE2 10.43. Mistaking text for a quantifier never loses a match. */
 static size_t braces_length(ql_span text)
 {
     size_t end = skip_any_of(text, 1, "0123456789, \t");
@@ -50,10 +50,10 @@ static struct lexeme read_escape(ql_span rest, char *decoded)
     *decoded = (char)(c == 't' ? '\t' : high * 16 + low);
     if (c == 't' || (c == 'x' && high >= 0 && low >= 0))
         return (struct lexeme){QL_TOKEN_TEXT, c == 't' ? 2 : 4};
-    return unknown; /* it may take an argument, which would be misread as text */
+    return unknown; /* The escape may have an argument, which would be misread as text. */
 }
 
-/* The length of [:alpha:] or [:^alpha:]. */
+/* Returns the length of [:alpha:] or [:^alpha:]. */
 static size_t named_class_length(ql_span rest)
 {
     size_t end = 2 + (size_t)(ql_span_at(rest, 2) == '^');

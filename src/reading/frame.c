@@ -14,7 +14,7 @@ static ql_span before(ql_span text, ql_span rest)
     return ql_span_first(text, (size_t)(rest.bytes - text.bytes));
 }
 
-/* "12", "1.5" or "1.5M", in thousandths. */
+/* Parses "12", "1.5" or "1.5M" into thousandths. */
 static bool take_amount(ql_span *rest, uint64_t *amount)
 {
     static const char prefixes[] = "kMGT";
@@ -30,7 +30,7 @@ static bool take_amount(ql_span *rest, uint64_t *amount)
     return true;
 }
 
-/* "SS", "MM:SS" or "H:MM:SS". Returns how many fields it had. */
+/* Parses "SS", "MM:SS" or "H:MM:SS". Returns the number of fields. */
 static unsigned take_clock(ql_span *rest, uint64_t *ms)
 {
     unsigned fields = 0;
@@ -57,18 +57,18 @@ static size_t find_from(ql_span text, size_t start, char byte)
     return distance == QL_NOT_FOUND ? distance : start + distance;
 }
 
-/* Up to the bracket that closes one which is open already. */
+/* The text starts inside a bracket. Returns the offset of the matching "]", or QL_NOT_FOUND. */
 static size_t bracket_length(ql_span text)
 {
     size_t end = ql_span_find_byte(text, ']');
-    /* Each bracket that opens before the end moves that on to the next closing one. */
+    /* Each "[" before the current end moves the end to the next "]". */
     for (size_t start = 0, open; end != QL_NOT_FOUND && (open = find_from(ql_span_first(text, end), start, '[')) < end;
          start = open + 1)
         end = find_from(text, end + 1, ']');
     return end;
 }
 
-/* "title:  30%|###  | 3/10" or "title: 3it". A unit may stand apart, as in "3 examples". */
+/* Parses "title:  30%|###  | 3/10" or "title: 3it". The unit may be a separate word, as in "3 examples". */
 static bool read_tqdm_count(ql_span head, struct ql_frame *frame)
 {
     size_t start = word_start(head, head.length);
@@ -85,7 +85,7 @@ static bool read_tqdm_count(ql_span head, struct ql_frame *frame)
     return true;
 }
 
-/* `open` is at the bracket of "[00:01<00:02, 9.9it/s, loss=0.5]". */
+/* `open` is the offset of the "[" in "[00:01<00:02, 9.9it/s, loss=0.5]". */
 __attribute__((noinline)) static bool read_tqdm(ql_span text, size_t open, struct ql_frame *frame)
 {
     ql_span rest = ql_span_from(text, open + 1);
@@ -121,7 +121,7 @@ static bool take_keras_value(ql_span *rest)
     return true;
 }
 
-/* One of " - ETA: 1:05", " - 3s", " 5ms/step" and " - loss: 0.1234". `ms` gets the first time. */
+/* Parses one of " - ETA: 1:05", " - 3s", " 5ms/step" and " - loss: 0.1234". `ms` gets the frame's first time. */
 static bool take_keras_field(ql_span *rest, uint64_t *ms)
 {
     ql_span field = *rest;
@@ -158,7 +158,7 @@ static bool take_keras_bar(ql_span *rest)
     return true;
 }
 
-/* " 3/10 [==>.......] - ETA: 2s - loss: 0.5000". Keras 3 draws a rule instead, and leaves "ETA" out. */
+/* Parses " 3/10 [==>.......] - ETA: 2s - loss: 0.5000". Keras 3 draws a solid line instead, and omits "ETA". */
 __attribute__((noinline)) static bool read_keras(ql_span text, struct ql_frame *frame)
 {
     ql_span rest = text;
@@ -172,13 +172,13 @@ __attribute__((noinline)) static bool read_keras(ql_span text, struct ql_frame *
     while (take_keras_field(&rest, &ms))
         continue;
     frame->length = before(text, rest).length;
-    /* While it runs, a bar with a total gives only the time that is left. */
+    /* A running bar with a total shows only the remaining time, so the elapsed time is estimated. */
     frame->has_clock = true;
     frame->elapsed_ms = frame->done < frame->total ? ms * frame->done / (frame->total - frame->done) : ms;
     return frame->length > bar_length;
 }
 
-/* "  50K .......... .....  12% 1.5M 3s". The last row has "=" before its time. */
+/* Parses "  50K .......... .....  12% 1.5M 3s". The last row has "=" before its time. */
 __attribute__((noinline)) static bool read_wget(ql_span text, struct ql_frame *frame)
 {
     ql_span rest = text;
@@ -251,7 +251,7 @@ uint64_t ql_frame_identity(const struct ql_frame *frame)
     struct ql_prefix prefix = ql_prefix_of(frame->title);
     if (frame->kind)
         return ql_stampless_hash(frame->title, &prefix);
-    /* Beside a count or a percentage, the other words may name the item in hand. A NaN starts a new state. */
+    /* With a count or a percentage, only the first word is hashed: the rest may name the current item. NaN counts. */
     ql_span message = ql_span_from(frame->title, prefix.level == QL_NO_LEVEL ? 0 : prefix.length);
     struct ql_token first = ql_first_token(message);
     if (frame->total || ql_span_find_byte(message, '%') != QL_NOT_FOUND)

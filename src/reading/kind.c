@@ -4,17 +4,17 @@
 
 enum { SENTENCE_WORDS = 4, BYTES_PER_SCRIPT_WORD = 6, STATUS_DIGITS = 3, VERSION_DECIMALS = 2, READ_BYTES = 8192 };
 
-/* What the tokens of one line showed. */
+/* What one pass over a line's tokens has found. */
 struct evidence {
     unsigned meanings;
     unsigned run;   /* words since the last mark that ends a clause */
-    bool has_pair;  /* of words in a row */
-    bool has_words; /* in the message; so are the next */
+    bool has_pair;  /* two words in a row */
+    bool has_words; /* in the message, not in the prefix */
     bool is_sentence;
     unsigned numbers;
     unsigned named_numbers;
-    bool has_fraction;         /* or a percentage, or a rate */
-    bool has_precise_fraction; /* with more decimals than a version has */
+    bool has_fraction;         /* a fraction without a unit, a percentage or a rate */
+    bool has_precise_fraction; /* a fraction with more decimals than a version has */
     bool has_amount;           /* a time or a size */
     bool has_ratio;
     bool has_count; /* "epoch 3" */
@@ -23,7 +23,7 @@ struct evidence {
     bool has_padding;
 };
 
-/* Removes and returns the letters that end `text`, but for a few marks behind them. */
+/* Removes and returns the last run of letters in `text`. Up to three punctuation marks may follow the letters. */
 static inline ql_span take_last_word(ql_span *text)
 {
     size_t end = text->length;
@@ -35,7 +35,7 @@ static inline ql_span take_last_word(ql_span *text)
     return ql_span_from((ql_span){text->bytes, end}, text->length);
 }
 
-/* What capitals add to a word's meanings, as in "KeyError" and "FAILED". The word is not empty. */
+/* Returns the meanings that capitalization adds, as in "KeyError" and "FAILED". `letters` must not be empty. */
 static unsigned meanings_by_capitals(ql_span letters)
 {
     size_t hump = letters.length - 1;
@@ -47,7 +47,7 @@ static unsigned meanings_by_capitals(ql_span letters)
     return (ql_meanings_of(tail) & (QL_METRIC | QL_DIES | QL_STATUS)) | (ql_span_is(tail, "Error") ? QL_DIES : 0);
 }
 
-/* Of all the parts of a word such as val_loss, top1/acc or KeyError. `last` is the part before, for phrases. */
+/* The meanings of all parts of a word such as val_loss or top1/acc. `last` is the previous part, for phrases. */
 static inline unsigned meanings_in(ql_span word, unsigned classes, ql_span *last)
 {
     unsigned all = 0;
@@ -72,7 +72,7 @@ static inline unsigned meanings_in(ql_span word, unsigned classes, ql_span *last
     return all;
 }
 
-/* A status follows "HTTP/1.1", or a word such as "code" or "exitCode". A word such as "was" may stand between. */
+/* A status follows "HTTP/1.1", or a word such as "code" or "exitCode". A word such as "was" may come in between. */
 static bool follows_status_name(ql_span before, bool is_short)
 {
     ql_span word = take_last_word(&before);
@@ -97,7 +97,7 @@ bool ql_is_status(ql_span text, size_t offset, size_t length)
            !ql_has_fraction(ql_span_from(text, offset));
 }
 
-/* Where the walk stands. */
+/* The position of the pass over the tokens. */
 struct cursor {
     ql_span text;
     ql_span rest;
@@ -115,7 +115,7 @@ static void read_word(struct evidence *seen, struct cursor *at)
     bool is_file = word.bytes[0] == '/' || (at->token.kind == QL_NAME && at->token.classes & QL_DOT);
     at->name = is_file ? 0 : meanings_in(word, at->token.classes, &at->phrase_start);
     seen->meanings |= at->in_message ? at->name : at->name & (QL_METRIC | QL_DIES);
-    /* The table knows no metric's name in another script, so there any short text may be one. */
+    /* The word table has no metric names in other scripts, so any short non-ASCII text may name a metric. */
     seen->has_words |= at->in_message && !(word.bytes[0] & 0x80);
     if (!at->in_message || at->token.kind != QL_WORD)
         return;
@@ -136,7 +136,7 @@ static void read_number(struct evidence *seen, const struct cursor *at)
     size_t offset = (size_t)(number.bytes - at->text.bytes);
     char before = ql_span_at(at->text, offset - 1);
     if ((before == ':' && ql_is_digit(ql_span_at(at->text, offset - 2))) || before == '@')
-        return; /* It is part of a time or an address. */
+        return; /* The number is part of a time or an address. */
     bool is_whole = at->token.classes == QL_DIGIT;
     bool has_fraction = !is_whole && ql_has_fraction(number);
     bool is_precise = has_fraction && has_many_decimals(number);
@@ -166,7 +166,7 @@ static void read_number(struct evidence *seen, const struct cursor *at)
     seen->ends_in_named_number = !suffix.length && (at->is_named || (follows_word && at->name & QL_LINK));
 }
 
-/* CSV has no blank behind its commas, and tables have several between their columns. A logger pads one field. */
+/* CSV has no blank behind its commas, and tables have several between columns. A logger may pad one field. */
 static void read_columns(struct evidence *seen, const struct cursor *at, bool is_inside_message)
 {
     char mark = at->token.mark;
@@ -179,7 +179,7 @@ static void read_columns(struct evidence *seen, const struct cursor *at, bool is
     seen->has_padding |= is_padded;
 }
 
-/* "size=3", "'size': 3" and "size: tensor([3])". */
+/* Whether the next token is a named value, as in "size=3", "'size': 3" and "size: tensor([3])". */
 static bool names_next(const struct cursor *at)
 {
     char first = at->token.text.bytes[0];
@@ -217,7 +217,11 @@ static struct evidence gather(ql_span text, const struct ql_prefix *prefix)
     return seen;
 }
 
-/* Hiding a result is the worst mistake, so any sign is enough. Only the words of a real warning explain some away. */
+/*
+ * Hiding a result is the worst mistake, so any sign of a measurement is enough: a NaN, a fraction, a percentage, a
+ * ratio, a number beside a metric's name, a named number or a row of numbers. Only a warning's words cancel the weaker
+ * signs, such as a time or a count of tries beside "slow" or "retrying".
+ */
 static bool is_measurement(const struct evidence *seen)
 {
     unsigned meanings = seen->meanings;
@@ -241,7 +245,7 @@ static bool is_label(const struct evidence *seen, ql_span text)
            (seen->has_count || (has_heading && (seen->numbers || !seen->is_sentence)));
 }
 
-/* JSON, XML, an item of YAML, a quoted field or a drawn row. */
+/* Whether the text starts like JSON, XML, a YAML item, a quoted field or a table row. */
 static bool starts_like_record(ql_span text)
 {
     text = ql_span_trim(text);
@@ -254,10 +258,10 @@ static bool starts_like_record(ql_span text)
 unsigned ql_kinds_in(ql_span text, const struct ql_prefix *prefix)
 {
     struct evidence seen = gather(text, prefix);
-    /* What stands before a Python warning's place was printed by the program, and waits for its result. */
+    /* Text before a Python warning's location is the program's own partial line, which a result may yet complete. */
     bool labels_warning = prefix->is_warning_place ? prefix->follows_text : prefix->holds_warning_place;
     bool is_record = seen.has_columns || starts_like_record(text);
-    /* In lower case at the margin, a level may be a key of YAML. */
+    /* A lower-case level at the start of a line may be a YAML key. */
     bool is_logged =
         prefix->level != QL_NO_LEVEL && prefix->length && !prefix->follows_text && ql_span_at(text, 0) != ' ' &&
         (prefix->has_place || prefix->stamp_count || !(ql_span_at(text, 1) & 0x20) || ql_span_at(text, 0) == '[');

@@ -1,22 +1,21 @@
-/* What a line's wording says that it is. rules/rule.h names the kinds, and docs/rules.md explains them. */
+/* Classifies a line by its words and numbers. rules/rule.h lists the kinds. In doubt, a line is a result. */
 #ifndef QL_READING_KIND_H
 #define QL_READING_KIND_H
 
 #include "reading/prefix.h"
 
-/* Kinds that rules cannot name. */
+/* Internal kinds, which rules cannot name. */
 enum {
-    QL_IS_LOGGED = 1 << QL_KIND_COUNT, /* a logger's prefix with a level, and then a message in words */
-    QL_IS_LABEL = QL_IS_LOGGED << 1,   /* a result that only says what the next line is about */
+    QL_IS_LOGGED = 1 << QL_KIND_COUNT, /* a logger's prefix with a level, followed by a message in words */
+    QL_IS_LABEL = QL_IS_LOGGED << 1,   /* a result that only introduces the next line, such as "Results of trial 4:" */
     QL_HAS_NAN = QL_IS_LABEL << 1,
-    QL_HAS_COUNT = QL_HAS_NAN << 1, /* such as "epoch 3" */
+    QL_HAS_COUNT = QL_HAS_NAN << 1, /* a loop counter, such as "epoch 3" */
 };
 enum { QL_SOUNDS_BAD = 1 << QL_KIND_TROUBLE | 1 << QL_KIND_FAILURE };
 
-/* A bit for each ql_kind that the text shows by itself. It is without labels, and the prefix is its own. */
+/* Returns a bit for each kind that the text alone shows. `text` has no labels, and `prefix` is the prefix of `text`. */
 unsigned ql_kinds_in(ql_span text, const struct ql_prefix *prefix);
-/* Whether the number at this offset, as long as ql_number_length says, is an exit code, a signal, an errno or an HTTP
- * status. */
+/* Whether the number at `offset` is an exit code, signal, errno or HTTP status. `length` is its ql_number_length. */
 bool ql_is_status(ql_span text, size_t offset, size_t length);
 
 #endif

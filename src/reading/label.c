@@ -6,33 +6,33 @@
 
 enum { MAX_LABEL_BYTES = 128, MAX_RANK_DIGITS = 6, MAX_PADDING = 4, CTIME_COLON = 13 };
 
-/* A form is plain text with these in it. The first two end at the character that follows them in the form. */
-#define NAME "\2"  /* tells writers apart, and has no blank */
-#define OTHER "\3" /* does not, such as a stream's name */
-#define ROLE "\4"  /* letters */
-#define BLANK "\5" /* one, or none */
-#define TIME "\6"  /* as ctime writes it, bare or in brackets, or none */
-#define RANK "\1"  /* as QL_RANK_IN_FORM */
+/* A form is plain text with these placeholders. NAME and OTHER end at the form's next character, a blank or "]". */
+#define NAME "\2"  /* a word that is part of the label's hash */
+#define OTHER "\3" /* a word that is not hashed, such as a stream's name */
+#define ROLE "\4"  /* letters, "_" and "-" */
+#define BLANK "\5" /* an optional blank */
+#define TIME "\6"  /* an optional time in ctime's format, bare or in brackets */
+#define RANK "\1"  /* a number; equal to QL_RANK_IN_FORM */
 
 enum {
-    CERTAIN = 1,    /* no program numbers its own lines so */
-    OUTERMOST = 2,  /* its launcher is never started by another, so behind a label this is the line's own text */
-    NEEDS_TEXT = 4, /* torchrun's summary of failures numbers them with a bare "[0]:" */
-    NO_RANK = 8,    /* its number is no rank's */
+    CERTAIN = 1,    /* no program numbers its own lines in this form */
+    OUTERMOST = 2,  /* the launcher never runs under another, so behind a label this form is the line's own text */
+    NEEDS_TEXT = 4, /* text must follow, as torchrun's summary of failures has bare "[0]:" lines */
+    NO_RANK = 8,    /* the number is not a rank */
 };
 
 static struct form {
     const char *text;
     unsigned traits;
 } forms[] = {
-    {NULL, OUTERMOST}, /* of ql_labels_add_form */
-    /* PyTorch adds a blank in tracebacks, and none in log lines. Lightning and torchrun follow. */
+    {NULL, OUTERMOST}, /* set by ql_labels_add_form */
+    /* PyTorch, which adds a blank in tracebacks but not in log lines; then Lightning and torchrun. */
     {"[rank" RANK "]:" BLANK, CERTAIN},
     {"[rank: " RANK "] ", CERTAIN},
     {"[default" RANK "]:", CERTAIN},
     {"[" RANK "]:", NEEDS_TEXT},
     {"[" ROLE RANK "]:", 0},
-    /* Horovod, and Open MPI 4 and 5. Where the blank is the line's own, a traceback is still indented without it. */
+    /* Horovod, and Open MPI 4 and 5. If BLANK takes the line's own blank, a traceback's frames stay indented. */
     {TIME "[" RANK "]<std" OTHER ">:" BLANK, CERTAIN},
     {TIME "[" NAME "," RANK "]<std" OTHER ">:" BLANK, CERTAIN},
     {TIME "[" NAME "," RANK "][" OTHER "]<std" OTHER ">:" BLANK, CERTAIN},
@@ -42,7 +42,7 @@ static struct form {
     {BLANK BLANK BLANK BLANK RANK ": ", OUTERMOST},
 };
 
-/* One label. A function that reads one leaves `rest` anywhere if the text has another form. */
+/* One label being parsed. After a failed parse, `rest` is undefined. */
 struct label {
     ql_span rest;
     uint64_t writer;
@@ -73,11 +73,11 @@ static inline size_t ctime_length(ql_span text)
     return length ? length + 2 * brackets : 0;
 }
 
-/* Reads the part of a form at `part`. */
+/* Matches one character or placeholder of a form. */
 static bool take_part(const char *part, struct label *label)
 {
     ql_span *rest = &label->rest;
-    /* TIME has the highest code, so all above it is plain text. */
+    /* TIME is the highest placeholder, so any higher byte is plain text. */
     if ((unsigned char)*part > *TIME) {
         bool is_there = ql_span_at(*rest, 0) == *part;
         *rest = ql_span_from(*rest, is_there);
@@ -97,7 +97,7 @@ static bool take_part(const char *part, struct label *label)
     return length || *part == *BLANK || *part == *TIME;
 }
 
-/* vLLM's "VllmWorker rank=1" and "Worker_TP1". A name such as "Worker_DP1_TP0" gives no one rank. */
+/* Finds the rank in vLLM's "VllmWorker rank=1" and "Worker_TP1". "Worker_DP1_TP0" has no single rank. */
 static int rank_in_name(ql_span name)
 {
     size_t length = 0;
@@ -111,7 +111,7 @@ static int rank_in_name(ql_span name)
     return is_rank && take_rank(&rest, &rank) && ql_span_is(rest, " ") ? rank : QL_NO_LABEL_RANK;
 }
 
-/* Ray names a worker after its class or its repr, which may hold brackets of its own: "Map(f)". */
+/* Ray names a worker after its class or its repr, which may contain balanced parentheses: "Map(f)". */
 static bool is_worker_name(ql_span name)
 {
     size_t depth = 0;
@@ -123,7 +123,7 @@ static bool is_worker_name(ql_span name)
     return !depth && (!name.length || ql_span_ends(name, " "));
 }
 
-/* Ray's and vLLM's "(name pid=1) ". Ray adds ", ip=..." for another machine, and gives its own servers no pid. */
+/* Parses Ray's and vLLM's "(name pid=1) ". Ray adds ", ip=..." for another machine, and its own servers have no pid. */
 static bool read_worker(struct label *label)
 {
     ql_span *rest = &label->rest;
@@ -153,7 +153,7 @@ static bool read_worker(struct label *label)
 
 static bool read_label(ql_span head, bool is_outermost, struct label *label)
 {
-    /* Of the forms, only an added one can start as a worker's label does. */
+    /* Only the custom form can start with "(", as a worker's label does. */
     size_t count = ql_span_at(head, 0) == '(' ? 1 : QL_COUNT(forms);
     for (const struct form *form = forms; form < forms + count; form++) {
         const char *part = form->text;
@@ -172,7 +172,7 @@ static bool read_label(ql_span head, bool is_outermost, struct label *label)
     return read_worker(label);
 }
 
-/* A quick test, which must let through all that read_label knows. */
+/* A fast pre-check, which must accept every label that read_label accepts. */
 static inline bool may_have_label(ql_span text, bool is_outermost)
 {
     char first = ql_span_at(text, 0);
@@ -185,7 +185,7 @@ static inline bool may_have_label(ql_span text, bool is_outermost)
     return is_outermost && end > blanks && ql_span_at(text, end) == ':';
 }
 
-/* False if no further label follows. */
+/* Parses the next label into `labels`. Returns false if there is no further label. */
 __attribute__((noinline)) static bool add_label(struct ql_labels *labels, ql_span text)
 {
     struct label label;

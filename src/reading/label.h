@@ -1,4 +1,4 @@
-/* A label is what a launcher puts before a rank's line, such as "[rank0]:", srun's "3: " or Ray's "(f pid=1) ". */
+/* Parses labels: what a launcher puts before a rank's line, such as "[rank0]:", srun's "3: " or Ray's "(f pid=1) ". */
 #ifndef QL_READING_LABEL_H
 #define QL_READING_LABEL_H
 
@@ -9,22 +9,22 @@ enum { QL_NO_LABEL_RANK = -1 };
 /* All the labels at the start of a line. Launchers nest, so there may be several. */
 struct ql_labels {
     size_t length;
-    /* Tells writers apart, whatever the time or stream that a label also names. 0 without a label. */
+    /* Identifies the printing process. Ignores a time or a stream name in a label. 0 without a label. */
     uint64_t hash;
-    /* From the innermost label that names one. torchrun's is a local rank, so only the hash is unique in a job. */
+    /* The rank in the innermost label that has one. torchrun's is a local rank, so only `hash` is unique in a job. */
     int rank;
-    /* False if all of them could be a program's own numbering: "3: ", "[3] ", "[fold3]:". */
+    /* False if every label could be a program's own numbering: "3: ", "[3] ", "[fold3]:". */
     bool is_certain;
-    bool names_worker; /* one of them names a process that is no rank, as Ray's do */
+    bool names_worker; /* a label names a process that is not a rank, as Ray's labels do */
 };
 
 void ql_read_labels(struct ql_labels *labels, ql_span text);
-/* Only the first, which the last launcher added. */
+/* Parses only the first label, which the outermost launcher added. */
 struct ql_labels ql_outer_label_of(ql_span text);
-/* Where the labels that end at `end` begin; `end` if none do. */
+/* Returns the start of the labels that end at offset `end`, or `end` if no label ends there. */
 size_t ql_labels_start(ql_span text, size_t end);
 
-/* One more form for this process, before it has threads: a text in which this character stands for a number. */
+/* Sets this process's one custom label form; call before threads exist. QL_RANK_IN_FORM marks the rank in `form`. */
 #define QL_RANK_IN_FORM '\1'
 void ql_labels_add_form(const char *form);
 

@@ -5,17 +5,17 @@
 
 enum { LONGEST_TEST_REPORT = 20000 };
 
-/* What a line says by itself. */
+/* What a line says about its level, without the lines before it. */
 struct claim {
-    enum ql_level level;        /* QL_NO_LEVEL if it names none */
-    enum ql_report_part begins; /* if it is a heading */
-    bool joins;                 /* it is the heading of a further part, if a report is open */
+    enum ql_level level;        /* QL_NO_LEVEL if the line names no level */
+    enum ql_report_part begins; /* set if the line is a report's heading */
+    bool joins;                 /* the heading continues an open report */
 };
 
 static inline struct claim claim_of(ql_span text, enum ql_level in_prefix)
 {
     struct claim claim = {.level = in_prefix};
-    /* What an info line goes on to say is only quoted, but a traceback's frames follow under any prefix. */
+    /* An info or debug message only quotes an error. But frames follow a traceback's heading under any prefix. */
     const struct ql_level_format *format =
         in_prefix > QL_INFO || ql_begins_traceback(text) ? ql_find_level_format(text) : NULL;
     if (!format)
@@ -34,7 +34,7 @@ static bool is_indented(ql_span text)
     return ql_span_at(text, 0) == ' ' || ql_span_at(text, 0) == '\t';
 }
 
-/* Follows a line that the open report is known to print. */
+/* Whether the open report's grammar expects this line. If so, advances the report. */
 static bool take_known_line(struct ql_open_report *report, ql_span text)
 {
     if (!ql_span_trim(text).length)
@@ -51,20 +51,20 @@ static bool take_known_line(struct ql_open_report *report, ql_span text)
     return false;
 }
 
-/* Python prints an exception's name first, and alone or before a colon. */
+/* Python prints an exception's name first, either alone or before a colon. */
 static bool could_name_exception(ql_span text)
 {
     return ql_format_matches("%w%$", text) || ql_format_matches("%w: ", text) || ql_span_contains(text, "Error");
 }
 
-/* Follows any other line that is no heading. */
+/* Advances the report over a line that is neither expected nor a heading. Returns whether the line is part of it. */
 static bool take_other_line(struct ql_open_report *report, ql_span text, enum ql_level own_level)
 {
     const struct ql_report_grammar *grammar = &ql_report_parts[report->part];
     enum ql_report_part next = is_indented(text) ? grammar->if_indented : grammar->otherwise;
     bool is_among_frames = report->part == QL_FRAMES || report->part == QL_INTERRUPTED_FRAMES;
     if (is_among_frames && next == QL_MESSAGE && !report->margin) {
-        /* Another thread's line may land among the frames. Without a prefix, it could also be a torn piece of one. */
+        /* Another thread's line may land among the frames. A line without a prefix may also be a frame's fragment. */
         if (own_level < QL_ERROR && !ql_format_matches("%nWarning: ", text))
             return false;
         if (!could_name_exception(text))
@@ -85,11 +85,11 @@ static uint8_t duty_of_heading(struct claim claim, ql_span text)
     return ql_report_parts[claim.begins].is_unfinished ? QL_GIVES_DETAIL : QL_STATES_FAILURE;
 }
 
-/* Of a line that took its report from one part to another, or left it there. */
+/* Classifies a line that continues a report. `before` is the report's part before the line. */
 static struct ql_standing continuation(enum ql_report_part before, const struct ql_open_report *report, ql_span text)
 {
     enum ql_report_part after = report->part;
-    /* Where ranks' tracebacks are torn into each other, any piece may follow the frames. */
+    /* Where ranks' tracebacks interleave, any fragment may follow the frames, so check for an exception's name. */
     bool finishes = before == QL_RUST_HEAD ||
                     (ql_report_parts[before].is_unfinished && after == QL_MESSAGE &&
                      (could_name_exception(text) || could_name_exception(ql_span_from(text, report->margin))));
@@ -116,7 +116,7 @@ static struct ql_standing follow(struct ql_open_report *report, ql_span text, en
     return (struct ql_standing){.level = claim.level == QL_NO_LEVEL ? QL_INFO : (uint8_t)claim.level};
 }
 
-/* The report of pytest, unittest, go test or cargo test runs from a failure's heading to the runner's summary. */
+/* The failure report of pytest, unittest, go test or cargo test runs from a heading to the runner's summary. */
 static bool follow_test_report(struct ql_level_state *state, ql_span text)
 {
     static const char *const headings[] = {"=%s= FAILURES =", "=%s= ERRORS =", "_%s_ %w%s __",   "-%s- Captured ",
@@ -155,7 +155,7 @@ static void put_report(struct ql_level_state *state, struct ql_open_report repor
     state->reports[state->report_count++] = report;
 }
 
-/* A numbered frame of Rust's, or a line of source, looks like srun's padded label. */
+/* A numbered Rust frame, or a quoted source line, can look like srun's padded label. */
 static bool is_part_of_unlabelled_report(ql_span text, const struct ql_level_state *state)
 {
     size_t index = find_report(state, 0);

@@ -1,3 +1,4 @@
+/* Matches lines against the formats of level_table.h. */
 #include "reading/level_table.h"
 
 #include <stdatomic.h>
@@ -53,9 +54,9 @@ bool ql_format_matches(const char *format, ql_span text)
 }
 
 /*
- * Most lines match no format, and must learn that quickly. Each format has a key: 7 of its bytes in a row, which cover
- * one of a line's aligned groups of 4 wherever they stand. So only those groups are looked up. A format that starts
- * plainly is known by the line's first group alone.
+ * An index rejects most lines quickly. Each format has a key of 7 consecutive plain bytes. At any offset, 7 bytes cover
+ * one of the line's aligned 4-byte groups, so only the aligned groups are looked up. A format that starts with 4 plain
+ * bytes needs no key: the line's first group, inverted, finds that format.
  */
 enum { GROUP_BYTES = 4, KEY_BYTES = 7, HASH_BITS = 15, BUCKETS = 256, SET_WORDS = QL_MAX_LEVEL_FORMATS / 64 };
 
@@ -90,7 +91,7 @@ static void add_group(uint32_t group, size_t format)
     atomic_fetch_or(&groups.formats[hash % BUCKETS][format / 64], UINT64_C(1) << format % 64);
 }
 
-/* The bytes that look least like prose. 0 if the format has no key. */
+/* Returns the offset of the 7 bytes that look least like prose, or 0 if the format has no key. */
 static size_t choose_key(const char *format)
 {
     size_t best = 0;
@@ -109,7 +110,7 @@ static size_t choose_key(const char *format)
     return best;
 }
 
-/* Threads and signal handlers may all do this at once: each sets the same bits. */
+/* Needs no lock: threads and signal handlers that build at the same time all set the same bits. */
 __attribute__((cold)) static void build_groups(void)
 {
     for (size_t i = 0; i < ql_level_format_count; i++) {

@@ -2,13 +2,13 @@
 
 static enum ql_level level_of_value(ql_span value)
 {
-    /* structlog gives the name of the method that was called. */
+    /* structlog logs the name of the method that was called. */
     if (ql_span_is(value, "exception"))
         return QL_ERROR;
     return value.length == 1 ? ql_level_of_letter(value.bytes[0]) : ql_level_of_word(value, true);
 }
 
-/* Removes a quoted string from the start of `rest`, and returns what is inside. */
+/* Removes a quoted string from the start of `rest`, and returns the string's contents. */
 static ql_span take_string(ql_span *rest)
 {
     size_t end = 1;
@@ -19,7 +19,7 @@ static ql_span take_string(ql_span *rest)
     return inside;
 }
 
-/* pino and bunyan count in tens, from 10 for trace to 60 for fatal. */
+/* pino and bunyan count in tens, from 10 for trace to 60 for fatal. Their "msg" key rules out other uses of "level". */
 static enum ql_level level_of_number(ql_span value, ql_span line)
 {
     static const enum ql_level levels[] = {QL_DEBUG, QL_DEBUG, QL_INFO, QL_WARNING, QL_ERROR, QL_FATAL};
@@ -29,7 +29,7 @@ static enum ql_level level_of_number(ql_span value, ql_span line)
     return is_level ? levels[number / 10 - 1] : QL_NO_LEVEL;
 }
 
-/* Objects inside the line's own are its data, but for ECS's "log" and loguru's "record", with a "level": {"name". */
+/* Nested objects are data and are skipped, except ECS's "log", loguru's "record", and "level": {"name": ...}. */
 enum ql_level ql_level_in_json(ql_span text)
 {
     size_t depth = 0;

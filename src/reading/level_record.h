@@ -1,4 +1,4 @@
-/* The level of a structured log's line. Both give QL_NO_LEVEL where no key names one. */
+/* Finds the level in a structured (JSON or logfmt) log line. Both functions return QL_NO_LEVEL if no key gives one. */
 #ifndef QL_READING_LEVEL_RECORD_H
 #define QL_READING_LEVEL_RECORD_H
 

@@ -114,7 +114,7 @@ const struct ql_level_format ql_level_formats[] = {
     {"=   BAD TERMINATION OF ONE OF YOUR", .begins = QL_MPICH_ERROR},
     {"YOUR APPLICATION TERMINATED WITH", .joins = QL_MPICH_ERROR},
 
-    /* Slurm, PBS and LSF. Most of Slurm's deaths say "error:". */
+    /* Slurm, PBS and LSF. Slurm's other fatal messages contain "error:". */
     {"%s*** %s CANCELLED AT ", .level = QL_ERROR},
     {"srun: Job step aborted", .level = QL_ERROR},
     {"srun: Force Terminated ", .level = QL_ERROR},
@@ -147,7 +147,7 @@ const struct ql_level_format ql_level_formats[] = {
     {"make%s: *** ", .level = QL_ERROR},
     {"%sOut of memory: Killed process ", .level = QL_ERROR},
 
-    /* Libraries whose prefix is of no general form */
+    /* Libraries with a prefix format of their own */
     {"%s NCCL WARN ", .level = QL_WARNING},
     {"MIOpen(%n): Error", .level = QL_ERROR},
     {"MIOpen(%n): Warning", .level = QL_WARNING},
@@ -193,7 +193,7 @@ _Static_assert(QL_COUNT(ql_level_formats) <= QL_MAX_LEVEL_FORMATS, "raise QL_MAX
 
 const struct ql_report_grammar ql_report_parts[QL_REPORT_PART_COUNT] = {
     [QL_LEAD_IN] = {LINES(LINE("\"\"\"%$")), .if_indented = QL_LEAD_IN, .is_unfinished = true},
-    /* loguru marks a frame with ">"; IPython's are at the margin. The next line there names the exception. */
+    /* loguru marks a frame with ">", and IPython's frames are not indented. Any other such line names the exception. */
     [QL_FRAMES] = {LINES(LINE("> File \""), LINE("File %w:%d"), LINE("Cell In"), LINE("--%s> %d"), LINE("-> %d")),
                    .if_indented = QL_FRAMES, .otherwise = QL_MESSAGE, .is_unfinished = true},
     [QL_INTERRUPTED_FRAMES] = {.if_indented = QL_FRAMES, .otherwise = QL_MESSAGE, .is_unfinished = true},

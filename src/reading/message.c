@@ -5,7 +5,7 @@
 #include "reading/level_table.h"
 #include "reading/token.h"
 
-/* One blank is no indentation: programs pad their counters with it. */
+/* A single blank is not indentation, because programs pad their counters with blanks. */
 enum { LEAST_INDENTATION = 2, TAB_WIDTH = 8, MAX_WARNING_LINES = 40, LONGEST_MESSAGE_BYTES = 8192 };
 
 static uint32_t indentation_of(ql_span text)
@@ -16,7 +16,7 @@ static uint32_t indentation_of(ql_span text)
     return width;
 }
 
-/* Julia starts a message with "┌", and its later lines with these. rustc points at the source. */
+/* Julia starts a message with "┌", and later lines with "│" or "└". rustc points at the source with " --> ". */
 static bool continues_box(ql_span text)
 {
     return ql_span_starts(text, " --> ") || ql_span_starts(text, "│") || ql_span_starts(text, "└");
@@ -46,7 +46,7 @@ static struct ql_opening opening_of(struct ql_reading *reading)
         ql_wording(reading)};
 }
 
-/* PyTorch and vLLM put one prefix before each line. With the same words again, it is the next message of a flood. */
+/* PyTorch and vLLM repeat the prefix on each line of a message. If the words repeat too, the line is a new message. */
 static bool repeats_prefix(struct ql_opening first, struct ql_opening next)
 {
     return first.prefix && next.prefix == first.prefix && next.wording != first.wording;
@@ -62,7 +62,7 @@ bool ql_continues_message(struct ql_opening *opening, struct ql_reading *reading
     return continues;
 }
 
-/* Python indents it by exactly two blanks. */
+/* Python indents a warning's source line by exactly two blanks. */
 static bool may_be_source_line(ql_span text)
 {
     return ql_span_starts(text, "  ") && text.length > 2 && text.bytes[2] != ' ';
@@ -81,17 +81,17 @@ static bool reads_as_code(ql_span text)
            ql_span_is(ql_span_trim(text), ")");
 }
 
-/* Where a warning has no source line, the program's own next line may stand in its place. */
+/* If a warning has no source line, the next indented line may be the program's own result. */
 static bool is_own_result(const struct ql_message *message, struct ql_reading *next)
 {
     return message->awaits_source && may_be_source_line(next->text) && !reads_as_code(next->text) &&
            ql_is_kind(next, QL_KIND_RESULT);
 }
 
-/* Java's and rich's tracebacks have headings of their own. In an error, such a line is only its next part. */
+/* Whether `next` begins a report, such as Java's or rich's traceback. Under an error, `next` is only a further part. */
 __attribute__((noinline)) static bool begins_report_under(const struct ql_reading *first, struct ql_reading *next)
 {
-    /* Only a line of a known format begins a report, and looking for one costs less than reading the prefix. */
+    /* Only a known format begins a report, and the format lookup costs less than parsing the prefix. */
     if (!ql_find_level_format(next->text))
         return false;
     struct ql_standing alone =
@@ -99,7 +99,7 @@ __attribute__((noinline)) static bool begins_report_under(const struct ql_readin
     return alone.place == QL_BEGINS_REPORT && ql_level_by_itself(first->line) < QL_ERROR;
 }
 
-/* Removes the next whole line and reads it, or its start if it has colours. False at a redraw, or if there is none. */
+/* Consumes the next whole line into `ahead->next`, truncated if it has colours. False at a redraw or a partial line. */
 static bool take_line(ql_span *rest, struct ql_lookahead *ahead)
 {
     size_t newline = ql_span_find_byte(*rest, '\n');
@@ -131,8 +131,8 @@ void ql_message_add(struct ql_message *message, struct ql_reading *next)
 }
 
 /*
- * A warning's text may have any lines, so only its source line or the end of its write tells where it stops.
- * False if neither came.
+ * A warning's text may contain any lines, so only the source line or the end of the write shows where the warning ends.
+ * Returns false if neither was found.
  */
 __attribute__((noinline)) static bool read_warning(struct ql_message *message, struct ql_reading *first, ql_span place,
                                                    struct ql_following following, struct ql_lookahead *ahead)
@@ -143,7 +143,7 @@ __attribute__((noinline)) static bool read_warning(struct ql_message *message, s
     bool has_source = false;
     for (struct ql_reading *next = &ahead->next;
          longer->line_count < MAX_WARNING_LINES && take_line(&following.bytes, ahead);) {
-        /* Where the first line's label ends in no blank, one behind this label is indentation. */
+        /* If the first line's label ends without a blank, a blank behind this line's label is indentation. */
         if (next->labels.length == first->labels.length + 1)
             next->text = ql_span_from(next->line, first->labels.length);
         message->introduces_traceback = !has_source && ql_begins_traceback(next->text);
@@ -225,7 +225,7 @@ size_t ql_last_message_start(ql_span bytes)
     while (rest.length) {
         size_t start = bytes.length - rest.length;
         ql_span line = ql_span_split(&rest, '\n');
-        /* An unfinished line may yet turn out to be indented. */
+        /* A partial line may yet turn out to be indented. */
         bool is_finished = start + line.length < bytes.length;
         bool starts_warning = ql_warning_place_end(line);
         struct ql_reading reading;

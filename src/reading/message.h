@@ -1,6 +1,6 @@
 /*
- * A message is a line with those that belong to it: a Python warning's text and source line, lines that are indented
- * or boxed under it, and lines that repeat its prefix.
+ * Groups lines into messages. A message is a line and its continuation lines: a Python warning's text and source line,
+ * lines that are indented or boxed under the first line, and lines that repeat the first line's prefix.
  */
 #ifndef QL_READING_MESSAGE_H
 #define QL_READING_MESSAGE_H
@@ -9,39 +9,39 @@
 
 enum { QL_REST_FIGURES = 4 };
 
-/* The raw bytes that came behind a line. They may end anywhere. */
+/* The raw bytes that follow a line. The bytes may end in mid-line. */
 struct ql_following {
     ql_span bytes;
-    /* The line began a write by its own author, and these are the rest of it. A logger writes a message at once. */
+    /* The line began a write by its own author, and `bytes` is the rest. A logger writes a message in one call. */
     bool ends_write;
 };
 
-/* What tells whether a line repeats the prefix of a message's first. Zero where that could be another message's too. */
+/* Hashes that show whether a line repeats a first line's prefix. Zero if the prefix does not identify one message. */
 struct ql_opening {
     uint64_t prefix;
     uint64_t wording;
 };
 
 struct ql_message {
-    /* Of the following lines, how many belong to it. */
+    /* The number of continuation lines. */
     unsigned line_count;
-    /* The bytes ran out first, or another rank spoke. So later lines belong too while ql_message_takes says so. */
+    /* The bytes ran out, or another rank's line came. Later lines belong to the message if ql_message_takes agrees. */
     bool may_go_on;
     bool introduces_traceback;
-    bool takes_tracebacks; /* it is one */
+    bool takes_tracebacks; /* the message is itself a traceback */
     bool is_python_warning;
-    bool awaits_source; /* the line of code under a Python warning, which is never a result */
+    bool awaits_source; /* expects the source line under a Python warning, which is never a result */
     uint32_t indentation;
     uint64_t labels;
     struct ql_opening opening;
-    /* Of the following lines that belong. A result counts as it stands. */
+    /* A summary of the continuation lines. Results and source lines are hashed with their numbers. */
     unsigned rest_kinds;
     uint64_t rest_shape;
     unsigned rest_figure_count;
-    uint32_t rest_figures[QL_REST_FIGURES]; /* hashes of their numbers, which take turns */
+    uint32_t rest_figures[QL_REST_FIGURES]; /* hashes of the masked numbers, assigned round-robin */
 };
 
-/* Working memory for reading the following lines. A signal handler's stack has no room for it. */
+/* Working memory for reading the following lines, too large for a signal handler's stack. */
 struct ql_lookahead {
     struct ql_reading next;
     struct ql_message longer;
@@ -52,11 +52,11 @@ struct ql_message ql_message_of(struct ql_reading *first, struct ql_following fo
 bool ql_message_takes(const struct ql_message *message, struct ql_reading *next);
 void ql_message_add(struct ql_message *message, struct ql_reading *next);
 
-/* Nested text, a row of a table or of a matrix, or a closing bracket. What it means depends on the lines above it. */
+/* Whether the text is indented, a row of a table or matrix, or a closing bracket, and so depends on the lines above. */
 bool ql_is_nested(ql_span text);
-/* Whether the line is a later one of any message. If not, it becomes the opening for the next. */
+/* Whether the line continues some message. If not, the line's signature is stored for the next call. */
 bool ql_continues_message(struct ql_opening *opening, struct ql_reading *reading);
-/* Where a message starts that may go on beyond these raw bytes; their length if none starts near their end. */
+/* Returns the start of the last message, which may be incomplete; `bytes.length` if none starts near the end. */
 size_t ql_last_message_start(ql_span bytes);
 
 #endif

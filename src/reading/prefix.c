@@ -1,8 +1,7 @@
 /*
- * Loggers share no format, so the walk goes field by field until prose begins. A time, a level, a place or a bracket
- * is surely the logger's, and the prefix reaches at least that far. A bare word or number is part of it only if such a
- * field comes behind it, or if it stands alone between two separators. In doubt the prefix is too short, and then less
- * is hidden.
+ * Loggers share no format, so the parser walks field by field until prose begins. A time, a level, a source location or
+ * a bracket is certainly the logger's, and the prefix reaches at least that far. A bare word or number is part of the
+ * prefix only before such a field, or alone between two separators. In doubt the prefix is too short, which hides less.
  */
 #include "reading/prefix.h"
 
@@ -17,18 +16,18 @@ const struct ql_prefix ql_no_prefix = {.level = QL_NO_LEVEL};
 
 struct walk {
     ql_span line;
-    ql_span rest; /* behind the token */
+    ql_span rest; /* the text behind `token` */
     struct ql_token token;
     struct ql_token last;
     struct ql_prefix prefix;
     size_t warning_end;
-    unsigned stamps_found; /* those beyond the prefix's count wait for a level or a place to confirm them */
-    unsigned loose_tokens; /* outside brackets, since the prefix's end */
+    unsigned stamps_found; /* includes timestamps that a level or a location has yet to confirm */
+    unsigned loose_tokens; /* tokens outside brackets since the prefix's end */
     unsigned plain_words;
     bool in_brackets;
-    bool after_prose; /* a plain word came, and no separator since */
+    bool after_prose; /* a plain word was seen, and no separator since */
     bool after_time;
-    bool has_looked_ahead; /* at the message, to tell a level from a metric or a key */
+    bool has_looked_ahead; /* the result depends on the message's text, so it must not be cached */
 };
 
 static size_t offset_of(const struct walk *walk, ql_span part)
@@ -61,7 +60,7 @@ static bool is_capitals(ql_span word)
     return !(word.bytes[word.length - 1] & 0x20);
 }
 
-/* The prefix reaches to here. In brackets, it does once they close. */
+/* Extends the prefix to the current position. Inside brackets, the closing bracket does so instead. */
 static void extend(struct walk *walk)
 {
     walk->prefix.follows_text |= walk->loose_tokens >= (walk->prefix.length ? MAX_LOOSE_NAMES : 1);
@@ -87,7 +86,7 @@ static void add_stamp(struct walk *walk, size_t start, size_t end)
     walk->rest = ql_span_from(walk->line, end);
 }
 
-/* glog puts its level's letter before the date, and a thread's id behind the time. Kineto puts "pid:tid" there. */
+/* glog puts the level's letter before the date, and a thread id behind the time. Kineto puts "pid:tid" there. */
 static bool take_time(struct walk *walk)
 {
     ql_span text = from_token(walk);
@@ -100,7 +99,7 @@ static bool take_time(struct walk *walk)
     size_t end = start + ql_time_of(ql_span_from(walk->line, start)).length;
     if (end == start)
         return false;
-    /* Behind a word, as in "took 01:09:59", or behind another time, it may be a value. */
+    /* A time behind a word, as in "took 01:09:59", or behind another time may be a value. */
     bool is_sure = glog != QL_NO_LEVEL || (!walk->after_prose && !walk->after_time && !walk->loose_tokens &&
                                            (walk->in_brackets || !walk->plain_words));
     size_t id = ql_skip_blanks(walk->line, end);
@@ -133,7 +132,7 @@ size_t ql_warning_place_end(ql_span text)
     return has_place ? end + strlen("Warning:") : 0;
 }
 
-/* Python's file may be any path, or a name such as "<frozen runpy>". */
+/* The file in a Python warning may be any path, or a name such as "<frozen runpy>". */
 static bool take_warning_place(struct walk *walk)
 {
     ql_span place = ql_span_from(ql_span_first(walk->line, walk->warning_end), offset_of(walk, walk->token.text));
@@ -150,7 +149,7 @@ static bool take_warning_place(struct walk *walk)
     return true;
 }
 
-/* "pool.cc:74", "pool.cc(74)", loguru's "app:main:4 - " and NCCL's "host:81:95". Open MPI's is "[host:00081]". */
+/* Parses "pool.cc:74", "pool.cc(74)", loguru's "app:main:4 - ", NCCL's "host:81:95" and Open MPI's "[host:00081]". */
 static bool take_place(struct walk *walk)
 {
     ql_span rest = walk->rest;
@@ -204,7 +203,7 @@ bool ql_is_value(ql_span text, bool is_likely)
     return is_likely || !is_prose;
 }
 
-/* One capital has many meanings, so it needs a time or a place beside it. */
+/* A single capital has many meanings, so a level's letter needs a time or a source location beside it. */
 static bool is_level_letter(const struct walk *walk)
 {
     ql_span rest = walk->rest;
@@ -223,7 +222,7 @@ static bool is_level_letter(const struct walk *walk)
            ql_time_of(ql_span_from(walk->rest, 1)).length || ql_span_starts(walk->rest, ":onnxruntime");
 }
 
-/* Whether a level's name stands where a logger would put it. The less it looks like one, the more must agree. */
+/* Whether a level's name is placed as a logger would place it. A lower-case name needs more evidence than capitals. */
 static bool is_level_field(const struct walk *walk, enum ql_level level, ql_span after)
 {
     struct ql_token next = ql_take_token(&after);
@@ -240,12 +239,12 @@ static bool is_level_field(const struct walk *walk, enum ql_level level, ql_span
         return true;
     if (is_capitals(walk->token.text))
         return !is_mark(walk->last, "=") && !(is_mark(next, "=@") && next.text.length == 1);
-    /* Indented, "debug:" is a key in a dump of settings. */
+    /* An indented "debug:" is a key in a dump of settings. */
     return has_colon && !ql_is_digit(ql_span_at(after, 0)) &&
            (walk->plain_words ? is_mark(walk->last, ":]") : level >= QL_WARNING || walk->line.bytes[0] != ' ');
 }
 
-/* "ERROR 0.12", "error: 3", "[error] 0.12" and "ERROR RATE: 1%". */
+/* Whether a level's name is a metric's name instead: "ERROR 0.12", "error: 3", "[error] 0.12" or "ERROR RATE: 1%". */
 static bool names_metric(ql_span word, ql_span after)
 {
     ql_span rest = after;
@@ -261,7 +260,7 @@ static bool names_metric(ql_span word, ql_span after)
 
 static bool take_level(struct walk *walk)
 {
-    /* In small letters, a level needs a mark or a tab behind it. This spares prose the table of words. */
+    /* A lower-case level needs a mark or a tab behind it. This check saves a table lookup for each word of prose. */
     if (!(walk->token.classes & ~QL_ANY_LETTER) && ql_span_at(walk->rest, 0) == ' ' &&
         ql_is_letter(ql_span_at(walk->rest, 1)))
         return false;
@@ -294,7 +293,7 @@ static bool is_plain_word(const struct walk *walk)
     return true;
 }
 
-/* False where the message has surely begun: at a second word in a row, or at a word's fraction, as in "loss: 0.3". */
+/* Returns false where the message has certainly begun: at a second word in a row, or at a value as in "loss: 0.3". */
 static bool take_other_field(struct walk *walk)
 {
     bool is_plain = is_plain_word(walk);
@@ -307,7 +306,7 @@ static bool take_other_field(struct walk *walk)
     return walk->plain_words < MAX_PLAIN_WORDS;
 }
 
-/* For a separator. Before a blank or a digit, a colon may be the message's own, as in "loss: 3". */
+/* Whether this separator ends a logger's name. A colon before a blank or digit may be the message's: "loss: 3". */
 static bool ends_loggers_name(const struct walk *walk)
 {
     char next = ql_span_at(walk->rest, 0);
@@ -316,13 +315,13 @@ static bool ends_loggers_name(const struct walk *walk)
         return false;
     if (!is_mark(walk->token, ":") || (next != ' ' && !ql_is_digit(next)))
         return true;
-    /* "INFO:root:3 files", "INFO app.data: 3 files" and Kineto's "STAGE:2026-03-01". */
+    /* The exceptions are "INFO:root:3 files", "INFO app.data: 3 files" and Kineto's "STAGE:2026-03-01". */
     return (ql_span_ends(before, ":") && ql_span_at(before, before.length - 2) < 'a') ||
            (before.length && walk->last.kind == QL_NAME) ||
            (is_capitals(walk->last.text) && ql_time_of(walk->rest).length);
 }
 
-/* False at a percentage or a list. */
+/* Returns false at a percent sign or a list's comma, which belong to the message. */
 static bool take_mark(struct walk *walk)
 {
     struct ql_token mark = walk->token;
@@ -341,7 +340,7 @@ static bool take_mark(struct walk *walk)
     return true;
 }
 
-/* In a structured line, the first time is the logger's. */
+/* In a structured line, the first time under a key such as "time" or "ts" is the logger's timestamp. */
 static struct ql_prefix prefix_of_record(ql_span text, enum ql_level level)
 {
     struct walk walk = {text, ql_span_first(text, LONGEST_PLACE), .prefix.level = (uint8_t)level,
@@ -357,7 +356,7 @@ static struct ql_prefix prefix_of_record(ql_span text, enum ql_level level)
     return walk.prefix;
 }
 
-/* Whether two words in small letters come before anything but numbers and single blanks. The walk would end there. */
+/* Whether two words come before anything but numbers and single blanks. No prefix reaches beyond two such words. */
 static bool starts_with_prose(ql_span text)
 {
     unsigned words = 0;
@@ -383,7 +382,7 @@ static bool is_before_prose(const struct walk *walk)
            starts_with_prose(ql_span_from(walk->rest, ql_skip_blanks(walk->rest, 0)));
 }
 
-/* Before prose, a prefix is all that its own text says, unless a time at its end could take a further number. */
+/* Caches a prefix that prose follows, unless the message affected the parse, or a final time could absorb a number. */
 static void remember(struct ql_last_prefix *last, const struct walk *walk)
 {
     ql_span head = ql_span_first(walk->line, walk->prefix.length);

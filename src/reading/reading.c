@@ -90,13 +90,13 @@ void ql_recall_reading(struct ql_reading *reading, const struct ql_level_state *
     reading->known |= PREFIX | FRAME | KINDS | WORDING | LEVEL;
 }
 
-/* An even key marks a first sighting, so that a line which never comes again is spared the rest of its reading. */
+/* A first sighting only stores key - 1, which is even. So a line that never repeats is never parsed in full. */
 static void offer(struct ql_reading *reading)
 {
     struct ql_cached_reading *entry = reading->cache_entry;
     bool has_come_before = entry->key == reading->cache_key - 1;
     entry->key = reading->cache_key - 1;
-    /* In JSON, a level may be a number. */
+    /* JSON lines are not cached, because their level may be a number. */
     if (has_come_before && ql_span_at(reading->text, 0) != '{' && !ql_frame(reading)->kind)
         *entry = (struct ql_cached_reading){reading->cache_key, ql_wording(reading), *ql_prefix(reading),
                                             (uint16_t)ql_kinds(reading), .level = reading->standing.level};
@@ -113,7 +113,7 @@ enum ql_level ql_read_level(struct ql_reading *reading, struct ql_level_state *s
     return reading->standing.level;
 }
 
-/* Inlined, its reading would take room on a signal handler's stack for as long as the caller runs. */
+/* If inlined, the reading would occupy a signal handler's stack for as long as the caller runs. */
 __attribute__((noinline)) enum ql_level ql_level_by_itself(ql_span line)
 {
     struct ql_reading reading;

@@ -5,7 +5,7 @@
 #include "reading/kind.h"
 #include "reading/token.h"
 
-/* Removes and returns the text before the stamp with this index, or all that is left. */
+/* Returns the text from `*offset` to the timestamp with this index, or to the end. Advances `*offset`. */
 static ql_span take_piece(ql_span text, const struct ql_prefix *prefix, unsigned index, size_t *offset)
 {
     bool is_last = index == prefix->stamp_count;
@@ -19,7 +19,7 @@ static uint64_t add_byte(uint64_t hash, unsigned byte)
     return (hash + byte + 1) * 0x100000001B3U;
 }
 
-/* `text` is a piece of the whole, and starts at `base`. */
+/* `text` is the part of the whole text that starts at offset `base`. */
 static void add_number(struct ql_shape *shape, ql_span text, size_t base, size_t offset, size_t length)
 {
     enum { NUMBER = 256 };
@@ -31,7 +31,7 @@ static void add_number(struct ql_shape *shape, ql_span text, size_t base, size_t
             shape->figures[shape->figure_count++].start = (uint32_t)(base + offset);
         shape->figures[shape->figure_count - 1].end = (uint32_t)(base + offset + length);
     }
-    /* Only a 0 starts an address, and only some versions of HTTP are followed by a status. */
+    /* Digits matter in a status, before an "x" (only 0x starts an address), and in HTTP's version. */
     shape->depends_on_digits |=
         is_status || (ql_span_at(text, offset + 1) | 0x20) == 'x' || ql_span_ends(ql_span_first(text, offset), "HTTP/");
     shape->hash = add_byte(shape->hash, NUMBER);
@@ -50,7 +50,7 @@ static void add_to_shape(struct ql_shape *shape, ql_span text, size_t base)
         offset++;
         uint64_t hash =
             c == ' ' && ql_span_at(text, offset) == ' ' ? shape->hash : add_byte(shape->hash, (unsigned char)c);
-        /* No number starts at a letter that follows a letter, nor at one from g on. */
+        /* Skip a run of letters at once: no number starts at a letter that follows a letter, nor at g to z. */
         if (ql_is_letter(c) || ql_class_of(ql_span_at(text, offset)) & QL_LETTER)
             for (; offset < text.length && ql_class_of(text.bytes[offset]) & QL_ANY_LETTER; offset++)
                 hash = add_byte(hash, (unsigned char)text.bytes[offset]);
@@ -75,7 +75,7 @@ uint64_t ql_figure_hash(ql_span text, struct ql_figure figure)
     return ql_hash_span(0, ql_span_from(ql_span_first(text, figure.end), figure.start));
 }
 
-/* Where the next "pid" starts, in either case; the text's length if nothing follows one. */
+/* Returns the offset of the next "pid", in any case, that more text follows; else the text's length. */
 static size_t find_pid(ql_span text, size_t at)
 {
     for (; at + sizeof(ql_vector) < text.length; at += sizeof(ql_vector))
@@ -88,7 +88,7 @@ static size_t find_pid(ql_span text, size_t at)
     return text.length;
 }
 
-/* Leaves out the numbers of "pid=81", "PID: 81" and "pid 81". */
+/* Skips the numbers of "pid=81", "PID: 81" and "pid 81". */
 static uint64_t hash_without_pids(uint64_t hash, ql_span text)
 {
     size_t hashed = 0;

@@ -1,4 +1,4 @@
-/* Two ways in which lines are the same. All texts here are without labels. */
+/* Hashes that decide whether two lines count as the same. All texts here are without labels. */
 #ifndef QL_READING_SHAPE_H
 #define QL_READING_SHAPE_H
 
@@ -6,12 +6,12 @@
 
 enum { QL_SHAPE_FIGURES = 8 };
 
-/* The text with its stamps, numbers and addresses masked, and runs of blanks as one. A status stays. */
+/* The text with timestamps, numbers and addresses masked, and runs of blanks collapsed. A status code is not masked. */
 struct ql_shape {
     uint64_t hash;
     uint8_t figure_count;
-    bool depends_on_digits; /* so the same text with other digits may have another shape */
-    /* Where each masked number stands. The last reaches over all further ones. */
+    bool depends_on_digits; /* the same text with other digits may have another shape, so do not cache this shape */
+    /* The range of each masked number. The last range also spans all further numbers. */
     struct ql_figure {
         uint32_t start;
         uint32_t end;
@@ -19,13 +19,13 @@ struct ql_shape {
 };
 
 struct ql_shape ql_shape_of(ql_span text, const struct ql_prefix *prefix);
-/* Tells the values of one of that text's figures apart. */
+/* Hashes the value of one masked number of `text`. */
 uint64_t ql_figure_hash(ql_span text, struct ql_figure figure);
-/* Without stamps and pids. Other numbers count, and so do dates and times in the message. */
+/* Hashes the text without timestamps and pids. Other numbers count, including dates and times in the message. */
 uint64_t ql_stampless_hash(ql_span text, const struct ql_prefix *prefix);
-/* Of the words alone. Units are left out, as they change with a number's size. */
+/* Hashes only the words. Units are skipped, because a unit changes with its number's size. */
 uint64_t ql_wording_hash(ql_span text);
-/* How much of the start of `text` has the shape of all of `model`; 0 if none has. */
+/* Returns the length of the start of `text` that has the shape of all of `model`, or 0. */
 size_t ql_shape_prefix_length(ql_span text, ql_span model);
 
 #endif

@@ -6,7 +6,7 @@
 
 enum { FIRST_UNIX_TIME = 100 * 1000 * 1000, YEARS_TOLD_APART = 8, STAMPS_OF_ANOTHER_LOG = 8, ISO_BYTES = 19 };
 #define MS_PER_DAY (UINT64_C(24) * 3600 * 1000)
-#define NO_TIME UINT64_MAX /* of "55:00:00", which only has the form */
+#define NO_TIME UINT64_MAX /* for text such as "55:00:00", which has a time's format but no valid value */
 
 struct clock {
     uint64_t day; /* 0 without a date */
@@ -17,7 +17,7 @@ struct clock {
     bool has_weekday;
 };
 
-/* Returns how many digits it had. A value that overflows is only compared, like any other. */
+/* Returns the number of digits. Overflow is harmless, because the values are only compared. */
 static inline size_t take_field(ql_span *rest, uint64_t *value)
 {
     size_t digits = 0;
@@ -42,7 +42,7 @@ static uint64_t day_of(uint64_t year, uint64_t month, uint64_t day)
     return (year % YEARS_TOLD_APART * 12 + month % 13) * 31 + day % 32 + 1;
 }
 
-/* Returns a number for the day, or 0. */
+/* Returns a day number that is valid only for comparison, or 0. */
 static uint64_t take_date(ql_span *rest)
 {
     uint64_t fields[3] = {0};
@@ -62,7 +62,7 @@ static uint64_t take_date(ql_span *rest)
         if (ql_span_take_any(rest, "-/., T_:") > 2)
             return 0;
     }
-    /* One number is a date only in glog's forms. */
+    /* A single number is a date only in glog's formats. */
     if (count == 1 && (digits == 3 || digits == 4 || digits == 8))
         return (fields[0] / 10000 % YEARS_TOLD_APART * 12 + fields[0] / 100 % 100) * 31 + fields[0] % 100 + 1;
     bool has_year_first = fields[0] > 31;
@@ -85,7 +85,7 @@ static uint64_t take_milliseconds(ql_span *rest)
     return ms;
 }
 
-/* A zone, or the year that ctime puts last. */
+/* Skips a time zone, or the year that ctime puts last. */
 static void take_ending(ql_span *rest, bool has_weekday)
 {
     ql_span ending = ql_span_from(*rest, ql_span_at(*rest, 0) == ' ');
@@ -103,7 +103,7 @@ static struct ql_time unix_time(ql_span text, ql_span rest, uint64_t seconds)
     return (struct ql_time){text.length - rest.length, MS_PER_DAY + ms};
 }
 
-/* `rest` is behind the seconds, or behind the minutes if there are none. */
+/* `rest` starts behind the seconds, or behind the minutes if the time has no seconds. */
 static inline struct ql_time finish_time(ql_span text, ql_span rest, struct clock clock)
 {
     uint64_t ms = clock.has_seconds ? take_milliseconds(&rest) : 0;
@@ -140,7 +140,7 @@ __attribute__((noinline, flatten)) static struct ql_time any_time(ql_span text)
     if (!digits || digits > 2 || !ql_span_take(&rest, ":") || take_field(&rest, &clock.minutes) != 2)
         return (struct ql_time){0};
     digits = ql_is_digit(ql_span_at(rest, 1)) && ql_span_take(&rest, ":") ? take_field(&rest, &clock.seconds) : 0;
-    /* Abseil writes "00:00:" before a Unix time until it is set up. */
+    /* Abseil writes "00:00:" and a Unix time until its logging is initialized. */
     if (digits > 2)
         return unix_time(text, rest, clock.seconds);
     clock.has_seconds = digits;
@@ -151,7 +151,7 @@ static bool starts_in_iso_form(ql_span text)
 {
     if (text.length <= ISO_BYTES || text.bytes[0] != '2' || !ql_is_among(text.bytes[10], " T"))
         return false;
-    /* This takes the bytes from the year's last digit on, and turns digits into zeros. */
+    /* Load 16 bytes from the year's last digit on, and turn each digit into '0'. */
     ql_vector bytes = ql_vector_at(text.bytes + 3);
     ql_vector form = bytes - ((bytes - '0') & ql_digits_in(bytes));
     return !ql_vector_has_any(form ^ ql_vector_at(text.bytes[10] == 'T' ? "0-00-00T00:00:00" : "0-00-00 00:00:00")) &&
@@ -165,7 +165,7 @@ static uint64_t two_digits_at(ql_span text, size_t offset)
 
 __attribute__((flatten)) struct ql_time ql_time_of(ql_span text)
 {
-    /* Most loggers write "2026-03-01 09:00:00", whose fields need no search. */
+    /* Fast path: most loggers write "2026-03-01 09:00:00", whose fields are at fixed offsets. */
     if (!starts_in_iso_form(text))
         return any_time(text);
     uint64_t year = two_digits_at(text, 0) * 100 + two_digits_at(text, 2);
@@ -174,12 +174,12 @@ __attribute__((flatten)) struct ql_time ql_time_of(ql_span text)
     return finish_time(text, ql_span_from(text, ISO_BYTES), clock);
 }
 
-/* Ranks' lines are a little out of order, and then the clock stands still. An older log that follows moves it again. */
+/* Ranks' lines are slightly out of order, so the clock never goes back. It resyncs when an older log is appended. */
 bool ql_clock_follow(struct ql_log_clock *clock, struct ql_time stamp)
 {
     if (!stamp.length || stamp.ms == NO_TIME)
         return false;
-    /* A time without a date is of the last stamp's day, or of the next. */
+    /* A time without a date is on the last timestamp's day, or on the next day. */
     if (stamp.ms < MS_PER_DAY) {
         stamp.ms += clock->last_stamp_ms / MS_PER_DAY * MS_PER_DAY;
         stamp.ms += stamp.ms + MS_PER_DAY / 2 < clock->last_stamp_ms ? MS_PER_DAY : 0;

@@ -25,7 +25,7 @@ static unsigned class_at(ql_span text, size_t offset)
     return offset < text.length ? ql_class_of(text.bytes[offset]) : 0;
 }
 
-/* The middle groups of a UUID are too short to be told from words one by one. */
+/* A UUID is matched as a whole, because its middle groups are too short to distinguish from words. */
 static bool starts_with_uuid(ql_span text)
 {
     for (size_t i = 0; i < UUID_BYTES; i++) {
@@ -95,7 +95,7 @@ size_t ql_unprintable_length(ql_span text)
     return length;
 }
 
-/* Box drawing and other symbols start with 0xE2, and are marks. */
+/* The length of a run of non-ASCII letters. Box drawing and other symbols start with 0xE2, and are marks instead. */
 static size_t script_length(ql_span text)
 {
     size_t length = 0;
@@ -112,7 +112,7 @@ __attribute__((noinline)) static struct ql_cut cut_other_token(ql_span text)
         return (struct ql_cut){length, .kind = QL_WORD};
     if ((length = ql_unprintable_length(text)))
         return (struct ql_cut){length, .kind = QL_NAME};
-    /* This is a symbol of three bytes, and the run lasts while each byte equals the one three before it. */
+    /* The token is a run of one 3-byte symbol, and lasts while each byte equals the byte three before. */
     for (length = SYMBOL_BYTES; length < text.length && text.bytes[length] == text.bytes[length - SYMBOL_BYTES];)
         length++;
     return (struct ql_cut){length - length % SYMBOL_BYTES, .kind = QL_MARK};
@@ -139,8 +139,7 @@ static bool looks_like_name(unsigned seen, size_t length)
            (length >= QL_SHORTEST_HASH && (seen & ~(unsigned)QL_CAPITAL) == QL_HEX_LETTER);
 }
 
-/* Takes a token on from its first `length` bytes, over the marks that join them in a number, a path or a dotted name.
- */
+/* Extends a token beyond its first `length` bytes, over the marks inside a number, a path or a dotted name. */
 __attribute__((noinline)) static struct ql_cut cut_joined_token(ql_span text, size_t length, unsigned seen)
 {
     size_t slashes = 0;

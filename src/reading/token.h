@@ -1,4 +1,4 @@
-/* Cuts text into words, numbers, names and marks. All that reads a line's wording goes by these tokens. */
+/* Splits text into words, numbers, names and marks (punctuation). All analysis of a line's text uses these tokens. */
 #ifndef QL_READING_TOKEN_H
 #define QL_READING_TOKEN_H
 
@@ -6,15 +6,15 @@
 
 enum ql_token_kind {
     QL_END,
-    QL_MARK,   /* a run of one other character, so that rulers of any length are alike */
+    QL_MARK,   /* a run of one punctuation character or symbol, so that rulers of any length are alike */
     QL_WORD,   /* loss, val_loss, train/loss, well-known, or a run of another script's letters */
-    QL_NUMBER, /* anything that starts with one: 12, -0.5e-3, 9/20, 9.4ms, 10.0.0.7 */
-    QL_NAME,   /* a word with a digit or a dot, a path, a hash, or bytes that are no text */
+    QL_NUMBER, /* anything that starts with a number: 12, -0.5e-3, 9/20, 9.4ms, 10.0.0.7 */
+    QL_NAME,   /* a word with a digit or a dot, a path, a hash, or unprintable bytes */
 };
 
-/* A capital also has one of the first two. A character that cannot be part of a word, a number or a name has none. */
+/* A capital also has one of the two letter classes. A character that is never in a word, number or name has none. */
 enum ql_character_class {
-    QL_LETTER = 1, /* from g on */
+    QL_LETTER = 1, /* g to z */
     QL_HEX_LETTER = 2,
     QL_DIGIT = 4,
     QL_UNDERSCORE = 8,
@@ -31,26 +31,26 @@ extern const uint8_t ql_character_classes[256];
 
 struct ql_token {
     enum ql_token_kind kind;
-    uint8_t classes; /* of all its characters; none for a mark or another script */
-    char mark;       /* its first byte if it is a mark, else NUL */
-    size_t blanks;   /* before it */
+    uint8_t classes; /* the union over all characters; 0 for a mark or another script */
+    char mark;       /* a mark's first byte; NUL for other tokens */
+    size_t blanks;   /* the number of blanks before the token */
     ql_span text;
 };
 
-/* The part of a token that takes work to find. It is small enough to be returned in registers. */
+/* The result of scanning one token, small enough to be returned in registers. */
 struct ql_cut {
     size_t length;
     enum ql_token_kind kind;
     unsigned classes;
 };
 
-/* `text` is not empty, and starts with no blank. */
+/* `text` must not be empty, nor start with a blank. */
 struct ql_cut ql_cut_token(ql_span text);
 /* The length of the number or address at `offset` (12, -0.5e-3, 0x7f3a, 9f86d081, a UUID), or 0. */
 size_t ql_number_length(ql_span text, size_t offset);
-/* Whether a number starts with one such as 0.53 or 3e-8. A version, an address or a Unix time does not. */
+/* Whether the text starts with a number such as 0.53 or 3e-8. Versions, IP addresses and Unix times do not count. */
 bool ql_has_fraction(ql_span number);
-/* How many bytes at the start cannot stand in a text file. */
+/* Returns the number of leading bytes that are control characters or invalid UTF-8. */
 size_t ql_unprintable_length(ql_span text);
 
 static inline unsigned ql_class_of(char c)
@@ -58,7 +58,7 @@ static inline unsigned ql_class_of(char c)
     return ql_character_classes[(unsigned char)c];
 }
 
-/* A quick test, which lets through all that ql_number_length knows. The offset is inside the text. */
+/* A fast pre-check, which accepts everything that ql_number_length accepts. `offset` must be inside the text. */
 static inline bool ql_may_start_number(ql_span text, size_t offset)
 {
     unsigned class = ql_class_of(text.bytes[offset]);
@@ -83,8 +83,8 @@ static inline size_t ql_skip_digits(ql_span text, size_t offset)
 }
 
 /*
- * Moves the first token from `rest` to `token`; false at the end. A loop that keeps its token in memory should call
- * this: a copy of fields that were just written one by one stalls the processor.
+ * Moves the first token from `rest` to `token`, or returns false at the end. In a loop that keeps its token in memory,
+ * this is faster than ql_take_token: copying a struct whose fields were just written defeats store forwarding.
  */
 __attribute__((always_inline)) static inline bool ql_move_token(ql_span *rest, struct ql_token *token)
 {
@@ -105,7 +105,7 @@ __attribute__((always_inline)) static inline bool ql_move_token(ql_span *rest, s
     return true;
 }
 
-/* Removes the first token from `rest`. */
+/* Removes and returns the first token of `rest`. */
 static inline struct ql_token ql_take_token(ql_span *rest)
 {
     struct ql_token token;

@@ -18,11 +18,11 @@ static const struct {
     {QL_LEVEL_KEY, "level levelname level_name lvl log.level log_level loglevel severity severity_text @level @l"},
     {QL_MONTH, MONTHS},
     {QL_WEEKDAY, "mon tue wed thu fri sat sun"},
-    /* Of time and size. */
+    /* Units of time and size. */
     {QL_UNIT, "ns us ms s sec secs second seconds milliseconds min minutes b kb mb gb tb kib mib gib tib"},
     {QL_CONSTANT, "true false none null nan inf"},
     {QL_NOT_A_NUMBER, "nan nans inf infs infinity non_finite nonfinite not_finite diverged"},
-    /* These lead from a name to its value. */
+    /* These words connect a name to its value. */
     {QL_LINK, "is was are to of"},
     {QL_METRIC, "loss losses acc accuracy score scores reward perplexity ppl correct errors precision recall auc auroc "
                 "bleu rouge wer cer f1 mae mse rmse map iou miou dice psnr ssim fid kappa r2 top1 top5 norm lr entropy "
@@ -35,7 +35,7 @@ static const struct {
                    "succeeded converged "
                    "resumed resuming early_stop early_stopping new_best best_model best_checkpoint training_complete "
                    "starting_training starting_run starting_epoch"},
-    /* A small number behind one of these says which thing happened, not how often. */
+    /* A small number behind one of these words identifies an event, so shapes do not mask the number. */
     {QL_STATUS, "code status rc ret returned errno signal exit exitcode returncode retcode http response "
                 "responded_with exited exited_with failed_with "
                 "http_error httperror os_error error_code"},
@@ -44,10 +44,10 @@ static const struct {
                                    "future_version"},
     {QL_COMPLAINS, "warning warnings be_ignored falling_back fallback_to unsupported not_supported not_recommended "
                    "you_should suboptimal sub_optimal"},
-    /* Beside these, a time or a count of tries is no measurement. */
+    /* Beside these words, a time or a count of tries is not a measurement. */
     {QL_DELAYS, "slow slower slowly late delayed waiting waited retry retries retrying attempt attempts sleeping "
                 "timeout timed_out exceeded exceeds too_long stalled"},
-    /* With one of these, a sentence that has a counter or an amount is a warning, and no label or measurement. */
+    /* With one of these words, a sentence with a counter or an amount is a warning, not a caption or a measurement. */
     {QL_DENIES, "no not never without only too skipped skipping ignored ignoring dropped dropping empty short low"},
     {QL_FAILS,
      "error fail fails failed failing failure denied refused timeout timed_out cannot can_t could_not "
@@ -60,7 +60,7 @@ static const struct {
      "xid uncorrectable death_signal killed died sigsegv sigkill sigabrt sigbus sigterm sigill sigfpe nccl_warn"},
 };
 
-/* A slot holds a word's hash above its meanings. */
+/* An open-addressed hash table. A slot has a word's hash in its high bits, and the meanings in its low bits. */
 enum { SLOT_BITS = 11, SLOTS = 1 << SLOT_BITS, MEANING_BITS = 27, LONGEST_WORD = 16 };
 _Static_assert(QL_ENDS_PHRASE < 1 << MEANING_BITS, "all meanings fit");
 
@@ -99,7 +99,7 @@ static bool has_hash(ql_span word)
     return word.length && word.length <= LONGEST_WORD;
 }
 
-/* The word's slot, or the free one where it would go. */
+/* Returns the word's slot, or the free slot where the word would go. */
 static _Atomic uint64_t *slot_of(uint64_t hash, uint64_t *content)
 {
     for (size_t index = hash >> (64 - SLOT_BITS);; index++) {
@@ -115,7 +115,7 @@ static void add(uint64_t hash, unsigned meanings)
     atomic_fetch_or(slot_of(hash, &content), hash >> MEANING_BITS << MEANING_BITS | meanings);
 }
 
-/* Threads and signal handlers may all do this at once: each sets the same bits in the same order. */
+/* Needs no lock: threads and signal handlers that build at the same time set the same bits in the same order. */
 __attribute__((cold, noinline)) static void build(void)
 {
     for (size_t i = 0; i < QL_COUNT(table); i++) {

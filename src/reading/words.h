@@ -1,4 +1,4 @@
-/* The one table of words that mean something in a log, and what each means. Letter case does not matter. */
+/* The table of English words that have a meaning in logs. Lookups ignore case. */
 #ifndef QL_READING_WORDS_H
 #define QL_READING_WORDS_H
 
@@ -6,9 +6,9 @@
 
 #define QL_NO_LEVEL QL_LEVEL_COUNT
 
-/* Bits. The lowest stand for the levels, in their order. words.c gives the words of each. */
+/* Bit flags. The lowest bits are the levels, in ql_level's order. words.c lists the words for each meaning. */
 enum ql_meaning {
-    QL_SHORT_LEVEL = 1 << QL_LEVEL_COUNT, /* such as "err", which also names other things */
+    QL_SHORT_LEVEL = 1 << QL_LEVEL_COUNT, /* an abbreviation such as "err", which also names other things */
     QL_LEVEL_KEY = QL_SHORT_LEVEL << 1,
     QL_MONTH = QL_LEVEL_KEY << 1,
     QL_WEEKDAY = QL_MONTH << 1,
@@ -33,11 +33,11 @@ enum ql_meaning {
 };
 
 unsigned ql_meanings_of(ql_span word);
-/* Of two words together, such as "falling back". They must have QL_STARTS_PHRASE and QL_ENDS_PHRASE. */
+/* The meanings of a phrase such as "falling back". The words must have QL_STARTS_PHRASE and QL_ENDS_PHRASE. */
 unsigned ql_meanings_of_phrase(ql_span first, ql_span second);
-/* For the prefilter: a line with a word of this meaning holds one of these. Empty when memory runs out. */
+/* Returns prefilter literals, one of which is in any line with a word of this meaning. Empty if that is impossible. */
 struct ql_needs ql_needs_of_meaning(enum ql_meaning meaning, struct ql_arena *arena);
-/* From 1, for a word that means QL_MONTH. */
+/* Returns 1 to 12 for a word that has QL_MONTH. */
 unsigned ql_month_of(ql_span word);
 
 enum ql_level ql_level_of_letter(char letter);

@@ -1,6 +1,6 @@
 #include "rules/lexer.h"
 
-/* An opening quote and what may close it, best first. Editors often convert only one quote of a pair. */
+/* An opening quote and its closing quotes, by preference. Editors often make only one quote of a pair typographic. */
 struct quoting {
     const char *opener;
     const char *closers[3];
@@ -20,14 +20,14 @@ static const struct quoting quotings[] = {
     {"\x91", {"\x92", "'"}},
 };
 
-/* Unicode's spaces and invisible marks, by the bytes that lead to a range of last bytes. */
+/* Unicode spaces and invisible marks in UTF-8: the leading bytes, and a range for the last byte. */
 static const struct {
     const char *lead;
     unsigned char first, last;
 } wide_blanks[] = {
     {"\xC2", 0xA0, 0xA0},     /* no-break */
-    {"\xE2\x80", 0x80, 0x8B}, /* en, em, thin, zero-width and their like */
-    {"\xE2\x80", 0x8E, 0x8F}, /* marks of direction */
+    {"\xE2\x80", 0x80, 0x8B}, /* en, em, thin, zero-width and similar */
+    {"\xE2\x80", 0x8E, 0x8F}, /* left-to-right and right-to-left marks */
     {"\xE2\x80", 0xAF, 0xAF}, /* narrow no-break */
     {"\xE2\x81", 0x9F, 0xA0}, /* mathematical, word joiner */
     {"\xE3\x80", 0x80, 0x80}, /* ideographic */

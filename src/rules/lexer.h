@@ -1,4 +1,4 @@
-/* Words and quoted strings within one line of a rules file. */
+/* Splits one line of a rules file into words and quoted strings. */
 #ifndef QL_RULES_LEXER_H
 #define QL_RULES_LEXER_H
 
@@ -10,20 +10,20 @@ struct ql_lexer {
     ql_span rest;
 };
 
-/* Reports a problem, and is false. */
+/* Adds a problem to the ruleset, and evaluates to false. */
 #define QL_REFUSE(lexer, where, ...) (ql_ruleset_complain((lexer)->set, &(lexer)->line, (where), __VA_ARGS__), false)
-/* For "%.*s": enough of what the user typed to recognise it. */
+/* The arguments of "%.*s" for quoting the user's text in a message, shortened to 60 bytes. */
 #define QL_EXCERPT(span) QL_SPAN_ARGS(ql_span_first((span), 60))
 
-/* Blanks include the no-break and zero-width spaces that editors and web pages bring along. */
+/* Blanks include the no-break and zero-width spaces that editors and web pages insert. */
 ql_span ql_trim_blanks(ql_span text);
 
-/* Skips blanks; true if only a comment or nothing is left. */
+/* Skips blanks. Returns true if only a comment or nothing is left. */
 bool ql_lexer_at_end(struct ql_lexer *lexer);
-/* The next run of characters that are not blank. */
+/* Consumes and returns the next run of non-blank characters. */
 ql_span ql_lexer_word(struct ql_lexer *lexer);
 bool ql_lexer_at_quote(const struct ql_lexer *lexer);
-/* A quoted string, or else a word. */
+/* Consumes a quoted string, or else a word. Returns false after reporting a problem. */
 bool ql_lexer_string(struct ql_lexer *lexer, struct ql_pattern_text *string);
 
 #endif

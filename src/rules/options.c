@@ -5,7 +5,7 @@
 
 enum relation { ALONE = 1, IS = 2, IS_NOT = 4, AT_LEAST = 8, AT_MOST = 16, OTHER_RELATION = 32 };
 
-/* One option as typed. */
+/* One option as the user typed it. */
 struct typed_option {
     struct ql_lexer *lexer;
     struct ql_rule *rule;
@@ -27,7 +27,7 @@ static const char *value_position(const struct typed_option *option)
     return option->value.as_typed.bytes;
 }
 
-/* The word's index among those of `choices`, or -1 after a complaint. */
+/* Returns the word's index in the comma-separated `choices`, or -1 after reporting a problem. */
 static int choose_word(const struct typed_option *option, ql_span word, const char *choices)
 {
     ql_span rest = ql_span_of(choices);
@@ -283,7 +283,7 @@ bool ql_is_late_option(ql_span word)
 bool ql_is_option(ql_span word)
 {
     const struct known_option *known = find_option(take_option_name(&word));
-    /* Logs have keys of this name, so an unquoted pattern may well end in one. */
+    /* Log lines contain "kind=" too, so an unquoted pattern may well end in such a word. */
     return known && known->apply != apply_kind && (known->relations == ALONE) == (take_relation(&word) == ALONE);
 }
 
@@ -315,7 +315,7 @@ static bool parse_option(struct ql_lexer *lexer, struct ql_rule *rule)
     ql_span word = ql_lexer_word(lexer);
     ql_span name = take_option_name(&word);
     struct typed_option option = {.lexer = lexer, .rule = rule, .known = find_option(name)};
-    option.value.as_typed = name; /* where an option without a value is at fault */
+    option.value.as_typed = name; /* the error position for an option without a value */
     if (!option.known)
         return refuse_unknown(lexer, name);
     option.relation = take_relation(&word);

@@ -1,16 +1,16 @@
-/* The options that follow a rule's pattern. */
+/* Parses the options that follow a rule's pattern. */
 #ifndef QL_RULES_OPTIONS_H
 #define QL_RULES_OPTIONS_H
 
 #include "rules/lexer.h"
 
-/* Reads to the end of the line. */
+/* Parses to the end of the line. Returns false after reporting a problem. */
 bool ql_parse_options(struct ql_lexer *lexer, struct ql_rule *rule);
 /* Whether the word starts like a known option, whatever its value. */
 bool ql_is_option(ql_span word);
-/* Rules from before these options may end an unquoted pattern in such a word, and must keep their meaning. */
+/* Whether the word is an option that is still pattern text at the end of an unquoted pattern, for compatibility. */
 bool ql_is_late_option(ql_span word);
-/* Refuses an empty or oversized pattern. */
+/* Reports an empty or oversized pattern, and then returns false. */
 bool ql_check_pattern_size(struct ql_lexer *lexer, const struct ql_pattern_text *pattern);
 
 #endif

@@ -1,24 +1,23 @@
-/* The files of rules/, built in. */
+/* The packs: the files of the top-level rules/ folder, embedded by scripts/embed-packs. */
 #ifndef QL_RULES_PACKS_H
 #define QL_RULES_PACKS_H
 
 #include "base/span.h"
 
-/* Arrays of these end with a NULL name. */
+/* An array of packs ends with a NULL name. */
 struct ql_pack {
     const char *name;
     const char *text;
     size_t length;
 };
 
-/* As written, with comments and examples. */
+/* The packs as written, with comments and examples. */
 extern const struct ql_pack ql_packs[];
-/* With examples and all comments but those of auto blanked, so that a host maps and parses only rules. Line numbers
- * stay. */
+/* The packs for hosts: examples and comments are blanked, but line numbers and the comments of `auto` stay. */
 extern const struct ql_pack ql_lean_packs[];
 
 const struct ql_pack *ql_find_pack(const struct ql_pack *packs, ql_span name);
-/* The sentence above a rule of the pack auto, whose patterns tell a reader little. Empty for any other name. */
+/* Returns the comment above a rule of the pack auto, which says more than its pattern. Empty for other rules. */
 ql_span ql_what_it_hides(ql_span rule_name);
 
 #endif

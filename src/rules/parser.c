@@ -4,9 +4,9 @@
 #include "rules/encoding.h"
 #include "rules/statement.h"
 
-/* Includes that fan out could otherwise keep a host busy for ever within the limit on depth. */
+/* The depth limit alone is not enough: includes that fan out could keep a host busy almost for ever. */
 enum { MAX_FILES_READ = 1000, MAX_BYTES_READ = 16 * QL_MAX_FILE_BYTES };
-/* Each rule is compared with each of these. */
+/* Each rule is compared with each `off` name, so their number needs a limit. */
 enum { MAX_OFF_NAMES = 1000 };
 
 struct source {
@@ -26,7 +26,7 @@ static bool is_switched_off(const struct ql_parser *parser, ql_span name)
     return ql_span_in_list(name, parser->switched_off, ',');
 }
 
-/* A pack that is used twice counts once, or its `copy` rules and its counts would double. */
+/* A pack that is used twice is parsed once, or its `copy` rules and its counts would double. */
 static void use_pack(struct ql_parser *parser, const struct ql_pack *pack)
 {
     uint64_t bit = 1UL << (size_t)(pack - parser->packs) % QL_MAX_PACKS;
@@ -47,7 +47,7 @@ static bool refuse_pack(const struct ql_parser *parser, struct ql_lexer *lexer, 
                      QL_EXCERPT(name));
 }
 
-/* The rest of the line, as names with blanks or commas between them. */
+/* Calls `take` for each name in the rest of the line. Blanks or commas separate the names. */
 static bool parse_names(struct ql_parser *parser, struct ql_lexer *lexer, const struct source *source,
                         bool (*take)(struct ql_parser *, struct ql_lexer *, const struct source *, ql_span name))
 {
@@ -130,7 +130,7 @@ static const char *include_file(struct ql_parser *parser, const char *path, bool
     if (problem)
         return problem;
 
-    /* A pack's file goes by the pack's name, however it was included. */
+    /* Switching off the pack NAME also switches off an included file NAME.rules. */
     ql_span stem = ql_span_base_name(ql_span_of(path));
     switched_off |= is_switched_off(parser, stem);
     if (ql_span_ends(stem, ".rules"))

@@ -46,7 +46,7 @@ void ql_ruleset_complain(struct ql_ruleset *set, const struct ql_source_line *li
 
 const char *ql_pattern_position(const struct ql_pattern_text *pattern, size_t offset)
 {
-    /* The text is what was typed, less the backslashes before quotes. */
+    /* `text` is `as_typed` without the backslashes before quotes. */
     size_t typed = 0;
     for (size_t i = 0; i < offset && i < pattern->text.length; i++, typed++)
         typed += ql_span_at(pattern->as_typed, typed) != pattern->text.bytes[i];

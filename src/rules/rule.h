@@ -1,4 +1,4 @@
-/* What a rules file says, once it is parsed. */
+/* The parsed form of rules files: rules, examples and problems. */
 #ifndef QL_RULES_RULE_H
 #define QL_RULES_RULE_H
 
@@ -15,19 +15,19 @@ enum {
     QL_MAX_NAME_BYTES = 120,
 };
 
-/* `once` is a limit of 1. */
+/* `once` is QL_LIMIT with an amount of 1. */
 enum ql_action { QL_DROP, QL_CUT, QL_LIMIT, QL_EVERY, QL_REDIRECT, QL_COPY, QL_KEEP, QL_THIN, QL_FOLD, QL_MERGE };
 enum ql_stream { QL_STDOUT, QL_STDERR, QL_STREAM_COUNT };
 enum ql_level { QL_DEBUG, QL_INFO, QL_WARNING, QL_ERROR, QL_FATAL, QL_LEVEL_COUNT };
 enum ql_kind {
-    QL_KIND_BAR,
-    QL_KIND_RESULT,
-    QL_KIND_FIGURE,
-    QL_KIND_RECORD,
-    QL_KIND_TROUBLE,
-    QL_KIND_FAILURE,
-    QL_KIND_COMPLAINT,
-    QL_KIND_SENTENCE,
+    QL_KIND_BAR,       /* starts with a frame of tqdm, Keras or wget */
+    QL_KIND_RESULT,    /* a measurement, a milestone, or the caption of a result */
+    QL_KIND_FIGURE,    /* has a named number: "workers=16" */
+    QL_KIND_RECORD,    /* looks like JSON, XML, CSV or a table row */
+    QL_KIND_TROUBLE,   /* is an error or in a test's failure report, or names an exception or a crash */
+    QL_KIND_FAILURE,   /* says that something failed */
+    QL_KIND_COMPLAINT, /* says that something is deprecated, unsupported or ignored */
+    QL_KIND_SENTENCE,  /* has four words in a row */
     QL_KIND_COUNT
 };
 #define QL_KIND_NAMES "bar, result, figure, record, trouble, failure, complaint, sentence"
@@ -66,7 +66,7 @@ struct ql_rule {
     struct ql_pattern_text pattern;
     struct ql_pattern_text block_pattern;
     struct ql_condition *conditions;
-    ql_span target;     /* to=; empty for the action's default */
+    ql_span target;     /* the value of to=; empty for the action's default */
     uint64_t period_ms; /* 0: the amount is for the whole run */
     uint32_t amount;
     uint32_t block_lines;
@@ -76,12 +76,12 @@ struct ql_rule {
     enum ql_sharing sharing;
     uint8_t streams; /* a bit for each ql_stream */
     uint8_t levels;  /* a bit for each ql_level */
-    uint8_t kinds;   /* a bit for each ql_kind, of which the line must have one; 0 for any line */
+    uint8_t kinds;   /* a bit for each ql_kind; a line must have one of these kinds. 0 allows any line */
     uint8_t excluded_kinds;
     bool is_unprefixed;
     bool needs_repeat; /* the option `repeated` */
     bool from_pack;
-    bool from_auto;    /* that pack knows no message, so it is more careful where text may be data */
+    bool from_auto;    /* from the pack auto, whose rules are generic and so more careful where text may be data */
     bool switched_off; /* by QUIETLOG_SHOW or `off` */
 };
 
@@ -102,11 +102,11 @@ struct ql_off_name {
 
 struct ql_problem {
     struct ql_problem *next;
-    const char *message; /* FILE:LINE:COLUMN: what is wrong, and the mend */
-    const char *reason;  /* the same without the place */
+    const char *message; /* "FILE:LINE:COLUMN: what is wrong; how to fix it" */
+    const char *reason;  /* the message without its position */
 };
 
-/* Everything in it lives in `arena`. With any problem, none of its rules may be used. */
+/* All members live in `arena`. With any problem, no rule may be used: a skipped `keep` could hide wanted lines. */
 struct ql_ruleset {
     struct ql_arena *arena;
     struct ql_rule *rules;
@@ -117,15 +117,15 @@ struct ql_ruleset {
     size_t problem_count;
 };
 
-/* `where` points into the line's text. A line numbered 0 stands for its whole file. */
+/* Adds a problem. `where` points into the line's text. Line number 0 means the whole file. */
 void ql_ruleset_complain(struct ql_ruleset *set, const struct ql_source_line *line, const char *where,
                          const char *format, ...) __attribute__((format(printf, 4, 5)));
-/* Records that memory ran out if `memory` is NULL, and returns it. */
+/* Returns `memory`. If that is NULL, also records an out-of-memory problem. */
 void *ql_ruleset_require(struct ql_ruleset *set, void *memory);
 
-/* Where byte `offset` of the pattern was typed. */
+/* Returns the position in the source line of byte `offset` of the pattern. */
 const char *ql_pattern_position(const struct ql_pattern_text *pattern, size_t offset);
-/* Whether a list such as "0,2-3" is well-formed; `listed` then says whether it holds `rank`. */
+/* Whether a list such as "0,2-3" is well-formed. Sets `listed` if the list contains `rank`. */
 bool ql_rank_list_read(ql_span list, uint64_t rank, bool *listed);
 
 const char *ql_stream_name(enum ql_stream stream);
@@ -141,7 +141,7 @@ static inline bool ql_rule_is_limit(const struct ql_rule *rule)
     return rule->action == QL_LIMIT || rule->action == QL_EVERY;
 }
 
-/* These match only the lines that they hide, so any other line goes on to the later rules. */
+/* thin, fold and merge match only the lines that they hide. Any other line falls through to the later rules. */
 static inline bool ql_rule_lets_lines_go_on(const struct ql_rule *rule)
 {
     return rule->action == QL_THIN || rule->action == QL_FOLD || rule->action == QL_MERGE;

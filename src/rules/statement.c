@@ -73,7 +73,7 @@ static bool parse_amount(struct ql_lexer *lexer, struct ql_rule *rule)
     return true;
 }
 
-/* It is optional, so only a word that starts with a digit is taken for one. */
+/* The period is optional, so only a word that starts with a digit is parsed as a period. */
 static bool parse_thin_period(struct ql_lexer *lexer, struct ql_rule *rule)
 {
     struct ql_lexer ahead = *lexer;
@@ -105,7 +105,7 @@ static const char *form_of(const struct ql_rule *rule)
                                    : "fold takes one amount before its pattern, as in fold 3/1h *";
 }
 
-/* Refuses an unquoted pattern that could be read in two ways. */
+/* Rejects an unquoted pattern that is ambiguous. */
 static bool check_unquoted(struct ql_lexer *lexer, const struct ql_rule *rule, ql_span text)
 {
     struct ql_lexer words = {.rest = text};
@@ -118,7 +118,7 @@ static bool check_unquoted(struct ql_lexer *lexer, const struct ql_rule *rule, q
         if (is_in_value)
             continue;
         last = word;
-        /* An option's quoted value may hold blanks. */
+        /* An option's quoted value may contain blanks. */
         is_in_value =
             ends_in_quote && ql_is_option(word) && (ql_span_contains(word, "=\"") || ql_span_contains(word, "='"));
     }
@@ -126,7 +126,7 @@ static bool check_unquoted(struct ql_lexer *lexer, const struct ql_rule *rule, q
         return QL_REFUSE(lexer, words.rest.bytes, "this may be a comment or part of the pattern; quote the pattern");
     if (ql_is_option(last) && (!ql_is_late_option(last) || ql_rule_lets_lines_go_on(rule)))
         return QL_REFUSE(lexer, last.bytes, "this may be an option or part of the pattern; quote the pattern");
-    /* The older actions have always taken these as patterns, so for them `quietlog check` only warns. */
+    /* The other actions accept such patterns for compatibility, and `quietlog check` only warns. */
     if (ql_rule_lets_lines_go_on(rule) && first.length < text.length &&
         (ql_is_digit(ql_span_at(first, 0)) || ql_span_is(last, "*")))
         return QL_REFUSE(lexer, text.bytes, "%s; if this is part of the pattern, quote the pattern", form_of(rule));

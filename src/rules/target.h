@@ -1,4 +1,4 @@
-/* The FILE of to=FILE, and its placeholders. */
+/* Validates the FILE of to=FILE, and expands its placeholders. */
 #ifndef QL_RULES_TARGET_H
 #define QL_RULES_TARGET_H
 
@@ -15,10 +15,10 @@ enum ql_placeholder {
     QL_FIELD_COUNT
 };
 
-/* NULL for a good target, else what is wrong with it and the mend. */
+/* Returns NULL for a valid target, else a message that says what is wrong and how to fix it. */
 const char *ql_target_problem(ql_span target);
 bool ql_target_uses(ql_span target, enum ql_placeholder field);
-/* The values cannot add a path component, nor name one of the folder's own files. */
+/* Values are sanitized, so that they can neither add a path component nor name one of quietlog's own files. */
 void ql_target_expand(ql_span target, const ql_span values[QL_FIELD_COUNT], struct ql_text *name);
 
 #endif
