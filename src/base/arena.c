@@ -18,7 +18,7 @@ enum { RED_ZONE_BYTES = 0 };
 enum { ALIGNMENT = 16, BLOCK_BYTES = 64 * 1024 };
 
 struct ql_arena_block {
-    struct ql_arena_block *older;
+    struct ql_arena_block *previous;
     size_t bytes;
 };
 
@@ -33,7 +33,7 @@ static char *add_block(struct ql_arena *arena, size_t payload_bytes)
     return (char *)(block + 1);
 }
 
-static char *take_aligned(struct ql_arena *arena, size_t bytes)
+static char *alloc_aligned(struct ql_arena *arena, size_t bytes)
 {
     if (bytes > arena->free_bytes) {
         if (bytes > BLOCK_BYTES / 2)
@@ -44,10 +44,10 @@ static char *take_aligned(struct ql_arena *arena, size_t bytes)
         arena->next = fresh;
         arena->free_bytes = BLOCK_BYTES - sizeof(struct ql_arena_block);
     }
-    char *taken = arena->next;
+    char *allocated = arena->next;
     arena->next += bytes;
     arena->free_bytes -= bytes;
-    return taken;
+    return allocated;
 }
 
 void *ql_arena_take(struct ql_arena *arena, size_t bytes)
@@ -55,10 +55,10 @@ void *ql_arena_take(struct ql_arena *arena, size_t bytes)
     if (bytes > SIZE_MAX / 2)
         return NULL;
     size_t padded = (bytes + (bytes == 0) + RED_ZONE_BYTES + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
-    char *taken = take_aligned(arena, padded);
-    if (taken)
-        ASAN_POISON_MEMORY_REGION(taken + bytes, padded - bytes);
-    return taken;
+    char *allocated = alloc_aligned(arena, padded);
+    if (allocated)
+        ASAN_POISON_MEMORY_REGION(allocated + bytes, padded - bytes);
+    return allocated;
 }
 
 char *ql_arena_join(struct ql_arena *arena, ql_span first, ql_span second)
@@ -82,9 +82,9 @@ void ql_arena_release(struct ql_arena *arena)
     struct ql_arena_block *block = arena->blocks;
     *arena = ql_arena_on(platform);
     while (block) {
-        struct ql_arena_block *older = block->older;
+        struct ql_arena_block *previous = block->previous;
         ASAN_UNPOISON_MEMORY_REGION(block, block->bytes);
         platform->give_back_memory(block, block->bytes);
-        block = older;
+        block = previous;
     }
 }

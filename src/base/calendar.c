@@ -99,7 +99,7 @@ static int64_t take_day_of_year(ql_span *rest, int year)
 }
 
 /* Parses a daylight saving transition, ",day[/time]", into local seconds since 1970. */
-static bool take_change(ql_span *rest, int year, int64_t *local_seconds)
+static bool take_transition(ql_span *rest, int year, int64_t *local_seconds)
 {
     int64_t day;
     if (!take(rest, ',') || !rest->length)
@@ -123,7 +123,7 @@ static int64_t posix_offset(ql_span rule, int64_t now)
     int year = ql_date_of(now + standard).year;
     int64_t start;
     int64_t end;
-    if (!take_change(&rule, year, &start) || !take_change(&rule, year, &end))
+    if (!take_transition(&rule, year, &start) || !take_transition(&rule, year, &end))
         return standard;
     bool started = now >= start - standard;
     bool ended = now >= end - summer;
@@ -156,17 +156,17 @@ int64_t ql_zone_offset(ql_span zone, int64_t unix_seconds)
     size_t block_bytes = tzif_block_bytes(block, TZIF_TIME_BYTES);
     if (block_bytes > block.length)
         return 0;
-    size_t changes = big_endian(block, 32, 4);
+    size_t transitions = big_endian(block, 32, 4);
     size_t past = 0;
-    while (past < changes &&
+    while (past < transitions &&
            (int64_t)big_endian(block, TZIF_HEADER_BYTES + past * TZIF_TIME_BYTES, TZIF_TIME_BYTES) <= unix_seconds)
         past++;
     ql_span later_years = ql_span_trim(ql_span_from(block, block_bytes));
-    if (past == changes && later_years.length)
+    if (past == transitions && later_years.length)
         return posix_offset(later_years, unix_seconds);
-    size_t type_indexes = TZIF_HEADER_BYTES + changes * TZIF_TIME_BYTES;
+    size_t type_indexes = TZIF_HEADER_BYTES + transitions * TZIF_TIME_BYTES;
     size_t type = past ? big_endian(block, type_indexes + past - 1, 1) : 0;
-    return (int32_t)big_endian(block, type_indexes + changes + type * TZIF_TYPE_BYTES, 4);
+    return (int32_t)big_endian(block, type_indexes + transitions + type * TZIF_TYPE_BYTES, 4);
 }
 
 const char *ql_duration_text(uint64_t seconds, char buffer[QL_DURATION_BYTES])

@@ -112,9 +112,9 @@ static bool may_end_crlf(ql_span input)
     return !input.length || input.bytes[0] == '\n';
 }
 
-static bool is_frame(const struct ql_input *input, ql_span unfinished, bool has_controls)
+static bool is_frame(const struct ql_input *input, ql_span partial, bool has_controls)
 {
-    return input->follows_return || input->draws_display || (has_controls && ql_is_redraw(unfinished));
+    return input->follows_return || input->draws_display || (has_controls && ql_is_redraw(partial));
 }
 
 bool ql_join(struct ql_joiner *joiner, const struct ql_scanner *scanner, struct ql_input *input, struct ql_line *line)

@@ -1,6 +1,6 @@
 #include "match/anchors.h"
 
-enum { WIDEST_STRIDE = 4, GUESSED_BYTES = 11, MOST_SPARE_WORDS = 512 };
+enum { WIDEST_STRIDE = 4, GUESSED_BYTES = 11, MAX_SLACK_WORDS = 512 };
 
 /* Rough costs in nanoseconds, for a line of ordinary length. Used only to choose the stride. */
 enum { SCAN_COST_AT_STRIDE_1 = 60, MISFIRE_COST = 30, UNANCHORED_COST = 40 };
@@ -18,7 +18,7 @@ struct choice {
 
 #define IMPOSSIBLE UINT32_MAX
 /* A gram's cost estimates how often the gram misfires. One occurrence in a sampled line outweighs any guess. */
-enum { USUAL_GRAM_COST = 12, SAMPLED_GRAM_COST = 256, SHARED_GRAM_COST = 24 };
+enum { BASE_GRAM_COST = 12, SAMPLED_GRAM_COST = 256, SHARED_GRAM_COST = 24 };
 
 /* Before any line is seen, the best guess is that logs are English with many digits. */
 static const signed char frequencies[256] = {
@@ -31,7 +31,7 @@ static uint64_t gram_cost(const struct plan *plan, const char *bytes)
 {
     const unsigned char *folded = (const unsigned char *)bytes;
     uint32_t gram = ql_gram_at(bytes);
-    uint64_t cost = (unsigned)(USUAL_GRAM_COST + frequencies[folded[0]] + frequencies[folded[1]] +
+    uint64_t cost = (unsigned)(BASE_GRAM_COST + frequencies[folded[0]] + frequencies[folded[1]] +
                                frequencies[folded[2]] + frequencies[folded[3]]);
     if (plan->gram_counts)
         cost += SAMPLED_GRAM_COST *
@@ -165,7 +165,7 @@ static void anchor_pattern(struct ql_anchor_index *index, const struct plan *pla
     }
 }
 
-static unsigned log_of_at_least(size_t count)
+static unsigned table_size_log(size_t count)
 {
     return 64 - (unsigned)__builtin_clzl(count | 63);
 }
@@ -181,8 +181,8 @@ const struct ql_anchor_index *ql_choose_anchors(const struct ql_anchor_input *in
     }
     /* The smallest clause is usually the one anchored. Large tables get less slack, as all their pages are touched. */
     size_t likely_anchors = literals.smallest * stride;
-    unsigned size_log = log_of_at_least(likely_anchors + ql_min(likely_anchors, MOST_SPARE_WORDS));
-    unsigned words_log = (unsigned)ql_min(size_log, QL_MOST_SET_WORDS_LOG);
+    unsigned size_log = table_size_log(likely_anchors + ql_min(likely_anchors, MAX_SLACK_WORDS));
+    unsigned words_log = (unsigned)ql_min(size_log, QL_MAX_SET_WORDS_LOG);
     unsigned buckets_log = size_log - 1;
 
     size_t pattern_words = (input->pattern_count + 63) / 64;

@@ -48,7 +48,7 @@ static struct ql_byte_pair probe_for(ql_span text)
 }
 
 /* Returns the number of links, or 0 for no chain. An unsupported token stays unread, so the next link has no text. */
-static size_t read_links(struct ql_pattern_token *token, struct link *links, char *buffer, bool *ends_line)
+static size_t parse_links(struct ql_pattern_token *token, struct link *links, char *buffer, bool *ends_line)
 {
     for (size_t count = 0; count < MAX_LINKS; count++) {
         struct link *link = &links[count];
@@ -80,7 +80,7 @@ const struct ql_chain *ql_chain_read(const struct ql_pattern_text *pattern, stru
     ql_first_pattern_token(&token, pattern);
     bool starts_line = take(&token, "^", "");
     bool ends_line = false;
-    size_t count = read_links(&token, links, buffer, &ends_line);
+    size_t count = parse_links(&token, links, buffer, &ends_line);
     struct ql_chain *chain = count ? ql_arena_take(arena, sizeof *chain + count * sizeof links[0]) : NULL;
     if (!chain)
         return NULL;
@@ -89,7 +89,7 @@ const struct ql_chain *ql_chain_read(const struct ql_pattern_text *pattern, stru
     return chain;
 }
 
-static bool stands_at(ql_span part, ql_span text, size_t offset)
+static bool occurs_at(ql_span part, ql_span text, size_t offset)
 {
     if (part.length > text.length - offset)
         return false;
@@ -106,7 +106,7 @@ static bool stands_at(ql_span part, ql_span text, size_t offset)
 static size_t match_to_gap(const struct link *link, ql_span text, size_t offset, bool takes_all_digits)
 {
     for (;; link++) {
-        if (!stands_at(link->text, text, offset))
+        if (!occurs_at(link->text, text, offset))
             return QL_NOT_FOUND;
         offset += link->text.length;
         if (link->then_digits && !ql_is_digit(ql_span_at(text, offset++)))
@@ -129,16 +129,16 @@ size_t ql_chain_find(const struct ql_chain *chain, const struct ql_scanner *scan
     for (const struct link *link = chain->links, *next; link < end; link = next) {
         for (next = link; !next++->then_gap;)
             continue;
-        bool is_pinned = chain->starts_line && link == chain->links;
+        bool is_anchored = chain->starts_line && link == chain->links;
         bool must_end_line = chain->ends_line && next == end;
         size_t start = position;
         for (;; start++) {
-            if (!is_pinned && (start = scanner->find_pair(text, start, link->probe)) == QL_NOT_FOUND)
+            if (!is_anchored && (start = scanner->find_pair(text, start, link->probe)) == QL_NOT_FOUND)
                 return QL_NOT_FOUND;
             position = match_to_gap(link, text, start, must_end_line);
             if (position != QL_NOT_FOUND && (!must_end_line || position == text.length))
                 break;
-            if (is_pinned)
+            if (is_anchored)
                 return QL_NOT_FOUND;
         }
         match_start = ql_min(match_start, start);

@@ -8,8 +8,8 @@ enum { MAX_LITERALS = 96, MAX_DEPTH = 24 };
 /* An unknown token stops the reader for good. */
 struct reader {
     struct ql_pattern_token token;
-    char *unfinished; /* the literal being read; the finished literals precede it in the buffer */
-    size_t unfinished_length;
+    char *current; /* the literal being read; the finished literals precede it in the buffer */
+    size_t current_length;
     struct ql_literal *literals;
     size_t count;
     uint16_t next_clause;
@@ -25,18 +25,18 @@ size_t ql_clause_end(struct ql_needs needs, size_t first)
 
 static void extend_literal(struct reader *reader, ql_span text)
 {
-    memcpy(reader->unfinished + reader->unfinished_length, text.bytes, text.length);
-    reader->unfinished_length += text.length;
+    memcpy(reader->current + reader->current_length, text.bytes, text.length);
+    reader->current_length += text.length;
 }
 
 static void end_literal(struct reader *reader)
 {
-    if (reader->unfinished_length >= QL_SHORTEST_LITERAL && reader->count < MAX_LITERALS) {
+    if (reader->current_length >= QL_SHORTEST_LITERAL && reader->count < MAX_LITERALS) {
         reader->literals[reader->count++] =
-            (struct ql_literal){reader->unfinished, (uint16_t)reader->unfinished_length, reader->next_clause++};
-        reader->unfinished += reader->unfinished_length;
+            (struct ql_literal){reader->current, (uint16_t)reader->current_length, reader->next_clause++};
+        reader->current += reader->current_length;
     }
-    reader->unfinished_length = 0;
+    reader->current_length = 0;
 }
 
 static bool may_be_absent(const struct ql_pattern_token *token)
@@ -109,14 +109,14 @@ static void read_alternatives(struct reader *reader)
     read_sequence(reader);
     if (reader->token.kind != QL_TOKEN_BAR)
         return;
-    bool every_branch_has_one = keep_best_clause(reader, first);
+    bool every_branch_has_clause = keep_best_clause(reader, first);
     while (reader->token.kind == QL_TOKEN_BAR) {
         size_t branch = reader->count;
         ql_next_pattern_token(&reader->token);
         read_sequence(reader);
-        every_branch_has_one &= keep_best_clause(reader, branch);
+        every_branch_has_clause &= keep_best_clause(reader, branch);
     }
-    if (!every_branch_has_one)
+    if (!every_branch_has_clause)
         reader->count = first;
     for (size_t i = first; i < reader->count; i++)
         reader->literals[i].clause = reader->next_clause;
@@ -129,10 +129,10 @@ struct ql_needs ql_pattern_needs(const struct ql_pattern_text *pattern, struct q
     uint64_t *words = QL_NEW(arena, uint64_t, pattern->text.length / sizeof *words + 1);
     if (!words)
         return (struct ql_needs){0};
-    struct reader reader = {.unfinished = (char *)words, .literals = found};
+    struct reader reader = {.current = (char *)words, .literals = found};
     ql_first_pattern_token(&reader.token, pattern);
     read_alternatives(&reader);
-    for (; (char *)words < reader.unfinished; words++)
+    for (; (char *)words < reader.current; words++)
         *words |= EVERY_CASE_BIT;
     struct ql_literal *kept = reader.token.kind == QL_TOKEN_END ? QL_NEW(arena, struct ql_literal, reader.count) : NULL;
     if (!kept)

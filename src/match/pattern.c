@@ -20,9 +20,9 @@ enum {
  */
 enum {
     UNTIMED_MAX_BYTES = 1024,
-    QUICK_STEPS = 1000,
-    PATIENT_STEPS_TIMES_BYTES = 40 * 1000 * 1000,
-    PATIENT_MIN_STEPS = 20 * 1000,
+    UNTIMED_STEPS = 1000,
+    TIMED_STEPS_TIMES_BYTES = 40 * 1000 * 1000,
+    TIMED_MIN_STEPS = 20 * 1000,
     SLOW_NS = 2 * 1000 * 1000,
     VERY_SLOW_NS = 50 * 1000 * 1000,
     STRIKES_WHEN_SLOW = 16,
@@ -30,7 +30,7 @@ enum {
     STRIKES_TO_RETIRE = 128,
 };
 
-static void *compiler_take(size_t bytes, void *context)
+static void *compiler_alloc(size_t bytes, void *context)
 {
     struct ql_compiler *compiler = context;
     size_t size_class = 5;
@@ -55,7 +55,7 @@ static void *header_of(void *memory)
     return (char *)memory - HEADER_BYTES;
 }
 
-static void compiler_give_back(void *memory, void *context)
+static void compiler_free(void *memory, void *context)
 {
     struct ql_compiler *compiler = context;
     if (!memory)
@@ -68,7 +68,7 @@ static void compiler_give_back(void *memory, void *context)
 static pcre2_code *compile(struct ql_compiler *compiler, const struct ql_pattern_text *source, int *error,
                            size_t *error_offset)
 {
-    pcre2_general_context *memory = pcre2_general_context_create(compiler_take, compiler_give_back, compiler);
+    pcre2_general_context *memory = pcre2_general_context_create(compiler_alloc, compiler_free, compiler);
     pcre2_compile_context *context = memory ? pcre2_compile_context_create(memory) : NULL;
     pcre2_code *code = NULL;
     *error = PCRE2_ERROR_NOMEMORY;
@@ -116,19 +116,19 @@ void ql_pattern_init(struct ql_pattern *pattern, const struct ql_pattern_text *s
 }
 
 bool ql_pattern_find_fault(const struct ql_pattern_text *source, struct ql_compiler *compiler,
-                           struct ql_pattern_fault *fault)
+                           struct ql_pattern_fault *details)
 {
     if (!source->text.length || ql_chain_read(source, compiler->arena))
         return false;
     int error;
-    pcre2_code *code = compile(compiler, source, &error, &fault->offset);
+    pcre2_code *code = compile(compiler, source, &error, &details->offset);
     if (code) {
         pcre2_code_free(code);
         return false;
     }
     PCRE2_UCHAR cause[200];
     pcre2_get_error_message(error, cause, sizeof cause);
-    struct ql_text reason = QL_TEXT(fault->reason);
+    struct ql_text reason = QL_TEXT(details->reason);
     ql_text_format(&reason, "%s; put a backslash before a special character that is meant as text", (char *)cause);
     return true;
 }
@@ -136,9 +136,9 @@ bool ql_pattern_find_fault(const struct ql_pattern_text *source, struct ql_compi
 static void check_pattern(struct ql_ruleset *set, struct ql_compiler *compiler, const struct ql_rule *rule,
                           const struct ql_pattern_text *source)
 {
-    struct ql_pattern_fault fault;
-    if (ql_pattern_find_fault(source, compiler, &fault))
-        ql_ruleset_complain(set, &rule->source, ql_pattern_position(source, fault.offset), "%s%s", fault.reason,
+    struct ql_pattern_fault details;
+    if (ql_pattern_find_fault(source, compiler, &details))
+        ql_ruleset_complain(set, &rule->source, ql_pattern_position(source, details.offset), "%s%s", details.reason,
                             source == &rule->pattern ? ", or write a rule with the option literal" : "");
 }
 
@@ -156,7 +156,7 @@ void ql_check_patterns(struct ql_ruleset *set, bool including_packs)
 }
 
 /* The contexts and the match data fit in the scratch itself. Only the interpreter's frames need platform memory. */
-static void *scratch_take(size_t bytes, void *context)
+static void *scratch_alloc(size_t bytes, void *context)
 {
     struct ql_match_scratch *scratch = context;
     size_t rounded = (bytes + HEADER_BYTES - 1) & ~(size_t)(HEADER_BYTES - 1);
@@ -171,7 +171,7 @@ static void *scratch_take(size_t bytes, void *context)
     return (char *)header + HEADER_BYTES;
 }
 
-static void scratch_give_back(void *memory, void *context)
+static void scratch_free(void *memory, void *context)
 {
     struct ql_match_scratch *scratch = context;
     if (memory && (uintptr_t)memory - (uintptr_t)scratch->small_blocks >= sizeof scratch->small_blocks)
@@ -182,7 +182,7 @@ static pcre2_match_context *new_match_context(pcre2_general_context *memory)
 {
     pcre2_match_context *context = pcre2_match_context_create(memory);
     if (context) {
-        pcre2_set_match_limit(context, QUICK_STEPS);
+        pcre2_set_match_limit(context, UNTIMED_STEPS);
         pcre2_set_heap_limit(context, INTERPRETER_HEAP_KIB);
     }
     return context;
@@ -193,13 +193,13 @@ __attribute__((noinline)) static bool prepare_scratch(struct ql_match_scratch *s
 {
     scratch->platform = platform;
     scratch->small_bytes_used = 0;
-    pcre2_general_context *memory = pcre2_general_context_create(scratch_take, scratch_give_back, scratch);
-    scratch->quick_context = new_match_context(memory);
-    scratch->patient_context = new_match_context(memory);
+    pcre2_general_context *memory = pcre2_general_context_create(scratch_alloc, scratch_free, scratch);
+    scratch->untimed_context = new_match_context(memory);
+    scratch->timed_context = new_match_context(memory);
     /* PCRE2's default is 32 KiB of the caller's stack, which small threads do not have. */
     scratch->jit_stack = pcre2_jit_stack_create(JIT_STACK_START_BYTES, JIT_STACK_MAX_BYTES, memory);
-    pcre2_jit_stack_assign(scratch->quick_context, NULL, scratch->jit_stack);
-    pcre2_jit_stack_assign(scratch->patient_context, NULL, scratch->jit_stack);
+    pcre2_jit_stack_assign(scratch->untimed_context, NULL, scratch->jit_stack);
+    pcre2_jit_stack_assign(scratch->timed_context, NULL, scratch->jit_stack);
     scratch->data = pcre2_match_data_create(MAX_GROUPS, memory);
     return scratch->data != NULL;
 }
@@ -224,10 +224,10 @@ static int run(const struct ql_pattern *pattern, const pcre2_code *code, struct 
 __attribute__((noinline)) static int run_timed(struct ql_pattern *pattern, const pcre2_code *code,
                                                struct ql_subject subject, const struct ql_match_scratch *scratch)
 {
-    uint32_t steps = (uint32_t)(PATIENT_STEPS_TIMES_BYTES / (subject.text.length + 40));
-    pcre2_set_match_limit(scratch->patient_context, steps > PATIENT_MIN_STEPS ? steps : PATIENT_MIN_STEPS);
+    uint32_t steps = (uint32_t)(TIMED_STEPS_TIMES_BYTES / (subject.text.length + 40));
+    pcre2_set_match_limit(scratch->timed_context, steps > TIMED_MIN_STEPS ? steps : TIMED_MIN_STEPS);
     uint64_t started_ns = scratch->platform->thread_cpu_ns();
-    int result = run(pattern, code, subject, scratch, scratch->patient_context);
+    int result = run(pattern, code, subject, scratch, scratch->timed_context);
     uint64_t spent_ns = scratch->platform->thread_cpu_ns() - started_ns;
     if (spent_ns > SLOW_NS || result < PCRE2_ERROR_NOMATCH)
         atomic_fetch_add(&pattern->strikes, spent_ns > VERY_SLOW_NS ? STRIKES_WHEN_VERY_SLOW : STRIKES_WHEN_SLOW + 1);
@@ -249,7 +249,7 @@ __attribute__((noinline)) static enum ql_match match_with_pcre2(struct ql_patter
 
     int result = PCRE2_ERROR_MATCHLIMIT;
     if (subject.text.length <= UNTIMED_MAX_BYTES)
-        result = run(pattern, code, subject, scratch, scratch->quick_context);
+        result = run(pattern, code, subject, scratch, scratch->untimed_context);
     if (result < PCRE2_ERROR_NOMATCH)
         result = run_timed(pattern, code, subject, scratch);
     if (result < 0)

@@ -29,8 +29,8 @@ struct ql_pattern {
 struct ql_match_scratch {
     const struct ql_platform *platform;
     void *data;
-    void *quick_context;
-    void *patient_context;
+    void *untimed_context;
+    void *timed_context;
     void *jit_stack;
     size_t match_start; /* offset of the last match */
     size_t group_count;
@@ -68,6 +68,6 @@ struct ql_pattern_fault {
 
 /* Returns true, and describes the error, if the pattern does not compile. */
 bool ql_pattern_find_fault(const struct ql_pattern_text *source, struct ql_compiler *compiler,
-                           struct ql_pattern_fault *fault);
+                           struct ql_pattern_fault *details);
 
 #endif

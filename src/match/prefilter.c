@@ -12,7 +12,7 @@ bool ql_prefilter_build(struct ql_prefilter *prefilter)
     return index != NULL;
 }
 
-static bool literal_stands_at(const struct ql_literal *literal, ql_span text, size_t start)
+static bool literal_occurs_at(const struct ql_literal *literal, ql_span text, size_t start)
 {
     if (start > text.length || literal->length > text.length - start)
         return false;
@@ -33,7 +33,7 @@ static bool is_confirmed(const struct ql_anchored_literal *anchored, const struc
         if (!prefilter->scanner->has_gram(text, anchored->extra_grams[i]))
             return false;
     const struct ql_literal *literal = &prefilter->needs[anchored->pattern].literals[anchored->literal];
-    return literal_stands_at(literal, text, offset - anchored->offset);
+    return literal_occurs_at(literal, text, offset - anchored->offset);
 }
 
 static bool is_among(const uint64_t *among, size_t pattern)
@@ -68,7 +68,7 @@ static void start_candidates(struct screen *screen)
     screen->result.has_candidates = true;
 }
 
-static void follow_hit(struct screen *screen, ql_span text, size_t offset)
+static void process_hit(struct screen *screen, ql_span text, size_t offset)
 {
     const struct ql_anchor_index *index = screen->index;
     uint32_t gram = ql_gram_at(text.bytes + offset);
@@ -88,8 +88,8 @@ static void follow_hit(struct screen *screen, ql_span text, size_t offset)
     }
 }
 
-__attribute__((noinline)) static struct ql_screening follow_hits(struct screen *screen, ql_span text, uint32_t *hits,
-                                                                 unsigned hit_words)
+__attribute__((noinline)) static struct ql_screening process_hits(struct screen *screen, ql_span text, uint32_t *hits,
+                                                                  unsigned hit_words)
 {
     if (has_unanchored(screen->index, screen->among))
         start_candidates(screen);
@@ -97,7 +97,7 @@ __attribute__((noinline)) static struct ql_screening follow_hits(struct screen *
         for (; hit_words; hit_words &= hit_words - 1) {
             size_t word = (size_t)__builtin_ctz(hit_words);
             for (uint32_t bits = hits[word]; bits; bits &= bits - 1)
-                follow_hit(screen, text, start + word * QL_HIT_BITS + (size_t)__builtin_ctz(bits));
+                process_hit(screen, text, start + word * QL_HIT_BITS + (size_t)__builtin_ctz(bits));
         }
         start += QL_LOOK_UP_BYTES;
         if (start >= text.length || !screen->index->anchor_count)
@@ -116,7 +116,7 @@ inline struct ql_screening ql_prefilter_screen_among(const struct ql_prefilter *
         return (struct ql_screening){0};
     struct screen screen = {.prefilter = prefilter, .index = index, .among = among};
     screen.candidates = candidates;
-    return follow_hits(&screen, text, hits, hit_words);
+    return process_hits(&screen, text, hits, hit_words);
 }
 
 static void start_sampling(void *argument)

@@ -30,7 +30,7 @@ struct ql_gram_set {
 };
 
 /* The offsets in a hash of the two 5-bit bit numbers (0 is a word's top bit). The word's index lies above both. */
-enum { QL_FIRST_BIT_AT = 8, QL_SECOND_BIT_AT = 13, QL_MOST_SET_WORDS_LOG = 14 };
+enum { QL_FIRST_BIT_AT = 8, QL_SECOND_BIT_AT = 13, QL_MAX_SET_WORDS_LOG = 14 };
 
 static inline uint32_t ql_gram_bits(uint32_t gram)
 {

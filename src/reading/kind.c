@@ -7,9 +7,9 @@ enum { SENTENCE_WORDS = 4, BYTES_PER_SCRIPT_WORD = 6, STATUS_DIGITS = 3, VERSION
 /* What one pass over a line's tokens has found. */
 struct evidence {
     unsigned meanings;
-    unsigned run;   /* words since the last mark that ends a clause */
-    bool has_pair;  /* two words in a row */
-    bool has_words; /* in the message, not in the prefix */
+    unsigned word_run; /* words since the last mark that ends a clause */
+    bool has_pair;     /* two words in a row */
+    bool has_words;    /* in the message, not in the prefix */
     bool is_sentence;
     unsigned numbers;
     unsigned named_numbers;
@@ -42,9 +42,9 @@ static unsigned meanings_by_capitals(ql_span letters)
     while (hump && !(letters.bytes[hump - 1] & 0x20 && !(letters.bytes[hump] & 0x20)))
         hump--;
     if (!hump)
-        return ql_span_is(letters, "ERROR") || ql_span_is(letters, "FAILED") ? QL_DIES : 0;
+        return ql_span_is(letters, "ERROR") || ql_span_is(letters, "FAILED") ? QL_CRASHES : 0;
     ql_span tail = ql_span_from(letters, hump);
-    return (ql_meanings_of(tail) & (QL_METRIC | QL_DIES | QL_STATUS)) | (ql_span_is(tail, "Error") ? QL_DIES : 0);
+    return (ql_meanings_of(tail) & (QL_METRIC | QL_CRASHES | QL_STATUS)) | (ql_span_is(tail, "Error") ? QL_CRASHES : 0);
 }
 
 /* The meanings of all parts of a word such as val_loss or top1/acc. `last` is the previous part, for phrases. */
@@ -81,7 +81,7 @@ static bool follows_status_name(ql_span before, bool is_short)
     if (!word.length)
         return false;
     unsigned meanings = ql_meanings_of(word);
-    if (meanings & QL_LINK)
+    if (meanings & QL_LINKING_WORD)
         meanings = ql_meanings_of(word = take_last_word(&before));
     else if (meanings & QL_ENDS_PHRASE)
         meanings |= ql_meanings_of_phrase(take_last_word(&before), word);
@@ -114,14 +114,14 @@ static void read_word(struct evidence *seen, struct cursor *at)
     ql_span word = at->token.text;
     bool is_file = word.bytes[0] == '/' || (at->token.kind == QL_NAME && at->token.classes & QL_DOT);
     at->name = is_file ? 0 : meanings_in(word, at->token.classes, &at->phrase_start);
-    seen->meanings |= at->in_message ? at->name : at->name & (QL_METRIC | QL_DIES);
+    seen->meanings |= at->in_message ? at->name : at->name & (QL_METRIC | QL_CRASHES);
     /* The word table has no metric names in other scripts, so any short non-ASCII text may name a metric. */
     seen->has_words |= at->in_message && !(word.bytes[0] & 0x80);
     if (!at->in_message || at->token.kind != QL_WORD)
         return;
-    seen->run += word.bytes[0] & 0x80 ? (unsigned)word.length / BYTES_PER_SCRIPT_WORD : word.length > 1;
-    seen->has_pair |= seen->run > 1 && (at->last.kind == QL_WORD || word.bytes[0] & 0x80);
-    seen->is_sentence |= seen->run >= SENTENCE_WORDS && seen->has_pair;
+    seen->word_run += word.bytes[0] & 0x80 ? (unsigned)word.length / BYTES_PER_SCRIPT_WORD : word.length > 1;
+    seen->has_pair |= seen->word_run > 1 && (at->last.kind == QL_WORD || word.bytes[0] & 0x80);
+    seen->is_sentence |= seen->word_run >= SENTENCE_WORDS && seen->has_pair;
 }
 
 static bool has_many_decimals(ql_span number)
@@ -163,7 +163,7 @@ static void read_number(struct evidence *seen, const struct cursor *at)
     seen->has_amount |= has_unit;
     seen->named_numbers += at->is_named && !suffix.length;
     seen->has_columns |= ql_span_is(at->last.text, ",") && (next.kind == QL_END || ql_span_is(next.text, ","));
-    seen->ends_in_named_number = !suffix.length && (at->is_named || (follows_word && at->name & QL_LINK));
+    seen->ends_in_named_number = !suffix.length && (at->is_named || (follows_word && at->name & QL_LINKING_WORD));
 }
 
 /* CSV has no blank behind its commas, and tables have several between columns. A logger may pad one field. */
@@ -191,15 +191,15 @@ static bool names_next(const struct cursor *at)
     return at->is_named && ql_is_among(first, "([+.");
 }
 
-static struct evidence gather(ql_span text, const struct ql_prefix *prefix)
+static struct evidence gather_evidence(ql_span text, const struct ql_prefix *prefix)
 {
     struct evidence seen = {0};
     struct cursor at = {text, .rest = ql_span_first(text, READ_BYTES)};
-    const struct ql_stamp *stamp = prefix->stamps;
+    const struct ql_stamp *timestamp = prefix->stamps;
     for (; ql_move_token(&at.rest, &at.token); at.last = at.token) {
         size_t offset = (size_t)(at.token.text.bytes - text.bytes);
-        if (stamp < prefix->stamps + prefix->stamp_count && offset + at.token.text.length > stamp->start) {
-            at.rest = ql_span_from(ql_span_first(text, READ_BYTES), stamp++->end);
+        if (timestamp < prefix->stamps + prefix->stamp_count && offset + at.token.text.length > timestamp->start) {
+            at.rest = ql_span_from(ql_span_first(text, READ_BYTES), timestamp++->end);
             continue;
         }
         read_columns(&seen, &at, offset > prefix->length);
@@ -207,7 +207,7 @@ static struct evidence gather(ql_span text, const struct ql_prefix *prefix)
         if (seen.ends_in_named_number && at.token.kind != QL_MARK)
             seen.ends_in_named_number = ql_meanings_of(at.token.text) & QL_UNIT;
         if (at.token.kind == QL_MARK)
-            seen.run = ql_is_among(at.token.mark, ",'`\"()") ? seen.run : 0;
+            seen.word_run = ql_is_among(at.token.mark, ",'`\"()") ? seen.word_run : 0;
         else if (at.token.kind == QL_NUMBER)
             read_number(&seen, &at);
         else
@@ -230,18 +230,18 @@ static bool is_measurement(const struct evidence *seen)
     if (meanings & QL_DEPRECATES)
         return meanings & QL_METRIC && seen->named_numbers;
     bool is_row = seen->has_words ? !seen->has_pair && seen->numbers > 1 : !seen->is_sentence;
-    bool warns = meanings & (QL_DELAYS | QL_DENIES | QL_FAILS | QL_COMPLAINS);
+    bool warns = meanings & (QL_DELAYS | QL_NEGATES | QL_FAILS | QL_COMPLAINS);
     return seen->has_fraction || (seen->numbers && (meanings & QL_METRIC || (is_row && !warns))) ||
            ((seen->ends_in_named_number || seen->has_ratio) && !(meanings & QL_DELAYS)) ||
            (!warns && (seen->has_amount || seen->named_numbers > seen->is_sentence));
 }
 
-static bool is_label(const struct evidence *seen, ql_span text)
+static bool is_caption(const struct evidence *seen, ql_span text)
 {
     bool has_heading = seen->meanings & QL_HEADING;
     if (ql_span_ends(ql_span_trim(text), ":"))
         return seen->numbers || has_heading;
-    return !(seen->meanings & (QL_DELAYS | QL_DENIES | QL_FAILS | QL_COMPLAINS)) &&
+    return !(seen->meanings & (QL_DELAYS | QL_NEGATES | QL_FAILS | QL_COMPLAINS)) &&
            (seen->has_count || (has_heading && (seen->numbers || !seen->is_sentence)));
 }
 
@@ -257,21 +257,21 @@ static bool starts_like_record(ql_span text)
 
 unsigned ql_kinds_in(ql_span text, const struct ql_prefix *prefix)
 {
-    struct evidence seen = gather(text, prefix);
+    struct evidence seen = gather_evidence(text, prefix);
     /* Text before a Python warning's location is the program's own partial line, which a result may yet complete. */
-    bool labels_warning = prefix->is_warning_place ? prefix->follows_text : prefix->holds_warning_place;
+    bool precedes_warning = prefix->is_warning_place ? prefix->follows_text : prefix->holds_warning_place;
     bool is_record = seen.has_columns || starts_like_record(text);
     /* A lower-case level at the start of a line may be a YAML key. */
     bool is_logged =
         prefix->level != QL_NO_LEVEL && prefix->length && !prefix->follows_text && ql_span_at(text, 0) != ' ' &&
         (prefix->has_place || prefix->stamp_count || !(ql_span_at(text, 1) & 0x20) || ql_span_at(text, 0) == '[');
     bool is_measured = is_measurement(&seen);
-    bool labels = labels_warning || is_label(&seen, text);
+    bool has_caption = precedes_warning || is_caption(&seen, text);
     bool is_milestone = (seen.meanings & (QL_MILESTONE | QL_DEPRECATES)) == QL_MILESTONE;
-    return (is_measured || labels || is_milestone ? 1U << QL_KIND_RESULT : 0) |
-           (labels && !is_measured ? QL_IS_LABEL : 0) | (seen.meanings & QL_NOT_A_NUMBER ? QL_HAS_NAN : 0) |
+    return (is_measured || has_caption || is_milestone ? 1U << QL_KIND_RESULT : 0) |
+           (has_caption && !is_measured ? QL_IS_LABEL : 0) | (seen.meanings & QL_NOT_A_NUMBER ? QL_HAS_NAN : 0) |
            (seen.has_count ? QL_HAS_COUNT : 0) | (seen.named_numbers ? 1U << QL_KIND_FIGURE : 0) |
-           (is_record ? 1U << QL_KIND_RECORD : 0) | (seen.meanings & QL_DIES ? 1U << QL_KIND_TROUBLE : 0) |
+           (is_record ? 1U << QL_KIND_RECORD : 0) | (seen.meanings & QL_CRASHES ? 1U << QL_KIND_TROUBLE : 0) |
            (seen.meanings & QL_FAILS ? 1U << QL_KIND_FAILURE : 0) |
            (seen.meanings & QL_COMPLAINS ? 1U << QL_KIND_COMPLAINT : 0) |
            (seen.is_sentence ? 1U << QL_KIND_SENTENCE : 0) |

@@ -6,27 +6,27 @@
 enum { LONGEST_TEST_REPORT = 20000 };
 
 /* What a line says about its level, without the lines before it. */
-struct claim {
+struct own_level {
     enum ql_level level;        /* QL_NO_LEVEL if the line names no level */
     enum ql_report_part begins; /* set if the line is a report's heading */
     bool joins;                 /* the heading continues an open report */
 };
 
-static inline struct claim claim_of(ql_span text, enum ql_level in_prefix)
+static inline struct own_level own_level_of(ql_span text, enum ql_level in_prefix)
 {
-    struct claim claim = {.level = in_prefix};
+    struct own_level own = {.level = in_prefix};
     /* An info or debug message only quotes an error. But frames follow a traceback's heading under any prefix. */
     const struct ql_level_format *format =
         in_prefix > QL_INFO || ql_begins_traceback(text) ? ql_find_level_format(text) : NULL;
     if (!format)
-        return claim;
-    claim.begins = format->begins ? format->begins : format->joins;
-    claim.joins = format->joins;
-    if (claim.begins && claim.level != QL_FATAL)
-        claim.level = QL_ERROR;
-    else if (claim.level == QL_NO_LEVEL)
-        claim.level = format->level;
-    return claim;
+        return own;
+    own.begins = format->begins ? format->begins : format->joins;
+    own.joins = format->joins;
+    if (own.begins && own.level != QL_FATAL)
+        own.level = QL_ERROR;
+    else if (own.level == QL_NO_LEVEL)
+        own.level = format->level;
+    return own;
 }
 
 static bool is_indented(ql_span text)
@@ -35,7 +35,7 @@ static bool is_indented(ql_span text)
 }
 
 /* Whether the open report's grammar expects this line. If so, advances the report. */
-static bool take_known_line(struct ql_open_report *report, ql_span text)
+static bool accept_known_line(struct ql_open_report *report, ql_span text)
 {
     if (!ql_span_trim(text).length)
         return true;
@@ -58,18 +58,18 @@ static bool could_name_exception(ql_span text)
 }
 
 /* Advances the report over a line that is neither expected nor a heading. Returns whether the line is part of it. */
-static bool take_other_line(struct ql_open_report *report, ql_span text, enum ql_level own_level)
+static bool accept_other_line(struct ql_open_report *report, ql_span text, enum ql_level line_level)
 {
     const struct ql_report_grammar *grammar = &ql_report_parts[report->part];
     enum ql_report_part next = is_indented(text) ? grammar->if_indented : grammar->otherwise;
     bool is_among_frames = report->part == QL_FRAMES || report->part == QL_INTERRUPTED_FRAMES;
     if (is_among_frames && next == QL_MESSAGE && !report->margin) {
         /* Another thread's line may land among the frames. A line without a prefix may also be a frame's fragment. */
-        if (own_level < QL_ERROR && !ql_format_matches("%nWarning: ", text))
+        if (line_level < QL_ERROR && !ql_format_matches("%nWarning: ", text))
             return false;
         if (!could_name_exception(text))
             next = report->part == QL_FRAMES ? QL_INTERRUPTED_FRAMES : QL_NO_REPORT;
-    } else if (!grammar->is_unfinished && (own_level < QL_ERROR || ql_span_contains(text, "%|"))) {
+    } else if (!grammar->is_unfinished && (line_level < QL_ERROR || ql_span_contains(text, "%|"))) {
         /* Progress bars are indented too, and so are rich's log lines. */
         next = QL_NO_REPORT;
     }
@@ -77,12 +77,12 @@ static bool take_other_line(struct ql_open_report *report, ql_span text, enum ql
     return next;
 }
 
-static uint8_t duty_of_heading(struct claim claim, ql_span text)
+static uint8_t role_of_heading(struct own_level own, ql_span text)
 {
     /* Java's "Caused by:" joins a report with an exception of its own. */
-    if (claim.joins && (claim.begins != QL_MESSAGE || is_indented(text)))
+    if (own.joins && (own.begins != QL_MESSAGE || is_indented(text)))
         return QL_LINKS_PARTS;
-    return ql_report_parts[claim.begins].is_unfinished ? QL_GIVES_DETAIL : QL_STATES_FAILURE;
+    return ql_report_parts[own.begins].is_unfinished ? QL_GIVES_DETAIL : QL_STATES_FAILURE;
 }
 
 /* Classifies a line that continues a report. `before` is the report's part before the line. */
@@ -97,27 +97,27 @@ static struct ql_standing continuation(enum ql_report_part before, const struct 
     return (struct ql_standing){QL_ERROR, QL_CONTINUES_REPORT, .duty = finishes ? QL_STATES_FAILURE : duty};
 }
 
-static struct ql_standing follow(struct ql_open_report *report, ql_span text, enum ql_level in_prefix)
+static struct ql_standing advance_report(struct ql_open_report *report, ql_span text, enum ql_level in_prefix)
 {
     enum ql_report_part before = report->part;
-    if (report->part && take_known_line(report, text))
+    if (report->part && accept_known_line(report, text))
         return continuation(before, report, text);
-    struct claim claim = claim_of(text, in_prefix);
-    if (claim.begins) {
-        bool continues = report->part && (claim.joins || ql_report_parts[report->part].is_unfinished);
+    struct own_level own = own_level_of(text, in_prefix);
+    if (own.begins) {
+        bool continues = report->part && (own.joins || ql_report_parts[report->part].is_unfinished);
         size_t margin = ql_begins_traceback(text) ? text.length - strlen(QL_TRACEBACK_HEADING) : 0;
-        report->part = (uint8_t)claim.begins;
+        report->part = (uint8_t)own.begins;
         report->margin = margin <= UINT8_MAX ? (uint8_t)margin : 0;
-        return (struct ql_standing){(uint8_t)claim.level, continues ? QL_CONTINUES_REPORT : QL_BEGINS_REPORT,
-                                    .duty = duty_of_heading(claim, text)};
+        return (struct ql_standing){(uint8_t)own.level, continues ? QL_CONTINUES_REPORT : QL_BEGINS_REPORT,
+                                    .duty = role_of_heading(own, text)};
     }
-    if (report->part && take_other_line(report, text, claim.level))
+    if (report->part && accept_other_line(report, text, own.level))
         return continuation(before, report, text);
-    return (struct ql_standing){.level = claim.level == QL_NO_LEVEL ? QL_INFO : (uint8_t)claim.level};
+    return (struct ql_standing){.level = own.level == QL_NO_LEVEL ? QL_INFO : (uint8_t)own.level};
 }
 
 /* The failure report of pytest, unittest, go test or cargo test runs from a heading to the runner's summary. */
-static bool follow_test_report(struct ql_level_state *state, ql_span text)
+static bool advance_test_report(struct ql_level_state *state, ql_span text)
 {
     static const char *const headings[] = {"=%s= FAILURES =", "=%s= ERRORS =", "_%s_ %w%s __",   "-%s- Captured ",
                                            "--- FAIL: ",      "FAIL: %w (%w)", "ERROR: %w (%w)", "---- %w stdout ----"};
@@ -140,7 +140,7 @@ static size_t find_report(const struct ql_level_state *state, uint16_t label)
     return index;
 }
 
-static struct ql_open_report take_report(struct ql_level_state *state, size_t index)
+static struct ql_open_report remove_report(struct ql_level_state *state, size_t index)
 {
     struct ql_open_report report = state->reports[index];
     state->report_count--;
@@ -148,10 +148,10 @@ static struct ql_open_report take_report(struct ql_level_state *state, size_t in
     return report;
 }
 
-static void put_report(struct ql_level_state *state, struct ql_open_report report)
+static void push_report(struct ql_level_state *state, struct ql_open_report report)
 {
-    if (state->report_count == QL_FOLLOWED_REPORTS && take_report(state, 0).part == QL_FRAMES)
-        state->forgotten_tracebacks++;
+    if (state->report_count == QL_FOLLOWED_REPORTS && remove_report(state, 0).part == QL_FRAMES)
+        state->evicted_tracebacks++;
     state->reports[state->report_count++] = report;
 }
 
@@ -170,15 +170,15 @@ static uint16_t label_of(const struct ql_labels *labels)
 
 inline bool ql_is_outside_reports(const struct ql_level_state *state, const struct ql_labels *labels)
 {
-    if (!state->report_count && !state->test_report_lines && !state->forgotten_tracebacks)
+    if (!state->report_count && !state->test_report_lines && !state->evicted_tracebacks)
         return true;
-    if (state->test_report_lines || (state->forgotten_tracebacks && labels->hash))
+    if (state->test_report_lines || (state->evicted_tracebacks && labels->hash))
         return false;
     return find_report(state, label_of(labels)) == state->report_count &&
            (labels->is_certain || !labels->length || find_report(state, 0) == state->report_count);
 }
 
-struct ql_standing ql_standing_of(ql_span line, const struct ql_labels *labels, enum ql_level in_prefix,
+struct ql_standing ql_severity_of(ql_span line, const struct ql_labels *labels, enum ql_level in_prefix,
                                   struct ql_level_state *state)
 {
     static const struct ql_labels no_labels;
@@ -189,16 +189,16 @@ struct ql_standing ql_standing_of(ql_span line, const struct ql_labels *labels, 
     struct ql_open_report report = {.label = label_of(labels)};
     size_t index = find_report(state, report.label);
     if (index < state->report_count) {
-        report = take_report(state, index);
-    } else if (state->forgotten_tracebacks && labels->hash &&
-               (is_indented(text) || claim_of(text, in_prefix).begins == QL_MESSAGE)) {
-        state->forgotten_tracebacks--;
+        report = remove_report(state, index);
+    } else if (state->evicted_tracebacks && labels->hash &&
+               (is_indented(text) || own_level_of(text, in_prefix).begins == QL_MESSAGE)) {
+        state->evicted_tracebacks--;
         report.part = QL_FRAMES;
     }
-    struct ql_standing standing = follow(&report, text, in_prefix);
+    struct ql_standing standing = advance_report(&report, text, in_prefix);
     standing.may_end_report = !report.part || report.part == QL_MESSAGE;
-    standing.is_in_test_report = follow_test_report(state, text);
+    standing.is_in_test_report = advance_test_report(state, text);
     if (report.part)
-        put_report(state, report);
+        push_report(state, report);
     return standing;
 }

@@ -17,7 +17,7 @@ struct ql_open_report {
 /* The reports that a writer's earlier lines opened. Starts zeroed. Of evicted reports, only tracebacks can resume. */
 struct ql_level_state {
     unsigned report_count;
-    unsigned forgotten_tracebacks;                      /* unfinished tracebacks evicted from `reports` */
+    unsigned evicted_tracebacks;                        /* unfinished tracebacks evicted from `reports` */
     unsigned test_report_lines;                         /* the most lines left in a test runner's failure report */
     struct ql_open_report reports[QL_FOLLOWED_REPORTS]; /* the most recent last */
 };
@@ -26,14 +26,14 @@ struct ql_level_state {
 enum ql_report_place { QL_OUTSIDE_REPORT, QL_BEGINS_REPORT, QL_CONTINUES_REPORT };
 
 /* A line's role in its report. */
-enum ql_report_duty {
+enum ql_report_role {
     QL_GIVES_DETAIL,
     QL_GIVES_FRAME,    /* a traceback's frame, or the source that the frame quotes */
     QL_LINKS_PARTS,    /* the heading of a further part, such as a chained exception's traceback */
     QL_STATES_FAILURE, /* an exception's own line, a panic's message or similar */
 };
 
-/* A line's level, ql_report_place and ql_report_duty, given the lines before it. */
+/* A line's level, ql_report_place and ql_report_role, given the lines before it. */
 struct ql_standing {
     uint8_t level;
     uint8_t place;
@@ -42,7 +42,7 @@ struct ql_standing {
     bool is_in_test_report; /* a test runner's failure report quotes the test's output, at any level */
 };
 
-struct ql_standing ql_standing_of(ql_span line, const struct ql_labels *labels, enum ql_level in_prefix,
+struct ql_standing ql_severity_of(ql_span line, const struct ql_labels *labels, enum ql_level in_prefix,
                                   struct ql_level_state *state);
 
 #define QL_TRACEBACK_HEADING "Traceback (most recent call last):"

@@ -33,13 +33,13 @@ bool ql_is_nested(ql_span text)
            (first == ')' && !second);
 }
 
-static struct ql_opening opening_of(struct ql_reading *reading)
+static struct ql_opening signature_of(struct ql_reading *reading)
 {
     const struct ql_prefix *prefix = ql_prefix(reading);
-    ql_span stamp = ql_span_first(reading->text, prefix->stamp_count ? prefix->stamps[0].end : 0);
-    bool has_microseconds =
-        stamp.length > strlen("000000") && ql_skip_digits(stamp, stamp.length - strlen("000000")) == stamp.length;
-    if (!stamp.length || !(prefix->has_place || has_microseconds) || prefix->is_warning_place)
+    ql_span timestamp = ql_span_first(reading->text, prefix->stamp_count ? prefix->stamps[0].end : 0);
+    bool has_microseconds = timestamp.length > strlen("000000") &&
+                            ql_skip_digits(timestamp, timestamp.length - strlen("000000")) == timestamp.length;
+    if (!timestamp.length || !(prefix->has_place || has_microseconds) || prefix->is_warning_place)
         return (struct ql_opening){0};
     return (struct ql_opening){
         ql_hash_span(reading->labels.hash, ql_span_trim(ql_span_first(reading->text, prefix->length))),
@@ -49,16 +49,16 @@ static struct ql_opening opening_of(struct ql_reading *reading)
 /* PyTorch and vLLM repeat the prefix on each line of a message. If the words repeat too, the line is a new message. */
 static bool repeats_prefix(struct ql_opening first, struct ql_opening next)
 {
-    return first.prefix && next.prefix == first.prefix && next.wording != first.wording;
+    return first.prefix && next.prefix == first.prefix && next.template_hash != first.template_hash;
 }
 
-bool ql_continues_message(struct ql_opening *opening, struct ql_reading *reading)
+bool ql_continues_message(struct ql_opening *signature, struct ql_reading *reading)
 {
     if (ql_is_nested(reading->text))
         return true;
-    struct ql_opening own = opening_of(reading);
-    bool continues = repeats_prefix(*opening, own);
-    *opening = continues ? *opening : own;
+    struct ql_opening own = signature_of(reading);
+    bool continues = repeats_prefix(*signature, own);
+    *signature = continues ? *signature : own;
     return continues;
 }
 
@@ -95,7 +95,7 @@ __attribute__((noinline)) static bool begins_report_under(const struct ql_readin
     if (!ql_find_level_format(next->text))
         return false;
     struct ql_standing alone =
-        ql_standing_of(next->line, &next->labels, ql_prefix(next)->level, &(struct ql_level_state){0});
+        ql_severity_of(next->line, &next->labels, ql_prefix(next)->level, &(struct ql_level_state){0});
     return alone.place == QL_BEGINS_REPORT && ql_level_by_itself(first->line) < QL_ERROR;
 }
 
@@ -125,8 +125,8 @@ void ql_message_add(struct ql_message *message, struct ql_reading *next)
     struct ql_shape shape = ql_shape(next);
     message->rest_shape = ql_hash_number(message->rest_shape, shape.hash);
     for (unsigned i = 0; i < shape.figure_count; i++) {
-        uint32_t *figure = &message->rest_figures[message->rest_figure_count++ % QL_REST_FIGURES];
-        *figure = (uint32_t)ql_hash_number(*figure, ql_figure_hash(next->text, shape.figures[i]));
+        uint32_t *number = &message->rest_figures[message->rest_figure_count++ % QL_REST_FIGURES];
+        *number = (uint32_t)ql_hash_number(*number, ql_figure_hash(next->text, shape.figures[i]));
     }
 }
 
@@ -134,8 +134,9 @@ void ql_message_add(struct ql_message *message, struct ql_reading *next)
  * A warning's text may contain any lines, so only the source line or the end of the write shows where the warning ends.
  * Returns false if neither was found.
  */
-__attribute__((noinline)) static bool read_warning(struct ql_message *message, struct ql_reading *first, ql_span place,
-                                                   struct ql_following following, struct ql_lookahead *ahead)
+__attribute__((noinline)) static bool read_warning(struct ql_message *message, struct ql_reading *first,
+                                                   ql_span location, struct ql_following following,
+                                                   struct ql_lookahead *ahead)
 {
     bool has_loggers_newline = false;
     bool has_file = message->awaits_source;
@@ -149,11 +150,11 @@ __attribute__((noinline)) static bool read_warning(struct ql_message *message, s
         message->introduces_traceback = !has_source && ql_begins_traceback(next->text);
         if (next->labels.hash != message->labels || ql_warning_place_end(next->text) ||
             ql_begins_traceback(next->text) || is_tracebacks_frame(next->text) || ql_frame(next)->kind ||
-            (!place.length && ql_prefix(next)->length))
+            (!location.length && ql_prefix(next)->length))
             return has_source;
         /* The logging module adds a newline of its own. */
         bool is_loggers_newline = has_source && !has_loggers_newline && !next->text.length &&
-                                  (ql_span_contains(place, "WARNING") || ql_span_contains(place, "py.warnings"));
+                                  (ql_span_contains(location, "WARNING") || ql_span_contains(location, "py.warnings"));
         if (has_source && !following.ends_write && !is_loggers_newline)
             return true;
         ql_message_add(longer, next);
@@ -177,27 +178,27 @@ bool ql_message_takes(const struct ql_message *message, struct ql_reading *next)
     if (next->labels.hash != message->labels || ql_frame(next)->kind || is_own_result(message, next))
         return false;
     if (indentation_of(next->text) >= message->indentation + LEAST_INDENTATION)
-        return message->takes_tracebacks || !is_tracebacks_frame(next->text);
+        return message->is_traceback || !is_tracebacks_frame(next->text);
     bool closes_rest = message->rest_shape && next->text.length == 1 && ql_is_among(next->text.bytes[0], ")]}");
     return closes_rest || continues_box(next->text) ||
-           (message->opening.prefix && repeats_prefix(message->opening, opening_of(next)));
+           (message->signature.prefix && repeats_prefix(message->signature, signature_of(next)));
 }
 
 struct ql_message ql_message_of(struct ql_reading *first, struct ql_following following, struct ql_lookahead *ahead)
 {
-    ql_span place =
+    ql_span location =
         ql_span_first(first->text, ql_prefix(first)->holds_warning_place ? ql_warning_place_end(first->text) : 0);
     struct ql_message message = {
-        .takes_tracebacks = ql_begins_traceback(first->text),
-        .is_python_warning = place.length,
+        .is_traceback = ql_begins_traceback(first->text),
+        .is_python_warning = location.length,
         /* Python has no source to quote for "<string>" and "sys". */
-        .awaits_source = place.length && !ql_span_contains(place, ">:") && !ql_span_starts(place, "sys:"),
+        .awaits_source = location.length && !ql_span_contains(location, ">:") && !ql_span_starts(location, "sys:"),
         .indentation = indentation_of(first->text),
         .labels = first->labels.hash,
-        .opening = opening_of(first),
+        .signature = signature_of(first),
     };
     bool is_logged_at_once = following.ends_write && ql_prefix(first)->level <= QL_WARNING;
-    if ((place.length || is_logged_at_once) && read_warning(&message, first, place, following, ahead))
+    if ((location.length || is_logged_at_once) && read_warning(&message, first, location, following, ahead))
         return message;
     for (struct ql_reading *next = &ahead->next; take_line(&following.bytes, ahead); message.line_count++) {
         message.introduces_traceback = message.introduces_traceback || begins_report_under(first, next);
@@ -216,7 +217,7 @@ size_t ql_last_message_start(ql_span bytes)
 {
     size_t last = bytes.length;
     bool is_warning = false;
-    struct ql_opening opening = {0};
+    struct ql_opening signature = {0};
     ql_span rest = bytes;
     if (bytes.length > LONGEST_MESSAGE_BYTES) {
         rest = ql_span_from(bytes, bytes.length - LONGEST_MESSAGE_BYTES);
@@ -231,7 +232,7 @@ size_t ql_last_message_start(ql_span bytes)
         struct ql_reading reading;
         ql_read(&reading, line);
         if (starts_warning ||
-            (!is_warning && (is_finished || last == bytes.length) && !ql_continues_message(&opening, &reading)))
+            (!is_warning && (is_finished || last == bytes.length) && !ql_continues_message(&signature, &reading)))
             last = start;
         is_warning |= starts_warning;
     }

@@ -19,7 +19,7 @@ struct ql_following {
 /* Hashes that show whether a line repeats a first line's prefix. Zero if the prefix does not identify one message. */
 struct ql_opening {
     uint64_t prefix;
-    uint64_t wording;
+    uint64_t template_hash;
 };
 
 struct ql_message {
@@ -28,12 +28,12 @@ struct ql_message {
     /* The bytes ran out, or another rank's line came. Later lines belong to the message if ql_message_takes agrees. */
     bool may_go_on;
     bool introduces_traceback;
-    bool takes_tracebacks; /* the message is itself a traceback */
+    bool is_traceback; /* the message is itself a traceback */
     bool is_python_warning;
     bool awaits_source; /* expects the source line under a Python warning, which is never a result */
     uint32_t indentation;
     uint64_t labels;
-    struct ql_opening opening;
+    struct ql_opening signature;
     /* A summary of the continuation lines. Results and source lines are hashed with their numbers. */
     unsigned rest_kinds;
     uint64_t rest_shape;
@@ -55,7 +55,7 @@ void ql_message_add(struct ql_message *message, struct ql_reading *next);
 /* Whether the text is indented, a row of a table or matrix, or a closing bracket, and so depends on the lines above. */
 bool ql_is_nested(ql_span text);
 /* Whether the line continues some message. If not, the line's signature is stored for the next call. */
-bool ql_continues_message(struct ql_opening *opening, struct ql_reading *reading);
+bool ql_continues_message(struct ql_opening *signature, struct ql_reading *reading);
 /* Returns the start of the last message, which may be incomplete; `bytes.length` if none starts near the end. */
 size_t ql_last_message_start(ql_span bytes);
 

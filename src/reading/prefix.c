@@ -10,7 +10,7 @@
 #include "reading/time.h"
 #include "reading/token.h"
 
-enum { PREFIX_BYTES = 200, LONGEST_PLACE = 1000, MAX_PLAIN_WORDS = 6, MAX_LOOSE_NAMES = 4, PID_DIGITS = 5 };
+enum { PREFIX_BYTES = 200, MAX_LOCATION_BYTES = 1000, MAX_PLAIN_WORDS = 6, MAX_LOOSE_NAMES = 4, PID_DIGITS = 5 };
 
 const struct ql_prefix ql_no_prefix = {.level = QL_NO_LEVEL};
 
@@ -21,8 +21,8 @@ struct walk {
     struct ql_token last;
     struct ql_prefix prefix;
     size_t warning_end;
-    unsigned stamps_found; /* includes timestamps that a level or a location has yet to confirm */
-    unsigned loose_tokens; /* tokens outside brackets since the prefix's end */
+    unsigned timestamps_found; /* includes timestamps that a level or a location has yet to confirm */
+    unsigned loose_tokens;     /* tokens outside brackets since the prefix's end */
     unsigned plain_words;
     bool in_brackets;
     bool after_prose; /* a plain word was seen, and no separator since */
@@ -74,15 +74,15 @@ static void extend(struct walk *walk)
 static void confirm(struct walk *walk, enum ql_level level)
 {
     extend(walk);
-    walk->prefix.stamp_count = (uint8_t)walk->stamps_found;
+    walk->prefix.stamp_count = (uint8_t)walk->timestamps_found;
     if (walk->prefix.level == QL_NO_LEVEL)
         walk->prefix.level = (uint8_t)level;
 }
 
-static void add_stamp(struct walk *walk, size_t start, size_t end)
+static void add_timestamp(struct walk *walk, size_t start, size_t end)
 {
-    if (walk->stamps_found < QL_MAX_STAMPS)
-        walk->prefix.stamps[walk->stamps_found++] = (struct ql_stamp){(uint16_t)start, (uint16_t)end};
+    if (walk->timestamps_found < QL_MAX_TIMESTAMPS)
+        walk->prefix.stamps[walk->timestamps_found++] = (struct ql_stamp){(uint16_t)start, (uint16_t)end};
     walk->rest = ql_span_from(walk->line, end);
 }
 
@@ -109,7 +109,7 @@ static bool take_time(struct walk *walk)
     else if (id_end > id + 2 && ql_span_at(walk->line, id_end) == ':' &&
              ql_span_at(walk->line, ql_skip_digits(walk->line, id_end + 1)) == ' ')
         end = ql_skip_digits(walk->line, id_end + 1);
-    add_stamp(walk, start, end);
+    add_timestamp(walk, start, end);
     walk->after_time = true;
     walk->after_prose = false;
     walk->token.kind = QL_NUMBER;
@@ -122,7 +122,7 @@ static bool take_time(struct walk *walk)
 
 size_t ql_warning_place_end(ql_span text)
 {
-    size_t end = ql_span_find(ql_span_first(text, LONGEST_PLACE), QL_SPAN("Warning:"));
+    size_t end = ql_span_find(ql_span_first(text, MAX_LOCATION_BYTES), QL_SPAN("Warning:"));
     if (end == QL_NOT_FOUND)
         return 0;
     size_t start = end;
@@ -133,15 +133,16 @@ size_t ql_warning_place_end(ql_span text)
 }
 
 /* The file in a Python warning may be any path, or a name such as "<frozen runpy>". */
-static bool take_warning_place(struct walk *walk)
+static bool take_warning_location(struct walk *walk)
 {
-    ql_span place = ql_span_from(ql_span_first(walk->line, walk->warning_end), offset_of(walk, walk->token.text));
-    if (!place.length || walk->token.kind == QL_NUMBER ||
-        (walk->token.kind == QL_WORD && !ql_span_starts(place, "sys:")))
+    ql_span location = ql_span_from(ql_span_first(walk->line, walk->warning_end), offset_of(walk, walk->token.text));
+    if (!location.length || walk->token.kind == QL_NUMBER ||
+        (walk->token.kind == QL_WORD && !ql_span_starts(location, "sys:")))
         return false;
-    size_t blank = ql_span_find_byte(place, ' ');
-    bool is_one_name = ql_span_find_byte(ql_span_from(place, blank + 1), ' ') == QL_NOT_FOUND;
-    if (is_one_name ? is_mark(walk->token, ":]") : !ql_is_among(place.bytes[0], "/<") || ql_span_contains(place, " /"))
+    size_t blank = ql_span_find_byte(location, ' ');
+    bool is_one_name = ql_span_find_byte(ql_span_from(location, blank + 1), ' ') == QL_NOT_FOUND;
+    if (is_one_name ? is_mark(walk->token, ":]")
+                    : !ql_is_among(location.bytes[0], "/<") || ql_span_contains(location, " /"))
         return false;
     walk->rest = ql_span_from(walk->line, walk->warning_end);
     walk->prefix.has_place = walk->prefix.is_warning_place = true;
@@ -150,7 +151,7 @@ static bool take_warning_place(struct walk *walk)
 }
 
 /* Parses "pool.cc:74", "pool.cc(74)", loguru's "app:main:4 - ", NCCL's "host:81:95" and Open MPI's "[host:00081]". */
-static bool take_place(struct walk *walk)
+static bool take_location(struct walk *walk)
 {
     ql_span rest = walk->rest;
     if (ql_span_at(rest, 0) != ':' && ql_span_at(rest, 0) != '(')
@@ -174,7 +175,7 @@ static bool take_place(struct walk *walk)
     if (!digits.length || !(is_file || is_pid || is_field))
         return false;
     if (is_pid)
-        add_stamp(walk, offset_of(walk, digits), offset_of(walk, rest));
+        add_timestamp(walk, offset_of(walk, digits), offset_of(walk, rest));
     ql_span_take(&rest, ")");
     walk->rest = rest;
     walk->prefix.has_place |= is_file;
@@ -297,8 +298,8 @@ static bool is_plain_word(const struct walk *walk)
 static bool take_other_field(struct walk *walk)
 {
     bool is_plain = is_plain_word(walk);
-    bool is_figure = walk->token.kind == QL_NUMBER && walk->plain_words && ql_has_fraction(walk->token.text);
-    if (!walk->in_brackets && (is_figure || (is_plain && walk->after_prose)))
+    bool is_value = walk->token.kind == QL_NUMBER && walk->plain_words && ql_has_fraction(walk->token.text);
+    if (!walk->in_brackets && (is_value || (is_plain && walk->after_prose)))
         return false;
     walk->after_prose |= is_plain;
     walk->plain_words += is_plain;
@@ -341,18 +342,18 @@ static bool take_mark(struct walk *walk)
 }
 
 /* In a structured line, the first time under a key such as "time" or "ts" is the logger's timestamp. */
-static struct ql_prefix prefix_of_record(ql_span text, enum ql_level level)
+static struct ql_prefix prefix_of_structured(ql_span text, enum ql_level level)
 {
-    struct walk walk = {text, ql_span_first(text, LONGEST_PLACE), .prefix.level = (uint8_t)level,
+    struct walk walk = {text, ql_span_first(text, MAX_LOCATION_BYTES), .prefix.level = (uint8_t)level,
                         .prefix.holds_warning_place = ql_warning_place_end(text)};
-    while (level != QL_NO_LEVEL && !walk.stamps_found && ql_move_token(&walk.rest, &walk.token)) {
+    while (level != QL_NO_LEVEL && !walk.timestamps_found && ql_move_token(&walk.rest, &walk.token)) {
         size_t start = offset_of(&walk, walk.token.text);
         size_t length = walk.token.kind == QL_NUMBER ? ql_time_of(from_token(&walk)).length : 0;
         ql_span key = ql_span_from(ql_span_first(text, start), start - ql_min(start, strlen("timestamp\": \"")));
         if (length && (ql_span_contains(key, "time") || ql_span_contains(key, "ts\":") || ql_span_contains(key, "ts=")))
-            add_stamp(&walk, start, start + length);
+            add_timestamp(&walk, start, start + length);
     }
-    walk.prefix.stamp_count = (uint8_t)walk.stamps_found;
+    walk.prefix.stamp_count = (uint8_t)walk.timestamps_found;
     return walk.prefix;
 }
 
@@ -383,7 +384,7 @@ static bool is_before_prose(const struct walk *walk)
 }
 
 /* Caches a prefix that prose follows, unless the message affected the parse, or a final time could absorb a number. */
-static void remember(struct ql_last_prefix *last, const struct walk *walk)
+static void cache_prefix(struct ql_last_prefix *last, const struct walk *walk)
 {
     ql_span head = ql_span_first(walk->line, walk->prefix.length);
     if (last && ql_span_ends(head, " ") && head.length >= offset_of(walk, walk->rest) && !walk->has_looked_ahead &&
@@ -391,15 +392,15 @@ static void remember(struct ql_last_prefix *last, const struct walk *walk)
         *last = (struct ql_last_prefix){ql_digitless_hash(head), walk->prefix};
 }
 
-__attribute__((noinline)) static struct ql_prefix walk_through(ql_span text, size_t warning_end,
+__attribute__((noinline)) static struct ql_prefix parse_prefix(ql_span text, size_t warning_end,
                                                                struct ql_last_prefix *last)
 {
     struct walk walk = {text, text, .prefix.level = QL_NO_LEVEL, .warning_end = warning_end};
     walk.prefix.holds_warning_place = warning_end;
-    for (bool goes_on = true; goes_on && offset_of(&walk, walk.rest) < PREFIX_BYTES + walk.warning_end;
+    for (bool keep_walking = true; keep_walking && offset_of(&walk, walk.rest) < PREFIX_BYTES + walk.warning_end;
          walk.last = walk.token) {
         if (walk.prefix.length && is_before_prose(&walk)) {
-            remember(last, &walk);
+            cache_prefix(last, &walk);
             break;
         }
         if (!ql_move_token(&walk.rest, &walk.token))
@@ -409,17 +410,17 @@ __attribute__((noinline)) static struct ql_prefix walk_through(ql_span text, siz
             walk.prefix.level == QL_NO_LEVEL) {
             enum ql_level level = ql_level_in_logfmt(from_token(&walk));
             if (level != QL_NO_LEVEL && !walk.prefix.length)
-                return prefix_of_record(text, level);
+                return prefix_of_structured(text, level);
             walk.prefix.level = (uint8_t)level;
             walk.has_looked_ahead = true;
         }
-        if (walk.warning_end && !walk.in_brackets && !is_mark(walk.token, "[") && take_warning_place(&walk))
+        if (walk.warning_end && !walk.in_brackets && !is_mark(walk.token, "[") && take_warning_location(&walk))
             continue;
         if (walk.token.kind == QL_MARK)
-            goes_on = take_mark(&walk);
+            keep_walking = take_mark(&walk);
         else if (!take_time(&walk) && !(walk.token.kind == QL_WORD && take_level(&walk)) &&
-                 !(walk.token.kind != QL_NUMBER && take_place(&walk)))
-            goes_on = take_other_field(&walk);
+                 !(walk.token.kind != QL_NUMBER && take_location(&walk)))
+            keep_walking = take_other_field(&walk);
     }
     return walk.prefix;
 }
@@ -428,14 +429,14 @@ struct ql_prefix ql_prefix_after(struct ql_last_prefix *last, ql_span text)
 {
     /* Python prints a dict with single quotes. */
     if (ql_span_at(text, 0) == '{' && is_mark(ql_first_token(ql_span_from(text, 1)), "\"'"))
-        return prefix_of_record(text, ql_level_in_json(text));
+        return prefix_of_structured(text, ql_level_in_json(text));
     text = ql_span_first(text, UINT16_MAX);
     size_t warning_end = ql_warning_place_end(text);
     if (warning_end)
-        return walk_through(text, warning_end, NULL);
+        return parse_prefix(text, warning_end, NULL);
     size_t length = last ? last->prefix.length : 0;
     if (length && ql_digitless_hash(ql_span_first(text, length)) == last->key &&
         starts_with_prose(ql_span_from(text, length)))
         return last->prefix;
-    return starts_with_prose(text) ? ql_no_prefix : walk_through(text, 0, last);
+    return starts_with_prose(text) ? ql_no_prefix : parse_prefix(text, 0, last);
 }

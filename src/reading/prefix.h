@@ -4,7 +4,7 @@
 
 #include "reading/words.h"
 
-enum { QL_MAX_STAMPS = 3 };
+enum { QL_MAX_TIMESTAMPS = 3 };
 
 struct ql_prefix {
     uint16_t length;          /* where the message starts */
@@ -18,7 +18,7 @@ struct ql_prefix {
     struct ql_stamp {
         uint16_t start;
         uint16_t end;
-    } stamps[QL_MAX_STAMPS];
+    } stamps[QL_MAX_TIMESTAMPS];
 };
 
 extern const struct ql_prefix ql_no_prefix;

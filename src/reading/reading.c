@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "reading/level_table.h"
 
-enum { PREFIX = 1, FRAME = 2, KINDS = 4, TEXT_HASH = 8, WORDING = 16, LEVEL = 32 };
+enum { PREFIX = 1, FRAME = 2, KINDS = 4, TEXT_HASH = 8, TEMPLATE_HASH = 16, LEVEL = 32 };
 
 void ql_read(struct ql_reading *reading, ql_span line)
 {
@@ -16,7 +16,7 @@ void ql_read(struct ql_reading *reading, ql_span line)
     reading->last_prefix = NULL;
 }
 
-static bool must_find(struct ql_reading *reading, unsigned step)
+static bool is_first_use(struct ql_reading *reading, unsigned step)
 {
     bool is_new = !(reading->known & step);
     reading->known |= step;
@@ -25,21 +25,21 @@ static bool must_find(struct ql_reading *reading, unsigned step)
 
 const struct ql_prefix *ql_prefix(struct ql_reading *reading)
 {
-    if (must_find(reading, PREFIX))
+    if (is_first_use(reading, PREFIX))
         reading->prefix = ql_prefix_after(reading->last_prefix, reading->text);
     return &reading->prefix;
 }
 
 const struct ql_frame *ql_frame(struct ql_reading *reading)
 {
-    if (must_find(reading, FRAME))
+    if (is_first_use(reading, FRAME))
         ql_read_frame(&reading->frame, reading->text);
     return &reading->frame;
 }
 
 unsigned ql_kinds(struct ql_reading *reading)
 {
-    if (must_find(reading, KINDS))
+    if (is_first_use(reading, KINDS))
         reading->kinds =
             ql_kinds_in(reading->text, ql_prefix(reading)) | (ql_frame(reading)->kind ? 1U << QL_KIND_BAR : 0);
     bool is_trouble = reading->standing.level >= QL_ERROR || reading->standing.is_in_test_report;
@@ -60,16 +60,16 @@ struct ql_shape ql_shape(struct ql_reading *reading)
 
 uint64_t ql_unlabelled_hash(struct ql_reading *reading)
 {
-    if (must_find(reading, TEXT_HASH))
+    if (is_first_use(reading, TEXT_HASH))
         reading->text_hash = ql_stampless_hash(reading->text, ql_prefix(reading));
     return reading->text_hash;
 }
 
 uint64_t ql_wording(struct ql_reading *reading)
 {
-    if (must_find(reading, WORDING))
-        reading->wording = ql_wording_hash(ql_message_text(reading));
-    return reading->wording;
+    if (is_first_use(reading, TEMPLATE_HASH))
+        reading->template_hash = ql_wording_hash(ql_message_text(reading));
+    return reading->template_hash;
 }
 
 void ql_recall_reading(struct ql_reading *reading, const struct ql_level_state *state, struct ql_reading_cache *cache)
@@ -85,13 +85,13 @@ void ql_recall_reading(struct ql_reading *reading, const struct ql_level_state *
     reading->standing = (struct ql_standing){entry->level, .may_end_report = true};
     reading->prefix = entry->prefix;
     reading->kinds = entry->kinds;
-    reading->wording = entry->wording;
+    reading->template_hash = entry->template_hash;
     reading->frame = (struct ql_frame){0};
-    reading->known |= PREFIX | FRAME | KINDS | WORDING | LEVEL;
+    reading->known |= PREFIX | FRAME | KINDS | TEMPLATE_HASH | LEVEL;
 }
 
 /* A first sighting only stores key - 1, which is even. So a line that never repeats is never parsed in full. */
-static void offer(struct ql_reading *reading)
+static void offer_to_cache(struct ql_reading *reading)
 {
     struct ql_cached_reading *entry = reading->cache_entry;
     bool has_come_before = entry->key == reading->cache_key - 1;
@@ -104,12 +104,12 @@ static void offer(struct ql_reading *reading)
 
 enum ql_level ql_read_level(struct ql_reading *reading, struct ql_level_state *state)
 {
-    if (!must_find(reading, LEVEL))
+    if (!is_first_use(reading, LEVEL))
         return reading->standing.level;
-    reading->standing = ql_standing_of(reading->line, &reading->labels, ql_prefix(reading)->level,
+    reading->standing = ql_severity_of(reading->line, &reading->labels, ql_prefix(reading)->level,
                                        state ? state : &(struct ql_level_state){0});
     if (reading->cache_entry && state && ql_is_outside_reports(state, &reading->labels) && !reading->standing.place)
-        offer(reading);
+        offer_to_cache(reading);
     return reading->standing.level;
 }
 

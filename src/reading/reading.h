@@ -46,7 +46,7 @@ struct ql_reading {
     unsigned known;
     unsigned kinds;
     uint64_t text_hash;
-    uint64_t wording;
+    uint64_t template_hash;
     uint64_t cache_key;
     struct ql_cached_reading *cache_entry;
     struct ql_last_prefix *last_prefix;
@@ -61,7 +61,7 @@ struct ql_reading_cache {
     struct ql_last_prefix last_prefix;
     struct ql_cached_reading {
         uint64_t key;
-        uint64_t wording;
+        uint64_t template_hash;
         struct ql_prefix prefix;
         uint16_t kinds;
         uint8_t level;

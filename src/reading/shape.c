@@ -6,12 +6,12 @@
 #include "reading/token.h"
 
 /* Returns the text from `*offset` to the timestamp with this index, or to the end. Advances `*offset`. */
-static ql_span take_piece(ql_span text, const struct ql_prefix *prefix, unsigned index, size_t *offset)
+static ql_span take_before_timestamp(ql_span text, const struct ql_prefix *prefix, unsigned index, size_t *offset)
 {
     bool is_last = index == prefix->stamp_count;
-    ql_span piece = ql_span_from(is_last ? text : ql_span_first(text, prefix->stamps[index].start), *offset);
+    ql_span part = ql_span_from(is_last ? text : ql_span_first(text, prefix->stamps[index].start), *offset);
     *offset = is_last ? text.length : prefix->stamps[index].end;
-    return piece;
+    return part;
 }
 
 static uint64_t add_byte(uint64_t hash, unsigned byte)
@@ -27,7 +27,7 @@ static void add_number(struct ql_shape *shape, ql_span text, size_t base, size_t
     if (is_status) {
         shape->hash = ql_hash_span(shape->hash, (ql_span){text.bytes + offset, length});
     } else {
-        if (shape->figure_count < QL_SHAPE_FIGURES)
+        if (shape->figure_count < QL_SHAPE_NUMBERS)
             shape->figures[shape->figure_count++].start = (uint32_t)(base + offset);
         shape->figures[shape->figure_count - 1].end = (uint32_t)(base + offset + length);
     }
@@ -64,15 +64,15 @@ struct ql_shape ql_shape_of(ql_span text, const struct ql_prefix *prefix)
     size_t offset = 0;
     for (unsigned i = 0; i <= prefix->stamp_count; i++) {
         size_t base = offset;
-        add_to_shape(&shape, take_piece(text, prefix, i, &offset), base);
+        add_to_shape(&shape, take_before_timestamp(text, prefix, i, &offset), base);
     }
     shape.hash = ql_hash_number(0, shape.hash);
     return shape;
 }
 
-uint64_t ql_figure_hash(ql_span text, struct ql_figure figure)
+uint64_t ql_figure_hash(ql_span text, struct ql_masked_number number)
 {
-    return ql_hash_span(0, ql_span_from(ql_span_first(text, figure.end), figure.start));
+    return ql_hash_span(0, ql_span_from(ql_span_first(text, number.end), number.start));
 }
 
 /* Returns the offset of the next "pid", in any case, that more text follows; else the text's length. */
@@ -108,7 +108,7 @@ uint64_t ql_stampless_hash(ql_span text, const struct ql_prefix *prefix)
     uint64_t hash = 0;
     size_t offset = 0;
     for (unsigned i = 0; i <= prefix->stamp_count; i++)
-        hash = hash_without_pids(hash, take_piece(text, prefix, i, &offset));
+        hash = hash_without_pids(hash, take_before_timestamp(text, prefix, i, &offset));
     return hash;
 }
 

@@ -4,7 +4,7 @@
 
 #include "reading/prefix.h"
 
-enum { QL_SHAPE_FIGURES = 8 };
+enum { QL_SHAPE_NUMBERS = 8 };
 
 /* The text with timestamps, numbers and addresses masked, and runs of blanks collapsed. A status code is not masked. */
 struct ql_shape {
@@ -12,15 +12,15 @@ struct ql_shape {
     uint8_t figure_count;
     bool depends_on_digits; /* the same text with other digits may have another shape, so do not cache this shape */
     /* The range of each masked number. The last range also spans all further numbers. */
-    struct ql_figure {
+    struct ql_masked_number {
         uint32_t start;
         uint32_t end;
-    } figures[QL_SHAPE_FIGURES];
+    } figures[QL_SHAPE_NUMBERS];
 };
 
 struct ql_shape ql_shape_of(ql_span text, const struct ql_prefix *prefix);
 /* Hashes the value of one masked number of `text`. */
-uint64_t ql_figure_hash(ql_span text, struct ql_figure figure);
+uint64_t ql_figure_hash(ql_span text, struct ql_masked_number number);
 /* Hashes the text without timestamps and pids. Other numbers count, including dates and times in the message. */
 uint64_t ql_stampless_hash(ql_span text, const struct ql_prefix *prefix);
 /* Hashes only the words. Units are skipped, because a unit changes with its number's size. */

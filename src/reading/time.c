@@ -4,7 +4,7 @@
 #include "reading/token.h"
 #include "reading/words.h"
 
-enum { FIRST_UNIX_TIME = 100 * 1000 * 1000, YEARS_TOLD_APART = 8, STAMPS_OF_ANOTHER_LOG = 8, ISO_BYTES = 19 };
+enum { FIRST_UNIX_TIME = 100 * 1000 * 1000, YEAR_MODULUS = 8, TIMESTAMPS_TO_RESYNC = 8, ISO_BYTES = 19 };
 #define MS_PER_DAY (UINT64_C(24) * 3600 * 1000)
 #define NO_TIME UINT64_MAX /* for text such as "55:00:00", which has a time's format but no valid value */
 
@@ -39,7 +39,7 @@ static inline unsigned meanings_of_name(ql_span text)
 /* Every month has 31 days here, which at worst ends a period early. */
 static uint64_t day_of(uint64_t year, uint64_t month, uint64_t day)
 {
-    return (year % YEARS_TOLD_APART * 12 + month % 13) * 31 + day % 32 + 1;
+    return (year % YEAR_MODULUS * 12 + month % 13) * 31 + day % 32 + 1;
 }
 
 /* Returns a day number that is valid only for comparison, or 0. */
@@ -64,7 +64,7 @@ static uint64_t take_date(ql_span *rest)
     }
     /* A single number is a date only in glog's formats. */
     if (count == 1 && (digits == 3 || digits == 4 || digits == 8))
-        return (fields[0] / 10000 % YEARS_TOLD_APART * 12 + fields[0] / 100 % 100) * 31 + fields[0] % 100 + 1;
+        return (fields[0] / 10000 % YEAR_MODULUS * 12 + fields[0] / 100 % 100) * 31 + fields[0] % 100 + 1;
     bool has_year_first = fields[0] > 31;
     has_day_first = !has_year_first && (has_day_first || fields[0] > 12);
     uint64_t month = fields[has_year_first || has_day_first];
@@ -175,21 +175,21 @@ __attribute__((flatten)) struct ql_time ql_time_of(ql_span text)
 }
 
 /* Ranks' lines are slightly out of order, so the clock never goes back. It resyncs when an older log is appended. */
-bool ql_clock_follow(struct ql_log_clock *clock, struct ql_time stamp)
+bool ql_clock_follow(struct ql_log_clock *clock, struct ql_time timestamp)
 {
-    if (!stamp.length || stamp.ms == NO_TIME)
+    if (!timestamp.length || timestamp.ms == NO_TIME)
         return false;
     /* A time without a date is on the last timestamp's day, or on the next day. */
-    if (stamp.ms < MS_PER_DAY) {
-        stamp.ms += clock->last_stamp_ms / MS_PER_DAY * MS_PER_DAY;
-        stamp.ms += stamp.ms + MS_PER_DAY / 2 < clock->last_stamp_ms ? MS_PER_DAY : 0;
+    if (timestamp.ms < MS_PER_DAY) {
+        timestamp.ms += clock->last_timestamp_ms / MS_PER_DAY * MS_PER_DAY;
+        timestamp.ms += timestamp.ms + MS_PER_DAY / 2 < clock->last_timestamp_ms ? MS_PER_DAY : 0;
     }
-    bool is_behind = stamp.ms + clock->shift_ms < clock->ms;
-    if (!is_behind || stamp.ms < clock->last_stamp_ms)
-        clock->stamps_behind = 0;
-    else if (stamp.ms > clock->last_stamp_ms && ++clock->stamps_behind == STAMPS_OF_ANOTHER_LOG)
-        clock->shift_ms = clock->ms - stamp.ms;
-    clock->ms = is_behind ? clock->ms : stamp.ms + clock->shift_ms;
-    clock->last_stamp_ms = stamp.ms;
+    bool is_behind = timestamp.ms + clock->shift_ms < clock->ms;
+    if (!is_behind || timestamp.ms < clock->last_timestamp_ms)
+        clock->timestamps_behind = 0;
+    else if (timestamp.ms > clock->last_timestamp_ms && ++clock->timestamps_behind == TIMESTAMPS_TO_RESYNC)
+        clock->shift_ms = clock->ms - timestamp.ms;
+    clock->ms = is_behind ? clock->ms : timestamp.ms + clock->shift_ms;
+    clock->last_timestamp_ms = timestamp.ms;
     return true;
 }

@@ -16,11 +16,11 @@ struct ql_time ql_time_of(ql_span text);
 struct ql_log_clock {
     uint64_t ms;
     uint64_t shift_ms; /* the clock minus the timestamp */
-    uint64_t last_stamp_ms;
-    unsigned stamps_behind; /* rising timestamps in a row that were behind the clock */
+    uint64_t last_timestamp_ms;
+    unsigned timestamps_behind; /* rising timestamps in a row that were behind the clock */
 };
 
 /* Advances the clock to the log's next timestamp. Returns false if the timestamp is not a valid time. */
-bool ql_clock_follow(struct ql_log_clock *clock, struct ql_time stamp);
+bool ql_clock_follow(struct ql_log_clock *clock, struct ql_time timestamp);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "base/utf8.h"
 
-enum { UUID_BYTES = 36, UNIX_TIME_DIGITS = 9, MOST_JOINERS = 24, SYMBOL_BYTES = 3 };
+enum { UUID_BYTES = 36, UNIX_TIME_DIGITS = 9, MAX_JOINERS = 24, SYMBOL_BYTES = 3 };
 enum { HEX_DIGIT = QL_HEX_LETTER | QL_DIGIT, WORD_CHARACTER = QL_ALPHANUMERIC | QL_UNDERSCORE };
 
 __extension__ const uint8_t ql_character_classes[256] = {
@@ -105,25 +105,25 @@ static size_t script_length(ql_span text)
     return length;
 }
 
-__attribute__((noinline)) static struct ql_cut cut_other_token(ql_span text)
+__attribute__((noinline)) static struct ql_token_extent scan_other_token(ql_span text)
 {
     size_t length;
     if ((length = script_length(text)))
-        return (struct ql_cut){length, .kind = QL_WORD};
+        return (struct ql_token_extent){length, .kind = QL_WORD};
     if ((length = ql_unprintable_length(text)))
-        return (struct ql_cut){length, .kind = QL_NAME};
+        return (struct ql_token_extent){length, .kind = QL_NAME};
     /* The token is a run of one 3-byte symbol, and lasts while each byte equals the byte three before. */
     for (length = SYMBOL_BYTES; length < text.length && text.bytes[length] == text.bytes[length - SYMBOL_BYTES];)
         length++;
-    return (struct ql_cut){length - length % SYMBOL_BYTES, .kind = QL_MARK};
+    return (struct ql_token_extent){length - length % SYMBOL_BYTES, .kind = QL_MARK};
 }
 
-static struct ql_cut cut_mark(ql_span text)
+static struct ql_token_extent scan_mark(ql_span text)
 {
     size_t length = 1;
     while (length < text.length && text.bytes[length] == text.bytes[0])
         length++;
-    return (struct ql_cut){length, .kind = QL_MARK};
+    return (struct ql_token_extent){length, .kind = QL_MARK};
 }
 
 static inline size_t skip_word_characters(ql_span text, size_t offset, unsigned *seen)
@@ -140,7 +140,7 @@ static bool looks_like_name(unsigned seen, size_t length)
 }
 
 /* Extends a token beyond its first `length` bytes, over the marks inside a number, a path or a dotted name. */
-__attribute__((noinline)) static struct ql_cut cut_joined_token(ql_span text, size_t length, unsigned seen)
+__attribute__((noinline)) static struct ql_token_extent scan_joined_token(ql_span text, size_t length, unsigned seen)
 {
     size_t slashes = 0;
     unsigned classes = seen;
@@ -149,7 +149,7 @@ __attribute__((noinline)) static struct ql_cut cut_joined_token(ql_span text, si
         unsigned joiners = 0;
         unsigned class;
         /* An ellipsis ends a word, but "/../" does not end a path. */
-        for (; (class = class_at(text, at)) & (QL_DOT | QL_SLASH | QL_JOINER) && at <= length + MOST_JOINERS; at++) {
+        for (; (class = class_at(text, at)) & (QL_DOT | QL_SLASH | QL_JOINER) && at <= length + MAX_JOINERS; at++) {
             if (class & last_joiners & QL_DOT && class_at(text, at + 1) != QL_SLASH)
                 break;
             slashes += class == QL_SLASH;
@@ -163,27 +163,27 @@ __attribute__((noinline)) static struct ql_cut cut_joined_token(ql_span text, si
         at = skip_word_characters(text, at, &seen);
     }
     if (!length)
-        return cut_mark(text);
+        return scan_mark(text);
     bool is_number = ql_is_digit(text.bytes[text.bytes[0] == '-']);
     bool is_name = text.bytes[0] == '/' || slashes > 1 || looks_like_name(seen, length);
-    return (struct ql_cut){length, is_number ? QL_NUMBER : is_name ? QL_NAME : QL_WORD, classes | seen};
+    return (struct ql_token_extent){length, is_number ? QL_NUMBER : is_name ? QL_NAME : QL_WORD, classes | seen};
 }
 
-struct ql_cut ql_cut_token(ql_span text)
+struct ql_token_extent ql_scan_token(ql_span text)
 {
     char first = text.bytes[0];
     unsigned seen = ql_class_of(first);
     if (!(seen & WORD_CHARACTER)) {
         if (first == '/' || (first == '-' && ql_is_digit(ql_span_at(text, 1))))
-            return cut_joined_token(text, 0, 0);
-        return first > ' ' && first <= '~' ? cut_mark(text) : cut_other_token(text);
+            return scan_joined_token(text, 0, 0);
+        return first > ' ' && first <= '~' ? scan_mark(text) : scan_other_token(text);
     }
     size_t length = skip_word_characters(text, 1, &seen);
     if (class_at(text, length))
-        return cut_joined_token(text, length, seen);
-    return (struct ql_cut){length,
-                           ql_is_digit(first)              ? QL_NUMBER
-                           : looks_like_name(seen, length) ? QL_NAME
-                                                           : QL_WORD,
-                           seen};
+        return scan_joined_token(text, length, seen);
+    return (struct ql_token_extent){length,
+                                    ql_is_digit(first)              ? QL_NUMBER
+                                    : looks_like_name(seen, length) ? QL_NAME
+                                                                    : QL_WORD,
+                                    seen};
 }

@@ -38,14 +38,14 @@ struct ql_token {
 };
 
 /* The result of scanning one token, small enough to be returned in registers. */
-struct ql_cut {
+struct ql_token_extent {
     size_t length;
     enum ql_token_kind kind;
     unsigned classes;
 };
 
 /* `text` must not be empty, nor start with a blank. */
-struct ql_cut ql_cut_token(ql_span text);
+struct ql_token_extent ql_scan_token(ql_span text);
 /* The length of the number or address at `offset` (12, -0.5e-3, 0x7f3a, 9f86d081, a UUID), or 0. */
 size_t ql_number_length(ql_span text, size_t offset);
 /* Whether the text starts with a number such as 0.53 or 3e-8. Versions, IP addresses and Unix times do not count. */
@@ -95,13 +95,13 @@ __attribute__((always_inline)) static inline bool ql_move_token(ql_span *rest, s
         return false;
     }
     ql_span text = {rest->bytes + blanks, rest->length - blanks};
-    struct ql_cut cut = ql_cut_token(text);
-    token->kind = cut.kind;
-    token->classes = (uint8_t)cut.classes;
-    token->mark = cut.kind == QL_MARK ? text.bytes[0] : (char)0;
+    struct ql_token_extent extent = ql_scan_token(text);
+    token->kind = extent.kind;
+    token->classes = (uint8_t)extent.classes;
+    token->mark = extent.kind == QL_MARK ? text.bytes[0] : (char)0;
     token->blanks = blanks;
-    token->text = (ql_span){text.bytes, cut.length};
-    *rest = (ql_span){text.bytes + cut.length, text.length - cut.length};
+    token->text = (ql_span){text.bytes, extent.length};
+    *rest = (ql_span){text.bytes + extent.length, text.length - extent.length};
     return true;
 }
 

@@ -23,7 +23,7 @@ static const struct {
     {QL_CONSTANT, "true false none null nan inf"},
     {QL_NOT_A_NUMBER, "nan nans inf infs infinity non_finite nonfinite not_finite diverged"},
     /* These words connect a name to its value. */
-    {QL_LINK, "is was are to of"},
+    {QL_LINKING_WORD, "is was are to of"},
     {QL_METRIC, "loss losses acc accuracy score scores reward perplexity ppl correct errors precision recall auc auroc "
                 "bleu rouge wer cer f1 mae mse rmse map iou miou dice psnr ssim fid kappa r2 top1 top5 norm lr entropy "
                 "likelihood elbo residual energy fitness objective best mean avg average median std metric rate "
@@ -48,13 +48,13 @@ static const struct {
     {QL_DELAYS, "slow slower slowly late delayed waiting waited retry retries retrying attempt attempts sleeping "
                 "timeout timed_out exceeded exceeds too_long stalled"},
     /* With one of these words, a sentence with a counter or an amount is a warning, not a caption or a measurement. */
-    {QL_DENIES, "no not never without only too skipped skipping ignored ignoring dropped dropping empty short low"},
+    {QL_NEGATES, "no not never without only too skipped skipping ignored ignoring dropped dropping empty short low"},
     {QL_FAILS,
      "error fail fails failed failing failure denied refused timeout timed_out cannot can_t could_not "
      "couldn_t unable invalid illegal corrupt corrupted unreadable unreachable unavailable unexpected "
      "not_found not_enough no_such missing broken mismatch overflow exceeded rejected reset_by disconnected unhealthy "
      "unauthorized forbidden giving_up gave_up err bad lost hung fault deadlock"},
-    {QL_DIES,
+    {QL_CRASHES,
      "exception fatal panic panicked abort aborted aborting traceback backtrace stack_trace crash crashed "
      "assertion of_memory oom bad_alloc exhausted space_left quota_exceeded segfault segmentation core_dumped "
      "xid uncorrectable death_signal killed died sigsegv sigkill sigabrt sigbus sigterm sigill sigfpe nccl_warn"},
@@ -155,15 +155,15 @@ unsigned ql_meanings_of_phrase(ql_span first, ql_span second)
 
 struct ql_needs ql_needs_of_meaning(enum ql_meaning meaning, struct ql_arena *arena)
 {
-    enum { MOST_WORDS = 64 };
-    struct ql_literal *literals = QL_NEW(arena, struct ql_literal, MOST_WORDS);
+    enum { MAX_WORDS = 64 };
+    struct ql_literal *literals = QL_NEW(arena, struct ql_literal, MAX_WORDS);
     size_t count = 0;
     for (size_t i = 0; literals && i < QL_COUNT(table); i++) {
         for (ql_span rest = ql_span_of(table[i].words); table[i].meanings & meaning && rest.length;) {
             ql_span second = ql_span_split(&rest, ' ');
             ql_span word = ql_span_split(&second, '_');
             word = second.length > word.length ? second : word;
-            if (count == MOST_WORDS || word.length < QL_SHORTEST_LITERAL)
+            if (count == MAX_WORDS || word.length < QL_SHORTEST_LITERAL)
                 return (struct ql_needs){0};
             literals[count++] = (struct ql_literal){word.bytes, .length = (uint16_t)word.length};
         }

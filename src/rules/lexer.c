@@ -153,12 +153,12 @@ bool ql_lexer_string(struct ql_lexer *lexer, struct ql_pattern_text *string)
         string->text = string->as_typed = ql_span_first(inside, length);
         lexer->rest = ql_span_from(inside, length + strlen(closer));
         if (lexer->rest.length && !blank_at(lexer->rest, 0) && lexer->rest.bytes[0] != '#')
-            return QL_REFUSE(lexer, inside.bytes + length,
-                             "text follows this closing quote; write \\%s for a quote inside the pattern, "
-                             "or put a space before an option",
-                             closer);
+            return QL_PARSE_ERROR(lexer, inside.bytes + length,
+                                  "text follows this closing quote; write \\%s for a quote inside the pattern, "
+                                  "or put a space before an option",
+                                  closer);
         return !has_escaped_quote || unescape_quotes(lexer, string, closer);
     }
-    return QL_REFUSE(lexer, lexer->rest.bytes, "this quote is never closed; add %s at the end of the pattern",
-                     quoting->closers[0]);
+    return QL_PARSE_ERROR(lexer, lexer->rest.bytes, "this quote is never closed; add %s at the end of the pattern",
+                          quoting->closers[0]);
 }

@@ -38,8 +38,8 @@ static int choose_word(const struct typed_option *option, ql_span word, const ch
         if (ql_span_is_nocase(word, buffer))
             return index;
     }
-    (void)QL_REFUSE(option->lexer, value_position(option), "unknown %s \"%.*s\"; use one of: %s", option->known->name,
-                    QL_EXCERPT(word), choices);
+    (void)QL_PARSE_ERROR(option->lexer, value_position(option), "unknown %s \"%.*s\"; use one of: %s",
+                         option->known->name, QL_EXCERPT(word), choices);
     return -1;
 }
 
@@ -102,8 +102,8 @@ static bool apply_kind(const struct typed_option *option)
 {
     uint8_t *kinds = option->relation == IS ? &option->rule->kinds : &option->rule->excluded_kinds;
     if (option->relation == IS && *kinds)
-        return QL_REFUSE(option->lexer, value_position(option),
-                         "a rule has one kind=; kind=A,B takes a line of either kind");
+        return QL_PARSE_ERROR(option->lexer, value_position(option),
+                              "a rule has one kind=; kind=A,B takes a line of either kind");
     for (ql_span rest = option->value.text; rest.length;) {
         int kind = choose_word(option, ql_span_trim(ql_span_split(&rest, ',')), QL_KIND_NAMES);
         if (kind < 0)
@@ -127,8 +127,8 @@ static bool add_condition(const struct typed_option *option, enum ql_condition_k
 static bool apply_glob(const struct typed_option *option)
 {
     if (option->known->variant != QL_IF_THREAD && ql_span_find_byte(option->value.text, '/') != QL_NOT_FOUND)
-        return QL_REFUSE(option->lexer, value_position(option), "%s= goes by base name; leave the directory out",
-                         option->known->name);
+        return QL_PARSE_ERROR(option->lexer, value_position(option), "%s= goes by base name; leave the directory out",
+                              option->known->name);
     return add_condition(option, (enum ql_condition_kind)option->known->variant, option->relation == IS_NOT);
 }
 
@@ -136,8 +136,8 @@ static bool apply_rank(const struct typed_option *option)
 {
     bool listed;
     if (!ql_rank_list_read(option->value.text, 0, &listed))
-        return QL_REFUSE(option->lexer, value_position(option), "\"%.*s\" is no list of ranks; write it like 0,2-3",
-                         QL_EXCERPT(option->value.text));
+        return QL_PARSE_ERROR(option->lexer, value_position(option),
+                              "\"%.*s\" is no list of ranks; write it like 0,2-3", QL_EXCERPT(option->value.text));
     return add_condition(option, QL_IF_RANK, option->relation == IS_NOT);
 }
 
@@ -145,8 +145,8 @@ static bool apply_env(const struct typed_option *option)
 {
     ql_span name = option->value.text;
     if (name.bytes[0] == '$' || ql_span_find_byte(name, '=') != QL_NOT_FOUND)
-        return QL_REFUSE(option->lexer, value_position(option), "give only the variable's name, as in %s",
-                         option->known->example);
+        return QL_PARSE_ERROR(option->lexer, value_position(option), "give only the variable's name, as in %s",
+                              option->known->example);
     return add_condition(option, QL_IF_ENV, option->known->variant);
 }
 
@@ -154,19 +154,19 @@ static bool apply_block(const struct typed_option *option)
 {
     struct ql_rule *rule = option->rule;
     if (rule->action == QL_THIN || rule->action == QL_MERGE)
-        return QL_REFUSE(option->lexer, value_position(option),
-                         "thin and merge find out by themselves which lines belong together; remove this option");
+        return QL_PARSE_ERROR(option->lexer, value_position(option),
+                              "thin and merge find out by themselves which lines belong together; remove this option");
     if (rule->block)
-        return QL_REFUSE(option->lexer, value_position(option),
-                         "a rule takes one of lines=, while=, until= and whole; remove the others");
+        return QL_PARSE_ERROR(option->lexer, value_position(option),
+                              "a rule takes one of lines=, while=, until= and whole; remove the others");
     rule->block = (enum ql_block_kind)option->known->variant;
     uint64_t lines = QL_MAX_BLOCK_LINES;
     if (rule->block == QL_BLOCK_WHILE || rule->block == QL_BLOCK_UNTIL)
         rule->block_pattern = option->value;
     else if (rule->block == QL_BLOCK_LINES &&
              (!ql_span_to_number(option->value.text, &lines) || lines > QL_MAX_BLOCK_LINES))
-        return QL_REFUSE(option->lexer, value_position(option), "lines= takes a whole number up to %d",
-                         QL_MAX_BLOCK_LINES);
+        return QL_PARSE_ERROR(option->lexer, value_position(option), "lines= takes a whole number up to %d",
+                              QL_MAX_BLOCK_LINES);
     rule->block_lines = (uint32_t)lines;
     return rule->block == QL_BLOCK_WHOLE || ql_check_pattern_size(option->lexer, &option->value);
 }
@@ -174,8 +174,8 @@ static bool apply_block(const struct typed_option *option)
 static bool require_limit(const struct typed_option *option)
 {
     return ql_rule_is_limit(option->rule) || option->rule->action == QL_FOLD ||
-           QL_REFUSE(option->lexer, value_position(option),
-                     "%s= belongs to limit, once, every and fold; remove it here", option->known->name);
+           QL_PARSE_ERROR(option->lexer, value_position(option),
+                          "%s= belongs to limit, once, every and fold; remove it here", option->known->name);
 }
 
 static bool apply_key(const struct typed_option *option)
@@ -203,7 +203,7 @@ static bool apply_to(const struct typed_option *option)
     else if (rule->target.length)
         problem = "a rule has one to=; add a copy rule for the other file";
     rule->target = option->value.text;
-    return !problem || QL_REFUSE(option->lexer, value_position(option), "%s", problem);
+    return !problem || QL_PARSE_ERROR(option->lexer, value_position(option), "%s", problem);
 }
 
 static bool apply_name(const struct typed_option *option)
@@ -213,8 +213,8 @@ static bool apply_name(const struct typed_option *option)
     for (size_t i = 0; i < name.length; i++)
         is_word &= (unsigned char)name.bytes[i] > ' ' && name.bytes[i] != ',';
     option->rule->name = name;
-    return is_word || QL_REFUSE(option->lexer, value_position(option),
-                                "a name is one word of at most %d bytes, without commas", QL_MAX_NAME_BYTES);
+    return is_word || QL_PARSE_ERROR(option->lexer, value_position(option),
+                                     "a name is one word of at most %d bytes, without commas", QL_MAX_NAME_BYTES);
 }
 
 static const struct known_option known_options[] = {
@@ -290,23 +290,25 @@ bool ql_is_option(ql_span word)
 bool ql_check_pattern_size(struct ql_lexer *lexer, const struct ql_pattern_text *pattern)
 {
     if (!pattern->text.length)
-        return QL_REFUSE(lexer, pattern->as_typed.bytes,
-                         "the pattern is empty; write * for every line, or \"^$\" for empty lines");
+        return QL_PARSE_ERROR(lexer, pattern->as_typed.bytes,
+                              "the pattern is empty; write * for every line, or \"^$\" for empty lines");
     return pattern->text.length <= QL_MAX_PATTERN_BYTES ||
-           QL_REFUSE(lexer, pattern->as_typed.bytes, "the pattern is over the limit of 8 KiB; shorten or split it");
+           QL_PARSE_ERROR(lexer, pattern->as_typed.bytes,
+                          "the pattern is over the limit of 8 KiB; shorten or split it");
 }
 
-static bool refuse_unknown(struct ql_lexer *lexer, ql_span name)
+static bool report_unknown_option(struct ql_lexer *lexer, ql_span name)
 {
     struct ql_spelling spelling = {.typed = name};
     for (size_t i = 0; i < QL_COUNT(known_options); i++)
         ql_spelling_offer(&spelling, known_options[i].name);
     if (spelling.best)
-        return QL_REFUSE(lexer, name.bytes, "unknown option \"%.*s\"; did you mean %s?", QL_EXCERPT(name),
-                         spelling.best);
-    return QL_REFUSE(lexer, name.bytes,
-                     "unknown option \"%.*s\"; if it is part of the pattern, put one pair of quotes around all of it",
-                     QL_EXCERPT(name));
+        return QL_PARSE_ERROR(lexer, name.bytes, "unknown option \"%.*s\"; did you mean %s?", QL_EXCERPT(name),
+                              spelling.best);
+    return QL_PARSE_ERROR(
+        lexer, name.bytes,
+        "unknown option \"%.*s\"; if it is part of the pattern, put one pair of quotes around all of it",
+        QL_EXCERPT(name));
 }
 
 static bool parse_option(struct ql_lexer *lexer, struct ql_rule *rule)
@@ -317,13 +319,13 @@ static bool parse_option(struct ql_lexer *lexer, struct ql_rule *rule)
     struct typed_option option = {.lexer = lexer, .rule = rule, .known = find_option(name)};
     option.value.as_typed = name; /* the error position for an option without a value */
     if (!option.known)
-        return refuse_unknown(lexer, name);
+        return report_unknown_option(lexer, name);
     option.relation = take_relation(&word);
     lexer->rest = ql_span_from(line_rest, (size_t)(word.bytes - line_rest.bytes));
     if (option.relation != ALONE && !ql_lexer_string(lexer, &option.value))
         return false;
     if (!(option.known->relations & option.relation) || (option.relation != ALONE && !option.value.text.length))
-        return QL_REFUSE(lexer, name.bytes, "write this option like %s, with no spaces", option.known->example);
+        return QL_PARSE_ERROR(lexer, name.bytes, "write this option like %s, with no spaces", option.known->example);
     return option.known->apply(&option);
 }
 

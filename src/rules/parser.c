@@ -36,15 +36,17 @@ static void use_pack(struct ql_parser *parser, const struct ql_pack *pack)
     parse_source(parser, (struct source){.label = pack->name, .is_pack = true}, (ql_span){pack->text, pack->length});
 }
 
-static bool refuse_pack(const struct ql_parser *parser, struct ql_lexer *lexer, ql_span name)
+static bool report_unknown_pack(const struct ql_parser *parser, struct ql_lexer *lexer, ql_span name)
 {
     struct ql_spelling spelling = {.typed = name};
     for (const struct ql_pack *pack = parser->packs; pack->name; pack++)
         ql_spelling_offer(&spelling, pack->name);
     if (spelling.best)
-        return QL_REFUSE(lexer, name.bytes, "unknown pack \"%.*s\"; did you mean %s?", QL_EXCERPT(name), spelling.best);
-    return QL_REFUSE(lexer, name.bytes, "unknown pack \"%.*s\"; `quietlog packs` lists them, and include reads a file",
-                     QL_EXCERPT(name));
+        return QL_PARSE_ERROR(lexer, name.bytes, "unknown pack \"%.*s\"; did you mean %s?", QL_EXCERPT(name),
+                              spelling.best);
+    return QL_PARSE_ERROR(lexer, name.bytes,
+                          "unknown pack \"%.*s\"; `quietlog packs` lists them, and include reads a file",
+                          QL_EXCERPT(name));
 }
 
 /* Calls `take` for each name in the rest of the line. Blanks or commas separate the names. */
@@ -64,11 +66,11 @@ static bool parse_names(struct ql_parser *parser, struct ql_lexer *lexer, const 
     return true;
 }
 
-static bool take_pack_name(struct ql_parser *parser, struct ql_lexer *lexer, const struct source *source, ql_span name)
+static bool add_pack_name(struct ql_parser *parser, struct ql_lexer *lexer, const struct source *source, ql_span name)
 {
     const struct ql_pack *pack = ql_find_pack(parser->packs, name);
     if (!pack)
-        return refuse_pack(parser, lexer, name);
+        return report_unknown_pack(parser, lexer, name);
     if (!source->switched_off)
         use_pack(parser, pack);
     return true;
@@ -77,17 +79,17 @@ static bool take_pack_name(struct ql_parser *parser, struct ql_lexer *lexer, con
 static bool parse_use(struct ql_parser *parser, struct ql_lexer *lexer, const struct source *source)
 {
     if (ql_lexer_at_end(lexer))
-        return QL_REFUSE(lexer, lexer->rest.bytes, "use needs the name of a pack, as in: use default");
-    return parse_names(parser, lexer, source, take_pack_name);
+        return QL_PARSE_ERROR(lexer, lexer->rest.bytes, "use needs the name of a pack, as in: use default");
+    return parse_names(parser, lexer, source, add_pack_name);
 }
 
-static bool take_off_name(struct ql_parser *parser, struct ql_lexer *lexer, const struct source *source, ql_span name)
+static bool add_off_name(struct ql_parser *parser, struct ql_lexer *lexer, const struct source *source, ql_span name)
 {
     struct ql_ruleset *set = parser->set;
     if (parser->is_second_pass || source->switched_off)
         return true;
     if (++parser->off_count > MAX_OFF_NAMES)
-        return QL_REFUSE(lexer, name.bytes, "this is over the limit of 1,000 names; switch whole packs off");
+        return QL_PARSE_ERROR(lexer, name.bytes, "this is over the limit of 1,000 names; switch whole packs off");
     struct ql_off_name *off = ql_ruleset_require(set, QL_NEW(set->arena, struct ql_off_name, 1));
     if (!off)
         return false;
@@ -99,11 +101,11 @@ static bool take_off_name(struct ql_parser *parser, struct ql_lexer *lexer, cons
 static bool parse_off(struct ql_parser *parser, struct ql_lexer *lexer, const struct source *source)
 {
     if (ql_lexer_at_end(lexer))
-        return QL_REFUSE(lexer, lexer->rest.bytes, "off needs the name of a pack or a rule, as in: off ffmpeg");
-    return parse_names(parser, lexer, source, take_off_name);
+        return QL_PARSE_ERROR(lexer, lexer->rest.bytes, "off needs the name of a pack or a rule, as in: off ffmpeg");
+    return parse_names(parser, lexer, source, add_off_name);
 }
 
-static const char *why_not_readable(struct ql_parser *parser, const struct ql_file_text *file)
+static const char *check_include(struct ql_parser *parser, const struct ql_file_text *file)
 {
     if (file->problem)
         return file->problem;
@@ -116,7 +118,7 @@ static const char *why_not_readable(struct ql_parser *parser, const struct ql_fi
         return "includes go more than 16 deep; include it from further up";
     parser->bytes_read += file->text.length;
     if (++parser->files_read > MAX_FILES_READ || parser->bytes_read > MAX_BYTES_READ) {
-        parser->gave_up = true;
+        parser->aborted = true;
         return "the includes add up to more than 1000 files or 64 MiB; include each file once";
     }
     return NULL;
@@ -126,7 +128,7 @@ static const char *why_not_readable(struct ql_parser *parser, const struct ql_fi
 static const char *include_file(struct ql_parser *parser, const char *path, bool switched_off)
 {
     struct ql_file_text file = parser->read_file(parser->context, path);
-    const char *problem = why_not_readable(parser, &file);
+    const char *problem = check_include(parser, &file);
     if (problem)
         return problem;
 
@@ -152,19 +154,19 @@ static bool parse_include(struct ql_parser *parser, struct ql_lexer *lexer, cons
         if (!ql_lexer_string(lexer, &name))
             return false;
         if (!ql_lexer_at_end(lexer))
-            return QL_REFUSE(lexer, lexer->rest.bytes, "include takes one path; give each its own line");
+            return QL_PARSE_ERROR(lexer, lexer->rest.bytes, "include takes one path; give each its own line");
     }
     while (!ql_lexer_at_end(lexer)) {
         ql_span word = ql_lexer_word(lexer);
         name.text.length = (size_t)(word.bytes + word.length - where);
     }
     if (!name.text.length)
-        return QL_REFUSE(lexer, where, "include needs the path of a rules file");
+        return QL_PARSE_ERROR(lexer, where, "include needs the path of a rules file");
     ql_span directory = ql_span_starts(name.text, "/") ? QL_SPAN("") : source->directory;
     const char *path = ql_ruleset_require(parser->set, ql_arena_join(parser->set->arena, directory, name.text));
     const char *problem = path ? include_file(parser, path, source->switched_off) : NULL;
-    return !problem || QL_REFUSE(lexer, where, "cannot include %.*s: %s",
-                                 QL_SPAN_ARGS(ql_span_first(ql_span_of(path), 1000)), problem);
+    return !problem || QL_PARSE_ERROR(lexer, where, "cannot include %.*s: %s",
+                                      QL_SPAN_ARGS(ql_span_first(ql_span_of(path), 1000)), problem);
 }
 
 static ql_span default_name(struct ql_ruleset *set, const struct ql_source_line *line)
@@ -183,8 +185,8 @@ static bool add_rule(struct ql_parser *parser, struct ql_lexer *lexer, ql_span a
     if (!ql_parse_rule(lexer, action, &parsed))
         return false;
     if (set->rule_count == QL_MAX_RULES) {
-        parser->gave_up = true;
-        return QL_REFUSE(lexer, action.bytes, "this is over the limit of 10,000 rules; merge or remove some");
+        parser->aborted = true;
+        return QL_PARSE_ERROR(lexer, action.bytes, "this is over the limit of 10,000 rules; merge or remove some");
     }
     struct ql_rule *rule = ql_ruleset_require(set, QL_NEW(set->arena, struct ql_rule, 1));
     if (!rule)
@@ -217,8 +219,8 @@ static bool parse_line(struct ql_parser *parser, struct ql_lexer *lexer, const s
 {
     size_t nul = ql_span_find_byte(lexer->rest, '\0');
     if (nul != QL_NOT_FOUND) {
-        parser->gave_up = true;
-        return QL_REFUSE(lexer, lexer->rest.bytes + nul, "this is a NUL byte; save the file as UTF-8 text");
+        parser->aborted = true;
+        return QL_PARSE_ERROR(lexer, lexer->rest.bytes + nul, "this is a NUL byte; save the file as UTF-8 text");
     }
     if (ql_lexer_at_end(lexer))
         return true;
@@ -261,7 +263,7 @@ static void parse_source(struct ql_parser *parser, struct source source, ql_span
         rest = ql_span_from(rest, 3);
     rest.length -= ql_span_ends(rest, "\x1a"); /* DOS tools end a file with Ctrl-Z. */
     bool has_carriage_returns = ql_span_find_byte(rest, '\r') != QL_NOT_FOUND;
-    for (unsigned number = 1; rest.length && !parser->gave_up; number++) {
+    for (unsigned number = 1; rest.length && !parser->aborted; number++) {
         ql_span line = take_line(&rest, has_carriage_returns);
         if (!line.length)
             continue;

@@ -30,7 +30,7 @@ struct ql_parser {
     unsigned off_count;
     size_t bytes_read;
     uint64_t packs_used; /* a bit for each index into `packs` */
-    bool gave_up;
+    bool aborted;
     bool is_second_pass;
 };
 

@@ -4,8 +4,8 @@
 #include "rules/options.h"
 
 #define MS_PER_HOUR (3600 * 1000UL)
-#define USUAL_THIN_PERIOD_MS (60 * 1000UL)
-#define LONGEST_PERIOD_MS (MS_PER_HOUR * 24 * 366)
+#define DEFAULT_THIN_PERIOD_MS (60 * 1000UL)
+#define MAX_PERIOD_MS (MS_PER_HOUR * 24 * 366)
 
 static const struct {
     const char *word;
@@ -17,10 +17,10 @@ static const struct {
     {"thin", QL_THIN, false},  {"fold", QL_FOLD, true},          {"merge", QL_MERGE, false},
 };
 
-static bool refuse_action(struct ql_lexer *lexer, ql_span word)
+static bool report_unknown_action(struct ql_lexer *lexer, ql_span word)
 {
     if (ql_span_starts(word, "\x1b["))
-        return QL_REFUSE(lexer, word.bytes, "this is a terminal's colour code; save the file without colours");
+        return QL_PARSE_ERROR(lexer, word.bytes, "this is a terminal's colour code; save the file without colours");
     struct ql_spelling spelling = {.typed = word};
     for (size_t i = 0; i < QL_COUNT(actions); i++)
         ql_spelling_offer(&spelling, actions[i].word);
@@ -29,12 +29,13 @@ static bool refuse_action(struct ql_lexer *lexer, ql_span word)
     ql_spelling_offer(&spelling, "include");
     ql_spelling_offer(&spelling, "expect");
     if (spelling.best)
-        return QL_REFUSE(lexer, word.bytes, "unknown action \"%.*s\"; did you mean %s?", QL_EXCERPT(word),
-                         spelling.best);
-    return QL_REFUSE(lexer, word.bytes,
-                     "unknown action \"%.*s\"; start the line with drop, cut, limit, once, every, thin, fold, merge, "
-                     "redirect, copy, keep, use, off, include, expect or #, then a space",
-                     QL_EXCERPT(word));
+        return QL_PARSE_ERROR(lexer, word.bytes, "unknown action \"%.*s\"; did you mean %s?", QL_EXCERPT(word),
+                              spelling.best);
+    return QL_PARSE_ERROR(
+        lexer, word.bytes,
+        "unknown action \"%.*s\"; start the line with drop, cut, limit, once, every, thin, fold, merge, "
+        "redirect, copy, keep, use, off, include, expect or #, then a space",
+        QL_EXCERPT(word));
 }
 
 bool ql_read_period(ql_span text, uint64_t *period_ms)
@@ -47,7 +48,7 @@ bool ql_read_period(ql_span text, uint64_t *period_ms)
     if (ql_is_digit(ql_span_at(text, 0)) && !ql_span_take_number(&text, &count))
         return false;
     for (size_t i = 0; i < QL_COUNT(units); i++)
-        if (ql_span_is_nocase(text, units[i].name) && count && count <= LONGEST_PERIOD_MS / units[i].ms)
+        if (ql_span_is_nocase(text, units[i].name) && count && count <= MAX_PERIOD_MS / units[i].ms)
             *period_ms = count * units[i].ms;
     return *period_ms > 0;
 }
@@ -61,15 +62,16 @@ static bool parse_amount(struct ql_lexer *lexer, struct ql_rule *rule)
     const char *example =
         rule->action == QL_FOLD ? "fold 3 \"PATTERN\" or fold 3/1h" : "limit 5 \"PATTERN\" or limit 5/10s";
     if (!ql_span_take_number(&rest, &amount) || (rest.length && (!may_have_period || rest.bytes[0] != '/')))
-        return QL_REFUSE(lexer, word.bytes, "a whole number belongs here, as in %s \"PATTERN\"",
-                         may_have_period ? example : "every 100");
+        return QL_PARSE_ERROR(lexer, word.bytes, "a whole number belongs here, as in %s \"PATTERN\"",
+                              may_have_period ? example : "every 100");
     if (amount == 0 || amount > QL_MAX_AMOUNT)
-        return QL_REFUSE(lexer, word.bytes, "the amount goes from 1 to %d; to show none, use drop", QL_MAX_AMOUNT);
+        return QL_PARSE_ERROR(lexer, word.bytes, "the amount goes from 1 to %d; to show none, use drop", QL_MAX_AMOUNT);
     rule->amount = (uint32_t)amount;
     if (rest.length && !ql_read_period(ql_span_from(rest, 1), &rule->period_ms))
-        return QL_REFUSE(lexer, rest.bytes + 1,
-                         "\"%.*s\" is no period; write a whole number and ms, s, m or h, as in 5/10s, up to a year",
-                         QL_EXCERPT(ql_span_from(rest, 1)));
+        return QL_PARSE_ERROR(
+            lexer, rest.bytes + 1,
+            "\"%.*s\" is no period; write a whole number and ms, s, m or h, as in 5/10s, up to a year",
+            QL_EXCERPT(ql_span_from(rest, 1)));
     return true;
 }
 
@@ -79,25 +81,25 @@ static bool parse_thin_period(struct ql_lexer *lexer, struct ql_rule *rule)
     struct ql_lexer ahead = *lexer;
     ql_span word = ql_lexer_word(&ahead);
     if (!ql_is_digit(ql_span_at(word, 0))) {
-        rule->period_ms = USUAL_THIN_PERIOD_MS;
+        rule->period_ms = DEFAULT_THIN_PERIOD_MS;
         return true;
     }
     *lexer = ahead;
     return ql_read_period(word, &rule->period_ms) ||
-           QL_REFUSE(
+           QL_PARSE_ERROR(
                lexer, word.bytes,
                "\"%.*s\" is no period; write a whole number and ms, s, m or h, as in thin 10s *, or quote the pattern",
                QL_EXCERPT(word));
 }
 
-static bool stands_between_slashes(ql_span text)
+static bool is_between_slashes(ql_span text)
 {
     ql_span flags = ql_span_base_name(text);
     return text.bytes[0] == '/' && text.length - flags.length > 1 &&
            (!flags.length || ql_span_in_list(flags, QL_SPAN("i,g,gi,ig"), ','));
 }
 
-static const char *form_of(const struct ql_rule *rule)
+static const char *usage_of(const struct ql_rule *rule)
 {
     if (rule->action == QL_MERGE)
         return "merge takes no amount, only a pattern or *";
@@ -123,24 +125,26 @@ static bool check_unquoted(struct ql_lexer *lexer, const struct ql_rule *rule, q
             ends_in_quote && ql_is_option(word) && (ql_span_contains(word, "=\"") || ql_span_contains(word, "='"));
     }
     if (words.rest.length)
-        return QL_REFUSE(lexer, words.rest.bytes, "this may be a comment or part of the pattern; quote the pattern");
+        return QL_PARSE_ERROR(lexer, words.rest.bytes,
+                              "this may be a comment or part of the pattern; quote the pattern");
     if (ql_is_option(last) && (!ql_is_late_option(last) || ql_rule_lets_lines_go_on(rule)))
-        return QL_REFUSE(lexer, last.bytes, "this may be an option or part of the pattern; quote the pattern");
+        return QL_PARSE_ERROR(lexer, last.bytes, "this may be an option or part of the pattern; quote the pattern");
     /* The other actions accept such patterns for compatibility, and `quietlog check` only warns. */
     if (ql_rule_lets_lines_go_on(rule) && first.length < text.length &&
         (ql_is_digit(ql_span_at(first, 0)) || ql_span_is(last, "*")))
-        return QL_REFUSE(lexer, text.bytes, "%s; if this is part of the pattern, quote the pattern", form_of(rule));
-    if (stands_between_slashes(text))
-        return QL_REFUSE(lexer, text.bytes,
-                         "the slashes may be delimiters or part of the pattern; quote the pattern, "
-                         "without them if they are delimiters");
+        return QL_PARSE_ERROR(lexer, text.bytes, "%s; if this is part of the pattern, quote the pattern",
+                              usage_of(rule));
+    if (is_between_slashes(text))
+        return QL_PARSE_ERROR(lexer, text.bytes,
+                              "the slashes may be delimiters or part of the pattern; quote the pattern, "
+                              "without them if they are delimiters");
     bool starts_like_amount =
         ql_is_digit(ql_span_at(first, 0)) || ql_span_starts(first, "/") || ql_span_is_nocase(first, "per");
     if (ends_in_quote && first.length < text.length &&
         ((ql_is_option(first) && !ql_is_late_option(first)) || starts_like_amount))
-        return QL_REFUSE(lexer, text.bytes,
-                         "this may be an amount, an option or part of the pattern; write ACTION [AMOUNT] "
-                         "\"PATTERN\" [OPTION...], with no space inside the amount, and quote the whole pattern");
+        return QL_PARSE_ERROR(lexer, text.bytes,
+                              "this may be an amount, an option or part of the pattern; write ACTION [AMOUNT] "
+                              "\"PATTERN\" [OPTION...], with no space inside the amount, and quote the whole pattern");
     return true;
 }
 
@@ -148,7 +152,8 @@ static bool parse_pattern(struct ql_lexer *lexer, struct ql_rule *rule)
 {
     struct ql_pattern_text *pattern = &rule->pattern;
     if (ql_lexer_at_end(lexer))
-        return QL_REFUSE(lexer, lexer->rest.bytes, "the pattern is missing; add one in quotes, or * for every line");
+        return QL_PARSE_ERROR(lexer, lexer->rest.bytes,
+                              "the pattern is missing; add one in quotes, or * for every line");
     if (ql_lexer_at_quote(lexer))
         return ql_lexer_string(lexer, pattern) && ql_check_pattern_size(lexer, pattern);
 
@@ -169,7 +174,7 @@ bool ql_parse_rule(struct ql_lexer *lexer, ql_span action, struct ql_rule *rule)
     while (index < QL_COUNT(actions) && !ql_span_is_nocase(action, actions[index].word))
         index++;
     if (index == QL_COUNT(actions))
-        return refuse_action(lexer, action);
+        return report_unknown_action(lexer, action);
     *rule = (struct ql_rule){
         .source = lexer->line,
         .action = actions[index].action,
@@ -195,7 +200,7 @@ bool ql_parse_example(struct ql_lexer *lexer, struct ql_example *example)
     ql_span verdict = ql_lexer_word(lexer);
     *example = (struct ql_example){.source = lexer->line, .shown = ql_span_is_nocase(verdict, "shown")};
     if ((!example->shown && !ql_span_is_nocase(verdict, "hidden")) || ql_lexer_at_end(lexer))
-        return QL_REFUSE(lexer, verdict.bytes, "write expect shown \"LINE\" or expect hidden \"LINE\"");
+        return QL_PARSE_ERROR(lexer, verdict.bytes, "write expect shown \"LINE\" or expect hidden \"LINE\"");
     if (!ql_lexer_at_quote(lexer)) {
         example->line = lexer->rest;
         return true;
@@ -205,5 +210,5 @@ bool ql_parse_example(struct ql_lexer *lexer, struct ql_example *example)
         return false;
     example->line = line.text;
     return ql_lexer_at_end(lexer) ||
-           QL_REFUSE(lexer, lexer->rest.bytes, "an example takes no options; write \\\" for a quote inside it");
+           QL_PARSE_ERROR(lexer, lexer->rest.bytes, "an example takes no options; write \\\" for a quote inside it");
 }
