@@ -8,14 +8,9 @@ struct lexeme {
 
 static const struct lexeme unknown = {QL_TOKEN_UNKNOWN, SIZE_MAX};
 
-static bool is_one_of(char c, const char *set)
-{
-    return c && strchr(set, c);
-}
-
 static size_t skip_any_of(ql_span text, size_t offset, const char *set)
 {
-    while (is_one_of(ql_span_at(text, offset), set))
+    while (ql_is_among(ql_span_at(text, offset), set))
         offset++;
     return offset;
 }
@@ -39,9 +34,9 @@ static struct lexeme read_escape(ql_span rest, char *decoded)
     char c = *decoded = ql_span_at(rest, 1);
     if (!ql_is_letter(c) && !ql_is_digit(c))
         return rest.length > 1 ? (struct lexeme){QL_TOKEN_TEXT, 2} : unknown;
-    if (is_one_of(c, "dDwWsShHvVRnrfea"))
+    if (ql_is_among(c, "dDwWsShHvVRnrfea"))
         return (struct lexeme){QL_TOKEN_ANY, 2};
-    if (is_one_of(c, "bBAZzGK"))
+    if (ql_is_among(c, "bBAZzGK"))
         return (struct lexeme){QL_TOKEN_ASSERTION, 2};
     if (c >= '1' && c <= '9' && !ql_is_digit(ql_span_at(rest, 2)))
         return (struct lexeme){QL_TOKEN_REFERENCE, 2};
@@ -72,7 +67,7 @@ static struct lexeme read_class(ql_span rest)
             return (struct lexeme){QL_TOKEN_CLASS, offset + 1};
         if (member.bytes[0] == '\\')
             length = read_escape(member, &(char){0}).length;
-        else if (member.bytes[0] == '[' && is_one_of(ql_span_at(member, 1), ":.="))
+        else if (member.bytes[0] == '[' && ql_is_among(ql_span_at(member, 1), ":.="))
             length = named_class_length(member);
         offset += ql_min(length, member.length);
     }
@@ -94,7 +89,7 @@ static struct lexeme read_opening(ql_span rest)
     size_t end = skip_any_of(rest, 2, "imsU-");
     if (ql_span_at(rest, end) == ')')
         return (struct lexeme){QL_TOKEN_MODE, end};
-    return is_one_of(ql_span_at(rest, end), ":>|") ? (struct lexeme){QL_TOKEN_MODE, end + 1} : unknown;
+    return ql_is_among(ql_span_at(rest, end), ":>|") ? (struct lexeme){QL_TOKEN_MODE, end + 1} : unknown;
 }
 
 static struct lexeme read_text(ql_span rest)
