@@ -37,13 +37,6 @@ void ql_text_add_timestamp(struct ql_text *text, uint64_t unix_ns)
                    date.minute, date.second, unix_ns % QL_NS_PER_SECOND / 1000);
 }
 
-static bool take(ql_span *rest, char expected)
-{
-    bool there = ql_span_at(*rest, 0) == expected;
-    *rest = ql_span_from(*rest, there);
-    return there;
-}
-
 static int64_t take_small_number(ql_span *rest)
 {
     uint64_t value;
@@ -53,9 +46,9 @@ static int64_t take_small_number(ql_span *rest)
 /* Parses "[+-]h[:m[:s]]" into seconds. */
 static int64_t take_duration(ql_span *rest)
 {
-    bool negative = !take(rest, '+') && take(rest, '-');
+    bool negative = !ql_span_take(rest, "+") && ql_span_take(rest, "-");
     int64_t seconds = take_small_number(rest) * HOUR;
-    for (int unit = 60; unit && take(rest, ':'); unit /= 60)
+    for (int unit = 60; unit && ql_span_take(rest, ":"); unit /= 60)
         seconds += take_small_number(rest) * unit;
     return negative ? -seconds : seconds;
 }
@@ -63,7 +56,7 @@ static int64_t take_duration(ql_span *rest)
 static bool take_zone_name(ql_span *rest)
 {
     size_t before = rest->length;
-    if (take(rest, '<'))
+    if (ql_span_take(rest, "<"))
         ql_span_split(rest, '>');
     else
         while (ql_is_letter(ql_span_at(*rest, 0)))
@@ -75,8 +68,8 @@ static bool take_zone_name(ql_span *rest)
 static bool take_weekday_of_month(ql_span *rest, int year, int64_t *day)
 {
     int64_t month = take_small_number(rest);
-    int64_t week = take(rest, '.') ? take_small_number(rest) : 0;
-    int64_t weekday = take(rest, '.') ? take_small_number(rest) : 0;
+    int64_t week = ql_span_take(rest, ".") ? take_small_number(rest) : 0;
+    int64_t weekday = ql_span_take(rest, ".") ? take_small_number(rest) : 0;
     if (month < 1 || month > 12 || week < 1 || week > 5 || weekday > 6)
         return false;
     int64_t first = first_day_of(year, month);
@@ -91,7 +84,7 @@ static bool take_weekday_of_month(ql_span *rest, int year, int64_t *day)
 static int64_t take_day_of_year(ql_span *rest, int year)
 {
     enum { FIRST_OF_MARCH = 60 };
-    bool is_julian = take(rest, 'J');
+    bool is_julian = ql_span_take(rest, "J");
     int64_t number = take_small_number(rest);
     if (is_julian && number >= FIRST_OF_MARCH)
         return first_day_of(year, 3) + number - FIRST_OF_MARCH;
@@ -102,13 +95,13 @@ static int64_t take_day_of_year(ql_span *rest, int year)
 static bool take_transition(ql_span *rest, int year, int64_t *local_seconds)
 {
     int64_t day;
-    if (!take(rest, ',') || !rest->length)
+    if (!ql_span_take(rest, ",") || !rest->length)
         return false;
-    if (!take(rest, 'M'))
+    if (!ql_span_take(rest, "M"))
         day = take_day_of_year(rest, year);
     else if (!take_weekday_of_month(rest, year, &day))
         return false;
-    *local_seconds = day * DAY + (take(rest, '/') ? take_duration(rest) : (int64_t)2 * HOUR);
+    *local_seconds = day * DAY + (ql_span_take(rest, "/") ? take_duration(rest) : (int64_t)2 * HOUR);
     return true;
 }
 

@@ -257,12 +257,9 @@ static enum relation take_relation(ql_span *word)
         const char *sign;
         enum relation relation;
     } signs[] = {{"==", OTHER_RELATION}, {"=", IS}, {"!=", IS_NOT}, {">=", AT_LEAST}, {"<=", AT_MOST}};
-    for (size_t i = 0; i < QL_COUNT(signs); i++) {
-        if (ql_span_starts(*word, signs[i].sign)) {
-            *word = ql_span_from(*word, strlen(signs[i].sign));
+    for (size_t i = 0; i < QL_COUNT(signs); i++)
+        if (ql_span_take(word, signs[i].sign))
             return signs[i].relation;
-        }
-    }
     return word->length ? OTHER_RELATION : ALONE;
 }
 

@@ -259,8 +259,7 @@ static void parse_source(struct ql_parser *parser, struct source source, ql_span
         ql_ruleset_require(parser->set, NULL);
         return;
     }
-    if (ql_span_starts(rest, "\xEF\xBB\xBF"))
-        rest = ql_span_from(rest, 3);
+    ql_span_take(&rest, "\xEF\xBB\xBF");       /* UTF-8's byte order mark */
     rest.length -= ql_span_ends(rest, "\x1a"); /* DOS tools end a file with Ctrl-Z. */
     bool has_carriage_returns = ql_span_find_byte(rest, '\r') != QL_NOT_FOUND;
     for (unsigned number = 1; rest.length && !parser->aborted; number++) {
