@@ -1,6 +1,5 @@
 #include "reading/reading.h"
 
-#include "base/hash.h"
 #include "reading/level_table.h"
 
 enum { PREFIX = 1, FRAME = 2, KINDS = 4, TEXT_HASH = 8, TEMPLATE_HASH = 16, LEVEL = 32 };
