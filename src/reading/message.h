@@ -25,7 +25,7 @@ struct ql_opening {
 struct ql_message {
     /* The number of continuation lines. */
     unsigned line_count;
-    /* The bytes ran out, or another rank's line came. Later lines belong to the message if ql_message_takes agrees. */
+    /* The bytes ran out, or another rank's line came. Ask ql_message_takes about later lines. */
     bool may_go_on;
     bool introduces_traceback;
     bool is_traceback; /* the message is itself a traceback */
