@@ -37,25 +37,18 @@ void ql_text_add_timestamp(struct ql_text *text, uint64_t unix_ns)
                    date.minute, date.second, unix_ns % QL_NS_PER_SECOND / 1000);
 }
 
-static bool take(ql_span *rest, char expected)
-{
-    bool there = ql_span_at(*rest, 0) == expected;
-    *rest = ql_span_from(*rest, there);
-    return there;
-}
-
 static int64_t take_small_number(ql_span *rest)
 {
     uint64_t value;
     return ql_span_take_number(rest, &value) && value < 1000 ? (int64_t)value : 0;
 }
 
-/* [+-]h[:m[:s]] */
+/* Parses "[+-]h[:m[:s]]" into seconds. */
 static int64_t take_duration(ql_span *rest)
 {
-    bool negative = !take(rest, '+') && take(rest, '-');
+    bool negative = !ql_span_take(rest, "+") && ql_span_take(rest, "-");
     int64_t seconds = take_small_number(rest) * HOUR;
-    for (int unit = 60; unit && take(rest, ':'); unit /= 60)
+    for (int unit = 60; unit && ql_span_take(rest, ":"); unit /= 60)
         seconds += take_small_number(rest) * unit;
     return negative ? -seconds : seconds;
 }
@@ -63,7 +56,7 @@ static int64_t take_duration(ql_span *rest)
 static bool take_zone_name(ql_span *rest)
 {
     size_t before = rest->length;
-    if (take(rest, '<'))
+    if (ql_span_take(rest, "<"))
         ql_span_split(rest, '>');
     else
         while (ql_is_letter(ql_span_at(*rest, 0)))
@@ -71,12 +64,12 @@ static bool take_zone_name(ql_span *rest)
     return rest->length < before;
 }
 
-/* "month.week.weekday"; week 5 is the last. */
+/* Parses "month.week.weekday" into days since 1970. Week 5 means the month's last week. */
 static bool take_weekday_of_month(ql_span *rest, int year, int64_t *day)
 {
     int64_t month = take_small_number(rest);
-    int64_t week = take(rest, '.') ? take_small_number(rest) : 0;
-    int64_t weekday = take(rest, '.') ? take_small_number(rest) : 0;
+    int64_t week = ql_span_take(rest, ".") ? take_small_number(rest) : 0;
+    int64_t weekday = ql_span_take(rest, ".") ? take_small_number(rest) : 0;
     if (month < 1 || month > 12 || week < 1 || week > 5 || weekday > 6)
         return false;
     int64_t first = first_day_of(year, month);
@@ -87,28 +80,28 @@ static bool take_weekday_of_month(ql_span *rest, int year, int64_t *day)
     return true;
 }
 
-/* "n" counts from 0. "Jn" counts from 1 and skips 29 February. */
+/* Parses "n", which counts from 0, or "Jn", which counts from 1 and skips 29 February. Returns days since 1970. */
 static int64_t take_day_of_year(ql_span *rest, int year)
 {
     enum { FIRST_OF_MARCH = 60 };
-    bool is_julian = take(rest, 'J');
+    bool is_julian = ql_span_take(rest, "J");
     int64_t number = take_small_number(rest);
     if (is_julian && number >= FIRST_OF_MARCH)
         return first_day_of(year, 3) + number - FIRST_OF_MARCH;
     return first_day_of(year, 1) + number - is_julian;
 }
 
-/* ",day[/time]" as local seconds since 1970. */
-static bool take_change(ql_span *rest, int year, int64_t *local_seconds)
+/* Parses a daylight saving transition, ",day[/time]", into local seconds since 1970. */
+static bool take_transition(ql_span *rest, int year, int64_t *local_seconds)
 {
     int64_t day;
-    if (!take(rest, ',') || !rest->length)
+    if (!ql_span_take(rest, ",") || !rest->length)
         return false;
-    if (!take(rest, 'M'))
+    if (!ql_span_take(rest, "M"))
         day = take_day_of_year(rest, year);
     else if (!take_weekday_of_month(rest, year, &day))
         return false;
-    *local_seconds = day * DAY + (take(rest, '/') ? take_duration(rest) : (int64_t)2 * HOUR);
+    *local_seconds = day * DAY + (ql_span_take(rest, "/") ? take_duration(rest) : (int64_t)2 * HOUR);
     return true;
 }
 
@@ -123,7 +116,7 @@ static int64_t posix_offset(ql_span rule, int64_t now)
     int year = ql_date_of(now + standard).year;
     int64_t start;
     int64_t end;
-    if (!take_change(&rule, year, &start) || !take_change(&rule, year, &end))
+    if (!take_transition(&rule, year, &start) || !take_transition(&rule, year, &end))
         return standard;
     bool started = now >= start - standard;
     bool ended = now >= end - summer;
@@ -156,17 +149,17 @@ int64_t ql_zone_offset(ql_span zone, int64_t unix_seconds)
     size_t block_bytes = tzif_block_bytes(block, TZIF_TIME_BYTES);
     if (block_bytes > block.length)
         return 0;
-    size_t changes = big_endian(block, 32, 4);
+    size_t transitions = big_endian(block, 32, 4);
     size_t past = 0;
-    while (past < changes &&
+    while (past < transitions &&
            (int64_t)big_endian(block, TZIF_HEADER_BYTES + past * TZIF_TIME_BYTES, TZIF_TIME_BYTES) <= unix_seconds)
         past++;
     ql_span later_years = ql_span_trim(ql_span_from(block, block_bytes));
-    if (past == changes && later_years.length)
+    if (past == transitions && later_years.length)
         return posix_offset(later_years, unix_seconds);
-    size_t type_indexes = TZIF_HEADER_BYTES + changes * TZIF_TIME_BYTES;
+    size_t type_indexes = TZIF_HEADER_BYTES + transitions * TZIF_TIME_BYTES;
     size_t type = past ? big_endian(block, type_indexes + past - 1, 1) : 0;
-    return (int32_t)big_endian(block, type_indexes + changes + type * TZIF_TYPE_BYTES, 4);
+    return (int32_t)big_endian(block, type_indexes + transitions + type * TZIF_TYPE_BYTES, 4);
 }
 
 const char *ql_duration_text(uint64_t seconds, char buffer[QL_DURATION_BYTES])

@@ -4,12 +4,12 @@
 
 enum { MAX_LINKS = 16 };
 
-/* Text, and what the pattern has behind it. */
+/* Plain text, and the wildcard that follows the text in the pattern. */
 struct link {
     ql_span text;
     struct ql_byte_pair probe;
     bool then_digits;
-    bool then_gap; /* .* or the pattern's end: the next link may stand anywhere further on */
+    bool then_gap; /* .* or the pattern's end: the next link may start anywhere further on */
 };
 
 struct ql_chain {
@@ -38,7 +38,7 @@ static ql_span take_text(struct ql_pattern_token *token, char *buffer)
     return (ql_span){buffer, length};
 }
 
-/* Its outermost bytes that are no blanks: words between blanks would otherwise all look alike. */
+/* Picks the outermost non-blank bytes. Blanks would make a poor probe, because they surround every word. */
 static struct ql_byte_pair probe_for(ql_span text)
 {
     ql_span inner = ql_span_trim(text).length ? ql_span_trim(text) : text;
@@ -47,14 +47,14 @@ static struct ql_byte_pair probe_for(ql_span text)
                                  (uint16_t)(first + inner.length - 1)};
 }
 
-/* Returns the number of links, or 0. A token that fits nowhere is left over, and so fails the next link. */
-static size_t read_links(struct ql_pattern_token *token, struct link *links, char *buffer, bool *ends_line)
+/* Returns the number of links, or 0 for no chain. An unsupported token stays unread, so the next link has no text. */
+static size_t parse_links(struct ql_pattern_token *token, struct link *links, char *buffer, bool *ends_line)
 {
     for (size_t count = 0; count < MAX_LINKS; count++) {
         struct link *link = &links[count];
         link->text = take_text(token, buffer);
         buffer += link->text.length;
-        /* Next to a digit, \d+ would have to try several lengths. */
+        /* Next to a literal digit, \d+ would need backtracking. */
         bool follows_digits = count && links[count - 1].then_digits && !links[count - 1].then_gap;
         if (!link->text.length || (follows_digits && ql_is_digit(link->text.bytes[0])))
             return 0;
@@ -80,7 +80,7 @@ const struct ql_chain *ql_chain_read(const struct ql_pattern_text *pattern, stru
     ql_first_pattern_token(&token, pattern);
     bool starts_line = take(&token, "^", "");
     bool ends_line = false;
-    size_t count = read_links(&token, links, buffer, &ends_line);
+    size_t count = parse_links(&token, links, buffer, &ends_line);
     struct ql_chain *chain = count ? ql_arena_take(arena, sizeof *chain + count * sizeof links[0]) : NULL;
     if (!chain)
         return NULL;
@@ -89,7 +89,7 @@ const struct ql_chain *ql_chain_read(const struct ql_pattern_text *pattern, stru
     return chain;
 }
 
-static bool stands_at(ql_span part, ql_span text, size_t offset)
+static bool occurs_at(ql_span part, ql_span text, size_t offset)
 {
     if (part.length > text.length - offset)
         return false;
@@ -102,11 +102,11 @@ static bool stands_at(ql_span part, ql_span text, size_t offset)
     return memcmp(text.bytes + offset + last, part.bytes + last, sizeof(uint32_t)) == 0;
 }
 
-/* Matches the links up to the next gap, at `offset` exactly. Returns the earliest place where they can end. */
+/* Matches the links up to the next gap, exactly at `offset`. Returns their earliest end, or QL_NOT_FOUND. */
 static size_t match_to_gap(const struct link *link, ql_span text, size_t offset, bool takes_all_digits)
 {
     for (;; link++) {
-        if (!stands_at(link->text, text, offset))
+        if (!occurs_at(link->text, text, offset))
             return QL_NOT_FOUND;
         offset += link->text.length;
         if (link->then_digits && !ql_is_digit(ql_span_at(text, offset++)))
@@ -125,20 +125,20 @@ size_t ql_chain_find(const struct ql_chain *chain, const struct ql_scanner *scan
     const struct link *end = chain->links + chain->link_count;
     size_t match_start = QL_NOT_FOUND;
     size_t position = 0;
-    /* The leftmost place for the links between two gaps leaves the most room for the rest, so no other needs trying. */
+    /* The leftmost match of the links between two gaps leaves the most room for the rest, so no other is tried. */
     for (const struct link *link = chain->links, *next; link < end; link = next) {
         for (next = link; !next++->then_gap;)
             continue;
-        bool is_pinned = chain->starts_line && link == chain->links;
+        bool is_anchored = chain->starts_line && link == chain->links;
         bool must_end_line = chain->ends_line && next == end;
         size_t start = position;
         for (;; start++) {
-            if (!is_pinned && (start = scanner->find_pair(text, start, link->probe)) == QL_NOT_FOUND)
+            if (!is_anchored && (start = scanner->find_pair(text, start, link->probe)) == QL_NOT_FOUND)
                 return QL_NOT_FOUND;
             position = match_to_gap(link, text, start, must_end_line);
             if (position != QL_NOT_FOUND && (!must_end_line || position == text.length))
                 break;
-            if (is_pinned)
+            if (is_anchored)
                 return QL_NOT_FOUND;
         }
         match_start = ql_min(match_start, start);

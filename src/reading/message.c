@@ -5,7 +5,7 @@
 #include "reading/level_table.h"
 #include "reading/token.h"
 
-/* One blank is no indentation: programs pad their counters with it. */
+/* A single blank is not indentation, because programs pad their counters with blanks. */
 enum { LEAST_INDENTATION = 2, TAB_WIDTH = 8, MAX_WARNING_LINES = 40, LONGEST_MESSAGE_BYTES = 8192 };
 
 static uint32_t indentation_of(ql_span text)
@@ -16,7 +16,7 @@ static uint32_t indentation_of(ql_span text)
     return width;
 }
 
-/* Julia starts a message with "┌", and its later lines with these. rustc points at the source. */
+/* Julia starts a message with "┌", and later lines with "│" or "└". rustc points at the source with " --> ". */
 static bool continues_box(ql_span text)
 {
     return ql_span_starts(text, " --> ") || ql_span_starts(text, "│") || ql_span_starts(text, "└");
@@ -33,36 +33,36 @@ bool ql_is_nested(ql_span text)
            (first == ')' && !second);
 }
 
-static struct ql_opening opening_of(struct ql_reading *reading)
+static struct ql_opening signature_of(struct ql_reading *reading)
 {
     const struct ql_prefix *prefix = ql_prefix(reading);
-    ql_span stamp = ql_span_first(reading->text, prefix->stamp_count ? prefix->stamps[0].end : 0);
-    bool has_microseconds =
-        stamp.length > strlen("000000") && ql_skip_digits(stamp, stamp.length - strlen("000000")) == stamp.length;
-    if (!stamp.length || !(prefix->has_place || has_microseconds) || prefix->is_warning_place)
+    ql_span timestamp = ql_span_first(reading->text, prefix->stamp_count ? prefix->stamps[0].end : 0);
+    bool has_microseconds = timestamp.length > strlen("000000") &&
+                            ql_skip_digits(timestamp, timestamp.length - strlen("000000")) == timestamp.length;
+    if (!timestamp.length || !(prefix->has_place || has_microseconds) || prefix->is_warning_place)
         return (struct ql_opening){0};
     return (struct ql_opening){
         ql_hash_span(reading->labels.hash, ql_span_trim(ql_span_first(reading->text, prefix->length))),
         ql_wording(reading)};
 }
 
-/* PyTorch and vLLM put one prefix before each line. With the same words again, it is the next message of a flood. */
+/* PyTorch and vLLM repeat the prefix on each line of a message. If the words repeat too, the line is a new message. */
 static bool repeats_prefix(struct ql_opening first, struct ql_opening next)
 {
-    return first.prefix && next.prefix == first.prefix && next.wording != first.wording;
+    return first.prefix && next.prefix == first.prefix && next.template_hash != first.template_hash;
 }
 
-bool ql_continues_message(struct ql_opening *opening, struct ql_reading *reading)
+bool ql_continues_message(struct ql_opening *signature, struct ql_reading *reading)
 {
     if (ql_is_nested(reading->text))
         return true;
-    struct ql_opening own = opening_of(reading);
-    bool continues = repeats_prefix(*opening, own);
-    *opening = continues ? *opening : own;
+    struct ql_opening own = signature_of(reading);
+    bool continues = repeats_prefix(*signature, own);
+    *signature = continues ? *signature : own;
     return continues;
 }
 
-/* Python indents it by exactly two blanks. */
+/* Python indents a warning's source line by exactly two blanks. */
 static bool may_be_source_line(ql_span text)
 {
     return ql_span_starts(text, "  ") && text.length > 2 && text.bytes[2] != ' ';
@@ -81,25 +81,25 @@ static bool reads_as_code(ql_span text)
            ql_span_is(ql_span_trim(text), ")");
 }
 
-/* Where a warning has no source line, the program's own next line may stand in its place. */
+/* If a warning has no source line, the next indented line may be the program's own result. */
 static bool is_own_result(const struct ql_message *message, struct ql_reading *next)
 {
     return message->awaits_source && may_be_source_line(next->text) && !reads_as_code(next->text) &&
            ql_is_kind(next, QL_KIND_RESULT);
 }
 
-/* Java's and rich's tracebacks have headings of their own. In an error, such a line is only its next part. */
+/* Whether `next` begins a report, such as Java's or rich's traceback. Under an error, `next` is only a further part. */
 __attribute__((noinline)) static bool begins_report_under(const struct ql_reading *first, struct ql_reading *next)
 {
-    /* Only a line of a known format begins a report, and looking for one costs less than reading the prefix. */
+    /* Only a known format begins a report, and the format lookup costs less than parsing the prefix. */
     if (!ql_find_level_format(next->text))
         return false;
     struct ql_standing alone =
-        ql_standing_of(next->line, &next->labels, ql_prefix(next)->level, &(struct ql_level_state){0});
+        ql_severity_of(next->line, &next->labels, ql_prefix(next)->level, &(struct ql_level_state){0});
     return alone.place == QL_BEGINS_REPORT && ql_level_by_itself(first->line) < QL_ERROR;
 }
 
-/* Removes the next whole line and reads it, or its start if it has colours. False at a redraw, or if there is none. */
+/* Consumes the next whole line into `ahead->next`, truncated if it has colours. False at a redraw or a partial line. */
 static bool take_line(ql_span *rest, struct ql_lookahead *ahead)
 {
     size_t newline = ql_span_find_byte(*rest, '\n');
@@ -125,17 +125,18 @@ void ql_message_add(struct ql_message *message, struct ql_reading *next)
     struct ql_shape shape = ql_shape(next);
     message->rest_shape = ql_hash_number(message->rest_shape, shape.hash);
     for (unsigned i = 0; i < shape.figure_count; i++) {
-        uint32_t *figure = &message->rest_figures[message->rest_figure_count++ % QL_REST_FIGURES];
-        *figure = (uint32_t)ql_hash_number(*figure, ql_figure_hash(next->text, shape.figures[i]));
+        uint32_t *number = &message->rest_figures[message->rest_figure_count++ % QL_REST_FIGURES];
+        *number = (uint32_t)ql_hash_number(*number, ql_figure_hash(next->text, shape.figures[i]));
     }
 }
 
 /*
- * A warning's text may have any lines, so only its source line or the end of its write tells where it stops.
- * False if neither came.
+ * A warning's text may contain any lines, so only the source line or the end of the write shows where the warning ends.
+ * Returns false if neither was found.
  */
-__attribute__((noinline)) static bool read_warning(struct ql_message *message, struct ql_reading *first, ql_span place,
-                                                   struct ql_following following, struct ql_lookahead *ahead)
+__attribute__((noinline)) static bool read_warning(struct ql_message *message, struct ql_reading *first,
+                                                   ql_span location, struct ql_following following,
+                                                   struct ql_lookahead *ahead)
 {
     bool has_loggers_newline = false;
     bool has_file = message->awaits_source;
@@ -143,17 +144,17 @@ __attribute__((noinline)) static bool read_warning(struct ql_message *message, s
     bool has_source = false;
     for (struct ql_reading *next = &ahead->next;
          longer->line_count < MAX_WARNING_LINES && take_line(&following.bytes, ahead);) {
-        /* Where the first line's label ends in no blank, one behind this label is indentation. */
+        /* If the first line's label ends without a blank, a blank behind this line's label is indentation. */
         if (next->labels.length == first->labels.length + 1)
             next->text = ql_span_from(next->line, first->labels.length);
         message->introduces_traceback = !has_source && ql_begins_traceback(next->text);
         if (next->labels.hash != message->labels || ql_warning_place_end(next->text) ||
             ql_begins_traceback(next->text) || is_tracebacks_frame(next->text) || ql_frame(next)->kind ||
-            (!place.length && ql_prefix(next)->length))
+            (!location.length && ql_prefix(next)->length))
             return has_source;
         /* The logging module adds a newline of its own. */
         bool is_loggers_newline = has_source && !has_loggers_newline && !next->text.length &&
-                                  (ql_span_contains(place, "WARNING") || ql_span_contains(place, "py.warnings"));
+                                  (ql_span_contains(location, "WARNING") || ql_span_contains(location, "py.warnings"));
         if (has_source && !following.ends_write && !is_loggers_newline)
             return true;
         ql_message_add(longer, next);
@@ -177,27 +178,27 @@ bool ql_message_takes(const struct ql_message *message, struct ql_reading *next)
     if (next->labels.hash != message->labels || ql_frame(next)->kind || is_own_result(message, next))
         return false;
     if (indentation_of(next->text) >= message->indentation + LEAST_INDENTATION)
-        return message->takes_tracebacks || !is_tracebacks_frame(next->text);
+        return message->is_traceback || !is_tracebacks_frame(next->text);
     bool closes_rest = message->rest_shape && next->text.length == 1 && ql_is_among(next->text.bytes[0], ")]}");
     return closes_rest || continues_box(next->text) ||
-           (message->opening.prefix && repeats_prefix(message->opening, opening_of(next)));
+           (message->signature.prefix && repeats_prefix(message->signature, signature_of(next)));
 }
 
 struct ql_message ql_message_of(struct ql_reading *first, struct ql_following following, struct ql_lookahead *ahead)
 {
-    ql_span place =
+    ql_span location =
         ql_span_first(first->text, ql_prefix(first)->holds_warning_place ? ql_warning_place_end(first->text) : 0);
     struct ql_message message = {
-        .takes_tracebacks = ql_begins_traceback(first->text),
-        .is_python_warning = place.length,
+        .is_traceback = ql_begins_traceback(first->text),
+        .is_python_warning = location.length,
         /* Python has no source to quote for "<string>" and "sys". */
-        .awaits_source = place.length && !ql_span_contains(place, ">:") && !ql_span_starts(place, "sys:"),
+        .awaits_source = location.length && !ql_span_contains(location, ">:") && !ql_span_starts(location, "sys:"),
         .indentation = indentation_of(first->text),
         .labels = first->labels.hash,
-        .opening = opening_of(first),
+        .signature = signature_of(first),
     };
     bool is_logged_at_once = following.ends_write && ql_prefix(first)->level <= QL_WARNING;
-    if ((place.length || is_logged_at_once) && read_warning(&message, first, place, following, ahead))
+    if ((location.length || is_logged_at_once) && read_warning(&message, first, location, following, ahead))
         return message;
     for (struct ql_reading *next = &ahead->next; take_line(&following.bytes, ahead); message.line_count++) {
         message.introduces_traceback = message.introduces_traceback || begins_report_under(first, next);
@@ -216,7 +217,7 @@ size_t ql_last_message_start(ql_span bytes)
 {
     size_t last = bytes.length;
     bool is_warning = false;
-    struct ql_opening opening = {0};
+    struct ql_opening signature = {0};
     ql_span rest = bytes;
     if (bytes.length > LONGEST_MESSAGE_BYTES) {
         rest = ql_span_from(bytes, bytes.length - LONGEST_MESSAGE_BYTES);
@@ -225,13 +226,13 @@ size_t ql_last_message_start(ql_span bytes)
     while (rest.length) {
         size_t start = bytes.length - rest.length;
         ql_span line = ql_span_split(&rest, '\n');
-        /* An unfinished line may yet turn out to be indented. */
+        /* A partial line may yet turn out to be indented. */
         bool is_finished = start + line.length < bytes.length;
         bool starts_warning = ql_warning_place_end(line);
         struct ql_reading reading;
         ql_read(&reading, line);
         if (starts_warning ||
-            (!is_warning && (is_finished || last == bytes.length) && !ql_continues_message(&opening, &reading)))
+            (!is_warning && (is_finished || last == bytes.length) && !ql_continues_message(&signature, &reading)))
             last = start;
         is_warning |= starts_warning;
     }

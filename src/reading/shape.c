@@ -5,13 +5,13 @@
 #include "reading/kind.h"
 #include "reading/token.h"
 
-/* Removes and returns the text before the stamp with this index, or all that is left. */
-static ql_span take_piece(ql_span text, const struct ql_prefix *prefix, unsigned index, size_t *offset)
+/* Returns the text from `*offset` to the timestamp with this index, or to the end. Advances `*offset`. */
+static ql_span take_before_timestamp(ql_span text, const struct ql_prefix *prefix, unsigned index, size_t *offset)
 {
     bool is_last = index == prefix->stamp_count;
-    ql_span piece = ql_span_from(is_last ? text : ql_span_first(text, prefix->stamps[index].start), *offset);
+    ql_span part = ql_span_from(is_last ? text : ql_span_first(text, prefix->stamps[index].start), *offset);
     *offset = is_last ? text.length : prefix->stamps[index].end;
-    return piece;
+    return part;
 }
 
 static uint64_t add_byte(uint64_t hash, unsigned byte)
@@ -19,7 +19,7 @@ static uint64_t add_byte(uint64_t hash, unsigned byte)
     return (hash + byte + 1) * 0x100000001B3U;
 }
 
-/* `text` is a piece of the whole, and starts at `base`. */
+/* `text` is the part of the whole text that starts at offset `base`. */
 static void add_number(struct ql_shape *shape, ql_span text, size_t base, size_t offset, size_t length)
 {
     enum { NUMBER = 256 };
@@ -27,11 +27,11 @@ static void add_number(struct ql_shape *shape, ql_span text, size_t base, size_t
     if (is_status) {
         shape->hash = ql_hash_span(shape->hash, (ql_span){text.bytes + offset, length});
     } else {
-        if (shape->figure_count < QL_SHAPE_FIGURES)
+        if (shape->figure_count < QL_SHAPE_NUMBERS)
             shape->figures[shape->figure_count++].start = (uint32_t)(base + offset);
         shape->figures[shape->figure_count - 1].end = (uint32_t)(base + offset + length);
     }
-    /* Only a 0 starts an address, and only some versions of HTTP are followed by a status. */
+    /* Digits matter in a status, before an "x" (only 0x starts an address), and in HTTP's version. */
     shape->depends_on_digits |=
         is_status || (ql_span_at(text, offset + 1) | 0x20) == 'x' || ql_span_ends(ql_span_first(text, offset), "HTTP/");
     shape->hash = add_byte(shape->hash, NUMBER);
@@ -50,7 +50,7 @@ static void add_to_shape(struct ql_shape *shape, ql_span text, size_t base)
         offset++;
         uint64_t hash =
             c == ' ' && ql_span_at(text, offset) == ' ' ? shape->hash : add_byte(shape->hash, (unsigned char)c);
-        /* No number starts at a letter that follows a letter, nor at one from g on. */
+        /* Skip a run of letters at once: no number starts at a letter that follows a letter, nor at g to z. */
         if (ql_is_letter(c) || ql_class_of(ql_span_at(text, offset)) & QL_LETTER)
             for (; offset < text.length && ql_class_of(text.bytes[offset]) & QL_ANY_LETTER; offset++)
                 hash = add_byte(hash, (unsigned char)text.bytes[offset]);
@@ -64,18 +64,18 @@ struct ql_shape ql_shape_of(ql_span text, const struct ql_prefix *prefix)
     size_t offset = 0;
     for (unsigned i = 0; i <= prefix->stamp_count; i++) {
         size_t base = offset;
-        add_to_shape(&shape, take_piece(text, prefix, i, &offset), base);
+        add_to_shape(&shape, take_before_timestamp(text, prefix, i, &offset), base);
     }
     shape.hash = ql_hash_number(0, shape.hash);
     return shape;
 }
 
-uint64_t ql_figure_hash(ql_span text, struct ql_figure figure)
+uint64_t ql_figure_hash(ql_span text, struct ql_masked_number number)
 {
-    return ql_hash_span(0, ql_span_from(ql_span_first(text, figure.end), figure.start));
+    return ql_hash_span(0, ql_span_from(ql_span_first(text, number.end), number.start));
 }
 
-/* Where the next "pid" starts, in either case; the text's length if nothing follows one. */
+/* Returns the offset of the next "pid", in any case, that more text follows; else the text's length. */
 static size_t find_pid(ql_span text, size_t at)
 {
     for (; at + sizeof(ql_vector) < text.length; at += sizeof(ql_vector))
@@ -88,7 +88,7 @@ static size_t find_pid(ql_span text, size_t at)
     return text.length;
 }
 
-/* Leaves out the numbers of "pid=81", "PID: 81" and "pid 81". */
+/* Skips the numbers of "pid=81", "PID: 81" and "pid 81". */
 static uint64_t hash_without_pids(uint64_t hash, ql_span text)
 {
     size_t hashed = 0;
@@ -108,7 +108,7 @@ uint64_t ql_stampless_hash(ql_span text, const struct ql_prefix *prefix)
     uint64_t hash = 0;
     size_t offset = 0;
     for (unsigned i = 0; i <= prefix->stamp_count; i++)
-        hash = hash_without_pids(hash, take_piece(text, prefix, i, &offset));
+        hash = hash_without_pids(hash, take_before_timestamp(text, prefix, i, &offset));
     return hash;
 }
 
