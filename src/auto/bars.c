@@ -82,16 +82,16 @@ static struct ql_bar bar_of(const struct ql_drawing *drawing)
  * How likely the frame is the bar's next; 0 if it is not. Neither title nor row is enough: programs put the loss
  * or a file's name in the title, and messages and launchers move a bar down.
  */
-static unsigned likeness(const struct ql_bars *bars, const struct ql_bar *bar, const struct ql_bar *next,
-                         const struct ql_drawing *drawing)
+static unsigned similarity(const struct ql_bars *bars, const struct ql_bar *bar, const struct ql_bar *next,
+                           const struct ql_drawing *drawing)
 {
     if (!bar->drawn || bar->kind != next->kind || bar->labels != next->labels)
         return 0;
     bool same_row = bar->row == next->row;
     bool same_total = bar->total == next->total || (next->kind != QL_TQDM && next->kind != QL_KERAS);
     if (bar->title != next->title) {
-        bool goes_on = same_row ? next->done >= bar->done : bar == bars->latest && next->done > bar->done;
-        return next->kind == QL_TQDM && drawing->follows_return && same_total && goes_on;
+        bool advances = same_row ? next->done >= bar->done : bar == bars->latest && next->done > bar->done;
+        return next->kind == QL_TQDM && drawing->follows_return && same_total && advances;
     }
     bool may_have_moved = !drawing->is_in_display && (next->done || bar->is_erased || !next->kind);
     return same_row || (same_total && may_have_moved) ? 2U + same_row + 2U * same_total : 0;
@@ -100,19 +100,19 @@ static unsigned likeness(const struct ql_bars *bars, const struct ql_bar *bar, c
 static struct ql_bar *find_bar(struct ql_bars *bars, const struct ql_bar *next, const struct ql_drawing *drawing)
 {
     struct ql_bar *best = NULL;
-    unsigned best_likeness = 0;
+    unsigned best_score = 0;
     EACH_BAR (bar, bars) {
-        unsigned score = likeness(bars, bar, next, drawing);
-        if (score > best_likeness || (score && score == best_likeness && bar->drawn > best->drawn)) {
+        unsigned score = similarity(bars, bar, next, drawing);
+        if (score > best_score || (score && score == best_score && bar->drawn > best->drawn)) {
             best = bar;
-            best_likeness = score;
+            best_score = score;
         }
     }
     return best;
 }
 
 /* Ranks that share a saved log are a few steps apart, which is no new start. */
-static bool starts_again(const struct ql_bar *bar, const struct ql_bar *next)
+static bool restarts(const struct ql_bar *bar, const struct ql_bar *next)
 {
     return next->done < bar->done / 2;
 }
@@ -139,10 +139,10 @@ bool ql_bars_would_hold(struct ql_bars *bars, struct ql_context *context, struct
 {
     struct ql_bar next = bar_of(drawing);
     struct ql_bar *bar = find_bar(bars, &next, drawing);
-    return bar && !starts_again(bar, &next) && rule_that_holds(bar, context, drawing);
+    return bar && !restarts(bar, &next) && rule_that_holds(bar, context, drawing);
 }
 
-static struct ql_bar *free_place(struct ql_bars *bars, struct ql_pending *out)
+static struct ql_bar *take_slot(struct ql_bars *bars, struct ql_pending *out)
 {
     struct ql_bar *oldest = bars->bars;
     EACH_BAR (bar, bars)
@@ -169,7 +169,7 @@ bool ql_bars_draw(struct ql_bars *bars, struct ql_context *context, struct ql_dr
 {
     struct ql_bar next = bar_of(drawing);
     struct ql_bar *bar = find_bar(bars, &next, drawing);
-    bool is_new = !bar || starts_again(bar, &next);
+    bool is_new = !bar || restarts(bar, &next);
     /* tqdm.write erases all bars. If this one was spared, those that were erased will not be back. */
     bool erased_are_over = is_new || !bar->is_erased;
     ql_bars_erase(bars, next.row);
@@ -181,7 +181,7 @@ bool ql_bars_draw(struct ql_bars *bars, struct ql_context *context, struct ql_dr
         over |= bit_of(bars, bar);
     show_chosen(bars, over, out);
     if (is_new && (!bar || bar->row != next.row))
-        bar = free_place(bars, out);
+        bar = take_slot(bars, out);
     hide_held(bars, bar, out);
 
     QL_ASSERT(!bar->held_by);
@@ -190,7 +190,7 @@ bool ql_bars_draw(struct ql_bars *bars, struct ql_context *context, struct ql_dr
     next.shown_ms = next.held_by ? bar->shown_ms : time_of(context, &drawing->frame);
     next.due_ms = next.held_by ? bar->due_ms : 0;
     next.final_state = next.held_by ? bar->final_state : next.is_finished ? next.state : 0;
-    next.has_met_newline = !is_new && bar->has_met_newline;
+    next.has_seen_newline = !is_new && bar->has_seen_newline;
     bars->holding |= next.held_by ? bit_of(bars, bar) : 0;
     *bar = next;
     memcpy(bars->texts[bar - bars->bars], drawing->reading.line.bytes, bar->length);
@@ -224,10 +224,10 @@ void ql_bars_overwrite(struct ql_bars *bars, const struct ql_drawing *drawing, s
     struct ql_bar next = bar_of(drawing);
     ql_span text = drawing->reading.line;
     bool is_newer = bar->title == next.title || ql_shape_prefix_length(text, text_of(bars, bar));
-    bool is_its_last = is_newer && ql_shape_of(text, &ql_no_prefix).figure_count && !starts_again(bar, &next);
-    if (is_its_last && !drawing->must_show)
+    bool is_last_frame = is_newer && ql_shape_of(text, &ql_no_prefix).figure_count && !restarts(bar, &next);
+    if (is_last_frame && !drawing->must_show)
         hide_held(bars, bar, out);
-    if (is_its_last || !bar->is_erased)
+    if (is_last_frame || !bar->is_erased)
         end_bar(bars, bar, out);
 }
 
@@ -235,23 +235,23 @@ void ql_bars_overwrite(struct ql_bars *bars, const struct ql_drawing *drawing, s
  * A newline ends a bar, but it also leads from an outer bar to an inner one, and some launchers put one behind each
  * frame. So only a bar's first newline shows a frame, until the bar is finished.
  */
-void ql_bars_meet_newline(struct ql_bars *bars, int64_t row, bool is_in_display, struct ql_pending *out)
+void ql_bars_on_newline(struct ql_bars *bars, int64_t row, bool is_in_display, struct ql_pending *out)
 {
     struct ql_bar *bar = latest_in(bars, row);
     if (!bar || bar->is_erased)
         return;
     if (!bar->kind && !is_in_display)
         end_bar(bars, bar, out);
-    else if (bar->kind && (bar->is_finished || !bar->has_met_newline))
+    else if (bar->kind && (bar->is_finished || !bar->has_seen_newline))
         show_held(bars, bar, out);
-    bar->has_met_newline = true;
+    bar->has_seen_newline = true;
 }
 
-void ql_bars_meet_line(struct ql_bars *bars, bool is_in_display, struct ql_pending *out)
+void ql_bars_on_line(struct ql_bars *bars, bool is_in_display, struct ql_pending *out)
 {
     for (uint32_t left = bars->holding; left; left &= left - 1) {
         struct ql_bar *bar = &bars->bars[__builtin_ctz(left)];
-        bool is_away = bar->is_erased || bar->has_met_newline;
+        bool is_away = bar->is_erased || bar->has_seen_newline;
         if (bar->is_finished || (bar->is_in_display && !is_in_display) ||
             (is_away && ++bar->lines_since > LINES_UNTIL_OVER))
             show_held(bars, bar, out);

@@ -26,7 +26,7 @@ struct ql_bar {
     bool is_finished;
     bool is_erased;
     bool is_in_display;
-    bool has_met_newline;
+    bool has_seen_newline;
     size_t length;
 };
 
@@ -49,9 +49,9 @@ bool ql_bars_would_hold(struct ql_bars *bars, struct ql_context *context, struct
 /* A line has replaced what stood in its row. It may be the last frame of a plain bar there. */
 void ql_bars_overwrite(struct ql_bars *bars, const struct ql_drawing *drawing, struct ql_pending *out);
 void ql_bars_erase(struct ql_bars *bars, int64_t row);
-void ql_bars_meet_newline(struct ql_bars *bars, int64_t row, bool is_in_display, struct ql_pending *out);
+void ql_bars_on_newline(struct ql_bars *bars, int64_t row, bool is_in_display, struct ql_pending *out);
 /* A line that is no frame is about to go out. One that stands under a display ends it. */
-void ql_bars_meet_line(struct ql_bars *bars, bool is_in_display, struct ql_pending *out);
+void ql_bars_on_line(struct ql_bars *bars, bool is_in_display, struct ql_pending *out);
 /* Shows the newest frame if it asks something. Showing any would end thinning for a job that reads a pipe. */
 void ql_bars_show_prompt(struct ql_bars *bars, struct ql_pending *out);
 /* Shows the frames that have waited until their period was over. */

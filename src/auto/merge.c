@@ -16,7 +16,7 @@ enum {
 
 struct author {
     uint64_t id; /* 0 for nobody */
-    uint32_t name;
+    uint32_t rank;
     ql_span text; /* behind the labels */
 };
 
@@ -47,7 +47,7 @@ static struct author author_of(const struct ql_merger *merger, const struct ql_c
     /* A guess that changed in the middle of an error would tear it. */
     bool is_guessed = merging->authors == QL_LIKELY_LABELS &&
                       (has_open_block(merger, id) ||
-                       (!merger->doubts_numbers && !counts_from_one(merger, labels) && ql_wording(reading)));
+                       (!merger->may_be_in_list && !counts_from_one(merger, labels) && ql_wording(reading)));
     if (!labels.length || labels.names_worker ||
         !(labels.is_certain || is_guessed || merging->authors == QL_ALL_LABELS))
         return (struct author){0};
@@ -55,10 +55,10 @@ static struct author author_of(const struct ql_merger *merger, const struct ql_c
 }
 
 /* A program's own list stands under a heading and has each number once. srun's labels come again and again. */
-static void weigh_numbers(struct ql_merger *merger, struct ql_labels labels)
+static void track_number_labels(struct ql_merger *merger, struct ql_labels labels)
 {
     uint64_t bit = labels.rank >= 0 && labels.rank < 64 ? 1UL << labels.rank : 0;
-    merger->doubts_numbers = !labels.length || (merger->doubts_numbers && !(merger->numbers_seen & bit));
+    merger->may_be_in_list = !labels.length || (merger->may_be_in_list && !(merger->numbers_seen & bit));
     merger->numbers_seen = labels.length ? merger->numbers_seen | bit : 0;
 }
 
@@ -93,23 +93,23 @@ static uint64_t hash_report_line(uint64_t hash, struct ql_reading *reading, stru
 }
 
 /* Returns the hash of a line's text together with the lines that it depends on. */
-static uint64_t follow_head(struct ql_head *head, const struct ql_line *line, ql_span text, uint64_t hash)
+static uint64_t hash_with_parent(struct ql_parent_line *parent, const struct ql_line *line, ql_span text, uint64_t hash)
 {
     bool is_nested = line->preparation->continues_message || ql_is_nested(text);
     /* Fortran puts one blank before every line, so those do not depend on each other. */
     if (is_nested)
-        hash = ql_hash_number(head->so_far, hash);
-    else if (text.bytes[0] == ' ' || head->lines_left)
-        hash = ql_hash_number(head->text, hash);
+        hash = ql_hash_number(parent->so_far, hash);
+    else if (text.bytes[0] == ' ' || parent->lines_left)
+        hash = ql_hash_number(parent->text, hash);
     else
-        head->text = hash;
-    head->so_far = hash;
+        parent->text = hash;
+    parent->so_far = hash;
     /* Under "testing shard 2", a rank's "passed" says something else than under "testing shard 1". */
-    hash ^= is_nested ? 0 : head->label;
+    hash ^= is_nested ? 0 : parent->label;
     bool is_label = ql_message_text(line->reading).length <= LONGEST_LABEL && ql_kinds(line->reading) & QL_IS_LABEL;
-    head->label = is_label ? ql_hash_number(0, head->so_far) : 0;
-    head->is_python_warning = is_nested ? head->is_python_warning : ql_prefix(line->reading)->is_warning_place;
-    line->preparation->is_under_warning = is_nested && head->is_python_warning;
+    parent->label = is_label ? ql_hash_number(0, parent->so_far) : 0;
+    parent->is_python_warning = is_nested ? parent->is_python_warning : ql_prefix(line->reading)->is_warning_place;
+    line->preparation->is_under_warning = is_nested && parent->is_python_warning;
     return hash;
 }
 
@@ -118,25 +118,26 @@ void ql_merge_identify(struct ql_merger *merger, const struct ql_context *contex
     struct ql_reading *reading = line->reading;
     struct ql_preparation *preparation = line->preparation;
     if (context->merging.authors == QL_LIKELY_LABELS)
-        weigh_numbers(merger, reading->labels);
+        track_number_labels(merger, reading->labels);
     struct author author = author_of(merger, context, reading);
     if (!author.id || !is_whole(line))
         return;
-    struct ql_head *head = &merger->heads[author.name % QL_FOLLOWED_RANKS];
+    struct ql_parent_line *parent = &merger->parents[author.rank % QL_FOLLOWED_RANKS];
     if (reading->standing.place != QL_OUTSIDE_REPORT) {
         if (author.text.length)
-            head->text =
-                hash_report_line(reading->standing.place == QL_BEGINS_REPORT ? 0 : head->text, reading, author);
-        *head = (struct ql_head){head->text, head->text, .lines_left = author.text.length ? MESSAGE_LINES : 0};
+            parent->text =
+                hash_report_line(reading->standing.place == QL_BEGINS_REPORT ? 0 : parent->text, reading, author);
+        *parent =
+            (struct ql_parent_line){parent->text, parent->text, .lines_left = author.text.length ? MESSAGE_LINES : 0};
         return;
     }
     uint64_t text = text_hash(reading, author);
     /* Nothing marks the later lines of an exception's message, and they must show if its report did. */
     if (!author.text.length || reading->standing.level != QL_INFO)
-        head->lines_left = 0;
+        parent->lines_left = 0;
     if (!preparation->is_frame && author.text.length)
-        text = follow_head(head, line, author.text, text);
-    head->lines_left -= head->lines_left > 0;
+        text = hash_with_parent(parent, line, author.text, text);
+    parent->lines_left -= parent->lines_left > 0;
     preparation->author = reading->standing.level < QL_ERROR ? author.id : 0;
     preparation->merge_key = text ^ context->merging.group;
 }
@@ -144,9 +145,9 @@ void ql_merge_identify(struct ql_merger *merger, const struct ql_context *contex
 static void take_step(struct ql_seen *seen, struct ql_error_block *block, uint64_t previous, uint64_t step)
 {
     /* In this order, or a rank that is one line ahead would think that this block went another way. */
-    ql_step_take(seen, step, block->name);
+    ql_step_take(seen, step, block->rank);
     if (previous != step)
-        ql_step_mark(seen, previous, QL_STEP_GOES_ON);
+        ql_step_mark(seen, previous, QL_STEP_HAS_NEXT);
 }
 
 static void show_block(struct ql_merger *merger, struct ql_seen *seen, struct ql_error_block *block,
@@ -154,7 +155,7 @@ static void show_block(struct ql_merger *merger, struct ql_seen *seen, struct ql
 {
     uint64_t previous = 0;
     size_t offset = 0;
-    ql_step_take(seen, block->figures_step, block->name);
+    ql_step_take(seen, block->numbers_step, block->rank);
     for (struct ql_pending_line *line; (line = ql_pending_release(pending, block, &offset)); previous = line->step)
         take_step(seen, block, previous, line->step);
     merger->held_count -= block->held_count;
@@ -165,10 +166,10 @@ static void show_block(struct ql_merger *merger, struct ql_seen *seen, struct ql
 static void hide_block(struct ql_merger *merger, struct ql_seen *seen, struct ql_error_block *block, uint32_t shown_by,
                        struct ql_pending *pending)
 {
-    bool has_own_figures = block->figures && ql_step_take(seen, block->figures_step, block->name);
-    if (block->figures && !has_own_figures)
-        shown_by = (uint32_t)(ql_step_read(seen, block->figures_step) >> QL_STEP_OWNER_SHIFT);
-    struct ql_merged merged = {!block->has_note, has_own_figures, block->name, shown_by};
+    bool has_own_figures = block->numbers && ql_step_take(seen, block->numbers_step, block->rank);
+    if (block->numbers && !has_own_figures)
+        shown_by = (uint32_t)(ql_step_read(seen, block->numbers_step) >> QL_STEP_OWNER_SHIFT);
+    struct ql_merged merged = {!block->has_note, has_own_figures, block->rank, shown_by};
     size_t offset = 0;
     for (struct ql_pending_line *line; (line = ql_pending_release(pending, block, &offset));
          merged.needs_note = false) {
@@ -182,7 +183,8 @@ static void hide_block(struct ql_merger *merger, struct ql_seen *seen, struct ql
 
 static bool ends_like_shown_block(const struct ql_error_block *block, uint64_t step, bool is_complete)
 {
-    return step && ((step & QL_STEP_IS_LAST) || (!(step & QL_STEP_GOES_ON) && (is_complete || block->may_be_complete)));
+    return step &&
+           ((step & QL_STEP_IS_LAST) || (!(step & QL_STEP_HAS_NEXT) && (is_complete || block->may_be_complete)));
 }
 
 static void decide_block(struct ql_merger *merger, struct ql_context *context, struct ql_error_block *block,
@@ -199,7 +201,7 @@ static void decide_block(struct ql_merger *merger, struct ql_context *context, s
     for (unsigned i = 0; is_complete && context->merging.pause && i < MAX_PAUSES && !ql_step_read(seen, block->step);
          i++)
         context->merging.pause();
-    uint64_t step = ql_step_take(seen, block->step, block->name) ? 0 : ql_step_read(seen, block->step);
+    uint64_t step = ql_step_take(seen, block->step, block->rank) ? 0 : ql_step_read(seen, block->step);
     if (ends_like_shown_block(block, step, is_complete))
         hide_block(merger, seen, block, (uint32_t)(step >> QL_STEP_OWNER_SHIFT), pending);
     else
@@ -236,7 +238,7 @@ static struct ql_error_block *continued_block(struct ql_merger *merger, struct q
         struct ql_error_block *block = &merger->blocks[i];
         if (!block->author)
             continue;
-        if (block->author == author && block->write_goes_on && standing->level == QL_INFO)
+        if (block->author == author && block->write_continues && standing->level == QL_INFO)
             standing->place = QL_CONTINUES_REPORT;
         if (block->author == author && (standing->place == QL_CONTINUES_REPORT ||
                                         (standing->place == QL_BEGINS_REPORT && may_lead_report(context, block))))
@@ -251,34 +253,34 @@ static struct ql_error_block *begin_block(struct ql_merger *merger, struct ql_co
                                           const struct ql_history *history, const struct ql_line *line,
                                           struct author author)
 {
-    size_t place = 0;
-    while (place < merger->block_count && merger->blocks[place].author)
-        place++;
-    if (place == QL_MAX_ERROR_BLOCKS)
+    size_t slot = 0;
+    while (slot < merger->block_count && merger->blocks[slot].author)
+        slot++;
+    if (slot == QL_MAX_ERROR_BLOCKS)
         return NULL;
-    merger->block_count += place == merger->block_count;
+    merger->block_count += slot == merger->block_count;
     const struct ql_live_rule *rule = ql_merge_rule_for(context, history, line);
-    merger->blocks[place] = (struct ql_error_block){
+    merger->blocks[slot] = (struct ql_error_block){
         .author = author.id,
-        .name = author.name,
+        .rank = author.rank,
         .state = rule ? QL_BLOCK_IS_HELD : QL_BLOCK_IS_IGNORED,
         .rule = rule ? rule->identity : 0,
         .text = context->merging.group,
         .is_report = line->reading->standing.place == QL_BEGINS_REPORT,
     };
-    return &merger->blocks[place];
+    return &merger->blocks[slot];
 }
 
 /* Whether no shown block can turn out to have this step, and this block is the first to take it. */
-static bool leaves_shown_blocks(struct ql_seen *seen, const struct ql_error_block *block, uint64_t previous)
+static bool diverges_from_shown(struct ql_seen *seen, const struct ql_error_block *block, uint64_t previous)
 {
-    bool is_past_previous = !previous || ql_step_read(seen, previous) & (QL_STEP_GOES_ON | QL_STEP_IS_LAST);
-    return !block->step || (is_past_previous && ql_step_take(seen, block->step, block->name));
+    bool is_past_previous = !previous || ql_step_read(seen, previous) & (QL_STEP_HAS_NEXT | QL_STEP_IS_LAST);
+    return !block->step || (is_past_previous && ql_step_take(seen, block->step, block->rank));
 }
 
 /* Ranks that fail in one place often name other figures there. Their stacks are still the same. */
-static void follow_step(struct ql_seen *seen, struct ql_error_block *block, const struct ql_line *line,
-                        struct author author, bool states_error)
+static void advance_step(struct ql_seen *seen, struct ql_error_block *block, const struct ql_line *line,
+                         struct author author, bool states_error)
 {
     struct ql_reading *reading = line->reading;
     uint64_t exact =
@@ -287,8 +289,8 @@ static void follow_step(struct ql_seen *seen, struct ql_error_block *block, cons
     block->step = is_whole(line) ? ql_step_of(seen, block->text, author.id) : 0;
     block->may_be_complete = reading->standing.may_end_report;
     if (states_error) {
-        block->figures = ql_hash_span(block->figures, ql_message_text(reading));
-        block->figures_step = ql_step_of(seen, block->text ^ block->figures, author.id);
+        block->numbers = ql_hash_span(block->numbers, ql_message_text(reading));
+        block->numbers_step = ql_step_of(seen, block->text ^ block->numbers, author.id);
     }
 }
 
@@ -323,27 +325,28 @@ bool ql_merge_holds(struct ql_merger *merger, struct ql_context *context, const 
     bool is_step = author.text.length || !is_whole(line);
     bool states_error = previous && block->is_report && standing->may_end_report && is_whole(line);
     if (is_step)
-        follow_step(seen, block, line, author, states_error);
+        advance_step(seen, block, line, author, states_error);
     /* Nothing marks the later lines of an error's message, but they come in its write. */
-    block->write_goes_on = context->writes_whole_messages && line->input && line->input->rest.length;
-    if (block->state == QL_BLOCK_IS_HELD && is_step && leaves_shown_blocks(seen, block, previous))
+    block->write_continues = context->writes_whole_messages && line->input && line->input->rest.length;
+    if (block->state == QL_BLOCK_IS_HELD && is_step && diverges_from_shown(seen, block, previous))
         show_block(merger, seen, block, pending);
     bool is_held = block->state == QL_BLOCK_IS_HELD;
     if (is_held) {
         QL_ASSERT(block->step && !line->is_trial);
         struct ql_pending_line *held = ql_pending_add(pending, line);
-        held->states_error = states_error || (!is_step && block->figures);
+        held->states_error = states_error || (!is_step && block->numbers);
         held->held_by = block;
         held->step = block->step;
         block->held_count++;
         merger->held_count++;
     } else {
-        ql_step_take(seen, block->figures_step, block->name);
+        ql_step_take(seen, block->numbers_step, block->rank);
         take_step(seen, block, previous, block->step);
     }
     bool more_may_follow = context->merging.authors != QL_THIS_RANK || (line->input && line->input->rest.length);
     bool awaits_report = is_held && !block->is_report && more_may_follow;
-    if (!block->write_goes_on && !awaits_report && (standing->place == QL_OUTSIDE_REPORT || standing->level < QL_ERROR))
+    if (!block->write_continues && !awaits_report &&
+        (standing->place == QL_OUTSIDE_REPORT || standing->level < QL_ERROR))
         end_block(merger, context, block, pending);
     return is_held;
 }

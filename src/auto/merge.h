@@ -12,24 +12,24 @@ enum { QL_MAX_ERROR_BLOCKS = 64 };
 
 struct ql_error_block {
     uint64_t author; /* 0 if this place is free */
-    uint32_t name;
+    uint32_t rank;
     enum { QL_BLOCK_IS_HELD, QL_BLOCK_SHOWS, QL_BLOCK_IS_IGNORED } state;
     uint64_t rule;    /* its identity */
     uint64_t text;    /* the hash of its lines so far; an exception's own count by their shape */
-    uint64_t figures; /* of those as they stand, and its step */
-    uint64_t figures_step;
+    uint64_t numbers; /* of those as they stand, and its step */
+    uint64_t numbers_step;
     uint64_t step;    /* that of its last line */
     uint64_t last_ms; /* when that came */
     unsigned held_count;
     unsigned idle_lines;
     bool is_report; /* and not only a line that may introduce one */
     bool may_be_complete;
-    bool write_goes_on; /* behind its last line */
+    bool write_continues; /* behind its last line */
     bool has_note;
 };
 
 /* The line that an author's indented lines stand under, or the report that it printed last. */
-struct ql_head {
+struct ql_parent_line {
     uint64_t text;
     uint64_t so_far;     /* with the lines under it */
     unsigned lines_left; /* that may still be the report's */
@@ -41,9 +41,9 @@ struct ql_head {
 struct ql_merger {
     size_t block_count; /* of places that may be in use */
     size_t held_count;
-    bool doubts_numbers;   /* that "3: " is a label */
+    bool may_be_in_list;   /* that "3: " is a label */
     uint64_t numbers_seen; /* a bit for each, since the last line without one */
-    struct ql_head heads[QL_FOLLOWED_RANKS];
+    struct ql_parent_line parents[QL_FOLLOWED_RANKS];
     struct ql_error_block blocks[QL_MAX_ERROR_BLOCKS];
 };
 

@@ -13,10 +13,10 @@ ql_span ql_restore(ql_hidden_starts starts, const struct ql_platform *platform, 
                    const struct ql_verdict *verdict)
 {
     const struct ql_reading *reading = line->reading;
-    struct ql_hidden_start **place = &starts[ql_place_of_rank(reading->labels)];
+    struct ql_hidden_start **slot = &starts[ql_rank_slot(reading->labels)];
     bool is_taken =
         verdict->fate == QL_HIDE && ql_rule_lets_lines_go_on(verdict->rule->rule) && !line->preparation->taken_by;
-    struct ql_hidden_start *start = *place || !is_taken ? *place : (*place = platform->take_memory(START_BYTES));
+    struct ql_hidden_start *start = *slot || !is_taken ? *slot : (*slot = platform->take_memory(START_BYTES));
     if (!start || line->preparation->is_frame || (!reading->text.length && !is_taken))
         return QL_SPAN("");
     bool is_part = verdict->continues_fold ||

@@ -122,12 +122,13 @@ static bool belongs_on_screen(const struct ql_screen *screen, struct ql_context 
 
 bool ql_thin_takes(struct ql_screen *screen, struct ql_context *context, const struct ql_line *line)
 {
-    if (screen->has_met_data || line->part != QL_WHOLE_LINE || screen->length + line->bytes.length > QL_MATCHED_BYTES ||
-        !belongs_on_screen(screen, context, line) || is_return_line(screen, line))
+    if (screen->has_seen_data || line->part != QL_WHOLE_LINE ||
+        screen->length + line->bytes.length > QL_MATCHED_BYTES || !belongs_on_screen(screen, context, line) ||
+        is_return_line(screen, line))
         return false;
     if (is_text(line->bytes))
         return true;
-    screen->has_met_data = context->may_carry_data;
+    screen->has_seen_data = context->may_carry_data;
     return false;
 }
 
@@ -147,7 +148,7 @@ static ql_span message_from(struct ql_screen *screen, ql_span visible, size_t of
                             char *buffer)
 {
     add_blank_lines(screen, out);
-    ql_bars_meet_line(&screen->bars, is_in_display(screen), out);
+    ql_bars_on_line(&screen->bars, is_in_display(screen), out);
     ql_span raw = raw_text(screen);
     bool needs_label = offset && !ql_labels_of(ql_span_from(visible, offset)).is_certain;
     size_t label_length = needs_label ? ql_raw_offset(raw, ql_labels_of(visible).length) : 0;
@@ -186,7 +187,7 @@ static void end_blank_text(struct ql_screen *screen, ql_span blanks, bool is_new
     if (screen->cursor == QL_UNDER_FRAME)
         screen->blank_lines += screen->blank_lines < MAX_BLANK_LINES;
     else
-        ql_bars_meet_newline(&screen->bars, screen->row, is_in_display(screen), out);
+        ql_bars_on_newline(&screen->bars, screen->row, is_in_display(screen), out);
     screen->cursor = QL_UNDER_FRAME;
 }
 
@@ -248,7 +249,7 @@ static ql_span end_frame(struct ql_screen *screen, struct ql_context *context, s
 /* Where backspaces remove only the end of a line, its start is part of the next frame too. */
 static size_t length_after_backspaces(const struct ql_screen *screen, size_t count)
 {
-    size_t length = screen->kept_length ? screen->kept_length : screen->length;
+    size_t length = screen->backspaced_length ? screen->backspaced_length : screen->length;
     if (ql_span_find_byte((ql_span){screen->text, length}, QL_ESCAPE) != QL_NOT_FOUND)
         return 0;
     for (; count && length > screen->label_length; length--)
@@ -290,9 +291,9 @@ static bool ends_text(ql_span token)
 static void add_text(struct ql_screen *screen, ql_span token)
 {
     /* What backspaces left is no new frame until something is written behind it. */
-    if (screen->kept_length)
-        screen->length = screen->kept_length;
-    screen->kept_length = 0;
+    if (screen->backspaced_length)
+        screen->length = screen->backspaced_length;
+    screen->backspaced_length = 0;
     token = ql_span_first(token, QL_MATCHED_BYTES - screen->length);
     memcpy(screen->text + screen->length, token.bytes, token.length);
     screen->length += token.length;
@@ -302,7 +303,7 @@ static ql_span move_cursor(struct ql_screen *screen, struct ql_context *context,
                            char *buffer)
 {
     bool is_newline = ql_span_ends(token, "\n");
-    size_t kept_length = token.bytes[0] == '\b' ? length_after_backspaces(screen, token.length) : 0;
+    size_t backspaced_length = token.bytes[0] == '\b' ? length_after_backspaces(screen, token.length) : 0;
     ql_span message = end_text(screen, context, is_newline, out, buffer);
     if (is_newline) {
         screen->label_length = 0;
@@ -314,7 +315,7 @@ static ql_span move_cursor(struct ql_screen *screen, struct ql_context *context,
     if (command_of(token) && strchr("ABEF", command_of(token)))
         move_rows(screen, token);
     screen->length = screen->label_length;
-    screen->kept_length = kept_length;
+    screen->backspaced_length = backspaced_length;
     return message;
 }
 
@@ -383,13 +384,13 @@ ql_span ql_thin_flush(struct ql_screen *screen, struct ql_context *context, bool
     return end_frame(screen, context, out, buffer);
 }
 
-void ql_thin_meet_line(struct ql_screen *screen, const struct ql_line *line, struct ql_pending *out)
+void ql_thin_on_line(struct ql_screen *screen, const struct ql_line *line, struct ql_pending *out)
 {
     add_blank_lines(screen, out);
-    ql_bars_meet_line(&screen->bars, is_in_display(screen), out);
+    ql_bars_on_line(&screen->bars, is_in_display(screen), out);
     if (screen->length > screen->label_length)
         ql_pending_add_frame(out, raw_text(screen), 0);
-    screen->length = screen->label_length = screen->kept_length = 0;
+    screen->length = screen->label_length = screen->backspaced_length = 0;
     screen->cursor = QL_ON_NEW_LINE;
     screen->row += line->ends_line;
 }

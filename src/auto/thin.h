@@ -17,7 +17,7 @@ struct ql_screen {
     atomic_bool is_used;
     atomic_bool has_text;
     _Atomic uint64_t due_ms; /* as ql_bars_due_ms said when the lock was last released */
-    bool has_met_data;       /* so no later bytes are a frame, whatever they look like */
+    bool has_seen_data;      /* so no later bytes are a frame, whatever they look like */
     bool has_return_lines;   /* its lines end in a return alone, so a return replaces nothing */
     int64_t row;
     int64_t display_end; /* the rows before it have been written once, and are being written again */
@@ -31,7 +31,7 @@ struct ql_screen {
     size_t label_length;  /* a launcher labels a line once, however many frames it has */
     size_t length;
     const struct ql_context *source; /* of the text's end; only compared */
-    size_t kept_length;              /* of the last frame, where backspaces removed only its end */
+    size_t backspaced_length;        /* of the last frame, where backspaces removed only its end */
     struct ql_reading reading;       /* this and the next are of that text, and too large for a handler's stack */
     struct ql_drawing drawing;
     char text[QL_HELD_BYTES]; /* since the cursor last moved back */
@@ -55,7 +55,7 @@ void ql_screen_unlock(struct ql_screen *screen);
 
 /* A quick test that needs no lock: false for most lines of a log without bars. The line needs its reading. */
 bool ql_may_be_drawn(const struct ql_line *line);
-/* Whether the line must go through ql_thin. Any other goes to ql_thin_meet_line, and stays as it is. */
+/* Whether the line must go through ql_thin. Any other goes to ql_thin_on_line, and stays as it is. */
 bool ql_thin_takes(struct ql_screen *screen, struct ql_context *context, const struct ql_line *line);
 /*
  * Reads up to the end of one frame or message. Returns the message as a whole line, or nothing; it lies in `buffer`,
@@ -63,7 +63,7 @@ bool ql_thin_takes(struct ql_screen *screen, struct ql_context *context, const s
  */
 ql_span ql_thin(struct ql_screen *screen, struct ql_context *context, ql_span *unread, struct ql_pending *out,
                 char *buffer);
-void ql_thin_meet_line(struct ql_screen *screen, const struct ql_line *line, struct ql_pending *out);
+void ql_thin_on_line(struct ql_screen *screen, const struct ql_line *line, struct ql_pending *out);
 /* Before an error, and at the end. */
 void ql_thin_show_newest(struct ql_screen *screen, struct ql_pending *out);
 /*

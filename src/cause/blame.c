@@ -4,15 +4,15 @@
 
 enum { SENTENCE_BYTES = 200 };
 
-static void blame(struct ql_diagnosis *diagnosis, const struct ql_story *story, struct ql_finding finding,
-                  uint64_t time_ns)
+static void set_cause(struct ql_diagnosis *diagnosis, const struct ql_process_history *process,
+                      struct ql_finding finding, uint64_t time_ns)
 {
     /* A launcher's machine need not be the one that it speaks of. */
-    bool is_ranks_own = finding.rank != QL_NO_RANK && finding.rank == ql_rank_of(story);
+    bool is_ranks_own = finding.rank != QL_NO_RANK && finding.rank == ql_rank_of(process);
     diagnosis->cause = finding;
-    diagnosis->cause_host = is_ranks_own ? QL_SPAN_IN(story->machine->head.host) : QL_SPAN("");
+    diagnosis->cause_host = is_ranks_own ? QL_SPAN_IN(process->machine->head.host) : QL_SPAN("");
     diagnosis->cause_ns = time_ns;
-    diagnosis->got_to = is_ranks_own && story->got_to.length ? story->got_to : diagnosis->got_to;
+    diagnosis->got_to = is_ranks_own && process->got_to.length ? process->got_to : diagnosis->got_to;
 }
 
 static ql_span kept(const struct ql_text *sentence, struct ql_arena *arena)
@@ -20,38 +20,39 @@ static ql_span kept(const struct ql_text *sentence, struct ql_arena *arena)
     return ql_span_of(ql_arena_copy(arena, ql_text_span(sentence)));
 }
 
-void ql_blame_line(struct ql_diagnosis *diagnosis, const struct ql_story *story, enum ql_evidence kind)
+void ql_cause_from_line(struct ql_diagnosis *diagnosis, const struct ql_process_history *process, enum ql_evidence kind)
 {
-    const struct ql_timed_finding *found = &story->found[kind];
+    const struct ql_timed_finding *found = &process->found[kind];
     struct ql_finding finding = found->finding;
-    bool is_rank = ql_rank_of(story) != QL_NO_RANK;
-    finding.rank = is_rank && kind != QL_OUTSIDE_CAUSE ? ql_rank_of(story) : finding.rank;
-    blame(diagnosis, story, finding, found->time_ns);
+    bool is_rank = ql_rank_of(process) != QL_NO_RANK;
+    finding.rank = is_rank && kind != QL_OUTSIDE_CAUSE ? ql_rank_of(process) : finding.rank;
+    set_cause(diagnosis, process, finding, found->time_ns);
     /* The reason may stand before an abort, or behind an error that was handled. */
-    if (kind == QL_POINTER ? is_rank : finding.is_guess && story->last_plain_ns > found->time_ns)
-        diagnosis->last_words = story->last_plain_line;
+    if (kind == QL_POINTER ? is_rank : finding.is_guess && process->last_plain_ns > found->time_ns)
+        diagnosis->last_words = process->last_plain_line;
 }
 
-void ql_blame_end(struct ql_diagnosis *diagnosis, const struct ql_story *story, size_t others, struct ql_arena *arena)
+void ql_cause_from_end(struct ql_diagnosis *diagnosis, const struct ql_process_history *process, size_t others,
+                       struct ql_arena *arena)
 {
     char buffer[SENTENCE_BYTES];
     struct ql_text text = QL_TEXT(buffer);
-    bool has_vanished = ql_story_has(story, QL_HAS_VANISHED);
-    ql_text_format(&text, "%.*s ", QL_SPAN_ARGS(QL_SPAN_IN(story->record->program)));
-    ql_text_add_end(&text, story->record);
+    bool has_vanished = ql_process_has(process, QL_HAS_VANISHED);
+    ql_text_format(&text, "%.*s ", QL_SPAN_ARGS(QL_SPAN_IN(process->record->program)));
+    ql_text_add_end(&text, process->record);
     if (has_vanished)
         ql_text_add(&text, QL_SPAN(" (SIGKILL, as when memory runs out; or a stack overflow)"));
     if (others)
         ql_text_format(&text, ", and %zu more with it", others);
-    struct ql_finding finding = {QL_POINTER, kept(&text, arena), .rank = others ? QL_NO_RANK : ql_rank_of(story)};
-    blame(diagnosis, story, finding, has_vanished ? 0 : story->failed_ns);
-    diagnosis->last_words = others || ql_story_has(story, QL_SPEAKS_FOR_OTHERS) ? QL_SPAN("") : story->last_line;
+    struct ql_finding finding = {QL_POINTER, kept(&text, arena), .rank = others ? QL_NO_RANK : ql_rank_of(process)};
+    set_cause(diagnosis, process, finding, has_vanished ? 0 : process->failed_ns);
+    diagnosis->last_words = others || ql_process_has(process, QL_SPEAKS_FOR_OTHERS) ? QL_SPAN("") : process->last_line;
 }
 
-void ql_blame_signal(struct ql_diagnosis *diagnosis, const struct ql_story *story, bool names_rank,
-                     struct ql_arena *arena)
+void ql_cause_from_signal(struct ql_diagnosis *diagnosis, const struct ql_process_history *process, bool names_rank,
+                          struct ql_arena *arena)
 {
-    const struct ql_record *record = story->record;
+    const struct ql_record *record = process->record;
     char buffer[SENTENCE_BYTES];
     struct ql_text text = QL_TEXT(buffer);
     ql_text_add(&text, QL_SPAN("stopped by "));
@@ -61,17 +62,17 @@ void ql_blame_signal(struct ql_diagnosis *diagnosis, const struct ql_story *stor
     else if (record->told_signal == SIGINT && !record->told_by)
         ql_text_add(&text, QL_SPAN(" (as by Ctrl-C)"));
     struct ql_finding finding = {QL_OUTSIDE_CAUSE, kept(&text, arena),
-                                 .rank = names_rank ? ql_rank_of(story) : QL_NO_RANK};
-    blame(diagnosis, story, finding, story->told_ns);
-    diagnosis->last_words = names_rank ? story->last_plain_line : QL_SPAN("");
+                                 .rank = names_rank ? ql_rank_of(process) : QL_NO_RANK};
+    set_cause(diagnosis, process, finding, process->stop_ns);
+    diagnosis->last_words = names_rank ? process->last_plain_line : QL_SPAN("");
 }
 
-void ql_blame_absence(struct ql_diagnosis *diagnosis, const struct ql_story *story)
+void ql_cause_from_absence(struct ql_diagnosis *diagnosis, const struct ql_process_history *process)
 {
-    bool has_left = story->record->ended_ns && !story->kind;
+    bool has_left = process->record->ended_ns && !process->outcome;
     ql_span text = has_left ? QL_SPAN("it ended with status 0 while other ranks still needed it")
                             : QL_SPAN("it stopped answering, and other ranks waited for it in vain");
-    blame(diagnosis, story, (struct ql_finding){QL_WITNESS, text, .rank = ql_rank_of(story), .is_guess = true},
-          has_left ? story->record->ended_ns : story->last_ns);
-    diagnosis->last_words = story->last_plain_line;
+    set_cause(diagnosis, process, (struct ql_finding){QL_WITNESS, text, .rank = ql_rank_of(process), .is_guess = true},
+              has_left ? process->record->ended_ns : process->last_ns);
+    diagnosis->last_words = process->last_plain_line;
 }

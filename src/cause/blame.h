@@ -5,12 +5,14 @@
 #include "cause/diagnosis.h"
 #include "cause/suspects.h"
 
-void ql_blame_line(struct ql_diagnosis *diagnosis, const struct ql_story *story, enum ql_evidence kind);
+void ql_cause_from_line(struct ql_diagnosis *diagnosis, const struct ql_process_history *process,
+                        enum ql_evidence kind);
 /* `others` ended in the same way at the same time. */
-void ql_blame_end(struct ql_diagnosis *diagnosis, const struct ql_story *story, size_t others, struct ql_arena *arena);
-void ql_blame_signal(struct ql_diagnosis *diagnosis, const struct ql_story *story, bool names_rank,
-                     struct ql_arena *arena);
+void ql_cause_from_end(struct ql_diagnosis *diagnosis, const struct ql_process_history *process, size_t others,
+                       struct ql_arena *arena);
+void ql_cause_from_signal(struct ql_diagnosis *diagnosis, const struct ql_process_history *process, bool names_rank,
+                          struct ql_arena *arena);
 /* As a guess: the other ranks waited for this one. */
-void ql_blame_absence(struct ql_diagnosis *diagnosis, const struct ql_story *story);
+void ql_cause_from_absence(struct ql_diagnosis *diagnosis, const struct ql_process_history *process);
 
 #endif

@@ -20,12 +20,12 @@ struct ql_clue {
 
 bool ql_has_letters(ql_span text);
 
-struct ql_clue_reader;
+struct ql_classifier;
 
 /* It lives in the arena, and is NULL when memory runs out. */
-struct ql_clue_reader *ql_clue_reader_new(struct ql_wordings *wordings, struct ql_arena *arena);
-void ql_clue_reader_reset(struct ql_clue_reader *reader);
+struct ql_classifier *ql_classifier_new(struct ql_wordings *patterns, struct ql_arena *arena);
+void ql_classifier_reset(struct ql_classifier *classifier);
 /* For each line in order. The clue is valid until the next call, and as long as the line is. */
-struct ql_clue *ql_read_clue(struct ql_clue_reader *reader, ql_span line);
+struct ql_clue *ql_classify(struct ql_classifier *classifier, ql_span visible);
 
 #endif

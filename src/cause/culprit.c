@@ -8,25 +8,25 @@
 /* A process may take this long from its error to its end, or a launcher from there to its signals. */
 #define TEARDOWN_NS (2 * QL_NS_PER_SECOND)
 #define NEVER UINT64_MAX
-#define KIND(name) (1U << QL_##name)
+#define OUTCOME(name) (1U << QL_##name)
 
 /* The first of some suspects to fail. */
 struct earliest {
-    struct ql_suspect suspect;
+    struct ql_candidate candidate;
     uint64_t time_ns;
     size_t count;
     size_t ties;
 };
 
 struct search {
-    const struct ql_stories *all;
-    struct ql_suspect *suspects;
-    size_t suspect_count;
+    const struct ql_histories *all;
+    struct ql_candidate *candidates;
+    size_t candidate_count;
     struct ql_diagnosis *diagnosis;
     struct ql_arena *arena;
-    const struct ql_story *first[QL_EVIDENCE_COUNT]; /* to print a line of each kind */
-    struct earliest stop;                            /* what came after it follows from it */
-    bool was_stopped_from_outside;                   /* and not by the launcher's own choice */
+    const struct ql_process_history *first[QL_EVIDENCE_COUNT]; /* to print a line of each kind */
+    struct earliest stop;                                      /* what came after it follows from it */
+    bool was_stopped_from_outside;                             /* and not by the launcher's own choice */
 };
 
 static const struct ql_timed_finding *first_line(const struct search *search, enum ql_evidence kind)
@@ -42,12 +42,12 @@ static bool comes_first(const struct ql_timed_finding *a, const struct ql_timed_
     return b->time_ns == NEVER || (is_bare == (b->finding.role == QL_ROLE_STOP) ? a->time_ns < b->time_ns : !is_bare);
 }
 
-static void offer_lines(struct search *search, const struct ql_story *story, uint64_t since_ns)
+static void offer_lines(struct search *search, const struct ql_process_history *process, uint64_t since_ns)
 {
     for (enum ql_evidence kind = QL_FOLLOW_ON; kind < QL_EVIDENCE_COUNT; kind++) {
-        const struct ql_timed_finding *found = &story->found[kind];
+        const struct ql_timed_finding *found = &process->found[kind];
         if (found->finding.evidence && found->time_ns >= since_ns && comes_first(found, first_line(search, kind)))
-            search->first[kind] = story;
+            search->first[kind] = process;
     }
 }
 
@@ -55,60 +55,61 @@ static void offer_lines(struct search *search, const struct ql_story *story, uin
 static void find_first_lines(struct search *search)
 {
     uint64_t since_ns = NEVER;
-    for (size_t i = 0; i < search->suspect_count; i++) {
-        const struct ql_story *story = search->suspects[i].story;
-        offer_lines(search, story, 0);
-        since_ns = ql_rank_of(story) == QL_NO_RANK ? since_ns : ql_min(since_ns, story->record->started_ns);
+    for (size_t i = 0; i < search->candidate_count; i++) {
+        const struct ql_process_history *process = search->candidates[i].process;
+        offer_lines(search, process, 0);
+        since_ns = ql_rank_of(process) == QL_NO_RANK ? since_ns : ql_min(since_ns, process->record->started_ns);
     }
-    QL_EACH_STORY (story, search->all) {
-        bool is_around = ql_story_has(story, QL_SPEAKS_FOR_OTHERS | QL_IS_FIRST_PROCESS) ||
-                         (ql_story_has(story, QL_LEADS_RANK) && !story->record->ended_ns);
-        if (is_around && !ql_is_outlived(story, search->all))
-            offer_lines(search, story, since_ns == NEVER ? 0 : since_ns);
+    QL_EACH_PROCESS (process, search->all) {
+        bool is_around = ql_process_has(process, QL_SPEAKS_FOR_OTHERS | QL_IS_FIRST_PROCESS) ||
+                         (ql_process_has(process, QL_LEADS_RANK) && !process->record->ended_ns);
+        if (is_around && !ql_is_outlived(process, search->all))
+            offer_lines(search, process, since_ns == NEVER ? 0 : since_ns);
     }
 }
 
 /* That a process vanished is noticed late. A launcher may have said so earlier. */
-static uint64_t failure_time(const struct search *search, const struct ql_story *story)
+static uint64_t failure_time(const struct search *search, const struct ql_process_history *process)
 {
     const struct ql_timed_finding *pointer = first_line(search, QL_POINTER);
-    bool is_named = pointer->finding.rank != QL_NO_RANK && pointer->finding.rank == ql_rank_of(story);
-    return is_named && story->kind == QL_WAS_KILLED ? ql_min(story->failed_ns - 1, pointer->time_ns) : story->failed_ns;
+    bool is_named = pointer->finding.rank != QL_NO_RANK && pointer->finding.rank == ql_rank_of(process);
+    return is_named && process->outcome == QL_WAS_KILLED ? ql_min(process->failed_ns - 1, pointer->time_ns)
+                                                         : process->failed_ns;
 }
 
 /* A launcher repeats its ranks' errors, and fails because they did. So does a shell, whose status says least of all. */
-static bool only_passes_on(const struct ql_story *story)
+static bool only_forwards(const struct ql_process_history *process)
 {
-    bool is_script = ql_story_has(story, QL_IS_SHELL) && !ql_story_has(story, QL_LEADS_RANK);
-    return story->kind != QL_WAS_STOPPED && story->kind != QL_WAS_KILLED &&
-           (ql_story_has(story, QL_SPEAKS_FOR_OTHERS) || (is_script && story->kind == QL_FAILED_UNEXPLAINED));
+    bool is_script = ql_process_has(process, QL_IS_SHELL) && !ql_process_has(process, QL_LEADS_RANK);
+    return process->outcome != QL_WAS_STOPPED && process->outcome != QL_WAS_KILLED &&
+           (ql_process_has(process, QL_SPEAKS_FOR_OTHERS) || (is_script && process->outcome == QL_FAILED_UNEXPLAINED));
 }
 
-static struct earliest earliest_of(const struct search *search, unsigned kinds)
+static struct earliest earliest_of(const struct search *search, unsigned outcomes)
 {
     struct earliest earliest = {.time_ns = NEVER};
-    for (size_t i = 0; i < search->suspect_count; i++) {
-        const struct ql_story *story = search->suspects[i].story;
-        if (!(kinds >> story->kind & 1) || only_passes_on(story))
+    for (size_t i = 0; i < search->candidate_count; i++) {
+        const struct ql_process_history *process = search->candidates[i].process;
+        if (!(outcomes >> process->outcome & 1) || only_forwards(process))
             continue;
-        uint64_t time_ns = failure_time(search, story);
+        uint64_t time_ns = failure_time(search, process);
         earliest.count++;
         earliest.ties += time_ns == earliest.time_ns;
         if (time_ns < earliest.time_ns)
-            earliest = (struct earliest){search->suspects[i], time_ns, earliest.count, 0};
+            earliest = (struct earliest){search->candidates[i], time_ns, earliest.count, 0};
     }
     return earliest;
 }
 
-#define BY_ITSELF (KIND(FAILED_WITH_ERROR) | KIND(CRASHED) | KIND(FAILED_UNEXPLAINED))
+#define BY_ITSELF (OUTCOME(FAILED_WITH_ERROR) | OUTCOME(CRASHED) | OUTCOME(FAILED_UNEXPLAINED))
 
-static const struct ql_story *leader_of(const struct search *search, int rank)
+static const struct ql_process_history *leader_of(const struct search *search, int rank)
 {
-    const struct ql_story *newest = NULL;
-    QL_EACH_STORY (story, search->all)
-        if (rank != QL_NO_RANK && ql_rank_of(story) == rank && ql_story_has(story, QL_LEADS_RANK) &&
-            (!newest || story->record->started_ns > newest->record->started_ns))
-            newest = story;
+    const struct ql_process_history *newest = NULL;
+    QL_EACH_PROCESS (process, search->all)
+        if (rank != QL_NO_RANK && ql_rank_of(process) == rank && ql_process_has(process, QL_LEADS_RANK) &&
+            (!newest || process->record->started_ns > newest->record->started_ns))
+            newest = process;
     return newest;
 }
 
@@ -123,11 +124,11 @@ static void explain_kill(const struct search *search)
 static bool by_launcher_of_lost_rank(struct search *search)
 {
     const struct ql_timed_finding *pointer = first_line(search, QL_POINTER);
-    const struct ql_story *rank = leader_of(search, pointer->finding.rank);
-    struct earliest other = earliest_of(search, BY_ITSELF | KIND(WAS_KILLED) | KIND(WAS_STOPPED));
+    const struct ql_process_history *rank = leader_of(search, pointer->finding.rank);
+    struct earliest other = earliest_of(search, BY_ITSELF | OUTCOME(WAS_KILLED) | OUTCOME(WAS_STOPPED));
     if (!rank || rank->record->ended_ns || rank->machine->is_current || other.time_ns < pointer->time_ns)
         return false;
-    ql_blame_line(search->diagnosis, search->first[QL_POINTER], QL_POINTER);
+    ql_cause_from_line(search->diagnosis, search->first[QL_POINTER], QL_POINTER);
     search->diagnosis->cause_host = QL_SPAN_IN(rank->machine->head.host);
     explain_kill(search);
     return true;
@@ -135,14 +136,14 @@ static bool by_launcher_of_lost_rank(struct search *search)
 
 static bool by_kill(struct search *search)
 {
-    struct earliest killed = earliest_of(search, KIND(WAS_KILLED));
-    const struct ql_story *failed = earliest_of(search, BY_ITSELF).suspect.story;
+    struct earliest killed = earliest_of(search, OUTCOME(WAS_KILLED));
+    const struct ql_process_history *failed = earliest_of(search, BY_ITSELF).candidate.process;
     /* Where most ranks got a signal that one did not, that one was dead already. */
-    bool is_unasked = killed.time_ns < search->stop.time_ns || search->stop.count > killed.count;
-    if (!killed.count || killed.ties || !is_unasked || (failed && failed->record->ended_ns <= killed.time_ns) ||
-        killed.suspect.story->found[QL_POINTER].finding.role == QL_ROLE_EXIT)
+    bool died_before_stop = killed.time_ns < search->stop.time_ns || search->stop.count > killed.count;
+    if (!killed.count || killed.ties || !died_before_stop || (failed && failed->record->ended_ns <= killed.time_ns) ||
+        killed.candidate.process->found[QL_POINTER].finding.role == QL_ROLE_EXIT)
         return false;
-    ql_blame_end(search->diagnosis, killed.suspect.story, 0, search->arena);
+    ql_cause_from_end(search->diagnosis, killed.candidate.process, 0, search->arena);
     /* Where nothing numbered the processes, their parent may have. */
     if (!search->all->rank_limit)
         search->diagnosis->cause.rank = first_line(search, QL_POINTER)->finding.rank;
@@ -151,48 +152,49 @@ static bool by_kill(struct search *search)
 }
 
 /* The first rank that had just printed an error, or called an abort, and did not end by itself; or NULL. */
-static const struct ql_story *cut_short(const struct search *search, uint64_t not_before_ns, uint64_t before_ns)
+static const struct ql_process_history *cut_short(const struct search *search, uint64_t not_before_ns,
+                                                  uint64_t before_ns)
 {
-    const struct ql_story *first = NULL;
-    QL_EACH_STORY (story, search->all)
-        if (story->dying_ns > not_before_ns && story->dying_ns < before_ns && ql_rank_of(story) != QL_NO_RANK &&
-            (!first || story->dying_ns < first->dying_ns))
-            first = story;
+    const struct ql_process_history *first = NULL;
+    QL_EACH_PROCESS (process, search->all)
+        if (process->dying_ns > not_before_ns && process->dying_ns < before_ns && ql_rank_of(process) != QL_NO_RANK &&
+            (!first || process->dying_ns < first->dying_ns))
+            first = process;
     return search->was_stopped_from_outside ? NULL : first;
 }
 
-static void blame_last_words(const struct search *search, const struct ql_story *story)
+static void cause_from_own_line(const struct search *search, const struct ql_process_history *process)
 {
-    bool has_error = story->found[QL_OWN_ERROR].finding.evidence;
-    ql_blame_line(search->diagnosis, story, has_error ? QL_OWN_ERROR : QL_POINTER);
+    bool has_error = process->found[QL_OWN_ERROR].finding.evidence;
+    ql_cause_from_line(search->diagnosis, process, has_error ? QL_OWN_ERROR : QL_POINTER);
 }
 
 static bool by_first_to_fail(struct search *search)
 {
     struct earliest first = earliest_of(search, BY_ITSELF);
-    const struct ql_story *story = first.suspect.story;
+    const struct ql_process_history *process = first.candidate.process;
     if (first.time_ns >= search->stop.time_ns)
         return false;
-    const struct ql_story *earlier = cut_short(search, first.time_ns - TEARDOWN_NS, first.time_ns);
+    const struct ql_process_history *earlier = cut_short(search, first.time_ns - TEARDOWN_NS, first.time_ns);
     const struct ql_timed_finding *repeated = first_line(search, QL_OWN_ERROR);
     if (earlier && earlier->found[QL_OWN_ERROR].finding.is_crash_report) {
-        blame_last_words(search, earlier);
-    } else if (story->kind == QL_FAILED_WITH_ERROR) {
-        blame_last_words(search, story);
-    } else if (story->kind == QL_FAILED_UNEXPLAINED && story->found[QL_POINTER].finding.evidence) {
-        blame_last_words(search, story);
+        cause_from_own_line(search, earlier);
+    } else if (process->outcome == QL_FAILED_WITH_ERROR) {
+        cause_from_own_line(search, process);
+    } else if (process->outcome == QL_FAILED_UNEXPLAINED && process->found[QL_POINTER].finding.evidence) {
+        cause_from_own_line(search, process);
         explain_kill(search);
     } else {
-        ql_blame_end(search->diagnosis, story, 0, search->arena);
+        ql_cause_from_end(search->diagnosis, process, 0, search->arena);
         /* Open MPI has its launcher print a rank's error. */
-        if (story->kind == QL_FAILED_UNEXPLAINED && repeated->finding.is_crash_report &&
-            ql_story_has(search->first[QL_OWN_ERROR], QL_IS_LAUNCHER) &&
+        if (process->outcome == QL_FAILED_UNEXPLAINED && repeated->finding.is_crash_report &&
+            ql_process_has(search->first[QL_OWN_ERROR], QL_IS_LAUNCHER) &&
             repeated->time_ns + TEARDOWN_NS > first.time_ns) {
             search->diagnosis->cause.text = repeated->finding.text;
             search->diagnosis->cause.is_guess = true;
         }
     }
-    search->diagnosis->cause.is_guess |= first.suspect.is_doubtful;
+    search->diagnosis->cause.is_guess |= first.candidate.is_doubtful;
     return true;
 }
 
@@ -201,48 +203,49 @@ static bool by_scheduler(struct search *search)
     const struct ql_finding *reason = &first_line(search, QL_OUTSIDE_CAUSE)->finding;
     if (!reason->evidence || reason->role == QL_ROLE_STOP)
         return false;
-    ql_blame_line(search->diagnosis, search->first[QL_OUTSIDE_CAUSE], QL_OUTSIDE_CAUSE);
+    ql_cause_from_line(search->diagnosis, search->first[QL_OUTSIDE_CAUSE], QL_OUTSIDE_CAUSE);
     return true;
 }
 
 /* MPI_Abort has all ranks killed, the caller too. */
 static bool by_rank_cut_short(struct search *search)
 {
-    const struct ql_story *story = cut_short(
+    const struct ql_process_history *process = cut_short(
         search, ql_min(search->diagnosis->failed->ended_ns, search->stop.time_ns) - QL_SOON_NS, search->stop.time_ns);
-    if (story)
-        blame_last_words(search, story);
-    return story;
+    if (process)
+        cause_from_own_line(search, process);
+    return process;
 }
 
 static bool by_kill_of_many(struct search *search)
 {
-    struct earliest killed = earliest_of(search, KIND(WAS_KILLED));
+    struct earliest killed = earliest_of(search, OUTCOME(WAS_KILLED));
     if (killed.time_ns >= search->stop.time_ns)
         return false;
-    ql_blame_end(search->diagnosis, killed.suspect.story, killed.ties, search->arena);
+    ql_cause_from_end(search->diagnosis, killed.candidate.process, killed.ties, search->arena);
     return true;
 }
 
 /* The only rank that ended well before `until_ns`, or did not wait, or had another last line before the errors. */
-static const struct ql_story *absent_rank(const struct search *search, uint64_t until_ns, bool has_waited)
+static const struct ql_process_history *absent_rank(const struct search *search, uint64_t until_ns, bool has_waited)
 {
-    enum { LEFT, PATIENT, WAYS };
+    enum { LEFT, DID_NOT_WAIT, WAYS };
     struct ql_rank_state *ranks = QL_NEW(search->arena, struct ql_rank_state, search->all->count);
-    const struct ql_story **stories = QL_NEW(search->arena, const struct ql_story *, search->all->count);
-    const struct ql_story *last[WAYS] = {0};
+    const struct ql_process_history **processes =
+        QL_NEW(search->arena, const struct ql_process_history *, search->all->count);
+    const struct ql_process_history *last[WAYS] = {0};
     size_t counts[WAYS] = {0};
     size_t count = 0;
-    QL_EACH_STORY (story, search->all) {
-        if (!ranks || !stories || ql_rank_of(story) == QL_NO_RANK || !ql_story_has(story, QL_LEADS_RANK) ||
-            ql_is_outlived(story, search->all))
+    QL_EACH_PROCESS (process, search->all) {
+        if (!ranks || !processes || ql_rank_of(process) == QL_NO_RANK || !ql_process_has(process, QL_LEADS_RANK) ||
+            ql_is_outlived(process, search->all))
             continue;
-        stories[count] = story;
-        ranks[count++] = (struct ql_rank_state){ql_rank_of(story), .last_line = story->last_plain_line};
-        bool is[WAYS] = {!story->kind && story->record->ended_ns && story->last_ns < until_ns,
-                         has_waited && !ql_has_waited(story)};
+        processes[count] = process;
+        ranks[count++] = (struct ql_rank_state){ql_rank_of(process), .last_line = process->last_plain_line};
+        bool is[WAYS] = {!process->outcome && process->record->ended_ns && process->last_ns < until_ns,
+                         has_waited && !ql_has_waited(process)};
         for (size_t way = 0; way < WAYS; way++) {
-            last[way] = is[way] ? story : last[way];
+            last[way] = is[way] ? process : last[way];
             counts[way] += is[way];
         }
     }
@@ -251,22 +254,24 @@ static const struct ql_story *absent_rank(const struct search *search, uint64_t 
             return last[way];
     struct ql_rank_groups groups = ql_group_ranks(ranks, count, QL_BY_LAST_LINE, 2, search->arena);
     bool has_odd_one = has_waited && groups.count == 2 && groups.groups[0].count == 1 && groups.groups[1].count > 1;
-    const struct ql_story *odd = has_odd_one ? stories[groups.groups[0].first - ranks] : NULL;
+    const struct ql_process_history *odd = has_odd_one ? processes[groups.groups[0].first - ranks] : NULL;
     return odd && !ql_has_waited(odd) ? odd : NULL;
 }
 
 static bool by_absence(struct search *search)
 {
-    struct earliest follower = earliest_of(search, KIND(FOLLOWED_ANOTHER));
+    struct earliest follower = earliest_of(search, OUTCOME(FOLLOWED_ANOTHER));
     bool has_waited = ql_min(follower.time_ns, first_line(search, QL_WITNESS)->time_ns) < search->stop.time_ns;
     if (!has_waited && search->was_stopped_from_outside)
         return false;
-    const struct ql_story *absent = absent_rank(search, ql_min(follower.time_ns, search->stop.time_ns), has_waited);
+    const struct ql_process_history *absent =
+        absent_rank(search, ql_min(follower.time_ns, search->stop.time_ns), has_waited);
     if (absent) {
-        ql_blame_absence(search->diagnosis, absent);
+        ql_cause_from_absence(search->diagnosis, absent);
     } else if (has_waited) {
-        ql_blame_line(search->diagnosis, search->first[QL_WITNESS] ? search->first[QL_WITNESS] : follower.suspect.story,
-                      search->first[QL_WITNESS] ? QL_WITNESS : QL_FOLLOW_ON);
+        ql_cause_from_line(search->diagnosis,
+                           search->first[QL_WITNESS] ? search->first[QL_WITNESS] : follower.candidate.process,
+                           search->first[QL_WITNESS] ? QL_WITNESS : QL_FOLLOW_ON);
         search->diagnosis->cause.rank = QL_NO_RANK;
         search->diagnosis->cause.is_guess = true;
     }
@@ -277,9 +282,9 @@ static bool by_absence(struct search *search)
 static bool by_launcher(struct search *search)
 {
     for (enum ql_evidence kind = QL_OWN_ERROR; kind >= QL_POINTER; kind--) {
-        const struct ql_story *story = search->first[kind];
-        if (first_line(search, kind)->time_ns < search->stop.time_ns && only_passes_on(story)) {
-            ql_blame_line(search->diagnosis, story, kind);
+        const struct ql_process_history *process = search->first[kind];
+        if (first_line(search, kind)->time_ns < search->stop.time_ns && only_forwards(process)) {
+            ql_cause_from_line(search->diagnosis, process, kind);
             return true;
         }
     }
@@ -289,25 +294,26 @@ static bool by_launcher(struct search *search)
 /* A scheduler or a launcher signals all ranks at once. */
 static bool by_signal(struct search *search)
 {
-    const struct ql_story *story = search->stop.suspect.story;
+    const struct ql_process_history *process = search->stop.candidate.process;
     size_t alike = 0;
-    for (size_t i = 0; story && i < search->suspect_count; i++) {
-        const struct ql_story *other = search->suspects[i].story;
-        alike += other->told_ns && other->told_ns < story->told_ns + TEARDOWN_NS &&
-                 ql_span_equal(QL_SPAN_IN(other->record->sender), QL_SPAN_IN(story->record->sender));
+    for (size_t i = 0; process && i < search->candidate_count; i++) {
+        const struct ql_process_history *other = search->candidates[i].process;
+        alike += other->stop_ns && other->stop_ns < process->stop_ns + TEARDOWN_NS &&
+                 ql_span_equal(QL_SPAN_IN(other->record->sender), QL_SPAN_IN(process->record->sender));
     }
-    if (story)
-        ql_blame_signal(search->diagnosis, story, alike == 1 && search->diagnosis->rank_count > 1, search->arena);
+    if (process)
+        ql_cause_from_signal(search->diagnosis, process, alike == 1 && search->diagnosis->rank_count > 1,
+                             search->arena);
     else if (search->first[QL_OUTSIDE_CAUSE])
-        ql_blame_line(search->diagnosis, search->first[QL_OUTSIDE_CAUSE], QL_OUTSIDE_CAUSE);
+        ql_cause_from_line(search->diagnosis, search->first[QL_OUTSIDE_CAUSE], QL_OUTSIDE_CAUSE);
     return search->diagnosis->cause.evidence;
 }
 
 static bool by_status(struct search *search)
 {
-    if (search->suspect_count)
-        ql_blame_end(search->diagnosis, search->suspects[0].story, 0, search->arena);
-    return search->suspect_count;
+    if (search->candidate_count)
+        ql_cause_from_end(search->diagnosis, search->candidates[0].process, 0, search->arena);
+    return search->candidate_count;
 }
 
 /* Only the first few apply to a run that goes on. */
@@ -317,21 +323,21 @@ static bool (*const rules[])(struct search *) = {
     by_kill_of_many,          by_absence, by_launcher,      by_signal,    by_status,
 };
 
-void ql_find_culprit(struct ql_diagnosis *diagnosis, const struct ql_stories *all, struct ql_arena *arena)
+void ql_find_root_cause(struct ql_diagnosis *diagnosis, const struct ql_histories *all, struct ql_arena *arena)
 {
-    struct search search = {all, QL_NEW(arena, struct ql_suspect, all->count + 1), .diagnosis = diagnosis, arena};
+    struct search search = {all, QL_NEW(arena, struct ql_candidate, all->count + 1), .diagnosis = diagnosis, arena};
     bool has_failed = diagnosis->ending == QL_FAILED;
-    if (!search.suspects)
+    if (!search.candidates)
         return;
-    search.suspect_count = ql_find_suspects(all, false, search.suspects);
-    if (!search.suspect_count && has_failed)
-        search.suspect_count = ql_find_suspects(all, true, search.suspects);
+    search.candidate_count = ql_find_candidates(all, false, search.candidates);
+    if (!search.candidate_count && has_failed)
+        search.candidate_count = ql_find_candidates(all, true, search.candidates);
     find_first_lines(&search);
-    search.stop = earliest_of(&search, KIND(WAS_STOPPED));
-    for (size_t i = 0; i < search.suspect_count; i++) {
-        const struct ql_story *story = search.suspects[i].story;
-        search.was_stopped_from_outside |=
-            story->told_ns && story->told_ns < search.stop.time_ns + TEARDOWN_NS && !ql_story_has(story, QL_LEADS_RANK);
+    search.stop = earliest_of(&search, OUTCOME(WAS_STOPPED));
+    for (size_t i = 0; i < search.candidate_count; i++) {
+        const struct ql_process_history *process = search.candidates[i].process;
+        search.was_stopped_from_outside |= process->stop_ns && process->stop_ns < search.stop.time_ns + TEARDOWN_NS &&
+                                           !ql_process_has(process, QL_LEADS_RANK);
     }
     size_t count = has_failed ? QL_COUNT(rules) : RULES_WHILE_RUNNING;
     for (size_t rule = 0; rule < count && !rules[rule](&search); rule++)

@@ -6,6 +6,6 @@
 #include "cause/suspects.h"
 
 /* Sets the cause, if there is one. The ending and the ranks must be there. */
-void ql_find_culprit(struct ql_diagnosis *diagnosis, const struct ql_stories *all, struct ql_arena *arena);
+void ql_find_root_cause(struct ql_diagnosis *diagnosis, const struct ql_histories *all, struct ql_arena *arena);
 
 #endif

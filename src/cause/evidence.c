@@ -44,7 +44,7 @@ enum ql_role ql_role_of_rule(const struct ql_rule *rule)
 }
 
 /* Puts copies of the user's wordings before the set's own. False when memory runs out. */
-static bool add_users_rules(struct ql_ruleset *set, const struct ql_rule *rule)
+static bool add_user_rules(struct ql_ruleset *set, const struct ql_rule *rule)
 {
     for (struct ql_rule **link = &set->rules; rule && set->rule_count < QL_MAX_RULES; rule = rule->next) {
         if (rule->from_pack || !ql_role_of_rule(rule))
@@ -63,24 +63,24 @@ static bool add_users_rules(struct ql_ruleset *set, const struct ql_rule *rule)
     return true;
 }
 
-struct ql_wordings *ql_wordings_new(const struct ql_ruleset *in_force, bool is_in_host, struct ql_arena *arena)
+struct ql_wordings *ql_wordings_new(const struct ql_ruleset *active, bool is_in_host, struct ql_arena *arena)
 {
     struct ql_ruleset set = {.arena = arena};
     ql_parse_pack(&(struct ql_parser){.set = &set, .packs = ql_lean_packs}, "causes");
-    struct ql_wordings *wordings = QL_NEW(arena, struct ql_wordings, 1);
-    if (!wordings || set.problems || !add_users_rules(&set, in_force ? in_force->rules : NULL))
+    struct ql_wordings *patterns = QL_NEW(arena, struct ql_wordings, 1);
+    if (!patterns || set.problems || !add_user_rules(&set, active ? active->rules : NULL))
         return NULL;
-    wordings->engine = ql_engine_build(&set, &(struct ql_process_facts){0});
-    if (!wordings->engine)
+    patterns->engine = ql_engine_build(&set, &(struct ql_process_facts){0});
+    if (!patterns->engine)
         return NULL;
-    wordings->engine->compiler.without_jit = is_in_host;
-    return wordings;
+    patterns->engine->compiler.without_jit = is_in_host;
+    return patterns;
 }
 
-void ql_wordings_release(struct ql_wordings *wordings)
+void ql_wordings_release(struct ql_wordings *patterns)
 {
-    ql_match_scratch_release(&wordings->scratch);
-    ql_engine_release(wordings->engine);
+    ql_match_scratch_release(&patterns->scratch);
+    ql_engine_release(patterns->engine);
 }
 
 static bool applies(struct ql_live_rule *live, struct ql_reading *reading, struct ql_match_scratch *scratch)
@@ -92,19 +92,19 @@ static bool applies(struct ql_live_rule *live, struct ql_reading *reading, struc
     return (!rule->kinds || ql_kinds(reading) & rule->kinds) && !(ql_kinds(reading) & rule->excluded_kinds);
 }
 
-enum ql_role ql_role_by_wording(struct ql_wordings *wordings, struct ql_reading *reading)
+enum ql_role ql_role_by_wording(struct ql_wordings *patterns, struct ql_reading *reading)
 {
-    struct ql_engine *engine = wordings->engine;
-    struct ql_screening screening = ql_prefilter_screen(&engine->prefilter, reading->line, wordings->candidates);
+    struct ql_engine *engine = patterns->engine;
+    struct ql_screening screening = ql_prefilter_screen(&engine->prefilter, reading->line, patterns->candidates);
     const uint64_t *at_level = engine->rules_by_level[reading->standing.level];
     for (size_t word = 0; screening.has_candidates && word * 64 < engine->rule_count; word++) {
-        for (uint64_t bits = wordings->candidates[word] & at_level[word]; bits; bits &= bits - 1) {
+        for (uint64_t bits = patterns->candidates[word] & at_level[word]; bits; bits &= bits - 1) {
             struct ql_live_rule *live = &engine->rules[word * 64 + (size_t)__builtin_ctzl(bits)];
-            if (applies(live, reading, &wordings->scratch))
+            if (applies(live, reading, &patterns->scratch))
                 return ql_role_of_rule(live->rule);
         }
     }
     if (screening.anchors_seen)
-        ql_prefilter_learn(&engine->prefilter, reading->line, &wordings->misfires);
+        ql_prefilter_learn(&engine->prefilter, reading->line, &patterns->misfires);
     return QL_ROLE_NONE;
 }

@@ -45,13 +45,13 @@ enum ql_evidence ql_evidence_of(enum ql_role role);
 struct ql_wordings;
 
 /*
- * `in_force` may be NULL. It lives in the arena, and is NULL when memory runs out. Needs a large stack. Inside a host
+ * `active` may be NULL. It lives in the arena, and is NULL when memory runs out. Needs a large stack. Inside a host
  * no pattern is compiled to machine code: that takes a mutex, which a fork may have left locked.
  */
-struct ql_wordings *ql_wordings_new(const struct ql_ruleset *in_force, bool is_in_host, struct ql_arena *arena);
+struct ql_wordings *ql_wordings_new(const struct ql_ruleset *active, bool is_in_host, struct ql_arena *arena);
 /* Call before the arena is released. */
-void ql_wordings_release(struct ql_wordings *wordings);
+void ql_wordings_release(struct ql_wordings *patterns);
 /* By the first rule that matches the line, whose level has been read. */
-enum ql_role ql_role_by_wording(struct ql_wordings *wordings, struct ql_reading *reading);
+enum ql_role ql_role_by_wording(struct ql_wordings *patterns, struct ql_reading *reading);
 
 #endif

@@ -18,15 +18,20 @@
 
 #include "base/utf8.h"
 
-enum { SUSPECTS_PER_ROLE = 3, SUSPECTS = SUSPECTS_PER_ROLE * QL_ROLE_COUNT, TEXT_BYTES = 2000, RESULT_BYTES = 240 };
-enum { HABITS = 64, HABITUAL_TIMES = 3 };
+enum {
+    CANDIDATES_PER_ROLE = 3,
+    CANDIDATES = CANDIDATES_PER_ROLE * QL_ROLE_COUNT,
+    TEXT_BYTES = 2000,
+    RESULT_BYTES = 240
+};
+enum { RECURRENCES = 64, ROUTINE_TIMES = 3 };
 
 /* Ages, in ordinary lines. */
 enum {
     PROGRESS_AGE = 50,
     RESULT_AGE = 20,
     OTHERS_PROGRESS_AGE = 5,
-    RIVAL_AGE = 5,
+    ALTERNATIVE_AGE = 5,
     STALE_AGE = 30,
     SHORT_LIFE = 2 * PROGRESS_AGE,
     LONG_LIFE = 4 * PROGRESS_AGE,      /* schedulers print long reports after a job */
@@ -41,9 +46,9 @@ enum {
 static const struct {
     unsigned stale_age; /* from which rule 2 clears it */
     unsigned lifetime;
-    unsigned recalled_until; /* the age up to which rule 3 brings it back */
-    unsigned explains;       /* a bit for each role */
-} natures[QL_ROLE_COUNT] = {
+    unsigned revived_until; /* the age up to which rule 3 brings it back */
+    unsigned explains;      /* a bit for each role */
+} role_rules[QL_ROLE_COUNT] = {
     [QL_ROLE_FOLLOW_ON] = {STALE_AGE, SHORT_LIFE, 0, 0},
     [QL_ROLE_HINT] = {0, 4, 0, 0},
     [QL_ROLE_EXIT] = {STALE_AGE, LONG_LIFE, 0, 0},
@@ -58,12 +63,12 @@ static const struct {
     [QL_ROLE_OOM_KILL] = {STALE_AGE, LONG_LIFE, 0, ~ROLE(OOM_KILL)},
 };
 
-struct suspect {
+struct candidate {
     struct ql_finding finding;
     ql_span got_to;
     enum ql_role role;
     uint64_t report;
-    uint64_t wording;
+    uint64_t template_hash;
     struct ql_labels writer;
     unsigned age;
     unsigned confirmed_age;
@@ -75,66 +80,66 @@ struct suspect {
 };
 
 struct ql_inquiry {
-    struct ql_clue_reader *reader;
+    struct ql_classifier *classifier;
     ql_span got_to;
     char got_to_bytes[RESULT_BYTES];
-    ql_span last_words; /* the last ordinary line */
-    uint64_t last_words_position;
-    char last_words_bytes[RESULT_BYTES];
-    struct habit { /* of the errors with one wording */
-        uint64_t wording;
+    ql_span last_line; /* the last ordinary line */
+    uint64_t last_line_position;
+    char last_line_bytes[RESULT_BYTES];
+    struct recurrence { /* of the errors with one wording */
+        uint64_t template_hash;
         uint64_t outlived_by;
         unsigned times_outlived;
-    } habits[HABITS];
+    } recurrences[RECURRENCES];
     size_t count;
-    struct suspect *suspects[SUSPECTS]; /* in no order; those from `count` on are free */
-    struct suspect storage[SUSPECTS];
+    struct candidate *candidates[CANDIDATES]; /* in no order; those from `count` on are free */
+    struct candidate storage[CANDIDATES];
 };
 
-struct ql_inquiry *ql_inquiry_new(struct ql_wordings *wordings, struct ql_arena *arena)
+struct ql_inquiry *ql_inquiry_new(struct ql_wordings *patterns, struct ql_arena *arena)
 {
-    struct ql_inquiry *inquiry = QL_NEW(arena, struct ql_inquiry, 1);
-    if (!inquiry || !(inquiry->reader = ql_clue_reader_new(wordings, arena)))
+    struct ql_inquiry *analysis = QL_NEW(arena, struct ql_inquiry, 1);
+    if (!analysis || !(analysis->classifier = ql_classifier_new(patterns, arena)))
         return NULL;
-    for (size_t i = 0; i < SUSPECTS; i++)
-        inquiry->suspects[i] = &inquiry->storage[i];
-    return inquiry;
+    for (size_t i = 0; i < CANDIDATES; i++)
+        analysis->candidates[i] = &analysis->storage[i];
+    return analysis;
 }
 
-void ql_inquiry_reset(struct ql_inquiry *inquiry)
+void ql_inquiry_reset(struct ql_inquiry *analysis)
 {
-    ql_clue_reader_reset(inquiry->reader);
-    memset(inquiry->habits, 0, sizeof inquiry->habits);
-    inquiry->got_to.length = inquiry->last_words.length = inquiry->count = 0;
+    ql_classifier_reset(analysis->classifier);
+    memset(analysis->recurrences, 0, sizeof analysis->recurrences);
+    analysis->got_to.length = analysis->last_line.length = analysis->count = 0;
 }
 
 /* The last suspect takes its place, so a loop that dismisses runs backwards. */
-static void dismiss(struct ql_inquiry *inquiry, size_t index)
+static void discard(struct ql_inquiry *analysis, size_t index)
 {
-    struct suspect *dismissed = inquiry->suspects[index];
-    inquiry->suspects[index] = inquiry->suspects[--inquiry->count];
-    inquiry->suspects[inquiry->count] = dismissed;
+    struct candidate *discarded = analysis->candidates[index];
+    analysis->candidates[index] = analysis->candidates[--analysis->count];
+    analysis->candidates[analysis->count] = discarded;
 }
 
-static bool is_outlived(const struct suspect *suspect)
+static bool is_outlived(const struct candidate *candidate)
 {
-    return suspect->age >=
-           (suspect->is_confirmed ? suspect->confirmed_age + LONG_LIFE : natures[suspect->role].lifetime);
+    return candidate->age >=
+           (candidate->is_confirmed ? candidate->confirmed_age + LONG_LIFE : role_rules[candidate->role].lifetime);
 }
 
-static bool is_stale(const struct suspect *suspect)
+static bool is_stale(const struct candidate *candidate)
 {
-    return suspect->age >= natures[suspect->role].stale_age;
+    return candidate->age >= role_rules[candidate->role].stale_age;
 }
 
 /* How much a sign of life ages a suspect. Another writer's life says little about this one's. */
-static unsigned age_from(const struct ql_clue *clue, const struct ql_labels *writer)
+static unsigned age_from(const struct ql_clue *line, const struct ql_labels *writer)
 {
-    const struct ql_labels *labels = &clue->reading.labels;
+    const struct ql_labels *labels = &line->reading.labels;
     bool are_ranks = labels->rank != QL_NO_RANK && writer->rank != QL_NO_RANK;
     bool is_other_rank = are_ranks && labels->rank != writer->rank;
     bool is_other = is_other_rank || (labels->names_worker && writer->names_worker && labels->hash != writer->hash);
-    switch (clue->role) {
+    switch (line->role) {
     case QL_ROLE_SUCCESS:
         return LONG_LIFE;
     case QL_ROLE_NEW_RUN:
@@ -147,203 +152,205 @@ static unsigned age_from(const struct ql_clue *clue, const struct ql_labels *wri
     }
 }
 
-static struct habit *habit_of(struct ql_inquiry *inquiry, uint64_t wording)
+static struct recurrence *recurrence_of(struct ql_inquiry *analysis, uint64_t template_hash)
 {
-    struct habit *habit = &inquiry->habits[wording % HABITS];
-    if (habit->wording != wording)
-        *habit = (struct habit){.wording = wording};
-    return habit;
+    struct recurrence *recurrence = &analysis->recurrences[template_hash % RECURRENCES];
+    if (recurrence->template_hash != template_hash)
+        *recurrence = (struct recurrence){.template_hash = template_hash};
+    return recurrence;
 }
 
 /* An error that several ranks printed at once counts as one. */
-static void note_outlived(struct habit *habit, const struct ql_clue *by)
+static void note_outlived(struct recurrence *recurrence, const struct ql_clue *by)
 {
-    habit->times_outlived += habit->outlived_by != by->report;
-    habit->outlived_by = by->report;
+    recurrence->times_outlived += recurrence->outlived_by != by->report;
+    recurrence->outlived_by = by->report;
 }
 
-static void age_suspects(struct ql_inquiry *inquiry, const struct ql_clue *clue)
+static void age_candidates(struct ql_inquiry *analysis, const struct ql_clue *line)
 {
-    for (size_t i = inquiry->count; i--;) {
-        struct suspect *suspect = inquiry->suspects[i];
-        bool was_outlived = is_outlived(suspect);
-        suspect->age += suspect->is_in_preface ? 0 : age_from(clue, &suspect->writer);
-        if (!is_outlived(suspect))
+    for (size_t i = analysis->count; i--;) {
+        struct candidate *candidate = analysis->candidates[i];
+        bool was_outlived = is_outlived(candidate);
+        candidate->age += candidate->is_in_preface ? 0 : age_from(line, &candidate->writer);
+        if (!is_outlived(candidate))
             continue;
-        if (!was_outlived && !suspect->is_confirmed && suspect->role != QL_ROLE_HINT && clue->result.length)
-            note_outlived(habit_of(inquiry, suspect->wording), clue);
-        bool is_by_writer = suspect->writer.length && suspect->writer.hash == clue->reading.labels.hash;
-        if ((is_by_writer && clue->role == QL_ROLE_PROGRESS) || suspect->age >= natures[suspect->role].recalled_until)
-            dismiss(inquiry, i);
+        if (!was_outlived && !candidate->is_confirmed && candidate->role != QL_ROLE_HINT && line->result.length)
+            note_outlived(recurrence_of(analysis, candidate->template_hash), line);
+        bool is_by_writer = candidate->writer.length && candidate->writer.hash == line->reading.labels.hash;
+        if ((is_by_writer && line->role == QL_ROLE_PROGRESS) ||
+            candidate->age >= role_rules[candidate->role].revived_until)
+            discard(analysis, i);
     }
 }
 
 /* The output below a preface is older than its suspects, and cannot outlive them. Only the next preface ends them. */
-static void close_preface(struct ql_inquiry *inquiry)
+static void close_preface(struct ql_inquiry *analysis)
 {
-    for (size_t i = inquiry->count; i--;) {
-        struct suspect *suspect = inquiry->suspects[i];
-        if (suspect->is_in_preface || suspect->finding.evidence != QL_OUTSIDE_CAUSE) {
-            dismiss(inquiry, i);
+    for (size_t i = analysis->count; i--;) {
+        struct candidate *candidate = analysis->candidates[i];
+        if (candidate->is_in_preface || candidate->finding.evidence != QL_OUTSIDE_CAUSE) {
+            discard(analysis, i);
         } else {
-            suspect->is_in_preface = true;
-            suspect->age = 0;
+            candidate->is_in_preface = true;
+            candidate->age = 0;
         }
     }
 }
 
 /* A bit for the role of each suspect that was not outlived. */
-static unsigned living_roles(const struct ql_inquiry *inquiry)
+static unsigned active_roles(const struct ql_inquiry *analysis)
 {
     unsigned roles = 0;
-    for (size_t i = 0; i < inquiry->count; i++)
-        roles |= is_outlived(inquiry->suspects[i]) ? 0 : 1U << inquiry->suspects[i]->role;
+    for (size_t i = 0; i < analysis->count; i++)
+        roles |= is_outlived(analysis->candidates[i]) ? 0 : 1U << analysis->candidates[i]->role;
     return roles;
 }
 
-static void confirm_suspects(struct ql_inquiry *inquiry, int named_rank)
+static void confirm_candidates(struct ql_inquiry *analysis, int named_rank)
 {
-    bool has_fresh_error = living_roles(inquiry) & (ROLE(ERROR) | ROLE(HEADING) | ROLE(CRASH));
-    for (size_t i = 0; i < inquiry->count; i++) {
-        struct suspect *suspect = inquiry->suspects[i];
-        if (is_outlived(suspect) && has_fresh_error)
+    bool has_fresh_error = active_roles(analysis) & (ROLE(ERROR) | ROLE(HEADING) | ROLE(CRASH));
+    for (size_t i = 0; i < analysis->count; i++) {
+        struct candidate *candidate = analysis->candidates[i];
+        if (is_outlived(candidate) && has_fresh_error)
             continue;
         bool is_named =
-            suspect->role == QL_ROLE_CRASH && named_rank != QL_NO_RANK && suspect->writer.rank == named_rank;
-        suspect->finding.is_guess |= !is_named && (suspect->is_confirmed ? is_outlived(suspect) : is_stale(suspect));
-        suspect->is_confirmed = true;
-        suspect->confirmed_age = suspect->age;
+            candidate->role == QL_ROLE_CRASH && named_rank != QL_NO_RANK && candidate->writer.rank == named_rank;
+        candidate->finding.is_guess |=
+            !is_named && (candidate->is_confirmed ? is_outlived(candidate) : is_stale(candidate));
+        candidate->is_confirmed = true;
+        candidate->confirmed_age = candidate->age;
     }
 }
 
-static bool restates(const struct ql_clue *clue, const struct suspect *suspect)
+static bool restates(const struct ql_clue *line, const struct candidate *candidate)
 {
     /* Ranks that write at once may tear an exception's name from its message. */
-    ql_span name = suspect->finding.text;
-    bool completes = ql_span_at(clue->reading.line, name.length) == ':' &&
-                     ql_span_equal(name, ql_span_first(clue->reading.line, name.length));
-    return completes || suspect->report == clue->report;
+    ql_span name = candidate->finding.text;
+    bool completes = ql_span_at(line->reading.line, name.length) == ':' &&
+                     ql_span_equal(name, ql_span_first(line->reading.line, name.length));
+    return completes || candidate->report == line->report;
 }
 
 /* A vague clue is no fresh failure, unless the suspect's own run has been over for a while. */
-static bool leaves_behind(const struct ql_clue *clue, const struct suspect *suspect)
+static bool supersedes(const struct ql_clue *line, const struct candidate *candidate)
 {
-    unsigned role = 1U << clue->role;
-    if (suspect->is_confirmed && clue->role == QL_ROLE_HINT)
+    unsigned role = 1U << line->role;
+    if (candidate->is_confirmed && line->role == QL_ROLE_HINT)
         return false;
-    if (suspect->is_confirmed && suspect->age >= suspect->confirmed_age + STALE_AGE)
-        return !(role & (ROLE(FOLLOW_ON) | ROLE(EXIT))) || clue->role == suspect->role;
-    return is_stale(suspect) && (!(role & (VAGUE | ROLE(FOLLOW_ON))) || clue->role == suspect->role);
+    if (candidate->is_confirmed && candidate->age >= candidate->confirmed_age + STALE_AGE)
+        return !(role & (ROLE(FOLLOW_ON) | ROLE(EXIT))) || line->role == candidate->role;
+    return is_stale(candidate) && (!(role & (VAGUE | ROLE(FOLLOW_ON))) || line->role == candidate->role);
 }
 
 /* Where a role has many suspects, its earliest are kept, and the newest makes room. */
-static void make_room(struct ql_inquiry *inquiry, const struct ql_clue *clue)
+static void make_room(struct ql_inquiry *analysis, const struct ql_clue *line)
 {
-    for (size_t i = inquiry->count; i--;)
-        if (restates(clue, inquiry->suspects[i]) || leaves_behind(clue, inquiry->suspects[i]))
-            dismiss(inquiry, i);
+    for (size_t i = analysis->count; i--;)
+        if (restates(line, analysis->candidates[i]) || supersedes(line, analysis->candidates[i]))
+            discard(analysis, i);
     size_t alike = 0;
     size_t newest = 0;
-    for (size_t i = 0; i < inquiry->count; i++)
-        if (inquiry->suspects[i]->role == clue->role &&
-            (!alike++ || inquiry->suspects[i]->report > inquiry->suspects[newest]->report))
+    for (size_t i = 0; i < analysis->count; i++)
+        if (analysis->candidates[i]->role == line->role &&
+            (!alike++ || analysis->candidates[i]->report > analysis->candidates[newest]->report))
             newest = i;
-    if (alike == SUSPECTS_PER_ROLE)
-        dismiss(inquiry, newest);
+    if (alike == CANDIDATES_PER_ROLE)
+        discard(analysis, newest);
 }
 
-static void add_suspect(struct ql_inquiry *inquiry, struct ql_clue *clue, uint64_t position)
+static void add_candidate(struct ql_inquiry *analysis, struct ql_clue *line, uint64_t position)
 {
-    bool is_error = clue->role == QL_ROLE_CRASH || clue->role == QL_ROLE_ERROR;
-    if (is_error && habit_of(inquiry, ql_wording(&clue->reading))->times_outlived >= HABITUAL_TIMES)
-        clue->role = clue->role == QL_ROLE_CRASH ? QL_ROLE_ERROR : QL_ROLE_HINT;
-    make_room(inquiry, clue);
-    struct suspect *suspect = inquiry->suspects[inquiry->count++];
-    suspect->finding = (struct ql_finding){
-        .evidence = ql_evidence_of(clue->role),
-        .text = ql_utf8_copy(suspect->text_bytes, TEXT_BYTES, clue->reading.line),
-        .place = ql_utf8_copy(suspect->place_bytes, QL_PLACE_BYTES, clue->place),
-        .rank = clue->rank,
+    bool is_error = line->role == QL_ROLE_CRASH || line->role == QL_ROLE_ERROR;
+    if (is_error && recurrence_of(analysis, ql_wording(&line->reading))->times_outlived >= ROUTINE_TIMES)
+        line->role = line->role == QL_ROLE_CRASH ? QL_ROLE_ERROR : QL_ROLE_HINT;
+    make_room(analysis, line);
+    struct candidate *candidate = analysis->candidates[analysis->count++];
+    candidate->finding = (struct ql_finding){
+        .evidence = ql_evidence_of(line->role),
+        .text = ql_utf8_copy(candidate->text_bytes, TEXT_BYTES, line->reading.line),
+        .place = ql_utf8_copy(candidate->place_bytes, QL_PLACE_BYTES, line->place),
+        .rank = line->rank,
         .position = position,
-        .is_crash_report = clue->is_crash_report,
-        .role = clue->role,
+        .is_crash_report = line->is_crash_report,
+        .role = line->role,
     };
-    suspect->got_to = ql_utf8_copy(suspect->got_to_bytes, RESULT_BYTES, inquiry->got_to);
-    suspect->role = clue->role;
-    suspect->report = clue->report;
-    suspect->wording = ql_wording(&clue->reading);
-    suspect->writer = clue->reading.labels;
-    suspect->age = 0;
-    suspect->is_confirmed = suspect->is_in_preface = false;
+    candidate->got_to = ql_utf8_copy(candidate->got_to_bytes, RESULT_BYTES, analysis->got_to);
+    candidate->role = line->role;
+    candidate->report = line->report;
+    candidate->template_hash = ql_wording(&line->reading);
+    candidate->writer = line->reading.labels;
+    candidate->age = 0;
+    candidate->is_confirmed = candidate->is_in_preface = false;
 }
 
 /* A trailer counts as an exit. Where nothing else is suspected, the line above it becomes a hint. */
-static void read_trailer(struct ql_inquiry *inquiry, struct ql_clue *clue)
+static void read_trailer(struct ql_inquiry *analysis, struct ql_clue *line)
 {
-    if (inquiry->last_words.length && !living_roles(inquiry)) {
-        struct ql_clue above = {.role = QL_ROLE_HINT, .report = clue->report - 1, .place = QL_SPAN("")};
-        ql_read(&above.reading, inquiry->last_words);
+    if (analysis->last_line.length && !active_roles(analysis)) {
+        struct ql_clue above = {.role = QL_ROLE_HINT, .report = line->report - 1, .place = QL_SPAN("")};
+        ql_read(&above.reading, analysis->last_line);
         above.rank = above.reading.labels.rank;
-        add_suspect(inquiry, &above, inquiry->last_words_position);
+        add_candidate(analysis, &above, analysis->last_line_position);
     }
-    clue->role = QL_ROLE_EXIT;
+    line->role = QL_ROLE_EXIT;
 }
 
-struct ql_clue *ql_inquiry_read(struct ql_inquiry *inquiry, ql_span line, uint64_t position)
+struct ql_clue *ql_inquiry_read(struct ql_inquiry *analysis, ql_span visible, uint64_t position)
 {
-    struct ql_clue *clue = ql_read_clue(inquiry->reader, line);
-    if (clue->result.length)
-        inquiry->got_to = ql_utf8_copy(inquiry->got_to_bytes, RESULT_BYTES, clue->result);
-    if (1U << clue->role & SIGNS_OF_LIFE && ql_has_letters(clue->reading.text)) {
-        inquiry->last_words = ql_utf8_copy(inquiry->last_words_bytes, RESULT_BYTES, clue->reading.line);
-        inquiry->last_words_position = position;
+    struct ql_clue *line = ql_classify(analysis->classifier, visible);
+    if (line->result.length)
+        analysis->got_to = ql_utf8_copy(analysis->got_to_bytes, RESULT_BYTES, line->result);
+    if (1U << line->role & SIGNS_OF_LIFE && ql_has_letters(line->reading.text)) {
+        analysis->last_line = ql_utf8_copy(analysis->last_line_bytes, RESULT_BYTES, line->reading.line);
+        analysis->last_line_position = position;
     }
-    if (1U << clue->role & SIGNS_OF_LIFE)
-        age_suspects(inquiry, clue);
-    if (clue->role == QL_ROLE_TRAILER)
-        read_trailer(inquiry, clue);
-    if (ql_evidence_of(clue->role))
-        add_suspect(inquiry, clue, position);
-    if (clue->role == QL_ROLE_NEW_RUN)
-        memset(inquiry->habits, 0, sizeof inquiry->habits);
-    if (clue->role == QL_ROLE_PREFACE)
-        close_preface(inquiry);
-    if (clue->role == QL_ROLE_EXIT)
-        confirm_suspects(inquiry, clue->rank);
-    return clue;
+    if (1U << line->role & SIGNS_OF_LIFE)
+        age_candidates(analysis, line);
+    if (line->role == QL_ROLE_TRAILER)
+        read_trailer(analysis, line);
+    if (ql_evidence_of(line->role))
+        add_candidate(analysis, line, position);
+    if (line->role == QL_ROLE_NEW_RUN)
+        memset(analysis->recurrences, 0, sizeof analysis->recurrences);
+    if (line->role == QL_ROLE_PREFACE)
+        close_preface(analysis);
+    if (line->role == QL_ROLE_EXIT)
+        confirm_candidates(analysis, line->rank);
+    return line;
 }
 
-static struct ql_finding finding_of(const struct suspect *suspect, bool has_failed)
+static struct ql_finding finding_of(const struct candidate *candidate, bool has_failed)
 {
-    struct ql_finding finding = suspect->finding;
+    struct ql_finding finding = candidate->finding;
     if (finding.evidence != QL_OWN_ERROR)
-        finding.is_guess = suspect->role == QL_ROLE_WITNESS || suspect->age >= SHORT_LIFE;
-    else if (!suspect->is_confirmed)
-        finding.is_guess = is_stale(suspect) || (suspect->role == QL_ROLE_ERROR && !has_failed);
+        finding.is_guess = candidate->role == QL_ROLE_WITNESS || candidate->age >= SHORT_LIFE;
+    else if (!candidate->is_confirmed)
+        finding.is_guess = is_stale(candidate) || (candidate->role == QL_ROLE_ERROR && !has_failed);
     else
-        finding.is_guess |= suspect->age >= suspect->confirmed_age + SHORT_LIFE;
+        finding.is_guess |= candidate->age >= candidate->confirmed_age + SHORT_LIFE;
     return finding;
 }
 
-static const struct suspect *earlier_of(const struct suspect *known, const struct suspect *other)
+static const struct candidate *earlier_of(const struct candidate *known, const struct candidate *other)
 {
     return known && known->report < other->report ? known : other;
 }
 
-static bool is_traceback(const struct suspect *suspect)
+static bool is_traceback(const struct candidate *candidate)
 {
-    return suspect->role == QL_ROLE_CRASH && suspect->finding.place.length;
+    return candidate->role == QL_ROLE_CRASH && candidate->finding.place.length;
 }
 
 /*
  * Rule 5. Without labels, only the want of a launcher's lines shows that there is one writer. PyTorch labels only the
  * traceback that ends a rank.
  */
-static bool was_handled(const struct ql_inquiry *inquiry, const struct suspect *crash, unsigned living)
+static bool was_handled(const struct ql_inquiry *analysis, const struct candidate *crash, unsigned active)
 {
-    bool has_one_writer = !(living & (ROLE(FOLLOW_ON) | ROLE(WITNESS) | ROLE(EXIT) | ROLE(KILL) | ROLE(WRAPPER)));
-    for (size_t i = 0; i < inquiry->count && crash->role == QL_ROLE_CRASH; i++) {
-        const struct suspect *later = inquiry->suspects[i];
+    bool has_one_writer = !(active & (ROLE(FOLLOW_ON) | ROLE(WITNESS) | ROLE(EXIT) | ROLE(KILL) | ROLE(WRAPPER)));
+    for (size_t i = 0; i < analysis->count && crash->role == QL_ROLE_CRASH; i++) {
+        const struct candidate *later = analysis->candidates[i];
         bool is_same_writer = later->writer.hash == crash->writer.hash
                                   ? has_one_writer || crash->writer.rank != QL_NO_RANK
                                   : is_traceback(crash) && !crash->writer.length && later->writer.rank != QL_NO_RANK;
@@ -354,41 +361,42 @@ static bool was_handled(const struct ql_inquiry *inquiry, const struct suspect *
 }
 
 /* Rule 6. Under a launcher, other ranks fail in other words soon after the first. */
-static bool is_rival(const struct suspect *later, const struct suspect *cause)
+static bool is_alternative(const struct candidate *later, const struct candidate *cause)
 {
     if (!is_traceback(cause) || later->report <= cause->report ||
-        (cause->is_confirmed && cause->age < later->age + RIVAL_AGE))
+        (cause->is_confirmed && cause->age < later->age + ALTERNATIVE_AGE))
         return false;
     if (later->role == QL_ROLE_OUTSIDE || later->role == QL_ROLE_KILL)
         return later->age < cause->age;
-    return is_traceback(later) && later->wording != cause->wording && later->writer.hash == cause->writer.hash;
+    return is_traceback(later) && later->template_hash != cause->template_hash &&
+           later->writer.hash == cause->writer.hash;
 }
 
-struct ql_findings ql_inquiry_findings(struct ql_inquiry *inquiry, bool has_failed)
+struct ql_findings ql_inquiry_findings(struct ql_inquiry *analysis, bool has_failed)
 {
-    unsigned living = living_roles(inquiry);
+    unsigned active = active_roles(analysis);
     unsigned explained = ROLE(FOLLOW_ON);
     for (enum ql_role role = 0; role < QL_ROLE_COUNT; role++)
-        explained |= living >> role & 1 ? natures[role].explains : 0;
+        explained |= active >> role & 1 ? role_rules[role].explains : 0;
 
-    const struct suspect *cause = NULL;
-    const struct suspect *first[QL_EVIDENCE_COUNT] = {0};
-    for (size_t i = 0; i < inquiry->count; i++) {
-        const struct suspect *suspect = inquiry->suspects[i];
-        if (is_outlived(suspect) || was_handled(inquiry, suspect, living) ||
-            (suspect->role == QL_ROLE_HINT && !suspect->is_confirmed && !has_failed))
+    const struct candidate *cause = NULL;
+    const struct candidate *first[QL_EVIDENCE_COUNT] = {0};
+    for (size_t i = 0; i < analysis->count; i++) {
+        const struct candidate *candidate = analysis->candidates[i];
+        if (is_outlived(candidate) || was_handled(analysis, candidate, active) ||
+            (candidate->role == QL_ROLE_HINT && !candidate->is_confirmed && !has_failed))
             continue;
-        first[suspect->finding.evidence] = earlier_of(first[suspect->finding.evidence], suspect);
-        if (!(explained >> suspect->role & 1))
-            cause = earlier_of(cause, suspect);
+        first[candidate->finding.evidence] = earlier_of(first[candidate->finding.evidence], candidate);
+        if (!(explained >> candidate->role & 1))
+            cause = earlier_of(cause, candidate);
     }
 
-    struct ql_findings findings = {.cause.rank = QL_NO_RANK, .got_to = cause ? cause->got_to : inquiry->got_to};
+    struct ql_findings findings = {.cause.rank = QL_NO_RANK, .got_to = cause ? cause->got_to : analysis->got_to};
     for (enum ql_evidence evidence = 0; evidence < QL_EVIDENCE_COUNT; evidence++)
         findings.first[evidence] = first[evidence] ? finding_of(first[evidence], has_failed) : findings.cause;
     if (cause)
         findings.cause = finding_of(cause, has_failed);
-    for (size_t i = 0; i < inquiry->count && cause && !has_failed; i++)
-        findings.cause.is_guess |= 1U << cause->role & NO_REASON || is_rival(inquiry->suspects[i], cause);
+    for (size_t i = 0; i < analysis->count && cause && !has_failed; i++)
+        findings.cause.is_guess |= 1U << cause->role & NO_REASON || is_alternative(analysis->candidates[i], cause);
     return findings;
 }

@@ -25,15 +25,15 @@ struct ql_findings {
 struct ql_inquiry;
 
 /* It lives in the arena, and is NULL when memory runs out. */
-struct ql_inquiry *ql_inquiry_new(struct ql_wordings *wordings, struct ql_arena *arena);
+struct ql_inquiry *ql_inquiry_new(struct ql_wordings *patterns, struct ql_arena *arena);
 /* As new, and cheap: a run is read as one short log for each process. */
-void ql_inquiry_reset(struct ql_inquiry *inquiry);
+void ql_inquiry_reset(struct ql_inquiry *analysis);
 /* `line` is visible text: a line or a frame. Positions grow. The clue is valid until the next call. */
-struct ql_clue *ql_inquiry_read(struct ql_inquiry *inquiry, ql_span line, uint64_t position);
+struct ql_clue *ql_inquiry_read(struct ql_inquiry *analysis, ql_span visible, uint64_t position);
 /*
  * `has_failed` says that the writer is known to have failed, as a saved log's never is. The texts are valid until the
  * inquiry is used again.
  */
-struct ql_findings ql_inquiry_findings(struct ql_inquiry *inquiry, bool has_failed);
+struct ql_findings ql_inquiry_findings(struct ql_inquiry *analysis, bool has_failed);
 
 #endif

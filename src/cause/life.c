@@ -2,32 +2,32 @@
 
 #include "reading/token.h"
 
-bool ql_bar_has_moved(struct ql_life *life, const struct ql_frame *frame)
+bool ql_bar_has_moved(struct ql_liveness *liveness, const struct ql_frame *frame)
 {
     uint64_t identity = ql_frame_identity(frame);
-    bool has_moved = identity == life->bar_identity && frame->done > life->bar_done;
-    life->bar_identity = identity;
-    life->bar_done = frame->done;
+    bool has_moved = identity == liveness->bar_identity && frame->done > liveness->bar_done;
+    liveness->bar_identity = identity;
+    liveness->bar_done = frame->done;
     return has_moved;
 }
 
 /* One of the first lines may come again by chance, so it takes two in their order, where the log opened with two. */
-bool ql_repeats_opening(struct ql_life *life, struct ql_reading *reading)
+bool ql_repeats_opening(struct ql_liveness *liveness, struct ql_reading *reading)
 {
-    if (!life->has_seen_failure && life->opening_count == QL_OPENING_LINES)
+    if (!liveness->has_seen_failure && liveness->opening_count == QL_OPENING_LINES)
         return false;
-    size_t before = life->opening_matched;
-    size_t matched = life->opening_count;
-    while (matched && life->opening[matched - 1] != ql_wording(reading))
+    size_t before = liveness->opening_matched;
+    size_t matched = liveness->opening_count;
+    while (matched && liveness->opening[matched - 1] != ql_wording(reading))
         matched--;
-    life->opening_matched = matched;
-    if (!matched && life->opening_count < QL_OPENING_LINES && !life->has_seen_failure)
-        life->opening[life->opening_count++] = ql_wording(reading);
-    return life->has_seen_failure && matched && (life->opening_count == 1 || (before && before < matched));
+    liveness->opening_matched = matched;
+    if (!matched && liveness->opening_count < QL_OPENING_LINES && !liveness->has_seen_failure)
+        liveness->opening[liveness->opening_count++] = ql_wording(reading);
+    return liveness->has_seen_failure && matched && (liveness->opening_count == 1 || (before && before < matched));
 }
 
 /* A scheduler's table of usage, printed behind a failure, rounds its figures. A program's results seldom do. */
-static bool has_precise_figure(ql_span text)
+static bool has_precise_number(ql_span text)
 {
     enum { PRECISE_DECIMALS = 3 };
     for (ql_span_split(&text, '.'); text.length; ql_span_split(&text, '.'))
@@ -37,24 +37,24 @@ static bool has_precise_figure(ql_span text)
 }
 
 /* A loop's results count their steps or come again. Indented ones may be rows of a long error message. */
-enum ql_role ql_role_in_loop(struct ql_life *life, struct ql_reading *reading)
+enum ql_role ql_role_in_loop(struct ql_liveness *liveness, struct ql_reading *reading)
 {
     if (!ql_is_kind(reading, QL_KIND_RESULT) || reading->standing.level == QL_WARNING)
         return QL_ROLE_NONE;
-    size_t slot = ql_wording(reading) % QL_RESULT_WORDINGS;
-    bool has_come_before = life->results[slot] == ql_wording(reading) && !ql_skip_blanks(reading->text, 0);
-    life->is_new[slot] |= life->has_seen_failure && life->results[slot] != ql_wording(reading);
-    life->results[slot] = ql_wording(reading);
+    size_t slot = ql_wording(reading) % QL_RESULT_TEMPLATES;
+    bool has_come_before = liveness->results[slot] == ql_wording(reading) && !ql_skip_blanks(reading->text, 0);
+    liveness->is_new[slot] |= liveness->has_seen_failure && liveness->results[slot] != ql_wording(reading);
+    liveness->results[slot] = ql_wording(reading);
     /* "error" also names a metric, which only its coming again tells from a failure at some step. */
     if (ql_kinds(reading) & QL_HAS_COUNT && (has_come_before || !(ql_kinds(reading) & QL_SOUNDS_BAD)))
         return QL_ROLE_PROGRESS;
-    bool may_be_usage = life->is_new[slot] && !has_precise_figure(reading->text);
+    bool may_be_usage = liveness->is_new[slot] && !has_precise_number(reading->text);
     return has_come_before && !may_be_usage ? QL_ROLE_RESULT : QL_ROLE_NONE;
 }
 
-void ql_life_note_failure(struct ql_life *life)
+void ql_liveness_note_failure(struct ql_liveness *liveness)
 {
-    life->has_seen_failure = true;
-    memset(life->is_new, 0, sizeof life->is_new);
-    life->bar_identity = 0; /* A bar draws itself once more as its process ends. */
+    liveness->has_seen_failure = true;
+    memset(liveness->is_new, 0, sizeof liveness->is_new);
+    liveness->bar_identity = 0; /* A bar draws itself once more as its process ends. */
 }

@@ -4,25 +4,25 @@
 
 #include "cause/evidence.h"
 
-enum { QL_OPENING_LINES = 4, QL_RESULT_WORDINGS = 64 };
+enum { QL_OPENING_LINES = 4, QL_RESULT_TEMPLATES = 64 };
 
 /* What the earlier lines of a log showed. Starts zeroed. */
-struct ql_life {
+struct ql_liveness {
     uint64_t bar_identity;
     uint64_t bar_done;
     bool has_seen_failure;
     size_t opening_count;
     size_t opening_matched; /* by the last line, counted from 1 */
     uint64_t opening[QL_OPENING_LINES];
-    uint64_t results[QL_RESULT_WORDINGS];
-    bool is_new[QL_RESULT_WORDINGS]; /* the result first came behind the last failure */
+    uint64_t results[QL_RESULT_TEMPLATES];
+    bool is_new[QL_RESULT_TEMPLATES]; /* the result first came behind the last failure */
 };
 
-bool ql_bar_has_moved(struct ql_life *life, const struct ql_frame *frame);
+bool ql_bar_has_moved(struct ql_liveness *liveness, const struct ql_frame *frame);
 /* For each line in words that is no error: whether another run, appended to the log, begins here. */
-bool ql_repeats_opening(struct ql_life *life, struct ql_reading *reading);
+bool ql_repeats_opening(struct ql_liveness *liveness, struct ql_reading *reading);
 /* For the same lines: QL_ROLE_PROGRESS or QL_ROLE_RESULT if a loop printed the line, or else QL_ROLE_NONE. */
-enum ql_role ql_role_in_loop(struct ql_life *life, struct ql_reading *reading);
-void ql_life_note_failure(struct ql_life *life);
+enum ql_role ql_role_in_loop(struct ql_liveness *liveness, struct ql_reading *reading);
+void ql_liveness_note_failure(struct ql_liveness *liveness);
 
 #endif

@@ -84,14 +84,14 @@ size_t ql_record_lines(const struct ql_record *record, enum ql_slot end, const s
 {
     size_t count = 0;
     for (const struct ql_kept_line *line = record->lines; line < record->lines + end; line++) {
-        size_t place = count;
-        while (place && age_of(record, lines[place - 1]) < age_of(record, line))
-            place--;
-        if (!ql_kept_text(line).length || (place && lines[place - 1]->number == line->number))
+        size_t index = count;
+        while (index && age_of(record, lines[index - 1]) < age_of(record, line))
+            index--;
+        if (!ql_kept_text(line).length || (index && lines[index - 1]->number == line->number))
             continue;
-        for (size_t later = count++; later > place; later--)
+        for (size_t later = count++; later > index; later--)
             lines[later] = lines[later - 1];
-        lines[place] = line;
+        lines[index] = line;
     }
     return count;
 }

@@ -13,71 +13,71 @@ enum { SENTENCE_BYTES = 400 };
     for (const struct ql_record *(record) = (machine)->records; \
          (record) < (machine)->records + (machine)->record_count; (record)++)
 
-static const struct ql_record *first_to_fail_run(const struct ql_stories *all)
+static const struct ql_record *first_to_fail_run(const struct ql_histories *all)
 {
     const struct ql_record *first = NULL;
-    QL_EACH_STORY (story, all)
-        if (ql_fails_run(story, all) && (!first || story->record->ended_ns < first->ended_ns))
-            first = story->record;
+    QL_EACH_PROCESS (process, all)
+        if (ql_fails_run(process, all) && (!first || process->record->ended_ns < first->ended_ns))
+            first = process->record;
     return first;
 }
 
 /* What is known of the run's processes taken together. */
-struct census {
+struct run_totals {
     bool is_over;
     bool is_live;
     bool ran_env;
     bool is_idle;
-    bool shell_is_in_sight; /* of `quietlog env`, so it is known whether its script goes on */
+    bool shell_is_local; /* of `quietlog env`, so it is known whether its script goes on */
     bool has_first;
-    bool has_unknown_end;                /* of a process that decides the ending */
-    const struct ql_machine *unheard_of; /* it has not said that it is over, and is overdue */
+    bool has_unknown_end;             /* of a process that decides the ending */
+    const struct ql_machine *overdue; /* it has not said that it is over, and is overdue */
     size_t record_count;
     uint64_t started_ns;
     uint64_t last_ns;
 };
 
-static struct census take_census(const struct ql_machine *machines, uint64_t now_ns)
+static struct run_totals totals_of(const struct ql_machine *machines, uint64_t now_ns)
 {
-    struct census census = {0};
+    struct run_totals totals = {0};
     EACH_MACHINE (machine, machines) {
         const struct ql_machine_head *head = &machine->head;
         bool is_overdue = !machine->is_current && now_ns >= head->overdue_ns;
         bool is_over = (head->traits & QL_IS_OVER) || (is_overdue && (head->traits & QL_IS_IDLE));
-        census.is_over |= is_over && (head->traits & QL_BEGAN_RUN);
-        census.is_live |= !is_over && !is_overdue;
-        census.ran_env |= head->traits & QL_RAN_ENV;
-        census.is_idle |= head->traits & QL_IS_IDLE;
-        census.shell_is_in_sight |= machine->is_current && (head->traits & QL_RAN_ENV);
-        census.started_ns = census.started_ns ? ql_min(census.started_ns, head->started_ns) : head->started_ns;
-        census.record_count += machine->record_count;
+        totals.is_over |= is_over && (head->traits & QL_BEGAN_RUN);
+        totals.is_live |= !is_over && !is_overdue;
+        totals.ran_env |= head->traits & QL_RAN_ENV;
+        totals.is_idle |= head->traits & QL_IS_IDLE;
+        totals.shell_is_local |= machine->is_current && (head->traits & QL_RAN_ENV);
+        totals.started_ns = totals.started_ns ? ql_min(totals.started_ns, head->started_ns) : head->started_ns;
+        totals.record_count += machine->record_count;
     }
     EACH_MACHINE (machine, machines) {
         EACH_RECORD (record, machine) {
-            census.has_first |= record->pid && ql_record_has(record, QL_IS_FIRST_PROCESS);
-            census.has_unknown_end |= record->pid && !ql_record_has_end(record) &&
-                                      ql_record_has(record, census.ran_env ? QL_LEADS_RANK : QL_IS_FIRST_PROCESS);
+            totals.has_first |= record->pid && ql_record_has(record, QL_IS_FIRST_PROCESS);
+            totals.has_unknown_end |= record->pid && !ql_record_has_end(record) &&
+                                      ql_record_has(record, totals.ran_env ? QL_LEADS_RANK : QL_IS_FIRST_PROCESS);
             if (record->pid && !record->ended_ns && !(machine->head.traits & QL_IS_OVER))
-                census.unheard_of = machine;
+                totals.overdue = machine;
             /* A killed process's end may have been noticed days later. */
             uint64_t known_ns = ql_record_has(record, QL_HAS_VANISHED) ? record->alive_ns : record->ended_ns;
-            census.last_ns = known_ns > census.last_ns ? known_ns : census.last_ns;
+            totals.last_ns = known_ns > totals.last_ns ? known_ns : totals.last_ns;
         }
     }
-    census.is_live &= !census.is_over;
-    census.unheard_of = census.is_over || census.is_live ? NULL : census.unheard_of;
-    return census;
+    totals.is_live &= !totals.is_over;
+    totals.overdue = totals.is_over || totals.is_live ? NULL : totals.overdue;
+    return totals;
 }
 
-static enum ql_ending ending_of(const struct census *census, const struct ql_record *failed)
+static enum ql_ending ending_of(const struct run_totals *totals, const struct ql_record *failed)
 {
     /* A job script may go on after a failed step. From afar, the end of that step's ranks has to do. */
-    bool has_step_ended = !census->shell_is_in_sight && (census->is_idle || !census->has_unknown_end);
-    if (failed && (!census->ran_env || !census->is_live || (has_step_ended && ql_plainly_fails_run(failed, true))))
+    bool has_step_ended = !totals->shell_is_local && (totals->is_idle || !totals->has_unknown_end);
+    if (failed && (!totals->ran_env || !totals->is_live || (has_step_ended && ql_plainly_fails_run(failed, true))))
         return QL_FAILED;
-    if (census->is_live)
+    if (totals->is_live)
         return QL_RUNNING;
-    bool is_known = (census->has_first || census->ran_env) && !census->has_unknown_end && !census->unheard_of;
+    bool is_known = (totals->has_first || totals->ran_env) && !totals->has_unknown_end && !totals->overdue;
     return is_known ? QL_FINISHED : QL_ENDING_UNKNOWN;
 }
 
@@ -115,39 +115,40 @@ static uint64_t watched_until(const struct ql_machine *machine, uint64_t until_n
     return until_ns > head->overdue_ns ? until_ns - delay_ns : ql_min(head->saved_ns, until_ns);
 }
 
-static ql_span follow_on_of(const struct ql_story *story)
+static ql_span follow_on_of(const struct ql_process_history *process)
 {
-    const struct ql_finding *witness = &story->found[QL_WITNESS].finding;
-    return ql_message_in(witness->evidence ? witness->text : story->found[QL_FOLLOW_ON].finding.text);
+    const struct ql_finding *witness = &process->found[QL_WITNESS].finding;
+    return ql_message_in(witness->evidence ? witness->text : process->found[QL_FOLLOW_ON].finding.text);
 }
 
 /* A rank's processes count as one. Where there are no ranks, all but launchers are rank 0. */
-static void describe_ranks(struct ql_diagnosis *diagnosis, const struct ql_stories *all, uint64_t until_ns,
+static void describe_ranks(struct ql_diagnosis *diagnosis, const struct ql_histories *all, uint64_t until_ns,
                            struct ql_arena *arena)
 {
     size_t size = all->rank_limit ? all->rank_limit : 1;
     struct ql_rank_state *ranks = diagnosis->ranks = QL_NEW(arena, struct ql_rank_state, size);
-    const struct ql_story **newest = QL_NEW(arena, const struct ql_story *, size);
+    const struct ql_process_history **newest = QL_NEW(arena, const struct ql_process_history *, size);
     for (size_t i = 0; ranks && newest && i < all->count; i++) {
-        const struct ql_story *story = &all->stories[i];
-        int rank = all->rank_limit ? ql_rank_of(story) : 0;
+        const struct ql_process_history *process = &all->processes[i];
+        int rank = all->rank_limit ? ql_rank_of(process) : 0;
         if (rank == QL_NO_RANK)
             continue;
         struct ql_rank_state *state = &ranks[rank];
-        const struct ql_story *other = newest[rank];
-        state->has_ended = diagnosis->ended_ns || (story->record->ended_ns && (!other || state->has_ended));
-        if (!other || (!story->last_line.length == !other->last_line.length ? story->last_ns > other->last_ns
-                                                                            : story->last_line.length))
-            newest[rank] = story;
+        const struct ql_process_history *other = newest[rank];
+        state->has_ended = diagnosis->ended_ns || (process->record->ended_ns && (!other || state->has_ended));
+        if (!other || (!process->last_line.length == !other->last_line.length ? process->last_ns > other->last_ns
+                                                                              : process->last_line.length))
+            newest[rank] = process;
     }
     for (size_t rank = 0; ranks && newest && rank < size; rank++) {
-        const struct ql_story *story = newest[rank];
-        if (!story)
+        const struct ql_process_history *process = newest[rank];
+        if (!process)
             continue;
-        uint64_t watched_ns = watched_until(story->machine, until_ns);
+        uint64_t watched_ns = watched_until(process->machine, until_ns);
         ranks[diagnosis->rank_count++] = (struct ql_rank_state){
-            (int)rank, story->last_line, (watched_ns - ql_min(story->last_ns, watched_ns)) / QL_NS_PER_SECOND,
-            story->kind && story->kind != QL_FAILED_WITH_ERROR && all->rank_limit ? follow_on_of(story) : QL_SPAN(""),
+            (int)rank, process->last_line, (watched_ns - ql_min(process->last_ns, watched_ns)) / QL_NS_PER_SECOND,
+            process->outcome && process->outcome != QL_FAILED_WITH_ERROR && all->rank_limit ? follow_on_of(process)
+                                                                                            : QL_SPAN(""),
             ranks[rank].has_ended};
     }
 }
@@ -162,30 +163,30 @@ static void sum_messages(struct ql_diagnosis *diagnosis, const struct ql_machine
             const struct ql_message_count *message = &machine->messages[i];
             enum ql_level level = i < QL_WARNING_COUNTS ? QL_WARNING : QL_ERROR;
             ql_span text = {message->text, ql_min(message->length, sizeof message->text)};
-            size_t place = 0;
-            while (text.length && place < diagnosis->tallied_count && keys[place] != message->wording + level)
-                place++;
-            const char *copy = text.length && place < CAPACITY ? ql_arena_copy(arena, text) : NULL;
-            if (copy && place == diagnosis->tallied_count) {
+            size_t index = 0;
+            while (text.length && index < diagnosis->tallied_count && keys[index] != message->wording + level)
+                index++;
+            const char *copy = text.length && index < CAPACITY ? ql_arena_copy(arena, text) : NULL;
+            if (copy && index == diagnosis->tallied_count) {
                 keys[diagnosis->tallied_count++] = message->wording + level;
-                tallied[place] = (struct ql_tallied){{copy, text.length}, level, 0};
+                tallied[index] = (struct ql_tallied){{copy, text.length}, level, 0};
             }
             if (copy)
-                tallied[place].count += message->count;
+                tallied[index].count += message->count;
         }
     }
 }
 
 /* Only the lines that no process of the run has printed are of interest, and those have no colours. */
-static struct ql_finding schedulers_reason(ql_span tail, struct ql_inquiry *inquiry, struct ql_arena *arena)
+static struct ql_finding scheduler_reason(ql_span tail, struct ql_inquiry *analysis, struct ql_arena *arena)
 {
-    ql_inquiry_reset(inquiry);
+    ql_inquiry_reset(analysis);
     for (uint64_t number = 1; tail.length; number++) {
         ql_span line = ql_span_first(ql_span_split(&tail, '\n'), QL_MATCHED_BYTES);
         if (!ql_span_starts(line, "quietlog: "))
-            ql_inquiry_read(inquiry, line, number);
+            ql_inquiry_read(analysis, line, number);
     }
-    struct ql_findings findings = ql_inquiry_findings(inquiry, true);
+    struct ql_findings findings = ql_inquiry_findings(analysis, true);
     struct ql_finding reason =
         findings.cause.evidence == QL_OUTSIDE_CAUSE ? findings.cause : findings.first[QL_OUTSIDE_CAUSE];
     const char *text = reason.evidence && reason.role != QL_ROLE_STOP ? ql_arena_copy(arena, reason.text) : NULL;
@@ -193,23 +194,24 @@ static struct ql_finding schedulers_reason(ql_span tail, struct ql_inquiry *inqu
                                .role = reason.role};
 }
 
-static struct ql_stories read_stories(const struct ql_machine *machines, const struct census *census,
-                                      struct ql_question question, struct ql_arena *arena)
+static struct ql_histories read_histories(const struct ql_machine *machines, const struct run_totals *totals,
+                                          struct ql_question question, struct ql_arena *arena)
 {
-    struct ql_stories all = {QL_NEW(arena, struct ql_story, census->record_count + 1), .ran_env = census->ran_env};
-    struct ql_inquiry *inquiry = question.wordings ? ql_inquiry_new(question.wordings, arena) : NULL;
+    struct ql_histories all = {QL_NEW(arena, struct ql_process_history, totals->record_count + 1),
+                               .ran_env = totals->ran_env};
+    struct ql_inquiry *analysis = question.wordings ? ql_inquiry_new(question.wordings, arena) : NULL;
     EACH_MACHINE (machine, machines) {
         struct ql_timed_finding reason = {.time_ns = machine->head.saved_ns};
-        if (inquiry && machine->log_tail.length)
-            reason.finding = schedulers_reason(machine->log_tail, inquiry, arena);
+        if (analysis && machine->log_tail.length)
+            reason.finding = scheduler_reason(machine->log_tail, analysis, arena);
         EACH_RECORD (record, machine) {
-            if (!all.stories || !record->pid)
+            if (!all.processes || !record->pid)
                 continue;
-            all.stories[all.count] =
-                ql_story_of(machine, record, question.is_for_log ? QL_KEPT_PRIVATE : 0, inquiry, arena);
+            all.processes[all.count] =
+                ql_history_of(machine, record, question.is_for_log ? QL_KEPT_PRIVATE : 0, analysis, arena);
             if (reason.finding.evidence && ql_record_has(record, QL_IS_MAIN))
-                all.stories[all.count].found[QL_OUTSIDE_CAUSE] = reason;
-            int rank = ql_rank_of(&all.stories[all.count++]);
+                all.processes[all.count].found[QL_OUTSIDE_CAUSE] = reason;
+            int rank = ql_rank_of(&all.processes[all.count++]);
             all.rank_limit = rank != QL_NO_RANK && (size_t)rank >= all.rank_limit ? (size_t)rank + 1 : all.rank_limit;
         }
     }
@@ -217,11 +219,11 @@ static struct ql_stories read_stories(const struct ql_machine *machines, const s
 }
 
 /* A machine that has fallen silent is gone if a scheduler has said why. */
-static void end_by_scheduler(struct ql_diagnosis *diagnosis, const struct ql_stories *all)
+static void end_by_scheduler(struct ql_diagnosis *diagnosis, const struct ql_histories *all)
 {
-    QL_EACH_STORY (story, all) {
-        const struct ql_finding *reason = &story->found[QL_OUTSIDE_CAUSE].finding;
-        if (reason->evidence && reason->role != QL_ROLE_STOP && !story->record->ended_ns) {
+    QL_EACH_PROCESS (process, all) {
+        const struct ql_finding *reason = &process->found[QL_OUTSIDE_CAUSE].finding;
+        if (reason->evidence && reason->role != QL_ROLE_STOP && !process->record->ended_ns) {
             diagnosis->ending = QL_FAILED;
             diagnosis->cause = *reason;
             diagnosis->may_go_on = false;
@@ -233,37 +235,37 @@ struct ql_diagnosis ql_diagnose_run(const struct ql_machine *machines, struct ql
                                     struct ql_arena *arena)
 {
     uint64_t now_ns = question.now_ns;
-    struct census census = take_census(machines, now_ns);
-    struct ql_stories all = read_stories(machines, &census, question, arena);
+    struct run_totals totals = totals_of(machines, now_ns);
+    struct ql_histories all = read_histories(machines, &totals, question, arena);
     const struct ql_record *failed = first_to_fail_run(&all);
-    struct ql_diagnosis diagnosis = {ending_of(&census, failed), .started_ns = census.started_ns};
+    struct ql_diagnosis diagnosis = {ending_of(&totals, failed), .started_ns = totals.started_ns};
     diagnosis.cause.rank = QL_NO_RANK;
-    diagnosis.may_go_on = !diagnosis.ending && census.unheard_of;
+    diagnosis.may_go_on = !diagnosis.ending && totals.overdue;
     if (diagnosis.may_go_on)
         end_by_scheduler(&diagnosis, &all);
     if (diagnosis.may_go_on)
-        diagnosis.caveat = caveat_on(census.unheard_of, now_ns, arena);
+        diagnosis.caveat = caveat_on(totals.overdue, now_ns, arena);
     if (diagnosis.ending == QL_FAILED && failed)
         diagnosis.status = status_of(diagnosis.failed = failed, arena);
     uint64_t progress_ns = 0;
     for (size_t i = 0; i < all.count; i++) {
-        const struct ql_story *story = &all.stories[i];
-        census.last_ns = story->last_ns > census.last_ns ? story->last_ns : census.last_ns;
-        if (story->got_to.length && story->progress_ns >= progress_ns &&
-            !ql_record_has(story->record, QL_SPEAKS_FOR_OTHERS)) {
-            diagnosis.got_to = story->got_to;
-            progress_ns = story->progress_ns;
+        const struct ql_process_history *process = &all.processes[i];
+        totals.last_ns = process->last_ns > totals.last_ns ? process->last_ns : totals.last_ns;
+        if (process->got_to.length && process->progress_ns >= progress_ns &&
+            !ql_record_has(process->record, QL_SPEAKS_FOR_OTHERS)) {
+            diagnosis.got_to = process->got_to;
+            progress_ns = process->progress_ns;
         }
     }
     bool has_ended = diagnosis.ending != QL_RUNNING && !diagnosis.may_go_on;
-    diagnosis.ended_ns = has_ended ? census.last_ns : 0;
+    diagnosis.ended_ns = has_ended ? totals.last_ns : 0;
     uint64_t until_ns = diagnosis.ending == QL_RUNNING ? now_ns : diagnosis.ended_ns;
-    bool has_duration = census.started_ns && until_ns >= census.started_ns;
-    diagnosis.seconds = has_duration ? (until_ns - census.started_ns) / QL_NS_PER_SECOND : QL_UNKNOWN_TIME;
-    describe_ranks(&diagnosis, &all, has_ended ? census.last_ns : now_ns, arena);
+    bool has_duration = totals.started_ns && until_ns >= totals.started_ns;
+    diagnosis.seconds = has_duration ? (until_ns - totals.started_ns) / QL_NS_PER_SECOND : QL_UNKNOWN_TIME;
+    describe_ranks(&diagnosis, &all, has_ended ? totals.last_ns : now_ns, arena);
     sum_messages(&diagnosis, machines, arena);
     if (question.wordings && diagnosis.ending != QL_FINISHED && !diagnosis.cause.evidence)
-        ql_find_culprit(&diagnosis, &all, arena);
+        ql_find_root_cause(&diagnosis, &all, arena);
     for (size_t i = 0; i < diagnosis.rank_count; i++)
         if (diagnosis.ranks[i].rank == diagnosis.cause.rank)
             diagnosis.ranks[i].follow_on.length = 0;

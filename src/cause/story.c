@@ -36,23 +36,23 @@ static void read_log(struct short_log *log, const struct ql_record *record, unsi
     }
 }
 
-static void find_last_lines(struct ql_story *story, const struct short_log *log)
+static void find_last_lines(struct ql_process_history *process, const struct short_log *log)
 {
     for (size_t i = 0; i < log->count; i++) {
         const struct ql_kept_line *line = log->lines[i];
-        story->last_line = log->texts[i];
-        story->last_ns = line->time_ns;
+        process->last_line = log->texts[i];
+        process->last_ns = line->time_ns;
         if (line->traits & QL_KEPT_ERROR)
             continue;
         struct ql_reading reading;
-        ql_read(&reading, story->last_plain_line = log->texts[i]);
-        story->last_plain_ns = line->time_ns;
-        if (line < &story->record->lines[QL_STDOUT_SLOTS] && ql_read_level(&reading, NULL) < QL_WARNING &&
+        ql_read(&reading, process->last_plain_line = log->texts[i]);
+        process->last_plain_ns = line->time_ns;
+        if (line < &process->record->lines[QL_STDOUT_SLOTS] && ql_read_level(&reading, NULL) < QL_WARNING &&
             !(line->traits & QL_KEPT_FRAME))
-            story->went_on_ns = line->time_ns;
+            process->went_on_ns = line->time_ns;
         if ((line->traits & QL_KEPT_FRAME) ||
             (ql_is_kind(&reading, QL_KIND_RESULT) && ql_prefix(&reading)->level != QL_WARNING))
-            story->progress_ns = line->time_ns;
+            process->progress_ns = line->time_ns;
     }
 }
 
@@ -68,32 +68,32 @@ static bool begins_failure(const struct short_log *log, size_t index)
                                     log->lines[index]->time_ns > log->lines[index - 1]->time_ns + QL_NS_PER_SECOND);
 }
 
-static struct ql_findings inquire(const struct ql_story *story, const struct short_log *log, size_t first_error,
-                                  bool takes_only_errors, struct ql_inquiry *inquiry)
+static struct ql_findings analyse(const struct ql_process_history *process, const struct short_log *log,
+                                  size_t first_error, bool takes_only_errors, struct ql_inquiry *analysis)
 {
-    ql_inquiry_reset(inquiry);
+    ql_inquiry_reset(analysis);
     for (size_t i = 0; i < log->count; i++) {
         /* The lines that would show an old error to be outlived are no longer kept. */
-        bool is_recent = log->lines[i]->time_ns + LONG_AFTER_NS > story->last_plain_ns;
+        bool is_recent = log->lines[i]->time_ns + LONG_AFTER_NS > process->last_plain_ns;
         if (is_error(log, i) ? i >= first_error && is_recent : !takes_only_errors)
-            ql_inquiry_read(inquiry, log->texts[i], i + 1);
+            ql_inquiry_read(analysis, log->texts[i], i + 1);
     }
-    return ql_inquiry_findings(inquiry, ql_record_has_failed(story->record));
+    return ql_inquiry_findings(analysis, ql_record_has_failed(process->record));
 }
 
 /* A process that went on after one crash report has handled it, so its last counts. A launcher's are its ranks'. */
-static struct ql_findings inquire_into_last(const struct ql_story *story, const struct short_log *log,
-                                            struct ql_inquiry *inquiry)
+static struct ql_findings analyse_last_failure(const struct ql_process_history *process, const struct short_log *log,
+                                               struct ql_inquiry *analysis)
 {
-    for (size_t start = log->count; start-- > 1 && !ql_record_has(story->record, QL_SPEAKS_FOR_OTHERS);) {
+    for (size_t start = log->count; start-- > 1 && !ql_record_has(process->record, QL_SPEAKS_FOR_OTHERS);) {
         struct ql_findings findings = {0};
         if (begins_failure(log, start))
-            findings = inquire(story, log, start, false, inquiry);
+            findings = analyse(process, log, start, false, analysis);
         for (enum ql_evidence kind = QL_FOLLOW_ON; kind < QL_EVIDENCE_COUNT; kind++)
             if (findings.first[kind].is_crash_report && kind != QL_POINTER)
                 return findings;
     }
-    return inquire(story, log, 0, false, inquiry);
+    return analyse(process, log, 0, false, analysis);
 }
 
 static struct ql_timed_finding keep(struct ql_finding finding, const struct short_log *log, struct ql_arena *arena)
@@ -106,90 +106,91 @@ static struct ql_timed_finding keep(struct ql_finding finding, const struct shor
     return (struct ql_timed_finding){finding, time_ns};
 }
 
-static void find_evidence(struct ql_story *story, const struct short_log *log, struct ql_inquiry *inquiry,
+static void find_evidence(struct ql_process_history *process, const struct short_log *log, struct ql_inquiry *analysis,
                           struct ql_arena *arena)
 {
-    const struct ql_record *record = story->record;
-    struct ql_findings findings = inquire_into_last(story, log, inquiry);
-    story->got_to = copy_of(findings.got_to, arena);
+    const struct ql_record *record = process->record;
+    struct ql_findings findings = analyse_last_failure(process, log, analysis);
+    process->got_to = copy_of(findings.got_to, arena);
     bool has_evidence = false;
     for (enum ql_evidence kind = QL_FOLLOW_ON; kind < QL_EVIDENCE_COUNT; kind++) {
-        story->found[kind] = keep(findings.cause.evidence == kind ? findings.cause : findings.first[kind], log, arena);
-        has_evidence |= story->found[kind].finding.evidence;
+        process->found[kind] =
+            keep(findings.cause.evidence == kind ? findings.cause : findings.first[kind], log, arena);
+        has_evidence |= process->found[kind].finding.evidence;
     }
     /* torchrun numbers the ranks of each machine from 0. */
-    if (ql_span_contains(story->found[QL_POINTER].finding.text, "local_rank: "))
-        story->found[QL_POINTER].finding.rank = QL_NO_RANK;
+    if (ql_span_contains(process->found[QL_POINTER].finding.text, "local_rank: "))
+        process->found[QL_POINTER].finding.rank = QL_NO_RANK;
     if (has_evidence || !record->status)
         return;
     /* What a buffered stdout gives up at the exit only seems to come after the error. */
-    findings = inquire(story, log, 0, true, inquiry);
+    findings = analyse(process, log, 0, true, analysis);
     struct ql_timed_finding last = keep(findings.cause, log, arena);
     last.finding.is_guess = true;
-    if (last.finding.evidence == QL_OWN_ERROR && last.time_ns + QL_SOON_NS > story->last_ns)
-        story->found[QL_OWN_ERROR] = last;
+    if (last.finding.evidence == QL_OWN_ERROR && last.time_ns + QL_SOON_NS > process->last_ns)
+        process->found[QL_OWN_ERROR] = last;
 }
 
-static bool has_found(const struct ql_story *story, enum ql_evidence kind)
+static bool has_found(const struct ql_process_history *process, enum ql_evidence kind)
 {
-    return story->found[kind].finding.evidence;
+    return process->found[kind].finding.evidence;
 }
 
 /* Whether its error is why it ended, and not only the last thing that it logged before something else ended it. */
-static bool has_ended_by_error(const struct ql_story *story)
+static bool has_ended_by_error(const struct ql_process_history *process)
 {
-    const struct ql_record *record = story->record;
-    const struct ql_timed_finding *error = &story->found[QL_OWN_ERROR];
-    if (!error->finding.evidence || story->told_ns || ql_record_has(record, QL_HAS_VANISHED))
+    const struct ql_record *record = process->record;
+    const struct ql_timed_finding *error = &process->found[QL_OWN_ERROR];
+    if (!error->finding.evidence || process->stop_ns || ql_record_has(record, QL_HAS_VANISHED))
         return false;
     return !record->signal || record->signal == SIGABRT ||
            (error->finding.is_crash_report && record->signal != SIGKILL &&
             error->time_ns + QL_SOON_NS > record->ended_ns);
 }
 
-static uint64_t dying_time(const struct ql_story *story)
+static uint64_t dying_time(const struct ql_process_history *process)
 {
-    const struct ql_timed_finding *said = &story->found[has_found(story, QL_OWN_ERROR) ? QL_OWN_ERROR : QL_POINTER];
-    return story->last_plain_ns < said->time_ns || has_found(story, QL_POINTER) ? said->time_ns : 0;
+    const struct ql_timed_finding *said = &process->found[has_found(process, QL_OWN_ERROR) ? QL_OWN_ERROR : QL_POINTER];
+    return process->last_plain_ns < said->time_ns || has_found(process, QL_POINTER) ? said->time_ns : 0;
 }
 
-static enum ql_story_kind kind_of(const struct ql_story *story)
+static enum ql_process_outcome outcome_of(const struct ql_process_history *process)
 {
-    const struct ql_record *record = story->record;
-    if (!ql_record_has_failed(record) && !(story->told_ns && record->ended_ns))
+    const struct ql_record *record = process->record;
+    if (!ql_record_has_failed(record) && !(process->stop_ns && record->ended_ns))
         return QL_HAS_NOT_FAILED;
-    if (has_ended_by_error(story))
+    if (has_ended_by_error(process))
         return QL_FAILED_WITH_ERROR;
-    if (story->told_ns)
+    if (process->stop_ns)
         return QL_WAS_STOPPED;
-    if (ql_has_waited(story) && !(record->signal && record->signal != SIGABRT && record->signal != SIGKILL))
+    if (ql_has_waited(process) && !(record->signal && record->signal != SIGABRT && record->signal != SIGKILL))
         return QL_FOLLOWED_ANOTHER;
     if (ql_record_has(record, QL_HAS_VANISHED) || record->signal == SIGKILL)
         return QL_WAS_KILLED;
     return record->signal ? QL_CRASHED : QL_FAILED_UNEXPLAINED;
 }
 
-struct ql_story ql_story_of(const struct ql_machine *machine, const struct ql_record *record, unsigned left_out,
-                            struct ql_inquiry *inquiry, struct ql_arena *arena)
+struct ql_process_history ql_history_of(const struct ql_machine *machine, const struct ql_record *record,
+                                        unsigned left_out, struct ql_inquiry *analysis, struct ql_arena *arena)
 {
-    struct ql_story story = {machine, record, .last_ns = record->started_ns};
+    struct ql_process_history process = {machine, record, .last_ns = record->started_ns};
     struct short_log log = {0};
     read_log(&log, record, left_out, arena);
-    find_last_lines(&story, &log);
-    if (inquiry)
-        find_evidence(&story, &log, inquiry, arena);
-    story.told_ns = record->told_ns + LONG_AFTER_NS > story.last_ns ? record->told_ns : 0;
+    find_last_lines(&process, &log);
+    if (analysis)
+        find_evidence(&process, &log, analysis, arena);
+    process.stop_ns = record->told_ns + LONG_AFTER_NS > process.last_ns ? record->told_ns : 0;
     /* An error after the signal follows from it. */
-    if (story.told_ns && story.found[QL_OWN_ERROR].time_ns > story.told_ns)
-        story.found[QL_OWN_ERROR] = (struct ql_timed_finding){0};
-    story.kind = kind_of(&story);
-    story.failed_ns = story.kind == QL_WAS_STOPPED ? story.told_ns : record->ended_ns;
-    struct ql_timed_finding *error = &story.found[QL_OWN_ERROR];
-    if (story.kind == QL_FAILED_WITH_ERROR) {
-        error->finding.is_guess = !record->signal && (error->finding.is_guess || story.went_on_ns > error->time_ns);
-        story.failed_ns = error->finding.is_guess ? story.failed_ns : error->time_ns;
-    } else if (story.kind == QL_WAS_STOPPED || story.kind == QL_WAS_KILLED || !record->ended_ns) {
-        story.dying_ns = dying_time(&story);
+    if (process.stop_ns && process.found[QL_OWN_ERROR].time_ns > process.stop_ns)
+        process.found[QL_OWN_ERROR] = (struct ql_timed_finding){0};
+    process.outcome = outcome_of(&process);
+    process.failed_ns = process.outcome == QL_WAS_STOPPED ? process.stop_ns : record->ended_ns;
+    struct ql_timed_finding *error = &process.found[QL_OWN_ERROR];
+    if (process.outcome == QL_FAILED_WITH_ERROR) {
+        error->finding.is_guess = !record->signal && (error->finding.is_guess || process.went_on_ns > error->time_ns);
+        process.failed_ns = error->finding.is_guess ? process.failed_ns : error->time_ns;
+    } else if (process.outcome == QL_WAS_STOPPED || process.outcome == QL_WAS_KILLED || !record->ended_ns) {
+        process.dying_ns = dying_time(&process);
     }
-    return story;
+    return process;
 }

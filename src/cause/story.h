@@ -10,7 +10,7 @@
 #define QL_SOON_NS (10 * QL_NS_PER_SECOND)
 
 /* What became of the process, by its own end and its own words. */
-enum ql_story_kind {
+enum ql_process_outcome {
     QL_HAS_NOT_FAILED,
     QL_FAILED_WITH_ERROR,
     QL_CRASHED,
@@ -25,13 +25,13 @@ struct ql_timed_finding {
     uint64_t time_ns;
 };
 
-struct ql_story {
+struct ql_process_history {
     const struct ql_machine *machine;
     const struct ql_record *record;
-    enum ql_story_kind kind;
+    enum ql_process_outcome outcome;
     uint64_t failed_ns; /* of its error, of the signal, or else of its end */
     uint64_t dying_ns;  /* of an error or an abort that it printed last, if it did not end by itself; else 0 */
-    uint64_t told_ns;   /* 0 unless it was asked to end, and did */
+    uint64_t stop_ns;   /* 0 unless it was asked to end, and did */
     struct ql_timed_finding found[QL_EVIDENCE_COUNT];
     ql_span got_to;
     ql_span last_line;
@@ -43,12 +43,12 @@ struct ql_story {
 };
 
 /* Without an inquiry, no evidence is found. A line with one of the traits `left_out` is passed over. */
-struct ql_story ql_story_of(const struct ql_machine *machine, const struct ql_record *record, unsigned left_out,
-                            struct ql_inquiry *inquiry, struct ql_arena *arena);
+struct ql_process_history ql_history_of(const struct ql_machine *machine, const struct ql_record *record,
+                                        unsigned left_out, struct ql_inquiry *analysis, struct ql_arena *arena);
 
-static inline bool ql_has_waited(const struct ql_story *story)
+static inline bool ql_has_waited(const struct ql_process_history *process)
 {
-    return story->found[QL_WITNESS].finding.evidence || story->found[QL_FOLLOW_ON].finding.evidence;
+    return process->found[QL_WITNESS].finding.evidence || process->found[QL_FOLLOW_ON].finding.evidence;
 }
 
 #endif

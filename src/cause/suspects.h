@@ -6,41 +6,42 @@
 
 enum { QL_MAX_RANKS = 1 << 20 };
 
-struct ql_stories {
-    struct ql_story *stories;
+struct ql_histories {
+    struct ql_process_history *processes;
     size_t count;
     size_t rank_limit; /* the highest rank plus 1, or 0 */
     bool ran_env;
 };
 
-#define QL_EACH_STORY(story, all) \
-    for (const struct ql_story *(story) = (all)->stories; (story) < (all)->stories + (all)->count; (story)++)
+#define QL_EACH_PROCESS(process, all)                                                                                \
+    for (const struct ql_process_history *(process) = (all)->processes; (process) < (all)->processes + (all)->count; \
+         (process)++)
 
-static inline bool ql_story_has(const struct ql_story *story, unsigned traits)
+static inline bool ql_process_has(const struct ql_process_history *process, unsigned traits)
 {
-    return ql_record_has(story->record, traits);
+    return ql_record_has(process->record, traits);
 }
 
 /* A launcher has none, even where another launcher numbered it. */
-static inline int ql_rank_of(const struct ql_story *story)
+static inline int ql_rank_of(const struct ql_process_history *process)
 {
-    bool has_rank = ql_story_has(story, QL_HAS_RANK) && !ql_story_has(story, QL_SPEAKS_FOR_OTHERS);
-    return has_rank && (unsigned)story->record->rank < QL_MAX_RANKS ? story->record->rank : QL_NO_RANK;
+    bool has_rank = ql_process_has(process, QL_HAS_RANK) && !ql_process_has(process, QL_SPEAKS_FOR_OTHERS);
+    return has_rank && (unsigned)process->record->rank < QL_MAX_RANKS ? process->record->rank : QL_NO_RANK;
 }
 
 /* Whether its end makes the run a failure, as far as its own record tells. */
 bool ql_plainly_fails_run(const struct ql_record *record, bool ran_env);
 /* The same, judged with all that the run did. */
-bool ql_fails_run(const struct ql_story *story, const struct ql_stories *all);
+bool ql_fails_run(const struct ql_process_history *process, const struct ql_histories *all);
 /* Whether the job went on after the process had ended. */
-bool ql_is_outlived(const struct ql_story *story, const struct ql_stories *all);
+bool ql_is_outlived(const struct ql_process_history *process, const struct ql_histories *all);
 
-struct ql_suspect {
-    const struct ql_story *story;
+struct ql_candidate {
+    const struct ql_process_history *process;
     bool is_doubtful; /* its script may have failed for another reason */
 };
 
 /* The main processes that failed and were not outlived, each replaced by a child whose failure it only passed on. */
-size_t ql_find_suspects(const struct ql_stories *all, bool takes_outlived, struct ql_suspect *suspects);
+size_t ql_find_candidates(const struct ql_histories *all, bool takes_outlived, struct ql_candidate *candidates);
 
 #endif

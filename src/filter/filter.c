@@ -8,13 +8,13 @@ static bool ends_in_newline(ql_span bytes)
 }
 
 /* Whether the last line was whole, and left nothing open on the stream. A plain line keeps it so. */
-static bool is_at_rest(const struct ql_filter *filter)
+static bool is_idle(const struct ql_filter *filter)
 {
     return QL_LIKELY(!filter->in_mid_line && !filter->line_is_on_stream && !filter->joiner.expects_reset);
 }
 
 /* Changes nothing. Text that nobody can see is given no rule. */
-static struct ql_verdict try_out(const struct ql_filter *filter, struct ql_context *context, struct ql_line line)
+static struct ql_verdict trial_verdict(const struct ql_filter *filter, struct ql_context *context, struct ql_line line)
 {
     context->scratch->trial = filter->history;
     struct ql_verdict verdict = {.fate = QL_SHOW};
@@ -38,14 +38,14 @@ exposure_of_parts(const struct ql_filter *filter, struct ql_context *context, co
 {
     struct ql_line last = {ql_span_from(line->bytes, line->seam), .has_controls = true};
     enum ql_exposure exposure =
-        ql_without_line_ends(last.bytes).length ? exposure_of(try_out(filter, context, last)) : QL_IS_HIDDEN;
+        ql_without_line_ends(last.bytes).length ? exposure_of(trial_verdict(filter, context, last)) : QL_IS_HIDDEN;
     return exposure > line->before_seam ? exposure : line->before_seam;
 }
 
 /* Whether judging it now would put it, or a part, where somebody may be watching. */
 static bool would_be_seen(const struct ql_filter *filter, struct ql_context *context, const struct ql_line *line)
 {
-    struct ql_verdict verdict = try_out(filter, context, *line);
+    struct ql_verdict verdict = trial_verdict(filter, context, *line);
     if (line->seam && exposure_of_parts(filter, context, line) > exposure_of(verdict))
         return true;
     /* A named file may have other writers, so it gets whole lines only. */
@@ -57,7 +57,7 @@ static bool would_be_seen(const struct ql_filter *filter, struct ql_context *con
 bool ql_filter_would_drop(const struct ql_filter *filter, struct ql_context *context, ql_span bytes)
 {
     struct ql_verdict verdict =
-        try_out(filter, context, (struct ql_line){ql_span_first(bytes, QL_HELD_BYTES), .has_controls = true});
+        trial_verdict(filter, context, (struct ql_line){ql_span_first(bytes, QL_HELD_BYTES), .has_controls = true});
     return ql_is_dropped(&verdict);
 }
 
@@ -106,7 +106,7 @@ static bool find_prepared_line(struct ql_filter *filter, struct ql_context *cont
                                struct ql_line *line)
 {
     struct ql_preparer *preparer = &filter->preparer;
-    while (!ql_prepared(preparer, context, &filter->history, line)) {
+    while (!ql_take_prepared(preparer, context, &filter->history, line)) {
         /* Unfinished text may be the start of data, and no frame may land behind that. */
         bool flushes_first =
             request->flush == QL_FLUSH_UNJUDGED && !request->has_flushed && !request->input.rest.length;
@@ -163,7 +163,7 @@ static void end_line_on_stream(struct ql_filter *filter)
     filter->last = (struct ql_verdict){.fate = QL_SHOW, .copy_count = moved_by != NULL, .copies = {moved_by}};
 }
 
-static void find_spared_start(const struct ql_context *context, const struct ql_verdict *verdict, struct ql_line *line)
+static void find_kept_start(const struct ql_context *context, const struct ql_verdict *verdict, struct ql_line *line)
 {
     if (verdict->fate == QL_HIDE && verdict->spared_length) {
         bool is_split = !context->passes_on && !context->spared_by_wildcards && !context->engine->split_also_shows;
@@ -181,14 +181,14 @@ static void show_if_in_doubt(struct ql_filter *filter, const struct ql_context *
         filter->last.fate != QL_SHOW &&
         (of_parts > exposure_of(filter->last) || (context->was_in_doubt && context->was_in_doubt(line->subject.text)));
     if (line->is_in_doubt)
-        ql_show_after_all(context, &filter->history, &filter->last);
+        ql_override_to_show(context, &filter->history, &filter->last);
 }
 
 static inline void judge(struct ql_filter *filter, struct ql_context *context, const struct ql_line *line)
 {
     if (filter->history.has_open_block && (context->has_labels || context->is_saved_log))
-        ql_turn_to_rank(&filter->history, filter->interrupted, ql_labels_of(line->subject.text));
-    ql_judge_repeats(&filter->repeats, context, &filter->history, line, &filter->last);
+        ql_switch_to_rank(&filter->history, filter->interrupted, ql_labels_of(line->subject.text));
+    ql_judge_cached(&filter->repeats, context, &filter->history, line, &filter->last);
 }
 
 bool ql_filter_ignores(const struct ql_filter *filter, struct ql_context *context, ql_span bytes)
@@ -196,10 +196,9 @@ bool ql_filter_ignores(const struct ql_filter *filter, struct ql_context *contex
     struct ql_engine *engine = context->engine;
     ql_span text = ql_span_first(bytes, bytes.length - 1);
     /* A line that follows one which a rule took is likely part of a flood, and would be screened twice. */
-    if (filter->last.rule || !is_at_rest(filter) || ql_is_in_mid_line(&filter->joiner) ||
-        filter->history.has_open_block || engine->needs_level || prepares_lines(filter, context) ||
-        !ends_in_newline(bytes) || bytes.length > QL_MATCHED_BYTES ||
-        engine->prefilter.scanner->find_control(bytes) != text.length)
+    if (filter->last.rule || !is_idle(filter) || ql_is_in_mid_line(&filter->joiner) || filter->history.has_open_block ||
+        engine->needs_level || prepares_lines(filter, context) || !ends_in_newline(bytes) ||
+        bytes.length > QL_MATCHED_BYTES || engine->prefilter.scanner->find_control(bytes) != text.length)
         return false;
     struct ql_screening screening = ql_prefilter_screen(&engine->prefilter, text, context->scratch->candidates);
     if (screening.anchors_seen && !screening.has_candidates)
@@ -209,20 +208,21 @@ bool ql_filter_ignores(const struct ql_filter *filter, struct ql_context *contex
 
 struct ql_live_rule *ql_filter_drops_again(struct ql_filter *filter, const struct ql_context *context, ql_span bytes)
 {
-    const struct ql_repeat *repeat = ql_recall_repeat(&filter->repeats, (ql_span){bytes.bytes, bytes.length - 1});
-    if (!repeat || !QL_LIKELY(repeat->is_only_dropped && ends_in_newline(bytes) && is_at_rest(filter) &&
+    const struct ql_cached_decision *cached =
+        ql_find_cached_decision(&filter->repeats, (ql_span){bytes.bytes, bytes.length - 1});
+    if (!cached || !QL_LIKELY(cached->is_only_dropped && ends_in_newline(bytes) && is_idle(filter) &&
                               !ql_is_in_mid_line(&filter->joiner) && !filter->preparer.is_used &&
                               ql_text_alone_decides(context, &filter->history)))
         return NULL;
     ql_verdict_clear(&filter->last);
     filter->last.fate = QL_HIDE;
-    return filter->last.rule = repeat->decision.rule;
+    return filter->last.rule = cached->decision.rule;
 }
 
 /* Whether plain text would simply be the next line, or join the held one. */
 static bool takes_plain_text(const struct ql_filter *filter, const struct ql_context *context)
 {
-    return is_at_rest(filter) && !filter->joiner.in_long_line && !context->was_judged &&
+    return is_idle(filter) && !filter->joiner.in_long_line && !context->was_judged &&
            !(filter->preparer.is_used && ql_preparer_has_lines(&filter->preparer));
 }
 
@@ -272,8 +272,8 @@ struct ql_verdict *ql_next_plain_line(struct ql_filter *filter, struct ql_contex
     if (context->was_in_doubt)
         show_if_in_doubt(filter, context, line, QL_IS_HIDDEN);
     if (filter->last.spared_length)
-        find_spared_start(context, &filter->last, line);
-    ql_follow_verdict(&filter->preparer, line, &filter->last);
+        find_kept_start(context, &filter->last, line);
+    ql_track_verdict(&filter->preparer, line, &filter->last);
     return &filter->last;
 }
 
@@ -294,14 +294,14 @@ struct ql_verdict *ql_judge_line(struct ql_filter *filter, struct ql_context *co
         end_line_on_stream(filter);
     show_if_in_doubt(filter, context, line, of_parts);
     if (line->has_own_verdict && verdict->fate != QL_SHOW)
-        find_spared_start(context, verdict, line);
+        find_kept_start(context, verdict, line);
     if (line->has_own_verdict)
-        ql_follow_verdict(&filter->preparer, line, &filter->last);
+        ql_track_verdict(&filter->preparer, line, &filter->last);
     return verdict;
 }
 
 /* Returns whether the stream is owed a reset. */
-static bool follow_colour(struct ql_filter *filter, ql_span bytes, bool has_shown)
+static bool track_colour(struct ql_filter *filter, ql_span bytes, bool has_shown)
 {
     enum ql_colour_change change = ql_last_colour_change(bytes);
     bool owes_reset = change == QL_COLOUR_RESET && filter->stream_is_coloured && !has_shown;
@@ -312,21 +312,21 @@ static bool follow_colour(struct ql_filter *filter, ql_span bytes, bool has_show
 }
 
 /* A long line is not held, so a colour code may lie across two of its pieces. */
-static bool follow_colour_across_pieces(struct ql_filter *filter, ql_span bytes, bool has_shown)
+static bool track_split_colour(struct ql_filter *filter, ql_span bytes, bool has_shown)
 {
     char buffer[2 * QL_ESCAPE_BYTES];
     struct ql_text seam = QL_TEXT(buffer);
-    ql_text_add(&seam, (ql_span){filter->torn_escape, filter->torn_escape_length});
+    ql_text_add(&seam, (ql_span){filter->split_escape, filter->split_escape_length});
     ql_text_add(&seam, bytes);
-    bool owes_reset = filter->torn_escape_length && follow_colour(filter, ql_text_span(&seam), has_shown);
-    if (!filter->torn_escape_length || seam.overflowed)
-        owes_reset |= follow_colour(filter, bytes, has_shown);
+    bool owes_reset = filter->split_escape_length && track_colour(filter, ql_text_span(&seam), has_shown);
+    if (!filter->split_escape_length || seam.overflowed)
+        owes_reset |= track_colour(filter, bytes, has_shown);
     ql_span end = seam.overflowed ? bytes : ql_text_span(&seam);
     end = ql_span_from(end, end.length - ql_min(end.length, QL_ESCAPE_BYTES));
     while ((end = ql_span_from(end, ql_span_find_byte(end, QL_ESCAPE))).length && ql_escape_length(end))
         end = ql_span_from(end, 1);
-    filter->torn_escape_length = ends_in_newline(end) ? 0 : (uint8_t)end.length;
-    memcpy(filter->torn_escape, end.bytes, end.length);
+    filter->split_escape_length = ends_in_newline(end) ? 0 : (uint8_t)end.length;
+    memcpy(filter->split_escape, end.bytes, end.length);
     return owes_reset;
 }
 
@@ -344,7 +344,7 @@ static void remember_unseen_prompt(struct ql_filter *filter, ql_span bytes)
     filter->unseen_prompt_length += bytes.length;
 }
 
-__attribute__((noinline)) static bool follow_any_line(struct ql_filter *filter, const struct ql_line *line)
+__attribute__((noinline)) static bool track_any_line(struct ql_filter *filter, const struct ql_line *line)
 {
     bool has_shown = filter->last.fate == QL_SHOW;
     bool is_long = line->part == QL_LONG_START || line->part == QL_LONG_REST;
@@ -353,9 +353,9 @@ __attribute__((noinline)) static bool follow_any_line(struct ql_filter *filter, 
         judged = ql_span_from(judged, line->spared_bytes);
         filter->line_is_on_stream |= !line->spared_to;
         if (!line->spared_to)
-            follow_colour(filter, ql_span_first(line->bytes, line->spared_bytes), true);
+            track_colour(filter, ql_span_first(line->bytes, line->spared_bytes), true);
     }
-    bool owes_reset = (is_long ? follow_colour_across_pieces : follow_colour)(filter, judged, has_shown);
+    bool owes_reset = (is_long ? track_split_colour : track_colour)(filter, judged, has_shown);
     if (line->part == QL_TRAILING_RESET)
         return owes_reset;
     bool has_text = line->part != QL_WHOLE_LINE || line->subject.text.length;
@@ -371,8 +371,8 @@ __attribute__((noinline)) static bool follow_any_line(struct ql_filter *filter, 
 
 ql_span ql_line_delivered(struct ql_filter *filter, const struct ql_line *line)
 {
-    bool is_plain = !line->has_controls && line->ends_line && !line->spared_bytes && is_at_rest(filter);
-    return !is_plain && follow_any_line(filter, line) ? QL_SPAN("\x1b[0m") : QL_SPAN("");
+    bool is_plain = !line->has_controls && line->ends_line && !line->spared_bytes && is_idle(filter);
+    return !is_plain && track_any_line(filter, line) ? QL_SPAN("\x1b[0m") : QL_SPAN("");
 }
 
 void ql_filter_pass_line(struct ql_filter *filter)

@@ -23,8 +23,8 @@ struct ql_filter {
     bool line_is_on_stream; /* text has shown since the last newline that showed */
     bool stream_is_coloured;
     bool shows_next_line;
-    uint8_t torn_escape_length;
-    char torn_escape[QL_ESCAPE_BYTES]; /* the unfinished code that a long line's last piece ended in */
+    uint8_t split_escape_length;
+    char split_escape[QL_ESCAPE_BYTES]; /* the unfinished code that a long line's last piece ended in */
     size_t unseen_prompt_length;
     struct ql_verdict last;
     struct ql_history history;

@@ -36,9 +36,9 @@ static inline void read_line(struct ql_preparer *preparer, const struct ql_conte
     line->preparation = &preparer->preparation;
 }
 
-__attribute__((noinline)) static bool pass_on_with_others(struct ql_preparer *preparer, struct ql_context *context,
-                                                          struct ql_history *history, const struct ql_line *line,
-                                                          bool is_error)
+__attribute__((noinline)) static bool route_among_held(struct ql_preparer *preparer, struct ql_context *context,
+                                                       struct ql_history *history, const struct ql_line *line,
+                                                       bool is_error)
 {
     struct ql_screen *screen =
         is_error && ql_has_bars(context) && can_be_copied(line) ? lock_screen(preparer, context) : NULL;
@@ -59,28 +59,28 @@ __attribute__((noinline)) static bool pass_on_with_others(struct ql_preparer *pr
 }
 
 /* For a line that is no frame. Returns as ql_prepare does. */
-static inline bool pass_on(struct ql_preparer *preparer, struct ql_context *context, struct ql_history *history,
-                           const struct ql_line *line)
+static inline bool route_line(struct ql_preparer *preparer, struct ql_context *context, struct ql_history *history,
+                              const struct ql_line *line)
 {
-    preparer->preparation = (struct ql_preparation){.is_passed_on = context->passes_on};
+    preparer->preparation = (struct ql_preparation){.is_forwarded = context->passes_on};
     bool is_error = is_judged(line) && ql_read_level(line->reading, &history->levels) >= QL_ERROR;
-    bool meets_others =
+    bool involves_others =
         is_error || preparer->pending.count || preparer->merger.held_count || preparer->merger.block_count;
-    return meets_others && pass_on_with_others(preparer, context, history, line, is_error);
+    return involves_others && route_among_held(preparer, context, history, line, is_error);
 }
 
-static void pass_message_on(struct ql_preparer *preparer, struct ql_context *context, struct ql_history *history,
-                            ql_span message)
+static void route_message(struct ql_preparer *preparer, struct ql_context *context, struct ql_history *history,
+                          ql_span message)
 {
     struct ql_line line = {message, .has_controls = true, .needs_new_line = true};
     if (!message.length)
         return;
     read_line(preparer, context, &line);
-    if (!pass_on(preparer, context, history, &line))
+    if (!route_line(preparer, context, history, &line))
         ql_pending_add(&preparer->pending, &line);
 }
 
-/* Whether thin takes the line, which ql_prepared then reads frame by frame. */
+/* Whether thin takes the line, which ql_take_prepared then reads frame by frame. */
 __attribute__((noinline)) static bool goes_to_screen(struct ql_preparer *preparer, struct ql_context *context,
                                                      const struct ql_line *line)
 {
@@ -92,7 +92,7 @@ __attribute__((noinline)) static bool goes_to_screen(struct ql_preparer *prepare
         preparer->unread =
             (ql_span){memcpy(preparer->unread_bytes, line->bytes.bytes, line->bytes.length), line->bytes.length};
     else
-        ql_thin_meet_line(screen, line, &preparer->pending);
+        ql_thin_on_line(screen, line, &preparer->pending);
     ql_screen_unlock(screen);
     return is_taken;
 }
@@ -109,23 +109,23 @@ inline bool ql_prepare(struct ql_preparer *preparer, struct ql_context *context,
         ql_recall_reading(line->reading, &history->levels, &preparer->cache);
     bool may_be_frame = ql_has_bars(context) ||
                         (context->screen && context->engine->first_thin && is_judged(line) && ql_may_be_drawn(line));
-    return (may_be_frame && goes_to_screen(preparer, context, line)) || pass_on(preparer, context, history, line);
+    return (may_be_frame && goes_to_screen(preparer, context, line)) || route_line(preparer, context, history, line);
 }
 
 /* False where another thread keeps the screen, or memory is out. */
-static bool read_on(struct ql_preparer *preparer, struct ql_context *context, struct ql_history *history)
+static bool read_next_frame(struct ql_preparer *preparer, struct ql_context *context, struct ql_history *history)
 {
     struct ql_screen *screen = lock_screen(preparer, context);
     if (!screen)
         return false;
     ql_span message = ql_thin(screen, context, &preparer->unread, &preparer->pending, preparer->message);
     ql_screen_unlock(screen);
-    pass_message_on(preparer, context, history, message);
+    route_message(preparer, context, history, message);
     return true;
 }
 
-bool ql_prepared(struct ql_preparer *preparer, struct ql_context *context, struct ql_history *history,
-                 struct ql_line *line)
+bool ql_take_prepared(struct ql_preparer *preparer, struct ql_context *context, struct ql_history *history,
+                      struct ql_line *line)
 {
     while (ql_preparer_has_lines(preparer)) {
         const struct ql_pending_line *next = ql_pending_take(&preparer->pending);
@@ -133,7 +133,7 @@ bool ql_prepared(struct ql_preparer *preparer, struct ql_context *context, struc
             *line = next->line;
             preparer->preparation = next->preparation;
             if (context->was_judged)
-                context->passes_on = next->preparation.is_passed_on;
+                context->passes_on = next->preparation.is_forwarded;
             read_line(preparer, context, line);
             if (next->preparation.is_frame)
                 ql_read_level(line->reading, NULL);
@@ -145,7 +145,7 @@ bool ql_prepared(struct ql_preparer *preparer, struct ql_context *context, struc
             ql_merge_flush(&preparer->merger, context, true, &preparer->pending);
         } else if (!preparer->unread.length) {
             return false;
-        } else if (!read_on(preparer, context, history)) {
+        } else if (!read_next_frame(preparer, context, history)) {
             *line = (struct ql_line){preparer->unread, QL_UNJUDGED, .has_controls = true};
             preparer->preparation = (struct ql_preparation){0};
             read_line(preparer, context, line);
@@ -164,11 +164,11 @@ inline void ql_finish_preparing(struct ql_preparer *preparer, struct ql_context 
         return;
     if (context->is_saved_log && ql_prefix(reading)->stamp_count &&
         ql_clock_follow(&preparer->clock, ql_time_of(ql_span_from(reading->text, ql_prefix(reading)->stamps[0].start))))
-        context->stamp_offset_ms = preparer->clock.ms - context->now_ms;
+        context->log_time_offset_ms = preparer->clock.ms - context->now_ms;
     if (!preparation->is_frame && reading->line.length) {
-        size_t place = ql_place_of_rank(reading->labels);
-        preparation->continues_message = ql_continues_message(&preparer->openings[place], reading);
-        preparation->start_has_shown = preparation->continues_message && preparer->has_shown[place];
+        size_t slot = ql_rank_slot(reading->labels);
+        preparation->continues_message = ql_continues_message(&preparer->openings[slot], reading);
+        preparation->start_has_shown = preparation->continues_message && preparer->has_shown[slot];
         if (context->engine->streams_with_repeats >> context->stream & 1) {
             preparation->is_repeat = ql_text_hash(reading) == preparer->last_text;
             preparer->last_text = ql_text_hash(reading);
@@ -182,20 +182,20 @@ inline void ql_finish_preparing(struct ql_preparer *preparer, struct ql_context 
     preparer->in_mid_line = !line->ends_line && !ql_frame(reading)->kind;
 }
 
-inline void ql_follow_verdict(struct ql_preparer *preparer, struct ql_line *line, const struct ql_verdict *verdict)
+inline void ql_track_verdict(struct ql_preparer *preparer, struct ql_line *line, const struct ql_verdict *verdict)
 {
     const struct ql_preparation *preparation = line->preparation;
     if (!preparation)
         return;
-    size_t place = ql_place_of_rank(line->reading->labels);
-    if (verdict->fate == QL_HIDE || preparer->hidden_starts[place])
+    size_t slot = ql_rank_slot(line->reading->labels);
+    if (verdict->fate == QL_HIDE || preparer->hidden_starts[slot])
         line->restored = ql_restore(preparer->hidden_starts, preparer->platform, line, verdict);
     if (!preparation->is_frame && line->reading->text.length)
-        preparer->has_shown[place] = preparation->start_has_shown || verdict->fate == QL_SHOW;
+        preparer->has_shown[slot] = preparation->start_has_shown || verdict->fate == QL_SHOW;
 }
 
 /* The newest frame may be the prompt. */
-static bool frames_are_due(enum ql_urgency urgency)
+static bool needs_newest_frames(enum ql_urgency urgency)
 {
     return urgency == QL_FLUSH_AS_PROMPT || urgency >= QL_FLUSH_AT_END;
 }
@@ -205,16 +205,16 @@ void ql_prepare_flush(struct ql_preparer *preparer, struct ql_context *context, 
 {
     struct ql_screen *screen = ql_has_bars(context) ? lock_screen(preparer, context) : NULL;
     if (screen) {
-        bool ends_text = frames_are_due(urgency) || urgency == QL_FLUSH_DUE_FRAMES;
+        bool ends_text = needs_newest_frames(urgency) || urgency == QL_FLUSH_DUE_FRAMES;
         ql_span message = ql_thin_flush(screen, context, ends_text, &preparer->pending, preparer->message);
         if (urgency == QL_FLUSH_DUE_FRAMES)
             ql_bars_show_due(&screen->bars, context->now_ms, &preparer->pending);
         else if (urgency == QL_FLUSH_AS_PROMPT)
             ql_bars_show_prompt(&screen->bars, &preparer->pending);
-        else if (frames_are_due(urgency))
+        else if (needs_newest_frames(urgency))
             ql_thin_show_newest(screen, &preparer->pending);
         ql_screen_unlock(screen);
-        pass_message_on(preparer, context, history, message);
+        route_message(preparer, context, history, message);
     }
     if (preparer->merger.held_count && urgency != QL_FLUSH_FOR_DUP && urgency != QL_FLUSH_DUE_FRAMES)
         ql_merge_flush(&preparer->merger, context, urgency >= QL_FLUSH_NOW, &preparer->pending);
@@ -228,8 +228,8 @@ bool ql_preparer_may_copy(const struct ql_preparer *preparer, const struct ql_co
 bool ql_preparer_has_text(const struct ql_preparer *preparer, const struct ql_context *context, enum ql_urgency urgency)
 {
     return ql_preparer_has_lines(preparer) ||
-           (ql_has_bars(context) &&
-            (frames_are_due(urgency) || urgency == QL_FLUSH_DUE_FRAMES || atomic_load(&context->screen->has_text)));
+           (ql_has_bars(context) && (needs_newest_frames(urgency) || urgency == QL_FLUSH_DUE_FRAMES ||
+                                     atomic_load(&context->screen->has_text)));
 }
 
 void ql_preparer_recover(struct ql_preparer *preparer, const struct ql_context *context)

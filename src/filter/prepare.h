@@ -33,16 +33,16 @@ struct ql_preparer {
     char message[QL_HELD_BYTES];
 };
 
-/* Returns false if it goes on as it is, and true if ql_prepared is to give it. */
+/* Returns false if it goes on as it is, and true if ql_take_prepared is to give it. */
 bool ql_prepare(struct ql_preparer *preparer, struct ql_context *context, struct ql_history *history,
                 struct ql_line *line);
 /* The next line that waited, if any may go. Call it until it returns false, before ql_prepare and ql_prepare_flush. */
-bool ql_prepared(struct ql_preparer *preparer, struct ql_context *context, struct ql_history *history,
-                 struct ql_line *line);
+bool ql_take_prepared(struct ql_preparer *preparer, struct ql_context *context, struct ql_history *history,
+                      struct ql_line *line);
 /* The last step for each line, in the order of their judging. */
 void ql_finish_preparing(struct ql_preparer *preparer, struct ql_context *context, struct ql_line *line);
 /* Once the line is judged: keeps its message whole, by setting `restored` and by sparing the message's later lines. */
-void ql_follow_verdict(struct ql_preparer *preparer, struct ql_line *line, const struct ql_verdict *verdict);
+void ql_track_verdict(struct ql_preparer *preparer, struct ql_line *line, const struct ql_verdict *verdict);
 void ql_prepare_flush(struct ql_preparer *preparer, struct ql_context *context, struct ql_history *history,
                       enum ql_urgency urgency);
 

@@ -19,30 +19,30 @@ struct ql_open_block ql_block_here(const struct ql_match_state *state, struct ql
         following = (struct ql_following){input->rest, state->context->writes_whole_messages &&
                                                            input->line_count == 1 && !input->goes_on};
     /* The rest of an unfinished first line is not one of the lines that follow it. */
-    struct ql_open_block block = {live, ql_launchers_label(state), live->rule->block_lines + !state->line->ends_line,
-                                  .rank_place = (uint32_t)ql_place_of_rank(state->reading->labels),
+    struct ql_open_block block = {live, ql_launcher_label(state), live->rule->block_lines + !state->line->ends_line,
+                                  .rank_slot = (uint32_t)ql_rank_slot(state->reading->labels),
                                   .first = state->reading->standing};
     if (live->rule->block == QL_BLOCK_WHOLE)
         block.message = ql_message_of(state->reading, following, &state->context->scratch->lookahead);
     return block;
 }
 
-void ql_open_block(const struct ql_match_state *state, struct ql_open_block *place, struct ql_open_block block)
+void ql_open_block(const struct ql_match_state *state, struct ql_open_block *slot, struct ql_open_block block)
 {
     if (state->preparation->is_frame)
         return;
-    *place = block;
+    *slot = block;
     state->history->has_open_block = true;
 }
 
-void ql_begin_block(const struct ql_match_state *state, struct ql_open_block *place, struct ql_live_rule *live,
+void ql_begin_block(const struct ql_match_state *state, struct ql_open_block *slot, struct ql_live_rule *live,
                     enum ql_fate fate)
 {
     if (!live->rule->block)
         return;
     struct ql_open_block block = ql_block_here(state, live);
     block.fate = fate;
-    ql_open_block(state, place, block);
+    ql_open_block(state, slot, block);
 }
 
 static bool continues_message(const struct ql_match_state *state, struct ql_open_block *block)
@@ -74,7 +74,7 @@ static bool continue_open_block(struct ql_match_state *state, struct ql_open_blo
 {
     struct ql_live_rule *live = block->rule;
     /* Another rank's line may land in the middle of it. */
-    if (block->label != ql_launchers_label(state))
+    if (block->label != ql_launcher_label(state))
         return false;
     bool ends_line = state->line->ends_line;
     bool is_rest_of_first_line = block->lines_left > live->rule->block_lines;
@@ -128,20 +128,20 @@ void ql_continue_blocks(struct ql_match_state *state)
     }
 }
 
-void ql_turn_to_rank(struct ql_history *history, ql_interrupted waiting, struct ql_labels labels)
+void ql_switch_to_rank(struct ql_history *history, ql_interrupted waiting, struct ql_labels labels)
 {
     struct ql_open_block *blocks[QL_MESSAGE_BLOCKS] = {&history->decided, &history->unfolded};
-    size_t place = ql_place_of_rank(labels);
+    size_t slot = ql_rank_slot(labels);
     for (size_t i = 0; i < QL_MESSAGE_BLOCKS; i++) {
         struct ql_open_block *block = blocks[i];
-        if (block->rule && block->message.labels && block->rank_place != place) {
-            waiting[i][block->rank_place] = *block;
-            history->interrupted[i] |= 1U << block->rank_place;
+        if (block->rule && block->message.labels && block->rank_slot != slot) {
+            waiting[i][block->rank_slot] = *block;
+            history->interrupted[i] |= 1U << block->rank_slot;
             block->rule = NULL;
         }
-        if (!block->rule && history->interrupted[i] >> place & 1)
-            *block = waiting[i][place];
-        history->interrupted[i] &= ~(1U << place);
+        if (!block->rule && history->interrupted[i] >> slot & 1)
+            *block = waiting[i][slot];
+        history->interrupted[i] &= ~(1U << slot);
     }
 }
 

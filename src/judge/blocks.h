@@ -7,16 +7,16 @@
 /* The block that would start with this line. */
 struct ql_open_block ql_block_here(const struct ql_match_state *state, struct ql_live_rule *live);
 /* A frame opens none. */
-void ql_open_block(const struct ql_match_state *state, struct ql_open_block *place, struct ql_open_block block);
+void ql_open_block(const struct ql_match_state *state, struct ql_open_block *slot, struct ql_open_block block);
 /* Both in one. Does nothing for a rule without a block. */
-void ql_begin_block(const struct ql_match_state *state, struct ql_open_block *place, struct ql_live_rule *live,
+void ql_begin_block(const struct ql_match_state *state, struct ql_open_block *slot, struct ql_live_rule *live,
                     enum ql_fate fate);
 void ql_begin_copy_block(const struct ql_match_state *state, struct ql_live_rule *live);
 /* The `decided` and `unfolded` blocks of messages that another rank's line has interrupted. Needs no zeroing. */
 typedef struct ql_open_block ql_interrupted[QL_MESSAGE_BLOCKS][QL_FOLLOWED_RANKS];
 
 /* Before a line of a log where ranks interleave: other ranks' unfinished messages wait, and this rank's goes on. */
-void ql_turn_to_rank(struct ql_history *history, ql_interrupted waiting, struct ql_labels labels);
+void ql_switch_to_rank(struct ql_history *history, ql_interrupted waiting, struct ql_labels labels);
 /* Gives the line the verdicts of the blocks that it belongs to, and closes the others. */
 void ql_continue_blocks(struct ql_match_state *state);
 /* After the rules were edited: blocks of rules that are still there stay open. */

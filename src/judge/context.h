@@ -54,7 +54,7 @@ struct ql_merged {
 struct ql_preparation {
     bool is_frame;          /* it stands outside all messages, blocks and reports */
     bool is_offered;        /* in a trial: a thin may take this frame, or a merge this error */
-    bool is_passed_on;      /* as the context said when it came */
+    bool is_forwarded;      /* as the context said when it came */
     bool is_repeat;         /* of the line before */
     bool continues_message; /* so it is not its first line */
     bool is_under_warning;  /* that first line is a Python warning's */
@@ -66,7 +66,7 @@ struct ql_preparation {
 };
 
 /* The messages of ranks that interleave in one log are followed apart, in tables with this index. */
-static inline size_t ql_place_of_rank(struct ql_labels labels)
+static inline size_t ql_rank_slot(struct ql_labels labels)
 {
     return (labels.rank == QL_NO_LABEL_RANK ? labels.hash / 2 : (size_t)labels.rank) % QL_FOLLOWED_RANKS;
 }
@@ -76,7 +76,7 @@ struct ql_open_block {
     uint64_t label;            /* of its first line, in a launcher that labels them */
     uint32_t lines_left;
     enum ql_fate fate;
-    uint32_t rank_place;       /* of its first line */
+    uint32_t rank_slot;        /* of its first line */
     struct ql_standing first;  /* of its first line */
     struct ql_message message; /* for `whole` */
     uint64_t key;              /* a fold's, and the redirect that takes what it does not */
@@ -136,11 +136,11 @@ struct ql_context {
     struct ql_judge_scratch *scratch;
     enum ql_stream stream;
     int tid;
-    uint64_t now_ms;          /* if the engine needs time */
-    uint64_t stamp_offset_ms; /* added for limits: a saved log's time is what its stamps say */
-    ql_span thread_name;      /* if the engine needs it */
-    bool passes_on;           /* its lines were limited, copied and counted where they were first printed */
-    bool has_labels;          /* it is a launcher that labels those lines, and so the one to merge them */
+    uint64_t now_ms;             /* if the engine needs time */
+    uint64_t log_time_offset_ms; /* added for limits: a saved log's time is what its stamps say */
+    ql_span thread_name;         /* if the engine needs it */
+    bool passes_on;              /* its lines were limited, copied and counted where they were first printed */
+    bool has_labels;             /* it is a launcher that labels those lines, and so the one to merge them */
     bool joins_logs;   /* and each label is one rank's log, as under torchrun --tee, so limits count again here */
     bool is_discarded; /* nobody sees what shows, so no repeat is hidden */
     bool spared_by_wildcards;
@@ -166,7 +166,7 @@ struct ql_context {
 
 static inline uint64_t ql_limit_time(const struct ql_context *context)
 {
-    return context->now_ms + context->stamp_offset_ms;
+    return context->now_ms + context->log_time_offset_ms;
 }
 
 static inline bool ql_merges(const struct ql_context *context)

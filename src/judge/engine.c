@@ -54,7 +54,7 @@ static bool fixed_condition_holds(const struct ql_condition *condition, const st
 }
 
 /* Who first printed a passed-on line is unknown, so a condition on that counts in favour of showing it. */
-static void weigh_conditions(struct ql_live_rule *live, const struct ql_process_facts *facts)
+static void evaluate_conditions(struct ql_live_rule *live, const struct ql_process_facts *facts)
 {
     const struct ql_rule *rule = live->rule;
     bool environment_fits = true;
@@ -70,14 +70,14 @@ static void weigh_conditions(struct ql_live_rule *live, const struct ql_process_
     }
     bool only_hides = (rule->action == QL_DROP || rule->action == QL_CUT) && !ql_rule_is_wildcard(rule);
     if (rule->action == QL_LIMIT && rule->sharing == QL_PER_RUN && live->applies_here && !asks_who_printed)
-        live->second_look = QL_COUNTS_AGAIN;
+        live->action_when_forwarded = QL_COUNTS_AGAIN;
     else if (environment_fits && (rule->action == QL_KEEP || ql_rule_is_limit(rule)))
-        live->second_look = QL_SHIELDS;
+        live->action_when_forwarded = QL_PROTECTS;
     else if (live->applies_here && !asks_who_printed && (only_hides || rule->action == QL_MERGE))
-        live->second_look = QL_APPLIES_AGAIN;
+        live->action_when_forwarded = QL_APPLIES_AGAIN;
 }
 
-static void note_needs(struct ql_engine *engine, const struct ql_live_rule *live)
+static void collect_needs(struct ql_engine *engine, const struct ql_live_rule *live)
 {
     const struct ql_rule *rule = live->rule;
     engine->merges |= rule->action == QL_MERGE;
@@ -122,14 +122,15 @@ static bool sort_by_level(struct ql_engine *engine, struct ql_arena *arena)
 {
     for (enum ql_level level = 0; level < QL_LEVEL_COUNT; level++) {
         uint64_t *bits = engine->rules_by_level[level] = QL_NEW(arena, uint64_t, engine->rule_count / 64 + 1);
-        uint64_t *fewer = engine->rules_but_merges[level] = QL_NEW(arena, uint64_t, engine->rule_count / 64 + 1);
-        if (!bits || !fewer)
+        uint64_t *without_merges = engine->rules_without_merges[level] =
+            QL_NEW(arena, uint64_t, engine->rule_count / 64 + 1);
+        if (!bits || !without_merges)
             return false;
         for (size_t i = 0; i < engine->rule_count; i++) {
             const struct ql_rule *rule = engine->rules[i].rule;
             uint64_t applies = rule->levels >> level & 1 && rule->action != QL_THIN && !rule->needs_repeat;
             bits[i / 64] |= applies << i % 64;
-            fewer[i / 64] |= (applies & (rule->action != QL_MERGE)) << i % 64;
+            without_merges[i / 64] |= (applies & (rule->action != QL_MERGE)) << i % 64;
         }
     }
     return true;
@@ -151,13 +152,13 @@ struct ql_engine *ql_engine_build(const struct ql_ruleset *set, const struct ql_
     for (const struct ql_rule *rule = set->rules; rule; rule = rule->next, identity++) {
         struct ql_live_rule *live = &rules[engine->rule_count];
         *live = (struct ql_live_rule){.rule = rule, .identity = *identity};
-        weigh_conditions(live, facts);
+        evaluate_conditions(live, facts);
         /* Under a split, each rank's file is complete. */
         if (rule->switched_off || (rule->action == QL_MERGE && facts->split))
             continue;
         /* Also for other ranks and programs: they may be this process's children. */
-        note_needs(engine, live);
-        if (!live->applies_here && live->second_look == QL_STANDS_ASIDE)
+        collect_needs(engine, live);
+        if (!live->applies_here && live->action_when_forwarded == QL_IS_SKIPPED)
             continue;
         if (!init_patterns(live, &engine->compiler))
             return NULL;

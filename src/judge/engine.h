@@ -17,10 +17,10 @@ struct ql_process_facts {
 };
 
 /* What a rule does to a line that its process only passes on, such as a rank's line in mpirun. */
-enum ql_second_look {
-    QL_STANDS_ASIDE,
+enum ql_forwarded_action {
+    QL_IS_SKIPPED,
     QL_APPLIES_AGAIN,
-    QL_SHIELDS,      /* a limit: it let the line through once, so no later rule may hide it */
+    QL_PROTECTS,     /* a limit: it let the line through once, so no later rule may hide it */
     QL_COUNTS_AGAIN, /* the same, but it counts the line once more if that comes from another log */
 };
 
@@ -31,8 +31,8 @@ struct ql_live_rule {
     uint64_t identity;                /* the same in every process, and across edits of other lines */
     _Atomic(void *) counters;         /* for the engine's user: where it keeps this rule's counts */
     atomic_bool retirement_told;
-    _Atomic enum { QL_DIGITS_UNASKED, QL_DIGITS_ARE_ALIKE, QL_DIGITS_MATTER } digits; /* to its pattern */
-    enum ql_second_look second_look;
+    _Atomic enum { QL_DIGITS_UNKNOWN, QL_DIGITS_ARE_ALIKE, QL_DIGITS_MATTER } digits; /* to its pattern */
+    enum ql_forwarded_action action_when_forwarded;
     bool applies_here; /* false for a rule that is here only for its second look */
     bool has_line_conditions;
 };
@@ -46,7 +46,7 @@ struct ql_engine {
     struct ql_prefilter prefilter;
     /* For each level, a bit for each rule that can take such a line if it is neither a frame nor a repeat. */
     uint64_t *rules_by_level[QL_LEVEL_COUNT];
-    uint64_t *rules_but_merges[QL_LEVEL_COUNT]; /* the same, for a line of no rank */
+    uint64_t *rules_without_merges[QL_LEVEL_COUNT]; /* the same, for a line of no rank */
     struct ql_compiler compiler;
     const struct ql_platform *platform;
     size_t last_keep_or_copy; /* counted from 1: no rule from there on can change a decided verdict */

@@ -2,14 +2,14 @@
 
 #include "base/hash.h"
 
-enum { KEPT_VALUES = 4, TIMES_OF_A_CONSTANT = 3 };
+enum { KEPT_VALUES = 4, MIN_MEAN_COUNT = 3 };
 
 /*
  * The first few values of each number are kept. A new one is news if the earlier ones have come three times each on
  * average, so that the number is a constant or a choice, and no counter. With no room to tell, it is news too.
  */
-static bool is_news(const struct ql_match_state *state, const struct ql_open_block *block, uint64_t number,
-                    uint64_t value)
+static bool is_new_value(const struct ql_match_state *state, const struct ql_open_block *block, uint64_t number,
+                         uint64_t value)
 {
     struct ql_context *context = state->context;
     for (unsigned i = 0, all_times = 0; i < KEPT_VALUES; i++) {
@@ -21,7 +21,7 @@ static bool is_news(const struct ql_match_state *state, const struct ql_open_blo
             return true;
         unsigned times = ql_limit_keep_value(cell, block->rule->rule, ql_limit_time(context), value, &is_kept);
         if (is_kept)
-            return i && !times && all_times >= i * TIMES_OF_A_CONSTANT;
+            return i && !times && all_times >= i * MIN_MEAN_COUNT;
         all_times += times;
     }
     return false;
@@ -29,22 +29,22 @@ static bool is_news(const struct ql_match_state *state, const struct ql_open_blo
 
 /* Every number is watched, also in a message that shows, or a constant one would not be known for one. */
 static enum ql_folding count(const struct ql_match_state *state, const struct ql_open_block *block, uint64_t key,
-                             const struct ql_shape *shape, unsigned rest_figures)
+                             const struct ql_shape *shape, unsigned rest_count)
 {
     enum ql_key by = block->rule->rule->key;
     const uint32_t *rest = block->message.rest_figures;
     /* A trial must change nothing, and what it finds is never final. */
     bool is_watched = by == QL_KEY_SHAPE && !state->line->is_trial && !state->context->limits_are_used_up;
-    bool has_news = false;
-    for (unsigned i = 0; is_watched && i < shape->figure_count + rest_figures; i++)
-        has_news |= is_news(state, block, ql_hash_number(key, i),
-                            i < shape->figure_count ? ql_figure_hash(state->reading->text, shape->figures[i])
-                                                    : rest[i - shape->figure_count]);
+    bool has_new_value = false;
+    for (unsigned i = 0; is_watched && i < shape->figure_count + rest_count; i++)
+        has_new_value |= is_new_value(state, block, ql_hash_number(key, i),
+                                      i < shape->figure_count ? ql_figure_hash(state->reading->text, shape->figures[i])
+                                                              : rest[i - shape->figure_count]);
     key =
         by == QL_KEY_TEXT ? ql_hash_span(key, (ql_span){(const char *)rest, sizeof block->message.rest_figures}) : key;
     if (ql_ask_limit_of(state, (struct ql_limit_request){block->rule, key | 1, .file = block->file}) != QL_REFUSED)
-        return QL_GOES_ON;
-    return has_news ? QL_IS_NEWS : QL_IS_FOLDED;
+        return QL_IS_NOT_FOLDED;
+    return has_new_value ? QL_HAS_NEW_VALUE : QL_IS_FOLDED;
 }
 
 /* A Python warning is known to have more lines. Under another, they may be rows of data. */
@@ -58,12 +58,12 @@ enum ql_folding ql_folding_of(const struct ql_match_state *state, struct ql_open
     const struct ql_rule *rule = block->rule->rule;
     const struct ql_message *message = &block->message;
     /* Behind a colon or a bare level comes more, which would be left alone where it was not found. */
-    bool goes_on =
+    bool expects_more =
         ql_span_ends(ql_span_trim(state->reading->text), ":") || !ql_span_trim(ql_message_text(state->reading)).length;
-    bool is_heading = rule->from_auto && !message->line_count && goes_on;
+    bool is_heading = rule->from_auto && !message->line_count && expects_more;
     if (message->introduces_traceback || message->rest_kinds & rule->excluded_kinds || is_heading ||
         (message->line_count && may_have_rows(state, block)) || (state->context->is_discarded && !block->file))
-        return QL_GOES_ON;
+        return QL_IS_NOT_FOLDED;
     struct ql_shape shape = {0};
     if (rule->key == QL_KEY_SHAPE)
         shape = ql_shape(state->reading);
@@ -72,19 +72,19 @@ enum ql_folding ql_folding_of(const struct ql_match_state *state, struct ql_open
         block->key = ql_hash_number(block->key, message->rest_shape);
     enum ql_folding folding =
         count(state, block, block->key, &shape, (unsigned)ql_min(message->rest_figure_count, QL_REST_FIGURES));
-    return folding == QL_IS_FOLDED && ql_spares_as_data(state, rule) ? QL_GOES_ON : folding;
+    return folding == QL_IS_FOLDED && ql_exempt_as_data(state, rule) ? QL_IS_NOT_FOLDED : folding;
 }
 
 bool ql_folds_late_line(const struct ql_match_state *state, struct ql_open_block *block)
 {
     struct ql_message *message = &block->message;
     const struct ql_rule *rule = block->rule->rule;
-    bool goes_by_wording = rule->key == QL_KEY_SHAPE || rule->key == QL_KEY_TEXT;
+    bool is_keyed_by_text = rule->key == QL_KEY_SHAPE || rule->key == QL_KEY_TEXT;
     struct ql_shape shape = ql_shape(state->reading);
     ql_message_add(message, state->reading);
     if (!block->key || may_have_rows(state, block) ||
         message->rest_kinds & (rule->excluded_kinds | 1U << QL_KIND_RESULT))
         return false;
-    return !goes_by_wording ||
+    return !is_keyed_by_text ||
            count(state, block, ql_hash_number(~block->key, message->rest_shape), &shape, 0) == QL_IS_FOLDED;
 }

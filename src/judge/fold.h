@@ -5,7 +5,7 @@
 #include "judge/match_state.h"
 
 /* News is safe from later folds too. */
-enum ql_folding { QL_GOES_ON, QL_IS_NEWS, QL_IS_FOLDED };
+enum ql_folding { QL_IS_NOT_FOLDED, QL_HAS_NEW_VALUE, QL_IS_FOLDED };
 
 /* For a message's first line. `block` has the message, its rule and its file, and gets its key. */
 enum ql_folding ql_folding_of(const struct ql_match_state *state, struct ql_open_block *block);

@@ -45,7 +45,7 @@ __attribute__((noinline)) static size_t start_of_message(struct ql_reading *read
 }
 
 /* For a rule that matches, and may hide the line. */
-static void offer_decider(struct ql_match_state *state, struct ql_live_rule *live)
+static void set_decider(struct ql_match_state *state, struct ql_live_rule *live)
 {
     const struct ql_rule *rule = live->rule;
     const struct ql_match_scratch *scratch = &state->context->scratch->match;
@@ -70,7 +70,8 @@ static void try_rule(struct ql_match_state *state, struct ql_live_rule *live)
     const struct ql_rule *rule = live->rule;
     /* Inside a kept block, a keep that opens a block of its own still has something to say. */
     bool extends_block = rule->action == QL_KEEP && rule->block && state->keep && live->applies_here;
-    enum ql_match match = extends_block || ql_is_in_play(state, live) ? ql_match_rule(state, live) : QL_NO_MATCH;
+    enum ql_match match =
+        extends_block || ql_can_affect_verdict(state, live) ? ql_match_rule(state, live) : QL_NO_MATCH;
     if (match == QL_NO_MATCH)
         return;
     state->match_count++;
@@ -81,9 +82,9 @@ static void try_rule(struct ql_match_state *state, struct ql_live_rule *live)
         state->keep = state->keep ? state->keep : live;
         ql_begin_block(state, &state->history->kept, live, QL_SHOW);
     } else if (match == QL_UNDECIDED) {
-        state->in_doubt = true;
+        state->has_undecided_match = true;
     } else {
-        offer_decider(state, live);
+        set_decider(state, live);
     }
 }
 
@@ -103,7 +104,8 @@ static size_t next_candidate(const struct ql_match_state *state, size_t index)
 static enum ql_fate fate_under_limit(const struct ql_match_state *state, struct ql_live_rule *live)
 {
     const struct ql_rule *rule = live->rule;
-    uint64_t label = state->context->joins_logs && live->second_look == QL_COUNTS_AGAIN ? ql_launchers_label(state) : 0;
+    uint64_t label =
+        state->context->joins_logs && live->action_when_forwarded == QL_COUNTS_AGAIN ? ql_launcher_label(state) : 0;
     if (state->context->passes_on && !label)
         return QL_SHOW;
     enum ql_allowance allowance =
@@ -150,10 +152,10 @@ static bool folds(struct ql_match_state *state, struct ql_live_rule *live)
     block.fate = is_folded ? QL_HIDE : QL_SHOW;
     state->verdict->folded_key = is_folded ? ql_hash_number(live->identity, block.key) | 1 : 0;
     /* Later lines are counted by the first fold that has let their message go on. */
-    if (is_folded || !state->has_met_fold)
+    if (is_folded || !state->has_tried_fold)
         ql_open_block(state, is_folded ? &state->history->decided : &state->history->unfolded, block);
-    state->has_met_fold = true;
-    state->in_unfolded_message = folding == QL_IS_NEWS;
+    state->has_tried_fold = true;
+    state->in_unfolded_message = folding == QL_HAS_NEW_VALUE;
     return is_folded;
 }
 
@@ -174,7 +176,7 @@ static bool takes_line(struct ql_match_state *state, struct ql_live_rule *live)
     if (live->rule->action == QL_MERGE && find_redirect(state))
         return false;
     if (live->rule->action == QL_THIN || state->preparation->is_offered || was_shown_by_another(state, false))
-        return !ql_spares_as_data(state, live->rule);
+        return !ql_exempt_as_data(state, live->rule);
     state->merge = live;
     return false;
 }
@@ -229,7 +231,8 @@ static void conclude(const struct ql_match_state *state)
     } else if (state->decision.rule) {
         apply_decider(state);
     } else if (split && !state->in_decided_block) {
-        if (state->reading->standing.level >= QL_ERROR || state->in_doubt || state->context->engine->split_also_shows) {
+        if (state->reading->standing.level >= QL_ERROR || state->has_undecided_match ||
+            state->context->engine->split_also_shows) {
             ql_add_copy(verdict, split);
         } else {
             verdict->fate = QL_MOVE;
@@ -238,7 +241,7 @@ static void conclude(const struct ql_match_state *state)
     }
     /* Only now is it sure to show. Another rank may have been faster in the meantime. */
     if (state->merge && verdict->fate == QL_SHOW && was_shown_by_another(state, true) &&
-        !ql_spares_as_data(state, state->merge->rule)) {
+        !ql_exempt_as_data(state, state->merge->rule)) {
         verdict->fate = QL_HIDE;
         verdict->rule = state->merge;
     }
@@ -287,7 +290,7 @@ static const uint64_t *rules_for(const struct ql_context *context, const struct 
         return NULL;
     bool may_merge = preparation->author || preparation->is_offered;
     return (may_merge ? context->engine->rules_by_level
-                      : context->engine->rules_but_merges)[line->reading->standing.level];
+                      : context->engine->rules_without_merges)[line->reading->standing.level];
 }
 
 inline struct ql_decision ql_judge(struct ql_decision known, struct ql_context *context, struct ql_history *history,
@@ -299,15 +302,15 @@ inline struct ql_decision ql_judge(struct ql_decision known, struct ql_context *
     if (!known.rule)
         screening = ql_prefilter_screen_among(&engine->prefilter, line->subject.text, rules_for(context, line),
                                               context->scratch->candidates);
-    bool needs_look = line->preparation ? engine->split || line->preparation->taken_by : engine->needs_level;
-    if (known.rule || screening.has_candidates || needs_look || history->has_open_block)
+    bool needs_decision = line->preparation ? engine->split || line->preparation->taken_by : engine->needs_level;
+    if (known.rule || screening.has_candidates || needs_decision || history->has_open_block)
         return decide(known, context, history, line, verdict, screening);
     if (screening.anchors_seen)
         ql_prefilter_learn(&engine->prefilter, line->subject.text, &context->scratch->misfires);
     return QL_UNKNOWN_DECISION;
 }
 
-void ql_show_after_all(const struct ql_context *context, struct ql_history *history, struct ql_verdict *verdict)
+void ql_override_to_show(const struct ql_context *context, struct ql_history *history, struct ql_verdict *verdict)
 {
     verdict->fate = QL_SHOW;
     verdict->rule = history->decided.rule = NULL;

@@ -11,6 +11,6 @@
 struct ql_decision ql_judge(struct ql_decision known, struct ql_context *context, struct ql_history *history,
                             const struct ql_line *line, struct ql_verdict *verdict);
 /* Overturns a verdict that hides the line, and so the lines that would have gone with it. */
-void ql_show_after_all(const struct ql_context *context, struct ql_history *history, struct ql_verdict *verdict);
+void ql_override_to_show(const struct ql_context *context, struct ql_history *history, struct ql_verdict *verdict);
 
 #endif

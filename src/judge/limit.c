@@ -45,12 +45,12 @@ enum ql_allowance ql_limit_ask(ql_limit_cell *cell, const struct ql_rule *rule, 
 unsigned ql_limit_keep_value(ql_limit_cell *cell, const struct ql_rule *rule, uint64_t now_ms, uint64_t value,
                              bool *is_kept)
 {
-    enum { MOST_TIMES = 7 };
+    enum { MAX_TIMES = 7 };
     uint64_t state = atomic_load_explicit(cell, memory_order_relaxed);
-    value &= COUNT_MASK & ~(uint64_t)MOST_TIMES;
-    unsigned times = has_expired(state, now_ms) ? 0 : state & MOST_TIMES;
-    *is_kept = !times || (state & COUNT_MASK & ~(uint64_t)MOST_TIMES) == value;
-    if (*is_kept && times < MOST_TIMES)
+    value &= COUNT_MASK & ~(uint64_t)MAX_TIMES;
+    unsigned times = has_expired(state, now_ms) ? 0 : state & MAX_TIMES;
+    *is_kept = !times || (state & COUNT_MASK & ~(uint64_t)MAX_TIMES) == value;
+    if (*is_kept && times < MAX_TIMES)
         atomic_compare_exchange_strong(cell, &state, times ? state + 1 : new_period(rule, now_ms) | value | 1);
     return times;
 }

@@ -28,7 +28,7 @@ static bool may_take(const struct ql_match_state *state, const struct ql_rule *r
                                               : preparation->is_offered && preparation->is_frame;
 }
 
-bool ql_spares_as_data(const struct ql_match_state *state, const struct ql_rule *rule)
+bool ql_exempt_as_data(const struct ql_match_state *state, const struct ql_rule *rule)
 {
     if (!rule->from_auto || !state->context->may_carry_data || state->preparation->is_under_warning ||
         ql_kinds(state->reading) & (1U << QL_KIND_BAR | (rule->action == QL_THIN ? 0 : QL_IS_LOGGED)))
@@ -37,10 +37,10 @@ bool ql_spares_as_data(const struct ql_match_state *state, const struct ql_rule 
     return true;
 }
 
-bool ql_is_in_play(const struct ql_match_state *state, const struct ql_live_rule *live)
+bool ql_can_affect_verdict(const struct ql_match_state *state, const struct ql_live_rule *live)
 {
     const struct ql_rule *rule = live->rule;
-    if (state->context->passes_on ? live->second_look == QL_STANDS_ASIDE : !live->applies_here)
+    if (state->context->passes_on ? live->action_when_forwarded == QL_IS_SKIPPED : !live->applies_here)
         return false;
     if (ql_rule_lets_lines_go_on(rule) && !may_take(state, rule))
         return false;
@@ -52,7 +52,7 @@ bool ql_is_in_play(const struct ql_match_state *state, const struct ql_live_rule
         return !ql_rule_is_wildcard(rule) || !state->context->spared_by_wildcards;
     if (ql_rule_is_wildcard(rule) && !ql_may_be_taken_by_wildcard(state) && !state->context->passes_on)
         return false;
-    return !state->decision.rule && !state->in_doubt && !state->in_decided_block;
+    return !state->decision.rule && !state->has_undecided_match && !state->in_decided_block;
 }
 
 static bool conditions_hold(const struct ql_match_state *state, const struct ql_rule *rule, enum ql_condition_kind kind)
@@ -69,7 +69,7 @@ static bool conditions_hold(const struct ql_match_state *state, const struct ql_
     return true;
 }
 
-uint64_t ql_launchers_label(const struct ql_match_state *state)
+uint64_t ql_launcher_label(const struct ql_match_state *state)
 {
     return state->context->has_labels ? ql_outer_label_of(state->line->subject.text).hash : 0;
 }

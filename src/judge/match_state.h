@@ -17,8 +17,8 @@ struct ql_match_state {
     struct ql_live_rule *redirect; /* the first that matched; a kept line is copied to its file */
     struct ql_live_rule *merge;    /* one that let the line go on: if it shows, it counts as this rank's */
     bool in_unfolded_message;
-    bool has_met_fold;
-    bool in_doubt;
+    bool has_tried_fold;
+    bool has_undecided_match;
     bool in_decided_block;
     unsigned match_count;
     uint64_t groups_hash;
@@ -26,9 +26,9 @@ struct ql_match_state {
 
 bool ql_may_be_taken_by_wildcard(const struct ql_match_state *state);
 /* Whether the rule could still change the verdict. */
-bool ql_is_in_play(const struct ql_match_state *state, const struct ql_live_rule *live);
+bool ql_can_affect_verdict(const struct ql_match_state *state, const struct ql_live_rule *live);
 /* Tells the ranks apart whose lines a launcher labels and passes on. 0 for any other line. */
-uint64_t ql_launchers_label(const struct ql_match_state *state);
+uint64_t ql_launcher_label(const struct ql_match_state *state);
 /* The text that the rule's patterns and keys see. */
 struct ql_subject ql_subject_for(const struct ql_match_state *state, const struct ql_rule *rule);
 enum ql_match ql_match_rules_pattern(const struct ql_match_state *state, struct ql_live_rule *live,
@@ -36,7 +36,7 @@ enum ql_match ql_match_rules_pattern(const struct ql_match_state *state, struct 
 /* Its pattern and all its conditions. */
 enum ql_match ql_match_rule(const struct ql_match_state *state, struct ql_live_rule *live);
 /* For a thin, fold or merge that would take the line: whether it must not, as the line may be data. */
-bool ql_spares_as_data(const struct ql_match_state *state, const struct ql_rule *rule);
+bool ql_exempt_as_data(const struct ql_match_state *state, const struct ql_rule *rule);
 uint64_t ql_limit_key(const struct ql_match_state *state, const struct ql_rule *rule);
 enum ql_allowance ql_ask_limit_of(const struct ql_match_state *state, struct ql_limit_request request);
 

@@ -2,7 +2,7 @@
 
 #include "match/token.h"
 
-enum { LINES_PER_PROOF = 32, MOST_DOUBLINGS = 16, LONGEST_BYTES = 256 };
+enum { LINES_PER_PROOF = 32, MAX_DOUBLINGS = 16, MAX_CACHED_BYTES = 256 };
 
 /* In a class, the whole range 0-9 treats all digits alike. */
 static bool names_a_digit(ql_span typed, bool is_class)
@@ -16,7 +16,7 @@ static bool names_a_digit(ql_span typed, bool is_class)
     return false;
 }
 
-static bool tells_digits_apart(const struct ql_pattern_text *pattern)
+static bool distinguishes_digits(const struct ql_pattern_text *pattern)
 {
     struct ql_pattern_token token;
     for (ql_first_pattern_token(&token, pattern); token.kind != QL_TOKEN_END; ql_next_pattern_token(&token))
@@ -63,15 +63,14 @@ static bool looks_beyond_text(const struct ql_live_rule *live)
 }
 
 /* Behind the rule that decides, only a keep or a copy has anything to say. */
-static bool all_rules_treat_its_forms_alike(const struct ql_engine *engine, const struct ql_live_rule *decider,
-                                            ql_span text)
+static bool all_rules_ignore_digits(const struct ql_engine *engine, const struct ql_live_rule *decider, ql_span text)
 {
     for (size_t i = 0; i < engine->rule_count; i++) {
         struct ql_live_rule *live = &engine->rules[i];
         if (live > decider && live->rule->action != QL_KEEP && live->rule->action != QL_COPY)
             continue;
-        if (live->digits == QL_DIGITS_UNASKED)
-            live->digits = tells_digits_apart(&live->rule->pattern) ? QL_DIGITS_MATTER : QL_DIGITS_ARE_ALIKE;
+        if (live->digits == QL_DIGITS_UNKNOWN)
+            live->digits = distinguishes_digits(&live->rule->pattern) ? QL_DIGITS_MATTER : QL_DIGITS_ARE_ALIKE;
         if ((live->digits == QL_DIGITS_MATTER || looks_beyond_text(live)) &&
             !can_never_match(engine->prefilter.needs[i], text))
             return false;
@@ -80,33 +79,33 @@ static bool all_rules_treat_its_forms_alike(const struct ql_engine *engine, cons
 }
 
 /* A proof reads every rule, so it is tried only now and then, and less often with more rules. */
-__attribute__((noinline)) static void remember(struct ql_repeats *repeats, const struct ql_engine *engine,
-                                               const struct ql_line *line, struct ql_decision decision)
+__attribute__((noinline)) static void try_to_cache(struct ql_repeats *cache, const struct ql_engine *engine,
+                                                   const struct ql_line *line, struct ql_decision decision)
 {
     const struct ql_rule *rule = decision.rule->rule;
     ql_span text = line->subject.text;
-    if (++repeats->lines_since < (LINES_PER_PROOF + 2 * engine->rule_count) << repeats->vain_proofs)
+    if (++cache->lines_since < (LINES_PER_PROOF + 2 * engine->rule_count) << cache->proofs_since_hit)
         return;
-    repeats->lines_since = 0;
-    repeats->vain_proofs += repeats->vain_proofs < MOST_DOUBLINGS;
-    if (text.length > LONGEST_BYTES || rule->key == QL_KEY_GROUPS ||
-        !all_rules_treat_its_forms_alike(engine, decision.rule, text))
+    cache->lines_since = 0;
+    cache->proofs_since_hit += cache->proofs_since_hit < MAX_DOUBLINGS;
+    if (text.length > MAX_CACHED_BYTES || rule->key == QL_KEY_GROUPS ||
+        !all_rules_ignore_digits(engine, decision.rule, text))
         return;
     bool is_only_dropped = !engine->needs_level && (rule->action == QL_DROP || rule->action == QL_CUT) &&
                            !rule->block && !decision.spared_length && !line->has_controls && !line->is_prompt;
-    repeats->messages[repeats->count++ % QL_REPEATS] =
-        (struct ql_repeat){ql_digitless_hash(text), decision, is_only_dropped};
-    repeats->lengths |= UINT64_C(1) << text.length % 64;
+    cache->entries[cache->count++ % QL_CACHED_DECISIONS] =
+        (struct ql_cached_decision){ql_digitless_hash(text), decision, is_only_dropped};
+    cache->lengths |= UINT64_C(1) << text.length % 64;
 }
 
-inline void ql_judge_repeats(struct ql_repeats *repeats, struct ql_context *context, struct ql_history *history,
-                             const struct ql_line *line, struct ql_verdict *verdict)
+inline void ql_judge_cached(struct ql_repeats *cache, struct ql_context *context, struct ql_history *history,
+                            const struct ql_line *line, struct ql_verdict *verdict)
 {
     bool stands_alone = line->ends_line && !line->subject.is_truncated &&
                         !(line->preparation && line->preparation->taken_by) && ql_text_alone_decides(context, history);
-    const struct ql_repeat *repeat = stands_alone ? ql_recall_repeat(repeats, line->subject.text) : NULL;
+    const struct ql_cached_decision *cached = stands_alone ? ql_find_cached_decision(cache, line->subject.text) : NULL;
     struct ql_decision decision =
-        ql_judge(repeat ? repeat->decision : QL_UNKNOWN_DECISION, context, history, line, verdict);
-    if (!repeat && decision.rule && stands_alone && !looks_beyond_text(decision.rule))
-        remember(repeats, context->engine, line, decision);
+        ql_judge(cached ? cached->decision : QL_UNKNOWN_DECISION, context, history, line, verdict);
+    if (!cached && decision.rule && stands_alone && !looks_beyond_text(decision.rule))
+        try_to_cache(cache, context->engine, line, decision);
 }

@@ -31,7 +31,7 @@ bool ql_seen_before(struct ql_seen *seen, uint64_t text, uint64_t author, bool w
  * An error block is a path of steps, one for each line. A step is the author's kth printing of all the block's
  * text so far, and belongs to whoever shows it first.
  */
-enum { QL_STEP_IS_TAKEN = 1 << 0, QL_STEP_GOES_ON = 1 << 1, QL_STEP_IS_LAST = 1 << 2, QL_STEP_OWNER_SHIFT = 3 };
+enum { QL_STEP_IS_TAKEN = 1 << 0, QL_STEP_HAS_NEXT = 1 << 1, QL_STEP_IS_LAST = 1 << 2, QL_STEP_OWNER_SHIFT = 3 };
 
 /* 0 if there is no room. */
 uint64_t ql_step_of(struct ql_seen *seen, uint64_t text_so_far, uint64_t author);
