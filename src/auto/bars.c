@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "judge/offer.h"
 
-/* tqdm.write erases a bar and draws it again. One that stays away for this many lines is over. */
+/* tqdm.write erases a bar and redraws it. A bar that is not redrawn within this many lines has ended. */
 enum { LINES_UNTIL_OVER = 8 };
 
 _Static_assert(QL_MAX_BARS <= 32, "a set of bars is one word");
@@ -30,7 +30,7 @@ static void show_held(struct ql_bars *bars, struct ql_bar *bar, struct ql_pendin
     bar->final_state = bar->is_finished ? bar->state : 0;
 }
 
-/* In the order of their drawing, so that the last line is the newest. */
+/* Frames show in the order in which they were drawn, so that the last line is the newest. */
 static void show_chosen(struct ql_bars *bars, uint32_t chosen, struct ql_pending *out)
 {
     while (chosen & bars->holding) {
@@ -58,7 +58,6 @@ static void end_bar(struct ql_bars *bars, struct ql_bar *bar, struct ql_pending 
     bar->drawn = 0;
 }
 
-/* The drawing as a new bar. */
 static struct ql_bar bar_of(const struct ql_drawing *drawing)
 {
     const struct ql_frame *frame = &drawing->frame;
@@ -79,7 +78,7 @@ static struct ql_bar bar_of(const struct ql_drawing *drawing)
 }
 
 /*
- * How likely the frame is the bar's next; 0 if it is not. Neither title nor row is enough: programs put the loss
+ * Scores how likely the frame continues the bar; 0 if it cannot. Neither title nor row is enough: programs put the loss
  * or a file's name in the title, and messages and launchers move a bar down.
  */
 static unsigned similarity(const struct ql_bars *bars, const struct ql_bar *bar, const struct ql_bar *next,
@@ -111,7 +110,7 @@ static struct ql_bar *find_bar(struct ql_bars *bars, const struct ql_bar *next, 
     return best;
 }
 
-/* Ranks that share a saved log are a few steps apart, which is no new start. */
+/* The count must fall below half, because ranks that share a saved log are a few steps apart. */
 static bool restarts(const struct ql_bar *bar, const struct ql_bar *next)
 {
     return next->done < bar->done / 2;
@@ -122,7 +121,7 @@ static uint64_t time_of(const struct ql_context *context, const struct ql_frame 
     return context->is_saved_log && frame->has_clock ? frame->elapsed_ms : context->now_ms;
 }
 
-/* The identity of the rule under which the frame waits; 0 if it shows now. */
+/* The identity of the thin that holds the frame; 0 if the frame shows at once. */
 static uint64_t rule_that_holds(struct ql_bar *bar, struct ql_context *context, struct ql_drawing *drawing)
 {
     if (drawing->must_show || drawing->reading.line.length > QL_FRAME_BYTES)
@@ -130,7 +129,7 @@ static uint64_t rule_that_holds(struct ql_bar *bar, struct ql_context *context, 
     const struct ql_live_rule *rule = ql_thin_rule_for(context, &drawing->reading);
     if (!rule)
         return 0;
-    /* A last frame is often drawn twice, so it waits for its bar's end. */
+    /* A final frame is often drawn twice, so it is held until its bar ends. */
     bar->due_ms = bar->shown_ms + rule->rule->period_ms;
     return time_of(context, &drawing->frame) >= bar->due_ms && !ql_frame_is_last(&drawing->frame) ? 0 : rule->identity;
 }
@@ -159,7 +158,7 @@ void ql_bars_erase(struct ql_bars *bars, int64_t row)
         bar->is_erased |= bar->row == row;
 }
 
-/* Plain text that a known bar replaced may be a result whose newline came too late. */
+/* Plain text that a known bar overwrote may be a result whose newline came too late. */
 static bool may_be_message(const struct ql_bar *replaced, const struct ql_bar *next)
 {
     return next->kind && !replaced->kind;
@@ -170,7 +169,7 @@ bool ql_bars_draw(struct ql_bars *bars, struct ql_context *context, struct ql_dr
     struct ql_bar next = bar_of(drawing);
     struct ql_bar *bar = find_bar(bars, &next, drawing);
     bool is_new = !bar || restarts(bar, &next);
-    /* tqdm.write erases all bars. If this one was spared, those that were erased will not be back. */
+    /* tqdm.write erases all bars. If this bar was not erased, the erased bars will not be redrawn. */
     bool erased_are_over = is_new || !bar->is_erased;
     ql_bars_erase(bars, next.row);
     uint32_t over = 0;

@@ -1,4 +1,4 @@
-/* Where a frame ends, and the message behind it begins. */
+/* Finds where a frame ends, and where a message behind the frame begins. */
 #ifndef QL_AUTO_DRAWING_H
 #define QL_AUTO_DRAWING_H
 
@@ -15,9 +15,9 @@ struct ql_drawing {
 };
 
 /*
- * The frame that starts the text; the caller says how it got there. A plain frame does not say where it ends, but the
- * frame before it does. What it has beyond that one is left out where it is surely a message, and makes the frame show
- * where it may be one.
+ * Reads the frame that starts the text. The caller sets `row`, `follows_return` and `is_in_display`. A plain frame has
+ * no end marker, so its end is taken from the previous frame. Extra text is split off if it is certainly a message, and
+ * forces the frame to show if it may be a message.
  */
 void ql_read_drawing(struct ql_drawing *drawing, struct ql_reading *reading, ql_span frame_before, bool ends_line);
 

@@ -20,7 +20,7 @@ struct author {
     ql_span text; /* behind the labels */
 };
 
-/* srun counts from 0, so 1, 2, 3 in a row are a list even at the log's start. */
+/* srun counts from 0, so 1, 2, 3 in a row number a list, even at the log's start. */
 static bool counts_from_one(const struct ql_merger *merger, struct ql_labels labels)
 {
     return labels.rank > 1 && labels.rank < 63 && merger->numbers_seen == (2UL << labels.rank) - 2;
@@ -44,7 +44,7 @@ static struct author author_of(const struct ql_merger *merger, const struct ql_c
     if (merging->authors == QL_THIS_RANK)
         return (struct author){merging->rank + 1UL, merging->rank, labels.is_certain ? rest : text};
     uint64_t id = (context->joins_logs ? ql_outer_label_of(text) : labels).hash >> 1 | 1UL << 63;
-    /* A guess that changed in the middle of an error would tear it. */
+    /* Keep the guess while the author has an open error block, or the error would be torn apart. */
     bool is_guessed = merging->authors == QL_LIKELY_LABELS &&
                       (has_open_block(merger, id) ||
                        (!merger->may_be_in_list && !counts_from_one(merger, labels) && ql_wording(reading)));
@@ -54,7 +54,7 @@ static struct author author_of(const struct ql_merger *merger, const struct ql_c
     return (struct author){id, (uint32_t)labels.rank, rest};
 }
 
-/* A program's own list stands under a heading and has each number once. srun's labels come again and again. */
+/* A list follows an unlabelled heading and has each number once, whereas srun's labels recur. */
 static void track_number_labels(struct ql_merger *merger, struct ql_labels labels)
 {
     uint64_t bit = labels.rank >= 0 && labels.rank < 64 ? 1UL << labels.rank : 0;
@@ -72,7 +72,7 @@ static uint64_t text_hash(struct ql_reading *reading, struct author author)
     return (author.text.length == reading->text.length ? ql_unlabelled_hash : ql_text_hash)(reading);
 }
 
-/* Each process has its libraries at other addresses, which native stack traces print. Rust numbers its threads. */
+/* Masks what differs between processes: addresses in native stack traces, and Rust's thread numbers. */
 static uint64_t hash_report_line(uint64_t hash, struct ql_reading *reading, struct author author)
 {
     const struct ql_prefix *prefix = ql_prefix(reading);
@@ -96,7 +96,7 @@ static uint64_t hash_report_line(uint64_t hash, struct ql_reading *reading, stru
 static uint64_t hash_with_parent(struct ql_parent_line *parent, const struct ql_line *line, ql_span text, uint64_t hash)
 {
     bool is_nested = line->preparation->continues_message || ql_is_nested(text);
-    /* Fortran puts one blank before every line, so those do not depend on each other. */
+    /* Fortran starts every line with one blank, so such lines depend on the parent but not on each other. */
     if (is_nested)
         hash = ql_hash_number(parent->so_far, hash);
     else if (text.bytes[0] == ' ' || parent->lines_left)
@@ -104,7 +104,7 @@ static uint64_t hash_with_parent(struct ql_parent_line *parent, const struct ql_
     else
         parent->text = hash;
     parent->so_far = hash;
-    /* Under "testing shard 2", a rank's "passed" says something else than under "testing shard 1". */
+    /* "passed" means something different under "testing shard 2" than under "testing shard 1". */
     hash ^= is_nested ? 0 : parent->label;
     bool is_label = ql_message_text(line->reading).length <= LONGEST_LABEL && ql_kinds(line->reading) & QL_IS_LABEL;
     parent->label = is_label ? ql_hash_number(0, parent->so_far) : 0;
@@ -132,7 +132,7 @@ void ql_merge_identify(struct ql_merger *merger, const struct ql_context *contex
         return;
     }
     uint64_t text = text_hash(reading, author);
-    /* Nothing marks the later lines of an exception's message, and they must show if its report did. */
+    /* The later lines of an exception's message are unmarked, and must show if their report was shown. */
     if (!author.text.length || reading->standing.level != QL_INFO)
         parent->lines_left = 0;
     if (!preparation->is_frame && author.text.length)
@@ -144,7 +144,7 @@ void ql_merge_identify(struct ql_merger *merger, const struct ql_context *contex
 
 static void take_step(struct ql_seen *seen, struct ql_error_block *block, uint64_t previous, uint64_t step)
 {
-    /* In this order, or a rank that is one line ahead would think that this block went another way. */
+    /* Take the step before marking the previous one, or a rank that is a line ahead would think the blocks differ. */
     ql_step_take(seen, step, block->rank);
     if (previous != step)
         ql_step_mark(seen, previous, QL_STEP_HAS_NEXT);
@@ -193,11 +193,11 @@ static void decide_block(struct ql_merger *merger, struct ql_context *context, s
     if (!block->held_count)
         return;
     struct ql_seen *seen = context->merging.table();
-    /* A launcher gets lines over a network, where the rest of either block may be a few packets behind. */
+    /* A launcher gets lines over a network, so wait up to NETWORK_MS for the rest of either block. */
     if (!is_complete && context->has_labels && context->now_ms < block->last_ms + NETWORK_MS &&
         !ends_like_shown_block(block, ql_step_read(seen, block->step), false))
         return;
-    /* Ranks die at the same moment, and the first may still be printing. */
+    /* Ranks die at the same moment, so wait up to 100 ms for the first to finish printing. Then both errors show. */
     for (unsigned i = 0; is_complete && context->merging.pause && i < MAX_PAUSES && !ql_step_read(seen, block->step);
          i++)
         context->merging.pause();
@@ -221,7 +221,7 @@ static void end_block(struct ql_merger *merger, struct ql_context *context, stru
 
 /*
  * A logger prints its own line before a traceback. If that line would be merged, it waits for the traceback's verdict.
- * The traceback is still compared by itself, since other ranks may have it under another line.
+ * The traceback is still compared by itself, because other ranks may print it under a different line.
  */
 static bool may_lead_report(const struct ql_context *context, const struct ql_error_block *block)
 {
@@ -271,14 +271,14 @@ static struct ql_error_block *begin_block(struct ql_merger *merger, struct ql_co
     return &merger->blocks[slot];
 }
 
-/* Whether no shown block can turn out to have this step, and this block is the first to take it. */
+/* Whether no shown block can still reach this step, and this block is the first to take the step. */
 static bool diverges_from_shown(struct ql_seen *seen, const struct ql_error_block *block, uint64_t previous)
 {
     bool is_past_previous = !previous || ql_step_read(seen, previous) & (QL_STEP_HAS_NEXT | QL_STEP_IS_LAST);
     return !block->step || (is_past_previous && ql_step_take(seen, block->step, block->rank));
 }
 
-/* Ranks that fail in one place often name other figures there. Their stacks are still the same. */
+/* Ranks that fail at one place often print different numbers in the message, but their stacks can still merge. */
 static void advance_step(struct ql_seen *seen, struct ql_error_block *block, const struct ql_line *line,
                          struct author author, bool states_error)
 {
@@ -321,12 +321,12 @@ bool ql_merge_holds(struct ql_merger *merger, struct ql_context *context, const 
         return false;
     struct ql_seen *seen = context->merging.table();
     uint64_t previous = block->step;
-    /* A line that is not whole gets no step, so it is never held: it may be of any length. */
+    /* A line that is not whole may have any length, so it gets no step and is never held. */
     bool is_step = author.text.length || !is_whole(line);
     bool states_error = previous && block->is_report && standing->may_end_report && is_whole(line);
     if (is_step)
         advance_step(seen, block, line, author, states_error);
-    /* Nothing marks the later lines of an error's message, but they come in its write. */
+    /* The later lines of an error's message are unmarked, but come in the same write. */
     block->write_continues = context->writes_whole_messages && line->input && line->input->rest.length;
     if (block->state == QL_BLOCK_IS_HELD && is_step && diverges_from_shown(seen, block, previous))
         show_block(merger, seen, block, pending);

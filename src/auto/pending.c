@@ -1,6 +1,6 @@
 #include "auto/pending.h"
 
-/* A signal handler may jump out at any point, so the fences keep `memory` and `length` true for ql_pending_recover. */
+/* A signal handler may jump out at any point, so fences keep `memory` and `length` valid for ql_pending_recover. */
 
 enum { FIRST_CAPACITY = 128 * 1024, MAX_CAPACITY = 4 * 1024 * 1024 };
 
@@ -37,7 +37,7 @@ bool ql_pending_reserve(struct ql_pending *pending, const struct ql_platform *pl
     return true;
 }
 
-/* Copies the first bytes of the line's text behind it. A last byte that is left out is a newline. */
+/* Appends the model and its text. If `copied_length` is one byte short of the line, a newline fills that byte. */
 static struct ql_pending_line *add(struct ql_pending *pending, const struct ql_pending_line *model,
                                    size_t copied_length)
 {

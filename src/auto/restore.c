@@ -5,7 +5,7 @@ enum { START_BYTES = 32 * 1024 };
 struct ql_hidden_start {
     uint64_t labels;
     size_t length;  /* 0 if nothing is kept, as after a message that was too long */
-    bool is_merged; /* its last line */
+    bool is_merged; /* the last line was hidden by a merge */
     char bytes[];
 };
 

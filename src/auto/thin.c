@@ -91,8 +91,7 @@ static uint64_t identity_of(ql_span text)
     return ql_frame_identity(&frame);
 }
 
-/* A log shows that its lines end in returns by having no newline before its end, and texts that are no newer state of
- * its first. */
+/* A log's lines end in a bare \r if a write has no inner newline, and has texts that are not frames of one bar. */
 static bool is_return_line(struct ql_screen *screen, const struct ql_line *line)
 {
     ql_span rest = line->input ? line->input->rest : QL_SPAN("");
@@ -143,7 +142,7 @@ static ql_span raw_text(const struct ql_screen *screen)
     return (ql_span){screen->text, screen->length};
 }
 
-/* The text from this offset in the visible text on, as a labelled line. */
+/* Returns the visible text from `offset` on, as a line with the row's labels. */
 static ql_span message_from(struct ql_screen *screen, ql_span visible, size_t offset, struct ql_pending *out,
                             char *buffer)
 {
@@ -166,7 +165,7 @@ static struct ql_reading *read_screen(struct ql_screen *screen, const struct ql_
     return &screen->reading;
 }
 
-/* Of the text that was just read. */
+/* Describes the text that read_screen has just read. */
 static struct ql_drawing *drawing_of(struct ql_screen *screen, bool ends_line)
 {
     struct ql_drawing *drawing = &screen->drawing;
@@ -177,7 +176,7 @@ static struct ql_drawing *drawing_of(struct ql_screen *screen, bool ends_line)
     return drawing;
 }
 
-/* The cursor leaves blanks or nothing. */
+/* Handles the cursor leaving text that is blank or empty. */
 static void end_blank_text(struct ql_screen *screen, ql_span blanks, bool is_newline, struct ql_pending *out)
 {
     if (blanks.length && screen->cursor == QL_AFTER_RETURN)
@@ -191,7 +190,7 @@ static void end_blank_text(struct ql_screen *screen, ql_span blanks, bool is_new
     screen->cursor = QL_UNDER_FRAME;
 }
 
-/* Where ranks draw into one stream, the next one's label lands behind a frame. False if this is other text. */
+/* Where ranks draw into one stream, the next rank's label lands behind a frame. False if the text is no label. */
 static bool take_label(struct ql_screen *screen, ql_span text)
 {
     if (!screen->label_length || !text.length || ql_without_labels(text).length)
@@ -201,7 +200,7 @@ static bool take_label(struct ql_screen *screen, ql_span text)
     return true;
 }
 
-/* The cursor leaves the text, by a newline or by moving back. Returns the message in it, if any. */
+/* Handles the cursor leaving the text, by a newline or by moving back. Returns the text's message, if any. */
 static ql_span end_text(struct ql_screen *screen, struct ql_context *context, bool is_newline, struct ql_pending *out,
                         char *buffer)
 {
@@ -229,7 +228,7 @@ static ql_span end_text(struct ql_screen *screen, struct ql_context *context, bo
     screen->blank_lines = 0;
     screen->cursor = QL_BEHIND_FRAME;
     if (has_message) {
-        /* tqdm pads a frame that is shorter than the one before it. */
+        /* Skip the blanks with which tqdm pads a frame that is shorter than the previous frame. */
         size_t start = (size_t)(ql_span_trim(ql_span_from(visible, frame_length)).bytes - visible.bytes);
         if (is_newline || !take_label(screen, ql_span_from(visible, start)))
             return message_from(screen, visible, start, out, buffer);
@@ -238,7 +237,7 @@ static ql_span end_text(struct ql_screen *screen, struct ql_context *context, bo
     return QL_SPAN("");
 }
 
-/* Takes the text for complete, though the cursor stays behind it. */
+/* Treats the text as complete, though the cursor stays behind it. */
 static ql_span end_frame(struct ql_screen *screen, struct ql_context *context, struct ql_pending *out, char *buffer)
 {
     ql_span message = end_text(screen, context, false, out, buffer);
@@ -246,7 +245,7 @@ static ql_span end_frame(struct ql_screen *screen, struct ql_context *context, s
     return message;
 }
 
-/* Where backspaces remove only the end of a line, its start is part of the next frame too. */
+/* If backspaces remove only the end of a line, the line's start is part of the next frame too. */
 static size_t length_after_backspaces(const struct ql_screen *screen, size_t count)
 {
     size_t length = screen->backspaced_length ? screen->backspaced_length : screen->length;
@@ -290,7 +289,7 @@ static bool ends_text(ql_span token)
 
 static void add_text(struct ql_screen *screen, ql_span token)
 {
-    /* What backspaces left is no new frame until something is written behind it. */
+    /* The text that backspaces left becomes a new frame only when more text follows it. */
     if (screen->backspaced_length)
         screen->length = screen->backspaced_length;
     screen->backspaced_length = 0;
@@ -319,7 +318,7 @@ static ql_span move_cursor(struct ql_screen *screen, struct ql_context *context,
     return message;
 }
 
-/* Another source's text is no part of the frame before it, nor is a write that starts a warning or an error. */
+/* Text from another source is no part of the open frame, nor is a write that starts a warning or an error. */
 static bool starts_message(const struct ql_screen *screen, const struct ql_context *context, ql_span bytes)
 {
     return screen->cursor == QL_AFTER_RETURN && screen->length > screen->label_length &&
@@ -333,7 +332,7 @@ ql_span ql_thin(struct ql_screen *screen, struct ql_context *context, ql_span *u
 {
     atomic_store_explicit(&screen->is_used, true, memory_order_relaxed);
     if (starts_message(screen, context, *unread)) {
-        /* A bar pads its own frame. */
+        /* Blanks from the bar's own source are padding. */
         while (screen->source == context && ql_span_at(*unread, 0) == ' ')
             *unread = ql_span_from(*unread, 1);
         return end_frame(screen, context, out, buffer);
@@ -362,7 +361,7 @@ ql_span ql_thin(struct ql_screen *screen, struct ql_context *context, ql_span *u
             ql_bars_erase(&screen->bars, screen->row);
         }
     }
-    /* A known bar says where its frame ends, so that need not wait. wget adds to its row dot by dot. */
+    /* A known bar's frame has a recognisable end, so complete it at once. wget adds to its row dot by dot. */
     struct ql_reading *reading = read_screen(screen, context);
     const struct ql_frame *frame = ql_frame(reading);
     if (frame->kind && frame->kind != QL_WGET && is_blank(ql_span_from(reading->text, frame->length)))

@@ -7,7 +7,7 @@ enum { SENTENCE_BYTES = 200 };
 static void set_cause(struct ql_diagnosis *diagnosis, const struct ql_process_history *process,
                       struct ql_finding finding, uint64_t time_ns)
 {
-    /* A launcher's machine need not be the one that it speaks of. */
+    /* A launcher may report on a rank of another machine. */
     bool is_ranks_own = finding.rank != QL_NO_RANK && finding.rank == ql_rank_of(process);
     diagnosis->cause = finding;
     diagnosis->cause_host = is_ranks_own ? QL_SPAN_IN(process->machine->head.host) : QL_SPAN("");
@@ -27,7 +27,7 @@ void ql_cause_from_line(struct ql_diagnosis *diagnosis, const struct ql_process_
     bool is_rank = ql_rank_of(process) != QL_NO_RANK;
     finding.rank = is_rank && kind != QL_OUTSIDE_CAUSE ? ql_rank_of(process) : finding.rank;
     set_cause(diagnosis, process, finding, found->time_ns);
-    /* The reason may stand before an abort, or behind an error that was handled. */
+    /* The reason may be the line before an abort, or a line after an error that was handled. */
     if (kind == QL_POINTER ? is_rank : finding.is_guess && process->last_plain_ns > found->time_ns)
         diagnosis->last_words = process->last_plain_line;
 }

@@ -1,4 +1,4 @@
-/* Writes a cause into a diagnosis: a process's own line, or a sentence on its end where it gave no reason. */
+/* Writes a cause into a diagnosis: a process's own line, or a sentence on its end if it gave no reason. */
 #ifndef QL_CAUSE_BLAME_H
 #define QL_CAUSE_BLAME_H
 

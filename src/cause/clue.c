@@ -8,11 +8,11 @@
 
 enum { WRITER_SLOTS = 64, LINES_UNDER_HEADING = 8 };
 
-/* The report that one writer printed last. Writers that share a slot lose only the links between their lines. */
+/* The state of the report that one writer printed last. Writers that share a slot lose only the links between lines. */
 struct writer_state {
     uint64_t labels;
     uint64_t report;          /* of the statement that a later one may replace, or 0 */
-    enum ql_role report_role; /* what an earlier line's wording makes of the whole report */
+    enum ql_role report_role; /* the role that an earlier line's pattern gave the whole report */
     unsigned lines_under_heading;
     bool has_message; /* under the heading */
     bool is_chained;  /* a line has linked the next statement to the last */
@@ -63,7 +63,7 @@ static bool take_through(ql_span *rest, const char *mark)
     return at != QL_NOT_FOUND;
 }
 
-/* A pointer's label is the launcher's, so its text names the rank. Other lines may name their own, as c10d's do. */
+/* A pointer has the launcher's label, so its text names the rank. Other lines may name their own, as c10d's do. */
 static int rank_of(struct ql_reading *reading, enum ql_role role)
 {
     static const char *const marks[] = {"[Rank ",  "local_rank: ", "rank ",      "RANK ",
@@ -80,7 +80,7 @@ static int rank_of(struct ql_reading *reading, enum ql_role role)
     return reading->labels.rank;
 }
 
-/* The place is the innermost frame of the user's own code, or else the innermost. */
+/* The error's place is the innermost stack frame in the user's own code, or else the innermost of all. */
 static void note_place(struct writer_state *writer, ql_span text)
 {
     if (ql_span_ends(text, ":") && take_through(&text, " panicked at "))
@@ -98,7 +98,7 @@ static void note_place(struct writer_state *writer, ql_span text)
     writer->is_place_in_library = is_in_library;
 }
 
-/* Workflow managers and torchrun quote a traceback with an indent, under which its exception looks like a frame. */
+/* Workflow managers and torchrun indent a quoted traceback, which makes its exception look like a stack frame. */
 static bool names_exception(struct ql_reading *reading)
 {
     ql_span message = ql_message_text(reading);
@@ -106,7 +106,7 @@ static bool names_exception(struct ql_reading *reading)
     return ql_format_matches("%nError: %m", message) || ql_format_matches("%nException: %m", message);
 }
 
-/* Of a report's statements the last counts, unless the wording of an earlier one has settled what the report is. */
+/* A report's last statement counts, unless the pattern of an earlier statement has fixed the report's role. */
 static enum ql_role read_statement(struct writer_state *writer, struct ql_clue *line, enum ql_role matched)
 {
     line->is_crash_report = true;
@@ -114,7 +114,7 @@ static enum ql_role read_statement(struct writer_state *writer, struct ql_clue *
     if (ql_prefix(&line->reading)->level < QL_ERROR)
         return QL_ROLE_HARMLESS;
     if (!writer->is_chained && (writer->report_role == QL_ROLE_FOLLOW_ON || writer->report_role == QL_ROLE_WITNESS))
-        writer->report_role = QL_ROLE_NONE; /* This is another rank's traceback, printed at the same time. */
+        writer->report_role = QL_ROLE_NONE; /* Another rank's traceback, printed at the same time. */
     writer->is_chained = false;
     if (writer->report_role && (!matched || matched == QL_ROLE_CRASH || writer->report_role == QL_ROLE_HARMLESS))
         return writer->report_role == QL_ROLE_CRASH ? QL_ROLE_HARMLESS : writer->report_role;
@@ -127,7 +127,7 @@ static enum ql_role read_statement(struct writer_state *writer, struct ql_clue *
     return matched ? matched : QL_ROLE_CRASH;
 }
 
-/* A heading's message is the first text below it, or the first indented line behind that which words a failure. */
+/* A heading's message is the first text below it, or the first later indented line that sounds like a failure. */
 static enum ql_role read_under_heading(struct writer_state *writer, struct ql_clue *line)
 {
     struct ql_reading *reading = &line->reading;
@@ -179,7 +179,7 @@ static enum ql_role read_role(struct ql_classifier *classifier, struct writer_st
     writer->lines_under_heading = 0;
     if (standing.duty == QL_STATES_FAILURE || is_in_stack)
         return read_statement(writer, line, matched);
-    /* What stands before a traceback's heading may be another message, left unfinished. */
+    /* Text before a traceback's heading may be another, unfinished message. */
     if (ql_begins_traceback(reading->text))
         return QL_ROLE_HARMLESS;
     if (standing.place == QL_BEGINS_REPORT && (matched == QL_ROLE_HARMLESS || matched == QL_ROLE_ERROR)) {
@@ -198,7 +198,7 @@ static enum ql_role read_role(struct ql_classifier *classifier, struct writer_st
     return standing.level == QL_FATAL ? QL_ROLE_CRASH : QL_ROLE_ERROR;
 }
 
-/* Leaves the reading with the labels and the text behind the frame. */
+/* Moves the frame to `result`, and reads the line again with only its labels and the text behind the frame. */
 static void take_frame(struct ql_classifier *classifier, struct ql_clue *line)
 {
     struct ql_reading *reading = &line->reading;

@@ -1,4 +1,4 @@
-/* Tells the role of each line of a log, from its wording, its level, and the report that its writer is printing. */
+/* Classifies each line of a log by the cause patterns, the line's level, and the report that its writer is printing. */
 #ifndef QL_CAUSE_CLUE_H
 #define QL_CAUSE_CLUE_H
 
@@ -7,12 +7,12 @@
 enum { QL_NO_RANK = QL_NO_LABEL_RANK, QL_PLACE_BYTES = 120 };
 
 struct ql_clue {
-    struct ql_reading reading; /* of the line with its labels, but without a frame that stood before its text */
+    struct ql_reading reading; /* with the labels, but without a frame that preceded the text */
     enum ql_role role;
-    ql_span result; /* the line's frame, or the line if it gives a loop's result, without labels; or empty */
+    ql_span result; /* the frame or loop result in the line, without labels; or empty */
 
-    /* These are set only where the role is evidence. */
-    uint64_t report; /* grows with each failure. A clue that restates an earlier one has the same number */
+    /* These are set only if the role is evidence. */
+    uint64_t report; /* grows with each failure; a line that restates a failure has that failure's number */
     ql_span place;
     int rank;
     bool is_crash_report;
@@ -22,10 +22,10 @@ bool ql_has_letters(ql_span text);
 
 struct ql_classifier;
 
-/* It lives in the arena, and is NULL when memory runs out. */
+/* The classifier lives in the arena. Returns NULL when memory runs out. */
 struct ql_classifier *ql_classifier_new(struct ql_wordings *patterns, struct ql_arena *arena);
 void ql_classifier_reset(struct ql_classifier *classifier);
-/* For each line in order. The clue is valid until the next call, and as long as the line is. */
+/* Call for each line in order. The result is valid until the next call, and only as long as the text is. */
 struct ql_clue *ql_classify(struct ql_classifier *classifier, ql_span visible);
 
 #endif

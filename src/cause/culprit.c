@@ -1,16 +1,29 @@
-/* The first of the rules at the end of this file that applies names the cause. docs/why.md gives them in words. */
+/*
+ * The first of these rules that applies names the cause:
+ *
+ * 1. A rank that was killed before any other failed, as its launcher or its own record says. A scheduler's line on
+ *    memory explains the kill.
+ * 2. The first process to fail, by an error, a crash or a bare status, before any was signalled to stop.
+ * 3. The scheduler's reason, such as a time limit.
+ * 4. A rank that had just printed an error when its launcher stopped all ranks, as under MPI_Abort.
+ * 5. A kill of several processes at once.
+ * 6. As a guess, the rank that left early, or that the others waited for in vain.
+ * 7. The launcher's own error.
+ * 8. The signal that stopped the job, with its sender if known.
+ * 9. The exit status of the first candidate.
+ */
 #include "cause/culprit.h"
 
 #include "base/calendar.h"
 #include "cause/blame.h"
 #include "cause/groups.h"
 
-/* A process may take this long from its error to its end, or a launcher from there to its signals. */
+/* The longest time from a process's error to its end, or from that end to the launcher's signals. */
 #define TEARDOWN_NS (2 * QL_NS_PER_SECOND)
 #define NEVER UINT64_MAX
 #define OUTCOME(name) (1U << QL_##name)
 
-/* The first of some suspects to fail. */
+/* The first candidate to fail, among those with certain outcomes. */
 struct earliest {
     struct ql_candidate candidate;
     uint64_t time_ns;
@@ -24,9 +37,9 @@ struct search {
     size_t candidate_count;
     struct ql_diagnosis *diagnosis;
     struct ql_arena *arena;
-    const struct ql_process_history *first[QL_EVIDENCE_COUNT]; /* to print a line of each kind */
-    struct earliest stop;                                      /* what came after it follows from it */
-    bool was_stopped_from_outside;                             /* and not by the launcher's own choice */
+    const struct ql_process_history *first[QL_EVIDENCE_COUNT]; /* the first process to print each kind of evidence */
+    struct earliest stop;          /* the first stop signal, which explains later failures */
+    bool was_stopped_from_outside; /* and not by the launcher's own choice */
 };
 
 static const struct ql_timed_finding *first_line(const struct search *search, enum ql_evidence kind)
@@ -35,7 +48,7 @@ static const struct ql_timed_finding *first_line(const struct search *search, en
     return search->first[kind] ? &search->first[kind]->found[kind] : &none;
 }
 
-/* A time limit or a kill for memory explains a bare signal, whichever was told first. */
+/* A time limit or an OOM kill explains a bare stop signal, whichever was printed first. */
 static bool comes_first(const struct ql_timed_finding *a, const struct ql_timed_finding *b)
 {
     bool is_bare = a->finding.role == QL_ROLE_STOP;
@@ -51,7 +64,7 @@ static void offer_lines(struct search *search, const struct ql_process_history *
     }
 }
 
-/* The lines that count are the suspects', and since the failed ranks started those of all that stand around them. */
+/* Uses the candidates' lines, and the lines that launchers and running ranks printed since a failed rank started. */
 static void find_first_lines(struct search *search)
 {
     uint64_t since_ns = NEVER;
@@ -68,7 +81,7 @@ static void find_first_lines(struct search *search)
     }
 }
 
-/* That a process vanished is noticed late. A launcher may have said so earlier. */
+/* A vanished process is noticed late, and its launcher may have reported the death earlier. */
 static uint64_t failure_time(const struct search *search, const struct ql_process_history *process)
 {
     const struct ql_timed_finding *pointer = first_line(search, QL_POINTER);
@@ -77,7 +90,7 @@ static uint64_t failure_time(const struct search *search, const struct ql_proces
                                                          : process->failed_ns;
 }
 
-/* A launcher repeats its ranks' errors, and fails because they did. So does a shell, whose status says least of all. */
+/* A launcher repeats its ranks' errors, and fails because they failed. A shell likewise only forwards a status. */
 static bool only_forwards(const struct ql_process_history *process)
 {
     bool is_script = ql_process_has(process, QL_IS_SHELL) && !ql_process_has(process, QL_LEADS_RANK);
@@ -120,7 +133,7 @@ static void explain_kill(const struct search *search)
         search->diagnosis->cause.text = reason->text;
 }
 
-/* Nobody saves the end of a rank that is killed alone on its machine. */
+/* If the only rank on a machine is killed, no process is left there to save its end. */
 static bool by_launcher_of_lost_rank(struct search *search)
 {
     const struct ql_timed_finding *pointer = first_line(search, QL_POINTER);
@@ -138,13 +151,13 @@ static bool by_kill(struct search *search)
 {
     struct earliest killed = earliest_of(search, OUTCOME(WAS_KILLED));
     const struct ql_process_history *failed = earliest_of(search, BY_ITSELF).candidate.process;
-    /* Where most ranks got a signal that one did not, that one was dead already. */
+    /* If most ranks got a stop signal and this rank did not, it was already dead. */
     bool died_before_stop = killed.time_ns < search->stop.time_ns || search->stop.count > killed.count;
     if (!killed.count || killed.ties || !died_before_stop || (failed && failed->record->ended_ns <= killed.time_ns) ||
         killed.candidate.process->found[QL_POINTER].finding.role == QL_ROLE_EXIT)
         return false;
     ql_cause_from_end(search->diagnosis, killed.candidate.process, 0, search->arena);
-    /* Where nothing numbered the processes, their parent may have. */
+    /* If the processes have no ranks, their parent's message may number them. */
     if (!search->all->rank_limit)
         search->diagnosis->cause.rank = first_line(search, QL_POINTER)->finding.rank;
     explain_kill(search);
@@ -226,7 +239,7 @@ static bool by_kill_of_many(struct search *search)
     return true;
 }
 
-/* The only rank that ended well before `until_ns`, or did not wait, or had another last line before the errors. */
+/* The only rank that ended well before `until_ns`, or did not wait, or has a different last line; or NULL. */
 static const struct ql_process_history *absent_rank(const struct search *search, uint64_t until_ns, bool has_waited)
 {
     enum { LEFT, DID_NOT_WAIT, WAYS };
@@ -278,7 +291,7 @@ static bool by_absence(struct search *search)
     return absent || has_waited;
 }
 
-/* Its ranks may have no records, or may never have started. */
+/* The launcher's ranks may have no records, or may never have started. */
 static bool by_launcher(struct search *search)
 {
     for (enum ql_evidence kind = QL_OWN_ERROR; kind >= QL_POINTER; kind--) {
@@ -291,7 +304,7 @@ static bool by_launcher(struct search *search)
     return false;
 }
 
-/* A scheduler or a launcher signals all ranks at once. */
+/* A scheduler or a launcher signals all ranks at once, so a rank is named only if no other got the signal. */
 static bool by_signal(struct search *search)
 {
     const struct ql_process_history *process = search->stop.candidate.process;
@@ -316,7 +329,7 @@ static bool by_status(struct search *search)
     return search->candidate_count;
 }
 
-/* Only the first few apply to a run that goes on. */
+/* Only the first three functions apply to a run that has not failed. */
 enum { RULES_WHILE_RUNNING = 3 };
 static bool (*const rules[])(struct search *) = {
     by_launcher_of_lost_rank, by_kill,    by_first_to_fail, by_scheduler, by_rank_cut_short,

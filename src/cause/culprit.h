@@ -1,11 +1,11 @@
-/* Which of a run's processes failed first, and why. */
+/* Finds the root cause of a run's failure: which process failed first, and why. */
 #ifndef QL_CAUSE_CULPRIT_H
 #define QL_CAUSE_CULPRIT_H
 
 #include "cause/diagnosis.h"
 #include "cause/suspects.h"
 
-/* Sets the cause, if there is one. The ending and the ranks must be there. */
+/* Sets the cause, if there is one. The diagnosis must already have its ending and its ranks. */
 void ql_find_root_cause(struct ql_diagnosis *diagnosis, const struct ql_histories *all, struct ql_arena *arena);
 
 #endif

@@ -3,7 +3,7 @@
 #include "judge/engine.h"
 #include "rules/parser.h"
 
-/* The first row that starts a rule's name counts. */
+/* The first row that is a prefix of a rule's name counts. */
 static const struct {
     const char *start;
     enum ql_role role;
@@ -43,7 +43,7 @@ enum ql_role ql_role_of_rule(const struct ql_rule *rule)
     return QL_ROLE_NONE;
 }
 
-/* Puts copies of the user's wordings before the set's own. False when memory runs out. */
+/* Puts copies of the user's cause patterns before the set's own. Returns false when memory runs out. */
 static bool add_user_rules(struct ql_ruleset *set, const struct ql_rule *rule)
 {
     for (struct ql_rule **link = &set->rules; rule && set->rule_count < QL_MAX_RULES; rule = rule->next) {
@@ -54,7 +54,7 @@ static bool add_user_rules(struct ql_ruleset *set, const struct ql_rule *rule)
             return false;
         *copy = *rule;
         copy->action = QL_KEEP;
-        copy->conditions = NULL; /* A saved line no longer tells which program or thread printed it. */
+        copy->conditions = NULL; /* A saved line does not say which program or thread printed it. */
         copy->next = *link;
         *link = copy;
         link = &copy->next;

@@ -1,4 +1,4 @@
-/* What a line's wording says about a failure. The wordings are the rules of the pack `causes`, and the user's own. */
+/* Matches a line against the cause patterns: the rules of the pack `causes`, and user rules that are named alike. */
 #ifndef QL_CAUSE_EVIDENCE_H
 #define QL_CAUSE_EVIDENCE_H
 
@@ -6,32 +6,32 @@
 
 enum ql_evidence {
     QL_NO_EVIDENCE,
-    QL_FOLLOW_ON,     /* it follows from another's failure, or is a launcher's boilerplate: never the cause */
-    QL_WITNESS,       /* it waited for a peer in vain: the best lead where no cause was printed */
+    QL_FOLLOW_ON,     /* follows from another failure, or is a launcher's boilerplate: never the cause */
+    QL_WITNESS,       /* the writer waited for a peer in vain: the best guess if no cause was printed */
     QL_POINTER,       /* a launcher or shell says who ended, and how, but not why */
     QL_OWN_ERROR,     /* the writer's own failure */
     QL_OUTSIDE_CAUSE, /* the scheduler or the kernel says why it ended the job: a time limit, memory, a node */
     QL_EVIDENCE_COUNT,
 };
 
-/* The part that a line plays. It is finer than its evidence, and a rule's name gives it: see docs/packs.md. */
+/* A line's role, which is finer than its evidence. The start of a rule's name gives the role: see docs/packs.md. */
 enum ql_role {
     QL_ROLE_NONE,
     QL_ROLE_HARMLESS, /* neither an error nor a sign of life */
-    QL_ROLE_RESULT,   /* of a wording that has come before */
+    QL_ROLE_RESULT,   /* a result whose template has come before */
     QL_ROLE_PROGRESS, /* a step is counted, or a bar moves */
     QL_ROLE_NEW_RUN,
     QL_ROLE_SUCCESS,
-    QL_ROLE_PREFACE, /* the lines above tell how the job ended whose output stands below */
+    QL_ROLE_PREFACE, /* the lines above say how the job ended, and its output follows */
     QL_ROLE_FOLLOW_ON,
     QL_ROLE_WITNESS,
     QL_ROLE_EXIT,    /* a process ended badly, and may have said why before */
-    QL_ROLE_TRAILER, /* the same, and the line above says why */
+    QL_ROLE_TRAILER, /* like an exit, and the line above says why */
     QL_ROLE_KILL,    /* a process died of a signal that left it no time to say why */
     QL_ROLE_WRAPPER, /* a part of the job failed, and another line has the reason */
     QL_ROLE_HINT,    /* no error, but worded like one */
     QL_ROLE_ERROR,   /* of a sort that programs often survive */
-    QL_ROLE_HEADING, /* of a fatal error, whose message stands below */
+    QL_ROLE_HEADING, /* heads a fatal error, whose message follows */
     QL_ROLE_CRASH,
     QL_ROLE_STOP, /* the job was told to stop, perhaps for another's failure */
     QL_ROLE_OUTSIDE,
@@ -45,13 +45,13 @@ enum ql_evidence ql_evidence_of(enum ql_role role);
 struct ql_wordings;
 
 /*
- * `active` may be NULL. It lives in the arena, and is NULL when memory runs out. Needs a large stack. Inside a host
- * no pattern is compiled to machine code: that takes a mutex, which a fork may have left locked.
+ * `active` holds the user's rules, and may be NULL. The result lives in the arena, and is NULL when memory runs out.
+ * Needs a large stack. Inside a host the JIT is off, because it takes a mutex that a fork may have left locked.
  */
 struct ql_wordings *ql_wordings_new(const struct ql_ruleset *active, bool is_in_host, struct ql_arena *arena);
 /* Call before the arena is released. */
 void ql_wordings_release(struct ql_wordings *patterns);
-/* By the first rule that matches the line, whose level has been read. */
+/* The role of the first rule that matches the line. The line's level must have been read. */
 enum ql_role ql_role_by_wording(struct ql_wordings *patterns, struct ql_reading *reading);
 
 #endif

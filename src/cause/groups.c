@@ -6,7 +6,7 @@
 
 enum { NO_GROUP = QL_MAX_RANK_GROUPS, OUTLIER_MARGIN_SECONDS = 10 };
 
-/* How much of a line sets its rank apart. */
+/* How much of a line distinguishes its rank from others. */
 enum detail { NUMBERS, WORDS, NOTHING };
 
 struct grouping {
@@ -24,7 +24,7 @@ static bool follows_word_rank(ql_span before)
     return before.length >= 4 && ql_span_is_nocase(ql_span_from(before, before.length - 4), "rank");
 }
 
-/* "rank 3 waits" says what "rank 0 waits" does. */
+/* "rank 3 waits" and "rank 0 waits" get the same hash. */
 static uint64_t hash_without_ranks(ql_span text)
 {
     uint64_t hash = 0;
@@ -49,7 +49,7 @@ static uint64_t key_of(ql_span line, enum detail detail)
     return with_numbers ? hash_without_ranks(ql_message_text(&reading)) : ql_wording(&reading);
 }
 
-/* A rank that stands still may have the same last line as those that go on. */
+/* A hung rank may have the same last line as the running ranks, so a much longer silence makes a separate group. */
 static uint64_t outlier_silence(const struct grouping *grouping)
 {
     uint64_t least = QL_UNKNOWN_TIME;

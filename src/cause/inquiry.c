@@ -1,18 +1,18 @@
 /*
- * The cause is the failure that the others followed from. clue.c gives each line a role, and each line that is evidence
- * becomes a suspect. Then these rules decide:
+ * clue.c gives each line a role, and each line that is evidence becomes a candidate. Then these rules decide:
  *
- * 1. A suspect ages as the log goes on: much with each sign of progress, and a little with any ordinary line. One that
- *    reaches its role's lifetime was outlived. So a log that ended well has no cause, whatever errors it holds. An
- *    error that the same run outlived several times counts for less when it comes again.
- * 2. A fresh failure clears the stale suspects. They were handled, or belong to an earlier run in the same file.
- * 3. A launcher's word that a process ended badly confirms the errors before it. It also brings back a crash that only
- *    seemed outlived, since other ranks go on for a while and flush their buffers late. That is a guess, unless the
- *    launcher names the rank that crashed.
+ * 1. A candidate ages as the log goes on: much with each sign of progress, and a little with any ordinary line. A
+ *    candidate that reaches its role's lifetime was outlived, so a log that ended well has no cause, whatever errors it
+ *    holds. An error that the same run outlived several times gets a weaker role when it recurs.
+ * 2. A fresh failure discards the stale candidates, which were handled, or belong to an earlier run in the same file.
+ * 3. A launcher's line that a process ended badly confirms the errors before it. That line also revives a crash that
+ *    only seemed outlived, because other ranks go on for a while and flush their buffers late. A revived crash is a
+ *    guess, unless the launcher names the rank that crashed.
  * 4. Some roles explain others, in whatever order their lines came: a crash explains an exit status, and the scheduler
- *    explains a kill. The cause is the earliest suspect that no other explains, and never a follow-on.
+ *    explains a kill. The cause is the earliest candidate that no other explains, and never a follow-on.
  * 5. A writer that printed an ordinary line between two tracebacks has handled the first.
- * 6. The cause is a guess where it gives no reason, or where another suspect could as well have ended the job.
+ * 6. The cause is a guess if its line gives no reason, if nothing shows that it ended the job, or if a later traceback
+ *    or kill may have ended the job instead.
  */
 #include "cause/inquiry.h"
 
@@ -44,9 +44,9 @@ enum {
 #define VAGUE (NO_REASON | ROLE(HINT) | ROLE(ERROR))
 
 static const struct {
-    unsigned stale_age; /* from which rule 2 clears it */
+    unsigned stale_age; /* the age from which rule 2 discards a candidate */
     unsigned lifetime;
-    unsigned revived_until; /* the age up to which rule 3 brings it back */
+    unsigned revived_until; /* the age up to which rule 3 revives a candidate */
     unsigned explains;      /* a bit for each role */
 } role_rules[QL_ROLE_COUNT] = {
     [QL_ROLE_FOLLOW_ON] = {STALE_AGE, SHORT_LIFE, 0, 0},
@@ -86,7 +86,7 @@ struct ql_inquiry {
     ql_span last_line; /* the last ordinary line */
     uint64_t last_line_position;
     char last_line_bytes[RESULT_BYTES];
-    struct recurrence { /* of the errors with one wording */
+    struct recurrence { /* how often errors with one template were outlived */
         uint64_t template_hash;
         uint64_t outlived_by;
         unsigned times_outlived;
@@ -113,7 +113,7 @@ void ql_inquiry_reset(struct ql_inquiry *analysis)
     analysis->got_to.length = analysis->last_line.length = analysis->count = 0;
 }
 
-/* The last suspect takes its place, so a loop that dismisses runs backwards. */
+/* The last candidate moves into the gap, so a loop that discards must run backwards. */
 static void discard(struct ql_inquiry *analysis, size_t index)
 {
     struct candidate *discarded = analysis->candidates[index];
@@ -132,7 +132,7 @@ static bool is_stale(const struct candidate *candidate)
     return candidate->age >= role_rules[candidate->role].stale_age;
 }
 
-/* How much a sign of life ages a suspect. Another writer's life says little about this one's. */
+/* How much a sign of life ages a candidate. Output from another writer says little about the candidate's writer. */
 static unsigned age_from(const struct ql_clue *line, const struct ql_labels *writer)
 {
     const struct ql_labels *labels = &line->reading.labels;
@@ -184,7 +184,7 @@ static void age_candidates(struct ql_inquiry *analysis, const struct ql_clue *li
     }
 }
 
-/* The output below a preface is older than its suspects, and cannot outlive them. Only the next preface ends them. */
+/* The output below a preface is older than the preface's candidates, so only the next preface can discard them. */
 static void close_preface(struct ql_inquiry *analysis)
 {
     for (size_t i = analysis->count; i--;) {
@@ -198,7 +198,7 @@ static void close_preface(struct ql_inquiry *analysis)
     }
 }
 
-/* A bit for the role of each suspect that was not outlived. */
+/* A bit for the role of each candidate that was not outlived. */
 static unsigned active_roles(const struct ql_inquiry *analysis)
 {
     unsigned roles = 0;
@@ -225,14 +225,14 @@ static void confirm_candidates(struct ql_inquiry *analysis, int named_rank)
 
 static bool restates(const struct ql_clue *line, const struct candidate *candidate)
 {
-    /* Ranks that write at once may tear an exception's name from its message. */
+    /* Ranks that write at once may separate an exception's name from its message. */
     ql_span name = candidate->finding.text;
     bool completes = ql_span_at(line->reading.line, name.length) == ':' &&
                      ql_span_equal(name, ql_span_first(line->reading.line, name.length));
     return completes || candidate->report == line->report;
 }
 
-/* A vague clue is no fresh failure, unless the suspect's own run has been over for a while. */
+/* Rule 2. A vague line is no fresh failure, unless the candidate's own run has been over for a while. */
 static bool supersedes(const struct ql_clue *line, const struct candidate *candidate)
 {
     unsigned role = 1U << line->role;
@@ -243,7 +243,7 @@ static bool supersedes(const struct ql_clue *line, const struct candidate *candi
     return is_stale(candidate) && (!(role & (VAGUE | ROLE(FOLLOW_ON))) || line->role == candidate->role);
 }
 
-/* Where a role has many suspects, its earliest are kept, and the newest makes room. */
+/* If a role has too many candidates, the earliest are kept and the newest is discarded. */
 static void make_room(struct ql_inquiry *analysis, const struct ql_clue *line)
 {
     for (size_t i = analysis->count; i--;)
@@ -284,7 +284,7 @@ static void add_candidate(struct ql_inquiry *analysis, struct ql_clue *line, uin
     candidate->is_confirmed = candidate->is_in_preface = false;
 }
 
-/* A trailer counts as an exit. Where nothing else is suspected, the line above it becomes a hint. */
+/* A trailer counts as an exit. If there is no other candidate, the line above the trailer becomes a hint. */
 static void read_trailer(struct ql_inquiry *analysis, struct ql_clue *line)
 {
     if (analysis->last_line.length && !active_roles(analysis)) {
@@ -343,8 +343,8 @@ static bool is_traceback(const struct candidate *candidate)
 }
 
 /*
- * Rule 5. Without labels, only the want of a launcher's lines shows that there is one writer. PyTorch labels only the
- * traceback that ends a rank.
+ * Rule 5. Without labels, only the absence of launcher lines shows that there is a single writer. PyTorch labels only
+ * the traceback that ends a rank.
  */
 static bool was_handled(const struct ql_inquiry *analysis, const struct candidate *crash, unsigned active)
 {
@@ -360,7 +360,7 @@ static bool was_handled(const struct ql_inquiry *analysis, const struct candidat
     return false;
 }
 
-/* Rule 6. Under a launcher, other ranks fail in other words soon after the first. */
+/* Rule 6. Under a launcher, other ranks fail with different messages soon after the first, which raises no doubt. */
 static bool is_alternative(const struct candidate *later, const struct candidate *cause)
 {
     if (!is_traceback(cause) || later->report <= cause->report ||

@@ -11,7 +11,7 @@ bool ql_bar_has_moved(struct ql_liveness *liveness, const struct ql_frame *frame
     return has_moved;
 }
 
-/* One of the first lines may come again by chance, so it takes two in their order, where the log opened with two. */
+/* One opening line may recur by chance, so two must recur in order, unless the log opened with only one. */
 bool ql_repeats_opening(struct ql_liveness *liveness, struct ql_reading *reading)
 {
     if (!liveness->has_seen_failure && liveness->opening_count == QL_OPENING_LINES)
@@ -26,7 +26,7 @@ bool ql_repeats_opening(struct ql_liveness *liveness, struct ql_reading *reading
     return liveness->has_seen_failure && matched && (liveness->opening_count == 1 || (before && before < matched));
 }
 
-/* A scheduler's table of usage, printed behind a failure, rounds its figures. A program's results seldom do. */
+/* A scheduler's usage table, printed after a failure, rounds its numbers. A program's results seldom do. */
 static bool has_precise_number(ql_span text)
 {
     enum { PRECISE_DECIMALS = 3 };
@@ -36,7 +36,7 @@ static bool has_precise_number(ql_span text)
     return false;
 }
 
-/* A loop's results count their steps or come again. Indented ones may be rows of a long error message. */
+/* A loop's results count their steps or recur. Indented lines may be rows of a long error message. */
 enum ql_role ql_role_in_loop(struct ql_liveness *liveness, struct ql_reading *reading)
 {
     if (!ql_is_kind(reading, QL_KIND_RESULT) || reading->standing.level == QL_WARNING)
@@ -45,7 +45,7 @@ enum ql_role ql_role_in_loop(struct ql_liveness *liveness, struct ql_reading *re
     bool has_come_before = liveness->results[slot] == ql_wording(reading) && !ql_skip_blanks(reading->text, 0);
     liveness->is_new[slot] |= liveness->has_seen_failure && liveness->results[slot] != ql_wording(reading);
     liveness->results[slot] = ql_wording(reading);
-    /* "error" also names a metric, which only its coming again tells from a failure at some step. */
+    /* "error" may name a metric, and only recurrence distinguishes such a line from a failure at some step. */
     if (ql_kinds(reading) & QL_HAS_COUNT && (has_come_before || !(ql_kinds(reading) & QL_SOUNDS_BAD)))
         return QL_ROLE_PROGRESS;
     bool may_be_usage = liveness->is_new[slot] && !has_precise_number(reading->text);
@@ -56,5 +56,5 @@ void ql_liveness_note_failure(struct ql_liveness *liveness)
 {
     liveness->has_seen_failure = true;
     memset(liveness->is_new, 0, sizeof liveness->is_new);
-    liveness->bar_identity = 0; /* A bar draws itself once more as its process ends. */
+    liveness->bar_identity = 0; /* A bar is redrawn once more as its process ends. */
 }

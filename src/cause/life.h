@@ -1,4 +1,4 @@
-/* Tells the lines that show a job to be alive from those that a dying job or its scheduler prints. */
+/* Distinguishes the lines that show a job to be alive from those that a dying job or its scheduler prints. */
 #ifndef QL_CAUSE_LIFE_H
 #define QL_CAUSE_LIFE_H
 
@@ -12,14 +12,14 @@ struct ql_liveness {
     uint64_t bar_done;
     bool has_seen_failure;
     size_t opening_count;
-    size_t opening_matched; /* by the last line, counted from 1 */
+    size_t opening_matched; /* the 1-based opening line that the last line matched */
     uint64_t opening[QL_OPENING_LINES];
     uint64_t results[QL_RESULT_TEMPLATES];
-    bool is_new[QL_RESULT_TEMPLATES]; /* the result first came behind the last failure */
+    bool is_new[QL_RESULT_TEMPLATES]; /* the template first came after the last failure */
 };
 
 bool ql_bar_has_moved(struct ql_liveness *liveness, const struct ql_frame *frame);
-/* For each line in words that is no error: whether another run, appended to the log, begins here. */
+/* For each line that has letters and is no error: whether another run, appended to the log, begins here. */
 bool ql_repeats_opening(struct ql_liveness *liveness, struct ql_reading *reading);
 /* For the same lines: QL_ROLE_PROGRESS or QL_ROLE_RESULT if a loop printed the line, or else QL_ROLE_NONE. */
 enum ql_role ql_role_in_loop(struct ql_liveness *liveness, struct ql_reading *reading);

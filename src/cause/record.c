@@ -16,7 +16,7 @@ void ql_kept_put(struct ql_kept_line *slot, uint64_t time_ns, uint32_t number, u
                  ql_span text)
 {
     uint64_t before_ns = atomic_load_explicit(&slot->time_ns, memory_order_relaxed);
-    /* A writer that has kept the slot for a second has left by a jump. */
+    /* A writer that has held the slot for a second must have jumped out, so the slot is taken over. */
     if ((before_ns & 1 && time_ns < before_ns + QL_NS_PER_SECOND) ||
         !atomic_compare_exchange_strong(&slot->time_ns, &before_ns, time_ns | 1))
         return;
@@ -30,7 +30,7 @@ void ql_kept_put(struct ql_kept_line *slot, uint64_t time_ns, uint32_t number, u
     atomic_store_explicit(&slot->time_ns, (time_ns | 1) + 1, memory_order_release);
 }
 
-/* The race with the writers is meant: the caller looks afterwards whether one came. */
+/* The race with writers is intended: the caller checks afterwards whether the slot changed, as in a seqlock. */
 __attribute__((no_sanitize("thread"))) static void copy_words(void *to, const void *from, size_t bytes)
 {
     typedef uint64_t __attribute__((may_alias)) word;
@@ -41,7 +41,7 @@ __attribute__((no_sanitize("thread"))) static void copy_words(void *to, const vo
 void ql_record_copy(struct ql_record *copy, const struct ql_record *record)
 {
     enum { ATTEMPTS = 3 };
-    /* How a process ended is in place before the time of its end. */
+    /* Read the end time first: the status and the signal are stored before it. */
     uint64_t ended_ns = record->ended_ns;
     copy_words(copy, record, offsetof(struct ql_record, lines));
     copy->ended_ns = ended_ns;

@@ -1,8 +1,8 @@
 /*
- * What a process leaves of itself: its last lines, its errors and how it ended. `why`, the end of a failed run's log
- * and the note on a death are all made from these records.
+ * A record holds a process's last lines, its errors and how it ended, in 20 KiB. `why`, the end of a failed run's log
+ * and the failure note are all made from records. Each line keeps at least its first 400 bytes.
  *
- * Run folders hold these structs byte for byte, so a change of one needs a new name for that file, and a migration.
+ * Run folders hold these structs byte for byte, so any change needs a new name for that file, and a migration.
  */
 #ifndef QL_CAUSE_RECORD_H
 #define QL_CAUSE_RECORD_H
@@ -14,10 +14,10 @@
 enum { QL_KEPT_BYTES = 496, QL_KEPT_NAME_BYTES = 96 };
 
 enum ql_kept_trait {
-    QL_KEPT_MOVED = 1 << 0, /* by `*` or a split, to the file whose name it has */
+    QL_KEPT_MOVED = 1 << 0, /* by `*` or a split, to the file named in the slot */
     QL_KEPT_FRAME = 1 << 1,
     QL_KEPT_ERROR = 1 << 2,
-    QL_KEPT_PRIVATE = 1 << 3, /* it was kept from the run's own log, so the end of that log does not quote it */
+    QL_KEPT_PRIVATE = 1 << 3, /* not in the run's own log, so the end of that log must not quote it */
 };
 
 struct ql_kept_line {
@@ -31,7 +31,7 @@ struct ql_kept_line {
 
 enum { QL_STDERR_LINES = 10, QL_STDOUT_LINES = 5, QL_ERROR_LINES = 20 };
 
-/* The first three are rings. Each stream has its own, as a buffered stdout arrives late, and all at once. */
+/* The first three are rings. Each stream has its own ring, because a buffered stdout arrives late and all at once. */
 enum ql_slot {
     QL_STDERR_SLOTS,
     QL_STDOUT_SLOTS = QL_STDERR_SLOTS + QL_STDERR_LINES,
@@ -39,27 +39,27 @@ enum ql_slot {
     QL_FIRST_ERROR_SLOT = QL_ERROR_SLOTS + QL_ERROR_LINES,
     QL_HIDDEN_SLOT,     /* the last hidden line */
     QL_FRAME_SLOT,      /* this and the next may have terminal codes */
-    QL_UNFINISHED_SLOT, /* it counts only while no line has followed */
+    QL_UNFINISHED_SLOT, /* a partial line, valid only while no line has followed */
     QL_SLOT_COUNT,
 };
 
 enum ql_record_trait {
     QL_IS_FIRST_PROCESS = 1 << 0,
-    QL_IS_SCRIPTS_COMMAND = 1 << 1, /* the shell that ran `quietlog env` started it */
-    QL_LEADS_RANK = 1 << 2,         /* it is the first process with its rank */
+    QL_IS_SCRIPTS_COMMAND = 1 << 1, /* started by the shell that ran `quietlog env` */
+    QL_LEADS_RANK = 1 << 2,         /* the first process with its rank */
     QL_IS_MAIN = QL_IS_FIRST_PROCESS | QL_IS_SCRIPTS_COMMAND | QL_LEADS_RANK,
     QL_HAS_RANK = 1 << 3,
     QL_IS_LAUNCHER = 1 << 4,
     QL_IS_SHELL = 1 << 5,
-    QL_MAY_END_UNSEEN = 1 << 6, /* so if it vanishes, it may have ended well */
-    QL_HAS_VANISHED = 1 << 7,   /* it recorded no end, and `ended_ns` is when that was noticed */
+    QL_MAY_END_UNSEEN = 1 << 6, /* if the process vanishes, it may have ended well */
+    QL_HAS_VANISHED = 1 << 7,   /* no end was recorded; `ended_ns` is when that was noticed */
     QL_HAS_PRINTED_STACK = 1 << 8,
     QL_HAS_MOVED_LINES = 1 << 9,
     QL_REPEATS_OTHERS = 1 << 10, /* as tee does */
     QL_SPEAKS_FOR_OTHERS = QL_IS_LAUNCHER | QL_REPEATS_OTHERS,
 };
 
-/* A shell gives this plus the number of the signal that ended a command. */
+/* A shell's status for a command that a signal ended is this plus the signal's number. */
 enum { QL_SHELLS_SIGNAL_STATUS = 128 };
 
 /* Both are 0 for success. */
@@ -78,15 +78,15 @@ struct ql_record {
     uint64_t started_ns;
     _Atomic uint64_t ended_ns;
     atomic_int status;
-    atomic_int signal;        /* set before the end where the process is about to abort */
-    _Atomic uint64_t told_ns; /* when a signal asked it to end */
+    atomic_int signal;        /* set early if the process is about to abort */
+    _Atomic uint64_t told_ns; /* when a signal asked the process to stop */
     atomic_int told_signal;
     atomic_int told_by;
     atomic_uint ring_counts[3]; /* of stderr, stdout and errors */
     atomic_uint stack_length;   /* of the error that is being printed */
-    _Atomic uint64_t alive_ns;  /* when another process last saw it run */
+    _Atomic uint64_t alive_ns;  /* when another process last saw this process run */
     _Atomic uint64_t saved_version;
-    atomic_uint noted_count; /* of its lines, at the last note on its death */
+    atomic_uint noted_count; /* `line_count` at the last failure note */
     char program[32];
     char sender[16]; /* the name of `told_by` */
     char unused[100];
@@ -97,7 +97,7 @@ _Static_assert(sizeof(struct ql_record) == 256 + QL_SLOT_COUNT * 512, "folders h
 
 enum { QL_WARNING_COUNTS = 128, QL_ERROR_COUNTS = 64, QL_MESSAGE_COUNTS = QL_WARNING_COUNTS + QL_ERROR_COUNTS };
 
-/* One wording of a warning or an error, on one machine. The warnings come first in their table. */
+/* The count for one template of a warning or an error, on one machine. The warnings come first in the table. */
 struct ql_message_count {
     _Atomic uint64_t wording;
     _Atomic uint64_t count;
@@ -106,13 +106,13 @@ struct ql_message_count {
 };
 
 enum ql_machine_trait {
-    QL_BEGAN_RUN = 1 << 0, /* so the run is over once it is over there */
+    QL_BEGAN_RUN = 1 << 0, /* the run is over once it is over on this machine */
     QL_RAN_ENV = 1 << 1,   /* the first process is a shell without the library */
     QL_IS_OVER = 1 << 2,
     QL_IS_IDLE = 1 << 3, /* only that shell is left, and its end leaves no trace */
 };
 
-/* What stands before one machine's records. */
+/* The header before one machine's records. */
 struct ql_machine_head {
     uint64_t started_ns;
     uint64_t saved_ns;
@@ -130,8 +130,8 @@ struct ql_machine {
     const struct ql_message_count *messages; /* QL_MESSAGE_COUNTS of them */
     const struct ql_record *records;
     size_t record_count;
-    ql_span log_tail; /* a scheduler writes its reason there by itself, so no record has it */
-    bool is_current;  /* it was read from the shared memory, and not from the folder */
+    ql_span log_tail; /* the end of the log, where a scheduler writes its reason */
+    bool is_current;  /* read from shared memory, and not from the folder */
     struct ql_machine *next;
 };
 
@@ -151,19 +151,19 @@ static inline bool ql_record_has_failed(const struct ql_record *record)
     return ql_record_has_end(record) && (record->status || record->signal || ql_record_has(record, QL_HAS_VANISHED));
 }
 
-/* A script may ignore a command's status, as with grep. It seldom means a command to crash. */
+/* A script may ignore a command's status, as with grep, but a crash is seldom intended. */
 bool ql_record_has_crashed(const struct ql_record *record);
 
 /* Takes no lock. A line is skipped while another thread fills the slot. */
 void ql_kept_put(struct ql_kept_line *slot, uint64_t time_ns, uint32_t number, unsigned traits, ql_span name,
                  ql_span text);
-/* From a record that may be changing. A line that is being written comes out empty. */
+/* Copies a record that may be changing. A line that is being written comes out empty. */
 void ql_record_copy(struct ql_record *copy, const struct ql_record *record);
 
-/* These are for a copy, or for a record from a file, which may hold anything. */
+/* These take a copy, or a record from a file, which may hold anything. */
 ql_span ql_kept_text(const struct ql_kept_line *line);
 ql_span ql_kept_name(const struct ql_kept_line *line);
-/* The lines in the slots before `end` in the order of their printing, each once. Returns how many. */
+/* Lists the lines in the slots before `end` in the order of printing, each once. Returns their count. */
 size_t ql_record_lines(const struct ql_record *record, enum ql_slot end, const struct ql_kept_line **lines);
 
 /* "SIGTERM", or "signal 40". */

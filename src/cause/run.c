@@ -28,10 +28,10 @@ struct run_totals {
     bool is_live;
     bool ran_env;
     bool is_idle;
-    bool shell_is_local; /* of `quietlog env`, so it is known whether its script goes on */
+    bool shell_is_local; /* the shell of `quietlog env`, so its state is known */
     bool has_first;
     bool has_unknown_end;             /* of a process that decides the ending */
-    const struct ql_machine *overdue; /* it has not said that it is over, and is overdue */
+    const struct ql_machine *overdue; /* a machine that has stopped saving before it was over */
     size_t record_count;
     uint64_t started_ns;
     uint64_t last_ns;
@@ -71,7 +71,7 @@ static struct run_totals totals_of(const struct ql_machine *machines, uint64_t n
 
 static enum ql_ending ending_of(const struct run_totals *totals, const struct ql_record *failed)
 {
-    /* A job script may go on after a failed step. From afar, the end of that step's ranks has to do. */
+    /* A job script may go on after a failed step. Seen from another machine, the end of the step's ranks must do. */
     bool has_step_ended = !totals->shell_is_local && (totals->is_idle || !totals->has_unknown_end);
     if (failed && (!totals->ran_env || !totals->is_live || (has_step_ended && ql_plainly_fails_run(failed, true))))
         return QL_FAILED;
@@ -105,7 +105,7 @@ static ql_span caveat_on(const struct ql_machine *machine, uint64_t now_ns, stru
     return ql_text_span(&text);
 }
 
-/* Until when it is known that the process has printed no more. */
+/* The time up to which a process on this machine is known to have printed nothing more. */
 static uint64_t watched_until(const struct ql_machine *machine, uint64_t until_ns)
 {
     const struct ql_machine_head *head = &machine->head;
@@ -177,7 +177,7 @@ static void sum_messages(struct ql_diagnosis *diagnosis, const struct ql_machine
     }
 }
 
-/* Only the lines that no process of the run has printed are of interest, and those have no colours. */
+/* Finds a scheduler's reason in the log's tail. A scheduler prints no colours, so the raw bytes are analysed. */
 static struct ql_finding scheduler_reason(ql_span tail, struct ql_inquiry *analysis, struct ql_arena *arena)
 {
     ql_inquiry_reset(analysis);
@@ -218,7 +218,7 @@ static struct ql_histories read_histories(const struct ql_machine *machines, con
     return all;
 }
 
-/* A machine that has fallen silent is gone if a scheduler has said why. */
+/* A machine that has stopped saving is gone if a scheduler has given a reason. */
 static void end_by_scheduler(struct ql_diagnosis *diagnosis, const struct ql_histories *all)
 {
     QL_EACH_PROCESS (process, all) {

@@ -1,4 +1,4 @@
-/* How a run ended or stands, from the records of all its machines. */
+/* Diagnoses how a run ended, or where it stands, from the records of all its machines. */
 #ifndef QL_CAUSE_RUN_H
 #define QL_CAUSE_RUN_H
 
@@ -7,8 +7,8 @@
 
 struct ql_question {
     uint64_t now_ns;
-    struct ql_wordings *wordings; /* without them, no cause is sought */
-    bool is_for_log;              /* so nothing private is quoted */
+    struct ql_wordings *wordings; /* if NULL, no cause is sought */
+    bool is_for_log;              /* leaves out QL_KEPT_PRIVATE lines */
 };
 
 struct ql_diagnosis ql_diagnose_run(const struct ql_machine *machines, struct ql_question question,

@@ -5,7 +5,7 @@
 #include "line/visible.h"
 #include "reading/reading.h"
 
-/* A process that prints on for this long has outlived an error or a signal. */
+/* A process that keeps printing for this long has outlived an error or a signal. */
 #define LONG_AFTER_NS (120 * QL_NS_PER_SECOND)
 
 struct short_log {
@@ -61,7 +61,7 @@ static bool is_error(const struct short_log *log, size_t index)
     return log->lines[index]->traits & QL_KEPT_ERROR;
 }
 
-/* A failure's lines come together. The next begins behind an ordinary line, or a pause. */
+/* A failure's lines come together. The next failure begins after an ordinary line, or a pause. */
 static bool begins_failure(const struct short_log *log, size_t index)
 {
     return is_error(log, index) && (!index || !is_error(log, index - 1) ||
@@ -73,7 +73,7 @@ static struct ql_findings analyse(const struct ql_process_history *process, cons
 {
     ql_inquiry_reset(analysis);
     for (size_t i = 0; i < log->count; i++) {
-        /* The lines that would show an old error to be outlived are no longer kept. */
+        /* Skip old errors: the lines that would show them to be outlived have left the record. */
         bool is_recent = log->lines[i]->time_ns + LONG_AFTER_NS > process->last_plain_ns;
         if (is_error(log, i) ? i >= first_error && is_recent : !takes_only_errors)
             ql_inquiry_read(analysis, log->texts[i], i + 1);
@@ -81,7 +81,7 @@ static struct ql_findings analyse(const struct ql_process_history *process, cons
     return ql_inquiry_findings(analysis, ql_record_has_failed(process->record));
 }
 
-/* A process that went on after one crash report has handled it, so its last counts. A launcher's are its ranks'. */
+/* A process's last crash report counts, as it handled the earlier ones. A launcher's reports are its ranks'. */
 static struct ql_findings analyse_last_failure(const struct ql_process_history *process, const struct short_log *log,
                                                struct ql_inquiry *analysis)
 {
@@ -123,7 +123,7 @@ static void find_evidence(struct ql_process_history *process, const struct short
         process->found[QL_POINTER].finding.rank = QL_NO_RANK;
     if (has_evidence || !record->status)
         return;
-    /* What a buffered stdout gives up at the exit only seems to come after the error. */
+    /* Text that a buffered stdout flushes at exit only seems to come after the error, so try the errors alone. */
     findings = analyse(process, log, 0, true, analysis);
     struct ql_timed_finding last = keep(findings.cause, log, arena);
     last.finding.is_guess = true;
@@ -136,7 +136,7 @@ static bool has_found(const struct ql_process_history *process, enum ql_evidence
     return process->found[kind].finding.evidence;
 }
 
-/* Whether its error is why it ended, and not only the last thing that it logged before something else ended it. */
+/* Whether the error ended the process, and was not just the last line before something else ended it. */
 static bool has_ended_by_error(const struct ql_process_history *process)
 {
     const struct ql_record *record = process->record;

@@ -1,4 +1,4 @@
-/* One process's record, read as a short log. */
+/* Builds one process's history, by analysing its record as a short log. */
 #ifndef QL_CAUSE_STORY_H
 #define QL_CAUSE_STORY_H
 
@@ -6,17 +6,17 @@
 #include "cause/inquiry.h"
 #include "cause/record.h"
 
-/* An error this close to an end belongs to it. */
+/* An error this close to a process's end belongs to that end. */
 #define QL_SOON_NS (10 * QL_NS_PER_SECOND)
 
-/* What became of the process, by its own end and its own words. */
+/* How the process ended, according to its own record. */
 enum ql_process_outcome {
     QL_HAS_NOT_FAILED,
     QL_FAILED_WITH_ERROR,
     QL_CRASHED,
-    QL_WAS_KILLED,         /* without a word, and unasked */
-    QL_FAILED_UNEXPLAINED, /* it ended with a status, and printed no error */
-    QL_WAS_STOPPED,        /* by a signal that asked it to end */
+    QL_WAS_KILLED,         /* with no error printed, and no stop signal */
+    QL_FAILED_UNEXPLAINED, /* with a bad status, but no error printed */
+    QL_WAS_STOPPED,        /* by a signal that asks a process to stop */
     QL_FOLLOWED_ANOTHER,
 };
 
@@ -29,20 +29,20 @@ struct ql_process_history {
     const struct ql_machine *machine;
     const struct ql_record *record;
     enum ql_process_outcome outcome;
-    uint64_t failed_ns; /* of its error, of the signal, or else of its end */
-    uint64_t dying_ns;  /* of an error or an abort that it printed last, if it did not end by itself; else 0 */
-    uint64_t stop_ns;   /* 0 unless it was asked to end, and did */
+    uint64_t failed_ns; /* the time of the error, of the stop signal, or else of the end */
+    uint64_t dying_ns;  /* the time of a last error or abort, if the process did not end by itself; else 0 */
+    uint64_t stop_ns;   /* the time of the stop signal; 0 if none came, or the process outlived it */
     struct ql_timed_finding found[QL_EVIDENCE_COUNT];
     ql_span got_to;
     ql_span last_line;
-    ql_span last_plain_line; /* before its errors */
-    uint64_t last_ns;        /* its start, if it printed nothing */
+    ql_span last_plain_line; /* the last line that is no error */
+    uint64_t last_ns;        /* the start time, if nothing was printed */
     uint64_t last_plain_ns;
-    uint64_t went_on_ns;  /* of its last ordinary line on stderr, which no buffer held back */
-    uint64_t progress_ns; /* of its last frame or result, or 0 */
+    uint64_t went_on_ns;  /* of the last ordinary line on stderr, which is unbuffered */
+    uint64_t progress_ns; /* of the last frame or result, or 0 */
 };
 
-/* Without an inquiry, no evidence is found. A line with one of the traits `left_out` is passed over. */
+/* With a NULL analysis, no evidence is found. Lines with any trait in `left_out` are skipped. */
 struct ql_process_history ql_history_of(const struct ql_machine *machine, const struct ql_record *record,
                                         unsigned left_out, struct ql_inquiry *analysis, struct ql_arena *arena);
 

@@ -4,7 +4,7 @@
 
 #include "base/calendar.h"
 
-/* Output that was on its way as a process ended is no sign that the job went on. */
+/* Output that was in flight when a process ended is no sign that the job went on. */
 #define IN_FLIGHT_NS QL_NS_PER_SECOND
 #define LONGER_THAN_A_PROBE_NS (5 * QL_NS_PER_SECOND)
 
@@ -27,7 +27,7 @@ static bool has_ended_well(const struct ql_process_history *process)
     return process->record->ended_ns && !process->outcome;
 }
 
-/* A process with the same program that ends well was a retry, or the work that a probe prepared. */
+/* A later process of the same program that ends well was a retry, or the work that a probe prepared. */
 static bool is_retry_of(const struct ql_process_history *later, const struct ql_process_history *failed)
 {
     return has_ended_well(later) && !did_real_work(failed) &&
@@ -118,7 +118,7 @@ static enum relevance relevance_of(const struct ql_process_history *child, const
     return child->stop_ns || child->failed_ns > parent->record->ended_ns ? NONE : POSSIBLE;
 }
 
-/* Returns the wrapper itself where it failed for a reason of its own. */
+/* Returns the child whose failure the wrapper forwarded, or the wrapper if it failed for a reason of its own. */
 static struct ql_candidate unwrap(struct ql_candidate wrapper, const struct ql_histories *all)
 {
     const struct ql_process_history *parent = wrapper.process;

@@ -1,4 +1,4 @@
-/* Which processes of a run count as having failed, and which of those may be the cause. */
+/* Decides which processes of a run count as failed, and which of them are candidates for the root cause. */
 #ifndef QL_CAUSE_SUSPECTS_H
 #define QL_CAUSE_SUSPECTS_H
 
@@ -22,26 +22,26 @@ static inline bool ql_process_has(const struct ql_process_history *process, unsi
     return ql_record_has(process->record, traits);
 }
 
-/* A launcher has none, even where another launcher numbered it. */
+/* A launcher has no rank, even if another launcher numbered it. */
 static inline int ql_rank_of(const struct ql_process_history *process)
 {
     bool has_rank = ql_process_has(process, QL_HAS_RANK) && !ql_process_has(process, QL_SPEAKS_FOR_OTHERS);
     return has_rank && (unsigned)process->record->rank < QL_MAX_RANKS ? process->record->rank : QL_NO_RANK;
 }
 
-/* Whether its end makes the run a failure, as far as its own record tells. */
+/* Whether the process's end makes the run a failure, judged by its own record alone. */
 bool ql_plainly_fails_run(const struct ql_record *record, bool ran_env);
-/* The same, judged with all that the run did. */
+/* The same question, judged by all the run's processes. */
 bool ql_fails_run(const struct ql_process_history *process, const struct ql_histories *all);
 /* Whether the job went on after the process had ended. */
 bool ql_is_outlived(const struct ql_process_history *process, const struct ql_histories *all);
 
 struct ql_candidate {
     const struct ql_process_history *process;
-    bool is_doubtful; /* its script may have failed for another reason */
+    bool is_doubtful; /* the parent script may have failed for another reason */
 };
 
-/* The main processes that failed and were not outlived, each replaced by a child whose failure it only passed on. */
+/* Lists the main processes that failed and were not outlived. A child replaces a parent that forwarded its failure. */
 size_t ql_find_candidates(const struct ql_histories *all, bool takes_outlived, struct ql_candidate *candidates);
 
 #endif

@@ -7,13 +7,13 @@ static bool ends_in_newline(ql_span bytes)
     return bytes.length && bytes.bytes[bytes.length - 1] == '\n';
 }
 
-/* Whether the last line was whole, and left nothing open on the stream. A plain line keeps it so. */
+/* Whether the last line was whole, and left no line or colour open on the stream. A plain line keeps a filter idle. */
 static bool is_idle(const struct ql_filter *filter)
 {
     return QL_LIKELY(!filter->in_mid_line && !filter->line_is_on_stream && !filter->joiner.expects_reset);
 }
 
-/* Changes nothing. Text that nobody can see is given no rule. */
+/* Judges the line without changing any state. A line with no visible text shows. */
 static struct ql_verdict trial_verdict(const struct ql_filter *filter, struct ql_context *context, struct ql_line line)
 {
     context->scratch->trial = filter->history;
@@ -32,7 +32,7 @@ static enum ql_exposure exposure_of(struct ql_verdict verdict)
     return verdict.fate == QL_HIDE ? QL_IS_HIDDEN : QL_IS_SEEN;
 }
 
-/* The highest that a part of the line, between seams, would get by itself. Each part may be a message of its own. */
+/* The highest exposure that any part of the line, between seams, would get as a message of its own. */
 __attribute__((noinline)) static enum ql_exposure
 exposure_of_parts(const struct ql_filter *filter, struct ql_context *context, const struct ql_line *line)
 {
@@ -42,7 +42,7 @@ exposure_of_parts(const struct ql_filter *filter, struct ql_context *context, co
     return exposure > line->before_seam ? exposure : line->before_seam;
 }
 
-/* Whether judging it now would put it, or a part, where somebody may be watching. */
+/* Whether judging the line now would put it, or a part of it, where somebody may be watching. */
 static bool would_be_seen(const struct ql_filter *filter, struct ql_context *context, const struct ql_line *line)
 {
     struct ql_verdict verdict = trial_verdict(filter, context, *line);
@@ -107,7 +107,7 @@ static bool find_prepared_line(struct ql_filter *filter, struct ql_context *cont
 {
     struct ql_preparer *preparer = &filter->preparer;
     while (!ql_take_prepared(preparer, context, &filter->history, line)) {
-        /* Unfinished text may be the start of data, and no frame may land behind that. */
+        /* The partial line may be the start of data, so held frames must go out before it. */
         bool flushes_first =
             request->flush == QL_FLUSH_UNJUDGED && !request->has_flushed && !request->input.rest.length;
         if (!flushes_first && next_joined_line(filter, context, request, line)) {
@@ -117,7 +117,7 @@ static bool find_prepared_line(struct ql_filter *filter, struct ql_context *cont
                 return true;
             continue;
         }
-        /* Nothing may come between the pieces of a long line. */
+        /* Nothing may come between the fragments of a long line. */
         if (!request->flush || request->has_flushed || (filter->joiner.in_long_line && request->flush < QL_FLUSH_NOW))
             return false;
         request->has_flushed = true;
@@ -156,7 +156,7 @@ static bool only_ends_earlier_text(const struct ql_filter *filter, const struct 
            (filter->in_mid_line || (filter->line_is_on_stream && !filter->history.has_open_block));
 }
 
-/* The stream's open line needs its end, and so does the moved text that came behind it. */
+/* The newline must end both the stream's open line and the moved text that followed that line. */
 static void end_line_on_stream(struct ql_filter *filter)
 {
     struct ql_live_rule *moved_by = filter->last.fate == QL_MOVE && filter->in_mid_line ? filter->last.rule : NULL;
@@ -195,7 +195,7 @@ bool ql_filter_ignores(const struct ql_filter *filter, struct ql_context *contex
 {
     struct ql_engine *engine = context->engine;
     ql_span text = ql_span_first(bytes, bytes.length - 1);
-    /* A line that follows one which a rule took is likely part of a flood, and would be screened twice. */
+    /* If a rule took the last line, this line is probably part of a flood, and would be prefiltered twice. */
     if (filter->last.rule || !is_idle(filter) || ql_is_in_mid_line(&filter->joiner) || filter->history.has_open_block ||
         engine->needs_level || prepares_lines(filter, context) || !ends_in_newline(bytes) ||
         bytes.length > QL_MATCHED_BYTES || engine->prefilter.scanner->find_control(bytes) != text.length)
@@ -219,7 +219,7 @@ struct ql_live_rule *ql_filter_drops_again(struct ql_filter *filter, const struc
     return filter->last.rule = cached->decision.rule;
 }
 
-/* Whether plain text would simply be the next line, or join the held one. */
+/* Whether plain text would simply be the next line, or join the partial line. */
 static bool takes_plain_text(const struct ql_filter *filter, const struct ql_context *context)
 {
     return is_idle(filter) && !filter->joiner.in_long_line && !context->was_judged &&
@@ -300,7 +300,7 @@ struct ql_verdict *ql_judge_line(struct ql_filter *filter, struct ql_context *co
     return verdict;
 }
 
-/* Returns whether the stream is owed a reset. */
+/* Returns whether the stream needs a colour reset that was hidden. */
 static bool track_colour(struct ql_filter *filter, ql_span bytes, bool has_shown)
 {
     enum ql_colour_change change = ql_last_colour_change(bytes);
@@ -311,7 +311,7 @@ static bool track_colour(struct ql_filter *filter, ql_span bytes, bool has_shown
     return owes_reset;
 }
 
-/* A long line is not held, so a colour code may lie across two of its pieces. */
+/* A long line is not held, so a colour code may be split between two fragments. */
 static bool track_split_colour(struct ql_filter *filter, ql_span bytes, bool has_shown)
 {
     char buffer[2 * QL_ESCAPE_BYTES];

@@ -1,9 +1,9 @@
 /*
- * One writer's bytes become judged lines. It does no I/O: its user takes each line through three steps.
+ * Turns one writer's bytes into judged lines. The filter does no I/O: the caller takes each line through three steps.
  *
- *     while (ql_next_line(filter, context, &input, &line)) {
+ *     while (ql_next_line(filter, context, &request, &line)) {
  *         struct ql_verdict *verdict = ql_judge_line(filter, context, &line);
- *         ... deliver the line; where its file fails, show it and set verdict->fate to QL_SHOW ...
+ *         ... deliver the line; if its file fails, show the line and set verdict->fate to QL_SHOW ...
  *         show(ql_line_delivered(filter, &line));
  *     }
  */
@@ -24,18 +24,18 @@ struct ql_filter {
     bool stream_is_coloured;
     bool shows_next_line;
     uint8_t split_escape_length;
-    char split_escape[QL_ESCAPE_BYTES]; /* the unfinished code that a long line's last piece ended in */
+    char split_escape[QL_ESCAPE_BYTES]; /* the unfinished code at the end of a long line's last fragment */
     size_t unseen_prompt_length;
     struct ql_verdict last;
     struct ql_history history;
     struct ql_repeats repeats;
-    char unseen_prompt[QL_PROMPT_BYTES]; /* unfinished text that a wildcard took, in case the host waits on it */
+    char unseen_prompt[QL_PROMPT_BYTES]; /* a partial line that a wildcard took, which may be a prompt */
     struct ql_joiner joiner;
     struct ql_preparer preparer;
     ql_interrupted interrupted;
 };
 
-/* Text to filter, and what is then to become of an unfinished line. Either may be left out. */
+/* Text to filter, and how to flush a partial line afterwards. Both are optional. */
 struct ql_request {
     struct ql_input input;
     enum ql_urgency flush;
@@ -45,21 +45,19 @@ struct ql_request {
 bool ql_next_line(struct ql_filter *filter, struct ql_context *context, struct ql_request *request,
                   struct ql_line *line);
 struct ql_verdict *ql_judge_line(struct ql_filter *filter, struct ql_context *context, struct ql_line *line);
-/* Returns what the stream needs besides: a colour reset that was in the hidden text, or nothing. */
+/* Returns extra bytes for the stream: a colour reset that was in the hidden text, or nothing. */
 ql_span ql_line_delivered(struct ql_filter *filter, const struct ql_line *line);
 
-/*
- * Whether the bytes are one whole line that no rule can match, nor any end of it. All three steps may then be left out.
- */
+/* Fast path: whether the bytes are one whole line that no rule can match, even in part. It needs none of the steps. */
 bool ql_filter_ignores(const struct ql_filter *filter, struct ql_context *context, ql_span bytes);
-/* Takes the place of all three, if the bytes are one line of a flood that a rule simply drops. Returns that rule. */
+/* Fast path: replaces all three steps for one line whose cached decision is a plain drop. Returns the rule, or NULL. */
 struct ql_live_rule *ql_filter_drops_again(struct ql_filter *filter, const struct ql_context *context, ql_span bytes);
-/* Holds the bytes, if they are a piece of a line that has no control codes and room for them. */
+/* Fast path: holds the bytes if they are a fragment without control codes, and fit into the partial line. */
 bool ql_filter_holds_piece(struct ql_filter *filter, const struct ql_context *context, ql_span bytes);
 /*
- * A shorter way through the first two steps. It takes only a line without controls or seams that follows a whole
- * line, and else returns NULL; a plain piece of a line it holds, and a line that must wait it leaves to ql_next_line.
- * For a line that no rule took, the third step may be left out too.
+ * Fast path for the first two steps. Takes only a line without control codes or seams that follows a whole line.
+ * Otherwise returns NULL, after holding a plain fragment, or queueing a line that must wait for ql_next_line. The third
+ * step may be skipped for a line that no rule took.
  */
 struct ql_verdict *ql_next_plain_line(struct ql_filter *filter, struct ql_context *context, struct ql_input *input,
                                       struct ql_line *line);
@@ -76,12 +74,12 @@ bool ql_filter_would_drop(const struct ql_filter *filter, struct ql_context *con
 /* The next line shows unjudged. */
 void ql_filter_pass_line(struct ql_filter *filter);
 /*
- * What comes next may not be the rest of the unfinished line, so that gets a seam. A line with seams is hidden or moved
- * only if each of its parts would be.
+ * Marks a seam in the partial line, because the next bytes may belong to another message. A line with seams is hidden
+ * or moved only if each of its parts would be.
  */
 void ql_filter_interrupt(struct ql_filter *filter, struct ql_context *context);
 
-/* An open block hides or moves no further line. */
+/* Ends any open block that hides or moves lines. */
 static inline void ql_filter_end_block(struct ql_filter *filter)
 {
     if (filter->history.decided.fate != QL_SHOW)
@@ -95,9 +93,9 @@ static inline bool ql_filter_withholds_line(const struct ql_filter *filter)
     return filter->joiner.held_length || (filter->joiner.in_long_line && filter->last.fate == QL_HIDE);
 }
 
-/* After the rules were edited, while the old engine is still readable. */
+/* Call after a reload, while the old engine is still readable. */
 void ql_filter_carry_over(struct ql_filter *filter, const struct ql_engine *engine);
-/* As new, without touching the buffers. */
+/* Resets the filter without touching the pages of its buffers. */
 void ql_filter_reset(struct ql_filter *filter);
 
 #endif

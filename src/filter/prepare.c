@@ -58,7 +58,7 @@ __attribute__((noinline)) static bool route_among_held(struct ql_preparer *prepa
     return true;
 }
 
-/* For a line that is no frame. Returns as ql_prepare does. */
+/* Routes a line that is no frame. Returns as ql_prepare does. */
 static inline bool route_line(struct ql_preparer *preparer, struct ql_context *context, struct ql_history *history,
                               const struct ql_line *line)
 {
@@ -112,7 +112,7 @@ inline bool ql_prepare(struct ql_preparer *preparer, struct ql_context *context,
     return (may_be_frame && goes_to_screen(preparer, context, line)) || route_line(preparer, context, history, line);
 }
 
-/* False where another thread keeps the screen, or memory is out. */
+/* Returns false if another thread holds the screen's lock, or memory is out. */
 static bool read_next_frame(struct ql_preparer *preparer, struct ql_context *context, struct ql_history *history)
 {
     struct ql_screen *screen = lock_screen(preparer, context);
@@ -176,7 +176,7 @@ inline void ql_finish_preparing(struct ql_preparer *preparer, struct ql_context 
     }
     if ((reading->labels.length || context->merging.authors != QL_CERTAIN_LABELS) && ql_merges(context))
         ql_merge_identify(&preparer->merger, context, line);
-    /* The start of this line has gone out, and needs its end. A bar draws over whatever is behind it. */
+    /* The line's start has gone out, so its end must not be merged. A bar is different: it overwrites its row. */
     if (preparer->in_mid_line && !preparation->is_frame)
         preparation->author = 0;
     preparer->in_mid_line = !line->ends_line && !ql_frame(reading)->kind;

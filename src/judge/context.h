@@ -1,4 +1,4 @@
-/* What the judge is told about a line's writer, what it remembers, and what it answers. */
+/* The judge's input (the context), its state between lines (the history) and its output (the verdict). */
 #ifndef QL_JUDGE_CONTEXT_H
 #define QL_JUDGE_CONTEXT_H
 
@@ -13,10 +13,10 @@ enum { QL_MAX_COPIES = 8, QL_MAX_COPY_BLOCKS = 4, QL_MESSAGE_BLOCKS = 2, QL_PAUS
 enum ql_fate { QL_SHOW, QL_HIDE, QL_MOVE /* to the rule's file, instead of the stream */ };
 
 struct ql_verdict {
-    struct ql_live_rule *rule;    /* the one that decided; NULL if none did */
-    size_t spared_length;         /* how much of the visible text stays: what precedes a cut, or a frame */
-    struct ql_live_rule *retired; /* one whose pattern was given up as too slow, until `retirement_told` is set */
-    uint64_t folded_key;          /* of the message that this line starts, if a fold hides it; else 0 */
+    struct ql_live_rule *rule;    /* the deciding rule, or NULL */
+    size_t spared_length;         /* visible text that is kept: what precedes a cut, or a frame */
+    struct ql_live_rule *retired; /* a rule retired as too slow, until `retirement_told` is set */
+    uint64_t folded_key;          /* the key of the folded message that this line starts, or 0 */
     enum ql_fate fate;
     bool continues_fold; /* the line belongs to a message whose start a fold has hidden */
     bool limit_reopened;
@@ -24,7 +24,7 @@ struct ql_verdict {
     struct ql_live_rule *copies[QL_MAX_COPIES]; /* rules whose files get the line as well */
 };
 
-/* The line shows, and no rule has taken it. */
+/* Resets the verdict to "shown, by no rule". */
 static inline void ql_verdict_clear(struct ql_verdict *verdict)
 {
     memset(verdict, 0, offsetof(struct ql_verdict, copies));
@@ -50,47 +50,47 @@ struct ql_merged {
     uint32_t shown_by;
 };
 
-/* What filter/prepare.h finds out about a line from the lines around it. */
+/* What filter/prepare.h learns about a line from the lines around it. */
 struct ql_preparation {
-    bool is_frame;          /* it stands outside all messages, blocks and reports */
+    bool is_frame;          /* a frame is part of no message, block or report */
     bool is_offered;        /* in a trial: a thin may take this frame, or a merge this error */
-    bool is_forwarded;      /* as the context said when it came */
-    bool is_repeat;         /* of the line before */
-    bool continues_message; /* so it is not its first line */
-    bool is_under_warning;  /* that first line is a Python warning's */
-    bool start_has_shown;   /* so no merge takes the line, though another rank got to it first */
-    uint64_t author;        /* 0 if no merge can take it as a single line */
+    bool is_forwarded;      /* copied from the context when the line arrived */
+    bool is_repeat;         /* same text as the previous line */
+    bool continues_message; /* not the first line of its message */
+    bool is_under_warning;  /* the message is a Python warning */
+    bool start_has_shown;   /* the message's start was shown, so no merge may hide this line */
+    uint64_t author;        /* 0 if the line cannot be merged by itself */
     uint64_t merge_key;
-    uint64_t taken_by; /* the identity of the thin or merge that hides it, or 0 */
+    uint64_t taken_by; /* the identity of the thin or merge that hides the line, or 0 */
     struct ql_merged merged;
 };
 
-/* The messages of ranks that interleave in one log are followed apart, in tables with this index. */
+/* The index into tables that track the messages of interleaved ranks separately. */
 static inline size_t ql_rank_slot(struct ql_labels labels)
 {
     return (labels.rank == QL_NO_LABEL_RANK ? labels.hash / 2 : (size_t)labels.rank) % QL_FOLLOWED_RANKS;
 }
 
 struct ql_open_block {
-    struct ql_live_rule *rule; /* NULL when there is none */
-    uint64_t label;            /* of its first line, in a launcher that labels them */
+    struct ql_live_rule *rule; /* NULL if no block is open */
+    uint64_t label;            /* the first line's label, in a launcher that labels lines */
     uint32_t lines_left;
     enum ql_fate fate;
-    uint32_t rank_slot;        /* of its first line */
-    struct ql_standing first;  /* of its first line */
+    uint32_t rank_slot;        /* of the first line */
+    struct ql_standing first;  /* of the first line */
     struct ql_message message; /* for `whole` */
-    uint64_t key;              /* a fold's, and the redirect that takes what it does not */
+    uint64_t key;              /* for a fold; `file` is the redirect that gets the unfolded lines */
     const struct ql_live_rule *file;
 };
 
-/* What a thread's earlier lines on one stream mean for its next. Starts zeroed. */
+/* The state that a writer's earlier lines leave for its next line. Starts zeroed. */
 struct ql_history {
     bool has_open_block;
-    uint32_t interrupted[QL_MESSAGE_BLOCKS]; /* a bit for each place of a ql_interrupted that is in use */
+    uint32_t interrupted[QL_MESSAGE_BLOCKS]; /* a bit for each used slot of a ql_interrupted */
     struct ql_level_state levels;
     struct ql_open_block kept;
     struct ql_open_block decided;
-    struct ql_open_block unfolded; /* a message that a fold let go on; no fold takes a part of it */
+    struct ql_open_block unfolded; /* a message that a fold did not hide; no fold may take a part of it */
     struct ql_open_block copied[QL_MAX_COPY_BLOCKS];
 };
 
@@ -100,7 +100,7 @@ struct ql_judge_scratch {
     struct ql_match_scratch match;
     uint64_t candidates[QL_CANDIDATE_WORDS];
     struct ql_history trial;   /* a copy for a trial to change */
-    struct ql_reading reading; /* of a line that came without one */
+    struct ql_reading reading; /* used for a line that has no reading yet */
     struct ql_lookahead lookahead;
     char visible_text[QL_HELD_BYTES];
 };
@@ -109,54 +109,54 @@ struct ql_limit_request {
     struct ql_live_rule *rule;
     uint64_t key;                    /* 0 for key=rule */
     const struct ql_live_rule *file; /* the redirect that takes the line if a fold does not, or NULL */
-    uint64_t label;                  /* of a line that the limit has let into another log already; else 0 */
+    uint64_t label;                  /* set if the limit has already let the line into another log; else 0 */
 
     bool is_trial;
 };
 
 enum ql_authors {
-    QL_THIS_RANK,      /* all lines are its own */
+    QL_THIS_RANK,      /* every line is this rank's own */
     QL_CERTAIN_LABELS, /* each line is by the rank that its label names */
-    QL_LIKELY_LABELS,  /* and "3: " is a label where it seems to be one */
+    QL_LIKELY_LABELS,  /* and "3: " counts as a label unless it seems to number a list */
     QL_ALL_LABELS,
 };
 
 /* Which ranks a writer's lines are merged with. */
 struct ql_merging {
-    struct ql_seen *(*table)(void); /* asked for at first need; NULL where nothing is merged */
+    struct ql_seen *(*table)(void); /* called at first need; NULL where nothing is merged */
     uint64_t group;                 /* only lines of one group are compared */
     enum ql_authors authors;
     uint32_t rank;
     void (*pause)(void); /* sleeps for QL_PAUSE_MS; NULL where no other process could catch up meanwhile */
 };
 
-/* Who prints a line, and where to. */
+/* Who prints a line, and to which destination. */
 struct ql_context {
     struct ql_engine *engine;
     struct ql_judge_scratch *scratch;
     enum ql_stream stream;
     int tid;
-    uint64_t now_ms;             /* if the engine needs time */
-    uint64_t log_time_offset_ms; /* added for limits: a saved log's time is what its stamps say */
-    ql_span thread_name;         /* if the engine needs it */
-    bool passes_on;              /* its lines were limited, copied and counted where they were first printed */
-    bool has_labels;             /* it is a launcher that labels those lines, and so the one to merge them */
-    bool joins_logs;   /* and each label is one rank's log, as under torchrun --tee, so limits count again here */
-    bool is_discarded; /* nobody sees what shows, so no repeat is hidden */
+    uint64_t now_ms;             /* set if the engine needs time */
+    uint64_t log_time_offset_ms; /* added for limits, which follow a saved log's timestamps */
+    ql_span thread_name;         /* set if the engine needs thread names */
+    bool passes_on;              /* the lines were limited, copied and counted where first printed */
+    bool has_labels;             /* this launcher labels the forwarded lines, and so merges them */
+    bool joins_logs;             /* each label is one rank's log (torchrun --tee), so limits count again */
+    bool is_discarded;           /* nobody reads the stream, so no repeat is hidden */
     bool spared_by_wildcards;
-    bool may_carry_data;        /* it is a stdout that stands apart */
-    bool has_spared_data;       /* so the pack auto has left something alone */
-    bool is_saved_log;          /* so time is what its bars say */
+    bool may_carry_data;        /* the stream is a stdout that may be data */
+    bool has_spared_data;       /* the pack auto has left a line alone for that reason */
+    bool is_saved_log;          /* a bar's time is then its own elapsed time */
     bool writes_whole_messages; /* as a program does on stderr */
     struct ql_screen *screen;   /* NULL where no bar is thinned */
     struct ql_merging merging;
-    /* The relay's: whether the library in the program has judged the line already. It sets `passes_on`. */
+    /* Only in the relay: whether the program's own library has judged the line. The result becomes `passes_on`. */
     bool (*was_judged)(ql_span bytes);
-    /* For lines that are passed on, else NULL: whether their first judge showed the start of this one apart. */
+    /* Only for forwarded lines: whether the first judge showed this line's start as a partial line, or for a seam. */
     bool (*was_in_doubt)(ql_span text);
     bool limits_are_used_up; /* as `quietlog check` assumes */
 
-    /* The things that are too dear to find out before a rule gets as far as needing them. */
+    /* Callbacks for what is too expensive to compute before a rule needs it. */
     enum ql_allowance (*ask_limit)(struct ql_context *context, const struct ql_limit_request *request);
     /* The cell that ask_limit would count in, or NULL. */
     ql_limit_cell *(*find_limit)(struct ql_context *context, const struct ql_limit_request *request);

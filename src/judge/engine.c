@@ -20,7 +20,7 @@ uint64_t *ql_rule_identities(const struct ql_ruleset *set)
     while (table_size < 2 * set->rule_count)
         table_size *= 2;
     uint64_t *identities = QL_NEW(set->arena, uint64_t, set->rule_count);
-    uint16_t *seen = QL_NEW(set->arena, uint16_t, table_size); /* rules, counted from 1 */
+    uint16_t *seen = QL_NEW(set->arena, uint16_t, table_size); /* hash table of 1-based rule numbers */
     if (!identities || !seen)
         return NULL;
     uint16_t index = 0;
@@ -28,7 +28,7 @@ uint64_t *ql_rule_identities(const struct ql_ruleset *set)
         uint64_t identity =
             ql_hash_span(ql_hash_span(0, ql_span_of(rule->source.file)), ql_span_trim(rule->source.text));
         size_t slot = identity & (table_size - 1);
-        /* Twins in one file get identities of their own. */
+        /* Identical rules in one file get different identities. */
         for (; seen[slot]; slot = (slot + 1) & (table_size - 1))
             identity += identities[seen[slot] - 1] == identity;
         identities[index++] = identity;
@@ -53,7 +53,7 @@ static bool fixed_condition_holds(const struct ql_condition *condition, const st
     return holds != condition->negated;
 }
 
-/* Who first printed a passed-on line is unknown, so a condition on that counts in favour of showing it. */
+/* The origin of a forwarded line is unknown, so a condition on the origin counts in favour of showing the line. */
 static void evaluate_conditions(struct ql_live_rule *live, const struct ql_process_facts *facts)
 {
     const struct ql_rule *rule = live->rule;
@@ -101,7 +101,7 @@ static void collect_needs(struct ql_engine *engine, const struct ql_live_rule *l
                                    (rule->action == QL_REDIRECT && !rule->target.length);
 }
 
-/* Reading its kinds is the dearest thing that can happen to a line, and complaints may be of any level. */
+/* Finding a line's kinds is the most expensive step, so `* kind=complaint` is prefiltered by complaint words. */
 static struct ql_needs needs_of(const struct ql_rule *rule, struct ql_arena *arena)
 {
     bool takes_any_complaint = ql_rule_is_wildcard(rule) && rule->kinds == 1U << QL_KIND_COMPLAINT;
@@ -156,7 +156,7 @@ struct ql_engine *ql_engine_build(const struct ql_ruleset *set, const struct ql_
         /* Under a split, each rank's file is complete. */
         if (rule->switched_off || (rule->action == QL_MERGE && facts->split))
             continue;
-        /* Also for other ranks and programs: they may be this process's children. */
+        /* Rules for other ranks and programs count too, because those may be this process's children. */
         collect_needs(engine, live);
         if (!live->applies_here && live->action_when_forwarded == QL_IS_SKIPPED)
             continue;
@@ -192,7 +192,7 @@ void ql_engine_release(struct ql_engine *engine)
 
 struct ql_live_rule *ql_engine_find(const struct ql_engine *engine, uint64_t identity)
 {
-    /* From the end, where the pack auto stands. Its thin is looked for at each frame. */
+    /* Search backwards: the pack auto comes last, and its thin is looked up for every frame. */
     for (size_t i = engine->rule_count; i-- > 0;)
         if (engine->rules[i].identity == identity)
             return &engine->rules[i];

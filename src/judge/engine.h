@@ -1,4 +1,4 @@
-/* A ruleset made ready for one process: the rules whose fixed conditions hold there, and their prefilter. */
+/* The engine is a ruleset prepared for one process: the rules whose fixed conditions hold, and their prefilter. */
 #ifndef QL_JUDGE_ENGINE_H
 #define QL_JUDGE_ENGINE_H
 
@@ -16,12 +16,12 @@ struct ql_process_facts {
     bool reads_saved_log;
 };
 
-/* What a rule does to a line that its process only passes on, such as a rank's line in mpirun. */
+/* What a rule does to a line that the process only forwards, such as a rank's line in mpirun. */
 enum ql_forwarded_action {
     QL_IS_SKIPPED,
     QL_APPLIES_AGAIN,
-    QL_PROTECTS,     /* a limit: it let the line through once, so no later rule may hide it */
-    QL_COUNTS_AGAIN, /* the same, but it counts the line once more if that comes from another log */
+    QL_PROTECTS,     /* a keep or limit let the line through once, so no later rule may hide it */
+    QL_COUNTS_AGAIN, /* like QL_PROTECTS, but a line that comes from another log is counted again */
 };
 
 struct ql_live_rule {
@@ -29,11 +29,11 @@ struct ql_live_rule {
     struct ql_pattern pattern;
     struct ql_pattern *block_pattern; /* or NULL */
     uint64_t identity;                /* the same in every process, and across edits of other lines */
-    _Atomic(void *) counters;         /* for the engine's user: where it keeps this rule's counts */
+    _Atomic(void *) counters;         /* where the engine's user keeps this rule's counts */
     atomic_bool retirement_told;
-    _Atomic enum { QL_DIGITS_UNKNOWN, QL_DIGITS_ARE_ALIKE, QL_DIGITS_MATTER } digits; /* to its pattern */
+    _Atomic enum { QL_DIGITS_UNKNOWN, QL_DIGITS_ARE_ALIKE, QL_DIGITS_MATTER } digits; /* to the pattern */
     enum ql_forwarded_action action_when_forwarded;
-    bool applies_here; /* false for a rule that is here only for its second look */
+    bool applies_here; /* false if the rule is loaded only for forwarded lines */
     bool has_line_conditions;
 };
 
@@ -44,27 +44,27 @@ struct ql_engine {
     struct ql_live_rule *split;      /* QUIETLOG_SPLIT as a rule, or NULL */
     struct ql_live_rule *first_thin; /* or NULL */
     struct ql_prefilter prefilter;
-    /* For each level, a bit for each rule that can take such a line if it is neither a frame nor a repeat. */
+    /* For each level, a bit for each rule that can take a line of that level, frames and repeats excepted. */
     uint64_t *rules_by_level[QL_LEVEL_COUNT];
     uint64_t *rules_without_merges[QL_LEVEL_COUNT]; /* the same, for a line of no rank */
     struct ql_compiler compiler;
     const struct ql_platform *platform;
-    size_t last_keep_or_copy; /* counted from 1: no rule from there on can change a decided verdict */
+    size_t last_keep_or_copy; /* 1-based; no later rule can change a decided verdict */
     bool split_also_shows;
     bool writes_files;
     bool merges;
     bool reads_messages;
     bool prepares_lines;          /* see prepare.h */
-    uint8_t streams_with_repeats; /* a bit for each on which a rule asks for `repeated` */
+    uint8_t streams_with_repeats; /* a bit for each stream on which a rule uses `repeated` */
     bool needs_level;
     bool needs_time;
     bool needs_origin;
     bool needs_thread_name;
-    bool has_wildcard; /* one that can take a line off its stream, or a split */
+    bool has_wildcard; /* a `*` rule that can take a line off its stream, or a split */
     bool tells_threads_apart;
 };
 
-/* The set must be free of problems. Lives in its arena; NULL when memory runs out. */
+/* The set must be free of problems. The engine lives in the set's arena. Returns NULL when memory runs out. */
 struct ql_engine *ql_engine_build(const struct ql_ruleset *set, const struct ql_process_facts *facts);
 /* Call before the arena is released. */
 void ql_engine_release(struct ql_engine *engine);

@@ -5,8 +5,8 @@
 enum { KEPT_VALUES = 4, MIN_MEAN_COUNT = 3 };
 
 /*
- * The first few values of each number are kept. A new one is news if the earlier ones have come three times each on
- * average, so that the number is a constant or a choice, and no counter. With no room to tell, it is news too.
+ * The first KEPT_VALUES values of each number are kept for a period. A new value among them shows if the earlier values
+ * have come MIN_MEAN_COUNT times on average: the number is then no counter. A full table shows the value too.
  */
 static bool is_new_value(const struct ql_match_state *state, const struct ql_open_block *block, uint64_t number,
                          uint64_t value)
@@ -27,13 +27,13 @@ static bool is_new_value(const struct ql_match_state *state, const struct ql_ope
     return false;
 }
 
-/* Every number is watched, also in a message that shows, or a constant one would not be known for one. */
+/* Numbers are tracked in shown messages too, or a constant would not be recognised as constant. */
 static enum ql_folding count(const struct ql_match_state *state, const struct ql_open_block *block, uint64_t key,
                              const struct ql_shape *shape, unsigned rest_count)
 {
     enum ql_key by = block->rule->rule->key;
     const uint32_t *rest = block->message.rest_figures;
-    /* A trial must change nothing, and what it finds is never final. */
+    /* A trial must not change the table, and its result is never final. */
     bool is_watched = by == QL_KEY_SHAPE && !state->line->is_trial && !state->context->limits_are_used_up;
     bool has_new_value = false;
     for (unsigned i = 0; is_watched && i < shape->figure_count + rest_count; i++)
@@ -47,7 +47,7 @@ static enum ql_folding count(const struct ql_match_state *state, const struct ql
     return has_new_value ? QL_HAS_NEW_VALUE : QL_IS_FOLDED;
 }
 
-/* A Python warning is known to have more lines. Under another, they may be rows of data. */
+/* A Python warning is known to have several lines. Under any other message, further lines may be rows of data. */
 static bool may_have_rows(const struct ql_match_state *state, const struct ql_open_block *block)
 {
     return block->rule->rule->from_auto && state->context->may_carry_data && !block->message.is_python_warning;
@@ -57,7 +57,7 @@ enum ql_folding ql_folding_of(const struct ql_match_state *state, struct ql_open
 {
     const struct ql_rule *rule = block->rule->rule;
     const struct ql_message *message = &block->message;
-    /* Behind a colon or a bare level comes more, which would be left alone where it was not found. */
+    /* A colon or a bare level announces more text. Folding the line without that text would orphan the text. */
     bool expects_more =
         ql_span_ends(ql_span_trim(state->reading->text), ":") || !ql_span_trim(ql_message_text(state->reading)).length;
     bool is_heading = rule->from_auto && !message->line_count && expects_more;

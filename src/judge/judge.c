@@ -7,7 +7,7 @@
 
 static const struct ql_preparation unprepared;
 
-/* Whether nothing but labels and a logger's prefix stand before this offset. One more word may be the logger's name. */
+/* Whether only labels and a logger's prefix precede the offset. One more word may be the logger's name. */
 static bool starts_message(struct ql_reading *reading, size_t offset)
 {
     ql_span lead = ql_span_from(ql_span_first(reading->line, offset), reading->labels.length);
@@ -31,7 +31,7 @@ static bool starts_message(struct ql_reading *reading, size_t offset)
            !(ql_kinds_in(lead, &of_lead) >> QL_KIND_RESULT & 1);
 }
 
-/* A pack's rule takes only its own message, and leaves a frame before it. QL_NOT_FOUND behind any other text. */
+/* A pack's rule takes only its own message. Returns the length of a frame before it; QL_NOT_FOUND after other text. */
 __attribute__((noinline)) static size_t start_of_message(struct ql_reading *reading, size_t match_start)
 {
     if (starts_message(reading, match_start))
@@ -44,7 +44,7 @@ __attribute__((noinline)) static size_t start_of_message(struct ql_reading *read
                : QL_NOT_FOUND;
 }
 
-/* For a rule that matches, and may hide the line. */
+/* Makes a matching rule the decider, unless it is a pack's rule and other text precedes its message. */
 static void set_decider(struct ql_match_state *state, struct ql_live_rule *live)
 {
     const struct ql_rule *rule = live->rule;
@@ -68,7 +68,7 @@ static void set_decider(struct ql_match_state *state, struct ql_live_rule *live)
 static void try_rule(struct ql_match_state *state, struct ql_live_rule *live)
 {
     const struct ql_rule *rule = live->rule;
-    /* Inside a kept block, a keep that opens a block of its own still has something to say. */
+    /* Inside a kept block, another keep can still open a block that reaches further. */
     bool extends_block = rule->action == QL_KEEP && rule->block && state->keep && live->applies_here;
     enum ql_match match =
         extends_block || ql_can_affect_verdict(state, live) ? ql_match_rule(state, live) : QL_NO_MATCH;
@@ -126,7 +126,7 @@ static void try_from(struct ql_match_state *state, size_t first)
     }
 }
 
-/* The first that matches, or NULL. */
+/* The first redirect that matches the line, or NULL. */
 static struct ql_live_rule *find_redirect(const struct ql_match_state *state)
 {
     struct ql_engine *engine = state->context->engine;
@@ -151,7 +151,7 @@ static bool folds(struct ql_match_state *state, struct ql_live_rule *live)
     bool is_folded = folding == QL_IS_FOLDED;
     block.fate = is_folded ? QL_HIDE : QL_SHOW;
     state->verdict->folded_key = is_folded ? ql_hash_number(live->identity, block.key) | 1 : 0;
-    /* Later lines are counted by the first fold that has let their message go on. */
+    /* The message's later lines are counted by the first fold that did not hide it. */
     if (is_folded || !state->has_tried_fold)
         ql_open_block(state, is_folded ? &state->history->decided : &state->history->unfolded, block);
     state->has_tried_fold = true;
@@ -162,17 +162,17 @@ static bool folds(struct ql_match_state *state, struct ql_live_rule *live)
 static bool was_shown_by_another(const struct ql_match_state *state, bool will_show)
 {
     const struct ql_preparation *preparation = state->preparation;
-    /* The table is asked first, since it must count the line in either case. */
+    /* The table is queried first, because it must count the line in either case. */
     return ql_seen_before(state->context->merging.table(), preparation->merge_key, preparation->author, will_show) &&
            !preparation->start_has_shown;
 }
 
-/* For a thin, fold or merge that matches. */
+/* Whether a matching thin, fold or merge hides the line. */
 static bool takes_line(struct ql_match_state *state, struct ql_live_rule *live)
 {
     if (live->rule->action == QL_FOLD)
         return folds(state, live);
-    /* What another rank has shown is not in this one's file. */
+    /* A redirected line is not merged, or this rank's file would lack it. */
     if (live->rule->action == QL_MERGE && find_redirect(state))
         return false;
     if (live->rule->action == QL_THIN || state->preparation->is_offered || was_shown_by_another(state, false))
@@ -217,7 +217,7 @@ static void apply_keep(const struct ql_match_state *state, struct ql_live_rule *
     verdict->rule = state->keep;
     if (file_rule)
         ql_add_copy(verdict, file_rule);
-    /* The lines that follow share the verdict of their first, which showed. */
+    /* The block's other lines share the verdict of the first line, which is shown. */
     if (state->decision.rule)
         ql_begin_block(state, &state->history->decided, state->decision.rule, QL_SHOW);
 }
@@ -239,7 +239,7 @@ static void conclude(const struct ql_match_state *state)
             verdict->rule = split;
         }
     }
-    /* Only now is it sure to show. Another rank may have been faster in the meantime. */
+    /* Count the line for merge only once it is sure to show. Another rank may have shown it in the meantime. */
     if (state->merge && verdict->fate == QL_SHOW && was_shown_by_another(state, true) &&
         !ql_exempt_as_data(state, state->merge->rule)) {
         verdict->fate = QL_HIDE;
@@ -282,7 +282,7 @@ __attribute__((noinline)) static struct ql_decision decide(struct ql_decision kn
     return state.keep || verdict->copy_count ? (struct ql_decision){0} : state.decision;
 }
 
-/* The rules that could take a line of which so much is known; NULL for all. */
+/* The rules that can take the line, given its level and preparation; NULL for all rules. */
 static const uint64_t *rules_for(const struct ql_context *context, const struct ql_line *line)
 {
     const struct ql_preparation *preparation = line->preparation;

@@ -35,13 +35,13 @@ enum ql_allowance ql_limit_ask(ql_limit_cell *cell, const struct ql_rule *rule, 
         return QL_ALLOWED;
     for (uint64_t next, state = atomic_load_explicit(cell, memory_order_relaxed);;) {
         enum ql_allowance allowance = step(state, rule, now_ms, &next);
-        /* A used-up limit is only read, so a flood from many processes does not fight over its cache line. */
+        /* A used-up limit is only read, so a flood from many processes causes no contention for its cache line. */
         if (is_trial || next == state || atomic_compare_exchange_weak(cell, &state, next))
             return allowance;
     }
 }
 
-/* Some bits of the value stand above a short count. Where another writer is quicker, its step counts. */
+/* The cell holds some bits of the value above a 3-bit count. If another writer wins the race, its update stands. */
 unsigned ql_limit_keep_value(ql_limit_cell *cell, const struct ql_rule *rule, uint64_t now_ms, uint64_t value,
                              bool *is_kept)
 {
@@ -72,7 +72,7 @@ __attribute__((noinline)) static ql_limit_cell *probe_for(struct ql_limit_entry 
             stale_key = owner;
         }
     }
-    /* In a long job, keys whose period is over make room for new ones. */
+    /* Reuse an entry whose period is over, so that a long job does not run out of entries. */
     return stale && (atomic_compare_exchange_strong(&stale->key, &stale_key, key) || stale_key == key) ? &stale->cell
                                                                                                        : NULL;
 }

@@ -1,6 +1,6 @@
 /*
- * A limit's whole state is one word, changed by compare-and-swap. It can lie in memory that processes share, and
- * one that is killed leaves nothing locked. The caller owns the word and passes the time.
+ * Counts lines for limits. A limit's whole state is one word, changed by compare-and-swap, so processes can share it
+ * and a killed process leaves nothing locked. The caller owns the word and passes the time.
  */
 #ifndef QL_JUDGE_LIMIT_H
 #define QL_JUDGE_LIMIT_H
@@ -11,20 +11,20 @@
 
 /* Zero when new. */
 typedef _Atomic uint64_t ql_limit_cell;
-/* Set in a cell that no period frees. */
+/* Set in the cell of a limit that has no period. */
 #define QL_NEVER_ENDS (1UL << 63)
 
 enum ql_allowance {
     QL_REFUSED,
     QL_ALLOWED,
-    QL_ALLOWED_AGAIN, /* the first of a period, after one in which some were refused */
+    QL_ALLOWED_AGAIN, /* the first line of a period, after a period with refusals */
 };
 
-/* Takes from the limit, unless this is a trial. A line for which there is no cell shows. */
+/* Counts one line, unless this is a trial. With a NULL cell (the table is full) the line is allowed. */
 enum ql_allowance ql_limit_ask(ql_limit_cell *cell, const struct ql_rule *rule, uint64_t now_ms, bool is_trial);
 /*
- * For a cell that keeps the first value of a number that is offered in a period, and counts its returns. Returns how
- * often the cell's value has come, up to 7, or 0 if it had none. `is_kept` says whether that value is this one.
+ * Uses the cell to keep the first value offered in a period, and to count its recurrences. Returns how often the kept
+ * value came before, up to 7, or 0 if the cell was empty. `is_kept` says whether `value` is the kept value.
  */
 unsigned ql_limit_keep_value(ql_limit_cell *cell, const struct ql_rule *rule, uint64_t now_ms, uint64_t value,
                              bool *is_kept);
@@ -34,7 +34,7 @@ struct ql_limit_entry {
     ql_limit_cell cell;
 };
 
-/* The key's cell in a zeroed table whose size is a power of two. NULL if the table is full around it. */
+/* Finds or adds the key's cell. The table starts zeroed, and its size is a power of two. NULL if there is no room. */
 ql_limit_cell *ql_limit_find(struct ql_limit_entry *table, size_t size, uint64_t key, uint64_t now_ms);
 
 #endif

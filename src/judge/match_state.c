@@ -14,11 +14,11 @@ static bool is_inner_frame(struct ql_reading *reading)
     return frame->kind && !ql_frame_is_last(frame) && frame->length == reading->text.length;
 }
 
-/* For thin, fold and merge: false where it is sure to let the line go on. */
+/* A quick test for thin, fold and merge: false if the rule certainly does not hide the line. */
 static bool may_take(const struct ql_match_state *state, const struct ql_rule *rule)
 {
     const struct ql_preparation *preparation = state->preparation;
-    /* A fold starts in the middle of a message only where its user's pattern asks for that line. */
+    /* A fold starts in the middle of a message only if a user's pattern matches that line. */
     if (rule->action == QL_FOLD)
         return !state->in_unfolded_message &&
                !(preparation->continues_message && (rule->from_auto || ql_rule_is_wildcard(rule)));
@@ -79,7 +79,7 @@ struct ql_subject ql_subject_for(const struct ql_match_state *state, const struc
     struct ql_subject subject = state->line->subject;
     if (rule->is_unprefixed)
         subject.text = state->reading->text;
-    /* These have met the line in its rank, and must know it again. */
+    /* Keeps and limits matched the unlabelled line in its rank, and must match it again here. */
     else if (state->context->has_labels && (rule->action == QL_KEEP || ql_rule_is_limit(rule)))
         subject.text = ql_span_from(subject.text, ql_outer_label_of(subject.text).length);
     return subject;
@@ -94,7 +94,7 @@ enum ql_match ql_match_rules_pattern(const struct ql_match_state *state, struct 
         return match;
     if (!atomic_load_explicit(&live->retirement_told, memory_order_relaxed))
         state->verdict->retired = live;
-    /* Skipping any other rule could let a later one hide a line that it would have saved. */
+    /* Only a drop or cut can be skipped. Skipping another rule could let a later rule hide a line it protects. */
     bool only_hides = live->rule->action == QL_DROP || live->rule->action == QL_CUT;
     return only_hides && pattern == &live->pattern ? QL_NO_MATCH : QL_UNDECIDED;
 }
@@ -113,7 +113,7 @@ enum ql_match ql_match_rule(const struct ql_match_state *state, struct ql_live_r
     unsigned kinds = match != QL_NO_MATCH && (rule->kinds || rule->excluded_kinds) ? ql_kinds(state->reading) : 0;
     if ((rule->kinds && !(kinds & rule->kinds)) || kinds & rule->excluded_kinds)
         return QL_NO_MATCH;
-    /* Last, because it walks the stack. */
+    /* from= is tested last, because it walks the stack. */
     return match != QL_NO_MATCH && asks_who_printed && !conditions_hold(state, rule, QL_IF_FROM) ? QL_NO_MATCH : match;
 }
 

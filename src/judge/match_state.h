@@ -1,4 +1,4 @@
-/* Whether one rule applies to the line that is being judged. For the judge's own files. */
+/* Matches one rule against the line being judged. Internal to the judge. */
 #ifndef QL_JUDGE_MATCH_STATE_H
 #define QL_JUDGE_MATCH_STATE_H
 
@@ -13,9 +13,9 @@ struct ql_match_state {
     struct ql_reading *reading;
     const struct ql_preparation *preparation;
     struct ql_live_rule *keep;
-    struct ql_decision decision;   /* of the first other rule that matched */
-    struct ql_live_rule *redirect; /* the first that matched; a kept line is copied to its file */
-    struct ql_live_rule *merge;    /* one that let the line go on: if it shows, it counts as this rank's */
+    struct ql_decision decision;   /* by the first matching rule that is no keep or copy */
+    struct ql_live_rule *redirect; /* the first matching redirect; a kept line is copied to its file */
+    struct ql_live_rule *merge;    /* a merge that did not hide the line, and must count it if it shows */
     bool in_unfolded_message;
     bool has_tried_fold;
     bool has_undecided_match;
@@ -25,17 +25,16 @@ struct ql_match_state {
 };
 
 bool ql_may_be_taken_by_wildcard(const struct ql_match_state *state);
-/* Whether the rule could still change the verdict. */
 bool ql_can_affect_verdict(const struct ql_match_state *state, const struct ql_live_rule *live);
-/* Tells the ranks apart whose lines a launcher labels and passes on. 0 for any other line. */
+/* A hash of the label that this launcher put on a forwarded line; 0 for any other line. */
 uint64_t ql_launcher_label(const struct ql_match_state *state);
 /* The text that the rule's patterns and keys see. */
 struct ql_subject ql_subject_for(const struct ql_match_state *state, const struct ql_rule *rule);
 enum ql_match ql_match_rules_pattern(const struct ql_match_state *state, struct ql_live_rule *live,
                                      struct ql_pattern *pattern);
-/* Its pattern and all its conditions. */
+/* Tests the rule's pattern and all its conditions. */
 enum ql_match ql_match_rule(const struct ql_match_state *state, struct ql_live_rule *live);
-/* For a thin, fold or merge that would take the line: whether it must not, as the line may be data. */
+/* Whether a thin, fold or merge must leave the line alone, because the line may be data. */
 bool ql_exempt_as_data(const struct ql_match_state *state, const struct ql_rule *rule);
 uint64_t ql_limit_key(const struct ql_match_state *state, const struct ql_rule *rule);
 enum ql_allowance ql_ask_limit_of(const struct ql_match_state *state, struct ql_limit_request request);

@@ -5,7 +5,7 @@
 
 static const struct ql_preparation offered_frame = {.is_frame = true, .is_offered = true};
 
-/* The level is read from a copy, as the line may yet turn out to be part of a report. */
+/* The level is read into a copy, because the line may yet turn out to be part of a report. */
 bool ql_thin_rule_matches(struct ql_context *context, const struct ql_reading *original)
 {
     struct ql_engine *engine = context->engine;

@@ -27,7 +27,7 @@ static bool distinguishes_digits(const struct ql_pattern_text *pattern)
     return false;
 }
 
-/* Letter case is folded away, as it is in the literal. */
+/* Whether the text contains the literal, ignoring case and taking all digits for equal. */
 static bool may_hold(ql_span text, const struct ql_literal *literal)
 {
     for (size_t start = 0; start + literal->length <= text.length; start++) {
@@ -62,7 +62,7 @@ static bool looks_beyond_text(const struct ql_live_rule *live)
            ql_rule_lets_lines_go_on(rule);
 }
 
-/* Behind the rule that decides, only a keep or a copy has anything to say. */
+/* After the deciding rule, only a keep or a copy can change the verdict. */
 static bool all_rules_ignore_digits(const struct ql_engine *engine, const struct ql_live_rule *decider, ql_span text)
 {
     for (size_t i = 0; i < engine->rule_count; i++) {
@@ -78,7 +78,7 @@ static bool all_rules_ignore_digits(const struct ql_engine *engine, const struct
     return true;
 }
 
-/* A proof reads every rule, so it is tried only now and then, and less often with more rules. */
+/* A proof reads every rule, so proofs are rate-limited by the rule count, and back off while the cache has no hit. */
 __attribute__((noinline)) static void try_to_cache(struct ql_repeats *cache, const struct ql_engine *engine,
                                                    const struct ql_line *line, struct ql_decision decision)
 {

@@ -1,7 +1,7 @@
 /*
- * A flood is one message with other digits. A writer remembers a few such messages, and a line that equals one of them
- * but for its digits gets the same decision without any pattern being tried. A message is remembered only once it is
- * proved that no rule could tell its forms apart, so this changes no verdict.
+ * A writer's cache of decisions for floods, which repeat one message with different digits. A line that equals a cached
+ * message except for its digits gets the same decision, and no pattern is tried. A message is cached only after a proof
+ * that no rule can distinguish its variants, so the cache changes no verdict.
  */
 #ifndef QL_JUDGE_REPEAT_H
 #define QL_JUDGE_REPEAT_H
@@ -12,24 +12,24 @@ enum { QL_CACHED_DECISIONS = 8 };
 
 /* Starts zeroed. */
 struct ql_repeats {
-    unsigned count;            /* of all that were ever remembered */
-    unsigned lines_since;      /* that a rule decided, since the last proof */
-    unsigned proofs_since_hit; /* since a line was last recalled */
-    uint64_t lengths;          /* a bit for each message's length, modulo 64, so that other lines need no hash */
+    unsigned count;       /* of all entries ever added */
+    unsigned lines_since; /* lines that a rule decided since the last proof */
+    unsigned proofs_since_hit;
+    uint64_t lengths; /* a bit for each cached length modulo 64, so that most lines need no hash */
     struct ql_cached_decision {
         uint64_t key;
         struct ql_decision decision;
-        bool is_only_dropped; /* whole, with no level to follow, no limit to ask and no block to open */
+        bool is_only_dropped; /* dropped whole, with no level, limit or block to track */
     } entries[QL_CACHED_DECISIONS];
 };
 
-/* Whether the writer's next whole line meets the rules as any other would. */
+/* Whether the verdict on the writer's next whole line depends on no state of the writer. */
 static inline bool ql_text_alone_decides(const struct ql_context *context, const struct ql_history *history)
 {
     return QL_LIKELY(!context->passes_on && !context->spared_by_wildcards && !history->has_open_block);
 }
 
-/* The message that this text is, but for its digits; or NULL. */
+/* The entry that equals the text except for digits, or NULL. */
 static inline const struct ql_cached_decision *ql_find_cached_decision(struct ql_repeats *cache, ql_span text)
 {
     if (!(cache->lengths >> text.length % 64 & 1))
@@ -45,7 +45,7 @@ static inline const struct ql_cached_decision *ql_find_cached_decision(struct ql
     return NULL;
 }
 
-/* As ql_judge, but it recalls the decision where it can. */
+/* Like ql_judge, but uses and fills the cache. */
 void ql_judge_cached(struct ql_repeats *cache, struct ql_context *context, struct ql_history *history,
                      const struct ql_line *line, struct ql_verdict *verdict);
 

@@ -2,12 +2,12 @@
 
 #include "base/hash.h"
 
-/* A key ends in its generation, and a value starts with it. So an old entry is free, and its value reads as 0. */
+/* The generation tags a key's low bits and a value's high bits, so an old entry is free and its value reads as 0. */
 enum { MAX_PROBES = 16, KEY_TAG_MASK = 0xFF, VALUE_BITS = 40, ONCE = 1 << 14 };
 #define VALUE_MASK ((1UL << VALUE_BITS) - 1)
 
 struct cell {
-    _Atomic uint64_t *word; /* NULL if there is none */
+    _Atomic uint64_t *word; /* NULL if no entry was found */
     uint64_t tag;
 };
 
@@ -19,7 +19,7 @@ static inline struct cell find(struct ql_seen *seen, uint64_t generation, uint64
     for (size_t probe = 0; probe < MAX_PROBES; probe++) {
         struct ql_seen_entry *entry = &seen->entries[(home + probe) % QL_SEEN_ENTRIES];
         uint64_t owner = atomic_load(&entry->key);
-        /* A process that has not yet noticed the next generation must leave its entries alone. */
+        /* Entries of the next generation are not free: this process may not have noticed that generation yet. */
         bool is_free = !owner || ((owner - key) & KEY_TAG_MASK) > 1;
         if (is_free && !may_add)
             return (struct cell){0};
@@ -48,7 +48,6 @@ static bool replace(struct cell cell, uint64_t expected, uint64_t value)
            atomic_compare_exchange_strong(cell.word, &word, cell.tag | (value & VALUE_MASK));
 }
 
-/* Returns the new value. */
 static uint64_t add(struct cell cell, int amount)
 {
     for (;;) {
@@ -59,8 +58,8 @@ static uint64_t add(struct cell cell, int amount)
 }
 
 /*
- * A text's value is how often it has shown, above a mark of its first author. Most texts come only once, and the
- * mark saves them a second entry. An author whose mark is the same by chance shows the text once more.
+ * A text's value holds how often the text was shown, above a short hash of its first author. Most texts come only once,
+ * and the hash saves them a second entry. An author whose hash collides shows the text once more.
  */
 bool ql_seen_before(struct ql_seen *seen, uint64_t text, uint64_t author, bool will_show)
 {
@@ -73,7 +72,7 @@ bool ql_seen_before(struct ql_seen *seen, uint64_t text, uint64_t author, bool w
         return false;
     struct cell own = find(seen, generation, ql_hash_number(text, author), true);
     while (own.word && atomic_load(&seen->generation) == generation) {
-        /* The own count grows first and is read last, or one thread of a rank would merge with another. */
+        /* The author's count is raised first and read last, or one thread of a rank would merge with another. */
         uint64_t value = load(shown);
         uint64_t own_count = load(own);
         bool is_behind = own_count + (value % ONCE == mark) < value / ONCE;

@@ -1,7 +1,8 @@
 /*
- * What the ranks have shown, for `merge`. It lies in memory that they share and changes only by compare-and-swap, so
- * a killed rank leaves nothing locked. When it fills, the line shows and a new generation starts from nothing: counts
- * are never forgotten one by one, since a rank that lost its own would take its earlier lines for another's.
+ * The table of what the ranks have shown, for `merge`. It lies in shared memory and changes only by compare-and-swap,
+ * so a killed rank leaves nothing locked. It takes 1 MiB and fills after some 50,000 different lines, each rank's
+ * counted separately. The line then shows, and a new, empty generation starts. Entries are never evicted singly,
+ * because a rank that lost its own count would take its earlier lines for another rank's.
  */
 #ifndef QL_JUDGE_SEEN_H
 #define QL_JUDGE_SEEN_H
@@ -22,22 +23,22 @@ struct ql_seen {
 };
 
 /*
- * Counts one printing of a text, and returns whether another author's printing has shown in its place. If none has,
- * it counts as shown where `will_show`, and else not at all.
+ * Returns whether another author has already shown as many printings of the text, and counts this printing if so.
+ * Otherwise the printing counts as shown if `will_show` is set, and is not counted if it is not.
  */
 bool ql_seen_before(struct ql_seen *seen, uint64_t text, uint64_t author, bool will_show);
 
 /*
- * An error block is a path of steps, one for each line. A step is the author's kth printing of all the block's
- * text so far, and belongs to whoever shows it first.
+ * An error block is a path of steps, one for each line. A step stands for the kth printing of all the block's text so
+ * far, and is owned by the first rank to show it.
  */
 enum { QL_STEP_IS_TAKEN = 1 << 0, QL_STEP_HAS_NEXT = 1 << 1, QL_STEP_IS_LAST = 1 << 2, QL_STEP_OWNER_SHIFT = 3 };
 
-/* 0 if there is no room. */
+/* Counts a printing of the text by the author, and returns its step; 0 if the table is full. */
 uint64_t ql_step_of(struct ql_seen *seen, uint64_t text_so_far, uint64_t author);
-/* Its flags, with its owner above them. */
+/* Returns the step's flags, with its owner in the higher bits. */
 uint64_t ql_step_read(struct ql_seen *seen, uint64_t step);
-/* False if another was first. */
+/* Returns false if the step already has an owner. */
 bool ql_step_take(struct ql_seen *seen, uint64_t step, uint32_t owner);
 void ql_step_mark(struct ql_seen *seen, uint64_t step, unsigned flag);
 
