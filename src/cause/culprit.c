@@ -14,14 +14,17 @@
  */
 #include "cause/culprit.h"
 
+#include <signal.h>
+
 #include "base/calendar.h"
-#include "cause/blame.h"
 #include "cause/groups.h"
 
 /* The longest time from a process's error to its end, or from that end to the launcher's signals. */
 #define TEARDOWN_NS (2 * QL_NS_PER_SECOND)
 #define NEVER UINT64_MAX
 #define OUTCOME(name) (1U << QL_##name)
+
+enum { SENTENCE_BYTES = 200 };
 
 /* The first candidate to fail, among those with certain outcomes. */
 struct earliest {
@@ -41,6 +44,82 @@ struct search {
     struct earliest stop;          /* the first stop signal, which explains later failures */
     bool was_stopped_from_outside; /* and not by the launcher's own choice */
 };
+
+static ql_span copy_of(const struct ql_text *sentence, struct ql_arena *arena)
+{
+    return ql_span_of(ql_arena_copy(arena, ql_text_span(sentence)));
+}
+
+static void set_cause(const struct search *search, const struct ql_process_history *process, struct ql_finding finding,
+                      uint64_t time_ns)
+{
+    struct ql_diagnosis *diagnosis = search->diagnosis;
+    /* A launcher may report on a rank of another machine. */
+    bool is_ranks_own = finding.rank != QL_NO_RANK && finding.rank == ql_rank_of(process);
+    diagnosis->cause = finding;
+    diagnosis->cause_host = is_ranks_own ? QL_SPAN_IN(process->machine->head.host) : QL_SPAN("");
+    diagnosis->cause_ns = time_ns;
+    diagnosis->got_to = is_ranks_own && process->got_to.length ? process->got_to : diagnosis->got_to;
+}
+
+static void cause_from_line(const struct search *search, const struct ql_process_history *process,
+                            enum ql_evidence kind)
+{
+    const struct ql_timed_finding *found = &process->found[kind];
+    struct ql_finding finding = found->finding;
+    bool is_rank = ql_rank_of(process) != QL_NO_RANK;
+    finding.rank = is_rank && kind != QL_OUTSIDE_CAUSE ? ql_rank_of(process) : finding.rank;
+    set_cause(search, process, finding, found->time_ns);
+    /* The reason may be the line before an abort, or a line after an error that was handled. */
+    if (kind == QL_POINTER ? is_rank : finding.is_guess && process->last_plain_ns > found->time_ns)
+        search->diagnosis->last_words = process->last_plain_line;
+}
+
+/* `others` counts the processes that ended in the same way at the same time. */
+static void cause_from_end(const struct search *search, const struct ql_process_history *process, size_t others)
+{
+    char buffer[SENTENCE_BYTES];
+    struct ql_text text = QL_TEXT(buffer);
+    bool has_vanished = ql_process_has(process, QL_HAS_VANISHED);
+    ql_text_format(&text, "%.*s ", QL_SPAN_ARGS(QL_SPAN_IN(process->record->program)));
+    ql_text_add_end(&text, process->record);
+    if (has_vanished)
+        ql_text_add(&text, QL_SPAN(" (SIGKILL, as when memory runs out; or a stack overflow)"));
+    if (others)
+        ql_text_format(&text, ", and %zu more with it", others);
+    struct ql_finding finding = {QL_POINTER, copy_of(&text, search->arena),
+                                 .rank = others ? QL_NO_RANK : ql_rank_of(process)};
+    set_cause(search, process, finding, has_vanished ? 0 : process->failed_ns);
+    search->diagnosis->last_words =
+        others || ql_process_has(process, QL_SPEAKS_FOR_OTHERS) ? QL_SPAN("") : process->last_line;
+}
+
+static void cause_from_signal(const struct search *search, const struct ql_process_history *process, bool names_rank)
+{
+    const struct ql_record *record = process->record;
+    char buffer[SENTENCE_BYTES];
+    struct ql_text text = QL_TEXT(buffer);
+    ql_text_add(&text, QL_SPAN("stopped by "));
+    ql_text_add_signal(&text, record->told_signal);
+    if (record->sender[0])
+        ql_text_format(&text, " from %.*s", QL_SPAN_ARGS(QL_SPAN_IN(record->sender)));
+    else if (record->told_signal == SIGINT && !record->told_by)
+        ql_text_add(&text, QL_SPAN(" (as by Ctrl-C)"));
+    struct ql_finding finding = {QL_OUTSIDE_CAUSE, copy_of(&text, search->arena),
+                                 .rank = names_rank ? ql_rank_of(process) : QL_NO_RANK};
+    set_cause(search, process, finding, process->stop_ns);
+    search->diagnosis->last_words = names_rank ? process->last_plain_line : QL_SPAN("");
+}
+
+static void cause_from_absence(const struct search *search, const struct ql_process_history *process)
+{
+    bool has_left = process->record->ended_ns && !process->outcome;
+    ql_span text = has_left ? QL_SPAN("it ended with status 0 while other ranks still needed it")
+                            : QL_SPAN("it stopped answering, and other ranks waited for it in vain");
+    set_cause(search, process, (struct ql_finding){QL_WITNESS, text, .rank = ql_rank_of(process), .is_guess = true},
+              has_left ? process->record->ended_ns : process->last_ns);
+    search->diagnosis->last_words = process->last_plain_line;
+}
 
 static const struct ql_timed_finding *first_line(const struct search *search, enum ql_evidence kind)
 {
@@ -141,7 +220,7 @@ static bool by_launcher_of_lost_rank(struct search *search)
     struct earliest other = earliest_of(search, BY_ITSELF | OUTCOME(WAS_KILLED) | OUTCOME(WAS_STOPPED));
     if (!rank || rank->record->ended_ns || rank->machine->is_current || other.time_ns < pointer->time_ns)
         return false;
-    ql_cause_from_line(search->diagnosis, search->first[QL_POINTER], QL_POINTER);
+    cause_from_line(search, search->first[QL_POINTER], QL_POINTER);
     search->diagnosis->cause_host = QL_SPAN_IN(rank->machine->head.host);
     explain_kill(search);
     return true;
@@ -156,7 +235,7 @@ static bool by_kill(struct search *search)
     if (!killed.count || killed.ties || !died_before_stop || (failed && failed->record->ended_ns <= killed.time_ns) ||
         killed.candidate.process->found[QL_POINTER].finding.role == QL_ROLE_EXIT)
         return false;
-    ql_cause_from_end(search->diagnosis, killed.candidate.process, 0, search->arena);
+    cause_from_end(search, killed.candidate.process, 0);
     /* If the processes have no ranks, their parent's message may number them. */
     if (!search->all->rank_limit)
         search->diagnosis->cause.rank = first_line(search, QL_POINTER)->finding.rank;
@@ -179,7 +258,7 @@ static const struct ql_process_history *cut_short(const struct search *search, u
 static void cause_from_own_line(const struct search *search, const struct ql_process_history *process)
 {
     bool has_error = process->found[QL_OWN_ERROR].finding.evidence;
-    ql_cause_from_line(search->diagnosis, process, has_error ? QL_OWN_ERROR : QL_POINTER);
+    cause_from_line(search, process, has_error ? QL_OWN_ERROR : QL_POINTER);
 }
 
 static bool by_first_to_fail(struct search *search)
@@ -198,7 +277,7 @@ static bool by_first_to_fail(struct search *search)
         cause_from_own_line(search, process);
         explain_kill(search);
     } else {
-        ql_cause_from_end(search->diagnosis, process, 0, search->arena);
+        cause_from_end(search, process, 0);
         /* Open MPI has its launcher print a rank's error. */
         if (process->outcome == QL_FAILED_UNEXPLAINED && repeated->finding.is_crash_report &&
             ql_process_has(search->first[QL_OWN_ERROR], QL_IS_LAUNCHER) &&
@@ -216,7 +295,7 @@ static bool by_scheduler(struct search *search)
     const struct ql_finding *reason = &first_line(search, QL_OUTSIDE_CAUSE)->finding;
     if (!reason->evidence || reason->role == QL_ROLE_STOP)
         return false;
-    ql_cause_from_line(search->diagnosis, search->first[QL_OUTSIDE_CAUSE], QL_OUTSIDE_CAUSE);
+    cause_from_line(search, search->first[QL_OUTSIDE_CAUSE], QL_OUTSIDE_CAUSE);
     return true;
 }
 
@@ -235,7 +314,7 @@ static bool by_kill_of_many(struct search *search)
     struct earliest killed = earliest_of(search, OUTCOME(WAS_KILLED));
     if (killed.time_ns >= search->stop.time_ns)
         return false;
-    ql_cause_from_end(search->diagnosis, killed.candidate.process, killed.ties, search->arena);
+    cause_from_end(search, killed.candidate.process, killed.ties);
     return true;
 }
 
@@ -280,11 +359,10 @@ static bool by_absence(struct search *search)
     const struct ql_process_history *absent =
         absent_rank(search, ql_min(follower.time_ns, search->stop.time_ns), has_waited);
     if (absent) {
-        ql_cause_from_absence(search->diagnosis, absent);
+        cause_from_absence(search, absent);
     } else if (has_waited) {
-        ql_cause_from_line(search->diagnosis,
-                           search->first[QL_WITNESS] ? search->first[QL_WITNESS] : follower.candidate.process,
-                           search->first[QL_WITNESS] ? QL_WITNESS : QL_FOLLOW_ON);
+        cause_from_line(search, search->first[QL_WITNESS] ? search->first[QL_WITNESS] : follower.candidate.process,
+                        search->first[QL_WITNESS] ? QL_WITNESS : QL_FOLLOW_ON);
         search->diagnosis->cause.rank = QL_NO_RANK;
         search->diagnosis->cause.is_guess = true;
     }
@@ -297,7 +375,7 @@ static bool by_launcher(struct search *search)
     for (enum ql_evidence kind = QL_OWN_ERROR; kind >= QL_POINTER; kind--) {
         const struct ql_process_history *process = search->first[kind];
         if (first_line(search, kind)->time_ns < search->stop.time_ns && only_forwards(process)) {
-            ql_cause_from_line(search->diagnosis, process, kind);
+            cause_from_line(search, process, kind);
             return true;
         }
     }
@@ -315,17 +393,16 @@ static bool by_signal(struct search *search)
                  ql_span_equal(QL_SPAN_IN(other->record->sender), QL_SPAN_IN(process->record->sender));
     }
     if (process)
-        ql_cause_from_signal(search->diagnosis, process, alike == 1 && search->diagnosis->rank_count > 1,
-                             search->arena);
+        cause_from_signal(search, process, alike == 1 && search->diagnosis->rank_count > 1);
     else if (search->first[QL_OUTSIDE_CAUSE])
-        ql_cause_from_line(search->diagnosis, search->first[QL_OUTSIDE_CAUSE], QL_OUTSIDE_CAUSE);
+        cause_from_line(search, search->first[QL_OUTSIDE_CAUSE], QL_OUTSIDE_CAUSE);
     return search->diagnosis->cause.evidence;
 }
 
 static bool by_status(struct search *search)
 {
     if (search->candidate_count)
-        ql_cause_from_end(search->diagnosis, search->candidates[0].process, 0, search->arena);
+        cause_from_end(search, search->candidates[0].process, 0);
     return search->candidate_count;
 }
 
