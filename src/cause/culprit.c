@@ -50,6 +50,15 @@ static ql_span copy_of(const struct ql_text *sentence, struct ql_arena *arena)
     return ql_span_of(ql_arena_copy(arena, ql_text_span(sentence)));
 }
 
+ql_span ql_describe_end(const struct ql_record *record, struct ql_arena *arena)
+{
+    char buffer[SENTENCE_BYTES];
+    struct ql_text text = QL_TEXT(buffer);
+    ql_text_format(&text, "%.*s ", QL_SPAN_ARGS(QL_SPAN_IN(record->program)));
+    ql_text_add_end(&text, record);
+    return copy_of(&text, arena);
+}
+
 static void set_cause(const struct search *search, const struct ql_process_history *process, struct ql_finding finding,
                       uint64_t time_ns)
 {
@@ -81,8 +90,7 @@ static void cause_from_end(const struct search *search, const struct ql_process_
     char buffer[SENTENCE_BYTES];
     struct ql_text text = QL_TEXT(buffer);
     bool has_vanished = ql_process_has(process, QL_HAS_VANISHED);
-    ql_text_format(&text, "%.*s ", QL_SPAN_ARGS(QL_SPAN_IN(process->record->program)));
-    ql_text_add_end(&text, process->record);
+    ql_text_add(&text, ql_describe_end(process->record, search->arena));
     if (has_vanished)
         ql_text_add(&text, QL_SPAN(" (SIGKILL, as when memory runs out; or a stack overflow)"));
     if (others)

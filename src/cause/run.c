@@ -81,28 +81,15 @@ static enum ql_ending ending_of(const struct run_totals *totals, const struct ql
     return is_known ? QL_FINISHED : QL_ENDING_UNKNOWN;
 }
 
-static ql_span status_of(const struct ql_record *failed, struct ql_arena *arena)
-{
-    char *buffer = ql_arena_take(arena, SENTENCE_BYTES);
-    if (!buffer)
-        return QL_SPAN("");
-    struct ql_text text = ql_text_in(buffer, SENTENCE_BYTES);
-    ql_text_format(&text, "%.*s ", QL_SPAN_ARGS(QL_SPAN_IN(failed->program)));
-    ql_text_add_end(&text, failed);
-    return ql_text_span(&text);
-}
-
 static ql_span caveat_on(const struct ql_machine *machine, uint64_t now_ns, struct ql_arena *arena)
 {
-    char *buffer = ql_arena_take(arena, SENTENCE_BYTES);
-    if (!buffer)
-        return QL_SPAN("");
-    struct ql_text text = ql_text_in(buffer, SENTENCE_BYTES);
+    char buffer[SENTENCE_BYTES];
+    struct ql_text text = QL_TEXT(buffer);
     ql_text_format(
         &text, "%.*s has saved nothing for %s: the job there is silent, or was killed; ask on that machine",
         QL_SPAN_ARGS(QL_SPAN_IN(machine->head.host)),
         ql_duration_text((now_ns - machine->head.saved_ns) / QL_NS_PER_SECOND, (char[QL_DURATION_BYTES]){0}));
-    return ql_text_span(&text);
+    return ql_span_of(ql_arena_copy(arena, ql_text_span(&text)));
 }
 
 /* The time up to which a process on this machine is known to have printed nothing more. */
@@ -246,7 +233,7 @@ struct ql_diagnosis ql_diagnose_run(const struct ql_machine *machines, struct ql
     if (diagnosis.may_go_on)
         diagnosis.caveat = caveat_on(totals.overdue, now_ns, arena);
     if (diagnosis.ending == QL_FAILED && failed)
-        diagnosis.status = status_of(diagnosis.failed = failed, arena);
+        diagnosis.status = ql_describe_end(diagnosis.failed = failed, arena);
     uint64_t progress_ns = 0;
     for (size_t i = 0; i < all.count; i++) {
         const struct ql_process_history *process = &all.processes[i];
