@@ -66,7 +66,6 @@ static const struct {
 struct candidate {
     struct ql_finding finding;
     ql_span got_to;
-    enum ql_role role;
     uint64_t report;
     uint64_t template_hash;
     struct ql_labels writer;
@@ -123,13 +122,13 @@ static void discard(struct ql_inquiry *analysis, size_t index)
 
 static bool is_outlived(const struct candidate *candidate)
 {
-    return candidate->age >=
-           (candidate->is_confirmed ? candidate->confirmed_age + LONG_LIFE : role_rules[candidate->role].lifetime);
+    return candidate->age >= (candidate->is_confirmed ? candidate->confirmed_age + LONG_LIFE
+                                                      : role_rules[candidate->finding.role].lifetime);
 }
 
 static bool is_stale(const struct candidate *candidate)
 {
-    return candidate->age >= role_rules[candidate->role].stale_age;
+    return candidate->age >= role_rules[candidate->finding.role].stale_age;
 }
 
 /* How much a sign of life ages a candidate. Output from another writer says little about the candidate's writer. */
@@ -175,11 +174,11 @@ static void age_candidates(struct ql_inquiry *analysis, const struct ql_clue *li
         candidate->age += candidate->is_in_preface ? 0 : age_from(line, &candidate->writer);
         if (!is_outlived(candidate))
             continue;
-        if (!was_outlived && !candidate->is_confirmed && candidate->role != QL_ROLE_HINT && line->result.length)
+        if (!was_outlived && !candidate->is_confirmed && candidate->finding.role != QL_ROLE_HINT && line->result.length)
             note_outlived(recurrence_of(analysis, candidate->template_hash), line);
         bool is_by_writer = candidate->writer.length && candidate->writer.hash == line->reading.labels.hash;
         if ((is_by_writer && line->role == QL_ROLE_PROGRESS) ||
-            candidate->age >= role_rules[candidate->role].revived_until)
+            candidate->age >= role_rules[candidate->finding.role].revived_until)
             discard(analysis, i);
     }
 }
@@ -203,7 +202,7 @@ static unsigned active_roles(const struct ql_inquiry *analysis)
 {
     unsigned roles = 0;
     for (size_t i = 0; i < analysis->count; i++)
-        roles |= is_outlived(analysis->candidates[i]) ? 0 : 1U << analysis->candidates[i]->role;
+        roles |= is_outlived(analysis->candidates[i]) ? 0 : 1U << analysis->candidates[i]->finding.role;
     return roles;
 }
 
@@ -214,8 +213,8 @@ static void confirm_candidates(struct ql_inquiry *analysis, int named_rank)
         struct candidate *candidate = analysis->candidates[i];
         if (is_outlived(candidate) && has_fresh_error)
             continue;
-        bool is_named =
-            candidate->role == QL_ROLE_CRASH && named_rank != QL_NO_RANK && candidate->writer.rank == named_rank;
+        bool is_named = candidate->finding.role == QL_ROLE_CRASH && named_rank != QL_NO_RANK &&
+                        candidate->writer.rank == named_rank;
         candidate->finding.is_guess |=
             !is_named && (candidate->is_confirmed ? is_outlived(candidate) : is_stale(candidate));
         candidate->is_confirmed = true;
@@ -239,8 +238,8 @@ static bool supersedes(const struct ql_clue *line, const struct candidate *candi
     if (candidate->is_confirmed && line->role == QL_ROLE_HINT)
         return false;
     if (candidate->is_confirmed && candidate->age >= candidate->confirmed_age + STALE_AGE)
-        return !(role & (ROLE(FOLLOW_ON) | ROLE(EXIT))) || line->role == candidate->role;
-    return is_stale(candidate) && (!(role & (VAGUE | ROLE(FOLLOW_ON))) || line->role == candidate->role);
+        return !(role & (ROLE(FOLLOW_ON) | ROLE(EXIT))) || line->role == candidate->finding.role;
+    return is_stale(candidate) && (!(role & (VAGUE | ROLE(FOLLOW_ON))) || line->role == candidate->finding.role);
 }
 
 /* If a role has too many candidates, the earliest are kept and the newest is discarded. */
@@ -252,7 +251,7 @@ static void make_room(struct ql_inquiry *analysis, const struct ql_clue *line)
     size_t alike = 0;
     size_t newest = 0;
     for (size_t i = 0; i < analysis->count; i++)
-        if (analysis->candidates[i]->role == line->role &&
+        if (analysis->candidates[i]->finding.role == line->role &&
             (!alike++ || analysis->candidates[i]->report > analysis->candidates[newest]->report))
             newest = i;
     if (alike == CANDIDATES_PER_ROLE)
@@ -276,7 +275,6 @@ static void add_candidate(struct ql_inquiry *analysis, struct ql_clue *line, uin
         .role = line->role,
     };
     candidate->got_to = ql_utf8_copy(candidate->got_to_bytes, RESULT_BYTES, analysis->got_to);
-    candidate->role = line->role;
     candidate->report = line->report;
     candidate->template_hash = ql_wording(&line->reading);
     candidate->writer = line->reading.labels;
@@ -324,9 +322,9 @@ static struct ql_finding finding_of(const struct candidate *candidate, bool has_
 {
     struct ql_finding finding = candidate->finding;
     if (finding.evidence != QL_OWN_ERROR)
-        finding.is_guess = candidate->role == QL_ROLE_WITNESS || candidate->age >= SHORT_LIFE;
+        finding.is_guess = candidate->finding.role == QL_ROLE_WITNESS || candidate->age >= SHORT_LIFE;
     else if (!candidate->is_confirmed)
-        finding.is_guess = is_stale(candidate) || (candidate->role == QL_ROLE_ERROR && !has_failed);
+        finding.is_guess = is_stale(candidate) || (candidate->finding.role == QL_ROLE_ERROR && !has_failed);
     else
         finding.is_guess |= candidate->age >= candidate->confirmed_age + SHORT_LIFE;
     return finding;
@@ -339,7 +337,7 @@ static const struct candidate *earlier_of(const struct candidate *known, const s
 
 static bool is_traceback(const struct candidate *candidate)
 {
-    return candidate->role == QL_ROLE_CRASH && candidate->finding.place.length;
+    return candidate->finding.role == QL_ROLE_CRASH && candidate->finding.place.length;
 }
 
 /*
@@ -349,7 +347,7 @@ static bool is_traceback(const struct candidate *candidate)
 static bool was_handled(const struct ql_inquiry *analysis, const struct candidate *crash, unsigned active)
 {
     bool has_one_writer = !(active & (ROLE(FOLLOW_ON) | ROLE(WITNESS) | ROLE(EXIT) | ROLE(KILL) | ROLE(WRAPPER)));
-    for (size_t i = 0; i < analysis->count && crash->role == QL_ROLE_CRASH; i++) {
+    for (size_t i = 0; i < analysis->count && crash->finding.role == QL_ROLE_CRASH; i++) {
         const struct candidate *later = analysis->candidates[i];
         bool is_same_writer = later->writer.hash == crash->writer.hash
                                   ? has_one_writer || crash->writer.rank != QL_NO_RANK
@@ -366,7 +364,7 @@ static bool is_alternative(const struct candidate *later, const struct candidate
     if (!is_traceback(cause) || later->report <= cause->report ||
         (cause->is_confirmed && cause->age < later->age + ALTERNATIVE_AGE))
         return false;
-    if (later->role == QL_ROLE_OUTSIDE || later->role == QL_ROLE_KILL)
+    if (later->finding.role == QL_ROLE_OUTSIDE || later->finding.role == QL_ROLE_KILL)
         return later->age < cause->age;
     return is_traceback(later) && later->template_hash != cause->template_hash &&
            later->writer.hash == cause->writer.hash;
@@ -384,10 +382,10 @@ struct ql_findings ql_inquiry_findings(struct ql_inquiry *analysis, bool has_fai
     for (size_t i = 0; i < analysis->count; i++) {
         const struct candidate *candidate = analysis->candidates[i];
         if (is_outlived(candidate) || was_handled(analysis, candidate, active) ||
-            (candidate->role == QL_ROLE_HINT && !candidate->is_confirmed && !has_failed))
+            (candidate->finding.role == QL_ROLE_HINT && !candidate->is_confirmed && !has_failed))
             continue;
         first[candidate->finding.evidence] = earlier_of(first[candidate->finding.evidence], candidate);
-        if (!(explained >> candidate->role & 1))
+        if (!(explained >> candidate->finding.role & 1))
             cause = earlier_of(cause, candidate);
     }
 
@@ -397,6 +395,7 @@ struct ql_findings ql_inquiry_findings(struct ql_inquiry *analysis, bool has_fai
     if (cause)
         findings.cause = finding_of(cause, has_failed);
     for (size_t i = 0; i < analysis->count && cause && !has_failed; i++)
-        findings.cause.is_guess |= 1U << cause->role & NO_REASON || is_alternative(analysis->candidates[i], cause);
+        findings.cause.is_guess |=
+            1U << cause->finding.role & NO_REASON || is_alternative(analysis->candidates[i], cause);
     return findings;
 }
