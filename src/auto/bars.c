@@ -183,7 +183,6 @@ bool ql_bars_draw(struct ql_bars *bars, struct ql_context *context, struct ql_dr
         bar = take_slot(bars, out);
     hide_held(bars, bar, out);
 
-    QL_ASSERT(!bar->held_by);
     next.drawn = ++bars->frame_count;
     next.held_by = is_new ? 0 : rule_that_holds(bar, context, drawing);
     next.shown_ms = next.held_by ? bar->shown_ms : time_of(context, &drawing->frame);
