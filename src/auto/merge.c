@@ -93,7 +93,7 @@ static uint64_t hash_report_line(uint64_t hash, struct ql_reading *reading, stru
 }
 
 /* Returns the hash of a line's text together with the lines that it depends on. */
-static uint64_t hash_with_parent(struct ql_parent_line *parent, const struct ql_line *line, ql_span text, uint64_t hash)
+static uint64_t hash_with_parent(struct ql_parent *parent, const struct ql_line *line, ql_span text, uint64_t hash)
 {
     bool is_nested = line->preparation->continues_message || ql_is_nested(text);
     /* Fortran starts every line with one blank, so such lines depend on the parent but not on each other. */
@@ -122,13 +122,12 @@ void ql_merge_identify(struct ql_merger *merger, const struct ql_context *contex
     struct author author = author_of(merger, context, reading);
     if (!author.id || !is_whole(line))
         return;
-    struct ql_parent_line *parent = &merger->parents[author.rank % QL_FOLLOWED_RANKS];
+    struct ql_parent *parent = &merger->parents[author.rank % QL_FOLLOWED_RANKS];
     if (reading->standing.place != QL_OUTSIDE_REPORT) {
         if (author.text.length)
             parent->text =
                 hash_report_line(reading->standing.place == QL_BEGINS_REPORT ? 0 : parent->text, reading, author);
-        *parent =
-            (struct ql_parent_line){parent->text, parent->text, .lines_left = author.text.length ? MESSAGE_LINES : 0};
+        *parent = (struct ql_parent){parent->text, parent->text, .lines_left = author.text.length ? MESSAGE_LINES : 0};
         return;
     }
     uint64_t text = text_hash(reading, author);

@@ -29,7 +29,7 @@ struct ql_error_block {
 };
 
 /* The line that an author's indented lines belong to, or the report that the author printed last. */
-struct ql_parent_line {
+struct ql_parent {
     uint64_t text;
     uint64_t so_far;     /* a hash that includes the lines under the parent */
     unsigned lines_left; /* lines that may still belong to the report */
@@ -43,7 +43,7 @@ struct ql_merger {
     size_t held_count;
     bool may_be_in_list;   /* "3: " may number a list, and be no label */
     uint64_t numbers_seen; /* a bit for each such number since the last unlabelled line */
-    struct ql_parent_line parents[QL_FOLLOWED_RANKS];
+    struct ql_parent parents[QL_FOLLOWED_RANKS];
     struct ql_error_block blocks[QL_MAX_ERROR_BLOCKS];
 };
 
@@ -52,7 +52,6 @@ void ql_merge_identify(struct ql_merger *merger, const struct ql_context *contex
 /* Advances the error blocks by a line, which may release held lines. Returns whether the line itself is held. */
 bool ql_merge_holds(struct ql_merger *merger, struct ql_context *context, const struct ql_history *history,
                     const struct ql_line *line, struct ql_pending *pending);
-/* Shows all held blocks. */
 void ql_merge_give_up(struct ql_merger *merger, struct ql_context *context, struct ql_pending *pending);
 /* Decides the held blocks. With `is_last_chance` they count as complete; without it, some may stay held. */
 void ql_merge_flush(struct ql_merger *merger, struct ql_context *context, bool is_last_chance,

@@ -340,10 +340,7 @@ static bool is_traceback(const struct candidate *candidate)
     return candidate->finding.role == QL_ROLE_CRASH && candidate->finding.place.length;
 }
 
-/*
- * Rule 5. Without labels, only the absence of launcher lines shows that there is a single writer. PyTorch labels only
- * the traceback that ends a rank.
- */
+/* Rule 5. Unlabelled lines have one writer only if no launcher printed. PyTorch labels only a rank's last traceback. */
 static bool was_handled(const struct ql_inquiry *analysis, const struct candidate *crash, unsigned active)
 {
     bool has_one_writer = !(active & (ROLE(FOLLOW_ON) | ROLE(WITNESS) | ROLE(EXIT) | ROLE(KILL) | ROLE(WRAPPER)));

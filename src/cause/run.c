@@ -22,7 +22,7 @@ static const struct ql_record *first_to_fail_run(const struct ql_histories *all)
     return first;
 }
 
-/* What is known of the run's processes taken together. */
+/* Facts about all the run's machines and processes together. */
 struct run_totals {
     bool is_over;
     bool is_live;
@@ -181,8 +181,8 @@ static struct ql_finding scheduler_reason(ql_span tail, struct ql_inquiry *analy
                                .role = reason.role};
 }
 
-static struct ql_histories read_histories(const struct ql_machine *machines, const struct run_totals *totals,
-                                          struct ql_question question, struct ql_arena *arena)
+static struct ql_histories histories_of(const struct ql_machine *machines, const struct run_totals *totals,
+                                        struct ql_question question, struct ql_arena *arena)
 {
     struct ql_histories all = {QL_NEW(arena, struct ql_process_history, totals->record_count + 1),
                                .ran_env = totals->ran_env};
@@ -223,7 +223,7 @@ struct ql_diagnosis ql_diagnose_run(const struct ql_machine *machines, struct ql
 {
     uint64_t now_ns = question.now_ns;
     struct run_totals totals = totals_of(machines, now_ns);
-    struct ql_histories all = read_histories(machines, &totals, question, arena);
+    struct ql_histories all = histories_of(machines, &totals, question, arena);
     const struct ql_record *failed = first_to_fail_run(&all);
     struct ql_diagnosis diagnosis = {ending_of(&totals, failed), .started_ns = totals.started_ns};
     diagnosis.cause.rank = QL_NO_RANK;

@@ -82,8 +82,8 @@ static struct ql_findings analyse(const struct ql_process_history *process, cons
 }
 
 /* A process's last crash report counts, as it handled the earlier ones. A launcher's reports are its ranks'. */
-static struct ql_findings analyse_last_failure(const struct ql_process_history *process, const struct short_log *log,
-                                               struct ql_inquiry *analysis)
+static struct ql_findings analyse_last_error(const struct ql_process_history *process, const struct short_log *log,
+                                             struct ql_inquiry *analysis)
 {
     for (size_t start = log->count; start-- > 1 && !ql_record_has(process->record, QL_SPEAKS_FOR_OTHERS);) {
         struct ql_findings findings = {0};
@@ -110,7 +110,7 @@ static void find_evidence(struct ql_process_history *process, const struct short
                           struct ql_arena *arena)
 {
     const struct ql_record *record = process->record;
-    struct ql_findings findings = analyse_last_failure(process, log, analysis);
+    struct ql_findings findings = analyse_last_error(process, log, analysis);
     process->got_to = copy_of(findings.got_to, arena);
     bool has_evidence = false;
     for (enum ql_evidence kind = QL_FOLLOW_ON; kind < QL_EVIDENCE_COUNT; kind++) {

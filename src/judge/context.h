@@ -110,7 +110,6 @@ struct ql_limit_request {
     uint64_t key;                    /* 0 for key=rule */
     const struct ql_live_rule *file; /* the redirect that takes the line if a fold does not, or NULL */
     uint64_t label;                  /* set if the limit has already let the line into another log; else 0 */
-
     bool is_trial;
 };
 

@@ -70,8 +70,7 @@ static void try_rule(struct ql_match_state *state, struct ql_live_rule *live)
     const struct ql_rule *rule = live->rule;
     /* Inside a kept block, another keep can still open a block that reaches further. */
     bool extends_block = rule->action == QL_KEEP && rule->block && state->keep && live->applies_here;
-    enum ql_match match =
-        extends_block || ql_can_affect_verdict(state, live) ? ql_match_rule(state, live) : QL_NO_MATCH;
+    enum ql_match match = extends_block || ql_is_applicable(state, live) ? ql_match_rule(state, live) : QL_NO_MATCH;
     if (match == QL_NO_MATCH)
         return;
     state->match_count++;
@@ -82,7 +81,7 @@ static void try_rule(struct ql_match_state *state, struct ql_live_rule *live)
         state->keep = state->keep ? state->keep : live;
         ql_begin_block(state, &state->history->kept, live, QL_SHOW);
     } else if (match == QL_UNDECIDED) {
-        state->has_undecided_match = true;
+        state->is_undecided = true;
     } else {
         set_decider(state, live);
     }
@@ -126,7 +125,6 @@ static void try_from(struct ql_match_state *state, size_t first)
     }
 }
 
-/* The first redirect that matches the line, or NULL. */
 static struct ql_live_rule *find_redirect(const struct ql_match_state *state)
 {
     struct ql_engine *engine = state->context->engine;
@@ -231,7 +229,7 @@ static void conclude(const struct ql_match_state *state)
     } else if (state->decision.rule) {
         apply_decider(state);
     } else if (split && !state->in_decided_block) {
-        if (state->reading->standing.level >= QL_ERROR || state->has_undecided_match ||
+        if (state->reading->standing.level >= QL_ERROR || state->is_undecided ||
             state->context->engine->split_also_shows) {
             ql_add_copy(verdict, split);
         } else {

@@ -1,6 +1,6 @@
 /*
  * Counts lines for limits. A limit's whole state is one word, changed by compare-and-swap, so processes can share it
- * and a killed process leaves nothing locked. The caller owns the word and passes the time.
+ * and a killed process leaves nothing locked. The caller owns the word, which starts zeroed, and passes the time.
  */
 #ifndef QL_JUDGE_LIMIT_H
 #define QL_JUDGE_LIMIT_H
@@ -9,7 +9,6 @@
 
 #include "rules/rule.h"
 
-/* Zero when new. */
 typedef _Atomic uint64_t ql_limit_cell;
 /* Set in the cell of a limit that has no period. */
 #define QL_NEVER_ENDS (1UL << 63)

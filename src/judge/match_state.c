@@ -37,7 +37,7 @@ bool ql_exempt_as_data(const struct ql_match_state *state, const struct ql_rule 
     return true;
 }
 
-bool ql_can_affect_verdict(const struct ql_match_state *state, const struct ql_live_rule *live)
+bool ql_is_applicable(const struct ql_match_state *state, const struct ql_live_rule *live)
 {
     const struct ql_rule *rule = live->rule;
     if (state->context->passes_on ? live->action_when_forwarded == QL_IS_SKIPPED : !live->applies_here)
@@ -52,7 +52,7 @@ bool ql_can_affect_verdict(const struct ql_match_state *state, const struct ql_l
         return !ql_rule_is_wildcard(rule) || !state->context->spared_by_wildcards;
     if (ql_rule_is_wildcard(rule) && !ql_may_be_taken_by_wildcard(state) && !state->context->passes_on)
         return false;
-    return !state->decision.rule && !state->has_undecided_match && !state->in_decided_block;
+    return !state->decision.rule && !state->is_undecided && !state->in_decided_block;
 }
 
 static bool conditions_hold(const struct ql_match_state *state, const struct ql_rule *rule, enum ql_condition_kind kind)

@@ -18,14 +18,15 @@ struct ql_match_state {
     struct ql_live_rule *merge;    /* a merge that did not hide the line, and must count it if it shows */
     bool in_unfolded_message;
     bool has_tried_fold;
-    bool has_undecided_match;
+    bool is_undecided;
     bool in_decided_block;
     unsigned match_count;
     uint64_t groups_hash;
 };
 
 bool ql_may_be_taken_by_wildcard(const struct ql_match_state *state);
-bool ql_can_affect_verdict(const struct ql_match_state *state, const struct ql_live_rule *live);
+/* Whether the rule could still change the verdict. */
+bool ql_is_applicable(const struct ql_match_state *state, const struct ql_live_rule *live);
 /* A hash of the label that this launcher put on a forwarded line; 0 for any other line. */
 uint64_t ql_launcher_label(const struct ql_match_state *state);
 /* The text that the rule's patterns and keys see. */

@@ -15,7 +15,7 @@ bool ql_thin_rule_matches(struct ql_context *context, const struct ql_reading *o
     struct ql_match_state state = {context, NULL, &line, &verdict, &reading, .preparation = &offered_frame};
     ql_read_level(&reading, NULL);
     for (struct ql_live_rule *live = engine->first_thin; live && live < engine->rules + engine->rule_count; live++)
-        if (live->rule->action == QL_THIN && ql_can_affect_verdict(&state, live) &&
+        if (live->rule->action == QL_THIN && ql_is_applicable(&state, live) &&
             ql_match_rule(&state, live) == QL_MATCH && !ql_exempt_as_data(&state, live->rule))
             return true;
     return false;
