@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "judge/offer.h"
 
-/* tqdm.write erases a bar and draws it again. One that stays away for this many lines is over. */
+/* tqdm.write erases a bar and redraws it. A bar that is not redrawn within this many lines has ended. */
 enum { LINES_UNTIL_OVER = 8 };
 
 _Static_assert(QL_MAX_BARS <= 32, "a set of bars is one word");
@@ -30,7 +30,7 @@ static void show_held(struct ql_bars *bars, struct ql_bar *bar, struct ql_pendin
     bar->final_state = bar->is_finished ? bar->state : 0;
 }
 
-/* In the order of their drawing, so that the last line is the newest. */
+/* Frames show in the order in which they were drawn, so that the last line is the newest. */
 static void show_chosen(struct ql_bars *bars, uint32_t chosen, struct ql_pending *out)
 {
     while (chosen & bars->holding) {
@@ -58,7 +58,6 @@ static void end_bar(struct ql_bars *bars, struct ql_bar *bar, struct ql_pending 
     bar->drawn = 0;
 }
 
-/* The drawing as a new bar. */
 static struct ql_bar bar_of(const struct ql_drawing *drawing)
 {
     const struct ql_frame *frame = &drawing->frame;
@@ -79,19 +78,19 @@ static struct ql_bar bar_of(const struct ql_drawing *drawing)
 }
 
 /*
- * How likely the frame is the bar's next; 0 if it is not. Neither title nor row is enough: programs put the loss
+ * Scores how likely the frame continues the bar; 0 if it cannot. Neither title nor row is enough: programs put the loss
  * or a file's name in the title, and messages and launchers move a bar down.
  */
-static unsigned likeness(const struct ql_bars *bars, const struct ql_bar *bar, const struct ql_bar *next,
-                         const struct ql_drawing *drawing)
+static unsigned similarity(const struct ql_bars *bars, const struct ql_bar *bar, const struct ql_bar *next,
+                           const struct ql_drawing *drawing)
 {
     if (!bar->drawn || bar->kind != next->kind || bar->labels != next->labels)
         return 0;
     bool same_row = bar->row == next->row;
     bool same_total = bar->total == next->total || (next->kind != QL_TQDM && next->kind != QL_KERAS);
     if (bar->title != next->title) {
-        bool goes_on = same_row ? next->done >= bar->done : bar == bars->latest && next->done > bar->done;
-        return next->kind == QL_TQDM && drawing->follows_return && same_total && goes_on;
+        bool advances = same_row ? next->done >= bar->done : bar == bars->latest && next->done > bar->done;
+        return next->kind == QL_TQDM && drawing->follows_return && same_total && advances;
     }
     bool may_have_moved = !drawing->is_in_display && (next->done || bar->is_erased || !next->kind);
     return same_row || (same_total && may_have_moved) ? 2U + same_row + 2U * same_total : 0;
@@ -100,19 +99,19 @@ static unsigned likeness(const struct ql_bars *bars, const struct ql_bar *bar, c
 static struct ql_bar *find_bar(struct ql_bars *bars, const struct ql_bar *next, const struct ql_drawing *drawing)
 {
     struct ql_bar *best = NULL;
-    unsigned best_likeness = 0;
+    unsigned best_score = 0;
     EACH_BAR (bar, bars) {
-        unsigned score = likeness(bars, bar, next, drawing);
-        if (score > best_likeness || (score && score == best_likeness && bar->drawn > best->drawn)) {
+        unsigned score = similarity(bars, bar, next, drawing);
+        if (score > best_score || (score && score == best_score && bar->drawn > best->drawn)) {
             best = bar;
-            best_likeness = score;
+            best_score = score;
         }
     }
     return best;
 }
 
-/* Ranks that share a saved log are a few steps apart, which is no new start. */
-static bool starts_again(const struct ql_bar *bar, const struct ql_bar *next)
+/* The count must fall below half, because ranks that share a saved log are a few steps apart. */
+static bool restarts(const struct ql_bar *bar, const struct ql_bar *next)
 {
     return next->done < bar->done / 2;
 }
@@ -122,7 +121,7 @@ static uint64_t time_of(const struct ql_context *context, const struct ql_frame 
     return context->is_saved_log && frame->has_clock ? frame->elapsed_ms : context->now_ms;
 }
 
-/* The identity of the rule under which the frame waits; 0 if it shows now. */
+/* The identity of the thin that holds the frame; 0 if the frame shows at once. */
 static uint64_t rule_that_holds(struct ql_bar *bar, struct ql_context *context, struct ql_drawing *drawing)
 {
     if (drawing->must_show || drawing->reading.line.length > QL_FRAME_BYTES)
@@ -130,7 +129,7 @@ static uint64_t rule_that_holds(struct ql_bar *bar, struct ql_context *context, 
     const struct ql_live_rule *rule = ql_thin_rule_for(context, &drawing->reading);
     if (!rule)
         return 0;
-    /* A last frame is often drawn twice, so it waits for its bar's end. */
+    /* A final frame is often drawn twice, so it is held until its bar ends. */
     bar->due_ms = bar->shown_ms + rule->rule->period_ms;
     return time_of(context, &drawing->frame) >= bar->due_ms && !ql_frame_is_last(&drawing->frame) ? 0 : rule->identity;
 }
@@ -139,10 +138,10 @@ bool ql_bars_would_hold(struct ql_bars *bars, struct ql_context *context, struct
 {
     struct ql_bar next = bar_of(drawing);
     struct ql_bar *bar = find_bar(bars, &next, drawing);
-    return bar && !starts_again(bar, &next) && rule_that_holds(bar, context, drawing);
+    return bar && !restarts(bar, &next) && rule_that_holds(bar, context, drawing);
 }
 
-static struct ql_bar *free_place(struct ql_bars *bars, struct ql_pending *out)
+static struct ql_bar *take_slot(struct ql_bars *bars, struct ql_pending *out)
 {
     struct ql_bar *oldest = bars->bars;
     EACH_BAR (bar, bars)
@@ -159,7 +158,7 @@ void ql_bars_erase(struct ql_bars *bars, int64_t row)
         bar->is_erased |= bar->row == row;
 }
 
-/* Plain text that a known bar replaced may be a result whose newline came too late. */
+/* Plain text that a known bar overwrote may be a result whose newline came too late. */
 static bool may_be_message(const struct ql_bar *replaced, const struct ql_bar *next)
 {
     return next->kind && !replaced->kind;
@@ -169,8 +168,8 @@ bool ql_bars_draw(struct ql_bars *bars, struct ql_context *context, struct ql_dr
 {
     struct ql_bar next = bar_of(drawing);
     struct ql_bar *bar = find_bar(bars, &next, drawing);
-    bool is_new = !bar || starts_again(bar, &next);
-    /* tqdm.write erases all bars. If this one was spared, those that were erased will not be back. */
+    bool is_new = !bar || restarts(bar, &next);
+    /* tqdm.write erases all bars. If this bar was not erased, the erased bars will not be redrawn. */
     bool erased_are_over = is_new || !bar->is_erased;
     ql_bars_erase(bars, next.row);
     uint32_t over = 0;
@@ -181,16 +180,15 @@ bool ql_bars_draw(struct ql_bars *bars, struct ql_context *context, struct ql_dr
         over |= bit_of(bars, bar);
     show_chosen(bars, over, out);
     if (is_new && (!bar || bar->row != next.row))
-        bar = free_place(bars, out);
+        bar = take_slot(bars, out);
     hide_held(bars, bar, out);
 
-    QL_ASSERT(!bar->held_by);
     next.drawn = ++bars->frame_count;
     next.held_by = is_new ? 0 : rule_that_holds(bar, context, drawing);
     next.shown_ms = next.held_by ? bar->shown_ms : time_of(context, &drawing->frame);
     next.due_ms = next.held_by ? bar->due_ms : 0;
     next.final_state = next.held_by ? bar->final_state : next.is_finished ? next.state : 0;
-    next.has_met_newline = !is_new && bar->has_met_newline;
+    next.has_seen_newline = !is_new && bar->has_seen_newline;
     bars->holding |= next.held_by ? bit_of(bars, bar) : 0;
     *bar = next;
     memcpy(bars->texts[bar - bars->bars], drawing->reading.line.bytes, bar->length);
@@ -224,10 +222,10 @@ void ql_bars_overwrite(struct ql_bars *bars, const struct ql_drawing *drawing, s
     struct ql_bar next = bar_of(drawing);
     ql_span text = drawing->reading.line;
     bool is_newer = bar->title == next.title || ql_shape_prefix_length(text, text_of(bars, bar));
-    bool is_its_last = is_newer && ql_shape_of(text, &ql_no_prefix).figure_count && !starts_again(bar, &next);
-    if (is_its_last && !drawing->must_show)
+    bool is_last_frame = is_newer && ql_shape_of(text, &ql_no_prefix).figure_count && !restarts(bar, &next);
+    if (is_last_frame && !drawing->must_show)
         hide_held(bars, bar, out);
-    if (is_its_last || !bar->is_erased)
+    if (is_last_frame || !bar->is_erased)
         end_bar(bars, bar, out);
 }
 
@@ -235,23 +233,23 @@ void ql_bars_overwrite(struct ql_bars *bars, const struct ql_drawing *drawing, s
  * A newline ends a bar, but it also leads from an outer bar to an inner one, and some launchers put one behind each
  * frame. So only a bar's first newline shows a frame, until the bar is finished.
  */
-void ql_bars_meet_newline(struct ql_bars *bars, int64_t row, bool is_in_display, struct ql_pending *out)
+void ql_bars_on_newline(struct ql_bars *bars, int64_t row, bool is_in_display, struct ql_pending *out)
 {
     struct ql_bar *bar = latest_in(bars, row);
     if (!bar || bar->is_erased)
         return;
     if (!bar->kind && !is_in_display)
         end_bar(bars, bar, out);
-    else if (bar->kind && (bar->is_finished || !bar->has_met_newline))
+    else if (bar->kind && (bar->is_finished || !bar->has_seen_newline))
         show_held(bars, bar, out);
-    bar->has_met_newline = true;
+    bar->has_seen_newline = true;
 }
 
-void ql_bars_meet_line(struct ql_bars *bars, bool is_in_display, struct ql_pending *out)
+void ql_bars_on_line(struct ql_bars *bars, bool is_in_display, struct ql_pending *out)
 {
     for (uint32_t left = bars->holding; left; left &= left - 1) {
         struct ql_bar *bar = &bars->bars[__builtin_ctz(left)];
-        bool is_away = bar->is_erased || bar->has_met_newline;
+        bool is_away = bar->is_erased || bar->has_seen_newline;
         if (bar->is_finished || (bar->is_in_display && !is_in_display) ||
             (is_away && ++bar->lines_since > LINES_UNTIL_OVER))
             show_held(bars, bar, out);

@@ -7,7 +7,7 @@
 
 static const struct ql_preparation unprepared;
 
-/* Whether nothing but labels and a logger's prefix stand before this offset. One more word may be the logger's name. */
+/* Whether only labels and a logger's prefix precede the offset. One more word may be the logger's name. */
 static bool starts_message(struct ql_reading *reading, size_t offset)
 {
     ql_span lead = ql_span_from(ql_span_first(reading->line, offset), reading->labels.length);
@@ -31,7 +31,7 @@ static bool starts_message(struct ql_reading *reading, size_t offset)
            !(ql_kinds_in(lead, &of_lead) >> QL_KIND_RESULT & 1);
 }
 
-/* A pack's rule takes only its own message, and leaves a frame before it. QL_NOT_FOUND behind any other text. */
+/* A pack's rule takes only its own message. Returns the length of a frame before it; QL_NOT_FOUND after other text. */
 __attribute__((noinline)) static size_t start_of_message(struct ql_reading *reading, size_t match_start)
 {
     if (starts_message(reading, match_start))
@@ -44,8 +44,8 @@ __attribute__((noinline)) static size_t start_of_message(struct ql_reading *read
                : QL_NOT_FOUND;
 }
 
-/* For a rule that matches, and may hide the line. */
-static void offer_decider(struct ql_match_state *state, struct ql_live_rule *live)
+/* Makes a matching rule the decider, unless it is a pack's rule and other text precedes its message. */
+static void set_decider(struct ql_match_state *state, struct ql_live_rule *live)
 {
     const struct ql_rule *rule = live->rule;
     const struct ql_match_scratch *scratch = &state->context->scratch->match;
@@ -68,9 +68,9 @@ static void offer_decider(struct ql_match_state *state, struct ql_live_rule *liv
 static void try_rule(struct ql_match_state *state, struct ql_live_rule *live)
 {
     const struct ql_rule *rule = live->rule;
-    /* Inside a kept block, a keep that opens a block of its own still has something to say. */
+    /* Inside a kept block, another keep can still open a block that reaches further. */
     bool extends_block = rule->action == QL_KEEP && rule->block && state->keep && live->applies_here;
-    enum ql_match match = extends_block || ql_is_in_play(state, live) ? ql_match_rule(state, live) : QL_NO_MATCH;
+    enum ql_match match = extends_block || ql_is_applicable(state, live) ? ql_match_rule(state, live) : QL_NO_MATCH;
     if (match == QL_NO_MATCH)
         return;
     state->match_count++;
@@ -81,9 +81,9 @@ static void try_rule(struct ql_match_state *state, struct ql_live_rule *live)
         state->keep = state->keep ? state->keep : live;
         ql_begin_block(state, &state->history->kept, live, QL_SHOW);
     } else if (match == QL_UNDECIDED) {
-        state->in_doubt = true;
+        state->is_undecided = true;
     } else {
-        offer_decider(state, live);
+        set_decider(state, live);
     }
 }
 
@@ -103,7 +103,8 @@ static size_t next_candidate(const struct ql_match_state *state, size_t index)
 static enum ql_fate fate_under_limit(const struct ql_match_state *state, struct ql_live_rule *live)
 {
     const struct ql_rule *rule = live->rule;
-    uint64_t label = state->context->joins_logs && live->second_look == QL_COUNTS_AGAIN ? ql_launchers_label(state) : 0;
+    uint64_t label =
+        state->context->joins_logs && live->action_when_forwarded == QL_COUNTS_AGAIN ? ql_launcher_label(state) : 0;
     if (state->context->passes_on && !label)
         return QL_SHOW;
     enum ql_allowance allowance =
@@ -124,7 +125,6 @@ static void try_from(struct ql_match_state *state, size_t first)
     }
 }
 
-/* The first that matches, or NULL. */
 static struct ql_live_rule *find_redirect(const struct ql_match_state *state)
 {
     struct ql_engine *engine = state->context->engine;
@@ -149,32 +149,32 @@ static bool folds(struct ql_match_state *state, struct ql_live_rule *live)
     bool is_folded = folding == QL_IS_FOLDED;
     block.fate = is_folded ? QL_HIDE : QL_SHOW;
     state->verdict->folded_key = is_folded ? ql_hash_number(live->identity, block.key) | 1 : 0;
-    /* Later lines are counted by the first fold that has let their message go on. */
-    if (is_folded || !state->has_met_fold)
+    /* The message's later lines are counted by the first fold that did not hide it. */
+    if (is_folded || !state->has_tried_fold)
         ql_open_block(state, is_folded ? &state->history->decided : &state->history->unfolded, block);
-    state->has_met_fold = true;
-    state->in_unfolded_message = folding == QL_IS_NEWS;
+    state->has_tried_fold = true;
+    state->in_unfolded_message = folding == QL_HAS_NEW_VALUE;
     return is_folded;
 }
 
 static bool was_shown_by_another(const struct ql_match_state *state, bool will_show)
 {
     const struct ql_preparation *preparation = state->preparation;
-    /* The table is asked first, since it must count the line in either case. */
+    /* The table is queried first, because it must count the line in either case. */
     return ql_seen_before(state->context->merging.table(), preparation->merge_key, preparation->author, will_show) &&
            !preparation->start_has_shown;
 }
 
-/* For a thin, fold or merge that matches. */
+/* Whether a matching thin, fold or merge hides the line. */
 static bool takes_line(struct ql_match_state *state, struct ql_live_rule *live)
 {
     if (live->rule->action == QL_FOLD)
         return folds(state, live);
-    /* What another rank has shown is not in this one's file. */
+    /* A redirected line is not merged, or this rank's file would lack it. */
     if (live->rule->action == QL_MERGE && find_redirect(state))
         return false;
     if (live->rule->action == QL_THIN || state->preparation->is_offered || was_shown_by_another(state, false))
-        return !ql_spares_as_data(state, live->rule);
+        return !ql_exempt_as_data(state, live->rule);
     state->merge = live;
     return false;
 }
@@ -215,7 +215,7 @@ static void apply_keep(const struct ql_match_state *state, struct ql_live_rule *
     verdict->rule = state->keep;
     if (file_rule)
         ql_add_copy(verdict, file_rule);
-    /* The lines that follow share the verdict of their first, which showed. */
+    /* The block's other lines share the verdict of the first line, which is shown. */
     if (state->decision.rule)
         ql_begin_block(state, &state->history->decided, state->decision.rule, QL_SHOW);
 }
@@ -229,16 +229,17 @@ static void conclude(const struct ql_match_state *state)
     } else if (state->decision.rule) {
         apply_decider(state);
     } else if (split && !state->in_decided_block) {
-        if (state->reading->standing.level >= QL_ERROR || state->in_doubt || state->context->engine->split_also_shows) {
+        if (state->reading->standing.level >= QL_ERROR || state->is_undecided ||
+            state->context->engine->split_also_shows) {
             ql_add_copy(verdict, split);
         } else {
             verdict->fate = QL_MOVE;
             verdict->rule = split;
         }
     }
-    /* Only now is it sure to show. Another rank may have been faster in the meantime. */
+    /* Count the line for merge only once it is sure to show. Another rank may have shown it in the meantime. */
     if (state->merge && verdict->fate == QL_SHOW && was_shown_by_another(state, true) &&
-        !ql_spares_as_data(state, state->merge->rule)) {
+        !ql_exempt_as_data(state, state->merge->rule)) {
         verdict->fate = QL_HIDE;
         verdict->rule = state->merge;
     }
@@ -279,7 +280,7 @@ __attribute__((noinline)) static struct ql_decision decide(struct ql_decision kn
     return state.keep || verdict->copy_count ? (struct ql_decision){0} : state.decision;
 }
 
-/* The rules that could take a line of which so much is known; NULL for all. */
+/* The rules that can take the line, given its level and preparation; NULL for all rules. */
 static const uint64_t *rules_for(const struct ql_context *context, const struct ql_line *line)
 {
     const struct ql_preparation *preparation = line->preparation;
@@ -287,7 +288,7 @@ static const uint64_t *rules_for(const struct ql_context *context, const struct 
         return NULL;
     bool may_merge = preparation->author || preparation->is_offered;
     return (may_merge ? context->engine->rules_by_level
-                      : context->engine->rules_but_merges)[line->reading->standing.level];
+                      : context->engine->rules_without_merges)[line->reading->standing.level];
 }
 
 inline struct ql_decision ql_judge(struct ql_decision known, struct ql_context *context, struct ql_history *history,
@@ -299,15 +300,15 @@ inline struct ql_decision ql_judge(struct ql_decision known, struct ql_context *
     if (!known.rule)
         screening = ql_prefilter_screen_among(&engine->prefilter, line->subject.text, rules_for(context, line),
                                               context->scratch->candidates);
-    bool needs_look = line->preparation ? engine->split || line->preparation->taken_by : engine->needs_level;
-    if (known.rule || screening.has_candidates || needs_look || history->has_open_block)
+    bool needs_decision = line->preparation ? engine->split || line->preparation->taken_by : engine->needs_level;
+    if (known.rule || screening.has_candidates || needs_decision || history->has_open_block)
         return decide(known, context, history, line, verdict, screening);
     if (screening.anchors_seen)
         ql_prefilter_learn(&engine->prefilter, line->subject.text, &context->scratch->misfires);
     return QL_UNKNOWN_DECISION;
 }
 
-void ql_show_after_all(const struct ql_context *context, struct ql_history *history, struct ql_verdict *verdict)
+void ql_override_to_show(const struct ql_context *context, struct ql_history *history, struct ql_verdict *verdict)
 {
     verdict->fate = QL_SHOW;
     verdict->rule = history->decided.rule = NULL;
