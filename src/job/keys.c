@@ -4,7 +4,6 @@
 #include "base/hash.h"
 #include "job/environment.h"
 #include "sys/clock.h"
-#include "sys/files.h"
 #include "sys/os.h"
 #include "sys/process.h"
 

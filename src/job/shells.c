@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "sys/clock.h"
 #include "sys/files.h"
-#include "sys/process.h"
 
 enum { MAX_WAIT_MS = 200 };
 

@@ -8,7 +8,6 @@
 #include "process/streams.h"
 #include "process/thread.h"
 #include "shm/appends.h"
-#include "shm/names.h"
 #include "sys/clock.h"
 #include "sys/files.h"
 #include "sys/hidden_thread.h"

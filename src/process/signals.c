@@ -3,8 +3,8 @@
 #include "job/run.h"
 #include "process/state.h"
 #include "process/thread.h"
+#include "sys/kernel.h"
 #include "sys/next.h"
-#include "sys/process.h"
 
 enum { FIRST_PUBLIC_REALTIME_SIGNAL = 34 };
 

@@ -1,5 +1,6 @@
 #include "process/streams.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "job/destination.h"
@@ -8,7 +9,6 @@
 #include "shm/facts.h"
 #include "shm/header.h"
 #include "shm/limits.h"
-#include "sys/files.h"
 #include "sys/hidden_thread.h"
 #include "sys/os.h"
 #include "sys/process.h"

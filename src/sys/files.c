@@ -5,8 +5,8 @@
 #include <sys/ioctl.h>
 #include <time.h>
 
-#include "base/calendar.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "sys/clock.h"
 #include "sys/kernel.h"
 

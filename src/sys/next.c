@@ -2,9 +2,8 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <stddef.h>
 #include <sys/auxv.h>
-
-#include "base/span.h"
 
 /* Weak, so that a musl program that inherits LD_PRELOAD still starts. */
 #pragma weak _r_debug

@@ -1,7 +1,6 @@
 #include "sys/os.h"
 
 #include <linux/futex.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <time.h>
