@@ -1,5 +1,6 @@
 #include "config/discovery.h"
 
+#include "job/environment.h"
 #include "sys/files.h"
 
 /* Anyone may leave a file in a shared working directory, and it could hide errors. So could their link. */
@@ -13,8 +14,8 @@ static enum ql_discovery look_at(const char *path, bool owner_matters)
 const char *ql_discover_rules(const char *directory, const char *const *environment, struct ql_arena *arena,
                               void (*tell)(const char *path, enum ql_discovery finding))
 {
-    ql_span configuration = ql_span_of(ql_env_find(environment, QL_SPAN("XDG_CONFIG_HOME")));
-    ql_span home = ql_span_of(ql_env_find(environment, QL_SPAN("HOME")));
+    ql_span configuration = ql_variable(environment, "XDG_CONFIG_HOME");
+    ql_span home = ql_variable(environment, "HOME");
     const char *users = NULL;
     if (ql_span_starts(configuration, "/"))
         users = ql_arena_join(arena, configuration, QL_SPAN("/quietlog/rules"));

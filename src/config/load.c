@@ -11,7 +11,6 @@
 #include "sys/files.h"
 #include "sys/os.h"
 
-enum { DEV_NULL = 1 << 8 | 3 };
 #define SETTLING_NS (200 * QL_NS_PER_MS)
 
 struct loading {
@@ -25,14 +24,9 @@ struct snapshot_entry {
     size_t text_length;
 };
 
-static uint64_t nanoseconds(struct timespec time)
-{
-    return (uint64_t)time.tv_sec * QL_NS_PER_SECOND + (uint64_t)time.tv_nsec;
-}
-
 bool ql_is_still_changing(const struct stat *status)
 {
-    return ql_wall_ns() - nanoseconds(status->st_mtim) < SETTLING_NS;
+    return ql_wall_ns() - ql_timespec_ns(status->st_mtim) < SETTLING_NS;
 }
 
 uint64_t ql_stamp_of(const struct stat *status)
@@ -40,8 +34,8 @@ uint64_t ql_stamp_of(const struct stat *status)
     uint64_t stamp = ql_identity_of(status);
     if (!S_ISREG(status->st_mode))
         return stamp;
-    stamp = ql_hash_number(ql_hash_number(stamp, (uint64_t)status->st_size), nanoseconds(status->st_mtim));
-    return ql_hash_number(stamp, nanoseconds(status->st_ctim)) | 1;
+    stamp = ql_hash_number(ql_hash_number(stamp, (uint64_t)status->st_size), ql_timespec_ns(status->st_mtim));
+    return ql_hash_number(stamp, ql_timespec_ns(status->st_ctim)) | 1;
 }
 
 static struct ql_file_text read_from_disk(struct ql_rules_file *file, struct ql_arena *arena)
@@ -52,7 +46,7 @@ static struct ql_file_text read_from_disk(struct ql_rules_file *file, struct ql_
         return (struct ql_file_text){.problem = ql_error_text(result)};
     struct ql_file_text read = {.text = QL_SPAN(""), .identity = ql_identity_of(&status)};
     file->stamp = ql_stamp_of(&status);
-    if (S_ISCHR(status.st_mode) && status.st_rdev == DEV_NULL)
+    if (S_ISCHR(status.st_mode) && ql_is_null_device(status.st_rdev))
         return read;
     /* Asked before opening: a FIFO or a device may do anything when it is opened. */
     if (!S_ISREG(status.st_mode))

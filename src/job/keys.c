@@ -7,7 +7,7 @@
 #include "sys/os.h"
 #include "sys/process.h"
 
-enum { TICKS_PER_SECOND = 100, MAX_START_SPREAD_SECONDS = 600 };
+enum { MAX_START_SPREAD_SECONDS = 600 };
 /* Slurm numbers a batch script and an interactive step from the top of 32 bits. Some versions print that as negative.
  */
 static const uint64_t first_special_step = 0xfffffff0;
@@ -145,7 +145,7 @@ static uint64_t start_of_torchrun(void)
     ql_arena_release(&arena);
     if (!is_found)
         return recently();
-    return ql_wall_ns() - (ql_ticks_since_boot() + 1 - process.start_ticks) * (QL_NS_PER_SECOND / TICKS_PER_SECOND);
+    return ql_wall_ns() - (ql_ticks_since_boot() + 1 - process.start_ticks) * (QL_NS_PER_SECOND / QL_TICKS_PER_SECOND);
 }
 
 struct ql_job ql_torchrun_job(const char *const *environment)

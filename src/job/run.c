@@ -15,7 +15,7 @@ void ql_run_add_stream(int fd, enum ql_stream_role role)
 
 static enum ql_buffering buffering_of_python(void)
 {
-    bool is_unbuffered = ql_span_of(ql_env_find(ql_run.environment, QL_SPAN("PYTHONUNBUFFERED"))).length > 0;
+    bool is_unbuffered = ql_variable(ql_run.environment, "PYTHONUNBUFFERED").length > 0;
     for (const char **word = ql_run.arguments + 1;
          *word && **word == '-' && !ql_span_in_list(ql_span_of(*word), QL_SPAN("-c,-m"), ','); word++)
         is_unbuffered |= strcspn(*word + 1, "u") < strcspn(*word + 1, "-cmWX");

@@ -1,6 +1,7 @@
 #include "job/settings.h"
 
 #include "base/hash.h"
+#include "job/environment.h"
 
 static const char *value_of(const char *const *environment, const char *name)
 {
@@ -12,7 +13,7 @@ static const char *value_of(const char *const *environment, const char *name)
 static unsigned choose(struct ql_settings *settings, const char *const *environment, const char *name,
                        const char *choices)
 {
-    ql_span value = ql_span_trim(ql_span_of(value_of(environment, name)));
+    ql_span value = ql_span_trim(ql_variable(environment, name));
     ql_span rest = ql_span_of(choices);
     for (unsigned place = 1; value.length && rest.length; place++) {
         ql_span choice = ql_span_trim(ql_span_split(&rest, ','));
@@ -62,8 +63,7 @@ bool ql_settings_tee_rank(const struct ql_settings *settings, uint64_t rank)
 
 uint64_t ql_home_hash(const char *const *environment)
 {
-    return ql_hash_span(ql_hash_span(0, ql_span_of(value_of(environment, "XDG_CONFIG_HOME"))),
-                        ql_span_of(value_of(environment, "HOME")));
+    return ql_hash_span(ql_hash_span(0, ql_variable(environment, "XDG_CONFIG_HOME")), ql_variable(environment, "HOME"));
 }
 
 /* As in 200M, 1.5G or 64KiB. 0 for anything else. */
@@ -102,7 +102,7 @@ static void read_max_size(struct ql_settings *settings, ql_span value)
 void ql_settings_read(struct ql_settings *settings, const char *const *environment)
 {
     *settings = (struct ql_settings){
-        .off = ql_span_is(ql_span_of(value_of(environment, "QUIETLOG")), "0"),
+        .off = ql_span_is(ql_variable(environment, "QUIETLOG"), "0"),
         .hash = hash_settings(environment),
     };
     if (!settings->hash)
@@ -135,7 +135,7 @@ void ql_settings_read(struct ql_settings *settings, const char *const *environme
         settings->files = QL_NO_FILES_LINES_STAY;
     else
         settings->directory = directory;
-    read_max_size(settings, ql_span_trim(ql_span_of(value_of(environment, "QUIETLOG_MAX_SIZE"))));
+    read_max_size(settings, ql_span_trim(ql_variable(environment, "QUIETLOG_MAX_SIZE")));
     unsigned hidden = choose(settings, environment, "QUIETLOG_HIDDEN", "0, 1");
     settings->hidden = hidden ? hidden == 2 : settings->is_auto;
 }

@@ -24,7 +24,7 @@ static struct ql_screen *screen_for(int fd, ql_fd_class class, bool may_make)
             made->fd = fd;
             if (atomic_compare_exchange_strong(&ql_state.screens[i], &log, made))
                 return &made->screen;
-            ql_os.give_back_memory(made, sizeof *made);
+            ql_unmap(made, sizeof *made);
         }
         if (log && ql_fd_destination(log->class) == ql_fd_destination(class))
             return &log->screen;

@@ -7,7 +7,12 @@
 #include "sys/files.h"
 #include "sys/process.h"
 
-enum { PID_BITS = 24, YOUNG_TICKS = 500, OVERFLOW_TICKS = 60 * 100, ID_DIGITS = 16 };
+enum {
+    PID_BITS = 24,
+    YOUNG_TICKS = 5 * QL_TICKS_PER_SECOND,
+    OVERFLOW_TICKS = 60 * QL_TICKS_PER_SECOND,
+    ID_DIGITS = 16
+};
 
 static uint64_t pid_and_time(int pid)
 {

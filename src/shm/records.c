@@ -171,9 +171,7 @@ void ql_count_message(uint64_t wording, bool is_error, ql_span text)
         struct ql_message_count *entry = &table[(is_error ? QL_WARNING_COUNTS : 0) + (wording / 2 + probe) % size];
         uint64_t owner = atomic_load_explicit(&entry->wording, memory_order_relaxed);
         if (!owner && atomic_compare_exchange_strong(&entry->wording, &owner, wording)) {
-            text = ql_utf8_first(text, sizeof entry->text);
-            memcpy(entry->text, text.bytes, text.length);
-            entry->length = (uint8_t)text.length;
+            entry->length = (uint8_t)ql_utf8_copy(entry->text, sizeof entry->text, text).length;
             *ql_shared_word(QL_HAS_MESSAGE_COUNTS) = true;
         } else if (owner != wording) {
             continue;

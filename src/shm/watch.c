@@ -72,15 +72,13 @@ void ql_watch_offer(ql_span text, ql_span rule, bool is_shown, bool is_passed_on
     struct slot *slot = &ring->slots[number % SLOTS];
     struct ql_sample *sample = &slot->sample;
     slot->number = 0;
-    rule = ql_utf8_first(rule, sizeof sample->rule);
     sample->weight = weight;
     sample->rank = (uint32_t)ql_run.inherited.numbers.rank;
     sample->length = (uint16_t)start.length;
-    sample->rule_length = (uint8_t)rule.length;
+    sample->rule_length = (uint8_t)ql_utf8_copy(sample->rule, sizeof sample->rule, rule).length;
     sample->is_cut = start.length < text.length;
     sample->is_shown = is_shown;
     sample->is_passed_on = is_passed_on;
-    memcpy(sample->rule, rule.bytes, rule.length);
     memcpy(sample->text, start.bytes, start.length);
     atomic_store_explicit(&slot->number, number + 1, memory_order_release);
 }

@@ -1,11 +1,9 @@
 #include "sys/clock.h"
 
-#include <time.h>
-
 #include "base/calendar.h"
 #include "sys/kernel.h"
 
-static uint64_t nanoseconds(struct timespec time)
+uint64_t ql_timespec_ns(struct timespec time)
 {
     return (uint64_t)time.tv_sec * QL_NS_PER_SECOND + (uint64_t)time.tv_nsec;
 }
@@ -14,7 +12,7 @@ static uint64_t read_clock(clockid_t clock)
 {
     struct timespec time = {0};
     clock_gettime(clock, &time);
-    return nanoseconds(time);
+    return ql_timespec_ns(time);
 }
 
 uint64_t ql_steady_ms(void)
@@ -26,7 +24,7 @@ uint64_t ql_true_us(void)
 {
     struct timespec time = {0};
     QL_SYSCALL(clock_gettime, CLOCK_MONOTONIC, &time);
-    return nanoseconds(time) / 1000;
+    return ql_timespec_ns(time) / 1000;
 }
 
 uint64_t ql_wall_ns(void)
@@ -36,8 +34,7 @@ uint64_t ql_wall_ns(void)
 
 uint64_t ql_ticks_since_boot(void)
 {
-    enum { TICKS_PER_SECOND = 100 };
-    return read_clock(CLOCK_BOOTTIME) / (QL_NS_PER_SECOND / TICKS_PER_SECOND);
+    return read_clock(CLOCK_BOOTTIME) / (QL_NS_PER_SECOND / QL_TICKS_PER_SECOND);
 }
 
 uint64_t ql_thread_cpu_ns(int tid)
@@ -46,7 +43,7 @@ uint64_t ql_thread_cpu_ns(int tid)
     enum { SCHEDULED_TIME_OF_THREAD = 6 };
     struct timespec time = {0};
     QL_SYSCALL(clock_gettime, (clockid_t)(~(unsigned)tid << 3 | SCHEDULED_TIME_OF_THREAD), &time);
-    return nanoseconds(time);
+    return ql_timespec_ns(time);
 }
 
 void ql_sleep_us(uint64_t microseconds)

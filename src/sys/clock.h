@@ -2,7 +2,11 @@
 #define QL_SYS_CLOCK_H
 
 #include <stdint.h>
+#include <time.h>
 
+enum { QL_TICKS_PER_SECOND = 100 };
+
+uint64_t ql_timespec_ns(struct timespec time);
 /* Steady, the same in all processes of a machine, and good to a few milliseconds. */
 uint64_t ql_steady_ms(void);
 /* Asked of the kernel, as a wait must end even where the host has stopped libc's clocks. */

@@ -64,16 +64,15 @@ void ql_exclusive_enter(void)
     }
     /* A fault while its signal is blocked would kill the host without its own crash report. */
     unsigned long blocked = ~(QL_SIGNAL_BIT(SIGSEGV) | QL_SIGNAL_BIT(SIGBUS) | QL_SIGNAL_BIT(SIGSYS));
-    unsigned long before = 0;
-    QL_SYSCALL(rt_sigprocmask, SIG_BLOCK, &blocked, &before, QL_SIGNAL_SET_BYTES);
+    unsigned long before = ql_mask_signals(SIG_BLOCK, blocked);
     int state = FREE;
     if (!atomic_compare_exchange_strong(&lock, &state, TAKEN)) {
         while (atomic_exchange(&lock, TAKEN_AND_WANTED) != FREE) {
             /* The holder may be stalled, so the wait is open to signals. A handler may jump out and wake nobody. */
             struct timespec a_while = {.tv_nsec = RETRY_NS};
-            QL_SYSCALL(rt_sigprocmask, SIG_SETMASK, &before, NULL, QL_SIGNAL_SET_BYTES);
+            ql_mask_signals(SIG_SETMASK, before);
             QL_SYSCALL(futex, &lock, FUTEX_WAIT_PRIVATE, TAKEN_AND_WANTED, &a_while);
-            QL_SYSCALL(rt_sigprocmask, SIG_BLOCK, &blocked, &before, QL_SIGNAL_SET_BYTES);
+            before = ql_mask_signals(SIG_BLOCK, blocked);
         }
     }
     mask_before = before;
@@ -87,7 +86,7 @@ void ql_exclusive_leave(void)
     unsigned long before = mask_before;
     if (atomic_exchange(&lock, FREE) == TAKEN_AND_WANTED)
         QL_SYSCALL(futex, &lock, FUTEX_WAKE_PRIVATE, 1);
-    QL_SYSCALL(rt_sigprocmask, SIG_SETMASK, &before, NULL, QL_SIGNAL_SET_BYTES);
+    ql_mask_signals(SIG_SETMASK, before);
 }
 
 bool ql_exclusive_forget(void)
@@ -147,14 +146,14 @@ void ql_killable_begin(void)
         }
         killable.opened |= QL_SIGNAL_BIT(signal);
     }
-    QL_SYSCALL(rt_sigprocmask, SIG_UNBLOCK, &killable.opened, NULL, QL_SIGNAL_SET_BYTES);
+    ql_mask_signals(SIG_UNBLOCK, killable.opened);
 }
 
 void ql_killable_end(void)
 {
     if (!depth || --killable.depth)
         return;
-    QL_SYSCALL(rt_sigprocmask, SIG_BLOCK, &killable.opened, NULL, QL_SIGNAL_SET_BYTES);
+    ql_mask_signals(SIG_BLOCK, killable.opened);
     for (size_t i = 0; i < QL_COUNT(ending_signals); i++) {
         struct kernel_action meanwhile;
         /* Another thread may have installed a handler in between. */
