@@ -4,17 +4,11 @@
 
 #include "base/text.h"
 
-static size_t count_entries(const char *const *strings)
+const char **ql_copy_strings(const char *const *strings, struct ql_arena *arena)
 {
     size_t count = 0;
     while (strings && strings[count])
         count++;
-    return count;
-}
-
-const char **ql_copy_strings(const char *const *strings, struct ql_arena *arena)
-{
-    size_t count = count_entries(strings);
     const char **copy = QL_NEW(arena, const char *, count + 1);
     for (size_t i = 0; copy && i < count; i++)
         if (!(copy[i] = ql_arena_copy(arena, ql_span_of(strings[i]))))

@@ -52,7 +52,7 @@ void ql_shared_expect(int pid)
 
 void ql_run_expect(int pid)
 {
-    if (ql_run_shared() && pid > 0)
+    if (ql_run_shared())
         ql_shared_expect(pid);
 }
 
@@ -127,7 +127,7 @@ bool ql_shared_read_name(ql_span name, uint64_t *id)
     for (size_t i = name.length - ql_min(name.length, ID_DIGITS); i < name.length; i++)
         *id = *id << 4 | ((uint64_t)ql_hex_value(name.bytes[i]) & 15);
     char path[QL_SHARED_PATH_BYTES];
-    return ql_span_starts(name, QL_SHARED_PREFIX) && ql_span_equal(name, ql_span_base_name(ql_shared_path(*id, path)));
+    return ql_span_equal(name, ql_span_base_name(ql_shared_path(*id, path)));
 }
 
 static bool has_header(const struct stat *status)
