@@ -11,15 +11,15 @@
 #include "sys/clock.h"
 #include "sys/os.h"
 
-enum { CHECK_INTERVAL_MS = 500, RECHECK_INTERVAL_MS = 100, MAX_WAIT_FOR_LOOK_MS = 300, MAX_PROBLEMS_TOLD = 5 };
+enum { CHECK_INTERVAL_MS = 500, RECHECK_INTERVAL_MS = 100, MAX_WAIT_FOR_POLL_MS = 300, MAX_PROBLEMS_NOTED = 5 };
 #define NEVER UINT64_MAX
 
 _Atomic(struct ql_config *) ql_current_config;
 atomic_uint ql_config_needs;
 atomic_bool ql_config_was_edited;
 static _Atomic uint64_t next_check_ms; /* 0 before the first load */
-static struct ql_lock looker;          /* after the first load, only its holder loads again. Nobody waits long for it */
-static _Atomic uint64_t looking_since_ms;
+static struct ql_lock poll_lock;       /* after the first load, only its holder loads again. Nobody waits long for it */
+static _Atomic uint64_t polling_since_ms;
 static bool jit_may_be_locked;  /* PCRE2's allocator of machine code has a mutex */
 static atomic_bool is_outdated; /* the rules in force were built for another rank */
 /* What was last read from disk, if it is not in force: its files are then the ones to watch. */
@@ -45,7 +45,7 @@ static uint64_t additions(void)
     return ql_shared_hash(QL_ADDED_TEXT) + ql_shared_hash(QL_LATE_FILE_TEXT);
 }
 
-static bool has_users_rules(void)
+static bool has_user_rules(void)
 {
     return ql_run.settings.rules || ql_run.settings.inline_rules || *ql_run.inherited.found_rules || additions();
 }
@@ -60,7 +60,7 @@ static void drop(struct ql_config *config)
 
 void ql_config_after_fork(bool was_mid_change)
 {
-    ql_lock_break(&looker);
+    ql_lock_break(&poll_lock);
     if (!was_mid_change)
         return;
     ql_current_config = NULL;
@@ -69,7 +69,7 @@ void ql_config_after_fork(bool was_mid_change)
     jit_may_be_locked = true;
 }
 
-static bool put_in_force(struct ql_loaded_rules *rules)
+static bool activate(struct ql_loaded_rules *rules)
 {
     struct ql_process_facts facts = {ql_run.program,
                                      ql_run.inherited.numbers.rank,
@@ -122,7 +122,7 @@ static void fall_back_to_last_good(ql_span added)
     if (!has_good)
         request = (struct ql_rules_request){.added = added, .files = "", .packs = ql_lean_packs};
     struct ql_loaded_rules *rules = has_good || ql_shared_hash(QL_ADDED_TEXT) ? ql_rules_load(&request) : NULL;
-    if (rules && (rules->set.problems || !put_in_force(rules)))
+    if (rules && (rules->set.problems || !activate(rules)))
         ql_rules_release(rules);
     ql_arena_release(&arena);
 }
@@ -133,7 +133,7 @@ static void report(const struct ql_loaded_rules *rules)
     if (!ql_notes_have_a_place() || atomic_exchange(ql_shared_word(QL_REPORTED_RULES_HASH), rules->hash) == rules->hash)
         return;
     const struct ql_problem *problem = rules->set.problems;
-    for (int told = 0; problem && told < MAX_PROBLEMS_TOLD; told++, problem = problem->next)
+    for (int noted = 0; problem && noted < MAX_PROBLEMS_NOTED; noted++, problem = problem->next)
         ql_note(QL_COMPLAINT, "%s", problem->message);
     ql_note(QL_COMPLAINT, "%s%s", problem ? "`quietlog check` lists more errors; " : "",
             ql_current_config ? "the last good rules stay in force" : "nothing is filtered until this is mended");
@@ -150,12 +150,12 @@ static void load(void)
     ql_arena_release(&arena);
     if (!rules)
         return;
-    bool shared = has_users_rules();
+    bool shared = has_user_rules();
     bool is_new_to_the_run = !shared || *ql_shared_word(QL_GOOD_RULES_HASH) != rules->hash;
     if (is_new_to_the_run)
         ql_check_patterns(&rules->set, false);
     ql_rules_release(rejected);
-    rejected = rules->set.problems || !put_in_force(rules) ? rules : NULL;
+    rejected = rules->set.problems || !activate(rules) ? rules : NULL;
     if (rejected) {
         if (shared)
             fall_back_to_last_good(rules->added);
@@ -175,7 +175,7 @@ static const struct ql_loaded_rules *watched_rules(void)
     return rejected || !current ? rejected : current->rules;
 }
 
-static void load_and_plan(void *unused)
+static void load_and_schedule(void *unused)
 {
     (void)unused;
     if (!ql_run.settings.problem[0])
@@ -188,18 +188,18 @@ static void load_and_plan(void *unused)
 static void load_first(void *unused)
 {
     if (!next_check_ms)
-        load_and_plan(unused);
+        load_and_schedule(unused);
 }
 
 /* One thread asks the file system, with its signals open and no lock held: a server may stall for minutes. */
-__attribute__((noinline)) static void look_for_edits(uint64_t due_ms)
+__attribute__((noinline)) static void poll_for_edits(uint64_t due_ms)
 {
-    if (!looker.owner)
-        looking_since_ms = ql_steady_ms();
-    if (!ql_lock_try(&looker)) {
+    if (!poll_lock.owner)
+        polling_since_ms = ql_steady_ms();
+    if (!ql_lock_try(&poll_lock)) {
         /* A moment's wait keeps a burst of lines after a silence from passing under the old rules. */
-        while (!ql_is_exclusive() && looker.owner && !ql_lock_is_ours(&looker) &&
-               ql_steady_ms() < looking_since_ms + MAX_WAIT_FOR_LOOK_MS)
+        while (!ql_is_exclusive() && poll_lock.owner && !ql_lock_is_ours(&poll_lock) &&
+               ql_steady_ms() < polling_since_ms + MAX_WAIT_FOR_POLL_MS)
             ql_sleep_us(100);
         return;
     }
@@ -209,17 +209,17 @@ __attribute__((noinline)) static void look_for_edits(uint64_t due_ms)
         if (change == QL_UNCHANGED && additions() != loaded_additions)
             change = QL_CHANGED;
         if (change == QL_CHANGED)
-            ql_do_file_work(load_and_plan, NULL);
+            ql_do_file_work(load_and_schedule, NULL);
         else
             next_check_ms = ql_steady_ms() + (change == QL_UNCHANGED ? CHECK_INTERVAL_MS : RECHECK_INTERVAL_MS);
     }
-    ql_lock_break(&looker);
+    ql_lock_break(&poll_lock);
 }
 
 void ql_config_recover(void)
 {
-    if (ql_lock_is_ours(&looker))
-        ql_lock_break(&looker);
+    if (ql_lock_is_ours(&poll_lock))
+        ql_lock_break(&poll_lock);
 }
 
 void ql_config_renew(void)
@@ -230,7 +230,7 @@ void ql_config_renew(void)
 }
 
 /* `quietlog wait` must miss no line, so what is added is taken up with the very next write. */
-static void notice_additions(void)
+static void check_additions(void)
 {
     static _Atomic uint64_t noticed;
     uint64_t added = ql_shared_hash(QL_ADDED_TEXT);
@@ -248,7 +248,7 @@ uint64_t ql_config_due_ms(void)
 
 bool ql_config_is_due(void)
 {
-    notice_additions();
+    check_additions();
     return ql_steady_ms() >= ql_config_due_ms();
 }
 
@@ -258,10 +258,10 @@ void ql_config_refresh(void)
     if (ql_steady_ms() < due_ms)
         return;
     if (due_ms) {
-        look_for_edits(due_ms);
+        poll_for_edits(due_ms);
     } else {
         ql_late_file_look();
-        (has_users_rules() ? ql_do_file_work : ql_exclusively)(load_first, NULL);
+        (has_user_rules() ? ql_do_file_work : ql_exclusively)(load_first, NULL);
     }
     ql_notes_flush();
 }

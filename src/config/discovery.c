@@ -4,7 +4,7 @@
 #include "sys/files.h"
 
 /* Anyone may leave a file in a shared working directory, and it could hide errors. So could their link. */
-static enum ql_discovery look_at(const char *path, bool owner_matters)
+static enum ql_discovery check_path(const char *path, bool owner_matters)
 {
     if (ql_lstat(path, &(struct stat){0}) < 0)
         return QL_ABSENT;
@@ -12,25 +12,25 @@ static enum ql_discovery look_at(const char *path, bool owner_matters)
 }
 
 const char *ql_discover_rules(const char *directory, const char *const *environment, struct ql_arena *arena,
-                              void (*tell)(const char *path, enum ql_discovery finding))
+                              void (*report)(const char *path, enum ql_discovery finding))
 {
     ql_span configuration = ql_variable(environment, "XDG_CONFIG_HOME");
     ql_span home = ql_variable(environment, "HOME");
-    const char *users = NULL;
+    const char *user_file = NULL;
     if (ql_span_starts(configuration, "/"))
-        users = ql_arena_join(arena, configuration, QL_SPAN("/quietlog/rules"));
+        user_file = ql_arena_join(arena, configuration, QL_SPAN("/quietlog/rules"));
     else if (ql_span_starts(home, "/"))
-        users = ql_arena_join(arena, home, QL_SPAN("/.config/quietlog/rules"));
-    const char *places[] = {ql_arena_join(arena, ql_span_of(directory), QL_SPAN("/quietlog.rules")), users,
-                            "/etc/quietlog/rules"};
-    for (size_t i = 0; i < QL_COUNT(places); i++) {
-        if (!places[i])
+        user_file = ql_arena_join(arena, home, QL_SPAN("/.config/quietlog/rules"));
+    const char *paths[] = {ql_arena_join(arena, ql_span_of(directory), QL_SPAN("/quietlog.rules")), user_file,
+                           "/etc/quietlog/rules"};
+    for (size_t i = 0; i < QL_COUNT(paths); i++) {
+        if (!paths[i])
             continue;
-        enum ql_discovery finding = look_at(places[i], i == 0);
-        if (tell)
-            tell(places[i], finding);
+        enum ql_discovery finding = check_path(paths[i], i == 0);
+        if (report)
+            report(paths[i], finding);
         if (finding == QL_CHOSEN)
-            return places[i];
+            return paths[i];
     }
     return "";
 }

@@ -8,6 +8,6 @@ enum ql_discovery { QL_ABSENT, QL_OWNED_BY_ANOTHER, QL_CHOSEN };
 
 /* Returns its path, or "". `tell`, if given, hears of each place that was looked at. */
 const char *ql_discover_rules(const char *directory, const char *const *environment, struct ql_arena *arena,
-                              void (*tell)(const char *path, enum ql_discovery finding));
+                              void (*report)(const char *path, enum ql_discovery finding));
 
 #endif

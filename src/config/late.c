@@ -10,7 +10,7 @@
 #include "sys/os.h"
 
 /* Short runs are spared the look. */
-#define YOUNG_NS (200 * QL_NS_PER_MS)
+#define MIN_RUN_AGE_NS (200 * QL_NS_PER_MS)
 
 QL_BULKY static char late_file[PATH_MAX];
 static bool has_late_file;
@@ -30,7 +30,7 @@ void ql_late_file_take_up(struct ql_arena *arena)
     }
 }
 
-static void tell_the_run(void *path)
+static void share_path(void *path)
 {
     ql_shared_put(QL_LATE_FILE_TEXT, ql_span_of(path));
 }
@@ -46,15 +46,16 @@ static bool comes_first(const char *path, const char *in_use)
 
 void ql_late_file_look(void)
 {
-    if (ql_run.settings.rules || ql_run.is_sandboxed || ql_wall_ns() - ql_run.inherited.numbers.started_ns < YOUNG_NS)
+    if (ql_run.settings.rules || ql_run.is_sandboxed ||
+        ql_wall_ns() - ql_run.inherited.numbers.started_ns < MIN_RUN_AGE_NS)
         return;
     struct ql_arena arena = ql_arena_on(&ql_os);
-    ql_span told = ql_shared_get(QL_LATE_FILE_TEXT, &arena);
-    const char *in_use = told.length ? told.bytes : ql_late_file_or_found();
+    ql_span shared_path = ql_shared_get(QL_LATE_FILE_TEXT, &arena);
+    const char *in_use = shared_path.length ? shared_path.bytes : ql_late_file_or_found();
     const char *path = ql_discover_rules(ql_run.inherited.directory, ql_run.environment, &arena, NULL);
     struct stat status;
     if (*path && strcmp(path, in_use) != 0 && comes_first(path, in_use) && ql_stat(path, &status) == 0 &&
         !ql_is_still_changing(&status))
-        ql_exclusively(tell_the_run, (void *)path);
+        ql_exclusively(share_path, (void *)path);
     ql_arena_release(&arena);
 }

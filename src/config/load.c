@@ -31,11 +31,11 @@ bool ql_is_still_changing(const struct stat *status)
 
 uint64_t ql_stamp_of(const struct stat *status)
 {
-    uint64_t stamp = ql_identity_of(status);
+    uint64_t version = ql_identity_of(status);
     if (!S_ISREG(status->st_mode))
-        return stamp;
-    stamp = ql_hash_number(ql_hash_number(stamp, (uint64_t)status->st_size), ql_timespec_ns(status->st_mtim));
-    return ql_hash_number(stamp, ql_timespec_ns(status->st_ctim)) | 1;
+        return version;
+    version = ql_hash_number(ql_hash_number(version, (uint64_t)status->st_size), ql_timespec_ns(status->st_mtim));
+    return ql_hash_number(version, ql_timespec_ns(status->st_ctim)) | 1;
 }
 
 static struct ql_file_text read_from_disk(struct ql_rules_file *file, struct ql_arena *arena)
@@ -45,7 +45,7 @@ static struct ql_file_text read_from_disk(struct ql_rules_file *file, struct ql_
     if (result < 0)
         return (struct ql_file_text){.problem = ql_error_text(result)};
     struct ql_file_text read = {.text = QL_SPAN(""), .identity = ql_identity_of(&status)};
-    file->stamp = ql_stamp_of(&status);
+    file->version = ql_stamp_of(&status);
     if (S_ISCHR(status.st_mode) && ql_is_null_device(status.st_rdev))
         return read;
     /* Asked before opening: a FIFO or a device may do anything when it is opened. */
@@ -151,7 +151,7 @@ enum ql_change ql_rules_change(const struct ql_loaded_rules *rules)
     for (const struct ql_rules_file *file = rules->files; file; file = file->next) {
         struct stat status;
         bool exists = ql_stat(file->path, &status) == 0;
-        if ((exists ? ql_stamp_of(&status) : 0) == file->stamp)
+        if ((exists ? ql_stamp_of(&status) : 0) == file->version)
             continue;
         if (exists && ql_is_still_changing(&status))
             return QL_STILL_CHANGING;

@@ -22,7 +22,7 @@ struct ql_rules_file {
     struct ql_rules_file *next;
     const char *path;
     ql_span text;
-    uint64_t stamp; /* changes when the file does; 0 if it is missing */
+    uint64_t version; /* changes when the file does; 0 if it is missing */
 };
 
 /* Lives in its own arena, set.arena. */

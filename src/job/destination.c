@@ -46,7 +46,7 @@ uint64_t ql_identity_of_fd(int fd)
     return ql_fstat(fd, &status) == 0 ? ql_identity_of(&status) : 0;
 }
 
-static bool stat_in(int pid, int fd, struct stat *status)
+static bool stat_process_fd(int pid, int fd, struct stat *status)
 {
     char path[48];
     struct ql_text text = QL_TEXT(path);
@@ -57,13 +57,13 @@ static bool stat_in(int pid, int fd, struct stat *status)
 uint64_t ql_identity_in(int pid, int fd)
 {
     struct stat status;
-    return stat_in(pid, fd, &status) ? ql_identity_of(&status) : 0;
+    return stat_process_fd(pid, fd, &status) ? ql_identity_of(&status) : 0;
 }
 
 uint64_t ql_device_in(int pid, int fd)
 {
     struct stat status;
-    return stat_in(pid, fd, &status) && S_ISCHR(status.st_mode) ? status.st_rdev : 0;
+    return stat_process_fd(pid, fd, &status) && S_ISCHR(status.st_mode) ? status.st_rdev : 0;
 }
 
 bool ql_is_null_device(uint64_t device)

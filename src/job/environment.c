@@ -62,7 +62,7 @@ static size_t entry_length(const char *text, const char *separators)
     return length;
 }
 
-void ql_publish_absolute(const char ***copy, const char *name, const char *separators, bool bare_names_stay,
+void ql_publish_absolute(const char ***copy, const char *name, const char *separators, bool keeps_bare_names,
                          const char *directory, struct ql_arena *arena)
 {
     const char *rest = ql_env_find(*copy, ql_span_of(name));
@@ -80,7 +80,7 @@ void ql_publish_absolute(const char ***copy, const char *name, const char *separ
     bool changed = false;
     while (*rest) {
         ql_span entry = {rest, entry_length(rest, separators)};
-        bool is_for_loader = bare_names_stay && (*rest == '$' || ql_span_find_byte(entry, '/') == QL_NOT_FOUND);
+        bool is_for_loader = keeps_bare_names && (*rest == '$' || ql_span_find_byte(entry, '/') == QL_NOT_FOUND);
         rest += entry.length;
         if (entry.length && entry.bytes[0] != '/' && !is_for_loader) {
             ql_text_format(&value, "%s%s", directory, directory[1] ? "/" : "");

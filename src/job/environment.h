@@ -16,9 +16,9 @@ const char **ql_copy_strings(const char *const *strings, struct ql_arena *arena)
 /* Sets a variable both in `environ` and in `*copy`. The arena must never be released. */
 void ql_publish(const char ***copy, const char *name, ql_span value, struct ql_arena *arena);
 
-/* Publishes the variable again if any of its entries is a relative path. With `bare_names_stay`, one without a slash
+/* Publishes the variable again if any of its entries is a relative path. With `keeps_bare_names`, one without a slash
  * is left for the loader to find. */
-void ql_publish_absolute(const char ***copy, const char *name, const char *separators, bool bare_names_stay,
+void ql_publish_absolute(const char ***copy, const char *name, const char *separators, bool keeps_bare_names,
                          const char *directory, struct ql_arena *arena);
 
 #endif

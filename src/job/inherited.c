@@ -48,11 +48,11 @@ bool ql_inherited_decode(struct ql_inherited *inherited, const char *encoded, st
 void ql_inherited_add_stream(struct ql_inherited *inherited, struct ql_known_stream stream)
 {
     struct ql_known_stream *streams = inherited->numbers.streams;
-    size_t place = 0;
-    while (place < QL_MAX_KNOWN_STREAMS - 1 && streams[place].identity != stream.identity)
-        place++;
-    stream.roles |= streams[place].identity == stream.identity ? streams[place].roles : 0;
-    memmove(streams + 1, streams, place * sizeof streams[0]);
+    size_t index = 0;
+    while (index < QL_MAX_KNOWN_STREAMS - 1 && streams[index].identity != stream.identity)
+        index++;
+    stream.roles |= streams[index].identity == stream.identity ? streams[index].roles : 0;
+    memmove(streams + 1, streams, index * sizeof streams[0]);
     streams[0] = stream;
 }
 

@@ -57,7 +57,7 @@ struct ql_inherited_numbers {
     uint64_t outputs[2]; /* the ql_log of the stdout and the stderr of the process that handed this down */
     uint64_t own_stdout; /* the identity of the batch job's or the container's */
     uint64_t log_opener; /* the first process that had this stderr's log */
-    uint64_t signs[QL_LAUNCHER_COUNT]; /* hashes of the launchers' variables */
+    uint64_t markers[QL_LAUNCHER_COUNT]; /* hashes of the launchers' variables */
     uint64_t rank_variables[QL_LAUNCHER_COUNT];
     struct ql_known_stream streams[QL_MAX_KNOWN_STREAMS]; /* newest first */
     uint64_t directory_length;

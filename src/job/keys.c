@@ -39,7 +39,7 @@ static struct ql_job job_of(const char *const *environment, uint64_t hash, uint6
 }
 
 /* For a key made of a port or a pid, where nothing says when the job began. */
-static uint64_t recently(void)
+static uint64_t reuse_cutoff_ns(void)
 {
     return ql_wall_ns() - (uint64_t)MAX_START_SPREAD_SECONDS * QL_NS_PER_SECOND;
 }
@@ -52,7 +52,7 @@ struct ql_job ql_open_mpi_job(const char *const *environment)
     bool is_unique = ql_variable(environment, "OMPI_MCA_orte_precondition_transports").length;
     return job_of(environment,
                   ql_hash_variables(environment, "OMPI_MCA_ess_base_jobid OMPI_MCA_orte_precondition_transports"),
-                  is_unique ? 0 : recently());
+                  is_unique ? 0 : reuse_cutoff_ns());
 }
 
 struct ql_job ql_pmix_job(const char *const *environment)
@@ -61,7 +61,7 @@ struct ql_job ql_pmix_job(const char *const *environment)
     ql_span name = ql_variable(environment, "PMIX_NAMESPACE");
     if (!name.length || ql_span_starts(name, "slurm.pmix."))
         return (struct ql_job){0};
-    return job_of(environment, ql_hash_span(0, name), recently());
+    return job_of(environment, ql_hash_span(0, name), reuse_cutoff_ns());
 }
 
 static ql_span word_after(ql_span words, const char *flag)
@@ -89,7 +89,7 @@ struct ql_job ql_hydra_job(const char *const *environment)
     bool spans_machines = address.length && !ql_span_equal(local_ranks, ql_variable(environment, "PMI_SIZE"));
     ql_arena_release(&arena);
     if (spans_machines)
-        return job_of(environment, hash, recently());
+        return job_of(environment, hash, reuse_cutoff_ns());
     return job_of(environment, ql_hash_number(ql_hash_number(hash, (uint64_t)pid), proxy.start_ticks), 0);
 }
 
@@ -144,7 +144,7 @@ static uint64_t start_of_torchrun(void)
         is_found = !ql_span_contains(ql_process_file(pid, "environ", &arena), "TORCHELASTIC_RUN_ID=");
     ql_arena_release(&arena);
     if (!is_found)
-        return recently();
+        return reuse_cutoff_ns();
     return ql_wall_ns() - (ql_ticks_since_boot() + 1 - process.start_ticks) * (QL_NS_PER_SECOND / QL_TICKS_PER_SECOND);
 }
 

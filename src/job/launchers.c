@@ -3,22 +3,22 @@
 #include "base/hash.h"
 #include "job/environment.h"
 
-enum standing {
+enum rank_scope {
     NO_RANK,
     LOCAL_RANK, /* gives way to any later number */
     JOB_RANK,
 };
 
 /* A step of one task, or a shell in a step, may go on to start ranks of its own. */
-static enum standing standing_of_steps_zero(const char *const *environment)
+static enum rank_scope scope_of_pmi_zero(const char *const *environment)
 {
     return ql_is_in_slurm_step(environment) && !ql_slurm_step_job(environment).key ? LOCAL_RANK : JOB_RANK;
 }
 
 /* Slurm says 0 to a batch script too. */
-static enum standing standing_of_slurms_zero(const char *const *environment)
+static enum rank_scope scope_of_slurm_zero(const char *const *environment)
 {
-    return ql_is_in_slurm_step(environment) ? standing_of_steps_zero(environment) : NO_RANK;
+    return ql_is_in_slurm_step(environment) ? scope_of_pmi_zero(environment) : NO_RANK;
 }
 
 /*
@@ -28,42 +28,39 @@ static enum standing standing_of_slurms_zero(const char *const *environment)
 static const struct launcher {
     char rank_variable[24];
     /* Only the launcher sets the first of these. A process in which any is new or changed was started as a rank. */
-    char signs[48];
+    char markers[48];
     char programs[56];
     struct ql_job (*job)(const char *const *environment);
-    enum standing (*standing_of_zero)(const char *const *environment);
+    enum rank_scope (*scope_of_zero)(const char *const *environment);
     bool is_local;    /* it numbers the ranks of each machine from 0 */
     bool has_own_log; /* besides the lines that it passes on */
 } launchers[] = {
     /* torchrun, accelerate and DeepSpeed set RANK. So do people, and so it is no sign. */
     {.rank_variable = "RANK"},
-    {.rank_variable = "HOROVOD_RANK", .signs = "HOROVOD_RANK", .programs = "horovodrun"},
+    {.rank_variable = "HOROVOD_RANK", .markers = "HOROVOD_RANK", .programs = "horovodrun"},
     {.rank_variable = "OMPI_COMM_WORLD_RANK",
-     .signs = "OMPI_COMM_WORLD_RANK",
+     .markers = "OMPI_COMM_WORLD_RANK",
      .programs = "mpirun mpiexec orterun orted prterun prted prun",
      .job = ql_open_mpi_job},
-    {.rank_variable = "PMIX_RANK",
-     .signs = "PMIX_RANK",
-     .job = ql_pmix_job,
-     .standing_of_zero = standing_of_steps_zero},
+    {.rank_variable = "PMIX_RANK", .markers = "PMIX_RANK", .job = ql_pmix_job, .scope_of_zero = scope_of_pmi_zero},
     /* MPICH's Hydra, without and with -pmi-port. srun sets this and the one before too, given --mpi. */
     {.rank_variable = "PMI_RANK",
-     .signs = "PMI_RANK",
+     .markers = "PMI_RANK",
      .programs = "hydra_pmi_proxy hydra_bstrap_proxy",
      .job = ql_hydra_job,
-     .standing_of_zero = standing_of_steps_zero},
-    {.rank_variable = "PMI_ID", .signs = "PMI_ID PMI_PORT", .job = ql_hydra_job},
+     .scope_of_zero = scope_of_pmi_zero},
+    {.rank_variable = "PMI_ID", .markers = "PMI_ID PMI_PORT", .job = ql_hydra_job},
     {.rank_variable = "FLUX_TASK_RANK",
-     .signs = "FLUX_TASK_RANK FLUX_JOB_ID",
+     .markers = "FLUX_TASK_RANK FLUX_JOB_ID",
      .programs = "flux-job flux-shell",
      .job = ql_flux_job},
-    {.rank_variable = "PALS_RANKID", .signs = "PALS_RANKID PALS_APID", .programs = "aprun palsd", .job = ql_pals_job},
+    {.rank_variable = "PALS_RANKID", .markers = "PALS_RANKID PALS_APID", .programs = "aprun palsd", .job = ql_pals_job},
     {.rank_variable = "SLURM_PROCID",
-     .signs = "SLURM_STEP_ID SLURM_JOB_ID",
+     .markers = "SLURM_STEP_ID SLURM_JOB_ID",
      .programs = "srun slurmstepd",
      .job = ql_slurm_step_job,
-     .standing_of_zero = standing_of_slurms_zero},
-    {.signs = "TORCHELASTIC_ERROR_FILE", .job = ql_torchrun_job, .has_own_log = true},
+     .scope_of_zero = scope_of_slurm_zero},
+    {.markers = "TORCHELASTIC_ERROR_FILE", .job = ql_torchrun_job, .has_own_log = true},
     /* Lightning sets nothing else. */
     {.rank_variable = "LOCAL_RANK", .is_local = true},
 };
@@ -78,19 +75,20 @@ static bool is_new_or_changed(uint64_t *remembered, uint64_t hash)
     return changed;
 }
 
-static bool shows_sign(struct ql_inherited_numbers *numbers, size_t row, const char *const *environment)
+static bool has_new_marker(struct ql_inherited_numbers *numbers, size_t row, const char *const *environment)
 {
-    ql_span signs = ql_span_of(launchers[row].signs);
-    ql_span first = ql_span_split(&signs, ' ');
+    ql_span markers = ql_span_of(launchers[row].markers);
+    ql_span first = ql_span_split(&markers, ' ');
     bool is_set = first.length && ql_span_of(ql_env_find(environment, first)).length;
-    return is_new_or_changed(&numbers->signs[row], is_set ? ql_hash_variables(environment, launchers[row].signs) : 0);
+    return is_new_or_changed(&numbers->markers[row],
+                             is_set ? ql_hash_variables(environment, launchers[row].markers) : 0);
 }
 
-static void take_rank(struct ql_inherited_numbers *numbers, size_t row, ql_span value, enum standing standing,
-                      struct ql_launch *launch)
+static void apply_rank(struct ql_inherited_numbers *numbers, size_t row, ql_span value, enum rank_scope scope,
+                       struct ql_launch *launch)
 {
     uint64_t rank;
-    bool is_set = value.length && standing != NO_RANK;
+    bool is_set = value.length && scope != NO_RANK;
     if (!is_new_or_changed(&numbers->rank_variables[row], is_set ? ql_hash_span(0, value) : 0) ||
         !ql_span_to_number(value, &rank) || (launchers[row].is_local && (numbers->flags & QL_HAS_JOB_RANK)))
         return;
@@ -99,10 +97,10 @@ static void take_rank(struct ql_inherited_numbers *numbers, size_t row, ql_span 
     launch->has_new_number |= rank != numbers->rank || !(numbers->flags & QL_IS_RANK);
     numbers->rank = rank;
     numbers->flags &= ~(uint64_t)QL_HAS_JOB_RANK;
-    numbers->flags |= QL_IS_RANK | (standing == JOB_RANK ? QL_HAS_JOB_RANK : 0);
+    numbers->flags |= QL_IS_RANK | (scope == JOB_RANK ? QL_HAS_JOB_RANK : 0);
 }
 
-static enum standing usual_standing(size_t row)
+static enum rank_scope default_scope(size_t row)
 {
     return launchers[row].is_local ? LOCAL_RANK : JOB_RANK;
 }
@@ -117,16 +115,16 @@ struct ql_launch ql_notice_launcher(struct ql_inherited_numbers *numbers, const 
     /* Backwards, so that the earliest row has the last word. */
     for (size_t row = QL_COUNT(launchers); row-- > 0;) {
         const struct launcher *launcher = &launchers[row];
-        if (shows_sign(numbers, row, environment)) {
+        if (has_new_marker(numbers, row, environment)) {
             struct ql_job job = launcher->job ? launcher->job(environment) : (struct ql_job){0};
             launch.key += job.key + job.local_key;
             if (launch.launcher != QL_TORCHRUN)
                 launch.launcher = launcher->has_own_log ? QL_TORCHRUN : QL_OTHER_LAUNCHER;
         }
         ql_span value = launcher->rank_variable[0] ? ql_variable(environment, launcher->rank_variable) : QL_SPAN("");
-        bool is_doubtful = launcher->standing_of_zero && ql_span_is(value, "0");
-        take_rank(numbers, row, value, is_doubtful ? launcher->standing_of_zero(environment) : usual_standing(row),
-                  &launch);
+        bool is_ambiguous = launcher->scope_of_zero && ql_span_is(value, "0");
+        apply_rank(numbers, row, value, is_ambiguous ? launcher->scope_of_zero(environment) : default_scope(row),
+                   &launch);
     }
     return launch;
 }
@@ -149,9 +147,9 @@ struct ql_launch ql_notice_rank_variable(struct ql_inherited_numbers *numbers, q
     size_t row = row_of_rank_variable(name);
     struct ql_launch launch = {0};
     /* These zeroes are no choice of the program's: MPI_Init sets one, and a restored environment brings the other. */
-    bool is_idle = ql_span_is(value, "0") && ql_span_in_list(name, QL_SPAN("PMIX_RANK SLURM_PROCID"), ' ');
-    if (row != QL_NOT_FOUND && !is_idle)
-        take_rank(numbers, row, value, usual_standing(row), &launch);
+    bool is_implicit = ql_span_is(value, "0") && ql_span_in_list(name, QL_SPAN("PMIX_RANK SLURM_PROCID"), ' ');
+    if (row != QL_NOT_FOUND && !is_implicit)
+        apply_rank(numbers, row, value, default_scope(row), &launch);
     return launch;
 }
 

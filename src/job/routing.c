@@ -31,7 +31,7 @@ static bool may_take_value(ql_span option)
 }
 
 /* The launcher's own arguments end at the first word that can be no option's value. --mca and -genv take two. */
-static bool is_launchers_argument(const char *const *argument, const char *const *arguments)
+static bool is_launcher_argument(const char *const *argument, const char *const *arguments)
 {
     ql_span earlier = ql_span_of(argument - arguments > 2 ? argument[-2] : NULL);
     bool is_second_value = may_take_value(earlier) && (ql_span_ends(earlier, "mca") || ql_span_ends(earlier, "env"));
@@ -57,7 +57,7 @@ static void send_to_file(struct ql_routing *routing, bool is_per_rank)
 }
 
 /* Open MPI 5's --output takes a list of words, where other launchers' takes a file. */
-static void read_output_list(struct ql_routing *routing, ql_span list)
+static void parse_output_list(struct ql_routing *routing, ql_span list)
 {
     while (list.length) {
         ql_span word = ql_span_split(&list, ',');
@@ -69,7 +69,7 @@ static void read_output_list(struct ql_routing *routing, ql_span list)
 }
 
 /* srun's one-letter options may share a dash, and the last one's value may follow at once, as in -ulofile. */
-static void read_sruns_letters(struct ql_routing *routing, const char *const *argument)
+static void parse_srun_short_options(struct ql_routing *routing, const char *const *argument)
 {
     const char *letter = *argument + 1;
     for (; *letter && strchr("EHOQXZlsuv", *letter); letter++)
@@ -78,7 +78,7 @@ static void read_sruns_letters(struct ql_routing *routing, const char *const *ar
         send_to_file(routing, names_file_per_rank(ql_span_of(letter[1] ? letter + 1 : argument[1])));
 }
 
-static void read_sruns_variables(struct ql_routing *routing, const char *const *environment)
+static void parse_srun_variables(struct ql_routing *routing, const char *const *environment)
 {
     for (ql_span names = QL_SPAN("SLURM_STDOUTMODE SLURM_STDERRMODE SRUN_OUTPUT SRUN_ERROR"); names.length;) {
         ql_span file = ql_span_of(ql_env_find(environment, ql_span_split(&names, ' ')));
@@ -96,17 +96,17 @@ struct ql_routing ql_routing_of(const char *const *arguments, const char *const 
     ql_span program = ql_span_base_name(ql_span_of(arguments[0]));
     bool is_srun = ql_span_is(program, "srun");
     if (is_srun)
-        read_sruns_variables(&routing, environment);
+        parse_srun_variables(&routing, environment);
     if (ql_variable(environment, "OMPI_MCA_orte_output_filename").length)
         send_to_file(&routing, true);
-    for (const char *const *argument = arguments + 1; is_launchers_argument(argument, arguments); argument++) {
+    for (const char *const *argument = arguments + 1; is_launcher_argument(argument, arguments); argument++) {
         struct option option = option_at(argument);
         if (is_srun && strspn(*argument, "-") == 1)
-            read_sruns_letters(&routing, argument);
+            parse_srun_short_options(&routing, argument);
         else if (is_one_of(option.name, "l label label-io tag-output prepend-rank"))
             routing.labels_lines = true;
         else if (ql_span_is(option.name, "output") && !is_srun && !ql_span_is(program, "run"))
-            read_output_list(&routing, option.value);
+            parse_output_list(&routing, option.value);
         else if (ql_span_starts(option.name, "out") || ql_span_starts(option.name, "err"))
             send_to_file(&routing, ql_span_starts(option.name, "output-") || names_file_per_rank(option.value));
     }
@@ -114,8 +114,8 @@ struct ql_routing ql_routing_of(const char *const *arguments, const char *const 
 }
 
 /* torchrun takes each option with hyphens or underscores, or else from a variable. */
-static ql_span torchruns_option(const char *const *arguments, const char *const *environment, const char *names,
-                                const char *variable)
+static ql_span torchrun_option(const char *const *arguments, const char *const *environment, const char *names,
+                               const char *variable)
 {
     for (; *arguments; arguments++)
         if (ql_span_starts(ql_span_of(*arguments), "--") && is_one_of(option_at(arguments).name, names))
@@ -136,9 +136,9 @@ static bool take_field(ql_span *rest, const char *name)
 const char *ql_torchrun_label(const char *const *arguments, const char *const *environment, const char *host,
                               struct ql_arena *arena)
 {
-    ql_span role = torchruns_option(arguments, environment, "role", "PET_ROLE");
-    ql_span rest = torchruns_option(arguments, environment, "log-line-prefix-template log_line_prefix_template",
-                                    "PET_LOG_LINE_PREFIX_TEMPLATE");
+    ql_span role = torchrun_option(arguments, environment, "role", "PET_ROLE");
+    ql_span rest = torchrun_option(arguments, environment, "log-line-prefix-template log_line_prefix_template",
+                                   "PET_LOG_LINE_PREFIX_TEMPLATE");
     rest = rest.length ? rest : ql_variable(environment, "TORCHELASTIC_LOG_LINE_PREFIX_TEMPLATE");
     if (!role.length && !rest.length)
         return NULL;

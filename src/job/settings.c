@@ -10,15 +10,15 @@ static const char *value_of(const char *const *environment, const char *name)
 }
 
 /* The value's place among the words of `choices`, counted from 1; 0 if it is unset or wrong. */
-static unsigned choose(struct ql_settings *settings, const char *const *environment, const char *name,
-                       const char *choices)
+static unsigned parse_choice(struct ql_settings *settings, const char *const *environment, const char *name,
+                             const char *choices)
 {
     ql_span value = ql_span_trim(ql_variable(environment, name));
     ql_span rest = ql_span_of(choices);
-    for (unsigned place = 1; value.length && rest.length; place++) {
+    for (unsigned position = 1; value.length && rest.length; position++) {
         ql_span choice = ql_span_trim(ql_span_split(&rest, ','));
         if (choice.length == value.length && strncasecmp(choice.bytes, value.bytes, value.length) == 0)
-            return place;
+            return position;
     }
     if (value.length) {
         struct ql_text problem = QL_TEXT(settings->problem);
@@ -28,11 +28,11 @@ static unsigned choose(struct ql_settings *settings, const char *const *environm
     return 0;
 }
 
-static unsigned choose_or_first(struct ql_settings *settings, const char *const *environment, const char *name,
-                                const char *choices)
+static unsigned parse_choice_or_default(struct ql_settings *settings, const char *const *environment, const char *name,
+                                        const char *choices)
 {
-    unsigned place = choose(settings, environment, name, choices);
-    return place ? place - 1 : 0;
+    unsigned position = parse_choice(settings, environment, name, choices);
+    return position ? position - 1 : 0;
 }
 
 static uint64_t hash_settings(const char *const *environment)
@@ -49,7 +49,7 @@ static uint64_t hash_settings(const char *const *environment)
     return hash;
 }
 
-static bool read_ranks(ql_span ranks, uint64_t rank, bool *is_listed)
+static bool parse_ranks(ql_span ranks, uint64_t rank, bool *is_listed)
 {
     ranks = ql_span_trim(ranks);
     return (*is_listed = ql_span_is_nocase(ranks, "all")) || ql_rank_list_read(ranks, rank, is_listed);
@@ -58,7 +58,7 @@ static bool read_ranks(ql_span ranks, uint64_t rank, bool *is_listed)
 bool ql_settings_tee_rank(const struct ql_settings *settings, uint64_t rank)
 {
     bool is_listed;
-    return read_ranks(ql_span_of(settings->tee), rank, &is_listed) && is_listed;
+    return parse_ranks(ql_span_of(settings->tee), rank, &is_listed) && is_listed;
 }
 
 uint64_t ql_home_hash(const char *const *environment)
@@ -67,7 +67,7 @@ uint64_t ql_home_hash(const char *const *environment)
 }
 
 /* As in 200M, 1.5G or 64KiB. 0 for anything else. */
-static uint64_t size_in(ql_span text)
+static uint64_t parse_size(ql_span text)
 {
     static const char units[] = "kmgt";
     uint64_t size;
@@ -88,11 +88,11 @@ static uint64_t size_in(ql_span text)
     return (size << shift) + (thousandths << shift) / 1000;
 }
 
-static void read_max_size(struct ql_settings *settings, ql_span value)
+static void parse_max_size(struct ql_settings *settings, ql_span value)
 {
-    enum { LEAST_BYTES = 4096 };
-    settings->max_size = size_in(value);
-    if (value.length && settings->max_size < LEAST_BYTES) {
+    enum { MIN_BYTES = 4096 };
+    settings->max_size = parse_size(value);
+    if (value.length && settings->max_size < MIN_BYTES) {
         struct ql_text problem = QL_TEXT(settings->problem);
         ql_text_format(&problem, "QUIETLOG_MAX_SIZE cannot be \"%.*s\"; use a size of at least 4K, such as 200M or 2G",
                        QL_SPAN_ARGS(ql_span_first(value, 60)));
@@ -112,16 +112,16 @@ void ql_settings_read(struct ql_settings *settings, const char *const *environme
     settings->show = value_of(environment, "QUIETLOG_SHOW");
     settings->name = value_of(environment, "QUIETLOG_NAME");
     settings->run = value_of(environment, "QUIETLOG_RUN");
-    settings->split = choose(settings, environment, "QUIETLOG_SPLIT", "thread, process, rank");
-    settings->format = choose_or_first(settings, environment, "QUIETLOG_FORMAT", "plain, stamped, jsonl");
-    settings->streams = choose_or_first(settings, environment, "QUIETLOG_STREAMS", "logs, stderr, all");
-    settings->notes = choose(settings, environment, "QUIETLOG_NOTES", "0, 1");
-    settings->is_auto = choose_or_first(settings, environment, "QUIETLOG_AUTO", "0, 1");
+    settings->split = parse_choice(settings, environment, "QUIETLOG_SPLIT", "thread, process, rank");
+    settings->format = parse_choice_or_default(settings, environment, "QUIETLOG_FORMAT", "plain, stamped, jsonl");
+    settings->streams = parse_choice_or_default(settings, environment, "QUIETLOG_STREAMS", "logs, stderr, all");
+    settings->notes = parse_choice(settings, environment, "QUIETLOG_NOTES", "0, 1");
+    settings->is_auto = parse_choice_or_default(settings, environment, "QUIETLOG_AUTO", "0, 1");
     if (settings->is_auto && !settings->notes)
         settings->notes = QL_ALWAYS_SUMMARY;
-    settings->blame = choose_or_first(settings, environment, "QUIETLOG_BLAME", "0, 1");
+    settings->blame = parse_choice_or_default(settings, environment, "QUIETLOG_BLAME", "0, 1");
     settings->tee = value_of(environment, "QUIETLOG_TEE");
-    if (settings->tee && !read_ranks(ql_span_of(settings->tee), 0, &(bool){false})) {
+    if (settings->tee && !parse_ranks(ql_span_of(settings->tee), 0, &(bool){false})) {
         struct ql_text problem = QL_TEXT(settings->problem);
         ql_text_format(&problem, "QUIETLOG_TEE cannot be \"%.*s\"; use all, or ranks such as 0,2-3",
                        QL_SPAN_ARGS(ql_span_first(ql_span_of(settings->tee), 60)));
@@ -135,7 +135,7 @@ void ql_settings_read(struct ql_settings *settings, const char *const *environme
         settings->files = QL_NO_FILES_LINES_STAY;
     else
         settings->directory = directory;
-    read_max_size(settings, ql_span_trim(ql_variable(environment, "QUIETLOG_MAX_SIZE")));
-    unsigned hidden = choose(settings, environment, "QUIETLOG_HIDDEN", "0, 1");
+    parse_max_size(settings, ql_span_trim(ql_variable(environment, "QUIETLOG_MAX_SIZE")));
+    unsigned hidden = parse_choice(settings, environment, "QUIETLOG_HIDDEN", "0, 1");
     settings->hidden = hidden ? hidden == 2 : settings->is_auto;
 }

@@ -43,13 +43,13 @@ bool ql_runs_shell(int pid, const struct ql_process *process)
 
 /*
  * While a pipeline is being set up, its pipe is held by the shell, and by children that are still copies of the shell.
- * Waits until the process lets go, sleeps, or is no longer called `passing_name`. Returns whether it is a reader then.
+ * Waits until the process lets go, sleeps, or is no longer called `pre_exec_name`. Returns whether it is a reader then.
  */
-static bool settles_as_reader(int pid, uint64_t pipe_inode, const char *passing_name, struct ql_process *process)
+static bool settles_as_reader(int pid, uint64_t pipe_inode, const char *pre_exec_name, struct ql_process *process)
 {
     for (int waited_ms = 0; ql_process_read(pid, process) && ql_process_reads_pipe(pid, pipe_inode); waited_ms++) {
         if (process->state == 'S' || waited_ms == MAX_WAIT_MS ||
-            (passing_name && strcmp(process->name, passing_name) != 0))
+            (pre_exec_name && strcmp(process->name, pre_exec_name) != 0))
             return true;
         ql_sleep_us(1000);
     }
@@ -57,7 +57,7 @@ static bool settles_as_reader(int pid, uint64_t pipe_inode, const char *passing_
 }
 
 /* `name` is that of the reader, or NULL for any. */
-static bool has_reader_among_children(int shell, const char *shells_name, uint64_t pipe_inode, const char *name)
+static bool has_reader_among_children(int shell, const char *shell_name, uint64_t pipe_inode, const char *name)
 {
     char path[64];
     char buffer[4096];
@@ -67,7 +67,7 @@ static bool has_reader_among_children(int shell, const char *shells_name, uint64
     for (ql_span rest = ql_read_into(path, buffer, sizeof buffer); rest.length;) {
         uint64_t child;
         if (ql_span_to_number(ql_span_split(&rest, ' '), &child) && (int)child != ql_pid() &&
-            settles_as_reader((int)child, pipe_inode, shells_name, &process) &&
+            settles_as_reader((int)child, pipe_inode, shell_name, &process) &&
             (!name || strcmp(process.name, name) == 0))
             return true;
     }

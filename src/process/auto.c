@@ -81,13 +81,14 @@ void ql_auto_aim(struct ql_context *context, int fd, ql_fd_class class)
 struct ql_lock *ql_auto_take_turn(const struct ql_context *context, int fd)
 {
     enum { STEP_MS = 20, MAX_WAIT_MS = 1000 };
-    struct ql_lock *turn = NULL;
+    struct ql_lock *write_lock = NULL;
     for (size_t i = 0; i < QL_MAX_SCREENS && ql_state.screens[i]; i++)
         if (&ql_state.screens[i]->screen == context->screen)
-            turn = &ql_state.screens[i]->turn;
-    for (int waited_ms = 0; turn && !ql_lock_is_ours(turn) && waited_ms < MAX_WAIT_MS; waited_ms += STEP_MS) {
-        if (ql_lock_take(turn, STEP_MS))
-            return turn;
+            write_lock = &ql_state.screens[i]->write_lock;
+    for (int waited_ms = 0; write_lock && !ql_lock_is_ours(write_lock) && waited_ms < MAX_WAIT_MS;
+         waited_ms += STEP_MS) {
+        if (ql_lock_take(write_lock, STEP_MS))
+            return write_lock;
         if (ql_state.hurries || ql_interrupted_holders || !ql_poll_one(fd, POLLOUT, 0))
             break;
     }
@@ -107,8 +108,8 @@ uint64_t ql_auto_due_ms(void)
 void ql_auto_recover(void)
 {
     for (size_t i = 0; i < QL_MAX_SCREENS && ql_state.screens[i]; i++)
-        if (ql_lock_is_ours(&ql_state.screens[i]->turn))
-            ql_lock_break(&ql_state.screens[i]->turn);
+        if (ql_lock_is_ours(&ql_state.screens[i]->write_lock))
+            ql_lock_break(&ql_state.screens[i]->write_lock);
 }
 
 bool ql_auto_owes_note(const struct ql_line *line, const struct ql_verdict *verdict, ql_log log)

@@ -10,7 +10,7 @@
 struct ql_log_screen {
     ql_fd_class class;
     int fd;
-    struct ql_lock turn; /* see ql_auto_take_turn */
+    struct ql_lock write_lock; /* see ql_auto_take_turn */
     struct ql_screen screen;
 };
 

@@ -16,7 +16,7 @@
 #include "sys/kernel.h"
 #include "sys/os.h"
 
-enum { QUEUE_BYTES = 16 * 1024, KEPT_STDERR_FLOOR = 32, MARK_FLOOR = 900, MAX_WAIT_MS = 300, LAST_WAIT_MS = 1000 };
+enum { QUEUE_BYTES = 16 * 1024, KEPT_STDERR_FLOOR = 32, HANDLE_FLOOR = 900, MAX_WAIT_MS = 300, LAST_WAIT_MS = 1000 };
 
 atomic_bool ql_notes_are_queued;
 QL_BULKY static char queue[QUEUE_BYTES];
@@ -24,9 +24,9 @@ static size_t queued_bytes;     /* under ql_exclusive_enter */
 static struct ql_lock flushing; /* only ever tried, so it has no place in the order of locks */
 static int kept_stderr = -1;
 static uint64_t kept_identity;
-static _Atomic ql_log last_log; /* that stderr led to */
-static atomic_int mark = -1;    /* this and the next change under ql_exclusive_enter */
-static _Atomic uint64_t marked_identity;
+static _Atomic ql_log last_log;       /* that stderr led to */
+static atomic_int stderr_handle = -1; /* this and the next change under ql_exclusive_enter */
+static _Atomic uint64_t handle_identity;
 
 static bool stderr_is_log(void)
 {
@@ -44,7 +44,7 @@ ql_log ql_notes_log(void)
     return last_log;
 }
 
-static int place_for_notes(void)
+static int fd_for_notes(void)
 {
     struct ql_destination kept;
     if (kept_stderr >= 0 && ql_destination_of(kept_stderr, &kept) && kept.identity == kept_identity)
@@ -54,12 +54,12 @@ static int place_for_notes(void)
 
 bool ql_notes_have_a_place(void)
 {
-    return place_for_notes() >= 0;
+    return fd_for_notes() >= 0;
 }
 
 bool ql_notes_go_to_terminal(void)
 {
-    int fd = place_for_notes();
+    int fd = fd_for_notes();
     return fd >= 0 && ql_is_terminal(fd);
 }
 
@@ -73,7 +73,7 @@ void ql_notes_keep_stderr(void)
 }
 
 /* Returns -errno on failure. */
-static int open_again(int fd, int flags)
+static int reopen(int fd, int flags)
 {
     char buffer[sizeof "/proc/self/fd/" + 10];
     struct ql_text path = QL_TEXT(buffer);
@@ -82,13 +82,13 @@ static int open_again(int fd, int flags)
 }
 
 /* -1 if there is none, or the host has closed it where no hook sees that. */
-static int take_mark(struct stat *status)
+static int take_handle(struct stat *status)
 {
-    int fd = atomic_exchange(&mark, -1);
+    int fd = atomic_exchange(&stderr_handle, -1);
     if (fd < 0)
         return -1;
     ql_fd_set_private(fd, false);
-    return ql_fstat(fd, status) == 0 && ql_identity_of(status) == marked_identity ? fd : -1;
+    return ql_fstat(fd, status) == 0 && ql_identity_of(status) == handle_identity ? fd : -1;
 }
 
 void ql_notes_mark_stderr(void)
@@ -98,20 +98,20 @@ void ql_notes_mark_stderr(void)
         !ql_destination_of(STDERR_FILENO, &destination))
         return;
     struct stat status;
-    if (mark >= 0 && ql_fstat(STDERR_FILENO, &status) == 0 && ql_identity_of(&status) == marked_identity)
+    if (stderr_handle >= 0 && ql_fstat(STDERR_FILENO, &status) == 0 && ql_identity_of(&status) == handle_identity)
         return;
     ql_exclusive_enter();
-    ql_close(take_mark(&status));
+    ql_close(take_handle(&status));
     /* A copy would keep a pipe open and a file's flock held. But only a copy shares the other writers' offset. */
     bool needs_offset = destination.is_regular && !(QL_SYSCALL(fcntl, STDERR_FILENO, F_GETFL) & O_APPEND);
-    int way = needs_offset ? STDERR_FILENO : open_again(STDERR_FILENO, O_PATH);
-    long high = way >= 0 ? QL_SYSCALL(fcntl, way, F_DUPFD_CLOEXEC, MARK_FLOOR) : -1;
-    if (way != STDERR_FILENO)
-        ql_close(way);
+    int handle = needs_offset ? STDERR_FILENO : reopen(STDERR_FILENO, O_PATH);
+    long high = handle >= 0 ? QL_SYSCALL(fcntl, handle, F_DUPFD_CLOEXEC, HANDLE_FLOOR) : -1;
+    if (handle != STDERR_FILENO)
+        ql_close(handle);
     if (high >= 0 && high < QL_TRACKED_FDS && ql_fstat((int)high, &status) == 0) {
-        marked_identity = ql_identity_of(&status);
+        handle_identity = ql_identity_of(&status);
         ql_fd_set_private((int)high, true);
-        mark = (int)high;
+        stderr_handle = (int)high;
     } else {
         ql_close((int)high);
     }
@@ -120,11 +120,11 @@ void ql_notes_mark_stderr(void)
 
 void ql_notes_give_way(unsigned first, unsigned last)
 {
-    int fd = mark;
+    int fd = stderr_handle;
     if (fd < 0 || (unsigned)fd < first || (unsigned)fd > last)
         return;
     ql_exclusive_enter();
-    ql_close(take_mark(&(struct stat){0}));
+    ql_close(take_handle(&(struct stat){0}));
     ql_exclusive_leave();
 }
 
@@ -132,17 +132,17 @@ void ql_notes_regain_stderr(void)
 {
     struct stat status;
     struct ql_destination destination;
-    int way = ql_run.is_sandboxed || ql_notes_have_a_place() ? -1 : take_mark(&status);
-    if (way < 0)
+    int handle = ql_run.is_sandboxed || ql_notes_have_a_place() ? -1 : take_handle(&status);
+    if (handle < 0)
         return;
-    int fd = QL_SYSCALL(fcntl, way, F_GETFL) & O_PATH ? open_again(way, O_WRONLY) : way;
-    if (fd >= 0 && fd != way)
+    int fd = QL_SYSCALL(fcntl, handle, F_GETFL) & O_PATH ? reopen(handle, O_WRONLY) : handle;
+    if (fd >= 0 && fd != handle)
         QL_SYSCALL(fcntl, fd, F_SETFL, O_APPEND);
     /* Another thread may still print to the number that the host closed. */
-    kept_stderr = fd >= 0 ? (int)QL_SYSCALL(fcntl, fd, F_DUPFD_CLOEXEC, MARK_FLOOR) : -1;
-    if (fd != way)
+    kept_stderr = fd >= 0 ? (int)QL_SYSCALL(fcntl, fd, F_DUPFD_CLOEXEC, HANDLE_FLOOR) : -1;
+    if (fd != handle)
         ql_close(fd);
-    ql_close(way);
+    ql_close(handle);
     if (kept_stderr >= 0 && ql_destination_of(kept_stderr, &destination))
         kept_identity = destination.identity;
 }
@@ -183,7 +183,7 @@ void ql_notes_flush(void)
         ql_exclusive_enter();
         size_t length = queued_bytes;
         ql_exclusive_leave();
-        int fd = place_for_notes();
+        int fd = fd_for_notes();
         if (fd >= 0)
             write_on_new_line(fd, (ql_span){queue, length});
         ql_exclusive_enter();
@@ -251,5 +251,5 @@ void ql_notes_after_fork(void)
     queued_bytes = 0;
     ql_notes_are_queued = false;
     ql_lock_break(&flushing);
-    ql_close(take_mark(&(struct stat){0}));
+    ql_close(take_handle(&(struct stat){0}));
 }

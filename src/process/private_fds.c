@@ -19,7 +19,7 @@ enum {
     HOST_FDS_PER_SLOT = 16,
     HIGHEST_FD = 1024, /* higher numbers would only grow the kernel's table */
     FIRST_SPARE_FD = 900,
-    MAX_CLAIMS = 512,
+    MAX_PINS = 512,
     RECHECK_MS = 1000,
     MAX_WAIT_FOR_USERS_MS = 2000,
 };
@@ -33,7 +33,7 @@ struct slot {
 QL_BULKY static _Atomic uint64_t keys[MAX_SLOTS];
 QL_BULKY static struct slot slots[MAX_SLOTS];
 /* A thread's address times MAX_SLOTS plus the slot that it appends to, or 0. No jump can tear one word. */
-QL_BULKY static _Atomic uint64_t claims[MAX_CLAIMS];
+QL_BULKY static _Atomic uint64_t pins[MAX_PINS];
 static atomic_bool has_any;
 
 struct ql_open_log ql_log_open(const char *path, int access, mode_t mode)
@@ -56,7 +56,7 @@ struct ql_open_log ql_log_open(const char *path, int access, mode_t mode)
     return (struct ql_open_log){.fd = fd, .path = path, .identity = ql_identity_of(&status)};
 }
 
-static int append_unnoticed(int fd, ql_span bytes)
+static int append_without_signal(int fd, ql_span bytes)
 {
     ql_thread.writes_own_file = true;
     atomic_signal_fence(memory_order_seq_cst);
@@ -76,14 +76,14 @@ static bool is_full(struct ql_open_log log)
 int ql_log_append(struct ql_open_log log, ql_span bytes)
 {
     if (log.judge_append) {
-        int result = append_unnoticed(log.fd, bytes);
+        int result = append_without_signal(log.fd, bytes);
         return result == 0 && is_full(log) ? log.judge_append(log, bytes) : result;
     }
     if (!log.full_bytes)
-        return append_unnoticed(log.fd, bytes);
+        return append_without_signal(log.fd, bytes);
     _Atomic uint64_t *interrupted = ql_thread.append;
     _Atomic uint64_t *append = ql_thread.append = ql_append_begin(log.identity);
-    int result = is_full(log) ? QL_LOG_IS_FULL : append_unnoticed(log.fd, bytes);
+    int result = is_full(log) ? QL_LOG_IS_FULL : append_without_signal(log.fd, bytes);
     ql_thread.append = interrupted;
     ql_append_end(append);
     return result;
@@ -102,55 +102,55 @@ static bool still_has_name(struct slot *slot)
     return true;
 }
 
-static bool is_own(uint64_t claim)
+static bool is_own(uint64_t pin)
 {
-    return claim / MAX_SLOTS == (uintptr_t)&ql_thread;
+    return pin / MAX_SLOTS == (uintptr_t)&ql_thread;
 }
 
 /* NULL if all are taken. */
-static _Atomic uint64_t *claim_slot(size_t index)
+static _Atomic uint64_t *pin_slot(size_t index)
 {
-    uint64_t claim = (uintptr_t)&ql_thread * MAX_SLOTS + index;
-    for (size_t i = 0, first = ql_hash_number(0, claim); i < MAX_CLAIMS; i++) {
+    uint64_t pin = (uintptr_t)&ql_thread * MAX_SLOTS + index;
+    for (size_t i = 0, first = ql_hash_number(0, pin); i < MAX_PINS; i++) {
         uint64_t vacant = 0;
-        if (atomic_compare_exchange_strong(&claims[(first + i) % MAX_CLAIMS], &vacant, claim))
-            return &claims[(first + i) % MAX_CLAIMS];
+        if (atomic_compare_exchange_strong(&pins[(first + i) % MAX_PINS], &vacant, pin))
+            return &pins[(first + i) % MAX_PINS];
     }
     return NULL;
 }
 
 /* A bit for each slot. This thread's claims are those of code that a signal interrupted. */
-static uint64_t claimed_slots(bool counts_own)
+static uint64_t pinned_slots(bool counts_own)
 {
-    uint64_t claimed = 0;
-    for (size_t i = 0; i < MAX_CLAIMS; i++) {
-        uint64_t claim = claims[i];
-        claimed |= (uint64_t)(claim && (counts_own || !is_own(claim))) << claim % MAX_SLOTS;
+    uint64_t pinned = 0;
+    for (size_t i = 0; i < MAX_PINS; i++) {
+        uint64_t pin = pins[i];
+        pinned |= (uint64_t)(pin && (counts_own || !is_own(pin))) << pin % MAX_SLOTS;
     }
-    return claimed;
+    return pinned;
 }
 
-static void drop_claims(bool own)
+static void drop_pins(bool own)
 {
-    for (size_t i = 0; has_any && i < MAX_CLAIMS; i++)
-        if (claims[i] && is_own(claims[i]) == own)
-            claims[i] = 0;
+    for (size_t i = 0; has_any && i < MAX_PINS; i++)
+        if (pins[i] && is_own(pins[i]) == own)
+            pins[i] = 0;
 }
 
 static int append_to_slot(size_t index, uint64_t key, ql_span bytes)
 {
     struct slot *slot = &slots[index];
-    _Atomic uint64_t *claim = claim_slot(index);
+    _Atomic uint64_t *pin = pin_slot(index);
     int result = -EBADF;
-    if (claim && keys[index] == key && still_has_name(slot)) {
+    if (pin && keys[index] == key && still_has_name(slot)) {
         struct ql_open_log log = slot->log;
         /* A signal handler must not rotate the log: that would wait for the append that it interrupted. */
         if (ql_thread.append && !log.judge_append)
             log.full_bytes = 0;
         result = ql_log_append(log, bytes);
     }
-    if (claim)
-        atomic_store_explicit(claim, 0, memory_order_release);
+    if (pin)
+        atomic_store_explicit(pin, 0, memory_order_release);
     return result;
 }
 
@@ -167,14 +167,14 @@ void ql_private_recover(void)
 {
     ql_append_end(ql_thread.append);
     ql_thread.append = NULL;
-    drop_claims(true);
+    drop_pins(true);
 }
 
-static void vacate(size_t index)
+static void close_slot(size_t index)
 {
     struct slot *slot = &slots[index];
     keys[index] = 0;
-    for (int waited_ms = 0; claimed_slots(false) >> index & 1 && waited_ms < MAX_WAIT_FOR_USERS_MS; waited_ms++)
+    for (int waited_ms = 0; pinned_slots(false) >> index & 1 && waited_ms < MAX_WAIT_FOR_USERS_MS; waited_ms++)
         ql_sleep_us(1000);
     ql_fd_set_private(slot->log.fd, false);
     ql_close(slot->log.fd);
@@ -185,9 +185,9 @@ static void vacate(size_t index)
 static size_t choose_slot(size_t count)
 {
     size_t best = count;
-    uint64_t claimed = claimed_slots(true);
+    uint64_t pinned = pinned_slots(true);
     for (size_t i = 0; i < count; i++) {
-        if (claimed >> i & 1)
+        if (pinned >> i & 1)
             continue;
         if (!slots[i].log.fd)
             return i;
@@ -212,12 +212,12 @@ void ql_private_keep(uint64_t key, struct ql_open_log log)
     for (size_t i = 0; i < MAX_SLOTS; i++) {
         if (keys[i] == key)
             keys[i] = 0;
-        if (slots[i].log.fd && !keys[i] && !(claimed_slots(true) >> i & 1))
-            vacate(i);
+        if (slots[i].log.fd && !keys[i] && !(pinned_slots(true) >> i & 1))
+            close_slot(i);
     }
     size_t index = choose_slot(count);
     if (index < count && slots[index].log.fd)
-        vacate(index);
+        close_slot(index);
     if (index < count && !slots[index].path)
         slots[index].path = ql_map(PATH_MAX);
     long high = index < count && slots[index].path ? QL_SYSCALL(fcntl, fd, F_DUPFD_CLOEXEC, highest - count) : -1;
@@ -242,14 +242,14 @@ void ql_private_give_way(unsigned first, unsigned last)
     ql_exclusive_enter();
     for (size_t i = 0; i < MAX_SLOTS; i++)
         if (slots[i].log.fd && (unsigned)slots[i].log.fd >= first && (unsigned)slots[i].log.fd <= last)
-            vacate(i);
+            close_slot(i);
     ql_exclusive_leave();
 }
 
 void ql_private_after_fork(void)
 {
-    drop_claims(false);
+    drop_pins(false);
     for (size_t i = 0; has_any && i < MAX_SLOTS; i++)
         if (slots[i].log.fd)
-            vacate(i);
+            close_slot(i);
 }

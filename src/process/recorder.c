@@ -20,7 +20,7 @@
 
 /* Of a long stack, the ring of errors keeps this many lines at each end. */
 enum { STACK_HEAD = 2, STACK_TAIL = 8 };
-enum { TOLD_AGAIN_SECONDS = 60, LOOK_INTERVAL_MS = 200 };
+enum { STOP_REQUEST_SECONDS = 60, CHECK_INTERVAL_MS = 200 };
 
 struct ql_record *ql_own_record(void)
 {
@@ -215,8 +215,9 @@ void ql_recorder_add_line(struct ql_recorder *recorder, struct ql_filter *filter
 {
     struct ql_reading *reading = reading_of(recorder, filter, context, line);
     /* The relay's program has recorded what it judged. */
-    bool is_anothers = context->passes_on && (ql_traits.is_relay || ql_span_starts(reading->text, QL_NOTE_PREFIX));
-    if (is_anothers || !ql_span_trim(reading->text).length)
+    bool is_recorded_elsewhere =
+        context->passes_on && (ql_traits.is_relay || ql_span_starts(reading->text, QL_NOTE_PREFIX));
+    if (is_recorded_elsewhere || !ql_span_trim(reading->text).length)
         return;
     enum ql_level level = reading->standing.level;
     unsigned traits = level >= QL_ERROR ? QL_KEPT_ERROR : is_frame(line) ? QL_KEPT_FRAME : 0;
@@ -283,7 +284,8 @@ void ql_record_told(struct ql_record *record, int signal, int sender)
     bool asks_to_end = signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT ||
                        signal == SIGXCPU || signal == SIGKILL;
     uint64_t now_ns = ql_wall_ns();
-    if (!record || !asks_to_end || record->ended_ns || now_ns < record->told_ns + TOLD_AGAIN_SECONDS * QL_NS_PER_SECOND)
+    if (!record || !asks_to_end || record->ended_ns ||
+        now_ns < record->told_ns + STOP_REQUEST_SECONDS * QL_NS_PER_SECOND)
         return;
     record->told_signal = signal;
     record->told_by = sender;
@@ -295,13 +297,13 @@ struct kill {
     int signal;
 };
 
-static void look_before_kill(void *argument)
+static void record_before_kill(void *argument)
 {
-    static uint64_t next_look_ms;
+    static uint64_t next_check_ms;
     const struct kill *kill = argument;
-    if (ql_steady_ms() >= next_look_ms) {
+    if (ql_steady_ms() >= next_check_ms) {
         ql_records_notice_vanished();
-        next_look_ms = ql_steady_ms() + LOOK_INTERVAL_MS;
+        next_check_ms = ql_steady_ms() + CHECK_INTERVAL_MS;
     }
     /* A group's id is its leader's pid. */
     struct ql_record *target = ql_record_find(kill->target < 0 ? -kill->target : kill->target);
@@ -318,6 +320,6 @@ void ql_recorder_before_kill(int target, int signal)
         ql_run.is_sandboxed || ql_is_other_process() || ql_exclusive_is_taken())
         return;
     int saved_errno = errno;
-    ql_do_file_work(look_before_kill, &(struct kill){target, signal});
+    ql_do_file_work(record_before_kill, &(struct kill){target, signal});
     errno = saved_errno;
 }

@@ -8,7 +8,7 @@
 
 enum { FIRST_PUBLIC_REALTIME_SIGNAL = 34 };
 
-struct hosts_setting {
+struct host_setting {
     _Atomic(ql_handler) handler;
     atomic_bool is_one_shot;
     /* Of the default that a stand-in replaced. */
@@ -17,14 +17,14 @@ struct hosts_setting {
     _Atomic(void (*)(void)) restorer;
 };
 
-QL_BULKY static struct hosts_setting settings[NSIG];
+QL_BULKY static struct host_setting settings[NSIG];
 static ql_handler wrapper;
-static ql_handler stand_in;
+static ql_handler fatal_handler;
 
-void ql_signals_begin(ql_handler calls_hosts_handler, ql_handler flushes_and_dies)
+void ql_signals_begin(ql_handler handler_wrapper, ql_handler flush_and_die)
 {
-    wrapper = calls_hosts_handler;
-    stand_in = flushes_and_dies;
+    wrapper = handler_wrapper;
+    fatal_handler = flush_and_die;
 }
 
 bool ql_is_crash_signal(int signal)
@@ -44,10 +44,10 @@ static bool is_fatal_by_default(int signal)
     return !(harmless & QL_SIGNAL_BIT(signal)) && (signal <= SIGSYS || signal >= FIRST_PUBLIC_REALTIME_SIGNAL);
 }
 
-static void stand_in_for_default(int signal)
+static void catch_if_default(int signal)
 {
     struct sigaction before;
-    struct sigaction action = {.sa_sigaction = stand_in, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
+    struct sigaction action = {.sa_sigaction = fatal_handler, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
     if (!is_fatal_by_default(signal) || QL_NEXT(sigaction)(signal, NULL, &before) < 0 || before.sa_handler != SIG_DFL)
         return;
     /* Its own signal stays open, for the deadline that it sets. */
@@ -60,20 +60,20 @@ static void stand_in_for_default(int signal)
     settings[signal].restorer = before.sa_restorer;
     /* Another thread may have installed a handler in between. */
     if (QL_NEXT(sigaction)(signal, &action, &before) == 0 && before.sa_handler != SIG_DFL &&
-        before.sa_sigaction != stand_in)
+        before.sa_sigaction != fatal_handler)
         QL_NEXT(sigaction)(signal, &before, NULL);
 }
 
 /* A thread that finds another at this work does it too, or its text would be lost to a signal not yet caught. */
 void ql_signals_stand_by(void)
 {
-    if (QL_PEEK(ql_traits.has_stand_ins) || !stand_in)
+    if (QL_PEEK(ql_traits.has_stand_ins) || !fatal_handler)
         return;
     int saved_errno = errno;
     ql_traits.wants_stand_ins = true;
-    ql_killable_despite(stand_in);
+    ql_killable_despite(fatal_handler);
     for (int signal = 1; signal < NSIG; signal++)
-        stand_in_for_default(signal);
+        catch_if_default(signal);
     ql_traits.has_stand_ins = true;
     errno = saved_errno;
 }
@@ -93,15 +93,15 @@ void ql_signal_has_come(int signal)
     if ((signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT) && !ql_is_vfork_child())
         ql_state.was_told_to_end = true;
     if (settings[signal].is_one_shot && ql_traits.wants_stand_ins && !ql_is_vfork_child())
-        stand_in_for_default(signal);
+        catch_if_default(signal);
     errno = saved_errno;
 }
 
-static bool is_hosts_function(sighandler_t handler)
+static bool is_host_function(sighandler_t handler)
 {
     void *address = (void *)handler;
     return handler != SIG_DFL && handler != SIG_IGN && handler != SIG_HOLD && handler != SIG_ERR &&
-           address != (void *)wrapper && address != (void *)stand_in;
+           address != (void *)wrapper && address != (void *)fatal_handler;
 }
 
 static bool may_wrap(int signal)
@@ -113,25 +113,25 @@ static bool may_wrap(int signal)
 /* Returns what to hand to the kernel. */
 static sighandler_t wrap(int signal, sighandler_t handler, bool is_one_shot)
 {
-    if (!may_wrap(signal) || !is_hosts_function(handler))
+    if (!may_wrap(signal) || !is_host_function(handler))
         return handler;
     settings[signal].handler = (ql_handler)(void *)handler;
     settings[signal].is_one_shot = is_one_shot;
     return (sighandler_t)(void *)wrapper;
 }
 
-static sighandler_t unwrap(sighandler_t in_kernel, ql_handler hosts)
+static sighandler_t unwrap(sighandler_t in_kernel, ql_handler host_handler)
 {
     if ((void *)in_kernel == (void *)wrapper)
-        return (sighandler_t)(void *)hosts;
-    return (void *)in_kernel == (void *)stand_in ? SIG_DFL : in_kernel;
+        return (sighandler_t)(void *)host_handler;
+    return (void *)in_kernel == (void *)fatal_handler ? SIG_DFL : in_kernel;
 }
 
 static void after_install(int signal, sighandler_t handler)
 {
     int saved_errno = errno;
     if (handler == SIG_DFL && ql_traits.wants_stand_ins && may_wrap(signal))
-        stand_in_for_default(signal);
+        catch_if_default(signal);
     errno = saved_errno;
 }
 
@@ -145,7 +145,7 @@ int ql_sigaction(int signal, const struct sigaction *action, struct sigaction *p
     }
     if (QL_NEXT(sigaction)(signal, action ? &wrapped : NULL, previous) < 0)
         return -1;
-    if (previous && stand_in && previous->sa_sigaction == stand_in) {
+    if (previous && fatal_handler && previous->sa_sigaction == fatal_handler) {
         unsigned long mask = settings[signal].mask;
         memcpy(&previous->sa_mask, &mask, sizeof mask);
         previous->sa_flags = settings[signal].flags;

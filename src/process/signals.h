@@ -19,7 +19,7 @@ typedef void (*ql_handler)(int, siginfo_t *, void *);
 #define QL_SIGNAL_ENTRY
 #endif
 
-void ql_signals_begin(ql_handler calls_hosts_handler, ql_handler flushes_and_dies);
+void ql_signals_begin(ql_handler handler_wrapper, ql_handler flush_and_die);
 /* For the wrapper. A one-shot handler has just made way for the default, which needs its stand-in. */
 ql_handler ql_hosts_handler(int signal);
 void ql_signal_has_come(int signal);

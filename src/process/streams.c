@@ -17,17 +17,17 @@ QL_BULKY _Atomic ql_fd_class ql_fd_classes[QL_TRACKED_FDS];
 
 /* What outlasts ql_fd_forget. */
 enum { WAS_LOG = 1, COPY_OF_STDOUT = 2, COPY_OF_STDERR = 4 };
-QL_BULKY static atomic_uchar memories[QL_TRACKED_FDS];
+QL_BULKY static atomic_uchar history[QL_TRACKED_FDS];
 
 enum { KIND_FLAGS = QL_FD_DATA | QL_FD_LOG | QL_FD_AWAITS_TEE | QL_FD_PRIVATE };
 static atomic_int highest_known = STDERR_FILENO;
 static atomic_uint facts_seen;
 /* A file that merely got the free number 2 from open is the host's data, not its stderr. */
-static atomic_bool stderr_is_vacant;
+static atomic_bool stderr_is_closed;
 
 void ql_streams_begin(void)
 {
-    stderr_is_vacant = QL_SYSCALL(fcntl, STDERR_FILENO, F_GETFD) < 0;
+    stderr_is_closed = QL_SYSCALL(fcntl, STDERR_FILENO, F_GETFD) < 0;
 }
 
 static bool leads_to(int fd, uint64_t identity)
@@ -36,7 +36,7 @@ static bool leads_to(int fd, uint64_t identity)
     return ql_destination_of(fd, &destination) && destination.identity == identity;
 }
 
-static void look_for_tee(void *identity)
+static void check_for_tee(void *identity)
 {
     if (ql_shell_pipes_to_tee(STDERR_FILENO))
         ql_fact_add(QL_PIPE_READ_BY_TEE, *(uint64_t *)identity);
@@ -45,12 +45,12 @@ static void look_for_tee(void *identity)
 /* tee tells the run of its pipe as it starts, but its writer may be quicker, and so looks for it once. */
 static bool is_read_by_tee(const struct ql_destination *destination)
 {
-    static _Atomic uint64_t last_looked_at;
+    static _Atomic uint64_t last_checked;
     uint64_t identity = destination->identity;
     if (!destination->is_pipe || !ql_run_shared())
         return false;
-    if (!ql_fact_is_known(QL_PIPE_READ_BY_TEE, identity) && atomic_exchange(&last_looked_at, identity) != identity)
-        ql_exclusively(look_for_tee, &identity);
+    if (!ql_fact_is_known(QL_PIPE_READ_BY_TEE, identity) && atomic_exchange(&last_checked, identity) != identity)
+        ql_exclusively(check_for_tee, &identity);
     return ql_fact_is_known(QL_PIPE_READ_BY_TEE, identity);
 }
 
@@ -58,9 +58,9 @@ static enum ql_stream stream_of(int fd, uint64_t roles)
 {
     if (fd == STDERR_FILENO || !(roles & QL_SERVES_STDOUT))
         return QL_STDERR;
-    if (!(roles & QL_SERVES_STDERR) || (memories[fd] & COPY_OF_STDOUT))
+    if (!(roles & QL_SERVES_STDERR) || (history[fd] & COPY_OF_STDOUT))
         return QL_STDOUT;
-    return fd == STDOUT_FILENO && !(memories[fd] & COPY_OF_STDERR) ? QL_STDOUT : QL_STDERR;
+    return fd == STDOUT_FILENO && !(history[fd] & COPY_OF_STDERR) ? QL_STDOUT : QL_STDERR;
 }
 
 /* By quietlog_add_log. An added stdout has both roles, so that it is never taken to carry data. */
@@ -72,7 +72,7 @@ static uint64_t added_roles_of(uint64_t identity)
                                                                                 : 0;
 }
 
-static bool is_a_place_for_logs(const struct ql_destination *destination)
+static bool is_log_by_itself(const struct ql_destination *destination)
 {
     return destination->is_terminal ||
            (destination->is_regular && destination->has_name && !ql_is_capture_file(destination));
@@ -93,14 +93,14 @@ static ql_fd_class class_of_log(int fd, const struct ql_destination *destination
 
 static ql_fd_class class_of(int fd, const struct ql_destination *destination)
 {
-    if (destination->is_other_device && fd > STDERR_FILENO && !(memories[fd] & (COPY_OF_STDOUT | COPY_OF_STDERR)))
+    if (destination->is_other_device && fd > STDERR_FILENO && !(history[fd] & (COPY_OF_STDOUT | COPY_OF_STDERR)))
         return QL_FD_DATA;
     if (ql_run_has(QL_IS_LEFT_ALONE))
         return QL_FD_DATA;
     uint64_t roles = added_roles_of(destination->identity);
     roles = roles ? roles : ql_inherited_stream(&ql_run.inherited, destination->identity).roles;
-    bool is_stderr = !stderr_is_vacant && (fd == STDERR_FILENO || leads_to(STDERR_FILENO, destination->identity));
-    if (is_stderr && (roles || is_a_place_for_logs(destination) || is_read_by_tee(destination)))
+    bool is_stderr = !stderr_is_closed && (fd == STDERR_FILENO || leads_to(STDERR_FILENO, destination->identity));
+    if (is_stderr && (roles || is_log_by_itself(destination) || is_read_by_tee(destination)))
         roles |= QL_SERVES_STDERR | (roles ? 0 : QL_SERVES_STDOUT);
     if (roles)
         return class_of_log(fd, destination, roles);
@@ -125,24 +125,24 @@ unsigned ql_fd_highest_known(void)
     return (unsigned)highest_known;
 }
 
-__attribute__((noinline)) static ql_fd_class look_at(int fd, ql_fd_class before)
+__attribute__((noinline)) static ql_fd_class classify_uncached(int fd, ql_fd_class before)
 {
-    static atomic_uint next_claim;
+    static atomic_uint next_ticket;
     /* The child of a vfork has descriptors of its own, but this table is its parent's. */
     if (ql_pid() != ql_run.pid)
         return QL_FD_DATA;
     raise_highest_known(fd);
     /* If the descriptor is replaced meanwhile, the claim is gone and the stale answer is not kept. */
-    ql_fd_class claim = (atomic_fetch_add(&next_claim, 1) + 1UL) << QL_FD_FLAG_BITS;
-    bool may_keep = !ql_has_private_descriptors && atomic_compare_exchange_strong(&ql_fd_classes[fd], &before, claim);
+    ql_fd_class ticket = (atomic_fetch_add(&next_ticket, 1) + 1UL) << QL_FD_FLAG_BITS;
+    bool may_cache = !ql_has_private_descriptors && atomic_compare_exchange_strong(&ql_fd_classes[fd], &before, ticket);
     struct ql_destination destination;
     if (!ql_destination_of(fd, &destination))
         return QL_FD_DATA;
     ql_fd_class class = class_of(fd, &destination) | (destination.is_terminal ? QL_FD_TERMINAL : 0);
     if (class & QL_FD_LOG)
-        memories[fd] |= WAS_LOG;
-    if (may_keep)
-        atomic_compare_exchange_strong(&ql_fd_classes[fd], &claim, class);
+        history[fd] |= WAS_LOG;
+    if (may_cache)
+        atomic_compare_exchange_strong(&ql_fd_classes[fd], &ticket, class);
     return class;
 }
 
@@ -161,7 +161,7 @@ ql_fd_class ql_fd_classify(int fd)
         ql_fd_forget_all();
     }
     ql_fd_class class = atomic_load_explicit(&ql_fd_classes[fd], memory_order_relaxed);
-    return class & KIND_FLAGS ? class : look_at(fd, class);
+    return class & KIND_FLAGS ? class : classify_uncached(fd, class);
 }
 
 bool ql_fd_leads_to(int fd, ql_fd_class class)
@@ -172,10 +172,10 @@ bool ql_fd_leads_to(int fd, ql_fd_class class)
 
 bool ql_fd_was_log(int fd)
 {
-    return (unsigned)fd < QL_TRACKED_FDS && (memories[fd] & WAS_LOG);
+    return (unsigned)fd < QL_TRACKED_FDS && (history[fd] & WAS_LOG);
 }
 
-static void forget_one(int fd)
+static void invalidate_one(int fd)
 {
     ql_fd_class class = atomic_load(&ql_fd_classes[fd]);
     while (class && !(class & QL_FD_PRIVATE) && !atomic_compare_exchange_weak(&ql_fd_classes[fd], &class, 0))
@@ -185,7 +185,7 @@ static void forget_one(int fd)
 void ql_fd_forget_all(void)
 {
     for (int fd = highest_known; fd >= 0; fd--)
-        forget_one(fd);
+        invalidate_one(fd);
 }
 
 void ql_fd_forget(int fd)
@@ -194,15 +194,15 @@ void ql_fd_forget(int fd)
     if (fd == STDOUT_FILENO || fd == STDERR_FILENO)
         ql_fd_forget_all();
     else if ((unsigned)fd < QL_TRACKED_FDS)
-        forget_one(fd);
+        invalidate_one(fd);
 }
 
 void ql_fd_closed(int fd)
 {
     if (fd == STDERR_FILENO)
-        stderr_is_vacant = true;
-    if ((unsigned)fd < QL_TRACKED_FDS && memories[fd])
-        memories[fd] = 0;
+        stderr_is_closed = true;
+    if ((unsigned)fd < QL_TRACKED_FDS && history[fd])
+        history[fd] = 0;
     ql_fd_forget(fd);
 }
 
@@ -210,14 +210,14 @@ void ql_fd_duplicated(int from, int to)
 {
     if ((unsigned)to >= QL_TRACKED_FDS)
         return;
-    unsigned char origin = (unsigned)from < QL_TRACKED_FDS ? memories[from] & (COPY_OF_STDOUT | COPY_OF_STDERR) : 0;
+    unsigned char origin = (unsigned)from < QL_TRACKED_FDS ? history[from] & (COPY_OF_STDOUT | COPY_OF_STDERR) : 0;
     if (from == STDERR_FILENO || (from == STDOUT_FILENO && !origin))
         origin = from == STDERR_FILENO ? COPY_OF_STDERR : COPY_OF_STDOUT;
     if (origin)
         raise_highest_known(to);
-    memories[to] = origin;
+    history[to] = origin;
     if (to == STDERR_FILENO)
-        stderr_is_vacant = false;
+        stderr_is_closed = false;
     ql_fd_forget(to);
 }
 

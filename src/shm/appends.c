@@ -7,18 +7,18 @@
 #include "sys/kernel.h"
 
 /* A place holds the file's upper half above the writer's pid, or 0. */
-enum { PLACES = QL_APPEND_TABLE_BYTES / sizeof(uint64_t), PLACES_PER_LINE = 8, MAX_WAIT_MS = 1000 };
+enum { SLOTS = QL_APPEND_TABLE_BYTES / sizeof(uint64_t), SLOTS_PER_CACHE_LINE = 8, MAX_WAIT_MS = 1000 };
 #define PID_MASK 0xFFFFFFFFUL
 
 _Atomic uint64_t *ql_append_begin(uint64_t file)
 {
-    _Atomic uint64_t *places = ql_shared_table(QL_APPEND_TABLE);
+    _Atomic uint64_t *slots = ql_shared_table(QL_APPEND_TABLE);
     uint64_t pid = (uint64_t)ql_run.pid;
-    for (size_t i = 0; places && i < PLACES; i++) {
-        _Atomic uint64_t *place = &places[(pid * PLACES_PER_LINE + i) % PLACES];
+    for (size_t i = 0; slots && i < SLOTS; i++) {
+        _Atomic uint64_t *slot = &slots[(pid * SLOTS_PER_CACHE_LINE + i) % SLOTS];
         uint64_t vacant = 0;
-        if (atomic_compare_exchange_strong(place, &vacant, (file & ~PID_MASK) | pid))
-            return place;
+        if (atomic_compare_exchange_strong(slot, &vacant, (file & ~PID_MASK) | pid))
+            return slot;
     }
     return NULL;
 }
@@ -31,13 +31,13 @@ void ql_append_end(_Atomic uint64_t *append)
 
 void ql_appends_await(uint64_t file)
 {
-    _Atomic uint64_t *places = ql_shared_table(QL_APPEND_TABLE);
+    _Atomic uint64_t *slots = ql_shared_table(QL_APPEND_TABLE);
     uint64_t deadline_ms = ql_steady_ms() + MAX_WAIT_MS;
-    for (size_t i = 0; places && i < PLACES; i++) {
-        for (uint64_t entry; (entry = places[i]);) {
+    for (size_t i = 0; slots && i < SLOTS; i++) {
+        for (uint64_t entry; (entry = slots[i]);) {
             bool is_this_file = (entry & ~PID_MASK) == (file & ~PID_MASK);
             if (QL_SYSCALL(kill, entry & PID_MASK, 0) == -ESRCH || (is_this_file && ql_steady_ms() > deadline_ms))
-                atomic_compare_exchange_strong(&places[i], &entry, 0);
+                atomic_compare_exchange_strong(&slots[i], &entry, 0);
             else if (is_this_file)
                 ql_sleep_us(200);
             else

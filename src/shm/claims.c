@@ -10,11 +10,11 @@
 
 #define PUT(field, value) atomic_store_explicit(&(field), value, memory_order_release)
 
-static _Atomic(struct ql_board *) boards[QL_SHARED_CLAIM_TABLES + 1];
+static _Atomic(struct ql_board *) views[QL_SHARED_CLAIM_TABLES + 1];
 
 /* Without a `table`, the board gets one of its own. */
-__attribute__((noinline)) static struct ql_board *add_board(_Atomic(struct ql_board *) *place, struct ql_board *first,
-                                                            struct ql_claim_table *table)
+__attribute__((noinline)) static struct ql_board *add_view(_Atomic(struct ql_board *) *place, struct ql_board *first,
+                                                           struct ql_claim_table *table)
 {
     struct ql_board *earlier = NULL;
     struct ql_board *board = ql_map(sizeof *board);
@@ -28,18 +28,18 @@ __attribute__((noinline)) static struct ql_board *add_board(_Atomic(struct ql_bo
     return earlier;
 }
 
-__attribute__((noinline)) static struct ql_board *add_first_board(uint32_t log, size_t index)
+__attribute__((noinline)) static struct ql_board *add_first_view(uint32_t log, size_t index)
 {
     bool is_shared = log != QL_STDOUT_BUFFER && (ql_header || (!ql_run.is_sandboxed && ql_run_shared())) &&
                      !ql_shared_is_own_memory();
-    return add_board(&boards[index], NULL, is_shared ? &ql_header->claims[index] : NULL);
+    return add_view(&views[index], NULL, is_shared ? &ql_header->claims[index] : NULL);
 }
 
 struct ql_board *ql_board_of(uint32_t log)
 {
     size_t index = log == QL_STDOUT_BUFFER ? QL_SHARED_CLAIM_TABLES : log % QL_SHARED_CLAIM_TABLES;
-    struct ql_board *board = boards[index];
-    return board ? board : add_first_board(log, index);
+    struct ql_board *board = views[index];
+    return board ? board : add_first_view(log, index);
 }
 
 __attribute__((noinline)) static bool has_claim_on(uint32_t log, const struct ql_claim *except)
@@ -57,7 +57,7 @@ __attribute__((noinline)) static bool has_claim_on(uint32_t log, const struct ql
 /* Mostly the one table is empty, or has only the caller's own claim. */
 inline bool ql_log_is_claimed(uint32_t log, const struct ql_claim *except)
 {
-    const struct ql_board *board = boards[log % QL_SHARED_CLAIM_TABLES];
+    const struct ql_board *board = views[log % QL_SHARED_CLAIM_TABLES];
     if (!board || board->next)
         return has_claim_on(log, except);
     unsigned used = board->table->used;
@@ -71,7 +71,7 @@ inline bool ql_log_is_claimed(uint32_t log, const struct ql_claim *except)
 static struct ql_claim_slot *take_slot(struct ql_claim *claim, uint32_t log)
 {
     for (struct ql_board *board = ql_board_of(log); board;
-         board = board->next ? board->next : add_board(&board->next, board->first, NULL)) {
+         board = board->next ? board->next : add_view(&board->next, board->first, NULL)) {
         for (unsigned used = board->table->used; ~used;) {
             int index = __builtin_ctz(~used);
             if (!atomic_compare_exchange_weak(&board->table->used, &used, used | 1U << index))
@@ -85,26 +85,26 @@ static struct ql_claim_slot *take_slot(struct ql_claim *claim, uint32_t log)
     return NULL;
 }
 
-void ql_claim_hold(struct ql_claim *claim, struct ql_claim_terms terms)
+void ql_claim_hold(struct ql_claim *claim, struct ql_claim_terms params)
 {
-    uint64_t owner = (uint64_t)ql_run.pid << 32 | (uint32_t)terms.tid;
+    uint64_t owner = (uint64_t)ql_run.pid << 32 | (uint32_t)params.tid;
     struct ql_claim_slot *slot = claim->slot;
-    bool is_new = !ql_claim_is_held(claim) || slot->owner != owner || slot->log != terms.log;
+    bool is_new = !ql_claim_is_held(claim) || slot->owner != owner || slot->log != params.log;
     if (is_new) {
         ql_claim_drop(claim);
-        if (!(slot = take_slot(claim, terms.log)))
+        if (!(slot = take_slot(claim, params.log)))
             return;
-        PUT(slot->log, terms.log);
+        PUT(slot->log, params.log);
         PUT(slot->is_awaited, false);
         PUT(slot->is_wanted, false);
     }
     unsigned bit = ql_slot_bit(claim->board, slot);
-    if (((claim->board->table->racing & bit) != 0) != terms.races)
+    if (((claim->board->table->racing & bit) != 0) != params.races)
         claim->board->table->racing ^= bit;
     if (is_new || slot->is_printing)
         PUT(slot->printed_at, claim->board->first->table->meetings);
-    PUT(slot->kind, terms.kind);
-    PUT(slot->takes_turns, terms.takes_turns);
+    PUT(slot->kind, params.kind);
+    PUT(slot->takes_turns, params.takes_turns);
     PUT(slot->is_printing, false);
     PUT(claim->owner, owner);
     PUT(claim->slot, slot);
@@ -163,5 +163,5 @@ void ql_doorbell_ring(int pid)
 
 void ql_claims_after_fork(void)
 {
-    memset(boards, 0, sizeof boards);
+    memset(views, 0, sizeof views);
 }

@@ -51,7 +51,7 @@ static inline bool ql_claim_is_held(const struct ql_claim *claim)
 }
 
 /* Makes the claim, or brings it up to date. */
-void ql_claim_hold(struct ql_claim *claim, struct ql_claim_terms terms);
+void ql_claim_hold(struct ql_claim *claim, struct ql_claim_terms params);
 /* Shows that the owner prints, until the next hold or drop. Returns its slot, or NULL if it has none any more. */
 struct ql_claim_slot *ql_claim_touch(struct ql_claim *claim);
 /* A touch and a hold in one, on the same terms. False if it was evicted, or if a rival waits and so needs those two. */

@@ -23,7 +23,7 @@ enum { PER_BLOCK = QL_SECTION_ALIGNMENT / sizeof(struct ql_counters) };
 _Static_assert(sizeof(struct ql_counters) == 2048, "none lies across two pages");
 _Static_assert(QL_MAX_COUNTERS <= PER_BLOCK * QL_COUNTER_BLOCKS, "the blocks hold them all");
 
-static struct ql_counters *place_of(size_t index)
+static struct ql_counters *counters_by_index(size_t index)
 {
     struct ql_counters *block = index < QL_MAX_COUNTERS ? ql_shared_counter_block(index / PER_BLOCK) : NULL;
     return block ? &block[index % PER_BLOCK] : NULL;
@@ -31,7 +31,7 @@ static struct ql_counters *place_of(size_t index)
 
 struct ql_counters *ql_counters_at(size_t index)
 {
-    struct ql_counters *counters = ql_header && index < ql_header->counters_backed ? place_of(index) : NULL;
+    struct ql_counters *counters = ql_header && index < ql_header->counters_backed ? counters_by_index(index) : NULL;
     return counters && counters->identity ? counters : NULL;
 }
 
@@ -39,9 +39,9 @@ struct ql_counters *ql_counters_at(size_t index)
 static struct ql_counters *claim_shared(uint64_t identity)
 {
     struct ql_counters *counters;
-    for (unsigned index = 0; ql_run_shared() && (counters = place_of(index)); index++) {
+    for (unsigned index = 0; ql_run_shared() && (counters = counters_by_index(index)); index++) {
         unsigned backed = index;
-        if (index >= ql_header->counters_backed && !ql_shared_back(counters, sizeof *counters))
+        if (index >= ql_header->counters_backed && !ql_shared_prefault(counters, sizeof *counters))
             break;
         atomic_compare_exchange_strong(&ql_header->counters_backed, &backed, index + 1);
         uint64_t owner = counters->identity;
@@ -52,12 +52,12 @@ static struct ql_counters *claim_shared(uint64_t identity)
 }
 
 /* `room` has a byte more, for the NUL. Others may be reading it, so what is right already is left alone. */
-static void store(char *room, size_t capacity, ql_span text)
+static void store(char *buffer, size_t capacity, ql_span text)
 {
     text = ql_utf8_first(text, capacity);
-    if (!ql_span_is(text, room)) {
-        memcpy(room, text.bytes, text.length);
-        room[text.length] = '\0';
+    if (!ql_span_is(text, buffer)) {
+        memcpy(buffer, text.bytes, text.length);
+        buffer[text.length] = '\0';
     }
 }
 

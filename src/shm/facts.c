@@ -6,7 +6,7 @@
 /* `facts` is a Bloom filter. With a thousand facts in it, one answer in 50,000 is a wrong yes. */
 enum { BITS_PER_FACT = 6, WORD_BITS = 64 };
 
-static _Atomic uint64_t *place_of(uint64_t fact, unsigned index, uint64_t *bit)
+static _Atomic uint64_t *word_of(uint64_t fact, unsigned index, uint64_t *bit)
 {
     uint64_t hash = ql_hash_number(fact, index);
     *bit = 1UL << hash % WORD_BITS;
@@ -33,8 +33,8 @@ void ql_fact_add(enum ql_fact kind, uint64_t subject)
         header->tee_pipes[header->next_tee_pipe++ % QL_MAX_TEE_PIPES] = subject;
     for (unsigned i = 0; kind != QL_PIPE_READ_BY_TEE && i < BITS_PER_FACT; i++) {
         uint64_t bit;
-        _Atomic uint64_t *place = place_of(fact_of(kind, subject), i, &bit);
-        atomic_fetch_or(place, bit);
+        _Atomic uint64_t *word = word_of(fact_of(kind, subject), i, &bit);
+        atomic_fetch_or(word, bit);
     }
     header->fact_count++;
 }
@@ -55,8 +55,8 @@ bool ql_fact_is_known(enum ql_fact kind, uint64_t subject)
         return is_read_by_tee(subject);
     for (unsigned i = 0; i < BITS_PER_FACT; i++) {
         uint64_t bit;
-        _Atomic uint64_t *place = place_of(fact_of(kind, subject), i, &bit);
-        if (!(*place & bit))
+        _Atomic uint64_t *word = word_of(fact_of(kind, subject), i, &bit);
+        if (!(*word & bit))
             return false;
     }
     return true;

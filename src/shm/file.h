@@ -16,7 +16,7 @@ bool ql_shared_has_room_for(enum ql_shared_table table);
 /* At least so many bytes of the table of records, none of them backed. NULL if they cannot be mapped. */
 void *ql_shared_records(size_t bytes);
 /* Makes sure that touching these bytes raises no SIGBUS, as it would in a full /dev/shm. */
-bool ql_shared_back(void *start, size_t bytes);
+bool ql_shared_prefault(void *start, size_t bytes);
 
 ql_span ql_shared_path(uint64_t id, char path[QL_SHARED_PATH_BYTES]);
 /* A descriptor for the very file that is mapped, or -1. */
@@ -27,7 +27,7 @@ int ql_shared_open(const char *path, int flags, struct stat *status);
 bool ql_shared_map(int fd, const char *path);
 void ql_shared_unmap(void);
 /* Moves this process's lock on the file to a new descriptor, or gives -1. False if it was no member. */
-bool ql_shared_resign(int *fd);
+bool ql_shared_drop_membership(int *fd);
 /* `path` is NULL for the mapped file. A copy of `fd` stays open, since Valgrind and qemu need one to map more of it. */
 void ql_shared_remove(int fd, const char *path);
 

@@ -44,9 +44,9 @@ inline uint64_t ql_shared_news(void)
                   : 0;
 }
 
-bool ql_is_our_turn(enum ql_shared_word next_turn, uint64_t interval_ms)
+bool ql_is_our_turn(enum ql_shared_word next_due, uint64_t interval_ms)
 {
-    _Atomic uint64_t *due = ql_shared_word(next_turn);
+    _Atomic uint64_t *due = ql_shared_word(next_due);
     uint64_t due_ms = *due;
     uint64_t now_ms = ql_steady_ms();
     return now_ms >= due_ms && atomic_compare_exchange_strong(due, &due_ms, now_ms + interval_ms);

@@ -23,7 +23,7 @@ static inline bool ql_shared_is_first(enum ql_shared_word word)
 }
 
 /* True for one of the machine's processes in each interval. */
-bool ql_is_our_turn(enum ql_shared_word next_turn, uint64_t interval_ms);
+bool ql_is_our_turn(enum ql_shared_word next_due, uint64_t interval_ms);
 
 /* Whether the text that the run last sent to a destination ended in mid-line. quietlog's own lines must not cut that.
  */

@@ -12,7 +12,7 @@
 enum {
     QL_SHARED_PATH_BYTES = 64,
     QL_HOST_BYTES = 65,
-    QL_DOUBTS = 512,
+    QL_SEAM_RECEIPTS = 512,
     QL_SECTION_ALIGNMENT = 64 * 1024, /* the largest page size */
     QL_COUNTER_BLOCKS = 375,          /* of QL_SECTION_ALIGNMENT bytes */
     QL_MAX_TEE_PIPES = 128,
@@ -30,7 +30,7 @@ struct ql_shared_header {
     _Atomic uint64_t id;
     _Atomic uint64_t first_pid;
     _Atomic uint64_t arrivals_overflowed_ticks;
-    _Atomic uint64_t outside_owner; /* a pid and a time, as in `arrivals` */
+    _Atomic uint64_t external_owner; /* a pid and a time, as in `arrivals` */
     _Atomic uint64_t tee_pipes[QL_MAX_TEE_PIPES];
     _Atomic uint64_t arrivals[QL_MAX_ARRIVALS]; /* processes between exec and their first instruction of quietlog */
 
@@ -53,8 +53,8 @@ struct ql_shared_header {
     atomic_uint open_lines[QL_OPEN_LINES]; /* a destination plus 1, or 0 */
     atomic_int doorbells[QL_DOORBELLS];
     struct ql_claim_table claims[QL_SHARED_CLAIM_TABLES];
-    _Atomic uint64_t doubt_lengths; /* a bit for each length that a receipt in `doubts` had; see receipts.h */
-    _Atomic uint64_t doubts[QL_DOUBTS];
+    _Atomic uint64_t seam_receipt_lengths; /* a bit for each length that a receipt in `doubts` had; see receipts.h */
+    _Atomic uint64_t seam_receipts[QL_SEAM_RECEIPTS];
 };
 
 #endif

@@ -46,7 +46,7 @@ uint64_t ql_count_up(uint64_t key)
 }
 
 /* A log has two counts of its own. */
-enum log_count { FRESH_STARTS = 1, LAST_SIZE };
+enum log_count { GENERATION = 1, LAST_SIZE };
 
 static uint64_t key_of(ql_log log, enum log_count count)
 {
@@ -71,7 +71,7 @@ uint64_t ql_log_key(ql_log log)
         return 0;
     if (!*ql_shared_word(QL_COUNTS_OTHER_LOGS))
         ++*ql_shared_word(QL_COUNTS_OTHER_LOGS);
-    uint64_t key = key_of(log, FRESH_STARTS);
+    uint64_t key = key_of(log, GENERATION);
     const ql_limit_cell *cell = cell_of_count(key);
     return ql_hash_number(key, cell ? *cell : (uint64_t)ql_run.pid) | 1;
 }
@@ -85,7 +85,7 @@ ql_log ql_log_for_writing(const struct ql_destination *destination)
     bool is_new = id != QL_OWN_LOG && id != ql_log_id((ql_log)outputs[0]) && id != ql_log_id((ql_log)outputs[1]);
     if (is_new && may_have_counts(destination) &&
         (!destination->size || destination->size < ql_count_of(key_of(log, LAST_SIZE)))) {
-        ql_count_up(key_of(log, FRESH_STARTS));
+        ql_count_up(key_of(log, GENERATION));
         set_size(log, 0);
         ++*ql_shared_word(QL_COUNTS_OTHER_LOGS);
     }

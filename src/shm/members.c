@@ -9,7 +9,7 @@
 
 enum {
     PID_BITS = 24,
-    YOUNG_TICKS = 5 * QL_TICKS_PER_SECOND,
+    RECENT_TICKS = 5 * QL_TICKS_PER_SECOND,
     OVERFLOW_TICKS = 60 * QL_TICKS_PER_SECOND,
     ID_DIGITS = 16
 };
@@ -29,14 +29,14 @@ static bool still_runs(uint64_t entry)
     return entry && ql_process_lives(pid_in(entry), entry >> PID_BITS);
 }
 
-static bool take_place(struct ql_shared_header *header, int pid, bool from_the_dead)
+static bool take_arrival_slot(struct ql_shared_header *header, int pid, bool may_evict_dead)
 {
     for (size_t i = 0; i < QL_MAX_ARRIVALS; i++) {
-        _Atomic uint64_t *place = &header->arrivals[((size_t)pid + i) % QL_MAX_ARRIVALS];
-        uint64_t entry = *place;
+        _Atomic uint64_t *slot = &header->arrivals[((size_t)pid + i) % QL_MAX_ARRIVALS];
+        uint64_t entry = *slot;
         bool is_free =
-            !entry || pid_in(entry) == pid || (from_the_dead && QL_SYSCALL(kill, pid_in(entry), 0) == -ESRCH);
-        if (is_free && atomic_compare_exchange_strong(place, &entry, pid_and_time(pid)))
+            !entry || pid_in(entry) == pid || (may_evict_dead && QL_SYSCALL(kill, pid_in(entry), 0) == -ESRCH);
+        if (is_free && atomic_compare_exchange_strong(slot, &entry, pid_and_time(pid)))
             return true;
     }
     return false;
@@ -46,7 +46,7 @@ static bool take_place(struct ql_shared_header *header, int pid, bool from_the_d
 void ql_shared_expect(int pid)
 {
     struct ql_shared_header *header = ql_header;
-    if (header && !take_place(header, pid, false) && !take_place(header, pid, true))
+    if (header && !take_arrival_slot(header, pid, false) && !take_arrival_slot(header, pid, true))
         header->arrivals_overflowed_ticks = ql_ticks_since_boot();
 }
 
@@ -69,20 +69,20 @@ void ql_shared_arrived(int pid)
 void ql_shared_outlive_with(int pid)
 {
     if (ql_header)
-        ql_header->outside_owner = pid_and_time(pid);
+        ql_header->external_owner = pid_and_time(pid);
 }
 
 int ql_shared_outsider(void)
 {
-    return ql_header ? pid_in(ql_header->outside_owner) : 0;
+    return ql_header ? pid_in(ql_header->external_owner) : 0;
 }
 
 /* Another container's pids mean nothing here, so a stranger also trusts any recent entry. */
-static bool expects_someone(const struct ql_shared_header *header, bool is_stranger)
+static bool expects_someone(const struct ql_shared_header *header, bool is_non_member)
 {
     for (size_t i = 0; i < QL_MAX_ARRIVALS; i++) {
         uint64_t entry = header->arrivals[i];
-        if (still_runs(entry) || (entry && is_stranger && ql_ticks_since_boot() - (entry >> PID_BITS) < YOUNG_TICKS))
+        if (still_runs(entry) || (entry && is_non_member && ql_ticks_since_boot() - (entry >> PID_BITS) < RECENT_TICKS))
             return true;
     }
     return false;
@@ -97,7 +97,7 @@ static bool has_overflowed_lately(const struct ql_shared_header *header)
 enum ql_leaving ql_shared_leave(void)
 {
     int fd;
-    if (!ql_shared_resign(&fd))
+    if (!ql_shared_drop_membership(&fd))
         return QL_OTHERS_REMAIN;
     if (ql_shared_is_own_memory())
         return QL_WAS_LAST;
@@ -106,7 +106,7 @@ enum ql_leaving ql_shared_leave(void)
     /* The kernel makes the shared lock exclusive, or drops it, in one step. */
     if (fd >= 0 && QL_SYSCALL(flock, fd, LOCK_EX | LOCK_NB) == 0) {
         if (!expects_someone(ql_header, false) && !has_overflowed_lately(ql_header))
-            result = still_runs(ql_header->outside_owner) ? QL_ONLY_OUTSIDER_REMAINS : QL_WAS_LAST;
+            result = still_runs(ql_header->external_owner) ? QL_ONLY_OUTSIDER_REMAINS : QL_WAS_LAST;
         if (result == QL_WAS_LAST)
             ql_shared_remove(fd, NULL);
         QL_SYSCALL(flock, fd, LOCK_UN);
@@ -149,7 +149,7 @@ bool ql_shared_visit(uint64_t id)
 static bool is_awaited(void)
 {
     const struct ql_shared_header *header = ql_header;
-    return expects_someone(header, true) || still_runs(header->outside_owner) || has_overflowed_lately(header);
+    return expects_someone(header, true) || still_runs(header->external_owner) || has_overflowed_lately(header);
 }
 
 bool ql_shared_has_ended(void)
@@ -160,7 +160,7 @@ bool ql_shared_has_ended(void)
     return has_ended;
 }
 
-struct tour {
+struct scan {
     bool (*visit)(void *context);
     void *context;
     void (*save)(void);
@@ -179,7 +179,7 @@ static bool is_abandoned(int fd, uint64_t id, const char *path)
 
 static bool sweep_file(const char *name, void *context)
 {
-    const struct tour *tour = context;
+    const struct scan *scan = context;
     uint64_t id;
     if (!ql_shared_read_name(ql_span_of(name), &id))
         return true;
@@ -190,8 +190,8 @@ static bool sweep_file(const char *name, void *context)
         /* First, so that a joiner does not wait for the lock while a slow folder is written to. */
         ql_shared_remove(fd, path);
         QL_SYSCALL(flock, fd, LOCK_UN);
-        if (ql_header && tour->save)
-            tour->save();
+        if (ql_header && scan->save)
+            scan->save();
     }
     ql_shared_unmap();
     ql_close(fd);
@@ -200,19 +200,19 @@ static bool sweep_file(const char *name, void *context)
 
 void ql_shared_sweep(void (*save)(void))
 {
-    ql_each_entry(QL_SHARED_DIRECTORY, sweep_file, &(struct tour){.save = save});
+    ql_each_entry(QL_SHARED_DIRECTORY, sweep_file, &(struct scan){.save = save});
 }
 
 static bool visit_file(const char *name, void *context)
 {
-    const struct tour *tour = context;
+    const struct scan *scan = context;
     uint64_t id;
-    bool goes_on = !ql_shared_read_name(ql_span_of(name), &id) || !ql_shared_visit(id) || tour->visit(tour->context);
+    bool keep_going = !ql_shared_read_name(ql_span_of(name), &id) || !ql_shared_visit(id) || scan->visit(scan->context);
     ql_shared_unmap();
-    return goes_on;
+    return keep_going;
 }
 
 void ql_shared_each(bool (*visit)(void *context), void *context)
 {
-    ql_each_entry(QL_SHARED_DIRECTORY, visit_file, &(struct tour){visit, context, NULL});
+    ql_each_entry(QL_SHARED_DIRECTORY, visit_file, &(struct scan){visit, context, NULL});
 }

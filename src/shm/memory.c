@@ -123,7 +123,7 @@ void ql_shared_unmap(void)
     own_path[0] = '\0';
 }
 
-bool ql_shared_resign(int *fd)
+bool ql_shared_drop_membership(int *fd)
 {
     if (!atomic_exchange(&is_member, false))
         return false;
@@ -160,7 +160,7 @@ static bool lock_as_member(int fd)
 }
 
 /* Unlike ftruncate, fallocate never shrinks what a process with a higher file size limit has made. */
-static bool give_size(int fd)
+static bool allocate_file(int fd)
 {
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     QL_SYSCALL(prlimit64, 0, RLIMIT_FSIZE, NULL, &limit);
@@ -187,7 +187,7 @@ static enum ql_joining try_to_join(const char *path, bool may_create)
     fd = ql_shared_open(path, 0, &status);
     enum ql_joining result = fd == -ENOENT || (fd >= 0 && status.st_ino != locked) ? QL_NOT_THERE : QL_UNAVAILABLE;
     if (fd >= 0 && result != QL_NOT_THERE) {
-        bool has_size = status.st_size > (off_t)sizeof *ql_header || give_size(fd);
+        bool has_size = status.st_size > (off_t)sizeof *ql_header || allocate_file(fd);
         if (has_size && ql_shared_map(fd, path))
             result = QL_JOINED;
         else if (!status.st_size)
@@ -288,7 +288,7 @@ static void *map_section(size_t offset, size_t bytes)
 }
 
 /* The kernel adds 0 to a word of each page. Where we would get SIGBUS, it returns EFAULT. */
-bool ql_shared_back(void *start, size_t bytes)
+bool ql_shared_prefault(void *start, size_t bytes)
 {
     int nobody = 0;
     for (size_t offset = 0; own_path[0] && offset < bytes; offset += SMALLEST_PAGE_BYTES)
@@ -301,19 +301,19 @@ bool ql_shared_back(void *start, size_t bytes)
 static void *map_backed(size_t section, size_t bytes)
 {
     void *start = map_section(offset_of(section), bytes);
-    if (!start || ql_shared_back(start, bytes))
+    if (!start || ql_shared_prefault(start, bytes))
         return start;
     ql_unmap(start, bytes);
     return NULL;
 }
 
 /* Of two threads that mapped the same thing, one keeps its mapping. */
-static void *keep(_Atomic(void *) *place, void *mapping, size_t bytes)
+static void *cache_mapping(_Atomic(void *) *cache, void *mapping, size_t bytes)
 {
     void *earlier = NULL;
-    if (mapping && !atomic_compare_exchange_strong(place, &earlier, mapping))
+    if (mapping && !atomic_compare_exchange_strong(cache, &earlier, mapping))
         ql_unmap(mapping, bytes);
-    return *place;
+    return *cache;
 }
 
 __attribute__((noinline)) static void *map_table(enum ql_shared_table table)
@@ -321,7 +321,7 @@ __attribute__((noinline)) static void *map_table(enum ql_shared_table table)
     if (!ql_run_shared())
         return NULL;
     void *start = map_backed(table, section_bytes[table]);
-    return keep(&tables[table], start ? start : ql_map(section_bytes[table]), section_bytes[table]);
+    return cache_mapping(&tables[table], start ? start : ql_map(section_bytes[table]), section_bytes[table]);
 }
 
 inline void *ql_shared_table(enum ql_shared_table table)
@@ -341,21 +341,22 @@ void *ql_shared_records(size_t bytes)
         return NULL;
     void *start = record_views[view];
     return start ? start
-                 : keep(&record_views[view], map_section(offset_of(QL_RECORD_TABLE), bytes_of_view(view)),
-                        bytes_of_view(view));
+                 : cache_mapping(&record_views[view], map_section(offset_of(QL_RECORD_TABLE), bytes_of_view(view)),
+                                 bytes_of_view(view));
 }
 
 bool ql_shared_has_room_for(enum ql_shared_table table)
 {
-    return keep(&tables[table], map_backed(table, section_bytes[table]), section_bytes[table]);
+    return cache_mapping(&tables[table], map_backed(table, section_bytes[table]), section_bytes[table]);
 }
 
 void *ql_shared_counter_block(size_t index)
 {
     void *block = counter_blocks[index];
     size_t offset = offset_of(COUNTERS) + index * QL_SECTION_ALIGNMENT;
-    return block ? block
-                 : keep(&counter_blocks[index], map_section(offset, QL_SECTION_ALIGNMENT), QL_SECTION_ALIGNMENT);
+    return block
+               ? block
+               : cache_mapping(&counter_blocks[index], map_section(offset, QL_SECTION_ALIGNMENT), QL_SECTION_ALIGNMENT);
 }
 
 /* In memory of our own, a text is the mapping itself. */
@@ -380,14 +381,14 @@ bool ql_shared_put(enum ql_shared_text text, ql_span contents)
             ql_unmap(own_texts[text], header->texts[text].length);
         own_texts[text] = ql_map(contents.length);
     }
-    char *room = map_text(text, contents.length);
-    if (!room && contents.length)
+    char *buffer = map_text(text, contents.length);
+    if (!buffer && contents.length)
         return false;
-    if (room)
-        memcpy(room, contents.bytes, contents.length);
+    if (buffer)
+        memcpy(buffer, contents.bytes, contents.length);
     header->texts[text].length = contents.length;
     header->texts[text].hash = ql_hash_span(0, contents);
-    unmap_text(room, contents.length);
+    unmap_text(buffer, contents.length);
     return true;
 }
 
@@ -395,9 +396,9 @@ ql_span ql_shared_get(enum ql_shared_text text, struct ql_arena *arena)
 {
     struct ql_shared_header *header = ql_header;
     size_t length = header ? ql_min(header->texts[text].length, section_bytes[FIRST_TEXT + (size_t)text]) : 0;
-    char *room = length ? map_text(text, length) : NULL;
-    ql_span copy = {room ? ql_arena_copy(arena, (ql_span){room, length}) : NULL, length};
-    unmap_text(room, length);
+    char *buffer = length ? map_text(text, length) : NULL;
+    ql_span copy = {buffer ? ql_arena_copy(arena, (ql_span){buffer, length}) : NULL, length};
+    unmap_text(buffer, length);
     return copy.bytes && ql_hash_span(0, copy) == header->texts[text].hash ? copy : QL_SPAN("");
 }
 

@@ -15,8 +15,8 @@ static bool change_receipt(_Atomic uint64_t *receipts, size_t capacity, ql_span 
 {
     uint64_t hash = ql_hash_span(0, text) >> RECEIPT_COUNT_BITS;
     for (size_t probe = 0; receipts && probe < RECEIPT_PROBES; probe++) {
-        _Atomic uint64_t *place = &receipts[(hash + probe) % capacity];
-        uint64_t entry = atomic_load(place);
+        _Atomic uint64_t *slot = &receipts[(hash + probe) % capacity];
+        uint64_t entry = atomic_load(slot);
         for (;;) {
             uint64_t count = entry & ((1U << RECEIPT_COUNT_BITS) - 1);
             bool is_this_line = count && entry >> RECEIPT_COUNT_BITS == hash;
@@ -25,7 +25,7 @@ static bool change_receipt(_Atomic uint64_t *receipts, size_t capacity, ql_span 
                 break;
             uint64_t fresh = hash << RECEIPT_COUNT_BITS | 1;
             uint64_t next = is_this_line ? entry + (leaves ? 1 : UINT64_MAX) : fresh;
-            if (atomic_compare_exchange_weak(place, &entry, next))
+            if (atomic_compare_exchange_weak(slot, &entry, next))
                 return true;
         }
     }
@@ -49,15 +49,15 @@ void ql_doubt_leave(ql_span start)
     if (!header || !start.length)
         return;
     start = ql_span_first(start, LONGEST_START_BYTES);
-    change_receipt(header->doubts, QL_DOUBTS, start, true);
-    header->doubt_lengths |= 1UL << start.length;
+    change_receipt(header->seam_receipts, QL_SEAM_RECEIPTS, start, true);
+    header->seam_receipt_lengths |= 1UL << start.length;
 }
 
 static bool take_any_start(struct ql_shared_header *header, ql_span text)
 {
     for (size_t length = ql_min(text.length, LONGEST_START_BYTES); length; length--)
-        if ((header->doubt_lengths >> length & 1) &&
-            change_receipt(header->doubts, QL_DOUBTS, ql_span_first(text, length), false))
+        if ((header->seam_receipt_lengths >> length & 1) &&
+            change_receipt(header->seam_receipts, QL_SEAM_RECEIPTS, ql_span_first(text, length), false))
             return true;
     return false;
 }
@@ -65,6 +65,6 @@ static bool take_any_start(struct ql_shared_header *header, ql_span text)
 bool ql_doubt_take(ql_span text)
 {
     struct ql_shared_header *header = ql_header;
-    return header && header->doubt_lengths &&
+    return header && header->seam_receipt_lengths &&
            (take_any_start(header, ql_without_labels(text)) || take_any_start(header, text));
 }

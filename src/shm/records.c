@@ -65,18 +65,17 @@ struct ql_record *ql_record_find(int pid)
 }
 
 /* How much is lost with the record of a process that has ended. */
-enum worth { ENDED_WELL, FAILED_IN_PASSING, FAILED };
+enum priority { ENDED_WELL, FAILED_MINOR, FAILED };
 
-static enum worth worth_of(const struct ql_record *record, uint64_t now_ns)
+static enum priority priority_of(const struct ql_record *record, uint64_t now_ns)
 {
     if (!ql_record_has_failed(record))
         return ENDED_WELL;
     bool is_recent = record->ended_ns + FAILURE_MEMORY_SECONDS * QL_NS_PER_SECOND > now_ns;
-    return ql_record_has(record, QL_LEADS_RANK) || (is_recent && ql_record_has_crashed(record)) ? FAILED
-                                                                                                : FAILED_IN_PASSING;
+    return ql_record_has(record, QL_LEADS_RANK) || (is_recent && ql_record_has_crashed(record)) ? FAILED : FAILED_MINOR;
 }
 
-static struct ql_record *least_needed(bool has_no_choice)
+static struct ql_record *choose_victim(bool is_full)
 {
     size_t count;
     size_t spare_count = 0;
@@ -87,16 +86,16 @@ static struct ql_record *least_needed(bool has_no_choice)
         struct ql_record *record = &records[i];
         if (!record->pid || !record->ended_ns || ql_record_has(record, QL_IS_FIRST_PROCESS))
             continue;
-        enum worth worth = worth_of(record, now_ns);
-        spare_count += worth < FAILED;
-        if (!least || worth < worth_of(least, now_ns) ||
-            (worth == worth_of(least, now_ns) && record->ended_ns < least->ended_ns))
+        enum priority priority = priority_of(record, now_ns);
+        spare_count += priority < FAILED;
+        if (!least || priority < priority_of(least, now_ns) ||
+            (priority == priority_of(least, now_ns) && record->ended_ns < least->ended_ns))
             least = record;
     }
-    return has_no_choice || spare_count >= SPARE_RECORDS ? least : NULL;
+    return is_full || spare_count >= SPARE_RECORDS ? least : NULL;
 }
 
-static bool take_over(struct ql_record *record)
+static bool recycle(struct ql_record *record)
 {
     int pid = record->pid;
     /* Its threads may print until the process is gone. */
@@ -111,13 +110,13 @@ static struct ql_record *take_record(void)
     _Atomic uint64_t *in_use = ql_shared_word(QL_RECORD_COUNT);
     for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
         uint64_t count = *in_use;
-        struct ql_record *old = least_needed(false);
-        if (old && take_over(old))
+        struct ql_record *old = choose_victim(false);
+        if (old && recycle(old))
             return old;
         /* A record is backed before it is counted, as others then read it. */
         struct ql_record *records = count < QL_MAX_RECORDS ? ql_shared_records((count + 1) * sizeof *records) : NULL;
-        if (!records || !ql_shared_back(&records[count], sizeof *records))
-            return (old = least_needed(true)) && take_over(old) ? old : NULL;
+        if (!records || !ql_shared_prefault(&records[count], sizeof *records))
+            return (old = choose_victim(true)) && recycle(old) ? old : NULL;
         if (atomic_compare_exchange_strong(in_use, &count, count + 1))
             return &records[count];
     }
@@ -162,18 +161,19 @@ const struct ql_message_count *ql_message_counts(void)
     return *ql_shared_word(QL_HAS_MESSAGE_COUNTS) ? ql_shared_table(QL_MESSAGE_TABLE) : NULL;
 }
 
-void ql_count_message(uint64_t wording, bool is_error, ql_span text)
+void ql_count_message(uint64_t template_hash, bool is_error, ql_span text)
 {
     struct ql_message_count *table = ql_shared_table(QL_MESSAGE_TABLE);
     size_t size = is_error ? QL_ERROR_COUNTS : QL_WARNING_COUNTS;
-    wording |= 1;
+    template_hash |= 1;
     for (size_t probe = 0; table && probe < size; probe++) {
-        struct ql_message_count *entry = &table[(is_error ? QL_WARNING_COUNTS : 0) + (wording / 2 + probe) % size];
+        struct ql_message_count *entry =
+            &table[(is_error ? QL_WARNING_COUNTS : 0) + (template_hash / 2 + probe) % size];
         uint64_t owner = atomic_load_explicit(&entry->wording, memory_order_relaxed);
-        if (!owner && atomic_compare_exchange_strong(&entry->wording, &owner, wording)) {
+        if (!owner && atomic_compare_exchange_strong(&entry->wording, &owner, template_hash)) {
             entry->length = (uint8_t)ql_utf8_copy(entry->text, sizeof entry->text, text).length;
             *ql_shared_word(QL_HAS_MESSAGE_COUNTS) = true;
-        } else if (owner != wording) {
+        } else if (owner != template_hash) {
             continue;
         }
         atomic_fetch_add_explicit(&entry->count, 1, memory_order_relaxed);

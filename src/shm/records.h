@@ -25,6 +25,6 @@ void ql_records_notice_vanished(void);
 /* NULL until a message was counted. */
 const struct ql_message_count *ql_message_counts(void);
 /* A new wording is left out once its half of the table is full. */
-void ql_count_message(uint64_t wording, bool is_error, ql_span text);
+void ql_count_message(uint64_t template_hash, bool is_error, ql_span text);
 
 #endif

@@ -7,7 +7,7 @@
 #include "sys/clock.h"
 #include "sys/os.h"
 
-enum { SLOTS = 2048, LEASE_MS = 1000, KINDS = 256, WINDOW_MS = 100, SAMPLES_PER_STEP = 16 };
+enum { SLOTS = 2048, LEASE_MS = 1000, BUCKETS = 256, WINDOW_MS = 100, SAMPLES_PER_STEP = 16 };
 
 struct ring {
     _Atomic uint64_t next;
@@ -26,12 +26,12 @@ bool ql_is_watched(void)
 }
 
 /* The same for lines that differ only in numbers and addresses, and far cheaper than their shape. */
-static size_t kind_of(ql_span text)
+static size_t bucket_of(ql_span text)
 {
     unsigned sum = 0;
     for (size_t i = 0; i < text.length; i++)
         sum += (unsigned char)((text.bytes[i] | 0x20) - 'g') <= 'z' - 'g' ? (unsigned char)text.bytes[i] : 0;
-    return sum % KINDS;
+    return sum % BUCKETS;
 }
 
 /*
@@ -40,8 +40,8 @@ static size_t kind_of(ql_span text)
  */
 static uint32_t weigh(ql_span text, uint64_t now_ms)
 {
-    QL_BULKY static _Atomic uint64_t windows[KINDS]; /* the window's number above its count of lines */
-    _Atomic uint64_t *window = &windows[kind_of(text)];
+    QL_BULKY static _Atomic uint64_t windows[BUCKETS]; /* the window's number above its count of lines */
+    _Atomic uint64_t *window = &windows[bucket_of(text)];
     uint32_t number = (uint32_t)(now_ms / WINDOW_MS);
     uint64_t before = atomic_fetch_add_explicit(window, 1, memory_order_relaxed);
     if (before >> 32 != number) {

@@ -61,7 +61,7 @@ __attribute__((used)) int ql_find_object_for_unwinder(void *address, struct foun
     return find_object(address, found) ? 0 : -1;
 }
 
-static bool is_plumbing(const char *path)
+static bool is_runtime_library(const char *path)
 {
     static const char prefixes[][14] = {
         "libc.so", "libc-2.", "libpthread", "libstdc++", "libc++.so", "libc++abi", "libgcc_s", "libquietlog",
@@ -86,7 +86,7 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame, void *cont
     const char *path = find_object((void *)(_Unwind_GetIP(frame) - 1), &found);
     if (!walk->frames++)
         walk->own_path = path;
-    if (path && (path == walk->own_path || is_plumbing(path)) && walk->frames < MAX_FRAMES)
+    if (path && (path == walk->own_path || is_runtime_library(path)) && walk->frames < MAX_FRAMES)
         return _URC_NO_REASON;
     walk->caller = walk->frames < MAX_FRAMES ? path : NULL;
     return _URC_END_OF_STACK;

@@ -47,7 +47,7 @@ uint64_t ql_file_size(const char *path)
     return (uint64_t)status.st_size;
 }
 
-static bool is_anothers(const struct stat *status)
+static bool is_other_users(const struct stat *status)
 {
     return status->st_uid != 0 && status->st_uid != (uid_t)QL_SYSCALL(geteuid, 0);
 }
@@ -55,8 +55,8 @@ static bool is_anothers(const struct stat *status)
 bool ql_belongs_to_another(const char *path)
 {
     struct stat status;
-    return (ql_lstat(path, &status) == 0 && is_anothers(&status)) ||
-           (ql_stat(path, &status) == 0 && is_anothers(&status));
+    return (ql_lstat(path, &status) == 0 && is_other_users(&status)) ||
+           (ql_stat(path, &status) == 0 && is_other_users(&status));
 }
 
 bool ql_is_terminal(int fd)
@@ -92,25 +92,25 @@ bool ql_would_refuse(int fd)
 void ql_discard_pending_signal(int signal)
 {
     unsigned long set = QL_SIGNAL_BIT(signal);
-    struct timespec at_once = {0};
-    QL_SYSCALL(rt_sigtimedwait, &set, NULL, &at_once, QL_SIGNAL_SET_BYTES);
+    struct timespec no_wait = {0};
+    QL_SYSCALL(rt_sigtimedwait, &set, NULL, &no_wait, QL_SIGNAL_SET_BYTES);
 }
 
-long ql_writev_quietly(int fd, const struct iovec *pieces, int count)
+long ql_writev_quietly(int fd, const struct iovec *buffers, int count)
 {
     unsigned long before = ql_mask_signals(SIG_BLOCK, QL_SIGNAL_BIT(SIGPIPE) | QL_SIGNAL_BIT(SIGXFSZ));
-    long result = QL_SYSCALL(writev, fd, pieces, count);
+    long result = QL_SYSCALL(writev, fd, buffers, count);
     if (result == -EPIPE || result == -EFBIG)
         ql_discard_pending_signal(result == -EPIPE ? SIGPIPE : SIGXFSZ);
     ql_mask_signals(SIG_SETMASK, before);
     return result;
 }
 
-static int write_all(int fd, ql_span bytes, bool quietly)
+static int write_all(int fd, ql_span bytes, bool without_signal)
 {
     while (bytes.length) {
-        long written = quietly ? ql_writev_quietly(fd, &(struct iovec){(void *)bytes.bytes, bytes.length}, 1)
-                               : QL_SYSCALL(write, fd, bytes.bytes, bytes.length);
+        long written = without_signal ? ql_writev_quietly(fd, &(struct iovec){(void *)bytes.bytes, bytes.length}, 1)
+                                      : QL_SYSCALL(write, fd, bytes.bytes, bytes.length);
         if (written <= 0 && written != -EINTR)
             return written ? (int)written : -ENOSPC;
         bytes = ql_span_from(bytes, written > 0 ? (size_t)written : 0);
@@ -281,13 +281,13 @@ int ql_each_entry(const char *directory, bool (*visit)(const char *name, void *c
     if (fd < 0)
         return fd;
     _Alignas(8) char records[4096];
-    bool goes_on = true;
-    for (long length; goes_on && (length = QL_SYSCALL(getdents64, fd, records, sizeof records)) > 0;) {
+    bool keep_going = true;
+    for (long length; keep_going && (length = QL_SYSCALL(getdents64, fd, records, sizeof records)) > 0;) {
         uint16_t record_length;
-        for (long offset = 0; goes_on && offset < length; offset += record_length) {
+        for (long offset = 0; keep_going && offset < length; offset += record_length) {
             const char *name = records + offset + NAME_OFFSET;
             memcpy(&record_length, records + offset + RECORD_LENGTH_OFFSET, sizeof record_length);
-            goes_on = strcmp(name, ".") == 0 || strcmp(name, "..") == 0 || visit(name, context);
+            keep_going = strcmp(name, ".") == 0 || strcmp(name, "..") == 0 || visit(name, context);
         }
     }
     ql_close(fd);

@@ -31,7 +31,7 @@ int ql_write_all(int fd, ql_span bytes);
 /* The same, but a broken pipe or a file size limit raises no signal. */
 int ql_write_quietly(int fd, ql_span bytes);
 /* One such write. Returns a count, or -errno. */
-long ql_writev_quietly(int fd, const struct iovec *pieces, int count);
+long ql_writev_quietly(int fd, const struct iovec *buffers, int count);
 /* Removes a blocked signal that this thread's own system call raised. */
 void ql_discard_pending_signal(int signal);
 

@@ -18,19 +18,19 @@ struct ql_inflater {
     z_stream stream;
 };
 
-static void *take_memory(void *arena, unsigned count, unsigned bytes)
+static void *arena_alloc(void *arena, unsigned count, unsigned bytes)
 {
     return ql_arena_take(arena, (size_t)count * bytes);
 }
 
-static void leave_to_arena(void *arena, void *memory)
+static void arena_free(void *arena, void *memory)
 {
     (void)arena;
     (void)memory;
 }
 
 /* It is kept, as the page faults of a new one would take as long as the compression. NULL if memory runs out. */
-static z_stream *fresh_deflater(void)
+static z_stream *reset_deflater(void)
 {
     static _Atomic(z_stream *) kept;
     if (kept)
@@ -38,7 +38,7 @@ static z_stream *fresh_deflater(void)
     struct ql_arena arena = ql_arena_on(&ql_os);
     z_stream *stream = QL_NEW(&arena, z_stream, 1);
     if (stream)
-        *stream = (z_stream){.zalloc = take_memory, .zfree = leave_to_arena, .opaque = &arena};
+        *stream = (z_stream){.zalloc = arena_alloc, .zfree = arena_free, .opaque = &arena};
     if (deflateInit2(stream, LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK) {
         ql_arena_release(&arena);
         return NULL;
@@ -50,7 +50,7 @@ static z_stream *fresh_deflater(void)
 
 ql_span ql_gzip(ql_span text, struct ql_arena *arena)
 {
-    z_stream *stream = fresh_deflater();
+    z_stream *stream = reset_deflater();
     if (!stream)
         return QL_SPAN("");
     stream->next_in = (const Bytef *)text.bytes;
@@ -66,7 +66,7 @@ struct ql_inflater *ql_inflater_new(struct ql_arena *arena)
     struct ql_inflater *inflater = QL_NEW(arena, struct ql_inflater, 1);
     if (!inflater)
         return NULL;
-    inflater->stream = (z_stream){.zalloc = take_memory, .zfree = leave_to_arena, .opaque = arena};
+    inflater->stream = (z_stream){.zalloc = arena_alloc, .zfree = arena_free, .opaque = arena};
     return inflateInit2(&inflater->stream, GZIP_WINDOW_BITS) == Z_OK ? inflater : NULL;
 }
 

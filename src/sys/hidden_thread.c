@@ -33,8 +33,8 @@ static char *thread_pointer(void)
 void ql_hidden_threads_begin(void)
 {
     intptr_t own = (char *)&ql_has_private_descriptors - thread_pointer();
-    intptr_t libcs = (char *)&errno - thread_pointer();
-    size_t reach = (size_t)(own < 0 ? -own : own) + (size_t)(libcs < 0 ? -libcs : libcs);
+    intptr_t errno_offset = (char *)&errno - thread_pointer();
+    size_t reach = (size_t)(own < 0 ? -own : own) + (size_t)(errno_offset < 0 ? -errno_offset : errno_offset);
     tls_bytes = (reach + CONTROL_BLOCK_BYTES + PAGE_MASK) & ~(size_t)PAGE_MASK;
 }
 
@@ -58,7 +58,7 @@ static void *fresh_tls(char *memory)
     return pointer;
 }
 
-static void wait_for_end(atomic_int *tid)
+static void wait_for_exit(atomic_int *tid)
 {
     for (int seen; (seen = *tid);) {
         QL_SYSCALL(futex, tid, FUTEX_WAIT, seen);
@@ -94,7 +94,7 @@ bool ql_hidden_thread_start(struct ql_hidden_thread *thread)
     tid = pthread_create(&known, NULL, run_hidden, thread) ? -EAGAIN : pthread_detach(known);
     (void)fresh_tls;
 #else
-    wait_for_end(&thread->tid);
+    wait_for_exit(&thread->tid);
     if (thread->memory || (thread->memory = ql_map(STACK_BYTES + 2 * tls_bytes))) {
         char *stack_top = thread->memory + STACK_BYTES;
         tid = clone_thread(stack_top, &thread->tid, fresh_tls(stack_top), run_hidden, thread);
@@ -116,37 +116,38 @@ static void wait_until_gone(int tid)
 
 void ql_hidden_thread_join(struct ql_hidden_thread *thread)
 {
-    wait_for_end(&thread->tid);
+    wait_for_exit(&thread->tid);
     wait_until_gone(atomic_exchange(&thread->last_tid, 0));
 }
 
-struct errand {
+struct private_fd_work {
     int highest_fd;
     void (*work)(void *);
     void *argument;
 };
 
-static void *run_errand(void *argument)
+static void *run_with_private_fds(void *argument)
 {
     enum { UNSHARE_FIRST = 2 }; /* CLOSE_RANGE_UNSHARE, since Linux 5.9: it copies only what stays open */
-    const struct errand *errand = argument;
-    if (QL_SYSCALL(close_range, errand->highest_fd + 1, ~0U, UNSHARE_FIRST) < 0)
+    const struct private_fd_work *call = argument;
+    if (QL_SYSCALL(close_range, call->highest_fd + 1, ~0U, UNSHARE_FIRST) < 0)
         QL_SYSCALL(unshare, CLONE_FILES);
     ql_has_private_descriptors = true;
-    errand->work(errand->argument);
+    call->work(call->argument);
     ql_has_private_descriptors = false;
     return NULL;
 }
 
 void ql_with_private_descriptors(int highest_fd, void (*work)(void *), void *argument)
 {
-    struct errand errand = {highest_fd, work, argument};
+    struct private_fd_work call = {highest_fd, work, argument};
     atomic_int running = 0;
     char *stack = QL_IS_INSTRUMENTED ? NULL : ql_map(STACK_BYTES);
     /* A handler on the calling thread would share its TLS with the work. */
     unsigned long mask = ql_mask_signals(SIG_SETMASK, ~0UL);
-    long tid = stack ? clone_thread(stack + STACK_BYTES, &running, thread_pointer(), run_errand, &errand) : -ENOMEM;
-    wait_for_end(&running);
+    long tid =
+        stack ? clone_thread(stack + STACK_BYTES, &running, thread_pointer(), run_with_private_fds, &call) : -ENOMEM;
+    wait_for_exit(&running);
     ql_mask_signals(SIG_SETMASK, mask);
     if (tid > 0)
         wait_until_gone((int)tid);

@@ -90,7 +90,7 @@ static const struct link_map *after_own_object(void)
 }
 
 /* Objects loaded at start-up stay for good. Later ones may be unloaded at any moment, and are not searched. */
-static const struct link_map *last_lasting_object;
+static const struct link_map *last_startup_object;
 
 bool ql_precedes_libc(void)
 {
@@ -98,7 +98,7 @@ bool ql_precedes_libc(void)
     for (const struct link_map *object = &_r_debug ? after_own_object() : NULL; object; object = object->l_next) {
         struct symbol_tables tables = has_seen_libc ? (struct symbol_tables){0} : tables_of(object);
         has_seen_libc |= find_symbol(&tables, "gnu_get_libc_version") != NULL;
-        last_lasting_object = object;
+        last_startup_object = object;
     }
     return has_seen_libc;
 }
@@ -106,7 +106,7 @@ bool ql_precedes_libc(void)
 /* It goes on behind libc: before glibc 2.34, libpthread may come after it. */
 static void *find_from(const struct link_map *object, const char *name)
 {
-    for (; object; object = object == last_lasting_object ? NULL : object->l_next) {
+    for (; object; object = object == last_startup_object ? NULL : object->l_next) {
         struct symbol_tables tables = tables_of(object);
         const ElfW(Sym) *symbol = find_symbol(&tables, name);
         if (symbol) {

@@ -10,7 +10,7 @@
 #include "sys/kernel.h"
 
 enum { STACK_BYTES = 1024 * 1024, GUARD_BYTES = 64 * 1024, LAST_ERRNO = 4095, RETRY_NS = 50 * 1000 * 1000 };
-enum { FREE, TAKEN, TAKEN_AND_WANTED };
+enum { FREE, TAKEN, CONTENDED };
 
 /* In stack.S. */
 void ql_call_on_stack(void *argument, void (*work)(void *), void *stack_top);
@@ -27,13 +27,13 @@ struct kernel_action {
     unsigned long rest[3];
 };
 
-static const int ending_signals[] = {SIGTERM, SIGINT, SIGHUP};
-static _Atomic uintptr_t stand_in_for_default;
+static const int termination_signals[] = {SIGTERM, SIGINT, SIGHUP};
+static _Atomic uintptr_t own_fatal_handler;
 static struct {
     unsigned depth;
-    unsigned long opened;
+    unsigned long unblocked;
     unsigned long replaced;
-    struct kernel_action actions[QL_COUNT(ending_signals)];
+    struct kernel_action actions[QL_COUNT(termination_signals)];
 } killable;
 
 static bool swap_action(int signal, const struct kernel_action *action, struct kernel_action *before)
@@ -67,11 +67,11 @@ void ql_exclusive_enter(void)
     unsigned long before = ql_mask_signals(SIG_BLOCK, blocked);
     int state = FREE;
     if (!atomic_compare_exchange_strong(&lock, &state, TAKEN)) {
-        while (atomic_exchange(&lock, TAKEN_AND_WANTED) != FREE) {
+        while (atomic_exchange(&lock, CONTENDED) != FREE) {
             /* The holder may be stalled, so the wait is open to signals. A handler may jump out and wake nobody. */
-            struct timespec a_while = {.tv_nsec = RETRY_NS};
+            struct timespec timeout = {.tv_nsec = RETRY_NS};
             ql_mask_signals(SIG_SETMASK, before);
-            QL_SYSCALL(futex, &lock, FUTEX_WAIT_PRIVATE, TAKEN_AND_WANTED, &a_while);
+            QL_SYSCALL(futex, &lock, FUTEX_WAIT_PRIVATE, CONTENDED, &timeout);
             before = ql_mask_signals(SIG_BLOCK, blocked);
         }
     }
@@ -84,7 +84,7 @@ void ql_exclusive_leave(void)
     if (--depth)
         return;
     unsigned long before = mask_before;
-    if (atomic_exchange(&lock, FREE) == TAKEN_AND_WANTED)
+    if (atomic_exchange(&lock, FREE) == CONTENDED)
         QL_SYSCALL(futex, &lock, FUTEX_WAKE_PRIVATE, 1);
     ql_mask_signals(SIG_SETMASK, before);
 }
@@ -123,43 +123,43 @@ void ql_exclusively(void (*work)(void *), void *argument)
     ql_exclusive_leave();
 }
 
-void ql_killable_despite(void (*stand_in)(int, siginfo_t *, void *))
+void ql_killable_despite(void (*fatal_handler)(int, siginfo_t *, void *))
 {
-    stand_in_for_default = (uintptr_t)stand_in;
+    own_fatal_handler = (uintptr_t)fatal_handler;
 }
 
 void ql_killable_begin(void)
 {
     if (!depth || killable.depth++)
         return;
-    killable.opened = killable.replaced = 0;
-    for (size_t i = 0; i < QL_COUNT(ending_signals); i++) {
-        int signal = ending_signals[i];
+    killable.unblocked = killable.replaced = 0;
+    for (size_t i = 0; i < QL_COUNT(termination_signals); i++) {
+        int signal = termination_signals[i];
         struct kernel_action *action = &killable.actions[i];
         if ((mask_before & QL_SIGNAL_BIT(signal)) || !swap_action(signal, NULL, action))
             continue;
-        if (action->handler && action->handler == stand_in_for_default) {
+        if (action->handler && action->handler == own_fatal_handler) {
             swap_action(signal, &(struct kernel_action){0}, action);
             killable.replaced |= QL_SIGNAL_BIT(signal);
         } else if (action->handler) {
             continue;
         }
-        killable.opened |= QL_SIGNAL_BIT(signal);
+        killable.unblocked |= QL_SIGNAL_BIT(signal);
     }
-    ql_mask_signals(SIG_UNBLOCK, killable.opened);
+    ql_mask_signals(SIG_UNBLOCK, killable.unblocked);
 }
 
 void ql_killable_end(void)
 {
     if (!depth || --killable.depth)
         return;
-    ql_mask_signals(SIG_BLOCK, killable.opened);
-    for (size_t i = 0; i < QL_COUNT(ending_signals); i++) {
+    ql_mask_signals(SIG_BLOCK, killable.unblocked);
+    for (size_t i = 0; i < QL_COUNT(termination_signals); i++) {
         struct kernel_action meanwhile;
         /* Another thread may have installed a handler in between. */
-        if ((killable.replaced & QL_SIGNAL_BIT(ending_signals[i])) &&
-            swap_action(ending_signals[i], &killable.actions[i], &meanwhile) && meanwhile.handler)
-            swap_action(ending_signals[i], &meanwhile, NULL);
+        if ((killable.replaced & QL_SIGNAL_BIT(termination_signals[i])) &&
+            swap_action(termination_signals[i], &killable.actions[i], &meanwhile) && meanwhile.handler)
+            swap_action(termination_signals[i], &meanwhile, NULL);
     }
 }
 

@@ -47,7 +47,7 @@ bool ql_exclusive_is_taken(void);
 void ql_killable_begin(void);
 void ql_killable_end(void);
 /* Names the handler that only stands in for a signal's default. */
-void ql_killable_despite(void (*stand_in)(int, siginfo_t *, void *));
+void ql_killable_despite(void (*fatal_handler)(int, siginfo_t *, void *));
 
 /* For a handler whose alternate stack may be tiny. Signals that use that stack must be blocked. */
 void ql_on_fresh_stack(void (*work)(void *), void *argument);

@@ -52,7 +52,7 @@ struct pipe_search {
     bool found;
 };
 
-static bool look_at_descriptor(const char *name, void *context)
+static bool check_descriptor(const char *name, void *context)
 {
     struct pipe_search *search = context;
     char path[64];
@@ -73,7 +73,7 @@ bool ql_process_reads_pipe(int pid, uint64_t pipe_inode)
     ql_text_format(&text, "/proc/%d/fd", pid);
     /* Twice: a shell's child moves its pipe to descriptor 0, which the first pass may have left behind just then. */
     for (int pass = 0; pass < 2 && !search.found; pass++)
-        ql_each_entry(path, look_at_descriptor, &search);
+        ql_each_entry(path, check_descriptor, &search);
     return search.found;
 }
 
