@@ -25,7 +25,7 @@ ql_span ql_added_encode(struct ql_added added, struct ql_arena *arena)
 struct ql_added ql_added_here(struct ql_arena *arena)
 {
     ql_span text = QL_SPAN("");
-    /* It reads as empty for the moment in which it is replaced. */
+    /* Retry, because the text reads as empty while it is being replaced. */
     for (int waited_ms = 0; ql_shared_hash(QL_ADDED_TEXT) && waited_ms < MAX_WAIT_MS; waited_ms++) {
         if ((text = ql_shared_get(QL_ADDED_TEXT, arena)).length)
             break;

@@ -18,13 +18,13 @@ _Atomic(struct ql_config *) ql_current_config;
 atomic_uint ql_config_needs;
 atomic_bool ql_config_was_edited;
 static _Atomic uint64_t next_check_ms; /* 0 before the first load */
-static struct ql_lock poll_lock;       /* after the first load, only its holder loads again. Nobody waits long for it */
+static struct ql_lock poll_lock;       /* only the holder reloads; other threads wait for it only briefly */
 static _Atomic uint64_t polling_since_ms;
-static bool jit_may_be_locked;  /* PCRE2's allocator of machine code has a mutex */
-static atomic_bool is_outdated; /* the rules in force were built for another rank */
-/* What was last read from disk, if it is not in force: its files are then the ones to watch. */
+static bool jit_may_be_locked;  /* a fork may have copied the mutex of PCRE2's JIT allocator */
+static atomic_bool is_outdated; /* the active rules were built for another rank */
+/* The rules last read from disk, if they had errors. Their files are then the ones to poll. */
 static struct ql_loaded_rules *rejected;
-static uint64_t loaded_additions; /* what `additions` gave then */
+static uint64_t loaded_additions; /* the result of additions() at the last load */
 
 struct ql_rules_request ql_config_request(void)
 {
@@ -95,14 +95,14 @@ static bool activate(struct ql_loaded_rules *rules)
 static void save_as_last_good(const struct ql_loaded_rules *rules)
 {
     struct ql_arena arena = ql_arena_on(&ql_os);
-    /* Older rules must not stay behind as the last good ones. */
+    /* If the snapshot does not fit, clear it, so that older rules do not pass for the last good ones. */
     if (!ql_shared_put(QL_SNAPSHOT_TEXT, ql_rules_snapshot(rules, &arena)))
         ql_shared_put(QL_SNAPSHOT_TEXT, QL_SPAN(""));
     *ql_shared_word(QL_GOOD_RULES_HASH) = rules->hash;
     ql_arena_release(&arena);
 }
 
-/* Added rules apply whatever is wrong with the files, and alone where there are no good ones to fall back to. */
+/* Added rules apply even if the files have errors, and apply alone if there are no good files to fall back to. */
 static void fall_back_to_last_good(ql_span added)
 {
     const struct ql_config *current = ql_current_config;
@@ -127,7 +127,7 @@ static void fall_back_to_last_good(ql_span added)
     ql_arena_release(&arena);
 }
 
-/* Once in the run, by the first process that has somewhere to say it. */
+/* Reports the errors once per run, from the first process that can print notes. */
 static void report(const struct ql_loaded_rules *rules)
 {
     if (!ql_notes_have_a_place() || atomic_exchange(ql_shared_word(QL_REPORTED_RULES_HASH), rules->hash) == rules->hash)
@@ -191,13 +191,13 @@ static void load_first(void *unused)
         load_and_schedule(unused);
 }
 
-/* One thread asks the file system, with its signals open and no lock held: a server may stall for minutes. */
+/* One thread polls, outside exclusive work and with signals unblocked: a file server may stall for minutes. */
 __attribute__((noinline)) static void poll_for_edits(uint64_t due_ms)
 {
     if (!poll_lock.owner)
         polling_since_ms = ql_steady_ms();
     if (!ql_lock_try(&poll_lock)) {
-        /* A moment's wait keeps a burst of lines after a silence from passing under the old rules. */
+        /* Wait briefly, or a burst of lines after a silence would be judged by the old rules. */
         while (!ql_is_exclusive() && poll_lock.owner && !ql_lock_is_ours(&poll_lock) &&
                ql_steady_ms() < polling_since_ms + MAX_WAIT_FOR_POLL_MS)
             ql_sleep_us(100);
@@ -229,7 +229,7 @@ void ql_config_renew(void)
         next_check_ms = 1;
 }
 
-/* `quietlog wait` must miss no line, so what is added is taken up with the very next write. */
+/* `quietlog wait` must miss no line, so additions are loaded at the very next write. */
 static void check_additions(void)
 {
     static _Atomic uint64_t noticed;

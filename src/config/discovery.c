@@ -3,7 +3,7 @@
 #include "job/environment.h"
 #include "sys/files.h"
 
-/* Anyone may leave a file in a shared working directory, and it could hide errors. So could their link. */
+/* Another user could leave a file or a link in a shared working directory, and its rules could hide errors. */
 static enum ql_discovery check_path(const char *path, bool owner_matters)
 {
     if (ql_lstat(path, &(struct stat){0}) < 0)

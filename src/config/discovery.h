@@ -1,4 +1,4 @@
-/* Which rules file applies where QUIETLOG_RULES is unset. */
+/* Finds the rules file to use when QUIETLOG_RULES is unset. */
 #ifndef QL_CONFIG_DISCOVERY_H
 #define QL_CONFIG_DISCOVERY_H
 
@@ -6,7 +6,7 @@
 
 enum ql_discovery { QL_ABSENT, QL_OWNED_BY_ANOTHER, QL_CHOSEN };
 
-/* Returns its path, or "". `tell`, if given, hears of each place that was looked at. */
+/* Returns the file's path, or "". `report`, if given, is called for each path that was checked. */
 const char *ql_discover_rules(const char *directory, const char *const *environment, struct ql_arena *arena,
                               void (*report)(const char *path, enum ql_discovery finding));
 

@@ -9,7 +9,7 @@
 #include "sys/files.h"
 #include "sys/os.h"
 
-/* Short runs are spared the look. */
+/* Younger runs skip the check, so short commands do not pay for it. */
 #define MIN_RUN_AGE_NS (200 * QL_NS_PER_MS)
 
 QL_BULKY static char late_file[PATH_MAX];
@@ -35,7 +35,7 @@ static void share_path(void *path)
     ql_shared_put(QL_LATE_FILE_TEXT, ql_span_of(path));
 }
 
-/* A file that is gone is an error, as after any edit, and no reason to move on. A child may have another HOME. */
+/* A deleted file is an error, not a reason to use the next one. A child with another HOME must not pick its own. */
 static bool comes_first(const char *path, const char *in_use)
 {
     struct stat status;

@@ -1,14 +1,14 @@
-/* A rules file that appears, after the start, in a place where the run looked for one. */
+/* Detects a rules file that appears, after the run has started, at one of the paths of discovery.c. */
 #ifndef QL_CONFIG_LATE_H
 #define QL_CONFIG_LATE_H
 
 #include "base/arena.h"
 
-/* Tells the run's other processes of one that comes before the file in use. Opens nothing. */
+/* If a new file takes precedence over the one in use, puts its path in the shared memory. Opens no file. */
 void ql_late_file_look(void);
-/* Makes what the run was told this process's file. Inside exclusive work. */
+/* Adopts the path in the shared memory for this process. Call inside exclusive work. */
 void ql_late_file_take_up(struct ql_arena *arena);
-/* That file, or else the one that was found at the start, or "". */
+/* The adopted path, or else the file that was found at the start, or "". */
 const char *ql_late_file_or_found(void);
 
 #endif

@@ -18,7 +18,7 @@ struct loading {
     ql_span snapshot;
 };
 
-/* A snapshot is a row of these, each followed by the path and the text. */
+/* A snapshot is a sequence of these entries, each followed by its path and its text. */
 struct snapshot_entry {
     size_t path_length;
     size_t text_length;
@@ -48,7 +48,7 @@ static struct ql_file_text read_from_disk(struct ql_rules_file *file, struct ql_
     file->version = ql_stamp_of(&status);
     if (S_ISCHR(status.st_mode) && ql_is_null_device(status.st_rdev))
         return read;
-    /* Asked before opening: a FIFO or a device may do anything when it is opened. */
+    /* Check before opening, because opening a FIFO or a device may block or have side effects. */
     if (!S_ISREG(status.st_mode))
         return (struct ql_file_text){.problem = "it is neither a regular file nor /dev/null; save the rules in a file"};
     int fd = ql_open(file->path, O_RDONLY, 0);
@@ -189,7 +189,7 @@ bool ql_rules_know_name(const struct ql_loaded_rules *rules, const struct ql_pac
             (base.length == name.length || ql_span_is(ql_span_from(base, name.length), ".rules")))
             return true;
     }
-    /* The rules of a pack that is not in use are still names that a user may keep in a profile. */
+    /* Accept rule names from unused packs too, because a user may keep QUIETLOG_SHOW in a shell profile. */
     for (; packs->name; packs++)
         if (ql_span_is(name, packs->name) ||
             (ql_span_starts(name, packs->name) && name.length > 3 &&

@@ -5,7 +5,7 @@
 #include "rules/target.h"
 #include "shm/header.h"
 
-/* In place of a pid: the note was given, or the run has real ranks. */
+/* Replaces the pid once the note was printed, or once the run has real ranks. */
 #define SETTLED UINT64_MAX
 
 static bool asks_for_ranks(const struct ql_rule *rule)

@@ -1,6 +1,6 @@
 /*
- * The patterns that `quietlog wait` asks a running job to look out for. Each is a comment behind the added rules, so it
- * travels as they do, and yet decides nothing and is counted nowhere: #!wait WAITER "PATTERN"
+ * The patterns that `quietlog wait` asks a running job to match. Each is a comment after the added rules, so it is
+ * distributed with them but affects no verdict or count: #!wait WAITER "PATTERN"
  */
 #ifndef QL_CONFIG_WAITS_H
 #define QL_CONFIG_WAITS_H
@@ -17,11 +17,11 @@ struct ql_wait {
     atomic_bool is_answered; /* by this process */
 };
 
-/* The length of the rules that stand before the waits. */
+/* The offset of the first wait, which is the length of the rules before it. */
 size_t ql_waits_start(ql_span added);
 /* Never 0. */
 uint64_t ql_wait_id(ql_span line);
-/* They live in the compiler's arena, and point into `added`. */
+/* The waits are allocated in the compiler's arena, and point into `added`. */
 struct ql_wait *ql_waits_read(ql_span added, struct ql_compiler *compiler);
 
 #endif

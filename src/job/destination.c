@@ -81,7 +81,7 @@ bool ql_is_capture_file(const struct ql_destination *destination)
     return destination->is_regular && (QL_SYSCALL(fcntl, destination->fd, F_GETFL) & O_ACCMODE) == O_RDWR;
 }
 
-/* Old headers lack struct statx, so it is read as words. A pty has no birth time, but writes leave its ctime alone. */
+/* Old headers lack struct statx, so it is read as words. A pty has no birth time, but writes do not touch its ctime. */
 uint64_t ql_birth_of(const struct ql_destination *destination)
 {
     enum { WANTS_CTIME = 0x80, WANTS_BIRTH = 0x800, BIRTH_WORD = 10, CTIME_WORD = 12 };

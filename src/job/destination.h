@@ -1,4 +1,4 @@
-/* Where a descriptor leads, whatever its number and however it was opened. */
+/* Identifies the file, pipe or terminal behind a descriptor, whatever its number and however it was opened. */
 #ifndef QL_JOB_DESTINATION_H
 #define QL_JOB_DESTINATION_H
 
@@ -11,7 +11,7 @@ struct ql_destination {
     uint64_t size;
     int fd;
     bool is_terminal;
-    bool is_other_device; /* such as /dev/null, which strangers share without meaning to */
+    bool is_other_device; /* such as /dev/null, which unrelated streams share */
     bool is_null;
     bool is_pipe;
     bool is_regular;
@@ -21,17 +21,17 @@ struct ql_destination {
 /* False for a closed descriptor. */
 bool ql_destination_of(int fd, struct ql_destination *destination);
 uint64_t ql_identity_of(const struct stat *status);
-/* These two give 0 for a descriptor that is closed, or that cannot be seen. */
+/* These two return 0 for a closed or inaccessible descriptor. */
 uint64_t ql_identity_of_fd(int fd);
 uint64_t ql_identity_in(int pid, int fd);
-/* 0 where that cannot be seen. */
+/* 0 unless that process's descriptor is an accessible character device. */
 uint64_t ql_device_in(int pid, int fd);
 bool ql_is_null_device(uint64_t device);
-/* By its number, since opening a device may have effects. */
+/* Decides by the device number, because opening a device may have side effects. */
 bool ql_is_terminal_device(uint64_t device);
-/* Whether it is a file that was opened for reading too, as by a parent that captures a child's output. */
+/* Whether this is a regular file opened read-write, as by a parent that captures a child's output. */
 bool ql_is_capture_file(const struct ql_destination *destination);
-/* Tells a file or a pty from the earlier ones that had its identity. 0 where nothing does. */
+/* The creation time, which distinguishes a file or pty from earlier ones with the same identity. 0 if unknown. */
 uint64_t ql_birth_of(const struct ql_destination *destination);
 
 #endif

@@ -16,13 +16,13 @@ const char **ql_copy_strings(const char *const *strings, struct ql_arena *arena)
     return copy;
 }
 
-/* Returns the array with this entry in it, which is a new one if the name is. Unchanged if memory runs out. */
+/* Sets the entry, and returns the array, which is a new one if the name is new. Does nothing without memory. */
 static const char **with_entry(const char **entries, ql_span name_and_sign, ql_span value, struct ql_arena *arena)
 {
     const char *entry = ql_arena_join(arena, name_and_sign, value);
     size_t count = 0;
     for (; entry && entries && entries[count]; count++) {
-        /* In place where possible: Go and others read the original array, not `environ`. */
+        /* Replace in place, because Go and others read the original array and not `environ`. */
         if (strncmp(entries[count], name_and_sign.bytes, name_and_sign.length) == 0) {
             entries[count] = entry;
             return entries;
@@ -53,7 +53,7 @@ static bool is_separator(char c, const char *separators)
     return *separators != '\0';
 }
 
-/* Not strcspn: its tables would cost every starting process a page fault. */
+/* Avoids strcspn, whose tables would cost every starting process a page fault. */
 static size_t entry_length(const char *text, const char *separators)
 {
     size_t length = 0;

@@ -8,8 +8,7 @@
 #include "sys/process.h"
 
 enum { MAX_START_SPREAD_SECONDS = 600 };
-/* Slurm numbers a batch script and an interactive step from the top of 32 bits. Some versions print that as negative.
- */
+/* Batch scripts and interactive steps have step ids from here on. Some Slurm versions print them as negative. */
 static const uint64_t first_special_step = 0xfffffff0;
 
 uint64_t ql_hash_variables(const char *const *environment, const char *names)
@@ -38,13 +37,13 @@ static struct ql_job job_of(const char *const *environment, uint64_t hash, uint6
     return (struct ql_job){.key = ql_hash_number(ql_batch_job_key(environment), hash) | 1, .earliest_ns = earliest_ns};
 }
 
-/* For a key made of a port or a pid, where nothing says when the job began. */
+/* The age limit for a key made of a port or a pid, where the job's start time is unknown. */
 static uint64_t reuse_cutoff_ns(void)
 {
     return ql_wall_ns() - (uint64_t)MAX_START_SPREAD_SECONDS * QL_NS_PER_SECOND;
 }
 
-/* Up to version 4, Open MPI gives each job a random word. Later versions go by PMIx. */
+/* Up to version 4, Open MPI gives each job a random word. Later versions use the PMIx key. */
 struct ql_job ql_open_mpi_job(const char *const *environment)
 {
     if (!ql_variable(environment, "OMPI_MCA_ess_base_jobid").length)
@@ -57,7 +56,7 @@ struct ql_job ql_open_mpi_job(const char *const *environment)
 
 struct ql_job ql_pmix_job(const char *const *environment)
 {
-    /* Under `srun --mpi=pmix` the namespace only repeats the step, which may be no job of ranks. */
+    /* Under `srun --mpi=pmix` the namespace only names the step, so leave the decision to ql_slurm_step_job. */
     ql_span name = ql_variable(environment, "PMIX_NAMESPACE");
     if (!name.length || ql_span_starts(name, "slurm.pmix."))
         return (struct ql_job){0};
@@ -71,7 +70,7 @@ static ql_span word_after(ql_span words, const char *flag)
     return ql_span_split(&words, '\0');
 }
 
-/* MPICH puts no id in the environment. Each machine has a proxy above its ranks, which is told mpiexec's address. */
+/* MPICH sets no job id. The ranks' ancestor hydra_pmi_proxy has mpiexec's address on its command line. */
 struct ql_job ql_hydra_job(const char *const *environment)
 {
     if (ql_variable(environment, "I_MPI_HYDRA_UUID").length)
@@ -93,7 +92,7 @@ struct ql_job ql_hydra_job(const char *const *environment)
     return job_of(environment, ql_hash_number(ql_hash_number(hash, (uint64_t)pid), proxy.start_ticks), 0);
 }
 
-/* Each Flux job is a batch job. Its id is unique only in its instance, which the path names. */
+/* The batch key has Flux's job id. The id is unique only within an instance, which the path identifies. */
 struct ql_job ql_flux_job(const char *const *environment)
 {
     if (!ql_variable(environment, "FLUX_TASK_RANK").length)
@@ -125,16 +124,15 @@ struct ql_job ql_slurm_step_job(const char *const *environment)
     ql_span tasks = ql_variable(environment, "SLURM_STEP_NUM_TASKS");
     if (!ql_variable(environment, "SLURM_JOB_ID").length || !ql_is_in_slurm_step(environment) || ql_span_is(tasks, "1"))
         return (struct ql_job){0};
-    /* Commands typed into `srun --pty` are separate runs. Steps started from there inherit the port, not the terminal.
-     */
+    /* Commands typed into `srun --pty` are separate runs. Steps started there inherit the port but no terminal. */
     if (ql_variable(environment, "SLURM_PTY_PORT").length && (!tasks.length || has_controlling_terminal()))
         return (struct ql_job){0};
-    /* A cluster that is set up anew counts its jobs from 1 again, but srun's port is picked by chance. */
+    /* A reinstalled cluster numbers its jobs from 1 again, so include srun's random port. */
     return job_of(environment, ql_hash_variables(environment, "SLURM_CLUSTER_NAME SLURM_STEP_ID SLURM_SRUN_COMM_PORT"),
                   0);
 }
 
-/* That of the nearest ancestor without a rank's variables, rounded down. */
+/* The start time, rounded down, of the nearest ancestor without a rank's variables. */
 static uint64_t start_of_torchrun(void)
 {
     struct ql_arena arena = ql_arena_on(&ql_os);
@@ -162,8 +160,8 @@ struct ql_job ql_torchrun_job(const char *const *environment)
     if (!id.length || (!machines.length && !may_span_machines))
         return (struct ql_job){0};
     /*
-     * The next job may have the very same variables. But no rank starts before every machine's torchrun has, so this
-     * job's folder is younger than this machine's torchrun, and that of the job before is older.
+     * The next job may have identical variables. But no rank starts before every machine's torchrun has, so this job's
+     * folder is newer than this machine's torchrun, and the previous job's folder is older.
      */
     uint64_t hash =
         ql_hash_variables(environment, "TORCHELASTIC_RUN_ID TORCHELASTIC_RESTART_COUNT MASTER_ADDR MASTER_PORT");

@@ -1,3 +1,15 @@
+/*
+ * The table of launchers. Each process compares the variables below with the hashes that its parent left.
+ * A new or changed marker means that the launcher has just started the process as a rank. The rank number comes from
+ * the rank variable that changed last. Ties go to the earliest row, and so does the job's key.
+ *
+ * To add a launcher:
+ * 1. Add a row to `launchers`, above any launcher that it may run under (such as Slurm).
+ * 2. Raise QL_LAUNCHER_COUNT in inherited.h and VERSION in inherited.c: the inherited state has words for each row.
+ * 3. If its ranks can start without a common preloaded ancestor, write its `job` function in keys.c.
+ * 4. If its options label lines or send them to files, parse them in routing.c. A new label goes in reading/label.c.
+ * 5. List its variables for run.json in folder/variables.c. Add cases to tests/unit/inherited_test.c.
+ */
 #include "job/launchers.h"
 
 #include "base/hash.h"
@@ -5,37 +17,34 @@
 
 enum rank_scope {
     NO_RANK,
-    LOCAL_RANK, /* gives way to any later number */
+    LOCAL_RANK, /* any later number replaces it */
     JOB_RANK,
 };
 
-/* A step of one task, or a shell in a step, may go on to start ranks of its own. */
+/* Rank 0 in a one-task step or a --pty shell is provisional, because the process may start its own ranks. */
 static enum rank_scope scope_of_pmi_zero(const char *const *environment)
 {
     return ql_is_in_slurm_step(environment) && !ql_slurm_step_job(environment).key ? LOCAL_RANK : JOB_RANK;
 }
 
-/* Slurm says 0 to a batch script too. */
+/* Slurm also sets SLURM_PROCID=0 for a batch script, which is not a rank. */
 static enum rank_scope scope_of_slurm_zero(const char *const *environment)
 {
     return ql_is_in_slurm_step(environment) ? scope_of_pmi_zero(environment) : NO_RANK;
 }
 
-/*
- * Where several rank variables change at once, or several launchers know of a job, the earliest row counts.
- * The state that children inherit has a place for each row, so a new row needs a new version of it.
- */
 static const struct launcher {
     char rank_variable[24];
-    /* Only the launcher sets the first of these. A process in which any is new or changed was started as a rank. */
+    /* Blank-separated variables. The first must be one that only the launcher sets. */
     char markers[48];
+    /* The blank-separated names of the launcher and its daemons, whose output counts as forwarded. */
     char programs[56];
     struct ql_job (*job)(const char *const *environment);
     enum rank_scope (*scope_of_zero)(const char *const *environment);
-    bool is_local;    /* it numbers the ranks of each machine from 0 */
-    bool has_own_log; /* besides the lines that it passes on */
+    bool is_local;    /* the rank variable counts from 0 on each machine */
+    bool has_own_log; /* the launcher prints more than forwarded lines */
 } launchers[] = {
-    /* torchrun, accelerate and DeepSpeed set RANK. So do people, and so it is no sign. */
+    /* torchrun, accelerate and DeepSpeed set RANK. Users set it too, so it is not a marker. */
     {.rank_variable = "RANK"},
     {.rank_variable = "HOROVOD_RANK", .markers = "HOROVOD_RANK", .programs = "horovodrun"},
     {.rank_variable = "OMPI_COMM_WORLD_RANK",
@@ -43,13 +52,14 @@ static const struct launcher {
      .programs = "mpirun mpiexec orterun orted prterun prted prun",
      .job = ql_open_mpi_job},
     {.rank_variable = "PMIX_RANK", .markers = "PMIX_RANK", .job = ql_pmix_job, .scope_of_zero = scope_of_pmi_zero},
-    /* MPICH's Hydra, without and with -pmi-port. srun sets this and the one before too, given --mpi. */
+    /* MPICH's Hydra, without and with -pmi-port. `srun --mpi` also sets PMI_RANK or PMIX_RANK. */
     {.rank_variable = "PMI_RANK",
      .markers = "PMI_RANK",
      .programs = "hydra_pmi_proxy hydra_bstrap_proxy",
      .job = ql_hydra_job,
      .scope_of_zero = scope_of_pmi_zero},
     {.rank_variable = "PMI_ID", .markers = "PMI_ID PMI_PORT", .job = ql_hydra_job},
+    /* The next two rows come from Flux's source and PALS's user guides. Neither launcher has been run. */
     {.rank_variable = "FLUX_TASK_RANK",
      .markers = "FLUX_TASK_RANK FLUX_JOB_ID",
      .programs = "flux-job flux-shell",
@@ -108,11 +118,11 @@ static enum rank_scope default_scope(size_t row)
 struct ql_launch ql_notice_launcher(struct ql_inherited_numbers *numbers, const char *const *environment)
 {
     struct ql_launch launch = {0};
-    /* MPI_Init without mpirun sets PMIX_RANK in the program's own environment. Its children are no ranks. */
+    /* MPI_Init without mpirun sets PMIX_RANK in the program's own environment. Its children are not ranks. */
     if (ql_span_is(ql_variable(environment, "OMPI_MCA_ess"), "singleton") &&
         !ql_variable(environment, "OMPI_COMM_WORLD_RANK").length)
         return launch;
-    /* Backwards, so that the earliest row has the last word. */
+    /* Go backwards, so that the earliest row wins. */
     for (size_t row = QL_COUNT(launchers); row-- > 0;) {
         const struct launcher *launcher = &launchers[row];
         if (has_new_marker(numbers, row, environment)) {
@@ -146,7 +156,7 @@ struct ql_launch ql_notice_rank_variable(struct ql_inherited_numbers *numbers, q
 {
     size_t row = row_of_rank_variable(name);
     struct ql_launch launch = {0};
-    /* These zeroes are no choice of the program's: MPI_Init sets one, and a restored environment brings the other. */
+    /* The program did not choose these: MPI_Init sets PMIX_RANK=0, and a restored environment SLURM_PROCID=0. */
     bool is_implicit = ql_span_is(value, "0") && ql_span_in_list(name, QL_SPAN("PMIX_RANK SLURM_PROCID"), ' ');
     if (row != QL_NOT_FOUND && !is_implicit)
         apply_rank(numbers, row, value, default_scope(row), &launch);

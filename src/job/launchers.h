@@ -1,34 +1,34 @@
-/* What is known of the programs that start ranks. */
+/* Recognises launchers, and finds a process's rank from their environment variables. */
 #ifndef QL_JOB_LAUNCHERS_H
 #define QL_JOB_LAUNCHERS_H
 
 #include "job/inherited.h"
 #include "job/keys.h"
 
-/* By how it passes its ranks' lines on. torchrun also has a log of its own; the others print nothing but such lines. */
+/* torchrun prints its own log besides its ranks' lines. The other launchers only forward. */
 enum ql_launcher { QL_NO_LAUNCHER, QL_OTHER_LAUNCHER, QL_TORCHRUN };
 
-/* What a process's variables say that its parent's did not. */
+/* How a process's launcher variables differ from its parent's. */
 struct ql_launch {
-    enum ql_launcher launcher; /* that has just started it as a rank, if any */
-    uint64_t key;              /* of that launch, or 0 where nothing names it */
-    bool has_rank_variable;    /* one is new or changed */
-    bool has_local_rank;       /* LOCAL_RANK is */
+    enum ql_launcher launcher; /* the launcher that has just started this process as a rank, if any */
+    uint64_t key;              /* identifies that launch; 0 if unknown */
+    bool has_rank_variable;    /* a rank variable is new or changed */
+    bool has_local_rank;       /* LOCAL_RANK is new or changed */
     bool has_new_number;
 };
 
-/* Brings the rank and the hashes of variables up to date. Needs a large stack. */
+/* Updates the rank and the hashes of variables in `numbers`. Needs a large stack. */
 struct ql_launch ql_notice_launcher(struct ql_inherited_numbers *numbers, const char *const *environment);
 
 bool ql_is_rank_variable(ql_span name);
-/* The same for one that this process has set itself. */
+/* Like ql_notice_launcher, for a variable that this process has set itself. */
 struct ql_launch ql_notice_rank_variable(struct ql_inherited_numbers *numbers, ql_span name, ql_span value);
 
-/* The job that this process is a rank of, by the outermost launcher that tells. Needs a large stack. */
+/* The job that this process is a rank of, from the first launcher in the table with a key. Needs a large stack. */
 struct ql_job ql_job_of(const char *const *environment);
 
 bool ql_is_launcher_program(ql_span program);
-/* The launcher's name and arguments, as in `python horovodrun ...` or `flux run ...`. NULL for any other command. */
+/* Returns the launcher's own argv, also from `python horovodrun ...` or `flux run ...`. NULL for other commands. */
 const char *const *ql_launcher_command(const char *const *arguments);
 
 #endif

@@ -24,7 +24,7 @@ static bool is_in_batch_job(int pid)
     return is_in_job;
 }
 
-/* A job's script is the first process that has the job's variables. Docker and Kubernetes read a pipe from theirs. */
+/* A batch script is the topmost process with the job's variables. In a container, pid 1 has the log's pipe. */
 uint64_t ql_jobs_own_stdout(void)
 {
     struct ql_destination out;
@@ -42,7 +42,7 @@ uint64_t ql_jobs_own_stdout(void)
 
 ql_log ql_log_at(const struct ql_destination *destination)
 {
-    /* A sandbox may kill the process for asking. */
+    /* A seccomp filter may kill the process for calling statx. */
     uint64_t birth = ql_has_seccomp_filter() ? 0 : ql_birth_of(destination);
     return ql_log_named(ql_hash_number(destination->identity, birth)) | traits_of(destination);
 }

@@ -1,20 +1,20 @@
 /*
- * A log is where text finally lands, and so what one reader sees. Limits, fold and merge count for each log apart.
+ * A log is where text finally lands, and so what one reader sees. Limits, fold and merge count per log.
  *
- * The run's own two streams are one log. Any other file, pipe or terminal is a log of its own, unless it only leads to
- * a launcher or the relay: its text then lands wherever that one passes it on.
+ * The run's stdout and stderr are one log. Any other file, pipe or terminal is a separate log, unless it leads to a
+ * launcher or the relay. Such a pipe inherits the forwarder's log, through any chain of launchers and machines.
  */
 #ifndef QL_JOB_LOG_H
 #define QL_JOB_LOG_H
 
 #include "job/destination.h"
 
-/* An id above some traits. */
+/* An id in the high bits, and traits in the low bits. */
 typedef uint32_t ql_log;
 enum {
     QL_LOG_IS_TERMINAL = 1 << 0,
     QL_LOG_IS_DISCARDED = 1 << 1, /* nobody reads it, as with /dev/null */
-    QL_LOG_MAY_BE_DATA = 1 << 2,  /* if it is a stdout that stands apart: it is no batch job's or container's own */
+    QL_LOG_MAY_BE_DATA = 1 << 2,  /* as a stdout: no terminal, and not a batch job's or container's own */
     /* These two only describe a launcher's output. */
     QL_LOG_IS_DATA = 1 << 3,
     QL_LOG_IS_PER_RANK = 1 << 4,
@@ -27,17 +27,17 @@ static inline ql_log ql_log_id(ql_log log)
     return log & ~(ql_log)QL_LOG_TRAITS;
 }
 
-/* Never the id of the run's own log. */
+/* Makes a log id from a hash. Never returns QL_OWN_LOG. */
 static inline ql_log ql_log_named(uint64_t hash)
 {
     return ql_log_id((ql_log)hash) ? ql_log_id((ql_log)hash) : QL_LOG_TRAITS + 1;
 }
 
-/* The identity of the stdout that a batch system or a container gave this job, or 0. It reads /proc. */
+/* The identity of the stdout that a batch system or a container gave this job, or 0. Reads /proc. */
 uint64_t ql_jobs_own_stdout(void);
-/* The destination as a log of its own. */
+/* The destination as a separate log. The id comes from its inode and birth time. */
 ql_log ql_log_at(const struct ql_destination *destination);
-/* Where text for the destination lands, by what this process has inherited. */
+/* The log in which text for the destination lands, according to the inherited streams. */
 ql_log ql_log_of(const struct ql_destination *destination);
 
 #endif

@@ -30,7 +30,7 @@ static bool may_take_value(ql_span option)
            !ql_is_digit(option.bytes[option.length - 1]);
 }
 
-/* The launcher's own arguments end at the first word that can be no option's value. --mca and -genv take two. */
+/* The launcher's arguments end at the first word that cannot be an option's value. --mca and -genv take two. */
 static bool is_launcher_argument(const char *const *argument, const char *const *arguments)
 {
     ql_span earlier = ql_span_of(argument - arguments > 2 ? argument[-2] : NULL);
@@ -89,7 +89,7 @@ static void parse_srun_variables(struct ql_routing *routing, const char *const *
     routing->labels_lines = labels && strcmp(labels, "0") != 0;
 }
 
-/* A missed label only leaves the merging to the ranks. A missed file loses lines, so doubt counts as a file. */
+/* Missing a label only leaves merging to the ranks. Missing a file loses lines, so unclear options count as files. */
 struct ql_routing ql_routing_of(const char *const *arguments, const char *const *environment)
 {
     struct ql_routing routing = {0};
@@ -123,7 +123,7 @@ static ql_span torchrun_option(const char *const *arguments, const char *const *
     return ql_variable(environment, variable);
 }
 
-/* As in Python's string.Template: $name or ${name}. Returns false, and takes nothing, for other text. */
+/* Consumes $name or ${name}, as in Python's string.Template. Returns false for other text. */
 static bool take_field(ql_span *rest, const char *name)
 {
     bool has_braces = ql_span_starts(*rest, "${");

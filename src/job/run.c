@@ -29,7 +29,7 @@ void ql_run_set_variable(const char *name, const char *value)
 
 void ql_run_publish(void)
 {
-    /* Only now, because the rules may have set PYTHONUNBUFFERED. */
+    /* Decided this late because loading the rules may have set PYTHONUNBUFFERED. */
     if (ql_span_starts(ql_run.program, "python"))
         ql_run.buffering = buffering_of_python();
     ql_span state = ql_inherited_encode(&ql_run.inherited, &ql_run.arena);

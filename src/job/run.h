@@ -1,11 +1,11 @@
-/* This process's place in a run: which run, with which settings, on which streams. */
+/* The run that this process belongs to, with its settings and streams. */
 #ifndef QL_JOB_RUN_H
 #define QL_JOB_RUN_H
 
 #include "job/inherited.h"
 #include "job/settings.h"
 
-/* Of the stdout that the host's own language keeps. */
+/* Whether the host's language runtime buffers stdout. */
 enum ql_buffering { QL_BUFFERING_UNKNOWN, QL_BUFFERED, QL_UNBUFFERED };
 
 /* Set up once, before there are threads. Only `pid` and the rank change later. */
@@ -17,22 +17,22 @@ struct ql_run {
     ql_span program; /* base name */
     char host[65];
     int pid;
-    int rank_leader;   /* this process, or the one that it was forked from, if its rank began there; else 0 */
-    bool was_launched; /* by a launcher, as that rank */
+    int rank_leader;   /* the pid at which the rank began: this process or its fork parent; else 0 */
+    bool was_launched; /* a launcher started the rank */
     bool is_new;       /* this process started the run */
     enum ql_buffering buffering;
-    bool labels_lines;   /* it is a launcher that does */
+    bool labels_lines;   /* this process is a launcher that labels its ranks' lines */
     bool only_passes_on; /* tee, mpirun and their like */
-    /* It has installed a seccomp filter, which may kill it for any system call that it does not make itself. */
+    /* The host has installed a seccomp filter, which may kill it for any system call that it would not make itself. */
     _Atomic bool is_sandboxed;
     struct ql_arena arena; /* lasts as long as the process */
 };
 
 extern struct ql_run ql_run;
 
-/* Makes where `fd` leads a stream of the run, by default of its own log. Before ql_run_publish. */
+/* Makes the destination of `fd` a stream of the run, by default in its own log. Call before ql_run_publish. */
 void ql_run_add_stream(int fd, enum ql_stream_role role);
-/* Hands the inherited state down to children, through `environ`. */
+/* Exports the inherited state to children, through `environ`. */
 void ql_run_publish(void);
 void ql_run_set_variable(const char *name, const char *value);
 

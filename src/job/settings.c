@@ -9,7 +9,7 @@ static const char *value_of(const char *const *environment, const char *name)
     return value && *value ? value : NULL;
 }
 
-/* The value's place among the words of `choices`, counted from 1; 0 if it is unset or wrong. */
+/* Returns the value's position in `choices`, counted from 1, or 0 if it is unset or invalid. */
 static unsigned parse_choice(struct ql_settings *settings, const char *const *environment, const char *name,
                              const char *choices)
 {
@@ -66,7 +66,7 @@ uint64_t ql_home_hash(const char *const *environment)
     return ql_hash_span(ql_hash_span(0, ql_variable(environment, "XDG_CONFIG_HOME")), ql_variable(environment, "HOME"));
 }
 
-/* As in 200M, 1.5G or 64KiB. 0 for anything else. */
+/* Parses a size such as 200M, 1.5G or 64KiB. Returns 0 for anything else. */
 static uint64_t parse_size(ql_span text)
 {
     static const char units[] = "kmgt";

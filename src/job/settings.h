@@ -1,10 +1,10 @@
-/* The QUIETLOG_ variables. */
+/* Parses the QUIETLOG_ environment variables. */
 #ifndef QL_JOB_SETTINGS_H
 #define QL_JOB_SETTINGS_H
 
 #include "judge/engine.h"
 
-/* How a run tells its descendants about itself. It is no setting. */
+/* Carries the inherited state (see inherited.h), and is not a setting. */
 #define QL_STATE_VARIABLE "QUIETLOG_STATE"
 
 enum ql_files { QL_FILES_IN_FOLDER, QL_NO_FILES_LINES_STAY, QL_NO_FILES_LINES_COUNTED };
@@ -17,7 +17,7 @@ struct ql_settings {
     const char *rules;
     const char *inline_rules;
     const char *show;
-    const char *directory; /* also NULL when it asks for no files */
+    const char *directory; /* also NULL if QUIETLOG_DIR asks for no files */
     const char *name;
     const char *run;
     const char *tee;
@@ -31,12 +31,12 @@ struct ql_settings {
     bool hidden;       /* hidden lines go to hidden.log, unless `files` forbids that */
     bool blame;
     bool off;
-    uint64_t hash;     /* of all of them: a change starts a new run */
-    char problem[200]; /* empty, or what is wrong with one of them and the mend */
+    uint64_t hash;     /* of all the variables; a change starts a new run */
+    char problem[200]; /* the error message for an invalid variable, or empty */
 };
 
 void ql_settings_read(struct ql_settings *settings, const char *const *environment);
-/* Of the variables that say where the user's own rules file is. */
+/* Hashes the variables that locate the user's own rules file. */
 uint64_t ql_home_hash(const char *const *environment);
 /* Whether QUIETLOG_TEE names this rank. */
 bool ql_settings_tee_rank(const struct ql_settings *settings, uint64_t rank);

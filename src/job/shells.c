@@ -32,7 +32,7 @@ bool ql_is_interactive_shell(const char *const *arguments, bool reads_terminal)
 
 bool ql_runs_shell(int pid, const struct ql_process *process)
 {
-    /* A script's process is named after the script, so ask for the program too. */
+    /* A script's process is named after the script, so check the executable too. */
     char path[40];
     char program[PATH_MAX];
     struct ql_text text = QL_TEXT(path);
@@ -42,8 +42,8 @@ bool ql_runs_shell(int pid, const struct ql_process *process)
 }
 
 /*
- * While a pipeline is being set up, its pipe is held by the shell, and by children that are still copies of the shell.
- * Waits until the process lets go, sleeps, or is no longer called `pre_exec_name`. Returns whether it is a reader then.
+ * While a pipeline is being set up, the shell and its not yet exec'd children all hold the pipe. Waits until the
+ * process closes the pipe, sleeps, or is no longer named `pre_exec_name`. Returns whether it still reads the pipe.
  */
 static bool settles_as_reader(int pid, uint64_t pipe_inode, const char *pre_exec_name, struct ql_process *process)
 {
@@ -56,7 +56,7 @@ static bool settles_as_reader(int pid, uint64_t pipe_inode, const char *pre_exec
     return false;
 }
 
-/* `name` is that of the reader, or NULL for any. */
+/* `name` is the reader's program name, or NULL for any. */
 static bool has_reader_among_children(int shell, const char *shell_name, uint64_t pipe_inode, const char *name)
 {
     char path[64];
@@ -85,7 +85,7 @@ bool ql_child_reads_pipe(int pid, int fd)
     return is_pipe(fd, &status) && has_reader_among_children(pid, "", status.st_ino, NULL);
 }
 
-/* Missing the shell would let wildcards take its data, so this asks every ancestor. */
+/* Missing the shell would let wildcards take its data, so check every ancestor. */
 bool ql_shell_substitutes(int fd)
 {
     struct stat status;
@@ -98,7 +98,7 @@ bool ql_shell_substitutes(int fd)
     return false;
 }
 
-/* Missing the tee only leaves lines showing, so this stops at the first ancestor that is no shell. */
+/* Missing the tee only leaves lines unfiltered, so stop at the first ancestor that is not a shell. */
 bool ql_shell_pipes_to_tee(int fd)
 {
     struct stat status;
@@ -106,7 +106,7 @@ bool ql_shell_pipes_to_tee(int fd)
     if (!is_pipe(fd, &status))
         return false;
     for (int pid = ql_pid(); ql_process_go_up(&pid, &process) && ql_runs_shell(pid, &process);) {
-        /* Once the shell has let go of the pipe, it has started the reader. */
+        /* Once the shell has closed the pipe, it has started the reader. */
         settles_as_reader(pid, status.st_ino, NULL, &process);
         if (has_reader_among_children(pid, process.name, status.st_ino, "tee"))
             return true;

@@ -1,14 +1,14 @@
-/* Programs that make no noise of their own, and only pass on text that others made. */
+/* Recognises programs that only forward or transform other programs' text. */
 #ifndef QL_JOB_TOOLS_H
 #define QL_JOB_TOOLS_H
 
 #include "base/span.h"
 
-/* tee, cat and their like, which repeat lines as they are. */
+/* tee, cat and similar programs, which repeat lines unchanged. */
 bool ql_is_passing_program(ql_span program);
-/* Those, and all that print or rework files: sort, sed, git, tar. A script such as zgrep counts by its own name. */
+/* The forwarding programs, and tools such as sort, sed, git and tar. A script such as zgrep counts by its name. */
 bool ql_is_text_tool(const char *const *arguments);
-/* env, timeout, xargs and their like, which only start the command that the user meant. */
+/* env, timeout, xargs and similar programs, which only start another command. */
 bool ql_is_wrapper(ql_span program);
 
 #endif

@@ -69,7 +69,7 @@ void ql_auto_aim(struct ql_context *context, int fd, ql_fd_class class)
     context->is_saved_log = ql_traits.reads_saved_log;
     context->may_carry_data =
         (class & QL_FD_STANDS_APART) && (ql_fd_log(class) & QL_LOG_MAY_BE_DATA) && !ql_traits.reads_saved_log;
-    /* A frame waits, and a process that may end unseen would lose it. */
+    /* Thinning holds frames back, and a process that may exit without a hook would lose them. */
     bool may_thin = engine->first_thin && !ql_traits.holds_nothing;
     bool has_reader = !context->is_discarded || engine->writes_files;
     context->screen = (ql_fd_log(class) & QL_LOG_IS_TERMINAL) || !has_reader ? NULL : screen_for(fd, class, may_thin);

@@ -1,4 +1,4 @@
-/* What thin, fold and merge need from the process, and their notes. */
+/* Connects thin, fold and merge to this process's state, and prints their notes. */
 #ifndef QL_PROCESS_AUTO_H
 #define QL_PROCESS_AUTO_H
 
@@ -6,7 +6,7 @@
 #include "process/streams.h"
 #include "process/thread.h"
 
-/* A log's bars. They outlive the thread that drew them, so this also says where their last frames go. */
+/* A log's progress bars. They outlive the thread that drew them, so `fd` says where their last frames go. */
 struct ql_log_screen {
     ql_fd_class class;
     int fd;
@@ -14,18 +14,18 @@ struct ql_log_screen {
     struct ql_screen screen;
 };
 
-/* Completes a context whose `passes_on` is set, for text to this descriptor. */
+/* Sets up a context for text to this descriptor. The caller must have set whether the context is forwarded. */
 void ql_auto_aim(struct ql_context *context, int fd, ql_fd_class class);
 /*
- * For a context that has bars. The kernel keeps a write in one piece, and so must the screen, or one thread's text is
- * joined to another's frame. Returns the lock to release, or NULL where its holder may be stuck.
+ * For a context with a screen. A write must be as atomic on the screen as in the kernel, or one thread's text would be
+ * joined to another's frame. Returns the lock to release, or NULL if its holder may be stuck.
  */
 struct ql_lock *ql_auto_take_turn(const struct ql_context *context, int fd);
 /* When the first frame of any log is due; 0 if none waits. */
 uint64_t ql_auto_due_ms(void);
-/* After a jump out of a write. */
+/* Releases the screens' locks after a jump out of a write. */
 void ql_auto_recover(void);
-/* For a line that is sure to be hidden. Counts a folded message, and returns whether ql_auto_note is due. */
+/* For a line that is certain to be hidden. Counts a folded message, and returns whether ql_auto_note is due. */
 bool ql_auto_owes_note(const struct ql_line *line, const struct ql_verdict *verdict, ql_log log);
 void ql_auto_note(const struct ql_line *line, const struct ql_verdict *verdict, ql_log log);
 

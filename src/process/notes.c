@@ -21,10 +21,10 @@ enum { QUEUE_BYTES = 16 * 1024, KEPT_STDERR_FLOOR = 32, HANDLE_FLOOR = 900, MAX_
 atomic_bool ql_notes_are_queued;
 QL_BULKY static char queue[QUEUE_BYTES];
 static size_t queued_bytes;     /* under ql_exclusive_enter */
-static struct ql_lock flushing; /* only ever tried, so it has no place in the order of locks */
+static struct ql_lock flushing; /* never waited for, so it is outside the lock order */
 static int kept_stderr = -1;
 static uint64_t kept_identity;
-static _Atomic ql_log last_log;       /* that stderr led to */
+static _Atomic ql_log last_log;       /* the last log that stderr led to */
 static atomic_int stderr_handle = -1; /* this and the next change under ql_exclusive_enter */
 static _Atomic uint64_t handle_identity;
 
@@ -81,7 +81,7 @@ static int reopen(int fd, int flags)
     return ql_open(buffer, flags, 0);
 }
 
-/* -1 if there is none, or the host has closed it where no hook sees that. */
+/* Returns -1 if there is no handle, or if the host has closed it without passing a hook. */
 static int take_handle(struct stat *status)
 {
     int fd = atomic_exchange(&stderr_handle, -1);
@@ -102,7 +102,7 @@ void ql_notes_mark_stderr(void)
         return;
     ql_exclusive_enter();
     ql_close(take_handle(&status));
-    /* A copy would keep a pipe open and a file's flock held. But only a copy shares the other writers' offset. */
+    /* A dup would keep a pipe open and a flock held, so prefer O_PATH. But only a dup shares a file's offset. */
     bool needs_offset = destination.is_regular && !(QL_SYSCALL(fcntl, STDERR_FILENO, F_GETFL) & O_APPEND);
     int handle = needs_offset ? STDERR_FILENO : reopen(STDERR_FILENO, O_PATH);
     long high = handle >= 0 ? QL_SYSCALL(fcntl, handle, F_DUPFD_CLOEXEC, HANDLE_FLOOR) : -1;
@@ -138,7 +138,7 @@ void ql_notes_regain_stderr(void)
     int fd = QL_SYSCALL(fcntl, handle, F_GETFL) & O_PATH ? reopen(handle, O_WRONLY) : handle;
     if (fd >= 0 && fd != handle)
         QL_SYSCALL(fcntl, fd, F_SETFL, O_APPEND);
-    /* Another thread may still print to the number that the host closed. */
+    /* Move to a high number, because another thread may still write to the number that the host closed. */
     kept_stderr = fd >= 0 ? (int)QL_SYSCALL(fcntl, fd, F_DUPFD_CLOEXEC, HANDLE_FLOOR) : -1;
     if (fd != handle)
         ql_close(fd);
@@ -147,14 +147,14 @@ void ql_notes_regain_stderr(void)
         kept_identity = destination.identity;
 }
 
-/* The relay would take a note for the program's line, and might move it to a file. */
+/* Without receipts, the relay would treat a note as the program's line, and might move it to a file. */
 static void leave_receipts(ql_span notes)
 {
     while (notes.length && ql_run_has(QL_IS_RELAYED) && !ql_traits.is_relay)
         ql_receipt_leave(ql_span_split(&notes, '\n'));
 }
 
-/* A process that has ended must not hang on a reader for the sake of a note. */
+/* An exiting process must not hang on a full pipe for the sake of a note. */
 static void write_notes(int fd, ql_span notes)
 {
     for (size_t length; notes.length && !ql_state.notes_are_stuck; notes = ql_span_from(notes, length)) {
@@ -206,10 +206,7 @@ void ql_notes_finish(void)
     }
 }
 
-/*
- * Paths, patterns and quotes are the user's text: they must not start a line or steer the terminal. A C1 control may
- * come as UTF-8, or as a byte by itself.
- */
+/* Notes quote the user's text, which must not start a line or control the terminal. C1 may be UTF-8 or a raw byte. */
 static void remove_controls(struct ql_text *line)
 {
     for (size_t i = 0, length; i < line->length; i += length ? length : 1) {

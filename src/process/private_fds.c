@@ -25,14 +25,14 @@ enum {
 };
 
 struct slot {
-    struct ql_open_log log; /* its fd is 0 when the slot is free; changed only inside exclusive work, when unclaimed */
+    struct ql_open_log log; /* fd is 0 in a free slot; changed only in exclusive work, while unpinned */
     _Atomic uint64_t checked_ms;
     char *path; /* PATH_MAX bytes, mapped at the slot's first use */
 };
 
 QL_BULKY static _Atomic uint64_t keys[MAX_SLOTS];
 QL_BULKY static struct slot slots[MAX_SLOTS];
-/* A thread's address times MAX_SLOTS plus the slot that it appends to, or 0. No jump can tear one word. */
+/* A pin keeps a slot open during an append: &ql_thread * MAX_SLOTS + slot, or 0. A jump cannot tear one word. */
 QL_BULKY static _Atomic uint64_t pins[MAX_PINS];
 static atomic_bool has_any;
 
@@ -47,7 +47,7 @@ struct ql_open_log ql_log_open(const char *path, int access, mode_t mode)
         ql_close(fd);
         fd = -ENXIO;
     }
-    /* The host's next open would get this number, so it is given back before any slow work. */
+    /* The host's next open expects this low number, so free it before any slow work. */
     long moved = fd >= 0 ? QL_SYSCALL(fcntl, fd, F_DUPFD_CLOEXEC, FIRST_SPARE_FD) : -1;
     if (moved >= 0) {
         ql_close(fd);
@@ -89,7 +89,7 @@ int ql_log_append(struct ql_open_log log, ql_span bytes)
     return result;
 }
 
-/* Lines appended to a deleted file would be lost without a word, and logrotate expects a new file. */
+/* Lines appended to a deleted file would be lost silently, and logrotate expects a new file. */
 static bool still_has_name(struct slot *slot)
 {
     uint64_t now_ms = ql_steady_ms();
@@ -107,7 +107,7 @@ static bool is_own(uint64_t pin)
     return pin / MAX_SLOTS == (uintptr_t)&ql_thread;
 }
 
-/* NULL if all are taken. */
+/* NULL if all pins are in use. */
 static _Atomic uint64_t *pin_slot(size_t index)
 {
     uint64_t pin = (uintptr_t)&ql_thread * MAX_SLOTS + index;
@@ -119,7 +119,7 @@ static _Atomic uint64_t *pin_slot(size_t index)
     return NULL;
 }
 
-/* A bit for each slot. This thread's claims are those of code that a signal interrupted. */
+/* Returns a bit for each pinned slot. This thread's own pins belong to code that a signal interrupted. */
 static uint64_t pinned_slots(bool counts_own)
 {
     uint64_t pinned = 0;
@@ -144,7 +144,7 @@ static int append_to_slot(size_t index, uint64_t key, ql_span bytes)
     int result = -EBADF;
     if (pin && keys[index] == key && still_has_name(slot)) {
         struct ql_open_log log = slot->log;
-        /* A signal handler must not rotate the log: that would wait for the append that it interrupted. */
+        /* A signal handler must not rotate the log, because rotation would wait for the interrupted append. */
         if (ql_thread.append && !log.judge_append)
             log.full_bytes = 0;
         result = ql_log_append(log, bytes);
@@ -154,7 +154,7 @@ static int append_to_slot(size_t index, uint64_t key, ql_span bytes)
     return result;
 }
 
-/* Flat, as the kernel clears the return predictor and each frame above the write costs time. */
+/* Flattened: the kernel clears the return predictor, so each frame above the write costs a misprediction. */
 __attribute__((flatten)) int ql_private_append(uint64_t key, ql_span bytes)
 {
     for (size_t i = 0; i < MAX_SLOTS && !ql_has_private_descriptors; i++)
@@ -181,7 +181,7 @@ static void close_slot(size_t index)
     slot->log.fd = 0;
 }
 
-/* A free one, else the one that has been idle longest; `count` if all are in use this instant. */
+/* Returns a free slot, or else the least recently used. Returns `count` if all are pinned. */
 static size_t choose_slot(size_t count)
 {
     size_t best = count;

@@ -1,6 +1,6 @@
 /*
- * The few descriptors that quietlog keeps open for its files. They sit at high numbers, and each gives way as soon
- * as the host names its number, so the host behaves as if they were not there.
+ * A cache of open descriptors for quietlog's own files. They have high numbers, and each is closed as soon as the host
+ * uses its number, so the host behaves as if they were not there.
  */
 #ifndef QL_PROCESS_PRIVATE_FDS_H
 #define QL_PROCESS_PRIVATE_FDS_H
@@ -13,28 +13,28 @@ struct ql_open_log {
     int fd;
     const char *path;
     uint64_t identity;
-    uint64_t full_bytes; /* 0 if it has no bound */
-    /* If this is set, a full log is appended to all the same, and this then gives the result. */
+    uint64_t full_bytes; /* the size at which the log is full; 0 if unbounded */
+    /* If set, an append to a full log goes ahead, and this callback then decides the result. */
     int (*judge_append)(struct ql_open_log log, ql_span bytes);
 };
 
 enum {
-    QL_LOG_IS_FULL = -1000, /* it has not taken the bytes */
-    QL_LOG_HAS_FILLED = 1,  /* it has taken them */
+    QL_LOG_IS_FULL = -1000, /* the bytes were not written */
+    QL_LOG_HAS_FILLED = 1,  /* the bytes were written, and the log is now full */
 };
 
-/* Makes or opens a regular file for appending. The descriptor is -errno on failure. */
+/* Creates or opens a regular file for appending. The descriptor is -errno on failure. */
 struct ql_open_log ql_log_open(const char *path, int access, mode_t mode);
-/* Appends with no SIGXFSZ for the host. Returns 0, -errno or one of the above. */
+/* Appends without a SIGXFSZ for the host. Returns 0, -errno, QL_LOG_IS_FULL or QL_LOG_HAS_FILLED. */
 int ql_log_append(struct ql_open_log log, ql_span bytes);
-/* The same for the file with this key; -EBADF if it is not open, or has lost its name. */
+/* Appends to the cached file with this key. -EBADF if the file is not cached, or was deleted or renamed. */
 int ql_private_append(uint64_t key, ql_span bytes);
-/* Takes over the descriptor, and closes it if there is no room to keep it. Inside exclusive work. */
+/* Takes ownership of the descriptor, and closes it if the cache has no room. Call inside exclusive work. */
 void ql_private_keep(uint64_t key, struct ql_open_log log);
 
-/* Closes those with numbers in this range. */
+/* Closes the cached descriptors in this range. */
 void ql_private_give_way(unsigned first, unsigned last);
-/* This thread has left an append for good, by a jump or by cancellation. */
+/* Call after a jump or cancellation out of an append. */
 void ql_private_recover(void);
 void ql_private_after_fork(void);
 

@@ -27,7 +27,7 @@ struct ql_record *ql_own_record(void)
     return atomic_load_explicit(&ql_state.record, memory_order_acquire);
 }
 
-/* A pipe or a terminal has none. */
+/* The read permission bits for group and others. 0 for a pipe or a terminal. */
 static mode_t other_readers_of(int fd)
 {
     struct stat status;
@@ -79,7 +79,7 @@ static void find_or_open(void *is_needed)
     unsigned traits = ql_traits.is_relay ? QL_IS_FIRST_PROCESS : own_traits();
     struct ql_record *found = ql_record_find(recorded_pid());
     struct ql_record *record = !found && *(bool *)is_needed ? ql_record_open(recorded_pid()) : found;
-    /* A record that nobody else sees still gives the note on a death. */
+    /* A process-local record is still enough for the failure note. */
     if (!record && *(bool *)is_needed && (record = ql_map(sizeof *record)))
         record->pid = recorded_pid();
     if (record && !(found && ql_traits.is_relay))
@@ -99,7 +99,7 @@ __attribute__((noinline)) struct ql_record *ql_recorder_begin(bool is_needed)
         return NULL;
     ql_record_from_now_on();
     ql_do_file_work(find_or_open, &is_needed);
-    /* Without them, a signal would end the process unrecorded. */
+    /* Without the fatal-signal handlers, a signal would end the process unrecorded. */
     if (ql_own_record())
         ql_signals_stand_by();
     return ql_own_record();
@@ -141,7 +141,7 @@ bool ql_is_private_log(ql_fd_class class)
     if ((class & QL_FD_STANDS_APART) && (ql_fd_log(class) & QL_LOG_MAY_BE_DATA) &&
         *ql_shared_word(QL_STDOUT_IS_PRIVATE))
         return true;
-    /* A launcher that mutes a rank does not mean to keep its error a secret. */
+    /* A launcher mutes a rank to cut noise, so that rank's errors are not private. */
     if (ql_fd_log(class) & QL_LOG_IS_DISCARDED)
         return !ql_run_has(QL_IS_RANK);
     for (size_t i = 0; i < QL_MAX_KNOWN_STREAMS; i++)
@@ -155,7 +155,7 @@ static void put(const struct entry *entry, unsigned slot, ql_span text)
     ql_kept_put(&entry->record->lines[slot], entry->time_ns, entry->number, entry->traits, QL_SPAN(""), text);
 }
 
-/* A bar takes one place, as on a screen. */
+/* Consecutive frames overwrite one slot, as on a screen. */
 static void add_to_stream(const struct entry *entry, enum ql_stream stream, const struct ql_delivery *delivery)
 {
     enum { ENDS_IN_FRAME = 1, STEP = 2 };
@@ -178,7 +178,7 @@ static void add_to_errors(const struct entry *entry, struct ql_reading *reading)
     struct ql_standing standing = reading->standing;
     bool is_stack =
         standing.place == QL_CONTINUES_REPORT && (standing.duty == QL_GIVES_FRAME || standing.duty == QL_GIVES_DETAIL);
-    /* The source line under a frame says less than a further frame. */
+    /* Skip the source line under a stack frame, to leave room for more frames. */
     if (standing.duty == QL_GIVES_FRAME && ql_span_starts(reading->text, "    "))
         return;
     if (!is_stack)
@@ -214,7 +214,7 @@ void ql_recorder_add_line(struct ql_recorder *recorder, struct ql_filter *filter
                           const struct ql_line *line, struct ql_delivery delivery)
 {
     struct ql_reading *reading = reading_of(recorder, filter, context, line);
-    /* The relay's program has recorded what it judged. */
+    /* The library in the relay's program has already recorded the lines that it judged. */
     bool is_recorded_elsewhere =
         context->passes_on && (ql_traits.is_relay || ql_span_starts(reading->text, QL_NOTE_PREFIX));
     if (is_recorded_elsewhere || !ql_span_trim(reading->text).length)
@@ -241,7 +241,7 @@ void ql_recorder_add_line(struct ql_recorder *recorder, struct ql_filter *filter
         ql_count_message(ql_wording(reading), is_statement, reading->text);
 }
 
-/* A bar that is cleared, or that moves the cursor, leaves its last frame. */
+/* Ignores blanks and escapes, so that clearing a bar or moving the cursor does not erase the recorded frame. */
 static bool has_text(ql_span bytes)
 {
     bytes = ql_span_trim(bytes);
@@ -250,7 +250,7 @@ static bool has_text(ql_span bytes)
     return bytes.length;
 }
 
-/* No rule has seen it yet, so it is private. It is recorded again once it shows. */
+/* No rule has seen the line yet, so it is recorded as private. It is recorded again once it is shown. */
 void ql_recorder_add_unfinished(ql_span line)
 {
     struct entry entry = has_text(line) ? new_entry(0, true) : (struct entry){0};
@@ -271,7 +271,7 @@ void ql_recorder_add_rest(const struct ql_filter *filter, struct ql_context *con
         ql_recorder_add_unfinished(rest);
         return;
     }
-    /* No rule has seen this frame yet, and it is not recorded again. */
+    /* A frame is not recorded again after it is judged, so ask the rules here whether it is private. */
     struct entry entry = has_text(rest)
                              ? new_entry(QL_KEPT_FRAME, is_private || ql_filter_would_drop(filter, context, rest))
                              : (struct entry){0};
@@ -305,7 +305,7 @@ static void record_before_kill(void *argument)
         ql_records_notice_vanished();
         next_check_ms = ql_steady_ms() + CHECK_INTERVAL_MS;
     }
-    /* A group's id is its leader's pid. */
+    /* A process group's id is its leader's pid. */
     struct ql_record *target = ql_record_find(kill->target < 0 ? -kill->target : kill->target);
     ql_record_told(target, kill->signal, ql_run.pid);
     if (target && target->told_by == ql_run.pid)
@@ -315,7 +315,7 @@ static void record_before_kill(void *argument)
 void ql_recorder_before_kill(int target, int signal)
 {
     bool is_another = target != ql_run.pid && target != 0 && target != -1 && target != INT_MIN;
-    /* A watchdog must not wait behind work that a file server has stalled. */
+    /* Skip if the lock is taken: a watchdog's kill must not wait behind work that a file server has stalled. */
     if (!is_another || (signal != SIGTERM && signal != SIGKILL && signal != SIGINT) || !ql_is_recorded() ||
         ql_run.is_sandboxed || ql_is_other_process() || ql_exclusive_is_taken())
         return;

@@ -5,10 +5,10 @@
 #include "shm/counters.h"
 #include "shm/tallies.h"
 
-/* More would bury the end of the job's own output. The closing summary counts the rest. */
+/* More notes would bury the end of the job's own output. The closing summary counts the rest. */
 enum { MAX_CLOSING_FOLDS = 20 };
 
-/* Notes go to stderr. That speaks for a stdout that has no notes of its own, but not for the run's log. */
+/* Lines for a separate stdout are tallied under stderr's log, where notes go. The run's own log is never moved. */
 static struct ql_tally *find(uint64_t key, ql_log log)
 {
     return ql_tally_find(key, ql_log_id(log) == QL_OWN_LOG ? QL_OWN_LOG : ql_notes_log());
@@ -23,7 +23,7 @@ static void keep_quote(struct ql_tally *tally, ql_span text)
     tally->quote_length = (uint8_t)(length + (length < text.length ? strlen("...") : 0));
 }
 
-/* The counters have it as the last edit left it. */
+/* The counters hold the rule's name as of the latest edit. */
 static ql_span name_of(uint64_t identity)
 {
     const struct ql_counters *counters;
@@ -64,7 +64,7 @@ void ql_note_limit(const struct ql_live_rule *limit, ql_log log)
     note(find(limit->identity, log));
 }
 
-/* A Python warning starts with a path that may be longer than all the quote. */
+/* A Python warning starts with a path that may be longer than the whole quote. */
 static ql_span without_directory(ql_span text)
 {
     ql_span first_word = ql_span_first(text, ql_span_find_byte(text, ' '));

@@ -11,7 +11,7 @@ enum { FIRST_PUBLIC_REALTIME_SIGNAL = 34 };
 struct host_setting {
     _Atomic(ql_handler) handler;
     atomic_bool is_one_shot;
-    /* Of the default that a stand-in replaced. */
+    /* These three describe the default action that the fatal-signal handler replaced. */
     atomic_int flags;
     _Atomic unsigned long mask;
     _Atomic(void (*)(void)) restorer;
@@ -50,7 +50,7 @@ static void catch_if_default(int signal)
     struct sigaction action = {.sa_sigaction = fatal_handler, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
     if (!is_fatal_by_default(signal) || QL_NEXT(sigaction)(signal, NULL, &before) < 0 || before.sa_handler != SIG_DFL)
         return;
-    /* Its own signal stays open, for the deadline that it sets. */
+    /* Leave this signal unblocked, because the handler's deadline timer delivers it. */
     sigfillset(&action.sa_mask);
     sigdelset(&action.sa_mask, signal);
     unsigned long mask;
@@ -64,7 +64,7 @@ static void catch_if_default(int signal)
         QL_NEXT(sigaction)(signal, &before, NULL);
 }
 
-/* A thread that finds another at this work does it too, or its text would be lost to a signal not yet caught. */
+/* Concurrent callers all do the work. A caller that returned early could lose its text to an uncaught signal. */
 void ql_signals_stand_by(void)
 {
     if (QL_PEEK(ql_traits.has_stand_ins) || !fatal_handler)
@@ -86,7 +86,7 @@ ql_handler ql_hosts_handler(int signal)
 void ql_signal_has_come(int signal)
 {
     int saved_errno = errno;
-    /* The flags are read now, as the handler may change them. */
+    /* Read the flags before the host's handler runs, because it may change them. */
     struct sigaction action;
     if (ql_state.backlogs_in_use && QL_NEXT(sigaction)(signal, NULL, &action) == 0 && !(action.sa_flags & SA_RESTART))
         ql_thread.was_interrupted = true;
@@ -110,7 +110,7 @@ static bool may_wrap(int signal)
            !ql_is_vfork_child();
 }
 
-/* Returns what to hand to the kernel. */
+/* Returns the handler to install in the kernel. */
 static sighandler_t wrap(int signal, sighandler_t handler, bool is_one_shot)
 {
     if (!may_wrap(signal) || !is_host_function(handler))
@@ -161,7 +161,7 @@ int ql_sigaction(int signal, const struct sigaction *action, struct sigaction *p
 sighandler_t ql_signal(sighandler_t (*install)(int, sighandler_t), int signal, sighandler_t handler)
 {
     ql_handler before = ql_hosts_handler(signal);
-    /* Some of these functions install one-shot handlers; treating all as such costs only a look. */
+    /* Some variants install one-shot handlers. Treating all as one-shot costs only a sigaction query. */
     sighandler_t previous = unwrap(install(signal, wrap(signal, handler, true)), before);
     if (previous != SIG_ERR)
         after_install(signal, handler);

@@ -1,7 +1,7 @@
 /*
- * The host's signals behave as it set them, and sigaction reports what it set. Behind that, two things differ:
- * its handlers are called through a wrapper, which tells quietlog when it runs inside one; and once there is
- * something to lose, a stand-in takes the place of each fatal default, flushes, and lets the signal do its work.
+ * Interposes on signal handling. Signals behave as the host set them, and sigaction reports the host's settings.
+ * Internally, the host's handlers run through a wrapper, so quietlog knows when it is inside a handler. And once text
+ * may be lost, a fatal-signal handler replaces each fatal default action: it flushes and raises the signal again.
  */
 #ifndef QL_PROCESS_SIGNALS_H
 #define QL_PROCESS_SIGNALS_H
@@ -9,10 +9,10 @@
 #include <signal.h>
 #include <stdbool.h>
 
-/* The kernel passes three arguments to either kind of handler on both processors, so one type serves. */
+/* On x86-64 and aarch64 the kernel passes three arguments to either kind of handler, so one type serves. */
 typedef void (*ql_handler)(int, siginfo_t *, void *);
 
-/* qemu's x86-64, as in a container on an Arm laptop, calls a handler on a stack that vector stores fault on. */
+/* qemu's x86-64, as in a container on an Arm laptop, calls handlers on a misaligned stack, so vector stores fault. */
 #ifdef __x86_64__
 #define QL_SIGNAL_ENTRY __attribute__((force_align_arg_pointer))
 #else
@@ -20,16 +20,16 @@ typedef void (*ql_handler)(int, siginfo_t *, void *);
 #endif
 
 void ql_signals_begin(ql_handler handler_wrapper, ql_handler flush_and_die);
-/* For the wrapper. A one-shot handler has just made way for the default, which needs its stand-in. */
 ql_handler ql_hosts_handler(int signal);
+/* For the wrapper. Records the signal, and catches it again if a one-shot handler has reset it to the default. */
 void ql_signal_has_come(int signal);
 bool ql_is_crash_signal(int signal);
 
 int ql_sigaction(int signal, const struct sigaction *action, struct sigaction *previous);
-/* For signal() and its kin, each with its own flags: `install` is the real one. */
+/* For signal() and its variants, which differ in their flags. `install` is the real function. */
 sighandler_t ql_signal(sighandler_t (*install)(int, sighandler_t), int signal, sighandler_t handler);
 
-/* Puts the stand-ins in place. Cheap after the first time. */
+/* Installs the fatal-signal handlers. Cheap after the first call. */
 void ql_signals_stand_by(void);
 
 #endif

@@ -15,7 +15,7 @@
 
 QL_BULKY _Atomic ql_fd_class ql_fd_classes[QL_TRACKED_FDS];
 
-/* What outlasts ql_fd_forget. */
+/* Per-descriptor flags that survive ql_fd_forget. */
 enum { WAS_LOG = 1, COPY_OF_STDOUT = 2, COPY_OF_STDERR = 4 };
 QL_BULKY static atomic_uchar history[QL_TRACKED_FDS];
 
@@ -42,7 +42,7 @@ static void check_for_tee(void *identity)
         ql_fact_add(QL_PIPE_READ_BY_TEE, *(uint64_t *)identity);
 }
 
-/* tee tells the run of its pipe as it starts, but its writer may be quicker, and so looks for it once. */
+/* tee adds a fact about its pipe as it starts. The writer may be first, so it also searches for tee once. */
 static bool is_read_by_tee(const struct ql_destination *destination)
 {
     static _Atomic uint64_t last_checked;
@@ -63,7 +63,7 @@ static enum ql_stream stream_of(int fd, uint64_t roles)
     return fd == STDOUT_FILENO && !(history[fd] & COPY_OF_STDERR) ? QL_STDOUT : QL_STDERR;
 }
 
-/* By quietlog_add_log. An added stdout has both roles, so that it is never taken to carry data. */
+/* The roles from quietlog_add_log. An added stdout gets both roles, so that it is never treated as data. */
 static uint64_t added_roles_of(uint64_t identity)
 {
     if (ql_shared_is_there() && *ql_shared_word(QL_ADDED_STDERR) == identity)
@@ -128,11 +128,11 @@ unsigned ql_fd_highest_known(void)
 __attribute__((noinline)) static ql_fd_class classify_uncached(int fd, ql_fd_class before)
 {
     static atomic_uint next_ticket;
-    /* The child of a vfork has descriptors of its own, but this table is its parent's. */
+    /* The child of a vfork has its own descriptors, but shares this table with its parent. */
     if (ql_pid() != ql_run.pid)
         return QL_FD_DATA;
     raise_highest_known(fd);
-    /* If the descriptor is replaced meanwhile, the claim is gone and the stale answer is not kept. */
+    /* Replacing the descriptor meanwhile clears the ticket, so a stale class is never cached. */
     ql_fd_class ticket = (atomic_fetch_add(&next_ticket, 1) + 1UL) << QL_FD_FLAG_BITS;
     bool may_cache = !ql_has_private_descriptors && atomic_compare_exchange_strong(&ql_fd_classes[fd], &before, ticket);
     struct ql_destination destination;
@@ -190,7 +190,7 @@ void ql_fd_forget_all(void)
 
 void ql_fd_forget(int fd)
 {
-    /* What the others are depends on these two. */
+    /* The classes of other descriptors depend on stdout and stderr. */
     if (fd == STDOUT_FILENO || fd == STDERR_FILENO)
         ql_fd_forget_all();
     else if ((unsigned)fd < QL_TRACKED_FDS)

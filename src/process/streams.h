@@ -1,4 +1,7 @@
-/* Which descriptors lead to logs. Each is looked at once, and again only after it changed. */
+/*
+ * Classifies descriptors as logs or data. A table caches each class from the first write until the descriptor changes,
+ * so a write to data costs one load.
+ */
 #ifndef QL_PROCESS_STREAMS_H
 #define QL_PROCESS_STREAMS_H
 
@@ -10,7 +13,7 @@
 /* Descriptors from here on are always data. */
 enum { QL_TRACKED_FDS = 65536 };
 
-/* Flags, a hash of the destination above them, and its ql_log in the upper half. 0: not looked at yet. */
+/* From low bits to high: flags, a hash of the destination, and its ql_log in the upper half. 0 if unclassified. */
 typedef uint64_t ql_fd_class;
 enum {
     QL_FD_DATA = 1 << 0,
@@ -20,7 +23,7 @@ enum {
     QL_FD_STDERR = 1 << 4,
     QL_FD_TERMINAL = 1 << 5,
     QL_FD_REGULAR = 1 << 6,
-    QL_FD_STANDS_APART = 1 << 7, /* a stdout that is no terminal and not stderr, so it may carry data */
+    QL_FD_STANDS_APART = 1 << 7, /* a stdout that is neither a terminal nor the same as stderr */
     QL_FD_SUBSTITUTION = 1 << 8,
     QL_FD_CAPTURED = 1 << 9, /* a log only by QUIETLOG_STREAMS */
     QL_FD_FLAG_BITS = 10,
@@ -34,7 +37,6 @@ static inline ql_fd_class ql_fd_last_class(int fd)
     return (unsigned)fd < QL_TRACKED_FDS ? atomic_load_explicit(&ql_fd_classes[fd], memory_order_relaxed) : QL_FD_DATA;
 }
 
-/* The whole cost of a write that is no log. */
 static inline bool ql_fd_is_known_data(int fd)
 {
     return ql_fd_last_class(fd) & QL_FD_DATA;
@@ -50,7 +52,7 @@ static inline uint32_t ql_fd_destination(ql_fd_class class)
     return (uint32_t) class >> QL_FD_FLAG_BITS;
 }
 
-/* What ql_fd_destination gives for a descriptor that leads there. */
+/* The ql_fd_destination of a descriptor with this identity. */
 static inline uint32_t ql_destination_hash(uint64_t identity)
 {
     return (uint32_t)(identity >> (32 + QL_FD_FLAG_BITS));
@@ -63,14 +65,14 @@ static inline ql_log ql_fd_log(ql_fd_class class)
 
 void ql_streams_begin(void);
 ql_fd_class ql_fd_classify(int fd);
-/* False once another process has left a fact that may change a class. */
+/* False once any process has added a fact that may change a class. */
 bool ql_fd_classes_are_current(void);
-/* Asks the kernel whether it leads where a descriptor of this class did. */
+/* Asks the kernel whether `fd` has the destination recorded in `class`. */
 bool ql_fd_leads_to(int fd, ql_fd_class class);
-/* Whether it was ever found to be a log, so that text may be held for it. */
+/* Whether `fd` was ever classified as a log, so that text may be held for it. */
 bool ql_fd_was_log(int fd);
 
-/* Nothing is known of any descriptor above this one. */
+/* No descriptor above this number has been classified. */
 unsigned ql_fd_highest_known(void);
 
 /* Call both before and after a descriptor is closed or replaced. */
@@ -81,9 +83,9 @@ void ql_fd_closed(int fd);
 void ql_fd_duplicated(int from, int to);
 
 void ql_fd_set_private(int fd, bool is_private);
-/* For this process and the rest of the run. */
+/* Applies to this process and the rest of the run. */
 void ql_fd_turn_to_data(int fd);
-/* For this process and those that start later. `fd` is 1 or 2. */
+/* Applies to this process and those that start later. `fd` is 1 or 2. */
 void ql_fd_turn_to_log(int fd);
 
 #endif

@@ -9,7 +9,7 @@ enum { YIELDS_BEFORE_SLEEP = 20, SLEEP_US = 200, MAX_WAIT_FOR_HANDLER_MS = 10 };
 QL_THREAD_LOCAL struct ql_thread ql_thread;
 atomic_int ql_interrupted_holders;
 
-/* Rarely reached: a writer's only rivals are the timer and a thread that flushes. */
+/* Rarely reached: only the timer and a flushing thread contend for a writer. */
 bool ql_lock_wait(struct ql_lock *lock, int timeout_ms)
 {
     if (timeout_ms == QL_NO_WAIT || ql_lock_is_ours(lock))

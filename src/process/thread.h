@@ -1,4 +1,4 @@
-/* What each thread keeps in TLS, and the one kind of lock that the write path uses. */
+/* Per-thread state, and the lock that the write path uses. */
 #ifndef QL_PROCESS_THREAD_H
 #define QL_PROCESS_THREAD_H
 
@@ -11,18 +11,18 @@
 /* A thread, a signal handler on top of it, and another on top of that. */
 enum { QL_MAX_NESTING = 3 };
 
-/* Small on purpose: every thread of the host pays for it out of its stack. */
+/* Keep this small: static TLS comes out of the stack of every thread of the host. */
 struct ql_thread {
     struct ql_author *authors[QL_MAX_NESTING];
     uintptr_t handler_frames[QL_MAX_NESTING];
-    _Atomic uint64_t *append;                /* its place among the run's appends to bounded logs */
+    _Atomic uint64_t *append;                /* this thread's slot from ql_append_begin */
     struct _pthread_cleanup_buffer *cleanup; /* of the call that holds ql_state.buffer_lock */
     unsigned handler_depth;
     unsigned locks_held;         /* by the innermost handler, or by the thread outside any */
-    void (*once_unlocked)(void); /* set by a fatal signal that came in the middle of a change */
-    int interruptions;           /* its share of ql_interrupted_holders */
+    void (*once_unlocked)(void); /* deferred work of a fatal signal that came while a lock was held */
+    int interruptions;           /* this thread's part of ql_interrupted_holders */
     atomic_bool was_interrupted; /* by a signal that would make a write fail, while there was a backlog */
-    bool has_just_flushed;       /* stdout, and has not written since */
+    bool has_just_flushed;       /* the thread flushed stdout, and has not written since */
     bool in_crash_handler;
     bool waits_for_input;
     bool may_be_vfork_child;
@@ -33,14 +33,14 @@ struct ql_thread {
 
 extern QL_THREAD_LOCAL struct ql_thread ql_thread;
 
-/* Signal handlers, in all threads, that have interrupted the holder of a lock. */
+/* The number of running signal handlers, in all threads, that interrupted the holder of a lock. */
 extern atomic_int ql_interrupted_holders;
 
-/* What libc's own printf uses. Both cancellation and longjmp run these cleanups. */
+/* libc's own printf uses these cleanups. Both cancellation and longjmp run them. */
 void _pthread_cleanup_push(struct _pthread_cleanup_buffer *cleanup, void (*routine)(void *), void *argument);
 void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *cleanup, int runs_routine);
 
-/* It knows its owner, so a signal handler never waits for the thread that it interrupted. Starts zeroed. */
+/* The lock records its owner, so a signal handler never waits for the code that it interrupted. Starts zeroed. */
 struct ql_lock {
     _Atomic(struct ql_thread *) owner;
 };
@@ -65,7 +65,7 @@ static inline void ql_lock_uncount(void)
         ql_thread.once_unlocked();
 }
 
-/* False when the time is up or a signal handler keeps the holder, and at once if this thread holds it already. */
+/* False on timeout, if a signal handler is delaying the holder, or at once if this thread is the holder. */
 static inline bool ql_lock_take(struct ql_lock *lock, int timeout_ms)
 {
     ql_thread.locks_held++;
@@ -87,13 +87,13 @@ static inline bool ql_lock_is_ours(const struct ql_lock *lock)
     return atomic_load_explicit(&lock->owner, memory_order_relaxed) == &ql_thread;
 }
 
-/* For a lock that was only tried, or that this thread left behind by longjmp or cancellation. */
+/* Releases a lock taken by ql_lock_try, or abandoned by longjmp or cancellation. Does not change `locks_held`. */
 static inline void ql_lock_break(struct ql_lock *lock)
 {
     atomic_store_explicit(&lock->owner, NULL, memory_order_release);
 }
 
-/* The child of a vfork runs on its parent's memory with other descriptors, so it must leave all state alone. */
+/* The child of a vfork shares its parent's memory but not its descriptors, so it must not change any state. */
 bool ql_is_other_process(void);
 
 static inline bool ql_is_vfork_child(void)

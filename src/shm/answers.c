@@ -9,7 +9,7 @@ enum { SLOTS = 2 * QL_MAX_WAITS };
 struct ring {
     _Atomic uint64_t next;
     struct slot {
-        _Atomic uint64_t wait_id; /* 0 while it is written */
+        _Atomic uint64_t wait_id; /* 0 while the slot is being written */
         size_t length;
         char line[QL_MATCHED_BYTES];
     } slots[SLOTS];

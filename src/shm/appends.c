@@ -6,7 +6,7 @@
 #include "sys/clock.h"
 #include "sys/kernel.h"
 
-/* A place holds the file's upper half above the writer's pid, or 0. */
+/* A slot holds the upper half of the file's identity and the writer's pid, or 0. */
 enum { SLOTS = QL_APPEND_TABLE_BYTES / sizeof(uint64_t), SLOTS_PER_CACHE_LINE = 8, MAX_WAIT_MS = 1000 };
 #define PID_MASK 0xFFFFFFFFUL
 

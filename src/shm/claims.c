@@ -12,7 +12,7 @@
 
 static _Atomic(struct ql_board *) views[QL_SHARED_CLAIM_TABLES + 1];
 
-/* Without a `table`, the board gets one of its own. */
+/* If `table` is NULL, the view gets a process-local table. */
 __attribute__((noinline)) static struct ql_board *add_view(_Atomic(struct ql_board *) *place, struct ql_board *first,
                                                            struct ql_claim_table *table)
 {
@@ -54,7 +54,7 @@ __attribute__((noinline)) static bool has_claim_on(uint32_t log, const struct ql
     return false;
 }
 
-/* Mostly the one table is empty, or has only the caller's own claim. */
+/* Fast path: there is usually one table, which is empty or has only the caller's claim. */
 inline bool ql_log_is_claimed(uint32_t log, const struct ql_claim *except)
 {
     const struct ql_board *board = views[log % QL_SHARED_CLAIM_TABLES];
@@ -67,7 +67,7 @@ inline bool ql_log_is_claimed(uint32_t log, const struct ql_claim *except)
            has_claim_on(log, except);
 }
 
-/* Its owner is still 0, so nobody looks at it yet. */
+/* The slot's owner is still 0, so other writers ignore it until the caller has filled it in. */
 static struct ql_claim_slot *take_slot(struct ql_claim *claim, uint32_t log)
 {
     for (struct ql_board *board = ql_board_of(log); board;

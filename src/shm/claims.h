@@ -1,32 +1,32 @@
 /*
- * Whoever holds text back from a log has a claim on that log, so that other threads and processes know of the text
- * before they print. A log's claims are in a table of the run's shared memory. When that is full, further claims go to
- * tables that only this process sees. Nothing is locked: a claim whose owner died is evicted by whoever meets it.
+ * A writer that holds text back from a log has a claim on that log, so that other threads and processes know of the
+ * text before they print. Claims are in a table in the shared memory, and overflow into tables that only this process
+ * sees. Nothing is locked: any writer that finds a dead owner's claim evicts it.
  */
 #ifndef QL_SHM_CLAIMS_H
 #define QL_SHM_CLAIMS_H
 
 #include "shm/claim_table.h"
 
-/* A log is named by its ql_fd_destination. Threads' lines in stdout's buffer claim this name instead. */
+/* A `log` here is a ql_fd_destination, or this value for threads' lines in stdout's buffer. */
 enum { QL_STDOUT_BUFFER = INT32_MAX };
 
-/* Starts zeroed. Only one thread at a time may change it, and it is never unmapped. */
+/* Starts zeroed. Only one thread at a time may change a claim, and its memory is never unmapped. */
 struct ql_claim {
     _Atomic(struct ql_claim_slot *) slot; /* NULL while there is no claim */
     struct ql_board *board;
-    _Atomic(_Atomic(struct ql_claim *) *) entry; /* for its slot, in the board's `claims` */
+    _Atomic(_Atomic(struct ql_claim *) *) entry; /* the slot's entry in the view's `claims` */
     _Atomic uint64_t owner;
     _Atomic(const void *) source;        /* of the text */
     _Atomic(struct ql_author *) printer; /* NULL for a backlog */
 };
 
-/* A table as this process sees it. Pointers stay out of shared memory, where they would outlive an exec. */
+/* One process's view of a table. Pointers stay out of shared memory, where they would outlive an exec. */
 struct ql_board {
     struct ql_claim_table *table;
     struct ql_board *first;
     _Atomic(struct ql_board *) next;
-    _Atomic(struct ql_claim *) claims[QL_CLAIM_SLOTS]; /* the last of this process in each slot */
+    _Atomic(struct ql_claim *) claims[QL_CLAIM_SLOTS]; /* this process's latest claim in each slot */
     struct ql_claim_table own_table;
 };
 
@@ -38,23 +38,23 @@ struct ql_claim_terms {
     bool takes_turns;
 };
 
-/* The first board for this log, which other logs may share. NULL when memory runs out. */
+/* The first view for this log, which other logs may share. NULL if memory runs out. */
 struct ql_board *ql_board_of(uint32_t log);
 /* Not for QL_STDOUT_BUFFER. `except` may be NULL. */
 bool ql_log_is_claimed(uint32_t log, const struct ql_claim *except);
 
-/* False if there is none, or if it was evicted. */
+/* False if the claim was never made, or was dropped or evicted. */
 static inline bool ql_claim_is_held(const struct ql_claim *claim)
 {
     const struct ql_claim_slot *slot = claim->slot;
     return slot && slot->owner == claim->owner && *claim->entry == claim;
 }
 
-/* Makes the claim, or brings it up to date. */
+/* Makes or updates the claim. */
 void ql_claim_hold(struct ql_claim *claim, struct ql_claim_terms params);
-/* Shows that the owner prints, until the next hold or drop. Returns its slot, or NULL if it has none any more. */
+/* Marks the owner as printing, until the next hold or drop. Returns the slot, or NULL if the claim is not held. */
 struct ql_claim_slot *ql_claim_touch(struct ql_claim *claim);
-/* A touch and a hold in one, on the same terms. False if it was evicted, or if a rival waits and so needs those two. */
+/* The fast path for a touch and an unchanged hold. False if the claim was evicted or a contender is waiting. */
 bool ql_claim_renew(struct ql_claim *claim);
 void ql_claim_drop(struct ql_claim *claim);
 /* Frees the slot, if it still has this owner. */
@@ -75,7 +75,7 @@ static inline unsigned ql_slot_bit(const struct ql_board *board, const struct ql
 atomic_int *ql_doorbell_of(int pid);
 void ql_doorbell_ring(int pid);
 
-/* The child must also zero its `struct ql_claim`s, which are the parent's. */
+/* The child must also zero each `struct ql_claim`, because those belong to the parent. */
 void ql_claims_after_fork(void);
 
 #endif

@@ -51,7 +51,7 @@ static struct ql_counters *claim_shared(uint64_t identity)
     return NULL;
 }
 
-/* `room` has a byte more, for the NUL. Others may be reading it, so what is right already is left alone. */
+/* `buffer` has an extra byte for the NUL. Other processes may be reading, so equal text is not rewritten. */
 static void store(char *buffer, size_t capacity, ql_span text)
 {
     text = ql_utf8_first(text, capacity);
@@ -69,7 +69,7 @@ static void open_exclusively(void *argument)
     struct ql_counters *counters = claim_shared(live->identity);
     if (!counters && !(counters = ql_map(sizeof *counters)))
         return;
-    /* An edit above the rule changes its default name. */
+    /* Store the name each time, because an edit above the rule changes its default name, FILE:LINE. */
     store(counters->name, QL_MAX_NAME_BYTES, live->rule->name);
     store(counters->pattern, QL_COUNTED_PATTERN_BYTES, ql_counted_pattern(live->rule));
     live->counters = counters;
@@ -152,7 +152,7 @@ ql_limit_cell *ql_counters_limit(struct ql_counters *counters)
 
 void ql_counters_after_fork(void)
 {
-    /* In memory of its own, the parent reports what was counted so far. */
+    /* Without shared memory, the parent reports the counts so far, so the child starts from 0. */
     struct ql_counters *counters;
     for (size_t i = 0; ql_shared_is_own_memory() && (counters = ql_counters_at(i)); i++)
         memset(counters->shards, 0, sizeof counters->shards);

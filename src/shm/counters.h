@@ -1,4 +1,4 @@
-/* Counts and limits, kept where the whole run sees them. Nothing here opens a descriptor once ql_run_shared has run. */
+/* Per-rule counts and limits in the shared memory. After ql_run_shared, nothing here opens a descriptor. */
 #ifndef QL_SHM_COUNTERS_H
 #define QL_SHM_COUNTERS_H
 
@@ -12,7 +12,7 @@ enum { QL_MAX_COUNTERS = QL_MAX_RULES + 2000, QL_COUNTED_PATTERN_BYTES = 560, QL
 /* One rule's counts and limit. */
 struct ql_counters;
 
-/* NULL only when no memory can be had. The functions below take that too. */
+/* NULL only if memory runs out. The functions below accept NULL. */
 struct ql_counters *ql_counters_open(struct ql_live_rule *rule);
 
 static inline struct ql_counters *ql_counters_of(struct ql_live_rule *rule)
@@ -21,14 +21,13 @@ static inline struct ql_counters *ql_counters_of(struct ql_live_rule *rule)
     return counters ? counters : ql_counters_open(rule);
 }
 
-/* Threads count in different shards, so that they share no cache line. Call this once for each. */
+/* Threads count in different shards to avoid contention on a cache line. Call once per thread. */
 unsigned ql_counters_choose_shard(void);
 void ql_counters_add(struct ql_counters *counters, unsigned shard, enum ql_outcome outcome);
 /* Keeps the visible text of the first line that is offered. */
 void ql_counters_offer_example(struct ql_counters *counters, ql_span text);
 
 uint64_t ql_counters_total(const struct ql_counters *counters, enum ql_outcome outcome);
-/* Of all rules. */
 uint64_t ql_counters_sum(enum ql_outcome outcome);
 
 /* Long patterns and examples are cut. */
@@ -45,14 +44,14 @@ static inline ql_span ql_counted_pattern(const struct ql_rule *rule)
 }
 
 struct ql_counted_rule ql_counters_describe(const struct ql_counters *counters);
-/* Those of each rule that has matched a line, from 0 on; NULL after the last. */
+/* Iterates over the counters of the rules that have matched a line. NULL after the last. */
 struct ql_counters *ql_counters_at(size_t index);
 
-/* All the lines that reached a stream, whether or not a rule matched. */
+/* Counts all lines that reached a stream, whether or not a rule matched. */
 void ql_lines_add_shown(unsigned shard, uint64_t count);
 uint64_t ql_lines_shown(void);
 
-/* For the usual limit: key=rule and per=run, in the run's own log. It needs no table. */
+/* The cell for the common limit (key=rule, per=run, in the run's own log), which needs no table look-up. */
 ql_limit_cell *ql_counters_limit(struct ql_counters *counters);
 void ql_counters_after_fork(void);
 

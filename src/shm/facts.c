@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "shm/file.h"
 
-/* `facts` is a Bloom filter. With a thousand facts in it, one answer in 50,000 is a wrong yes. */
+/* With a thousand facts in the Bloom filter, one look-up in 50,000 is a false positive. */
 enum { BITS_PER_FACT = 6, WORD_BITS = 64 };
 
 static _Atomic uint64_t *word_of(uint64_t fact, unsigned index, uint64_t *bit)

@@ -5,8 +5,8 @@
 #include "shm/memory.h"
 
 /*
- * After very many, the answers err toward leaving text alone: old pipes of tee are forgotten, so they count as data.
- * The other kinds are never forgotten, but may be reported of a subject that nobody added.
+ * Overflow errs toward leaving text unfiltered. The oldest pipes of tee are dropped, and so count as data. The other
+ * kinds are in a Bloom filter, so they are never lost but may give false positives.
  */
 enum ql_fact {
     QL_PIPE_READ_BY_TEE = 1,
@@ -16,7 +16,6 @@ enum ql_fact {
 };
 void ql_fact_add(enum ql_fact kind, uint64_t subject);
 bool ql_fact_is_known(enum ql_fact kind, uint64_t subject);
-/* Grows with each new fact. */
 unsigned ql_fact_count(void);
 
 #endif

@@ -1,4 +1,4 @@
-/* The shared memory's layout. Only this folder includes it. A change raises QL_SHARED_LAYOUT. */
+/* The layout of the shared memory's header. Private to this folder. A change must raise QL_SHARED_LAYOUT. */
 #ifndef QL_SHM_LAYOUT_H
 #define QL_SHM_LAYOUT_H
 
@@ -24,7 +24,7 @@ enum {
 
 enum ql_folder_state { QL_NO_FOLDER, QL_FOLDER_BEING_SET, QL_OWN_FOLDER, QL_JOINABLE_FOLDER };
 
-/* Always mapped, and backed from the start. */
+/* Always mapped, and allocated when the file is made. */
 struct ql_shared_header {
     _Atomic uint64_t started_ns;
     _Atomic uint64_t id;
@@ -32,7 +32,7 @@ struct ql_shared_header {
     _Atomic uint64_t arrivals_overflowed_ticks;
     _Atomic uint64_t external_owner; /* a pid and a time, as in `arrivals` */
     _Atomic uint64_t tee_pipes[QL_MAX_TEE_PIPES];
-    _Atomic uint64_t arrivals[QL_MAX_ARRIVALS]; /* processes between exec and their first instruction of quietlog */
+    _Atomic uint64_t arrivals[QL_MAX_ARRIVALS]; /* expected processes that have not joined yet; see members.h */
 
     _Alignas(QL_CACHE_LINE_BYTES) atomic_uint fact_count; /* grows once a fact is in place */
     atomic_uint next_tee_pipe;
@@ -53,7 +53,7 @@ struct ql_shared_header {
     atomic_uint open_lines[QL_OPEN_LINES]; /* a destination plus 1, or 0 */
     atomic_int doorbells[QL_DOORBELLS];
     struct ql_claim_table claims[QL_SHARED_CLAIM_TABLES];
-    _Atomic uint64_t seam_receipt_lengths; /* a bit for each length that a receipt in `doubts` had; see receipts.h */
+    _Atomic uint64_t seam_receipt_lengths; /* a bit for each length of line start in `seam_receipts` */
     _Atomic uint64_t seam_receipts[QL_SEAM_RECEIPTS];
 };
 

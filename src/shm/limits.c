@@ -24,7 +24,7 @@ inline ql_limit_cell *ql_shared_limit_cell(uint64_t key, bool is_per_run, uint64
     return table ? ql_limit_find(table, is_per_run ? RUN_KEYS : PROCESS_KEYS, key, now_ms) : NULL;
 }
 
-/* At time 0 no period is over, so it never takes over a cell with a limit's state in it. */
+/* At time 0 no period has expired, so the look-up never recycles a limit's cell. */
 static ql_limit_cell *cell_of_count(uint64_t key)
 {
     ql_limit_cell *cell = ql_shared_limit_cell(key, true, 0);
@@ -45,7 +45,7 @@ uint64_t ql_count_up(uint64_t key)
     return cell ? ++*cell & ~QL_NEVER_ENDS : 0;
 }
 
-/* A log has two counts of its own. */
+/* The counters of each log. GENERATION grows whenever the file is found emptied. */
 enum log_count { GENERATION = 1, LAST_SIZE };
 
 static uint64_t key_of(ql_log log, enum log_count count)
@@ -81,7 +81,7 @@ ql_log ql_log_for_writing(const struct ql_destination *destination)
     ql_log log = ql_log_of(destination);
     const uint64_t *outputs = ql_run.inherited.numbers.outputs;
     ql_log id = ql_log_id(log);
-    /* A log that was handed down may be empty only because its first lines are still on their way. */
+    /* An inherited log may be empty only because its first lines are still in a pipe. */
     bool is_new = id != QL_OWN_LOG && id != ql_log_id((ql_log)outputs[0]) && id != ql_log_id((ql_log)outputs[1]);
     if (is_new && may_have_counts(destination) &&
         (!destination->size || destination->size < ql_count_of(key_of(log, LAST_SIZE)))) {

@@ -42,7 +42,7 @@ static bool take_arrival_slot(struct ql_shared_header *header, int pid, bool may
     return false;
 }
 
-/* A process that found its run ended would start another, and take a captured stdout for a log. */
+/* Without this, the process could find its run ended, start another, and treat a captured stdout as a log. */
 void ql_shared_expect(int pid)
 {
     struct ql_shared_header *header = ql_header;
@@ -77,7 +77,7 @@ int ql_shared_outsider(void)
     return ql_header ? pid_in(ql_header->external_owner) : 0;
 }
 
-/* Another container's pids mean nothing here, so a stranger also trusts any recent entry. */
+/* A non-member may be in another pid namespace than the run, so it also trusts any recent entry. */
 static bool expects_someone(const struct ql_shared_header *header, bool is_non_member)
 {
     for (size_t i = 0; i < QL_MAX_ARRIVALS; i++) {
@@ -166,7 +166,7 @@ struct scan {
     void (*save)(void);
 };
 
-/* A file that does not hold the id in its name is someone's own, unless its maker was killed before it wrote any. */
+/* A file whose header has another id is not quietlog's. An id of 0 means that its creator was killed early. */
 static bool is_abandoned(int fd, uint64_t id, const char *path)
 {
     struct stat status;
@@ -187,7 +187,7 @@ static bool sweep_file(const char *name, void *context)
     struct stat status;
     int fd = ql_shared_open(ql_shared_path(id, path).bytes, 0, &status);
     if (fd >= 0 && is_abandoned(fd, id, path)) {
-        /* First, so that a joiner does not wait for the lock while a slow folder is written to. */
+        /* Remove and unlock before saving, so that a joining process does not wait for a slow folder. */
         ql_shared_remove(fd, path);
         QL_SYSCALL(flock, fd, LOCK_UN);
         if (ql_header && scan->save)

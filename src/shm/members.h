@@ -1,37 +1,40 @@
-/* Who belongs to a run, when it ends, and the removal of its memory. */
+/*
+ * Tracks the members of a run, detects its end, and removes its file. Each member holds a shared flock on the file, so
+ * a leaving member that can lock the file exclusively is the last.
+ */
 #ifndef QL_SHM_MEMBERS_H
 #define QL_SHM_MEMBERS_H
 
 #include "shm/memory.h"
 
-/* Membership does not survive exec, so a process that is about to exec is announced, and keeps the run alive. */
+/* The flock does not survive exec, so announce a process before it execs. The run lasts until it has arrived. */
 void ql_shared_expect(int pid);
-/* The same, making the memory first if need be. */
+/* Like ql_shared_expect, but creates the memory if necessary. */
 void ql_run_expect(int pid);
 void ql_shared_arrived(int pid);
-/* The run also lasts as long as this process does, though it never joins. */
+/* Keeps the run alive as long as `pid`, which never joins: the shell of `quietlog env`. */
 void ql_shared_outlive_with(int pid);
-/* That process, or 0. */
+/* The external owner's pid, or 0. */
 int ql_shared_outsider(void);
 
 enum ql_leaving { QL_OTHERS_REMAIN, QL_ONLY_OUTSIDER_REMAINS, QL_WAS_LAST };
-/* The last one removes the file. The memory stays usable. */
+/* The last member removes the file. The mapped memory stays usable. */
 enum ql_leaving ql_shared_leave(void);
-/* Leaves and unmaps. Only while no other thread can be using it. */
+/* Leaves and unmaps. No other thread may be using the memory. */
 void ql_shared_abandon(void);
 
 /*
- * The next three are for a process that has no shared memory itself. While they call back, the run in question is this
- * process's shared memory, and all of this folder's functions work on it.
+ * The next three functions need a process without shared memory. They map each run as this process's own, so all
+ * functions in this folder work on that run.
  */
 
-/* Removes what killed runs of this user left. `save`, if given, gets a last look at each. */
+/* Removes the files of this user's killed runs. `save`, if given, is called for each run while it is mapped. */
 void ql_shared_sweep(void (*save)(void));
 /* Calls `visit` for each run of this user, until it returns false. */
 void ql_shared_each(bool (*visit)(void *context), void *context);
-/* The same for one run, until ql_shared_abandon. The process does not become a member. */
+/* Maps one run, until ql_shared_abandon. The process does not become a member. */
 bool ql_shared_visit(uint64_t id);
-/* For a visitor. */
+/* Whether the visited run has ended. */
 bool ql_shared_has_ended(void);
 
 /* Whether this is the name of a run's file. */

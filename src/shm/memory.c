@@ -27,10 +27,10 @@ static const size_t section_bytes[END] = {
 };
 
 _Atomic(struct ql_shared_header *) ql_header;
-static char own_path[QL_SHARED_PATH_BYTES]; /* empty for memory of our own */
+static char own_path[QL_SHARED_PATH_BYTES]; /* empty for process-local memory */
 static uint64_t inode;
 static int removed_fd = -1;
-/* A mapping keeps a shared flock alive with no descriptor, so the kernel knows when the last member is gone. */
+/* This mapping keeps the shared flock alive without a descriptor; see members.h. */
 static _Atomic(void *) membership;
 static atomic_bool is_member;
 static _Atomic(void *) tables[QL_TABLE_COUNT];
@@ -128,7 +128,7 @@ bool ql_shared_drop_membership(int *fd)
     if (!atomic_exchange(&is_member, false))
         return false;
     *fd = ql_shared_reopen();
-    /* With no lock on it for a moment, the file would look like a killed run's to another run's sweep. */
+    /* Lock first: a file that is unlocked for a moment would look like a killed run's to another run's sweep. */
     if (*fd >= 0)
         QL_SYSCALL(flock, *fd, LOCK_SH | LOCK_NB);
     unmap_if_any(&membership, 1);
@@ -147,7 +147,7 @@ void ql_shared_close_removed(void)
     removed_fd = -1;
 }
 
-/* Whoever holds it exclusively is about to remove it, or to let go. */
+/* Retries, because an exclusive holder is about to remove the file or to unlock it. */
 static bool lock_as_member(int fd)
 {
     long result;
@@ -182,7 +182,7 @@ static enum ql_joining try_to_join(const char *path, bool may_create)
     ql_close(fd);
     if (!membership)
         return QL_UNAVAILABLE;
-    /* Opened again, so that the memory outlives the lock. The last member may have removed it meanwhile. */
+    /* Map the header from a second open, so it can outlive the flock. The last member may have removed the file. */
     uint64_t locked = status.st_ino;
     fd = ql_shared_open(path, 0, &status);
     enum ql_joining result = fd == -ENOENT || (fd >= 0 && status.st_ino != locked) ? QL_NOT_THERE : QL_UNAVAILABLE;
@@ -268,8 +268,8 @@ bool ql_shared_is_own_memory(void)
 }
 
 /*
- * With an old size of 0, mremap maps the header's file once more, and needs no descriptor. Valgrind and qemu refuse
- * that. After mlockall, the copy would be locked like the header, and count against the host's limit.
+ * With an old size of 0, mremap maps the header's file again without a descriptor. Valgrind and qemu refuse that. After
+ * mlockall the new mapping would inherit the header's lock and count against the host's limit, hence munlock.
  */
 static void *map_section(size_t offset, size_t bytes)
 {
@@ -287,7 +287,7 @@ static void *map_section(size_t offset, size_t bytes)
     return section;
 }
 
-/* The kernel adds 0 to a word of each page. Where we would get SIGBUS, it returns EFAULT. */
+/* FUTEX_WAKE_OP adds 0 to a word of each page, and returns EFAULT where a direct access would raise SIGBUS. */
 bool ql_shared_prefault(void *start, size_t bytes)
 {
     int nobody = 0;
@@ -307,7 +307,7 @@ static void *map_backed(size_t section, size_t bytes)
     return NULL;
 }
 
-/* Of two threads that mapped the same thing, one keeps its mapping. */
+/* If two threads map the same section, the loser unmaps its copy. */
 static void *cache_mapping(_Atomic(void *) *cache, void *mapping, size_t bytes)
 {
     void *earlier = NULL;
@@ -330,13 +330,13 @@ inline void *ql_shared_table(enum ql_shared_table table)
     return start ? start : map_table(table);
 }
 
-/* A host may lock all its memory under a small limit, so only as much is mapped as is in use. Older views stay. */
+/* A host may call mlockall under a small limit, so map only the part in use. Smaller views stay mapped. */
 void *ql_shared_records(size_t bytes)
 {
     size_t view = 0;
     while (view + 1 < RECORD_VIEWS && bytes_of_view(view) < bytes)
         view++;
-    /* Memory of our own cannot be mapped twice. */
+    /* Process-local memory cannot be mapped twice. */
     if (!ql_run_shared() || (view && !own_path[0]))
         return NULL;
     void *start = record_views[view];
@@ -359,7 +359,7 @@ void *ql_shared_counter_block(size_t index)
                : cache_mapping(&counter_blocks[index], map_section(offset, QL_SECTION_ALIGNMENT), QL_SECTION_ALIGNMENT);
 }
 
-/* In memory of our own, a text is the mapping itself. */
+/* In process-local memory a text stays mapped. */
 static char *map_text(enum ql_shared_text text, size_t length)
 {
     return own_path[0] ? map_backed(FIRST_TEXT + (size_t)text, length) : own_texts[text];
@@ -409,13 +409,13 @@ uint64_t ql_shared_hash(enum ql_shared_text text)
 
 static long set_lock(int fd, short type)
 {
-    enum { SET_LOCK_ON_DESCRIPTION = 37 }; /* F_OFD_SETLK, which closing another descriptor of the file leaves alone */
+    enum { SET_LOCK_ON_DESCRIPTION = 37 }; /* F_OFD_SETLK, which survives closing other descriptors of the file */
     struct flock first_byte = {.l_type = type, .l_whence = SEEK_SET, .l_len = 1};
     long result = QL_SYSCALL(fcntl, fd, SET_LOCK_ON_DESCRIPTION, &first_byte);
     return result == -EINVAL ? QL_SYSCALL(fcntl, fd, F_SETLK, &first_byte) : result;
 }
 
-/* Without a file, nobody else can hold it. */
+/* Succeeds at once without a file, since no other process can then hold the lock. */
 static bool lock_within(int *lock, int max_wait_ms)
 {
     *lock = ql_shared_reopen();
@@ -442,7 +442,7 @@ bool ql_shared_try_lock(int *lock)
 
 void ql_shared_unlock(int lock)
 {
-    /* Closing is not enough: a fork meanwhile has copied the descriptor. */
+    /* Closing is not enough, because a fork may have copied the descriptor. */
     if (lock >= 0)
         set_lock(lock, F_UNLCK);
     ql_close(lock);

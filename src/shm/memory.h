@@ -1,38 +1,39 @@
 /*
- * What a run's processes share on one machine: a file in /dev/shm that each maps. No descriptor stays open, and only
- * joining, leaving and ql_shared_lock open one. Nothing in it is ever locked by a word in memory.
+ * The memory that a run's processes share on one machine: the file /dev/shm/quietlog-LAYOUT-ID, with mode 0600. Each
+ * process maps each section at first need, and keeps no descriptor open. The contents change by atomic operations and
+ * hold no lock words, so a killed process leaves nothing locked. If /dev/shm cannot be used, each process falls back to
+ * process-local memory, and so has its own limits and counts.
  */
 #ifndef QL_SHM_MEMORY_H
 #define QL_SHM_MEMORY_H
 
 #include "shm/names.h"
 
-/* Joins or makes the run's memory at first need, or else falls back to memory of this process's own. */
+/* Joins or creates the run's memory at first need, or falls back. False only if memory runs out. */
 bool ql_run_shared(void);
-/* Whether that has happened. */
 bool ql_shared_is_there(void);
-/* For the last member, once it has read what it needs of the file that it removed. */
+/* For the last member, once it has finished reading the file that it removed. */
 void ql_shared_close_removed(void);
 bool ql_shared_is_own_memory(void);
 
 enum ql_joining { QL_JOINED, QL_NOT_THERE, QL_UNAVAILABLE };
 enum ql_joining ql_shared_join(uint64_t id, bool may_create);
-/* Whether an ancestor still has it mapped, though its name is gone: systemd clears /dev/shm at logout. */
+/* Whether the file is unlinked but an ancestor still maps it. systemd clears /dev/shm at logout. */
 bool ql_shared_lives_unnamed(uint64_t id);
 
-/* Cheap after the first call. Where /dev/shm is full it is this process's own; NULL when no memory can be had. */
+/* Cheap after the first call. The table is process-local if /dev/shm is full, and NULL if memory runs out. */
 void *ql_shared_table(enum ql_shared_table table);
 
-/* False if there is no room for it. If two processes put different texts at once, neither may be readable. */
+/* False if the text does not fit. If two processes put different texts at once, neither may be readable. */
 bool ql_shared_put(enum ql_shared_text text, ql_span contents);
-/* A copy that ends in NUL; empty if there is none, or while it is being replaced. */
+/* Returns a NUL-terminated copy. Empty if the text is unset or is being replaced. */
 ql_span ql_shared_get(enum ql_shared_text text, struct ql_arena *arena);
 /* Changes with the text; 0 until one was put. */
 uint64_t ql_shared_hash(enum ql_shared_text text);
 
 /*
- * Against the run's other processes; the kernel drops it if the holder dies. False if a holder, stopped or stalled,
- * kept it for two seconds. Inside exclusive work.
+ * A file lock among the run's processes, which the kernel releases if the holder dies. False after two seconds, as when
+ * the holder is stopped. Call inside exclusive work.
  */
 bool ql_shared_lock(int *lock) __attribute__((warn_unused_result));
 bool ql_shared_try_lock(int *lock) __attribute__((warn_unused_result));

@@ -33,7 +33,7 @@ enum {
 #undef TABLE
 #undef TEXT
 
-/* Single numbers, 0 at first. */
+/* Single numbers, 0 at first. A word that ends in _NOTED makes its note appear once per run. */
 enum ql_shared_word {
     QL_WATCHED_UNTIL_MS,
     QL_RUN_IS_SHELL,
@@ -51,11 +51,11 @@ enum ql_shared_word {
     QL_NO_HIDDEN_LOG_TOLD,
     QL_SPARED_DATA_TOLD,
     QL_EXPECTS_OTHER_MACHINES,
-    QL_ADDED_STDOUT, /* this and the next: the identity of what quietlog_add_log named */
+    QL_ADDED_STDOUT, /* this and the next: the identity of a stream given to quietlog_add_log */
     QL_ADDED_STDERR,
     QL_FIRST_UNNUMBERED_PID,
     QL_HAS_TALLIES,
-    QL_COUNTS_OTHER_LOGS, /* it also grows whenever one starts afresh */
+    QL_COUNTS_OTHER_LOGS, /* nonzero once a limit counts in another log; grows when such a log is emptied */
     QL_IS_RECORDED,
     QL_RECORD_COUNT,
     QL_HAS_MESSAGE_COUNTS,
@@ -65,7 +65,7 @@ enum ql_shared_word {
     QL_RUN_BEGAN_HERE,
     QL_FIRST_FAILURE_TOLD,
     QL_TOLD_NEWS,
-    QL_STDOUT_IS_PRIVATE, /* some who can read the run's stderr cannot read its stdout */
+    QL_STDOUT_IS_PRIVATE, /* some users can read the run's stderr but not its stdout */
     QL_LOG_OFFSET,
     QL_NEXT_DEATH_LOOK_MS,
     QL_SUMMARISED_COUNT,

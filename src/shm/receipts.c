@@ -6,7 +6,7 @@
 #include "shm/file.h"
 #include "shm/memory.h"
 
-/* Identical lines each need a receipt, so a place holds a hash above a count. */
+/* Identical lines each need a receipt, so a slot holds a hash in the high bits and a count in the low bits. */
 enum { RECEIPT_COUNT_BITS = 20, RECEIPT_PROBES = 64, RECEIPT_COUNT = QL_RECEIPT_TABLE_BYTES / sizeof(uint64_t) };
 
 enum { LONGEST_START_BYTES = 32 };
@@ -20,7 +20,7 @@ static bool change_receipt(_Atomic uint64_t *receipts, size_t capacity, ql_span 
         for (;;) {
             uint64_t count = entry & ((1U << RECEIPT_COUNT_BITS) - 1);
             bool is_this_line = count && entry >> RECEIPT_COUNT_BITS == hash;
-            /* The last place is taken over: its receipt may be for a line that the relay saw cut differently. */
+            /* Overwrite the last probe: if the relay split a line differently, its receipt is never taken. */
             if (!is_this_line && (!leaves || (count && probe < RECEIPT_PROBES - 1)))
                 break;
             uint64_t fresh = hash << RECEIPT_COUNT_BITS | 1;

@@ -8,7 +8,7 @@
 #include "sys/files.h"
 #include "sys/process.h"
 
-/* Beyond this many spare ones, records are used again: a script may run a million commands. */
+/* Records are recycled once SPARE_RECORDS of them are of little interest: a script may run a million commands. */
 enum { SPARE_RECORDS = 16, FAILURE_MEMORY_SECONDS = 60, MAX_ATTEMPTS = 2 * QL_MAX_RECORDS };
 
 _Static_assert(QL_MAX_RECORDS * sizeof(struct ql_record) <= QL_RECORD_TABLE_BYTES, "the table has room");
@@ -33,7 +33,7 @@ struct ql_record *ql_records(size_t *count)
     return records;
 }
 
-/* Containers may share /dev/shm, and not their pids. */
+/* Containers may share /dev/shm without sharing a pid namespace. */
 static uint64_t own_pid_namespace(void)
 {
     struct stat status;
@@ -64,7 +64,7 @@ struct ql_record *ql_record_find(int pid)
     return is_an_earlier_process ? NULL : newest;
 }
 
-/* How much is lost with the record of a process that has ended. */
+/* The records of ended processes are recycled in this order. */
 enum priority { ENDED_WELL, FAILED_MINOR, FAILED };
 
 static enum priority priority_of(const struct ql_record *record, uint64_t now_ns)
@@ -98,7 +98,7 @@ static struct ql_record *choose_victim(bool is_full)
 static bool recycle(struct ql_record *record)
 {
     int pid = record->pid;
-    /* Its threads may print until the process is gone. */
+    /* The owner's threads may write to the record until the process is gone. */
     if (!pid || ql_process_lives(pid, record->started_ticks) || !atomic_compare_exchange_strong(&record->pid, &pid, 0))
         return false;
     memset(&record->rank, 0, sizeof *record - offsetof(struct ql_record, rank));
@@ -113,7 +113,7 @@ static struct ql_record *take_record(void)
         struct ql_record *old = choose_victim(false);
         if (old && recycle(old))
             return old;
-        /* A record is backed before it is counted, as others then read it. */
+        /* Prefault the record before counting it, because other processes read every counted record. */
         struct ql_record *records = count < QL_MAX_RECORDS ? ql_shared_records((count + 1) * sizeof *records) : NULL;
         if (!records || !ql_shared_prefault(&records[count], sizeof *records))
             return (old = choose_victim(true)) && recycle(old) ? old : NULL;
@@ -146,7 +146,7 @@ void ql_records_notice_vanished(void)
         int pid = record->pid;
         if (!pid || record->ended_ns || record->pid_namespace != namespace)
             continue;
-        /* It may have ended in the usual way while /proc was read, or its record may have been used again. */
+        /* While /proc is read, the process may exit normally or its record may be recycled, so check again. */
         if (ql_process_lives(pid, record->started_ticks)) {
             record->alive_ns = now_ns;
         } else if (record->pid == pid && !record->ended_ns) {

@@ -1,4 +1,4 @@
-/* The records of one machine's processes, and its counts of warnings and errors. They outlive a killed process. */
+/* The records of this machine's processes, and the counts of warnings and errors. Both outlive a killed process. */
 #ifndef QL_SHM_RECORDS_H
 #define QL_SHM_RECORDS_H
 
@@ -7,24 +7,23 @@
 
 enum { QL_MAX_RECORDS = 512 };
 
-/* One load. */
 bool ql_is_recorded(void);
 void ql_record_from_now_on(void);
 
-/* The first `*count` are in use, or have been. */
+/* Returns the table, whose first `*count` records have been used. */
 struct ql_record *ql_records(size_t *count);
-/* False where ql_record_find would find none. It makes no system call once the table is mapped. */
+/* A cheap filter before ql_record_find, which makes no system call once the table is mapped. */
 bool ql_has_record(int pid);
-/* The record of a process that still runs, or that has only just ended; or NULL. It may read /proc. */
+/* The record of a running or just ended process, or NULL. May read /proc. */
 struct ql_record *ql_record_find(int pid);
-/* An empty one, but for the pid and the start. NULL where there is no room. */
+/* Returns a record with only the pid and start time set, or NULL if there is no room. */
 struct ql_record *ql_record_open(int pid);
-/* Marks the records of processes that have gone without a word. It reads /proc. */
+/* Marks the records of processes that died without recording their end. Reads /proc. */
 void ql_records_notice_vanished(void);
 
 /* NULL until a message was counted. */
 const struct ql_message_count *ql_message_counts(void);
-/* A new wording is left out once its half of the table is full. */
+/* Errors and warnings each have a part of the table. A new template is ignored once its part is full. */
 void ql_count_message(uint64_t template_hash, bool is_error, ql_span text);
 
 #endif

@@ -10,7 +10,7 @@ struct ql_tally *ql_tally_find(uint64_t key, ql_log log)
 {
     struct ql_tally *tallies = ql_shared_table(QL_TALLY_TABLE);
     key = ql_hash_number(key, log) | 1;
-    /* A place before its own may have been freed since. */
+    /* Search all probes before inserting, because an earlier slot may have been freed since the key was added. */
     for (size_t probe = 0; tallies && probe < MAX_PROBES; probe++)
         if (tallies[((key >> 1) + probe) % TALLY_COUNT].key == key)
             return &tallies[((key >> 1) + probe) % TALLY_COUNT];

@@ -1,4 +1,4 @@
-/* How much each limit, and each folded message, has hidden from one log: what the notes in that log say. */
+/* Counts the lines that each limit and each folded message has hidden from one log, for that log's notes. */
 #ifndef QL_SHM_TALLIES_H
 #define QL_SHM_TALLIES_H
 
@@ -13,16 +13,16 @@ struct ql_tally {
     _Atomic uint64_t hidden;
     _Atomic uint64_t noted;       /* `hidden` at the last note */
     _Atomic uint64_t limit;       /* the rule's identity; 0 for a fold, which has a quote instead */
-    _Atomic ql_log log;           /* its id */
+    _Atomic ql_log log;           /* without traits */
     _Atomic uint8_t quote_length; /* 0 until the quote is in place */
     char quote[QL_QUOTE_BYTES];
 };
 
-/* NULL when the table is full; the rule's own count still has the lines then. */
+/* Finds or adds a tally. NULL if the table is full; the rule's own counters still count the lines. */
 struct ql_tally *ql_tally_find(uint64_t key, ql_log log);
-/* The log's one with the most hidden that no note has given yet, or NULL. */
+/* Of the log's tallies with lines that no note has reported, the one that hid the most; or NULL. */
 struct ql_tally *ql_tally_most_unnoted(ql_log log);
-/* Makes room for later logs. */
+/* Frees the log's tallies for later logs. */
 void ql_tallies_forget(ql_log log);
 
 #endif

@@ -12,7 +12,7 @@ enum { SLOTS = 2048, LEASE_MS = 1000, BUCKETS = 256, WINDOW_MS = 100, SAMPLES_PE
 struct ring {
     _Atomic uint64_t next;
     struct slot {
-        _Alignas(QL_CACHE_LINE_BYTES) _Atomic uint64_t number; /* plus 1; 0 while it is written */
+        _Alignas(QL_CACHE_LINE_BYTES) _Atomic uint64_t number; /* plus 1; 0 while the slot is being written */
         struct ql_sample sample;
     } slots[SLOTS];
 };
@@ -25,7 +25,7 @@ bool ql_is_watched(void)
     return header && atomic_load_explicit(&header->words[QL_WATCHED_UNTIL_MS], memory_order_relaxed);
 }
 
-/* The same for lines that differ only in numbers and addresses, and far cheaper than their shape. */
+/* Sums the letters that are not hex digits, so numbers and addresses do not count. Far cheaper than a shape. */
 static size_t bucket_of(ql_span text)
 {
     unsigned sum = 0;
@@ -35,12 +35,12 @@ static size_t bucket_of(ql_span text)
 }
 
 /*
- * Each kind of line is sampled apart, so a rare line is not lost in a flood. In each window the first 32 lines are all
- * taken, then one in 2 of the next 32, one in 4 of the next 64, and so on. Returns the weight, or 0 to skip the line.
+ * Each process samples each bucket separately, so a flood does not hide a rare line. In each window it takes the first
+ * 32 lines, then 1 in 2 of the next 32, 1 in 4 of the next 64, and so on. Returns the weight, or 0 to skip.
  */
 static uint32_t weigh(ql_span text, uint64_t now_ms)
 {
-    QL_BULKY static _Atomic uint64_t windows[BUCKETS]; /* the window's number above its count of lines */
+    QL_BULKY static _Atomic uint64_t windows[BUCKETS]; /* window number << 32 | count of lines */
     _Atomic uint64_t *window = &windows[bucket_of(text)];
     uint32_t number = (uint32_t)(now_ms / WINDOW_MS);
     uint64_t before = atomic_fetch_add_explicit(window, 1, memory_order_relaxed);
@@ -50,7 +50,7 @@ static uint32_t weigh(ql_span text, uint64_t now_ms)
     }
     uint32_t count = (uint32_t)before;
     uint32_t step = 1U << (31 - __builtin_clz(count / SAMPLES_PER_STEP | 1));
-    /* Not always the same one of each few, or two lines that alternate would look like one. */
+    /* Pick at random within each step, or only one of two alternating lines would ever be sampled. */
     return (count & (step - 1)) == (ql_hash_number(number, count & ~(step - 1)) & (step - 1)) ? step : 0;
 }
 
@@ -109,7 +109,7 @@ void ql_watch_read(struct ql_watcher *watcher,
     if (!watcher->has_begun)
         *watcher = (struct ql_watcher){true, end, 0};
     ql_header->words[QL_WATCHED_UNTIL_MS] = ql_steady_ms() + LEASE_MS;
-    /* Where the writers have lapped us, the newest samples stand for the lost ones too. */
+    /* If the writers have overrun the reader, scale up the newest samples to cover the lost ones. */
     double scale = 1;
     if (end - watcher->next > SLOTS * 3 / 4) {
         scale = (double)(end - watcher->next) / (SLOTS / 2.0);
@@ -119,7 +119,7 @@ void ql_watch_read(struct ql_watcher *watcher,
         if (copy_sample(ring, watcher->next, &sample)) {
             take(&sample, sample.weight * scale, context);
         } else if (scale == 1 && watcher->awaited != watcher->next + 1) {
-            /* Its writer gets until the next look, and no longer: it may have been killed. */
+            /* Wait for an incomplete sample only until the next read, because its writer may have been killed. */
             watcher->awaited = watcher->next + 1;
             return;
         }

@@ -40,7 +40,7 @@ static int search_object(struct dl_phdr_info *object, size_t size, void *context
     return holds_address;
 }
 
-/* Returns the object's path, or NULL. glibc's own function takes no lock, but older ones lack it. */
+/* Returns the object's path, or NULL. _dl_find_object takes no lock, but glibc before 2.35 lacks it. */
 static const char *find_object(void *address, struct found_object *found)
 {
     static atomic_bool is_missing;
@@ -54,7 +54,7 @@ static const char *find_object(void *address, struct found_object *found)
     return search.path;
 }
 
-/* The statically linked unwinder calls this. Binding it to glibc's would stop the library loading before 2.35. */
+/* The static unwinder calls this symbol. Linking to glibc's would stop the library from loading before 2.35. */
 int ql_find_object_for_unwinder(void *address, struct found_object *found) __asm__("_dl_find_object");
 __attribute__((used)) int ql_find_object_for_unwinder(void *address, struct found_object *found)
 {

@@ -1,3 +1,4 @@
+/* Finds the shared object that called into quietlog. */
 #ifndef QL_SYS_CALLER_H
 #define QL_SYS_CALLER_H
 

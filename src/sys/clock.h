@@ -1,3 +1,4 @@
+/* Clocks and sleeping. */
 #ifndef QL_SYS_CLOCK_H
 #define QL_SYS_CLOCK_H
 
@@ -7,16 +8,16 @@
 enum { QL_TICKS_PER_SECOND = 100 };
 
 uint64_t ql_timespec_ns(struct timespec time);
-/* Steady, the same in all processes of a machine, and good to a few milliseconds. */
+/* CLOCK_MONOTONIC_COARSE: the same in all processes of a machine, and accurate to a few milliseconds. */
 uint64_t ql_steady_ms(void);
-/* Asked of the kernel, as a wait must end even where the host has stopped libc's clocks. */
+/* CLOCK_MONOTONIC by system call, so that a timeout expires even if the host has frozen libc's clocks. */
 uint64_t ql_true_us(void);
 uint64_t ql_wall_ns(void);
 /* In the unit of a process's start time in /proc. */
 uint64_t ql_ticks_since_boot(void);
-/* Of any thread of this process; 0 means the caller. */
+/* `tid` is any thread of this process, or 0 for the caller. */
 uint64_t ql_thread_cpu_ns(int tid);
-/* A signal may cut it short. */
+/* A signal may end the sleep early. */
 void ql_sleep_us(uint64_t microseconds);
 
 #endif

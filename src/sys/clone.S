@@ -1,6 +1,6 @@
 /*
+ * Calls clone directly, because a sanitizer intercepts libc's clone and treats it as a fork.
  * long ql_clone(long flags, void *stack_top, int *tid, void *tls, void *(*work)(void *), void *argument);
- * libc's clone would pass through a sanitizer, which takes it for a fork.
  */
 #include <sys/syscall.h>
 

@@ -161,7 +161,7 @@ int ql_read_all(int fd, size_t max_bytes, struct ql_arena *arena, ql_span *conte
     struct stat status;
     ql_fstat(fd, &status);
     *contents = QL_SPAN("");
-    /* Files in /proc claim to be empty, and any file may grow meanwhile. */
+    /* Files in /proc report a size of 0, and any file may grow during the read. */
     for (size_t capacity = status.st_size ? (size_t)status.st_size + 1 : 4096;; capacity *= 4) {
         capacity = ql_min(capacity, max_bytes);
         char *buffer = ql_arena_take(arena, capacity);
@@ -268,7 +268,7 @@ int ql_make_parents(const char *path)
     for (const char *c = path; *c && !parent.overflowed; ql_text_add_char(&parent, *c++))
         if (*c == '/' && c > path && result != -ENOTDIR) {
             int made = ql_make_directory(buffer, 0777);
-            /* The first real failure names the cause; those below it only say that it is missing. */
+            /* Report the first failure. The directories below it fail only with ENOENT. */
             result = made == -EEXIST || made == 0 ? 0 : (result ? result : made);
         }
     return parent.overflowed ? -ENAMETOOLONG : result;

@@ -8,10 +8,8 @@
 #include "sys/os.h"
 
 enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS, INPUT_BYTES = 32 * 1024, FIRST_TEXT_BYTES = 64 * 1024 };
-/*
- * A write of the host's waits for the compression. On stamped lines, higher levels save a tenth at most and take twice
- * as long. A member is small, so larger tables would only take longer to clear.
- */
+/* The host's write waits for this. Higher levels save at most a tenth on logs, and take twice as long. */
+/* A member is small, so a higher memory level would only give larger tables to clear. */
 enum { LEVEL = 1, MEMORY_LEVEL = 6 };
 
 struct ql_inflater {
@@ -29,7 +27,7 @@ static void arena_free(void *arena, void *memory)
     (void)memory;
 }
 
-/* It is kept, as the page faults of a new one would take as long as the compression. NULL if memory runs out. */
+/* The deflater (170 KiB) is reused: a new one's page faults take as long as compressing. NULL without memory. */
 static z_stream *reset_deflater(void)
 {
     static _Atomic(z_stream *) kept;
@@ -81,7 +79,7 @@ long ql_inflate(struct ql_inflater *inflater, ql_span *input, char *text, size_t
     while ((result = inflate(stream, Z_NO_FLUSH)) == Z_STREAM_END)
         inflateReset(stream);
     *input = ql_span_from(*input, input->length - stream->avail_in);
-    /* zlib repeats an error at the next call, so the text before it is not lost. */
+    /* Return the text before an error first. zlib reports the error again at the next call. */
     long length = (char *)stream->next_out - text;
     return length || result == Z_OK || result == Z_BUF_ERROR ? length : -EBADMSG;
 }
@@ -122,7 +120,6 @@ static bool read_input(struct ql_gzip_lines *lines)
     return true;
 }
 
-/* Adds to what is unread. */
 static bool inflate_more(struct ql_gzip_lines *lines)
 {
     size_t kept = lines->unread.length;

@@ -1,4 +1,4 @@
-/* gzip, by zlib. All memory comes from an arena, so none of this calls the host's allocator. */
+/* gzip through zlib, which is linked statically and hidden. All memory comes from arenas, not from malloc. */
 #ifndef QL_SYS_GZIP_H
 #define QL_SYS_GZIP_H
 
@@ -7,17 +7,17 @@
 #define QL_GZIP_MAGIC "\x1f\x8b"
 #define QL_GZIP_SUFFIX ".gz"
 
-/* One member; empty if memory runs out. Members that are put end to end read as one file. Inside exclusive work. */
+/* Returns one gzip member, or nothing if memory runs out. Call inside exclusive work. */
 ql_span ql_gzip(ql_span text, struct ql_arena *arena);
 
 /* NULL if memory runs out. */
 struct ql_inflater *ql_inflater_new(struct ql_arena *arena);
-/* Takes what it uses off `input`. Returns the length of the text, which is 0 only if it needs more, or -EBADMSG. */
+/* Advances `input`. Returns the length of the text, 0 if more input is needed, or -EBADMSG. */
 long ql_inflate(struct ql_inflater *inflater, ql_span *input, char *text, size_t capacity);
 /* Input that ends in the middle of a member was truncated. */
 bool ql_inflater_is_in_member(const struct ql_inflater *inflater);
 
-/* A gzip file, read by lines. It holds no descriptor between reads. */
+/* Reads a gzip file by lines, and holds no descriptor between reads. */
 struct ql_gzip_lines {
     uint64_t limit; /* how far to read the file, which the caller may set */
     ql_span unread; /* at the end, a last line that has no newline */
@@ -33,9 +33,9 @@ struct ql_gzip_lines {
     size_t capacity;
 };
 
-/* `lines` starts zeroed, or is open. It must not move until it is closed. */
+/* `lines` must be zeroed or open, and must not move until it is closed. */
 void ql_gzip_lines_open(struct ql_gzip_lines *lines, const char *path);
-/* The line has its newline, and is valid until the next call. False at the end, at the limit or after an error. */
+/* The line includes its newline, and is valid until the next call. False at the end, the limit or an error. */
 bool ql_gzip_next_line(struct ql_gzip_lines *lines, ql_span *line);
 void ql_gzip_lines_close(struct ql_gzip_lines *lines);
 

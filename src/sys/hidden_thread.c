@@ -39,13 +39,13 @@ void ql_hidden_threads_begin(void)
 }
 
 /*
- * x86-64 code reads the block's own address from it, the stack protector's value, and the key that unscrambles libc's
- * function pointers. Old glibc's clock_gettime needs that key.
+ * On x86-64 the thread control block must hold its own address, the stack canary, and the pointer guard that demangles
+ * libc's function pointers. Old glibc's clock_gettime needs the pointer guard.
  */
 static void *fresh_tls(char *memory)
 {
     char *pointer = memory + tls_bytes;
-    /* Not memset: pages that no thread has touched stay untouched. */
+    /* Unlike memset, madvise zeroes the pages without faulting them in. */
     QL_SYSCALL(madvise, memory, 2 * tls_bytes, MADV_DONTNEED);
 #if defined(__x86_64__)
     enum { SELF = 0, SELF_AGAIN = 2, STACK_GUARD = 5, POINTER_GUARD = 6 };
@@ -62,13 +62,13 @@ static void wait_for_exit(atomic_int *tid)
 {
     for (int seen; (seen = *tid);) {
         QL_SYSCALL(futex, tid, FUTEX_WAIT, seen);
-        /* The kernel wakes only one of those who wait. */
+        /* The kernel wakes only one waiter, so wake the others. */
         if (*tid != seen)
             QL_SYSCALL(futex, tid, FUTEX_WAKE, INT_MAX);
     }
 }
 
-/* With the flags of pthread_create, which are the only ones that valgrind and qemu accept. */
+/* Uses the flags of pthread_create, because Valgrind and qemu accept no others. */
 static long clone_thread(char *stack_top, atomic_int *tid, void *tls, void *(*work)(void *), void *argument)
 {
     long flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM | CLONE_SETTLS |
@@ -108,7 +108,7 @@ bool ql_hidden_thread_start(struct ql_hidden_thread *thread)
 
 static void wait_until_gone(int tid)
 {
-    /* A debugger may keep the ended thread on its list, so this gives up. */
+    /* A debugger may keep the exited thread listed, so the wait is bounded. */
     enum { STEP_US = 20, MAX_STEPS = 5000 };
     for (int step = 0; step < MAX_STEPS && tid && QL_SYSCALL(tgkill, ql_pid(), tid, 0) == 0; step++)
         ql_sleep_us(STEP_US);
@@ -128,7 +128,7 @@ struct private_fd_work {
 
 static void *run_with_private_fds(void *argument)
 {
-    enum { UNSHARE_FIRST = 2 }; /* CLOSE_RANGE_UNSHARE, since Linux 5.9: it copies only what stays open */
+    enum { UNSHARE_FIRST = 2 }; /* CLOSE_RANGE_UNSHARE (Linux 5.9) copies only the descriptors that stay open */
     const struct private_fd_work *call = argument;
     if (QL_SYSCALL(close_range, call->highest_fd + 1, ~0U, UNSHARE_FIRST) < 0)
         QL_SYSCALL(unshare, CLONE_FILES);

@@ -1,6 +1,6 @@
 /*
- * Threads that libc does not know of. Starting one calls no allocator, leak checkers see nothing, and libc's setuid
- * does not wait for it. It blocks every signal, and may call only the parts of libc that keep no state, such as memcpy.
+ * Threads made with raw clone, unknown to libc. Starting one calls no allocator, leak checkers do not see it, and
+ * setuid does not wait for it. Such a thread blocks all signals, and may call only stateless libc functions.
  */
 #ifndef QL_SYS_HIDDEN_THREAD_H
 #define QL_SYS_HIDDEN_THREAD_H
@@ -10,27 +10,27 @@
 
 #include "sys/os.h"
 
-/* All but `work` starts zeroed. Its memory is kept for the next start. */
+/* Zero all members but `work`. The stack and TLS in `memory` are reused by the next start. */
 struct ql_hidden_thread {
     void (*work)(void);
     char *memory;
-    atomic_int tid; /* the kernel clears it once the thread has let go of that memory */
+    atomic_int tid; /* the kernel clears this once the thread no longer uses `memory` */
     atomic_int last_tid;
 };
 
-/* Call at start-up: it measures the TLS that such a thread needs. */
+/* Call at start-up, to measure the TLS that a hidden thread needs. */
 void ql_hidden_threads_begin(void);
-/* The last one must have returned, or be about to. */
+/* The previous thread must have returned, or be about to. */
 bool ql_hidden_thread_start(struct ql_hidden_thread *thread);
-/* Waits until the kernel no longer counts it among the process's threads. */
+/* Waits until the kernel has removed the thread from the process's thread count. */
 void ql_hidden_thread_join(struct ql_hidden_thread *thread);
 
 /*
- * Runs `work` with a private copy of the descriptors up to `highest_fd`, so that the host's other threads never meet
- * one that it opens. It has the caller's TLS, and the caller waits. Where no thread can start, it runs as it is.
+ * Runs `work` in a thread with a private copy of the descriptors up to `highest_fd`, so its files never take a number
+ * from the host. The work uses the caller's TLS while the caller waits. If clone fails, the caller runs it.
  */
 void ql_with_private_descriptors(int highest_fd, void (*work)(void *), void *argument);
-/* True inside such work: no descriptor that is opened there may be kept. */
+/* True inside that work. Descriptors opened there vanish with the thread, so they must not be stored. */
 extern QL_THREAD_LOCAL bool ql_has_private_descriptors;
 
 #endif

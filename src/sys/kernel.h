@@ -1,6 +1,6 @@
 /*
- * System calls made directly. They return -errno and leave the host's errno alone, are no cancellation points, pass
- * through nobody's hooks, and do not depend on the version of glibc.
+ * Raw system calls. They return -errno and leave the host's errno alone, are not cancellation points, bypass all
+ * interposed hooks, and do not depend on the version of glibc.
  */
 #ifndef QL_SYS_KERNEL_H
 #define QL_SYS_KERNEL_H
@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <sys/syscall.h>
 
-/* Newer than the kernel headers that go with glibc 2.17. */
+/* These calls are newer than the kernel headers that go with glibc 2.17. */
 #if defined(__x86_64__)
 #define QL_NUMBER(on_x86_64, on_aarch64) (on_x86_64)
 #else

@@ -39,7 +39,7 @@ static struct symbol_tables tables_of(const struct link_map *object)
     return tables;
 }
 
-/* Not strcmp: a sanitizer's version of it may be what is being set up. */
+/* Avoids strcmp, because the look-up may run while a sanitizer is still setting up its own strcmp. */
 static bool same_name(const char *a, const char *b)
 {
     for (; *a == *b; a++, b++)
@@ -89,7 +89,7 @@ static const struct link_map *after_own_object(void)
     return object ? object->l_next : NULL;
 }
 
-/* Objects loaded at start-up stay for good. Later ones may be unloaded at any moment, and are not searched. */
+/* Objects loaded after start-up may be unloaded at any moment, so the search ends here. */
 static const struct link_map *last_startup_object;
 
 bool ql_precedes_libc(void)
@@ -103,7 +103,7 @@ bool ql_precedes_libc(void)
     return has_seen_libc;
 }
 
-/* It goes on behind libc: before glibc 2.34, libpthread may come after it. */
+/* The search continues past libc, because before glibc 2.34 libpthread may follow it. */
 static void *find_from(const struct link_map *object, const char *name)
 {
     for (; object; object = object == last_startup_object ? NULL : object->l_next) {

@@ -1,7 +1,6 @@
 /*
- * The definition of a function that comes after quietlog's: what dlsym(RTLD_NEXT) finds. It is read straight from
- * the loaded objects, because dlsym locks, may allocate and erases the host's dlerror(). So it can be looked up at
- * first use, in any context, and start-up pays nothing.
+ * Finds the real function behind a hook, like dlsym(RTLD_NEXT). dlsym locks, may allocate and erases the host's
+ * dlerror(), so this reads the symbol tables itself. That is safe in any context, so look-ups wait for first use.
  */
 #ifndef QL_SYS_NEXT_H
 #define QL_SYS_NEXT_H
@@ -9,9 +8,9 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-/* NULL if there is none. */
+/* NULL if no later object defines the name. */
 void *ql_find_next(const char *name);
-/* Call once, at start-up. False where the library was opened with dlopen: nobody calls its hooks then. */
+/* Call once, at start-up. False if the library was loaded by dlopen, in which case its hooks are never called. */
 bool ql_precedes_libc(void);
 
 static inline void *ql_cached_next(_Atomic(void *) *cache, const char *name)

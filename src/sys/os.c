@@ -21,7 +21,7 @@ static char *stack;
 static bool is_on_own_stack;
 static QL_THREAD_LOCAL unsigned depth;
 
-/* As rt_sigaction takes it, on both processors. */
+/* The kernel's struct sigaction, on x86-64 and aarch64. */
 struct kernel_action {
     uintptr_t handler; /* 0 for the default */
     unsigned long rest[3];
@@ -62,13 +62,15 @@ void ql_exclusive_enter(void)
         depth++;
         return;
     }
-    /* A fault while its signal is blocked would kill the host without its own crash report. */
+    /* A fault with its signal blocked would kill the host without running the host's crash handler. */
     unsigned long blocked = ~(QL_SIGNAL_BIT(SIGSEGV) | QL_SIGNAL_BIT(SIGBUS) | QL_SIGNAL_BIT(SIGSYS));
     unsigned long before = ql_mask_signals(SIG_BLOCK, blocked);
     int state = FREE;
     if (!atomic_compare_exchange_strong(&lock, &state, TAKEN)) {
         while (atomic_exchange(&lock, CONTENDED) != FREE) {
-            /* The holder may be stalled, so the wait is open to signals. A handler may jump out and wake nobody. */
+            /*
+             * The holder may stall, so allow signals. Time out, as a woken waiter may longjmp without waking the next.
+             */
             struct timespec timeout = {.tv_nsec = RETRY_NS};
             ql_mask_signals(SIG_SETMASK, before);
             QL_SYSCALL(futex, &lock, FUTEX_WAIT_PRIVATE, CONTENDED, &timeout);

@@ -1,4 +1,4 @@
-/* Memory and exclusive work: the real ql_platform. All of it is safe in a signal handler. */
+/* The real ql_platform: mapped memory and exclusive work. Everything here is safe in a signal handler. */
 #ifndef QL_SYS_OS_H
 #define QL_SYS_OS_H
 
@@ -9,7 +9,7 @@
 
 extern const struct ql_platform ql_os;
 
-/* Built with ThreadSanitizer, which must see threads start and memory be mapped, so both then go through libc. */
+/* ThreadSanitizer must see threads start and memory be mapped, so under it both go through libc. */
 #if defined(__has_feature)
 #if __has_feature(thread_sanitizer)
 #define QL_IS_INSTRUMENTED 1
@@ -19,10 +19,10 @@ extern const struct ql_platform ql_os;
 #define QL_IS_INSTRUMENTED 0
 #endif
 
-/* One word or struct in the static TLS block: reaching it never allocates. */
+/* Static TLS, because access to dynamic TLS may call malloc. */
 #define QL_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
-/* For a large zeroed static. The linker puts these last, so the small ones share one page and start-up one fault. */
+/* For large zeroed statics. The linker puts them last, so the small ones share a page and cost one fault. */
 #define QL_BULKY __attribute__((section(".bss.zz_bulky")))
 
 /* NULL on failure. Pages cost nothing until they are touched. */
@@ -30,34 +30,34 @@ void *ql_map(size_t bytes);
 void ql_unmap(void *memory, size_t bytes);
 
 /*
- * All rare and slow work runs here: one at a time, with signals blocked, on a stack of quietlog's own. So no
- * handler can interrupt it and ask for the lock again, and the host's stack may be tiny. It may nest. The work
- * must not wait for a reader, call malloc, or take another of quietlog's locks.
+ * Runs rare or slow work, such as compiling or opening files, under one global lock. Signals are blocked, so no handler
+ * can ask for the lock again, and the work runs on quietlog's own stack, because the host's may be tiny. Calls may
+ * nest. The work must not wait for a reader, call malloc, or take another of quietlog's locks.
  */
 void ql_exclusively(void (*work)(void *), void *argument);
 bool ql_is_exclusive(void);
-/* By any thread. */
+/* Whether any thread holds the lock. ql_is_exclusive asks about the calling thread. */
 bool ql_exclusive_is_taken(void);
 
 /*
  * Put these around exclusive work on files whose server may stall. In between, SIGTERM, SIGINT and SIGHUP kill at once
- * where the host has left them at their default. No handler would do: the kernel ends such a wait only to kill.
- * They nest, and do nothing outside exclusive work.
+ * if the host left them at their default. A handler would not run: the kernel ends such a wait only to kill. Calls may
+ * nest, and do nothing outside exclusive work.
  */
 void ql_killable_begin(void);
 void ql_killable_end(void);
-/* Names the handler that only stands in for a signal's default. */
+/* Registers quietlog's fatal-signal handler, which ql_killable_begin treats as the default action. */
 void ql_killable_despite(void (*fatal_handler)(int, siginfo_t *, void *));
 
-/* For a handler whose alternate stack may be tiny. Signals that use that stack must be blocked. */
+/* For a handler whose alternate stack may be tiny. Signals that use the alternate stack must be blocked. */
 void ql_on_fresh_stack(void (*work)(void *), void *argument);
 
-/* The lock and the blocked signals, without the stack. */
+/* Like ql_exclusively, but on the caller's stack. */
 void ql_exclusive_enter(void);
 void ql_exclusive_leave(void);
 /*
- * First thing in the child of a fork. Returns whether another thread was at work, which may then be half done. The
- * lock cannot be held across fork: fork waits for libc's locks, and their holders may be waiting for this one.
+ * Call first in the child of a fork. Returns whether another thread held the lock, so its work may be half done. The
+ * lock cannot be held across fork: fork waits for libc's locks, whose holders may be waiting for this lock.
  */
 bool ql_exclusive_forget(void);
 

@@ -12,7 +12,7 @@ bool ql_process_read(int pid, struct ql_process *process)
     struct ql_text text = QL_TEXT(path);
     ql_text_format(&text, "/proc/%d/stat", pid);
     ql_span rest = ql_read_into(path, buffer, sizeof buffer);
-    /* The name stands in parentheses and may itself hold any character. */
+    /* The name is in parentheses, and may itself contain any character. */
     ql_span_split(&rest, '(');
     ql_span name = rest;
     while (name.length && name.bytes[--name.length] != ')')
@@ -41,7 +41,7 @@ bool ql_process_lives(int pid, uint64_t ticks)
     struct ql_process process;
     if (pid <= 0 || QL_SYSCALL(kill, pid, 0) == -ESRCH)
         return false;
-    /* A process whose first thread has ended reads as a zombie while its others run. */
+    /* A process whose main thread has exited shows as a zombie while its other threads run. */
     return !ql_process_read(pid, &process) ||
            ((process.state != 'Z' || process.thread_count > 1) && process.start_ticks <= ticks + 1);
 }
@@ -59,7 +59,7 @@ static bool check_descriptor(const char *name, void *context)
     struct ql_text text = QL_TEXT(path);
     struct stat status;
     ql_text_format(&text, "/proc/%d/fd/%s", search->pid, name);
-    /* The link's own mode tells how the descriptor was opened. */
+    /* The mode of the link itself shows whether the descriptor is open for reading. */
     search->found = ql_stat(path, &status) == 0 && S_ISFIFO(status.st_mode) && status.st_ino == search->inode &&
                     ql_lstat(path, &status) == 0 && (status.st_mode & S_IRUSR);
     return !search->found;
@@ -71,7 +71,7 @@ bool ql_process_reads_pipe(int pid, uint64_t pipe_inode)
     struct ql_text text = QL_TEXT(path);
     struct pipe_search search = {pid, pipe_inode, false};
     ql_text_format(&text, "/proc/%d/fd", pid);
-    /* Twice: a shell's child moves its pipe to descriptor 0, which the first pass may have left behind just then. */
+    /* Scan twice: a shell's child may move the pipe to descriptor 0 just after the first scan has passed 0. */
     for (int pass = 0; pass < 2 && !search.found; pass++)
         ql_each_entry(path, check_descriptor, &search);
     return search.found;
@@ -112,7 +112,7 @@ bool ql_ancestor_maps(ql_span path)
     return found;
 }
 
-/* Like any directory, it has two links and one for each directory in it. */
+/* A directory has two links, plus one for each subdirectory. */
 unsigned ql_thread_count(void)
 {
     struct stat status;

@@ -1,4 +1,4 @@
-/* What the kernel says of processes and threads. Without /proc, answers are "no" or empty. */
+/* Reads the state of processes and threads from /proc. Without /proc, results are false or empty. */
 #ifndef QL_SYS_PROCESS_H
 #define QL_SYS_PROCESS_H
 
@@ -18,33 +18,33 @@ static inline int ql_tid(void)
 struct ql_process {
     char name[16];
     char state;        /* R, S, Z and so on */
-    bool has_terminal; /* a controlling one */
+    bool has_terminal; /* a controlling terminal */
     int parent;
     unsigned thread_count;
     uint64_t start_ticks;
 };
 
 bool ql_process_read(int pid, struct ql_process *process);
-/* Replaces `*pid` by its parent, and reads that. False above the first process that can be seen. */
+/* Replaces `*pid` by its parent, and reads the parent. False above the topmost visible process. */
 bool ql_process_go_up(int *pid, struct ql_process *process);
-/* One of its files in /proc, such as "cmdline". */
+/* Reads /proc/PID/NAME. */
 ql_span ql_process_file(int pid, const char *name, struct ql_arena *arena);
-/* The strings of its "cmdline" or "environ", NULL-ended. NULL if that cannot be read. */
+/* The strings of "cmdline" or "environ", as a NULL-terminated array. NULL on failure. */
 const char *const *ql_process_strings(int pid, const char *name, struct ql_arena *arena);
 /* Whether the process that had this number at `ticks` since boot still runs. */
 bool ql_process_lives(int pid, uint64_t ticks);
-/* Whether it has the reading end of this pipe open. */
+/* Whether the process has the read end of this pipe open. */
 bool ql_process_reads_pipe(int pid, uint64_t pipe_inode);
 
-/* Whether any process above this one has a file of this name mapped. */
+/* Whether any ancestor of this process has a file with this path mapped. */
 bool ql_ancestor_maps(ql_span path);
 
-/* Of this process, those that libc does not know included. 0 if that cannot be told. */
+/* The number of threads in this process, hidden ones included. 0 if unknown. */
 unsigned ql_thread_count(void);
 
 struct ql_thread_wait {
     bool is_runnable;
-    uintptr_t futex; /* the word that it sleeps on, or 0 */
+    uintptr_t futex; /* the address that the thread sleeps on, or 0 */
 };
 
 struct ql_thread_wait ql_thread_wait_of(int tid);

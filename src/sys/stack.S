@@ -1,4 +1,4 @@
-/* void ql_call_on_stack(void *argument, void (*work)(void *), void *stack_top); debuggers can unwind through it. */
+/* void ql_call_on_stack(void *argument, void (*work)(void *), void *stack_top): switches stacks for one call. */
     .text
     .globl ql_call_on_stack
     .hidden ql_call_on_stack
