@@ -11,7 +11,6 @@
 #include "sys/files.h"
 #include "sys/os.h"
 
-enum { DEV_NULL = 1 << 8 | 3 };
 #define SETTLING_NS (200 * QL_NS_PER_MS)
 
 struct loading {
@@ -19,29 +18,24 @@ struct loading {
     ql_span snapshot;
 };
 
-/* A snapshot is a row of these, each followed by the path and the text. */
+/* A snapshot is a sequence of these entries, each followed by its path and its text. */
 struct snapshot_entry {
     size_t path_length;
     size_t text_length;
 };
 
-static uint64_t nanoseconds(struct timespec time)
-{
-    return (uint64_t)time.tv_sec * QL_NS_PER_SECOND + (uint64_t)time.tv_nsec;
-}
-
 bool ql_is_still_changing(const struct stat *status)
 {
-    return ql_wall_ns() - nanoseconds(status->st_mtim) < SETTLING_NS;
+    return ql_wall_ns() - ql_timespec_ns(status->st_mtim) < SETTLING_NS;
 }
 
 uint64_t ql_stamp_of(const struct stat *status)
 {
-    uint64_t stamp = ql_identity_of(status);
+    uint64_t version = ql_identity_of(status);
     if (!S_ISREG(status->st_mode))
-        return stamp;
-    stamp = ql_hash_number(ql_hash_number(stamp, (uint64_t)status->st_size), nanoseconds(status->st_mtim));
-    return ql_hash_number(stamp, nanoseconds(status->st_ctim)) | 1;
+        return version;
+    version = ql_hash_number(ql_hash_number(version, (uint64_t)status->st_size), ql_timespec_ns(status->st_mtim));
+    return ql_hash_number(version, ql_timespec_ns(status->st_ctim)) | 1;
 }
 
 static struct ql_file_text read_from_disk(struct ql_rules_file *file, struct ql_arena *arena)
@@ -51,10 +45,10 @@ static struct ql_file_text read_from_disk(struct ql_rules_file *file, struct ql_
     if (result < 0)
         return (struct ql_file_text){.problem = ql_error_text(result)};
     struct ql_file_text read = {.text = QL_SPAN(""), .identity = ql_identity_of(&status)};
-    file->stamp = ql_stamp_of(&status);
-    if (S_ISCHR(status.st_mode) && status.st_rdev == DEV_NULL)
+    file->version = ql_stamp_of(&status);
+    if (S_ISCHR(status.st_mode) && ql_is_null_device(status.st_rdev))
         return read;
-    /* Asked before opening: a FIFO or a device may do anything when it is opened. */
+    /* Check before opening, because opening a FIFO or a device may block or have side effects. */
     if (!S_ISREG(status.st_mode))
         return (struct ql_file_text){.problem = "it is neither a regular file nor /dev/null; save the rules in a file"};
     int fd = ql_open(file->path, O_RDONLY, 0);
@@ -157,7 +151,7 @@ enum ql_change ql_rules_change(const struct ql_loaded_rules *rules)
     for (const struct ql_rules_file *file = rules->files; file; file = file->next) {
         struct stat status;
         bool exists = ql_stat(file->path, &status) == 0;
-        if ((exists ? ql_stamp_of(&status) : 0) == file->stamp)
+        if ((exists ? ql_stamp_of(&status) : 0) == file->version)
             continue;
         if (exists && ql_is_still_changing(&status))
             return QL_STILL_CHANGING;
@@ -195,7 +189,7 @@ bool ql_rules_know_name(const struct ql_loaded_rules *rules, const struct ql_pac
             (base.length == name.length || ql_span_is(ql_span_from(base, name.length), ".rules")))
             return true;
     }
-    /* The rules of a pack that is not in use are still names that a user may keep in a profile. */
+    /* Accept rule names from unused packs too, because a user may keep QUIETLOG_SHOW in a shell profile. */
     for (; packs->name; packs++)
         if (ql_span_is(name, packs->name) ||
             (ql_span_starts(name, packs->name) && name.length > 3 &&

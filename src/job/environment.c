@@ -4,17 +4,11 @@
 
 #include "base/text.h"
 
-static size_t count_entries(const char *const *strings)
+const char **ql_copy_strings(const char *const *strings, struct ql_arena *arena)
 {
     size_t count = 0;
     while (strings && strings[count])
         count++;
-    return count;
-}
-
-const char **ql_copy_strings(const char *const *strings, struct ql_arena *arena)
-{
-    size_t count = count_entries(strings);
     const char **copy = QL_NEW(arena, const char *, count + 1);
     for (size_t i = 0; copy && i < count; i++)
         if (!(copy[i] = ql_arena_copy(arena, ql_span_of(strings[i]))))
@@ -22,13 +16,13 @@ const char **ql_copy_strings(const char *const *strings, struct ql_arena *arena)
     return copy;
 }
 
-/* Returns the array with this entry in it, which is a new one if the name is. Unchanged if memory runs out. */
+/* Sets the entry, and returns the array, which is a new one if the name is new. Does nothing without memory. */
 static const char **with_entry(const char **entries, ql_span name_and_sign, ql_span value, struct ql_arena *arena)
 {
     const char *entry = ql_arena_join(arena, name_and_sign, value);
     size_t count = 0;
     for (; entry && entries && entries[count]; count++) {
-        /* In place where possible: Go and others read the original array, not `environ`. */
+        /* Replace in place, because Go and others read the original array and not `environ`. */
         if (strncmp(entries[count], name_and_sign.bytes, name_and_sign.length) == 0) {
             entries[count] = entry;
             return entries;
@@ -59,7 +53,7 @@ static bool is_separator(char c, const char *separators)
     return *separators != '\0';
 }
 
-/* Not strcspn: its tables would cost every starting process a page fault. */
+/* Avoids strcspn, whose tables would cost every starting process a page fault. */
 static size_t entry_length(const char *text, const char *separators)
 {
     size_t length = 0;
@@ -68,7 +62,7 @@ static size_t entry_length(const char *text, const char *separators)
     return length;
 }
 
-void ql_publish_absolute(const char ***copy, const char *name, const char *separators, bool bare_names_stay,
+void ql_publish_absolute(const char ***copy, const char *name, const char *separators, bool keeps_bare_names,
                          const char *directory, struct ql_arena *arena)
 {
     const char *rest = ql_env_find(*copy, ql_span_of(name));
@@ -86,7 +80,7 @@ void ql_publish_absolute(const char ***copy, const char *name, const char *separ
     bool changed = false;
     while (*rest) {
         ql_span entry = {rest, entry_length(rest, separators)};
-        bool is_for_loader = bare_names_stay && (*rest == '$' || ql_span_find_byte(entry, '/') == QL_NOT_FOUND);
+        bool is_for_loader = keeps_bare_names && (*rest == '$' || ql_span_find_byte(entry, '/') == QL_NOT_FOUND);
         rest += entry.length;
         if (entry.length && entry.bytes[0] != '/' && !is_for_loader) {
             ql_text_format(&value, "%s%s", directory, directory[1] ? "/" : "");

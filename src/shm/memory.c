@@ -27,10 +27,10 @@ static const size_t section_bytes[END] = {
 };
 
 _Atomic(struct ql_shared_header *) ql_header;
-static char own_path[QL_SHARED_PATH_BYTES]; /* empty for memory of our own */
+static char own_path[QL_SHARED_PATH_BYTES]; /* empty for process-local memory */
 static uint64_t inode;
 static int removed_fd = -1;
-/* A mapping keeps a shared flock alive with no descriptor, so the kernel knows when the last member is gone. */
+/* This mapping keeps the shared flock alive without a descriptor; see members.h. */
 static _Atomic(void *) membership;
 static atomic_bool is_member;
 static _Atomic(void *) tables[QL_TABLE_COUNT];
@@ -123,12 +123,12 @@ void ql_shared_unmap(void)
     own_path[0] = '\0';
 }
 
-bool ql_shared_resign(int *fd)
+bool ql_shared_drop_membership(int *fd)
 {
     if (!atomic_exchange(&is_member, false))
         return false;
     *fd = ql_shared_reopen();
-    /* With no lock on it for a moment, the file would look like a killed run's to another run's sweep. */
+    /* Lock first: a file that is unlocked for a moment would look like a killed run's to another run's sweep. */
     if (*fd >= 0)
         QL_SYSCALL(flock, *fd, LOCK_SH | LOCK_NB);
     unmap_if_any(&membership, 1);
@@ -147,7 +147,7 @@ void ql_shared_close_removed(void)
     removed_fd = -1;
 }
 
-/* Whoever holds it exclusively is about to remove it, or to let go. */
+/* Retries, because an exclusive holder is about to remove the file or to unlock it. */
 static bool lock_as_member(int fd)
 {
     long result;
@@ -160,7 +160,7 @@ static bool lock_as_member(int fd)
 }
 
 /* Unlike ftruncate, fallocate never shrinks what a process with a higher file size limit has made. */
-static bool give_size(int fd)
+static bool allocate_file(int fd)
 {
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     QL_SYSCALL(prlimit64, 0, RLIMIT_FSIZE, NULL, &limit);
@@ -182,12 +182,12 @@ static enum ql_joining try_to_join(const char *path, bool may_create)
     ql_close(fd);
     if (!membership)
         return QL_UNAVAILABLE;
-    /* Opened again, so that the memory outlives the lock. The last member may have removed it meanwhile. */
+    /* Map the header from a second open, so it can outlive the flock. The last member may have removed the file. */
     uint64_t locked = status.st_ino;
     fd = ql_shared_open(path, 0, &status);
     enum ql_joining result = fd == -ENOENT || (fd >= 0 && status.st_ino != locked) ? QL_NOT_THERE : QL_UNAVAILABLE;
     if (fd >= 0 && result != QL_NOT_THERE) {
-        bool has_size = status.st_size > (off_t)sizeof *ql_header || give_size(fd);
+        bool has_size = status.st_size > (off_t)sizeof *ql_header || allocate_file(fd);
         if (has_size && ql_shared_map(fd, path))
             result = QL_JOINED;
         else if (!status.st_size)
@@ -268,8 +268,8 @@ bool ql_shared_is_own_memory(void)
 }
 
 /*
- * With an old size of 0, mremap maps the header's file once more, and needs no descriptor. Valgrind and qemu refuse
- * that. After mlockall, the copy would be locked like the header, and count against the host's limit.
+ * With an old size of 0, mremap maps the header's file again without a descriptor. Valgrind and qemu refuse that. After
+ * mlockall the new mapping would inherit the header's lock and count against the host's limit, hence munlock.
  */
 static void *map_section(size_t offset, size_t bytes)
 {
@@ -287,8 +287,8 @@ static void *map_section(size_t offset, size_t bytes)
     return section;
 }
 
-/* The kernel adds 0 to a word of each page. Where we would get SIGBUS, it returns EFAULT. */
-bool ql_shared_back(void *start, size_t bytes)
+/* FUTEX_WAKE_OP adds 0 to a word of each page, and returns EFAULT where a direct access would raise SIGBUS. */
+bool ql_shared_prefault(void *start, size_t bytes)
 {
     int nobody = 0;
     for (size_t offset = 0; own_path[0] && offset < bytes; offset += SMALLEST_PAGE_BYTES)
@@ -301,19 +301,19 @@ bool ql_shared_back(void *start, size_t bytes)
 static void *map_backed(size_t section, size_t bytes)
 {
     void *start = map_section(offset_of(section), bytes);
-    if (!start || ql_shared_back(start, bytes))
+    if (!start || ql_shared_prefault(start, bytes))
         return start;
     ql_unmap(start, bytes);
     return NULL;
 }
 
-/* Of two threads that mapped the same thing, one keeps its mapping. */
-static void *keep(_Atomic(void *) *place, void *mapping, size_t bytes)
+/* If two threads map the same section, the loser unmaps its copy. */
+static void *cache_mapping(_Atomic(void *) *cache, void *mapping, size_t bytes)
 {
     void *earlier = NULL;
-    if (mapping && !atomic_compare_exchange_strong(place, &earlier, mapping))
+    if (mapping && !atomic_compare_exchange_strong(cache, &earlier, mapping))
         ql_unmap(mapping, bytes);
-    return *place;
+    return *cache;
 }
 
 __attribute__((noinline)) static void *map_table(enum ql_shared_table table)
@@ -321,7 +321,7 @@ __attribute__((noinline)) static void *map_table(enum ql_shared_table table)
     if (!ql_run_shared())
         return NULL;
     void *start = map_backed(table, section_bytes[table]);
-    return keep(&tables[table], start ? start : ql_map(section_bytes[table]), section_bytes[table]);
+    return cache_mapping(&tables[table], start ? start : ql_map(section_bytes[table]), section_bytes[table]);
 }
 
 inline void *ql_shared_table(enum ql_shared_table table)
@@ -330,35 +330,36 @@ inline void *ql_shared_table(enum ql_shared_table table)
     return start ? start : map_table(table);
 }
 
-/* A host may lock all its memory under a small limit, so only as much is mapped as is in use. Older views stay. */
+/* A host may call mlockall under a small limit, so map only the part in use. Smaller views stay mapped. */
 void *ql_shared_records(size_t bytes)
 {
     size_t view = 0;
     while (view + 1 < RECORD_VIEWS && bytes_of_view(view) < bytes)
         view++;
-    /* Memory of our own cannot be mapped twice. */
+    /* Process-local memory cannot be mapped twice. */
     if (!ql_run_shared() || (view && !own_path[0]))
         return NULL;
     void *start = record_views[view];
     return start ? start
-                 : keep(&record_views[view], map_section(offset_of(QL_RECORD_TABLE), bytes_of_view(view)),
-                        bytes_of_view(view));
+                 : cache_mapping(&record_views[view], map_section(offset_of(QL_RECORD_TABLE), bytes_of_view(view)),
+                                 bytes_of_view(view));
 }
 
 bool ql_shared_has_room_for(enum ql_shared_table table)
 {
-    return keep(&tables[table], map_backed(table, section_bytes[table]), section_bytes[table]);
+    return cache_mapping(&tables[table], map_backed(table, section_bytes[table]), section_bytes[table]);
 }
 
 void *ql_shared_counter_block(size_t index)
 {
     void *block = counter_blocks[index];
     size_t offset = offset_of(COUNTERS) + index * QL_SECTION_ALIGNMENT;
-    return block ? block
-                 : keep(&counter_blocks[index], map_section(offset, QL_SECTION_ALIGNMENT), QL_SECTION_ALIGNMENT);
+    return block
+               ? block
+               : cache_mapping(&counter_blocks[index], map_section(offset, QL_SECTION_ALIGNMENT), QL_SECTION_ALIGNMENT);
 }
 
-/* In memory of our own, a text is the mapping itself. */
+/* In process-local memory a text stays mapped. */
 static char *map_text(enum ql_shared_text text, size_t length)
 {
     return own_path[0] ? map_backed(FIRST_TEXT + (size_t)text, length) : own_texts[text];
@@ -380,14 +381,14 @@ bool ql_shared_put(enum ql_shared_text text, ql_span contents)
             ql_unmap(own_texts[text], header->texts[text].length);
         own_texts[text] = ql_map(contents.length);
     }
-    char *room = map_text(text, contents.length);
-    if (!room && contents.length)
+    char *buffer = map_text(text, contents.length);
+    if (!buffer && contents.length)
         return false;
-    if (room)
-        memcpy(room, contents.bytes, contents.length);
+    if (buffer)
+        memcpy(buffer, contents.bytes, contents.length);
     header->texts[text].length = contents.length;
     header->texts[text].hash = ql_hash_span(0, contents);
-    unmap_text(room, contents.length);
+    unmap_text(buffer, contents.length);
     return true;
 }
 
@@ -395,9 +396,9 @@ ql_span ql_shared_get(enum ql_shared_text text, struct ql_arena *arena)
 {
     struct ql_shared_header *header = ql_header;
     size_t length = header ? ql_min(header->texts[text].length, section_bytes[FIRST_TEXT + (size_t)text]) : 0;
-    char *room = length ? map_text(text, length) : NULL;
-    ql_span copy = {room ? ql_arena_copy(arena, (ql_span){room, length}) : NULL, length};
-    unmap_text(room, length);
+    char *buffer = length ? map_text(text, length) : NULL;
+    ql_span copy = {buffer ? ql_arena_copy(arena, (ql_span){buffer, length}) : NULL, length};
+    unmap_text(buffer, length);
     return copy.bytes && ql_hash_span(0, copy) == header->texts[text].hash ? copy : QL_SPAN("");
 }
 
@@ -408,13 +409,13 @@ uint64_t ql_shared_hash(enum ql_shared_text text)
 
 static long set_lock(int fd, short type)
 {
-    enum { SET_LOCK_ON_DESCRIPTION = 37 }; /* F_OFD_SETLK, which closing another descriptor of the file leaves alone */
+    enum { SET_LOCK_ON_DESCRIPTION = 37 }; /* F_OFD_SETLK, which survives closing other descriptors of the file */
     struct flock first_byte = {.l_type = type, .l_whence = SEEK_SET, .l_len = 1};
     long result = QL_SYSCALL(fcntl, fd, SET_LOCK_ON_DESCRIPTION, &first_byte);
     return result == -EINVAL ? QL_SYSCALL(fcntl, fd, F_SETLK, &first_byte) : result;
 }
 
-/* Without a file, nobody else can hold it. */
+/* Succeeds at once without a file, since no other process can then hold the lock. */
 static bool lock_within(int *lock, int max_wait_ms)
 {
     *lock = ql_shared_reopen();
@@ -441,7 +442,7 @@ bool ql_shared_try_lock(int *lock)
 
 void ql_shared_unlock(int lock)
 {
-    /* Closing is not enough: a fork meanwhile has copied the descriptor. */
+    /* Closing is not enough, because a fork may have copied the descriptor. */
     if (lock >= 0)
         set_lock(lock, F_UNLCK);
     ql_close(lock);

@@ -40,7 +40,7 @@ static int search_object(struct dl_phdr_info *object, size_t size, void *context
     return holds_address;
 }
 
-/* Returns the object's path, or NULL. glibc's own function takes no lock, but older ones lack it. */
+/* Returns the object's path, or NULL. _dl_find_object takes no lock, but glibc before 2.35 lacks it. */
 static const char *find_object(void *address, struct found_object *found)
 {
     static atomic_bool is_missing;
@@ -54,14 +54,14 @@ static const char *find_object(void *address, struct found_object *found)
     return search.path;
 }
 
-/* The statically linked unwinder calls this. Binding it to glibc's would stop the library loading before 2.35. */
+/* The static unwinder calls this symbol. Linking to glibc's would stop the library from loading before 2.35. */
 int ql_find_object_for_unwinder(void *address, struct found_object *found) __asm__("_dl_find_object");
 __attribute__((used)) int ql_find_object_for_unwinder(void *address, struct found_object *found)
 {
     return find_object(address, found) ? 0 : -1;
 }
 
-static bool is_plumbing(const char *path)
+static bool is_runtime_library(const char *path)
 {
     static const char prefixes[][14] = {
         "libc.so", "libc-2.", "libpthread", "libstdc++", "libc++.so", "libc++abi", "libgcc_s", "libquietlog",
@@ -86,7 +86,7 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame, void *cont
     const char *path = find_object((void *)(_Unwind_GetIP(frame) - 1), &found);
     if (!walk->frames++)
         walk->own_path = path;
-    if (path && (path == walk->own_path || is_plumbing(path)) && walk->frames < MAX_FRAMES)
+    if (path && (path == walk->own_path || is_runtime_library(path)) && walk->frames < MAX_FRAMES)
         return _URC_NO_REASON;
     walk->caller = walk->frames < MAX_FRAMES ? path : NULL;
     return _URC_END_OF_STACK;

@@ -2,9 +2,8 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <stddef.h>
 #include <sys/auxv.h>
-
-#include "base/span.h"
 
 /* Weak, so that a musl program that inherits LD_PRELOAD still starts. */
 #pragma weak _r_debug
@@ -40,7 +39,7 @@ static struct symbol_tables tables_of(const struct link_map *object)
     return tables;
 }
 
-/* Not strcmp: a sanitizer's version of it may be what is being set up. */
+/* Avoids strcmp, because the look-up may run while a sanitizer is still setting up its own strcmp. */
 static bool same_name(const char *a, const char *b)
 {
     for (; *a == *b; a++, b++)
@@ -90,8 +89,8 @@ static const struct link_map *after_own_object(void)
     return object ? object->l_next : NULL;
 }
 
-/* Objects loaded at start-up stay for good. Later ones may be unloaded at any moment, and are not searched. */
-static const struct link_map *last_lasting_object;
+/* Objects loaded after start-up may be unloaded at any moment, so the search ends here. */
+static const struct link_map *last_startup_object;
 
 bool ql_precedes_libc(void)
 {
@@ -99,15 +98,15 @@ bool ql_precedes_libc(void)
     for (const struct link_map *object = &_r_debug ? after_own_object() : NULL; object; object = object->l_next) {
         struct symbol_tables tables = has_seen_libc ? (struct symbol_tables){0} : tables_of(object);
         has_seen_libc |= find_symbol(&tables, "gnu_get_libc_version") != NULL;
-        last_lasting_object = object;
+        last_startup_object = object;
     }
     return has_seen_libc;
 }
 
-/* It goes on behind libc: before glibc 2.34, libpthread may come after it. */
+/* The search continues past libc, because before glibc 2.34 libpthread may follow it. */
 static void *find_from(const struct link_map *object, const char *name)
 {
-    for (; object; object = object == last_lasting_object ? NULL : object->l_next) {
+    for (; object; object = object == last_startup_object ? NULL : object->l_next) {
         struct symbol_tables tables = tables_of(object);
         const ElfW(Sym) *symbol = find_symbol(&tables, name);
         if (symbol) {

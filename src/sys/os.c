@@ -1,7 +1,6 @@
 #include "sys/os.h"
 
 #include <linux/futex.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <time.h>
@@ -11,7 +10,7 @@
 #include "sys/kernel.h"
 
 enum { STACK_BYTES = 1024 * 1024, GUARD_BYTES = 64 * 1024, LAST_ERRNO = 4095, RETRY_NS = 50 * 1000 * 1000 };
-enum { FREE, TAKEN, TAKEN_AND_WANTED };
+enum { FREE, TAKEN, CONTENDED };
 
 /* In stack.S. */
 void ql_call_on_stack(void *argument, void (*work)(void *), void *stack_top);
@@ -22,19 +21,19 @@ static char *stack;
 static bool is_on_own_stack;
 static QL_THREAD_LOCAL unsigned depth;
 
-/* As rt_sigaction takes it, on both processors. */
+/* The kernel's struct sigaction, on x86-64 and aarch64. */
 struct kernel_action {
     uintptr_t handler; /* 0 for the default */
     unsigned long rest[3];
 };
 
-static const int ending_signals[] = {SIGTERM, SIGINT, SIGHUP};
-static _Atomic uintptr_t stand_in_for_default;
+static const int termination_signals[] = {SIGTERM, SIGINT, SIGHUP};
+static _Atomic uintptr_t own_fatal_handler;
 static struct {
     unsigned depth;
-    unsigned long opened;
+    unsigned long unblocked;
     unsigned long replaced;
-    struct kernel_action actions[QL_COUNT(ending_signals)];
+    struct kernel_action actions[QL_COUNT(termination_signals)];
 } killable;
 
 static bool swap_action(int signal, const struct kernel_action *action, struct kernel_action *before)
@@ -63,18 +62,19 @@ void ql_exclusive_enter(void)
         depth++;
         return;
     }
-    /* A fault while its signal is blocked would kill the host without its own crash report. */
+    /* A fault with its signal blocked would kill the host without running the host's crash handler. */
     unsigned long blocked = ~(QL_SIGNAL_BIT(SIGSEGV) | QL_SIGNAL_BIT(SIGBUS) | QL_SIGNAL_BIT(SIGSYS));
-    unsigned long before = 0;
-    QL_SYSCALL(rt_sigprocmask, SIG_BLOCK, &blocked, &before, QL_SIGNAL_SET_BYTES);
+    unsigned long before = ql_mask_signals(SIG_BLOCK, blocked);
     int state = FREE;
     if (!atomic_compare_exchange_strong(&lock, &state, TAKEN)) {
-        while (atomic_exchange(&lock, TAKEN_AND_WANTED) != FREE) {
-            /* The holder may be stalled, so the wait is open to signals. A handler may jump out and wake nobody. */
-            struct timespec a_while = {.tv_nsec = RETRY_NS};
-            QL_SYSCALL(rt_sigprocmask, SIG_SETMASK, &before, NULL, QL_SIGNAL_SET_BYTES);
-            QL_SYSCALL(futex, &lock, FUTEX_WAIT_PRIVATE, TAKEN_AND_WANTED, &a_while);
-            QL_SYSCALL(rt_sigprocmask, SIG_BLOCK, &blocked, &before, QL_SIGNAL_SET_BYTES);
+        while (atomic_exchange(&lock, CONTENDED) != FREE) {
+            /*
+             * The holder may stall, so allow signals. Time out, as a woken waiter may longjmp without waking the next.
+             */
+            struct timespec timeout = {.tv_nsec = RETRY_NS};
+            ql_mask_signals(SIG_SETMASK, before);
+            QL_SYSCALL(futex, &lock, FUTEX_WAIT_PRIVATE, CONTENDED, &timeout);
+            before = ql_mask_signals(SIG_BLOCK, blocked);
         }
     }
     mask_before = before;
@@ -86,9 +86,9 @@ void ql_exclusive_leave(void)
     if (--depth)
         return;
     unsigned long before = mask_before;
-    if (atomic_exchange(&lock, FREE) == TAKEN_AND_WANTED)
+    if (atomic_exchange(&lock, FREE) == CONTENDED)
         QL_SYSCALL(futex, &lock, FUTEX_WAKE_PRIVATE, 1);
-    QL_SYSCALL(rt_sigprocmask, SIG_SETMASK, &before, NULL, QL_SIGNAL_SET_BYTES);
+    ql_mask_signals(SIG_SETMASK, before);
 }
 
 bool ql_exclusive_forget(void)
@@ -125,43 +125,43 @@ void ql_exclusively(void (*work)(void *), void *argument)
     ql_exclusive_leave();
 }
 
-void ql_killable_despite(void (*stand_in)(int, siginfo_t *, void *))
+void ql_killable_despite(void (*fatal_handler)(int, siginfo_t *, void *))
 {
-    stand_in_for_default = (uintptr_t)stand_in;
+    own_fatal_handler = (uintptr_t)fatal_handler;
 }
 
 void ql_killable_begin(void)
 {
     if (!depth || killable.depth++)
         return;
-    killable.opened = killable.replaced = 0;
-    for (size_t i = 0; i < QL_COUNT(ending_signals); i++) {
-        int signal = ending_signals[i];
+    killable.unblocked = killable.replaced = 0;
+    for (size_t i = 0; i < QL_COUNT(termination_signals); i++) {
+        int signal = termination_signals[i];
         struct kernel_action *action = &killable.actions[i];
         if ((mask_before & QL_SIGNAL_BIT(signal)) || !swap_action(signal, NULL, action))
             continue;
-        if (action->handler && action->handler == stand_in_for_default) {
+        if (action->handler && action->handler == own_fatal_handler) {
             swap_action(signal, &(struct kernel_action){0}, action);
             killable.replaced |= QL_SIGNAL_BIT(signal);
         } else if (action->handler) {
             continue;
         }
-        killable.opened |= QL_SIGNAL_BIT(signal);
+        killable.unblocked |= QL_SIGNAL_BIT(signal);
     }
-    QL_SYSCALL(rt_sigprocmask, SIG_UNBLOCK, &killable.opened, NULL, QL_SIGNAL_SET_BYTES);
+    ql_mask_signals(SIG_UNBLOCK, killable.unblocked);
 }
 
 void ql_killable_end(void)
 {
     if (!depth || --killable.depth)
         return;
-    QL_SYSCALL(rt_sigprocmask, SIG_BLOCK, &killable.opened, NULL, QL_SIGNAL_SET_BYTES);
-    for (size_t i = 0; i < QL_COUNT(ending_signals); i++) {
+    ql_mask_signals(SIG_BLOCK, killable.unblocked);
+    for (size_t i = 0; i < QL_COUNT(termination_signals); i++) {
         struct kernel_action meanwhile;
         /* Another thread may have installed a handler in between. */
-        if ((killable.replaced & QL_SIGNAL_BIT(ending_signals[i])) &&
-            swap_action(ending_signals[i], &killable.actions[i], &meanwhile) && meanwhile.handler)
-            swap_action(ending_signals[i], &meanwhile, NULL);
+        if ((killable.replaced & QL_SIGNAL_BIT(termination_signals[i])) &&
+            swap_action(termination_signals[i], &killable.actions[i], &meanwhile) && meanwhile.handler)
+            swap_action(termination_signals[i], &meanwhile, NULL);
     }
 }
 
