@@ -4,13 +4,13 @@
 
 #include "sys/process.h"
 
-enum { WORD_BITS = 64, SHELF_AUTHORS = 7 * WORD_BITS };
+enum { WORD_BITS = 64, SLAB_AUTHORS = 7 * WORD_BITS };
 
 struct ql_shelf {
     struct ql_shelf *next;
     atomic_uint count;
-    _Atomic uint64_t listed[SHELF_AUTHORS * QL_WRITER_COUNT / WORD_BITS]; /* a bit for each writer's `place` */
-    struct ql_author *authors[SHELF_AUTHORS];
+    _Atomic uint64_t listed[SLAB_AUTHORS * QL_WRITER_COUNT / WORD_BITS]; /* a bit for each writer's `place` */
+    struct ql_author *authors[SLAB_AUTHORS];
 };
 
 static pthread_key_t thread_end_key;
@@ -30,23 +30,23 @@ static void clear_writer(struct ql_writer *writer)
     writer->recorder = (struct ql_recorder){0};
     ql_queue_clear(&writer->queue);
     writer->state = QL_HOLDS_NOTHING;
-    writer->class = writer->steady.class = 0;
-    writer->late_error = 0;
+    writer->class = writer->fast.class = 0;
+    writer->deferred_error = 0;
     writer->sender = NULL;
-    writer->is_blamed = false;
+    writer->has_blame_label = false;
     writer->is_watched = false;
     writer->has_guessed_tail = false;
     ql_appender_forget_files(&writer->appender);
 }
 
-static void become_callers(struct ql_author *author)
+static void assign_to_caller(struct ql_author *author)
 {
     author->users = 1;
     author->tid = ql_tid();
     author->stdio_call = 0;
     author->stdio_flush = 0;
     author->races_until_ms = 0;
-    author->asked_until_ms = 0;
+    author->request_debt_until_ms = 0;
     author->takes_turns = false;
     author->has_ended = false;
     author->has_buffered_text = false;
@@ -58,28 +58,28 @@ static void become_callers(struct ql_author *author)
 }
 
 /* Inside exclusive work. */
-static bool shelve(struct ql_author *author)
+static bool add_to_slab(struct ql_author *author)
 {
-    struct ql_shelf *shelf = ql_state.shelves;
-    if (!shelf || shelf->count == SHELF_AUTHORS) {
-        if (!(shelf = ql_map(sizeof *shelf)))
+    struct ql_shelf *slab = ql_state.shelves;
+    if (!slab || slab->count == SLAB_AUTHORS) {
+        if (!(slab = ql_map(sizeof *slab)))
             return false;
-        shelf->next = ql_state.shelves;
-        ql_state.shelves = shelf;
+        slab->next = ql_state.shelves;
+        ql_state.shelves = slab;
     }
-    author->shelf = shelf;
+    author->slab = slab;
     author->buffer_claim = (struct ql_claim){.source = author, .printer = author};
     for (unsigned i = 0; i < QL_WRITER_COUNT; i++) {
         struct ql_writer *writer = &author->writers[i];
         writer->author = author;
-        writer->place = shelf->count * QL_WRITER_COUNT + i;
+        writer->slab_index = slab->count * QL_WRITER_COUNT + i;
         writer->is_listed = false;
         writer->appender.context = &writer->context;
         writer->appender.filter = &writer->filter;
         writer->context.scratch = &writer->scratch;
     }
-    shelf->authors[shelf->count] = author;
-    shelf->count++;
+    slab->authors[slab->count] = author;
+    slab->count++;
     return true;
 }
 
@@ -90,7 +90,7 @@ static struct ql_author *reuse_or_map(void)
     struct ql_author *author = ql_state.free_authors;
     while (author && !atomic_compare_exchange_weak(&ql_state.free_authors, &author, author->next_free))
         continue;
-    if (!author && (author = ql_map(sizeof *author)) && !shelve(author)) {
+    if (!author && (author = ql_map(sizeof *author)) && !add_to_slab(author)) {
         ql_unmap(author, sizeof *author);
         author = NULL;
     }
@@ -103,7 +103,7 @@ struct ql_author *ql_author_new(void)
     struct ql_author *author = reuse_or_map();
     if (!author)
         return NULL;
-    become_callers(author);
+    assign_to_caller(author);
     author->given_name[0] = '\0';
     for (struct ql_writer *writer = author->writers; writer < author->writers + QL_WRITER_COUNT; writer++) {
         bool is_locked = ql_lock_take(&writer->lock, QL_WAIT_FOR_EVER);
@@ -126,7 +126,7 @@ void ql_author_free(struct ql_author *author)
 }
 
 /* A handler that was not installed through libc shows only by the lock that it finds taken. */
-struct ql_author *ql_own_author_slowly(enum ql_stream stream)
+struct ql_author *ql_own_author_slow(enum ql_stream stream)
 {
     for (unsigned depth = ql_thread.handler_depth; depth < QL_MAX_NESTING; depth++) {
         if (!ql_thread.authors[depth]) {
@@ -146,11 +146,11 @@ void ql_authors_after_fork(bool config_was_abandoned)
 {
     for (size_t depth = 0; depth < QL_MAX_NESTING; depth++) {
         struct ql_author *author = ql_thread.authors[depth];
-        if (!author || !shelve(author)) {
+        if (!author || !add_to_slab(author)) {
             ql_thread.authors[depth] = NULL;
             continue;
         }
-        become_callers(author);
+        assign_to_caller(author);
         for (struct ql_writer *writer = author->writers; writer < author->writers + QL_WRITER_COUNT; writer++) {
             writer->claim = (struct ql_claim){.printer = author};
             writer->context.tid = author->tid;
@@ -171,8 +171,8 @@ static void set_listed(struct ql_writer *writer, bool is_listed)
 {
     if (writer->is_listed == is_listed)
         return;
-    _Atomic uint64_t *word = &writer->author->shelf->listed[writer->place / WORD_BITS];
-    uint64_t bit = 1UL << writer->place % WORD_BITS;
+    _Atomic uint64_t *word = &writer->author->slab->listed[writer->slab_index / WORD_BITS];
+    uint64_t bit = 1UL << writer->slab_index % WORD_BITS;
     if (is_listed)
         *word |= bit;
     writer->is_listed = is_listed;
@@ -189,24 +189,24 @@ void ql_writer_unlist_if_idle(struct ql_writer *writer)
 {
     const struct ql_filter *filter = &writer->filter;
     bool may_have_prompt = filter->unseen_prompt_length || (filter->preparer.is_used && ql_has_bars(&writer->context));
-    if (!writer->state && !writer->is_watched && !writer->late_error && !ql_writer_due_ms(writer) &&
+    if (!writer->state && !writer->is_watched && !writer->deferred_error && !ql_writer_frame_due_ms(writer) &&
         !(may_have_prompt && writer->author->users))
         set_listed(writer, false);
 }
 
 struct ql_writer *ql_next_writer(const struct ql_writer *previous, bool is_listed)
 {
-    unsigned place = previous ? previous->place + 1 : 0;
-    for (struct ql_shelf *shelf = previous ? previous->author->shelf : ql_state.shelves; shelf; shelf = shelf->next) {
-        for (unsigned end = shelf->count * QL_WRITER_COUNT; place < end; place = (place | (WORD_BITS - 1)) + 1) {
-            uint64_t bits = is_listed ? shelf->listed[place / WORD_BITS] >> place % WORD_BITS : 1;
+    unsigned index = previous ? previous->slab_index + 1 : 0;
+    for (struct ql_shelf *slab = previous ? previous->author->slab : ql_state.shelves; slab; slab = slab->next) {
+        for (unsigned end = slab->count * QL_WRITER_COUNT; index < end; index = (index | (WORD_BITS - 1)) + 1) {
+            uint64_t bits = is_listed ? slab->listed[index / WORD_BITS] >> index % WORD_BITS : 1;
             if (!bits)
                 continue;
-            place += (unsigned)__builtin_ctzl(bits);
-            if (place < end)
-                return &shelf->authors[place / QL_WRITER_COUNT]->writers[place % QL_WRITER_COUNT];
+            index += (unsigned)__builtin_ctzl(bits);
+            if (index < end)
+                return &slab->authors[index / QL_WRITER_COUNT]->writers[index % QL_WRITER_COUNT];
         }
-        place = 0;
+        index = 0;
     }
     return NULL;
 }

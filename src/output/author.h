@@ -14,14 +14,14 @@ void ql_authors_begin(void (*on_thread_end)(void *));
 struct ql_author *ql_author_new(void);
 /* After its last user has gone, and its text is flushed. */
 void ql_author_free(struct ql_author *author);
-struct ql_author *ql_own_author_slowly(enum ql_stream stream);
+struct ql_author *ql_own_author_slow(enum ql_stream stream);
 
 /* The calling thread's or handler's, whose writer for this stream it has not locked. NULL if it can have none. */
 static inline struct ql_author *ql_own_author(enum ql_stream stream)
 {
     struct ql_author *author = ql_thread.authors[0];
-    bool is_usual = author && !ql_thread.handler_depth && !ql_lock_is_ours(&author->writers[stream].lock);
-    return is_usual ? author : ql_own_author_slowly(stream);
+    bool is_available = author && !ql_thread.handler_depth && !ql_lock_is_ours(&author->writers[stream].lock);
+    return is_available ? author : ql_own_author_slow(stream);
 }
 
 /* In the child of a fork. If it caught another thread changing the rules, the old ones are not let go of. */

@@ -11,13 +11,13 @@
 
 enum { STEP_MS = 50, DYING_WAIT_MS = 100, SHORT_WAIT_MS = 1000, FIRST_SPARE_FD = 900 };
 /* A socket shows that its reader makes progress only in steps of up to 100 KB. */
-enum { TOLD_TO_END_WAIT_MS = 3000 };
+enum { TERMINATING_WAIT_MS = 3000 };
 
 struct ql_backlog {
     struct ql_lock lock;
     unsigned long signal_mask; /* that the lock's holder had */
     atomic_uint log;
-    atomic_bool host_knows;
+    atomic_bool host_saw_refusal;
     atomic_bool was_waited_for;
     atomic_int fd;
     bool owns_fd;
@@ -63,9 +63,9 @@ static void unlock(size_t index)
 
 /*
  * Through `fd`, or the backlog's own for QL_ANY_FD. Returns EAGAIN while text is left; else 0, or the error that
- * dropped it. Sets `moved_us` if any went.
+ * dropped it. Sets `progress_us` if any went.
  */
-static int try_to_send(size_t index, int fd, uint64_t *moved_us)
+static int try_to_send(size_t index, int fd, uint64_t *progress_us)
 {
     struct ql_backlog *backlog = ql_state.backlogs[index];
     if (!lock(backlog, STEP_MS))
@@ -77,30 +77,30 @@ static int try_to_send(size_t index, int fd, uint64_t *moved_us)
     size_t length = ql_queue_length(&backlog->queue);
     backlog->queue.fd = fd == QL_ANY_FD ? backlog->fd : fd;
     /* Another thread may have emptied it, and taken it for another log. */
-    int error = fd == QL_ANY_FD || ql_fd_leads_to(fd, backlog->queue.class) ? ql_send_what_fits(&backlog->queue) : 0;
+    int error = fd == QL_ANY_FD || ql_fd_leads_to(fd, backlog->queue.class) ? ql_send_nonblocking(&backlog->queue) : 0;
     if (ql_queue_length(&backlog->queue) < length)
-        *moved_us = ql_true_us();
+        *progress_us = ql_true_us();
     unlock(index);
     return error;
 }
 
 /* How long a reader may take nothing. Alone, the write would have failed for the host that was told to end. */
-static bool has_waited_enough(size_t index, uint64_t since_us, bool is_short)
+static bool has_timed_out(size_t index, uint64_t since_us, bool is_short)
 {
     uint64_t waited_ms = (ql_true_us() - since_us) / 1000;
     bool is_ending = ql_state.was_told_to_end && (ql_state.is_exiting || ql_state.has_ended);
     if (ql_state.hurries)
         return waited_ms >= DYING_WAIT_MS;
     return is_short ? waited_ms >= SHORT_WAIT_MS
-                    : is_ending && waited_ms >= TOLD_TO_END_WAIT_MS && ql_blocks(ql_state.backlogs[index]->fd);
+                    : is_ending && waited_ms >= TERMINATING_WAIT_MS && ql_blocks(ql_state.backlogs[index]->fd);
 }
 
 static int wait_until_sent(size_t index, bool is_short)
 {
     int error;
-    uint64_t moved_us = ql_true_us();
-    while ((error = try_to_send(index, QL_ANY_FD, &moved_us)) == EAGAIN &&
-           !has_waited_enough(index, moved_us, is_short))
+    uint64_t progress_us = ql_true_us();
+    while ((error = try_to_send(index, QL_ANY_FD, &progress_us)) == EAGAIN &&
+           !has_timed_out(index, progress_us, is_short))
         ql_poll_one(ql_state.backlogs[index]->fd, POLLOUT, STEP_MS);
     return error;
 }
@@ -108,7 +108,7 @@ static int wait_until_sent(size_t index, bool is_short)
 static int finish(size_t index)
 {
     struct ql_backlog *backlog = ql_state.backlogs[index];
-    int error = wait_until_sent(index, backlog->host_knows);
+    int error = wait_until_sent(index, backlog->host_saw_refusal);
     if (error == EAGAIN && lock(backlog, STEP_MS)) {
         ql_queue_clear(&backlog->queue);
         unlock(index);
@@ -131,17 +131,17 @@ static size_t index_for(uint32_t log)
     return index;
 }
 
-void ql_backlog_keep(struct ql_queue *queue, bool host_knows)
+void ql_backlog_keep(struct ql_queue *queue, bool host_saw_refusal)
 {
     uint32_t log = ql_fd_destination(queue->class);
-    if (!ql_is_passing_error(queue->error))
+    if (!ql_is_transient_error(queue->error))
         ql_queue_clear(queue);
     for (size_t index; ql_queue_length(queue) && (index = index_for(log)) < QL_MAX_BACKLOGS; unlock(index)) {
         struct ql_backlog *backlog = ql_state.backlogs[index];
         if (!backlog || !lock(backlog, QL_WAIT_FOR_EVER))
             break;
         if (!is_in_use(index)) {
-            ql_queue_begin(&backlog->queue, queue->fd, queue->class, QL_QUIETLY);
+            ql_queue_begin(&backlog->queue, queue->fd, queue->class, QL_SEND_NO_SIGNAL);
             backlog->fd = queue->fd;
             backlog->log = log;
             backlog->was_waited_for = false;
@@ -151,13 +151,13 @@ void ql_backlog_keep(struct ql_queue *queue, bool host_knows)
             continue;
         backlog->queue.error = EAGAIN;
         ql_queue_add(&backlog->queue, ql_queue_text(queue));
-        backlog->host_knows = host_knows;
+        backlog->host_saw_refusal = host_saw_refusal;
         ql_claim_hold(&backlog->claim, (struct ql_claim_terms){log, .kind = QL_CLAIMS_BACKLOG});
         ql_queue_clear(queue);
     }
     /* Text is left only without memory, or with too many logs that refuse. */
     while (ql_queue_length(queue) && (ql_poll_one(queue->fd, POLLOUT, STEP_MS) || !ql_state.hurries))
-        ql_send_what_fits(queue);
+        ql_send_nonblocking(queue);
     ql_queue_clear(queue);
 }
 
@@ -165,19 +165,19 @@ void ql_backlog_keep(struct ql_queue *queue, bool host_knows)
 static int send_ahead_of(size_t index, int fd, const struct ql_write *write)
 {
     uint64_t began_us = ql_true_us();
-    uint64_t moved_us = 0;
-    uint64_t moved_before_signal_us = 0;
+    uint64_t progress_us = 0;
+    uint64_t progress_at_signal_us = 0;
     ql_thread.was_interrupted = false;
-    while (try_to_send(index, fd, &moved_us) == EAGAIN) {
+    while (try_to_send(index, fd, &progress_us) == EAGAIN) {
         if (!write || !ql_blocks(fd))
             return EAGAIN;
         if (atomic_exchange(&ql_thread.was_interrupted, false)) {
-            if (!write->file || moved_us == moved_before_signal_us)
+            if (!write->file || progress_us == progress_at_signal_us)
                 return EINTR;
-            moved_before_signal_us = moved_us;
+            progress_at_signal_us = progress_us;
         }
         if (ql_thread.once_unlocked ||
-            (!ql_state.hurries && has_waited_enough(index, moved_us ? moved_us : began_us, false)))
+            (!ql_state.hurries && has_timed_out(index, progress_us ? progress_us : began_us, false)))
             return EINTR;
         if (!write->is_not_cancellable)
             pthread_testcancel();
@@ -193,7 +193,7 @@ int ql_backlog_send(int fd, ql_fd_class class, const struct ql_write *write)
         struct ql_backlog *backlog = is_in_use(i) ? ql_state.backlogs[i] : NULL;
         error = backlog && backlog->log == ql_fd_destination(class) ? send_ahead_of(i, fd, write) : 0;
         if (error && write)
-            backlog->host_knows = true;
+            backlog->host_saw_refusal = true;
     }
     return error;
 }
@@ -203,8 +203,8 @@ int ql_backlog_finish(int fd, bool is_at_end)
     int first_error = 0;
     for (size_t i = 0; i < QL_MAX_BACKLOGS; i++) {
         const struct ql_backlog *backlog = is_in_use(i) ? ql_state.backlogs[i] : NULL;
-        bool is_meant = backlog && (fd == QL_ANY_FD || ql_fd_leads_to(fd, backlog->log << QL_FD_FLAG_BITS));
-        int error = is_meant && (is_at_end || !backlog->host_knows) ? finish(i) : 0;
+        bool is_target = backlog && (fd == QL_ANY_FD || ql_fd_leads_to(fd, backlog->log << QL_FD_FLAG_BITS));
+        int error = is_target && (is_at_end || !backlog->host_saw_refusal) ? finish(i) : 0;
         first_error = first_error ? first_error : error;
     }
     return first_error;
@@ -216,8 +216,8 @@ void ql_backlog_detach(int fd)
         struct ql_backlog *backlog = is_in_use(i) ? ql_state.backlogs[i] : NULL;
         if (!backlog || backlog->fd != fd || !lock(backlog, QL_WAIT_FOR_EVER))
             continue;
-        bool may_go_on = backlog->fd == fd && !backlog->owns_fd && !ql_traits.holds_nothing && !ql_state.has_ended;
-        int copy = may_go_on ? (int)QL_SYSCALL(fcntl, fd, F_DUPFD_CLOEXEC, FIRST_SPARE_FD) : -1;
+        bool may_duplicate = backlog->fd == fd && !backlog->owns_fd && !ql_traits.holds_nothing && !ql_state.has_ended;
+        int copy = may_duplicate ? (int)QL_SYSCALL(fcntl, fd, F_DUPFD_CLOEXEC, FIRST_SPARE_FD) : -1;
         if (copy >= 0) {
             /* Known as a log, the copy comes back here if the host closes its number too. */
             ql_fd_classify(copy);
@@ -241,7 +241,7 @@ void ql_backlog_wait_once(void)
 {
     for (size_t i = 0; i < QL_MAX_BACKLOGS; i++) {
         struct ql_backlog *backlog = is_in_use(i) ? ql_state.backlogs[i] : NULL;
-        if (backlog && !backlog->host_knows && !backlog->was_waited_for)
+        if (backlog && !backlog->host_saw_refusal && !backlog->was_waited_for)
             backlog->was_waited_for = wait_until_sent(i, true) == EAGAIN;
     }
 }

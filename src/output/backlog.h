@@ -16,10 +16,10 @@ static inline bool ql_has_backlog(void)
 }
 
 /*
- * Takes over what is left in the queue, or drops it after an error that will not pass. `host_knows` if the host was
- * told of the refusal, and so may give the stream up.
+ * Takes over what is left in the queue, or drops it after an error that will not pass. `host_saw_refusal` if the host
+ * was told of the refusal, and so may give the stream up.
  */
-void ql_backlog_keep(struct ql_queue *queue, bool host_knows);
+void ql_backlog_keep(struct ql_queue *queue, bool host_saw_refusal);
 /* Sends the log's backlog, and waits as this write would, or for NULL not at all. Returns 0, EAGAIN or EINTR. */
 int ql_backlog_send(int fd, ql_fd_class class, const struct ql_write *write);
 /*

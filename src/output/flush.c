@@ -11,7 +11,7 @@
 #include "process/private_fds.h"
 #include "sys/files.h"
 
-enum { LOCK_STEP_MS = 20, MAX_LOCK_WAIT_MS = 2000, MAX_WAIT_FOR_KERNEL_MS = 100, HURRIED_WAIT_MS = 100 };
+enum { LOCK_STEP_MS = 20, MAX_LOCK_WAIT_MS = 2000, MAX_WAIT_FOR_KERNEL_MS = 100, DYING_WAIT_MS = 100 };
 
 /* Another thread may have replaced the descriptor since: held text must never land in the host's data. */
 static int find_descriptor(const struct ql_writer *writer)
@@ -33,19 +33,19 @@ static bool send_flushed(struct ql_writer *writer, enum ql_urgency urgency)
     struct ql_queue *queue = &writer->queue;
     int fd =
         writer->class && ql_filter_has_text(&writer->filter, &writer->context, urgency) ? find_descriptor(writer) : -1;
-    if (fd >= 0 && ql_writer_update(writer)) {
-        ql_writer_aim(writer, fd, writer->class);
-        ql_queue_begin(queue, fd, writer->class, QL_QUIETLY);
+    if (fd >= 0 && ql_writer_refresh_config(writer)) {
+        ql_writer_bind(writer, fd, writer->class);
+        ql_queue_begin(queue, fd, writer->class, QL_SEND_NO_SIGNAL);
         /* A watchdog may act just because the stream is stuck, so only the printer itself waits for room. */
         bool may_block =
             !ql_state.hurries && (writer->claim.printer == ql_thread.authors[0] || ql_traits.holds_nothing);
-        bool is_stuck = !may_block && !ql_poll_one(fd, POLLOUT, ql_state.hurries ? HURRIED_WAIT_MS : 0);
+        bool is_stuck = !may_block && !ql_poll_one(fd, POLLOUT, ql_state.hurries ? DYING_WAIT_MS : 0);
         queue->error = is_stuck ? EAGAIN : ql_backlog_send(fd, writer->class, NULL);
-        ql_pass_lines(writer, &(struct ql_request){.flush = urgency}, queue);
+        ql_loop_run(writer, &(struct ql_request){.flush = urgency}, queue);
         ql_queue_send(queue);
         ql_backlog_keep(queue, false);
-        if (queue->error && !ql_is_passing_error(queue->error))
-            writer->late_error = queue->error;
+        if (queue->error && !ql_is_transient_error(queue->error))
+            writer->deferred_error = queue->error;
     }
     return fd >= 0;
 }
@@ -58,34 +58,35 @@ void ql_flush_due_frames(struct ql_writer *writer)
 void ql_flush_writer(struct ql_writer *writer, enum ql_urgency urgency)
 {
     bool was_sent = send_flushed(writer, urgency);
-    writer->steady.class = 0;
+    writer->fast.class = 0;
     ql_writer_stop_waiting(writer);
     writer->has_guessed_tail = writer->has_guessed_tail && writer->state;
     /* An error block may go on waiting for its rest. */
     if (writer->filter.preparer.merger.held_count && was_sent) {
         writer->state = QL_HOLDS_PIECES;
-        writer->seen_ms = 0;
+        writer->first_seen_ms = 0;
     }
-    ql_writer_settle(writer);
+    ql_writer_sync_claim(writer);
 }
 
 void ql_end_turn(struct ql_writer *writer, enum ql_urgency urgency)
 {
     ql_flush_writer(writer, urgency);
     ql_filter_interrupt(&writer->filter, &writer->context);
-    if (writer->state == QL_HOLDS_UNSEEN)
+    if (writer->state == QL_HOLDS_HIDDEN)
         ql_writer_stop_waiting(writer);
-    ql_writer_settle(writer);
+    ql_writer_sync_claim(writer);
     writer->has_guessed_tail = false;
 }
 
-void ql_turn_to(struct ql_writer *writer, struct ql_author *printer, const FILE *file, int fd, ql_fd_class class)
+void ql_writer_switch_to(struct ql_writer *writer, struct ql_author *printer, const FILE *file, int fd,
+                         ql_fd_class class)
 {
     bool is_other_log =
         ql_fd_destination(writer->class) != ql_fd_destination(class) || writer->context.stream != ql_fd_stream(class);
     /* Any thread may bring the rest of a buffer. */
-    bool is_buffers_rest = ql_is_tail(QL_PEEK(writer->state)) || QL_PEEK(writer->has_guessed_tail);
-    bool is_other_thread = QL_PEEK(writer->claim.printer) != printer && !is_buffers_rest;
+    bool continues_buffer = ql_is_tail(QL_PEEK(writer->state)) || QL_PEEK(writer->has_guessed_tail);
+    bool is_other_thread = QL_PEEK(writer->claim.printer) != printer && !continues_buffer;
     if (writer->class && (is_other_log || is_other_thread)) {
         ql_flush_writer(writer, QL_FLUSH_NOW);
         ql_filter_reset(&writer->filter);
@@ -95,15 +96,15 @@ void ql_turn_to(struct ql_writer *writer, struct ql_author *printer, const FILE 
     }
     /* The lines that a block waits for may have come from the printer's other source. */
     _Atomic(struct ql_writer *) *last = &printer->last_writers[ql_fd_stream(class)];
-    if (QL_PEEK(*last) != writer && !is_buffers_rest)
+    if (QL_PEEK(*last) != writer && !continues_buffer)
         ql_filter_end_block(&writer->filter);
     atomic_store_explicit(last, writer, memory_order_relaxed);
-    ql_writer_notice_eviction(writer);
+    ql_writer_check_eviction(writer);
     writer->file = file;
     writer->context.tid = QL_PEEK(printer->tid);
     atomic_store_explicit(&writer->claim.printer, printer, memory_order_release);
     atomic_store_explicit(&writer->claim.source, ql_source_of(writer, file), memory_order_release);
-    ql_writer_aim(writer, fd, class);
+    ql_writer_bind(writer, fd, class);
 }
 
 /*
@@ -117,11 +118,11 @@ static bool lock_for_flush(struct ql_writer *writer)
         if (ql_lock_take(&writer->lock, LOCK_STEP_MS))
             return true;
         struct ql_writer *sender = writer->sender;
-        enum ql_sending in_kernel = (sender ? sender : writer)->queue.in_kernel;
+        enum ql_send_mode in_flight = (sender ? sender : writer)->queue.in_flight;
         /* Text that is sent quietly, though, is what the host was told is written. */
-        if (in_kernel == QL_QUIETLY && !ql_state.hurries)
+        if (in_flight == QL_SEND_NO_SIGNAL && !ql_state.hurries)
             waited_ms = 0;
-        else if (waited_ms >= MAX_WAIT_FOR_KERNEL_MS && (in_kernel || ql_state.hurries))
+        else if (waited_ms >= MAX_WAIT_FOR_KERNEL_MS && (in_flight || ql_state.hurries))
             break;
     }
     return false;
@@ -137,12 +138,12 @@ static void flush_one(struct flush *flush, struct ql_writer *writer)
 {
     if (!lock_for_flush(writer))
         return;
-    bool is_meant = flush->fd == QL_ANY_FD ||
-                    (flush->urgency == QL_FLUSH_AT_END ? writer->class && ql_fd_leads_to(flush->fd, writer->class)
-                                                       : writer->fd == flush->fd);
-    if (is_meant) {
+    bool is_target = flush->fd == QL_ANY_FD ||
+                     (flush->urgency == QL_FLUSH_AT_END ? writer->class && ql_fd_leads_to(flush->fd, writer->class)
+                                                        : writer->fd == flush->fd);
+    if (is_target) {
         ql_flush_writer(writer, flush->urgency);
-        flush->error = flush->error ? flush->error : writer->late_error;
+        flush->error = flush->error ? flush->error : writer->deferred_error;
         writer->is_watched = writer->is_watched && writer->state == QL_HOLDS_PIECES;
     }
     ql_writer_unlist_if_idle(writer);
@@ -178,8 +179,8 @@ static void flush_bars_of(struct ql_log_screen *log)
     struct ql_writer *writer = author ? &author->writers[stream] : NULL;
     if (!writer || !lock_for_flush(writer))
         return;
-    if (ql_writer_update(writer)) {
-        ql_turn_to(writer, author, writer->file, log->fd, log->class);
+    if (ql_writer_refresh_config(writer)) {
+        ql_writer_switch_to(writer, author, writer->file, log->fd, log->class);
         /* Also where an edit has removed the thin since. */
         writer->context.screen = &log->screen;
         writer->filter.preparer.is_used = true;
@@ -222,8 +223,8 @@ int ql_flush(enum ql_scope scope, int fd, enum ql_urgency urgency)
 int ql_flush_and_wait(int fd, enum ql_urgency urgency)
 {
     int error = ql_flush(QL_ALL_THREADS, fd, urgency);
-    int backlogs_error = ql_backlog_finish(fd, urgency == QL_FLUSH_AT_END);
-    return error ? error : backlogs_error;
+    int backlog_error = ql_backlog_finish(fd, urgency == QL_FLUSH_AT_END);
+    return error ? error : backlog_error;
 }
 
 bool ql_author_retain(struct ql_author *author)

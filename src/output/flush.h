@@ -25,7 +25,8 @@ void ql_flush_writer(struct ql_writer *writer, enum ql_urgency urgency);
 void ql_end_turn(struct ql_writer *writer, enum ql_urgency urgency);
 
 /* Aims the locked writer at new text. What it holds of another source, or for another log, goes out first. */
-void ql_turn_to(struct ql_writer *writer, struct ql_author *printer, const FILE *file, int fd, ql_fd_class class);
+void ql_writer_switch_to(struct ql_writer *writer, struct ql_author *printer, const FILE *file, int fd,
+                         ql_fd_class class);
 
 /* Adds a user. False if it has none any more. */
 bool ql_author_retain(struct ql_author *author);

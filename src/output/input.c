@@ -14,10 +14,10 @@ static void show_prompt(struct ql_writer *writer)
     bool is_own = printer == ql_thread.authors[0] || printer == ql_thread.authors[1];
     if (!ql_lock_take(&writer->lock, is_own ? QL_WAIT_FOR_EVER : QL_NO_WAIT))
         return;
-    bool is_tail = ql_is_tail(writer->state) || writer->state == QL_HOLDS_LARGE_PIECE;
+    bool is_tail = ql_is_tail(writer->state) || writer->state == QL_HOLDS_LARGE_PARTIAL;
     bool is_left_to_timer = is_tail || (!is_own && writer->state == QL_HOLDS_PIECES);
     if (is_tail && !writer->is_watched)
-        writer->seen_ms = 0;
+        writer->first_seen_ms = 0;
     if (is_tail)
         ql_state.may_have_prompt = true;
     if (!is_left_to_timer || !ql_timer_watch(writer))

@@ -31,9 +31,9 @@ static uint64_t file_key(const struct ql_context *context, ql_span target)
         key = ql_hash_number(key, ql_run.inherited.numbers.rank);
     if (split == QL_SPLIT_PROCESS || ql_target_uses(target, QL_FIELD_PID) || ql_target_uses(target, QL_FIELD_PROGRAM))
         key = ql_hash_number(key, (uint64_t)ql_run.pid);
-    bool is_threads = target.length ? ql_target_uses(target, QL_FIELD_TID) || ql_target_uses(target, QL_FIELD_THREAD)
-                                    : split <= QL_SPLIT_THREAD;
-    return is_threads ? ql_hash_number(key, (uint64_t)context->tid) : key;
+    bool is_per_thread = target.length ? ql_target_uses(target, QL_FIELD_TID) || ql_target_uses(target, QL_FIELD_THREAD)
+                                       : split <= QL_SPLIT_THREAD;
+    return is_per_thread ? ql_hash_number(key, (uint64_t)context->tid) : key;
 }
 
 /*

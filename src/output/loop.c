@@ -79,10 +79,10 @@ static void send_copies(struct ql_writer *writer, const struct ql_line *line, co
 {
     for (unsigned i = 0; i < verdict->copy_count; i++) {
         const struct ql_rule *copy = verdict->copies[i]->rule;
-        bool has_it = verdict->fate == QL_MOVE && ql_is_same_file(copy, verdict->rule->rule);
+        bool is_duplicate = verdict->fate == QL_MOVE && ql_is_same_file(copy, verdict->rule->rule);
         for (unsigned earlier = 0; earlier < i; earlier++)
-            has_it |= ql_is_same_file(copy, verdict->copies[earlier]->rule);
-        if (!has_it)
+            is_duplicate |= ql_is_same_file(copy, verdict->copies[earlier]->rule);
+        if (!is_duplicate)
             send_to_file(writer, verdict->copies[i], line->bytes);
     }
 }
@@ -99,7 +99,7 @@ __attribute__((noinline)) static void note_no_hidden_log(struct ql_queue *queue)
 }
 
 /* A line that hidden.log cannot take shows. */
-static void keep_hidden(struct ql_writer *writer, const struct ql_line *line, struct ql_verdict *verdict,
+static void save_hidden(struct ql_writer *writer, const struct ql_line *line, struct ql_verdict *verdict,
                         struct ql_queue *queue)
 {
     if (ql_run.settings.files != QL_FILES_IN_FOLDER)
@@ -147,7 +147,7 @@ static void count_line(struct ql_writer *writer, ql_span text, const struct ql_v
 }
 
 /* A note goes between the lines before it and the line that it is about. */
-__attribute__((noinline)) static void give_notes(const struct ql_writer *writer, const struct ql_verdict *verdict,
+__attribute__((noinline)) static void emit_notes(const struct ql_writer *writer, const struct ql_verdict *verdict,
                                                  struct ql_queue *queue)
 {
     ql_queue_send(queue);
@@ -159,8 +159,8 @@ __attribute__((noinline)) static void give_notes(const struct ql_writer *writer,
                 verdict->retired->rule->source.file, verdict->retired->rule->source.number, ql_run.pid);
 }
 
-static void follow_auto(const struct ql_line *line, const struct ql_verdict *verdict, ql_log log,
-                        struct ql_queue *queue)
+static void emit_auto_note(const struct ql_line *line, const struct ql_verdict *verdict, ql_log log,
+                           struct ql_queue *queue)
 {
     if (verdict->fate == QL_HIDE && ql_auto_owes_note(line, verdict, log)) {
         ql_queue_send(queue);
@@ -189,19 +189,19 @@ __attribute__((noinline)) static void record(struct ql_writer *writer, const str
     ql_recorder_add_line(&writer->recorder, &writer->filter, &writer->context, line, delivery);
 }
 
-__attribute__((noinline)) static void carry_out(struct ql_writer *writer, struct ql_line *line,
-                                                struct ql_verdict *verdict, struct ql_queue *queue)
+__attribute__((noinline)) static void apply_verdict(struct ql_writer *writer, struct ql_line *line,
+                                                    struct ql_verdict *verdict, struct ql_queue *queue)
 {
     bool is_counted = line->has_own_verdict && !writer->is_dry;
     if (line->has_own_verdict && (verdict->limit_reopened || verdict->retired))
-        give_notes(writer, verdict, queue);
+        emit_notes(writer, verdict, queue);
     if (verdict->fate == QL_HIDE && ql_run.settings.hidden && !writer->is_dry)
-        keep_hidden(writer, line, verdict, queue);
+        save_hidden(writer, line, verdict, queue);
     if (line->is_in_doubt ||
         (verdict->fate == QL_SHOW && !line->ends_line && !writer->context.was_in_doubt && !ql_is_redraw(line->bytes)))
         ql_doubt_leave(line->subject.text);
     if (is_counted && line->reading)
-        follow_auto(line, verdict, ql_fd_log(writer->class), queue);
+        emit_auto_note(line, verdict, ql_fd_log(writer->class), queue);
     enum ql_outcome outcome = deliver(writer, line, verdict, queue);
     if (is_counted)
         count_line(writer, line->subject.text, verdict, outcome);
@@ -212,7 +212,7 @@ __attribute__((noinline)) static void carry_out(struct ql_writer *writer, struct
     show(writer, queue, ql_line_delivered(&writer->filter, line));
 }
 
-static void lend_functions(struct ql_context *context)
+static void set_callbacks(struct ql_context *context)
 {
     context->ask_limit = ql_ask_limit;
     context->find_limit = ql_find_limit;
@@ -225,15 +225,15 @@ const struct ql_verdict *ql_pass_line(struct ql_writer *writer, struct ql_reques
                                       struct ql_line *line)
 {
     QL_ASSERT(ql_lock_is_ours(&writer->lock));
-    lend_functions(&writer->context);
+    set_callbacks(&writer->context);
     if (!ql_next_line(&writer->filter, &writer->context, request, line))
         return NULL;
     struct ql_verdict *verdict = ql_judge_line(&writer->filter, &writer->context, line);
-    carry_out(writer, line, verdict, queue);
+    apply_verdict(writer, line, verdict, queue);
     return verdict;
 }
 
-static bool has_onlookers(const struct ql_writer *writer)
+static bool has_observers(const struct ql_writer *writer)
 {
     return writer->is_dry || ql_run.settings.blame || ql_run_has(QL_IS_RELAYED) || ql_is_watched() ||
            writer->config->waits;
@@ -241,7 +241,7 @@ static bool has_onlookers(const struct ql_writer *writer)
 
 bool ql_lines_need_only_verdicts(const struct ql_writer *writer)
 {
-    return !has_onlookers(writer) && !ql_records_lines(writer);
+    return !has_observers(writer) && !ql_records_lines(writer);
 }
 
 bool ql_count_flood_line(struct ql_writer *writer, ql_span bytes)
@@ -255,9 +255,9 @@ bool ql_count_flood_line(struct ql_writer *writer, ql_span bytes)
 }
 
 /* Whole, plain lines. Most only join the queue, or are only counted. Returns how many showed. */
-static uint64_t pass_plain_lines(struct ql_writer *writer, struct ql_input *input, struct ql_queue *queue)
+static uint64_t run_plain_lines(struct ql_writer *writer, struct ql_input *input, struct ql_queue *queue)
 {
-    bool is_unobserved = !has_onlookers(writer);
+    bool is_unobserved = !has_observers(writer);
     bool is_recorded = ql_records_lines(writer);
     uint64_t shown = 0;
     struct ql_line line;
@@ -273,14 +273,14 @@ static uint64_t pass_plain_lines(struct ql_writer *writer, struct ql_input *inpu
                    !ql_run.settings.hidden) {
             count_line(writer, line.subject.text, verdict, QL_WAS_HIDDEN);
         } else {
-            carry_out(writer, &line, verdict, queue);
+            apply_verdict(writer, &line, verdict, queue);
         }
         shown += verdict->fate == QL_SHOW;
     }
     return writer->context.passes_on ? 0 : shown;
 }
 
-__attribute__((noinline)) static void note_spared_data(struct ql_writer *writer, struct ql_queue *queue)
+__attribute__((noinline)) static void note_stdout_may_be_data(struct ql_writer *writer, struct ql_queue *queue)
 {
     writer->context.has_spared_data = false;
     if (*ql_shared_word(QL_SPARED_DATA_TOLD) || !ql_notes_have_a_place() || !ql_shared_is_first(QL_SPARED_DATA_TOLD))
@@ -290,16 +290,16 @@ __attribute__((noinline)) static void note_spared_data(struct ql_writer *writer,
             "stdout may be data, so --auto takes only bars and loggers' lines there; if it is a log, add 2>&1");
 }
 
-void ql_pass_lines(struct ql_writer *writer, struct ql_request *request, struct ql_queue *queue)
+void ql_loop_run(struct ql_writer *writer, struct ql_request *request, struct ql_queue *queue)
 {
     uint64_t shown = 0;
     struct ql_line line;
-    ql_span input = queue->lendable = request->input.rest;
+    ql_span input = queue->borrowable = request->input.rest;
     writer->recorder.has_input = input.length;
-    lend_functions(&writer->context);
-    struct ql_lock *turn = ql_has_bars(&writer->context) ? ql_auto_take_turn(&writer->context, queue->fd) : NULL;
+    set_callbacks(&writer->context);
+    struct ql_lock *bars_lock = ql_has_bars(&writer->context) ? ql_auto_take_turn(&writer->context, queue->fd) : NULL;
     for (;;) {
-        shown += pass_plain_lines(writer, &request->input, queue);
+        shown += run_plain_lines(writer, &request->input, queue);
         bool has_more =
             request->flush || (ql_queue_takes_more(queue) && ql_filter_may_give_line(&writer->filter, request));
         const struct ql_verdict *verdict = has_more ? ql_pass_line(writer, request, queue, &line) : NULL;
@@ -312,9 +312,9 @@ void ql_pass_lines(struct ql_writer *writer, struct ql_request *request, struct 
         !(writer->context.passes_on && !ql_traits.is_relay))
         ql_recorder_add_rest(&writer->filter, &writer->context, input, ql_is_private_log(writer->class));
     if (writer->context.has_spared_data && !writer->is_dry)
-        note_spared_data(writer, queue);
-    if (turn)
-        ql_lock_release(turn);
+        note_stdout_may_be_data(writer, queue);
+    if (bars_lock)
+        ql_lock_release(bars_lock);
     /* A frame may be waiting, and must show if a signal ends the process. */
     if (ql_has_bars(&writer->context))
         ql_signals_stand_by();
@@ -331,6 +331,6 @@ struct ql_writer *ql_dry_writer(struct ql_engine *engine, enum ql_stream stream,
     writer->is_dry = writer->knows_origin = true;
     writer->context.engine = engine;
     writer->context.thread_name = ql_span_of(name);
-    ql_queue_begin(&writer->queue, -1, 0, QL_NEVER);
+    ql_queue_begin(&writer->queue, -1, 0, QL_SEND_NEVER);
     return writer;
 }

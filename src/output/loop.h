@@ -11,7 +11,7 @@
 const struct ql_verdict *ql_pass_line(struct ql_writer *writer, struct ql_request *request, struct ql_queue *queue,
                                       struct ql_line *line);
 /* All of it; but input stays in the request once the queue takes no more. */
-void ql_pass_lines(struct ql_writer *writer, struct ql_request *request, struct ql_queue *queue);
+void ql_loop_run(struct ql_writer *writer, struct ql_request *request, struct ql_queue *queue);
 
 /* Whether its lines go into the process's record. */
 bool ql_records_lines(const struct ql_writer *writer);

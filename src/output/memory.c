@@ -24,27 +24,27 @@ struct ql_writer *ql_memory_open(enum ql_stream stream)
     struct ql_writer *writer = &author->writers[stream];
     struct ql_text origin = QL_TEXT(writer->origin);
     ql_text_add(&origin, ql_run.program);
-    ql_queue_begin(&writer->queue, -1, 0, QL_NEVER);
+    ql_queue_begin(&writer->queue, -1, 0, QL_SEND_NEVER);
     return writer;
 }
 
 static void pass_locked(struct ql_writer *writer, struct ql_request *request)
 {
-    if (!ql_writer_update(writer)) {
+    if (!ql_writer_refresh_config(writer)) {
         /* No rules are in force, though there may have been some when the held text came. */
         ql_queue_add(&writer->queue, ql_held_line(&writer->filter.joiner).bytes);
         ql_filter_reset(&writer->filter);
         ql_queue_add(&writer->queue, request->input.rest);
         return;
     }
-    ql_writer_aim(writer, -1, class_of(writer));
+    ql_writer_bind(writer, -1, class_of(writer));
     if (request->input.rest.length && (QL_PEEK(ql_config_needs) & QL_NEEDS_NAMES))
-        ql_writer_learn_name(writer);
-    ql_pass_lines(writer, request, &writer->queue);
+        ql_writer_refresh_name(writer);
+    ql_loop_run(writer, request, &writer->queue);
     writer->class = 0;
 }
 
-size_t ql_memory_pass(struct ql_writer *writer, struct ql_request request)
+size_t ql_memory_write(struct ql_writer *writer, struct ql_request request)
 {
     int saved_errno = errno;
     ql_upkeep();

@@ -25,17 +25,17 @@ ql_span ql_blame(struct ql_writer *writer, struct ql_queue *queue, ql_span bytes
 {
     ql_span text = ql_without_line_ends(bytes);
     size_t returns = (size_t)(text.bytes - bytes.bytes);
-    writer->is_blamed &= !returns;
-    if (!writer->is_blamed && !writer->context.passes_on && text.length > ql_leading_reset_length(text)) {
+    writer->has_blame_label &= !returns;
+    if (!writer->has_blame_label && !writer->context.passes_on && text.length > ql_leading_reset_length(text)) {
         ql_span name = ql_origin(&writer->context);
         ql_queue_add(queue, ql_span_first(bytes, returns));
         ql_queue_add(queue, QL_SPAN("["));
         ql_queue_add(queue, name.length ? name : QL_SPAN("?"));
         ql_queue_add(queue, QL_SPAN("] "));
         bytes = ql_span_from(bytes, returns);
-        writer->is_blamed = true;
+        writer->has_blame_label = true;
     }
-    writer->is_blamed &= !ql_span_ends(bytes, "\n") && !ql_span_ends(bytes, "\r");
+    writer->has_blame_label &= !ql_span_ends(bytes, "\n") && !ql_span_ends(bytes, "\r");
     return bytes;
 }
 
@@ -47,7 +47,7 @@ bool ql_origin_changes(const struct ql_call *call, char origin[QL_ORIGIN_BYTES])
     bool is_unknown = call->write->has_unknown_origin;
     /* For whole lines, the stack is walked only if a rule gets as far as asking. */
     writer->knows_origin =
-        holds_text || is_unknown || !ql_span_ends(ql_piece_at(call->write, call->length - 1, true), "\n");
+        holds_text || is_unknown || !ql_span_ends(ql_fragment_at(call->write, call->length - 1, true), "\n");
     if (writer->knows_origin && !is_unknown)
         find_origin(origin);
     return holds_text && origin[0] && writer->origin[0] && strcmp(origin, writer->origin) != 0 &&

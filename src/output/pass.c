@@ -11,38 +11,38 @@
 #include "output/timer.h"
 #include "process/signals.h"
 
-__attribute__((always_inline)) static inline void pass(struct ql_writer *writer, ql_span bytes, bool goes_on,
+__attribute__((always_inline)) static inline void feed(struct ql_writer *writer, ql_span bytes, bool goes_on,
                                                        enum ql_urgency flush, struct ql_call *call)
 {
     struct ql_request request = {{bytes, .goes_on = goes_on, .draws_display = call->starts_display}, .flush = flush};
-    ql_pass_lines(writer, &request, &call->writer->queue);
+    ql_loop_run(writer, &request, &call->writer->queue);
     call->taken += bytes.length - request.input.rest.length;
     if (request.input.line_count)
         ql_writer_set_state(writer, QL_HOLDS_NOTHING);
 }
 
-static void pass_unjudged(ql_span bytes, struct ql_call *call)
+static void queue_unjudged(ql_span bytes, struct ql_call *call)
 {
-    call->writer->queue.lendable = bytes;
+    call->writer->queue.borrowable = bytes;
     ql_queue_add(&call->writer->queue, bytes);
     call->taken += bytes.length;
 }
 
-__attribute__((always_inline)) static inline void pass_piece(struct ql_writer *writer, ql_span piece, bool is_last,
-                                                             struct ql_call *call)
+__attribute__((always_inline)) static inline void feed_fragment(struct ql_writer *writer, ql_span fragment,
+                                                                bool is_last, struct ql_call *call)
 {
-    ql_span text = ql_span_first(piece, call->data_from > call->taken ? call->data_from - call->taken : 0);
-    bool has_data = text.length < piece.length;
+    ql_span text = ql_span_first(fragment, call->data_from > call->taken ? call->data_from - call->taken : 0);
+    bool has_data = text.length < fragment.length;
     bool goes_on = (!is_last || call->end != QL_HOLDS_PIECES) && !ql_span_ends(text, "\n");
-    pass(writer, text, goes_on, has_data ? QL_FLUSH_UNJUDGED : QL_NO_FLUSH, call);
+    feed(writer, text, goes_on, has_data ? QL_FLUSH_UNJUDGED : QL_NO_FLUSH, call);
     /* A flush takes all of the text, even after the stream has refused some. */
     if (has_data)
-        pass_unjudged(ql_span_from(piece, text.length), call);
+        queue_unjudged(ql_span_from(fragment, text.length), call);
 }
 
 static void flush_in_place(struct ql_writer *writer, struct ql_call *call)
 {
-    pass(writer, QL_SPAN(""), false, ql_state.has_ended ? QL_FLUSH_AT_END : QL_FLUSH_IF_SEEN, call);
+    feed(writer, QL_SPAN(""), false, ql_state.has_ended ? QL_FLUSH_AT_END : QL_FLUSH_IF_SEEN, call);
     ql_writer_stop_waiting(writer);
 }
 
@@ -52,13 +52,14 @@ static bool may_hold(struct ql_writer *writer, enum ql_writer_state state)
     if (ql_is_tail(state))
         ql_state.has_buffered_tails = true;
     if (state != QL_HOLDS_TAIL || ql_state.input_waiters)
-        return !(state == QL_HOLDS_PIECES && ql_is_asked_too_often(writer->claim.printer)) && ql_timer_watch(writer);
+        return !(state == QL_HOLDS_PIECES && ql_has_too_many_flush_requests(writer->claim.printer)) &&
+               ql_timer_watch(writer);
     ql_signals_stand_by();
     return !ql_state.has_ended && !ql_traits.holds_nothing;
 }
 
 /* Decides what the writer's unfinished line waits for. What the host has flushed stays flushed, whatever joins it. */
-static void hold_the_rest(struct ql_writer *writer, struct ql_call *call)
+static void hold_partial_line(struct ql_writer *writer, struct ql_call *call)
 {
     struct ql_filter *filter = &writer->filter;
     enum ql_writer_state before = QL_PEEK(writer->state);
@@ -71,10 +72,10 @@ static void hold_the_rest(struct ql_writer *writer, struct ql_call *call)
     /* An error that waits for other ranks needs the timer, which would cut the line behind it. */
     if (state > QL_HOLDS_PIECES && filter->preparer.merger.held_count && call->write->route != QL_ANOTHER_PROCESS) {
         ql_merge_give_up(&filter->preparer.merger, &writer->context, &filter->preparer.pending);
-        pass(writer, QL_SPAN(""), false, QL_NO_FLUSH, call);
+        feed(writer, QL_SPAN(""), false, QL_NO_FLUSH, call);
     }
     if (state != before)
-        writer->seen_ms = 0;
+        writer->first_seen_ms = 0;
     ql_writer_set_state(writer, state);
     if (!state)
         ql_writer_stop_waiting(writer);
@@ -91,82 +92,82 @@ static struct ql_writer *writer_of_share(const struct ql_call *call, size_t inde
 }
 
 /* Each stays locked until its lines are sent, so that its held text cannot overtake them. */
-__attribute__((noinline)) static void lock_shares(const struct ql_call *call)
+__attribute__((noinline)) static void lock_share_writers(const struct ql_call *call)
 {
-    for (size_t i = 0; i < call->write->piece_count; i++) {
+    for (size_t i = 0; i < call->write->iov_count; i++) {
         struct ql_writer *writer = writer_of_share(call, i);
         if (!ql_lock_take(&writer->lock, QL_WAIT_FOR_EVER))
             continue;
         ql_writer_list(writer);
-        if (!ql_writer_update(writer)) {
+        if (!ql_writer_refresh_config(writer)) {
             ql_lock_release(&writer->lock);
             continue;
         }
-        ql_turn_to(writer, writer->author, call->write->file, call->write->fd, call->class);
+        ql_writer_switch_to(writer, writer->author, call->write->file, call->write->fd, call->class);
         writer->sender = call->writer;
     }
 }
 
-static void unlock_shares(const struct ql_call *call)
+static void unlock_share_writers(const struct ql_call *call)
 {
-    for (size_t i = 0; i < call->write->piece_count; i++) {
+    for (size_t i = 0; i < call->write->iov_count; i++) {
         struct ql_writer *writer = writer_of_share(call, i);
         if (QL_PEEK(writer->sender) != call->writer)
             continue;
         writer->sender = NULL;
-        ql_writer_settle(writer);
+        ql_writer_sync_claim(writer);
         ql_lock_release(&writer->lock);
     }
 }
 
-__attribute__((noinline)) static void pass_share(size_t index, struct ql_call *call)
+__attribute__((noinline)) static void feed_share(size_t index, struct ql_call *call)
 {
     struct ql_writer *writer = writer_of_share(call, index);
-    ql_span piece = ql_piece(call->write, index);
+    ql_span fragment = ql_fragment(call->write, index);
     /* A signal handler has interrupted the one who has its lock. */
     if (writer != call->writer && QL_PEEK(writer->sender) != call->writer) {
-        pass_unjudged(piece, call);
+        queue_unjudged(fragment, call);
         return;
     }
-    if (piece.length)
-        pass_piece(writer, piece, true, call);
+    if (fragment.length)
+        feed_fragment(writer, fragment, true, call);
     if (call->write->shares[index].ends_turn) {
         flush_in_place(writer, call);
         ql_filter_interrupt(&writer->filter, &writer->context);
         ql_writer_stop_waiting(writer);
-    } else if (piece.length) {
-        hold_the_rest(writer, call);
+    } else if (fragment.length) {
+        hold_partial_line(writer, call);
     }
 }
 
-__attribute__((noinline)) static void pass_pieces(struct ql_call *call)
+__attribute__((noinline)) static void feed_fragments(struct ql_call *call)
 {
     const struct ql_write *write = call->write;
     struct ql_writer *writer = call->writer;
-    for (size_t i = 0; i < write->piece_count && ql_queue_takes_more(&writer->queue); i++) {
-        ql_span piece = ql_span_first(ql_piece(write, i), call->length - call->taken);
+    for (size_t i = 0; i < write->iov_count && ql_queue_takes_more(&writer->queue); i++) {
+        ql_span fragment = ql_span_first(ql_fragment(write, i), call->length - call->taken);
         if (write->shares)
-            pass_share(i, call);
-        else if (piece.length)
-            pass_piece(writer, piece, call->taken + piece.length == call->length, call);
+            feed_share(i, call);
+        else if (fragment.length)
+            feed_fragment(writer, fragment, call->taken + fragment.length == call->length, call);
     }
     if (!write->shares && call->taken)
-        hold_the_rest(writer, call);
+        hold_partial_line(writer, call);
 }
 
-static void pass_whole_lines(struct ql_call *call)
+static void feed_whole_lines(struct ql_call *call)
 {
     struct ql_writer *writer = call->writer;
     const struct ql_filter *filter = &writer->filter;
-    pass(writer, ql_piece(call->write, 0), false, QL_NO_FLUSH, call);
+    feed(writer, ql_fragment(call->write, 0), false, QL_NO_FLUSH, call);
     bool leaves_nothing = call->taken == call->length && !filter->in_mid_line &&
                           !ql_preparer_has_lines(&filter->preparer) && !ql_has_bars(&writer->context);
     if (call->taken && !leaves_nothing)
-        hold_the_rest(writer, call);
+        hold_partial_line(writer, call);
 }
 
 /* Text from one library is not joined to another's, where a rule or --blame tells them apart. */
-__attribute__((noinline)) static void learn_origin(const struct ql_call *call)
+__attribute__((noinline)) static void update_origin(const struct ql_call *call)
 {
     struct ql_writer *writer = call->writer;
     char origin[QL_ORIGIN_BYTES] = "";
@@ -180,11 +181,11 @@ static void begin_queue(const struct ql_call *call)
 {
     const struct ql_write *write = call->write;
     struct ql_queue *queue = &call->writer->queue;
-    ql_queue_begin(queue, write->fd, call->class, write->is_not_cancellable ? QL_AS_HOST_RAW : QL_AS_HOST);
+    ql_queue_begin(queue, write->fd, call->class, write->is_not_cancellable ? QL_SEND_RAW : QL_SEND_AS_HOST);
     queue->finishes_short_writes = write->file;
     if (call->length > PIPE_BUF && !call->writer->filter.joiner.held_length && write->end != QL_HOLDS_TAIL &&
-        write->route != QL_ANOTHER_PROCESS && ql_span_ends(ql_piece_at(write, call->length - 1, true), "\n"))
-        ql_queue_keep_whole(queue, write->piece_count > 1);
+        write->route != QL_ANOTHER_PROCESS && ql_span_ends(ql_fragment_at(write, call->length - 1, true), "\n"))
+        ql_queue_keep_whole(queue, write->iov_count > 1);
     if (ql_has_backlog())
         queue->error = ql_backlog_send(write->fd, call->class, write);
 }
@@ -194,9 +195,10 @@ static bool ends_in_own_bytes(const struct ql_call *call, size_t end, size_t cou
 {
     ql_span unsent = ql_queue_text(&call->writer->queue);
     for (size_t done = 0, length; done < count; done += length) {
-        ql_span piece = ql_piece_at(call->write, end - done - 1, true);
-        length = ql_min(piece.length, count - done);
-        if (memcmp(piece.bytes + piece.length - length, unsent.bytes + unsent.length - done - length, length) != 0)
+        ql_span fragment = ql_fragment_at(call->write, end - done - 1, true);
+        length = ql_min(fragment.length, count - done);
+        if (memcmp(fragment.bytes + fragment.length - length, unsent.bytes + unsent.length - done - length, length) !=
+            0)
             return false;
     }
     return true;
@@ -229,42 +231,42 @@ __attribute__((noinline)) static void report_refusal(struct ql_call *call)
     ql_backlog_keep(queue, call->error);
 }
 
-void ql_pass_call(struct ql_call *call, bool shows_first_line)
+void ql_dispatch_call(struct ql_call *call, bool shows_first_line)
 {
     const struct ql_write *write = call->write;
     struct ql_writer *writer = call->writer;
     if (write->shares)
-        lock_shares(call);
+        lock_share_writers(call);
     if (QL_PEEK(ql_config_needs) & QL_NEEDS_NAMES)
-        ql_writer_learn_name(writer);
+        ql_writer_refresh_name(writer);
     if (QL_PEEK(ql_config_needs) & QL_NEEDS_CALLERS)
-        learn_origin(call);
+        update_origin(call);
     if (shows_first_line)
         ql_filter_pass_line(&writer->filter);
     begin_queue(call);
     bool is_direct = write->route == QL_SYSTEM_CALL && !writer->queue.error;
     /* Whole lines behind a whole line leave no tail, whichever buffer they come from. */
-    bool has_whole_lines = write->steady && !QL_PEEK(writer->state) && ql_span_ends(ql_piece(write, 0), "\n");
+    bool has_whole_lines = write->fast_writer && !QL_PEEK(writer->state) && ql_span_ends(ql_fragment(write, 0), "\n");
     if (is_direct && !has_whole_lines)
         ql_guess_buffer(call);
 
     if (!writer->queue.error && has_whole_lines)
-        pass_whole_lines(call);
+        feed_whole_lines(call);
     else if (!writer->queue.error)
-        pass_pieces(call);
+        feed_fragments(call);
     if (ql_queue_length(&writer->queue))
         ql_queue_send(&writer->queue);
 
     if (writer->queue.has_sent)
         writer->silent_writes = 0;
-    if (ql_is_passing_error(writer->queue.error))
+    if (ql_is_transient_error(writer->queue.error))
         report_refusal(call);
     else if (writer->queue.error)
         report_failure(call);
     if (is_direct)
         atomic_store_explicit(&writer->has_guessed_tail, ql_is_tail(QL_PEEK(writer->state)), memory_order_relaxed);
     if (write->shares)
-        unlock_shares(call);
+        unlock_share_writers(call);
     if (QL_PEEK(ql_state.may_hold_lines) || ql_own_record())
         ql_timer_watch_frames();
 }

@@ -5,6 +5,6 @@
 #include "output/call.h"
 
 /* With the call's writer locked and aimed. Sets `taken` and `error`. A first line that shows is not judged. */
-void ql_pass_call(struct ql_call *call, bool shows_first_line);
+void ql_dispatch_call(struct ql_call *call, bool shows_first_line);
 
 #endif

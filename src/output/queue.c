@@ -12,7 +12,7 @@
 #include "sys/next.h"
 #include "sys/os.h"
 
-enum { LARGEST_GATHERED_BYTES = 16 * 1024 * 1024 };
+enum { MAX_GATHERED_BYTES = 16 * 1024 * 1024 };
 
 static char *buffer_of(struct ql_queue *queue)
 {
@@ -24,42 +24,42 @@ void ql_queue_clear(struct ql_queue *queue)
     char *large = queue->large;
     queue->copied = queue->removed = queue->borrowed.length = 0;
     queue->large = NULL;
-    atomic_store_explicit(&queue->in_kernel, QL_NOT_SENDING, memory_order_relaxed);
+    atomic_store_explicit(&queue->in_flight, QL_NOT_SENDING, memory_order_relaxed);
     if (large)
         ql_unmap(large, queue->large_bytes);
 }
 
-void ql_queue_begin(struct ql_queue *queue, int fd, ql_fd_class class, enum ql_sending sending)
+void ql_queue_begin(struct ql_queue *queue, int fd, ql_fd_class class, enum ql_send_mode mode)
 {
     QL_ASSERT(!ql_queue_length(queue));
     queue->fd = fd;
     queue->class = class;
-    queue->sending = sending;
+    queue->mode = mode;
     queue->finishes_short_writes = false;
     /* Up to PIPE_BUF, a write to a pipe is not mixed with other processes'. */
     queue->chunk_bytes = class & QL_FD_REGULAR ? SIZE_MAX : PIPE_BUF;
     queue->copy_bytes = QL_QUEUE_BYTES;
-    queue->lendable.length = 0;
+    queue->borrowable.length = 0;
     queue->error = 0;
     queue->has_sent = false;
 }
 
-void ql_queue_keep_whole(struct ql_queue *queue, bool has_several_pieces)
+void ql_queue_keep_whole(struct ql_queue *queue, bool has_several_fragments)
 {
-    queue->chunk_bytes = queue->class & QL_FD_REGULAR ? SIZE_MAX : QL_LARGEST_CHUNK_BYTES;
-    queue->copy_bytes = has_several_pieces ? LARGEST_GATHERED_BYTES : QL_QUEUE_BYTES;
+    queue->chunk_bytes = queue->class & QL_FD_REGULAR ? SIZE_MAX : QL_MAX_CHUNK_BYTES;
+    queue->copy_bytes = has_several_fragments ? MAX_GATHERED_BYTES : QL_QUEUE_BYTES;
 }
 
 /* Returns a count, or -errno. */
 static inline ssize_t write_once(const struct ql_queue *queue, ql_span first, ql_span second)
 {
-    struct iovec pieces[] = {{(void *)first.bytes, first.length}, {(void *)second.bytes, second.length}};
-    if (queue->sending == QL_QUIETLY)
-        return ql_writev_quietly(queue->fd, pieces, 2);
-    if (queue->sending == QL_AS_MESSAGE)
+    struct iovec iov[] = {{(void *)first.bytes, first.length}, {(void *)second.bytes, second.length}};
+    if (queue->mode == QL_SEND_NO_SIGNAL)
+        return ql_writev_quietly(queue->fd, iov, 2);
+    if (queue->mode == QL_SEND_TO_SOCKET)
         return QL_SYSCALL(sendto, queue->fd, first.bytes, first.length, MSG_DONTWAIT | MSG_NOSIGNAL);
-    if (queue->sending == QL_AS_HOST_RAW)
-        return QL_SYSCALL(writev, queue->fd, pieces, 2);
+    if (queue->mode == QL_SEND_RAW)
+        return QL_SYSCALL(writev, queue->fd, iov, 2);
     /* Copied text may be what an earlier write accepted, so a cancellation acts only on a write that would block. */
     int cancel_state = PTHREAD_CANCEL_DISABLE;
     if (first.length && QL_PEEK(ql_traits.has_threads) &&
@@ -67,7 +67,7 @@ static inline ssize_t write_once(const struct ql_queue *queue, ql_span first, ql
          (first.length + second.length <= PIPE_BUF && ql_poll_one(queue->fd, POLLOUT, 0))))
         pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     ql_span only = first.length ? first : second;
-    ssize_t written = first.length && second.length ? QL_NEXT(writev)(queue->fd, pieces, 2)
+    ssize_t written = first.length && second.length ? QL_NEXT(writev)(queue->fd, iov, 2)
                                                     : QL_NEXT(write)(queue->fd, only.bytes, only.length);
     written = written < 0 ? -errno : written;
     if (cancel_state == PTHREAD_CANCEL_ENABLE)
@@ -76,7 +76,7 @@ static inline ssize_t write_once(const struct ql_queue *queue, ql_span first, ql
 }
 
 /* glog's colour reset behind a newline leaves no line open. */
-__attribute__((noinline)) static void note_open_line(ql_fd_class class, ql_span sent)
+__attribute__((noinline)) static void update_open_line(ql_fd_class class, ql_span sent)
 {
     size_t start = sent.length;
     while (start && sent.bytes[start - 1] != '\n' && sent.length - start < 32)
@@ -86,10 +86,10 @@ __attribute__((noinline)) static void note_open_line(ql_fd_class class, ql_span 
         ql_set_line_open(ql_fd_destination(class), is_open);
 }
 
-static void follow_open_line(ql_fd_class class, ql_span sent)
+static void track_open_line(ql_fd_class class, ql_span sent)
 {
     if (!ql_span_ends(sent, "\n") || ql_line_is_open(ql_fd_destination(class)))
-        note_open_line(class, sent);
+        update_open_line(class, sent);
 }
 
 void ql_queue_remove(struct ql_queue *queue, size_t count)
@@ -109,7 +109,7 @@ void ql_queue_remove_last(struct ql_queue *queue, size_t count)
         ql_queue_clear(queue);
 }
 
-__attribute__((noinline)) static void keep_the_rest(struct ql_queue *queue, ssize_t written)
+__attribute__((noinline)) static void handle_short_write(struct ql_queue *queue, ssize_t written)
 {
     if (written <= 0) {
         queue->error = written ? (int)-written : ENOSPC;
@@ -118,37 +118,37 @@ __attribute__((noinline)) static void keep_the_rest(struct ql_queue *queue, ssiz
     ql_queue_remove(queue, (size_t)written);
     /* A file that takes only a part is full. A second try learns the error, which the host has yet to meet. */
     if ((queue->class & QL_FD_REGULAR) && !queue->finishes_short_writes)
-        queue->sending = QL_QUIETLY;
-    if (!queue->finishes_short_writes && queue->sending != QL_QUIETLY)
+        queue->mode = QL_SEND_NO_SIGNAL;
+    if (!queue->finishes_short_writes && queue->mode != QL_SEND_NO_SIGNAL)
         queue->error = ql_blocks(queue->fd) ? EINTR : EAGAIN;
 }
 
 void ql_queue_send(struct ql_queue *queue)
 {
-    while (ql_queue_length(queue) && !queue->error && queue->sending != QL_NEVER) {
+    while (ql_queue_length(queue) && !queue->error && queue->mode != QL_SEND_NEVER) {
         ql_span copied = {buffer_of(queue), queue->copied};
-        follow_open_line(queue->class, queue->borrowed.length ? queue->borrowed : copied);
-        atomic_store_explicit(&queue->in_kernel, queue->sending, memory_order_relaxed);
+        track_open_line(queue->class, queue->borrowed.length ? queue->borrowed : copied);
+        atomic_store_explicit(&queue->in_flight, queue->mode, memory_order_relaxed);
         ssize_t written = write_once(queue, copied, queue->borrowed);
-        atomic_store_explicit(&queue->in_kernel, QL_NOT_SENDING, memory_order_relaxed);
+        atomic_store_explicit(&queue->in_flight, QL_NOT_SENDING, memory_order_relaxed);
         queue->has_sent |= written > 0;
         if (written == (ssize_t)ql_queue_length(queue))
             ql_queue_clear(queue);
         else
-            keep_the_rest(queue, written);
+            handle_short_write(queue, written);
     }
 }
 
-int ql_queue_send_some(struct ql_queue *queue, size_t most)
+int ql_queue_send_some(struct ql_queue *queue, size_t max_bytes)
 {
-    ql_span text = ql_span_first(ql_queue_text(queue), most);
+    ql_span text = ql_span_first(ql_queue_text(queue), max_bytes);
     /* Another process may get in between two writes. */
-    const char *newline = text.length == most ? memrchr(text.bytes, '\n', most) : NULL;
+    const char *newline = text.length == max_bytes ? memrchr(text.bytes, '\n', max_bytes) : NULL;
     text.length = newline ? (size_t)(newline + 1 - text.bytes) : text.length;
-    follow_open_line(queue->class, text);
+    track_open_line(queue->class, text);
     ssize_t written = write_once(queue, text, QL_SPAN(""));
     int error = written > 0 ? 0 : (written ? (int)-written : ENOSPC);
-    if (written == (ssize_t)ql_queue_length(queue) || (error && !ql_is_passing_error(error)))
+    if (written == (ssize_t)ql_queue_length(queue) || (error && !ql_is_transient_error(error)))
         ql_queue_clear(queue);
     else if (!error)
         ql_queue_remove(queue, (size_t)written);
@@ -170,10 +170,10 @@ static bool grow(struct ql_queue *queue, size_t needed)
 }
 
 /* With no memory left to keep text in, waiting for the stream is the only way not to lose it. */
-static void send_whatever_it_takes(struct ql_queue *queue)
+static void send_blocking(struct ql_queue *queue)
 {
-    while (ql_queue_length(queue) && queue->sending != QL_NEVER &&
-           (!queue->error || ql_is_passing_error(queue->error))) {
+    while (ql_queue_length(queue) && queue->mode != QL_SEND_NEVER &&
+           (!queue->error || ql_is_transient_error(queue->error))) {
         ql_poll_one(queue->fd, POLLOUT, -1);
         queue->error = 0;
         ql_queue_send(queue);
@@ -185,7 +185,7 @@ static void copy_borrowed(struct ql_queue *queue)
 {
     size_t needed = ql_queue_length(queue);
     if (queue->removed + needed > (queue->large ? queue->large_bytes : QL_QUEUE_BYTES) && !grow(queue, needed))
-        send_whatever_it_takes(queue);
+        send_blocking(queue);
     if (!queue->borrowed.length)
         return;
     memcpy(buffer_of(queue) + queue->copied, queue->borrowed.bytes, queue->borrowed.length);
@@ -208,8 +208,8 @@ __attribute__((noinline)) static void make_room(struct ql_queue *queue, size_t a
         copy_borrowed(queue);
 }
 
-__attribute__((noinline)) static void add_anything(struct ql_queue *queue, ql_span bytes, bool is_lent,
-                                                   bool is_adjacent)
+__attribute__((noinline)) static void add_slow(struct ql_queue *queue, ql_span bytes, bool is_borrowable,
+                                               bool is_adjacent)
 {
     size_t length = ql_queue_length(queue);
     if (!bytes.length)
@@ -220,22 +220,22 @@ __attribute__((noinline)) static void add_anything(struct ql_queue *queue, ql_sp
         queue->borrowed.length += bytes.length;
     else
         queue->borrowed = bytes;
-    if (!is_lent)
+    if (!is_borrowable)
         copy_borrowed(queue);
 }
 
 void ql_queue_add(struct ql_queue *queue, ql_span bytes)
 {
-    bool is_lent = (uintptr_t)bytes.bytes - (uintptr_t)queue->lendable.bytes < queue->lendable.length;
+    bool is_borrowable = (uintptr_t)bytes.bytes - (uintptr_t)queue->borrowable.bytes < queue->borrowable.length;
     bool is_adjacent =
-        is_lent && queue->borrowed.length && bytes.bytes == queue->borrowed.bytes + queue->borrowed.length;
+        is_borrowable && queue->borrowed.length && bytes.bytes == queue->borrowed.bytes + queue->borrowed.length;
     size_t length = ql_queue_length(queue);
     if (is_adjacent && length + bytes.length <= queue->chunk_bytes)
         queue->borrowed.length += bytes.length;
-    else if (is_lent && !length && !queue->error)
+    else if (is_borrowable && !length && !queue->error)
         queue->borrowed = bytes;
     else
-        add_anything(queue, bytes, is_lent, is_adjacent);
+        add_slow(queue, bytes, is_borrowable, is_adjacent);
 }
 
 ql_span ql_queue_text(struct ql_queue *queue)

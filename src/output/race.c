@@ -11,23 +11,23 @@
 
 /* Times are in microseconds. A wait of one costs a debt of its PRICE. */
 enum {
-    TURN_PRICE = 100,
-    TURN_ALLOWANCE = 200 * 1000, /* of which one wait may use a quarter */
-    RACE_PRICE = 20,
-    DEBT_TO_TRUST_RACERS = 1000 * 1000,
-    DEBT_TO_WAIT_NO_MORE = 10 * 1000 * 1000,
-    COST_OF_A_LOOK = 20,
-    FIRST_STEP = 50,
-    LONGEST_STEP = 1000,
-    BETWEEN_INQUIRIES = 4000,
-    ENOUGH_CPU = 1000,
-    WAIT_FOR_HELD_UP = 250 * 1000,
-    WAIT_FOR_TIMER = 1000 * 1000,
+    TURN_DEBT_FACTOR = 100,
+    TURN_BUDGET = 200 * 1000, /* of which one wait may use a quarter */
+    RACE_DEBT_FACTOR = 20,
+    DEBT_TO_SKIP_RACERS = 1000 * 1000,
+    MAX_RACE_DEBT = 10 * 1000 * 1000,
+    CHECK_COST = 20,
+    MIN_POLL_STEP = 50,
+    MAX_POLL_STEP = 1000,
+    PROBE_INTERVAL = 4000,
+    STARVED_CPU_TIME = 1000,
+    STALLED_TIMEOUT = 250 * 1000,
+    REMOTE_FLUSH_TIMEOUT = 1000 * 1000,
 };
 
-enum answer { IS_SILENT, RACES, IS_GONE };
+enum status { IS_SILENT, RACES, IS_GONE };
 
-struct rival {
+struct contender {
     struct ql_board *board;
     struct ql_claim_slot *slot;
     uint64_t owner;
@@ -47,16 +47,16 @@ static bool is_same_log(ql_fd_class call, ql_fd_class class)
     return call && ql_fd_destination(call) == ql_fd_destination(class);
 }
 
-static bool is_held_up(struct ql_thread_wait wait)
+static bool is_stalled(struct ql_thread_wait wait)
 {
     return wait.is_runnable ||
            (wait.futex && (wait.futex == stdio_locks[QL_STDOUT] || wait.futex == stdio_locks[QL_STDERR]));
 }
 
-bool ql_is_held_up(const struct ql_writer *writer)
+bool ql_is_stalled(const struct ql_writer *writer)
 {
     return is_same_log(writer->claim.printer->stdio_call, writer->class) ||
-           is_held_up(ql_thread_wait_of(writer->context.tid));
+           is_stalled(ql_thread_wait_of(writer->context.tid));
 }
 
 /* A sandbox may kill the process for the calls that a wait needs. */
@@ -77,24 +77,25 @@ static uint64_t with_more_debt(uint64_t repaid_at_us, uint64_t more)
 }
 
 /* Half of the allowance is kept for owners that are not yet known to take turns. */
-static uint64_t patience_for(const struct ql_meeting *meeting, const struct rival *rival)
+static uint64_t timeout_for(const struct ql_contention *contention, const struct contender *contender)
 {
-    uint64_t spent = debt_of(rival->board->first->table->repaid_at_us) / TURN_PRICE;
-    bool is_in_vain = rival->slot->takes_turns ? spent > TURN_ALLOWANCE / 2 : spent > TURN_ALLOWANCE - 4 * LONGEST_STEP;
-    bool has_ended = rival->claim && rival->claim->printer->has_ended;
-    bool is_in_debt = debt_of(meeting->author->repaid_at_us) > DEBT_TO_WAIT_NO_MORE;
-    return is_in_vain || has_ended || is_in_debt || ql_state.hurries || !may_wait() ? 0 : (TURN_ALLOWANCE - spent) / 4;
+    uint64_t spent = debt_of(contender->board->first->table->repaid_at_us) / TURN_DEBT_FACTOR;
+    bool is_over_budget =
+        contender->slot->takes_turns ? spent > TURN_BUDGET / 2 : spent > TURN_BUDGET - 4 * MAX_POLL_STEP;
+    bool has_ended = contender->claim && contender->claim->printer->has_ended;
+    bool is_in_debt = debt_of(contention->author->repaid_at_us) > MAX_RACE_DEBT;
+    return is_over_budget || has_ended || is_in_debt || ql_state.hurries || !may_wait() ? 0 : (TURN_BUDGET - spent) / 4;
 }
 
-bool ql_has_printed(const struct ql_meeting *meeting, const struct ql_claim_slot *slot)
+bool ql_has_printed(const struct ql_contention *contention, const struct ql_claim_slot *slot)
 {
-    return slot->is_printing || (meeting->has_number && (int)(slot->printed_at - meeting->number) >= 0);
+    return slot->is_printing || (contention->has_ticket && (int)(slot->printed_at - contention->ticket) >= 0);
 }
 
 /* Whether the rival's line was flushed from a FILE other than stdout. Only that FILE can continue it. */
-static bool is_of_own_file(const struct rival *rival)
+static bool is_of_own_file(const struct contender *contender)
 {
-    const FILE *source = rival->claim->source;
+    const FILE *source = contender->claim->source;
     return source != stdout && ql_find_file_source(source);
 }
 
@@ -102,69 +103,72 @@ static bool is_of_own_file(const struct rival *rival)
  * A rival that has called for a FILE of this log prints, though it may have to wait for the lock. A flush is no print,
  * but where the caller has the lock, the rival can get no further.
  */
-static enum answer look_at(const struct ql_meeting *meeting, const struct rival *rival)
+static enum status check(const struct ql_contention *contention, const struct contender *contender)
 {
-    bool is_gone = rival->slot->owner != rival->owner;
-    const struct ql_author *printer = rival->claim ? rival->claim->printer : NULL;
-    bool is_in_call = printer && printer != ql_thread.authors[0] && !is_of_own_file(rival) &&
-                      (is_same_log(printer->stdio_call, meeting->class) ||
-                       (meeting->holds_file && is_same_log(printer->stdio_flush, meeting->class)));
-    if (is_in_call || ql_has_printed(meeting, rival->slot))
+    bool is_gone = contender->slot->owner != contender->owner;
+    const struct ql_author *printer = contender->claim ? contender->claim->printer : NULL;
+    bool is_in_call = printer && printer != ql_thread.authors[0] && !is_of_own_file(contender) &&
+                      (is_same_log(printer->stdio_call, contention->class) ||
+                       (contention->holds_file && is_same_log(printer->stdio_flush, contention->class)));
+    if (is_in_call || ql_has_printed(contention, contender->slot))
         return RACES;
     return is_gone ? IS_GONE : IS_SILENT;
 }
 
-static enum answer watch(const struct ql_meeting *meeting, const struct rival *rival, uint64_t until_us)
+static enum status poll_contender(const struct ql_contention *contention, const struct contender *contender,
+                                  uint64_t until_us)
 {
-    enum answer answer;
-    for (uint64_t step = FIRST_STEP; (answer = look_at(meeting, rival)) == IS_SILENT && ql_true_us() < until_us;
-         step = ql_min(2 * step, LONGEST_STEP))
+    enum status status;
+    for (uint64_t step = MIN_POLL_STEP; (status = check(contention, contender)) == IS_SILENT && ql_true_us() < until_us;
+         step = ql_min(2 * step, MAX_POLL_STEP))
         ql_sleep_us(step);
-    return answer;
+    return status;
 }
 
-struct inquiry {
+struct probe {
     int tid;
     struct ql_thread_wait wait;
 };
 
-static void inquire(void *argument)
+static void probe_thread(void *argument)
 {
-    struct inquiry *inquiry = argument;
-    inquiry->wait = ql_thread_wait_of(inquiry->tid);
+    struct probe *probe = argument;
+    probe->wait = ql_thread_wait_of(probe->tid);
 }
 
 /* The kernel tells of a thread that lacks a processor, or that is at the FILE by a call which no hook sees. */
-static enum answer watch_thread(const struct ql_meeting *meeting, const struct rival *rival, uint64_t patience)
+static enum status poll_thread(const struct ql_contention *contention, const struct contender *contender,
+                               uint64_t timeout)
 {
-    struct inquiry inquiry = {(int)(uint32_t)rival->owner, {0}};
-    uint64_t cpu_ns = ql_thread_cpu_ns(inquiry.tid);
+    struct probe probe = {(int)(uint32_t)contender->owner, {0}};
+    uint64_t cpu_ns = ql_thread_cpu_ns(probe.tid);
     for (;;) {
-        enum answer answer = watch(meeting, rival, ql_true_us() + ql_min(patience, BETWEEN_INQUIRIES));
-        if (answer != IS_SILENT || rival->slot->kind != QL_CLAIMS_PIECE)
-            return answer;
-        ql_with_private_descriptors(STDERR_FILENO, inquire, &inquiry);
-        if (meeting->file && inquiry.wait.futex && inquiry.wait.futex == (uintptr_t)meeting->file->_lock &&
-            !is_of_own_file(rival))
+        enum status status = poll_contender(contention, contender, ql_true_us() + ql_min(timeout, PROBE_INTERVAL));
+        if (status != IS_SILENT || contender->slot->kind != QL_CLAIMS_PIECE)
+            return status;
+        ql_with_private_descriptors(STDERR_FILENO, probe_thread, &probe);
+        if (contention->file && probe.wait.futex && probe.wait.futex == (uintptr_t)contention->file->_lock &&
+            !is_of_own_file(contender))
             return RACES;
-        bool is_starved = is_held_up(inquiry.wait) && (ql_thread_cpu_ns(inquiry.tid) - cpu_ns) / 1000 < ENOUGH_CPU;
-        if (ql_true_us() - meeting->began_us >= (is_starved ? WAIT_FOR_HELD_UP : patience))
-            return look_at(meeting, rival);
+        bool is_starved = is_stalled(probe.wait) && (ql_thread_cpu_ns(probe.tid) - cpu_ns) / 1000 < STARVED_CPU_TIME;
+        if (ql_true_us() - contention->began_us >= (is_starved ? STALLED_TIMEOUT : timeout))
+            return check(contention, contender);
     }
 }
 
-static enum answer wait_for(struct ql_meeting *meeting, const struct rival *rival, uint64_t *waited_us)
+static enum status wait_for(struct ql_contention *contention, const struct contender *contender, uint64_t *waited_us)
 {
-    enum answer answer = look_at(meeting, rival);
-    uint64_t patience = answer == IS_SILENT && rival->slot->kind == QL_CLAIMS_PIECE ? patience_for(meeting, rival) : 0;
-    if (!patience)
-        return answer;
+    enum status status = check(contention, contender);
+    uint64_t timeout =
+        status == IS_SILENT && contender->slot->kind == QL_CLAIMS_PIECE ? timeout_for(contention, contender) : 0;
+    if (!timeout)
+        return status;
     uint64_t since_us = ql_true_us();
-    meeting->began_us = meeting->began_us ? meeting->began_us : since_us;
-    answer =
-        rival->claim ? watch_thread(meeting, rival, patience) : watch(meeting, rival, meeting->began_us + patience);
+    contention->began_us = contention->began_us ? contention->began_us : since_us;
+    status = contender->claim ? poll_thread(contention, contender, timeout)
+                              : poll_contender(contention, contender, contention->began_us + timeout);
     *waited_us = ql_true_us() - since_us;
-    return answer;
+    return status;
 }
 
 static bool has_died(int pid)
@@ -173,88 +177,89 @@ static bool has_died(int pid)
 }
 
 /* Only its own process can judge and send the text. A process that is stopped never does, so the wait has an end. */
-static void ask_timer_of(struct ql_meeting *meeting, const struct rival *rival)
+static void request_remote_flush(struct ql_contention *contention, const struct contender *contender)
 {
-    int pid = (int)(rival->owner >> 32);
-    uint64_t until_us = ql_true_us() + (ql_state.hurries ? 0 : WAIT_FOR_TIMER);
-    for (uint64_t step = FIRST_STEP; look_at(meeting, rival) == IS_SILENT; step = ql_min(2 * step, LONGEST_STEP)) {
-        if (rival->slot->kind == QL_CLAIMS_UNSEEN || has_died(pid) || ql_true_us() > until_us) {
-            ql_claim_evict(rival->board, rival->slot, rival->owner);
+    int pid = (int)(contender->owner >> 32);
+    uint64_t until_us = ql_true_us() + (ql_state.hurries ? 0 : REMOTE_FLUSH_TIMEOUT);
+    for (uint64_t step = MIN_POLL_STEP; check(contention, contender) == IS_SILENT;
+         step = ql_min(2 * step, MAX_POLL_STEP)) {
+        if (contender->slot->kind == QL_CLAIMS_UNSEEN || has_died(pid) || ql_true_us() > until_us) {
+            ql_claim_evict(contender->board, contender->slot, contender->owner);
             return;
         }
-        rival->slot->is_wanted = true;
+        contender->slot->is_wanted = true;
         ql_doorbell_ring(pid);
-        if (ql_would_refuse(meeting->fd)) {
-            meeting->is_refused = true;
+        if (ql_would_refuse(contention->fd)) {
+            contention->is_refused = true;
             return;
         }
         ql_sleep_us(step);
     }
 }
 
-static void settle_with(struct ql_meeting *meeting, const struct rival *rival)
+static void resolve_with(struct ql_contention *contention, const struct contender *contender)
 {
-    struct ql_claim_table *table = rival->board->first->table;
-    meeting->number = meeting->has_number ? meeting->number : ++table->meetings;
-    meeting->has_number = true;
-    bool is_first_to_wait = !atomic_exchange(&rival->slot->is_awaited, true);
+    struct ql_claim_table *table = contender->board->first->table;
+    contention->ticket = contention->has_ticket ? contention->ticket : ++table->meetings;
+    contention->has_ticket = true;
+    bool is_first_to_wait = !atomic_exchange(&contender->slot->is_awaited, true);
     uint64_t waited_us = 0;
-    enum answer answer = wait_for(meeting, rival, &waited_us);
-    if (answer == RACES) {
-        uint64_t cost = ql_min(waited_us + COST_OF_A_LOOK, TURN_ALLOWANCE / 4) * RACE_PRICE;
-        meeting->author->repaid_at_us = with_more_debt(meeting->author->repaid_at_us, cost);
-        ql_author_races(meeting->author, true);
-        if (!rival->claim && has_died((int)(rival->owner >> 32)))
-            ql_claim_evict(rival->board, rival->slot, rival->owner);
+    enum status status = wait_for(contention, contender, &waited_us);
+    if (status == RACES) {
+        uint64_t cost = ql_min(waited_us + CHECK_COST, TURN_BUDGET / 4) * RACE_DEBT_FACTOR;
+        contention->author->repaid_at_us = with_more_debt(contention->author->repaid_at_us, cost);
+        ql_author_set_racing(contention->author, true);
+        if (!contender->claim && has_died((int)(contender->owner >> 32)))
+            ql_claim_evict(contender->board, contender->slot, contender->owner);
         return;
     }
     if (is_first_to_wait && waited_us)
-        table->repaid_at_us = with_more_debt(table->repaid_at_us, waited_us * TURN_PRICE);
-    if (answer == IS_SILENT && rival->claim) {
-        ql_author_races(rival->claim->printer, false);
-        meeting->end_turn(meeting, rival->claim);
-    } else if (answer == IS_SILENT) {
-        ask_timer_of(meeting, rival);
+        table->repaid_at_us = with_more_debt(table->repaid_at_us, waited_us * TURN_DEBT_FACTOR);
+    if (status == IS_SILENT && contender->claim) {
+        ql_author_set_racing(contender->claim->printer, false);
+        contention->end_turn(contention, contender->claim);
+    } else if (status == IS_SILENT) {
+        request_remote_flush(contention, contender);
     }
 }
 
-static void meet(struct ql_meeting *meeting, struct ql_board *board, int index, bool is_for_backlogs)
+static void resolve_slot(struct ql_contention *contention, struct ql_board *board, int index, bool is_for_backlogs)
 {
     struct ql_claim_slot *slot = &board->table->slots[index];
-    struct rival rival = {board, slot, slot->owner, NULL};
-    if (!rival.owner || slot->log != meeting->log || (slot->kind == QL_CLAIMS_BACKLOG) != is_for_backlogs)
+    struct contender contender = {board, slot, slot->owner, NULL};
+    if (!contender.owner || slot->log != contention->log || (slot->kind == QL_CLAIMS_BACKLOG) != is_for_backlogs)
         return;
     /* A slot with this process's id and no claim was left by the program before an exec. */
-    if (rival.owner >> 32 == (uint64_t)ql_run.pid)
-        rival.claim = board->claims[index];
-    if (rival.claim && (!rival.claim->printer || rival.claim->source == meeting->source))
+    if (contender.owner >> 32 == (uint64_t)ql_run.pid)
+        contender.claim = board->claims[index];
+    if (contender.claim && (!contender.claim->printer || contender.claim->source == contention->source))
         return;
     /* A process that cannot wait still lets a hidden line know that its text has come between. */
-    if (!rival.claim && !may_wait()) {
+    if (!contender.claim && !may_wait()) {
         if (slot->kind == QL_CLAIMS_UNSEEN)
-            ql_claim_evict(board, slot, rival.owner);
+            ql_claim_evict(board, slot, contender.owner);
         return;
     }
-    if (!rival.claim || (int)(uint32_t)rival.owner != meeting->author->tid)
-        settle_with(meeting, &rival);
-    else if (!meeting->spares_own)
-        meeting->end_turn(meeting, rival.claim);
+    if (!contender.claim || (int)(uint32_t)contender.owner != contention->author->tid)
+        resolve_with(contention, &contender);
+    else if (!contention->skips_own_claims)
+        contention->end_turn(contention, contender.claim);
 }
 
-static void meet_all(struct ql_meeting *meeting, bool is_for_backlogs)
+static void resolve_slots(struct ql_contention *contention, bool is_for_backlogs)
 {
-    meeting->has_number = false;
-    for (struct ql_board *board = ql_board_of(meeting->log); board; board = board->next) {
-        bool trusts_racers = debt_of(meeting->author->repaid_at_us) > DEBT_TO_TRUST_RACERS;
-        unsigned slots = board->table->used & ~(trusts_racers ? board->table->racing : 0);
-        for (; slots && !meeting->is_refused; slots &= slots - 1)
-            meet(meeting, board, __builtin_ctz(slots), is_for_backlogs);
+    contention->has_ticket = false;
+    for (struct ql_board *board = ql_board_of(contention->log); board; board = board->next) {
+        bool skips_racers = debt_of(contention->author->repaid_at_us) > DEBT_TO_SKIP_RACERS;
+        unsigned slots = board->table->used & ~(skips_racers ? board->table->racing : 0);
+        for (; slots && !contention->is_refused; slots &= slots - 1)
+            resolve_slot(contention, board, __builtin_ctz(slots), is_for_backlogs);
     }
 }
 
 /* Backlogs come last, as a line that was sent ahead may have become one. */
-void ql_meet_claims(struct ql_meeting *meeting)
+void ql_resolve_claims(struct ql_contention *contention)
 {
-    meet_all(meeting, false);
-    meet_all(meeting, true);
+    resolve_slots(contention, false);
+    resolve_slots(contention, true);
 }

@@ -5,6 +5,6 @@
 #include "output/queue.h"
 
 /* Returns EAGAIN while text is left; else 0, or the error that dropped it. */
-int ql_send_what_fits(struct ql_queue *queue);
+int ql_send_nonblocking(struct ql_queue *queue);
 
 #endif

@@ -7,9 +7,9 @@
 #include "process/streams.h"
 
 /* For a write to a terminal: whether this process has switched it to its second screen, where no text is a line. */
-bool ql_draws_screen(const struct iovec *pieces, size_t count, ql_fd_class class);
+bool ql_uses_alternate_screen(const struct iovec *iov, size_t count, ql_fd_class class);
 
 /* Whether a write follows the one that hid the cursor. That is a live display's first frame, from any thread. */
-bool ql_starts_display(ql_span last_piece);
+bool ql_starts_display(ql_span last_fragment);
 
 #endif

@@ -34,12 +34,12 @@ static bool may_continue_in(const struct ql_writer *holder, const struct ql_writ
     if (!own->state)
         return holder->has_guessed_tail || holder->claim.printer == call->author;
     return holder->has_guessed_tail && !own->has_guessed_tail &&
-           ql_is_full_buffer(ql_total_length(call->write), QL_PYTHONS_SIZE);
+           ql_is_full_buffer(ql_total_length(call->write), QL_PYTHON_BUFFER_SIZE);
 }
 
 static bool has_labelled_line(const struct ql_write *write)
 {
-    for (ql_span rest = ql_total_length(write) ? ql_piece(write, 0) : QL_SPAN(""); rest.length;)
+    for (ql_span rest = ql_total_length(write) ? ql_fragment(write, 0) : QL_SPAN(""); rest.length;)
         if (ql_outer_label_of(ql_span_split(&rest, '\n')).length)
             return true;
     return false;
@@ -54,24 +54,24 @@ static struct ql_author *author_of_direct_write(const struct ql_call *call)
     enum ql_stream stream = ql_fd_stream(call->class);
     struct ql_author *caller = call->author;
     if (ql_run.buffering != QL_BUFFERED || ql_thread.handler_depth || !ql_is_torchrun() ||
-        !(ql_repeats_ranks(caller->tid, stream) || has_labelled_line(call->write)))
+        !(ql_forwards_ranks(caller->tid, stream) || has_labelled_line(call->write)))
         return caller;
     struct ql_author *shared = ql_state.torchruns_authors[stream];
     if (shared)
         return shared;
-    struct ql_author *made = ql_author_new();
-    if (!made)
+    struct ql_author *created = ql_author_new();
+    if (!created)
         return caller;
-    if (atomic_compare_exchange_strong(&ql_state.torchruns_authors[stream], &shared, made))
-        return made;
-    ql_author_release(made);
+    if (atomic_compare_exchange_strong(&ql_state.torchruns_authors[stream], &shared, created))
+        return created;
+    ql_author_release(created);
     return shared;
 }
 
 void ql_find_writer(struct ql_call *call)
 {
     const struct ql_write *write = call->write;
-    if (write->route == QL_STDIO_BUFFER_OUT) {
+    if (write->route == QL_BUFFERED_STDIO) {
         const struct ql_file_source *source = write->shares ? NULL : ql_find_file_source(write->file);
         struct ql_author *author = write->shares ? call->author : source ? source->author : add_file(write->file);
         call->writer = author ? &author->writers[QL_BUFFERED_WRITER] : NULL;
@@ -82,15 +82,16 @@ void ql_find_writer(struct ql_call *call)
     struct ql_writer *own = &call->author->writers[ql_fd_stream(call->class)];
     struct ql_writer *holder = ql_state.guessed_tails[ql_fd_stream(call->class)];
     bool may_continue = holder && holder != own && write->route == QL_SYSTEM_CALL && may_continue_in(holder, own, call);
-    call->lender = may_continue && ql_author_retain(holder->author) ? holder->author : NULL;
-    call->writer = call->lender ? holder : own;
+    call->tail_owner = may_continue && ql_author_retain(holder->author) ? holder->author : NULL;
+    call->writer = call->tail_owner ? holder : own;
 }
 
 /*
  * Whether two writes surely have one source. A buffer is known by its address, but Python uses a text's memory again
  * for any other. There os.write and the buffer even share their last call, and differ only in the depth of the stack.
  */
-static bool is_same_source(const struct ql_trace *last, const struct ql_trace *next, bool follows_full, bool is_full)
+static bool is_same_source(const struct ql_write_site *last, const struct ql_write_site *next, bool follows_full,
+                           bool is_full)
 {
     if (last->caller == next->caller &&
         (follows_full ? is_full : ql_run.buffering == QL_BUFFERED && last->stack == next->stack))
@@ -105,13 +106,13 @@ static enum ql_writer_state end_by_size(const struct ql_call *call, bool follows
 {
     bool may_be_uneven = ql_run.buffering != QL_UNBUFFERED && !(call->class & QL_FD_TERMINAL);
     /* A handler's large write ends in a piece like any other: its thread would take a tail for its own. */
-    if (!ql_is_full_buffer(call->length, may_be_uneven ? QL_PYTHONS_SIZE : QL_ONLY_ROUND) || ql_thread.handler_depth ||
-        (!follows_full && ql_find_in_pieces(call->write, '\n') == QL_NOT_FOUND))
+    if (!ql_is_full_buffer(call->length, may_be_uneven ? QL_PYTHON_BUFFER_SIZE : QL_ONLY_ROUND) ||
+        ql_thread.handler_depth || (!follows_full && ql_find_in_write(call->write, '\n') == QL_NOT_FOUND))
         return QL_HOLDS_PIECES;
     /* Outside Python, a large write of uneven size is as likely a thread's own text. */
-    bool is_pythons_buffer = ql_run.buffering == QL_BUFFERED && ql_fd_stream(call->class) == QL_STDOUT;
-    if (!is_pythons_buffer && !ql_is_full_buffer(call->length, QL_ONLY_ROUND))
-        return QL_HOLDS_LARGE_PIECE;
+    bool is_python_buffer = ql_run.buffering == QL_BUFFERED && ql_fd_stream(call->class) == QL_STDOUT;
+    if (!is_python_buffer && !ql_is_full_buffer(call->length, QL_ONLY_ROUND))
+        return QL_HOLDS_LARGE_PARTIAL;
     /* A slow job fills its buffer once an hour, and other ranks would tear half a line in a shared log. */
     return call->class & QL_FD_STANDS_APART ? QL_HOLDS_LIKELY_TAIL : QL_HOLDS_TAIL;
 }
@@ -120,8 +121,8 @@ void ql_guess_buffer(struct ql_call *call)
 {
     struct ql_writer *writer = call->writer;
     /* A write is described in its hook's frame, so its address tells the depth of the stack. */
-    struct ql_trace trace = {ql_piece(call->write, 0), call->write->caller, call->write};
-    bool follows_full = QL_PEEK(writer->has_guessed_tail) || QL_PEEK(writer->state) == QL_HOLDS_LARGE_PIECE;
+    struct ql_write_site trace = {ql_fragment(call->write, 0), call->write->caller, call->write};
+    bool follows_full = QL_PEEK(writer->has_guessed_tail) || QL_PEEK(writer->state) == QL_HOLDS_LARGE_PARTIAL;
     call->end = end_by_size(call, follows_full);
     bool may_have_buffer = follows_full || ql_is_tail(call->end) || ql_run.buffering == QL_BUFFERED;
     if (may_have_buffer && !is_same_source(&writer->last_write, &trace, follows_full, call->end != QL_HOLDS_PIECES))
@@ -130,7 +131,7 @@ void ql_guess_buffer(struct ql_call *call)
 }
 
 /* The buffer outlives the thread that filled it, and so must that thread's writer. */
-void ql_offer_guessed_tail(struct ql_writer *writer, enum ql_stream stream)
+void ql_publish_guessed_tail(struct ql_writer *writer, enum ql_stream stream)
 {
     if (QL_PEEK(ql_state.guessed_tails[stream]) == writer || !ql_author_retain(writer->author))
         return;
@@ -153,10 +154,10 @@ void ql_buffer_was_flushed(const FILE *file)
         }
         if (ql_is_tail(writer->state) && !writer->has_guessed_tail) {
             writer->state = QL_HOLDS_PIECES;
-            writer->seen_ms = 0;
+            writer->first_seen_ms = 0;
             if (!ql_timer_watch(writer))
                 ql_flush_writer(writer, QL_FLUSH_IF_SEEN);
-            ql_writer_settle(writer);
+            ql_writer_sync_claim(writer);
         }
         ql_lock_release(&writer->lock);
     }

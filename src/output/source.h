@@ -12,8 +12,8 @@ enum { QL_BUFFER_UNIT_BYTES = 1024 };
 
 /* From which length on a write that has no round size is taken for a full buffer too. */
 enum ql_uneven_size {
-    QL_ANY_READ = 1024,     /* a read from a pipe may end anywhere */
-    QL_PYTHONS_SIZE = 4000, /* Python writes a little less than its buffer holds */
+    QL_ANY_READ = 1024,           /* a read from a pipe may end anywhere */
+    QL_PYTHON_BUFFER_SIZE = 4000, /* Python writes a little less than its buffer holds */
     QL_ONLY_ROUND = INT32_MAX,
 };
 
@@ -25,7 +25,7 @@ void ql_find_writer(struct ql_call *call);
 /* For a direct write, with its writer locked: finds out whether it continues a full buffer, and whether it is one. */
 void ql_guess_buffer(struct ql_call *call);
 /* After that write, with no writer locked. */
-void ql_offer_guessed_tail(struct ql_writer *writer, enum ql_stream stream);
+void ql_publish_guessed_tail(struct ql_writer *writer, enum ql_stream stream);
 
 /* The host has flushed the FILE, or all for NULL, so the tails are now unfinished lines like any other. */
 void ql_buffer_was_flushed(const FILE *file);

@@ -15,44 +15,45 @@
 
 #define INLINED __attribute__((always_inline)) static inline
 
-void ql_writer_become_steady(const struct ql_call *call)
+void ql_fast_path_enable(const struct ql_call *call)
 {
     const struct ql_write *write = call->write;
     struct ql_writer *writer = call->writer;
-    bool has_one_source = !call->lender && !write->shares && write->route != QL_ANOTHER_PROCESS && !ql_may_pass_on();
+    bool has_one_source =
+        !call->tail_owner && !write->shares && write->route != QL_ANOTHER_PROCESS && !ql_may_forward();
     /* The class is checked after the news was read, so a steady writer vouches for its descriptor's class. */
     bool is_current = ql_fd_classes_are_current() && ql_fd_last_class(write->fd) == call->class;
     bool needs_printer = QL_PEEK(ql_config_needs) & (QL_NEEDS_NAMES | QL_NEEDS_CALLERS);
     /* In Python without -u, even a short write may have another source than the last. */
     bool needs_guess = write->route == QL_SYSTEM_CALL && ql_run.buffering == QL_BUFFERED;
     bool is_recorded = ql_records_lines(writer);
-    writer->steady = (struct ql_steadiness){
+    writer->fast = (struct ql_fast_state){
         .class = has_one_source && is_current ? call->class : 0,
-        .news = call->news,
+        .generation = call->generation,
         .lines_need_only_verdicts = ql_lines_need_only_verdicts(writer),
-        .pieces_only_join = !needs_printer && !needs_guess && (!is_recorded || ql_own_record()),
-        .records_pieces = is_recorded,
+        .may_hold_fragments = !needs_printer && !needs_guess && (!is_recorded || ql_own_record()),
+        .records_fragments = is_recorded,
     };
 }
 
 /* Whether no refusal, signal, note or live display needs a closer look at this thread's writes. */
-INLINED bool is_calm(void)
+INLINED bool process_allows_fast_path(void)
 {
     return QL_LIKELY(!ql_has_backlog() && !QL_PEEK(ql_state.was_told_to_end) &&
                      !QL_PEEK(ql_state.has_just_hidden_cursor) && !QL_PEEK(ql_notes_are_queued));
 }
 
 /* The writer that this thread printed through last, locked, if it is steady for this write. Else NULL. */
-INLINED struct ql_writer *lock_steady_writer(int fd, ql_fd_class class, ql_span bytes, const FILE *file)
+INLINED struct ql_writer *lock_fast_writer(int fd, ql_fd_class class, ql_span bytes, const FILE *file)
 {
     struct ql_author *author = ql_thread.authors[0];
     struct ql_writer *writer = author ? QL_PEEK(author->last_writers[ql_fd_stream(class)]) : NULL;
-    if (!QL_LIKELY(writer && bytes.bytes && bytes.length - 1 < QL_MATCHED_BYTES && is_calm() &&
+    if (!QL_LIKELY(writer && bytes.bytes && bytes.length - 1 < QL_MATCHED_BYTES && process_allows_fast_path() &&
                    ql_lock_take(&writer->lock, QL_NO_WAIT)))
         return NULL;
-    if (QL_LIKELY(writer->steady.class == class && writer->fd == fd && writer->file == file &&
+    if (QL_LIKELY(writer->fast.class == class && writer->fd == fd && writer->file == file &&
                   QL_PEEK(writer->claim.printer) == author && writer->config == QL_PEEK(ql_current_config) &&
-                  writer->steady.news == ql_news() && !ql_may_follow_held_text(author, writer, class)))
+                  writer->fast.generation == ql_output_generation() && !ql_may_need_turn(author, writer, class)))
         return writer;
     ql_lock_release(&writer->lock);
     return NULL;
@@ -61,38 +62,38 @@ INLINED struct ql_writer *lock_steady_writer(int fd, ql_fd_class class, ql_span 
 INLINED void release(struct ql_writer *writer)
 {
     ql_lock_release(&writer->lock);
-    ql_author_has_written(ql_thread.authors[0]);
+    ql_author_after_write(ql_thread.authors[0]);
 }
 
 /* The timer knows the writer from its last unfinished line. Only a line's first piece has to make a claim. */
-INLINED bool holds_piece(struct ql_writer *writer, ql_span bytes)
+INLINED bool try_hold_fragment(struct ql_writer *writer, ql_span bytes)
 {
     enum ql_writer_state state = QL_PEEK(writer->state);
     if (bytes.bytes[bytes.length - 1] == '\n' ||
-        !QL_LIKELY(writer->steady.pieces_only_join && bytes.length < QL_BUFFER_UNIT_BYTES &&
+        !QL_LIKELY(writer->fast.may_hold_fragments && bytes.length < QL_BUFFER_UNIT_BYTES &&
                    QL_PEEK(ql_state.may_have_prompt) && ql_timer_watches(writer)))
         return false;
     bool may_hold = state ? state == QL_HOLDS_PIECES && ql_claim_renew(&writer->claim)
-                          : !ql_is_asked_too_often(ql_thread.authors[0]);
+                          : !ql_has_too_many_flush_requests(ql_thread.authors[0]);
     if (!may_hold || ++writer->silent_writes >= QL_SILENT_WRITES_PER_CHECK ||
         !ql_filter_holds_piece(&writer->filter, &writer->context, bytes))
         return false;
     if (!state) {
-        writer->seen_ms = 0;
+        writer->first_seen_ms = 0;
         ql_writer_set_state(writer, QL_HOLDS_PIECES);
-        ql_writer_settle(writer);
+        ql_writer_sync_claim(writer);
     }
-    if (writer->steady.records_pieces)
+    if (writer->fast.records_fragments)
         ql_recorder_add_unfinished(ql_held_line(&writer->filter.joiner).bytes);
     return true;
 }
 
-bool ql_hold_piece(int fd, ql_fd_class class, ql_span bytes, const FILE *file)
+bool ql_fast_hold(int fd, ql_fd_class class, ql_span bytes, const FILE *file)
 {
-    struct ql_writer *writer = lock_steady_writer(fd, class, bytes, file);
+    struct ql_writer *writer = lock_fast_writer(fd, class, bytes, file);
     if (!writer)
         return false;
-    if (!holds_piece(writer, bytes)) {
+    if (!try_hold_fragment(writer, bytes)) {
         ql_lock_release(&writer->lock);
         return false;
     }
@@ -114,7 +115,7 @@ static ssize_t write_untouched(int fd, ql_span line, bool finishes_short_writes)
 }
 
 /* Whether the loop may simply be given the bytes. A terminal's codes, or a NUL, need a look before that. */
-static bool suits_loop(const struct ql_writer *writer, ql_span bytes)
+static bool may_skip_checks(const struct ql_writer *writer, ql_span bytes)
 {
     ql_span text = {bytes.bytes, bytes.length - (bytes.bytes[bytes.length - 1] == '\n')};
     bool is_whole_for_log = text.length < bytes.length && !(writer->class & (QL_FD_TERMINAL | QL_FD_STANDS_APART));
@@ -122,33 +123,33 @@ static bool suits_loop(const struct ql_writer *writer, ql_span bytes)
            (is_whole_for_log || writer->context.engine->prefilter.scanner->find_control(text) == text.length);
 }
 
-struct ql_shortcut ql_take_shortcut(int fd, ql_fd_class class, ql_span bytes, const FILE *file, const void *caller)
+struct ql_fast_result ql_fast_write(int fd, ql_fd_class class, ql_span bytes, const FILE *file, const void *caller)
 {
     pthread_testcancel();
-    struct ql_writer *writer = lock_steady_writer(fd, class, bytes, file);
+    struct ql_writer *writer = lock_fast_writer(fd, class, bytes, file);
     if (!writer)
-        return (struct ql_shortcut){0};
-    if (holds_piece(writer, bytes)) {
-        writer->last_write = (struct ql_trace){bytes, caller, NULL};
+        return (struct ql_fast_result){0};
+    if (try_hold_fragment(writer, bytes)) {
+        writer->last_write = (struct ql_write_site){bytes, caller, NULL};
         release(writer);
-        return (struct ql_shortcut){.written = (ssize_t)bytes.length};
+        return (struct ql_fast_result){.written = (ssize_t)bytes.length};
     }
     writer->context.now_ms = ql_steady_ms();
-    bool needs_all_steps =
+    bool needs_slow_path =
         writer->context.now_ms >= ql_config_due_ms() || ++writer->silent_writes >= QL_SILENT_WRITES_PER_CHECK;
-    if (QL_LIKELY(!needs_all_steps) && !QL_PEEK(writer->state) && writer->steady.lines_need_only_verdicts) {
+    if (QL_LIKELY(!needs_slow_path) && !QL_PEEK(writer->state) && writer->fast.lines_need_only_verdicts) {
         if (ql_count_flood_line(writer, bytes)) {
             release(writer);
-            return (struct ql_shortcut){.written = (ssize_t)bytes.length};
+            return (struct ql_fast_result){.written = (ssize_t)bytes.length};
         }
         if (!ql_line_is_open(ql_fd_destination(class)) && ql_filter_ignores(&writer->filter, &writer->context, bytes)) {
             writer->silent_writes = 0;
             release(writer);
-            return (struct ql_shortcut){.written = write_untouched(fd, bytes, file)};
+            return (struct ql_fast_result){.written = write_untouched(fd, bytes, file)};
         }
     }
-    if (!needs_all_steps && suits_loop(writer, bytes))
-        return (struct ql_shortcut){.steady = writer};
+    if (!needs_slow_path && may_skip_checks(writer, bytes))
+        return (struct ql_fast_result){.fast_writer = writer};
     ql_lock_release(&writer->lock);
-    return (struct ql_shortcut){0};
+    return (struct ql_fast_result){0};
 }

@@ -15,25 +15,25 @@
 #include "shm/header.h"
 
 /* Changes with anything that those steps go by, be it in this process or in the run. No writer is steady after that. */
-static inline uint64_t ql_news(void)
+static inline uint64_t ql_output_generation(void)
 {
     return ql_shared_news() + QL_PEEK(ql_state.changes);
 }
 
 /* With the writer locked and just aimed. */
-void ql_writer_become_steady(const struct ql_call *call);
+void ql_fast_path_enable(const struct ql_call *call);
 
-struct ql_shortcut {
-    ssize_t written;          /* as write returns it, or 0 if ql_write is still to be called */
-    struct ql_writer *steady; /* then for that write's `steady` */
+struct ql_fast_result {
+    ssize_t written;               /* as write returns it, or 0 if ql_write is still to be called */
+    struct ql_writer *fast_writer; /* then for that write's `steady` */
 };
 
 /*
  * For a write that is a cancellation point, and that is neither a full buffer of stdio's nor cut into shares. `file`
  * and `caller` are as in ql_write. `class` is the last that was known, and the thread is in no signal handler.
  */
-struct ql_shortcut ql_take_shortcut(int fd, ql_fd_class class, ql_span bytes, const FILE *file, const void *caller);
+struct ql_fast_result ql_fast_write(int fd, ql_fd_class class, ql_span bytes, const FILE *file, const void *caller);
 /* Only the first of the three, for text that an unbuffered FILE is about to get. False if it was not taken. */
-bool ql_hold_piece(int fd, ql_fd_class class, ql_span bytes, const FILE *file);
+bool ql_fast_hold(int fd, ql_fd_class class, ql_span bytes, const FILE *file);
 
 #endif

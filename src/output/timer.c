@@ -23,20 +23,20 @@
 
 enum {
     TICK_MS = 10,
-    PATIENCE_MS = 60, /* with a tick on each side and the coarse clock's error, within 100 ms */
+    PARTIAL_TIMEOUT_MS = 60, /* with a tick on each side and the coarse clock's error, within 100 ms */
     /* A server that waits for its next request must have answered the last, within 10 ms. */
     QUICK_TICK_MS = 2,
-    PATIENCE_FOR_REPLY_MS = 4,
-    PATIENCE_FOR_LIKELY_TAIL_MS = 5000,
-    PATIENCE_FOR_HELD_UP_MS = 3000,
+    REPLY_TIMEOUT_MS = 4,
+    LIKELY_TAIL_TIMEOUT_MS = 5000,
+    STALLED_TIMEOUT_MS = 3000,
     IDLE_MS = 500,
     /* A bar that moves shows its own frame by then. After as long again, any writer of its log shows it. */
-    PATIENCE_FOR_FRAME_MS = 50,
+    FRAME_GRACE_MS = 50,
     /* To send a piece for another process takes a tenth of this. In deeper debt, a thread's pieces go out at once. */
-    MS_PER_ASKING = 3,
+    DEBT_PER_REQUEST_MS = 3,
     MAX_DEBT_MS = 1000,
 };
-#define FOR_EVER UINT64_MAX
+#define NO_TIMEOUT UINT64_MAX
 
 /* When it must next wake with no text held: for a frame, or to save the records. 0 if never. */
 static uint64_t next_due_ms(void)
@@ -46,32 +46,32 @@ static uint64_t next_due_ms(void)
     return frame_ms && (!records_ms || frame_ms < records_ms) ? frame_ms : records_ms;
 }
 
-static uint64_t patience_for(const struct ql_writer *writer)
+static uint64_t timeout_for(const struct ql_writer *writer)
 {
-    bool is_awaited = ql_state.input_waiters > 0;
-    bool stands_apart = writer->class & QL_FD_STANDS_APART;
-    if (writer->state == QL_HOLDS_NOTHING || writer->state == QL_HOLDS_UNSEEN)
-        return FOR_EVER;
-    if (is_awaited && stands_apart && writer->state != QL_HOLDS_TAIL)
-        return PATIENCE_FOR_REPLY_MS;
-    if (is_awaited || writer->state == QL_HOLDS_PIECES)
-        return PATIENCE_MS;
-    return writer->state == QL_HOLDS_TAIL ? FOR_EVER : PATIENCE_FOR_LIKELY_TAIL_MS;
+    bool awaits_input = ql_state.input_waiters > 0;
+    bool may_be_data = writer->class & QL_FD_STANDS_APART;
+    if (writer->state == QL_HOLDS_NOTHING || writer->state == QL_HOLDS_HIDDEN)
+        return NO_TIMEOUT;
+    if (awaits_input && may_be_data && writer->state != QL_HOLDS_TAIL)
+        return REPLY_TIMEOUT_MS;
+    if (awaits_input || writer->state == QL_HOLDS_PIECES)
+        return PARTIAL_TIMEOUT_MS;
+    return writer->state == QL_HOLDS_TAIL ? NO_TIMEOUT : LIKELY_TAIL_TIMEOUT_MS;
 }
 
 static bool is_due(struct ql_writer *writer, uint64_t now_ms)
 {
-    uint64_t patience_ms = patience_for(writer);
-    if (patience_ms == FOR_EVER) {
+    uint64_t timeout_ms = timeout_for(writer);
+    if (timeout_ms == NO_TIMEOUT) {
         writer->is_watched = false;
         return false;
     }
-    if (!writer->seen_ms) {
-        writer->seen_ms = now_ms;
-        writer->seen_cpu_ns = ql_thread_cpu_ns(writer->context.tid);
+    if (!writer->first_seen_ms) {
+        writer->first_seen_ms = now_ms;
+        writer->first_seen_cpu_ns = ql_thread_cpu_ns(writer->context.tid);
     }
     /* Behind a full pipe nobody would see it, and its thread would have to wait for this one. */
-    return (ql_claim_is_wanted(&writer->claim) || now_ms - writer->seen_ms >= patience_ms) &&
+    return (ql_claim_is_wanted(&writer->claim) || now_ms - writer->first_seen_ms >= timeout_ms) &&
            ql_poll_one(writer->fd, POLLOUT, 0);
 }
 
@@ -79,13 +79,13 @@ static bool is_due(struct ql_writer *writer, uint64_t now_ms)
 static bool gets_more_time(const struct ql_writer *writer)
 {
     const struct ql_claim_slot *slot = writer->claim.slot;
-    if (ql_steady_ms() - writer->seen_ms > PATIENCE_FOR_HELD_UP_MS || (slot && slot->is_wanted && slot->takes_turns))
+    if (ql_steady_ms() - writer->first_seen_ms > STALLED_TIMEOUT_MS || (slot && slot->is_wanted && slot->takes_turns))
         return false;
     return (slot && slot->is_printing) ||
-           (ql_thread_cpu_ns(writer->context.tid) - writer->seen_cpu_ns <= QL_NS_PER_MS && ql_is_held_up(writer));
+           (ql_thread_cpu_ns(writer->context.tid) - writer->first_seen_cpu_ns <= QL_NS_PER_MS && ql_is_stalled(writer));
 }
 
-static void flush_unless_held_up(void *argument)
+static void flush_unless_stalled(void *argument)
 {
     struct ql_writer *writer = argument;
     if (gets_more_time(writer))
@@ -93,8 +93,9 @@ static void flush_unless_held_up(void *argument)
     if (ql_claim_is_wanted(&writer->claim)) {
         struct ql_author *printer = writer->claim.printer;
         uint64_t now_ms = ql_steady_ms();
-        printer->asked_until_ms = (printer->asked_until_ms > now_ms ? printer->asked_until_ms : now_ms) + MS_PER_ASKING;
-        ql_author_races(printer, false);
+        printer->request_debt_until_ms =
+            (printer->request_debt_until_ms > now_ms ? printer->request_debt_until_ms : now_ms) + DEBT_PER_REQUEST_MS;
+        ql_author_set_racing(printer, false);
         ql_end_turn(writer, QL_FLUSH_IF_SEEN);
     } else {
         ql_flush_writer(writer, ql_state.input_waiters ? QL_FLUSH_AS_PROMPT : QL_FLUSH_IF_SEEN);
@@ -103,9 +104,9 @@ static void flush_unless_held_up(void *argument)
 
 static bool has_due_frame(const struct ql_writer *writer, uint64_t now_ms)
 {
-    uint64_t due_ms = ql_writer_due_ms(writer);
+    uint64_t due_ms = ql_writer_frame_due_ms(writer);
     return due_ms &&
-           now_ms >= due_ms + PATIENCE_FOR_FRAME_MS * (writer->context.screen->source == &writer->context ? 1UL : 2) &&
+           now_ms >= due_ms + FRAME_GRACE_MS * (writer->context.screen->source == &writer->context ? 1UL : 2) &&
            !ql_line_is_open(ql_fd_destination(writer->class)) && ql_poll_one(writer->fd, POLLOUT, 0);
 }
 
@@ -115,7 +116,7 @@ static void flush_due_frames(void *writer)
 }
 
 /* Returns whether there was anything to look at. */
-static bool look_at_writers(void)
+static bool check_writers(void)
 {
     bool was_needed = ql_has_backlog();
     ql_backlog_retry();
@@ -125,7 +126,7 @@ static bool look_at_writers(void)
             continue;
         /* Judging may open files: the counters, a log, /proc. */
         if (writer->is_watched && is_due(writer, ql_steady_ms()))
-            ql_with_private_descriptors(writer->fd > 2 ? writer->fd : 2, flush_unless_held_up, writer);
+            ql_with_private_descriptors(writer->fd > 2 ? writer->fd : 2, flush_unless_stalled, writer);
         if (has_due_frame(writer, ql_steady_ms()))
             ql_with_private_descriptors(writer->fd > 2 ? writer->fd : 2, flush_due_frames, writer);
         ql_writer_unlist_if_idle(writer);
@@ -146,7 +147,7 @@ static bool is_needed(void)
 }
 
 /* How long it may sleep where only a frame waits. A frame stays overdue while its log is full or in mid-line. */
-static uint64_t sleep_for_frames(void)
+static uint64_t idle_sleep_ms(void)
 {
     uint64_t now_ms = ql_steady_ms();
     uint64_t due_ms = next_due_ms();
@@ -162,11 +163,11 @@ static void tick_until_idle(void)
     int seen = *doorbell;
     for (uint64_t idle_ms = 0; (idle_ms < IDLE_MS || next_due_ms()) && !ql_state.timer_pauses;) {
         uint64_t tick_ms = ql_state.input_waiters ? QUICK_TICK_MS : TICK_MS;
-        idle_ms = look_at_writers() ? 0 : idle_ms + tick_ms;
+        idle_ms = check_writers() ? 0 : idle_ms + tick_ms;
         /* Its saves then tell other machines that a silent job is still there. */
         if (idle_ms >= IDLE_MS && ql_own_record() && ql_shared_folder_is_joinable())
             ql_state.timer_may_stay = ql_thread_count() > 2;
-        tick_ms = idle_ms >= IDLE_MS ? sleep_for_frames() : tick_ms;
+        tick_ms = idle_ms >= IDLE_MS ? idle_sleep_ms() : tick_ms;
         struct timespec tick = {(time_t)(tick_ms / 1000), (long)(tick_ms % 1000 * QL_NS_PER_MS)};
         QL_SYSCALL(futex, doorbell, FUTEX_WAIT, seen, &tick);
         ql_state.timer_sleeps_until_ms = 0;
@@ -206,13 +207,13 @@ static bool start(void)
     return is_started;
 }
 
-bool ql_is_asked_too_often(const struct ql_author *author)
+bool ql_has_too_many_flush_requests(const struct ql_author *author)
 {
-    uint64_t until_ms = QL_PEEK(author->asked_until_ms);
+    uint64_t until_ms = QL_PEEK(author->request_debt_until_ms);
     return until_ms && until_ms > ql_steady_ms() + MAX_DEBT_MS;
 }
 
-bool ql_timer_watch_slowly(struct ql_writer *writer)
+bool ql_timer_watch_slow(struct ql_writer *writer)
 {
     ql_signals_stand_by();
     writer->is_watched = true;
@@ -265,9 +266,9 @@ void ql_timer_resume(void)
 }
 
 /* Where frames wait and it will not return by itself, it stays if the host has other threads anyway. */
-static void leave_if_idle(bool returns, bool shows_frames)
+static void stop_if_idle(bool will_restart, bool shows_frames)
 {
-    if (!thread.last_tid || is_needed() || (!returns && ql_auto_due_ms() && ql_thread_count() > 2))
+    if (!thread.last_tid || is_needed() || (!will_restart && ql_auto_due_ms() && ql_thread_count() > 2))
         return;
     if (shows_frames && ql_auto_due_ms())
         ql_flush_bars(QL_ANY_FD);
@@ -277,7 +278,7 @@ static void leave_if_idle(bool returns, bool shows_frames)
 }
 
 /* Python counts its threads after the fork, so there only a later write starts the timer again. */
-static bool returns_after_fork(void)
+static bool restarts_after_fork(void)
 {
     return !ql_span_starts(ql_run.program, "python");
 }
@@ -288,21 +289,21 @@ void ql_timer_before_fork(void)
     uint64_t due_ms = ql_auto_due_ms();
     /* The host may hang before that write. Once in a period is enough, or a fork at each step would show every frame.
      */
-    bool shows_frames = due_ms && !returns_after_fork() && ql_steady_ms() >= next_frames_ms;
+    bool shows_frames = due_ms && !restarts_after_fork() && ql_steady_ms() >= next_frames_ms;
     if (shows_frames)
         next_frames_ms = due_ms;
-    leave_if_idle(returns_after_fork(), shows_frames);
+    stop_if_idle(restarts_after_fork(), shows_frames);
 }
 
 void ql_timer_after_fork_in_parent(void)
 {
-    if (returns_after_fork() || (!ql_state.timer_runs && ql_records_due_ms() && ql_thread_count() > 1))
+    if (restarts_after_fork() || (!ql_state.timer_runs && ql_records_due_ms() && ql_thread_count() > 1))
         ql_timer_watch_frames();
 }
 
 void ql_timer_before_raw_exit(void)
 {
-    leave_if_idle(false, true);
+    stop_if_idle(false, true);
 }
 
 void ql_timer_after_fork(void)

@@ -9,7 +9,7 @@
 #include "output/backlog.h"
 #include "output/writer.h"
 
-bool ql_timer_watch_slowly(struct ql_writer *writer);
+bool ql_timer_watch_slow(struct ql_writer *writer);
 
 static inline bool ql_timer_watches(const struct ql_writer *writer)
 {
@@ -19,14 +19,14 @@ static inline bool ql_timer_watches(const struct ql_writer *writer)
 /* With the writer locked and in its new state. False if nobody will look at it: flush its text at once. */
 static inline bool ql_timer_watch(struct ql_writer *writer)
 {
-    return ql_timer_watches(writer) || ql_timer_watch_slowly(writer);
+    return ql_timer_watches(writer) || ql_timer_watch_slow(writer);
 }
 
 /* After a write that may have left a frame waiting, or a record to save. */
 void ql_timer_watch_frames(void);
 
 /* Whether other processes take turns with it so often that holding its pieces would slow them down. */
-bool ql_is_asked_too_often(const struct ql_author *author);
+bool ql_has_too_many_flush_requests(const struct ql_author *author);
 
 /* Makes it look now, and starts it if there is anything to do. */
 void ql_timer_wake(void);

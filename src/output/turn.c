@@ -6,14 +6,14 @@
 #include "output/author.h"
 #include "output/flush.h"
 
-static void end_rivals_turn(struct ql_meeting *meeting, struct ql_claim *claim)
+static void end_contenders_turn(struct ql_contention *contention, struct ql_claim *claim)
 {
-    struct ql_turn *turn = (struct ql_turn *)meeting;
+    struct ql_turn *turn = (struct ql_turn *)contention;
     struct ql_writer *writer = (struct ql_writer *)(void *)((char *)claim - offsetof(struct ql_writer, claim));
     if (!ql_lock_take(&writer->lock, QL_WAIT_FOR_EVER))
         return;
-    if (claim->slot && !ql_has_printed(meeting, claim->slot)) {
-        bool is_data = turn->may_be_data && !writer->file && writer->context.tid != meeting->author->tid;
+    if (claim->slot && !ql_has_printed(contention, claim->slot)) {
+        bool is_data = turn->may_be_data && !writer->file && writer->context.tid != contention->author->tid;
         ql_end_turn(writer, is_data ? QL_FLUSH_UNJUDGED : QL_FLUSH_IF_SEEN);
         turn->continues_line |= is_data;
     }
@@ -23,7 +23,7 @@ static void end_rivals_turn(struct ql_meeting *meeting, struct ql_claim *claim)
 /* A writer for another log is not even locked, as that log may be stuck. */
 static bool is_for_same_log(const struct ql_turn *turn, const struct ql_writer *writer)
 {
-    return writer && writer != turn->writer && QL_PEEK(writer->log) == turn->meeting.log;
+    return writer && writer != turn->writer && QL_PEEK(writer->log) == turn->contention.log;
 }
 
 static bool holds_text_for(const struct ql_writer *writer, uint32_t log)
@@ -35,9 +35,9 @@ static bool holds_text_for(const struct ql_writer *writer, uint32_t log)
 /* The buffer is only a guess, so its tail stays ahead of other text on its stream. Python's buffer is no guess. */
 static struct ql_writer *guessed_tail_before(const struct ql_turn *turn)
 {
-    struct ql_writer *holder = QL_PEEK(ql_state.guessed_tails[ql_fd_stream(turn->meeting.class)]);
-    bool is_pythons = ql_run.buffering == QL_BUFFERED && turn->meeting.file;
-    return is_for_same_log(turn, holder) && QL_PEEK(holder->has_guessed_tail) && !is_pythons ? holder : NULL;
+    struct ql_writer *holder = QL_PEEK(ql_state.guessed_tails[ql_fd_stream(turn->contention.class)]);
+    bool is_python_buffer = ql_run.buffering == QL_BUFFERED && turn->contention.file;
+    return is_for_same_log(turn, holder) && QL_PEEK(holder->has_guessed_tail) && !is_python_buffer ? holder : NULL;
 }
 
 __attribute__((noinline)) bool ql_author_holds_text(const struct ql_author *author, const struct ql_writer *except,
@@ -53,24 +53,24 @@ static void end_line(const struct ql_turn *turn, struct ql_writer *writer, bool 
 {
     if (!ql_lock_take(&writer->lock, QL_WAIT_FOR_EVER))
         return;
-    bool is_meant = is_tail ? writer->has_guessed_tail
-                            : !ql_is_tail(writer->state) && writer->context.tid == turn->meeting.author->tid;
-    if (is_meant && is_for_same_log(turn, writer))
+    bool is_target = is_tail ? writer->has_guessed_tail
+                             : !ql_is_tail(writer->state) && writer->context.tid == turn->contention.author->tid;
+    if (is_target && is_for_same_log(turn, writer))
         ql_end_turn(writer, QL_FLUSH_IF_SEEN);
     ql_lock_release(&writer->lock);
 }
 
 void ql_take_turn(struct ql_turn *turn)
 {
-    struct ql_writer *own = turn->meeting.author->writers;
+    struct ql_writer *own = turn->contention.author->writers;
     struct ql_writer *tail = guessed_tail_before(turn);
     if (tail)
         end_line(turn, tail, true);
-    for (size_t i = 0; i < QL_WRITER_COUNT && !turn->meeting.spares_own; i++)
-        if (&own[i] != turn->writer && holds_text_for(&own[i], turn->meeting.log))
+    for (size_t i = 0; i < QL_WRITER_COUNT && !turn->contention.skips_own_claims; i++)
+        if (&own[i] != turn->writer && holds_text_for(&own[i], turn->contention.log))
             end_line(turn, &own[i], false);
-    turn->meeting.end_turn = end_rivals_turn;
-    ql_meet_claims(&turn->meeting);
+    turn->contention.end_turn = end_contenders_turn;
+    ql_resolve_claims(&turn->contention);
 }
 
 static void with_claim(struct ql_writer *writer, void (*change)(struct ql_writer *))
@@ -83,9 +83,9 @@ static void with_claim(struct ql_writer *writer, void (*change)(struct ql_writer
 
 void ql_take_turn_to_print(struct ql_turn *turn)
 {
-    with_claim(turn->writer, ql_writer_prints);
+    with_claim(turn->writer, ql_writer_mark_printing);
     ql_take_turn(turn);
-    with_claim(turn->writer, ql_writer_settle);
+    with_claim(turn->writer, ql_writer_sync_claim);
 }
 
 void ql_take_turn_for_child(void)

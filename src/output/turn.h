@@ -5,10 +5,10 @@
 #include "output/race.h"
 
 struct ql_turn {
-    struct ql_meeting meeting; /* first, so that its function reaches the rest */
-    struct ql_writer *writer;  /* that the new text is for; NULL before a child starts */
-    bool may_be_data;          /* a line that threads write by turns is then not judged */
-    bool continues_line;       /* set if it is such a line */
+    struct ql_contention contention; /* first, so that its function reaches the rest */
+    struct ql_writer *writer;        /* that the new text is for; NULL before a child starts */
+    bool may_be_data;                /* a line that threads write by turns is then not judged */
+    bool continues_line;             /* set if it is such a line */
 };
 
 /* `file` is the one that the text comes through, or NULL. */
@@ -23,8 +23,8 @@ static inline struct ql_turn ql_turn_for(struct ql_author *author, struct ql_wri
 bool ql_author_holds_text(const struct ql_author *author, const struct ql_writer *except, uint32_t log);
 
 /* False where ql_take_turn has nothing to do and no tail of the host's own waits, as for most writes. */
-__attribute__((always_inline)) static inline bool
-ql_may_follow_held_text(const struct ql_author *author, const struct ql_writer *writer, ql_fd_class class)
+__attribute__((always_inline)) static inline bool ql_may_need_turn(const struct ql_author *author,
+                                                                   const struct ql_writer *writer, ql_fd_class class)
 {
     const struct ql_writer *holder = QL_PEEK(ql_state.guessed_tails[ql_fd_stream(class)]);
     unsigned states = QL_PEEK(author->writers[QL_STDOUT].state) + QL_PEEK(author->writers[QL_STDERR].state) +

@@ -22,8 +22,8 @@
 /* The host's own write is then made, so that it meets the real error. With every line hidden, it never would. */
 static bool stream_is_broken(struct ql_writer *writer, ql_fd_class class, int fd)
 {
-    if (writer->late_error) {
-        writer->late_error = 0;
+    if (writer->deferred_error) {
+        writer->deferred_error = 0;
         return writer->class == class && !writer->filter.joiner.held_length;
     }
     if (++writer->silent_writes < QL_SILENT_WRITES_PER_CHECK)
@@ -34,7 +34,7 @@ static bool stream_is_broken(struct ql_writer *writer, ql_fd_class class, int fd
 }
 
 /* With no timer, a backlog would have to be waited for. So a stream that does not block gets only what it can take. */
-static void limit_to_room(struct ql_call *call)
+static void limit_to_writable(struct ql_call *call)
 {
     /* A sandbox may kill the process for asking, but hardly a host that has met a refusal, and so must ask too. */
     if (ql_has_seccomp_filter() && !ql_state.backlogs[0])
@@ -49,21 +49,21 @@ static void limit_to_room(struct ql_call *call)
 
 static size_t find_data(const struct ql_call *call)
 {
-    size_t offset = call->class & QL_FD_STANDS_APART ? ql_find_in_pieces(call->write, '\0') : QL_NOT_FOUND;
+    size_t offset = call->class & QL_FD_STANDS_APART ? ql_find_in_write(call->write, '\0') : QL_NOT_FOUND;
     return offset < call->length ? ql_line_start(call->write, offset) : call->length;
 }
 
 static bool has_callers_text(const struct ql_call *call)
 {
     const struct ql_write *write = call->write;
-    for (size_t i = 0; write->shares && i < write->piece_count; i++)
-        if (write->shares[i].author == call->author && write->pieces[i].iov_len)
+    for (size_t i = 0; write->shares && i < write->iov_count; i++)
+        if (write->shares[i].author == call->author && write->iov[i].iov_len)
             return true;
     return !write->shares;
 }
 
 /* Node's and tokio's pools write data with whichever thread is free. */
-static bool may_be_a_pools_data(const struct ql_call *call)
+static bool may_be_thread_pool_data(const struct ql_call *call)
 {
     return (call->class & QL_FD_STANDS_APART) && call->write->route == QL_SYSTEM_CALL &&
            ql_run.buffering == QL_BUFFERING_UNKNOWN && !(QL_PEEK(ql_config_needs) & QL_NEEDS_THREADS_APART);
@@ -75,17 +75,17 @@ static bool take_turn(struct ql_call *call, struct ql_turn *turn)
     struct ql_writer *writer = call->writer;
     bool is_printing = has_callers_text(call);
     if (is_printing && QL_PEEK(writer->claim.slot))
-        ql_writer_prints(writer);
+        ql_writer_mark_printing(writer);
     bool brings_data = call->data_from < call->length;
-    if (!brings_data && !ql_may_follow_held_text(call->author, writer, call->class))
+    if (!brings_data && !ql_may_need_turn(call->author, writer, call->class))
         return true;
     ql_lock_release(&writer->lock);
     /* std::cerr flushes std::cout before each piece. The text of racers that goes out so must not cut its line. */
-    turn->meeting.spares_own = !is_printing && (call->author->flushes_first || ql_is_racer(call->author));
-    turn->meeting.holds_file = call->write->file;
-    turn->may_be_data = may_be_a_pools_data(call);
+    turn->contention.skips_own_claims = !is_printing && (call->author->flushes_first || ql_is_racer(call->author));
+    turn->contention.holds_file = call->write->file;
+    turn->may_be_data = may_be_thread_pool_data(call);
     ql_take_turn(turn);
-    if (turn->meeting.is_refused)
+    if (turn->contention.is_refused)
         call->error = EAGAIN;
     else if (brings_data)
         ql_flush_before_data(writer);
@@ -107,11 +107,11 @@ static void release_writer(const struct ql_call *call)
 {
     struct ql_writer *writer = call->writer;
     if (QL_PEEK(writer->state) || QL_PEEK(writer->claim.slot))
-        ql_writer_settle(writer);
+        ql_writer_sync_claim(writer);
     bool has_guessed_tail = QL_PEEK(writer->has_guessed_tail);
     ql_lock_release(&writer->lock);
     if (has_guessed_tail)
-        ql_offer_guessed_tail(writer, ql_fd_stream(call->class));
+        ql_publish_guessed_tail(writer, ql_fd_stream(call->class));
     if (call->taken > call->data_from)
         ql_fd_turn_to_data(call->write->fd);
     ql_timer_watch_backlogs();
@@ -124,12 +124,12 @@ static void write_filtered(struct ql_call *call)
     call->end = write->end ? write->end : QL_HOLDS_PIECES;
     call->length = ql_total_length(write);
     if (!call->length ||
-        ((call->class & QL_FD_TERMINAL) && ql_draws_screen(write->pieces, write->piece_count, call->class)))
+        ((call->class & QL_FD_TERMINAL) && ql_uses_alternate_screen(write->iov, write->iov_count, call->class)))
         return;
     if (ql_traits.holds_nothing && write->route == QL_SYSTEM_CALL && !(call->class & QL_FD_REGULAR))
-        limit_to_room(call);
+        limit_to_writable(call);
     call->data_from = find_data(call);
-    call->starts_display = ql_starts_display(ql_piece_at(write, call->length - 1, true));
+    call->starts_display = ql_starts_display(ql_fragment_at(write, call->length - 1, true));
     /* A crash report's handler may end the process in any way. */
     if (ql_thread.in_crash_handler && !(call->writer && call->writer->is_watched))
         ql_flush(QL_OWN_THREAD, QL_ANY_FD, QL_FLUSH_NOW);
@@ -140,10 +140,10 @@ static void write_filtered(struct ql_call *call)
     if (!take_turn(call, &turn))
         return;
     ql_writer_list(writer);
-    if (!call->error && ql_writer_update(writer) && !stream_is_broken(writer, call->class, write->fd)) {
-        ql_turn_to(writer, call->author, write->file, write->fd, call->class);
-        ql_writer_become_steady(call);
-        ql_pass_call(call, turn.continues_line);
+    if (!call->error && ql_writer_refresh_config(writer) && !stream_is_broken(writer, call->class, write->fd)) {
+        ql_writer_switch_to(writer, call->author, write->file, write->fd, call->class);
+        ql_fast_path_enable(call);
+        ql_dispatch_call(call, turn.continues_line);
     }
     release_writer(call);
 }
@@ -157,17 +157,17 @@ static ssize_t result_of(const struct ql_call *call, int saved_errno)
     return call->taken ? (ssize_t)call->taken : (call->error ? -1 : QL_PASS);
 }
 
-__attribute__((noinline)) static ssize_t write_in_full(const struct ql_write *write, ql_fd_class class)
+__attribute__((noinline)) static ssize_t write_slow(const struct ql_write *write, ql_fd_class class)
 {
     int saved_errno = errno;
     if (!write->is_not_cancellable)
         pthread_testcancel();
-    uint64_t news = ql_news();
-    bool has_kept_up = ql_upkeep();
+    uint64_t generation = ql_output_generation();
+    bool did_upkeep = ql_upkeep();
     /* The host has carried on, and that signal left no text waiting. */
     if (QL_PEEK(ql_state.was_told_to_end) && !ql_has_backlog())
         ql_state.was_told_to_end = false;
-    struct ql_call call = {write, class, .author = ql_own_author(ql_fd_stream(class)), .news = news};
+    struct ql_call call = {write, class, .author = ql_own_author(ql_fd_stream(class)), .generation = generation};
     if (call.author) {
         ql_find_writer(&call);
         write_filtered(&call);
@@ -175,34 +175,34 @@ __attribute__((noinline)) static ssize_t write_in_full(const struct ql_write *wr
     /* Not even the host's own write may overtake the backlog. */
     if (call.length && !call.taken && !call.error)
         call.error = ql_backlog_send(write->fd, class, write);
-    if (call.lender)
-        ql_author_release(call.lender);
+    if (call.tail_owner)
+        ql_author_release(call.tail_owner);
     if (call.author && !write->shares)
-        ql_author_has_written(call.author);
+        ql_author_after_write(call.author);
     /* Only now, so that the folder gets this line too, and a signal in the meantime cannot lose it. */
-    if (has_kept_up && call.taken)
+    if (did_upkeep && call.taken)
         ql_save_records_if_due();
     return result_of(&call, saved_errno);
 }
 
 /* The text has nothing that could change where it goes, and the writer is locked and aimed. */
-static ssize_t write_steadily(const struct ql_write *write, ql_fd_class class)
+static ssize_t write_fast(const struct ql_write *write, ql_fd_class class)
 {
     int saved_errno = errno;
-    struct ql_writer *writer = write->steady;
-    size_t length = write->pieces->iov_len;
+    struct ql_writer *writer = write->fast_writer;
+    size_t length = write->iov->iov_len;
     struct ql_call call = {
         write, class, ql_thread.authors[0], writer, .end = QL_HOLDS_PIECES, length, .data_from = length};
     if (QL_PEEK(writer->claim.slot))
-        ql_writer_prints(writer);
+        ql_writer_mark_printing(writer);
     ql_writer_list(writer);
-    ql_pass_call(&call, false);
+    ql_dispatch_call(&call, false);
     release_writer(&call);
-    ql_author_has_written(call.author);
+    ql_author_after_write(call.author);
     return result_of(&call, saved_errno);
 }
 
 ssize_t ql_write(const struct ql_write *write, ql_fd_class class)
 {
-    return write->steady ? write_steadily(write, class) : write_in_full(write, class);
+    return write->fast_writer ? write_fast(write, class) : write_slow(write, class);
 }

@@ -11,7 +11,7 @@
 
 enum { RACE_MEMORY_MS = 1000 };
 
-void ql_author_races(struct ql_author *author, bool races)
+void ql_author_set_racing(struct ql_author *author, bool races)
 {
     author->races_until_ms = races ? ql_steady_ms() + RACE_MEMORY_MS : 0;
     author->takes_turns = !races;
@@ -29,38 +29,38 @@ void ql_author_claim(struct ql_author *author, struct ql_claim *claim, uint32_t 
     ql_claim_hold(claim, (struct ql_claim_terms){log, QL_PEEK(author->tid), kind, races, QL_PEEK(author->takes_turns)});
 }
 
-bool ql_author_prints(struct ql_claim *claim)
+bool ql_author_mark_printing(struct ql_claim *claim)
 {
     struct ql_claim_slot *slot = ql_claim_touch(claim);
     if (slot && QL_PEEK(slot->is_awaited) && atomic_exchange(&slot->is_awaited, false))
-        ql_author_races(claim->printer, true);
+        ql_author_set_racing(claim->printer, true);
     return slot;
 }
 
-void ql_writer_was_evicted(struct ql_writer *writer)
+void ql_writer_handle_eviction(struct ql_writer *writer)
 {
     ql_filter_interrupt(&writer->filter, &writer->context);
     ql_claim_drop(&writer->claim);
-    if (writer->state == QL_HOLDS_UNSEEN)
+    if (writer->state == QL_HOLDS_HIDDEN)
         ql_writer_stop_waiting(writer);
 }
 
-void ql_writer_prints(struct ql_writer *writer)
+void ql_writer_mark_printing(struct ql_writer *writer)
 {
-    ql_writer_notice_eviction(writer);
-    ql_author_prints(&writer->claim);
+    ql_writer_check_eviction(writer);
+    ql_author_mark_printing(&writer->claim);
 }
 
-void ql_writer_settle(struct ql_writer *writer)
+void ql_writer_sync_claim(struct ql_writer *writer)
 {
-    ql_writer_notice_eviction(writer);
+    ql_writer_check_eviction(writer);
     const struct ql_joiner *joiner = &writer->filter.joiner;
     enum ql_writer_state state = QL_PEEK(writer->state);
     /* Text before a seam has given up its place. */
-    bool has_place = joiner->held_length ? joiner->held_length > joiner->seam : state == QL_HOLDS_UNSEEN;
-    if (has_place && !ql_is_tail(state))
+    bool keeps_order = joiner->held_length ? joiner->held_length > joiner->seam : state == QL_HOLDS_HIDDEN;
+    if (keeps_order && !ql_is_tail(state))
         ql_author_claim(writer->claim.printer, &writer->claim, ql_fd_destination(writer->class),
-                        state == QL_HOLDS_UNSEEN ? QL_CLAIMS_UNSEEN : QL_CLAIMS_PIECE);
+                        state == QL_HOLDS_HIDDEN ? QL_CLAIMS_UNSEEN : QL_CLAIMS_PIECE);
     else
         ql_claim_drop(&writer->claim);
 }
@@ -70,25 +70,25 @@ static void carry_over(void *filter, const struct ql_engine *engine)
     ql_filter_carry_over(filter, engine);
 }
 
-__attribute__((noinline)) static void take_up_current_config(struct ql_writer *writer)
+__attribute__((noinline)) static void load_current_config(struct ql_writer *writer)
 {
     /* As one step: a signal handler that jumped out between them would leave the writer half changed. */
     ql_exclusive_enter();
-    writer->steady.class = 0;
+    writer->fast.class = 0;
     ql_config_swap(&writer->config, carry_over, &writer->filter);
     writer->context.engine = writer->config ? writer->config->engine : NULL;
     ql_appender_forget_files(&writer->appender);
     ql_exclusive_leave();
 }
 
-bool ql_writer_update(struct ql_writer *writer)
+bool ql_writer_refresh_config(struct ql_writer *writer)
 {
     if (writer->config != QL_PEEK(ql_current_config))
-        take_up_current_config(writer);
+        load_current_config(writer);
     return writer->config;
 }
 
-__attribute__((noinline)) static void look_for_launcher_fact(unsigned fact_count)
+__attribute__((noinline)) static void refresh_launcher_fact(unsigned fact_count)
 {
     if (ql_fact_is_known(QL_PID_OF_TORCHRUN, (uint64_t)ql_run.pid))
         ql_state.launcher_fact = QL_PID_OF_TORCHRUN;
@@ -97,44 +97,44 @@ __attribute__((noinline)) static void look_for_launcher_fact(unsigned fact_count
     ql_state.facts_seen = fact_count;
 }
 
-bool ql_may_pass_on(void)
+bool ql_may_forward(void)
 {
     unsigned fact_count = ql_fact_count();
     if (fact_count != QL_PEEK(ql_state.facts_seen))
-        look_for_launcher_fact(fact_count);
+        refresh_launcher_fact(fact_count);
     return QL_PEEK(ql_state.launcher_fact) || ql_run.only_passes_on;
 }
 
 bool ql_is_torchrun(void)
 {
-    return ql_may_pass_on() && QL_PEEK(ql_state.launcher_fact) == QL_PID_OF_TORCHRUN;
+    return ql_may_forward() && QL_PEEK(ql_state.launcher_fact) == QL_PID_OF_TORCHRUN;
 }
 
-bool ql_repeats_ranks(int tid, enum ql_stream stream)
+bool ql_forwards_ranks(int tid, enum ql_stream stream)
 {
     return tid != ql_run.pid || stream == QL_STDOUT;
 }
 
 /* Whether what this writer prints was printed first by another process of the run. */
-static bool passes_on(const struct ql_writer *writer)
+static bool forwards_text(const struct ql_writer *writer)
 {
     enum ql_stream stream = writer->context.stream;
-    return ql_may_pass_on() && (!ql_is_torchrun() || ql_repeats_ranks(writer->context.tid, stream) ||
+    return ql_may_forward() && (!ql_is_torchrun() || ql_forwards_ranks(writer->context.tid, stream) ||
                                 writer->author == ql_state.torchruns_authors[stream]);
 }
 
-void ql_writer_aim(struct ql_writer *writer, int fd, ql_fd_class class)
+void ql_writer_bind(struct ql_writer *writer, int fd, ql_fd_class class)
 {
     QL_ASSERT(ql_lock_is_ours(&writer->lock));
     writer->context.stream = ql_fd_stream(class);
-    writer->steady.class = 0;
+    writer->fast.class = 0;
     writer->fd = fd;
     writer->class = class;
     atomic_store_explicit(&writer->log, ql_fd_destination(class), memory_order_relaxed);
     writer->knows_origin = true;
     writer->context.spared_by_wildcards = class & QL_FD_SUBSTITUTION;
     writer->context.is_discarded = ql_fd_log(class) & QL_LOG_IS_DISCARDED;
-    writer->context.passes_on = passes_on(writer);
+    writer->context.passes_on = forwards_text(writer);
     writer->context.joins_logs = writer->context.passes_on && ql_is_torchrun();
     writer->context.has_labels = writer->context.joins_logs || ql_run.labels_lines;
     if (!QL_PEEK(ql_state.has_printed) && !writer->context.passes_on && !ql_traits.is_relay &&
@@ -148,7 +148,7 @@ void ql_writer_aim(struct ql_writer *writer, int fd, ql_fd_class class)
         ql_auto_aim(&writer->context, fd, class);
 }
 
-void ql_writer_learn_name(struct ql_writer *writer)
+void ql_writer_refresh_name(struct ql_writer *writer)
 {
     char name[QL_THREAD_NAME_BYTES] = "";
     const struct ql_author *own = ql_thread.authors[0];

@@ -24,11 +24,11 @@ enum { QL_SILENT_WRITES_PER_CHECK = 1024 };
 /* What a writer's unfinished line waits for. */
 enum ql_writer_state {
     QL_HOLDS_NOTHING,
-    QL_HOLDS_PIECES,      /* the timer flushes them soon */
-    QL_HOLDS_LARGE_PIECE, /* the same, but the write's size hints at a buffer, so the timer waits some seconds */
-    QL_HOLDS_UNSEEN,      /* flushing would only hide them, so they wait to be judged whole */
-    QL_HOLDS_TAIL,        /* the end of a buffer that filled. It counts as still in that buffer, and has no claim */
-    QL_HOLDS_LIKELY_TAIL, /* the same, but its other half may never come, so it waits only some seconds */
+    QL_HOLDS_PIECES,        /* the timer flushes them soon */
+    QL_HOLDS_LARGE_PARTIAL, /* the same, but the write's size hints at a buffer, so the timer waits some seconds */
+    QL_HOLDS_HIDDEN,        /* flushing would only hide them, so they wait to be judged whole */
+    QL_HOLDS_TAIL,          /* the end of a buffer that filled. It counts as still in that buffer, and has no claim */
+    QL_HOLDS_LIKELY_TAIL,   /* the same, but its other half may never come, so it waits only some seconds */
 };
 
 static inline bool ql_is_tail(enum ql_writer_state state)
@@ -37,27 +37,27 @@ static inline bool ql_is_tail(enum ql_writer_state state)
 }
 
 /* Where a direct write came from. These addresses are only compared, to know a buffer of the host's own again. */
-struct ql_trace {
+struct ql_write_site {
     ql_span bytes;
     const void *caller;
     const void *stack;
 };
 
 /* What held for a writer's last write that went through all steps; see steady.h. */
-struct ql_steadiness {
+struct ql_fast_state {
     ql_fd_class class; /* 0 while it is not steady */
-    uint64_t news;
+    uint64_t generation;
 
     bool lines_need_only_verdicts;
-    bool pieces_only_join;
-    bool records_pieces;
+    bool may_hold_fragments;
+    bool records_fragments;
 };
 
 /* All but the atomics, `author` and `place` is guarded by `lock`. */
 struct ql_writer {
     struct ql_context context; /* first, so that its functions reach the rest */
     struct ql_author *author;
-    unsigned place; /* on its author's shelf */
+    unsigned slab_index; /* on its author's shelf */
     struct ql_lock lock;
     _Atomic enum ql_writer_state state;
     atomic_bool is_watched;             /* by the timer */
@@ -71,16 +71,16 @@ struct ql_writer {
     ql_fd_class class; /* 0 until its first write */
 
     const FILE *file; /* that the last text came through, or NULL */
-    struct ql_steadiness steady;
-    struct ql_trace last_write;
-    int late_error; /* from writing held text, after the host was told that it was written */
+    struct ql_fast_state fast;
+    struct ql_write_site last_write;
+    int deferred_error; /* from writing held text, after the host was told that it was written */
     unsigned silent_writes;
-    unsigned shard;    /* of the counters, counted from 1; 0 until the first count */
-    bool is_dry;       /* it counts nothing and writes no file: its user only wants the verdicts */
-    bool knows_origin; /* if not, the stack is walked when a rule asks */
-    bool is_blamed;    /* the line on the stream has its --blame label */
-    uint64_t seen_ms;  /* when the timer first saw the held text; 0 if not yet */
-    uint64_t seen_cpu_ns;
+    unsigned shard;         /* of the counters, counted from 1; 0 until the first count */
+    bool is_dry;            /* it counts nothing and writes no file: its user only wants the verdicts */
+    bool knows_origin;      /* if not, the stack is walked when a rule asks */
+    bool has_blame_label;   /* the line on the stream has its --blame label */
+    uint64_t first_seen_ms; /* when the timer first saw the held text; 0 if not yet */
+    uint64_t first_seen_cpu_ns;
     char name[QL_THREAD_NAME_BYTES];
     char origin[QL_ORIGIN_BYTES];
     struct ql_filter filter;
@@ -94,7 +94,7 @@ struct ql_writer {
 enum { QL_BUFFERED_WRITER = QL_STREAM_COUNT, QL_WRITER_COUNT };
 
 struct ql_author {
-    struct ql_shelf *shelf;
+    struct ql_shelf *slab;
     struct ql_author *next_free;
     atomic_int users; /* its thread, and each buffer that has its text; 0 when it is free */
     atomic_int tid;
@@ -109,7 +109,7 @@ struct ql_author {
     _Atomic uint64_t races_until_ms; /* these are what race.h remembers */
     atomic_bool takes_turns;
     uint64_t repaid_at_us;
-    _Atomic uint64_t asked_until_ms; /* each piece that another process asks for adds to this */
+    _Atomic uint64_t request_debt_until_ms; /* each piece that another process asks for adds to this */
     _Atomic(struct ql_writer *) last_writers[QL_STREAM_COUNT]; /* that it printed through */
     char given_name[QL_THREAD_NAME_BYTES];
     struct ql_writer writers[QL_WRITER_COUNT];
@@ -123,45 +123,45 @@ static inline const void *ql_source_of(const struct ql_writer *writer, const FIL
 }
 
 /* By its own thread, after each write that is no flush of shares. */
-static inline void ql_author_has_written(struct ql_author *author)
+static inline void ql_author_after_write(struct ql_author *author)
 {
     atomic_store_explicit(&author->flushes_first, ql_thread.has_just_flushed, memory_order_relaxed);
     ql_thread.has_just_flushed = false;
 }
 
 /* Remembers what a wait has shown: that it races, or that it takes turns. */
-void ql_author_races(struct ql_author *author, bool races);
+void ql_author_set_racing(struct ql_author *author, bool races);
 bool ql_is_racer(const struct ql_author *author);
 /* Makes or renews a claim for the author's unfinished line. */
 void ql_author_claim(struct ql_author *author, struct ql_claim *claim, uint32_t log, enum ql_claim_kind kind);
 /* Its owner prints again. If a rival was waiting to see that, they race. False if there is no such claim any more. */
-bool ql_author_prints(struct ql_claim *claim);
+bool ql_author_mark_printing(struct ql_claim *claim);
 
 /* False where no line of this process can be another's that it only passes on. */
-bool ql_may_pass_on(void);
+bool ql_may_forward(void);
 bool ql_is_torchrun(void);
 /* torchrun logs to stderr from its main thread, and repeats its ranks from other threads. */
-bool ql_repeats_ranks(int tid, enum ql_stream stream);
+bool ql_forwards_ranks(int tid, enum ql_stream stream);
 
 /* These need the writer's lock. */
 
 /* Takes up the rules in force. False if there are none. */
-bool ql_writer_update(struct ql_writer *writer);
+bool ql_writer_refresh_config(struct ql_writer *writer);
 /* Before text is passed for a descriptor. */
-void ql_writer_aim(struct ql_writer *writer, int fd, ql_fd_class class);
-void ql_writer_was_evicted(struct ql_writer *writer);
+void ql_writer_bind(struct ql_writer *writer, int fd, ql_fd_class class);
+void ql_writer_handle_eviction(struct ql_writer *writer);
 
 /* If another process has evicted its claim, that one's text now stands between its pieces. */
-static inline void ql_writer_notice_eviction(struct ql_writer *writer)
+static inline void ql_writer_check_eviction(struct ql_writer *writer)
 {
     if (QL_PEEK(writer->claim.slot) && !ql_claim_is_held(&writer->claim))
-        ql_writer_was_evicted(writer);
+        ql_writer_handle_eviction(writer);
 }
 
 /* As its source prints: shows that to its rivals, until it is settled. */
-void ql_writer_prints(struct ql_writer *writer);
+void ql_writer_mark_printing(struct ql_writer *writer);
 /* Once its text is sent: brings its claim into line with what it still holds. */
-void ql_writer_settle(struct ql_writer *writer);
+void ql_writer_sync_claim(struct ql_writer *writer);
 
 static inline void ql_writer_set_state(struct ql_writer *writer, enum ql_writer_state state)
 {
@@ -170,7 +170,7 @@ static inline void ql_writer_set_state(struct ql_writer *writer, enum ql_writer_
 
 /* When the timer is to show a frame through it, or 0. Any writer of the bar's log will do, also after its thread's end.
  */
-static inline uint64_t ql_writer_due_ms(const struct ql_writer *writer)
+static inline uint64_t ql_writer_frame_due_ms(const struct ql_writer *writer)
 {
     return writer->class && writer->filter.preparer.is_used ? ql_frames_due_ms(&writer->context) : 0;
 }
@@ -178,10 +178,10 @@ static inline uint64_t ql_writer_due_ms(const struct ql_writer *writer)
 /* Its line is finished or was flushed. What is left of it would not show. */
 static inline void ql_writer_stop_waiting(struct ql_writer *writer)
 {
-    ql_writer_set_state(writer, ql_filter_withholds_line(&writer->filter) ? QL_HOLDS_UNSEEN : QL_HOLDS_NOTHING);
+    ql_writer_set_state(writer, ql_filter_withholds_line(&writer->filter) ? QL_HOLDS_HIDDEN : QL_HOLDS_NOTHING);
 }
 
 /* By the printer's thread. It asks the kernel each time: a name can change in ways that no hook sees. */
-void ql_writer_learn_name(struct ql_writer *writer);
+void ql_writer_refresh_name(struct ql_writer *writer);
 
 #endif

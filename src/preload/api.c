@@ -53,13 +53,13 @@ QL_EXPORTED struct quietlog_filter *quietlog_filter_open(int stream)
 
 QL_EXPORTED size_t quietlog_filter_write(struct quietlog_filter *filter, const char *text, size_t length)
 {
-    return ql_memory_pass((struct ql_writer *)filter, (struct ql_request){.input.rest = {text, length}});
+    return ql_memory_write((struct ql_writer *)filter, (struct ql_request){.input.rest = {text, length}});
 }
 
 QL_EXPORTED size_t quietlog_filter_flush(struct quietlog_filter *filter, int is_final)
 {
     struct ql_request request = {.flush = is_final ? QL_FLUSH_NOW : QL_FLUSH_IF_SEEN};
-    return ql_memory_pass((struct ql_writer *)filter, request);
+    return ql_memory_write((struct ql_writer *)filter, request);
 }
 
 QL_EXPORTED size_t quietlog_filter_read(struct quietlog_filter *filter, char *buffer, size_t capacity)

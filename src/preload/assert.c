@@ -14,7 +14,7 @@ struct abort_message {
     char text[];
 };
 
-static bool passes_stdio_by(void)
+static bool assert_bypasses_stdio(void)
 {
     const char *(*version_of)(void) = QL_NEXT_AS(__typeof__(version_of), "gnu_get_libc_version");
     ql_span minor = ql_span_from(ql_span_of(version_of ? version_of() : ""), strlen("2."));
@@ -25,7 +25,8 @@ static bool passes_stdio_by(void)
 /* `format` is glibc's own, so that its translation is found. This returns only to leave the message to glibc. */
 static void fail(const char *format, const char *what, const char *file, unsigned line, const char *function)
 {
-    struct abort_message *message = passes_stdio_by() && ql_log_class(STDERR_FILENO) ? ql_map(MESSAGE_BYTES) : NULL;
+    struct abort_message *message =
+        assert_bypasses_stdio() && ql_log_class(STDERR_FILENO) ? ql_map(MESSAGE_BYTES) : NULL;
     if (!message)
         return;
     char digits[sizeof "4294967295"];

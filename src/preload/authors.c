@@ -12,17 +12,17 @@
 #include "preload/slots.h"
 #include "preload/write.h"
 
-enum { MAX_CHANGES = IOV_MAX };
+enum { MAX_SHARES = IOV_MAX };
 
-_Atomic(FILE *) ql_followed_file;
+_Atomic(FILE *) ql_tracked_file;
 
 QL_BULKY static struct {
     size_t count;
     bool is_flushed_by_hook;
     _Atomic(struct ql_author *) last; /* of the last share, unless its turn was ended; also read without the lock */
-    struct ql_share shares[MAX_CHANGES];
-    size_t offsets[MAX_CHANGES];
-    struct iovec pieces[MAX_CHANGES];
+    struct ql_share shares[MAX_SHARES];
+    size_t offsets[MAX_SHARES];
+    struct iovec iov[MAX_SHARES];
 } buffer;
 
 static size_t buffered_bytes(const FILE *file)
@@ -30,11 +30,11 @@ static size_t buffered_bytes(const FILE *file)
     return (size_t)(file->_IO_write_ptr - file->_IO_write_base);
 }
 
-static void note_change(FILE *file, struct ql_author *author)
+static void add_share(FILE *file, struct ql_author *author)
 {
-    if (buffer.count == MAX_CHANGES)
+    if (buffer.count == MAX_SHARES)
         REAL(fflush_unlocked)(file);
-    if (buffer.count == MAX_CHANGES)
+    if (buffer.count == MAX_SHARES)
         ql_buffer_was_written();
     /* What stands in the buffer before the first note was printed while there was only this thread. */
     buffer.offsets[buffer.count] = buffer.count ? buffered_bytes(file) : 0;
@@ -64,11 +64,11 @@ static void claim_last_line(const FILE *file)
 }
 
 /* The thread that flushes the buffer could not ask for this one's name. */
-static void note_name(struct ql_writer *writer)
+static void save_name(struct ql_writer *writer)
 {
     if (!ql_lock_take(&writer->lock, QL_WAIT_FOR_EVER))
         return;
-    ql_writer_learn_name(writer);
+    ql_writer_refresh_name(writer);
     ql_lock_release(&writer->lock);
 }
 
@@ -78,7 +78,7 @@ static bool has_buffer(const FILE *file)
 }
 
 /* With the authors held. False where there is nothing to note. */
-static bool note_author(FILE *file)
+static bool track_author(FILE *file)
 {
     ql_fd_class class = has_buffer(file) ? ql_log_class(file->_fileno) : 0;
     struct ql_author *author = class ? ql_own_author(ql_fd_stream(class)) : NULL;
@@ -86,135 +86,135 @@ static bool note_author(FILE *file)
         return false;
     if (!QL_PEEK(ql_current_config))
         ql_config_refresh();
-    if (ql_author_prints(&author->buffer_claim))
+    if (ql_author_mark_printing(&author->buffer_claim))
         ql_claim_drop(&author->buffer_claim);
     if (QL_PEEK(buffer.last) != author) {
         claim_last_line(file);
-        note_change(file, author);
+        add_share(file, author);
     }
     atomic_store_explicit(&author->has_buffered_text, true, memory_order_relaxed);
     if (QL_PEEK(ql_config_needs) & QL_NEEDS_NAMES)
-        note_name(&author->writers[QL_BUFFERED_WRITER]);
+        save_name(&author->writers[QL_BUFFERED_WRITER]);
     return true;
 }
 
 static void release_after_jump(void *argument)
 {
-    const struct ql_author_call *call = argument;
+    const struct ql_shares_guard *guard = argument;
     ql_recover_writers();
-    if (call->locked_file)
-        funlockfile(call->locked_file);
+    if (guard->locked_file)
+        funlockfile(guard->locked_file);
 }
 
-void ql_release_authors(struct ql_author_call *call)
+void ql_unlock_shares(struct ql_shares_guard *guard)
 {
-    if (ql_thread.cleanup == &call->cleanup) {
+    if (ql_thread.cleanup == &guard->cleanup) {
         if (ql_lock_is_ours(&ql_state.buffer_lock))
             ql_lock_break(&ql_state.buffer_lock);
         ql_thread.cleanup = NULL;
     }
-    _pthread_cleanup_pop(&call->cleanup, false);
-    if (call->locked_file)
-        funlockfile(call->locked_file);
+    _pthread_cleanup_pop(&guard->cleanup, false);
+    if (guard->locked_file)
+        funlockfile(guard->locked_file);
 }
 
-bool ql_hold_authors(struct ql_author_call *call, FILE *locked_file)
+bool ql_lock_shares(struct ql_shares_guard *guard, FILE *locked_file)
 {
-    call->locked_file = locked_file;
-    _pthread_cleanup_push(&call->cleanup, release_after_jump, call);
+    guard->locked_file = locked_file;
+    _pthread_cleanup_push(&guard->cleanup, release_after_jump, guard);
     if (ql_lock_is_ours(&ql_state.buffer_lock))
         return true;
     if (ql_lock_try(&ql_state.buffer_lock)) {
-        ql_thread.cleanup = &call->cleanup;
+        ql_thread.cleanup = &guard->cleanup;
         buffer.is_flushed_by_hook = false; /* a jump may have left it set */
         return true;
     }
-    ql_release_authors(call);
+    ql_unlock_shares(guard);
     return false;
 }
 
-static bool lock_and_hold(struct ql_author_call *call, FILE *file, enum ql_locking locking)
+static bool lock_file_and_shares(struct ql_shares_guard *guard, FILE *file, enum ql_locking locking)
 {
     bool locks = locking == QL_LOCKS_FILE && !(file->_flags & QL_LOCKED_BY_CALLER_FLAG) && !ql_is_only_thread();
     if (locks)
         REAL(flockfile)(file);
-    return ql_hold_authors(call, locks ? file : NULL);
+    return ql_lock_shares(guard, locks ? file : NULL);
 }
 
-struct buffer_meeting {
-    struct ql_meeting meeting; /* first, so that its function reaches the rest */
+struct buffer_contention {
+    struct ql_contention contention; /* first, so that its function reaches the rest */
     FILE *file;
     enum ql_locking locking;
 };
 
 /* The line is still in the buffer, so it is only marked to go out at this place. */
-static void end_turn_in_buffer(struct ql_meeting *meeting, struct ql_claim *claim)
+static void end_turn_in_buffer(struct ql_contention *contention, struct ql_claim *claim)
 {
-    const struct buffer_meeting *whole = (struct buffer_meeting *)meeting;
-    struct ql_author_call call;
-    if (!lock_and_hold(&call, whole->file, whole->locking))
+    const struct buffer_contention *outer = (struct buffer_contention *)contention;
+    struct ql_shares_guard guard;
+    if (!lock_file_and_shares(&guard, outer->file, outer->locking))
         return;
-    if (claim->slot && !ql_has_printed(meeting, claim->slot)) {
+    if (claim->slot && !ql_has_printed(contention, claim->slot)) {
         if (buffer.last != claim->printer) {
-            claim_last_line(whole->file);
-            note_change(whole->file, claim->printer);
+            claim_last_line(outer->file);
+            add_share(outer->file, claim->printer);
         }
         end_last_turn();
         ql_claim_drop(claim);
     }
-    ql_release_authors(&call);
+    ql_unlock_shares(&guard);
 }
 
-static void take_turn_in_buffer(struct buffer_meeting *meeting)
+static void take_turn_in_buffer(struct buffer_contention *contention)
 {
-    struct ql_author_call call;
-    if (!lock_and_hold(&call, meeting->file, meeting->locking))
+    struct ql_shares_guard guard;
+    if (!lock_file_and_shares(&guard, contention->file, contention->locking))
         return;
-    if (buffer.last != meeting->meeting.author)
-        claim_last_line(meeting->file);
-    ql_release_authors(&call);
-    meeting->meeting.log = QL_STDOUT_BUFFER;
-    meeting->meeting.source = meeting->meeting.author;
-    meeting->meeting.end_turn = end_turn_in_buffer;
-    ql_meet_claims(&meeting->meeting);
+    if (buffer.last != contention->contention.author)
+        claim_last_line(contention->file);
+    ql_unlock_shares(&guard);
+    contention->contention.log = QL_STDOUT_BUFFER;
+    contention->contention.source = contention->contention.author;
+    contention->contention.end_turn = end_turn_in_buffer;
+    ql_resolve_claims(&contention->contention);
 }
 
 __attribute__((noinline)) static void take_turns(struct ql_turn turn, FILE *file, enum ql_locking locking, bool on_log,
                                                  bool in_buffer)
 {
     int saved_errno = errno;
-    struct buffer_meeting meeting = {turn.meeting, file, locking};
+    struct buffer_contention contention = {turn.contention, file, locking};
     if (on_log)
         ql_take_turn_to_print(&turn);
-    if (in_buffer && QL_PEEK(buffer.last) != turn.meeting.author)
-        take_turn_in_buffer(&meeting);
+    if (in_buffer && QL_PEEK(buffer.last) != turn.contention.author)
+        take_turn_in_buffer(&contention);
     errno = saved_errno;
 }
 
-void ql_before_print_slowly(FILE *file, enum ql_locking locking)
+void ql_before_print_slow(FILE *file, enum ql_locking locking)
 {
-    bool is_shared = ql_is_followed(file) && has_buffer(file);
+    bool is_shared = ql_is_tracked(file) && has_buffer(file);
     ql_fd_class class = is_shared || (file->_flags & QL_UNBUFFERED_FLAG) ? ql_log_class(file->_fileno) : 0;
     struct ql_author *author = class ? ql_own_author(ql_fd_stream(class)) : NULL;
     if (!author)
         return;
     struct ql_writer *writer = &author->writers[is_shared ? QL_BUFFERED_WRITER : (int)ql_fd_stream(class)];
-    bool on_log = (is_shared && QL_PEEK(writer->claim.slot)) || ql_may_follow_held_text(author, writer, class);
+    bool on_log = (is_shared && QL_PEEK(writer->claim.slot)) || ql_may_need_turn(author, writer, class);
     if (on_log || (is_shared && QL_PEEK(buffer.last) != author))
         take_turns(ql_turn_for(author, writer, file, file->_fileno, class), file, locking, on_log, is_shared);
 }
 
-bool ql_author_enter(struct ql_author_call *call, FILE *file, enum ql_locking locking)
+bool ql_share_begin(struct ql_shares_guard *guard, FILE *file, enum ql_locking locking)
 {
-    if (ql_fd_is_known_data(file->_fileno) || !lock_and_hold(call, file, locking))
+    if (ql_fd_is_known_data(file->_fileno) || !lock_file_and_shares(guard, file, locking))
         return false;
-    if (note_author(file))
+    if (track_author(file))
         return true;
-    ql_release_authors(call);
+    ql_unlock_shares(guard);
     return false;
 }
 
-void ql_author_leave(struct ql_author_call *call, FILE *file)
+void ql_share_end(struct ql_shares_guard *guard, FILE *file)
 {
     unsigned needs = QL_PEEK(ql_config_needs);
     /* A line reaches its file at once, with its own time; and only now does the stack show which library prints. */
@@ -224,24 +224,24 @@ void ql_author_leave(struct ql_author_call *call, FILE *file)
         REAL(fflush_unlocked)(file);
         buffer.is_flushed_by_hook = false;
     }
-    ql_release_authors(call);
+    ql_unlock_shares(guard);
 }
 
 static void claim_buffer(FILE *file)
 {
-    struct ql_author_call call;
-    if (!ql_hold_authors(&call, NULL))
+    struct ql_shares_guard guard;
+    if (!ql_lock_shares(&guard, NULL))
         return;
-    note_author(file);
-    ql_release_authors(&call);
+    track_author(file);
+    ql_unlock_shares(&guard);
 }
 
-void ql_follow_stdout(void)
+void ql_track_stdout(void)
 {
     FILE *file = stdout;
-    if (!file || ql_followed_file || !ql_uses_patched_table(file))
+    if (!file || ql_tracked_file || !ql_uses_patched_table(file))
         return;
-    ql_followed_file = file;
+    ql_tracked_file = file;
     if (!buffered_bytes(file) && !ql_file_has_writer(file))
         return;
     /* That text is this thread's, unless a thread that libc started for itself has locked the FILE. */
@@ -255,7 +255,7 @@ void ql_follow_stdout(void)
 void ql_hook_flockfile(FILE *file)
 {
     QL_IN_STDIO_CALL(stdio_call, file, (ql_before_print(file, QL_LOCKS_FILE), REAL(flockfile)(file), 0));
-    if (ql_is_followed(file))
+    if (ql_is_tracked(file))
         claim_buffer(file);
 }
 
@@ -264,30 +264,30 @@ int ql_hook_ftrylockfile(FILE *file)
     int result = REAL(ftrylockfile)(file);
     if (result == 0)
         ql_before_print(file, QL_LOCKS_NOTHING);
-    if (result == 0 && ql_is_followed(file))
+    if (result == 0 && ql_is_tracked(file))
         claim_buffer(file);
     return result;
 }
 
-void ql_cut_by_author(FILE *file, struct ql_write *write)
+void ql_split_into_shares(FILE *file, struct ql_write *write)
 {
     if (!buffer.count || !has_buffer(file))
         return;
     /* The last words of an ended thread stay where they stand. */
     if (buffer.last && buffer.last->has_ended)
         end_last_turn();
-    char *bytes = write->pieces[0].iov_base;
-    size_t length = write->pieces[0].iov_len;
+    char *bytes = write->iov[0].iov_base;
+    size_t length = write->iov[0].iov_len;
     /* A large write goes past the emptied buffer, and is all its caller's. */
     size_t buffered = bytes == file->_IO_write_base ? length : 0;
     for (size_t i = 0, start = 0; i < buffer.count; i++) {
         size_t end = i + 1 < buffer.count ? ql_min(buffer.offsets[i + 1], buffered) : length;
-        buffer.pieces[i] = (struct iovec){bytes + start, end > start ? end - start : 0};
-        start += buffer.pieces[i].iov_len;
+        buffer.iov[i] = (struct iovec){bytes + start, end > start ? end - start : 0};
+        start += buffer.iov[i].iov_len;
     }
-    write->pieces = buffer.pieces;
+    write->iov = buffer.iov;
     write->shares = buffer.shares;
-    write->piece_count = buffer.count;
+    write->iov_count = buffer.count;
     write->has_unknown_origin &= !buffer.is_flushed_by_hook;
 }
 
@@ -310,12 +310,12 @@ void ql_buffer_was_written(void)
 }
 
 /* The other threads are gone, but their text must still not be joined. */
-void ql_forget_authors(void)
+void ql_shares_after_fork(void)
 {
-    if (!ql_followed_file)
+    if (!ql_tracked_file)
         return;
     struct ql_author *own = buffer.count ? ql_own_author(QL_STDOUT) : NULL;
-    buffer.count = own ? ql_min(buffer.count, MAX_CHANGES) : 0;
+    buffer.count = own ? ql_min(buffer.count, MAX_SHARES) : 0;
     for (size_t i = 0; i < buffer.count; i++)
         buffer.shares[i] = (struct ql_share){own, i + 1 < buffer.count || buffer.last != own};
     buffer.last = buffer.last == own ? own : NULL;

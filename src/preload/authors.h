@@ -27,12 +27,12 @@ static inline bool ql_is_only_thread(void)
 }
 
 /* stdout, once its authors are noted; else NULL. */
-extern _Atomic(FILE *) ql_followed_file;
+extern _Atomic(FILE *) ql_tracked_file;
 /* While no other thread can be using stdout. */
-void ql_follow_stdout(void);
+void ql_track_stdout(void);
 
 /* One call's hold on the authors. Cancellation releases it, as does a handler that jumps or throws. */
-struct ql_author_call {
+struct ql_shares_guard {
     FILE *locked_file; /* or NULL */
     struct _pthread_cleanup_buffer cleanup;
 };
@@ -41,8 +41,8 @@ struct ql_author_call {
  * Never waits. It fails only where the host uses the FILE from two threads at once, as exit() may. The `locked_file` is
  * unlocked with the release, or at once on failure.
  */
-bool ql_hold_authors(struct ql_author_call *call, FILE *locked_file);
-void ql_release_authors(struct ql_author_call *call);
+bool ql_lock_shares(struct ql_shares_guard *guard, FILE *locked_file);
+void ql_unlock_shares(struct ql_shares_guard *guard);
 
 /* Around a call that takes the FILE's lock: shows it to rivals, in this `member` of the caller's author. */
 #define QL_IN_STDIO_CALL(member, file, call)                                     \
@@ -60,7 +60,7 @@ void ql_release_authors(struct ql_author_call *call);
 /* Whether a call that prints or flushes is anything more than libc's own: are there rivals, or authors to note? */
 static inline bool ql_stdio_is_watched(void)
 {
-    return !ql_is_only_thread() || QL_PEEK(ql_followed_file);
+    return !ql_is_only_thread() || QL_PEEK(ql_tracked_file);
 }
 
 static inline ql_fd_class ql_known_log_class(const FILE *file)
@@ -71,27 +71,27 @@ static inline ql_fd_class ql_known_log_class(const FILE *file)
 
 enum ql_locking { QL_LOCKS_FILE, QL_LOCKS_NOTHING };
 
-void ql_before_print_slowly(FILE *file, enum ql_locking locking);
+void ql_before_print_slow(FILE *file, enum ql_locking locking);
 
 /* Waits for rivals before the FILE is locked. With the lock held, they could show nothing but that they want it. */
 static inline void ql_before_print(FILE *file, enum ql_locking locking)
 {
-    if (QL_PEEK(ql_followed_file) && file && !ql_fd_is_known_data(file->_fileno))
-        ql_before_print_slowly(file, locking);
+    if (QL_PEEK(ql_tracked_file) && file && !ql_fd_is_known_data(file->_fileno))
+        ql_before_print_slow(file, locking);
 }
 
-/* Before a call that prints to the followed FILE. If this returns true, call ql_author_leave afterwards. */
-bool ql_author_enter(struct ql_author_call *call, FILE *file, enum ql_locking locking);
-void ql_author_leave(struct ql_author_call *call, FILE *file);
+/* Before a call that prints to the followed FILE. If this returns true, call ql_share_end afterwards. */
+bool ql_share_begin(struct ql_shares_guard *guard, FILE *file, enum ql_locking locking);
+void ql_share_end(struct ql_shares_guard *guard, FILE *file);
 
-static inline bool ql_is_followed(const FILE *file)
+static inline bool ql_is_tracked(const FILE *file)
 {
-    return file == QL_PEEK(ql_followed_file) && file;
+    return file == QL_PEEK(ql_tracked_file) && file;
 }
 
 /* In the write slot, with the authors held: cuts `write` by author. Afterwards call ql_buffer_was_written. */
-void ql_cut_by_author(FILE *file, struct ql_write *write);
+void ql_split_into_shares(FILE *file, struct ql_write *write);
 void ql_buffer_was_written(void);
-void ql_forget_authors(void);
+void ql_shares_after_fork(void);
 
 #endif

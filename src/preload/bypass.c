@@ -33,10 +33,10 @@ ssize_t ql_hook_pwrite(int fd, const void *bytes, size_t length, off_t offset)
 }
 QL_DEFINE_ALIAS(pwrite64, pwrite);
 
-ssize_t ql_hook_pwritev(int fd, const struct iovec *pieces, int count, off_t offset)
+ssize_t ql_hook_pwritev(int fd, const struct iovec *iov, int count, off_t offset)
 {
     ql_catch_up(fd);
-    return REAL(pwritev)(fd, pieces, count, offset);
+    return REAL(pwritev)(fd, iov, count, offset);
 }
 QL_DEFINE_ALIAS(pwritev64, pwritev);
 
@@ -64,10 +64,10 @@ int ql_hook_shutdown(int fd, int how)
     return REAL(shutdown)(fd, how);
 }
 
-ssize_t ql_hook_vmsplice(int fd, const struct iovec *pieces, size_t count, unsigned flags)
+ssize_t ql_hook_vmsplice(int fd, const struct iovec *iov, size_t count, unsigned flags)
 {
     ql_catch_up(fd);
-    return REAL(vmsplice)(fd, pieces, count, flags);
+    return REAL(vmsplice)(fd, iov, count, flags);
 }
 
 ssize_t ql_hook_tee(int from, int to, size_t length, unsigned flags)

@@ -24,7 +24,7 @@ __attribute__((used)) void *ql_prepare_vfork(void)
  * A host that builds its child's environment may pass LD_PRELOAD on and drop the inherited state. The child would take
  * itself for a first process and filter its parent's captured data. Returns the entries that a mended copy needs, or 0.
  */
-static size_t mended_size(char *const *environment)
+static size_t repaired_size(char *const *environment)
 {
     const char *const *entries = (const char *const *)environment;
     const char *preload = ql_traits.is_active ? ql_env_find(entries, QL_SPAN("LD_PRELOAD")) : NULL;
@@ -49,7 +49,7 @@ static char **map_entries(size_t size)
     return (char **)(mapped + 1);
 }
 
-static char *const *mend(char *const *environment, char **on_stack, size_t size)
+static char *const *repair(char *const *environment, char **on_stack, size_t size)
 {
     const char *state = size ? ql_env_find(ql_run.environment, QL_SPAN(QL_STATE_VARIABLE)) : NULL;
     char **copy = state && size > MAX_ENTRIES_ON_STACK ? map_entries(size) : on_stack;
@@ -61,10 +61,10 @@ static char *const *mend(char *const *environment, char **on_stack, size_t size)
     return copy;
 }
 
-#define MEND(environment)                                            \
-    size_t size = mended_size(environment);                          \
+#define REPAIR_ENVIRONMENT(environment)                              \
+    size_t size = repaired_size(environment);                        \
     char *on_stack[size && size <= MAX_ENTRIES_ON_STACK ? size : 1]; \
-    (environment) = mend((environment), on_stack, size)
+    (environment) = repair((environment), on_stack, size)
 
 static int exec_failed(int result)
 {
@@ -74,28 +74,28 @@ static int exec_failed(int result)
 
 int ql_hook_execve(const char *path, char *const *arguments, char *const *environment)
 {
-    MEND(environment);
+    REPAIR_ENVIRONMENT(environment);
     ql_before_exec();
     return exec_failed(REAL(execve)(path, arguments, environment));
 }
 
 int ql_hook_execvpe(const char *name, char *const *arguments, char *const *environment)
 {
-    MEND(environment);
+    REPAIR_ENVIRONMENT(environment);
     ql_before_exec();
     return exec_failed(REAL(execvpe)(name, arguments, environment));
 }
 
 int ql_hook_fexecve(int fd, char *const *arguments, char *const *environment)
 {
-    MEND(environment);
+    REPAIR_ENVIRONMENT(environment);
     ql_before_exec();
     return exec_failed(REAL(fexecve)(fd, arguments, environment));
 }
 
 int ql_hook_execveat(int directory, const char *path, char *const *arguments, char *const *environment, int flags)
 {
-    MEND(environment);
+    REPAIR_ENVIRONMENT(environment);
     ql_before_exec();
     return exec_failed((int)ql_with_errno(QL_SYSCALL(execveat, directory, path, arguments, environment, flags)));
 }
@@ -147,7 +147,7 @@ static int spawn(__typeof__(&ql_hook_posix_spawn) real, pid_t *pid, const char *
                  const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes, char *const *arguments,
                  char *const *environment)
 {
-    MEND(environment);
+    REPAIR_ENVIRONMENT(environment);
     pid_t own;
     pid = pid ? pid : &own;
     ql_before_child();
@@ -175,7 +175,7 @@ static int spawn_with_descriptor(__typeof__(&ql_hook_pidfd_spawn) real, int *fd,
                                  const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
                                  char *const *arguments, char *const *environment)
 {
-    MEND(environment);
+    REPAIR_ENVIRONMENT(environment);
     ql_before_child();
     return real ? real(fd, name, actions, attributes, arguments, environment) : ENOSYS;
 }

@@ -44,7 +44,7 @@ void ql_hook_closefrom(int first)
         ql_after_range_closed(lowest, UINT_MAX);
 }
 
-static int note_copy(int from, int copy)
+static int track_copy(int from, int copy)
 {
     if (copy >= 0 && ql_traits.is_active && !ql_is_vfork_child())
         ql_fd_duplicated(from, copy);
@@ -54,7 +54,7 @@ static int note_copy(int from, int copy)
 int ql_hook_dup(int fd)
 {
     ql_before_fd_use(fd);
-    return note_copy(fd, REAL(dup)(fd));
+    return track_copy(fd, REAL(dup)(fd));
 }
 
 int ql_hook_dup2(int from, int to)
@@ -62,7 +62,7 @@ int ql_hook_dup2(int from, int to)
     ql_before_fd_use(from);
     bool is_ours = from != to && ql_before_fd_change(to).is_ours;
     int result = REAL(dup2)(from, to);
-    return is_ours ? note_copy(from, result) : result;
+    return is_ours ? track_copy(from, result) : result;
 }
 
 int ql_hook_dup3(int from, int to, int flags)
@@ -70,7 +70,7 @@ int ql_hook_dup3(int from, int to, int flags)
     ql_before_fd_use(from);
     bool is_ours = from != to && ql_before_fd_change(to).is_ours;
     int result = REAL(dup3)(from, to, flags);
-    return is_ours ? note_copy(from, result) : result;
+    return is_ours ? track_copy(from, result) : result;
 }
 
 /* On both processors, a variadic integer or pointer travels as a fixed one does. */
@@ -78,7 +78,7 @@ int ql_hook_fcntl(int fd, int command, long argument)
 {
     ql_before_fd_use(fd);
     int result = QL_NEXT_AS(int (*)(int, int, ...), "fcntl")(fd, command, argument);
-    return command == F_DUPFD || command == F_DUPFD_CLOEXEC ? note_copy(fd, result) : result;
+    return command == F_DUPFD || command == F_DUPFD_CLOEXEC ? track_copy(fd, result) : result;
 }
 QL_DEFINE_ALIAS(fcntl64, fcntl);
 

@@ -47,7 +47,7 @@ static void after_all_destructors(void *unused, int status)
     (void)unused;
     ql_recover_writers();
     /* A thread in fflush(NULL) has the list of FILEs locked and waits for stdout, so the list comes first here too. */
-    void (*lock_list)(void) = ql_is_followed(stdout) ? QL_NEXT_AS(void (*)(void), "_IO_list_lock") : NULL;
+    void (*lock_list)(void) = ql_is_tracked(stdout) ? QL_NEXT_AS(void (*)(void), "_IO_list_lock") : NULL;
     if (lock_list)
         lock_list();
     bool has_stdout = lock_list && lock_stdout_if_soon_free();
@@ -119,7 +119,7 @@ const char *ql_hook___asan_default_options(void)
     return "verify_asan_link_order=0";
 }
 
-void ql_prepare_for_unseen_ends(void)
+void ql_detect_unhooked_runtimes(void)
 {
     bool is_sanitized = __sanitizer_set_death_callback && !QL_IS_INSTRUMENTED;
     if (is_sanitized)

@@ -3,6 +3,6 @@
 
 void ql_end_with_status(int status);
 /* At start-up: looks for runtimes that write and end the process where no hook sees it. */
-void ql_prepare_for_unseen_ends(void);
+void ql_detect_unhooked_runtimes(void);
 
 #endif

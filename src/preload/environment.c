@@ -31,7 +31,7 @@ static void take_rank(void *argument)
     ql_state.changes++;
 }
 
-static void notice(ql_span name, ql_span value)
+static void on_variable_set(ql_span name, ql_span value)
 {
     if ((ql_is_rank_variable(name) || ql_span_is(name, "WORLD_SIZE")) && ql_is_ready())
         ql_exclusively(take_rank, &(struct variable){name, value});
@@ -43,7 +43,7 @@ int ql_hook_setenv(const char *name, const char *value, int overwrites)
     bool takes_effect = overwrites || (ql_is_rank_variable(ql_span_of(name)) && !getenv(name));
     int result = REAL(setenv)(name, value, overwrites);
     if (result == 0 && takes_effect)
-        notice(ql_span_of(name), ql_span_of(value));
+        on_variable_set(ql_span_of(name), ql_span_of(value));
     return result;
 }
 
@@ -53,7 +53,7 @@ int ql_hook_putenv(char *entry)
     if (result == 0) {
         ql_span value = ql_span_of(entry);
         ql_span name = ql_span_split(&value, '=');
-        notice(name, value);
+        on_variable_set(name, value);
     }
     return result;
 }

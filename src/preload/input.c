@@ -18,7 +18,7 @@ static bool is_input(int fd)
     return QL_PEEK(ql_state.may_have_prompt) && ql_is_ready() && (ql_fd_classify(fd) & QL_FD_TERMINAL);
 }
 
-int ql_if_input(int fd)
+int ql_input_fd(int fd)
 {
     return is_input(fd) ? fd : QL_NO_INPUT;
 }
@@ -48,28 +48,28 @@ static bool is_longer_than_zero(const struct timespec *timeout)
 
 ssize_t ql_hook_read(int fd, void *buffer, size_t length)
 {
-    return QL_WAITING_ON(ql_if_input(fd), REAL(read)(fd, buffer, length));
+    return QL_WAITING_ON(ql_input_fd(fd), REAL(read)(fd, buffer, length));
 }
 
 ssize_t ql_hook___read_chk(int fd, void *buffer, size_t length, size_t capacity)
 {
-    return QL_WAITING_ON(ql_if_input(fd), REAL(__read_chk)(fd, buffer, length, capacity));
+    return QL_WAITING_ON(ql_input_fd(fd), REAL(__read_chk)(fd, buffer, length, capacity));
 }
 
-ssize_t ql_hook_readv(int fd, const struct iovec *pieces, int count)
+ssize_t ql_hook_readv(int fd, const struct iovec *iov, int count)
 {
-    return QL_WAITING_ON(ql_if_input(fd), REAL(readv)(fd, pieces, count));
+    return QL_WAITING_ON(ql_input_fd(fd), REAL(readv)(fd, iov, count));
 }
 
 /* Node gives its children sockets for their streams. */
 ssize_t ql_hook_recv(int fd, void *buffer, size_t length, int flags)
 {
-    return QL_WAITING_ON(ql_if_input(fd), REAL(recv)(fd, buffer, length, flags));
+    return QL_WAITING_ON(ql_input_fd(fd), REAL(recv)(fd, buffer, length, flags));
 }
 
 ssize_t ql_hook_recvmsg(int fd, void *message, int flags)
 {
-    return QL_WAITING_ON(ql_if_input(fd), REAL(recvmsg)(fd, message, flags));
+    return QL_WAITING_ON(ql_input_fd(fd), REAL(recvmsg)(fd, message, flags));
 }
 
 int ql_hook_poll(struct pollfd *fds, nfds_t count, int timeout_ms)

@@ -6,7 +6,7 @@
 enum { QL_NO_INPUT = -1 };
 
 /* The descriptor, if it is stdin or a terminal. Others are looked at only while there may be a prompt. */
-int ql_if_input(int fd);
+int ql_input_fd(int fd);
 
 #define QL_WAITING_ON(find_input, real_call)        \
     ({                                              \

@@ -5,28 +5,28 @@
 #include "sys/os.h"
 
 /* musl lacks this one, and a musl program that inherits LD_PRELOAD would not start. */
-void *ql_checked_memcpy(void *to, const void *from, size_t length, size_t room) __asm__("__memcpy_chk");
+void *ql_checked_memcpy(void *to, const void *from, size_t length, size_t capacity) __asm__("__memcpy_chk");
 
-__attribute__((used)) void *ql_checked_memcpy(void *to, const void *from, size_t length, size_t room)
+__attribute__((used)) void *ql_checked_memcpy(void *to, const void *from, size_t length, size_t capacity)
 {
-    if (length > room)
+    if (length > capacity)
         __builtin_trap();
     return memcpy(to, from, length);
 }
 
 #if !QL_IS_INSTRUMENTED
 /* A host's allocator may hook these two, and must not be called from a write. */
-void *ql_own_mmap(void *place, size_t bytes, int protection, int flags, int fd, long offset) __asm__("mmap");
-int ql_own_munmap(void *place, size_t bytes) __asm__("munmap");
+void *ql_own_mmap(void *address, size_t bytes, int protection, int flags, int fd, long offset) __asm__("mmap");
+int ql_own_munmap(void *address, size_t bytes) __asm__("munmap");
 
-__attribute__((used)) void *ql_own_mmap(void *place, size_t bytes, int protection, int flags, int fd, long offset)
+__attribute__((used)) void *ql_own_mmap(void *address, size_t bytes, int protection, int flags, int fd, long offset)
 {
-    long result = QL_SYSCALL(mmap, place, bytes, protection, flags, fd, offset);
+    long result = QL_SYSCALL(mmap, address, bytes, protection, flags, fd, offset);
     return (void *)(result < 0 ? -1 : result);
 }
 
-__attribute__((used)) int ql_own_munmap(void *place, size_t bytes)
+__attribute__((used)) int ql_own_munmap(void *address, size_t bytes)
 {
-    return QL_SYSCALL(munmap, place, bytes) < 0 ? -1 : 0;
+    return QL_SYSCALL(munmap, address, bytes) < 0 ? -1 : 0;
 }
 #endif

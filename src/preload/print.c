@@ -7,18 +7,18 @@
 #include "preload/hooks.h"
 #include "preload/write.h"
 
-#define AS_AUTHOR_WHO(locking, file, real_call)                                        \
-    ({                                                                                 \
-        struct ql_author_call call;                                                    \
-        ql_before_print(file, locking);                                                \
-        bool is_noted = ql_is_followed(file) && ql_author_enter(&call, file, locking); \
-        __typeof__(real_call) result = (real_call);                                    \
-        if (is_noted)                                                                  \
-            ql_author_leave(&call, file);                                              \
-        result;                                                                        \
+#define AS_AUTHOR_WITH(locking, file, real_call)                                        \
+    ({                                                                                  \
+        struct ql_shares_guard guard;                                                   \
+        ql_before_print(file, locking);                                                 \
+        bool is_tracked = ql_is_tracked(file) && ql_share_begin(&guard, file, locking); \
+        __typeof__(real_call) result = (real_call);                                     \
+        if (is_tracked)                                                                 \
+            ql_share_end(&guard, file);                                                 \
+        result;                                                                         \
     })
-#define AS_AUTHOR(file, real_call)                                                                             \
-    (ql_stdio_is_watched() ? QL_IN_STDIO_CALL(stdio_call, file, AS_AUTHOR_WHO(QL_LOCKS_FILE, file, real_call)) \
+#define AS_AUTHOR(file, real_call)                                                                              \
+    (ql_stdio_is_watched() ? QL_IN_STDIO_CALL(stdio_call, file, AS_AUTHOR_WITH(QL_LOCKS_FILE, file, real_call)) \
                            : (real_call))
 
 __attribute__((noinline)) static size_t fwrite_through_libc(const void *bytes, size_t size, size_t count, FILE *file)
@@ -27,13 +27,13 @@ __attribute__((noinline)) static size_t fwrite_through_libc(const void *bytes, s
 }
 
 /* For an unbuffered byte stream, libc would only take the lock and hand the text to the write slot. */
-static bool is_held_at_once(ql_span bytes, FILE *file)
+static bool try_fast_hold(ql_span bytes, FILE *file)
 {
-    ql_fd_class class = (file->_flags & QL_UNBUFFERED_FLAG) && file->_mode < 0 ? ql_shortcut_class(file->_fileno) : 0;
+    ql_fd_class class = (file->_flags & QL_UNBUFFERED_FLAG) && file->_mode < 0 ? ql_fast_path_class(file->_fileno) : 0;
     bool locks = !ql_is_only_thread();
     if (!class || (locks && REAL(ftrylockfile)(file) != 0))
         return false;
-    bool is_held = ql_hold_piece(file->_fileno, class, bytes, file);
+    bool is_held = ql_fast_hold(file->_fileno, class, bytes, file);
     if (locks)
         funlockfile(file);
     return is_held;
@@ -42,14 +42,14 @@ static bool is_held_at_once(ql_span bytes, FILE *file)
 /* std::cerr prints its pieces with this. */
 size_t ql_hook_fwrite(const void *bytes, size_t size, size_t count, FILE *file)
 {
-    if (size == 1 && file && is_held_at_once((ql_span){bytes, count}, file))
+    if (size == 1 && file && try_fast_hold((ql_span){bytes, count}, file))
         return count;
     return fwrite_through_libc(bytes, size, count, file);
 }
 
 size_t ql_hook_fwrite_unlocked(const void *bytes, size_t size, size_t count, FILE *file)
 {
-    return AS_AUTHOR_WHO(QL_LOCKS_NOTHING, file, REAL(fwrite_unlocked)(bytes, size, count, file));
+    return AS_AUTHOR_WITH(QL_LOCKS_NOTHING, file, REAL(fwrite_unlocked)(bytes, size, count, file));
 }
 
 int ql_hook_fputs(const char *text, FILE *file)
@@ -59,7 +59,7 @@ int ql_hook_fputs(const char *text, FILE *file)
 
 int ql_hook_fputs_unlocked(const char *text, FILE *file)
 {
-    return AS_AUTHOR_WHO(QL_LOCKS_NOTHING, file, REAL(fputs_unlocked)(text, file));
+    return AS_AUTHOR_WITH(QL_LOCKS_NOTHING, file, REAL(fputs_unlocked)(text, file));
 }
 
 int ql_hook_puts(const char *text)
@@ -84,9 +84,9 @@ int ql_hook_vfprintf(FILE *file, const char *format, va_list args)
     return AS_AUTHOR(file, REAL(vfprintf)(file, format, args));
 }
 
-int ql_hook___vfprintf_chk(FILE *file, int checks, const char *format, va_list args)
+int ql_hook___vfprintf_chk(FILE *file, int fortify_flag, const char *format, va_list args)
 {
-    return AS_AUTHOR(file, REAL(__vfprintf_chk)(file, checks, format, args));
+    return AS_AUTHOR(file, REAL(__vfprintf_chk)(file, fortify_flag, format, args));
 }
 
 int ql_hook_vprintf(const char *format, va_list args)
@@ -94,9 +94,9 @@ int ql_hook_vprintf(const char *format, va_list args)
     return AS_AUTHOR(stdout, REAL(vfprintf)(stdout, format, args));
 }
 
-int ql_hook___vprintf_chk(int checks, const char *format, va_list args)
+int ql_hook___vprintf_chk(int fortify_flag, const char *format, va_list args)
 {
-    return AS_AUTHOR(stdout, REAL(__vfprintf_chk)(stdout, checks, format, args));
+    return AS_AUTHOR(stdout, REAL(__vfprintf_chk)(stdout, fortify_flag, format, args));
 }
 
 int ql_hook_fprintf(FILE *file, const char *format, ...)
@@ -104,9 +104,9 @@ int ql_hook_fprintf(FILE *file, const char *format, ...)
     return QL_WITH_ARGS(format, AS_AUTHOR(file, REAL(vfprintf)(file, format, args)));
 }
 
-int ql_hook___fprintf_chk(FILE *file, int checks, const char *format, ...)
+int ql_hook___fprintf_chk(FILE *file, int fortify_flag, const char *format, ...)
 {
-    return QL_WITH_ARGS(format, AS_AUTHOR(file, REAL(__vfprintf_chk)(file, checks, format, args)));
+    return QL_WITH_ARGS(format, AS_AUTHOR(file, REAL(__vfprintf_chk)(file, fortify_flag, format, args)));
 }
 
 int ql_hook_printf(const char *format, ...)
@@ -114,7 +114,7 @@ int ql_hook_printf(const char *format, ...)
     return QL_WITH_ARGS(format, AS_AUTHOR(stdout, REAL(vfprintf)(stdout, format, args)));
 }
 
-int ql_hook___printf_chk(int checks, const char *format, ...)
+int ql_hook___printf_chk(int fortify_flag, const char *format, ...)
 {
-    return QL_WITH_ARGS(format, AS_AUTHOR(stdout, REAL(__vfprintf_chk)(stdout, checks, format, args)));
+    return QL_WITH_ARGS(format, AS_AUTHOR(stdout, REAL(__vfprintf_chk)(stdout, fortify_flag, format, args)));
 }

@@ -15,7 +15,7 @@
 enum { SYS_SECCOMP = QL_NUMBER(317, 277), SYS_LANDLOCK_RESTRICT_SELF = 446, NO_NEW_PRIVS = 38, CAP_AMBIENT = 47 };
 enum { SECCOMP_MODE_OF_FILTER = 1 };
 
-bool ql_upsets_timer(long number, long first_argument)
+bool ql_needs_timer_pause(long number, long first_argument)
 {
     switch (number) {
     case SYS_prctl:
@@ -95,6 +95,6 @@ DEFINE_HOOK(setns, (int fd, int kind), fd, kind)
 int ql_hook_prctl(int option, long a, long b, long c, long d)
 {
     int (*real)(int, ...) = QL_NEXT_AS(__typeof__(real), "prctl");
-    return ql_upsets_timer(SYS_prctl, option) ? WITHOUT_TIMER(SYS_prctl, option, real(option, a, b, c, d))
-                                              : real(option, a, b, c, d);
+    return ql_needs_timer_pause(SYS_prctl, option) ? WITHOUT_TIMER(SYS_prctl, option, real(option, a, b, c, d))
+                                                   : real(option, a, b, c, d);
 }

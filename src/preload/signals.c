@@ -40,26 +40,26 @@ static void before_jump(const uintptr_t *saved)
 #endif
 }
 
-void ql_hook_siglongjmp(void *place, int value)
+void ql_hook_siglongjmp(void *env, int value)
 {
-    before_jump(place);
-    REAL(siglongjmp)(place, value);
+    before_jump(env);
+    REAL(siglongjmp)(env, value);
 }
 
-void ql_hook_longjmp(void *place, int value)
+void ql_hook_longjmp(void *env, int value)
 {
-    before_jump(place);
-    REAL(longjmp)(place, value);
+    before_jump(env);
+    REAL(longjmp)(env, value);
 }
 
-void ql_hook__longjmp(void *place, int value)
+void ql_hook__longjmp(void *env, int value)
 {
-    before_jump(place);
-    REAL(_longjmp)(place, value);
+    before_jump(env);
+    REAL(_longjmp)(env, value);
 }
 
-void ql_hook___longjmp_chk(void *place, int value)
+void ql_hook___longjmp_chk(void *env, int value)
 {
-    before_jump(place);
-    REAL(__longjmp_chk)(place, value);
+    before_jump(env);
+    REAL(__longjmp_chk)(env, value);
 }

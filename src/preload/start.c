@@ -22,7 +22,7 @@ extern const char quietlog_is_the_command __attribute__((weak, visibility("defau
 extern void *__libc_stack_end __attribute__((weak));
 
 static bool has_started;
-static int (*hosts_main)(int, char **, char **);
+static int (*host_main)(int, char **, char **);
 
 static const char *const *arguments_on_stack(void)
 {
@@ -42,7 +42,7 @@ static bool may_start(void)
     return ql_precedes_libc() && !&quietlog_is_the_command && !getauxval(AT_SECURE) && is_first_copy();
 }
 
-static void complain_of_stdio(void)
+static void warn_stdio_unpatched(void)
 {
     if (ql_notes_have_a_place() && ql_shared_is_first(QL_STDIO_FAILURE_TOLD))
         ql_note(QL_COMPLAINT,
@@ -60,10 +60,10 @@ static void start(const char *const *arguments)
             ql_run_prepare();
         ql_run_publish();
         ql_traits.holds_nothing = ql_run_has(QL_MAY_NOT_CLONE);
-        ql_prepare_for_unseen_ends();
-        ql_activate(ql_forget_authors);
+        ql_detect_unhooked_runtimes();
+        ql_activate(ql_shares_after_fork);
         if (!ql_stdio_begin())
-            complain_of_stdio();
+            warn_stdio_unpatched();
         ql_record_start();
     }
     errno = saved_errno;
@@ -81,17 +81,17 @@ void ql_hook___gmon_start__(void)
 }
 
 /* For objects built without that call, and for musl, which passes constructors no arguments. */
-__attribute__((constructor)) static void start_at_the_latest(void)
+__attribute__((constructor)) static void start_fallback(void)
 {
     if (!has_started)
         start(&__libc_stack_end ? arguments_on_stack() : (const char *const[]){program_invocation_name, NULL});
 }
 
-static int call_hosts_main(int count, char **arguments, char **environment)
+static int call_host_main(int count, char **arguments, char **environment)
 {
     if (ql_is_ready())
         ql_run_json_add_python();
-    int status = hosts_main(count, arguments, environment);
+    int status = host_main(count, arguments, environment);
     ql_state.is_exiting = true;
     return status;
 }
@@ -99,6 +99,6 @@ static int call_hosts_main(int count, char **arguments, char **environment)
 int ql_hook___libc_start_main(int (*main)(int, char **, char **), int count, char **arguments, void *init, void *fini,
                               void *loader_fini, void *stack_end)
 {
-    hosts_main = main;
-    return REAL(__libc_start_main)(call_hosts_main, count, arguments, init, fini, loader_fini, stack_end);
+    host_main = main;
+    return REAL(__libc_start_main)(call_host_main, count, arguments, init, fini, loader_fini, stack_end);
 }

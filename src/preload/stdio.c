@@ -40,48 +40,48 @@ static uint64_t *total_written(FILE *file)
 __attribute__((noinline)) static ssize_t write_shares(FILE *file, struct ql_write *write)
 {
     ql_fd_class class = ql_log_class(write->fd);
-    struct ql_author_call call;
-    bool is_followed = !ql_is_vfork_child() && ql_hold_authors(&call, NULL);
-    if (class && is_followed)
-        ql_cut_by_author(file, write);
+    struct ql_shares_guard guard;
+    bool is_tracked = !ql_is_vfork_child() && ql_lock_shares(&guard, NULL);
+    if (class && is_tracked)
+        ql_split_into_shares(file, write);
     ssize_t written = class ? ql_write(write, class) : QL_PASS;
-    if (is_followed) {
+    if (is_tracked) {
         ql_buffer_was_written();
-        ql_release_authors(&call);
+        ql_unlock_shares(&guard);
     }
     return written;
 }
 
 static ssize_t write_unshared(struct ql_write *write)
 {
-    ql_fd_class class = ql_shortcut_class(write->fd);
-    struct ql_shortcut shortcut = {0};
+    ql_fd_class class = ql_fast_path_class(write->fd);
+    struct ql_fast_result fast = {0};
     if (class && write->end == QL_HOLDS_PIECES && !write->is_not_cancellable)
-        shortcut = ql_take_shortcut(write->fd, class, ql_piece(write, 0), write->file, NULL);
-    write->steady = shortcut.steady;
-    return shortcut.written ? shortcut.written : ql_write_if_log(write);
+        fast = ql_fast_write(write->fd, class, ql_fragment(write, 0), write->file, NULL);
+    write->fast_writer = fast.fast_writer;
+    return fast.written ? fast.written : ql_write_if_log(write);
 }
 
-__attribute__((noinline)) static ssize_t write_perhaps_to_log(FILE *file, const void *bytes, ssize_t length)
+__attribute__((noinline)) static ssize_t write_maybe_log(FILE *file, const void *bytes, ssize_t length)
 {
     struct ql_write write = {
         .fd = file->_fileno,
-        .pieces = &(struct iovec){(void *)bytes, (size_t)length},
-        .piece_count = 1,
+        .iov = &(struct iovec){(void *)bytes, (size_t)length},
+        .iov_count = 1,
         .route = QL_UNBUFFERED_STDIO,
         .file = file,
         .end = QL_HOLDS_PIECES,
         .is_not_cancellable = file->_flags2 & NOT_CANCELLABLE,
     };
     if (!(file->_flags & QL_UNBUFFERED_FLAG)) {
-        write.route = QL_STDIO_BUFFER_OUT;
+        write.route = QL_BUFFERED_STDIO;
         write.end = end_of(file, bytes, (size_t)length);
         write.has_unknown_origin = !(file->_flags & QL_LINE_BUFFERED_FLAG);
     }
-    ssize_t written = ql_is_followed(file) ? write_shares(file, &write) : write_unshared(&write);
+    ssize_t written = ql_is_tracked(file) ? write_shares(file, &write) : write_unshared(&write);
     if (written == QL_PASS)
         return original.write(file, bytes, length);
-    if (write.route == QL_STDIO_BUFFER_OUT && write.end == QL_HOLDS_PIECES)
+    if (write.route == QL_BUFFERED_STDIO && write.end == QL_HOLDS_PIECES)
         ql_buffer_was_flushed(file);
     if (written < length) {
         file->_flags |= ERROR_SEEN;
@@ -94,14 +94,14 @@ __attribute__((noinline)) static ssize_t write_perhaps_to_log(FILE *file, const 
 
 static ssize_t on_write(FILE *file, const void *bytes, ssize_t length)
 {
-    if (ql_fd_is_known_data(file->_fileno) && file != QL_PEEK(ql_followed_file))
+    if (ql_fd_is_known_data(file->_fileno) && file != QL_PEEK(ql_tracked_file))
         return original.write(file, bytes, length);
-    return write_perhaps_to_log(file, bytes, length);
+    return write_maybe_log(file, bytes, length);
 }
 
 static ssize_t on_read(FILE *file, void *buffer, ssize_t length)
 {
-    return QL_WAITING_ON(ql_if_input(file->_fileno), original.read(file, buffer, length));
+    return QL_WAITING_ON(ql_input_fd(file->_fileno), original.read(file, buffer, length));
 }
 
 static off_t on_seek(FILE *file, off_t offset, int whence)
@@ -119,13 +119,13 @@ static int on_close(FILE *file)
         ql_fd_closed(fd);
         ql_file_was_closed(file);
     }
-    if (change.is_ours && file == ql_followed_file) {
-        struct ql_author_call call;
-        if (ql_hold_authors(&call, NULL)) {
+    if (change.is_ours && file == ql_tracked_file) {
+        struct ql_shares_guard guard;
+        if (ql_lock_shares(&guard, NULL)) {
             ql_buffer_was_written();
-            ql_release_authors(&call);
+            ql_unlock_shares(&guard);
         }
-        ql_followed_file = NULL;
+        ql_tracked_file = NULL;
     }
     return result == 0 && change.error ? (int)ql_with_errno(-change.error) : result;
 }
@@ -189,14 +189,14 @@ int ql_hook_fcloseall(void)
 int ql_hook_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*body)(void *), void *argument)
 {
     ql_traits.has_threads = true;
-    ql_follow_stdout();
+    ql_track_stdout();
     return REAL(pthread_create)(thread, attributes, body, argument);
 }
 
 int ql_hook_thrd_create(void *thread, int (*body)(void *), void *argument)
 {
     enum { THREAD_ERROR = 2 };
-    ql_follow_stdout();
+    ql_track_stdout();
     return REAL(thrd_create) ? REAL(thrd_create)(thread, body, argument) : THREAD_ERROR;
 }
 
@@ -224,6 +224,6 @@ bool ql_stdio_begin(void)
     if (!ql_patch_stdio(&ours, &original))
         return false;
     if (ql_run_has(QL_NEEDS_ORIGIN) || (ql_config_needs & QL_NEEDS_CALLERS))
-        ql_follow_stdout();
+        ql_track_stdout();
     return true;
 }

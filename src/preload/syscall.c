@@ -12,9 +12,9 @@
 #include "preload/write.h"
 #include "sys/kernel.h"
 
-static long write_pieces(int fd, const struct iovec *pieces, size_t count)
+static long write_pieces(int fd, const struct iovec *iov, size_t count)
 {
-    return ql_write_if_log(&(struct ql_write){fd, pieces, count, .is_not_cancellable = true});
+    return ql_write_if_log(&(struct ql_write){fd, iov, count, .is_not_cancellable = true});
 }
 
 /* Unlike close(), this is no cancellation point. */
@@ -76,7 +76,7 @@ long ql_hook_syscall(long number, long a, long b, long c, long d, long e, long f
     long (*real)(long, ...) = QL_NEXT_AS(__typeof__(real), "syscall");
     if (number == SYS_futex || !ql_traits.is_active)
         return real(number, a, b, c, d, e, f);
-    bool is_paused = ql_upsets_timer(number, (int)a) && ql_before_privileged_call();
+    bool is_paused = ql_needs_timer_pause(number, (int)a) && ql_before_privileged_call();
     long result = intercept(number, a, b, c, d, e);
     if (result == QL_PASS)
         result = real(number, a, b, c, d, e, f);

@@ -9,7 +9,7 @@
 
 enum { AT_CURRENT_POSITION = -1 };
 
-ql_fd_class ql_log_class_slowly(int fd)
+ql_fd_class ql_log_class_slow(int fd)
 {
     if (!ql_is_ready())
         return 0;
@@ -22,12 +22,12 @@ ql_fd_class ql_log_class_slowly(int fd)
     return class & QL_FD_LOG ? class : 0;
 }
 
-__attribute__((noinline)) static ssize_t write_perhaps_to_log(int fd, ql_span bytes, const void *caller,
-                                                              struct ql_writer *steady)
+__attribute__((noinline)) static ssize_t write_maybe_log(int fd, ql_span bytes, const void *caller,
+                                                         struct ql_writer *fast_writer)
 {
-    struct iovec piece = {(void *)bytes.bytes, bytes.length};
-    ssize_t result =
-        ql_write_if_log(&(struct ql_write){fd, &piece, .piece_count = 1, .caller = caller, .steady = steady});
+    struct iovec fragment = {(void *)bytes.bytes, bytes.length};
+    ssize_t result = ql_write_if_log(
+        &(struct ql_write){fd, &fragment, .iov_count = 1, .caller = caller, .fast_writer = fast_writer});
     return result == QL_PASS ? REAL(write)(fd, bytes.bytes, bytes.length) : result;
 }
 
@@ -36,12 +36,11 @@ ssize_t ql_hook_write(int fd, const void *bytes, size_t length)
     if (ql_fd_is_known_data(fd))
         return REAL(write)(fd, bytes, length);
     const void *caller = __builtin_return_address(0);
-    ql_fd_class class = ql_shortcut_class(fd);
-    struct ql_shortcut shortcut = {0};
+    ql_fd_class class = ql_fast_path_class(fd);
+    struct ql_fast_result fast = {0};
     if (class)
-        shortcut = ql_take_shortcut(fd, class, (ql_span){bytes, length}, NULL, caller);
-    return shortcut.written ? shortcut.written
-                            : write_perhaps_to_log(fd, (ql_span){bytes, length}, caller, shortcut.steady);
+        fast = ql_fast_write(fd, class, (ql_span){bytes, length}, NULL, caller);
+    return fast.written ? fast.written : write_maybe_log(fd, (ql_span){bytes, length}, caller, fast.fast_writer);
 }
 
 size_t ql_write_all_to_log(int fd, ql_span bytes)
@@ -53,22 +52,22 @@ size_t ql_write_all_to_log(int fd, ql_span bytes)
     return done;
 }
 
-ssize_t ql_hook_writev(int fd, const struct iovec *pieces, int count)
+ssize_t ql_hook_writev(int fd, const struct iovec *iov, int count)
 {
-    ssize_t result = ql_write_if_log(&(struct ql_write){fd, pieces, .piece_count = (size_t)count});
-    return result == QL_PASS ? REAL(writev)(fd, pieces, count) : result;
+    ssize_t result = ql_write_if_log(&(struct ql_write){fd, iov, .iov_count = (size_t)count});
+    return result == QL_PASS ? REAL(writev)(fd, iov, count) : result;
 }
 
-ssize_t ql_hook_pwritev2(int fd, const struct iovec *pieces, int count, off_t offset, int flags)
+ssize_t ql_hook_pwritev2(int fd, const struct iovec *iov, int count, off_t offset, int flags)
 {
     ssize_t result = offset == AT_CURRENT_POSITION
-                         ? ql_write_if_log(&(struct ql_write){fd, pieces, .piece_count = (size_t)count})
+                         ? ql_write_if_log(&(struct ql_write){fd, iov, .iov_count = (size_t)count})
                          : QL_PASS;
     if (result != QL_PASS)
         return result;
     ql_catch_up(fd);
     if (REAL(pwritev2))
-        return REAL(pwritev2)(fd, pieces, count, offset, flags);
-    return ql_with_errno(QL_SYSCALL(pwritev2, fd, pieces, count, offset, 0, flags));
+        return REAL(pwritev2)(fd, iov, count, offset, flags);
+    return ql_with_errno(QL_SYSCALL(pwritev2, fd, iov, count, offset, 0, flags));
 }
 QL_DEFINE_ALIAS(pwritev64v2, pwritev2);

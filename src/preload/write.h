@@ -5,7 +5,7 @@
 #include "lifecycle/fork.h"
 #include "output/write.h"
 
-ql_fd_class ql_log_class_slowly(int fd);
+ql_fd_class ql_log_class_slow(int fd);
 
 /* The descriptor's class if it is a log, else 0. A private descriptor gives way, as the host has named its number. */
 static inline ql_fd_class ql_log_class(int fd)
@@ -14,11 +14,11 @@ static inline ql_fd_class ql_log_class(int fd)
     if (class & QL_FD_DATA)
         return 0;
     bool is_known_log = (class & (QL_FD_LOG | QL_FD_PRIVATE)) == QL_FD_LOG && ql_fd_classes_are_current();
-    return is_known_log && ql_is_ready_as_usual() ? class : ql_log_class_slowly(fd);
+    return is_known_log && ql_is_ready_as_usual() ? class : ql_log_class_slow(fd);
 }
 
-/* The class for ql_take_shortcut, or 0. */
-static inline ql_fd_class ql_shortcut_class(int fd)
+/* The class for ql_fast_write, or 0. */
+static inline ql_fd_class ql_fast_path_class(int fd)
 {
     ql_fd_class class = ql_fd_last_class(fd);
     return (class & QL_FD_LOG) && ql_is_ready_as_usual() ? class : 0;
@@ -27,7 +27,7 @@ static inline ql_fd_class ql_shortcut_class(int fd)
 /* As writev, or QL_PASS. */
 static inline ssize_t ql_write_if_log(const struct ql_write *write)
 {
-    ql_fd_class class = write->steady ? write->steady->class : ql_log_class(write->fd);
+    ql_fd_class class = write->fast_writer ? write->fast_writer->class : ql_log_class(write->fd);
     return class ? ql_write(write, class) : QL_PASS;
 }
 
