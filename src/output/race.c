@@ -1,6 +1,5 @@
 #include "output/race.h"
 
-#include <poll.h>
 #include <unistd.h>
 
 #include "job/run.h"

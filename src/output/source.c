@@ -164,11 +164,6 @@ void ql_buffer_was_flushed(const FILE *file)
     errno = saved_errno;
 }
 
-bool ql_file_has_writer(const FILE *file)
-{
-    return ql_find_file_source(file);
-}
-
 void ql_file_was_closed(const FILE *file)
 {
     struct ql_file_source *source = ql_find_file_source(file);

@@ -29,7 +29,6 @@ void ql_publish_guessed_tail(struct ql_writer *writer, enum ql_stream stream);
 
 /* The host has flushed the FILE, or all for NULL, so the tails are now unfinished lines like any other. */
 void ql_buffer_was_flushed(const FILE *file);
-bool ql_file_has_writer(const FILE *file);
 void ql_file_was_closed(const FILE *file);
 
 #endif

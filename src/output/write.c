@@ -16,7 +16,6 @@
 #include "output/timer.h"
 #include "output/turn.h"
 #include "process/notes.h"
-#include "shm/header.h"
 #include "sys/files.h"
 
 /* The host's own write is then made, so that it meets the real error. With every line hidden, it never would. */

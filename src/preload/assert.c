@@ -1,6 +1,5 @@
 /* From glibc 2.41, a failed assert writes with a writev inside libc, so its message is made here. */
 #include <libintl.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "preload/hooks.h"

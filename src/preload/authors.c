@@ -1,12 +1,9 @@
 #include "preload/authors.h"
 
 #include <limits.h>
-#include <unistd.h>
 
-#include "job/run.h"
 #include "output/author.h"
 #include "output/flush.h"
-#include "output/source.h"
 #include "output/turn.h"
 #include "preload/hooks.h"
 #include "preload/slots.h"
@@ -242,7 +239,7 @@ void ql_track_stdout(void)
     if (!file || ql_tracked_file || !ql_uses_patched_table(file))
         return;
     ql_tracked_file = file;
-    if (!buffered_bytes(file) && !ql_file_has_writer(file))
+    if (!buffered_bytes(file) && !ql_find_file_source(file))
         return;
     /* That text is this thread's, unless a thread that libc started for itself has locked the FILE. */
     if (ql_is_only_thread())

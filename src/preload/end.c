@@ -7,7 +7,6 @@
 #include "preload/end.h"
 #include "preload/hooks.h"
 #include "sys/clock.h"
-#include "sys/hidden_thread.h"
 
 /* glibc passes exit's status as a second argument. */
 int __cxa_atexit(void (*function)(void *, int), void *argument, void *object);

@@ -1,9 +1,6 @@
 /* syscall(2), which glog's RAW_LOG prints with, and libuv closes descriptors with. */
-#include <fcntl.h>
-
 #include "lifecycle/changes.h"
 #include "lifecycle/end.h"
-#include "lifecycle/fork.h"
 #include "output/timer.h"
 #include "preload/bypass.h"
 #include "preload/end.h"
