@@ -2,7 +2,6 @@
  * The calls that print into a FILE. They note that a thread prints, and the author of text in stdout's buffer. Only
  * fwrite may take text itself.
  */
-#include "output/steady.h"
 #include "preload/authors.h"
 #include "preload/hooks.h"
 #include "preload/write.h"

@@ -7,7 +7,6 @@
 #include "lifecycle/changes.h"
 #include "lifecycle/fork.h"
 #include "output/source.h"
-#include "output/steady.h"
 #include "preload/authors.h"
 #include "preload/hooks.h"
 #include "preload/input.h"
@@ -54,10 +53,9 @@ __attribute__((noinline)) static ssize_t write_shares(FILE *file, struct ql_writ
 
 static ssize_t write_unshared(struct ql_write *write)
 {
-    ql_fd_class class = ql_fast_path_class(write->fd);
     struct ql_fast_result fast = {0};
-    if (class && write->end == QL_HOLDS_PIECES && !write->is_not_cancellable)
-        fast = ql_fast_write(write->fd, class, ql_fragment(write, 0), write->file, NULL);
+    if (write->end == QL_HOLDS_PIECES && !write->is_not_cancellable)
+        fast = ql_try_fast_write(write->fd, ql_fragment(write, 0), write->file, NULL);
     write->fast_writer = fast.fast_writer;
     return fast.written ? fast.written : ql_write_if_log(write);
 }

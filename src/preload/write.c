@@ -3,7 +3,6 @@
 
 #include "lifecycle/changes.h"
 #include "lifecycle/fork.h"
-#include "output/steady.h"
 #include "preload/hooks.h"
 #include "sys/kernel.h"
 
@@ -36,10 +35,7 @@ ssize_t ql_hook_write(int fd, const void *bytes, size_t length)
     if (ql_fd_is_known_data(fd))
         return REAL(write)(fd, bytes, length);
     const void *caller = __builtin_return_address(0);
-    ql_fd_class class = ql_fast_path_class(fd);
-    struct ql_fast_result fast = {0};
-    if (class)
-        fast = ql_fast_write(fd, class, (ql_span){bytes, length}, NULL, caller);
+    struct ql_fast_result fast = ql_try_fast_write(fd, (ql_span){bytes, length}, NULL, caller);
     return fast.written ? fast.written : write_maybe_log(fd, (ql_span){bytes, length}, caller, fast.fast_writer);
 }
 

@@ -3,6 +3,7 @@
 #define QL_PRELOAD_WRITE_H
 
 #include "lifecycle/fork.h"
+#include "output/steady.h"
 #include "output/write.h"
 
 ql_fd_class ql_log_class_slow(int fd);
@@ -22,6 +23,13 @@ static inline ql_fd_class ql_fast_path_class(int fd)
 {
     ql_fd_class class = ql_fd_last_class(fd);
     return (class & QL_FD_LOG) && ql_is_ready_as_usual() ? class : 0;
+}
+
+/* Tries ql_fast_write if the descriptor allows it. */
+static inline struct ql_fast_result ql_try_fast_write(int fd, ql_span bytes, const FILE *file, const void *caller)
+{
+    ql_fd_class class = ql_fast_path_class(fd);
+    return class ? ql_fast_write(fd, class, bytes, file, caller) : (struct ql_fast_result){0};
 }
 
 /* As writev, or QL_PASS. */
