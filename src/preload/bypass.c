@@ -26,61 +26,32 @@ void ql_hook_psiginfo(const siginfo_t *info, const char *prefix)
     REAL(psiginfo)(info, prefix);
 }
 
-ssize_t ql_hook_pwrite(int fd, const void *bytes, size_t length, off_t offset)
-{
-    ql_catch_up(fd);
-    return REAL(pwrite)(fd, bytes, length, offset);
-}
+#define FLUSHING_HOOK(result, name, parameters, ...) \
+    result ql_hook_##name parameters                 \
+    {                                                \
+        ql_catch_up(fd);                             \
+        return REAL(name)(__VA_ARGS__);              \
+    }
+
+FLUSHING_HOOK(ssize_t, pwrite, (int fd, const void *bytes, size_t length, off_t offset), fd, bytes, length, offset)
+FLUSHING_HOOK(ssize_t, pwritev, (int fd, const struct iovec *iov, int count, off_t offset), fd, iov, count, offset)
+FLUSHING_HOOK(ssize_t, send, (int fd, const void *bytes, size_t length, int flags), fd, bytes, length, flags)
+FLUSHING_HOOK(ssize_t, sendto,
+              (int fd, const void *bytes, size_t length, int flags, const void *address, unsigned size), fd, bytes,
+              length, flags, address, size)
+FLUSHING_HOOK(ssize_t, sendmsg, (int fd, const void *message, int flags), fd, message, flags)
+FLUSHING_HOOK(ssize_t, vmsplice, (int fd, const struct iovec *iov, size_t count, unsigned flags), fd, iov, count, flags)
+FLUSHING_HOOK(ssize_t, tee, (int from, int fd, size_t length, unsigned flags), from, fd, length, flags)
+FLUSHING_HOOK(int, shutdown, (int fd, int how), fd, how)
+FLUSHING_HOOK(int, tcdrain, (int fd), fd)
+FLUSHING_HOOK(off_t, lseek, (int fd, off_t offset, int whence), fd, offset, whence)
+FLUSHING_HOOK(int, ftruncate, (int fd, off_t length), fd, length)
+FLUSHING_HOOK(int, fsync, (int fd), fd)
+FLUSHING_HOOK(int, fdatasync, (int fd), fd)
 QL_DEFINE_ALIAS(pwrite64, pwrite);
-
-ssize_t ql_hook_pwritev(int fd, const struct iovec *iov, int count, off_t offset)
-{
-    ql_catch_up(fd);
-    return REAL(pwritev)(fd, iov, count, offset);
-}
 QL_DEFINE_ALIAS(pwritev64, pwritev);
-
-ssize_t ql_hook_send(int fd, const void *bytes, size_t length, int flags)
-{
-    ql_catch_up(fd);
-    return REAL(send)(fd, bytes, length, flags);
-}
-
-ssize_t ql_hook_sendto(int fd, const void *bytes, size_t length, int flags, const void *address, unsigned size)
-{
-    ql_catch_up(fd);
-    return REAL(sendto)(fd, bytes, length, flags, address, size);
-}
-
-ssize_t ql_hook_sendmsg(int fd, const void *message, int flags)
-{
-    ql_catch_up(fd);
-    return REAL(sendmsg)(fd, message, flags);
-}
-
-int ql_hook_shutdown(int fd, int how)
-{
-    ql_catch_up(fd);
-    return REAL(shutdown)(fd, how);
-}
-
-ssize_t ql_hook_vmsplice(int fd, const struct iovec *iov, size_t count, unsigned flags)
-{
-    ql_catch_up(fd);
-    return REAL(vmsplice)(fd, iov, count, flags);
-}
-
-ssize_t ql_hook_tee(int from, int to, size_t length, unsigned flags)
-{
-    ql_catch_up(to);
-    return REAL(tee)(from, to, length, flags);
-}
-
-int ql_hook_tcdrain(int fd)
-{
-    ql_catch_up(fd);
-    return REAL(tcdrain)(fd);
-}
+QL_DEFINE_ALIAS(lseek64, lseek);
+QL_DEFINE_ALIAS(ftruncate64, ftruncate);
 
 void ql_before_signal(long target, long signal)
 {

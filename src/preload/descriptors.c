@@ -104,29 +104,3 @@ int ql_hook_login_tty(int fd)
         ql_fd_forget(fd);
     return result;
 }
-
-off_t ql_hook_lseek(int fd, off_t offset, int whence)
-{
-    ql_catch_up(fd);
-    return REAL(lseek)(fd, offset, whence);
-}
-QL_DEFINE_ALIAS(lseek64, lseek);
-
-int ql_hook_ftruncate(int fd, off_t length)
-{
-    ql_catch_up(fd);
-    return REAL(ftruncate)(fd, length);
-}
-QL_DEFINE_ALIAS(ftruncate64, ftruncate);
-
-int ql_hook_fsync(int fd)
-{
-    ql_catch_up(fd);
-    return REAL(fsync)(fd);
-}
-
-int ql_hook_fdatasync(int fd)
-{
-    ql_catch_up(fd);
-    return REAL(fdatasync)(fd);
-}
