@@ -9,7 +9,7 @@ enum { WORD_BITS = 64, SLAB_AUTHORS = 7 * WORD_BITS };
 struct ql_shelf {
     struct ql_shelf *next;
     atomic_uint count;
-    _Atomic uint64_t listed[SLAB_AUTHORS * QL_WRITER_COUNT / WORD_BITS]; /* a bit for each writer's `place` */
+    _Atomic uint64_t listed[SLAB_AUTHORS * QL_WRITER_COUNT / WORD_BITS]; /* a bit for each writer's `slab_index` */
     struct ql_author *authors[SLAB_AUTHORS];
 };
 
@@ -57,7 +57,7 @@ static void assign_to_caller(struct ql_author *author)
         memset(author->limits, 0, sizeof author->limits);
 }
 
-/* Inside exclusive work. */
+/* Call inside ql_exclusive_enter. */
 static bool add_to_slab(struct ql_author *author)
 {
     struct ql_shelf *slab = ql_state.shelves;
@@ -83,7 +83,7 @@ static bool add_to_slab(struct ql_author *author)
     return true;
 }
 
-/* Only one thread at a time takes from the free list, so its head cannot leave and come back meanwhile. */
+/* Only one thread at a time pops from the free list, so the list has no ABA problem. */
 static struct ql_author *reuse_or_map(void)
 {
     ql_exclusive_enter();
@@ -125,7 +125,7 @@ void ql_author_free(struct ql_author *author)
         continue;
 }
 
-/* A handler that was not installed through libc shows only by the lock that it finds taken. */
+/* A signal handler that was not installed through libc is detected only by the writer's lock being ours already. */
 struct ql_author *ql_own_author_slow(enum ql_stream stream)
 {
     for (unsigned depth = ql_thread.handler_depth; depth < QL_MAX_NESTING; depth++) {
@@ -155,7 +155,7 @@ void ql_authors_after_fork(bool config_was_abandoned)
             writer->claim = (struct ql_claim){.printer = author};
             writer->context.tid = author->tid;
             writer->shard = 0;
-            /* The lock is ours where a handler forked in the middle of a write, which will go on. */
+            /* The lock is ours if a signal handler forked in the middle of a write. That write will continue. */
             if (ql_lock_is_ours(&writer->lock)) {
                 ql_writer_list(writer);
                 continue;

@@ -10,12 +10,12 @@
 #include "sys/kernel.h"
 
 enum { STEP_MS = 50, DYING_WAIT_MS = 100, SHORT_WAIT_MS = 1000, FIRST_SPARE_FD = 900 };
-/* A socket shows that its reader makes progress only in steps of up to 100 KB. */
+/* Long, because a socket shows its reader's progress only in steps of up to 100 KB. */
 enum { TERMINATING_WAIT_MS = 3000 };
 
 struct ql_backlog {
     struct ql_lock lock;
-    unsigned long signal_mask; /* that the lock's holder had */
+    unsigned long signal_mask; /* to restore at unlock */
     atomic_uint log;
     atomic_bool host_saw_refusal;
     atomic_bool was_waited_for;
@@ -62,8 +62,8 @@ static void unlock(size_t index)
 }
 
 /*
- * Through `fd`, or the backlog's own for QL_ANY_FD. Returns EAGAIN while text is left; else 0, or the error that
- * dropped it. Sets `progress_us` if any went.
+ * Sends through `fd`, or the backlog's own descriptor for QL_ANY_FD. Returns EAGAIN while text is left; else 0, or the
+ * error that dropped the text. Sets `progress_us` if any text was sent.
  */
 static int try_to_send(size_t index, int fd, uint64_t *progress_us)
 {
@@ -76,7 +76,7 @@ static int try_to_send(size_t index, int fd, uint64_t *progress_us)
     }
     size_t length = ql_queue_length(&backlog->queue);
     backlog->queue.fd = fd == QL_ANY_FD ? backlog->fd : fd;
-    /* Another thread may have emptied it, and taken it for another log. */
+    /* Another thread may have emptied the backlog and reused it for another log. */
     int error = fd == QL_ANY_FD || ql_fd_leads_to(fd, backlog->queue.class) ? ql_send_nonblocking(&backlog->queue) : 0;
     if (ql_queue_length(&backlog->queue) < length)
         *progress_us = ql_true_us();
@@ -84,7 +84,7 @@ static int try_to_send(size_t index, int fd, uint64_t *progress_us)
     return error;
 }
 
-/* How long a reader may take nothing. Alone, the write would have failed for the host that was told to end. */
+/* Whether to give up on a stalled reader. Without quietlog, a termination signal would have failed the write. */
 static bool has_timed_out(size_t index, uint64_t since_us, bool is_short)
 {
     uint64_t waited_ms = (ql_true_us() - since_us) / 1000;
@@ -116,7 +116,7 @@ static int finish(size_t index)
     return error;
 }
 
-/* Its log's if there is one, and else the first that is free. QL_MAX_BACKLOGS if there is neither. */
+/* The index of the log's backlog, or else of the first free backlog, or else QL_MAX_BACKLOGS. */
 static size_t index_for(uint32_t log)
 {
     size_t index = QL_MAX_BACKLOGS;
@@ -146,7 +146,7 @@ void ql_backlog_keep(struct ql_queue *queue, bool host_saw_refusal)
             backlog->log = log;
             backlog->was_waited_for = false;
         }
-        /* Another thread may have taken the free one for another log. */
+        /* Another thread may have taken the free backlog for another log. */
         if (backlog->log != log)
             continue;
         backlog->queue.error = EAGAIN;
@@ -155,13 +155,13 @@ void ql_backlog_keep(struct ql_queue *queue, bool host_saw_refusal)
         ql_claim_hold(&backlog->claim, (struct ql_claim_terms){log, .kind = QL_CLAIMS_BACKLOG});
         ql_queue_clear(queue);
     }
-    /* Text is left only without memory, or with too many logs that refuse. */
+    /* Text is left only if memory ran out or all backlogs are in use. Then wait for the reader. */
     while (ql_queue_length(queue) && (ql_poll_one(queue->fd, POLLOUT, STEP_MS) || !ql_state.hurries))
         ql_send_nonblocking(queue);
     ql_queue_clear(queue);
 }
 
-/* The kernel answers a signal with a short count once bytes have moved, and stdio then goes on. */
+/* Mimics the kernel: after some progress a signal causes a short count, which stdio retries, and else EINTR. */
 static int send_ahead_of(size_t index, int fd, const struct ql_write *write)
 {
     uint64_t began_us = ql_true_us();
@@ -219,7 +219,7 @@ void ql_backlog_detach(int fd)
         bool may_duplicate = backlog->fd == fd && !backlog->owns_fd && !ql_traits.holds_nothing && !ql_state.has_ended;
         int copy = may_duplicate ? (int)QL_SYSCALL(fcntl, fd, F_DUPFD_CLOEXEC, FIRST_SPARE_FD) : -1;
         if (copy >= 0) {
-            /* Known as a log, the copy comes back here if the host closes its number too. */
+            /* Classified as a log, the duplicate is detached in turn if the host closes its number too. */
             ql_fd_classify(copy);
             backlog->fd = copy;
             backlog->owns_fd = true;

@@ -1,9 +1,10 @@
 /*
- * Text that was judged, and that the stream then refused (EAGAIN, EINTR, a short write). The host is told that it was
- * written, so it is never judged twice. It waits here, ahead of all that follows on its log.
+ * The backlog is text that was judged and that the stream then refused (EAGAIN, EINTR, a short write). The host is told
+ * that the text was written, so it is never judged twice; waiting for room instead could deadlock an event loop. The
+ * backlog goes out ahead of all later text on its log, and until then further writes wait or are refused unjudged.
  *
- * A backlog is locked only with signals blocked, and sends only what the stream has room for. So no handler finds it
- * half sent, and whoever waits for the reader does so without the lock.
+ * A backlog is locked only with signals blocked, and sends only what the stream has room for. So no signal handler
+ * finds it half sent, and nobody holds the lock while waiting for the reader.
  */
 #ifndef QL_OUTPUT_BACKLOG_H
 #define QL_OUTPUT_BACKLOG_H
@@ -16,26 +17,25 @@ static inline bool ql_has_backlog(void)
 }
 
 /*
- * Takes over what is left in the queue, or drops it after an error that will not pass. `host_saw_refusal` if the host
- * was told of the refusal, and so may give the stream up.
+ * Moves the queue's unsent text to the backlog, or drops it after a permanent error. A host that saw the refusal may
+ * give up on the stream, so its backlog is not waited for long.
  */
 void ql_backlog_keep(struct ql_queue *queue, bool host_saw_refusal);
-/* Sends the log's backlog, and waits as this write would, or for NULL not at all. Returns 0, EAGAIN or EINTR. */
+/* Sends the log's backlog. Blocks as `write` would, and never for NULL. Returns 0, EAGAIN or EINTR. */
 int ql_backlog_send(int fd, ql_fd_class class, const struct ql_write *write);
 /*
- * Waits until the backlog for this descriptor is out, however slow the reader; only a dying process does not.
- * A host that knows of the refusal is left to retry. At the stream's end it has given up, and the wait is short.
- * Returns 0 or an errno.
+ * Waits until the descriptor's backlog is sent, however slow the reader; see has_timed_out for the exceptions. A host
+ * that saw the refusal is left to retry, and `is_at_end` gives it only a short wait. Returns 0 or an errno.
  */
 int ql_backlog_finish(int fd, bool is_at_end);
-/* Before the descriptor is closed or replaced. Its backlog goes on with a copy, as the reader may wait for the host. */
+/* Call before `fd` is closed or replaced. The backlog continues on a duplicate: the reader may wait for the host. */
 void ql_backlog_detach(int fd);
-/* One try, which does not wait. */
+/* Tries each backlog once, without waiting. */
 void ql_backlog_retry(void);
-/* Before a child, which would overtake the text. The reader may be waiting for that child, so a pause ends the wait. */
+/* For when a child would overtake the text, or no timer can run. Gives up if the reader stalls for a second. */
 void ql_backlog_wait_once(void);
 
-/* Before ql_state is zeroed. */
+/* Call in the child, before ql_state is zeroed. */
 void ql_backlog_after_fork(void);
 
 #endif

@@ -13,21 +13,21 @@
 
 enum { LOCK_STEP_MS = 20, MAX_LOCK_WAIT_MS = 2000, MAX_WAIT_FOR_KERNEL_MS = 100, DYING_WAIT_MS = 100 };
 
-/* Another thread may have replaced the descriptor since: held text must never land in the host's data. */
+/* Another thread may have replaced the writer's descriptor, and held text must never land in the host's data. */
 static int find_descriptor(const struct ql_writer *writer)
 {
     const int candidates[] = {writer->fd, STDERR_FILENO, STDOUT_FILENO};
     for (size_t i = 0; i < QL_COUNT(candidates); i++)
         if (ql_fd_leads_to(candidates[i], writer->class))
             return candidates[i];
-    /* A bar may have gone on through a copy of the descriptor that its log was first written to. */
+    /* A bar may have continued on a duplicate of the descriptor that its log was first written to. */
     for (int fd = STDERR_FILENO + 1; fd <= (int)ql_fd_highest_known(); fd++)
         if (ql_fd_was_log(fd) && ql_fd_leads_to(fd, writer->class))
             return fd;
     return -1;
 }
 
-/* Returns false if it has no text, or no way to its log. */
+/* Returns false if the writer has no text, or no descriptor leads to its log. */
 static bool send_flushed(struct ql_writer *writer, enum ql_urgency urgency)
 {
     struct ql_queue *queue = &writer->queue;
@@ -36,7 +36,7 @@ static bool send_flushed(struct ql_writer *writer, enum ql_urgency urgency)
     if (fd >= 0 && ql_writer_refresh_config(writer)) {
         ql_writer_bind(writer, fd, writer->class);
         ql_queue_begin(queue, fd, writer->class, QL_SEND_NO_SIGNAL);
-        /* A watchdog may act just because the stream is stuck, so only the printer itself waits for room. */
+        /* The caller may be a watchdog that acts because the stream is stuck, so only the printer waits for room. */
         bool may_block =
             !ql_state.hurries && (writer->claim.printer == ql_thread.authors[0] || ql_traits.holds_nothing);
         bool is_stuck = !may_block && !ql_poll_one(fd, POLLOUT, ql_state.hurries ? DYING_WAIT_MS : 0);
@@ -61,7 +61,7 @@ void ql_flush_writer(struct ql_writer *writer, enum ql_urgency urgency)
     writer->fast.class = 0;
     ql_writer_stop_waiting(writer);
     writer->has_guessed_tail = writer->has_guessed_tail && writer->state;
-    /* An error block may go on waiting for its rest. */
+    /* An error block may still be waiting for its remaining lines. */
     if (writer->filter.preparer.merger.held_count && was_sent) {
         writer->state = QL_HOLDS_PIECES;
         writer->first_seen_ms = 0;
@@ -84,7 +84,7 @@ void ql_writer_switch_to(struct ql_writer *writer, struct ql_author *printer, co
 {
     bool is_other_log =
         ql_fd_destination(writer->class) != ql_fd_destination(class) || writer->context.stream != ql_fd_stream(class);
-    /* Any thread may bring the rest of a buffer. */
+    /* Any thread may write the rest of a buffer. */
     bool continues_buffer = ql_is_tail(QL_PEEK(writer->state)) || QL_PEEK(writer->has_guessed_tail);
     bool is_other_thread = QL_PEEK(writer->claim.printer) != printer && !continues_buffer;
     if (writer->class && (is_other_log || is_other_thread)) {
@@ -94,7 +94,7 @@ void ql_writer_switch_to(struct ql_writer *writer, struct ql_author *printer, co
         ql_flush_writer(writer, QL_FLUSH_NOW);
         writer->filter.joiner.in_long_line = false;
     }
-    /* The lines that a block waits for may have come from the printer's other source. */
+    /* The lines that an open block expects may have gone through the printer's other writer. */
     _Atomic(struct ql_writer *) *last = &printer->last_writers[ql_fd_stream(class)];
     if (QL_PEEK(*last) != writer && !continues_buffer)
         ql_filter_end_block(&writer->filter);
@@ -108,8 +108,8 @@ void ql_writer_switch_to(struct ql_writer *writer, struct ql_author *printer, co
 }
 
 /*
- * A thread that is stuck on a full pipe has its text in that write already, and must not hold up an exit. Nor must
- * one that a signal handler keeps in the middle of its write.
+ * Times out, so that no exit is held up by a thread that is stuck on a full pipe (its text is in that write already),
+ * or by one that a signal handler keeps in the middle of a write.
  */
 static bool lock_for_flush(struct ql_writer *writer)
 {
@@ -119,7 +119,7 @@ static bool lock_for_flush(struct ql_writer *writer)
             return true;
         struct ql_writer *sender = writer->sender;
         enum ql_send_mode in_flight = (sender ? sender : writer)->queue.in_flight;
-        /* Text that is sent quietly, though, is what the host was told is written. */
+        /* But wait for a flush in flight: the host was told that this text is written. */
         if (in_flight == QL_SEND_NO_SIGNAL && !ql_state.hurries)
             waited_ms = 0;
         else if (waited_ms >= MAX_WAIT_FOR_KERNEL_MS && (in_flight || ql_state.hurries))
@@ -159,7 +159,7 @@ static void flush_if_printed_by(struct flush *flush, struct ql_writer *writer, c
 
 static void flush_own(struct flush *flush, struct ql_author *author)
 {
-    /* The rest of an ended thread's line may still be in stdout's buffer. */
+    /* The rest of an ended thread's line may still be in stdout's buffer, so skip its buffered writer. */
     size_t count = author->has_ended && author->has_buffered_text ? QL_BUFFERED_WRITER : QL_WRITER_COUNT;
     for (size_t i = 0; i < count; i++)
         flush_if_printed_by(flush, &author->writers[i], author);
@@ -181,7 +181,7 @@ static void flush_bars_of(struct ql_log_screen *log)
         return;
     if (ql_writer_refresh_config(writer)) {
         ql_writer_switch_to(writer, author, writer->file, log->fd, log->class);
-        /* Also where an edit has removed the thin since. */
+        /* Needed even if the thin rule has been removed since. */
         writer->context.screen = &log->screen;
         writer->filter.preparer.is_used = true;
         ql_flush_writer(writer, QL_FLUSH_AT_END);
@@ -204,7 +204,7 @@ int ql_flush(enum ql_scope scope, int fd, enum ql_urgency urgency)
 {
     struct flush flush = {fd, urgency, 0};
     int saved_errno = errno;
-    /* Tails first: they were printed before whatever is held as a piece. */
+    /* Tails first: they were printed before any other partial line. */
     for (struct ql_writer *writer = NULL; scope >= QL_OWN_AND_TAILS && (writer = ql_next_writer(writer, true));)
         if (ql_is_tail(writer->state) || writer->has_guessed_tail)
             flush_one(&flush, writer);

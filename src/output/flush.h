@@ -1,39 +1,39 @@
-/* Held text going out before its line is finished. */
+/* Sends held text before its line is finished. */
 #ifndef QL_OUTPUT_FLUSH_H
 #define QL_OUTPUT_FLUSH_H
 
 #include "output/writer.h"
 
 enum ql_scope {
-    QL_OWN_HANDLER,   /* the signal handler that this thread is in, and those that it was in before */
-    QL_OWN_THREAD,    /* with its handlers */
+    QL_OWN_HANDLER,   /* the current signal handler, and any that ran nested inside it */
+    QL_OWN_THREAD,    /* this thread and its signal handlers */
     QL_OWN_AND_TAILS, /* the same, and the tails of all buffers */
     QL_ALL_THREADS,
 };
 
-/* Returns 0 or an errno, and leaves `errno` alone. What a stream refuses is left in the backlog. */
+/* Returns 0 or an errno, and leaves `errno` alone. Text that a stream refuses joins the backlog. */
 int ql_flush(enum ql_scope scope, int fd, enum ql_urgency urgency);
-/* The same for all threads, and then waits for the backlog. */
+/* ql_flush for all threads, followed by a wait for the backlog. */
 int ql_flush_and_wait(int fd, enum ql_urgency urgency);
-/* Shows how far each bar got. A flush at the end includes it. */
+/* Shows the last frame of each bar. QL_FLUSH_AT_END includes this. */
 void ql_flush_bars(int fd);
-/* Through a locked writer, whose own unfinished line stays as it is. */
+/* Shows due frames through a locked writer, whose own partial line stays held. */
 void ql_flush_due_frames(struct ql_writer *writer);
-/* One writer, which the caller has locked. A failure is left in it. */
+/* Flushes a writer that the caller has locked. A failure is left in `deferred_error`. */
 void ql_flush_writer(struct ql_writer *writer, enum ql_urgency urgency);
-/* The same, as another writer's text is to follow. A line that stays held gives up its place. */
+/* ql_flush_writer before another writer's text. A line that stays held gives up its place in the order. */
 void ql_end_turn(struct ql_writer *writer, enum ql_urgency urgency);
 
-/* Aims the locked writer at new text. What it holds of another source, or for another log, goes out first. */
+/* Binds the locked writer for new text, after flushing what it holds of another source or for another log. */
 void ql_writer_switch_to(struct ql_writer *writer, struct ql_author *printer, const FILE *file, int fd,
                          ql_fd_class class);
 
-/* Adds a user. False if it has none any more. */
+/* Adds a reference. False if the author was released already. */
 bool ql_author_retain(struct ql_author *author);
-/* The last user's call flushes all that the author holds, and frees it. */
+/* Drops a reference. The last one flushes all that the author holds, and frees the author. */
 void ql_author_release(struct ql_author *author);
 
-/* Frees what this thread left locked by cancellation, or by a jump, an exception or exit from a handler. */
+/* Releases the locks that this thread left behind by cancellation, or by a jump, exception or exit from a handler. */
 void ql_recover_writers(void);
 
 #endif

@@ -7,7 +7,7 @@
 #include "output/timer.h"
 #include "sys/files.h"
 
-/* Another thread may be busy with its line, and a tail's other half may be on its way, so those get a moment more. */
+/* Another thread may be about to finish its line, and a tail's other half may follow, so the timer handles those. */
 static void show_prompt(struct ql_writer *writer)
 {
     const struct ql_author *printer = writer->claim.printer;

@@ -1,8 +1,8 @@
-/* When the host waits for input, what it printed last is a prompt. */
+/* Shows held text when the host waits for input, because that text may be a prompt. */
 #ifndef QL_OUTPUT_INPUT_H
 #define QL_OUTPUT_INPUT_H
 
-/* Around a call that may wait on stdin or a terminal. The end may also be called for one that was left by longjmp. */
+/* Call around a wait on stdin or a terminal. The second may also be called after a longjmp, even if nothing waits. */
 void ql_input_wait_begin(int fd);
 void ql_input_wait_end(void);
 

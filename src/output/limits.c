@@ -22,7 +22,7 @@ static inline ql_limit_cell *find_cell(struct ql_writer *writer, struct ql_live_
     return ql_limit_find(printer->limits, QL_THREAD_LIMIT_KEYS, key, now_ms);
 }
 
-/* Tells the files of one redirect apart. Without a target, QUIETLOG_SPLIT names them. */
+/* Distinguishes the files of one redirect. Without a target, QUIETLOG_SPLIT names the files. */
 static uint64_t file_key(const struct ql_context *context, ql_span target)
 {
     enum ql_split split = target.length ? QL_NO_SPLIT : ql_run.settings.split;
@@ -37,8 +37,8 @@ static uint64_t file_key(const struct ql_context *context, ql_span target)
 }
 
 /*
- * torchrun repeats its ranks' files late and in bursts, so lines of several periods may reach it in one. Each file has
- * kept to the limit already. So the console may always show as many lines as any one file has.
+ * torchrun forwards its ranks' files late and in bursts, so lines of several periods may arrive within one. Each file
+ * has kept to the limit already, so the console may always show as many lines as any one file has.
  */
 static enum ql_allowance allow_for_delay(const struct ql_limit_request *request, uint64_t key,
                                          enum ql_allowance allowance)

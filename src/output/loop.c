@@ -47,7 +47,7 @@ __attribute__((noinline)) static void begin_counting(struct ql_writer *writer)
 {
     writer->shard = ql_counters_choose_shard() + 1;
     ql_state.has_counted = true;
-    /* So that Ctrl-C, too, leaves the counts in the folder and nothing in /dev/shm. */
+    /* Catch fatal signals, so that even Ctrl-C leaves the counts in the folder and nothing in /dev/shm. */
     ql_signals_stand_by();
 }
 
@@ -66,7 +66,7 @@ static inline void count(struct ql_writer *writer, struct ql_live_rule *rule, en
         make_folder();
 }
 
-/* Where there is no file to take the text, it stays on its stream, unless the user asked for it to be only counted. */
+/* Without a file to take it, the text stays on its stream, unless the user asked for it to be only counted. */
 __attribute__((always_inline)) static inline enum ql_outcome send_to_file(struct ql_writer *writer,
                                                                           struct ql_live_rule *rule, ql_span bytes)
 {
@@ -254,7 +254,7 @@ bool ql_count_flood_line(struct ql_writer *writer, ql_span bytes)
     return true;
 }
 
-/* Whole, plain lines. Most only join the queue, or are only counted. Returns how many showed. */
+/* A shorter loop for whole lines without control codes. Most are only queued or counted. Returns how many showed. */
 static uint64_t run_plain_lines(struct ql_writer *writer, struct ql_input *input, struct ql_queue *queue)
 {
     bool is_unobserved = !has_observers(writer);
@@ -307,7 +307,7 @@ void ql_loop_run(struct ql_writer *writer, struct ql_request *request, struct ql
             break;
         shown += line.has_own_verdict && verdict->fate == QL_SHOW && !writer->context.passes_on;
     }
-    /* The end of a full buffer is no unfinished line. */
+    /* The tail of a full buffer is not recorded as a partial line. */
     if (input.length && input.bytes[input.length - 1] != '\n' && !request->input.goes_on && ql_records_lines(writer) &&
         !(writer->context.passes_on && !ql_traits.is_relay))
         ql_recorder_add_rest(&writer->filter, &writer->context, input, ql_is_private_log(writer->class));

@@ -1,4 +1,4 @@
-/* Between calls such a writer has no class, so the timer and the flushes of the other writers pass it by. */
+/* Between calls these writers have no class, so the timer and the flushes skip them. */
 #include "output/memory.h"
 
 #include "base/text.h"
@@ -9,7 +9,7 @@
 #include "output/loop.h"
 #include "process/notes.h"
 
-/* A terminal, because the host draws a progress bar in place. */
+/* Counts as a terminal, because the host draws progress bars in place. */
 static ql_fd_class class_of(const struct ql_writer *writer)
 {
     return QL_FD_LOG | (ql_fd_class)QL_LOG_IS_TERMINAL << QL_FD_LOG_SHIFT |
@@ -31,7 +31,7 @@ struct ql_writer *ql_memory_open(enum ql_stream stream)
 static void pass_locked(struct ql_writer *writer, struct ql_request *request)
 {
     if (!ql_writer_refresh_config(writer)) {
-        /* No rules are in force, though there may have been some when the held text came. */
+        /* No rules are active, though there may have been some when the held text came. */
         ql_queue_add(&writer->queue, ql_held_line(&writer->filter.joiner).bytes);
         ql_filter_reset(&writer->filter);
         ql_queue_add(&writer->queue, request->input.rest);

@@ -6,7 +6,7 @@
 
 /* NULL when memory runs out. */
 struct ql_writer *ql_memory_open(enum ql_stream stream);
-/* Returns how much text waits. */
+/* Returns how many bytes wait to be read. */
 size_t ql_memory_write(struct ql_writer *writer, struct ql_request request);
 size_t ql_memory_read(struct ql_writer *writer, char *buffer, size_t capacity);
 void ql_memory_close(struct ql_writer *writer);

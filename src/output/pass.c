@@ -35,7 +35,7 @@ __attribute__((always_inline)) static inline void feed_fragment(struct ql_writer
     bool has_data = text.length < fragment.length;
     bool goes_on = (!is_last || call->end != QL_HOLDS_PIECES) && !ql_span_ends(text, "\n");
     feed(writer, text, goes_on, has_data ? QL_FLUSH_UNJUDGED : QL_NO_FLUSH, call);
-    /* A flush takes all of the text, even after the stream has refused some. */
+    /* A flush consumes all of `text`, even after the stream has refused some. */
     if (has_data)
         queue_unjudged(ql_span_from(fragment, text.length), call);
 }
@@ -46,7 +46,7 @@ static void flush_in_place(struct ql_writer *writer, struct ql_call *call)
     ql_writer_stop_waiting(writer);
 }
 
-/* Whether something will see to the held text. The rest of its buffer does for a tail, unless the host awaits input. */
+/* Whether the held text is sure to be flushed later. A tail needs no timer, unless the host awaits input. */
 static bool may_hold(struct ql_writer *writer, enum ql_writer_state state)
 {
     if (ql_is_tail(state))
@@ -58,7 +58,7 @@ static bool may_hold(struct ql_writer *writer, enum ql_writer_state state)
     return !ql_state.has_ended && !ql_traits.holds_nothing;
 }
 
-/* Decides what the writer's unfinished line waits for. What the host has flushed stays flushed, whatever joins it. */
+/* Decides what the partial line waits for. Text that the host flushed keeps its timeout if a tail joins it. */
 static void hold_partial_line(struct ql_writer *writer, struct ql_call *call)
 {
     struct ql_filter *filter = &writer->filter;
@@ -69,7 +69,7 @@ static void hold_partial_line(struct ql_writer *writer, struct ql_call *call)
         bool has_text = filter->preparer.is_used && ql_filter_has_text(filter, &writer->context, urgency);
         state = has_text ? QL_HOLDS_PIECES : QL_HOLDS_NOTHING;
     }
-    /* An error that waits for other ranks needs the timer, which would cut the line behind it. */
+    /* An error that waits for other ranks needs the timer, whose flush would cut the tail. So stop waiting. */
     if (state > QL_HOLDS_PIECES && filter->preparer.merger.held_count && call->write->route != QL_ANOTHER_PROCESS) {
         ql_merge_give_up(&filter->preparer.merger, &writer->context, &filter->preparer.pending);
         feed(writer, QL_SPAN(""), false, QL_NO_FLUSH, call);
@@ -91,7 +91,7 @@ static struct ql_writer *writer_of_share(const struct ql_call *call, size_t inde
     return &call->write->shares[index].author->writers[QL_BUFFERED_WRITER];
 }
 
-/* Each stays locked until its lines are sent, so that its held text cannot overtake them. */
+/* Each writer stays locked until its lines are sent, so that its held text cannot overtake them. */
 __attribute__((noinline)) static void lock_share_writers(const struct ql_call *call)
 {
     for (size_t i = 0; i < call->write->iov_count; i++) {
@@ -124,7 +124,7 @@ __attribute__((noinline)) static void feed_share(size_t index, struct ql_call *c
 {
     struct ql_writer *writer = writer_of_share(call, index);
     ql_span fragment = ql_fragment(call->write, index);
-    /* A signal handler has interrupted the one who has its lock. */
+    /* The writer could not be locked: a signal handler has interrupted the lock's holder. */
     if (writer != call->writer && QL_PEEK(writer->sender) != call->writer) {
         queue_unjudged(fragment, call);
         return;
@@ -166,7 +166,7 @@ static void feed_whole_lines(struct ql_call *call)
         hold_partial_line(writer, call);
 }
 
-/* Text from one library is not joined to another's, where a rule or --blame tells them apart. */
+/* Text from one library is not joined to another's, if a rule or --blame distinguishes them. */
 __attribute__((noinline)) static void update_origin(const struct ql_call *call)
 {
     struct ql_writer *writer = call->writer;
@@ -204,7 +204,7 @@ static bool ends_in_own_bytes(const struct ql_call *call, size_t end, size_t cou
     return true;
 }
 
-/* The host learns how much got out. Where the rules changed the unsent text that is unknown, and so the write fails. */
+/* Tells the host how much was written. If the rules changed the unsent text, the count is unknown: the write fails. */
 __attribute__((noinline)) static void report_failure(struct ql_call *call)
 {
     struct ql_queue *queue = &call->writer->queue;
@@ -220,7 +220,7 @@ __attribute__((noinline)) static void report_failure(struct ql_call *call)
     ql_filter_interrupt(&call->writer->filter, &call->writer->context);
 }
 
-/* Judged text is accepted for good. Data is not judged, and its later writes would overtake a backlog. */
+/* Judged text is accepted for good. Unsent data is refused, as later data would overtake a backlog. */
 __attribute__((noinline)) static void report_refusal(struct ql_call *call)
 {
     struct ql_queue *queue = &call->writer->queue;
@@ -245,7 +245,7 @@ void ql_dispatch_call(struct ql_call *call, bool shows_first_line)
         ql_filter_pass_line(&writer->filter);
     begin_queue(call);
     bool is_direct = write->route == QL_SYSTEM_CALL && !writer->queue.error;
-    /* Whole lines behind a whole line leave no tail, whichever buffer they come from. */
+    /* Whole lines after a whole line leave no tail, so there is no buffer to guess. */
     bool has_whole_lines = write->fast_writer && !QL_PEEK(writer->state) && ql_span_ends(ql_fragment(write, 0), "\n");
     if (is_direct && !has_whole_lines)
         ql_guess_buffer(call);

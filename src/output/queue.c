@@ -60,7 +60,7 @@ static inline ssize_t write_once(const struct ql_queue *queue, ql_span first, ql
         return QL_SYSCALL(sendto, queue->fd, first.bytes, first.length, MSG_DONTWAIT | MSG_NOSIGNAL);
     if (queue->mode == QL_SEND_RAW)
         return QL_SYSCALL(writev, queue->fd, iov, 2);
-    /* Copied text may be what an earlier write accepted, so a cancellation acts only on a write that would block. */
+    /* Copied text may come from an earlier, accepted write. So allow cancellation only if this write would block. */
     int cancel_state = PTHREAD_CANCEL_DISABLE;
     if (first.length && QL_PEEK(ql_traits.has_threads) &&
         ((queue->class & QL_FD_REGULAR) ||
@@ -116,7 +116,7 @@ __attribute__((noinline)) static void handle_short_write(struct ql_queue *queue,
         return;
     }
     ql_queue_remove(queue, (size_t)written);
-    /* A file that takes only a part is full. A second try learns the error, which the host has yet to meet. */
+    /* A short write to a file means that it is full. Retry to learn the error, but raise no SIGXFSZ yet. */
     if ((queue->class & QL_FD_REGULAR) && !queue->finishes_short_writes)
         queue->mode = QL_SEND_NO_SIGNAL;
     if (!queue->finishes_short_writes && queue->mode != QL_SEND_NO_SIGNAL)
@@ -142,7 +142,7 @@ void ql_queue_send(struct ql_queue *queue)
 int ql_queue_send_some(struct ql_queue *queue, size_t max_bytes)
 {
     ql_span text = ql_span_first(ql_queue_text(queue), max_bytes);
-    /* Another process may get in between two writes. */
+    /* End at a newline, because another process may write between two writes. */
     const char *newline = text.length == max_bytes ? memrchr(text.bytes, '\n', max_bytes) : NULL;
     text.length = newline ? (size_t)(newline + 1 - text.bytes) : text.length;
     track_open_line(queue->class, text);

@@ -8,19 +8,19 @@
 #include "sys/hidden_thread.h"
 #include "sys/process.h"
 
-/* Times are in microseconds. A wait of one costs a debt of its PRICE. */
+/* Times are in microseconds. A wait adds its length times a DEBT_FACTOR to a debt; see race.h. */
 enum {
     TURN_DEBT_FACTOR = 100,
-    TURN_BUDGET = 200 * 1000, /* of which one wait may use a quarter */
+    TURN_BUDGET = 200 * 1000,
     RACE_DEBT_FACTOR = 20,
     DEBT_TO_SKIP_RACERS = 1000 * 1000,
-    MAX_RACE_DEBT = 10 * 1000 * 1000,
-    CHECK_COST = 20,
+    MAX_RACE_DEBT = 10 * 1000 * 1000, /* a waiter in deeper debt waits for nobody */
+    CHECK_COST = 20,                  /* added to each wait that proves a race */
     MIN_POLL_STEP = 50,
     MAX_POLL_STEP = 1000,
     PROBE_INTERVAL = 4000,
-    STARVED_CPU_TIME = 1000,
-    STALLED_TIMEOUT = 250 * 1000,
+    STARVED_CPU_TIME = 1000,      /* a runnable thread that got less lacks a processor */
+    STALLED_TIMEOUT = 250 * 1000, /* for a thread of this process that only lacks a processor */
     REMOTE_FLUSH_TIMEOUT = 1000 * 1000,
 };
 
@@ -75,7 +75,7 @@ static uint64_t with_more_debt(uint64_t repaid_at_us, uint64_t more)
     return ql_steady_ms() * 1000 + debt_of(repaid_at_us) + more;
 }
 
-/* Half of the allowance is kept for owners that are not yet known to take turns. */
+/* Half of the budget is reserved for contenders that are not yet known to take turns. */
 static uint64_t timeout_for(const struct ql_contention *contention, const struct contender *contender)
 {
     uint64_t spent = debt_of(contender->board->first->table->repaid_at_us) / TURN_DEBT_FACTOR;
@@ -91,7 +91,7 @@ bool ql_has_printed(const struct ql_contention *contention, const struct ql_clai
     return slot->is_printing || (contention->has_ticket && (int)(slot->printed_at - contention->ticket) >= 0);
 }
 
-/* Whether the rival's line was flushed from a FILE other than stdout. Only that FILE can continue it. */
+/* Whether the contender's line was flushed from a FILE other than stdout. Only that FILE can continue the line. */
 static bool is_of_own_file(const struct contender *contender)
 {
     const FILE *source = contender->claim->source;
@@ -99,8 +99,8 @@ static bool is_of_own_file(const struct contender *contender)
 }
 
 /*
- * A rival that has called for a FILE of this log prints, though it may have to wait for the lock. A flush is no print,
- * but where the caller has the lock, the rival can get no further.
+ * A contender inside a stdio call for this log counts as printing, even while it waits for the FILE's lock. A flush
+ * counts only if the caller holds that lock, as the contender can then get no further.
  */
 static enum status check(const struct ql_contention *contention, const struct contender *contender)
 {
@@ -135,7 +135,7 @@ static void probe_thread(void *argument)
     probe->wait = ql_thread_wait_of(probe->tid);
 }
 
-/* The kernel tells of a thread that lacks a processor, or that is at the FILE by a call which no hook sees. */
+/* /proc reveals a thread that lacks a processor, or that waits for the FILE in a call which no hook sees. */
 static enum status poll_thread(const struct ql_contention *contention, const struct contender *contender,
                                uint64_t timeout)
 {
@@ -175,7 +175,7 @@ static bool has_died(int pid)
     return pid == ql_run.pid || QL_SYSCALL(kill, pid, 0) == -ESRCH;
 }
 
-/* Only its own process can judge and send the text. A process that is stopped never does, so the wait has an end. */
+/* Only the owner's process knows its rules and files. A stopped process never answers, hence the timeout. */
 static void request_remote_flush(struct ql_contention *contention, const struct contender *contender)
 {
     int pid = (int)(contender->owner >> 32);
@@ -228,17 +228,18 @@ static void resolve_slot(struct ql_contention *contention, struct ql_board *boar
     struct contender contender = {board, slot, slot->owner, NULL};
     if (!contender.owner || slot->log != contention->log || (slot->kind == QL_CLAIMS_BACKLOG) != is_for_backlogs)
         return;
-    /* A slot with this process's id and no claim was left by the program before an exec. */
+    /* A slot with this pid but no claim was left by the program that ran before an exec. */
     if (contender.owner >> 32 == (uint64_t)ql_run.pid)
         contender.claim = board->claims[index];
     if (contender.claim && (!contender.claim->printer || contender.claim->source == contention->source))
         return;
-    /* A process that cannot wait still lets a hidden line know that its text has come between. */
+    /* Even a process that cannot wait evicts a hidden line's claim, so that the line gets a seam. */
     if (!contender.claim && !may_wait()) {
         if (slot->kind == QL_CLAIMS_UNSEEN)
             ql_claim_evict(board, slot, contender.owner);
         return;
     }
+    /* A thread cannot race with itself or its signal handlers, so its own line is flushed without a wait. */
     if (!contender.claim || (int)(uint32_t)contender.owner != contention->author->tid)
         resolve_with(contention, &contender);
     else if (!contention->skips_own_claims)
@@ -256,7 +257,7 @@ static void resolve_slots(struct ql_contention *contention, bool is_for_backlogs
     }
 }
 
-/* Backlogs come last, as a line that was sent ahead may have become one. */
+/* Backlogs come last, because a line that was just flushed may have joined one. */
 void ql_resolve_claims(struct ql_contention *contention)
 {
     resolve_slots(contention, false);

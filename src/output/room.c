@@ -26,7 +26,7 @@ static int send_until_refused(struct ql_queue *queue, enum ql_send_mode mode, si
     return error;
 }
 
-/* A pipe or terminal that is opened again has flags of its own. */
+/* A reopened pipe or terminal has flags of its own, so it can be non-blocking. */
 static void send_reopened(void *argument)
 {
     struct attempt *attempt = argument;
@@ -52,7 +52,7 @@ int ql_send_nonblocking(struct ql_queue *queue)
     bool may_probe = !ql_has_seccomp_filter() && ql_fstat(queue->fd, &status) == 0;
     if (may_probe && S_ISSOCK(status.st_mode))
         return send_until_refused(queue, QL_SEND_TO_SOCKET, PIPE_BUF, false);
-    /* To open a pty's master again would make a new pty. */
+    /* Reopening a pty's master would create a new pty. */
     bool is_terminal = queue->class & QL_FD_TERMINAL;
     bool may_reopen =
         may_probe && (is_terminal ? QL_SYSCALL(ioctl, queue->fd, TIOCGPTN, &(int){0}) < 0 : S_ISFIFO(status.st_mode));
@@ -62,7 +62,7 @@ int ql_send_nonblocking(struct ql_queue *queue)
         ql_with_private_descriptors(STDERR_FILENO, send_reopened, &attempt);
     else if (may_reopen)
         return ql_queue_length(queue) ? EAGAIN : 0;
-    /* What polls as writable has sure room for PIPE_BUF bytes, but a terminal only for one. */
+    /* A stream that polls as writable surely has room for PIPE_BUF bytes, but a terminal only for one byte. */
     return attempt.was_made ? attempt.error
                             : send_until_refused(queue, QL_SEND_NO_SIGNAL, is_terminal ? 1 : PIPE_BUF, true);
 }

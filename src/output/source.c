@@ -11,7 +11,7 @@ bool ql_is_full_buffer(size_t length, enum ql_uneven_size uneven)
     return length >= QL_BUFFER_UNIT_BYTES && (is_round || length >= uneven);
 }
 
-/* Until there are threads, all of stdout's buffer is the share of the one that there is. */
+/* Until there is a second thread, all of stdout's buffer is the first thread's share. */
 __attribute__((noinline)) static struct ql_author *add_file(const FILE *file)
 {
     for (struct ql_file_source *source; (source = ql_find_file_source(NULL));) {
@@ -26,7 +26,7 @@ __attribute__((noinline)) static struct ql_author *add_file(const FILE *file)
     return NULL;
 }
 
-/* The caller's last write may have left a piece there, behind the rest of that tail. */
+/* Whether the write goes to the tail's holder. The caller's last write may also have left a partial line there. */
 static bool may_continue_in(const struct ql_writer *holder, const struct ql_writer *own, const struct ql_call *call)
 {
     if (!holder->state || ql_thread.handler_depth || (QL_PEEK(ql_config_needs) & QL_NEEDS_THREADS_APART))
@@ -34,7 +34,7 @@ static bool may_continue_in(const struct ql_writer *holder, const struct ql_writ
     if (!own->state)
         return holder->has_guessed_tail || holder->claim.printer == call->author;
     return holder->has_guessed_tail && !own->has_guessed_tail &&
-           ql_is_full_buffer(ql_total_length(call->write), QL_PYTHON_BUFFER_SIZE);
+           ql_is_full_buffer(ql_total_length(call->write), QL_PYTHON_FULL_WRITE);
 }
 
 static bool has_labelled_line(const struct ql_write *write)
@@ -46,8 +46,8 @@ static bool has_labelled_line(const struct ql_write *write)
 }
 
 /*
- * torchrun's threads repeat the ranks through Python's buffer, so any of them may write any rank's next line: even the
- * main thread, as it logs. Such writes have one author for each stream. The buffer's own lock admits one at a time.
+ * torchrun's threads forward the ranks through Python's buffer, so any thread may write any rank's next line, even the
+ * main thread as it logs. Such writes share one author per stream. The buffer's own lock serialises them.
  */
 static struct ql_author *author_of_direct_write(const struct ql_call *call)
 {
@@ -87,8 +87,8 @@ void ql_find_writer(struct ql_call *call)
 }
 
 /*
- * Whether two writes surely have one source. A buffer is known by its address, but Python uses a text's memory again
- * for any other. There os.write and the buffer even share their last call, and differ only in the depth of the stack.
+ * Whether two writes surely have one source; if not, their line gets a seam. A buffer is known by its address, but
+ * Python reuses addresses. There os.write and the buffer even have the same caller, and differ only in stack depth.
  */
 static bool is_same_source(const struct ql_write_site *last, const struct ql_write_site *next, bool follows_full,
                            bool is_full)
@@ -101,26 +101,26 @@ static bool is_same_source(const struct ql_write_site *last, const struct ql_wri
            (start == last->bytes.bytes || start == last->bytes.bytes + last->bytes.length);
 }
 
-/* What an unfinished line at this write's end would be. `follows_full` if the last write left more than a piece. */
+/* The state for a partial line at this write's end. `follows_full` if the last write may have been a full buffer. */
 static enum ql_writer_state end_by_size(const struct ql_call *call, bool follows_full)
 {
     bool may_be_uneven = ql_run.buffering != QL_UNBUFFERED && !(call->class & QL_FD_TERMINAL);
-    /* A handler's large write ends in a piece like any other: its thread would take a tail for its own. */
-    if (!ql_is_full_buffer(call->length, may_be_uneven ? QL_PYTHON_BUFFER_SIZE : QL_ONLY_ROUND) ||
+    /* A signal handler's write never leaves a tail, because the interrupted thread would continue that tail. */
+    if (!ql_is_full_buffer(call->length, may_be_uneven ? QL_PYTHON_FULL_WRITE : QL_ONLY_ROUND) ||
         ql_thread.handler_depth || (!follows_full && ql_find_in_write(call->write, '\n') == QL_NOT_FOUND))
         return QL_HOLDS_PIECES;
     /* Outside Python, a large write of uneven size is as likely a thread's own text. */
     bool is_python_buffer = ql_run.buffering == QL_BUFFERED && ql_fd_stream(call->class) == QL_STDOUT;
     if (!is_python_buffer && !ql_is_full_buffer(call->length, QL_ONLY_ROUND))
         return QL_HOLDS_LARGE_PARTIAL;
-    /* A slow job fills its buffer once an hour, and other ranks would tear half a line in a shared log. */
+    /* A log's tail has no timeout: a slow job fills its buffer once an hour, and other ranks would tear the line. */
     return call->class & QL_FD_STANDS_APART ? QL_HOLDS_LIKELY_TAIL : QL_HOLDS_TAIL;
 }
 
 void ql_guess_buffer(struct ql_call *call)
 {
     struct ql_writer *writer = call->writer;
-    /* A write is described in its hook's frame, so its address tells the depth of the stack. */
+    /* The ql_write lives in the hook's frame, so its address gives the stack depth. */
     struct ql_write_site trace = {ql_fragment(call->write, 0), call->write->caller, call->write};
     bool follows_full = QL_PEEK(writer->has_guessed_tail) || QL_PEEK(writer->state) == QL_HOLDS_LARGE_PARTIAL;
     call->end = end_by_size(call, follows_full);
@@ -130,7 +130,7 @@ void ql_guess_buffer(struct ql_call *call)
     writer->last_write = trace;
 }
 
-/* The buffer outlives the thread that filled it, and so must that thread's writer. */
+/* The buffer outlives the thread that filled it, so keep a reference to that thread's author. */
 void ql_publish_guessed_tail(struct ql_writer *writer, enum ql_stream stream)
 {
     if (QL_PEEK(ql_state.guessed_tails[stream]) == writer || !ql_author_retain(writer->author))

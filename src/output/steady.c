@@ -21,7 +21,7 @@ void ql_fast_path_enable(const struct ql_call *call)
     struct ql_writer *writer = call->writer;
     bool has_one_source =
         !call->tail_owner && !write->shares && write->route != QL_ANOTHER_PROCESS && !ql_may_forward();
-    /* The class is checked after the news was read, so a steady writer vouches for its descriptor's class. */
+    /* The class is checked after the generation was read, so an unchanged generation proves the class current. */
     bool is_current = ql_fd_classes_are_current() && ql_fd_last_class(write->fd) == call->class;
     bool needs_printer = QL_PEEK(ql_config_needs) & (QL_NEEDS_NAMES | QL_NEEDS_CALLERS);
     /* In Python without -u, even a short write may have another source than the last. */
@@ -36,14 +36,14 @@ void ql_fast_path_enable(const struct ql_call *call)
     };
 }
 
-/* Whether no refusal, signal, note or live display needs a closer look at this thread's writes. */
+/* A backlog, a termination signal, a live display's start or a queued note needs the slow path. */
 INLINED bool process_allows_fast_path(void)
 {
     return QL_LIKELY(!ql_has_backlog() && !QL_PEEK(ql_state.was_told_to_end) &&
                      !QL_PEEK(ql_state.has_just_hidden_cursor) && !QL_PEEK(ql_notes_are_queued));
 }
 
-/* The writer that this thread printed through last, locked, if it is steady for this write. Else NULL. */
+/* Locks and returns the writer that this thread last printed through, if its fast path applies. Else NULL. */
 INLINED struct ql_writer *lock_fast_writer(int fd, ql_fd_class class, ql_span bytes, const FILE *file)
 {
     struct ql_author *author = ql_thread.authors[0];
@@ -65,7 +65,7 @@ INLINED void release(struct ql_writer *writer)
     ql_author_after_write(ql_thread.authors[0]);
 }
 
-/* The timer knows the writer from its last unfinished line. Only a line's first piece has to make a claim. */
+/* The timer must still watch the writer from an earlier partial line. Only a line's first fragment makes a claim. */
 INLINED bool try_hold_fragment(struct ql_writer *writer, ql_span bytes)
 {
     enum ql_writer_state state = QL_PEEK(writer->state);
@@ -114,7 +114,7 @@ static ssize_t write_untouched(int fd, ql_span line, bool finishes_short_writes)
     return (ssize_t)taken;
 }
 
-/* Whether the loop may simply be given the bytes. A terminal's codes, or a NUL, need a look before that. */
+/* Whether the bytes can go straight to the loop. Terminal escapes and NULs need the slow path's checks. */
 static bool may_skip_checks(const struct ql_writer *writer, ql_span bytes)
 {
     ql_span text = {bytes.bytes, bytes.length - (bytes.bytes[bytes.length - 1] == '\n')};

@@ -23,22 +23,22 @@
 
 enum {
     TICK_MS = 10,
-    PARTIAL_TIMEOUT_MS = 60, /* with a tick on each side and the coarse clock's error, within 100 ms */
-    /* A server that waits for its next request must have answered the last, within 10 ms. */
+    PARTIAL_TIMEOUT_MS = 60, /* 100 ms, less two ticks and the coarse clock's error */
+    /* A server that waits for its next request gets its last reply out within 10 ms. */
     QUICK_TICK_MS = 2,
     REPLY_TIMEOUT_MS = 4,
-    LIKELY_TAIL_TIMEOUT_MS = 5000,
-    STALLED_TIMEOUT_MS = 3000,
+    LIKELY_TAIL_TIMEOUT_MS = 5000, /* also for QL_HOLDS_LARGE_PARTIAL; a sure tail has no timeout */
+    STALLED_TIMEOUT_MS = 3000,     /* while the printing thread gets no processor */
     IDLE_MS = 500,
-    /* A bar that moves shows its own frame by then. After as long again, any writer of its log shows it. */
+    /* A moving bar shows its own frame within this time. After twice as long, any writer of its log shows it. */
     FRAME_GRACE_MS = 50,
-    /* To send a piece for another process takes a tenth of this. In deeper debt, a thread's pieces go out at once. */
+    /* A flush for another process takes a tenth of this. Above 333 a second, a thread stops holding fragments. */
     DEBT_PER_REQUEST_MS = 3,
     MAX_DEBT_MS = 1000,
 };
 #define NO_TIMEOUT UINT64_MAX
 
-/* When it must next wake with no text held: for a frame, or to save the records. 0 if never. */
+/* When the timer must next wake even if no text is held: for a frame, or to save the records. 0 if never. */
 static uint64_t next_due_ms(void)
 {
     uint64_t frame_ms = ql_auto_due_ms();
@@ -70,12 +70,12 @@ static bool is_due(struct ql_writer *writer, uint64_t now_ms)
         writer->first_seen_ms = now_ms;
         writer->first_seen_cpu_ns = ql_thread_cpu_ns(writer->context.tid);
     }
-    /* Behind a full pipe nobody would see it, and its thread would have to wait for this one. */
+    /* Skip a full pipe: nobody would see the text, and the writer's thread would have to wait for the timer. */
     return (ql_claim_is_wanted(&writer->claim) || now_ms - writer->first_seen_ms >= timeout_ms) &&
            ql_poll_one(writer->fd, POLLOUT, 0);
 }
 
-/* A thread that got no processor, or that waits in a write, could not finish its line, and is given more time. */
+/* A thread that got no processor, or that waits in a write, could not finish its line, so it gets more time. */
 static bool gets_more_time(const struct ql_writer *writer)
 {
     const struct ql_claim_slot *slot = writer->claim.slot;
@@ -115,7 +115,7 @@ static void flush_due_frames(void *writer)
     ql_flush_due_frames(writer);
 }
 
-/* Returns whether there was anything to look at. */
+/* Returns whether any writer or backlog needed the timer. */
 static bool check_writers(void)
 {
     bool was_needed = ql_has_backlog();
@@ -124,7 +124,7 @@ static bool check_writers(void)
         was_needed |= writer->is_watched;
         if (!ql_lock_take(&writer->lock, QL_NO_WAIT))
             continue;
-        /* Judging may open files: the counters, a log, /proc. */
+        /* Judging may open files (counters, logs, /proc), which must not take the host's next descriptor. */
         if (writer->is_watched && is_due(writer, ql_steady_ms()))
             ql_with_private_descriptors(writer->fd > 2 ? writer->fd : 2, flush_unless_stalled, writer);
         if (has_due_frame(writer, ql_steady_ms()))
@@ -146,13 +146,13 @@ static bool is_needed(void)
     return ql_state.backlogs_in_use;
 }
 
-/* How long it may sleep where only a frame waits. A frame stays overdue while its log is full or in mid-line. */
+/* How long to sleep if only a frame or a save waits. A frame stays overdue while its log is full or in mid-line. */
 static uint64_t idle_sleep_ms(void)
 {
     uint64_t now_ms = ql_steady_ms();
     uint64_t due_ms = next_due_ms();
     uint64_t sleep_ms = due_ms > now_ms ? due_ms - now_ms : ql_min((now_ms - due_ms) / 2, IDLE_MS);
-    /* A writer raises its flag or sets its time, and then looks at this. Here it is the reverse. */
+    /* A writer sets its flag or due time and then reads this. The timer does the reverse, so no wake-up is lost. */
     ql_state.timer_sleeps_until_ms = now_ms + sleep_ms + TICK_MS;
     return due_ms && due_ms == next_due_ms() && !is_needed() ? sleep_ms + TICK_MS : TICK_MS;
 }
@@ -164,7 +164,7 @@ static void tick_until_idle(void)
     for (uint64_t idle_ms = 0; (idle_ms < IDLE_MS || next_due_ms()) && !ql_state.timer_pauses;) {
         uint64_t tick_ms = ql_state.input_waiters ? QUICK_TICK_MS : TICK_MS;
         idle_ms = check_writers() ? 0 : idle_ms + tick_ms;
-        /* Its saves then tell other machines that a silent job is still there. */
+        /* If the timer stays, its periodic saves tell other machines that a silent job is still alive. */
         if (idle_ms >= IDLE_MS && ql_own_record() && ql_shared_folder_is_joinable())
             ql_state.timer_may_stay = ql_thread_count() > 2;
         tick_ms = idle_ms >= IDLE_MS ? idle_sleep_ms() : tick_ms;
@@ -178,7 +178,7 @@ static void tick_until_idle(void)
 static void run(void)
 {
     QL_SYSCALL(prctl, PR_SET_NAME, "quietlog");
-    /* A writer raises its flag and then looks at `timer_runs`; this does the reverse, so one sees the other. */
+    /* A writer sets its flag and then reads `timer_runs`. The timer does the reverse, so one sees the other. */
     do {
         tick_until_idle();
         ql_state.timer_runs = false;
@@ -187,17 +187,17 @@ static void run(void)
 
 static struct ql_hidden_thread thread = {.work = run};
 
-/* During a pause it counts as started, as the pause's end will see to that. */
+/* During a pause the timer counts as started, because ql_timer_resume will start it. */
 static bool start(void)
 {
     if (ql_traits.holds_nothing || ql_state.has_ended || ql_thread.is_forking)
         return false;
     if (ql_state.timer_runs)
         return true;
-    /* No handler may pause it, and so wait for it, between the flag and the start. */
+    /* Block signals: a handler that paused the timer between the flag and the start would wait for ever. */
     ql_exclusive_enter();
     bool is_started = true;
-    /* If a pause ends while this holds the flag, its end starts nothing, so look again. */
+    /* A pause that ends while this thread has set the flag starts no timer, so check again. */
     while (is_started && !ql_state.timer_pauses && !atomic_exchange(&ql_state.timer_runs, true)) {
         if (!ql_state.timer_pauses && (is_started = ql_hidden_thread_start(&thread)))
             break;
@@ -265,7 +265,7 @@ void ql_timer_resume(void)
     ql_timer_watch_frames();
 }
 
-/* Where frames wait and it will not return by itself, it stays if the host has other threads anyway. */
+/* If frames wait and the timer would not restart by itself, it stays when the host has other threads anyway. */
 static void stop_if_idle(bool will_restart, bool shows_frames)
 {
     if (!thread.last_tid || is_needed() || (!will_restart && ql_auto_due_ms() && ql_thread_count() > 2))
@@ -277,7 +277,7 @@ static void stop_if_idle(bool will_restart, bool shows_frames)
         ql_timer_wake();
 }
 
-/* Python counts its threads after the fork, so there only a later write starts the timer again. */
+/* Python counts its threads after the fork, so in Python only a later write restarts the timer. */
 static bool restarts_after_fork(void)
 {
     return !ql_span_starts(ql_run.program, "python");
@@ -287,8 +287,7 @@ void ql_timer_before_fork(void)
 {
     static _Atomic uint64_t next_frames_ms;
     uint64_t due_ms = ql_auto_due_ms();
-    /* The host may hang before that write. Once in a period is enough, or a fork at each step would show every frame.
-     */
+    /* The host may hang before that write, so show waiting frames early, but only once in a period. */
     bool shows_frames = due_ms && !restarts_after_fork() && ql_steady_ms() >= next_frames_ms;
     if (shows_frames)
         next_frames_ms = due_ms;

@@ -32,7 +32,7 @@ static bool holds_text_for(const struct ql_writer *writer, uint32_t log)
     return ((state && !ql_is_tail(state)) || QL_PEEK(writer->claim.slot)) && QL_PEEK(writer->log) == log;
 }
 
-/* The buffer is only a guess, so its tail stays ahead of other text on its stream. Python's buffer is no guess. */
+/* A guess may be wrong, so a guessed tail goes out before other text. Only Python's buffer lets stdio overtake it. */
 static struct ql_writer *guessed_tail_before(const struct ql_turn *turn)
 {
     struct ql_writer *holder = QL_PEEK(ql_state.guessed_tails[ql_fd_stream(turn->contention.class)]);

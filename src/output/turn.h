@@ -1,17 +1,17 @@
-/* What must reach a log before new text does, so that holding text changes no order that the host gave. */
+/* Flushes the held text that must reach a log before new text does, so that holding text never changes the order. */
 #ifndef QL_OUTPUT_TURN_H
 #define QL_OUTPUT_TURN_H
 
 #include "output/race.h"
 
 struct ql_turn {
-    struct ql_contention contention; /* first, so that its function reaches the rest */
-    struct ql_writer *writer;        /* that the new text is for; NULL before a child starts */
-    bool may_be_data;                /* a line that threads write by turns is then not judged */
-    bool continues_line;             /* set if it is such a line */
+    struct ql_contention contention; /* first, so that `end_turn` can cast it to the turn */
+    struct ql_writer *writer;        /* for the new text; NULL before a child starts */
+    bool may_be_data;                /* if so, a line that threads write by turns is not judged */
+    bool continues_line;             /* set if the new text continues such a line */
 };
 
-/* `file` is the one that the text comes through, or NULL. */
+/* `file` is the FILE that the text comes through, or NULL. */
 static inline struct ql_turn ql_turn_for(struct ql_author *author, struct ql_writer *writer, const FILE *file, int fd,
                                          ql_fd_class class)
 {
@@ -19,10 +19,10 @@ static inline struct ql_turn ql_turn_for(struct ql_author *author, struct ql_wri
                             .writer = writer};
 }
 
-/* Whether another of the author's writers holds text for this log, be it with a claim or without. */
+/* Whether another of the author's writers holds text for this log, with or without a claim. */
 bool ql_author_holds_text(const struct ql_author *author, const struct ql_writer *except, uint32_t log);
 
-/* False where ql_take_turn has nothing to do and no tail of the host's own waits, as for most writes. */
+/* False for most writes: ql_take_turn has nothing to do, and no other writer holds a guessed tail. */
 __attribute__((always_inline)) static inline bool ql_may_need_turn(const struct ql_author *author,
                                                                    const struct ql_writer *writer, ql_fd_class class)
 {
@@ -36,13 +36,13 @@ __attribute__((always_inline)) static inline bool ql_may_need_turn(const struct 
            ql_log_is_claimed(ql_fd_destination(class), &writer->claim);
 }
 
-/* With no writer locked. Ends the caller's own unfinished lines on that log, and those of writers that take turns. */
+/* Flushes the caller's other partial lines on the log, and those of writers that take turns. Hold no writer's lock. */
 void ql_take_turn(struct ql_turn *turn);
-/* The same ahead of a print, which may write nothing. The writer's own rivals see meanwhile that it prints. */
+/* ql_take_turn before a stdio call, which may write nothing. Meanwhile contenders see that the writer prints. */
 void ql_take_turn_to_print(struct ql_turn *turn);
-/* The same for a child, which will print to stdout and stderr, and may not have the library. */
+/* ql_take_turn for a child, which will print to stdout and stderr and may not have the library. */
 void ql_take_turn_for_child(void);
-/* With no writer locked. No unfinished line may land behind the start of data. */
+/* Flushes stdout's partial lines, which must not land after the start of data. Hold no writer's lock. */
 void ql_flush_before_data(const struct ql_writer *except);
 
 #endif

@@ -18,7 +18,7 @@
 #include "process/notes.h"
 #include "sys/files.h"
 
-/* The host's own write is then made, so that it meets the real error. With every line hidden, it never would. */
+/* If so, the real write is made. Otherwise a host whose lines are all hidden would never meet the error. */
 static bool stream_is_broken(struct ql_writer *writer, ql_fd_class class, int fd)
 {
     if (writer->deferred_error) {
@@ -32,10 +32,10 @@ static bool stream_is_broken(struct ql_writer *writer, ql_fd_class class, int fd
     return is_gone;
 }
 
-/* With no timer, a backlog would have to be waited for. So a stream that does not block gets only what it can take. */
+/* Without a timer a backlog must be waited for, so a non-blocking stream gets only as much as it can take. */
 static void limit_to_writable(struct ql_call *call)
 {
-    /* A sandbox may kill the process for asking, but hardly a host that has met a refusal, and so must ask too. */
+    /* A sandbox may kill the process for polling, but hardly one whose host has met a refusal and so must poll too. */
     if (ql_has_seccomp_filter() && !ql_state.backlogs[0])
         return;
     if (ql_would_refuse(call->write->fd)) {
@@ -61,14 +61,14 @@ static bool has_callers_text(const struct ql_call *call)
     return !write->shares;
 }
 
-/* Node's and tokio's pools write data with whichever thread is free. */
+/* Node's and tokio's pools write data from any free thread. Python (known buffering) has no such pool. */
 static bool may_be_thread_pool_data(const struct ql_call *call)
 {
     return (call->class & QL_FD_STANDS_APART) && call->write->route == QL_SYSTEM_CALL &&
            ql_run.buffering == QL_BUFFERING_UNKNOWN && !(QL_PEEK(ql_config_needs) & QL_NEEDS_THREADS_APART);
 }
 
-/* With the writer locked, which is let go of meanwhile. False if it cannot be locked again. */
+/* Call with the writer locked. The lock is released meanwhile; returns false if it cannot be taken again. */
 static bool take_turn(struct ql_call *call, struct ql_turn *turn)
 {
     struct ql_writer *writer = call->writer;
@@ -79,7 +79,7 @@ static bool take_turn(struct ql_call *call, struct ql_turn *turn)
     if (!brings_data && !ql_may_need_turn(call->author, writer, call->class))
         return true;
     ql_lock_release(&writer->lock);
-    /* std::cerr flushes std::cout before each piece. The text of racers that goes out so must not cut its line. */
+    /* std::cerr flushes std::cout before each fragment. Racers' text in that flush must not cut std::cerr's line. */
     turn->contention.skips_own_claims = !is_printing && (call->author->flushes_first || ql_is_racer(call->author));
     turn->contention.holds_file = call->write->file;
     turn->may_be_data = may_be_thread_pool_data(call);
@@ -91,7 +91,7 @@ static bool take_turn(struct ql_call *call, struct ql_turn *turn)
     return ql_lock_take(&writer->lock, QL_WAIT_FOR_EVER);
 }
 
-/* The source's writer may be kept by the code that this signal handler interrupted. */
+/* The source's writer may be locked by the code that this signal handler interrupted. Then use the handler's own. */
 static bool lock_writer(struct ql_call *call)
 {
     if (call->writer && ql_lock_take(&call->writer->lock, QL_WAIT_FOR_EVER))
@@ -101,7 +101,7 @@ static bool lock_writer(struct ql_call *call)
     return ql_lock_take(&call->writer->lock, QL_WAIT_FOR_EVER);
 }
 
-/* With the writer locked, after its text was passed. */
+/* Call with the writer locked, after ql_dispatch_call. */
 static void release_writer(const struct ql_call *call)
 {
     struct ql_writer *writer = call->writer;
@@ -116,7 +116,7 @@ static void release_writer(const struct ql_call *call)
     ql_timer_watch_backlogs();
 }
 
-/* Leaves `taken` and `error` at 0 where the host's own write is to be made. */
+/* Leaves `taken` and `error` at 0 if the real write is to be made. */
 static void write_filtered(struct ql_call *call)
 {
     const struct ql_write *write = call->write;
@@ -129,7 +129,7 @@ static void write_filtered(struct ql_call *call)
         limit_to_writable(call);
     call->data_from = find_data(call);
     call->starts_display = ql_starts_display(ql_fragment_at(write, call->length - 1, true));
-    /* A crash report's handler may end the process in any way. */
+    /* A crash handler may end the process in any way, so flush the thread's held text first. */
     if (ql_thread.in_crash_handler && !(call->writer && call->writer->is_watched))
         ql_flush(QL_OWN_THREAD, QL_ANY_FD, QL_FLUSH_NOW);
     if (call->error || !lock_writer(call))
@@ -151,7 +151,7 @@ static ssize_t result_of(const struct ql_call *call, int saved_errno)
 {
     if (QL_PEEK(ql_notes_are_queued))
         ql_notes_flush();
-    /* stdio takes a short count for an error, and write(2) does not. */
+    /* stdio treats a short count as an error and needs errno; write(2) does not. */
     errno = call->error && (!call->taken || call->write->file) ? call->error : saved_errno;
     return call->taken ? (ssize_t)call->taken : (call->error ? -1 : QL_PASS);
 }
@@ -163,7 +163,7 @@ __attribute__((noinline)) static ssize_t write_slow(const struct ql_write *write
         pthread_testcancel();
     uint64_t generation = ql_output_generation();
     bool did_upkeep = ql_upkeep();
-    /* The host has carried on, and that signal left no text waiting. */
+    /* The host has carried on after a termination signal, and that signal left no backlog. */
     if (QL_PEEK(ql_state.was_told_to_end) && !ql_has_backlog())
         ql_state.was_told_to_end = false;
     struct ql_call call = {write, class, .author = ql_own_author(ql_fd_stream(class)), .generation = generation};
@@ -171,20 +171,20 @@ __attribute__((noinline)) static ssize_t write_slow(const struct ql_write *write
         ql_find_writer(&call);
         write_filtered(&call);
     }
-    /* Not even the host's own write may overtake the backlog. */
+    /* Not even the real write may overtake the backlog. */
     if (call.length && !call.taken && !call.error)
         call.error = ql_backlog_send(write->fd, class, write);
     if (call.tail_owner)
         ql_author_release(call.tail_owner);
     if (call.author && !write->shares)
         ql_author_after_write(call.author);
-    /* Only now, so that the folder gets this line too, and a signal in the meantime cannot lose it. */
+    /* Save last, so that the folder gets this line too, and a signal during the save cannot lose the line. */
     if (did_upkeep && call.taken)
         ql_save_records_if_due();
     return result_of(&call, saved_errno);
 }
 
-/* The text has nothing that could change where it goes, and the writer is locked and aimed. */
+/* ql_fast_write has checked the text, and has left the writer locked and bound. */
 static ssize_t write_fast(const struct ql_write *write, ql_fd_class class)
 {
     int saved_errno = errno;

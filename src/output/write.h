@@ -1,4 +1,13 @@
-/* The one way in: a write to a log goes through its writer and the loop, and what shows is sent in its place. */
+/*
+ * The entry to the write path: a write to a log is judged line by line, and the text that shows is sent in its place.
+ *
+ * Three rules keep text and order:
+ *   1. Each source owns its partial line. Held text never moves to another writer. Where two sources cannot be
+ *      distinguished, the line gets a seam, and is hidden only if each part would be. See source.h.
+ *   2. A byte is either refused before it is judged, or accepted for good. See backlog.h.
+ *   3. Held text goes out before another writer's text, unless the two writers race. Whoever holds text has a claim on
+ *      the log, which other threads and processes see. See turn.h and race.h.
+ */
 #ifndef QL_OUTPUT_WRITE_H
 #define QL_OUTPUT_WRITE_H
 
@@ -6,10 +15,10 @@
 
 #include "output/call.h"
 
-/* The write is none of quietlog's business: make the real call. */
+/* The write was not handled: the caller must make the real call. */
 #define QL_PASS ((ssize_t)-2)
 
-/* As writev: a count, or -1 and errno, which is otherwise left alone. Or QL_PASS. */
+/* Returns what writev would, and sets errno only on failure. May also return QL_PASS. */
 ssize_t ql_write(const struct ql_write *write, ql_fd_class class);
 
 #endif

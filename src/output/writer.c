@@ -56,7 +56,7 @@ void ql_writer_sync_claim(struct ql_writer *writer)
     ql_writer_check_eviction(writer);
     const struct ql_joiner *joiner = &writer->filter.joiner;
     enum ql_writer_state state = QL_PEEK(writer->state);
-    /* Text before a seam has given up its place. */
+    /* Text before a seam has given up its place in the order, and needs no claim. */
     bool keeps_order = joiner->held_length ? joiner->held_length > joiner->seam : state == QL_HOLDS_HIDDEN;
     if (keeps_order && !ql_is_tail(state))
         ql_author_claim(writer->claim.printer, &writer->claim, ql_fd_destination(writer->class),
@@ -72,7 +72,7 @@ static void carry_over(void *filter, const struct ql_engine *engine)
 
 __attribute__((noinline)) static void load_current_config(struct ql_writer *writer)
 {
-    /* As one step: a signal handler that jumped out between them would leave the writer half changed. */
+    /* Signals are blocked: a handler that jumped out of these steps would leave the writer half changed. */
     ql_exclusive_enter();
     writer->fast.class = 0;
     ql_config_swap(&writer->config, carry_over, &writer->filter);
@@ -115,7 +115,7 @@ bool ql_forwards_ranks(int tid, enum ql_stream stream)
     return tid != ql_run.pid || stream == QL_STDOUT;
 }
 
-/* Whether what this writer prints was printed first by another process of the run. */
+/* Whether this writer's text was first printed by another process of the run. */
 static bool forwards_text(const struct ql_writer *writer)
 {
     enum ql_stream stream = writer->context.stream;

@@ -1,4 +1,4 @@
-/* include/quietlog.h. */
+/* The public functions of include/quietlog.h. */
 #include "preload/api.h"
 
 #include <unistd.h>

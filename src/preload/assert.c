@@ -1,4 +1,4 @@
-/* From glibc 2.41, a failed assert writes with a writev inside libc, so its message is made here. */
+/* Hooks for a failed assert. From glibc 2.41 it uses a writev inside libc, so the message is formatted here. */
 #include <libintl.h>
 #include <unistd.h>
 
@@ -21,7 +21,7 @@ static bool assert_bypasses_stdio(void)
     return ql_span_take_number(&minor, &number) && number >= FIRST_MINOR_VERSION;
 }
 
-/* `format` is glibc's own, so that its translation is found. This returns only to leave the message to glibc. */
+/* `format` is glibc's own, so that its translation is found. Returns only if glibc is to print the message. */
 static void fail(const char *format, const char *what, const char *file, unsigned line, const char *function)
 {
     struct abort_message *message =

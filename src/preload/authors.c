@@ -9,6 +9,7 @@
 #include "preload/slots.h"
 #include "preload/write.h"
 
+/* After this many changes of author in one buffer, stdout is flushed early. */
 enum { MAX_SHARES = IOV_MAX };
 
 _Atomic(FILE *) ql_tracked_file;
@@ -16,7 +17,7 @@ _Atomic(FILE *) ql_tracked_file;
 QL_BULKY static struct {
     size_t count;
     bool is_flushed_by_hook;
-    _Atomic(struct ql_author *) last; /* of the last share, unless its turn was ended; also read without the lock */
+    _Atomic(struct ql_author *) last; /* the last share's, or NULL if its turn ended; also read unlocked */
     struct ql_share shares[MAX_SHARES];
     size_t offsets[MAX_SHARES];
     struct iovec iov[MAX_SHARES];
@@ -33,7 +34,7 @@ static void add_share(FILE *file, struct ql_author *author)
         REAL(fflush_unlocked)(file);
     if (buffer.count == MAX_SHARES)
         ql_buffer_was_written();
-    /* What stands in the buffer before the first note was printed while there was only this thread. */
+    /* Text from before the first share was printed while this was the only thread. */
     buffer.offsets[buffer.count] = buffer.count ? buffered_bytes(file) : 0;
     buffer.shares[buffer.count++] = (struct ql_share){author, false};
     buffer.last = author;
@@ -47,7 +48,7 @@ static void end_last_turn(void)
     buffer.last = NULL;
 }
 
-/* Before another author prints. The last one needs no claim until then. */
+/* Call before another author prints. Until then the last author needs no claim. */
 static void claim_last_line(const FILE *file)
 {
     struct ql_author *last = buffer.last;
@@ -60,7 +61,7 @@ static void claim_last_line(const FILE *file)
         ql_author_claim(last, &last->buffer_claim, QL_STDOUT_BUFFER, QL_CLAIMS_PIECE);
 }
 
-/* The thread that flushes the buffer could not ask for this one's name. */
+/* Saves this thread's name, which the thread that flushes the buffer cannot ask for. */
 static void save_name(struct ql_writer *writer)
 {
     if (!ql_lock_take(&writer->lock, QL_WAIT_FOR_EVER))
@@ -74,7 +75,7 @@ static bool has_buffer(const FILE *file)
     return !(file->_flags & QL_UNBUFFERED_FLAG) && file->_mode <= 0;
 }
 
-/* With the authors held. False where there is nothing to note. */
+/* Call with the shares locked. False if there is nothing to track. */
 static bool track_author(FILE *file)
 {
     ql_fd_class class = has_buffer(file) ? ql_log_class(file->_fileno) : 0;
@@ -123,7 +124,7 @@ bool ql_lock_shares(struct ql_shares_guard *guard, FILE *locked_file)
         return true;
     if (ql_lock_try(&ql_state.buffer_lock)) {
         ql_thread.cleanup = &guard->cleanup;
-        buffer.is_flushed_by_hook = false; /* a jump may have left it set */
+        buffer.is_flushed_by_hook = false; /* a longjmp may have left it set */
         return true;
     }
     ql_unlock_shares(guard);
@@ -139,12 +140,12 @@ static bool lock_file_and_shares(struct ql_shares_guard *guard, FILE *file, enum
 }
 
 struct buffer_contention {
-    struct ql_contention contention; /* first, so that its function reaches the rest */
+    struct ql_contention contention; /* first, so that `end_turn` can cast it to this struct */
     FILE *file;
     enum ql_locking locking;
 };
 
-/* The line is still in the buffer, so it is only marked to go out at this place. */
+/* The line is still in the buffer, so only mark the offset at which it must be flushed. */
 static void end_turn_in_buffer(struct ql_contention *contention, struct ql_claim *claim)
 {
     const struct buffer_contention *outer = (struct buffer_contention *)contention;
@@ -214,7 +215,7 @@ bool ql_share_begin(struct ql_shares_guard *guard, FILE *file, enum ql_locking l
 void ql_share_end(struct ql_shares_guard *guard, FILE *file)
 {
     unsigned needs = QL_PEEK(ql_config_needs);
-    /* A line reaches its file at once, with its own time; and only now does the stack show which library prints. */
+    /* Flush early: a line's file needs the right time, and only now does the stack show which library prints. */
     if ((needs & QL_NEEDS_CALLERS) || ((needs & QL_NEEDS_FILES) && buffered_bytes(file) &&
                                        memchr(file->_IO_write_base, '\n', buffered_bytes(file)))) {
         buffer.is_flushed_by_hook = true;
@@ -241,7 +242,7 @@ void ql_track_stdout(void)
     ql_tracked_file = file;
     if (!buffered_bytes(file) && !ql_find_file_source(file))
         return;
-    /* That text is this thread's, unless a thread that libc started for itself has locked the FILE. */
+    /* The buffered text is this thread's, unless a thread that libc started for itself has locked the FILE. */
     if (ql_is_only_thread())
         claim_buffer(file);
     else if (ql_hook_ftrylockfile(file) == 0)
@@ -270,12 +271,12 @@ void ql_split_into_shares(FILE *file, struct ql_write *write)
 {
     if (!buffer.count || !has_buffer(file))
         return;
-    /* The last words of an ended thread stay where they stand. */
+    /* An ended thread's partial line is flushed in place. */
     if (buffer.last && buffer.last->has_ended)
         end_last_turn();
     char *bytes = write->iov[0].iov_base;
     size_t length = write->iov[0].iov_len;
-    /* A large write goes past the emptied buffer, and is all its caller's. */
+    /* A large write bypasses the emptied buffer, and belongs wholly to its caller. */
     size_t buffered = bytes == file->_IO_write_base ? length : 0;
     for (size_t i = 0, start = 0; i < buffer.count; i++) {
         size_t end = i + 1 < buffer.count ? ql_min(buffer.offsets[i + 1], buffered) : length;
@@ -296,7 +297,7 @@ void ql_buffer_was_written(void)
     for (size_t i = 0; i < count; i++) {
         struct ql_author *author = buffer.shares[i].author;
         atomic_store_explicit(&author->has_buffered_text, false, memory_order_relaxed);
-        /* The last author's call may go on, and a claim may yet bring a note. */
+        /* Keep the last author, whose call may continue, and any with a claim, which may yet add a share. */
         if (author != last && author->is_in_buffer && !author->buffer_claim.slot) {
             author->is_in_buffer = false;
             ql_author_release(author);
@@ -306,7 +307,7 @@ void ql_buffer_was_written(void)
     buffer.count = last != NULL;
 }
 
-/* The other threads are gone, but their text must still not be joined. */
+/* The other threads are gone, but their buffered fragments must still not be joined. */
 void ql_shares_after_fork(void)
 {
     if (!ql_tracked_file)

@@ -1,4 +1,4 @@
-/* The calls that reach a stream past the library, or that stop the process. Held text goes out first. */
+/* Hooks that flush held text first: for calls that write past the library, seek, sync, or stop the process. */
 #include "preload/bypass.h"
 
 #include <unistd.h>

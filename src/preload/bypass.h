@@ -1,3 +1,4 @@
+/* The flush before a process stops itself, for the hook on syscall(2). */
 #ifndef QL_PRELOAD_BYPASS_H
 #define QL_PRELOAD_BYPASS_H
 

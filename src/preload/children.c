@@ -1,4 +1,4 @@
-/* The calls that start other programs. They may run in the child of a vfork, so they use only the stack. */
+/* Hooks for the calls that start other programs. They may run in the child of a vfork, so they avoid shared state. */
 #include <unistd.h>
 
 #include "job/run.h"
@@ -21,8 +21,8 @@ __attribute__((used)) void *ql_prepare_vfork(void)
 }
 
 /*
- * A host that builds its child's environment may pass LD_PRELOAD on and drop the inherited state. The child would take
- * itself for a first process and filter its parent's captured data. Returns the entries that a mended copy needs, or 0.
+ * A host that builds its child's environment may keep LD_PRELOAD and drop the inherited state. The child would then
+ * start a new run and filter the data that its parent captures. Returns the entries that a repaired copy needs, or 0.
  */
 static size_t repaired_size(char *const *environment)
 {
@@ -169,8 +169,7 @@ int ql_hook_posix_spawnp(pid_t *pid, const char *name, const posix_spawn_file_ac
     return spawn(REAL(posix_spawnp), pid, name, actions, attributes, arguments, environment);
 }
 
-/* Since glibc 2.39. The child's pid is not told, so only this process keeps the run alive until the child has started.
- */
+/* From glibc 2.39. The child's pid is unknown, so only this process keeps the run alive until the child starts. */
 static int spawn_with_descriptor(__typeof__(&ql_hook_pidfd_spawn) real, int *fd, const char *name,
                                  const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
                                  char *const *arguments, char *const *environment)
@@ -210,7 +209,7 @@ FILE *ql_hook_popen(const char *command, const char *mode)
     return REAL(popen)(command, mode);
 }
 
-/* The parent leaves by an _exit inside libc, and takes its other threads with it. */
+/* The parent exits by an _exit inside libc, which no hook sees, and its other threads end with it. */
 int ql_hook_daemon(int keeps_directory, int keeps_streams)
 {
     if (ql_is_ready()) {

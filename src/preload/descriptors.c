@@ -1,4 +1,4 @@
-/* The calls that close, copy and reposition descriptors. */
+/* Hooks for the calls that close and duplicate descriptors. */
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/ioctl.h>
@@ -73,7 +73,7 @@ int ql_hook_dup3(int from, int to, int flags)
     return is_ours ? track_copy(from, result) : result;
 }
 
-/* On both processors, a variadic integer or pointer travels as a fixed one does. */
+/* On x86-64 and aarch64, a variadic integer or pointer is passed as a fixed argument is. */
 int ql_hook_fcntl(int fd, int command, long argument)
 {
     ql_before_fd_use(fd);

@@ -1,11 +1,11 @@
-/* From glibc 2.37, dprintf no longer goes through stdio's table, so its text is formatted here. */
+/* Hooks for dprintf. From glibc 2.37 it bypasses stdio's table, so its text is formatted here. */
 #include <netdb.h>
 #include <unistd.h>
 
 #include "preload/hooks.h"
 #include "preload/write.h"
 
-/* `checks` is what _FORTIFY_SOURCE adds. */
+/* UNCHECKED is the `fortify_flag` of a call without _FORTIFY_SOURCE. */
 enum { SMALL_TEXT_BYTES = 1024, UNCHECKED = -1 };
 
 static int format_into(char *buffer, size_t capacity, int fortify_flag, const char *format, va_list args)
@@ -20,7 +20,7 @@ static int format_into(char *buffer, size_t capacity, int fortify_flag, const ch
     return length;
 }
 
-/* False leaves the call to libc, which also knows how to fail. */
+/* Returns false to leave the call to libc, which then reports any error. */
 __attribute__((noinline)) static bool print_to_log(int fd, int fortify_flag, const char *format, va_list args,
                                                    int *result)
 {
@@ -61,7 +61,7 @@ int ql_hook_dprintf(int fd, const char *format, ...)
     return QL_WITH_ARGS(format, ql_hook_vdprintf(fd, format, args));
 }
 
-/* It writes with a writev inside libc. */
+/* herror writes with a writev inside libc. */
 void ql_hook_herror(const char *prefix)
 {
     bool has_prefix = prefix && *prefix;

@@ -1,4 +1,4 @@
-/* The ways out of a process. */
+/* Hooks for the ways in which a process ends. */
 #include "lifecycle/end.h"
 
 #include "lifecycle/fatal.h"
@@ -11,7 +11,7 @@
 /* glibc passes exit's status as a second argument. */
 int __cxa_atexit(void (*function)(void *, int), void *argument, void *object);
 
-/* A sanitizer's runtime has the first. The second is Go's, in a program with cgo. */
+/* A sanitizer's runtime defines the first symbol. A Go program with cgo defines the second. */
 extern void __sanitizer_set_death_callback(void (*callback)(void)) __attribute__((weak, visibility("default")));
 extern char _cgo_topofstack __attribute__((weak, visibility("default")));
 
@@ -28,7 +28,7 @@ void ql_end_with_status(int status)
     ql_die_if_signalled();
 }
 
-/* Before glibc 2.38 the last flush takes no lock, and a thread that is printing would leave the authors mixed. */
+/* Before glibc 2.38 the last flush takes no lock, so a thread that is printing would mix up the shares. */
 static bool lock_stdout_if_soon_free(void)
 {
     enum { STEP_US = 100, MAX_STEPS = 1000 };
@@ -45,7 +45,7 @@ static void after_all_destructors(void *unused, int status)
 {
     (void)unused;
     ql_recover_writers();
-    /* A thread in fflush(NULL) has the list of FILEs locked and waits for stdout, so the list comes first here too. */
+    /* A thread in fflush(NULL) locks the list of FILEs and then stdout, so lock in the same order. */
     void (*lock_list)(void) = ql_is_tracked(stdout) ? QL_NEXT_AS(void (*)(void), "_IO_list_lock") : NULL;
     if (lock_list)
         lock_list();
@@ -89,7 +89,7 @@ void ql_hook_quick_exit(int status)
     REAL(quick_exit)(status);
 }
 
-/* The stand-in for SIGABRT does the rest, but a host that ignores that signal has none. */
+/* The fatal-signal handler for SIGABRT does the rest, but is not installed if the host ignores that signal. */
 void ql_hook_abort(void)
 {
     if (is_own_process())
@@ -111,7 +111,10 @@ void ql_hook___asan_on_error(void)
     flush_before_report();
 }
 
-/* It refuses to start behind a preloaded library. This one replaces no allocator, so that is safe. */
+/*
+ * AddressSanitizer refuses to start behind a preloaded library. quietlog replaces no allocator, so the check can be
+ * turned off. A host that defines this function itself needs the option in ASAN_OPTIONS.
+ */
 const char *ql_hook___asan_default_options(void)
 {
     is_asan_hooked = true;
@@ -123,7 +126,7 @@ void ql_detect_unhooked_runtimes(void)
     bool is_sanitized = __sanitizer_set_death_callback && !QL_IS_INSTRUMENTED;
     if (is_sanitized)
         __sanitizer_set_death_callback(flush_before_report);
-    /* Both write and exit by system calls of their own. */
+    /* Go and the sanitizers write and exit by system calls of their own. */
     if (&_cgo_topofstack || (is_sanitized && !is_asan_hooked))
         ql_traits.holds_nothing = true;
 }

@@ -1,6 +1,6 @@
 /*
- * A process may give itself a rank, as the workers of torch.multiprocessing.spawn do. Removing the variable changes
- * nothing, so unsetenv needs no hook. bash has a setenv of its own, and its `export` reaches only its children.
+ * Hooks that notice a process giving itself a rank, as the workers of torch.multiprocessing.spawn do. Removing the
+ * variable changes nothing, so unsetenv needs no hook. bash has its own setenv, so `export` reaches only its children.
  */
 #include <stdlib.h>
 #include <unistd.h>
@@ -39,7 +39,7 @@ static void on_variable_set(ql_span name, ql_span value)
 
 int ql_hook_setenv(const char *name, const char *value, int overwrites)
 {
-    /* Another thread's setenv may move `environ`, so it is read only where that cannot be helped. */
+    /* Another thread's setenv may move `environ`, so call getenv only when there is no other way. */
     bool takes_effect = overwrites || (ql_is_rank_variable(ql_span_of(name)) && !getenv(name));
     int result = REAL(setenv)(name, value, overwrites);
     if (result == 0 && takes_effect)

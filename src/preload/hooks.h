@@ -23,11 +23,11 @@
 #undef HOOK
 #undef ALIAS
 
-/* Beside the hook's definition, for each ALIAS in hooks.def. */
+/* Use beside the hook's definition, for each ALIAS in hooks.def. */
 #define QL_DEFINE_ALIAS(name, hook) \
     QL_EXPORTED __typeof__(ql_hook_##hook) ql_hook_##name __asm__(#name) __attribute__((alias(#hook)))
 
-/* The function that the hook stands in for. NULL for one that this glibc lacks. */
+/* The function that the hook replaces, or NULL if this glibc lacks it. */
 #define REAL(name) QL_NEXT_AS(__typeof__(&ql_hook_##name), #name)
 
 /* For a variadic hook: `call` may use `args`. */
@@ -40,7 +40,7 @@
         outcome;                           \
     })
 
-/* A system call's result as libc reports it, for functions that old versions lack. */
+/* Converts a raw system call's result to libc's convention: -1 and errno. */
 static inline long ql_with_errno(long result)
 {
     if (result >= 0)

@@ -1,4 +1,4 @@
-/* The calls that wait for input. They only say so; the real call is made unchanged. */
+/* Hooks for the calls that wait for input. They only report the wait; the real call is made unchanged. */
 #include "preload/input.h"
 
 #include <unistd.h>
@@ -7,7 +7,7 @@
 #include "preload/hooks.h"
 #include "process/streams.h"
 
-/* The one epoll set that was last given an input descriptor. */
+/* Only the epoll set that was last given an input descriptor is tracked. */
 static atomic_int input_set = QL_NO_INPUT;
 static atomic_int input_in_set = QL_NO_INPUT;
 

@@ -1,3 +1,4 @@
+/* Wraps a call that may wait for input, so that a prompt shows first. */
 #ifndef QL_PRELOAD_INPUT_H
 #define QL_PRELOAD_INPUT_H
 
@@ -5,7 +6,7 @@
 
 enum { QL_NO_INPUT = -1 };
 
-/* The descriptor, if it is stdin or a terminal. Others are looked at only while there may be a prompt. */
+/* Returns `fd` if it is stdin or, while there may be a prompt, a terminal. Else QL_NO_INPUT. */
 int ql_input_fd(int fd);
 
 #define QL_WAITING_ON(find_input, real_call)        \

@@ -1,10 +1,10 @@
-/* libc's functions that the statically linked PCRE2 must not get from outside. The host never sees these. */
+/* Private versions of libc functions for the statically linked PCRE2. They are not exported to the host. */
 #include <string.h>
 
 #include "sys/kernel.h"
 #include "sys/os.h"
 
-/* musl lacks this one, and a musl program that inherits LD_PRELOAD would not start. */
+/* musl lacks this function, so a musl program that inherits LD_PRELOAD would not start. */
 void *ql_checked_memcpy(void *to, const void *from, size_t length, size_t capacity) __asm__("__memcpy_chk");
 
 __attribute__((used)) void *ql_checked_memcpy(void *to, const void *from, size_t length, size_t capacity)

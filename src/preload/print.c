@@ -1,6 +1,6 @@
 /*
- * The calls that print into a FILE. They note that a thread prints, and the author of text in stdout's buffer. Only
- * fwrite may take text itself.
+ * Hooks for the calls that print to a FILE. They show contenders that a thread prints, and track the shares of stdout's
+ * buffer. Only fwrite may take text itself.
  */
 #include "preload/authors.h"
 #include "preload/hooks.h"
@@ -38,7 +38,7 @@ static bool try_fast_hold(ql_span bytes, FILE *file)
     return is_held;
 }
 
-/* std::cerr prints its pieces with this. */
+/* std::cerr prints its fragments with fwrite. */
 size_t ql_hook_fwrite(const void *bytes, size_t size, size_t count, FILE *file)
 {
     if (size == 1 && file && try_fast_hold((ql_span){bytes, count}, file))

@@ -1,6 +1,6 @@
 /*
- * The calls that change privileges or namespaces. libc does not tell the timer of them, and some fail beside a second
- * thread. So it leaves first; the next one is born with what the host has then.
+ * Hooks for the calls that change privileges or namespaces. libc does not apply them to the timer's thread, and some
+ * fail beside a second thread. So the timer exits first, and the next timer inherits the host's new privileges.
  */
 #include "preload/privileges.h"
 
@@ -50,7 +50,7 @@ bool ql_before_privileged_call(void)
 void ql_after_privileged_call(long number, long first_argument, long result)
 {
     int saved_errno = errno;
-    /* A filter cannot be read back, and may kill the process at the next clone. */
+    /* A seccomp filter cannot be read back and may kill at a clone, so no timer starts here or in any child. */
     if (result >= 0 && ((number == SYS_prctl && first_argument == PR_SET_SECCOMP) ||
                         (number == SYS_SECCOMP && first_argument <= SECCOMP_MODE_OF_FILTER))) {
         ql_traits.holds_nothing = true;
@@ -91,7 +91,7 @@ DEFINE_HOOK(capset, (void *header, const void *data), header, data)
 DEFINE_HOOK(unshare, (int flags), flags)
 DEFINE_HOOK(setns, (int fd, int kind), fd, kind)
 
-/* On both processors, a variadic integer or pointer travels as a fixed one does. */
+/* On x86-64 and aarch64, a variadic integer or pointer is passed as a fixed argument is. */
 int ql_hook_prctl(int option, long a, long b, long c, long d)
 {
     int (*real)(int, ...) = QL_NEXT_AS(__typeof__(real), "prctl");

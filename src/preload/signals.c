@@ -1,4 +1,4 @@
-/* The calls that set, report and leave signal handlers. */
+/* Hooks for the calls that install, query and jump out of signal handlers. */
 #include "process/signals.h"
 
 #include "lifecycle/handlers.h"
@@ -26,7 +26,7 @@ sighandler_t ql_hook_sigset(int signal, sighandler_t handler)
     return ql_signal(REAL(sigset), signal, handler);
 }
 
-/* glibc scrambles the stack pointer that it saves. On aarch64 the frame pointer, which it does not, serves as well. */
+/* glibc mangles the saved stack pointer. On aarch64 the frame pointer, which is not mangled, serves as well. */
 static void before_jump(const uintptr_t *saved)
 {
 #if defined(__x86_64__)

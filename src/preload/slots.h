@@ -1,4 +1,4 @@
-/* glibc's stdio never calls the write symbol. It calls slots in two tables of its own, which are patched here. */
+/* Patches the slots of stdio's two function tables, because glibc's stdio never calls the `write` symbol. */
 #ifndef QL_PRELOAD_SLOTS_H
 #define QL_PRELOAD_SLOTS_H
 
@@ -14,9 +14,9 @@ struct ql_stdio_slots {
     int (*wide_sync)(FILE *file);
 };
 
-/* All or nothing. `originals` is filled before any slot changes. */
+/* Patches all slots or none, and restores the page's protection. `originals` is filled before any slot changes. */
 bool ql_patch_stdio(const struct ql_stdio_slots *replacements, struct ql_stdio_slots *originals);
-/* Whether it is an ordinary byte stream, and not, say, one from fopencookie. */
+/* Whether the FILE is an ordinary byte stream, and not, say, one from fopencookie. */
 bool ql_uses_patched_table(FILE *file);
 
 #endif

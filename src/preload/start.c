@@ -1,4 +1,4 @@
-/* How the library gets in before the host prints. */
+/* Starts the library before the host prints. */
 #include <sys/auxv.h>
 #include <unistd.h>
 
@@ -18,7 +18,7 @@
 /* Only the quietlog command defines it. */
 extern const char quietlog_is_the_command __attribute__((weak, visibility("default")));
 
-/* The loader's note of where the kernel put the argument count. musl has none. */
+/* Where the kernel put the argument count. musl does not define this. */
 extern void *__libc_stack_end __attribute__((weak));
 
 static bool has_started;
@@ -70,9 +70,8 @@ static void start(const char *const *arguments)
 }
 
 /*
- * The host's dependencies run their constructors before a preloaded library does, and -z initfirst loses to
- * libpthread before glibc 2.34. But each shared object calls this function, if anyone defines it, just before its
- * constructors.
+ * The host's dependencies run their constructors before a preloaded library does, and -z initfirst loses to libpthread
+ * before glibc 2.34. But each shared object calls __gmon_start__, if it is defined, just before its constructors.
  */
 void ql_hook___gmon_start__(void)
 {

@@ -1,4 +1,4 @@
-/* What stdio's slots do, and the calls that flush or reopen a FILE. Slots run under their FILE's lock. */
+/* The replacements for stdio's slots, which run under their FILE's lock, and hooks that flush or reopen a FILE. */
 #include "preload/stdio.h"
 
 #include <unistd.h>
@@ -13,24 +13,24 @@
 #include "preload/slots.h"
 #include "preload/write.h"
 
-/* glibc's flags, part of its ABI but no longer in its headers. */
+/* glibc's flags, part of its ABI but not in its headers. */
 enum { ERROR_SEEN = 0x20, NOT_CANCELLABLE = 0x2, UNKNOWN_OFFSET = -1 };
 
 static struct ql_stdio_slots original;
 
-/* What an unfinished line at the end of the slot's bytes is. */
+/* The state for a partial line at the end of the slot's bytes. */
 static enum ql_writer_state end_of(const FILE *file, const char *bytes, size_t length)
 {
-    /* A wide stream converts in chunks of its own, so only its sync slot tells that a flush was meant. */
+    /* A wide stream converts in chunks of its own, so only its sync slot shows that a flush was meant. */
     if (file->_mode > 0 && !(file->_flags & QL_LINE_BUFFERED_FLAG))
         return QL_HOLDS_TAIL;
     if (length < (size_t)(file->_IO_buf_end - file->_IO_buf_base))
         return QL_HOLDS_PIECES;
-    /* A large write that went past the buffer may leave nothing in it, and then no later flush comes through here. */
+    /* A large write that bypassed the buffer may leave it empty, and then no later flush calls this slot. */
     return bytes == file->_IO_buf_base ? QL_HOLDS_TAIL : QL_HOLDS_LIKELY_TAIL;
 }
 
-/* From glibc 2.42, fwrite works out a short count from this member, which the slot must keep. Before, it is padding. */
+/* From glibc 2.42, fwrite computes a short count from this member, so the slot updates it. Before, it is padding. */
 static uint64_t *total_written(FILE *file)
 {
     return (uint64_t *)(void *)((char *)file + offsetof(FILE, _mode) + sizeof(uint64_t));
@@ -128,7 +128,7 @@ static int on_close(FILE *file)
     return result == 0 && change.error ? (int)ql_with_errno(-change.error) : result;
 }
 
-/* The host meant its text to be seen, so a tail from the buffer waits no longer than any unfinished line. */
+/* The host meant its text to be seen, so the buffer's tail becomes an ordinary partial line. */
 static int after_flush(FILE *file, int result)
 {
     if (!(file->_flags & QL_UNBUFFERED_FLAG) && ql_fd_was_log(file->_fileno) && ql_is_ready())
@@ -141,7 +141,7 @@ __attribute__((noinline)) static int sync_with_tails(FILE *file)
     return after_flush(file, original.sync(file));
 }
 
-/* std::cerr flushes two empty buffers for each piece. */
+/* Kept cheap, because std::cerr flushes two empty buffers for each fragment. */
 static int on_sync(FILE *file)
 {
     bool may_have_tail = QL_PEEK(ql_state.has_buffered_tails) || file->_IO_write_ptr != file->_IO_write_base;
@@ -153,7 +153,7 @@ static int on_wide_sync(FILE *file)
     return after_flush(file, original.wide_sync(file));
 }
 
-/* In flushing all streams, glibc skips the sync slot, and streams whose buffer is empty. */
+/* When glibc flushes all streams, it skips the sync slot, and any stream whose buffer is empty. */
 static int after_flushing_all(int result)
 {
     if (ql_is_ready())
@@ -198,7 +198,7 @@ int ql_hook_thrd_create(void *thread, int (*body)(void *), void *argument)
     return REAL(thrd_create) ? REAL(thrd_create)(thread, body, argument) : THREAD_ERROR;
 }
 
-/* It replaces the descriptor inside libc, without the close slot. */
+/* freopen replaces the descriptor inside libc, without calling the close slot. */
 FILE *ql_hook_freopen(const char *path, const char *mode, FILE *file)
 {
     if (!ql_is_ready())

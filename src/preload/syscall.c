@@ -1,4 +1,4 @@
-/* syscall(2), which glog's RAW_LOG prints with, and libuv closes descriptors with. */
+/* The hook on syscall(2), with which glog's RAW_LOG prints and libuv closes descriptors. */
 #include "lifecycle/changes.h"
 #include "lifecycle/end.h"
 #include "output/timer.h"

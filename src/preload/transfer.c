@@ -1,4 +1,4 @@
-/* The calls that copy from one descriptor to another inside the kernel. For a log, the bytes take the long way. */
+/* Hooks for copies between descriptors inside the kernel. For a log, they read the bytes and write them. */
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -9,7 +9,7 @@
 
 enum { CHUNK_BYTES = 64 * 1024 };
 
-/* What is not written can be read again, so the file's position moves only by what was. */
+/* Unwritten bytes can be read again, so the file's position moves only by the count written. */
 static ssize_t copy_from_file(int to, int from, off_t *offset, char *chunk, size_t length)
 {
     off_t start = offset ? *offset : QL_SYSCALL(lseek, from, 0, SEEK_CUR);
@@ -24,7 +24,7 @@ static ssize_t copy_from_file(int to, int from, off_t *offset, char *chunk, size
     return written ? (ssize_t)written : -1;
 }
 
-/* What is read from a pipe is gone, so all of it must be written. */
+/* Bytes read from a pipe cannot be put back, so all must be written. */
 static ssize_t copy_from_pipe(int to, int from, char *chunk, size_t length)
 {
     ssize_t got = ql_hook_read(from, chunk, length);

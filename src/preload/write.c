@@ -1,4 +1,4 @@
-/* The calls that write from memory. */
+/* Hooks for write(2) and its vectored forms. */
 #include "preload/write.h"
 
 #include "lifecycle/changes.h"
@@ -15,7 +15,7 @@ ql_fd_class ql_log_class_slow(int fd)
     ql_fd_class class = ql_fd_classify(fd);
     if (class & QL_FD_PRIVATE)
         ql_before_fd_use(fd);
-    /* A log turns to data when stderr leaves it, or another process writes a NUL. What is held for it goes first. */
+    /* A log turns to data when stderr leaves it, or another process writes a NUL. Flush its held text first. */
     if (class & QL_FD_DATA)
         ql_catch_up(fd);
     return class & QL_FD_LOG ? class : 0;

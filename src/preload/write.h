@@ -8,7 +8,7 @@
 
 ql_fd_class ql_log_class_slow(int fd);
 
-/* The descriptor's class if it is a log, else 0. A private descriptor gives way, as the host has named its number. */
+/* The descriptor's class if it is a log, else 0. If the host names a private descriptor, that one is moved away. */
 static inline ql_fd_class ql_log_class(int fd)
 {
     ql_fd_class class = ql_fd_last_class(fd);
@@ -39,7 +39,7 @@ static inline ssize_t ql_write_if_log(const struct ql_write *write)
     return class ? ql_write(write, class) : QL_PASS;
 }
 
-/* To a log, going on after short writes. Returns how much went out; if that is less, errno says why. */
+/* Writes to a log, and retries after short writes. Returns the count written; if that is short, errno says why. */
 size_t ql_write_all_to_log(int fd, ql_span bytes);
 
 #endif
