@@ -7,17 +7,17 @@
 #include "output/timer.h"
 #include "sys/files.h"
 
-/* Another thread may be busy with its line, and a tail's other half may be on its way, so those get a moment more. */
+/* Another thread may be about to finish its line, and a tail's other half may follow, so the timer handles those. */
 static void show_prompt(struct ql_writer *writer)
 {
     const struct ql_author *printer = writer->claim.printer;
     bool is_own = printer == ql_thread.authors[0] || printer == ql_thread.authors[1];
     if (!ql_lock_take(&writer->lock, is_own ? QL_WAIT_FOR_EVER : QL_NO_WAIT))
         return;
-    bool is_tail = ql_is_tail(writer->state) || writer->state == QL_HOLDS_LARGE_PIECE;
+    bool is_tail = ql_is_tail(writer->state) || writer->state == QL_HOLDS_LARGE_PARTIAL;
     bool is_left_to_timer = is_tail || (!is_own && writer->state == QL_HOLDS_PIECES);
     if (is_tail && !writer->is_watched)
-        writer->seen_ms = 0;
+        writer->first_seen_ms = 0;
     if (is_tail)
         ql_state.may_have_prompt = true;
     if (!is_left_to_timer || !ql_timer_watch(writer))

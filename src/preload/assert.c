@@ -1,6 +1,5 @@
-/* From glibc 2.41, a failed assert writes with a writev inside libc, so its message is made here. */
+/* Hooks for a failed assert. From glibc 2.41 it uses a writev inside libc, so the message is formatted here. */
 #include <libintl.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "preload/hooks.h"
@@ -14,7 +13,7 @@ struct abort_message {
     char text[];
 };
 
-static bool passes_stdio_by(void)
+static bool assert_bypasses_stdio(void)
 {
     const char *(*version_of)(void) = QL_NEXT_AS(__typeof__(version_of), "gnu_get_libc_version");
     ql_span minor = ql_span_from(ql_span_of(version_of ? version_of() : ""), strlen("2."));
@@ -22,10 +21,11 @@ static bool passes_stdio_by(void)
     return ql_span_take_number(&minor, &number) && number >= FIRST_MINOR_VERSION;
 }
 
-/* `format` is glibc's own, so that its translation is found. This returns only to leave the message to glibc. */
+/* `format` is glibc's own, so that its translation is found. Returns only if glibc is to print the message. */
 static void fail(const char *format, const char *what, const char *file, unsigned line, const char *function)
 {
-    struct abort_message *message = passes_stdio_by() && ql_log_class(STDERR_FILENO) ? ql_map(MESSAGE_BYTES) : NULL;
+    struct abort_message *message =
+        assert_bypasses_stdio() && ql_log_class(STDERR_FILENO) ? ql_map(MESSAGE_BYTES) : NULL;
     if (!message)
         return;
     char digits[sizeof "4294967295"];

@@ -1,4 +1,4 @@
-/* The calls that set, report and leave signal handlers. */
+/* Hooks for the calls that install, query and jump out of signal handlers. */
 #include "process/signals.h"
 
 #include "lifecycle/handlers.h"
@@ -26,7 +26,7 @@ sighandler_t ql_hook_sigset(int signal, sighandler_t handler)
     return ql_signal(REAL(sigset), signal, handler);
 }
 
-/* glibc scrambles the stack pointer that it saves. On aarch64 the frame pointer, which it does not, serves as well. */
+/* glibc mangles the saved stack pointer. On aarch64 the frame pointer, which is not mangled, serves as well. */
 static void before_jump(const uintptr_t *saved)
 {
 #if defined(__x86_64__)
@@ -40,26 +40,26 @@ static void before_jump(const uintptr_t *saved)
 #endif
 }
 
-void ql_hook_siglongjmp(void *place, int value)
+void ql_hook_siglongjmp(void *env, int value)
 {
-    before_jump(place);
-    REAL(siglongjmp)(place, value);
+    before_jump(env);
+    REAL(siglongjmp)(env, value);
 }
 
-void ql_hook_longjmp(void *place, int value)
+void ql_hook_longjmp(void *env, int value)
 {
-    before_jump(place);
-    REAL(longjmp)(place, value);
+    before_jump(env);
+    REAL(longjmp)(env, value);
 }
 
-void ql_hook__longjmp(void *place, int value)
+void ql_hook__longjmp(void *env, int value)
 {
-    before_jump(place);
-    REAL(_longjmp)(place, value);
+    before_jump(env);
+    REAL(_longjmp)(env, value);
 }
 
-void ql_hook___longjmp_chk(void *place, int value)
+void ql_hook___longjmp_chk(void *env, int value)
 {
-    before_jump(place);
-    REAL(__longjmp_chk)(place, value);
+    before_jump(env);
+    REAL(__longjmp_chk)(env, value);
 }

@@ -1,4 +1,4 @@
-/* What stdio's slots do, and the calls that flush or reopen a FILE. Slots run under their FILE's lock. */
+/* The replacements for stdio's slots, which run under their FILE's lock, and hooks that flush or reopen a FILE. */
 #include "preload/stdio.h"
 
 #include <unistd.h>
@@ -7,31 +7,30 @@
 #include "lifecycle/changes.h"
 #include "lifecycle/fork.h"
 #include "output/source.h"
-#include "output/steady.h"
 #include "preload/authors.h"
 #include "preload/hooks.h"
 #include "preload/input.h"
 #include "preload/slots.h"
 #include "preload/write.h"
 
-/* glibc's flags, part of its ABI but no longer in its headers. */
+/* glibc's flags, part of its ABI but not in its headers. */
 enum { ERROR_SEEN = 0x20, NOT_CANCELLABLE = 0x2, UNKNOWN_OFFSET = -1 };
 
 static struct ql_stdio_slots original;
 
-/* What an unfinished line at the end of the slot's bytes is. */
+/* The state for a partial line at the end of the slot's bytes. */
 static enum ql_writer_state end_of(const FILE *file, const char *bytes, size_t length)
 {
-    /* A wide stream converts in chunks of its own, so only its sync slot tells that a flush was meant. */
+    /* A wide stream converts in chunks of its own, so only its sync slot shows that a flush was meant. */
     if (file->_mode > 0 && !(file->_flags & QL_LINE_BUFFERED_FLAG))
         return QL_HOLDS_TAIL;
     if (length < (size_t)(file->_IO_buf_end - file->_IO_buf_base))
         return QL_HOLDS_PIECES;
-    /* A large write that went past the buffer may leave nothing in it, and then no later flush comes through here. */
+    /* A large write that bypassed the buffer may leave it empty, and then no later flush calls this slot. */
     return bytes == file->_IO_buf_base ? QL_HOLDS_TAIL : QL_HOLDS_LIKELY_TAIL;
 }
 
-/* From glibc 2.42, fwrite works out a short count from this member, which the slot must keep. Before, it is padding. */
+/* From glibc 2.42, fwrite computes a short count from this member, so the slot updates it. Before, it is padding. */
 static uint64_t *total_written(FILE *file)
 {
     return (uint64_t *)(void *)((char *)file + offsetof(FILE, _mode) + sizeof(uint64_t));
@@ -40,48 +39,47 @@ static uint64_t *total_written(FILE *file)
 __attribute__((noinline)) static ssize_t write_shares(FILE *file, struct ql_write *write)
 {
     ql_fd_class class = ql_log_class(write->fd);
-    struct ql_author_call call;
-    bool is_followed = !ql_is_vfork_child() && ql_hold_authors(&call, NULL);
-    if (class && is_followed)
-        ql_cut_by_author(file, write);
+    struct ql_shares_guard guard;
+    bool is_tracked = !ql_is_vfork_child() && ql_lock_shares(&guard, NULL);
+    if (class && is_tracked)
+        ql_split_into_shares(file, write);
     ssize_t written = class ? ql_write(write, class) : QL_PASS;
-    if (is_followed) {
+    if (is_tracked) {
         ql_buffer_was_written();
-        ql_release_authors(&call);
+        ql_unlock_shares(&guard);
     }
     return written;
 }
 
 static ssize_t write_unshared(struct ql_write *write)
 {
-    ql_fd_class class = ql_shortcut_class(write->fd);
-    struct ql_shortcut shortcut = {0};
-    if (class && write->end == QL_HOLDS_PIECES && !write->is_not_cancellable)
-        shortcut = ql_take_shortcut(write->fd, class, ql_piece(write, 0), write->file, NULL);
-    write->steady = shortcut.steady;
-    return shortcut.written ? shortcut.written : ql_write_if_log(write);
+    struct ql_fast_result fast = {0};
+    if (write->end == QL_HOLDS_PIECES && !write->is_not_cancellable)
+        fast = ql_try_fast_write(write->fd, ql_fragment(write, 0), write->file, NULL);
+    write->fast_writer = fast.fast_writer;
+    return fast.written ? fast.written : ql_write_if_log(write);
 }
 
-__attribute__((noinline)) static ssize_t write_perhaps_to_log(FILE *file, const void *bytes, ssize_t length)
+__attribute__((noinline)) static ssize_t write_maybe_log(FILE *file, const void *bytes, ssize_t length)
 {
     struct ql_write write = {
         .fd = file->_fileno,
-        .pieces = &(struct iovec){(void *)bytes, (size_t)length},
-        .piece_count = 1,
+        .iov = &(struct iovec){(void *)bytes, (size_t)length},
+        .iov_count = 1,
         .route = QL_UNBUFFERED_STDIO,
         .file = file,
         .end = QL_HOLDS_PIECES,
         .is_not_cancellable = file->_flags2 & NOT_CANCELLABLE,
     };
     if (!(file->_flags & QL_UNBUFFERED_FLAG)) {
-        write.route = QL_STDIO_BUFFER_OUT;
+        write.route = QL_BUFFERED_STDIO;
         write.end = end_of(file, bytes, (size_t)length);
         write.has_unknown_origin = !(file->_flags & QL_LINE_BUFFERED_FLAG);
     }
-    ssize_t written = ql_is_followed(file) ? write_shares(file, &write) : write_unshared(&write);
+    ssize_t written = ql_is_tracked(file) ? write_shares(file, &write) : write_unshared(&write);
     if (written == QL_PASS)
         return original.write(file, bytes, length);
-    if (write.route == QL_STDIO_BUFFER_OUT && write.end == QL_HOLDS_PIECES)
+    if (write.route == QL_BUFFERED_STDIO && write.end == QL_HOLDS_PIECES)
         ql_buffer_was_flushed(file);
     if (written < length) {
         file->_flags |= ERROR_SEEN;
@@ -94,14 +92,14 @@ __attribute__((noinline)) static ssize_t write_perhaps_to_log(FILE *file, const 
 
 static ssize_t on_write(FILE *file, const void *bytes, ssize_t length)
 {
-    if (ql_fd_is_known_data(file->_fileno) && file != QL_PEEK(ql_followed_file))
+    if (ql_fd_is_known_data(file->_fileno) && file != QL_PEEK(ql_tracked_file))
         return original.write(file, bytes, length);
-    return write_perhaps_to_log(file, bytes, length);
+    return write_maybe_log(file, bytes, length);
 }
 
 static ssize_t on_read(FILE *file, void *buffer, ssize_t length)
 {
-    return QL_WAITING_ON(ql_if_input(file->_fileno), original.read(file, buffer, length));
+    return QL_WAITING_ON(ql_input_fd(file->_fileno), original.read(file, buffer, length));
 }
 
 static off_t on_seek(FILE *file, off_t offset, int whence)
@@ -119,18 +117,18 @@ static int on_close(FILE *file)
         ql_fd_closed(fd);
         ql_file_was_closed(file);
     }
-    if (change.is_ours && file == ql_followed_file) {
-        struct ql_author_call call;
-        if (ql_hold_authors(&call, NULL)) {
+    if (change.is_ours && file == ql_tracked_file) {
+        struct ql_shares_guard guard;
+        if (ql_lock_shares(&guard, NULL)) {
             ql_buffer_was_written();
-            ql_release_authors(&call);
+            ql_unlock_shares(&guard);
         }
-        ql_followed_file = NULL;
+        ql_tracked_file = NULL;
     }
     return result == 0 && change.error ? (int)ql_with_errno(-change.error) : result;
 }
 
-/* The host meant its text to be seen, so a tail from the buffer waits no longer than any unfinished line. */
+/* The host meant its text to be seen, so the buffer's tail becomes an ordinary partial line. */
 static int after_flush(FILE *file, int result)
 {
     if (!(file->_flags & QL_UNBUFFERED_FLAG) && ql_fd_was_log(file->_fileno) && ql_is_ready())
@@ -143,7 +141,7 @@ __attribute__((noinline)) static int sync_with_tails(FILE *file)
     return after_flush(file, original.sync(file));
 }
 
-/* std::cerr flushes two empty buffers for each piece. */
+/* Kept cheap, because std::cerr flushes two empty buffers for each fragment. */
 static int on_sync(FILE *file)
 {
     bool may_have_tail = QL_PEEK(ql_state.has_buffered_tails) || file->_IO_write_ptr != file->_IO_write_base;
@@ -155,7 +153,7 @@ static int on_wide_sync(FILE *file)
     return after_flush(file, original.wide_sync(file));
 }
 
-/* In flushing all streams, glibc skips the sync slot, and streams whose buffer is empty. */
+/* When glibc flushes all streams, it skips the sync slot, and any stream whose buffer is empty. */
 static int after_flushing_all(int result)
 {
     if (ql_is_ready())
@@ -189,18 +187,18 @@ int ql_hook_fcloseall(void)
 int ql_hook_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*body)(void *), void *argument)
 {
     ql_traits.has_threads = true;
-    ql_follow_stdout();
+    ql_track_stdout();
     return REAL(pthread_create)(thread, attributes, body, argument);
 }
 
 int ql_hook_thrd_create(void *thread, int (*body)(void *), void *argument)
 {
     enum { THREAD_ERROR = 2 };
-    ql_follow_stdout();
+    ql_track_stdout();
     return REAL(thrd_create) ? REAL(thrd_create)(thread, body, argument) : THREAD_ERROR;
 }
 
-/* It replaces the descriptor inside libc, without the close slot. */
+/* freopen replaces the descriptor inside libc, without calling the close slot. */
 FILE *ql_hook_freopen(const char *path, const char *mode, FILE *file)
 {
     if (!ql_is_ready())
@@ -224,6 +222,6 @@ bool ql_stdio_begin(void)
     if (!ql_patch_stdio(&ours, &original))
         return false;
     if (ql_run_has(QL_NEEDS_ORIGIN) || (ql_config_needs & QL_NEEDS_CALLERS))
-        ql_follow_stdout();
+        ql_track_stdout();
     return true;
 }
