@@ -15,19 +15,19 @@
 
 enum { MAX_MAPS_BYTES = 16 * 1024 * 1024, MAX_LIST_BYTES = 64 * 1024 };
 
-/* sys.version. Python allows this call before it is initialised. */
+/* Returns sys.version. Python allows this call before the interpreter is initialised. */
 extern const char *Py_GetVersion(void) __attribute__((weak, visibility("default")));
 
-/* The file is edited as text. Only its top-level members start a line with two spaces and a quote. */
+/* run.json is edited as text. Only top-level members start a line with two spaces and a quote. */
 #define NEXT_MEMBER ",\n  \""
 
 struct amendment {
     struct ql_arena arena;
     ql_span json;
-    ql_span addition; /* what the edit works from */
+    ql_span addition; /* the edit function's input */
 };
 
-/* The whole member, from the comma before it; if there is none, an empty span in front of the last one. */
+/* Returns the member with its leading comma. For a missing member, returns an empty span just before "env". */
 static ql_span member_of(ql_span json, const char *name)
 {
     char buffer[64];
@@ -46,7 +46,7 @@ static void set_member(struct amendment *amendment, const char *name, ql_span va
     size_t offset = (size_t)(old.bytes - json.bytes);
     size_t capacity = json.length + strlen(name) + value.length + sizeof NEXT_MEMBER "\": ";
     char *buffer = ql_arena_take(&amendment->arena, capacity);
-    /* Without its last member, the file is no longer as quietlog wrote it. */
+    /* A file without "env" was changed by someone else, so leave the file alone. */
     if (!buffer || offset == json.length)
         return;
     struct ql_text edited = ql_text_in(buffer, capacity);
@@ -77,7 +77,10 @@ static void edit_python(struct amendment *amendment)
 
 static void record_python(void *banner)
 {
-    /* Each Python replaces the one before, until one runs a job. Tools that probe an interpreter capture its stderr. */
+    /*
+     * The first Python that runs a job with its stderr on a log is final. Until then each Python replaces the previous
+     * entry. The stderr test skips tools that probe an interpreter, as those capture its stderr.
+     */
     bool is_final = ql_python_runs_a_job(ql_run.arguments) && (ql_fd_classify(STDERR_FILENO) & QL_FD_LOG);
     if (is_final ? !ql_shared_is_first(QL_PYTHON_RECORDED) : *ql_shared_word(QL_PYTHON_RECORDED) != 0)
         return;
@@ -92,7 +95,7 @@ static void record_python(void *banner)
 
 void ql_run_json_add_python(void)
 {
-    /* Programs that only embed Python, such as gdb, have the function too. */
+    /* Programs that only embed Python, such as gdb, also export Py_GetVersion, so check the name too. */
     if (!Py_GetVersion || !ql_span_contains(ql_run.program, "python"))
         return;
     int saved_errno = errno;
@@ -102,7 +105,7 @@ void ql_run_json_add_python(void)
     errno = saved_errno;
 }
 
-/* The list keeps what other processes added. A library that is new to it gives the version. */
+/* Extends the list that other processes wrote. A new libcudart or libcudnn also replaces the installed version. */
 static void edit_cuda(struct amendment *amendment)
 {
     char *buffer = ql_arena_take(&amendment->arena, MAX_LIST_BYTES);
@@ -148,7 +151,7 @@ void ql_run_json_add_cuda(void)
         ql_exclusively(record_cuda, NULL);
 }
 
-/* The addition is the time, a blank, and the status. */
+/* The input is "TIME STATUS". Where ranks started apart, a later rank does not overwrite an earlier failure. */
 static void edit_end(struct amendment *amendment)
 {
     ql_span status = amendment->addition;

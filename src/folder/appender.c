@@ -19,7 +19,7 @@
 enum { NAME_BYTES = 1024, NUMBER_BYTES = 24, MAX_ROTATIONS = 100, STUCK_PAUSE_MS = 10 * 1000 };
 enum { IS_HIDDEN_LOG = QL_LOG_IS_FULL - 1 };
 
-/* Stands for hidden.log where a file is known by its rule. */
+/* The cache of files is keyed by rule, so hidden.log needs a placeholder rule. */
 static const struct ql_rule hidden_target = {.target = {QL_HIDDEN_LOG, sizeof QL_HIDDEN_LOG - 1}};
 static const struct ql_live_rule hidden_log = {.rule = &hidden_target};
 
@@ -78,7 +78,7 @@ ql_span ql_file_name(const struct ql_appender *appender, const struct ql_live_ru
     return QL_SPAN("");
 }
 
-/* A bounded log's last byte must be readable. */
+/* A bounded log is opened for reading too, because rotation reads its last byte. */
 static struct ql_open_log open_log(const char *path)
 {
     uint64_t max_bytes = ql_run.settings.max_size;
@@ -89,7 +89,7 @@ static struct ql_open_log open_log(const char *path)
     return log;
 }
 
-/* Where the log cannot be rotated, it grows beyond its bound rather than lose a line. */
+/* A log that cannot be rotated grows beyond its bound, so that no line is lost. */
 static int append_to_full(struct ql_open_log log, ql_span bytes, bool may_rotate)
 {
     static uint64_t next_try_ms;
@@ -122,7 +122,7 @@ static int open_and_append(const char *path, uint64_t key, bool is_hidden_log, q
     }
 }
 
-/* For a rule's file: returns IS_HIDDEN_LOG, 0 for any other file, or -errno. */
+/* Detects a rule's `to=hidden.log`. Returns IS_HIDDEN_LOG, 0 for any other file, or -errno. */
 static int check_for_hidden_log(ql_span name)
 {
     if (!ql_run.settings.hidden || !ql_may_hold_hidden_lines(name))
@@ -140,7 +140,7 @@ static int check_for_hidden_log(ql_span name)
     return result < 0 ? result : IS_HIDDEN_LOG;
 }
 
-/* Arrives with the result of the quick attempt: -EBADF if the file was not known to be open. */
+/* On entry, `result` holds the fast path's error: -EBADF if the file was not cached or not open. */
 static void append_slowly(void *argument)
 {
     struct append *append = argument;
@@ -174,7 +174,7 @@ static void append_slowly(void *argument)
         ql_folder_complain(path_buffer, append->result);
 }
 
-/* Returns a negative number if the file has not taken the bytes. */
+/* Returns a negative number if the bytes were not appended. */
 __attribute__((always_inline)) static inline int append(struct ql_appender *appender, const struct ql_live_rule *rule,
                                                         ql_span bytes)
 {
@@ -186,7 +186,7 @@ __attribute__((always_inline)) static inline int append(struct ql_appender *appe
         }
     }
     if (append.result < 0) {
-        /* Their handler is what keeps a file size limit from killing the host. */
+        /* The fatal-signal handler is what keeps SIGXFSZ from quietlog's own append from killing the host. */
         ql_signals_stand_by();
         if (ql_folder_make())
             ql_exclusively(append_slowly, &append);
@@ -210,7 +210,7 @@ __attribute__((noinline)) static int append_formatted(struct ql_appender *append
         ql_without_line_ends(bytes),
         is_hidden,
     };
-    /* Every record has its own newline, so a bare ending or colour reset makes none. */
+    /* Every record ends in a newline, so a fragment that is only a line ending or a colour reset gets no record. */
     bool is_whole_line = !appender->filter->in_mid_line && ql_span_ends(bytes, "\n");
     if (!is_whole_line && entry.line.length == ql_leading_reset_length(entry.line))
         return 0;
@@ -230,7 +230,7 @@ __attribute__((noinline)) static int append_formatted(struct ql_appender *append
     return result;
 }
 
-/* Packing needs whole records, so a line that `to=` sends there becomes one too. */
+/* Packing needs whole records, so a line that `to=` sends to hidden.log is formatted too. */
 static bool append_to_hidden_log(struct ql_appender *appender, const struct ql_live_rule *rule, ql_span bytes,
                                  bool is_hidden)
 {

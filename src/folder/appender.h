@@ -1,4 +1,4 @@
-/* Appends lines to the files in the run's folder, each with one write. Nothing is buffered, so kill -9 loses none. */
+/* Appends lines to files in the run's folder, one write per line. Nothing is buffered, so kill -9 loses no line. */
 #ifndef QL_FOLDER_APPENDER_H
 #define QL_FOLDER_APPENDER_H
 
@@ -11,29 +11,29 @@ enum { QL_CACHED_FILES = 4 };
 struct ql_cached_file {
     const struct ql_live_rule *rule;
     uint64_t name_hash;
-    char name[QL_KEPT_NAME_BYTES + 1]; /* empty if it is longer */
+    char name[QL_KEPT_NAME_BYTES + 1]; /* empty if the name does not fit */
 };
 
-/* One writer's way to the files. Its first two members are set once, and the rest starts zeroed. */
+/* One writer's state for appending. The first two members are set once, and the rest starts zeroed. */
 struct ql_appender {
     const struct ql_context *context;
     const struct ql_filter *filter;
     struct ql_cached_file files[QL_CACHED_FILES];
     struct ql_stamped_head head;
-    char record[QL_HELD_BYTES + 1024]; /* a line in a file's format */
+    char record[QL_HELD_BYTES + 1024]; /* scratch space for one formatted line */
 };
 
-/* When the rules or the thread's name have changed. */
+/* Call when the rules or the thread's name have changed, as file names depend on both. */
 static inline void ql_appender_forget_files(struct ql_appender *appender)
 {
     memset(appender->files, 0, sizeof appender->files);
 }
 
-/* False, after saying so once in the run, if the rule's file cannot be written. */
+/* Returns false if the rule's file cannot be written. The first such failure in a run prints a note. */
 bool ql_file_append(struct ql_appender *appender, const struct ql_live_rule *rule, ql_span bytes);
-/* The same for hidden.log, with the rule that hid the text. */
+/* Like ql_file_append, but to hidden.log. `rule` is the rule that hid the text. */
 bool ql_file_append_hidden(struct ql_appender *appender, const struct ql_live_rule *rule, ql_span bytes);
-/* Of the file that the rule has just appended to; empty if that is not known. */
+/* The name of the file that `rule` has just appended to; empty if the name is not cached. */
 ql_span ql_file_name(const struct ql_appender *appender, const struct ql_live_rule *rule);
 bool ql_is_same_file(const struct ql_rule *a, const struct ql_rule *b);
 

@@ -10,7 +10,7 @@ struct ql_cuda_library {
     ql_span version; /* what follows ".so." in the file's name; may be empty */
 };
 
-/* Takes lines off `maps` up to the next that maps such a library. A library has several lines. */
+/* Consumes `maps` up to the next mapping of a CUDA library. Each library has several mappings, so expect repeats. */
 bool ql_next_cuda_library(ql_span *maps, struct ql_cuda_library *library);
 
 #endif

@@ -19,7 +19,7 @@
 #include "sys/os.h"
 
 enum { MAX_NAME_BYTES = 150, MAX_SUFFIX = 100000, RETRY_MS = 5000, MAX_ZONE_BYTES = 64 * 1024 };
-enum { OWNED_BY_ANOTHER = 4096 }; /* beyond any errno */
+enum { OWNED_BY_ANOTHER = 4096 }; /* an error code above every errno */
 
 static int64_t local_offset(int64_t unix_seconds, struct ql_arena *arena)
 {
@@ -56,15 +56,17 @@ static int make_named_folder(struct ql_text *path, uint64_t started_ns, struct q
     return result;
 }
 
-/* The key is 0 where no process outside this machine's shared memory can belong to the run. */
+/* The job's key is 0 if only processes that share this machine's memory can belong to the run. */
 static struct ql_job job_to_join(void)
 {
     const struct ql_inherited_numbers *numbers = &ql_run.inherited.numbers;
     struct ql_job job = {.key = numbers->job_key, .earliest_ns = numbers->job_earliest_ns};
     if (ql_run_has(QL_STARTED_APART) || ql_shared_is_own_memory())
         return job;
-    /* Each machine's torchrun starts a run of its own, and only its ranks know the job. One that stays on this
-     * machine has a unique key, and needs no marker. */
+    /*
+     * Each machine's torchrun starts a run of its own, and only its ranks know the job. A torchrun job on a single
+     * machine has a unique key (no `earliest_ns`), and needs no marker.
+     */
     struct ql_job torchrun = ql_torchrun_job(ql_run.environment);
     if (torchrun.earliest_ns && !*ql_shared_word(QL_EXPECTS_OTHER_MACHINES))
         return torchrun;
@@ -72,7 +74,7 @@ static struct ql_job job_to_join(void)
     return may_spread ? job : (struct ql_job){0};
 }
 
-/* Adds the name of a folder to `path`, which ends in a slash, if it is there and not too old to be the job's. */
+/* Adds the marker's target to `path`, which ends in a slash, if that folder exists and the marker is recent enough. */
 static bool follow_marker(const char *marker, ql_span name, struct ql_text *path, uint64_t earliest_ns)
 {
     struct stat status;
@@ -88,9 +90,11 @@ static bool follow_marker(const char *marker, ql_span name, struct ql_text *path
 }
 
 /*
- * A link beside a job's folder, the marker, names it. Returns true, and adds that name to `path`, if there is one.
- * Else `marker` is where it belongs. An earlier job's marker is never replaced, as two machines might both do that:
- * the next place is derived from it.
+ * Ranks that start apart find their folder through a marker: the symlink DIR/.job-KEY. Returns true, and adds the
+ * folder's name to `path`, if the job has a marker. Otherwise `marker` is the path at which to create one.
+ *
+ * Some launchers reuse keys, so a marker older than `job.earliest_ns` belongs to an earlier job. Such a marker is never
+ * replaced, because two machines could race to replace it. The search goes on with a hash of the key.
  */
 static bool find_marker(struct ql_job job, struct ql_text *path, struct ql_text *marker)
 {
@@ -106,11 +110,11 @@ static bool find_marker(struct ql_job job, struct ql_text *path, struct ql_text 
     }
 }
 
-/* Making a link is atomic even over NFS, so of those that race, exactly one wins. False for the others. */
+/* Creating a symlink is atomic even over NFS, so exactly one contender wins. Returns false for the losers. */
 static bool place_marker(const char *marker, const char *name)
 {
     int result = ql_make_link(marker, name);
-    /* By this machine's clock: a file server's may be minutes off. */
+    /* Set the marker's time from this machine's clock, since a file server's clock may be minutes off. */
     uint64_t now_ns = ql_wall_ns();
     struct timespec now = {(time_t)(now_ns / QL_NS_PER_SECOND), (long)(now_ns % QL_NS_PER_SECOND)};
     if (result == 0)
@@ -118,7 +122,7 @@ static bool place_marker(const char *marker, const char *name)
     return result != -EEXIST;
 }
 
-/* Returns 1 if this process made the folder, 0 if it joined one, else -errno. */
+/* Returns 1 if this process created the folder, 0 if it joined an existing folder, or -errno. */
 static int make_or_join(struct ql_text *path, struct ql_job job, uint64_t started_ns, struct ql_arena *arena)
 {
     size_t directory_length = path->length;
@@ -140,7 +144,7 @@ static int make_or_join(struct ql_text *path, struct ql_job job, uint64_t starte
     return 1;
 }
 
-/* Nobody asked for this directory, so neither other users nor git are to see it. A link is the user's own choice. */
+/* The user did not ask for quietlog-logs, so hide it from other users and from git. A symlink is left alone. */
 static void make_private(struct ql_text *path)
 {
     size_t length = path->length;
@@ -155,12 +159,12 @@ static void make_private(struct ql_text *path)
     ql_text_truncate(path, length);
 }
 
-/* Anyone may have put a quietlog-logs in a shared working directory, to read the logs or to lead them elsewhere. */
+/* In a shared working directory, another user could plant a quietlog-logs to read or redirect the logs. */
 static int prepare_directory(struct ql_text *path)
 {
     if (ql_run.settings.directory)
         return ql_make_parents(path->bytes);
-    /* With its slash, a link's name would stand for its target. */
+    /* Drop the trailing slash, or the checks below would follow a symlink. */
     ql_text_truncate(path, path->length - 1);
     int result = ql_make_parents(path->bytes);
     if (result == 0 && (result = ql_make_directory(path->bytes, 0700)) == -EEXIST)
@@ -227,7 +231,7 @@ static void furnish(const char *folder, struct ql_arena *arena)
     ql_note(QL_REMARK, "this run's files are in %s", folder);
 }
 
-/* Where run folders go, with a slash at its end. */
+/* Adds the directory that holds run folders, with a trailing slash. */
 static void add_directory(struct ql_text *path)
 {
     const char *chosen = ql_run.settings.directory;
@@ -337,7 +341,10 @@ void ql_folder_expect_other_machines(void)
     ql_shared_unlock(lock);
 }
 
-/* The first machine to ask for a name owns it. */
+/*
+ * Appends are not atomic between NFS clients, so only one machine may append to a file. The first machine to ask owns
+ * the name, and records that in a symlink .owner-HASH whose target is its host name.
+ */
 static bool is_ours_to_append_to(const char *folder, ql_span name)
 {
     char claim[PATH_MAX];
@@ -346,7 +353,7 @@ static bool is_ours_to_append_to(const char *folder, ql_span name)
     if (!ql_shared_folder_is_joinable())
         return true;
     ql_text_format(&text, "%s/%.*s", folder, QL_SPAN_ARGS(name));
-    /* A file without a claim dates from before other machines were expected, so it is the first machine's. */
+    /* A file without an owner link predates the launch on other machines, so the first machine owns the file. */
     bool may_claim = !ql_run_has(QL_STARTED_APART) || ql_lstat(claim, &(struct stat){0}) < 0;
     ql_text_truncate(&text, 0);
     ql_text_format(&text, "%s/.owner-%016lx", folder, ql_hash_span(0, name));

@@ -1,31 +1,30 @@
-/* The run's folder. Unless it says otherwise, a function needs a large stack: the library calls it inside exclusive
- * work. */
+/* Creates or joins the run's folder. Unless stated otherwise, a function needs a large stack, as in exclusive work. */
 #ifndef QL_FOLDER_FOLDER_H
 #define QL_FOLDER_FOLDER_H
 
 #include "base/text.h"
 
-/* Makes or joins it at first need. NULL where there are to be no files, or after saying why it cannot be made. Any
- * stack will do. */
+/* Returns the folder, creating or joining it if needed. NULL if files are off, or on failure. Any stack will do. */
 const char *ql_folder_make(void);
-/* NULL if nobody in the run has needed it yet. */
+/* NULL if no process of the run has needed the folder yet. */
 const char *ql_folder_if_made(void);
 /*
- * Whether to make or join it now, only so that `quietlog add` reaches this machine: another has made it, or a job that
- * may span several has lasted and was given a directory. Needs neither the stack nor exclusive work.
+ * Whether to create or join the folder although no line needs it, so that `quietlog add` can reach this machine. True
+ * if another machine has created the folder, or if a long-running job that may span machines has QUIETLOG_DIR. Needs
+ * neither a large stack nor exclusive work.
  */
 bool ql_folder_is_due(bool has_lasted);
-/* For a launcher: ranks on other machines must find the folder, whether it is made yet or not. */
+/* Called by a launcher: lets ranks on other machines find the folder, whether or not the folder exists yet. */
 void ql_folder_expect_other_machines(void);
 
-/* Makes it again if its directory was deleted in mid-run, as by `git clean`. */
+/* Recreates the folder if its parent directory was deleted in mid-run, as by `git clean`. */
 void ql_folder_restore(void);
-/* The path for one of its log files. Where another machine has that name already, this one's name is added. */
+/* Adds the path of the log file `name`. If another machine owns that name, adds the host: summary.node2.log. */
 void ql_folder_path_for_appending(const char *folder, ql_span name, struct ql_text *path);
-/* Says, once in the run, that `path` cannot be written. */
+/* Reports that `path` cannot be written, at most once per run. */
 void ql_folder_complain(const char *path, int error);
 
-/* Renews the folder's copy of the rules, if this process has seen them change. */
+/* Rewrites the folder's `rules` file, if this process has seen the rules change. */
 void ql_folder_renew_rules(void);
 
 #endif

@@ -15,7 +15,7 @@ static ql_span head_for(struct ql_stamped_head *head, const struct ql_entry *ent
     uint64_t second = entry->time_ns / QL_NS_PER_SECOND;
     if (!head->length || head->second != second || head->rank != entry->rank || head->pid != entry->pid ||
         head->tid != entry->tid) {
-        /* The length comes last, as a signal handler may jump out in between. */
+        /* Invalidate the cache first and set its length last, as a signal handler may longjmp out in between. */
         head->length = 0;
         atomic_signal_fence(memory_order_seq_cst);
         *head = (struct ql_stamped_head){second, entry->rank, entry->pid, entry->tid, .length = 0};

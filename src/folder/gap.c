@@ -8,13 +8,13 @@
 #include "sys/gzip.h"
 #include "sys/os.h"
 
-/* A host's write waits while the spared lines are compressed anew. */
+/* The gap keeps up to a third of the bound, but at most 4 MiB: a host's write waits while the gap is recompressed. */
 enum { MAX_SPARED_BYTES = 4 * 1024 * 1024, SPARED_PER_BOUND = 3, MAX_RULES = 1024 };
 
 struct share {
-    uint64_t rule; /* the hash of its name; 0 in a free place */
+    uint64_t rule; /* hash of the rule's name; 0 in a free slot */
     uint64_t bytes;
-    uint64_t earlier_bytes; /* of those, in the gap already */
+    uint64_t earlier_bytes; /* how many of `bytes` are in the gap already */
 };
 
 struct sifting {
@@ -48,7 +48,7 @@ static bool weigh(struct sifting *sifting, ql_span record)
     return true;
 }
 
-/* False once it has them all, which in a pure flood is at once. */
+/* Returns false once all quotas are used up, which in a pure flood is at the first record. */
 static bool spare(struct sifting *sifting, ql_span record)
 {
     struct share *share = share_of(sifting, record);
@@ -60,7 +60,7 @@ static bool spare(struct sifting *sifting, ql_span record)
     return sifting->spared.length < sifting->spared_bytes;
 }
 
-/* The largest share gives way: first with all its new lines, and then with as many of its earlier ones as it must. */
+/* Shrinks the largest quota first: by all of its new lines, and then by as many of its older lines as needed. */
 static void shrink_shares(struct sifting *sifting, uint64_t room)
 {
     while (sifting->spared_bytes > room) {
@@ -75,7 +75,7 @@ static void shrink_shares(struct sifting *sifting, uint64_t room)
     }
 }
 
-/* A file that is missing or damaged gives what it has, as it would else hold up the bound for good. */
+/* A missing or damaged file is read as far as possible. Treating it as an error would disable the bound for good. */
 static bool each_record(const char *log, const struct ql_log_part parts[2], struct sifting *sifting,
                         bool (*visit)(struct sifting *, ql_span))
 {
@@ -93,7 +93,7 @@ static bool each_record(const char *log, const struct ql_log_part parts[2], stru
     return was_read;
 }
 
-/* One rename removes the lines and counts them, so a kill at any moment leaves the sum right. */
+/* One rename both removes the lines and counts them, so the count is right after a kill at any moment. */
 static bool widen(struct ql_packed_files *files, uint64_t max_bytes, struct ql_arena *arena)
 {
     const struct ql_log_part parts[2] = {files->gap, {.number = files->gap.number ? files->gap.number + 1 : 2}};

@@ -17,7 +17,7 @@ static ql_span read_in(ql_span directory, ql_span name, struct ql_arena *arena)
     return ql_span_trim(ql_read_file(path_in(directory, name, arena).bytes, MAX_REFS_BYTES, arena));
 }
 
-/* A worktree or submodule has a file there that points at the real directory. */
+/* In a worktree or submodule, .git is a file that points at the real directory. */
 static ql_span git_directory_of(ql_span directory, struct ql_arena *arena)
 {
     ql_span pointer = read_in(directory, QL_SPAN(".git"), arena);
@@ -26,7 +26,7 @@ static ql_span git_directory_of(ql_span directory, struct ql_arena *arena)
     return path_in(directory, QL_SPAN(".git"), arena);
 }
 
-/* Tables are listed oldest first, and the newest that knows a reference counts. False where there are none. */
+/* Tables are listed oldest first, and the newest entry for a reference wins. False if there are no reftables. */
 static bool look_in_tables(ql_span git_directory, ql_span reference, ql_span *value, struct ql_arena *arena)
 {
     ql_span directory = path_in(git_directory, QL_SPAN("reftable"), arena);
@@ -42,7 +42,7 @@ static bool look_in_tables(ql_span git_directory, ql_span reference, ql_span *va
 static ql_span read_reference(ql_span directory, ql_span reference, struct ql_arena *arena)
 {
     ql_span value;
-    /* Beside tables, the file HEAD is only a dummy. */
+    /* In a repository with reftables, the file HEAD is only a dummy. */
     return look_in_tables(directory, reference, &value, arena) ? value : read_in(directory, reference, arena);
 }
 

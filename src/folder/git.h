@@ -1,10 +1,10 @@
-/* The checked-out commit, read from the repository's files: the library starts no process. */
+/* Reads the checked-out commit from the repository's files, because the library must not start a process. */
 #ifndef QL_FOLDER_GIT_H
 #define QL_FOLDER_GIT_H
 
 #include "base/arena.h"
 
-/* The commit is empty before the first one, the branch when HEAD is detached. */
+/* `commit` is empty before the first commit, and `branch` is empty when HEAD is detached. */
 struct ql_git_head {
     ql_span commit;
     ql_span branch;

@@ -16,11 +16,11 @@
 #include "sys/os.h"
 
 enum {
-    PIECE_BYTES = 32 * 1024, /* small, or the plain lines would outweigh all the rest of a moderate flood */
+    PIECE_BYTES = 32 * 1024, /* small, or uncompressed lines would take most of a moderate flood's space */
     PART_BYTES = 2 * 1024 * 1024,
-    MEMBER_TEXT_BYTES = 512 * 1024, /* the most that one write of the host's waits for, beyond its own text */
-    FULL_BYTES = 1024 * 1024 * 1024,
-    MAX_WAIT_MS = 500,
+    MEMBER_TEXT_BYTES = 512 * 1024,  /* the most that one host write packs, besides its own line */
+    FULL_BYTES = 1024 * 1024 * 1024, /* applies without a size bound, or when packing fails */
+    MAX_WAIT_MS = 500,               /* after that the log grows uncompressed until the lock is free */
     PAUSE_MS = 100,
 };
 
@@ -63,7 +63,7 @@ static int open_private(const char *path)
     return ql_open(path, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW, 0600);
 }
 
-/* A file is sealed only after it has lost the log's name. */
+/* A file is sealed only after it was renamed, so an append to the file that is still hidden.log is never late. */
 static int judge_append(struct ql_open_log log, ql_span record)
 {
     struct stat status;
@@ -114,7 +114,7 @@ static void close_if_full(const char *log, uint64_t bytes)
                 log);
 }
 
-/* Room for a new part, the member that overfills it, the piece and the log. */
+/* Makes room for a new part, the member that overfills that part, the segment and the log. */
 static void make_room(struct ql_packed_files *files)
 {
     uint64_t needed = within_bound(PART_BYTES) + 3 * within_bound(PIECE_BYTES);
@@ -127,7 +127,7 @@ static void make_room(struct ql_packed_files *files)
         close_if_full(files->log, bytes);
 }
 
-/* Makes a log that has filled the piece, and starts a new one. */
+/* If the log has filled, renames it to a segment and creates a new log. */
 static int cut_piece(struct ql_packed_files *files)
 {
     char path[PATH_MAX];
@@ -148,8 +148,8 @@ static int cut_piece(struct ql_packed_files *files)
 }
 
 /*
- * Returns the piece's length, or -errno. A writer looks for the seal only in a file that it finds full, and one with
- * a larger size bound must find that too, so zeros follow the seal of a small piece.
+ * Returns the segment's length before the seal, or -errno. A writer searches for the seal only if the file is full by
+ * that writer's own size bound, which may be larger than ours. So a small segment is padded with zeros.
  */
 static long seal(int fd, bool is_new, struct ql_arena *arena)
 {
@@ -169,7 +169,7 @@ static long seal(int fd, bool is_new, struct ql_arena *arena)
     return length;
 }
 
-/* What stands behind `start` was left by a process that was killed. */
+/* Any bytes after `start` are an uncommitted member from a process that was killed, and are truncated away. */
 static int write_member(const char *part, uint64_t start, ql_span member)
 {
     int fd = open_private(part);
@@ -178,12 +178,12 @@ static int write_member(const char *part, uint64_t start, ql_span member)
     int result = ql_file_size(part) > start ? (int)QL_SYSCALL(ftruncate, fd, start) : 0;
     if (result == 0 && (result = ql_write_quietly(fd, member)) < 0)
         QL_SYSCALL(ftruncate, fd, start);
-    /* A file server may report a full disk no sooner than this. */
+    /* A file server may report a full disk only at close. */
     int closed = (int)QL_SYSCALL(close, fd);
     return result < 0 ? result : closed;
 }
 
-/* A piece that grew while packing was stuck takes several calls. */
+/* Packs up to `max_bytes`. A segment that grew while packing was stuck is renamed to record the progress. */
 static int pack_member(const char *log, struct ql_piece piece, int fd, uint64_t length, size_t most_bytes,
                        struct ql_arena *arena)
 {
@@ -224,8 +224,8 @@ static int pack_locked(const char *log, size_t most_bytes)
 }
 
 /*
- * Returns 1 with the lock, 0 once its holder has started a new log, or -errno. Unlike flock's, this lock stays out of a
- * child. Its byte is not that of ql_shared_lock.
+ * Returns 1 if the lock was taken, 0 once its holder has started a new log, or -errno. This is an fcntl lock because a
+ * child would inherit a flock. It locks byte 1, so as not to collide with ql_shared_lock in the same file.
  */
 static int lock(int fd, const char *log, int timeout_ms)
 {
@@ -240,10 +240,10 @@ static int lock(int fd, const char *log, int timeout_ms)
     return result < 0 ? (int)result : 1;
 }
 
-/* Not 0 after an attempt that failed, as on a full disk or because a stopped process has the lock. */
+/* Nonzero after a failed attempt, as on a full disk or while a stopped process holds the lock. Retries do not wait. */
 static _Atomic uint64_t next_try_ms;
 
-/* A flood spends much of its time here, so this is not killable: a signal would then often skip the last flush. */
+/* Not killable: a flood spends much of its time here, so a fatal signal would often skip the last flush. */
 static void pack(void *line_length)
 {
     char log[PATH_MAX];
@@ -251,10 +251,10 @@ static void pack(void *line_length)
     struct ql_text path = QL_TEXT(log);
     int timeout_ms = next_try_ms ? 0 : MAX_WAIT_MS;
     ql_hidden_path(&path);
-    /* A sandbox may kill the process for any call that it does not make itself, so it leaves the packing to others. */
+    /* A seccomp filter may kill the host for any unexpected system call, so leave packing to other processes. */
     int fd = ql_has_seccomp_filter() ? -EPERM : open_private(ql_packed_lock_path(lock_path, log));
     int result = fd < 0 ? fd : lock(fd, log, timeout_ms);
-    /* Some cluster file systems have no locks. Only one machine writes a log, so its shared memory serves instead. */
+    /* Some cluster file systems have no locks. Only one machine writes a log, so lock the shared memory's file. */
     if (fd >= 0 && result < 0 && result != -EAGAIN) {
         ql_close(fd);
         fd = ql_appends_open_lock();

@@ -37,7 +37,7 @@ __attribute__((format(printf, 2, 3))) static const char *path_of(const struct su
 
 #define READ(survey, ...) ql_span_trim(ql_read_file(path_of(survey, __VA_ARGS__), MAX_FILE_BYTES, (survey)->arena))
 
-/* What follows `key` on its line, without blanks, a colon or quotes around it. */
+/* The rest of the line after `key`, without surrounding blanks, a leading colon or quotes. */
 static ql_span value_after(ql_span text, const char *key)
 {
     size_t found = ql_span_find(text, ql_span_of(key));
@@ -74,7 +74,7 @@ static bool add_nvidia_gpu(const char *name, void *context)
     return true;
 }
 
-/* Some sandboxes show only the devices. */
+/* A fallback for sandboxes that have /dev/nvidiaN but no /proc/driver/nvidia. */
 static bool add_nvidia_device(const char *name, void *context)
 {
     uint64_t number;
@@ -122,7 +122,7 @@ static const char *home_of(const struct survey *survey, const char *variable, co
     return home && *home == '/' ? home : usual;
 }
 
-/* The installed version. ql_run_json_add_cuda replaces it, and cuDNN's, with that of a library which the job loads. */
+/* The installed version. ql_run_json_add_cuda later replaces this and cuDNN's with the versions that the job loads. */
 static ql_span cuda_version(const struct survey *survey)
 {
     const char *home = home_of(survey, "CUDA_HOME", "/usr/local/cuda");

@@ -59,7 +59,7 @@ static void take_newer(void *arena)
         ql_shared_put(QL_ADDED_TEXT, ql_added_encode(mailed, arena));
 }
 
-/* An NFS client trusts what it has cached of a directory for up to a minute, unless it is told to ask the server. */
+/* An NFS client caches a directory's attributes for up to a minute, unless statx forces it to ask the server. */
 static void ask_server(const char *directory)
 {
     enum { FORCE_SYNC = 0x2000, MODIFIED_TIME = 0x40 };
@@ -74,7 +74,7 @@ void ql_mailbox_check(void)
         return;
     struct ql_arena arena = ql_arena_on(&ql_os);
     struct stat status;
-    /* An inherited seccomp filter may be older than statx. */
+    /* An inherited seccomp filter may predate statx, and kill the process for calling it. */
     if (!ql_run_has(QL_MAY_NOT_CLONE))
         ask_server(folder);
     uint64_t stamp = ql_lstat(path_in(folder, &arena), &status) == 0 ? ql_stamp_of(&status) : 0;

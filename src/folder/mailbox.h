@@ -1,4 +1,4 @@
-/* The file by which `quietlog add` reaches a job's other machines. It is there for as long as the job may read it. */
+/* The mailbox: the file through which `quietlog add` sends rules to a job's other machines. */
 #ifndef QL_FOLDER_MAILBOX_H
 #define QL_FOLDER_MAILBOX_H
 
@@ -6,15 +6,15 @@
 
 #define QL_MAILBOX ".added"
 
-/* These two need a large stack. The first makes it, with what was added before the run had a folder. */
+/* Creates the mailbox, with the rules that were added before the run had a folder. Needs a large stack. */
 void ql_mailbox_open(void);
-/* As the run ends on this machine. */
+/* At the run's end: removes the mailbox, unless other machines may still read it. Needs a large stack. */
 void ql_mailbox_close(void);
 
-/* Copies newer rules from it into the shared memory. It opens the file only after a change. */
+/* Copies newer rules from the mailbox into shared memory. Opens the file only if stat shows a change. */
 void ql_mailbox_check(void);
 
-/* Each returns 0 or -errno; -EPERM where the file is another user's. */
+/* Both return 0 or -errno. Reading gives -EPERM if the file belongs to another user. */
 int ql_mailbox_read(const char *folder, struct ql_added *added, struct ql_arena *arena);
 int ql_mailbox_write(const char *folder, struct ql_added added, struct ql_arena *arena);
 

@@ -63,7 +63,7 @@ int ql_packed_look(struct ql_packed_files *files, const char *log)
     return ql_packed_each_file(log, note_file, files);
 }
 
-/* A path that does not fit becomes empty, which no system call takes. */
+/* A truncated path is made empty, so that every system call rejects it. */
 static const char *whole(struct ql_text *path)
 {
     if (path->overflowed)
@@ -94,7 +94,7 @@ const char *ql_packed_lock_path(char path[PATH_MAX], const char *log)
     return whole(&text);
 }
 
-/* Where `wanted` starts in the file, searching from the end; -ENODATA if it is not there. */
+/* The offset of the last occurrence of `wanted` in the file, or -ENODATA. */
 static long find_from_end(int fd, ql_span wanted)
 {
     size_t capacity = SEARCH_BYTES + wanted.length;
@@ -120,7 +120,7 @@ long ql_sealed_length(int fd)
     return newline < 0 ? newline : newline + 1;
 }
 
-/* A record holds its thread's id, so the last of its kind is the one that this thread has just appended. */
+/* A record contains its thread's id, so its last occurrence is the copy that this thread has just appended. */
 int ql_is_behind_seal(int fd, ql_span record)
 {
     long seal = ql_sealed_length(fd);

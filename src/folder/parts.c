@@ -65,7 +65,7 @@ uint64_t ql_part_bytes(uint64_t max_bytes)
 struct survey {
     const char *log;
     struct ql_log_part gap;
-    uint64_t oldest; /* but for the start; 0 if there is none */
+    uint64_t oldest; /* not counting part 1; 0 if there is no other part */
     uint64_t newest;
     uint64_t bytes;
 };
@@ -87,7 +87,7 @@ static bool note_part(const char *name, void *context)
             survey->oldest = part.number;
         return true;
     }
-    /* Each gap's count includes the earlier ones. */
+    /* A gap's count includes all earlier gaps, so only the newest gap is kept. */
     struct ql_log_part earlier = part.number < survey->gap.number ? part : survey->gap;
     if (part.number > survey->gap.number) {
         survey->gap = part;
@@ -103,7 +103,7 @@ static bool note_part(const char *name, void *context)
     return true;
 }
 
-/* Also finishes what remove_oldest began, in this process or in one that was killed at it. */
+/* Also completes remove_oldest's work, even that of a killed process: rewrites the new gap and deletes the old. */
 static bool survey_parts(struct survey *survey, const char *log)
 {
     char directory[PATH_MAX];
@@ -127,7 +127,7 @@ static bool count_lines(int fd, uint64_t *count)
     return length == 0;
 }
 
-/* One rename both removes the lines and counts them, so a kill at any moment leaves the sum right. */
+/* One rename both removes the lines and counts them, so the count is right after a kill at any moment. */
 static bool remove_oldest(const struct survey *survey)
 {
     char path[PATH_MAX];
@@ -153,7 +153,7 @@ static bool is_in_mid_line(int fd, off_t size, ql_span next)
 
 enum ql_rotation ql_log_rotate(const char *path, int fd, uint64_t max_bytes, ql_span next)
 {
-    /* A file system without such locks gives another error, and the work goes ahead. */
+    /* A file system without flock returns another error, and rotation goes ahead unlocked. */
     for (int waited_ms = 0; QL_SYSCALL(flock, fd, LOCK_EX | LOCK_NB) == -EAGAIN; waited_ms++) {
         if (waited_ms == MAX_WAIT_MS)
             return QL_LOG_IS_STUCK;

@@ -1,7 +1,7 @@
 /*
- * A log with a size bound is a row of files. LOG.part000001 is its start and stays. LOG is the newest, and becomes
- * the next part when it is full. The oldest of the others then make way, and one small file stands for them all:
- * LOG.part000007.removed-5120 says that the parts up to 7, which held 5120 lines, are gone.
+ * Rotates a log that has a size bound. LOG holds the newest lines, and is renamed to the next part when full.
+ * LOG.part000001 is never removed. The oldest of the other parts are replaced by one small file, the gap:
+ * LOG.part000007.removed-5120 says that parts 2 to 7, which held 5120 lines, are gone.
  */
 #ifndef QL_FOLDER_PARTS_H
 #define QL_FOLDER_PARTS_H
@@ -15,23 +15,23 @@ struct ql_log_part {
     uint64_t removed_lines;
 };
 
-/* False for any other name. */
+/* Parses the file name of a part or a gap. False for any other name. */
 bool ql_part_read_name(ql_span name, struct ql_log_part *part);
-/* Takes `word` and the number behind it off the end of a name. */
+/* Removes `word` and the number that follows it from the end of `name`. */
 bool ql_take_number_after(ql_span *name, const char *word, size_t least_digits, uint64_t *number);
 void ql_part_add_path(struct ql_text *path, const char *log, struct ql_log_part part);
 void ql_part_describe_gap(struct ql_text *text, uint64_t removed_lines);
 
-/* The size at which a log with this bound is full. A part is never smaller, so a writer that has one open can tell. */
+/* The size at which a log is full. No part is smaller, so a writer can notice that its open file was rotated. */
 uint64_t ql_part_bytes(uint64_t max_bytes);
 
 enum ql_rotation {
-    QL_APPEND_NOW,   /* to the full file, before ql_log_unlock: it is in mid-line, or cannot be renamed */
-    QL_OPEN_ANEW,    /* this or another process has made it a part */
-    QL_LOG_IS_STUCK, /* another process has been at it for too long */
+    QL_APPEND_NOW,   /* append to the full file, then unlock: the log is in mid-line or cannot be renamed */
+    QL_OPEN_ANEW,    /* this or another process has renamed the log to a part */
+    QL_LOG_IS_STUCK, /* another process has held the lock for too long */
 };
 
-/* For a full log, open for reading and appending, that `next` is to go to. Needs a large stack. */
+/* Locks and rotates a full log. `fd` must be readable, and `next` is the text to append. Needs a large stack. */
 enum ql_rotation ql_log_rotate(const char *path, int fd, uint64_t max_bytes, ql_span next);
 void ql_log_unlock(int fd);
 

@@ -15,7 +15,7 @@ struct package {
 
 struct inventory {
     struct ql_arena *arena;
-    const char *series;       /* as in the names of folders: "3.11", or "3.14t" for a free-threaded build */
+    const char *series;       /* as in directory names: "3.11", or "3.14t" for a free-threaded build */
     struct package *packages; /* sorted by name */
     size_t count;
 };
@@ -30,7 +30,7 @@ bool ql_python_runs_a_job(const char *const *arguments)
 {
     const char *const *word = arguments + 1;
     for (; *word && **word == '-'; word++) {
-        /* Letters may be joined, as in -uc. The first that takes a value has the rest of the word, or the next. */
+        /* Options combine, as in -uc. The first that takes a value uses the rest of the word, or the next word. */
         const char *letter = (*word)[1] == '-' ? "" : *word + strcspn(*word, "cmWX");
         if (*letter == 'c' || !(*word)[1])
             return false;
@@ -49,7 +49,7 @@ static int compare_names(ql_span a, ql_span b)
     return (int)a.length - (int)b.length;
 }
 
-/* An entry is NAME-VERSION.dist-info or NAME-VERSION[-pyX.Y].egg-info. The first of a name wins, as in an import. */
+/* An entry is NAME-VERSION.dist-info or NAME-VERSION[-pyX.Y].egg-info. The first entry wins, as in an import. */
 static bool notice_entry(const char *entry, void *context)
 {
     struct inventory *inventory = context;
@@ -92,7 +92,7 @@ static ql_span variable(const char *name)
     return ql_span_of(ql_env_find(ql_run.environment, ql_span_of(name)));
 }
 
-/* In the order of sys.path. */
+/* Scans the package directories in the order of sys.path. */
 static void take_inventory(struct inventory *inventory, const struct ql_python_home *home)
 {
     for (ql_span rest = variable("PYTHONPATH"); rest.length;) {
@@ -108,7 +108,7 @@ static void take_inventory(struct inventory *inventory, const struct ql_python_h
         user = ql_span_of(ql_arena_join(inventory->arena, variable("HOME"), QL_SPAN("/.local")));
     if (!variable("PYTHONNOUSERSITE").length)
         look_in_prefix(inventory, user);
-    /* Debian's own places. */
+    /* Debian's package directories. */
     look_in(inventory, "%.*s/local/lib/python%s/dist-packages", QL_SPAN_ARGS(home->prefix), inventory->series);
     look_in(inventory, "%.*s/lib/python%c/dist-packages", QL_SPAN_ARGS(home->prefix), inventory->series[0]);
     look_in_prefix(inventory, home->prefix);

@@ -19,7 +19,7 @@ static ql_span parent_of(ql_span path)
     return ql_span_first(directory, directory.length - (directory.length > 0));
 }
 
-/* As realpath, which may allocate. The path stays as it is where it cannot be resolved. */
+/* Like realpath, but without malloc. A path that cannot be resolved is returned unchanged. */
 static ql_span resolved(ql_span path, struct ql_arena *arena)
 {
     char link[64];
@@ -44,10 +44,10 @@ static ql_span setting_in(ql_span configuration, const char *name)
 
 struct ql_python_home ql_find_python_home(struct ql_arena *arena)
 {
-    /* Behind a #! line only the first argument names the interpreter; after a search of PATH only the kernel does. */
+    /* After a #! line only argv[0] has the interpreter's path. After a search of PATH only AT_EXECFN has. */
     const char *first = ql_run.arguments[0];
     ql_span called = ql_span_of(strchr(first, '/') ? first : (const char *)getauxval(AT_EXECFN));
-    /* The link itself says which environment is meant, and its target which installation. */
+    /* The executable may be a symlink: its location gives the environment, and its target the installation. */
     ql_span directory = resolved(joined(ql_span_directory(called), QL_SPAN("."), arena), arena);
     ql_span environment = parent_of(directory);
     ql_span configuration =

@@ -1,4 +1,4 @@
-/* Where the Python of this process is installed. */
+/* Finds where this process's Python is installed. */
 #ifndef QL_FOLDER_PYTHON_HOME_H
 #define QL_FOLDER_PYTHON_HOME_H
 
@@ -7,7 +7,7 @@
 struct ql_python_home {
     ql_span executable;
     ql_span prefix;      /* of the base installation */
-    ql_span environment; /* the virtual one; empty if there is none */
+    ql_span environment; /* the virtual environment, or empty */
     bool sees_base_packages;
 };
 

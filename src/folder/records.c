@@ -44,20 +44,20 @@ static void describe_machine(struct ql_machine_head *head, unsigned state)
     head->log_offset = *ql_shared_word(QL_LOG_OFFSET);
     head->started_ns = ql_shared_started_ns();
     head->saved_ns = ql_wall_ns();
-    /* A script's next command saves as it starts. */
+    /* An idle machine is overdue sooner, because a script's next command saves as soon as it starts. */
     head->overdue_ns =
         head->saved_ns + (state == QL_IS_IDLE ? IDLE_MS : SLACK_MS + 2 * ql_records_interval_ms()) * QL_NS_PER_MS;
     head->traits =
         (*ql_shared_word(QL_RUN_BEGAN_HERE) ? QL_BEGAN_RUN : 0U) | (ql_shared_outsider() ? QL_RAN_ENV : 0U) | state;
 }
 
-/* The child of a fork has a stale copy of its parent's record there. */
+/* Without shared memory, a forked child has a stale copy of its parent's record, which must be skipped. */
 static bool is_ours_to_tell(const struct ql_record *record)
 {
     return record->pid && (!ql_shared_is_own_memory() || record == ql_own_record());
 }
 
-/* Never 0, which is the version of a record that was not saved. */
+/* Never 0, because 0 marks a record that was never saved. */
 static uint64_t version_of(const struct ql_record *record)
 {
     uint64_t times = record->started_ns + record->told_ns + record->ended_ns;
@@ -93,7 +93,7 @@ static void write_changes(int fd, unsigned state)
     const struct ql_message_count *messages = ql_message_counts();
     if (messages)
         write_at(fd, messages, QL_MESSAGE_COUNTS * sizeof *messages, offsetof(struct file, messages));
-    /* Last, so that a reader who finds the run over finds all of it. */
+    /* Write the head last, so that a reader who sees QL_IS_OVER also sees every final record. */
     struct ql_machine_head head = {0};
     describe_machine(&head, state);
     *ql_shared_word(QL_WAS_SAVED_AS_IDLE) = state == QL_IS_IDLE;
@@ -114,7 +114,7 @@ static void save(unsigned state)
     ql_killable_end();
 }
 
-/* Under the lock, an older state cannot overwrite a newer one. If its holder is stuck, ours is better than none. */
+/* The lock keeps an older state from overwriting a newer one. If the holder is stuck, save without the lock. */
 void ql_records_save(unsigned state)
 {
     int lock;
@@ -178,7 +178,7 @@ static bool gather_machine(const char *name, void *context)
     return true;
 }
 
-/* A log that has changed long after the machine's last save is another run's by now. */
+/* A log that was modified long after the machine's last save belongs to another run, and is ignored. */
 static ql_span tail_of_log(const struct ql_machine_head *head, struct ql_arena *arena)
 {
     enum { TAIL_BYTES = 16 * 1024, AFTERMATH_SECONDS = 120 };

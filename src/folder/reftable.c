@@ -6,7 +6,7 @@ enum kind { DELETED, OBJECT, OBJECT_AND_PEELED, SYMBOLIC };
 enum { KIND_BITS = 3, SHA1_BYTES = 20, SHA256_BYTES = 32, BLOCK_HEADER_BYTES = 4, RESTART_BYTES = 3, COUNT_BYTES = 2 };
 
 struct record {
-    uint64_t shared_length; /* of its name, with the record before it */
+    uint64_t shared_length; /* of the name's prefix that is shared with the previous record */
     ql_span name_end;
     enum kind kind;
     ql_span value;
@@ -27,7 +27,7 @@ static size_t big_endian(ql_span bytes)
     return number;
 }
 
-/* Seven bits a byte, the highest first. Each byte after the first adds one to those before it. */
+/* Git's varint: seven bits per byte, most significant first. Each continuation adds one to the value so far. */
 static uint64_t take_number(ql_span *rest)
 {
     size_t byte = big_endian(take(rest, 1));
@@ -47,8 +47,8 @@ static bool take_record(ql_span *rest, size_t id_bytes, struct record *record)
     uint64_t length_and_kind = take_number(rest);
     record->kind = length_and_kind & ((1 << KIND_BITS) - 1);
     record->name_end = take(rest, length_and_kind >> KIND_BITS);
-    take_number(rest); /* when it was written */
-    /* The first three kinds are also the number of ids that follow. */
+    take_number(rest); /* the update index */
+    /* The values of the first three kinds equal the number of object ids that follow. */
     size_t value_length = record->kind == SYMBOLIC ? take_number(rest) : record->kind * id_bytes;
     record->value = take(rest, value_length);
     return record->kind <= SYMBOLIC && record->value.length == value_length;
@@ -67,10 +67,10 @@ static ql_span as_text(const struct record *record, size_t id_bytes, struct ql_a
 
 static bool find_in_block(ql_span block, size_t id_bytes, ql_span name, struct record *record)
 {
-    /* It ends in a table for binary search, and that table's length. */
+    /* A block ends in a table of restart offsets for binary search, followed by that table's length. */
     size_t restarts = big_endian(ql_span_from(block, block.length - COUNT_BYTES));
     ql_span rest = ql_span_first(block, block.length - ql_min(block.length, restarts * RESTART_BYTES + COUNT_BYTES));
-    /* How much of `name` the last record's name starts with. */
+    /* `matched` is the length of the prefix that `name` shares with the previous record's name. */
     for (size_t matched = 0; take_record(&rest, id_bytes, record);) {
         if (record->shared_length > matched)
             continue;

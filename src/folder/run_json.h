@@ -1,4 +1,4 @@
-/* run.json: the command, the machine and the environment that a run had. */
+/* Writes run.json, which describes a run's command, machine and environment. */
 #ifndef QL_FOLDER_RUN_JSON_H
 #define QL_FOLDER_RUN_JSON_H
 
@@ -11,7 +11,7 @@ enum { QL_RUN_JSON_BYTES = 8 * 1024 * 1024 };
 void ql_run_json_write(const char *folder);
 
 enum ql_git_state { QL_GIT_UNKNOWN, QL_GIT_CLEAN, QL_GIT_DIRTY };
-/* Only `quietlog run` can ask git. The answer is left for whichever process makes the folder. */
+/* Only `quietlog run` may start git. It stores the result for whichever process creates the folder. */
 void ql_run_json_set_git_state(enum ql_git_state state);
 
 #endif

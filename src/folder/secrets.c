@@ -59,7 +59,7 @@ static size_t length_before(ql_span text, const char *enders)
     return length;
 }
 
-/* Where a URL goes on behind its scheme, or 0. JSON may escape the slashes. */
+/* The offset just after a URL's "://", or 0 if there is no scheme. JSON may escape the slashes. */
 static size_t after_scheme(ql_span word)
 {
     size_t plain = ql_span_find(word, QL_SPAN("://"));
@@ -69,7 +69,7 @@ static size_t after_scheme(ql_span word)
     return escaped == QL_NOT_FOUND ? 0 : escaped + strlen(":\\/\\/");
 }
 
-/* Of the user and password with their at sign, or 0. People leave slashes and quotes in a password unescaped. */
+/* The length of "user:password@", or 0. Passwords often contain unescaped slashes and quotes. */
 static size_t user_length(ql_span rest)
 {
     ql_span authority = ql_span_first(rest, length_before(rest, BLANKS "/\"'"));
@@ -92,7 +92,7 @@ static void add_without_url_user(struct ql_text *out, ql_span word)
     ql_text_add(out, ql_span_from(word, start + length));
 }
 
-/* A name is words with a number or two, as imagenet21k or InternVL2. A token is long, or has its digits all over. */
+/* A name has few numbers, as in imagenet21k or InternVL2. A token is long, or alternates digits and letters. */
 static bool looks_random(ql_span text)
 {
     enum { DIGIT = 1, UPPER = 2, LOWER = 4 };
@@ -108,19 +108,22 @@ static bool looks_random(ql_span text)
     return false;
 }
 
-/* In a word of a URL: where its query, its fragment or the secret part of its path starts; else QL_NOT_FOUND. */
+/*
+ * The offset in `word` at which a URL's query, fragment or secret path starts, or QL_NOT_FOUND. A path is secret from
+ * the first segment that looks random, or that follows a segment such as "hooks" or "token".
+ */
 static size_t url_secret_start(ql_span word)
 {
     size_t start = after_scheme(word);
     size_t mark = ql_min(ql_span_find_byte(word, '?'), ql_span_find_byte(word, '#'));
-    /* The mark may be part of a password. */
+    /* A ? or # before an @ may be part of a password, so mask everything after the scheme. */
     if (ql_span_find_byte(ql_span_from(word, mark), '@') != QL_NOT_FOUND)
         return start;
     ql_span rest = ql_span_from(ql_span_first(word, mark), start);
     rest = ql_span_from(rest, start ? user_length(rest) : 0);
     for (bool is_host = start > 0, follows_sign = false; rest.length; is_host = false) {
         ql_span segment = ql_span_split(&rest, '/');
-        /* pip names a commit behind the repository. */
+        /* In pip's REPOSITORY.git@COMMIT, the commit looks random but is no secret. */
         ql_span name = ql_span_first(segment, ql_span_find(segment, QL_SPAN(".git@")));
         if (!is_host && (follows_sign || looks_random(name)))
             return (size_t)(segment.bytes - word.bytes);
@@ -129,7 +132,7 @@ static size_t url_secret_start(ql_span word)
     return mark == QL_NOT_FOUND ? mark : mark + 1;
 }
 
-/* A URL ends at a blank, or at the quote that it stands in. */
+/* A URL ends at a blank, or at the quote that encloses the URL. */
 static const char *url_enders(ql_span text, ql_span word)
 {
     char before = ql_span_at(text, (size_t)(word.bytes - text.bytes) - 1);
@@ -143,7 +146,7 @@ static bool is_separator(char c)
     return c && strchr(" \t\n=&?,;{}\"'", c);
 }
 
-/* A quoted value ends at its quote; a bare one at the first of `enders`. */
+/* A quoted value ends at its closing quote, and a bare value at the first of `terminators`. */
 static size_t secret_length(ql_span rest, const char *enders)
 {
     char quote = ql_span_at(rest, 0);
@@ -152,7 +155,7 @@ static size_t secret_length(ql_span rest, const char *enders)
     return 1 + length_before(ql_span_from(rest, 1), enders);
 }
 
-/* A flag's value is all the rest of its argument, a header's is its line, and one in a script or URL is a word. */
+/* A flag's value is the rest of its argument, a header's value is the rest of its line, and any other is one word. */
 static const char *enders_after(ql_span name, ql_span argument)
 {
     if (ql_span_ends(name, ":"))
@@ -160,7 +163,7 @@ static const char *enders_after(ql_span name, ql_span argument)
     return name.bytes == argument.bytes && name.bytes[0] == '-' ? "" : " \t\n&;";
 }
 
-/* A URL's password may hold separators, so such a word reaches at least to its at sign. */
+/* A URL's password may contain separators, so a word with a URL extends at least to the @. */
 static size_t word_length(ql_span text)
 {
     size_t length = 0;
@@ -173,7 +176,7 @@ static size_t word_length(ql_span text)
     return length ? length : 1;
 }
 
-/* What stands between a secret's name and its value: "=", the blank after a flag, or a JSON or header's colon. */
+/* The length of the text between a secret's name and its value: "=", blanks after a flag, or a colon. */
 static size_t lead_in_length(ql_span name, ql_span rest)
 {
     size_t length = ql_span_starts(rest, "\":") || ql_span_starts(rest, "':") ? 2 : 0;
@@ -194,7 +197,7 @@ void ql_add_masked(struct ql_text *out, ql_span text, bool *next_is_secret)
         ql_text_add(out, QL_SPAN("***"));
         return;
     }
-    const char *url_ends = NULL; /* inside a URL */
+    const char *url_ends = NULL; /* not NULL while inside a URL */
     for (ql_span rest = text; rest.length;) {
         ql_span word = ql_span_first(rest, word_length(rest));
         rest = ql_span_from(rest, word.length);

@@ -4,13 +4,14 @@
 
 #include "base/text.h"
 
-/* HF_TOKEN, --api-key and db.password are such names; --max-tokens and --tokenizer are not. */
+/* True for names such as HF_TOKEN, --api-key and db.password; false for --max-tokens and --tokenizer. */
 bool ql_names_a_secret(ql_span name);
 
 /*
- * Adds `text` with "***" for the values of such names, for words that look like known kinds of token, and for a URL's
- * password, query, fragment and secret-looking path. `next_is_secret` carries a flag such as "--token" over to the
- * next argument. The result is at most four times as long.
+ * Adds `text`, with "***" in place of: the value after a secret's name; a word that looks like a known kind of token;
+ * and a URL's user, password, query, fragment and secret-looking path. A secret that is a bare argument is not
+ * detected. `next_is_secret` carries a flag such as "--token" over to the next argument. The text grows at most
+ * fourfold.
  */
 void ql_add_masked(struct ql_text *out, ql_span text, bool *next_is_secret);
 

@@ -8,7 +8,7 @@
 #include "sys/files.h"
 #include "sys/os.h"
 
-/* In a folder that several machines write to, each keeps its own counts in a file of these. */
+/* In a folder that machines share, each saves an array of these as .counts-2-ID, and stats.json is their sum. */
 struct part_entry {
     uint64_t identity;
     uint64_t counts[QL_OUTCOME_COUNT];
@@ -119,7 +119,7 @@ static struct ql_stats rules_in_force(struct ql_arena *arena)
     return stats;
 }
 
-/* Each rule is its identity, then its name and its pattern, each ended by NUL. */
+/* Each rule is stored as its identity, its NUL-terminated name and its NUL-terminated pattern. */
 void ql_stats_share_rules(void)
 {
     struct ql_arena arena = ql_arena_on(&ql_os);
@@ -229,7 +229,7 @@ static void write_stats(struct ql_stats (*list_rules)(struct ql_arena *))
     size_t folder_length = path.length;
     bool is_joinable = ql_shared_folder_is_joinable();
 
-    /* Under the lock, older counts cannot overwrite newer ones. If its holder is stuck, ours are better than none. */
+    /* The lock keeps older counts from overwriting newer ones. If the holder is stuck, write without the lock. */
     int lock;
     bool is_locked = ql_shared_lock(&lock);
     ql_killable_begin();
@@ -240,7 +240,7 @@ static void write_stats(struct ql_stats (*list_rules)(struct ql_arena *))
         ql_text_truncate(&path, folder_length);
     }
     ql_text_add(&path, QL_SPAN("stats.json"));
-    /* Another machine may end at the same moment: look again after writing. */
+    /* Another machine may be ending at the same moment, so sum again after writing until the result is stable. */
     ql_span written = QL_SPAN("");
     for (int round = 0; round < (is_joinable ? MAX_REWRITES : 1); round++) {
         ql_span json = stats_json(with_counts(list_rules(&arena)));

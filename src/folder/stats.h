@@ -1,4 +1,4 @@
-/* The run's counts, gathered for stats.json and the closing summary. Needs a large stack. */
+/* Gathers the run's counts for stats.json and the closing summary. Needs a large stack. */
 #ifndef QL_FOLDER_STATS_H
 #define QL_FOLDER_STATS_H
 
@@ -21,16 +21,16 @@ struct ql_stats {
     struct ql_arena *arena;
 };
 
-/* Of the rules that matched something on this machine. */
+/* The counts of the rules that matched something on this machine. */
 struct ql_stats ql_stats_here(struct ql_arena *arena);
-/* The same with what other machines have reported in the folder. */
+/* This machine's counts plus those that other machines have saved in the folder. */
 struct ql_stats ql_stats_of_run(struct ql_arena *arena);
 
-/* Renews stats.json, if the run has a folder, with the rules that this process has in force. Inside exclusive work. */
+/* Rewrites stats.json with this process's active rules, if the run has a folder. Inside exclusive work. */
 void ql_stats_write(void);
-/* The same for a killed run, as ql_shared_sweep finds it. */
+/* Rewrites stats.json for a killed run that ql_shared_sweep has found, and closes that run's mailbox. */
 void ql_stats_rescue(void);
-/* Leaves the list of the rules in force for that, as the sweeper cannot know them. Inside exclusive work. */
+/* Stores the active rules in shared memory, as ql_stats_rescue runs in an unrelated process. Inside exclusive work. */
 void ql_stats_share_rules(void);
 
 #endif

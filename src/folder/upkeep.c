@@ -28,7 +28,10 @@ static void save_counts(void *unused)
     ql_stats_write();
 }
 
-/* After a kill the shared memory still has the counts, but a cluster may clear it, or the machine may be gone. */
+/*
+ * After a kill, the next run recovers the counts from shared memory, but a cluster may clear /dev/shm or the machine
+ * may be gone. So the counts are also saved periodically, at an interval of half the run's age up to the maximum.
+ */
 static void save_counts_if_due(uint64_t age_ms)
 {
     if (!ql_shared_folder() || !ql_is_our_turn(QL_NEXT_SAVE_MS, ql_min(age_ms / 2, MAX_SAVE_INTERVAL_MS)))
@@ -50,7 +53,7 @@ static void save_records(void *looks_for_vanished)
 uint64_t ql_records_due_ms(void)
 {
     const struct ql_record *own = ql_own_record();
-    /* A record outside the shared memory has no start, and is never saved. */
+    /* A record outside shared memory has no `started_ns`, and is never saved. */
     bool is_needed = own && ql_shared_folder_is_joinable() && !ql_run.is_sandboxed && !ql_state.has_ended &&
                      !ql_shared_is_own_memory() && own->started_ns &&
                      (QL_PEEK(ql_state.timer_may_stay) || !ql_record_is_saved(own));
@@ -94,7 +97,7 @@ __attribute__((noinline)) static void keep_up(void)
     if (is_shared && age_ms > YOUNG_MS)
         save_counts_if_due(age_ms);
     ql_notes_flush();
-    /* So that no writer stays steady for long, whatever else has changed. */
+    /* Force every writer off its fast path periodically, so that no change goes unnoticed for long. */
     ql_state.changes++;
 }
 

@@ -1,4 +1,4 @@
-/* What the processes that print see to now and then. */
+/* Periodic housekeeping, done by the processes that print. */
 #ifndef QL_FOLDER_UPKEEP_H
 #define QL_FOLDER_UPKEEP_H
 
@@ -6,16 +6,16 @@
 #include <stdint.h>
 
 /*
- * Makes the run known to `quietlog ps`, keeps the rules up to date, and saves the counts. It may open
- * files, but is cheap enough for every write. Returns whether anything was due.
+ * Makes the run visible to `quietlog ps`, polls the mailbox, reloads edited rules and saves the counts. Cheap enough
+ * for every write, although it opens files when work is due. Returns whether any work was due.
  */
 bool ql_upkeep(void);
-/* Saves the records as a main process starts, so that the folder knows it and has room for it. */
+/* Saves the records as a main process starts, so that the folder lists the process and has disk space for it. */
 void ql_upkeep_announce(void);
 
 /*
- * For the timer. Other machines see only what was saved, and a rank that hangs writes no more. The time is 0 where
- * the timer is not needed.
+ * When the timer should next save the records, or 0 for never. The timer is needed because other machines see only
+ * saved records, and a hung rank makes no more writes that would save them.
  */
 uint64_t ql_records_due_ms(void);
 void ql_save_records_if_due(void);

@@ -5,8 +5,8 @@
 #include "job/settings.h"
 
 /*
- * A family is listed name by name where some of it holds credentials under innocent names, as
- * RAY_JOB_CONFIG_JSON_ENV_VAR does, or where another product has the same prefix, as with TRITON_, DS_ and LT_.
+ * An allow-list. A family is listed name by name if some members hold credentials under harmless names, such as
+ * RAY_JOB_CONFIG_JSON_ENV_VAR, or if another product uses the same prefix, as with TRITON_, DS_ and LT_.
  */
 static const char recorded[] =
     /* The system and its allocators. */
@@ -34,7 +34,7 @@ static const char recorded[] =
     "SLURM_STEP_ID SLURM_NTASKS SLURM_NNODES SLURM_CPUS_PER_TASK SLURM_MEM_PER_* SLURM_GPUS* SLURM_RESTART_COUNT "
     "SLURM_CLUSTER_NAME PBS_JOBID LSB_JOBID QUIETLOG_*";
 
-/* People number their tokens and name them by their use. A fabric's UUID admits a process to the job. */
+/* Other names for secrets, such as HF_TOKEN_WRITE. A fabric's UUID is one too, as it admits a process to the job. */
 static const char withheld[] = "*TOKEN *TOKEN[0-9]* *_TOKEN_* *_API_TOKENS *_KEY[0-9S]* *_KEY_* *_AUTH_* *_HEADERS "
                                "*_UUID " QL_STATE_VARIABLE;
 

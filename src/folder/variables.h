@@ -1,4 +1,4 @@
-/* Which of the environment's variables run.json records. */
+/* Decides which environment variables run.json records. */
 #ifndef QL_FOLDER_VARIABLES_H
 #define QL_FOLDER_VARIABLES_H
 

@@ -30,13 +30,13 @@ void ql_before_fd_use(int fd)
         give_way((unsigned)fd, (unsigned)fd);
 }
 
-/* A reader that has gone is no news to report from close; a full disk is. */
+/* close() should report a full disk or an I/O error, but not a reader that has gone. */
 static bool is_news(int error)
 {
     return error == ENOSPC || error == EDQUOT || error == EFBIG || error == EIO;
 }
 
-/* A shell replaces a descriptor for each `echo >&2`. That ends no bar, while stdout or stderr leads to the same log. */
+/* A shell replaces a descriptor for each `echo >&2`. A bar goes on while stdout or stderr still leads to its log. */
 static enum ql_urgency urgency_before_change(int fd)
 {
     if (!QL_PEEK(ql_state.may_hold_lines))

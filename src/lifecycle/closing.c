@@ -29,7 +29,7 @@ static const char *plural(uint64_t count)
     return count == 1 ? "" : "s";
 }
 
-/* FILE:LINE, the name of a rule that has none, says little by itself. */
+/* An unnamed rule is called FILE:LINE, which says little, so its pattern is shown too. */
 static void list_rule(const struct ql_rule_stats *rule)
 {
     uint64_t hidden = rule->counts[QL_WAS_HIDDEN];
@@ -52,14 +52,14 @@ static uint64_t sum_hidden(struct ql_stats stats)
     return sum;
 }
 
-/* The machine on which the run began outlasts the others, and finds their counts in the folder. */
+/* The machine on which the run began outlasts the other machines, and finds their counts in the folder. */
 static void summarise(void)
 {
     struct ql_arena arena = ql_arena_on(&ql_os);
     struct ql_stats here = ql_stats_here(&arena);
     struct ql_stats stats = ql_run_has(QL_STARTED_APART) ? here : ql_stats_of_run(&arena);
     uint64_t unlisted = sum_hidden(stats);
-    /* A first process that failed has given it, and those that outlasted it have added nothing. */
+    /* A failed first process has printed the summary already. Print again only if more lines were hidden since. */
     if (atomic_exchange(ql_shared_word(QL_SUMMARISED_COUNT), unlisted) == unlisted) {
         ql_arena_release(&arena);
         return;
@@ -104,7 +104,7 @@ static void give_closing_notes(bool ends_run)
         summarise();
 }
 
-/* srun's helper ends just after it. Left to be the last, the helper may be killed with the job before it has told. */
+/* srun's helper process exits just after srun. As the last member, it could be killed before printing the notes. */
 static void await_helper(void)
 {
     enum { STEP_US = 2000, STEPS = 250 };

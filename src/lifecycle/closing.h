@@ -1,12 +1,12 @@
-/* What a process does as it leaves the run, and the last one as the run ends. */
+/* Leaving the run: each process saves its counts, and the last process also prints the closing summary. */
 #ifndef QL_LIFECYCLE_CLOSING_H
 #define QL_LIFECYCLE_CLOSING_H
 
 #include "shm/counters.h"
 
-/* Brings the folder, if there is one, up to date. Inside exclusive work. */
+/* Refreshes the folder's `rules` and stats.json, if the run has a folder. Inside exclusive work. */
 void ql_run_save(void);
-/* Renews the counts in the folder if this process added to them; the last to leave also gives the closing notes. */
+/* `has_counted` says that this process added to the counts, so stats.json must be rewritten. */
 void ql_run_leave(bool has_counted);
 
 #endif

@@ -43,7 +43,7 @@ static void learn_circumstances(struct ql_record *record)
 {
     enum { LOOK_INTERVAL_MS = 100 };
     struct ql_process sender;
-    /* Hundreds of ranks may be dying at once, and only the first few can tell who was gone before them. */
+    /* Rate-limited: hundreds of ranks may die at once, and only the first few can see who vanished before them. */
     if (ql_is_our_turn(QL_NEXT_DEATH_LOOK_MS, LOOK_INTERVAL_MS))
         ql_records_notice_vanished();
     if (record->told_by > 0 && ql_process_read(record->told_by, &sender))
@@ -53,7 +53,10 @@ static void learn_circumstances(struct ql_record *record)
         record->traits &= ~(unsigned)QL_IS_SCRIPTS_COMMAND;
 }
 
-/* A process may give its reason on stdout, but then as one of its last lines, and not once it was told to end. */
+/*
+ * Selects the moved lines that no earlier note has shown. All kept lines of stderr count. A line of stdout may also
+ * give the reason, but counts only among the last QL_STDERR_LINES of both streams, and not after a signal to end.
+ */
 static size_t moved_lines(const struct ql_record *record, const struct ql_kept_line **lines)
 {
     size_t count = ql_record_lines(record, QL_ERROR_SLOTS, lines);
@@ -113,7 +116,7 @@ static void note_death(void *unused)
 {
     (void)unused;
     struct ql_record *record = ql_own_record();
-    /* The relay may still be reading its program's last lines, and gives the note itself. */
+    /* The relay may still be reading its program's last lines, so the relay prints the note instead. */
     if (ql_run_has(QL_IS_RELAYED) && ql_record_has(record, QL_IS_FIRST_PROCESS) && !ql_traits.is_relay)
         return;
     ql_notes_regain_stderr();

@@ -1,18 +1,22 @@
-/* A process's end goes into its record. No silent death: a note repeats its last lines where they went to a file. */
+/*
+ * Records a process's start and end, and prints the failure note: if a failed process's last lines were moved to a
+ * file, the note repeats them on stderr, so that the process does not die silently. SIGKILL runs no handler, so only
+ * the relay can print a note for it.
+ */
 #ifndef QL_LIFECYCLE_DEATH_H
 #define QL_LIFECYCLE_DEATH_H
 
 #include "cause/record.h"
 
-/* A main process has its record, and a place in the folder, before it prints. */
+/* Gives a main process its record, also in the folder, before the process prints. */
 void ql_record_start(void);
-/* The program that this process becomes may not have the library. */
+/* Call around exec. The new program may not load the library, so its end may go unrecorded. */
 void ql_record_exec(bool has_failed);
-/* Of this process, or in the relay of its program. */
+/* Records the end of this process or, in the relay, of the relayed program. */
 void ql_record_end(struct ql_exit exit);
-/* abort() may end the process where no hook sees it, and the host may also survive it. */
+/* Prints the note but records no end: abort() may kill the process past every hook, or the host may survive it. */
 void ql_record_abort(void);
-/* Whether a death now might bring a note. */
+/* Whether a failure at this moment might print a failure note. */
 bool ql_may_note_death(void);
 
 #endif

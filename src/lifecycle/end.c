@@ -36,7 +36,7 @@ void ql_process_end(struct ql_exit exit)
 {
     if (!ql_traits.is_active || ql_is_other_process())
         return;
-    /* This may be a signal handler that interrupted a write. It will not return there. */
+    /* The caller may be a signal handler that interrupted a write and will never return, so free that write's locks. */
     ql_recover_writers();
     ql_state.has_ended = true;
     ql_flush_and_wait(QL_ANY_FD, QL_FLUSH_AT_END);

@@ -36,7 +36,7 @@ void ql_save_records_at_end(enum ql_leaving leaving)
     const struct ql_record *own = ql_own_record();
     bool is_over = leaving == QL_WAS_LAST;
     bool is_idle = leaving == QL_ONLY_OUTSIDER_REMAINS;
-    /* Else the folder would go on saying that the process runs. */
+    /* A record that was saved must be saved again, or the folder would keep saying that the process runs. */
     bool is_news = (own && (own->saved_version || (ql_record_has_failed(own) && ql_record_has(own, QL_IS_MAIN)))) ||
                    (is_idle && !*ql_shared_word(QL_WAS_SAVED_AS_IDLE)) || (is_over && !ql_shared_is_own_memory());
     if (!ql_is_recorded() || ql_run.is_sandboxed || !is_news)
@@ -49,7 +49,7 @@ void ql_save_records_at_end(enum ql_leaving leaving)
         ql_records_save(is_over ? QL_IS_OVER : is_idle ? QL_IS_IDLE : 0);
 }
 
-/* Each of a thousand machines that started apart would otherwise read the records of all. */
+/* Only the machine that began the run reads the others' records, or a thousand machines would each read them all. */
 static struct ql_machine *machines_in_reach(bool may_have_failed, struct ql_arena *arena)
 {
     bool reads_others = may_have_failed && *ql_shared_word(QL_RUN_BEGAN_HERE) && ql_shared_folder_is_joinable();
@@ -83,7 +83,7 @@ static void note_ranks(const struct ql_rank_group *group, const char *verb, ql_s
             QL_SPAN_ARGS(ql_utf8_first(ql_message_in(line), QUOTED_BYTES)));
 }
 
-/* Where no rank is to blame, the odd one may still have held the others up. */
+/* If no root cause is known, the rank whose last line differs may still have held up the other ranks. */
 static void note_other_ranks(const struct ql_diagnosis *diagnosis, struct ql_arena *arena)
 {
     bool has_culprit =
@@ -100,7 +100,7 @@ static void note_other_ranks(const struct ql_diagnosis *diagnosis, struct ql_are
     }
 }
 
-/* In at most six lines. */
+/* Prints at most six lines. */
 static void note_diagnosis(const struct ql_diagnosis *diagnosis, struct ql_arena *arena)
 {
     const struct ql_finding *cause = &diagnosis->cause;
@@ -124,7 +124,7 @@ static void note_diagnosis(const struct ql_diagnosis *diagnosis, struct ql_arena
     note_other_ranks(diagnosis, arena);
 }
 
-/* Changes with each line on this machine, but under `quietlog env` only with a further failure. 0 without a failure. */
+/* 0 without a failure. Otherwise changes with each local line or, under `quietlog env`, with each further failure. */
 static uint64_t news_here(void)
 {
     size_t count;
@@ -141,12 +141,12 @@ static uint64_t news_here(void)
     return has_failure ? news : 0;
 }
 
-/* A shell says nothing of a broken pipe either. Nor is there anything to tell of a command that only gave a status. */
+/* Like a shell, stay silent on SIGPIPE. Also stay silent on a command that printed nothing and only set a status. */
 static bool is_worth_telling(const struct ql_diagnosis *diagnosis)
 {
     const struct ql_record *failed = diagnosis->failed;
     bool has_printed = diagnosis->rank_count > 1 || (diagnosis->rank_count && diagnosis->ranks[0].last_line.length);
-    /* Another machine's ranks will know more. */
+    /* If this machine saw only follow-ons, the machine with the root cause reports instead. */
     bool only_followed = diagnosis->cause.evidence == QL_FOLLOW_ON && ql_run_has(QL_STARTED_APART);
     return failed && failed->signal != SIGPIPE && !only_followed &&
            (has_printed || !failed->status || ql_folder_if_made());

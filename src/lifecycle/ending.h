@@ -1,17 +1,17 @@
-/* What a run says of its own end: in run.json, and under --auto as the last lines of its log. Inside exclusive work. */
+/* Reports how a run ended: in run.json and, under --auto, at the end of its log. Inside exclusive work. */
 #ifndef QL_LIFECYCLE_ENDING_H
 #define QL_LIFECYCLE_ENDING_H
 
 #include "shm/members.h"
 
-/* Whether this process, as it leaves, is the first to make the run a failure. The others may never end. */
+/* True once if this is the run's first process and has failed. It must report, as the others may never exit. */
 bool ql_fails_run_first(void);
-/* For each process that leaves. */
+/* Called by each process that leaves the run. */
 void ql_save_records_at_end(enum ql_leaving leaving);
-/* For one that ends the run, or a command of its script. */
+/* Called by the process that ends the run, or that ends a command of a script under `quietlog env`. */
 void ql_tell_ending(enum ql_leaving leaving);
 
-/* For a run that was killed, as ql_shared_sweep finds it: brings its folder up to date. */
+/* Updates the folder of a killed run that ql_shared_sweep has found. */
 void ql_rescue_run(void);
 
 #endif

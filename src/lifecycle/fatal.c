@@ -18,7 +18,7 @@ static void restore_default(int signal)
     QL_NEXT(sigaction)(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
 }
 
-/* Whatever the flush gets stuck on, the kernel sends the signal again. */
+/* A kernel timer sends the signal again, so the process dies even if the flush hangs. */
 static void set_deadline(int signal)
 {
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = signal};
@@ -68,7 +68,7 @@ QL_SIGNAL_ENTRY void ql_stand_in(int signal, siginfo_t *info, void *context)
             die_now(earlier);
         set_deadline(signal);
         ql_state.hurries++;
-        /* This thread's own text is halfway through a change. A write that it is blocked in fails with EINTR. */
+        /* The signal interrupted the write path, so defer until the locks are released. A blocked write gets EINTR. */
         if (ql_thread.locks_held && !is_fault && signal != SIGABRT) {
             ql_thread.once_unlocked = end_and_die;
             errno = saved_errno;
@@ -76,10 +76,10 @@ QL_SIGNAL_ENTRY void ql_stand_in(int signal, siginfo_t *info, void *context)
         }
         ql_on_fresh_stack(end_process, NULL);
     }
-    /* The instruction faults again by itself. */
+    /* Returning re-executes the faulting instruction, which raises the signal again. */
     if (is_fault && signal != SIGTRAP && signal != SIGSYS && ql_state.fatal_signal == signal)
         return;
-    /* Sent again with its details, and delivered as this handler returns: a core file shows the real place. */
+    /* Resend the signal with its siginfo, for delivery as this handler returns, so a core file shows the real place. */
     ql_mask_signals(SIG_BLOCK, QL_SIGNAL_BIT(signal));
     sigdelset(&((ucontext_t *)context)->uc_sigmask, signal);
     if (QL_SYSCALL(rt_tgsigqueueinfo, ql_pid(), ql_tid(), signal, info) < 0)

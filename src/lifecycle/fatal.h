@@ -1,12 +1,15 @@
-/* Dying of a signal, as the host would have, but with held text out first. */
+/* Flushes held text on a fatal signal, and then lets the signal kill the process as it would without quietlog. */
 #ifndef QL_LIFECYCLE_FATAL_H
 #define QL_LIFECYCLE_FATAL_H
 
 #include <signal.h>
 
-/* The handler that stands in for a fatal default. */
+/*
+ * Installed in place of each fatal default action. quietlog sets up no alternate stack, as that would change where the
+ * host's own handlers run. So a stack overflow gets no flush or failure note unless the host has such a stack.
+ */
 void ql_stand_in(int signal, siginfo_t *info, void *context);
-/* If another thread has taken a fatal signal, dies of it now, so that an exit cannot overtake it. */
+/* If any thread has taken a fatal signal, dies of that signal at once, so that a normal exit cannot win the race. */
 void ql_die_if_signalled(void);
 
 #endif

@@ -28,6 +28,7 @@ static atomic_bool no_canary_yet;
 _Atomic(atomic_bool *) ql_fork_canary = &no_canary_yet;
 static void (*hooks_in_child)(void);
 
+/* No lock is held across fork. If another thread was in exclusive work, the child discards and reloads the rules. */
 static void start_afresh_in_child(void)
 {
     bool was_mid_change = ql_exclusive_forget();
@@ -50,14 +51,14 @@ static void start_afresh_in_child(void)
     ql_counters_after_fork();
     ql_limits_after_fork();
     ql_notes_after_fork();
-    /* daemon() and forkpty() go on to replace descriptors where no hook sees it. */
+    /* daemon() and forkpty() go on to replace descriptors inside libc, where no hook sees the change. */
     ql_fd_forget_all();
     if (hooks_in_child)
         hooks_in_child();
     ql_exclusive_leave();
 }
 
-/* The canary's page is mapped at the first write, so that a process that never prints does not pay for it. */
+/* The canary's page is mapped at the first write, so that a process that never prints does not pay for the page. */
 static void check_canary(void)
 {
     static atomic_bool never_wiped = true;
@@ -118,7 +119,7 @@ static void after_fork_in_parent(void)
 
 static void after_fork_in_child(void)
 {
-    /* The kernel copies handlers before memory, and another thread may have installed some in between. */
+    /* The kernel copies signal handlers before memory, and another thread may have installed handlers in between. */
     ql_traits.has_stand_ins = ql_thread.forks_with_stand_ins;
     start_afresh_in_child();
     ql_thread.is_forking = false;
@@ -170,7 +171,7 @@ void ql_after_failed_exec(void)
     errno = saved_errno;
 }
 
-/* pthread_atfork is glibc's wrapper around this, and would keep a musl program with LD_PRELOAD from starting. */
+/* glibc's pthread_atfork needs __register_atfork, and linking to that would keep musl programs from starting. */
 static void register_fork_handlers(void)
 {
     typedef void (*handler)(void);

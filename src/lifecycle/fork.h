@@ -1,4 +1,4 @@
-/* The start of the write path, and what it does as the process forks, spawns and execs. */
+/* Activates the write path, and keeps it consistent as the process forks, spawns and execs. */
 #ifndef QL_LIFECYCLE_FORK_H
 #define QL_LIFECYCLE_FORK_H
 
@@ -7,10 +7,10 @@
 #include "process/state.h"
 #include "process/thread.h"
 
-/* After ql_run_begin, while there is one thread. `in_child` runs last in the child of each fork, and may be NULL. */
+/* Call after ql_run_begin, while single-threaded. `in_child`, which may be NULL, runs last in each forked child. */
 void ql_activate(void (*in_child)(void));
 
-/* Nonzero, until the kernel wipes it in the child of a fork that ran no handlers (a raw clone). */
+/* Points to true until the kernel wipes the page in a child. Detects a fork that ran no handlers (a raw clone). */
 extern _Atomic(atomic_bool *) ql_fork_canary;
 bool ql_is_ready_slowly(void);
 
@@ -26,10 +26,10 @@ static inline bool ql_is_ready(void)
     return ql_is_ready_as_usual() || ql_is_ready_slowly();
 }
 
-/* For _Fork, which runs no handlers. */
+/* For _Fork, which runs no atfork handlers. */
 pid_t ql_fork_with_own_handlers(pid_t (*bare_fork)(void));
 
-/* Each of these does nothing in the child of a vfork but what that child may do. */
+/* These are safe in a vfork child, where they leave the state that is shared with the parent alone. */
 void ql_before_child(void);
 void ql_before_exec(void);
 void ql_after_failed_exec(void);

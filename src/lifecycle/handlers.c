@@ -5,7 +5,7 @@
 #include "output/input.h"
 #include "process/signals.h"
 
-/* A handler's own calls go no deeper than this below its first frame. */
+/* An address further than this below a handler's first frame is assumed to be outside that handler. */
 enum { MAX_HANDLER_STACK_BYTES = 512 * 1024 };
 
 static bool holds_pieces(const struct ql_author *author)
@@ -42,7 +42,7 @@ QL_SIGNAL_ENTRY void ql_call_hosts_handler(int signal, siginfo_t *info, void *co
         ql_interrupted_holders++;
     }
 
-    /* The unwinder calls a frame's personality routine. The compiler's own would need libgcc_s. */
+    /* Give this frame a personality routine, to notice exceptions. The compiler's own routine would need libgcc_s. */
     __asm__ volatile(".cfi_personality 0x1b, ql_on_unwinding_handler" ::: "memory");
     handler(signal, info, context);
 
@@ -51,7 +51,7 @@ QL_SIGNAL_ENTRY void ql_call_hosts_handler(int signal, siginfo_t *info, void *co
         ql_interrupted_holders--;
     }
     if (!ql_is_vfork_child()) {
-        /* abort() goes on to restore the default itself, past any stand-in. */
+        /* abort() goes on to restore the default action itself, which bypasses the fatal-signal handler. */
         if (signal == SIGABRT)
             ql_flush_before_abort();
         else if (depth + 1 < QL_MAX_NESTING && holds_pieces(self->authors[depth + 1]))
@@ -62,7 +62,7 @@ QL_SIGNAL_ENTRY void ql_call_hosts_handler(int signal, siginfo_t *info, void *co
     self->handler_depth = depth;
 }
 
-/* How many of the handlers this address lies inside. */
+/* How many of the thread's nested handlers enclose this stack address. */
 static unsigned depth_at(uintptr_t stack_address)
 {
     unsigned depth = ql_thread.handler_depth;
@@ -86,7 +86,7 @@ static void go_to_depth(unsigned depth)
 
 void ql_before_jump(uintptr_t stack_address)
 {
-    /* No jump leads deeper into a stack, so such a place lies on another: an alternate stack may be anywhere. */
+    /* A jump never goes deeper into a stack, so a lower address is on another stack and outside every handler. */
     bool is_on_this_stack = stack_address >= (uintptr_t)__builtin_frame_address(0);
     go_to_depth(is_on_this_stack ? depth_at(stack_address) : 0);
 }
@@ -97,7 +97,7 @@ __attribute__((used)) _Unwind_Reason_Code ql_on_unwinding_handler(int version, _
     if (actions != _UA_CLEANUP_PHASE || !ql_thread.handler_depth)
         return _URC_CONTINUE_UNWIND;
     unsigned depth = ql_thread.handler_depth - 1;
-    /* An exception runs no such cleanup, and libc would later find it on a dead part of the stack. */
+    /* An exception skips pthread cleanup handlers, and libc would later find this entry on a dead stack frame. */
     if (ql_thread.cleanup && depth_at((uintptr_t)ql_thread.cleanup) >= depth)
         _pthread_cleanup_pop(ql_thread.cleanup, true);
     go_to_depth(depth);

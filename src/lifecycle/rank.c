@@ -24,7 +24,7 @@ static uint64_t *output_of(int fd)
     return &numbers->outputs[fd == STDERR_FILENO];
 }
 
-/* Where a launcher's ranks' text lands, given where its own does. `launch` tells its file from the last launch's. */
+/* The log of a launcher's ranks, given the launcher's own log. `launch` distinguishes each launch's output file. */
 static ql_log routed(ql_log own, struct ql_routing routing, uint64_t launch)
 {
     if (routing.target == QL_TO_OWN_STREAMS)
@@ -33,8 +33,8 @@ static ql_log routed(ql_log own, struct ql_routing routing, uint64_t launch)
 }
 
 /*
- * For a launcher without the library. Its daemons discard their own output, so /dev/null only sets a stream apart.
- * Slurm's daemon shows no options, and under --label it may write each task's pipe to a file of its own.
+ * Reads the output of a launcher without the library from /proc. Its daemons discard their own output, so /dev/null
+ * only means "may be data". Slurm's daemon shows no options, and under --label may give each task its own file.
  */
 static ql_log output_of_launcher(int pid, struct ql_process process, int fd)
 {
@@ -52,15 +52,15 @@ static ql_log output_of_launcher(int pid, struct ql_process process, int fd)
     uint64_t launch = ql_hash_number(0, (uint64_t)launcher);
     ql_log own = ql_is_null_device(device) ? ql_log_named(launch) : QL_OWN_LOG;
     uint64_t out = ql_identity_in(launcher, STDOUT_FILENO);
-    /* A daemon does not tell where its launcher writes. */
+    /* A daemon does not reveal where its launcher writes, and a stdout that differs from stderr may be data. */
     if (ql_is_null_device(device) || (out != ql_identity_in(launcher, STDERR_FILENO) && out != numbers->own_stdout))
         own |= QL_LOG_MAY_BE_DATA;
     return routed(ql_is_terminal_device(device) ? QL_LOG_IS_TERMINAL : own, routing, launch);
 }
 
 /*
- * Whoever gave a rank a pipe or a pty passes its text on. Not so a shell, as in `rank | tee rank1.log`, and nor where
- * the rank's own shell has started a reader, as in `exec > >(tee rank1.log)`.
+ * The process that gave a rank a pipe or a pty is assumed to forward the text. The exceptions are a shell, as in `rank
+ * | tee rank1.log`, and a reader that the rank's own shell started, as in `exec > >(tee rank1.log)`.
  */
 static bool is_forwarded(const struct ql_destination *destination, ql_log *log)
 {
@@ -95,7 +95,7 @@ void ql_take_streams(bool are_given_to_rank, bool are_own)
             continue;
         struct ql_known_stream stream = ql_inherited_stream(&ql_run.inherited, destination.identity);
         ql_log log = ql_log_of(&destination);
-        /* The rank's parent captures it. */
+        /* The rank's parent captures this output, so the output is data. */
         if (!stream.roles && !ql_run.is_new && ql_is_capture_file(&destination))
             continue;
         if (!stream.roles && are_given_to_rank && is_forwarded(&destination, &log))
@@ -114,14 +114,14 @@ static bool is_known(int fd)
 static bool is_read_by_launcher(int fd, enum ql_launcher launcher)
 {
     struct ql_destination destination;
-    /* torchrun --tee follows its ranks' files; the others read pipes and terminals. */
+    /* torchrun --tee tails its ranks' files; other launchers read pipes and terminals. */
     return ql_destination_of(fd, &destination) && !is_known(fd) &&
            (destination.is_regular ? launcher == QL_TORCHRUN : !destination.is_other_device);
 }
 
 void ql_become_rank(enum ql_launcher launcher)
 {
-    /* A wrapper script that exports a launcher's variable still has its $(...). */
+    /* In a wrapper script that exports a launcher's variable, the output of $(...) is still data. */
     if (!ql_run_has(QL_IS_BELOW_LAUNCHER) && !is_known(STDOUT_FILENO) && ql_shell_substitutes(STDOUT_FILENO))
         return;
     if (ql_shared_is_there() &&
@@ -131,7 +131,7 @@ void ql_become_rank(enum ql_launcher launcher)
     ql_take_streams(true, false);
 }
 
-/* A variable called RANK may be a model's, as in a sweep over LoRA's. */
+/* RANK alone does not prove a job: the variable may be a hyperparameter, as in a sweep over LoRA ranks. */
 static bool is_in_job(struct ql_launch launch, const char *const *environment)
 {
     uint64_t size;
@@ -143,8 +143,9 @@ void ql_join_job(struct ql_launch launch, const char *const *environment)
 {
     if (launch.launcher) {
         /*
-         * A line is merged in one place only. Were a launcher to merge what its ranks had merged already, it would take
-         * one rank's second printing for the first. So under one that labels lines, each rank is a job of its own.
+         * A line must be merged in one place only. A launcher that merged lines which its ranks had merged already
+         * would mistake a rank's second copy for its first. So under a launcher that labels lines, each rank is its own
+         * job.
          */
         uint64_t task = ql_run_has(QL_LAUNCHER_MERGES) ? numbers->rank + 1 : 0;
         numbers->launch = ql_hash_number(ql_hash_number(numbers->launch, launch.key), task);
@@ -154,7 +155,7 @@ void ql_join_job(struct ql_launch launch, const char *const *environment)
         return;
     }
     uint64_t job = ql_hash_number(numbers->launch, ql_hash_variables(environment, "MASTER_PORT WORLD_SIZE PMI_SIZE"));
-    /* Where nothing names the launch, a rank's second start belongs to the second job. */
+    /* Without a launch key, the low bits count starts: a rank's second start belongs to the second job. */
     job &= ~(uint64_t)UINT16_MAX;
     if (launch.has_new_number || job != (numbers->job & ~(uint64_t)UINT16_MAX))
         numbers->job = job | (launch.key ? 1 : (uint16_t)ql_count_up(ql_hash_number(job, numbers->rank)));
@@ -166,7 +167,7 @@ static bool is_data(int fd, const struct ql_destination *destination)
     if (roles)
         return roles & QL_SERVES_SUBSTITUTION;
     bool is_log = ql_fd_classify(fd) & QL_FD_LOG;
-    /* The host may yet replace it where no hook sees that. */
+    /* Do not cache the class: the host may still replace the descriptor where no hook sees the change. */
     ql_fd_forget(fd);
     return !is_log;
 }
@@ -181,7 +182,7 @@ static void describe_outputs(void)
     ql_log errors = has_err ? ql_log_for_writing(&err) : QL_LOG_IS_DISCARDED;
     if (ql_log_id(errors) != ql_log_id((ql_log)*output_of(STDERR_FILENO)))
         numbers->log_opener = (uint64_t)ql_run.pid;
-    /* Data needs no id, and without one most processes leave the state as they found it. */
+    /* Data gets no log id, so that most processes leave the inherited state unchanged. */
     *output_of(STDOUT_FILENO) = data ? data : ql_log_for_writing(&out);
     if (has_out && has_err && out.identity == err.identity)
         *output_of(STDOUT_FILENO) &= ~(uint64_t)QL_LOG_MAY_BE_DATA;
@@ -191,7 +192,7 @@ static void describe_outputs(void)
 void ql_prepare_for_ranks(bool is_rank)
 {
     const char *const *command = ql_launcher_command(ql_run.arguments);
-    /* Between a known launcher and its ranks stand helpers, whose pipes say nothing. srun may start those too. */
+    /* Helpers between a known launcher and its ranks keep the launcher's outputs. srun may start such helpers too. */
     if (is_rank && !command)
         numbers->flags &= ~(uint64_t)(QL_IS_BELOW_LAUNCHER | QL_LAUNCHER_MERGES);
     if (!ql_run_has(QL_IS_BELOW_LAUNCHER))

@@ -1,19 +1,22 @@
-/* A process's place among launchers and ranks: in which logs its streams land, and which job it is a rank of. */
+/*
+ * Works out in which logs a process's streams land, and which job the process is a rank of. A rank assigns its parent's
+ * logs to the pipes that it was given, so a log's id travels through any chain of launchers and machines.
+ */
 #ifndef QL_LIFECYCLE_RANK_H
 #define QL_LIFECYCLE_RANK_H
 
 #include "job/launchers.h"
 
 /*
- * Makes stdout and stderr streams of the run, but not those whose text ends up in a launcher's data.
+ * Registers stdout and stderr as streams of the run, unless their text ends up in a launcher's data.
  * `are_given_to_rank` says that a launcher may be reading them, and `are_own` that they are the run's own log.
  */
 void ql_take_streams(bool are_given_to_rank, bool are_own);
-/* For a process of the run that a launcher has just started. */
+/* Call in a process of the run that a launcher has just started. */
 void ql_become_rank(enum ql_launcher launcher);
-/* After a launch, or a change of a rank's variables. */
+/* Call after a launch, or after a rank's variables have changed. */
 void ql_join_job(struct ql_launch launch, const char *const *environment);
-/* Any process may be a launcher, so each tells its children where its output lands. */
+/* Any process may be a launcher, so each process tells its children where its output lands. */
 void ql_prepare_for_ranks(bool is_rank);
 
 #endif

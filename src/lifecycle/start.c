@@ -25,8 +25,8 @@
 #include "sys/process.h"
 
 enum inheritance {
-    NOTHING,        /* no run, one that has ended, or the one that submitted this batch job */
-    UNREADABLE_RUN, /* a parent may still be capturing its stdout */
+    NOTHING,        /* no run, a run that has ended, or the run that submitted this batch job */
+    UNREADABLE_RUN, /* QUIETLOG_STATE cannot be decoded; a parent may still be capturing stdout */
     RUN_ON_OTHER_MACHINE,
     RUN_OF_INTERACTIVE_SHELL,
     RUN_WITH_OTHER_SETTINGS,
@@ -41,7 +41,7 @@ static void set_flags(uint64_t flags, bool are_set)
     numbers->flags = are_set ? numbers->flags | flags : numbers->flags & ~flags;
 }
 
-/* The memory is made at first need, so its absence means an end only once the first process is gone too. */
+/* Shared memory is created on first use, so its absence means that the run ended only if the first process is gone. */
 static bool join_inherited_run(void)
 {
     if (ql_run_has(QL_HAS_NO_SHARED_MEMORY))
@@ -56,7 +56,7 @@ static bool join_inherited_run(void)
         numbers->flags |= QL_HAS_NO_SHARED_MEMORY;
         return true;
     }
-    /* Where no memory can be shared, nobody can know of an end. Guessing one would turn data into logs. */
+    /* If memory cannot be shared, assume that the run goes on: wrongly starting a new run would turn data into logs. */
     if (ql_shared_join(numbers->id, true) != QL_JOINED)
         return true;
     ql_shared_abandon();
@@ -64,8 +64,8 @@ static bool join_inherited_run(void)
 }
 
 /*
- * sbatch and its like copy the submitter's environment into the job. salloc also starts a job, but its command stays in
- * the session. So does whatever runs after someone has exported a job's id by hand.
+ * sbatch and similar tools copy the submitter's environment into the job, which must start its own run. A new job id
+ * within the same session does not count: that is salloc's command, or an id that was exported by hand.
  */
 static bool starts_submitted_job(uint64_t machine)
 {
@@ -123,13 +123,13 @@ static struct ql_job find_job(enum inheritance parent, bool continues_run)
     return parent == RUN_OF_INTERACTIVE_SHELL ? (struct ql_job){0} : ql_job_of(ql_run.environment);
 }
 
-/* Processes that belong together but start apart must arrive at the same id without talking. */
+/* Processes that belong together but start apart must compute the same id without communicating. */
 static void choose_id(enum inheritance parent, struct ql_job job)
 {
     enum { PID_REUSE_SECONDS = 3600 };
     uint64_t seed = job.key ^ job.local_key;
     if (!job.key && parent == RUN_OF_INTERACTIVE_SHELL) {
-        /* With job control a pipeline is one process group; without, each command stands alone. */
+        /* With job control a pipeline is one process group, and so one run. Without, each command is its own run. */
         uint64_t group = (uint64_t)QL_SYSCALL(getpgid, 0);
         numbers->first_pid = group == numbers->shell_group ? numbers->first_pid : group;
         seed = ql_hash_number(numbers->id, numbers->first_pid);
@@ -144,7 +144,7 @@ static void choose_id(enum inheritance parent, struct ql_job job)
     set_flags(QL_STARTED_APART, job.key);
 }
 
-/* A nested run still filters the streams of the one around it. Where it brings its own, those are another log. */
+/* A nested run still filters the outer run's streams. If the nested run adds streams, the two get different logs. */
 static void take_streams(enum ql_beginning how, bool is_nested, bool is_rank)
 {
     if (!is_nested)
@@ -155,7 +155,7 @@ static void take_streams(enum ql_beginning how, bool is_nested, bool is_rank)
     for (size_t i = 0; how == QL_START_ANEW && i < QL_COUNT(numbers->outputs); i++)
         numbers->outputs[i] &= ~(uint64_t)QL_LOG_IS_DATA;
     took_streams_unasked = !is_nested && how == QL_JOIN_OR_START && !(numbers->outputs[0] & QL_LOG_IS_DATA);
-    /* Of ranks that start apart, each may have files of its own. */
+    /* Ranks that start apart may each have their own files, which must not count as one log. */
     if (how == QL_START_ANEW || (!is_nested && how == QL_JOIN_OR_START))
         ql_take_streams(is_rank, !ql_run_has(QL_STARTED_APART));
 }
@@ -167,10 +167,10 @@ static void start_run(enum ql_beginning how, enum inheritance parent, uint64_t m
     bool is_nested = parent != NOTHING && parent != RUN_ON_OTHER_MACHINE;
     ql_shared_abandon();
     ql_run.is_new = true;
-    /* The rules and the folder lie where the run started, wherever the script has gone since. */
+    /* Rules and folder stay relative to where the run started, even if the script has changed directory since. */
     if (!continues_run || ql_stat(ql_run.inherited.directory, &(struct stat){0}) < 0)
         fix_paths();
-    /* With other settings, the launcher may not be merging. */
+    /* If the settings differ, the launcher may not be merging. */
     uint64_t merge_flag = numbers->settings_hash == ql_run.settings.hash ? QL_LAUNCHER_MERGES : 0;
     numbers->flags &= QL_IS_RANK | QL_HAS_JOB_RANK | merge_flag | (how == QL_JOIN_OR_START ? QL_IS_BELOW_LAUNCHER : 0);
     set_flags(QL_IS_BARE_COMMAND, how == QL_JOIN_OR_START && !continues_run);
@@ -209,7 +209,7 @@ static void notice_program(void)
         numbers->flags |= QL_IS_INTERACTIVE_SHELL;
         if (is_first && ql_shared_is_there())
             *ql_shared_word(QL_RUN_IS_SHELL) = true;
-        /* The shell is about to lead a group of its own, if it has job control. */
+        /* A shell with job control is about to lead a process group of its own. */
         numbers->shell_group = (uint64_t)(ql_is_terminal(STDIN_FILENO) ? ql_run.pid : QL_SYSCALL(getpgid, 0));
     }
 }
@@ -253,7 +253,7 @@ bool ql_run_begin(enum ql_beginning how, const char *const *arguments)
 
 void ql_run_prepare(void)
 {
-    /* Others make the shared memory, by which `quietlog ps` knows a run, at their first line or child. */
+    /* `quietlog ps` finds runs by their shared memory, which other runs create only at their first line or child. */
     bool is_plain = !ql_run.settings.hash && !*ql_run.inherited.found_rules;
     if (!is_plain || ql_span_starts(ql_run.program, "python"))
         ql_run_shared();
@@ -276,7 +276,7 @@ void ql_run_prepare(void)
         ql_run_set_variable("PYTHONUNBUFFERED", "1");
     if (config->engine->needs_origin || ql_run.settings.blame)
         ql_run.inherited.numbers.flags |= QL_NEEDS_ORIGIN;
-    /* After a bare export, the run may have taken its stdout from a shell's $(...). Wildcards keep off that. */
+    /* After a bare `export LD_PRELOAD`, the run's stdout may be a shell's $(...). Wildcard rules must skip that. */
     if (config->engine->has_wildcard && took_streams_unasked && ql_shell_substitutes(STDOUT_FILENO)) {
         ql_run_add_stream(STDOUT_FILENO, QL_SERVES_SUBSTITUTION);
         ql_prepare_for_ranks(false);

@@ -1,11 +1,11 @@
-/* How a process joins the run that it inherits, or starts a new one. */
+/* Joins the run that a process inherits, or starts a new run. */
 #ifndef QL_LIFECYCLE_START_H
 #define QL_LIFECYCLE_START_H
 
 #include "job/run.h"
 
 enum ql_beginning {
-    QL_JOIN_OR_START,  /* as the library does: a new run only where one is due */
+    QL_JOIN_OR_START,  /* the library: starts a new run only if it cannot join the inherited run */
     QL_START_ANEW,     /* `quietlog run` and `quietlog env` */
     QL_START_UNSHARED, /* a run of this process alone, with no shared memory and no streams of its own */
 };
@@ -16,8 +16,8 @@ enum ql_beginning {
  */
 bool ql_run_begin(enum ql_beginning how, const char *const *arguments);
 /*
- * For the process that starts a run, before ql_run_publish: reports what is wrong at once, and prepares the
- * environment for what the rules need. With the default pack alone it does nothing, so that start-up stays cheap.
+ * Call before ql_run_publish in the process that starts a run. Reports errors in the rules at once, and sets the
+ * variables that the rules need. With only the default pack it loads no rules, so that start-up stays cheap.
  */
 void ql_run_prepare(void);
 

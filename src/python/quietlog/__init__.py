@@ -4,7 +4,7 @@ The work is done by a C library, which has to be loaded as the interpreter start
 `python -m quietlog train.py`, `quietlog.preload()` in a script, or `python -m quietlog kernel` for Jupyter.
 """
 
-# Every Python under the library imports this file as it starts, so it imports little, and not `typing`.
+# Every Python under the library imports this file at start-up, so keep its imports cheap and avoid `typing`.
 import os
 import sys
 
@@ -14,19 +14,19 @@ if TYPE_CHECKING:
 
 __all__ = ["preload"]
 
-# Names the script that was restarted. Its workers import it or run it again, and must not restart.
+# Holds the path of the restarted script. Workers that import or rerun that script must not restart again.
 _RESTARTED = "_QUIETLOG_RESTARTED"
 
 
 def preload(**flags: "FlagValue") -> None:
     """Restarts this script under the library, once, with the same arguments and interpreter options.
 
-    Call it in the script's first lines, since all that comes before it runs twice:
+    Call this at the top of the script, since everything before the call runs twice:
 
         quietlog.preload(auto=True, drop=["Completed Stage", "^NCCL INFO"], max_size="200M")
 
-    Each keyword is a flag of `quietlog run`, with `_` for `-`. A list repeats the flag, and None leaves it out.
-    Raises TypeError for a wrong keyword, and RuntimeError where there is no script to restart, as in a notebook.
+    Each keyword is a flag of `quietlog run`, with `_` for `-`. A list repeats the flag, and None omits the flag.
+    Raises TypeError for a bad keyword, and RuntimeError if there is no script to restart, as in a notebook.
     """
     from quietlog import _command, _library
 
@@ -48,7 +48,7 @@ def preload(**flags: "FlagValue") -> None:
 
 
 def _running_script(running: "str | None") -> str:
-    """`running` is the caller's file. Under a profiler, the module __main__ is the profiler."""
+    """Returns the main script's real path. `running` is the caller's file, as __main__ may be a profiler."""
     if hasattr(sys.modules["builtins"], "__IPYTHON__"):
         raise RuntimeError(
             "quietlog.preload() cannot restart a notebook or IPython. Run `python -m quietlog kernel` once and choose "

@@ -1,4 +1,4 @@
-"""python -m quietlog"""
+"""Implements `python -m quietlog`."""
 
 import os
 import sys
@@ -17,7 +17,7 @@ The command `kernel` installs a Jupyter kernel; `python -m quietlog help` lists 
 
 
 def interpreter_options() -> List[str]:
-    """What stood between `python` and `-m quietlog`, which may also be spelled `-mquietlog` or `-um quietlog`."""
+    """Returns the options before `-m quietlog`, which may also be spelled `-mquietlog` or `-um quietlog`."""
     words = _command.interpreter_arguments()
     *options, last = words[: len(words) - len(sys.argv[1:])]
     if last == "quietlog":

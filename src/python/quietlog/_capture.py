@@ -1,4 +1,4 @@
-"""Brings what C code and child processes print into the notebook."""
+"""Shows the output of C code and child processes in the notebook."""
 
 import codecs
 import ctypes
@@ -10,15 +10,15 @@ from typing import Callable
 from quietlog import _filter
 
 _PIPE_BYTES = 64 * 1024
-# Through libc's own handle, the library does not see a write.
+# Looking up write() through libc's own handle bypasses the library's hook.
 _write_unfiltered = ctypes.CDLL("libc.so.6").write
 
 
 class Capture:
-    """Replaces a descriptor with a pipe that is a log of the run, so its text is filtered where it is printed.
+    """Replaces a descriptor with a pipe that is a log of the run, so that the printing process filters its own text.
 
-    ipykernel's own capture would not do: it writes the text to sys.stderr and to the old descriptor, and each of those
-    would count a line once more.
+    ipykernel's own capture copies the text to sys.stderr and to the old descriptor, and both copies would be filtered
+    and counted again.
     """
 
     def __init__(self, fd: int, show: Callable[[str], object]) -> None:
@@ -34,7 +34,7 @@ class Capture:
         threading.Thread(target=self._watch, name="quietlog-capture", daemon=True).start()
 
     def drain(self) -> bool:
-        """Shows what the pipe holds now. Returns False once nothing can write to it any more."""
+        """Shows the text that is waiting in the pipe. Returns False at end of file."""
         with self._lock:
             try:
                 data = os.read(self._pipe, _PIPE_BYTES)
@@ -45,7 +45,7 @@ class Capture:
         return bool(data)
 
     def echo(self, data: bytes) -> None:
-        """Writes to where the descriptor led before: the server's log, which outlives a crash of the kernel."""
+        """Writes to the original descriptor: the server's log, which survives a crash of the kernel."""
         _write_unfiltered(self.original, data, ctypes.c_size_t(len(data)))
 
     def end(self) -> None:

@@ -1,4 +1,4 @@
-"""The `quietlog` command that was installed with this package."""
+"""Finds and runs the `quietlog` command that was installed with this package."""
 
 import os
 import re
@@ -29,7 +29,7 @@ def path() -> str:
 
 
 def flags() -> Dict[str, Flag]:
-    """The flags of `quietlog run`, read from its help so that this package needs no list of them."""
+    """Parses the flags of `quietlog run` from its help, so that this package needs no list of its own."""
     help_text = subprocess.check_output([path(), "run", "--help"]).decode()
     return {
         name: Flag(takes_value=bool(value), repeats="repeated" in section.partition("\n")[0])
@@ -39,7 +39,7 @@ def flags() -> Dict[str, Flag]:
 
 
 def split_flags(words: Sequence[str]) -> Tuple[List[str], List[str]]:
-    """Divides `words` into the leading long flags, each as one word with its value, and the rest."""
+    """Splits `words` into the leading long flags, each joined to its value by `=`, and the rest."""
     known = flags()
     taken, rest = [], list(words)
     while rest and rest[0].startswith("--"):
@@ -48,7 +48,7 @@ def split_flags(words: Sequence[str]) -> Tuple[List[str], List[str]]:
             break
         if word in known and known[word].takes_value:
             if not rest:
-                become(["run", word])  # It says what is missing.
+                become(["run", word])  # The command reports the missing value.
             word += "=" + rest.pop(0)
         taken.append(word)
     return taken, rest
@@ -86,13 +86,13 @@ def _text_of(keyword: str, value: object) -> str:
 
 
 def interpreter_arguments() -> List[str]:
-    """All that followed `python` on its command line. sys.orig_argv has this only from Python 3.10."""
+    """Returns the interpreter's own arguments. sys.orig_argv would need Python 3.10."""
     return os.fsdecode(Path("/proc/self/cmdline").read_bytes()).split("\0")[1:-1]
 
 
 def become(arguments: Sequence[str]) -> NoReturn:
     command = path()
-    # Python ignores these, and exec would hand that on.
+    # Python ignores these signals, and an ignored signal stays ignored across exec.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     os.execv(command, [command, *arguments])

@@ -1,4 +1,4 @@
-"""The filters of quietlog.h, for text that never passes a descriptor."""
+"""Wraps the filter functions of quietlog.h, for text that is never written to a descriptor."""
 
 import codecs
 import ctypes
@@ -15,7 +15,7 @@ def flush_c_text() -> None:
 
 
 class Filter:
-    """For what the calling thread prints on stdout (1) or stderr (2). Its methods return what is to be shown."""
+    """Filters the calling thread's stdout (1) or stderr (2). Each method returns the text to show."""
 
     def __init__(self, stream: int) -> None:
         _library.quietlog_filter_open.restype = ctypes.c_void_p

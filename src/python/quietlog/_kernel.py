@@ -1,4 +1,4 @@
-"""The sys.stdout and sys.stderr of the Jupyter kernel. Results, displays, input() and tracebacks do not pass here."""
+"""Filters the Jupyter kernel's sys.stdout and sys.stderr. Results, displays, input() and tracebacks bypass both."""
 
 import atexit
 import contextlib
@@ -17,7 +17,7 @@ from quietlog._filter import Filter, flush_c_text
 
 
 def stream(*arguments: Any, **options: Any) -> OutStream:
-    """What ipykernel calls to make each stream. Under QUIETLOG=0 the library is not there."""
+    """The factory that ipykernel calls for each stream. Under QUIETLOG=0 the library is not loaded."""
     return (FilteredStream if _library.is_loaded() else OutStream)(*arguments, **options)
 
 
@@ -33,23 +33,23 @@ class FilteredStream(OutStream):
         self._start_afresh()
         if watchfd:
             self._capture = Capture(self._number, self._send)
-            # ipykernel looks for this attribute: it is fileno(), and the kernel's own log goes there.
+            # ipykernel returns this attribute from fileno(), and writes the kernel's own log to that descriptor.
             self._original_stdstream_copy = self._capture.original
         os.register_at_fork(after_in_child=self._start_afresh)
         atexit.register(self._end)
 
     def _start_afresh(self) -> None:
-        """A forked child leaves the pipe and the unfinished lines to its parent."""
+        """Also runs in a forked child, which must leave the pipe and the partial lines to its parent."""
         self._capture = None
         self._filters: Dict[threading.Thread, Filter] = {}
-        # Since when, and the context by which ipykernel knows the cell.
+        # When each thread's partial line began, and the context from which ipykernel finds the line's cell.
         self._unfinished: Dict[threading.Thread, Tuple[float, contextvars.Context]] = {}
         self._timer: Optional[threading.Thread] = None
         self._filter_lock = threading.RLock()
 
     def write(self, string: str) -> int:
         if not isinstance(string, str) or self.closed:
-            return super().write(string) or 0  # It raises the usual error.
+            return super().write(string) or 0  # The base class raises the usual error.
         self._drain()
         thread = threading.current_thread()
         with self._filter_lock:
@@ -65,7 +65,7 @@ class FilteredStream(OutStream):
         return len(string)
 
     def flush(self) -> None:
-        """Other live threads may be in the middle of a print, so their unfinished lines are left to the timer."""
+        """Other live threads may be in the middle of a print, so their partial lines are left to the timer."""
         with self._filter_lock:
             self._close_ended_threads()
             self._release(threading.current_thread())
@@ -73,11 +73,11 @@ class FilteredStream(OutStream):
         super().flush()
 
     def set_parent(self, parent: Any) -> None:
-        """The next cell starts. Its first line must not be joined to hidden text that the last one left unfinished."""
+        """Called as a cell starts. The cell's first line must not be joined to a hidden partial line from before."""
         with self._filter_lock:
             self._release(threading.current_thread(), is_final=True)
         super().set_parent(parent)
-        # What C code left unfinished belongs to this cell. The shell is made after the streams.
+        # Flush C code's partial lines as each cell ends. Registered here, as the shell is created after the streams.
         shell = InteractiveShell.instance() if InteractiveShell.initialized() else None
         if shell and flush_c_text not in shell.events.callbacks["post_execute"]:
             shell.events.register("post_execute", flush_c_text)
@@ -123,7 +123,7 @@ class FilteredStream(OutStream):
                 self._timer = timer
 
     def _release_in_time(self) -> None:
-        """Like ipykernel, shows text that nobody flushes after a moment. The thread ends when none is held."""
+        """Like ipykernel, shows unflushed text after `flush_interval`. The thread ends once no text is held."""
         while True:
             time.sleep(self.flush_interval / 2)
             with self._filter_lock:

@@ -1,4 +1,4 @@
-"""python -m quietlog kernel"""
+"""Implements `python -m quietlog kernel`, which installs a Jupyter kernel spec."""
 
 import argparse
 import os
@@ -30,7 +30,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _with_absolute_rules(flag: str) -> str:
-    """A kernel starts in its notebook's folder."""
+    """A kernel starts in its notebook's folder, so relative paths in --rules would break."""
     name, _, value = flag.partition("=")
     return f"{name}={':'.join(map(os.path.abspath, value.split(':')))}" if name == "--rules" else flag
 
@@ -41,7 +41,7 @@ def install(words: List[str]) -> None:
     flags, operands = _command.split_flags(others)
     run = [_command.path(), "run", *map(_with_absolute_rules, flags)]
     with tempfile.TemporaryDirectory() as scratch:
-        # Jupyter would only say that the kernel died.
+        # Validate the flags now: with a bad flag, Jupyter would only say that the kernel died.
         trial = subprocess.run([*run, f"--dir={scratch}", "--notes=0", "--", "true"], cwd=scratch)
         if trial.returncode:
             sys.exit(trial.returncode)

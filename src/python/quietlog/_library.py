@@ -1,4 +1,4 @@
-"""quietlog.h, in the library that was preloaded. This never loads one."""
+"""Looks up the functions of quietlog.h in the preloaded library. Never loads the library itself."""
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -6,10 +6,10 @@ if TYPE_CHECKING:
 
 
 def function(name: str) -> "Any":
-    """None where the library is not loaded, or this Python cannot call it."""
+    """Returns None if the library is not loaded, or if this Python has no ctypes."""
     try:
         import ctypes
-    except ImportError:  # It was built without libffi, or this is an isolated subinterpreter.
+    except ImportError:  # Python was built without libffi, or this is an isolated subinterpreter.
         return None
     return getattr(ctypes.CDLL(None), name, None)
 

@@ -1,4 +1,4 @@
-"""Importing this hands Python's thread names to the library from then on. quietlog.pth does so."""
+"""Passes each Thread.name to the library. quietlog.pth imports this module at start-up, except under `python -S`."""
 
 import threading
 from _thread import get_ident
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def _shortened(name: bytes) -> bytes:
-    """The library keeps 63 bytes, and a pool's threads differ only at the end."""
+    """The library keeps 63 bytes. Cut the middle, because the names of a pool's threads differ only at the end."""
     if len(name) <= 63:
         return name
     return (name[:50] + b"~" + name[-12:]).decode(errors="ignore").encode()
@@ -25,7 +25,7 @@ def _follow_names(name_thread: "Callable[[bytes], object]") -> None:
         # gevent and eventlet replace get_ident. Their Threads are greenlets, which all share one real thread.
         if threading.get_ident is not get_ident:
             return
-        # A subclass may make `name` anything, and a thread that fails here would never start.
+        # A subclass may override `name` with anything, and an exception here would keep the thread from starting.
         try:
             name_thread(_shortened(str(thread.name).encode(errors="backslashreplace")))
         except Exception:
@@ -37,7 +37,7 @@ def _follow_names(name_thread: "Callable[[bytes], object]") -> None:
 
     def rename(thread: threading.Thread, new_name: str) -> None:
         name.fset(thread, new_name)
-        # The library can name only the calling thread.
+        # The library can name only the calling thread, so a rename by another thread has no effect there.
         if thread.ident == get_ident() and thread.is_alive():
             hand_over(thread)
 
