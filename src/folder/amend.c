@@ -24,11 +24,11 @@ extern const char *Py_GetVersion(void) __attribute__((weak, visibility("default"
 struct amendment {
     struct ql_arena arena;
     ql_span json;
-    ql_span addition; /* the edit function's input */
+    ql_span input; /* the edit function's input */
 };
 
 /* Returns the member with its leading comma. For a missing member, returns an empty span just before "env". */
-static ql_span member_of(ql_span json, const char *name)
+static ql_span find_member(ql_span json, const char *name)
 {
     char buffer[64];
     struct ql_text start = QL_TEXT(buffer);
@@ -42,7 +42,7 @@ static ql_span member_of(ql_span json, const char *name)
 static void set_member(struct amendment *amendment, const char *name, ql_span value)
 {
     ql_span json = amendment->json;
-    ql_span old = member_of(json, name);
+    ql_span old = find_member(json, name);
     size_t offset = (size_t)(old.bytes - json.bytes);
     size_t capacity = json.length + strlen(name) + value.length + sizeof NEXT_MEMBER "\": ";
     char *buffer = ql_arena_take(&amendment->arena, capacity);
@@ -72,7 +72,7 @@ static void amend(struct amendment *amendment, void (*edit)(struct amendment *))
 
 static void edit_python(struct amendment *amendment)
 {
-    set_member(amendment, "python", amendment->addition);
+    set_member(amendment, "python", amendment->input);
 }
 
 static void record_python(void *banner)
@@ -85,9 +85,9 @@ static void record_python(void *banner)
     if (is_final ? !ql_shared_is_first(QL_PYTHON_RECORDED) : *ql_shared_word(QL_PYTHON_RECORDED) != 0)
         return;
     struct amendment amendment = {.arena = ql_arena_on(&ql_os)};
-    amendment.addition = ql_describe_python(*(ql_span *)banner, &amendment.arena);
-    if (amendment.addition.length) {
-        ql_shared_put(QL_PYTHON_TEXT, amendment.addition);
+    amendment.input = ql_describe_python(*(ql_span *)banner, &amendment.arena);
+    if (amendment.input.length) {
+        ql_shared_put(QL_PYTHON_TEXT, amendment.input);
         amend(&amendment, edit_python);
     }
     ql_arena_release(&amendment.arena);
@@ -112,11 +112,11 @@ static void edit_cuda(struct amendment *amendment)
     if (!buffer)
         return;
     struct ql_text list = ql_text_in(buffer, MAX_LIST_BYTES);
-    ql_span member = member_of(amendment->json, "cuda_libraries");
-    ql_span opened = ql_span_from(member, ql_span_find_byte(member, '['));
-    ql_text_add(&list, opened.length ? ql_span_first(opened, opened.length - strlen("\n  ]")) : QL_SPAN("["));
+    ql_span member = find_member(amendment->json, "cuda_libraries");
+    ql_span array = ql_span_from(member, ql_span_find_byte(member, '['));
+    ql_text_add(&list, array.length ? ql_span_first(array, array.length - strlen("\n  ]")) : QL_SPAN("["));
     struct ql_cuda_library library;
-    for (ql_span maps = amendment->addition; ql_next_cuda_library(&maps, &library);) {
+    for (ql_span maps = amendment->input; ql_next_cuda_library(&maps, &library);) {
         char quoted[PATH_MAX];
         struct ql_text text = QL_TEXT(quoted);
         ql_text_add_json(&text, library.path);
@@ -139,7 +139,7 @@ static void record_cuda(void *unused)
 {
     (void)unused;
     struct amendment amendment = {.arena = ql_arena_on(&ql_os)};
-    ql_span maps = amendment.addition = ql_read_file("/proc/self/maps", MAX_MAPS_BYTES, &amendment.arena);
+    ql_span maps = amendment.input = ql_read_file("/proc/self/maps", MAX_MAPS_BYTES, &amendment.arena);
     if (ql_next_cuda_library(&maps, &(struct ql_cuda_library){0}))
         amend(&amendment, edit_cuda);
     ql_arena_release(&amendment.arena);
@@ -154,8 +154,8 @@ void ql_run_json_add_cuda(void)
 /* The input is "TIME STATUS". Where ranks started apart, a later rank does not overwrite an earlier failure. */
 static void edit_end(struct amendment *amendment)
 {
-    ql_span status = amendment->addition;
-    ql_span earlier = member_of(amendment->json, "status");
+    ql_span status = amendment->input;
+    ql_span earlier = find_member(amendment->json, "status");
     set_member(amendment, "ended", ql_span_split(&status, ' '));
     if (*ql_shared_word(QL_RUN_BEGAN_HERE) || !earlier.length || ql_span_ends(earlier, ": 0"))
         set_member(amendment, "status", status);
@@ -171,7 +171,7 @@ void ql_run_json_add_end(uint64_t ended_ns, int status)
         ql_text_add(&text, QL_SPAN("\" null"));
     else
         ql_text_format(&text, "\" %d", status);
-    struct amendment amendment = {ql_arena_on(&ql_os), .addition = ql_text_span(&text)};
+    struct amendment amendment = {ql_arena_on(&ql_os), .input = ql_text_span(&text)};
     amend(&amendment, edit_end);
     ql_arena_release(&amendment.arena);
 }

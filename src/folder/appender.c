@@ -16,7 +16,7 @@
 #include "sys/files.h"
 #include "sys/os.h"
 
-enum { NAME_BYTES = 1024, NUMBER_BYTES = 24, MAX_ROTATIONS = 100, STUCK_PAUSE_MS = 10 * 1000 };
+enum { NAME_BYTES = 1024, NUMBER_BYTES = 24, MAX_ROTATIONS = 100, STUCK_RETRY_MS = 10 * 1000 };
 enum { IS_HIDDEN_LOG = QL_LOG_IS_FULL - 1 };
 
 /* The cache of files is keyed by rule, so hidden.log needs a placeholder rule. */
@@ -48,20 +48,20 @@ bool ql_is_same_file(const struct ql_rule *a, const struct ql_rule *b)
     return ql_span_equal(target_of(a), target_of(b));
 }
 
-static ql_span number(char buffer[NUMBER_BYTES], uint64_t value)
+static ql_span format_number(char buffer[NUMBER_BYTES], uint64_t value)
 {
     struct ql_text text = ql_text_in(buffer, NUMBER_BYTES);
     ql_text_format(&text, "%lu", value);
     return ql_text_span(&text);
 }
 
-static void name_file(const struct ql_appender *appender, const struct ql_rule *rule, struct ql_text *name)
+static void expand_file_name(const struct ql_appender *appender, const struct ql_rule *rule, struct ql_text *name)
 {
     char numbers[3][NUMBER_BYTES];
     ql_span values[QL_FIELD_COUNT] = {
-        [QL_FIELD_PID] = number(numbers[0], (uint64_t)ql_run.pid),
-        [QL_FIELD_TID] = number(numbers[1], (uint64_t)appender->context->tid),
-        [QL_FIELD_RANK] = number(numbers[2], ql_run.inherited.numbers.rank),
+        [QL_FIELD_PID] = format_number(numbers[0], (uint64_t)ql_run.pid),
+        [QL_FIELD_TID] = format_number(numbers[1], (uint64_t)appender->context->tid),
+        [QL_FIELD_RANK] = format_number(numbers[2], ql_run.inherited.numbers.rank),
         [QL_FIELD_THREAD] = appender->context->thread_name,
         [QL_FIELD_HOST] = ql_span_of(ql_run.host),
         [QL_FIELD_PROGRAM] = ql_run.program,
@@ -92,15 +92,15 @@ static struct ql_open_log open_log(const char *path)
 /* A log that cannot be rotated grows beyond its bound, so that no line is lost. */
 static int append_to_full(struct ql_open_log log, ql_span bytes, bool may_rotate)
 {
-    static uint64_t next_try_ms;
+    static uint64_t next_retry_ms;
     ql_killable_begin();
-    enum ql_rotation rotation = may_rotate && ql_steady_ms() >= next_try_ms
+    enum ql_rotation rotation = may_rotate && ql_steady_ms() >= next_retry_ms
                                     ? ql_log_rotate(log.path, log.fd, ql_run.settings.max_size, bytes)
                                     : QL_APPEND_NOW;
     ql_killable_end();
     if (rotation == QL_LOG_IS_STUCK)
-        next_try_ms = ql_steady_ms() + STUCK_PAUSE_MS;
-    int result = rotation == QL_OPEN_ANEW ? QL_LOG_IS_FULL : ql_log_append((struct ql_open_log){.fd = log.fd}, bytes);
+        next_retry_ms = ql_steady_ms() + STUCK_RETRY_MS;
+    int result = rotation == QL_REOPEN ? QL_LOG_IS_FULL : ql_log_append((struct ql_open_log){.fd = log.fd}, bytes);
     ql_log_unlock(log.fd);
     return result;
 }
@@ -134,23 +134,23 @@ static int check_for_hidden_log(ql_span name)
     ql_hidden_path(&hidden_path);
     if (strcmp(path.bytes, hidden_path.bytes) != 0)
         return 0;
-    int result = ql_hidden_admit_others(path.bytes);
+    int result = ql_hidden_mark_mixed(path.bytes);
     if (result < 0)
-        ql_folder_complain(path.bytes, result);
+        ql_folder_report_error(path.bytes, result);
     return result < 0 ? result : IS_HIDDEN_LOG;
 }
 
 /* On entry, `result` holds the fast path's error: -EBADF if the file was not cached or not open. */
-static void append_slowly(void *argument)
+static void append_slow_path(void *argument)
 {
     struct append *append = argument;
     struct ql_appender *appender = append->appender;
     char name_buffer[NAME_BYTES];
     struct ql_text name = QL_TEXT(name_buffer);
-    name_file(appender, append->rule->rule, &name);
-    int clash = append->rule == &hidden_log ? 0 : check_for_hidden_log(ql_text_span(&name));
-    if (clash) {
-        append->result = clash;
+    expand_file_name(appender, append->rule->rule, &name);
+    int target_check = append->rule == &hidden_log ? 0 : check_for_hidden_log(ql_text_span(&name));
+    if (target_check) {
+        append->result = target_check;
         return;
     }
     uint64_t key = ql_hash_span(0, ql_text_span(&name)) | 1;
@@ -171,7 +171,7 @@ static void append_slowly(void *argument)
     if (append->result == -EBADF || append->result == -ESTALE || append->result == QL_LOG_IS_FULL)
         append->result = open_and_append(path_buffer, key, append->rule == &hidden_log, append->bytes);
     if (append->result < 0)
-        ql_folder_complain(path_buffer, append->result);
+        ql_folder_report_error(path_buffer, append->result);
 }
 
 /* Returns a negative number if the bytes were not appended. */
@@ -189,7 +189,7 @@ __attribute__((always_inline)) static inline int append(struct ql_appender *appe
         /* The fatal-signal handler is what keeps SIGXFSZ from quietlog's own append from killing the host. */
         ql_signals_stand_by();
         if (ql_folder_make())
-            ql_exclusively(append_slowly, &append);
+            ql_exclusively(append_slow_path, &append);
     }
     return append.result;
 }

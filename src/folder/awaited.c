@@ -26,11 +26,11 @@ static void write_to_folder(void *argument)
     char buffer[PATH_MAX];
     struct ql_text path = QL_TEXT(buffer);
     ql_text_format(&path, QL_ANSWER_PATH, ql_shared_folder(), answer->wait_id);
-    struct iovec pieces[] = {{(void *)answer->line.bytes, answer->line.length}, {"\n", 1}};
+    struct iovec vectors[] = {{(void *)answer->line.bytes, answer->line.length}, {"\n", 1}};
     ql_killable_begin();
     int fd = ql_open(buffer, O_WRONLY | O_NOFOLLOW, 0);
     if (fd >= 0 && is_own_empty_file(fd))
-        ql_writev_quietly(fd, pieces, QL_COUNT(pieces));
+        ql_writev_quietly(fd, vectors, QL_COUNT(vectors));
     ql_close(fd);
     ql_killable_end();
 }

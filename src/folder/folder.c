@@ -70,8 +70,8 @@ static struct ql_job job_to_join(void)
     struct ql_job torchrun = ql_torchrun_job(ql_run.environment);
     if (torchrun.earliest_ns && !*ql_shared_word(QL_EXPECTS_OTHER_MACHINES))
         return torchrun;
-    bool may_spread = ql_run_has(QL_IS_RANK) || numbers->batch_job || *ql_shared_word(QL_EXPECTS_OTHER_MACHINES);
-    return may_spread ? job : (struct ql_job){0};
+    bool may_span_machines = ql_run_has(QL_IS_RANK) || numbers->batch_job || *ql_shared_word(QL_EXPECTS_OTHER_MACHINES);
+    return may_span_machines ? job : (struct ql_job){0};
 }
 
 /* Adds the marker's target to `path`, which ends in a slash, if that folder exists and the marker is recent enough. */
@@ -175,7 +175,7 @@ static int prepare_directory(struct ql_text *path)
     return result;
 }
 
-static void write_rules_in_force(const struct ql_config *config)
+static void write_active_rules(const struct ql_config *config)
 {
     const char *folder = ql_folder_if_made();
     if (!folder || !config)
@@ -202,11 +202,11 @@ static void write_rules_in_force(const struct ql_config *config)
     ql_arena_release(&arena);
 }
 
-void ql_folder_renew_rules(void)
+void ql_folder_refresh_rules(void)
 {
     ql_killable_begin();
     if (atomic_exchange(&ql_config_was_edited, false))
-        write_rules_in_force(ql_current_config);
+        write_active_rules(ql_current_config);
     ql_killable_end();
 }
 
@@ -219,12 +219,12 @@ static void link_as_latest(const char *folder, struct ql_arena *arena)
         ql_replace_link(latest, ql_span_base_name(path).bytes);
 }
 
-static void furnish(const char *folder, struct ql_arena *arena)
+static void populate_folder(const char *folder, struct ql_arena *arena)
 {
     link_as_latest(folder, arena);
     ql_config_refresh();
     ql_config_was_edited = false;
-    write_rules_in_force(ql_current_config);
+    write_active_rules(ql_current_config);
     ql_mailbox_open();
     ql_run_json_write(folder);
     ql_run_json_add_cuda();
@@ -242,7 +242,7 @@ static void add_directory(struct ql_text *path)
         ql_text_add_char(path, '/');
 }
 
-static _Atomic uint64_t next_try_ms;
+static _Atomic uint64_t next_retry_ms;
 
 static void make_folder(void *unused)
 {
@@ -266,7 +266,7 @@ static void make_folder(void *unused)
     }
     ql_shared_unlock(lock);
     if (result > 0)
-        furnish(buffer, &arena);
+        populate_folder(buffer, &arena);
     if (result == 0 && !ql_shared_hash(QL_IN_FORCE_TEXT)) {
         ql_config_refresh();
         ql_stats_share_rules();
@@ -274,8 +274,8 @@ static void make_folder(void *unused)
     ql_killable_end();
     if (result < 0) {
         ql_text_truncate(&path, directory_length - 1);
-        ql_folder_complain(buffer, result);
-        next_try_ms = ql_steady_ms() + RETRY_MS;
+        ql_folder_report_error(buffer, result);
+        next_retry_ms = ql_steady_ms() + RETRY_MS;
     }
     ql_arena_release(&arena);
 }
@@ -301,17 +301,17 @@ const char *ql_folder_if_made(void)
 const char *ql_folder_make(void)
 {
     if (ql_run.settings.files == QL_FILES_IN_FOLDER && ql_run_shared() && !ql_folder_if_made() &&
-        ql_steady_ms() >= next_try_ms)
+        ql_steady_ms() >= next_retry_ms)
         ql_do_file_work(make_folder, NULL);
     return ql_folder_if_made();
 }
 
-bool ql_folder_is_due(bool has_lasted)
+bool ql_folder_is_due(bool is_long_running)
 {
     struct ql_job job = job_to_join();
     if (ql_run.settings.files != QL_FILES_IN_FOLDER || !job.key || ql_folder_if_made())
         return false;
-    if (ql_run.settings.directory && has_lasted)
+    if (ql_run.settings.directory && is_long_running)
         return true;
     char(*buffers)[PATH_MAX] = ql_map(2 * sizeof *buffers);
     if (!buffers)
@@ -319,9 +319,9 @@ bool ql_folder_is_due(bool has_lasted)
     struct ql_text path = QL_TEXT(buffers[0]);
     struct ql_text marker = QL_TEXT(buffers[1]);
     add_directory(&path);
-    bool is_there = find_marker(job, &path, &marker);
+    bool has_marker = find_marker(job, &path, &marker);
     ql_unmap(buffers, 2 * sizeof *buffers);
-    return is_there;
+    return has_marker;
 }
 
 void ql_folder_expect_other_machines(void)
@@ -345,20 +345,20 @@ void ql_folder_expect_other_machines(void)
  * Appends are not atomic between NFS clients, so only one machine may append to a file. The first machine to ask owns
  * the name, and records that in a symlink .owner-HASH whose target is its host name.
  */
-static bool is_ours_to_append_to(const char *folder, ql_span name)
+static bool acquire_file_name(const char *folder, ql_span name)
 {
-    char claim[PATH_MAX];
+    char path[PATH_MAX];
     char owner[sizeof ql_run.host + 1];
-    struct ql_text text = QL_TEXT(claim);
+    struct ql_text text = QL_TEXT(path);
     if (!ql_shared_folder_is_joinable())
         return true;
     ql_text_format(&text, "%s/%.*s", folder, QL_SPAN_ARGS(name));
     /* A file without an owner link predates the launch on other machines, so the first machine owns the file. */
-    bool may_claim = !ql_run_has(QL_STARTED_APART) || ql_lstat(claim, &(struct stat){0}) < 0;
+    bool may_acquire = !ql_run_has(QL_STARTED_APART) || ql_lstat(path, &(struct stat){0}) < 0;
     ql_text_truncate(&text, 0);
     ql_text_format(&text, "%s/.owner-%016lx", folder, ql_hash_span(0, name));
-    return (may_claim && ql_make_link(claim, ql_run.host) != -EEXIST) ||
-           ql_span_is(ql_read_link(claim, owner, sizeof owner), ql_run.host);
+    return (may_acquire && ql_make_link(path, ql_run.host) != -EEXIST) ||
+           ql_span_is(ql_read_link(path, owner, sizeof owner), ql_run.host);
 }
 
 void ql_folder_path_for_appending(const char *folder, ql_span name, struct ql_text *path)
@@ -368,9 +368,9 @@ void ql_folder_path_for_appending(const char *folder, ql_span name, struct ql_te
     ql_text_add_char(&host, '.');
     ql_text_add_file_name(&host, ql_span_of(ql_run.host));
     ql_text_add_char(&host, '.');
-    bool names_host = ql_span_starts(name, buffer + 1) || ql_span_find(name, ql_text_span(&host)) != QL_NOT_FOUND;
+    bool has_host_name = ql_span_starts(name, buffer + 1) || ql_span_find(name, ql_text_span(&host)) != QL_NOT_FOUND;
     size_t stem_length = name.length;
-    if (names_host || is_ours_to_append_to(folder, name)) {
+    if (has_host_name || acquire_file_name(folder, name)) {
         host.length = 0;
     } else {
         host.length--;
@@ -381,7 +381,7 @@ void ql_folder_path_for_appending(const char *folder, ql_span name, struct ql_te
                    QL_SPAN_ARGS(ql_text_span(&host)), QL_SPAN_ARGS(ql_span_from(name, stem_length)));
 }
 
-void ql_folder_complain(const char *path, int error)
+void ql_folder_report_error(const char *path, int error)
 {
     const char *cause = error == -OWNED_BY_ANOTHER ? "it belongs to another user (QUIETLOG_DIR names a place to trust)"
                                                    : ql_error_text(error);

@@ -13,7 +13,7 @@ const char *ql_folder_if_made(void);
  * if another machine has created the folder, or if a long-running job that may span machines has QUIETLOG_DIR. Needs
  * neither a large stack nor exclusive work.
  */
-bool ql_folder_is_due(bool has_lasted);
+bool ql_folder_is_due(bool is_long_running);
 /* Called by a launcher: lets ranks on other machines find the folder, whether or not the folder exists yet. */
 void ql_folder_expect_other_machines(void);
 
@@ -22,9 +22,9 @@ void ql_folder_restore(void);
 /* Adds the path of the log file `name`. If another machine owns that name, adds the host: summary.node2.log. */
 void ql_folder_path_for_appending(const char *folder, ql_span name, struct ql_text *path);
 /* Reports that `path` cannot be written, at most once per run. */
-void ql_folder_complain(const char *path, int error);
+void ql_folder_report_error(const char *path, int error);
 
 /* Rewrites the folder's `rules` file, if this process has seen the rules change. */
-void ql_folder_renew_rules(void);
+void ql_folder_refresh_rules(void);
 
 #endif

@@ -10,7 +10,7 @@ size_t ql_format_capacity(size_t line_length)
     return (line_length + OTHER_FIELDS_BYTES) * QL_JSON_BYTES_PER_BYTE;
 }
 
-static ql_span head_for(struct ql_stamped_head *head, const struct ql_entry *entry)
+static ql_span cached_head(struct ql_stamped_head *head, const struct ql_entry *entry)
 {
     uint64_t second = entry->time_ns / QL_NS_PER_SECOND;
     if (!head->length || head->second != second || head->rank != entry->rank || head->pid != entry->pid ||
@@ -35,7 +35,7 @@ void ql_format_entry(struct ql_text *out, enum ql_format format, const struct ql
                      struct ql_stamped_head *head)
 {
     if (format == QL_STAMPED) {
-        ql_text_add(out, head_for(head, entry));
+        ql_text_add(out, cached_head(head, entry));
         if (entry->is_hidden) {
             ql_text_add(out, QL_SPAN(QL_HIDDEN_MARK));
             ql_text_add(out, entry->rule);

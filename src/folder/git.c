@@ -27,7 +27,7 @@ static ql_span git_directory_of(ql_span directory, struct ql_arena *arena)
 }
 
 /* Tables are listed oldest first, and the newest entry for a reference wins. False if there are no reftables. */
-static bool look_in_tables(ql_span git_directory, ql_span reference, ql_span *value, struct ql_arena *arena)
+static bool find_in_reftables(ql_span git_directory, ql_span reference, ql_span *value, struct ql_arena *arena)
 {
     ql_span directory = path_in(git_directory, QL_SPAN("reftable"), arena);
     ql_span list = read_in(directory, QL_SPAN("tables.list"), arena);
@@ -43,7 +43,7 @@ static ql_span read_reference(ql_span directory, ql_span reference, struct ql_ar
 {
     ql_span value;
     /* In a repository with reftables, the file HEAD is only a dummy. */
-    return look_in_tables(directory, reference, &value, arena) ? value : read_in(directory, reference, arena);
+    return find_in_reftables(directory, reference, &value, arena) ? value : read_in(directory, reference, arena);
 }
 
 static ql_span resolve(ql_span git_directory, ql_span reference, struct ql_arena *arena)
@@ -64,8 +64,8 @@ static ql_span resolve(ql_span git_directory, ql_span reference, struct ql_arena
 
 bool ql_git_read_head(const char *directory, struct ql_git_head *head, struct ql_arena *arena)
 {
-    for (ql_span place = ql_span_of(directory);; place = ql_span_directory(place), place.length--) {
-        ql_span git_directory = git_directory_of(place, arena);
+    for (ql_span current = ql_span_of(directory);; current = ql_span_directory(current), current.length--) {
+        ql_span git_directory = git_directory_of(current, arena);
         ql_span text = read_reference(git_directory, QL_SPAN("HEAD"), arena);
         *head = (struct ql_git_head){text, QL_SPAN("")};
         if (ql_span_starts(text, "ref: ")) {
@@ -74,7 +74,7 @@ bool ql_git_read_head(const char *directory, struct ql_git_head *head, struct ql
             if (ql_span_starts(reference, "refs/heads/"))
                 head->branch = ql_span_from(reference, strlen("refs/heads/"));
         }
-        if (text.length || !ql_span_directory(place).length)
+        if (text.length || !ql_span_directory(current).length)
             return text.length > 0;
     }
 }

@@ -16,12 +16,12 @@
 #include "sys/os.h"
 
 enum {
-    PIECE_BYTES = 32 * 1024, /* small, or uncompressed lines would take most of a moderate flood's space */
+    SEGMENT_BYTES = 32 * 1024, /* small, or uncompressed lines would take most of a moderate flood's space */
     PART_BYTES = 2 * 1024 * 1024,
-    MEMBER_TEXT_BYTES = 512 * 1024,  /* the most that one host write packs, besides its own line */
-    FULL_BYTES = 1024 * 1024 * 1024, /* applies without a size bound, or when packing fails */
-    MAX_WAIT_MS = 500,               /* after that the log grows uncompressed until the lock is free */
-    PAUSE_MS = 100,
+    MEMBER_TEXT_BYTES = 512 * 1024,        /* the most that one host write packs, besides its own line */
+    HARD_LIMIT_BYTES = 1024 * 1024 * 1024, /* applies without a size bound, or when packing fails */
+    LOCK_TIMEOUT_MS = 500,                 /* after that the log grows uncompressed until the lock is free */
+    RETRY_MS = 100,
 };
 
 static _Atomic uint64_t *full_flag(void)
@@ -36,7 +36,7 @@ bool ql_hidden_is_full(void)
     return atomic_load_explicit(full_flag(), memory_order_relaxed);
 }
 
-static uint64_t within_bound(uint64_t bytes)
+static uint64_t capped_by_bound(uint64_t bytes)
 {
     return ql_run.settings.max_size ? ql_min(bytes, ql_part_bytes(ql_run.settings.max_size)) : bytes;
 }
@@ -67,8 +67,8 @@ static int open_private(const char *path)
 static int judge_append(struct ql_open_log log, ql_span record)
 {
     struct stat status;
-    bool has_name = ql_lstat(log.path, &status) == 0 && ql_identity_of(&status) == log.identity;
-    int is_late = has_name ? 0 : ql_is_behind_seal(log.fd, record);
+    bool is_current_log = ql_lstat(log.path, &status) == 0 && ql_identity_of(&status) == log.identity;
+    int is_late = is_current_log ? 0 : ql_is_after_seal(log.fd, record);
     return is_late < 0 ? is_late : (is_late ? QL_LOG_IS_FULL : QL_LOG_HAS_FILLED);
 }
 
@@ -84,12 +84,12 @@ struct ql_open_log ql_hidden_open(const char *path)
         has_lock_file = fd >= 0;
     }
     struct ql_open_log log = ql_log_open(path, O_RDWR, 0600);
-    log.full_bytes = within_bound(PIECE_BYTES);
+    log.full_bytes = capped_by_bound(SEGMENT_BYTES);
     log.judge_append = judge_append;
     return log;
 }
 
-int ql_hidden_admit_others(const char *path)
+int ql_hidden_mark_mixed(const char *path)
 {
     char lock[PATH_MAX];
     if (ql_file_size(ql_packed_lock_path(lock, path)))
@@ -102,12 +102,12 @@ int ql_hidden_admit_others(const char *path)
 
 static bool has_filled(const char *log)
 {
-    return ql_file_size(log) >= within_bound(PIECE_BYTES);
+    return ql_file_size(log) >= capped_by_bound(SEGMENT_BYTES);
 }
 
-static void close_if_full(const char *log, uint64_t bytes)
+static void enforce_hard_limit(const char *log, uint64_t bytes)
 {
-    if (bytes >= FULL_BYTES && !atomic_exchange(full_flag(), 1))
+    if (bytes >= HARD_LIMIT_BYTES && !atomic_exchange(full_flag(), 1))
         ql_note(QL_COMPLAINT,
                 "%s has reached 1 GiB with its parts, so lines show again; QUIETLOG_MAX_SIZE (--max-size) would "
                 "drop a flood's middle instead",
@@ -117,25 +117,25 @@ static void close_if_full(const char *log, uint64_t bytes)
 /* Makes room for a new part, the member that overfills that part, the segment and the log. */
 static void make_room(struct ql_packed_files *files)
 {
-    uint64_t needed = within_bound(PART_BYTES) + 3 * within_bound(PIECE_BYTES);
+    uint64_t needed = capped_by_bound(PART_BYTES) + 3 * capped_by_bound(SEGMENT_BYTES);
     uint64_t bound = ql_run.settings.max_size;
     uint64_t bytes;
     do
-        bytes = ql_tidy_parts(files) + needed;
-    while (bound && bytes > bound && ql_widen_gap(files, bound));
+        bytes = ql_gap_remove_replaced(files) + needed;
+    while (bound && bytes > bound && ql_gap_extend(files, bound));
     if (!bound)
-        close_if_full(files->log, bytes);
+        enforce_hard_limit(files->log, bytes);
 }
 
 /* If the log has filled, renames it to a segment and creates a new log. */
-static int cut_piece(struct ql_packed_files *files)
+static int start_segment(struct ql_packed_files *files)
 {
     char path[PATH_MAX];
     if (!has_filled(files->log))
         return 0;
     struct ql_log_part newest = {.number = files->newest};
     struct ql_piece piece = {newest.number, ql_file_size(ql_packed_part_path(path, files->log, newest)), 0};
-    if (!piece.part_bytes || piece.part_bytes >= within_bound(PART_BYTES)) {
+    if (!piece.part_bytes || piece.part_bytes >= capped_by_bound(PART_BYTES)) {
         make_room(files);
         piece = (struct ql_piece){.part = newest.number + 1};
     }
@@ -156,7 +156,7 @@ static long seal(int fd, bool is_new, struct ql_arena *arena)
     long length = is_new ? -ENODATA : ql_sealed_length(fd);
     for (; length == -ENODATA; length = ql_sealed_length(fd)) {
         size_t count =
-            strlen(QL_SEAL "\n") + PIECE_BYTES - ql_min(PIECE_BYTES, (size_t)QL_SYSCALL(lseek, fd, 0, SEEK_END));
+            strlen(QL_SEAL "\n") + SEGMENT_BYTES - ql_min(SEGMENT_BYTES, (size_t)QL_SYSCALL(lseek, fd, 0, SEEK_END));
         char *bytes = QL_NEW(arena, char, count);
         if (!bytes)
             return -ENOMEM;
@@ -184,10 +184,10 @@ static int write_member(const char *part, uint64_t start, ql_span member)
 }
 
 /* Packs up to `max_bytes`. A segment that grew while packing was stuck is renamed to record the progress. */
-static int pack_member(const char *log, struct ql_piece piece, int fd, uint64_t length, size_t most_bytes,
+static int pack_member(const char *log, struct ql_piece piece, int fd, uint64_t length, size_t max_bytes,
                        struct ql_arena *arena)
 {
-    size_t count = ql_min(length - piece.packed_bytes, most_bytes);
+    size_t count = ql_min(length - piece.packed_bytes, max_bytes);
     char *text = ql_arena_take(arena, count);
     if (!text || ql_read_at(fd, text, count, piece.packed_bytes) != (long)count)
         return -EIO;
@@ -204,20 +204,20 @@ static int pack_member(const char *log, struct ql_piece piece, int fd, uint64_t 
                                        : ql_rename(path, ql_packed_piece_path(next_path, log, next));
 }
 
-static int pack_locked(const char *log, size_t most_bytes)
+static int pack_locked(const char *log, size_t max_bytes)
 {
     struct ql_packed_files files;
     int result = ql_packed_look(&files, log);
     bool is_new = !files.piece.part;
     if (result == 0 && is_new)
-        result = cut_piece(&files);
+        result = start_segment(&files);
     if (result < 0 || !files.piece.part)
         return result;
     char path[PATH_MAX];
     struct ql_arena arena = ql_arena_on(&ql_os);
     int fd = ql_open(ql_packed_piece_path(path, log, files.piece), O_RDWR | O_APPEND | O_NOFOLLOW, 0);
     long length = fd < 0 ? fd : seal(fd, is_new, &arena);
-    result = length < 0 ? (int)length : pack_member(log, files.piece, fd, (uint64_t)length, most_bytes, &arena);
+    result = length < 0 ? (int)length : pack_member(log, files.piece, fd, (uint64_t)length, max_bytes, &arena);
     ql_close(fd);
     ql_arena_release(&arena);
     return result;
@@ -241,7 +241,7 @@ static int lock(int fd, const char *log, int timeout_ms)
 }
 
 /* Nonzero after a failed attempt, as on a full disk or while a stopped process holds the lock. Retries do not wait. */
-static _Atomic uint64_t next_try_ms;
+static _Atomic uint64_t next_retry_ms;
 
 /* Not killable: a flood spends much of its time here, so a fatal signal would often skip the last flush. */
 static void pack(void *line_length)
@@ -249,7 +249,7 @@ static void pack(void *line_length)
     char log[PATH_MAX];
     char lock_path[PATH_MAX];
     struct ql_text path = QL_TEXT(log);
-    int timeout_ms = next_try_ms ? 0 : MAX_WAIT_MS;
+    int timeout_ms = next_retry_ms ? 0 : LOCK_TIMEOUT_MS;
     ql_hidden_path(&path);
     /* A seccomp filter may kill the host for any unexpected system call, so leave packing to other processes. */
     int fd = ql_has_seccomp_filter() ? -EPERM : open_private(ql_packed_lock_path(lock_path, log));
@@ -264,12 +264,12 @@ static void pack(void *line_length)
         result = pack_locked(log, MEMBER_TEXT_BYTES + ql_format_capacity(*(const size_t *)line_length));
     ql_close(fd);
     if (result < 0)
-        close_if_full(log, ql_file_size(log));
-    next_try_ms = result < 0 ? ql_steady_ms() + PAUSE_MS : 0;
+        enforce_hard_limit(log, ql_file_size(log));
+    next_retry_ms = result < 0 ? ql_steady_ms() + RETRY_MS : 0;
 }
 
 void ql_hidden_pack(size_t line_length)
 {
-    if (ql_steady_ms() >= next_try_ms)
+    if (ql_steady_ms() >= next_retry_ms)
         ql_do_file_work(pack, &line_length);
 }

@@ -18,7 +18,7 @@ void ql_hidden_path(struct ql_text *path);
 /* Opens hidden.log for ql_log_append. The descriptor is -errno on failure. Inside exclusive work. */
 struct ql_open_log ql_hidden_open(const char *path);
 /* Call before appending a line that is not hidden. Returns 0 or -errno. Inside exclusive work. */
-int ql_hidden_admit_others(const char *path);
+int ql_hidden_mark_mixed(const char *path);
 /* Call after an append that returned QL_LOG_HAS_FILLED. Outside exclusive work; any stack will do. */
 void ql_hidden_pack(size_t line_length);
 /* Whether hidden.log has reached its hard limit. It then takes no more lines, so those lines are shown. */

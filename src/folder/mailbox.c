@@ -49,7 +49,7 @@ void ql_mailbox_close(void)
     ql_arena_release(&arena);
 }
 
-static void take_newer(void *arena)
+static void load_if_newer(void *arena)
 {
     struct ql_added mailed;
     ql_killable_begin();
@@ -60,7 +60,7 @@ static void take_newer(void *arena)
 }
 
 /* An NFS client caches a directory's attributes for up to a minute, unless statx forces it to ask the server. */
-static void ask_server(const char *directory)
+static void revalidate_directory(const char *directory)
 {
     enum { FORCE_SYNC = 0x2000, MODIFIED_TIME = 0x40 };
     uint64_t status[32];
@@ -76,11 +76,11 @@ void ql_mailbox_check(void)
     struct stat status;
     /* An inherited seccomp filter may predate statx, and kill the process for calling it. */
     if (!ql_run_has(QL_MAY_NOT_CLONE))
-        ask_server(folder);
-    uint64_t stamp = ql_lstat(path_in(folder, &arena), &status) == 0 ? ql_stamp_of(&status) : 0;
-    if (stamp && stamp != *ql_shared_word(QL_MAILBOX_STAMP)) {
-        ql_do_file_work(take_newer, &arena);
-        *ql_shared_word(QL_MAILBOX_STAMP) = stamp;
+        revalidate_directory(folder);
+    uint64_t version = ql_lstat(path_in(folder, &arena), &status) == 0 ? ql_stamp_of(&status) : 0;
+    if (version && version != *ql_shared_word(QL_MAILBOX_STAMP)) {
+        ql_do_file_work(load_if_newer, &arena);
+        *ql_shared_word(QL_MAILBOX_STAMP) = version;
     }
     ql_arena_release(&arena);
 }

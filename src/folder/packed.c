@@ -46,7 +46,7 @@ int ql_packed_each_file(const char *log, ql_visit_packed *visit, void *context)
     return ql_each_entry(directory, visit_entry, &(struct walk){ql_span_base_name(ql_span_of(log)), visit, context});
 }
 
-static void note_file(struct ql_log_part part, struct ql_piece piece, void *context)
+static void scan_file(struct ql_log_part part, struct ql_piece piece, void *context)
 {
     struct ql_packed_files *files = context;
     if (part.number > files->newest)
@@ -60,11 +60,11 @@ static void note_file(struct ql_log_part part, struct ql_piece piece, void *cont
 int ql_packed_look(struct ql_packed_files *files, const char *log)
 {
     *files = (struct ql_packed_files){.log = log};
-    return ql_packed_each_file(log, note_file, files);
+    return ql_packed_each_file(log, scan_file, files);
 }
 
 /* A truncated path is made empty, so that every system call rejects it. */
-static const char *whole(struct ql_text *path)
+static const char *path_or_empty(struct ql_text *path)
 {
     if (path->overflowed)
         ql_text_truncate(path, 0);
@@ -76,14 +76,14 @@ const char *ql_packed_part_path(char path[PATH_MAX], const char *log, struct ql_
     struct ql_text text = ql_text_in(path, PATH_MAX);
     ql_part_add_path(&text, log, part);
     ql_text_add(&text, QL_SPAN(QL_GZIP_SUFFIX));
-    return whole(&text);
+    return path_or_empty(&text);
 }
 
 const char *ql_packed_piece_path(char path[PATH_MAX], const char *log, struct ql_piece piece)
 {
     struct ql_text text = ql_text_in(path, PATH_MAX);
     ql_text_format(&text, "%s" PACKING "%lu-%lu-%lu", log, piece.part, piece.part_bytes, piece.packed_bytes);
-    return whole(&text);
+    return path_or_empty(&text);
 }
 
 const char *ql_packed_lock_path(char path[PATH_MAX], const char *log)
@@ -91,7 +91,7 @@ const char *ql_packed_lock_path(char path[PATH_MAX], const char *log)
     struct ql_text text = ql_text_in(path, PATH_MAX);
     ql_span directory = ql_span_directory(ql_span_of(log));
     ql_text_format(&text, "%.*s.lock-%s", QL_SPAN_ARGS(directory), log + directory.length);
-    return whole(&text);
+    return path_or_empty(&text);
 }
 
 /* The offset of the last occurrence of `wanted` in the file, or -ENODATA. */
@@ -121,7 +121,7 @@ long ql_sealed_length(int fd)
 }
 
 /* A record contains its thread's id, so its last occurrence is the copy that this thread has just appended. */
-int ql_is_behind_seal(int fd, ql_span record)
+int ql_is_after_seal(int fd, ql_span record)
 {
     long seal = ql_sealed_length(fd);
     if (seal < 0)

@@ -55,6 +55,6 @@ const char *ql_packed_lock_path(char path[PATH_MAX], const char *log);
 /* A segment's length before its seal, -ENODATA if there is no seal yet, or another -errno. Any stack will do. */
 long ql_sealed_length(int fd);
 /* Whether `record`, just appended, landed after the seal. Returns 1, 0 or -errno. Any stack will do. */
-int ql_is_behind_seal(int fd, ql_span record);
+int ql_is_after_seal(int fd, ql_span record);
 
 #endif

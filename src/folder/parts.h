@@ -18,7 +18,7 @@ struct ql_log_part {
 /* Parses the file name of a part or a gap. False for any other name. */
 bool ql_part_read_name(ql_span name, struct ql_log_part *part);
 /* Removes `word` and the number that follows it from the end of `name`. */
-bool ql_take_number_after(ql_span *name, const char *word, size_t least_digits, uint64_t *number);
+bool ql_take_number_after(ql_span *name, const char *word, size_t min_digits, uint64_t *number);
 void ql_part_add_path(struct ql_text *path, const char *log, struct ql_log_part part);
 void ql_part_describe_gap(struct ql_text *text, uint64_t removed_lines);
 
@@ -27,7 +27,7 @@ uint64_t ql_part_bytes(uint64_t max_bytes);
 
 enum ql_rotation {
     QL_APPEND_NOW,   /* append to the full file, then unlock: the log is in mid-line or cannot be renamed */
-    QL_OPEN_ANEW,    /* this or another process has renamed the log to a part */
+    QL_REOPEN,       /* this or another process has renamed the log to a part */
     QL_LOG_IS_STUCK, /* another process has held the lock for too long */
 };
 

@@ -50,7 +50,7 @@ static int compare_names(ql_span a, ql_span b)
 }
 
 /* An entry is NAME-VERSION.dist-info or NAME-VERSION[-pyX.Y].egg-info. The first entry wins, as in an import. */
-static bool notice_entry(const char *entry, void *context)
+static bool add_package(const char *entry, void *context)
 {
     struct inventory *inventory = context;
     if (!ql_span_ends(ql_span_of(entry), ".dist-info") && !ql_span_ends(ql_span_of(entry), ".egg-info"))
@@ -58,19 +58,19 @@ static bool notice_entry(const char *entry, void *context)
     ql_span rest = ql_span_of(ql_arena_copy(inventory->arena, (ql_span){entry, (size_t)(strrchr(entry, '.') - entry)}));
     ql_span name = ql_span_split(&rest, '-');
     ql_span version = ql_span_split(&rest, '-');
-    struct package *place = inventory->packages;
-    struct package *end = place + inventory->count;
-    while (place < end && compare_names(place->name, name) < 0)
-        place++;
-    if (version.length && inventory->count < MAX_PACKAGES && (place == end || compare_names(place->name, name))) {
-        memmove(place + 1, place, (size_t)(end - place) * sizeof *place);
-        *place = (struct package){name, version};
+    struct package *slot = inventory->packages;
+    struct package *end = slot + inventory->count;
+    while (slot < end && compare_names(slot->name, name) < 0)
+        slot++;
+    if (version.length && inventory->count < MAX_PACKAGES && (slot == end || compare_names(slot->name, name))) {
+        memmove(slot + 1, slot, (size_t)(end - slot) * sizeof *slot);
+        *slot = (struct package){name, version};
         inventory->count++;
     }
     return true;
 }
 
-__attribute__((format(printf, 2, 3))) static void look_in(struct inventory *inventory, const char *format, ...)
+__attribute__((format(printf, 2, 3))) static void scan_directory(struct inventory *inventory, const char *format, ...)
 {
     char buffer[PATH_MAX];
     struct ql_text path = QL_TEXT(buffer);
@@ -78,13 +78,13 @@ __attribute__((format(printf, 2, 3))) static void look_in(struct inventory *inve
     va_start(args, format);
     ql_text_vformat(&path, format, args);
     va_end(args);
-    ql_each_entry(buffer, notice_entry, inventory);
+    ql_each_entry(buffer, add_package, inventory);
 }
 
-static void look_in_prefix(struct inventory *inventory, ql_span prefix)
+static void scan_prefix(struct inventory *inventory, ql_span prefix)
 {
-    look_in(inventory, "%.*s/lib/python%s/site-packages", QL_SPAN_ARGS(prefix), inventory->series);
-    look_in(inventory, "%.*s/lib64/python%s/site-packages", QL_SPAN_ARGS(prefix), inventory->series);
+    scan_directory(inventory, "%.*s/lib/python%s/site-packages", QL_SPAN_ARGS(prefix), inventory->series);
+    scan_directory(inventory, "%.*s/lib64/python%s/site-packages", QL_SPAN_ARGS(prefix), inventory->series);
 }
 
 static ql_span variable(const char *name)
@@ -93,25 +93,25 @@ static ql_span variable(const char *name)
 }
 
 /* Scans the package directories in the order of sys.path. */
-static void take_inventory(struct inventory *inventory, const struct ql_python_home *home)
+static void scan_sys_path(struct inventory *inventory, const struct ql_python_home *home)
 {
     for (ql_span rest = variable("PYTHONPATH"); rest.length;) {
         ql_span directory = ql_span_split(&rest, ':');
-        look_in(inventory, "%.*s", QL_SPAN_ARGS(directory));
+        scan_directory(inventory, "%.*s", QL_SPAN_ARGS(directory));
     }
     if (home->environment.length)
-        look_in_prefix(inventory, home->environment);
+        scan_prefix(inventory, home->environment);
     if (!home->sees_base_packages)
         return;
     ql_span user = variable("PYTHONUSERBASE");
     if (!user.length)
         user = ql_span_of(ql_arena_join(inventory->arena, variable("HOME"), QL_SPAN("/.local")));
     if (!variable("PYTHONNOUSERSITE").length)
-        look_in_prefix(inventory, user);
+        scan_prefix(inventory, user);
     /* Debian's package directories. */
-    look_in(inventory, "%.*s/local/lib/python%s/dist-packages", QL_SPAN_ARGS(home->prefix), inventory->series);
-    look_in(inventory, "%.*s/lib/python%c/dist-packages", QL_SPAN_ARGS(home->prefix), inventory->series[0]);
-    look_in_prefix(inventory, home->prefix);
+    scan_directory(inventory, "%.*s/local/lib/python%s/dist-packages", QL_SPAN_ARGS(home->prefix), inventory->series);
+    scan_directory(inventory, "%.*s/lib/python%c/dist-packages", QL_SPAN_ARGS(home->prefix), inventory->series[0]);
+    scan_prefix(inventory, home->prefix);
 }
 
 static void add_member(struct ql_text *json, const char *before, ql_span name, ql_span value)
@@ -138,7 +138,7 @@ ql_span ql_describe_python(ql_span banner, struct ql_arena *arena)
     if (!inventory.packages || !buffer)
         return QL_SPAN("");
     struct ql_python_home home = ql_find_python_home(arena);
-    take_inventory(&inventory, &home);
+    scan_sys_path(&inventory, &home);
 
     struct ql_text json = ql_text_in(buffer, QL_PYTHON_TEXT_BYTES);
     add_member(&json, "{\n    ", QL_SPAN("version"), version);

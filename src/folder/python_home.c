@@ -46,16 +46,16 @@ struct ql_python_home ql_find_python_home(struct ql_arena *arena)
 {
     /* After a #! line only argv[0] has the interpreter's path. After a search of PATH only AT_EXECFN has. */
     const char *first = ql_run.arguments[0];
-    ql_span called = ql_span_of(strchr(first, '/') ? first : (const char *)getauxval(AT_EXECFN));
+    ql_span invoked_path = ql_span_of(strchr(first, '/') ? first : (const char *)getauxval(AT_EXECFN));
     /* The executable may be a symlink: its location gives the environment, and its target the installation. */
-    ql_span directory = resolved(joined(ql_span_directory(called), QL_SPAN("."), arena), arena);
+    ql_span directory = resolved(joined(ql_span_directory(invoked_path), QL_SPAN("."), arena), arena);
     ql_span environment = parent_of(directory);
     ql_span configuration =
         ql_read_file(joined(environment, QL_SPAN("/pyvenv.cfg"), arena).bytes, MAX_CONFIGURATION_BYTES, arena);
     ql_span base = setting_in(configuration, "home");
     return (struct ql_python_home){
-        .executable = joined(joined(directory, QL_SPAN("/"), arena), ql_span_base_name(called), arena),
-        .prefix = parent_of(base.length ? resolved(base, arena) : parent_of(resolved(called, arena))),
+        .executable = joined(joined(directory, QL_SPAN("/"), arena), ql_span_base_name(invoked_path), arena),
+        .prefix = parent_of(base.length ? resolved(base, arena) : parent_of(resolved(invoked_path, arena))),
         .environment = configuration.length ? environment : QL_SPAN(""),
         .sees_base_packages = !configuration.length ||
                               ql_span_is_nocase(setting_in(configuration, "include-system-site-packages"), "true"),

@@ -12,7 +12,7 @@
 #include "sys/os.h"
 
 #define PREFIX ".records-1-"
-enum { LEAST_INTERVAL_MS = 1000, LONGEST_INTERVAL_MS = 15 * 1000, SLACK_MS = 5000, IDLE_MS = 2000 };
+enum { MIN_INTERVAL_MS = 1000, MAX_INTERVAL_MS = 15 * 1000, SLACK_MS = 5000, IDLE_MS = 2000 };
 
 struct file {
     struct ql_machine_head head;
@@ -23,7 +23,7 @@ struct file {
 uint64_t ql_records_interval_ms(void)
 {
     uint64_t tenth_of_age_ms = (ql_wall_ns() - ql_shared_started_ns()) / QL_NS_PER_MS / 10;
-    return tenth_of_age_ms < LEAST_INTERVAL_MS ? LEAST_INTERVAL_MS : ql_min(tenth_of_age_ms, LONGEST_INTERVAL_MS);
+    return tenth_of_age_ms < MIN_INTERVAL_MS ? MIN_INTERVAL_MS : ql_min(tenth_of_age_ms, MAX_INTERVAL_MS);
 }
 
 /* Without shared memory, each process counts as a machine. */
@@ -52,7 +52,7 @@ static void describe_machine(struct ql_machine_head *head, unsigned state)
 }
 
 /* Without shared memory, a forked child has a stale copy of its parent's record, which must be skipped. */
-static bool is_ours_to_tell(const struct ql_record *record)
+static bool is_valid_here(const struct ql_record *record)
 {
     return record->pid && (!ql_shared_is_own_memory() || record == ql_own_record());
 }
@@ -82,7 +82,7 @@ static void write_changes(int fd, unsigned state)
     struct ql_record *copy = ql_map(sizeof *copy);
     bool is_new_file = ql_fstat(fd, &status) == 0 && !status.st_size;
     for (size_t i = 0; copy && i < count; i++) {
-        if (!is_ours_to_tell(&records[i]) || (!is_new_file && ql_record_is_saved(&records[i])))
+        if (!is_valid_here(&records[i]) || (!is_new_file && ql_record_is_saved(&records[i])))
             continue;
         ql_record_copy(copy, &records[i]);
         if (write_at(fd, copy, sizeof *copy, offsetof(struct file, records) + i * sizeof *copy))
@@ -124,7 +124,7 @@ void ql_records_save(unsigned state)
         ql_shared_unlock(lock);
 }
 
-void ql_records_save_in_passing(void)
+void ql_records_try_save(void)
 {
     int lock;
     if (!ql_shared_try_lock(&lock))
@@ -145,7 +145,7 @@ struct ql_machine *ql_machine_here(bool is_over, struct ql_arena *arena)
     *machine = (struct ql_machine){.messages = ql_message_counts(), copies, count, .is_current = true};
     describe_machine(&machine->head, is_over ? QL_IS_OVER : 0);
     for (size_t i = 0; i < count; i++)
-        if (is_ours_to_tell(&records[i]))
+        if (is_valid_here(&records[i]))
             ql_record_copy(&copies[i], &records[i]);
     return machine;
 }

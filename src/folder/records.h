@@ -11,7 +11,7 @@
 /* Writes the records that have changed. The run must have a folder. `state` is QL_IS_OVER, QL_IS_IDLE or 0. */
 void ql_records_save(unsigned state);
 /* Like ql_records_save, but gives up if the run's lock is taken: a running host must not wait for that lock. */
-void ql_records_save_in_passing(void);
+void ql_records_try_save(void);
 /* Whether the record is unchanged since its last save. Callable anywhere. */
 bool ql_record_is_saved(const struct ql_record *record);
 /* The time between saves, which grows with the run's age. Callable anywhere. */

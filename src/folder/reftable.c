@@ -7,7 +7,7 @@ enum { KIND_BITS = 3, SHA1_BYTES = 20, SHA256_BYTES = 32, BLOCK_HEADER_BYTES = 4
 
 struct record {
     uint64_t shared_length; /* of the name's prefix that is shared with the previous record */
-    ql_span name_end;
+    ql_span name_suffix;
     enum kind kind;
     ql_span value;
 };
@@ -28,7 +28,7 @@ static size_t big_endian(ql_span bytes)
 }
 
 /* Git's varint: seven bits per byte, most significant first. Each continuation adds one to the value so far. */
-static uint64_t take_number(ql_span *rest)
+static uint64_t take_varint(ql_span *rest)
 {
     size_t byte = big_endian(take(rest, 1));
     uint64_t number = byte & 0x7f;
@@ -43,13 +43,13 @@ static bool take_record(ql_span *rest, size_t id_bytes, struct record *record)
 {
     if (!rest->length)
         return false;
-    record->shared_length = take_number(rest);
-    uint64_t length_and_kind = take_number(rest);
+    record->shared_length = take_varint(rest);
+    uint64_t length_and_kind = take_varint(rest);
     record->kind = length_and_kind & ((1 << KIND_BITS) - 1);
-    record->name_end = take(rest, length_and_kind >> KIND_BITS);
-    take_number(rest); /* the update index */
+    record->name_suffix = take(rest, length_and_kind >> KIND_BITS);
+    take_varint(rest); /* the update index */
     /* The values of the first three kinds equal the number of object ids that follow. */
-    size_t value_length = record->kind == SYMBOLIC ? take_number(rest) : record->kind * id_bytes;
+    size_t value_length = record->kind == SYMBOLIC ? take_varint(rest) : record->kind * id_bytes;
     record->value = take(rest, value_length);
     return record->kind <= SYMBOLIC && record->value.length == value_length;
 }
@@ -75,10 +75,10 @@ static bool find_in_block(ql_span block, size_t id_bytes, ql_span name, struct r
         if (record->shared_length > matched)
             continue;
         matched = record->shared_length;
-        if (ql_span_equal(ql_span_from(name, matched), record->name_end))
+        if (ql_span_equal(ql_span_from(name, matched), record->name_suffix))
             return true;
-        for (ql_span end = record->name_end; end.length && matched < name.length && *end.bytes == name.bytes[matched];
-             end = ql_span_from(end, 1))
+        for (ql_span end = record->name_suffix;
+             end.length && matched < name.length && *end.bytes == name.bytes[matched]; end = ql_span_from(end, 1))
             matched++;
     }
     return false;

@@ -67,7 +67,7 @@ static void add_environment(struct ql_text *json, struct ql_arena *arena)
     for (const char **entry = ql_run.environment; *entry; entry++) {
         ql_span value = ql_span_of(*entry);
         ql_span name = ql_span_split(&value, '=');
-        if (!ql_is_worth_recording(name))
+        if (!ql_is_recorded_variable(name))
             continue;
         ql_text_format(json, "%s\n    ", separator);
         ql_text_add_json(json, name);

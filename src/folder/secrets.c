@@ -51,10 +51,10 @@ static bool looks_like_a_token(ql_span word)
     return longest_run >= 20;
 }
 
-static size_t length_before(ql_span text, const char *enders)
+static size_t length_before(ql_span text, const char *terminators)
 {
     size_t length = 0;
-    while (length < text.length && !strchr(enders, text.bytes[length]))
+    while (length < text.length && !strchr(terminators, text.bytes[length]))
         length++;
     return length;
 }
@@ -121,19 +121,19 @@ static size_t url_secret_start(ql_span word)
         return start;
     ql_span rest = ql_span_from(ql_span_first(word, mark), start);
     rest = ql_span_from(rest, start ? user_length(rest) : 0);
-    for (bool is_host = start > 0, follows_sign = false; rest.length; is_host = false) {
+    for (bool is_host = start > 0, follows_keyword = false; rest.length; is_host = false) {
         ql_span segment = ql_span_split(&rest, '/');
         /* In pip's REPOSITORY.git@COMMIT, the commit looks random but is no secret. */
         ql_span name = ql_span_first(segment, ql_span_find(segment, QL_SPAN(".git@")));
-        if (!is_host && (follows_sign || looks_random(name)))
+        if (!is_host && (follows_keyword || looks_random(name)))
             return (size_t)(segment.bytes - word.bytes);
-        follows_sign = ql_span_contains(segment, "hook") || ql_names_a_secret(segment);
+        follows_keyword = ql_span_contains(segment, "hook") || ql_names_a_secret(segment);
     }
     return mark == QL_NOT_FOUND ? mark : mark + 1;
 }
 
 /* A URL ends at a blank, or at the quote that encloses the URL. */
-static const char *url_enders(ql_span text, ql_span word)
+static const char *url_terminators(ql_span text, ql_span word)
 {
     char before = ql_span_at(text, (size_t)(word.bytes - text.bytes) - 1);
     if (before == '\'')
@@ -147,16 +147,16 @@ static bool is_separator(char c)
 }
 
 /* A quoted value ends at its closing quote, and a bare value at the first of `terminators`. */
-static size_t secret_length(ql_span rest, const char *enders)
+static size_t secret_length(ql_span rest, const char *terminators)
 {
     char quote = ql_span_at(rest, 0);
     if (quote == '"' || quote == '\'')
         return ql_min(ql_span_find_byte(ql_span_from(rest, 1), quote), rest.length) + 2;
-    return 1 + length_before(ql_span_from(rest, 1), enders);
+    return 1 + length_before(ql_span_from(rest, 1), terminators);
 }
 
 /* A flag's value is the rest of its argument, a header's value is the rest of its line, and any other is one word. */
-static const char *enders_after(ql_span name, ql_span argument)
+static const char *value_terminators(ql_span name, ql_span argument)
 {
     if (ql_span_ends(name, ":"))
         return "\"'\n";
@@ -177,7 +177,7 @@ static size_t word_length(ql_span text)
 }
 
 /* The length of the text between a secret's name and its value: "=", blanks after a flag, or a colon. */
-static size_t lead_in_length(ql_span name, ql_span rest)
+static size_t delimiter_length(ql_span name, ql_span rest)
 {
     size_t length = ql_span_starts(rest, "\":") || ql_span_starts(rest, "':") ? 2 : 0;
     if (ql_span_at(rest, 0) == '=')
@@ -202,7 +202,7 @@ void ql_add_masked(struct ql_text *out, ql_span text, bool *next_is_secret)
         ql_span word = ql_span_first(rest, word_length(rest));
         rest = ql_span_from(rest, word.length);
         if (after_scheme(word))
-            url_ends = url_enders(text, word);
+            url_ends = url_terminators(text, word);
         else if (url_ends && strchr(url_ends, word.bytes[0]))
             url_ends = NULL;
         size_t secret_start = url_ends ? url_secret_start(word) : QL_NOT_FOUND;
@@ -219,11 +219,11 @@ void ql_add_masked(struct ql_text *out, ql_span text, bool *next_is_secret)
         if (!ql_names_a_secret(word))
             continue;
         *next_is_secret = word.length == text.length && word.bytes[0] == '-';
-        size_t lead_in = lead_in_length(word, rest);
-        if (lead_in && lead_in < rest.length) {
-            ql_text_format(out, "%.*s***", QL_SPAN_ARGS(ql_span_first(rest, lead_in)));
-            rest = ql_span_from(rest, lead_in);
-            rest = ql_span_from(rest, secret_length(rest, enders_after(word, text)));
+        size_t delimiter = delimiter_length(word, rest);
+        if (delimiter && delimiter < rest.length) {
+            ql_text_format(out, "%.*s***", QL_SPAN_ARGS(ql_span_first(rest, delimiter)));
+            rest = ql_span_from(rest, delimiter);
+            rest = ql_span_from(rest, secret_length(rest, value_terminators(word, text)));
         }
     }
 }

@@ -9,7 +9,7 @@
 #include "sys/os.h"
 
 /* In a folder that machines share, each saves an array of these as .counts-2-ID, and stats.json is their sum. */
-struct part_entry {
+struct counts_entry {
     uint64_t identity;
     uint64_t counts[QL_OUTCOME_COUNT];
     char name[QL_MAX_NAME_BYTES + 8];
@@ -17,7 +17,7 @@ struct part_entry {
     char example[QL_COUNTED_EXAMPLE_BYTES + 4];
 };
 
-#define PART_PREFIX ".counts-2-"
+#define COUNTS_PREFIX ".counts-2-"
 enum { MAX_REWRITES = 3 };
 
 static void append(struct ql_stats *stats, struct ql_rule_stats rule)
@@ -74,26 +74,26 @@ struct ql_stats ql_stats_here(struct ql_arena *arena)
 static void name_own_part(struct ql_text *text)
 {
     uint64_t writer = ql_shared_is_own_memory() ? (uint64_t)ql_run.pid : 0;
-    ql_text_format(text, PART_PREFIX "%016lx", ql_hash_number(ql_shared_started_ns() ^ ql_shared_id(), writer));
+    ql_text_format(text, COUNTS_PREFIX "%016lx", ql_hash_number(ql_shared_started_ns() ^ ql_shared_id(), writer));
 }
 
 struct gathering {
     struct ql_stats *stats;
-    char own_part[40];
+    char own_name[40];
 };
 
-static bool gather_part(const char *name, void *context)
+static bool gather_counts(const char *name, void *context)
 {
     struct gathering *gathering = context;
-    if (!ql_span_starts(ql_span_of(name), PART_PREFIX) || strcmp(name, gathering->own_part) == 0)
+    if (!ql_span_starts(ql_span_of(name), COUNTS_PREFIX) || strcmp(name, gathering->own_name) == 0)
         return true;
     char buffer[PATH_MAX];
     struct ql_text path = QL_TEXT(buffer);
     ql_text_format(&path, "%s/%s", ql_shared_folder(), name);
-    size_t entry_bytes = sizeof(struct part_entry);
-    ql_span part = ql_read_file(buffer, QL_MAX_COUNTERS * entry_bytes, gathering->stats->arena);
-    for (; part.length >= entry_bytes; part = ql_span_from(part, entry_bytes)) {
-        const struct part_entry *entry = (const void *)part.bytes;
+    size_t entry_bytes = sizeof(struct counts_entry);
+    ql_span encoded = ql_read_file(buffer, QL_MAX_COUNTERS * entry_bytes, gathering->stats->arena);
+    for (; encoded.length >= entry_bytes; encoded = ql_span_from(encoded, entry_bytes)) {
+        const struct counts_entry *entry = (const void *)encoded.bytes;
         struct ql_rule_stats rule = {.identity = entry->identity,
                                      .name = QL_SPAN_IN(entry->name),
                                      .pattern = QL_SPAN_IN(entry->pattern),
@@ -104,7 +104,7 @@ static bool gather_part(const char *name, void *context)
     return true;
 }
 
-static struct ql_stats rules_in_force(struct ql_arena *arena)
+static struct ql_stats active_rules(struct ql_arena *arena)
 {
     struct ql_stats stats = {.arena = arena};
     const struct ql_config *config = ql_current_config;
@@ -123,7 +123,7 @@ static struct ql_stats rules_in_force(struct ql_arena *arena)
 void ql_stats_share_rules(void)
 {
     struct ql_arena arena = ql_arena_on(&ql_os);
-    struct ql_stats stats = rules_in_force(&arena);
+    struct ql_stats stats = active_rules(&arena);
     size_t length = 0;
     for (size_t i = 0; i < stats.count; i++)
         length += sizeof(uint64_t) + stats.rules[i].name.length + stats.rules[i].pattern.length + 2;
@@ -164,9 +164,9 @@ static struct ql_stats with_counts(struct ql_stats stats)
         merge(&stats, here.rules[i]);
     if (ql_shared_folder_is_joinable()) {
         struct gathering gathering = {.stats = &stats};
-        struct ql_text own_part = QL_TEXT(gathering.own_part);
-        name_own_part(&own_part);
-        ql_each_entry(ql_shared_folder(), gather_part, &gathering);
+        struct ql_text own_name = QL_TEXT(gathering.own_name);
+        name_own_part(&own_name);
+        ql_each_entry(ql_shared_folder(), gather_counts, &gathering);
     }
     return stats;
 }
@@ -206,9 +206,9 @@ static ql_span stats_json(struct ql_stats stats)
     return ql_text_span(&json);
 }
 
-static ql_span part_of(struct ql_stats stats)
+static ql_span encode_counts(struct ql_stats stats)
 {
-    struct part_entry *entries = QL_NEW(stats.arena, struct part_entry, stats.count);
+    struct counts_entry *entries = QL_NEW(stats.arena, struct counts_entry, stats.count);
     for (size_t i = 0; entries && i < stats.count; i++) {
         const struct ql_rule_stats *rule = &stats.rules[i];
         entries[i].identity = rule->identity;
@@ -233,10 +233,10 @@ static void write_stats(struct ql_stats (*list_rules)(struct ql_arena *))
     int lock;
     bool is_locked = ql_shared_lock(&lock);
     ql_killable_begin();
-    ql_span part = is_joinable ? part_of(ql_stats_here(&arena)) : QL_SPAN("");
-    if (part.length) {
+    ql_span encoded = is_joinable ? encode_counts(ql_stats_here(&arena)) : QL_SPAN("");
+    if (encoded.length) {
         name_own_part(&path);
-        ql_replace_private_file(buffer, part);
+        ql_replace_private_file(buffer, encoded);
         ql_text_truncate(&path, folder_length);
     }
     ql_text_add(&path, QL_SPAN("stats.json"));
@@ -258,7 +258,7 @@ static void write_stats(struct ql_stats (*list_rules)(struct ql_arena *))
 void ql_stats_write(void)
 {
     if (ql_shared_folder())
-        write_stats(ql_current_config ? rules_in_force : shared_rules);
+        write_stats(ql_current_config ? active_rules : shared_rules);
 }
 
 void ql_stats_rescue(void)

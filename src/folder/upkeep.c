@@ -14,12 +14,12 @@
 #include "shm/header.h"
 #include "sys/clock.h"
 
-enum { LOOK_INTERVAL_MS = 400, YOUNG_MS = 1000, MAX_SAVE_INTERVAL_MS = 30 * 1000 };
+enum { POLL_INTERVAL_MS = 400, MIN_AGE_MS = 1000, MAX_SAVE_INTERVAL_MS = 30 * 1000 };
 
-static void renew_rules(void *unused)
+static void refresh_rules(void *unused)
 {
     (void)unused;
-    ql_folder_renew_rules();
+    ql_folder_refresh_rules();
 }
 
 static void save_counts(void *unused)
@@ -43,11 +43,11 @@ static void save_counts_if_due(uint64_t age_ms)
         ql_do_file_work(save_counts, NULL);
 }
 
-static void save_records(void *looks_for_vanished)
+static void save_records(void *checks_for_vanished)
 {
-    if (*(bool *)looks_for_vanished)
+    if (*(bool *)checks_for_vanished)
         ql_records_notice_vanished();
-    ql_records_save_in_passing();
+    ql_records_try_save();
 }
 
 uint64_t ql_records_due_ms(void)
@@ -67,7 +67,7 @@ void ql_save_records_if_due(void)
         ql_do_file_work(save_records, &(bool){true});
 }
 
-void ql_upkeep_announce(void)
+void ql_announce_process(void)
 {
     /* A script may run thousands of short commands, and its folder may be slow. */
     enum { FREE_ANNOUNCEMENTS = 64 };
@@ -81,20 +81,20 @@ void ql_upkeep_announce(void)
     ql_do_file_work(save_records, &(bool){false});
 }
 
-__attribute__((noinline)) static void keep_up(void)
+__attribute__((noinline)) static void run_due_work(void)
 {
-    bool may_look = !ql_run.is_sandboxed && ql_run_shared();
-    bool is_shared = may_look && !ql_shared_is_own_memory();
+    bool may_poll = !ql_run.is_sandboxed && ql_run_shared();
+    bool is_shared = may_poll && !ql_shared_is_own_memory();
     uint64_t age_ms = (ql_wall_ns() - ql_shared_started_ns()) / QL_NS_PER_MS;
-    if (may_look && ql_is_our_turn(QL_NEXT_LOOK_MS, LOOK_INTERVAL_MS)) {
-        if (is_shared && ql_folder_is_due(age_ms > YOUNG_MS))
+    if (may_poll && ql_is_our_turn(QL_NEXT_LOOK_MS, POLL_INTERVAL_MS)) {
+        if (is_shared && ql_folder_is_due(age_ms > MIN_AGE_MS))
             ql_folder_make();
         ql_mailbox_check();
     }
     ql_config_refresh();
     if (ql_config_was_edited)
-        ql_do_file_work(renew_rules, NULL);
-    if (is_shared && age_ms > YOUNG_MS)
+        ql_do_file_work(refresh_rules, NULL);
+    if (is_shared && age_ms > MIN_AGE_MS)
         save_counts_if_due(age_ms);
     ql_notes_flush();
     /* Force every writer off its fast path periodically, so that no change goes unnoticed for long. */
@@ -105,6 +105,6 @@ bool ql_upkeep(void)
 {
     bool is_due = ql_config_is_due();
     if (is_due)
-        keep_up();
+        run_due_work();
     return is_due;
 }

@@ -11,7 +11,7 @@
  */
 bool ql_upkeep(void);
 /* Saves the records as a main process starts, so that the folder lists the process and has disk space for it. */
-void ql_upkeep_announce(void);
+void ql_announce_process(void);
 
 /*
  * When the timer should next save the records, or 0 for never. The timer is needed because other machines see only

@@ -38,7 +38,7 @@ static const char recorded[] =
 static const char withheld[] = "*TOKEN *TOKEN[0-9]* *_TOKEN_* *_API_TOKENS *_KEY[0-9S]* *_KEY_* *_AUTH_* *_HEADERS "
                                "*_UUID " QL_STATE_VARIABLE;
 
-bool ql_is_worth_recording(ql_span name)
+bool ql_is_recorded_variable(ql_span name)
 {
     return ql_any_glob_matches(QL_SPAN(recorded), name) && !ql_any_glob_matches(QL_SPAN(withheld), name) &&
            !ql_names_a_secret(name);

@@ -4,6 +4,6 @@
 
 #include "base/span.h"
 
-bool ql_is_worth_recording(ql_span name);
+bool ql_is_recorded_variable(ql_span name);
 
 #endif

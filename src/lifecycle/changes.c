@@ -18,7 +18,7 @@ static bool is_private(int fd)
            (atomic_load_explicit(&ql_fd_classes[fd], memory_order_relaxed) & QL_FD_PRIVATE);
 }
 
-static void give_way(unsigned first, unsigned last)
+static void release_private_fds(unsigned first, unsigned last)
 {
     ql_private_give_way(first, last);
     ql_notes_give_way(first, last);
@@ -27,11 +27,11 @@ static void give_way(unsigned first, unsigned last)
 void ql_before_fd_use(int fd)
 {
     if (is_private(fd) && !ql_is_other_process())
-        give_way((unsigned)fd, (unsigned)fd);
+        release_private_fds((unsigned)fd, (unsigned)fd);
 }
 
 /* close() should report a full disk or an I/O error, but not a reader that has gone. */
-static bool is_news(int error)
+static bool is_reportable(int error)
 {
     return error == ENOSPC || error == EDQUOT || error == EFBIG || error == EIO;
 }
@@ -42,16 +42,16 @@ static enum ql_urgency urgency_before_change(int fd)
     if (!QL_PEEK(ql_state.may_hold_lines))
         return QL_FLUSH_NOW;
     ql_fd_class class = ql_fd_classify(fd);
-    bool is_last_way = (class & QL_FD_LOG) && (fd == STDERR_FILENO || !ql_fd_leads_to(STDERR_FILENO, class)) &&
-                       (fd == STDOUT_FILENO || !ql_fd_leads_to(STDOUT_FILENO, class));
-    return is_last_way ? QL_FLUSH_AT_END : QL_FLUSH_FOR_DUP;
+    bool is_last_fd_to_log = (class & QL_FD_LOG) && (fd == STDERR_FILENO || !ql_fd_leads_to(STDERR_FILENO, class)) &&
+                             (fd == STDOUT_FILENO || !ql_fd_leads_to(STDOUT_FILENO, class));
+    return is_last_fd_to_log ? QL_FLUSH_AT_END : QL_FLUSH_FOR_DUP;
 }
 
 static void prepare_for_last_notes(void)
 {
     if (ql_state.is_exiting && (ql_counters_at(0) || ql_own_record()))
         ql_notes_keep_stderr();
-    else if (ql_may_note_death())
+    else if (ql_may_print_failure_note())
         ql_notes_mark_stderr();
 }
 
@@ -63,7 +63,7 @@ struct ql_fd_change ql_before_fd_change(int fd)
             return (struct ql_fd_change){0};
         ql_before_fd_use(fd);
         int error = ql_flush(QL_ALL_THREADS, fd, urgency_before_change(fd));
-        change.error = is_news(error) ? error : 0;
+        change.error = is_reportable(error) ? error : 0;
         ql_backlog_detach(fd);
         ql_timer_watch_backlogs();
         if (fd == STDERR_FILENO)
@@ -81,7 +81,7 @@ bool ql_before_range_closed(unsigned first, unsigned last)
     for (unsigned fd = first; fd <= last && fd <= ql_fd_highest_known(); fd++)
         if (fd <= STDERR_FILENO || ql_fd_was_log((int)fd))
             ql_before_fd_change((int)fd);
-    give_way(first, last);
+    release_private_fds(first, last);
     return true;
 }
 

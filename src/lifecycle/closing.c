@@ -35,10 +35,10 @@ static void list_rule(const struct ql_rule_stats *rule)
     uint64_t hidden = rule->counts[QL_WAS_HIDDEN];
     ql_span start = ql_utf8_first(rule->pattern, SUMMARY_PATTERN_BYTES);
     const char *quote = ql_span_is(start, "*") ? "" : "\"";
-    ql_span sentence = ql_what_it_hides(rule->name);
+    ql_span description = ql_what_it_hides(rule->name);
     if (ql_span_find_byte(rule->name, ':') == QL_NOT_FOUND)
-        ql_note(QL_REMARK, "%9lu  %.*s%s%.*s", hidden, QL_SPAN_ARGS(rule->name), sentence.length ? ": " : "",
-                QL_SPAN_ARGS(sentence));
+        ql_note(QL_REMARK, "%9lu  %.*s%s%.*s", hidden, QL_SPAN_ARGS(rule->name), description.length ? ": " : "",
+                QL_SPAN_ARGS(description));
     else
         ql_note(QL_REMARK, "%9lu  %.*s  %s%.*s%s", hidden, QL_SPAN_ARGS(rule->name), quote, QL_SPAN_ARGS(start),
                 start.length < rule->pattern.length ? "..." : quote);
@@ -65,17 +65,17 @@ static void summarise(void)
         return;
     }
     bool may_span_machines = ql_run_has(QL_STARTED_APART) || *ql_shared_word(QL_EXPECTS_OTHER_MACHINES);
-    bool may_be_part = may_span_machines && unlisted == sum_hidden(here);
+    bool may_be_partial = may_span_machines && unlisted == sum_hidden(here);
     if (unlisted)
         ql_note(QL_REMARK, "hid %lu line%s%s%s (QUIETLOG_SHOW=NAME switches a rule off):", unlisted, plural(unlisted),
-                may_be_part ? " on " : "", may_be_part ? ql_run.host : "");
+                may_be_partial ? " on " : "", may_be_partial ? ql_run.host : "");
     for (int listed = 0; unlisted && listed < SUMMARY_RULES; listed++) {
-        struct ql_rule_stats *most = stats.rules;
+        struct ql_rule_stats *top = stats.rules;
         for (size_t i = 1; i < stats.count; i++)
-            most = stats.rules[i].counts[QL_WAS_HIDDEN] > most->counts[QL_WAS_HIDDEN] ? &stats.rules[i] : most;
-        list_rule(most);
-        unlisted -= most->counts[QL_WAS_HIDDEN];
-        most->counts[QL_WAS_HIDDEN] = 0;
+            top = stats.rules[i].counts[QL_WAS_HIDDEN] > top->counts[QL_WAS_HIDDEN] ? &stats.rules[i] : top;
+        list_rule(top);
+        unlisted -= top->counts[QL_WAS_HIDDEN];
+        top->counts[QL_WAS_HIDDEN] = 0;
     }
     if (unlisted)
         ql_note(QL_REMARK, "%9lu  by other rules", unlisted);
@@ -91,11 +91,11 @@ void ql_run_save(void)
     if (!ql_folder_if_made())
         return;
     ql_config_refresh();
-    ql_folder_renew_rules();
+    ql_folder_refresh_rules();
     ql_stats_write();
 }
 
-static void give_closing_notes(bool ends_run)
+static void print_closing_notes(bool ends_run)
 {
     bool has_summary = ends_run && !ql_run_has(QL_CONTINUES_RUN) &&
                        (ql_run.settings.notes == QL_ALWAYS_SUMMARY || ql_notes_go_to_terminal());
@@ -122,7 +122,7 @@ static void leave(void *has_counted)
     enum ql_leaving leaving = ql_shared_leave();
     if (*(bool *)has_counted || leaving == QL_WAS_LAST)
         ql_run_save();
-    bool ends_run = leaving == QL_WAS_LAST || ql_fails_run_first();
+    bool ends_run = leaving == QL_WAS_LAST || ql_first_process_has_failed();
     ql_save_records_at_end(leaving);
     if (leaving == QL_WAS_LAST)
         ql_mailbox_close();
@@ -131,9 +131,9 @@ static void leave(void *has_counted)
         ql_remember_size(STDERR_FILENO);
     bool ends_step = ends_run || leaving == QL_ONLY_OUTSIDER_REMAINS;
     if ((ends_step || ends_log) && (ql_counters_at(0) || ql_folder_if_made()))
-        give_closing_notes(ends_run);
+        print_closing_notes(ends_run);
     if (ends_step)
-        ql_tell_ending(leaving);
+        ql_report_run_end(leaving);
     ql_shared_close_removed();
 }
 

@@ -21,7 +21,7 @@ void ql_record_start(void)
     bool ends_idleness = ql_is_recorded() && *ql_shared_word(QL_WAS_SAVED_AS_IDLE);
     struct ql_record *record = ql_recorder_begin(ends_idleness);
     if (record && !record->saved_version && (ends_idleness || ql_record_has(record, QL_IS_MAIN)))
-        ql_upkeep_announce();
+        ql_announce_process();
     errno = saved_errno;
 }
 
@@ -34,17 +34,17 @@ void ql_record_exec(bool has_failed)
         record->traits |= QL_MAY_END_UNSEEN;
 }
 
-bool ql_may_note_death(void)
+bool ql_may_print_failure_note(void)
 {
     return ql_own_record() && ql_record_has(ql_own_record(), QL_HAS_MOVED_LINES);
 }
 
-static void learn_circumstances(struct ql_record *record)
+static void record_circumstances(struct ql_record *record)
 {
-    enum { LOOK_INTERVAL_MS = 100 };
+    enum { CHECK_INTERVAL_MS = 100 };
     struct ql_process sender;
     /* Rate-limited: hundreds of ranks may die at once, and only the first few can see who vanished before them. */
-    if (ql_is_our_turn(QL_NEXT_DEATH_LOOK_MS, LOOK_INTERVAL_MS))
+    if (ql_is_our_turn(QL_NEXT_DEATH_LOOK_MS, CHECK_INTERVAL_MS))
         ql_records_notice_vanished();
     if (record->told_by > 0 && ql_process_read(record->told_by, &sender))
         memcpy(record->sender, sender.name, sizeof record->sender);
@@ -112,7 +112,7 @@ static void set_end(struct ql_record *record, struct ql_exit exit)
     record->ended_ns = ql_wall_ns();
 }
 
-static void note_death(void *unused)
+static void print_failure_note(void *unused)
 {
     (void)unused;
     struct ql_record *record = ql_own_record();
@@ -126,9 +126,9 @@ static void note_death(void *unused)
 static void record_failure(void *exit)
 {
     if (!ql_run.is_sandboxed)
-        learn_circumstances(ql_own_record());
+        record_circumstances(ql_own_record());
     set_end(ql_own_record(), *(struct ql_exit *)exit);
-    note_death(NULL);
+    print_failure_note(NULL);
 }
 
 void ql_record_end(struct ql_exit exit)
@@ -146,7 +146,7 @@ void ql_record_abort(void)
     struct ql_record *record = ql_recorder_begin(false);
     if (record && !record->ended_ns) {
         record->signal = SIGABRT;
-        ql_exclusively(note_death, NULL);
+        ql_exclusively(print_failure_note, NULL);
     }
     ql_notes_finish();
 }

@@ -24,7 +24,7 @@ static bool fails_run(const struct ql_record *record)
     return record && ql_plainly_fails_run(record, ql_shared_outsider());
 }
 
-bool ql_fails_run_first(void)
+bool ql_first_process_has_failed(void)
 {
     const struct ql_record *record = ql_own_record();
     return record && ql_record_has(record, QL_IS_FIRST_PROCESS) && ql_record_has_failed(record) &&
@@ -37,9 +37,9 @@ void ql_save_records_at_end(enum ql_leaving leaving)
     bool is_over = leaving == QL_WAS_LAST;
     bool is_idle = leaving == QL_ONLY_OUTSIDER_REMAINS;
     /* A record that was saved must be saved again, or the folder would keep saying that the process runs. */
-    bool is_news = (own && (own->saved_version || (ql_record_has_failed(own) && ql_record_has(own, QL_IS_MAIN)))) ||
-                   (is_idle && !*ql_shared_word(QL_WAS_SAVED_AS_IDLE)) || (is_over && !ql_shared_is_own_memory());
-    if (!ql_is_recorded() || ql_run.is_sandboxed || !is_news)
+    bool needs_save = (own && (own->saved_version || (ql_record_has_failed(own) && ql_record_has(own, QL_IS_MAIN)))) ||
+                      (is_idle && !*ql_shared_word(QL_WAS_SAVED_AS_IDLE)) || (is_over && !ql_shared_is_own_memory());
+    if (!ql_is_recorded() || ql_run.is_sandboxed || !needs_save)
         return;
     if (leaving != QL_OTHERS_REMAIN)
         ql_records_notice_vanished();
@@ -50,7 +50,7 @@ void ql_save_records_at_end(enum ql_leaving leaving)
 }
 
 /* Only the machine that began the run reads the others' records, or a thousand machines would each read them all. */
-static struct ql_machine *machines_in_reach(bool may_have_failed, struct ql_arena *arena)
+static struct ql_machine *load_machines(bool may_have_failed, struct ql_arena *arena)
 {
     bool reads_others = may_have_failed && *ql_shared_word(QL_RUN_BEGAN_HERE) && ql_shared_folder_is_joinable();
     ql_killable_begin();
@@ -86,17 +86,17 @@ static void note_ranks(const struct ql_rank_group *group, const char *verb, ql_s
 /* If no root cause is known, the rank whose last line differs may still have held up the other ranks. */
 static void note_other_ranks(const struct ql_diagnosis *diagnosis, struct ql_arena *arena)
 {
-    bool has_culprit =
+    bool has_root_cause =
         diagnosis->cause.rank != QL_NO_RANK || diagnosis->cause.place.length || diagnosis->last_words.length;
     struct ql_rank_groups all =
-        ql_group_ranks(diagnosis->ranks, diagnosis->rank_count, has_culprit ? QL_BY_FOLLOW_ON : QL_BY_LAST_LINE,
-                       has_culprit ? 1 : 2, arena);
-    const struct ql_rank_group *most = all.count ? &all.groups[all.count - 1] : NULL;
-    if (most && has_culprit && diagnosis->rank_count > 1) {
-        note_ranks(most, "followed", most->first->follow_on);
-    } else if (most && !has_culprit && all.groups[0].count < most->count) {
+        ql_group_ranks(diagnosis->ranks, diagnosis->rank_count, has_root_cause ? QL_BY_FOLLOW_ON : QL_BY_LAST_LINE,
+                       has_root_cause ? 1 : 2, arena);
+    const struct ql_rank_group *largest = all.count ? &all.groups[all.count - 1] : NULL;
+    if (largest && has_root_cause && diagnosis->rank_count > 1) {
+        note_ranks(largest, "followed", largest->first->follow_on);
+    } else if (largest && !has_root_cause && all.groups[0].count < largest->count) {
         note_ranks(&all.groups[0], "last printed", all.groups[0].first->last_line);
-        note_ranks(most, "last printed", most->first->last_line);
+        note_ranks(largest, "last printed", largest->first->last_line);
     }
 }
 
@@ -125,24 +125,24 @@ static void note_diagnosis(const struct ql_diagnosis *diagnosis, struct ql_arena
 }
 
 /* 0 without a failure. Otherwise changes with each local line or, under `quietlog env`, with each further failure. */
-static uint64_t news_here(void)
+static uint64_t failure_generation(void)
 {
     size_t count;
     const struct ql_record *records = ql_records(&count);
-    uint64_t news = 1;
+    uint64_t generation = 1;
     bool has_failure = false;
     for (size_t i = 0; i < count; i++) {
         has_failure |= fails_run(&records[i]);
         if (!ql_shared_outsider())
-            news += records[i].line_count;
+            generation += records[i].line_count;
         else if (fails_run(&records[i]))
-            news += records[i].ended_ns;
+            generation += records[i].ended_ns;
     }
-    return has_failure ? news : 0;
+    return has_failure ? generation : 0;
 }
 
 /* Like a shell, stay silent on SIGPIPE. Also stay silent on a command that printed nothing and only set a status. */
-static bool is_worth_telling(const struct ql_diagnosis *diagnosis)
+static bool is_worth_reporting(const struct ql_diagnosis *diagnosis)
 {
     const struct ql_record *failed = diagnosis->failed;
     bool has_printed = diagnosis->rank_count > 1 || (diagnosis->rank_count && diagnosis->ranks[0].last_line.length);
@@ -152,30 +152,31 @@ static bool is_worth_telling(const struct ql_diagnosis *diagnosis)
            (has_printed || !failed->status || ql_folder_if_made());
 }
 
-void ql_tell_ending(enum ql_leaving leaving)
+void ql_report_run_end(enum ql_leaving leaving)
 {
     if (!ql_is_recorded() || ql_run_has(QL_CONTINUES_RUN) || ql_run.is_sandboxed)
         return;
     ql_records_notice_vanished();
-    uint64_t news = news_here();
-    bool is_told = *ql_shared_word(QL_TOLD_NEWS) == news;
-    if (is_told && (news || leaving != QL_WAS_LAST || !ql_folder_if_made()))
+    uint64_t generation = failure_generation();
+    bool is_reported = *ql_shared_word(QL_TOLD_NEWS) == generation;
+    if (is_reported && (generation || leaving != QL_WAS_LAST || !ql_folder_if_made()))
         return;
     struct ql_arena arena = ql_arena_on(&ql_os);
     const struct ql_config *config = ql_current_config;
-    bool is_for_log = news && ql_run.settings.is_auto && ql_notes_have_a_place();
-    struct ql_wordings *wordings =
+    bool is_for_log = generation && ql_run.settings.is_auto && ql_notes_have_a_place();
+    struct ql_wordings *patterns =
         is_for_log ? ql_wordings_new(config ? &config->rules->set : NULL, true, &arena) : NULL;
-    const struct ql_machine *machines = machines_in_reach(news || ql_shared_outsider(), &arena);
+    const struct ql_machine *machines = load_machines(generation || ql_shared_outsider(), &arena);
     struct ql_diagnosis diagnosis =
-        ql_diagnose_run(machines, (struct ql_question){ql_wall_ns(), wordings, true}, &arena);
+        ql_diagnose_run(machines, (struct ql_question){ql_wall_ns(), patterns, true}, &arena);
     add_to_run_json(&diagnosis);
-    if (wordings && is_worth_telling(&diagnosis) && atomic_exchange(ql_shared_word(QL_TOLD_NEWS), news) != news)
+    if (patterns && is_worth_reporting(&diagnosis) &&
+        atomic_exchange(ql_shared_word(QL_TOLD_NEWS), generation) != generation)
         note_diagnosis(&diagnosis, &arena);
     if (!ql_run.settings.is_auto)
-        *ql_shared_word(QL_TOLD_NEWS) = news;
-    if (wordings)
-        ql_wordings_release(wordings);
+        *ql_shared_word(QL_TOLD_NEWS) = generation;
+    if (patterns)
+        ql_wordings_release(patterns);
     ql_arena_release(&arena);
 }
 
@@ -187,7 +188,7 @@ void ql_rescue_run(void)
     ql_records_notice_vanished();
     ql_records_save(QL_IS_OVER);
     struct ql_arena arena = ql_arena_on(&ql_os);
-    const struct ql_machine *machines = *ql_shared_word(QL_RUN_BEGAN_HERE) ? machines_in_reach(true, &arena) : NULL;
+    const struct ql_machine *machines = *ql_shared_word(QL_RUN_BEGAN_HERE) ? load_machines(true, &arena) : NULL;
     struct ql_diagnosis diagnosis = ql_diagnose_run(machines, (struct ql_question){.now_ns = ql_wall_ns()}, &arena);
     add_to_run_json(&diagnosis);
     ql_arena_release(&arena);

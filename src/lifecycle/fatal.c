@@ -54,7 +54,7 @@ static void end_and_die(void)
     ql_die_if_signalled();
 }
 
-QL_SIGNAL_ENTRY void ql_stand_in(int signal, siginfo_t *info, void *context)
+QL_SIGNAL_ENTRY void ql_fatal_signal_handler(int signal, siginfo_t *info, void *context)
 {
     bool is_fault = ql_is_crash_signal(signal) && info->si_code > 0;
     if ((signal == SIGXFSZ && ql_thread.writes_own_file) || (ql_pid() == 1 && !is_fault))

@@ -29,7 +29,7 @@ _Atomic(atomic_bool *) ql_fork_canary = &no_canary_yet;
 static void (*hooks_in_child)(void);
 
 /* No lock is held across fork. If another thread was in exclusive work, the child discards and reloads the rules. */
-static void start_afresh_in_child(void)
+static void reset_in_child(void)
 {
     bool was_mid_change = ql_exclusive_forget();
     ql_exclusive_enter();
@@ -65,7 +65,7 @@ static void check_canary(void)
     atomic_bool *seen = ql_fork_canary;
     if (seen != &no_canary_yet) {
         if (!*seen)
-            start_afresh_in_child();
+            reset_in_child();
         return;
     }
     atomic_bool *page = ql_map(PAGE_BYTES);
@@ -77,7 +77,7 @@ static void check_canary(void)
         ql_unmap(page, PAGE_BYTES);
 }
 
-bool ql_is_ready_slowly(void)
+bool ql_is_ready_slow_path(void)
 {
     if (!ql_traits.is_active)
         return false;
@@ -121,7 +121,7 @@ static void after_fork_in_child(void)
 {
     /* The kernel copies signal handlers before memory, and another thread may have installed handlers in between. */
     ql_traits.has_stand_ins = ql_thread.forks_with_stand_ins;
-    start_afresh_in_child();
+    reset_in_child();
     ql_thread.is_forking = false;
 }
 
@@ -175,9 +175,10 @@ void ql_after_failed_exec(void)
 static void register_fork_handlers(void)
 {
     typedef void (*handler)(void);
-    int (*glibcs)(handler, handler, handler, void *) = QL_NEXT_AS(__typeof__(glibcs), "__register_atfork");
-    if (glibcs)
-        glibcs(before_fork, after_fork_in_parent, after_fork_in_child, NULL);
+    int (*register_atfork)(handler, handler, handler, void *) =
+        QL_NEXT_AS(__typeof__(register_atfork), "__register_atfork");
+    if (register_atfork)
+        register_atfork(before_fork, after_fork_in_parent, after_fork_in_child, NULL);
     else if (QL_NEXT(pthread_atfork))
         QL_NEXT(pthread_atfork)(before_fork, after_fork_in_parent, after_fork_in_child);
 }
@@ -188,7 +189,7 @@ void ql_activate(void (*in_child)(void))
     ql_authors_begin(ql_thread_end);
     ql_races_begin();
     ql_hidden_threads_begin();
-    ql_signals_begin(ql_call_hosts_handler, ql_stand_in);
+    ql_signals_begin(ql_call_hosts_handler, ql_fatal_signal_handler);
     register_fork_handlers();
     ql_traits.is_active = true;
 }

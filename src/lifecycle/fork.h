@@ -12,7 +12,7 @@ void ql_activate(void (*in_child)(void));
 
 /* Points to true until the kernel wipes the page in a child. Detects a fork that ran no handlers (a raw clone). */
 extern _Atomic(atomic_bool *) ql_fork_canary;
-bool ql_is_ready_slowly(void);
+bool ql_is_ready_slow_path(void);
 
 static inline bool ql_is_ready_as_usual(void)
 {
@@ -23,7 +23,7 @@ static inline bool ql_is_ready_as_usual(void)
 /* Whether a hook may use the write path. */
 static inline bool ql_is_ready(void)
 {
-    return ql_is_ready_as_usual() || ql_is_ready_slowly();
+    return ql_is_ready_as_usual() || ql_is_ready_slow_path();
 }
 
 /* For _Fork, which runs no atfork handlers. */

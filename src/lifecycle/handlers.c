@@ -8,7 +8,7 @@
 /* An address further than this below a handler's first frame is assumed to be outside that handler. */
 enum { MAX_HANDLER_STACK_BYTES = 512 * 1024 };
 
-static bool holds_pieces(const struct ql_author *author)
+static bool holds_partial_lines(const struct ql_author *author)
 {
     for (size_t i = 0; author && i < QL_WRITER_COUNT; i++)
         if (author->writers[i].is_watched)
@@ -54,7 +54,7 @@ QL_SIGNAL_ENTRY void ql_call_hosts_handler(int signal, siginfo_t *info, void *co
         /* abort() goes on to restore the default action itself, which bypasses the fatal-signal handler. */
         if (signal == SIGABRT)
             ql_flush_before_abort();
-        else if (depth + 1 < QL_MAX_NESTING && holds_pieces(self->authors[depth + 1]))
+        else if (depth + 1 < QL_MAX_NESTING && holds_partial_lines(self->authors[depth + 1]))
             ql_flush(QL_OWN_HANDLER, QL_ANY_FD, QL_FLUSH_NOW);
     }
     self->in_crash_handler = was_in_crash_handler;
@@ -72,7 +72,7 @@ static unsigned depth_at(uintptr_t stack_address)
     return depth;
 }
 
-static void go_to_depth(unsigned depth)
+static void unwind_to_depth(unsigned depth)
 {
     if (depth == 0 && ql_thread.handler_depth) {
         ql_recover_writers();
@@ -88,7 +88,7 @@ void ql_before_jump(uintptr_t stack_address)
 {
     /* A jump never goes deeper into a stack, so a lower address is on another stack and outside every handler. */
     bool is_on_this_stack = stack_address >= (uintptr_t)__builtin_frame_address(0);
-    go_to_depth(is_on_this_stack ? depth_at(stack_address) : 0);
+    unwind_to_depth(is_on_this_stack ? depth_at(stack_address) : 0);
 }
 
 __attribute__((used)) _Unwind_Reason_Code ql_on_unwinding_handler(int version, _Unwind_Action actions)
@@ -100,12 +100,12 @@ __attribute__((used)) _Unwind_Reason_Code ql_on_unwinding_handler(int version, _
     /* An exception skips pthread cleanup handlers, and libc would later find this entry on a dead stack frame. */
     if (ql_thread.cleanup && depth_at((uintptr_t)ql_thread.cleanup) >= depth)
         _pthread_cleanup_pop(ql_thread.cleanup, true);
-    go_to_depth(depth);
+    unwind_to_depth(depth);
     return _URC_CONTINUE_UNWIND;
 }
 
 void ql_check_handlers(void)
 {
     if (ql_thread.handler_depth <= QL_MAX_NESTING)
-        go_to_depth(depth_at((uintptr_t)__builtin_frame_address(0)));
+        unwind_to_depth(depth_at((uintptr_t)__builtin_frame_address(0)));
 }

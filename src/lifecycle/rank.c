@@ -68,16 +68,16 @@ static bool is_forwarded(const struct ql_destination *destination, ql_log *log)
     bool is_controlling_terminal = destination->is_terminal && QL_SYSCALL(ioctl, fd, TIOCGSID, &(int){0}) == 0;
     if (destination->is_regular || destination->is_other_device || is_controlling_terminal)
         return false;
-    struct ql_process giver = {0};
+    struct ql_process provider = {0};
     int pid = ql_pid();
     do {
         if (ql_child_reads_pipe(pid, fd))
             return false;
-    } while (ql_process_go_up(&pid, &giver) && ql_identity_in(pid, fd) == destination->identity);
-    if (ql_runs_shell(pid, &giver))
+    } while (ql_process_go_up(&pid, &provider) && ql_identity_in(pid, fd) == destination->identity);
+    if (ql_runs_shell(pid, &provider))
         return false;
-    if (!ql_run_has(QL_IS_BELOW_LAUNCHER) && ql_is_launcher_program(ql_span_of(giver.name)))
-        *log = output_of_launcher(pid, giver, fd);
+    if (!ql_run_has(QL_IS_BELOW_LAUNCHER) && ql_is_launcher_program(ql_span_of(provider.name)))
+        *log = output_of_launcher(pid, provider, fd);
     else if (numbers->version)
         *log = (ql_log)*output_of(fd) & ~(ql_log)QL_LOG_IS_DATA;
     else
@@ -87,7 +87,7 @@ static bool is_forwarded(const struct ql_destination *destination, ql_log *log)
     return true;
 }
 
-void ql_take_streams(bool are_given_to_rank, bool are_own)
+void ql_register_streams(bool are_given_to_rank, bool are_own)
 {
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
         struct ql_destination destination;
@@ -128,7 +128,7 @@ void ql_become_rank(enum ql_launcher launcher)
         (is_read_by_launcher(STDOUT_FILENO, launcher) || is_read_by_launcher(STDERR_FILENO, launcher)))
         ql_fact_add(launcher == QL_TORCHRUN ? QL_PID_OF_TORCHRUN : QL_PID_OF_LAUNCHER,
                     (uint64_t)QL_SYSCALL(getppid, 0));
-    ql_take_streams(true, false);
+    ql_register_streams(true, false);
 }
 
 /* RANK alone does not prove a job: the variable may be a hyperparameter, as in a sweep over LoRA ranks. */

@@ -11,7 +11,7 @@
  * Registers stdout and stderr as streams of the run, unless their text ends up in a launcher's data.
  * `are_given_to_rank` says that a launcher may be reading them, and `are_own` that they are the run's own log.
  */
-void ql_take_streams(bool are_given_to_rank, bool are_own);
+void ql_register_streams(bool are_given_to_rank, bool are_own);
 /* Call in a process of the run that a launcher has just started. */
 void ql_become_rank(enum ql_launcher launcher);
 /* Call after a launch, or after a rank's variables have changed. */

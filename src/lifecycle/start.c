@@ -34,7 +34,7 @@ enum inheritance {
 };
 
 static struct ql_inherited_numbers *const numbers = &ql_run.inherited.numbers;
-static bool took_streams_unasked;
+static bool registered_streams_implicitly;
 
 static void set_flags(uint64_t flags, bool are_set)
 {
@@ -99,7 +99,7 @@ static enum inheritance inherit(uint64_t machine)
     return numbers->settings_hash == ql_run.settings.hash ? SAME_RUN : RUN_WITH_OTHER_SETTINGS;
 }
 
-static void fix_paths(void)
+static void make_paths_absolute(void)
 {
     char buffer[PATH_MAX];
     buffer[0] = '\0';
@@ -145,35 +145,35 @@ static void choose_id(enum inheritance parent, struct ql_job job)
 }
 
 /* A nested run still filters the outer run's streams. If the nested run adds streams, the two get different logs. */
-static void take_streams(enum ql_beginning how, bool is_nested, bool is_rank)
+static void register_streams(enum ql_beginning mode, bool is_nested, bool is_rank)
 {
     if (!is_nested)
         memset(numbers->streams, 0, sizeof numbers->streams);
-    for (size_t i = 0; how == QL_START_ANEW && i < QL_MAX_KNOWN_STREAMS; i++)
+    for (size_t i = 0; mode == QL_START_ANEW && i < QL_MAX_KNOWN_STREAMS; i++)
         if (numbers->streams[i].roles && ql_log_id((ql_log)numbers->streams[i].log) == QL_OWN_LOG)
             numbers->streams[i].log |= ql_log_named(numbers->settings_hash);
-    for (size_t i = 0; how == QL_START_ANEW && i < QL_COUNT(numbers->outputs); i++)
+    for (size_t i = 0; mode == QL_START_ANEW && i < QL_COUNT(numbers->outputs); i++)
         numbers->outputs[i] &= ~(uint64_t)QL_LOG_IS_DATA;
-    took_streams_unasked = !is_nested && how == QL_JOIN_OR_START && !(numbers->outputs[0] & QL_LOG_IS_DATA);
+    registered_streams_implicitly = !is_nested && mode == QL_JOIN_OR_START && !(numbers->outputs[0] & QL_LOG_IS_DATA);
     /* Ranks that start apart may each have their own files, which must not count as one log. */
-    if (how == QL_START_ANEW || (!is_nested && how == QL_JOIN_OR_START))
-        ql_take_streams(is_rank, !ql_run_has(QL_STARTED_APART));
+    if (mode == QL_START_ANEW || (!is_nested && mode == QL_JOIN_OR_START))
+        ql_register_streams(is_rank, !ql_run_has(QL_STARTED_APART));
 }
 
-static void start_run(enum ql_beginning how, enum inheritance parent, uint64_t machine, bool is_rank)
+static void start_run(enum ql_beginning mode, enum inheritance parent, uint64_t machine, bool is_rank)
 {
     bool continues_run =
-        how == QL_JOIN_OR_START && parent == RUN_ON_OTHER_MACHINE && numbers->settings_hash == ql_run.settings.hash;
+        mode == QL_JOIN_OR_START && parent == RUN_ON_OTHER_MACHINE && numbers->settings_hash == ql_run.settings.hash;
     bool is_nested = parent != NOTHING && parent != RUN_ON_OTHER_MACHINE;
     ql_shared_abandon();
     ql_run.is_new = true;
     /* Rules and folder stay relative to where the run started, even if the script has changed directory since. */
     if (!continues_run || ql_stat(ql_run.inherited.directory, &(struct stat){0}) < 0)
-        fix_paths();
+        make_paths_absolute();
     /* If the settings differ, the launcher may not be merging. */
     uint64_t merge_flag = numbers->settings_hash == ql_run.settings.hash ? QL_LAUNCHER_MERGES : 0;
-    numbers->flags &= QL_IS_RANK | QL_HAS_JOB_RANK | merge_flag | (how == QL_JOIN_OR_START ? QL_IS_BELOW_LAUNCHER : 0);
-    set_flags(QL_IS_BARE_COMMAND, how == QL_JOIN_OR_START && !continues_run);
+    numbers->flags &= QL_IS_RANK | QL_HAS_JOB_RANK | merge_flag | (mode == QL_JOIN_OR_START ? QL_IS_BELOW_LAUNCHER : 0);
+    set_flags(QL_IS_BARE_COMMAND, mode == QL_JOIN_OR_START && !continues_run);
     set_flags(QL_CONTINUES_RUN, continues_run);
     numbers->machine = machine;
     numbers->settings_hash = ql_run.settings.hash;
@@ -185,14 +185,14 @@ static void start_run(enum ql_beginning how, enum inheritance parent, uint64_t m
         ql_run.settings.rules ? ""
                               : ql_discover_rules(ql_run.inherited.directory, ql_run.environment, &ql_run.arena, NULL);
     numbers->own_stdout = ql_jobs_own_stdout();
-    take_streams(how, is_nested, is_rank);
-    if (how == QL_START_UNSHARED)
+    register_streams(mode, is_nested, is_rank);
+    if (mode == QL_START_UNSHARED)
         numbers->flags |= QL_HAS_NO_SHARED_MEMORY;
     else
         ql_shared_sweep(ql_rescue_run);
 }
 
-static void notice_program(void)
+static void classify_program(void)
 {
     bool is_first = numbers->first_pid == (uint64_t)ql_run.pid;
     ql_run.only_passes_on =
@@ -214,7 +214,7 @@ static void notice_program(void)
     }
 }
 
-bool ql_run_begin(enum ql_beginning how, const char *const *arguments)
+bool ql_run_begin(enum ql_beginning mode, const char *const *arguments)
 {
     ql_run.arena = ql_arena_on(&ql_os);
     ql_run.environment = ql_copy_strings((const char *const *)environ, &ql_run.arena);
@@ -236,14 +236,14 @@ bool ql_run_begin(enum ql_beginning how, const char *const *arguments)
     ql_run.rank_leader = ql_run_has(QL_IS_RANK) && (launch.launcher || launch.has_new_number) ? ql_run.pid : 0;
     if (launch.launcher && parent != NOTHING && parent != UNREADABLE_RUN && parent != RUN_ON_OTHER_MACHINE)
         ql_become_rank(launch.launcher);
-    if (parent != SAME_RUN || how != QL_JOIN_OR_START)
-        start_run(how, parent, machine, launch.launcher);
+    if (parent != SAME_RUN || mode != QL_JOIN_OR_START)
+        start_run(mode, parent, machine, launch.launcher);
     if (launch.has_rank_variable || (launch.launcher && ql_run_has(QL_IS_RANK)))
         ql_join_job(launch, ql_run.environment);
     if (ql_run.is_new)
         ql_publish_absolute(&ql_run.environment, "LD_PRELOAD", ": ", true, ql_run.inherited.directory, &ql_run.arena);
-    if (how == QL_JOIN_OR_START) {
-        notice_program();
+    if (mode == QL_JOIN_OR_START) {
+        classify_program();
         ql_prepare_for_ranks(launch.launcher);
     } else {
         set_flags(QL_LAUNCHER_MERGES, false);
@@ -277,7 +277,7 @@ void ql_run_prepare(void)
     if (config->engine->needs_origin || ql_run.settings.blame)
         ql_run.inherited.numbers.flags |= QL_NEEDS_ORIGIN;
     /* After a bare `export LD_PRELOAD`, the run's stdout may be a shell's $(...). Wildcard rules must skip that. */
-    if (config->engine->has_wildcard && took_streams_unasked && ql_shell_substitutes(STDOUT_FILENO)) {
+    if (config->engine->has_wildcard && registered_streams_implicitly && ql_shell_substitutes(STDOUT_FILENO)) {
         ql_run_add_stream(STDOUT_FILENO, QL_SERVES_SUBSTITUTION);
         ql_prepare_for_ranks(false);
     }

@@ -14,7 +14,7 @@ enum ql_beginning {
  * Reads `environ`, joins or starts a run, and makes relative paths absolute. `arguments` is the command to record.
  * False if quietlog is switched off, or memory runs out.
  */
-bool ql_run_begin(enum ql_beginning how, const char *const *arguments);
+bool ql_run_begin(enum ql_beginning mode, const char *const *arguments);
 /*
  * Call before ql_run_publish in the process that starts a run. Reports errors in the rules at once, and sets the
  * variables that the rules need. With only the default pack it loads no rules, so that start-up stays cheap.

@@ -42,9 +42,9 @@ def preload(**flags: "FlagValue") -> None:
     script = _running_script(caller.get("__file__"))
     if script == restarted or (not flags and _library.is_loaded()):
         return
-    words = _command.words_for(flags)
+    words = _command.flags_from_keywords(flags)
     os.environ[_RESTARTED] = script
-    _command.become(["run", *words, "--", sys.executable, *_command.interpreter_arguments()])
+    _command.exec_command(["run", *words, "--", sys.executable, *_command.interpreter_arguments()])
 
 
 def _running_script(running: "str | None") -> str:
@@ -55,12 +55,12 @@ def _running_script(running: "str | None") -> str:
             "that kernel, or start IPython with `python -m quietlog -m IPython`."
         )
     script = sys.argv[0]
-    is_there = script == "-c" or os.path.isfile(script) or os.path.isdir(script)
+    exists = script == "-c" or os.path.isfile(script) or os.path.isdir(script)
     running = running or script
-    is_another = os.path.isfile(script) and os.path.isfile(running) and not os.path.samefile(script, running)
-    if is_another or (not is_there and script not in ("", "-")):
+    is_different_file = os.path.isfile(script) and os.path.isfile(running) and not os.path.samefile(script, running)
+    if is_different_file or (not exists and script not in ("", "-")):
         raise RuntimeError(f"quietlog.preload() cannot find {script} any more. Call it before os.chdir().")
-    if hasattr(sys, "ps1") or not is_there:
+    if hasattr(sys, "ps1") or not exists:
         raise RuntimeError(
             "quietlog.preload() finds no script to restart. Start Python with `python -m quietlog -i` for a prompt, "
             "or with `python -m quietlog -` for a program on stdin."

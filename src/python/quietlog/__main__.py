@@ -37,10 +37,10 @@ def main(words: List[str]) -> None:
 
         _kernelspec.install(words[1:])
     elif words[0].isalpha() and not os.path.isfile(words[0]) and not os.path.isfile(f"{words[0]}/__main__.py"):
-        _command.become(words)
+        _command.exec_command(words)
     else:
         flags, rest = _command.split_flags(words)
-        _command.become(["run", *flags, "--", sys.executable, *interpreter_options(), *rest])
+        _command.exec_command(["run", *flags, "--", sys.executable, *interpreter_options(), *rest])
 
 
 if __name__ == "__main__":

@@ -26,11 +26,11 @@ class Capture:
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._lock = threading.RLock()
         self.original = os.dup(fd)
-        self._pipe, writing_end = os.pipe()
+        self._pipe, write_end = os.pipe()
         os.set_blocking(self._pipe, False)
-        os.dup2(writing_end, fd)
+        os.dup2(write_end, fd)
         _filter.add_log(fd)
-        os.close(writing_end)
+        os.close(write_end)
         threading.Thread(target=self._watch, name="quietlog-capture", daemon=True).start()
 
     def drain(self) -> bool:

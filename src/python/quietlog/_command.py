@@ -48,13 +48,13 @@ def split_flags(words: Sequence[str]) -> Tuple[List[str], List[str]]:
             break
         if word in known and known[word].takes_value:
             if not rest:
-                become(["run", word])  # The command reports the missing value.
+                exec_command(["run", word])  # The command reports the missing value.
             word += "=" + rest.pop(0)
         taken.append(word)
     return taken, rest
 
 
-def words_for(keywords: Mapping[str, FlagValue]) -> List[str]:
+def flags_from_keywords(keywords: Mapping[str, FlagValue]) -> List[str]:
     """Turns the keywords of preload() into flags."""
     known = flags()
     words = []
@@ -90,7 +90,7 @@ def interpreter_arguments() -> List[str]:
     return os.fsdecode(Path("/proc/self/cmdline").read_bytes()).split("\0")[1:-1]
 
 
-def become(arguments: Sequence[str]) -> NoReturn:
+def exec_command(arguments: Sequence[str]) -> NoReturn:
     command = path()
     # Python ignores these signals, and an ignored signal stays ignored across exec.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):

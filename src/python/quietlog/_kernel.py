@@ -28,22 +28,22 @@ class FilteredStream(OutStream):
         self, session: Any, thread: Any, name: str, *, echo: Any = None, watchfd: bool = True, **options: Any
     ) -> None:
         super().__init__(session, thread, name, echo=None if watchfd else echo, watchfd=False, **options)
-        self._number = 1 if name == "stdout" else 2
+        self._fd = 1 if name == "stdout" else 2
         self._echoes = echo is not None
-        self._start_afresh()
+        self._reset()
         if watchfd:
-            self._capture = Capture(self._number, self._send)
+            self._capture = Capture(self._fd, self._send)
             # ipykernel returns this attribute from fileno(), and writes the kernel's own log to that descriptor.
             self._original_stdstream_copy = self._capture.original
-        os.register_at_fork(after_in_child=self._start_afresh)
+        os.register_at_fork(after_in_child=self._reset)
         atexit.register(self._end)
 
-    def _start_afresh(self) -> None:
+    def _reset(self) -> None:
         """Also runs in a forked child, which must leave the pipe and the partial lines to its parent."""
         self._capture = None
         self._filters: Dict[threading.Thread, Filter] = {}
         # When each thread's partial line began, and the context from which ipykernel finds the line's cell.
-        self._unfinished: Dict[threading.Thread, Tuple[float, contextvars.Context]] = {}
+        self._partial_lines: Dict[threading.Thread, Tuple[float, contextvars.Context]] = {}
         self._timer: Optional[threading.Thread] = None
         self._filter_lock = threading.RLock()
 
@@ -55,12 +55,12 @@ class FilteredStream(OutStream):
         with self._filter_lock:
             if thread not in self._filters:
                 self._close_ended_threads()
-                self._filters[thread] = Filter(self._number)
+                self._filters[thread] = Filter(self._fd)
             self._show(self._filters[thread].write(string))
             if string.endswith("\n"):
-                self._unfinished.pop(thread, None)
+                self._partial_lines.pop(thread, None)
             else:
-                self._unfinished.setdefault(thread, (time.monotonic(), contextvars.copy_context()))
+                self._partial_lines.setdefault(thread, (time.monotonic(), contextvars.copy_context()))
                 self._start_timer()
         return len(string)
 
@@ -68,14 +68,14 @@ class FilteredStream(OutStream):
         """Other live threads may be in the middle of a print, so their partial lines are left to the timer."""
         with self._filter_lock:
             self._close_ended_threads()
-            self._release(threading.current_thread())
+            self._flush_thread(threading.current_thread())
         self._drain()
         super().flush()
 
     def set_parent(self, parent: Any) -> None:
         """Called as a cell starts. The cell's first line must not be joined to a hidden partial line from before."""
         with self._filter_lock:
-            self._release(threading.current_thread(), is_final=True)
+            self._flush_thread(threading.current_thread(), is_final=True)
         super().set_parent(parent)
         # Flush C code's partial lines as each cell ends. Registered here, as the shell is created after the streams.
         shell = InteractiveShell.instance() if InteractiveShell.initialized() else None
@@ -102,13 +102,13 @@ class FilteredStream(OutStream):
         if capture:
             capture.drain()
 
-    def _release(self, thread: threading.Thread, *, is_final: bool = False) -> None:
-        self._unfinished.pop(thread, None)
+    def _flush_thread(self, thread: threading.Thread, *, is_final: bool = False) -> None:
+        self._partial_lines.pop(thread, None)
         if thread in self._filters:
             self._show(self._filters[thread].flush(is_final=is_final))
 
     def _close(self, thread: threading.Thread) -> None:
-        self._unfinished.pop(thread, None)
+        self._partial_lines.pop(thread, None)
         self._show(self._filters.pop(thread).close())
 
     def _close_ended_threads(self) -> None:
@@ -117,20 +117,20 @@ class FilteredStream(OutStream):
 
     def _start_timer(self) -> None:
         if not self._timer:
-            timer = threading.Thread(target=self._release_in_time, name="quietlog-timer", daemon=True)
+            timer = threading.Thread(target=self._run_timer, name="quietlog-timer", daemon=True)
             with contextlib.suppress(RuntimeError):  # No thread can start once the interpreter is exiting.
                 timer.start()
                 self._timer = timer
 
-    def _release_in_time(self) -> None:
+    def _run_timer(self) -> None:
         """Like ipykernel, shows unflushed text after `flush_interval`. The thread ends once no text is held."""
         while True:
             time.sleep(self.flush_interval / 2)
             with self._filter_lock:
-                for thread, (since, context) in list(self._unfinished.items()):
+                for thread, (since, context) in list(self._partial_lines.items()):
                     if time.monotonic() - since >= self.flush_interval:
-                        context.run(self._release, thread)
-                if not self._unfinished:
+                        context.run(self._flush_thread, thread)
+                if not self._partial_lines:
                     self._timer = None
                     return
 

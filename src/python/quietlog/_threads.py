@@ -17,11 +17,11 @@ def _shortened(name: bytes) -> bytes:
     return (name[:50] + b"~" + name[-12:]).decode(errors="ignore").encode()
 
 
-def _follow_names(name_thread: "Callable[[bytes], object]") -> None:
+def _patch_thread_class(name_thread: "Callable[[bytes], object]") -> None:
     thread_class: Any = threading.Thread
     bootstrap, name = thread_class._bootstrap_inner, thread_class.name
 
-    def hand_over(thread: threading.Thread) -> None:
+    def send_name(thread: threading.Thread) -> None:
         # gevent and eventlet replace get_ident. Their Threads are greenlets, which all share one real thread.
         if threading.get_ident is not get_ident:
             return
@@ -32,21 +32,21 @@ def _follow_names(name_thread: "Callable[[bytes], object]") -> None:
             return
 
     def bootstrap_with_name(thread: threading.Thread) -> None:
-        hand_over(thread)
+        send_name(thread)
         bootstrap(thread)
 
     def rename(thread: threading.Thread, new_name: str) -> None:
         name.fset(thread, new_name)
         # The library can name only the calling thread, so a rename by another thread has no effect there.
         if thread.ident == get_ident() and thread.is_alive():
-            hand_over(thread)
+            send_name(thread)
 
     # Python has no public hook for a thread's start, except the tracing ones, which debuggers use.
     thread_class._bootstrap_inner = bootstrap_with_name
     thread_class.name = name.setter(rename)
-    hand_over(threading.current_thread())
+    send_name(threading.current_thread())
 
 
 _name_thread = _library.function("quietlog_name_thread")
 if _name_thread:
-    _follow_names(_name_thread)
+    _patch_thread_class(_name_thread)
