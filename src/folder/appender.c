@@ -12,6 +12,7 @@
 #include "process/private_fds.h"
 #include "process/signals.h"
 #include "rules/target.h"
+#include "shm/header.h"
 #include "sys/clock.h"
 #include "sys/files.h"
 #include "sys/os.h"
@@ -130,7 +131,7 @@ static int check_for_hidden_log(ql_span name)
     char buffers[2][PATH_MAX];
     struct ql_text path = QL_TEXT(buffers[0]);
     struct ql_text hidden_path = QL_TEXT(buffers[1]);
-    ql_folder_path_for_appending(ql_folder_if_made(), name, &path);
+    ql_folder_path_for_appending(ql_shared_folder(), name, &path);
     ql_hidden_path(&hidden_path);
     if (strcmp(path.bytes, hidden_path.bytes) != 0)
         return 0;
@@ -165,7 +166,7 @@ static void append_slow_path(void *argument)
     char path_buffer[PATH_MAX];
     struct ql_text path = QL_TEXT(path_buffer);
     ql_folder_restore();
-    ql_folder_path_for_appending(ql_folder_if_made(), ql_text_span(&name), &path);
+    ql_folder_path_for_appending(ql_shared_folder(), ql_text_span(&name), &path);
     if (path.overflowed || name.overflowed)
         append->result = -ENAMETOOLONG;
     if (append->result == -EBADF || append->result == -ESTALE || append->result == QL_LOG_IS_FULL)

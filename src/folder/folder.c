@@ -177,7 +177,7 @@ static int prepare_directory(struct ql_text *path)
 
 static void write_active_rules(const struct ql_config *config)
 {
-    const char *folder = ql_folder_if_made();
+    const char *folder = ql_shared_folder();
     if (!folder || !config)
         return;
     ql_stats_share_rules();
@@ -293,23 +293,18 @@ void ql_folder_restore(void)
     ql_arena_release(&arena);
 }
 
-const char *ql_folder_if_made(void)
-{
-    return ql_shared_folder();
-}
-
 const char *ql_folder_make(void)
 {
-    if (ql_run.settings.files == QL_FILES_IN_FOLDER && ql_run_shared() && !ql_folder_if_made() &&
+    if (ql_run.settings.files == QL_FILES_IN_FOLDER && ql_run_shared() && !ql_shared_folder() &&
         ql_steady_ms() >= next_retry_ms)
         ql_do_file_work(make_folder, NULL);
-    return ql_folder_if_made();
+    return ql_shared_folder();
 }
 
 bool ql_folder_is_due(bool is_long_running)
 {
     struct ql_job job = job_to_join();
-    if (ql_run.settings.files != QL_FILES_IN_FOLDER || !job.key || ql_folder_if_made())
+    if (ql_run.settings.files != QL_FILES_IN_FOLDER || !job.key || ql_shared_folder())
         return false;
     if (ql_run.settings.directory && is_long_running)
         return true;

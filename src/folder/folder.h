@@ -6,8 +6,6 @@
 
 /* Returns the folder, creating or joining it if needed. NULL if files are off, or on failure. Any stack will do. */
 const char *ql_folder_make(void);
-/* NULL if no process of the run has needed the folder yet. */
-const char *ql_folder_if_made(void);
 /*
  * Whether to create or join the folder although no line needs it, so that `quietlog add` can reach this machine. True
  * if another machine has created the folder, or if a long-running job that may span machines has QUIETLOG_DIR. Needs

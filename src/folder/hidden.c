@@ -8,7 +8,7 @@
 #include "job/run.h"
 #include "process/notes.h"
 #include "shm/appends.h"
-#include "shm/memory.h"
+#include "shm/header.h"
 #include "sys/clock.h"
 #include "sys/files.h"
 #include "sys/gzip.h"
@@ -43,12 +43,12 @@ static uint64_t capped_by_bound(uint64_t bytes)
 
 void ql_hidden_path(struct ql_text *path)
 {
-    ql_folder_path_for_appending(ql_folder_if_made(), QL_SPAN(QL_HIDDEN_LOG), path);
+    ql_folder_path_for_appending(ql_shared_folder(), QL_SPAN(QL_HIDDEN_LOG), path);
 }
 
 uint64_t ql_hidden_removed_lines(void)
 {
-    if (!ql_run.settings.hidden || !ql_run.settings.max_size || !ql_folder_if_made())
+    if (!ql_run.settings.hidden || !ql_run.settings.max_size || !ql_shared_folder())
         return 0;
     char log[PATH_MAX];
     struct ql_text path = QL_TEXT(log);

@@ -88,7 +88,7 @@ static void summarise(void)
 
 void ql_run_save(void)
 {
-    if (!ql_folder_if_made())
+    if (!ql_shared_folder())
         return;
     ql_config_refresh();
     ql_folder_refresh_rules();
@@ -130,7 +130,7 @@ static void leave(void *has_counted)
     if (ends_log && !ql_run.is_sandboxed)
         ql_remember_size(STDERR_FILENO);
     bool ends_step = ends_run || leaving == QL_ONLY_OUTSIDER_REMAINS;
-    if ((ends_step || ends_log) && (ql_counters_at(0) || ql_folder_if_made()))
+    if ((ends_step || ends_log) && (ql_counters_at(0) || ql_shared_folder()))
         print_closing_notes(ends_run);
     if (ends_step)
         ql_report_run_end(leaving);

@@ -73,8 +73,8 @@ static void note_file(const struct ql_record *record, const struct ql_kept_line 
     char buffers[2][PATH_MAX];
     struct ql_text path = QL_TEXT(buffers[0]);
     struct ql_text end = QL_TEXT(buffers[1]);
-    if (ql_folder_if_made())
-        ql_folder_path_for_appending(ql_folder_if_made(), ql_kept_name(line), &path);
+    if (ql_shared_folder())
+        ql_folder_path_for_appending(ql_shared_folder(), ql_kept_name(line), &path);
     ql_text_add_end(&end, record);
     if (is_first)
         ql_note(QL_REMARK, "rank %d (%s, pid %d) %s; its last lines in %s:", record->rank, record->program, record->pid,

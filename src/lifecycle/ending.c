@@ -45,7 +45,7 @@ void ql_save_records_at_end(enum ql_leaving leaving)
         ql_records_notice_vanished();
     if (ql_folder_is_due(false))
         ql_folder_make();
-    if (ql_folder_if_made())
+    if (ql_shared_folder())
         ql_records_save(is_over ? QL_IS_OVER : is_idle ? QL_IS_IDLE : 0);
 }
 
@@ -149,7 +149,7 @@ static bool is_worth_reporting(const struct ql_diagnosis *diagnosis)
     /* If this machine saw only follow-ons, the machine with the root cause reports instead. */
     bool only_followed = diagnosis->cause.evidence == QL_FOLLOW_ON && ql_run_has(QL_STARTED_APART);
     return failed && failed->signal != SIGPIPE && !only_followed &&
-           (has_printed || !failed->status || ql_folder_if_made());
+           (has_printed || !failed->status || ql_shared_folder());
 }
 
 void ql_report_run_end(enum ql_leaving leaving)
@@ -159,7 +159,7 @@ void ql_report_run_end(enum ql_leaving leaving)
     ql_records_notice_vanished();
     uint64_t generation = failure_generation();
     bool is_reported = *ql_shared_word(QL_TOLD_NEWS) == generation;
-    if (is_reported && (generation || leaving != QL_WAS_LAST || !ql_folder_if_made()))
+    if (is_reported && (generation || leaving != QL_WAS_LAST || !ql_shared_folder()))
         return;
     struct ql_arena arena = ql_arena_on(&ql_os);
     const struct ql_config *config = ql_current_config;

@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 
-#include "folder/folder.h"
 #include "job/run.h"
 #include "lifecycle/closing.h"
 #include "lifecycle/end.h"
@@ -16,6 +15,7 @@
 #include "process/private_fds.h"
 #include "process/signals.h"
 #include "shm/counters.h"
+#include "shm/header.h"
 #include "shm/limits.h"
 #include "shm/members.h"
 #include "sys/hidden_thread.h"
@@ -152,7 +152,7 @@ void ql_before_exec(void)
         ql_flush_and_wait(QL_ANY_FD, QL_FLUSH_AT_END);
         ql_run_shared();
         ql_record_exec(false);
-        if (ql_state.has_counted && ql_folder_if_made())
+        if (ql_state.has_counted && ql_shared_folder())
             ql_exclusively(write_stats, NULL);
         ql_notes_finish();
     }
