@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/calendar.h"
-#include "folder/cuda.h"
 #include "folder/python.h"
 #include "folder/run_json.h"
 #include "job/run.h"
@@ -105,6 +104,33 @@ void ql_run_json_add_python(void)
     errno = saved_errno;
 }
 
+struct cuda_library {
+    ql_span path;
+    ql_span name;    /* such as libcudart */
+    ql_span version; /* what follows ".so." in the file's name; may be empty */
+};
+
+/* Consumes `maps` up to the next mapping of a CUDA library. Each library has several mappings, so expect repeats. */
+static bool next_cuda_library(ql_span *maps, struct cuda_library *library)
+{
+    while (maps->length) {
+        ql_span line = ql_span_split(maps, '\n');
+        ql_span path = ql_span_from(line, ql_span_find_byte(line, '/'));
+        if (ql_span_ends(path, " (deleted)"))
+            path.length -= strlen(" (deleted)");
+        ql_span file = ql_span_base_name(path);
+        size_t suffix = ql_span_find(file, QL_SPAN(".so"));
+        /* A copy bundled in a wheel has a hash in its name: libcudart-d0da41ae.so.11.0. */
+        ql_span name = ql_span_first(file, ql_min(suffix, ql_span_find_byte(file, '-')));
+        if (suffix != QL_NOT_FOUND &&
+            ql_span_in_list(name, QL_SPAN("libcuda,libcudart,libcudnn,libcublas,libnccl"), ',')) {
+            *library = (struct cuda_library){path, name, ql_span_from(file, suffix + strlen(".so."))};
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Extends the list that other processes wrote. A new libcudart or libcudnn also replaces the installed version. */
 static void edit_cuda(struct amendment *amendment)
 {
@@ -115,8 +141,8 @@ static void edit_cuda(struct amendment *amendment)
     ql_span member = find_member(amendment->json, "cuda_libraries");
     ql_span array = ql_span_from(member, ql_span_find_byte(member, '['));
     ql_text_add(&list, array.length ? ql_span_first(array, array.length - strlen("\n  ]")) : QL_SPAN("["));
-    struct ql_cuda_library library;
-    for (ql_span maps = amendment->input; ql_next_cuda_library(&maps, &library);) {
+    struct cuda_library library;
+    for (ql_span maps = amendment->input; next_cuda_library(&maps, &library);) {
         char quoted[PATH_MAX];
         struct ql_text text = QL_TEXT(quoted);
         ql_text_add_json(&text, library.path);
@@ -140,7 +166,7 @@ static void record_cuda(void *unused)
     (void)unused;
     struct amendment amendment = {.arena = ql_arena_on(&ql_os)};
     ql_span maps = amendment.input = ql_read_file("/proc/self/maps", MAX_MAPS_BYTES, &amendment.arena);
-    if (ql_next_cuda_library(&maps, &(struct ql_cuda_library){0}))
+    if (next_cuda_library(&maps, &(struct cuda_library){0}))
         amend(&amendment, edit_cuda);
     ql_arena_release(&amendment.arena);
 }
