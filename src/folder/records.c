@@ -26,11 +26,10 @@ uint64_t ql_records_interval_ms(void)
     return tenth_of_age_ms < MIN_INTERVAL_MS ? MIN_INTERVAL_MS : ql_min(tenth_of_age_ms, MAX_INTERVAL_MS);
 }
 
-/* Without shared memory, each process counts as a machine. */
-static void add_own_name(struct ql_text *text)
+void ql_add_machine_file_name(struct ql_text *text, const char *prefix)
 {
     uint64_t writer = ql_shared_is_own_memory() ? (uint64_t)ql_run.pid : 0;
-    ql_text_format(text, PREFIX "%016lx", ql_hash_number(ql_shared_started_ns() ^ ql_shared_id(), writer));
+    ql_text_format(text, "%s%016lx", prefix, ql_hash_number(ql_shared_started_ns() ^ ql_shared_id(), writer));
 }
 
 static void describe_machine(struct ql_machine_head *head, unsigned state)
@@ -105,7 +104,7 @@ static void save(unsigned state)
     char buffer[PATH_MAX];
     struct ql_text path = QL_TEXT(buffer);
     ql_text_format(&path, "%s/", ql_shared_folder());
-    add_own_name(&path);
+    ql_add_machine_file_name(&path, PREFIX);
     ql_killable_begin();
     int fd = path.overflowed ? -1 : ql_open(buffer, O_WRONLY | O_CREAT | O_NOFOLLOW, 0600);
     if (fd >= 0)
@@ -200,7 +199,7 @@ struct ql_machine *ql_machines_in(const char *folder, struct ql_machine *here, s
     struct gathering gathering = {folder, arena, "", NULL};
     struct ql_text own_name = QL_TEXT(gathering.own_name);
     if (here)
-        add_own_name(&own_name);
+        ql_add_machine_file_name(&own_name, PREFIX);
     if (folder)
         ql_each_entry(folder, gather_machine, &gathering);
     if (here)

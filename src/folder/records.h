@@ -16,6 +16,8 @@ void ql_records_try_save(void);
 bool ql_record_is_saved(const struct ql_record *record);
 /* The time between saves, which grows with the run's age. Callable anywhere. */
 uint64_t ql_records_interval_ms(void);
+/* Adds `prefix` and this machine's id. Without shared memory, each process counts as a machine. Callable anywhere. */
+void ql_add_machine_file_name(struct ql_text *text, const char *prefix);
 
 /* A snapshot of this machine's records, from shared memory. NULL when memory runs out. */
 struct ql_machine *ql_machine_here(bool is_over, struct ql_arena *arena);

@@ -1,9 +1,8 @@
 #include "folder/stats.h"
 
-#include "base/hash.h"
 #include "config/config.h"
 #include "folder/mailbox.h"
-#include "job/run.h"
+#include "folder/records.h"
 #include "shm/header.h"
 #include "sys/files.h"
 #include "sys/os.h"
@@ -69,12 +68,6 @@ struct ql_stats ql_stats_here(struct ql_arena *arena)
         append(&stats, rule);
     }
     return stats;
-}
-
-static void name_own_part(struct ql_text *text)
-{
-    uint64_t writer = ql_shared_is_own_memory() ? (uint64_t)ql_run.pid : 0;
-    ql_text_format(text, COUNTS_PREFIX "%016lx", ql_hash_number(ql_shared_started_ns() ^ ql_shared_id(), writer));
 }
 
 struct gathering {
@@ -165,7 +158,7 @@ static struct ql_stats with_counts(struct ql_stats stats)
     if (ql_shared_folder_is_joinable()) {
         struct gathering gathering = {.stats = &stats};
         struct ql_text own_name = QL_TEXT(gathering.own_name);
-        name_own_part(&own_name);
+        ql_add_machine_file_name(&own_name, COUNTS_PREFIX);
         ql_each_entry(ql_shared_folder(), gather_counts, &gathering);
     }
     return stats;
@@ -235,7 +228,7 @@ static void write_stats(struct ql_stats (*list_rules)(struct ql_arena *))
     ql_killable_begin();
     ql_span encoded = is_joinable ? encode_counts(ql_stats_here(&arena)) : QL_SPAN("");
     if (encoded.length) {
-        name_own_part(&path);
+        ql_add_machine_file_name(&path, COUNTS_PREFIX);
         ql_replace_private_file(buffer, encoded);
         ql_text_truncate(&path, folder_length);
     }
