@@ -21,8 +21,8 @@ static ql_span read_in(ql_span directory, ql_span name, struct ql_arena *arena)
 static ql_span git_directory_of(ql_span directory, struct ql_arena *arena)
 {
     ql_span pointer = read_in(directory, QL_SPAN(".git"), arena);
-    if (ql_span_starts(pointer, "gitdir: "))
-        return path_in(directory, ql_span_from(pointer, strlen("gitdir: ")), arena);
+    if (ql_span_take(&pointer, "gitdir: "))
+        return path_in(directory, pointer, arena);
     return path_in(directory, QL_SPAN(".git"), arena);
 }
 
@@ -68,11 +68,11 @@ bool ql_git_read_head(const char *directory, struct ql_git_head *head, struct ql
         ql_span git_directory = git_directory_of(current, arena);
         ql_span text = read_reference(git_directory, QL_SPAN("HEAD"), arena);
         *head = (struct ql_git_head){text, QL_SPAN("")};
-        if (ql_span_starts(text, "ref: ")) {
-            ql_span reference = ql_span_from(text, strlen("ref: "));
+        ql_span reference = text;
+        if (ql_span_take(&reference, "ref: ")) {
             head->commit = resolve(git_directory, reference, arena);
-            if (ql_span_starts(reference, "refs/heads/"))
-                head->branch = ql_span_from(reference, strlen("refs/heads/"));
+            if (ql_span_take(&reference, "refs/heads/"))
+                head->branch = reference;
         }
         if (text.length || !ql_span_directory(current).length)
             return text.length > 0;

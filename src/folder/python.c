@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "folder/python_home.h"
+#include "job/environment.h"
 #include "job/run.h"
 #include "shm/names.h"
 #include "sys/files.h"
@@ -87,15 +88,10 @@ static void scan_prefix(struct inventory *inventory, ql_span prefix)
     scan_directory(inventory, "%.*s/lib64/python%s/site-packages", QL_SPAN_ARGS(prefix), inventory->series);
 }
 
-static ql_span variable(const char *name)
-{
-    return ql_span_of(ql_env_find(ql_run.environment, ql_span_of(name)));
-}
-
 /* Scans the package directories in the order of sys.path. */
 static void scan_sys_path(struct inventory *inventory, const struct ql_python_home *home)
 {
-    for (ql_span rest = variable("PYTHONPATH"); rest.length;) {
+    for (ql_span rest = ql_variable(ql_run.environment, "PYTHONPATH"); rest.length;) {
         ql_span directory = ql_span_split(&rest, ':');
         scan_directory(inventory, "%.*s", QL_SPAN_ARGS(directory));
     }
@@ -103,10 +99,10 @@ static void scan_sys_path(struct inventory *inventory, const struct ql_python_ho
         scan_prefix(inventory, home->environment);
     if (!home->sees_base_packages)
         return;
-    ql_span user = variable("PYTHONUSERBASE");
+    ql_span user = ql_variable(ql_run.environment, "PYTHONUSERBASE");
     if (!user.length)
-        user = ql_span_of(ql_arena_join(inventory->arena, variable("HOME"), QL_SPAN("/.local")));
-    if (!variable("PYTHONNOUSERSITE").length)
+        user = ql_span_of(ql_arena_join(inventory->arena, ql_variable(ql_run.environment, "HOME"), QL_SPAN("/.local")));
+    if (!ql_variable(ql_run.environment, "PYTHONNOUSERSITE").length)
         scan_prefix(inventory, user);
     /* Debian's package directories. */
     scan_directory(inventory, "%.*s/local/lib/python%s/dist-packages", QL_SPAN_ARGS(home->prefix), inventory->series);

@@ -1,6 +1,7 @@
 #include "folder/secrets.h"
 
 #define BLANKS " \t\n"
+#define SEPARATORS BLANKS "=&?,;{}\"'"
 
 static bool is_one_of_nocase(ql_span word, const char *const *words)
 {
@@ -141,11 +142,6 @@ static const char *url_terminators(ql_span text, ql_span word)
     return before == '"' ? BLANKS "\"" : BLANKS;
 }
 
-static bool is_separator(char c)
-{
-    return c && strchr(" \t\n=&?,;{}\"'", c);
-}
-
 /* A quoted value ends at its closing quote, and a bare value at the first of `terminators`. */
 static size_t secret_length(ql_span rest, const char *terminators)
 {
@@ -166,13 +162,11 @@ static const char *value_terminators(ql_span name, ql_span argument)
 /* A URL's password may contain separators, so a word with a URL extends at least to the @. */
 static size_t word_length(ql_span text)
 {
-    size_t length = 0;
-    while (length < text.length && !is_separator(text.bytes[length]))
-        length++;
+    size_t length = length_before(text, SEPARATORS);
     size_t start = after_scheme(ql_span_first(text, length));
     size_t user = start ? user_length(ql_span_from(text, start)) : 0;
-    for (length = user ? start + user : length; length < text.length && !is_separator(text.bytes[length]);)
-        length++;
+    if (user)
+        length = start + user + length_before(ql_span_from(text, start + user), SEPARATORS);
     return length ? length : 1;
 }
 
