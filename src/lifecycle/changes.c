@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "lifecycle/death.h"
 #include "lifecycle/fork.h"
 #include "output/flush.h"
 #include "output/timer.h"
@@ -47,11 +46,12 @@ static enum ql_urgency urgency_before_change(int fd)
     return is_last_fd_to_log ? QL_FLUSH_AT_END : QL_FLUSH_FOR_DUP;
 }
 
+/* The closing notes, or a failure note that repeats moved lines, may still need the old stderr. */
 static void prepare_for_last_notes(void)
 {
     if (ql_state.is_exiting && (ql_counters_at(0) || ql_own_record()))
         ql_notes_keep_stderr();
-    else if (ql_may_print_failure_note())
+    else if (ql_own_record() && ql_record_has(ql_own_record(), QL_HAS_MOVED_LINES))
         ql_notes_mark_stderr();
 }
 

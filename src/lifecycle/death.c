@@ -34,11 +34,6 @@ void ql_record_exec(bool has_failed)
         record->traits |= QL_MAY_END_UNSEEN;
 }
 
-bool ql_may_print_failure_note(void)
-{
-    return ql_own_record() && ql_record_has(ql_own_record(), QL_HAS_MOVED_LINES);
-}
-
 static void record_circumstances(struct ql_record *record)
 {
     enum { CHECK_INTERVAL_MS = 100 };

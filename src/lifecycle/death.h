@@ -16,7 +16,5 @@ void ql_record_exec(bool has_failed);
 void ql_record_end(struct ql_exit exit);
 /* Prints the note but records no end: abort() may kill the process past every hook, or the host may survive it. */
 void ql_record_abort(void);
-/* Whether a failure at this moment might print a failure note. */
-bool ql_may_print_failure_note(void);
 
 #endif

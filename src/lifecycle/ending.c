@@ -19,11 +19,6 @@
 #include "sys/clock.h"
 #include "sys/os.h"
 
-static bool fails_run(const struct ql_record *record)
-{
-    return record && ql_plainly_fails_run(record, ql_shared_outsider());
-}
-
 bool ql_first_process_has_failed(void)
 {
     const struct ql_record *record = ql_own_record();
@@ -132,10 +127,11 @@ static uint64_t failure_generation(void)
     uint64_t generation = 1;
     bool has_failure = false;
     for (size_t i = 0; i < count; i++) {
-        has_failure |= fails_run(&records[i]);
+        bool fails_run = ql_plainly_fails_run(&records[i], ql_shared_outsider());
+        has_failure |= fails_run;
         if (!ql_shared_outsider())
             generation += records[i].line_count;
-        else if (fails_run(&records[i]))
+        else if (fails_run)
             generation += records[i].ended_ns;
     }
     return has_failure ? generation : 0;
