@@ -48,14 +48,12 @@ static void record_circumstances(struct ql_record *record)
         record->traits &= ~(unsigned)QL_IS_SCRIPTS_COMMAND;
 }
 
-/*
- * Selects the moved lines that no earlier note has shown. All kept lines of stderr count. A line of stdout may also
- * give the reason, but counts only among the last QL_STDERR_LINES of both streams, and not after a signal to end.
- */
+/* Selects the moved lines that no earlier failure note has shown. */
 static size_t moved_lines(const struct ql_record *record, const struct ql_kept_line **lines)
 {
     size_t count = ql_record_lines(record, QL_ERROR_SLOTS, lines);
     size_t moved = 0;
+    /* A line of stdout counts only among the last few of both streams, and not after a signal asked for the end. */
     for (size_t i = 0; i < count; i++)
         if ((lines[i]->traits & QL_KEPT_MOVED) && lines[i]->number - record->noted_count <= INT32_MAX &&
             (lines[i] < &record->lines[QL_STDOUT_SLOTS] || (count - i <= QL_STDERR_LINES && !record->told_ns)))

@@ -1,7 +1,6 @@
 /*
- * Records a process's start and end, and prints the failure note: if a failed process's last lines were moved to a
- * file, the note repeats them on stderr, so that the process does not die silently. SIGKILL runs no handler, so only
- * the relay can print a note for it.
+ * Records a process's start and end. If a failed process's last lines were moved to a file, the failure note repeats
+ * them on stderr. SIGKILL runs no handler, so only the relay can print a note for that signal.
  */
 #ifndef QL_LIFECYCLE_DEATH_H
 #define QL_LIFECYCLE_DEATH_H

@@ -54,6 +54,9 @@ static void end_and_die(void)
     ql_die_if_signalled();
 }
 
+/*
+ * A stack overflow gets here only on a host's alternate stack. Adding one would change where the host's handlers run.
+ */
 QL_SIGNAL_ENTRY void ql_fatal_signal_handler(int signal, siginfo_t *info, void *context)
 {
     bool is_fault = ql_is_crash_signal(signal) && info->si_code > 0;

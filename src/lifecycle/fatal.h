@@ -4,10 +4,7 @@
 
 #include <signal.h>
 
-/*
- * Installed in place of each fatal default action. quietlog sets up no alternate stack, as that would change where the
- * host's own handlers run. So a stack overflow gets no flush or failure note unless the host has such a stack.
- */
+/* Installed in place of each default action that is fatal. */
 void ql_fatal_signal_handler(int signal, siginfo_t *info, void *context);
 /* If any thread has taken a fatal signal, dies of that signal at once, so that a normal exit cannot win the race. */
 void ql_die_if_signalled(void);

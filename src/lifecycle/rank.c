@@ -76,6 +76,7 @@ static bool is_forwarded(const struct ql_destination *destination, ql_log *log)
     } while (ql_process_go_up(&pid, &provider) && ql_identity_in(pid, fd) == destination->identity);
     if (ql_runs_shell(pid, &provider))
         return false;
+    /* The pipe takes the parent's log, so a log's id travels through any chain of launchers and machines. */
     if (!ql_run_has(QL_IS_BELOW_LAUNCHER) && ql_is_launcher_program(ql_span_of(provider.name)))
         *log = output_of_launcher(pid, provider, fd);
     else if (numbers->version)

@@ -1,7 +1,4 @@
-/*
- * Works out in which logs a process's streams land, and which job the process is a rank of. A rank assigns its parent's
- * logs to the pipes that it was given, so a log's id travels through any chain of launchers and machines.
- */
+/* Works out in which logs a process's streams land, and which job the process is a rank of. */
 #ifndef QL_LIFECYCLE_RANK_H
 #define QL_LIFECYCLE_RANK_H
 
