@@ -15,6 +15,7 @@
 #include "process/notes.h"
 #include "process/repeats.h"
 #include "rules/packs.h"
+#include "shm/counters.h"
 #include "shm/header.h"
 #include "shm/limits.h"
 #include "shm/members.h"

@@ -2,7 +2,7 @@
 #ifndef QL_LIFECYCLE_CLOSING_H
 #define QL_LIFECYCLE_CLOSING_H
 
-#include "shm/counters.h"
+#include <stdbool.h>
 
 /* Refreshes the folder's `rules` and stats.json, if the run has a folder. Inside exclusive work. */
 void ql_run_save(void);

@@ -1,7 +1,6 @@
 #include "lifecycle/death.h"
 
 #include <signal.h>
-#include <unistd.h>
 
 #include "folder/folder.h"
 #include "folder/upkeep.h"
