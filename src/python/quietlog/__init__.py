@@ -36,8 +36,8 @@ def preload(**flags: "FlagValue") -> None:
         if restarted or _library.is_loaded():
             return
         raise RuntimeError(
-            f"quietlog.preload() belongs in the first lines of the main script, but {caller.get('__name__')} is "
-            "imported. Move the call, or start the program with `python -m quietlog SCRIPT`."
+            f"quietlog.preload() was called from the imported module {caller.get('__name__')}. Move the call to the "
+            "top of the main script, or start the program with `python -m quietlog SCRIPT`."
         )
     script = _running_script(caller.get("__file__"))
     if script == restarted or (not flags and _library.is_loaded()):
@@ -62,7 +62,7 @@ def _running_script(running: "str | None") -> str:
         raise RuntimeError(f"quietlog.preload() cannot find {script} any more. Call it before os.chdir().")
     if hasattr(sys, "ps1") or not exists:
         raise RuntimeError(
-            "quietlog.preload() finds no script to restart. Start Python with `python -m quietlog -i` for a prompt, "
+            "quietlog.preload() found no script to restart. Start Python with `python -m quietlog -i` for a prompt, "
             "or with `python -m quietlog -` for a program on stdin."
         )
     return os.path.realpath(script)

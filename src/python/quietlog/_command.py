@@ -82,7 +82,7 @@ def _text_of(keyword: str, value: object) -> str:
         return str(int(value))
     if isinstance(value, (str, os.PathLike)):
         return os.fsdecode(value)
-    raise TypeError(f"preload(): {keyword} takes a string, a path or a whole number, not {value!r}")
+    raise TypeError(f"preload(): {keyword} takes a string, a path or an integer, not {value!r}")
 
 
 def interpreter_arguments() -> List[str]:

@@ -15,17 +15,17 @@ def _parser() -> argparse.ArgumentParser:
         prog="python -m quietlog kernel",
         usage="%(prog)s [OPTION...] [FLAG...]",
         description="Installs a Jupyter kernel for this Python in which quietlog's rules also apply to what cells "
-        "print. Each FLAG is one of `quietlog run`, and is kept for the kernel.",
+        "print. Each FLAG is a flag of `quietlog run`, and is saved in the kernel spec.",
         allow_abbrev=False,
     )
-    parser.add_argument("--kernel-name", default="quietlog", metavar="NAME", help="its name (quietlog)")
-    parser.add_argument("--display-name", metavar="TEXT", help="what Jupyter's menus call it: Python (NAME)")
+    parser.add_argument("--kernel-name", default="quietlog", metavar="NAME", help="kernel name (default: quietlog)")
+    parser.add_argument("--display-name", metavar="TEXT", help="the name in Jupyter's menus (default: Python (NAME))")
     place = parser.add_mutually_exclusive_group()
-    place.add_argument("--user", action="store_true", help="install it for this user, which is the default")
+    place.add_argument("--user", action="store_true", help="install for this user (the default)")
     place.add_argument(
-        "--sys-prefix", action="store_const", dest="prefix", const=sys.prefix, help="in this environment"
+        "--sys-prefix", action="store_const", dest="prefix", const=sys.prefix, help="install in this environment"
     )
-    place.add_argument("--prefix", metavar="DIR", help="in another environment")
+    place.add_argument("--prefix", metavar="DIR", help="install in another environment")
     return parser
 
 
