@@ -17,17 +17,17 @@ static ql_span read_in(ql_span directory, ql_span name, struct ql_arena *arena)
     return ql_span_trim(ql_read_file(path_in(directory, name, arena).bytes, MAX_REFS_BYTES, arena));
 }
 
-/* A worktree or submodule has a file there that points at the real directory. */
+/* In a worktree or submodule, .git is a file that points at the real directory. */
 static ql_span git_directory_of(ql_span directory, struct ql_arena *arena)
 {
     ql_span pointer = read_in(directory, QL_SPAN(".git"), arena);
-    if (ql_span_starts(pointer, "gitdir: "))
-        return path_in(directory, ql_span_from(pointer, strlen("gitdir: ")), arena);
+    if (ql_span_take(&pointer, "gitdir: "))
+        return path_in(directory, pointer, arena);
     return path_in(directory, QL_SPAN(".git"), arena);
 }
 
-/* Tables are listed oldest first, and the newest that knows a reference counts. False where there are none. */
-static bool look_in_tables(ql_span git_directory, ql_span reference, ql_span *value, struct ql_arena *arena)
+/* Tables are listed oldest first, and the newest entry for a reference wins. False if there are no reftables. */
+static bool find_in_reftables(ql_span git_directory, ql_span reference, ql_span *value, struct ql_arena *arena)
 {
     ql_span directory = path_in(git_directory, QL_SPAN("reftable"), arena);
     ql_span list = read_in(directory, QL_SPAN("tables.list"), arena);
@@ -42,8 +42,8 @@ static bool look_in_tables(ql_span git_directory, ql_span reference, ql_span *va
 static ql_span read_reference(ql_span directory, ql_span reference, struct ql_arena *arena)
 {
     ql_span value;
-    /* Beside tables, the file HEAD is only a dummy. */
-    return look_in_tables(directory, reference, &value, arena) ? value : read_in(directory, reference, arena);
+    /* In a repository with reftables, the file HEAD is only a dummy. */
+    return find_in_reftables(directory, reference, &value, arena) ? value : read_in(directory, reference, arena);
 }
 
 static ql_span resolve(ql_span git_directory, ql_span reference, struct ql_arena *arena)
@@ -64,17 +64,17 @@ static ql_span resolve(ql_span git_directory, ql_span reference, struct ql_arena
 
 bool ql_git_read_head(const char *directory, struct ql_git_head *head, struct ql_arena *arena)
 {
-    for (ql_span place = ql_span_of(directory);; place = ql_span_directory(place), place.length--) {
-        ql_span git_directory = git_directory_of(place, arena);
+    for (ql_span current = ql_span_of(directory);; current = ql_span_directory(current), current.length--) {
+        ql_span git_directory = git_directory_of(current, arena);
         ql_span text = read_reference(git_directory, QL_SPAN("HEAD"), arena);
         *head = (struct ql_git_head){text, QL_SPAN("")};
-        if (ql_span_starts(text, "ref: ")) {
-            ql_span reference = ql_span_from(text, strlen("ref: "));
+        ql_span reference = text;
+        if (ql_span_take(&reference, "ref: ")) {
             head->commit = resolve(git_directory, reference, arena);
-            if (ql_span_starts(reference, "refs/heads/"))
-                head->branch = ql_span_from(reference, strlen("refs/heads/"));
+            if (ql_span_take(&reference, "refs/heads/"))
+                head->branch = reference;
         }
-        if (text.length || !ql_span_directory(place).length)
+        if (text.length || !ql_span_directory(current).length)
             return text.length > 0;
     }
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "folder/python_home.h"
+#include "job/environment.h"
 #include "job/run.h"
 #include "shm/names.h"
 #include "sys/files.h"
@@ -15,7 +16,7 @@ struct package {
 
 struct inventory {
     struct ql_arena *arena;
-    const char *series;       /* as in the names of folders: "3.11", or "3.14t" for a free-threaded build */
+    const char *series;       /* as in directory names: "3.11", or "3.14t" for a free-threaded build */
     struct package *packages; /* sorted by name */
     size_t count;
 };
@@ -30,7 +31,7 @@ bool ql_python_runs_a_job(const char *const *arguments)
 {
     const char *const *word = arguments + 1;
     for (; *word && **word == '-'; word++) {
-        /* Letters may be joined, as in -uc. The first that takes a value has the rest of the word, or the next. */
+        /* Options combine, as in -uc. The first that takes a value uses the rest of the word, or the next word. */
         const char *letter = (*word)[1] == '-' ? "" : *word + strcspn(*word, "cmWX");
         if (*letter == 'c' || !(*word)[1])
             return false;
@@ -49,8 +50,8 @@ static int compare_names(ql_span a, ql_span b)
     return (int)a.length - (int)b.length;
 }
 
-/* An entry is NAME-VERSION.dist-info or NAME-VERSION[-pyX.Y].egg-info. The first of a name wins, as in an import. */
-static bool notice_entry(const char *entry, void *context)
+/* An entry is NAME-VERSION.dist-info or NAME-VERSION[-pyX.Y].egg-info. The first entry wins, as in an import. */
+static bool add_package(const char *entry, void *context)
 {
     struct inventory *inventory = context;
     if (!ql_span_ends(ql_span_of(entry), ".dist-info") && !ql_span_ends(ql_span_of(entry), ".egg-info"))
@@ -58,19 +59,19 @@ static bool notice_entry(const char *entry, void *context)
     ql_span rest = ql_span_of(ql_arena_copy(inventory->arena, (ql_span){entry, (size_t)(strrchr(entry, '.') - entry)}));
     ql_span name = ql_span_split(&rest, '-');
     ql_span version = ql_span_split(&rest, '-');
-    struct package *place = inventory->packages;
-    struct package *end = place + inventory->count;
-    while (place < end && compare_names(place->name, name) < 0)
-        place++;
-    if (version.length && inventory->count < MAX_PACKAGES && (place == end || compare_names(place->name, name))) {
-        memmove(place + 1, place, (size_t)(end - place) * sizeof *place);
-        *place = (struct package){name, version};
+    struct package *slot = inventory->packages;
+    struct package *end = slot + inventory->count;
+    while (slot < end && compare_names(slot->name, name) < 0)
+        slot++;
+    if (version.length && inventory->count < MAX_PACKAGES && (slot == end || compare_names(slot->name, name))) {
+        memmove(slot + 1, slot, (size_t)(end - slot) * sizeof *slot);
+        *slot = (struct package){name, version};
         inventory->count++;
     }
     return true;
 }
 
-__attribute__((format(printf, 2, 3))) static void look_in(struct inventory *inventory, const char *format, ...)
+__attribute__((format(printf, 2, 3))) static void scan_directory(struct inventory *inventory, const char *format, ...)
 {
     char buffer[PATH_MAX];
     struct ql_text path = QL_TEXT(buffer);
@@ -78,40 +79,35 @@ __attribute__((format(printf, 2, 3))) static void look_in(struct inventory *inve
     va_start(args, format);
     ql_text_vformat(&path, format, args);
     va_end(args);
-    ql_each_entry(buffer, notice_entry, inventory);
+    ql_each_entry(buffer, add_package, inventory);
 }
 
-static void look_in_prefix(struct inventory *inventory, ql_span prefix)
+static void scan_prefix(struct inventory *inventory, ql_span prefix)
 {
-    look_in(inventory, "%.*s/lib/python%s/site-packages", QL_SPAN_ARGS(prefix), inventory->series);
-    look_in(inventory, "%.*s/lib64/python%s/site-packages", QL_SPAN_ARGS(prefix), inventory->series);
+    scan_directory(inventory, "%.*s/lib/python%s/site-packages", QL_SPAN_ARGS(prefix), inventory->series);
+    scan_directory(inventory, "%.*s/lib64/python%s/site-packages", QL_SPAN_ARGS(prefix), inventory->series);
 }
 
-static ql_span variable(const char *name)
+/* Scans the package directories in the order of sys.path. */
+static void scan_sys_path(struct inventory *inventory, const struct ql_python_home *home)
 {
-    return ql_span_of(ql_env_find(ql_run.environment, ql_span_of(name)));
-}
-
-/* In the order of sys.path. */
-static void take_inventory(struct inventory *inventory, const struct ql_python_home *home)
-{
-    for (ql_span rest = variable("PYTHONPATH"); rest.length;) {
+    for (ql_span rest = ql_variable(ql_run.environment, "PYTHONPATH"); rest.length;) {
         ql_span directory = ql_span_split(&rest, ':');
-        look_in(inventory, "%.*s", QL_SPAN_ARGS(directory));
+        scan_directory(inventory, "%.*s", QL_SPAN_ARGS(directory));
     }
     if (home->environment.length)
-        look_in_prefix(inventory, home->environment);
+        scan_prefix(inventory, home->environment);
     if (!home->sees_base_packages)
         return;
-    ql_span user = variable("PYTHONUSERBASE");
+    ql_span user = ql_variable(ql_run.environment, "PYTHONUSERBASE");
     if (!user.length)
-        user = ql_span_of(ql_arena_join(inventory->arena, variable("HOME"), QL_SPAN("/.local")));
-    if (!variable("PYTHONNOUSERSITE").length)
-        look_in_prefix(inventory, user);
-    /* Debian's own places. */
-    look_in(inventory, "%.*s/local/lib/python%s/dist-packages", QL_SPAN_ARGS(home->prefix), inventory->series);
-    look_in(inventory, "%.*s/lib/python%c/dist-packages", QL_SPAN_ARGS(home->prefix), inventory->series[0]);
-    look_in_prefix(inventory, home->prefix);
+        user = ql_span_of(ql_arena_join(inventory->arena, ql_variable(ql_run.environment, "HOME"), QL_SPAN("/.local")));
+    if (!ql_variable(ql_run.environment, "PYTHONNOUSERSITE").length)
+        scan_prefix(inventory, user);
+    /* Debian's package directories. */
+    scan_directory(inventory, "%.*s/local/lib/python%s/dist-packages", QL_SPAN_ARGS(home->prefix), inventory->series);
+    scan_directory(inventory, "%.*s/lib/python%c/dist-packages", QL_SPAN_ARGS(home->prefix), inventory->series[0]);
+    scan_prefix(inventory, home->prefix);
 }
 
 static void add_member(struct ql_text *json, const char *before, ql_span name, ql_span value)
@@ -138,7 +134,7 @@ ql_span ql_describe_python(ql_span banner, struct ql_arena *arena)
     if (!inventory.packages || !buffer)
         return QL_SPAN("");
     struct ql_python_home home = ql_find_python_home(arena);
-    take_inventory(&inventory, &home);
+    scan_sys_path(&inventory, &home);
 
     struct ql_text json = ql_text_in(buffer, QL_PYTHON_TEXT_BYTES);
     add_member(&json, "{\n    ", QL_SPAN("version"), version);

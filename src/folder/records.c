@@ -12,7 +12,7 @@
 #include "sys/os.h"
 
 #define PREFIX ".records-1-"
-enum { LEAST_INTERVAL_MS = 1000, LONGEST_INTERVAL_MS = 15 * 1000, SLACK_MS = 5000, IDLE_MS = 2000 };
+enum { MIN_INTERVAL_MS = 1000, MAX_INTERVAL_MS = 15 * 1000, SLACK_MS = 5000, IDLE_MS = 2000 };
 
 struct file {
     struct ql_machine_head head;
@@ -23,14 +23,13 @@ struct file {
 uint64_t ql_records_interval_ms(void)
 {
     uint64_t tenth_of_age_ms = (ql_wall_ns() - ql_shared_started_ns()) / QL_NS_PER_MS / 10;
-    return tenth_of_age_ms < LEAST_INTERVAL_MS ? LEAST_INTERVAL_MS : ql_min(tenth_of_age_ms, LONGEST_INTERVAL_MS);
+    return tenth_of_age_ms < MIN_INTERVAL_MS ? MIN_INTERVAL_MS : ql_min(tenth_of_age_ms, MAX_INTERVAL_MS);
 }
 
-/* Without shared memory, each process counts as a machine. */
-static void add_own_name(struct ql_text *text)
+void ql_add_machine_file_name(struct ql_text *text, const char *prefix)
 {
     uint64_t writer = ql_shared_is_own_memory() ? (uint64_t)ql_run.pid : 0;
-    ql_text_format(text, PREFIX "%016lx", ql_hash_number(ql_shared_started_ns() ^ ql_shared_id(), writer));
+    ql_text_format(text, "%s%016lx", prefix, ql_hash_number(ql_shared_started_ns() ^ ql_shared_id(), writer));
 }
 
 static void describe_machine(struct ql_machine_head *head, unsigned state)
@@ -44,20 +43,20 @@ static void describe_machine(struct ql_machine_head *head, unsigned state)
     head->log_offset = *ql_shared_word(QL_LOG_OFFSET);
     head->started_ns = ql_shared_started_ns();
     head->saved_ns = ql_wall_ns();
-    /* A script's next command saves as it starts. */
+    /* An idle machine is overdue sooner, because a script's next command saves as soon as it starts. */
     head->overdue_ns =
         head->saved_ns + (state == QL_IS_IDLE ? IDLE_MS : SLACK_MS + 2 * ql_records_interval_ms()) * QL_NS_PER_MS;
     head->traits =
         (*ql_shared_word(QL_RUN_BEGAN_HERE) ? QL_BEGAN_RUN : 0U) | (ql_shared_outsider() ? QL_RAN_ENV : 0U) | state;
 }
 
-/* The child of a fork has a stale copy of its parent's record there. */
-static bool is_ours_to_tell(const struct ql_record *record)
+/* Without shared memory, a forked child has a stale copy of its parent's record, which must be skipped. */
+static bool is_valid_here(const struct ql_record *record)
 {
     return record->pid && (!ql_shared_is_own_memory() || record == ql_own_record());
 }
 
-/* Never 0, which is the version of a record that was not saved. */
+/* Never 0, because 0 marks a record that was never saved. */
 static uint64_t version_of(const struct ql_record *record)
 {
     uint64_t times = record->started_ns + record->told_ns + record->ended_ns;
@@ -82,7 +81,7 @@ static void write_changes(int fd, unsigned state)
     struct ql_record *copy = ql_map(sizeof *copy);
     bool is_new_file = ql_fstat(fd, &status) == 0 && !status.st_size;
     for (size_t i = 0; copy && i < count; i++) {
-        if (!is_ours_to_tell(&records[i]) || (!is_new_file && ql_record_is_saved(&records[i])))
+        if (!is_valid_here(&records[i]) || (!is_new_file && ql_record_is_saved(&records[i])))
             continue;
         ql_record_copy(copy, &records[i]);
         if (write_at(fd, copy, sizeof *copy, offsetof(struct file, records) + i * sizeof *copy))
@@ -93,7 +92,7 @@ static void write_changes(int fd, unsigned state)
     const struct ql_message_count *messages = ql_message_counts();
     if (messages)
         write_at(fd, messages, QL_MESSAGE_COUNTS * sizeof *messages, offsetof(struct file, messages));
-    /* Last, so that a reader who finds the run over finds all of it. */
+    /* Write the head last, so that a reader who sees QL_IS_OVER also sees every final record. */
     struct ql_machine_head head = {0};
     describe_machine(&head, state);
     *ql_shared_word(QL_WAS_SAVED_AS_IDLE) = state == QL_IS_IDLE;
@@ -105,7 +104,7 @@ static void save(unsigned state)
     char buffer[PATH_MAX];
     struct ql_text path = QL_TEXT(buffer);
     ql_text_format(&path, "%s/", ql_shared_folder());
-    add_own_name(&path);
+    ql_add_machine_file_name(&path, PREFIX);
     ql_killable_begin();
     int fd = path.overflowed ? -1 : ql_open(buffer, O_WRONLY | O_CREAT | O_NOFOLLOW, 0600);
     if (fd >= 0)
@@ -114,7 +113,7 @@ static void save(unsigned state)
     ql_killable_end();
 }
 
-/* Under the lock, an older state cannot overwrite a newer one. If its holder is stuck, ours is better than none. */
+/* The lock keeps an older state from overwriting a newer one. If the holder is stuck, save without the lock. */
 void ql_records_save(unsigned state)
 {
     int lock;
@@ -124,7 +123,7 @@ void ql_records_save(unsigned state)
         ql_shared_unlock(lock);
 }
 
-void ql_records_save_in_passing(void)
+void ql_records_try_save(void)
 {
     int lock;
     if (!ql_shared_try_lock(&lock))
@@ -145,7 +144,7 @@ struct ql_machine *ql_machine_here(bool is_over, struct ql_arena *arena)
     *machine = (struct ql_machine){.messages = ql_message_counts(), copies, count, .is_current = true};
     describe_machine(&machine->head, is_over ? QL_IS_OVER : 0);
     for (size_t i = 0; i < count; i++)
-        if (is_ours_to_tell(&records[i]))
+        if (is_valid_here(&records[i]))
             ql_record_copy(&copies[i], &records[i]);
     return machine;
 }
@@ -178,7 +177,7 @@ static bool gather_machine(const char *name, void *context)
     return true;
 }
 
-/* A log that has changed long after the machine's last save is another run's by now. */
+/* A log that was modified long after the machine's last save belongs to another run, and is ignored. */
 static ql_span tail_of_log(const struct ql_machine_head *head, struct ql_arena *arena)
 {
     enum { TAIL_BYTES = 16 * 1024, AFTERMATH_SECONDS = 120 };
@@ -200,7 +199,7 @@ struct ql_machine *ql_machines_in(const char *folder, struct ql_machine *here, s
     struct gathering gathering = {folder, arena, "", NULL};
     struct ql_text own_name = QL_TEXT(gathering.own_name);
     if (here)
-        add_own_name(&own_name);
+        ql_add_machine_file_name(&own_name, PREFIX);
     if (folder)
         ql_each_entry(folder, gather_machine, &gathering);
     if (here)

@@ -6,8 +6,8 @@ enum kind { DELETED, OBJECT, OBJECT_AND_PEELED, SYMBOLIC };
 enum { KIND_BITS = 3, SHA1_BYTES = 20, SHA256_BYTES = 32, BLOCK_HEADER_BYTES = 4, RESTART_BYTES = 3, COUNT_BYTES = 2 };
 
 struct record {
-    uint64_t shared_length; /* of its name, with the record before it */
-    ql_span name_end;
+    uint64_t shared_length; /* of the name's prefix that is shared with the previous record */
+    ql_span name_suffix;
     enum kind kind;
     ql_span value;
 };
@@ -27,8 +27,8 @@ static size_t big_endian(ql_span bytes)
     return number;
 }
 
-/* Seven bits a byte, the highest first. Each byte after the first adds one to those before it. */
-static uint64_t take_number(ql_span *rest)
+/* Git's varint: seven bits per byte, most significant first. Each continuation adds one to the value so far. */
+static uint64_t take_varint(ql_span *rest)
 {
     size_t byte = big_endian(take(rest, 1));
     uint64_t number = byte & 0x7f;
@@ -43,13 +43,13 @@ static bool take_record(ql_span *rest, size_t id_bytes, struct record *record)
 {
     if (!rest->length)
         return false;
-    record->shared_length = take_number(rest);
-    uint64_t length_and_kind = take_number(rest);
+    record->shared_length = take_varint(rest);
+    uint64_t length_and_kind = take_varint(rest);
     record->kind = length_and_kind & ((1 << KIND_BITS) - 1);
-    record->name_end = take(rest, length_and_kind >> KIND_BITS);
-    take_number(rest); /* when it was written */
-    /* The first three kinds are also the number of ids that follow. */
-    size_t value_length = record->kind == SYMBOLIC ? take_number(rest) : record->kind * id_bytes;
+    record->name_suffix = take(rest, length_and_kind >> KIND_BITS);
+    take_varint(rest); /* the update index */
+    /* The values of the first three kinds equal the number of object ids that follow. */
+    size_t value_length = record->kind == SYMBOLIC ? take_varint(rest) : record->kind * id_bytes;
     record->value = take(rest, value_length);
     return record->kind <= SYMBOLIC && record->value.length == value_length;
 }
@@ -67,18 +67,18 @@ static ql_span as_text(const struct record *record, size_t id_bytes, struct ql_a
 
 static bool find_in_block(ql_span block, size_t id_bytes, ql_span name, struct record *record)
 {
-    /* It ends in a table for binary search, and that table's length. */
+    /* A block ends in a table of restart offsets for binary search, followed by that table's length. */
     size_t restarts = big_endian(ql_span_from(block, block.length - COUNT_BYTES));
     ql_span rest = ql_span_first(block, block.length - ql_min(block.length, restarts * RESTART_BYTES + COUNT_BYTES));
-    /* How much of `name` the last record's name starts with. */
+    /* `matched` is the length of the prefix that `name` shares with the previous record's name. */
     for (size_t matched = 0; take_record(&rest, id_bytes, record);) {
         if (record->shared_length > matched)
             continue;
         matched = record->shared_length;
-        if (ql_span_equal(ql_span_from(name, matched), record->name_end))
+        if (ql_span_equal(ql_span_from(name, matched), record->name_suffix))
             return true;
-        for (ql_span end = record->name_end; end.length && matched < name.length && *end.bytes == name.bytes[matched];
-             end = ql_span_from(end, 1))
+        for (ql_span end = record->name_suffix;
+             end.length && matched < name.length && *end.bytes == name.bytes[matched]; end = ql_span_from(end, 1))
             matched++;
     }
     return false;

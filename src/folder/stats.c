@@ -1,15 +1,14 @@
 #include "folder/stats.h"
 
-#include "base/hash.h"
 #include "config/config.h"
 #include "folder/mailbox.h"
-#include "job/run.h"
+#include "folder/records.h"
 #include "shm/header.h"
 #include "sys/files.h"
 #include "sys/os.h"
 
-/* In a folder that several machines write to, each keeps its own counts in a file of these. */
-struct part_entry {
+/* In a folder that machines share, each saves an array of these as .counts-2-ID, and stats.json is their sum. */
+struct counts_entry {
     uint64_t identity;
     uint64_t counts[QL_OUTCOME_COUNT];
     char name[QL_MAX_NAME_BYTES + 8];
@@ -17,7 +16,7 @@ struct part_entry {
     char example[QL_COUNTED_EXAMPLE_BYTES + 4];
 };
 
-#define PART_PREFIX ".counts-2-"
+#define COUNTS_PREFIX ".counts-2-"
 enum { MAX_REWRITES = 3 };
 
 static void append(struct ql_stats *stats, struct ql_rule_stats rule)
@@ -71,29 +70,23 @@ struct ql_stats ql_stats_here(struct ql_arena *arena)
     return stats;
 }
 
-static void name_own_part(struct ql_text *text)
-{
-    uint64_t writer = ql_shared_is_own_memory() ? (uint64_t)ql_run.pid : 0;
-    ql_text_format(text, PART_PREFIX "%016lx", ql_hash_number(ql_shared_started_ns() ^ ql_shared_id(), writer));
-}
-
 struct gathering {
     struct ql_stats *stats;
-    char own_part[40];
+    char own_name[40];
 };
 
-static bool gather_part(const char *name, void *context)
+static bool gather_counts(const char *name, void *context)
 {
     struct gathering *gathering = context;
-    if (!ql_span_starts(ql_span_of(name), PART_PREFIX) || strcmp(name, gathering->own_part) == 0)
+    if (!ql_span_starts(ql_span_of(name), COUNTS_PREFIX) || strcmp(name, gathering->own_name) == 0)
         return true;
     char buffer[PATH_MAX];
     struct ql_text path = QL_TEXT(buffer);
     ql_text_format(&path, "%s/%s", ql_shared_folder(), name);
-    size_t entry_bytes = sizeof(struct part_entry);
-    ql_span part = ql_read_file(buffer, QL_MAX_COUNTERS * entry_bytes, gathering->stats->arena);
-    for (; part.length >= entry_bytes; part = ql_span_from(part, entry_bytes)) {
-        const struct part_entry *entry = (const void *)part.bytes;
+    size_t entry_bytes = sizeof(struct counts_entry);
+    ql_span encoded = ql_read_file(buffer, QL_MAX_COUNTERS * entry_bytes, gathering->stats->arena);
+    for (; encoded.length >= entry_bytes; encoded = ql_span_from(encoded, entry_bytes)) {
+        const struct counts_entry *entry = (const void *)encoded.bytes;
         struct ql_rule_stats rule = {.identity = entry->identity,
                                      .name = QL_SPAN_IN(entry->name),
                                      .pattern = QL_SPAN_IN(entry->pattern),
@@ -104,7 +97,7 @@ static bool gather_part(const char *name, void *context)
     return true;
 }
 
-static struct ql_stats rules_in_force(struct ql_arena *arena)
+static struct ql_stats active_rules(struct ql_arena *arena)
 {
     struct ql_stats stats = {.arena = arena};
     const struct ql_config *config = ql_current_config;
@@ -119,11 +112,11 @@ static struct ql_stats rules_in_force(struct ql_arena *arena)
     return stats;
 }
 
-/* Each rule is its identity, then its name and its pattern, each ended by NUL. */
+/* Each rule is stored as its identity, its NUL-terminated name and its NUL-terminated pattern. */
 void ql_stats_share_rules(void)
 {
     struct ql_arena arena = ql_arena_on(&ql_os);
-    struct ql_stats stats = rules_in_force(&arena);
+    struct ql_stats stats = active_rules(&arena);
     size_t length = 0;
     for (size_t i = 0; i < stats.count; i++)
         length += sizeof(uint64_t) + stats.rules[i].name.length + stats.rules[i].pattern.length + 2;
@@ -164,9 +157,9 @@ static struct ql_stats with_counts(struct ql_stats stats)
         merge(&stats, here.rules[i]);
     if (ql_shared_folder_is_joinable()) {
         struct gathering gathering = {.stats = &stats};
-        struct ql_text own_part = QL_TEXT(gathering.own_part);
-        name_own_part(&own_part);
-        ql_each_entry(ql_shared_folder(), gather_part, &gathering);
+        struct ql_text own_name = QL_TEXT(gathering.own_name);
+        ql_add_machine_file_name(&own_name, COUNTS_PREFIX);
+        ql_each_entry(ql_shared_folder(), gather_counts, &gathering);
     }
     return stats;
 }
@@ -206,9 +199,9 @@ static ql_span stats_json(struct ql_stats stats)
     return ql_text_span(&json);
 }
 
-static ql_span part_of(struct ql_stats stats)
+static ql_span encode_counts(struct ql_stats stats)
 {
-    struct part_entry *entries = QL_NEW(stats.arena, struct part_entry, stats.count);
+    struct counts_entry *entries = QL_NEW(stats.arena, struct counts_entry, stats.count);
     for (size_t i = 0; entries && i < stats.count; i++) {
         const struct ql_rule_stats *rule = &stats.rules[i];
         entries[i].identity = rule->identity;
@@ -229,18 +222,18 @@ static void write_stats(struct ql_stats (*list_rules)(struct ql_arena *))
     size_t folder_length = path.length;
     bool is_joinable = ql_shared_folder_is_joinable();
 
-    /* Under the lock, older counts cannot overwrite newer ones. If its holder is stuck, ours are better than none. */
+    /* The lock keeps older counts from overwriting newer ones. If the holder is stuck, write without the lock. */
     int lock;
     bool is_locked = ql_shared_lock(&lock);
     ql_killable_begin();
-    ql_span part = is_joinable ? part_of(ql_stats_here(&arena)) : QL_SPAN("");
-    if (part.length) {
-        name_own_part(&path);
-        ql_replace_private_file(buffer, part);
+    ql_span encoded = is_joinable ? encode_counts(ql_stats_here(&arena)) : QL_SPAN("");
+    if (encoded.length) {
+        ql_add_machine_file_name(&path, COUNTS_PREFIX);
+        ql_replace_private_file(buffer, encoded);
         ql_text_truncate(&path, folder_length);
     }
     ql_text_add(&path, QL_SPAN("stats.json"));
-    /* Another machine may end at the same moment: look again after writing. */
+    /* Another machine may be ending at the same moment, so sum again after writing until the result is stable. */
     ql_span written = QL_SPAN("");
     for (int round = 0; round < (is_joinable ? MAX_REWRITES : 1); round++) {
         ql_span json = stats_json(with_counts(list_rules(&arena)));
@@ -258,7 +251,7 @@ static void write_stats(struct ql_stats (*list_rules)(struct ql_arena *))
 void ql_stats_write(void)
 {
     if (ql_shared_folder())
-        write_stats(ql_current_config ? rules_in_force : shared_rules);
+        write_stats(ql_current_config ? active_rules : shared_rules);
 }
 
 void ql_stats_rescue(void)

@@ -15,6 +15,7 @@
 #include "process/notes.h"
 #include "process/repeats.h"
 #include "rules/packs.h"
+#include "shm/counters.h"
 #include "shm/header.h"
 #include "shm/limits.h"
 #include "shm/members.h"
@@ -29,16 +30,16 @@ static const char *plural(uint64_t count)
     return count == 1 ? "" : "s";
 }
 
-/* FILE:LINE, the name of a rule that has none, says little by itself. */
+/* An unnamed rule is called FILE:LINE, which says little, so its pattern is shown too. */
 static void list_rule(const struct ql_rule_stats *rule)
 {
     uint64_t hidden = rule->counts[QL_WAS_HIDDEN];
     ql_span start = ql_utf8_first(rule->pattern, SUMMARY_PATTERN_BYTES);
     const char *quote = ql_span_is(start, "*") ? "" : "\"";
-    ql_span sentence = ql_what_it_hides(rule->name);
+    ql_span description = ql_what_it_hides(rule->name);
     if (ql_span_find_byte(rule->name, ':') == QL_NOT_FOUND)
-        ql_note(QL_REMARK, "%9lu  %.*s%s%.*s", hidden, QL_SPAN_ARGS(rule->name), sentence.length ? ": " : "",
-                QL_SPAN_ARGS(sentence));
+        ql_note(QL_REMARK, "%9lu  %.*s%s%.*s", hidden, QL_SPAN_ARGS(rule->name), description.length ? ": " : "",
+                QL_SPAN_ARGS(description));
     else
         ql_note(QL_REMARK, "%9lu  %.*s  %s%.*s%s", hidden, QL_SPAN_ARGS(rule->name), quote, QL_SPAN_ARGS(start),
                 start.length < rule->pattern.length ? "..." : quote);
@@ -52,30 +53,30 @@ static uint64_t sum_hidden(struct ql_stats stats)
     return sum;
 }
 
-/* The machine on which the run began outlasts the others, and finds their counts in the folder. */
+/* The machine on which the run began outlasts the other machines, and finds their counts in the folder. */
 static void summarise(void)
 {
     struct ql_arena arena = ql_arena_on(&ql_os);
     struct ql_stats here = ql_stats_here(&arena);
     struct ql_stats stats = ql_run_has(QL_STARTED_APART) ? here : ql_stats_of_run(&arena);
     uint64_t unlisted = sum_hidden(stats);
-    /* A first process that failed has given it, and those that outlasted it have added nothing. */
+    /* A failed first process has printed the summary already. Print again only if more lines were hidden since. */
     if (atomic_exchange(ql_shared_word(QL_SUMMARISED_COUNT), unlisted) == unlisted) {
         ql_arena_release(&arena);
         return;
     }
     bool may_span_machines = ql_run_has(QL_STARTED_APART) || *ql_shared_word(QL_EXPECTS_OTHER_MACHINES);
-    bool may_be_part = may_span_machines && unlisted == sum_hidden(here);
+    bool may_be_partial = may_span_machines && unlisted == sum_hidden(here);
     if (unlisted)
         ql_note(QL_REMARK, "hid %lu line%s%s%s (QUIETLOG_SHOW=NAME switches a rule off):", unlisted, plural(unlisted),
-                may_be_part ? " on " : "", may_be_part ? ql_run.host : "");
+                may_be_partial ? " on " : "", may_be_partial ? ql_run.host : "");
     for (int listed = 0; unlisted && listed < SUMMARY_RULES; listed++) {
-        struct ql_rule_stats *most = stats.rules;
+        struct ql_rule_stats *top = stats.rules;
         for (size_t i = 1; i < stats.count; i++)
-            most = stats.rules[i].counts[QL_WAS_HIDDEN] > most->counts[QL_WAS_HIDDEN] ? &stats.rules[i] : most;
-        list_rule(most);
-        unlisted -= most->counts[QL_WAS_HIDDEN];
-        most->counts[QL_WAS_HIDDEN] = 0;
+            top = stats.rules[i].counts[QL_WAS_HIDDEN] > top->counts[QL_WAS_HIDDEN] ? &stats.rules[i] : top;
+        list_rule(top);
+        unlisted -= top->counts[QL_WAS_HIDDEN];
+        top->counts[QL_WAS_HIDDEN] = 0;
     }
     if (unlisted)
         ql_note(QL_REMARK, "%9lu  by other rules", unlisted);
@@ -88,14 +89,14 @@ static void summarise(void)
 
 void ql_run_save(void)
 {
-    if (!ql_folder_if_made())
+    if (!ql_shared_folder())
         return;
     ql_config_refresh();
-    ql_folder_renew_rules();
+    ql_folder_refresh_rules();
     ql_stats_write();
 }
 
-static void give_closing_notes(bool ends_run)
+static void print_closing_notes(bool ends_run)
 {
     bool has_summary = ends_run && !ql_run_has(QL_CONTINUES_RUN) &&
                        (ql_run.settings.notes == QL_ALWAYS_SUMMARY || ql_notes_go_to_terminal());
@@ -104,7 +105,7 @@ static void give_closing_notes(bool ends_run)
         summarise();
 }
 
-/* srun's helper ends just after it. Left to be the last, the helper may be killed with the job before it has told. */
+/* srun's helper process exits just after srun. As the last member, it could be killed before printing the notes. */
 static void await_helper(void)
 {
     enum { STEP_US = 2000, STEPS = 250 };
@@ -122,7 +123,7 @@ static void leave(void *has_counted)
     enum ql_leaving leaving = ql_shared_leave();
     if (*(bool *)has_counted || leaving == QL_WAS_LAST)
         ql_run_save();
-    bool ends_run = leaving == QL_WAS_LAST || ql_fails_run_first();
+    bool ends_run = leaving == QL_WAS_LAST || ql_first_process_has_failed();
     ql_save_records_at_end(leaving);
     if (leaving == QL_WAS_LAST)
         ql_mailbox_close();
@@ -130,10 +131,10 @@ static void leave(void *has_counted)
     if (ends_log && !ql_run.is_sandboxed)
         ql_remember_size(STDERR_FILENO);
     bool ends_step = ends_run || leaving == QL_ONLY_OUTSIDER_REMAINS;
-    if ((ends_step || ends_log) && (ql_counters_at(0) || ql_folder_if_made()))
-        give_closing_notes(ends_run);
+    if ((ends_step || ends_log) && (ql_counters_at(0) || ql_shared_folder()))
+        print_closing_notes(ends_run);
     if (ends_step)
-        ql_tell_ending(leaving);
+        ql_report_run_end(leaving);
     ql_shared_close_removed();
 }
 

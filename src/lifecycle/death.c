@@ -1,7 +1,6 @@
 #include "lifecycle/death.h"
 
 #include <signal.h>
-#include <unistd.h>
 
 #include "folder/folder.h"
 #include "folder/upkeep.h"
@@ -21,7 +20,7 @@ void ql_record_start(void)
     bool ends_idleness = ql_is_recorded() && *ql_shared_word(QL_WAS_SAVED_AS_IDLE);
     struct ql_record *record = ql_recorder_begin(ends_idleness);
     if (record && !record->saved_version && (ends_idleness || ql_record_has(record, QL_IS_MAIN)))
-        ql_upkeep_announce();
+        ql_announce_process();
     errno = saved_errno;
 }
 
@@ -34,17 +33,12 @@ void ql_record_exec(bool has_failed)
         record->traits |= QL_MAY_END_UNSEEN;
 }
 
-bool ql_may_note_death(void)
+static void record_circumstances(struct ql_record *record)
 {
-    return ql_own_record() && ql_record_has(ql_own_record(), QL_HAS_MOVED_LINES);
-}
-
-static void learn_circumstances(struct ql_record *record)
-{
-    enum { LOOK_INTERVAL_MS = 100 };
+    enum { CHECK_INTERVAL_MS = 100 };
     struct ql_process sender;
-    /* Hundreds of ranks may be dying at once, and only the first few can tell who was gone before them. */
-    if (ql_is_our_turn(QL_NEXT_DEATH_LOOK_MS, LOOK_INTERVAL_MS))
+    /* Rate-limited: hundreds of ranks may die at once, and only the first few can see who vanished before them. */
+    if (ql_is_our_turn(QL_NEXT_DEATH_LOOK_MS, CHECK_INTERVAL_MS))
         ql_records_notice_vanished();
     if (record->told_by > 0 && ql_process_read(record->told_by, &sender))
         memcpy(record->sender, sender.name, sizeof record->sender);
@@ -53,11 +47,12 @@ static void learn_circumstances(struct ql_record *record)
         record->traits &= ~(unsigned)QL_IS_SCRIPTS_COMMAND;
 }
 
-/* A process may give its reason on stdout, but then as one of its last lines, and not once it was told to end. */
+/* Selects the moved lines that no earlier failure note has shown. */
 static size_t moved_lines(const struct ql_record *record, const struct ql_kept_line **lines)
 {
     size_t count = ql_record_lines(record, QL_ERROR_SLOTS, lines);
     size_t moved = 0;
+    /* A line of stdout counts only among the last few of both streams, and not after a signal asked for the end. */
     for (size_t i = 0; i < count; i++)
         if ((lines[i]->traits & QL_KEPT_MOVED) && lines[i]->number - record->noted_count <= INT32_MAX &&
             (lines[i] < &record->lines[QL_STDOUT_SLOTS] || (count - i <= QL_STDERR_LINES && !record->told_ns)))
@@ -70,8 +65,8 @@ static void note_file(const struct ql_record *record, const struct ql_kept_line 
     char buffers[2][PATH_MAX];
     struct ql_text path = QL_TEXT(buffers[0]);
     struct ql_text end = QL_TEXT(buffers[1]);
-    if (ql_folder_if_made())
-        ql_folder_path_for_appending(ql_folder_if_made(), ql_kept_name(line), &path);
+    if (ql_shared_folder())
+        ql_folder_path_for_appending(ql_shared_folder(), ql_kept_name(line), &path);
     ql_text_add_end(&end, record);
     if (is_first)
         ql_note(QL_REMARK, "rank %d (%s, pid %d) %s; its last lines in %s:", record->rank, record->program, record->pid,
@@ -109,11 +104,11 @@ static void set_end(struct ql_record *record, struct ql_exit exit)
     record->ended_ns = ql_wall_ns();
 }
 
-static void note_death(void *unused)
+static void print_failure_note(void *unused)
 {
     (void)unused;
     struct ql_record *record = ql_own_record();
-    /* The relay may still be reading its program's last lines, and gives the note itself. */
+    /* The relay may still be reading its program's last lines, so the relay prints the note instead. */
     if (ql_run_has(QL_IS_RELAYED) && ql_record_has(record, QL_IS_FIRST_PROCESS) && !ql_traits.is_relay)
         return;
     ql_notes_regain_stderr();
@@ -123,9 +118,9 @@ static void note_death(void *unused)
 static void record_failure(void *exit)
 {
     if (!ql_run.is_sandboxed)
-        learn_circumstances(ql_own_record());
+        record_circumstances(ql_own_record());
     set_end(ql_own_record(), *(struct ql_exit *)exit);
-    note_death(NULL);
+    print_failure_note(NULL);
 }
 
 void ql_record_end(struct ql_exit exit)
@@ -143,7 +138,7 @@ void ql_record_abort(void)
     struct ql_record *record = ql_recorder_begin(false);
     if (record && !record->ended_ns) {
         record->signal = SIGABRT;
-        ql_exclusively(note_death, NULL);
+        ql_exclusively(print_failure_note, NULL);
     }
     ql_notes_finish();
 }

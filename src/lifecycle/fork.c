@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 
-#include "folder/folder.h"
 #include "job/run.h"
 #include "lifecycle/closing.h"
 #include "lifecycle/end.h"
@@ -16,6 +15,7 @@
 #include "process/private_fds.h"
 #include "process/signals.h"
 #include "shm/counters.h"
+#include "shm/header.h"
 #include "shm/limits.h"
 #include "shm/members.h"
 #include "sys/hidden_thread.h"
@@ -28,7 +28,8 @@ static atomic_bool no_canary_yet;
 _Atomic(atomic_bool *) ql_fork_canary = &no_canary_yet;
 static void (*hooks_in_child)(void);
 
-static void start_afresh_in_child(void)
+/* No lock is held across fork. If another thread was in exclusive work, the child discards and reloads the rules. */
+static void reset_in_child(void)
 {
     bool was_mid_change = ql_exclusive_forget();
     ql_exclusive_enter();
@@ -50,21 +51,21 @@ static void start_afresh_in_child(void)
     ql_counters_after_fork();
     ql_limits_after_fork();
     ql_notes_after_fork();
-    /* daemon() and forkpty() go on to replace descriptors where no hook sees it. */
+    /* daemon() and forkpty() go on to replace descriptors inside libc, where no hook sees the change. */
     ql_fd_forget_all();
     if (hooks_in_child)
         hooks_in_child();
     ql_exclusive_leave();
 }
 
-/* The canary's page is mapped at the first write, so that a process that never prints does not pay for it. */
+/* The canary's page is mapped at the first write, so that a process that never prints does not pay for the page. */
 static void check_canary(void)
 {
     static atomic_bool never_wiped = true;
     atomic_bool *seen = ql_fork_canary;
     if (seen != &no_canary_yet) {
         if (!*seen)
-            start_afresh_in_child();
+            reset_in_child();
         return;
     }
     atomic_bool *page = ql_map(PAGE_BYTES);
@@ -76,7 +77,7 @@ static void check_canary(void)
         ql_unmap(page, PAGE_BYTES);
 }
 
-bool ql_is_ready_slowly(void)
+bool ql_is_ready_slow_path(void)
 {
     if (!ql_traits.is_active)
         return false;
@@ -118,9 +119,9 @@ static void after_fork_in_parent(void)
 
 static void after_fork_in_child(void)
 {
-    /* The kernel copies handlers before memory, and another thread may have installed some in between. */
+    /* The kernel copies signal handlers before memory, and another thread may have installed handlers in between. */
     ql_traits.has_stand_ins = ql_thread.forks_with_stand_ins;
-    start_afresh_in_child();
+    reset_in_child();
     ql_thread.is_forking = false;
 }
 
@@ -151,7 +152,7 @@ void ql_before_exec(void)
         ql_flush_and_wait(QL_ANY_FD, QL_FLUSH_AT_END);
         ql_run_shared();
         ql_record_exec(false);
-        if (ql_state.has_counted && ql_folder_if_made())
+        if (ql_state.has_counted && ql_shared_folder())
             ql_exclusively(write_stats, NULL);
         ql_notes_finish();
     }
@@ -170,13 +171,14 @@ void ql_after_failed_exec(void)
     errno = saved_errno;
 }
 
-/* pthread_atfork is glibc's wrapper around this, and would keep a musl program with LD_PRELOAD from starting. */
+/* glibc's pthread_atfork needs __register_atfork, and linking to that would keep musl programs from starting. */
 static void register_fork_handlers(void)
 {
     typedef void (*handler)(void);
-    int (*glibcs)(handler, handler, handler, void *) = QL_NEXT_AS(__typeof__(glibcs), "__register_atfork");
-    if (glibcs)
-        glibcs(before_fork, after_fork_in_parent, after_fork_in_child, NULL);
+    int (*register_atfork)(handler, handler, handler, void *) =
+        QL_NEXT_AS(__typeof__(register_atfork), "__register_atfork");
+    if (register_atfork)
+        register_atfork(before_fork, after_fork_in_parent, after_fork_in_child, NULL);
     else if (QL_NEXT(pthread_atfork))
         QL_NEXT(pthread_atfork)(before_fork, after_fork_in_parent, after_fork_in_child);
 }
@@ -187,7 +189,7 @@ void ql_activate(void (*in_child)(void))
     ql_authors_begin(ql_thread_end);
     ql_races_begin();
     ql_hidden_threads_begin();
-    ql_signals_begin(ql_call_hosts_handler, ql_stand_in);
+    ql_signals_begin(ql_call_hosts_handler, ql_fatal_signal_handler);
     register_fork_handlers();
     ql_traits.is_active = true;
 }

@@ -1,4 +1,4 @@
-"""python -m quietlog"""
+"""Implements `python -m quietlog`."""
 
 import os
 import sys
@@ -17,7 +17,7 @@ The command `kernel` installs a Jupyter kernel; `python -m quietlog help` lists 
 
 
 def interpreter_options() -> List[str]:
-    """What stood between `python` and `-m quietlog`, which may also be spelled `-mquietlog` or `-um quietlog`."""
+    """Returns the options before `-m quietlog`, which may also be spelled `-mquietlog` or `-um quietlog`."""
     words = _command.interpreter_arguments()
     *options, last = words[: len(words) - len(sys.argv[1:])]
     if last == "quietlog":
@@ -37,10 +37,10 @@ def main(words: List[str]) -> None:
 
         _kernelspec.install(words[1:])
     elif words[0].isalpha() and not os.path.isfile(words[0]) and not os.path.isfile(f"{words[0]}/__main__.py"):
-        _command.become(words)
+        _command.exec_command(words)
     else:
         flags, rest = _command.split_flags(words)
-        _command.become(["run", *flags, "--", sys.executable, *interpreter_options(), *rest])
+        _command.exec_command(["run", *flags, "--", sys.executable, *interpreter_options(), *rest])
 
 
 if __name__ == "__main__":

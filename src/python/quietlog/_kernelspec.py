@@ -1,4 +1,4 @@
-"""python -m quietlog kernel"""
+"""Implements `python -m quietlog kernel`, which installs a Jupyter kernel spec."""
 
 import argparse
 import os
@@ -15,22 +15,22 @@ def _parser() -> argparse.ArgumentParser:
         prog="python -m quietlog kernel",
         usage="%(prog)s [OPTION...] [FLAG...]",
         description="Installs a Jupyter kernel for this Python in which quietlog's rules also apply to what cells "
-        "print. Each FLAG is one of `quietlog run`, and is kept for the kernel.",
+        "print. Each FLAG is a flag of `quietlog run`, and is saved in the kernel spec.",
         allow_abbrev=False,
     )
-    parser.add_argument("--kernel-name", default="quietlog", metavar="NAME", help="its name (quietlog)")
-    parser.add_argument("--display-name", metavar="TEXT", help="what Jupyter's menus call it: Python (NAME)")
+    parser.add_argument("--kernel-name", default="quietlog", metavar="NAME", help="kernel name (default: quietlog)")
+    parser.add_argument("--display-name", metavar="TEXT", help="the name in Jupyter's menus (default: Python (NAME))")
     place = parser.add_mutually_exclusive_group()
-    place.add_argument("--user", action="store_true", help="install it for this user, which is the default")
+    place.add_argument("--user", action="store_true", help="install for this user (the default)")
     place.add_argument(
-        "--sys-prefix", action="store_const", dest="prefix", const=sys.prefix, help="in this environment"
+        "--sys-prefix", action="store_const", dest="prefix", const=sys.prefix, help="install in this environment"
     )
-    place.add_argument("--prefix", metavar="DIR", help="in another environment")
+    place.add_argument("--prefix", metavar="DIR", help="install in another environment")
     return parser
 
 
 def _with_absolute_rules(flag: str) -> str:
-    """A kernel starts in its notebook's folder."""
+    """A kernel starts in its notebook's folder, so relative paths in --rules would break."""
     name, _, value = flag.partition("=")
     return f"{name}={':'.join(map(os.path.abspath, value.split(':')))}" if name == "--rules" else flag
 
@@ -41,7 +41,7 @@ def install(words: List[str]) -> None:
     flags, operands = _command.split_flags(others)
     run = [_command.path(), "run", *map(_with_absolute_rules, flags)]
     with tempfile.TemporaryDirectory() as scratch:
-        # Jupyter would only say that the kernel died.
+        # Validate the flags now: with a bad flag, Jupyter would only say that the kernel died.
         trial = subprocess.run([*run, f"--dir={scratch}", "--notes=0", "--", "true"], cwd=scratch)
         if trial.returncode:
             sys.exit(trial.returncode)
