@@ -14,19 +14,19 @@ static const struct command {
     const char *summary;
 } commands[] = {
     {"run", ql_run_command, "run a program with its output filtered"},
-    {"env", ql_env_command, "filter the rest of a job script: eval \"$(quietlog env)\""},
-    {"filter", ql_filter_command, "filter files or stdin, or explain each line's verdict"},
-    {"check", ql_check_command, "check rules files and their examples"},
+    {"env", ql_env_command, "filter the rest of a shell script: eval \"$(quietlog env)\""},
+    {"filter", ql_filter_command, "filter a saved log or stdin, or show which rule matches each line"},
+    {"check", ql_check_command, "find mistakes in rules, or list the rules that apply here"},
     {"suggest", ql_suggest_command, "find a log's repeated lines and propose rules"},
     {"why", ql_why_command, "say why a run or a saved log failed, or which rank is stuck"},
-    {"runs", ql_runs_command, "list a directory's runs, and how each ended"},
+    {"runs", ql_runs_command, "list past runs and how each ended"},
     {"diff", ql_diff_command, "say what differs between two runs, or two saved logs"},
-    {"wait", ql_wait_command, "wait for a line, a silent rank or a run's end"},
-    {"ps", ql_ps_command, "list your live runs"},
-    {"top", ql_top_command, "see what a running job prints, and mute it"},
-    {"add", ql_add_command, "give a running job more rules"},
-    {"show", ql_show_command, "print a run's files merged, or its counts"},
-    {"packs", ql_packs_command, "list the built-in packs of rules, or print one"},
+    {"wait", ql_wait_command, "wait until a run prints a given line, goes silent or ends"},
+    {"ps", ql_ps_command, "list your running jobs"},
+    {"top", ql_top_command, "see which lines a running job prints most, and mute them"},
+    {"add", ql_add_command, "add rules to a running job"},
+    {"show", ql_show_command, "print a run's log files, its hidden lines or its counts by rule"},
+    {"packs", ql_packs_command, "list the built-in sets of rules, or print one"},
     {"init", ql_init_command, "write a starter quietlog.rules"},
 };
 
@@ -36,17 +36,17 @@ static void print_help(FILE *stream)
     const char *reset = ql_style(stream, QL_STYLE_RESET);
     fprintf(stream,
             "%sUsage:%s quietlog COMMAND [ARGUMENT...]\n\n"
-            "Hides, limits or redirects the lines that programs and their libraries print.\n\n%sCommands:%s\n",
-            bold, reset, bold, reset);
+            "Hides, limits or redirects the lines that programs and their libraries print.\n\n"
+            "%sExamples:%s\n"
+            "  quietlog run python train.py                   # hide the known noise of common libraries\n"
+            "  quietlog run --auto python train.py            # and repeats: progress bars, warnings, ranks\n"
+            "  quietlog run --drop 'cache miss' ./server      # hide the lines that match a pattern\n"
+            "  quietlog suggest train.log >> quietlog.rules   # propose rules for a noisy log\n\n"
+            "%sCommands:%s\n",
+            bold, reset, bold, reset, bold, reset);
     for (size_t i = 0; i < QL_COUNT(commands); i++)
         fprintf(stream, "  %-9s %s\n", commands[i].name, commands[i].summary);
-    fprintf(stream,
-            "\n%sExamples:%s\n"
-            "  quietlog run python train.py\n"
-            "  quietlog run --drop 'Completed Stage' -- python train.py\n"
-            "  quietlog suggest train.log >> quietlog.rules\n\n"
-            "`quietlog help COMMAND` describes one command; `quietlog --version` gives the version.\n",
-            bold, reset);
+    fputs("\n`quietlog help COMMAND` describes one command; `quietlog --version` gives the version.\n", stream);
 }
 
 static const struct command *command_named(const char *name)

@@ -19,6 +19,28 @@ static void every_command_has_help_with_examples(void **state)
     }
 }
 
+static void no_help_overwrites_a_rules_file(void **state)
+{
+    const char *script =
+        "{ \"$0\" --help; \"$0\" --help | sed -nE 's/^  ([a-z]+)  .*/\\1/p' | xargs -n 1 \"$0\" help; } |"
+        "grep -E '[^>]> *[^ >]*rules'";
+    expect_text(RUN(.argv = ARGS("sh", "-c", script, command_path()))->out, "");
+}
+
+static void a_shared_flag_is_described_as_each_command_treats_it(void **state)
+{
+    expect_match(RUN(.argv = QUIETLOG("run", "--help"))->out, "^  --hidden +save hidden lines in hidden.log");
+    bytes help = RUN(.argv = QUIETLOG("filter", "--help"))->out;
+    expect_lacks(help, "hidden.log");
+    expect_lacks(help, "are saved");
+    for (const char *const *flag = ARGS("--hidden", "--blame", "--streams WHICH"); *flag; flag++)
+        expect_match(help, formatted("^  %s +ignored", *flag));
+    process *p =
+        RUN(.argv = QUIETLOG("filter", "--auto", "--hidden", "--blame", "--drop=a"), .input = bytes_of("a\nb\n"));
+    expect_text(p->out, "b\n");
+    assert_false(exists("quietlog-logs"));
+}
+
 static void the_version_is_given_anywhere(void **state)
 {
     expect_text(RUN(.argv = QUIETLOG("--version"))->out, "quietlog " QL_VERSION "\n");
@@ -79,6 +101,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(every_command_has_help_with_examples),
+        TEST(no_help_overwrites_a_rules_file),
+        TEST(a_shared_flag_is_described_as_each_command_treats_it),
         TEST(the_version_is_given_anywhere),
         TEST(a_mistake_is_named_with_its_mend),
         TEST(an_error_cannot_steer_the_terminal),

@@ -10,29 +10,29 @@
 
 enum { DROP, ONCE, KEEP, USE, INLINE, SHOW, LIST, CLEAR };
 static const struct ql_option own_options[] = {
-    [DROP] = {"drop", "PATTERN", "hide the lines that match", 0},
-    [ONCE] = {"once", "PATTERN", "show only the next of them", 0},
-    [KEEP] = {"keep", "PATTERN", "show them, whatever other rules say", 0},
-    [USE] = {"use", "PACK", "add a pack of rules; `quietlog packs` lists them", 0},
-    [INLINE] = {"inline", "RULE", "add a whole rule, as in a rules file", 0},
-    [SHOW] = {"show", "NAME", "switch a pack or a rule off", 0},
-    [LIST] = {"list", NULL, "print all that was added, as a rules file", 0},
-    [CLEAR] = {"clear", NULL, "take back all that was added before", 0},
+    [DROP] = {"drop", "PATTERN", "hide matching lines (a PCRE2 regular expression, or * for all)", 0},
+    [ONCE] = {"once", "PATTERN", "show the next matching line and hide the rest", 0},
+    [KEEP] = {"keep", "PATTERN", "always show matching lines, whatever other rules say", 0},
+    [USE] = {"use", "PACK", "add a built-in set of rules; `quietlog packs` lists them", 0},
+    [INLINE] = {"inline", "RULE", "add a rule in the syntax of a rules file; `quietlog init -` has examples", 0},
+    [SHOW] = {"show", "NAME", "switch off the pack or rule NAME, so that its lines show again", 0},
+    [LIST] = {"list", NULL, "print the rules added so far, as a rules file", 0},
+    [CLEAR] = {"clear", NULL, "remove the rules added so far", 0},
     {0},
 };
 
 static const struct ql_syntax syntax = {
     .command = "add",
     .usage = "[RUN] OPTION...",
-    .description =
-        "Gives a running job more rules, ahead of its own. They apply within two seconds, to later children too.\n"
-        "A wrong rule is refused, and nothing changes.\n"
-        "\n"
-        "RUN is an id from `quietlog ps`, a pid in the run, or its folder; with one live run it can be left out.\n"
-        "A folder on a shared file system reaches every machine of the job, also from a login node.\n",
+    .description = "Adds rules to a running job. They take effect within two seconds, ahead of the job's own rules.\n"
+                   "If a rule is wrong, nothing changes.\n"
+                   "\n"
+                   "RUN is an id from `quietlog ps`, the pid of one of the job's processes, or the run's folder.\n"
+                   "Leave it out if you have only one running job. To reach every machine of a job, even from a\n"
+                   "login node, give its folder on a shared file system.\n",
     .examples = "quietlog add --drop 'cache miss'\n"
                 "quietlog add logs/latest --inline 'limit 1/1m \"retrying\"'\n"
-                "quietlog init; quietlog add 4711 --list >> quietlog.rules\n",
+                "quietlog init; quietlog add 4711 --list >> quietlog.rules   # keep them for later runs\n",
     .options = own_options,
 };
 

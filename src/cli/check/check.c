@@ -17,25 +17,24 @@
 
 enum { PROGRAM, STRICT, AUTO };
 static const struct ql_option own_options[] = {
-    [PROGRAM] = {"program", "CMD", "say whether CMD's output can be filtered", 0},
+    [PROGRAM] = {"program", "CMD", "say whether the output of the program CMD can be filtered", 0},
     [STRICT] = {"strict", NULL, "fail on warnings too", 0},
-    [AUTO] = {"auto", NULL, "with no FILE: the pack auto comes last, as under QUIETLOG_AUTO=1", 0},
+    [AUTO] = {"auto", NULL, "with no FILE: include the rules of `quietlog run --auto`", 0},
     {0},
 };
 
 static const struct ql_syntax syntax = {
     .command = "check",
     .usage = "[OPTION...] [FILE...]",
-    .description =
-        "Checks each rules FILE on its own: its errors, its `expect` examples, and warnings about rules that\n"
-        "hardly do what was meant. With no FILE, says which rules apply here and why, and checks those.\n"
-        "Exits with 1 after an error or a failed example, else with 0.\n"
-        "\n"
-        "Each example is judged alone, with limits used up. A line that is cut or redirected counts as hidden.\n"
-        "Your environment plays no part in the conditions:\n"
-        "  expect shown   must show on both streams, at rank 0, with no variable set, and from a program,\n"
-        "                 thread and library that no rule names;\n"
-        "  expect hidden  must be hidden on either stream, where the hiding rule's conditions hold.\n",
+    .description = "Checks each rules FILE for errors and likely mistakes, and tests its `expect` examples.\n"
+                   "With no FILE, lists and checks the rules that `quietlog run` would use in this directory.\n"
+                   "The flags under Rules apply only then.\n"
+                   "\n"
+                   "Each example is tested alone, as if every limit were reached and no variable were set:\n"
+                   "  expect shown LINE    passes if LINE shows on both stdout and stderr, at rank 0\n"
+                   "  expect hidden LINE   passes if a rule can hide, cut or redirect LINE on either stream\n"
+                   "\n"
+                   "Exit status: 1 after an error or a failed example, else 0.\n",
     .examples = "quietlog check quietlog.rules\n"
                 "quietlog check\n"
                 "quietlog check --program ./trainer\n",

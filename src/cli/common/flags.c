@@ -9,31 +9,43 @@
 enum { DROP, KEEP, ONCE, REDIRECT, USE, INLINE, RULES, SHOW };
 
 static const struct ql_option rule_options[] = {
-    [DROP] = {"drop", "PATTERN", "hide the lines that match", 0},
-    [KEEP] = {"keep", "PATTERN", "show them, whatever other rules say", 0},
-    [ONCE] = {"once", "PATTERN", "show only the first of them", 0},
-    [REDIRECT] = {"redirect", "PATTERN", "send them to their thread's file", 0},
-    [USE] = {"use", "PACK", "add a pack of rules; `quietlog packs` lists them", 0},
-    [INLINE] = {"inline", "RULE", "add a whole rule, as in a rules file", 0},
-    [RULES] = {"rules", "FILE", "read these rules instead of ./quietlog.rules or the default", 0},
-    [SHOW] = {"show", "NAME", "switch a pack or a rule off", 0},
+    [DROP] = {"drop", "PATTERN", "hide matching lines (a PCRE2 regular expression, or * for all)", 0},
+    [KEEP] = {"keep", "PATTERN", "always show matching lines, whatever other rules say", 0},
+    [ONCE] = {"once", "PATTERN", "show the first matching line and hide the rest", 0},
+    [REDIRECT] = {"redirect", "PATTERN", "move matching lines to a log file, one file per thread", 0},
+    [USE] = {"use", "PACK", "add a built-in set of rules; `quietlog packs` lists them", 0},
+    [INLINE] = {"inline", "RULE", "add a rule in the syntax of a rules file; `quietlog init -` has examples", 0},
+    [RULES] = {"rules", "FILE", "read rules from FILE instead of ./quietlog.rules or the default packs", 0},
+    [SHOW] = {"show", "NAME", "switch off the pack or rule NAME, so that its lines show again", 0},
     {0},
 };
 
 static const struct ql_option setting_options[] = {
-    {"auto", NULL, "thin progress bars, fold repeated warnings and merge ranks;\nwhat is hidden goes to hidden.log", 0},
+    {"auto", NULL,
+     "hide most progress bar updates, repeated warnings, and lines that every\n"
+     "rank prints; the hidden lines are saved, as with --hidden",
+     0},
     {"dir", "DIR",
-     "where run folders go (./quietlog-logs); - or 1: no files,\nlines stay; 0: no files, lines are counted", 0},
-    {"name", "NAME", "the experiment's name, for the folder", 0},
-    {"split", "HOW", "thread, process or rank: send other lines to such files", 0},
-    {"tee", "RANKS", "with --split: these ranks' lines also show (0,2-3 or all)", 0},
-    {"format", "FORMAT", "of files: plain, stamped or jsonl", 0},
-    {"max-size", "SIZE", "bound each log, as in 200M; its start and newest lines stay", 0},
-    {"hidden", NULL, "keep the hidden lines, for `quietlog show --hidden`", 0},
-    {"streams", "WHICH", "what is filtered: logs, stderr or all", 0},
-    {"run", "ID", "joins processes that start apart into one run", 0},
-    {"notes", "0|1", "0: only errors; 1: the closing summary, terminal or not", 0},
-    {"blame", NULL, "put before each line the library that printed it", 0},
+     "make the run's folder of log files in DIR (default: ./quietlog-logs).\n"
+     "With - or 1, write no files and show redirected lines; with 0, write\n"
+     "no files and only count redirected lines",
+     0},
+    {"name", "NAME", "start the name of the run's folder with NAME", 0},
+    {"split", "HOW", "move lines that no rule takes to one file per thread, process or rank;\nerrors still show", 0},
+    {"tee", "RANKS", "with --split: also show the lines of these ranks (0,2-3 or all)", 0},
+    {"format", "FORMAT", "log file format: plain (default), stamped (with timestamps) or jsonl", 0},
+    {"max-size", "SIZE", "limit each log file to SIZE, such as 200M; its oldest and newest lines stay", 0},
+    {"hidden", NULL, "save hidden lines in hidden.log; `quietlog show --hidden` prints them", 0},
+    {"streams", "WHICH",
+     "logs (default): leave output that a script captures alone; stderr: also\n"
+     "filter captured stderr; all: also filter captured stdout",
+     0},
+    {"run", "ID", "separately started processes with the same ID share one run and folder", 0},
+    {"notes", "0|1",
+     "quietlog's own messages. 0: only errors; 1: print the final count of\n"
+     "hidden lines even if stderr is not a terminal",
+     0},
+    {"blame", NULL, "prefix each line with the library or program that printed it", 0},
     {0},
 };
 
@@ -137,5 +149,5 @@ static void apply_setting_flag(size_t index, const char *value)
 }
 
 const struct ql_option_group ql_rule_flags = {"Rules (each may be repeated)", rule_options, apply_rule_flag};
-const struct ql_option_group ql_setting_flags = {"Settings (--dir is QUIETLOG_DIR, and so on)", setting_options,
-                                                 apply_setting_flag};
+const struct ql_option_group ql_setting_flags = {
+    "Settings (also variables: --max-size is QUIETLOG_MAX_SIZE, and so on)", setting_options, apply_setting_flag};

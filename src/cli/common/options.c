@@ -28,12 +28,16 @@ static void print_heading(const char *title)
     printf("\n%s%s:%s\n", ql_style(stdout, QL_BOLD), title, ql_style(stdout, QL_STYLE_RESET));
 }
 
-static void print_option(const struct ql_option *option)
+static void print_option(const struct ql_syntax *syntax, const struct ql_option *option)
 {
+    const char *help = option->help;
+    for (const struct ql_option *override = syntax->help_overrides; override && override->name; override++)
+        if (strcmp(override->name, option->name) == 0)
+            help = override->help;
     int width = option->letter ? printf("  -%c, --%s", option->letter, option->name) : printf("  --%s", option->name);
     if (option->value_name)
         width += printf(" %s", option->value_name);
-    for (ql_span rest = ql_span_of(option->help); rest.length; width = 0) {
+    for (ql_span rest = ql_span_of(help); rest.length; width = 0) {
         ql_span line = ql_span_split(&rest, '\n');
         printf("%*s%.*s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 1, "", QL_SPAN_ARGS(line));
     }
@@ -43,18 +47,18 @@ static void print_help(const struct ql_syntax *syntax)
 {
     printf("%sUsage:%s quietlog %s %s\n\n%s", ql_style(stdout, QL_BOLD), ql_style(stdout, QL_STYLE_RESET),
            syntax->command, syntax->usage, syntax->description);
+    print_heading("Examples");
+    for (ql_span rest = ql_span_of(syntax->examples); rest.length;) {
+        ql_span line = ql_span_split(&rest, '\n');
+        printf("  %.*s\n", QL_SPAN_ARGS(line));
+    }
     print_heading("Options");
     for (size_t table = 0; table < TABLE_COUNT; table++) {
         const struct ql_option *option = table_of(syntax, table);
         if (option && table >= 2)
             print_heading(syntax->groups[table - 2]->title);
         for (; option && option->name; option++)
-            print_option(option);
-    }
-    print_heading("Examples");
-    for (ql_span rest = ql_span_of(syntax->examples); rest.length;) {
-        ql_span line = ql_span_split(&rest, '\n');
-        printf("  %.*s\n", QL_SPAN_ARGS(line));
+            print_option(syntax, option);
     }
 }
 

@@ -26,6 +26,7 @@ struct ql_syntax {
     const char *examples;
     const struct ql_option *options;         /* or NULL */
     const struct ql_option_group *groups[2]; /* or NULL */
+    const struct ql_option *help_overrides;  /* or NULL: the groups' options that mean something else here */
     bool ends_at_first_operand;              /* the rest is another program's command line */
 };
 

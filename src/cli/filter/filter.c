@@ -18,22 +18,37 @@
 enum { EXPLAIN, KINDS, AS_STDERR };
 
 static const struct ql_option filter_options[] = {
-    [EXPLAIN] = {"explain", NULL, "print every line after its verdict and rule; write no files", 0},
-    [KINDS] = {"kinds", NULL, "print every line after its level and kinds; write no files", 0},
-    [AS_STDERR] = {"as-stderr", NULL, "for stream= options, the lines come from stderr", 0},
+    [EXPLAIN] = {"explain", NULL, "filter nothing; prefix each line with what would happen to it, and by\nwhich rule",
+                 0},
+    [KINDS] = {"kinds", NULL, "filter nothing; prefix each line with what level= and kind= see in it", 0},
+    [AS_STDERR] = {"as-stderr", NULL, "treat the input as stderr, for rules with stream= (default: stdout)", 0},
+    {0},
+};
+
+static const struct ql_option help_overrides[] = {
+    {.name = "redirect", .help = "move matching lines to a log file"},
+    {.name = "auto", .help = "hide most progress bar updates, repeated warnings, and lines that every\nrank prints"},
+    {.name = "split",
+     .help = "thread, process or rank: move lines that no rule takes to one log file;\nerrors still show"},
+    {.name = "hidden", .help = "ignored: the hidden lines are still in the input"},
+    {.name = "streams", .help = "ignored: all input is filtered"},
+    {.name = "blame", .help = "ignored: a saved log does not say which library printed a line"},
     {0},
 };
 
 static const struct ql_syntax syntax = {
     .command = "filter",
     .usage = "[OPTION...] [FILE...]",
-    .description = "Applies the rules to the FILEs, or to stdin, and prints what is left.\n"
-                   "Ends with 1 if a file cannot be read or written, and with 2 for a wrong option or rule.\n",
+    .description = "Prints each FILE (plain or gzip), or stdin, without the lines that the rules hide. The rules\n"
+                   "come from ./quietlog.rules, or else from the default packs. Flags add rules.\n"
+                   "\n"
+                   "Exit status: 1 if a file cannot be read or written; 2 for a wrong option or rule.\n",
     .examples = "quietlog filter train.log | less\n"
                 "tail -f slurm-1234.out | quietlog filter --once 'UserWarning'\n"
                 "quietlog filter --explain train.log | grep -v ^shown\n",
     .options = filter_options,
     .groups = {&ql_rule_flags, &ql_setting_flags},
+    .help_overrides = help_overrides,
 };
 
 /* Whatever stdout is, it is filtered to the end, in large writes: NUL bytes and screen switches are only text. */

@@ -10,10 +10,11 @@
 static const struct ql_syntax syntax = {
     .command = "init",
     .usage = "[FILE]",
-    .description = "Writes a starter rules file: ./quietlog.rules, which applies to whatever is run from this\n"
-                   "directory, or FILE, or stdout for -. It never replaces a file.\n",
+    .description = "Writes ./quietlog.rules, a starter rules file with commented examples. quietlog uses that file\n"
+                   "for programs started in this directory. With FILE, writes there instead; with -, to stdout.\n"
+                   "An existing file is never overwritten.\n",
     .examples = "quietlog init\n"
-                "quietlog init ~/.config/quietlog/rules\n",
+                "quietlog init ~/.config/quietlog/rules   # for directories without a quietlog.rules\n",
 };
 
 static const char starter[] =

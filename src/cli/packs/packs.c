@@ -9,11 +9,11 @@
 static const struct ql_syntax syntax = {
     .command = "packs",
     .usage = "[NAME...]",
-    .description = "Lists the built-in packs of rules, or prints the named ones with their reasons and examples.\n"
-                   "In the list, * marks those that `default` uses.\n",
+    .description = "Lists the packs: built-in sets of rules, most for the noise of one library. Those marked * apply\n"
+                   "by default; add others with `--use NAME`. With a NAME, prints that pack's rules.\n",
     .examples = "quietlog packs\n"
                 "quietlog packs pytorch\n"
-                "quietlog packs nccl > my-nccl.rules\n",
+                "quietlog packs nccl >> quietlog.rules   # a copy to edit\n",
 };
 
 static bool has_rule_from(const struct ql_ruleset *set, const char *pack)

@@ -16,21 +16,31 @@
 #include "sys/process.h"
 
 static const struct ql_option env_options[] = {
-    {"shell", "NAME", "whose syntax to print: sh (also bash and zsh), fish or csh", 0},
+    {"shell", "NAME", "the shell to print for: sh (default; also bash and zsh), fish or csh", 0},
+    {0},
+};
+
+static const struct ql_option help_overrides[] = {
+    {.name = "notes",
+     .help = "quietlog's own messages. 0: only errors; 1: in an interactive shell, print\n"
+             "each job's count of hidden lines even if stderr is not a terminal"},
     {0},
 };
 
 static const struct ql_syntax syntax = {
     .command = "env",
     .usage = "[OPTION...]",
-    .description = "Prints the exports that make the calling shell's later commands one run. The shell's own\n"
-                   "stdout and stderr are filtered; its $(...), pipes and redirections stay data.\n"
-                   "After an error it prints `false`, so that the eval fails.\n",
+    .description = "Filters the rest of a shell script: put the first example at its top. Prints the exports that\n"
+                   "make all later programs one run, with shared limits and one folder of log files.\n"
+                   "\n"
+                   "What those programs print to the script's stdout and stderr is filtered. $(...), pipes,\n"
+                   "`> file` and the shell's builtins are left alone. After an error, the eval fails.\n",
     .examples = "eval \"$(quietlog env)\"\n"
                 "eval \"$(quietlog env --use nccl --split rank --dir logs)\" || exit\n"
                 "quietlog env --shell fish | source\n",
     .options = env_options,
     .groups = {&ql_rule_flags, &ql_setting_flags},
+    .help_overrides = help_overrides,
 };
 
 static const struct dialect {

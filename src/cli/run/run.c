@@ -17,18 +17,23 @@ enum relaying { WHERE_NEEDED = QL_NO_MORE_OPTIONS, ALWAYS, NEVER };
 
 static const struct ql_option run_options[] = {
     [ALWAYS] = {"relay", NULL,
-                "also filter what no preloaded library can see; chosen by\nitself for Go, static and musl programs", 0},
-    [NEVER] = {"no-relay", NULL, "never do that", 0},
+                "read the output through a pipe or pty, for programs that LD_PRELOAD\n"
+                "cannot filter; automatic if PROGRAM is a Go, static or musl program",
+                0},
+    [NEVER] = {"no-relay", NULL, "never use the relay, even if PROGRAM then runs unfiltered", 0},
     {0},
 };
 
 static const struct ql_syntax syntax = {
     .command = "run",
     .usage = "[OPTION...] [--] PROGRAM [ARGUMENT...]",
-    .description = "Checks the rules, then becomes PROGRAM with its output, and its children's, filtered.\n"
-                   "Ends as PROGRAM does; with 125 for an error of its own, 126 if PROGRAM cannot be run,\n"
-                   "and 127 if it is not found.\n",
+    .description = "Runs PROGRAM, and filters what it and its children print. The rules come from ./quietlog.rules,\n"
+                   "or else from the default packs, which hide the known noise of common libraries. Flags add rules.\n"
+                   "\n"
+                   "Exit status: PROGRAM's own; 125 for a wrong option or rule, or a failure of quietlog;\n"
+                   "126 if PROGRAM cannot be run; 127 if it is not found.\n",
     .examples = "quietlog run python train.py\n"
+                "quietlog run --auto -- torchrun --nproc-per-node 8 train.py\n"
                 "quietlog run --drop 'Completed Stage' --once deprecated -- python train.py\n"
                 "quietlog run --inline 'limit 5/10s \"retrying\"' -- ./server\n"
                 "quietlog run --split thread --dir logs -- ./trainer\n"
