@@ -25,7 +25,7 @@ static const struct ql_syntax syntax = {
         "Only a debug line or a native library's line with no value in it gets `drop`. Errors, results, their\n"
         "labels and signs of progress are named with the reason, and their rule is left in a comment. Read the\n"
         "rules before you save them: only you know which lines you need.\n",
-    .examples = "quietlog suggest train.log > quietlog.rules\n"
+    .examples = "quietlog suggest train.log >> quietlog.rules\n"
                 "python train.py 2>&1 | quietlog suggest --min-count 100\n",
     .options = own_options,
 };
