@@ -50,7 +50,7 @@ static void init_never_replaces_a_file(void **state)
     write_file("quietlog.rules", "drop mine\n");
     process *p = RUN(.argv = QUIETLOG("init"));
     expect_exit(p, 1);
-    expect_contains(p->err, "quietlog.rules is there already");
+    expect_contains(p->err, "quietlog.rules already exists");
     expect_text(read_file("quietlog.rules"), "drop mine\n");
 }
 

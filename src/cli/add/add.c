@@ -98,7 +98,7 @@ int ql_add_command(int count, char **arguments)
         rules = longer;
     }
     if (options.operand_count > 1)
-        ql_usage_error(syntax.command, "add takes one run, not %d; quote a pattern that has blanks",
+        ql_usage_error(syntax.command, "add takes one RUN, but got %d arguments; quote a pattern that contains spaces",
                        options.operand_count);
     if (!*rules && !given[LIST] && !given[CLEAR])
         ql_usage_error(syntax.command, "what should be added? As in: quietlog add --drop 'cache miss'");

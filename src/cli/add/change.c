@@ -47,7 +47,7 @@ static char *problem_in(const char *rules)
     char *problem = NULL;
     /* The job may see another file under that name, or none. */
     if (loaded->files)
-        problem = ql_format("an added rule cannot include a file; add what it holds: --inline \"$(cat FILE)\"");
+        problem = ql_format("an added rule cannot include a file; add its contents instead: --inline \"$(cat FILE)\"");
     else if (loaded->set.problems)
         problem = ql_format("%s", loaded->set.problems->message);
     ql_rules_release(loaded);
@@ -122,7 +122,7 @@ static struct ql_change_result change_part(const struct ql_choice *choice, enum 
         ql_arena_release(&arena);
         ql_shared_unlock(lock);
     } else {
-        result.problem = ql_format("a process of the run is stopped or stuck while it holds the run's lock");
+        result.problem = ql_format("cannot change the rules: a stopped or hung process holds the run's lock");
     }
     ql_close(folder);
     return result;

@@ -124,7 +124,7 @@ static bool check_file(const char *path, bool is_strict)
 static void tell_finding(const char *path, enum ql_discovery finding)
 {
     static const char *const texts[] = {
-        [QL_ABSENT] = "not there",
+        [QL_ABSENT] = "not found",
         [QL_OWNED_BY_ANOTHER] = "ignored, because neither you nor root owns it",
         [QL_CHOSEN] = "applies",
     };
@@ -152,7 +152,7 @@ static struct ql_rules_request choose_rules(const struct ql_settings *settings, 
         puts("QUIETLOG_RULES is unset, so the first file that is found applies:");
         request.found_file = ql_discover_rules(directory, (const char *const *)environ, arena, tell_finding);
         if (!*request.found_file)
-            puts("With no file, the pack default applies.");
+            puts("No rules file was found, so the default packs apply.");
     }
     if (settings->is_auto)
         puts("QUIETLOG_AUTO adds the pack auto at the end.");
@@ -166,7 +166,7 @@ static void list_sources(const struct ql_ruleset *set)
 {
     size_t count = 0;
     if (set->rules)
-        puts("In force, in this order:");
+        puts("Rules are tried in this order:");
     for (const struct ql_rule *rule = set->rules; rule; rule = rule->next) {
         count += !rule->switched_off;
         if (rule->next && rule->next->source.file == rule->source.file)
@@ -215,7 +215,7 @@ static bool check_program(const char *command)
     if (program.kind == QL_PROGRAM_DYNAMIC)
         puts("It can be filtered, with LD_PRELOAD or `quietlog run`.");
     else if (ql_program_needs_relay(program.kind))
-        puts("LD_PRELOAD cannot filter it. `quietlog run` can, through the relay, which it chooses by itself.");
+        puts("LD_PRELOAD cannot filter it. `quietlog run` can: it switches to --relay automatically.");
     else
         puts("LD_PRELOAD may not reach it. `quietlog run --relay` filters any program.");
     return true;

@@ -66,9 +66,9 @@ static const char *deed_of(struct outcome outcome)
     if (!outcome.is_hidden)
         return outcome.rule->action == QL_KEEP ? "keeps it" : "shows it every time";
     if (outcome.rule->action == QL_THIN)
-        return "hides most frames of such a bar";
+        return "hides most updates of such a progress bar";
     if (ql_rule_is_limit(outcome.rule) || outcome.rule->action == QL_FOLD)
-        return "hides it once its limit is used up";
+        return "hides it once its limit is reached";
     return outcome.rule->action == QL_REDIRECT ? "redirects it" : "hides it";
 }
 

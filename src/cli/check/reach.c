@@ -153,7 +153,7 @@ void ql_warn_of_unreached(const struct ql_ruleset *set, struct ql_ruleset *warni
         ql_ruleset_complain(warnings, &rule->source, ql_trim_blanks(rule->source.text).bytes,
                             "warning: this rule is never reached, as the rule at %s:%u %s all of its lines; %s",
                             rival->source.file, rival->source.number, is_kept ? "keeps" : "comes first and takes",
-                            is_kept ? "narrow that one, or remove this one" : "move this one ahead, or remove it");
+                            is_kept ? "narrow the keep rule, or remove this rule" : "move this rule up, or remove it");
     }
     ql_match_scratch_release(&survey.scratch);
     ql_compiler_release(&survey.compiler);

@@ -115,7 +115,7 @@ static void review_pasted_text(const struct review *review)
                  mend_for(review));
             bar_told = true;
         } else if (ql_span_is(token.typed, "$") && (ql_is_letter(next) || ql_is_digit(next) || next == '{')) {
-            WARN(review, offset, "$ is the end of the line, so no text can follow; for the sign write \\$%s",
+            WARN(review, offset, "$ is the end of the line, so no text can follow; for a dollar sign write \\$%s",
                  mend_for(review));
         } else if (ql_span_is_nocase(token.typed, "c") && ql_span_is(token.quantifier, "++")) {
             WARN(review, offset + 1, "++ repeats the letter before it; for the text write \\+\\+%s", mend_for(review));
@@ -135,10 +135,10 @@ static void review_hidden_characters(const struct review *review)
         else if (ql_span_starts(rest, "\u200B") || ql_span_starts(rest, "\uFEFF"))
             kind = "a zero-width space";
         else if (second >= 0x80 && (rest.bytes[0] == '\xCC' || (rest.bytes[0] == '\xCD' && second <= 0xAF)))
-            kind = "an accent that is stored apart from its letter";
+            kind = "an accent stored as a separate combining character";
         if (kind) {
-            WARN(review, offset, "this is %s, and matches only the same bytes; type it anew unless the line has them",
-                 kind);
+            WARN(review, offset,
+                 "this is %s, and matches only the same bytes; retype it unless the log line has them too", kind);
             return;
         }
     }
@@ -199,7 +199,8 @@ void ql_warn_of_slips(const struct ql_ruleset *set, struct ql_ruleset *warnings)
         review_hidden_characters(&review);
         review_hidden_characters(&block_review);
         if (rule->key == QL_KEY_GROUPS && !may_capture(&rule->pattern))
-            WARN(&review, 0, "%s", "key=groups counts all lines together here; put (...) around what tells them apart");
+            WARN(&review, 0, "%s",
+                 "key=groups counts all lines together here; put (...) around the part that distinguishes them");
         if (rule->key != QL_KEY_GROUPS && !ql_rule_is_wildcard(rule) &&
             matches_every_line(&rule->pattern, set->arena, &scratch))
             WARN(&review, 0, "\"%.*s\" matches every line; write * if that is meant, else look for a stray |, * or ?",

@@ -99,7 +99,7 @@ void ql_usage_error(const char *command, const char *format, ...)
     va_start(args, format);
     print_error(format, args);
     va_end(args);
-    ql_error("`quietlog %s%s--help` says more", command, *command ? " " : "");
+    ql_error("see `quietlog %s%s--help`", command, *command ? " " : "");
     exit(usage_status);
 }
 

@@ -26,12 +26,12 @@ static const char starter[] =
     "# once     \"is deprecated\"                     # show only the first\n"
     "# limit    5/10s \"retrying\"                    # show five in ten seconds\n"
     "# every    100 \"^step \\d+\"                     # show one in a hundred\n"
-    "# redirect \"^DEBUG\"                            # to the printing thread's file\n"
-    "# copy     * level>=warning                    # to summary.log as well\n"
+    "# redirect \"^DEBUG\"                            # move to the printing thread's log file\n"
+    "# copy     * level>=warning                    # also write to summary.log\n"
     "# keep     \"NaN\"                               # show, whatever other rules say\n"
     "# expect   shown \"loss is NaN\"                 # an example, for `quietlog check`\n"
     "\n"
-    "# The known noise of common libraries. `quietlog packs` lists what else there is.\n"
+    "# The known noise of common libraries. `quietlog packs` lists the other packs.\n"
     "use default\n";
 
 /* Returns 0 or -errno. */
@@ -55,7 +55,7 @@ int ql_init_command(int count, char **arguments)
     struct ql_options options = ql_options_of(&syntax, arguments);
     ql_options_next(&options);
     if (options.operand_count > 1)
-        ql_usage_error(syntax.command, "init writes one file, so %s is one too many", options.operands[1]);
+        ql_usage_error(syntax.command, "unexpected argument \"%s\"; init writes one file", options.operands[1]);
     const char *path = options.operand_count ? options.operands[0] : "quietlog.rules";
     if (strcmp(path, "-") == 0) {
         fputs(starter, stdout);
@@ -63,7 +63,7 @@ int ql_init_command(int count, char **arguments)
     }
     int result = create(path);
     if (result == -EEXIST)
-        ql_error("%s is there already, and stays as it is; `quietlog init -` prints the starter", path);
+        ql_error("%s already exists and was not changed; `quietlog init -` prints the starter file", path);
     else if (result < 0)
         ql_error("cannot write %s: %s", path, strerror(-result));
     else

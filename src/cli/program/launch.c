@@ -20,7 +20,7 @@ int ql_become(char **command)
     if (error == ENOENT && program.is_script)
         ql_error("cannot run %s: its interpreter %s was not found", command[0], program.executable);
     else if (error == ENOENT && program.kind != QL_PROGRAM_MISSING)
-        ql_error("cannot run %s: the loader that it names was not found", command[0]);
+        ql_error("cannot run %s: its dynamic loader was not found", command[0]);
     else
         ql_error("cannot run %s: %s", command[0], strerror(error));
     return error == ENOENT ? QL_EXIT_NOT_FOUND : QL_EXIT_CANNOT_EXECUTE;

@@ -78,7 +78,8 @@ static bool replace_by_link(char library[PATH_MAX])
         if (is_linked)
             return true;
     }
-    ql_error("LD_PRELOAD cannot hold the space, colon or $ in %s, and no link to it can be made in /tmp; move it",
+    ql_error("cannot preload %s: LD_PRELOAD allows no space, colon or $, and no symlink can be made in /tmp; "
+             "install quietlog under another path",
              library);
     return false;
 }

@@ -155,7 +155,7 @@ int ql_env_command(int count, char **arguments)
     while (ql_options_next(&options) != QL_NO_MORE_OPTIONS)
         dialect = dialect_named(options.value);
     if (options.operand_count)
-        ql_usage_error(syntax.command, "env runs no program; to filter one, type: quietlog run %s ...",
+        ql_usage_error(syntax.command, "env does not run a program; to filter one, type: quietlog run %s ...",
                        options.operands[0]);
     int shell = find_shell();
     if (!shell) {
