@@ -251,7 +251,7 @@ bool ql_run_begin(enum ql_beginning how, const char *const *arguments)
     return true;
 }
 
-void ql_run_prepare(void)
+void ql_run_prepare(const char *show_label)
 {
     /* Others make the shared memory, by which `quietlog ps` knows a run, at their first line or child. */
     bool is_plain = !ql_run.settings.hash && !*ql_run.inherited.found_rules;
@@ -269,7 +269,7 @@ void ql_run_prepare(void)
     struct ql_rules_request request = ql_config_request();
     ql_span unknown = ql_rules_unknown_in_show(config->rules, &request);
     if (unknown.length)
-        ql_note(QL_COMPLAINT, "QUIETLOG_SHOW: \"%.*s\" is no pack or rule name; `quietlog packs` lists the packs",
+        ql_note(QL_COMPLAINT, "%s: \"%.*s\" is no pack or rule name; `quietlog packs` lists the packs", show_label,
                 QL_SPAN_ARGS(unknown));
     /* Python's own buffer would hide which thread printed a line. */
     if (config->engine->tells_threads_apart && !ql_env_find(ql_run.environment, QL_SPAN("PYTHONUNBUFFERED")))

@@ -19,6 +19,6 @@ bool ql_run_begin(enum ql_beginning how, const char *const *arguments);
  * For the process that starts a run, before ql_run_publish: reports what is wrong at once, and prepares the
  * environment for what the rules need. With the default pack alone it does nothing, so that start-up stays cheap.
  */
-void ql_run_prepare(void);
+void ql_run_prepare(const char *show_label /* what messages call QUIETLOG_SHOW */);
 
 #endif

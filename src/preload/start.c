@@ -57,7 +57,7 @@ static void start(const char *const *arguments)
     has_started = true;
     if (may_start() && ql_run_begin(QL_JOIN_OR_START, arguments)) {
         if (ql_run.is_new)
-            ql_run_prepare();
+            ql_run_prepare("QUIETLOG_SHOW");
         ql_run_publish();
         ql_traits.holds_nothing = ql_run_has(QL_MAY_NOT_CLONE);
         ql_prepare_for_unseen_ends();

@@ -48,6 +48,6 @@ enum ql_start_result ql_start_run(enum ql_beginning how, const char *const *argu
         return QL_NOT_STARTED;
     /* Notes go only to a log. */
     ql_run_add_stream(STDERR_FILENO, QL_SERVES_STDERR);
-    ql_run_prepare();
+    ql_run_prepare("QUIETLOG_SHOW");
     return QL_STARTED;
 }
