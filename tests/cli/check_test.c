@@ -203,6 +203,16 @@ static void with_no_file_it_says_which_rules_apply(void **state)
     expect_contains(p->out, "QUIETLOG_RULES names");
 }
 
+static void flags_are_named_in_the_list_and_in_warnings(void **state)
+{
+    process *p = RUN(.argv = QUIETLOG("check", "--drop=ab", "--once=abc", "--show=zz", "--auto"),
+                     .env = ENV("QUIETLOG_INLINE=drop x"));
+    expect_contains(p->out, "2 rules from the command line\n     1 rule  from QUIETLOG_INLINE\n");
+    expect_contains(p->out, "--auto adds the pack auto at the end.\n--show switches off: zz\n");
+    expect_contains(p->err, "--once \"abc\": warning: this rule is never reached, as the rule at --drop \"ab\"");
+    expect_lacks(p->err, "QUIETLOG_");
+}
+
 static void a_file_of_another_user_is_said_to_be_ignored(void **state)
 {
     need_root();
@@ -251,6 +261,7 @@ int main(void)
         TEST(a_file_may_overrule_the_packs_that_it_uses),
         TEST(the_packs_pass_without_a_warning),
         TEST(with_no_file_it_says_which_rules_apply),
+        TEST(flags_are_named_in_the_list_and_in_warnings),
         TEST(a_file_of_another_user_is_said_to_be_ignored),
         TEST(a_wrong_setting_fails),
         TEST(it_says_whether_a_program_can_be_filtered),

@@ -1,6 +1,8 @@
 /* The frame that all commands share: help, options and errors. */
 #include "support/support.h"
 
+#include <string.h>
+
 #include "base/version.h"
 
 static void every_command_has_help_with_examples(void **state)
@@ -68,6 +70,50 @@ static void a_mistake_is_named_with_its_mend(void **state)
     expect_refusal(QUIETLOG("run"), 125, "which program?");
 }
 
+static bytes errors_of(const char *command, const char *const *flags, const char *const *env)
+{
+    const char *const *argv = joined(QUIETLOG(command), flags);
+    return RUN(.argv = strcmp(command, "run") == 0 ? joined(argv, ARGS("true")) : argv, .env = env)->err;
+}
+
+static void a_wrong_rule_flag_is_reported_as_that_flag(void **state)
+{
+    const char *const cases[][3] = {
+        {"--drop", "a(", "--drop \"a(\", at the end: missing closing parenthesis"},
+        {"--keep", "\"\u00E9\" a)b", "--keep \"\"\u00E9\" a)b\", character 6: unmatched"},
+        {"--once", "", "--once \"\": the pattern is empty"},
+        {"--drop", "a\n(", "--drop \"a?(\": missing"},
+        {"--use", "pytroch", "--use \"pytroch\": unknown pack"},
+        {"--inline", "limit x", "--inline \"limit x\", character 7: "},
+        {"--inline", "drop a\r\nlimit x", "--inline, line 2, character 7: "},
+    };
+    for (const char *const *command = ARGS("run", "env", "filter", "check", "add"); *command; command++)
+        for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++)
+            expect_contains(errors_of(*command, ARGS("--inline=drop x\rdrop y\r", cases[i][0], cases[i][1]), NULL),
+                            formatted("quietlog: %s", cases[i][2]));
+}
+
+static void a_wrong_setting_flag_is_reported_as_that_flag(void **state)
+{
+    for (const char *const *command = ARGS("run", "env", "filter"); *command; command++) {
+        for (const char *const *flag = ARGS("--split", "--tee", "--format", "--max-size", "--streams", "--notes");
+             *flag; flag++)
+            expect_contains(errors_of(*command, ARGS(*flag, "x"), NULL),
+                            formatted("quietlog: %s cannot be \"x\"", *flag));
+        expect_contains(errors_of(*command, ARGS("--show", "zz"), NULL), "quietlog: --show: \"zz\" is no pack");
+    }
+}
+
+static void a_wrong_variable_is_reported_as_that_variable(void **state)
+{
+    const char *const cases[][2] = {{"QUIETLOG_INLINE=drop b\ndrop 'a('", " QUIETLOG_INLINE:2:9: "},
+                                    {"QUIETLOG_SPLIT=x", " QUIETLOG_SPLIT cannot be"},
+                                    {"QUIETLOG_SHOW=zz", " QUIETLOG_SHOW: \"zz\""}};
+    for (const char *const *command = ARGS("run", "env", "filter", "check"); *command; command++)
+        for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++)
+            expect_contains(errors_of(*command, ARGS("--drop", "x"), ENV(cases[i][0])), cases[i][1]);
+}
+
 static void an_error_cannot_steer_the_terminal(void **state)
 {
     expect_refusal(QUIETLOG("filter", "a\033[2J\nb"), 1, "cannot read a?[2J?b");
@@ -105,6 +151,9 @@ int main(void)
         TEST(a_shared_flag_is_described_as_each_command_treats_it),
         TEST(the_version_is_given_anywhere),
         TEST(a_mistake_is_named_with_its_mend),
+        TEST(a_wrong_rule_flag_is_reported_as_that_flag),
+        TEST(a_wrong_setting_flag_is_reported_as_that_flag),
+        TEST(a_wrong_variable_is_reported_as_that_variable),
         TEST(an_error_cannot_steer_the_terminal),
         TEST(options_may_follow_operands_until_two_dashes),
         TEST(colour_is_for_terminals_that_want_it),

@@ -61,7 +61,7 @@ static void expect_failure(const char *const *argv, int status, const char *mess
 
 static void wrong_rules_or_settings_start_nothing(void **state)
 {
-    expect_failure(QUIETLOG("run", "--drop", "(", "touch", "started"), 125, "quietlog: QUIETLOG_INLINE:1:");
+    expect_failure(QUIETLOG("run", "--drop", "(", "touch", "started"), 125, "quietlog: --drop \"(\"");
     expect_failure(QUIETLOG("run", "--rules", "missing", "touch", "started"), 125, "missing: cannot read the rules");
     expect_failure(QUIETLOG("run", "--use", "pytroch", "touch", "started"), 125, "did you mean pytorch?");
     expect_failure(QUIETLOG("run", "--split", "sideways", "touch", "started"), 125, "thread, process, rank");

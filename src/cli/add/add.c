@@ -6,6 +6,7 @@
 #include "cli/common/console.h"
 #include "cli/common/flags.h"
 #include "config/load.h"
+#include "match/pattern.h"
 #include "shm/counters.h"
 
 enum { DROP, ONCE, KEEP, USE, INLINE, SHOW, LIST, CLEAR };
@@ -48,34 +49,42 @@ static bool has_matched(ql_span name)
     return false;
 }
 
-static void warn_of_unknown_names(const char *rules)
+static void warn_of_unknown_names(const struct ql_loaded_rules *loaded)
 {
-    struct ql_rules_request request = {.added = ql_span_of(rules), .files = "", .packs = ql_lean_packs};
-    struct ql_loaded_rules *loaded = ql_must_have(ql_rules_load(&request));
     for (const struct ql_off_name *off = loaded->set.off_names; off; off = off->next)
         if (!ql_rules_know_name(loaded, ql_lean_packs, off->name) && !has_matched(off->name))
-            ql_error("warning: \"%.*s\" is no pack, and no rule that has matched a line; `quietlog show --counts` "
-                     "lists those",
+            ql_error("warning: \"%.*s\" is no pack, and no rule of that name has matched a line; "
+                     "`quietlog show --counts` lists the rules that have",
                      QL_SPAN_ARGS(off->name));
-    ql_rules_release(loaded);
 }
 
 static int add(const char *run, enum ql_added_change change, const char *rules, bool lists)
 {
+    /* The flags are parsed by themselves first, so that an error can name its flag. ql_change_added refuses includes.
+     */
+    struct ql_rules_request request = {.inline_rules = rules, .files = "", .directory = ".", .packs = ql_lean_packs};
+    struct ql_loaded_rules *loaded = ql_must_have(ql_rules_load(&request));
+    ql_check_patterns(&loaded->set, false);
     struct ql_choice choice;
     struct ql_change_result result = {0};
+    if (loaded->set.problems && !loaded->files) {
+        ql_report_rule_problem(loaded->set.problems);
+        ql_rules_release(loaded);
+        return QL_EXIT_FAILURE;
+    }
     if (ql_choose_run(&choice, run, QL_THE_LIVE_RUN))
         result = ql_change_added(&choice, change, rules);
     if (result.problem)
         ql_error("%s", result.problem);
     if (result.rules && choice.run)
-        warn_of_unknown_names(rules);
+        warn_of_unknown_names(loaded);
     if (result.rules && lists)
         fputs(result.rules, stdout);
     int status = result.rules ? 0 : QL_EXIT_FAILURE;
     free(result.rules);
     free(result.problem);
     ql_choice_release(&choice);
+    ql_rules_release(loaded);
     return status;
 }
 
@@ -83,27 +92,18 @@ int ql_add_command(int count, char **arguments)
 {
     (void)count;
     bool given[CLEAR + 1] = {0};
-    char *rules = ql_format("%s", "");
+    const char *rules = NULL;
     struct ql_options options = ql_options_of(&syntax, arguments);
     for (int option; (option = ql_options_next(&options)) != QL_NO_MORE_OPTIONS;) {
         given[option] = true;
-        if (!options.value)
-            continue;
-        char *rule = option == INLINE
-                         ? ql_format("%s", options.value)
-                         : ql_rule_of_flag(option == SHOW ? "off" : own_options[option].name, options.value);
-        char *longer = ql_format("%s%s\n", rules, rule);
-        free(rule);
-        free(rules);
-        rules = longer;
+        if (options.value)
+            rules = ql_add_rule_flag(own_options[option].name, options.value);
     }
     if (options.operand_count > 1)
         ql_usage_error(syntax.command, "add takes one RUN, but got %d arguments; quote a pattern that contains spaces",
                        options.operand_count);
-    if (!*rules && !given[LIST] && !given[CLEAR])
+    if (!rules && !given[LIST] && !given[CLEAR])
         ql_usage_error(syntax.command, "what should be added? As in: quietlog add --drop 'cache miss'");
-    enum ql_added_change change = given[CLEAR] ? QL_REPLACE_ALL : (*rules ? QL_ADD : QL_LIST_ADDED);
-    int status = add(options.operands[0], change, rules, given[LIST]);
-    free(rules);
-    return status;
+    enum ql_added_change change = given[CLEAR] ? QL_REPLACE_ALL : (rules ? QL_ADD : QL_LIST_ADDED);
+    return add(options.operands[0], change, rules ? rules : "", given[LIST]);
 }

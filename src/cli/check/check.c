@@ -1,5 +1,4 @@
 /* quietlog check: errors, examples and warnings of rules, and what applies here. */
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "cli/check/examples.h"
@@ -51,7 +50,7 @@ static void tell_problems(const struct ql_ruleset *set, const char *kind)
 {
     size_t told = 0;
     for (const struct ql_problem *problem = set->problems; problem; problem = problem->next, told++)
-        ql_error("%s", problem->message);
+        ql_report_rule_problem(problem);
     if (told < set->problem_count)
         ql_error("and %zu more %s%s", set->problem_count - told, kind, plural(set->problem_count - told));
 }
@@ -145,9 +144,9 @@ static struct ql_rules_request choose_rules(const struct ql_settings *settings, 
     if (settings->off)
         puts("QUIETLOG=0 switches quietlog off. Without it:");
     if (settings->inline_rules)
-        puts("The rules in QUIETLOG_INLINE come first.");
+        puts("Rules from flags or QUIETLOG_INLINE come first.");
     if (settings->rules) {
-        printf("QUIETLOG_RULES names the rules: %s\n", settings->rules);
+        printf("%s names the rules: %s\n", ql_flag_or_variable("QUIETLOG_RULES"), settings->rules);
     } else {
         puts("QUIETLOG_RULES is unset, so the first file that is found applies:");
         request.found_file = ql_discover_rules(directory, (const char *const *)environ, arena, tell_finding);
@@ -155,9 +154,9 @@ static struct ql_rules_request choose_rules(const struct ql_settings *settings, 
             puts("No rules file was found, so the default packs apply.");
     }
     if (settings->is_auto)
-        puts("QUIETLOG_AUTO adds the pack auto at the end.");
+        printf("%s adds the pack auto at the end.\n", ql_flag_or_variable("QUIETLOG_AUTO"));
     if (settings->show)
-        printf("QUIETLOG_SHOW switches off: %s\n", settings->show);
+        printf("%s switches off: %s\n", ql_flag_or_variable("QUIETLOG_SHOW"), settings->show);
     return request;
 }
 
@@ -169,10 +168,12 @@ static void list_sources(const struct ql_ruleset *set)
         puts("Rules are tried in this order:");
     for (const struct ql_rule *rule = set->rules; rule; rule = rule->next) {
         count += !rule->switched_off;
-        if (rule->next && rule->next->source.file == rule->source.file)
+        bool is_typed = ql_is_from_flag(&rule->source);
+        if (rule->next && rule->next->source.file == rule->source.file &&
+            ql_is_from_flag(&rule->next->source) == is_typed)
             continue;
         printf("  %4zu %s from %s%s\n", count, count == 1 ? "rule " : "rules", rule->from_pack ? "the pack " : "",
-               rule->source.file);
+               is_typed ? "the command line" : rule->source.file);
         count = 0;
     }
 }
@@ -183,7 +184,7 @@ static bool check_what_applies_here(bool is_strict)
     char directory[PATH_MAX];
     ql_settings_read(&settings, (const char *const *)environ);
     if (settings.problem[0])
-        ql_error("%s", settings.problem);
+        ql_report_setting_problem(settings.problem);
     struct ql_arena arena = ql_arena_on(&ql_os);
     struct ql_rules_request request =
         choose_rules(&settings, getcwd(directory, sizeof directory) ? directory : ".", &arena);
@@ -192,8 +193,8 @@ static bool check_what_applies_here(bool is_strict)
         list_sources(&rules->set);
     ql_span unknown = ql_rules_unknown_in_show(rules, &request);
     if (unknown.length)
-        ql_error("warning: QUIETLOG_SHOW: \"%.*s\" is no pack or rule name; `quietlog packs` lists the packs",
-                 QL_SPAN_ARGS(unknown));
+        ql_error("warning: %s: \"%.*s\" is no pack or rule name; `quietlog packs` lists the packs",
+                 ql_flag_or_variable("QUIETLOG_SHOW"), QL_SPAN_ARGS(unknown));
     bool passes = check_rules("the rules here", rules, is_strict);
     ql_rules_release(rules);
     ql_arena_release(&arena);
@@ -231,8 +232,8 @@ int ql_check_command(int count, char **arguments)
     for (int option; (option = ql_options_next(&options)) != QL_NO_MORE_OPTIONS;) {
         is_strict |= option == STRICT;
         has_program |= option == PROGRAM;
-        if (option == AUTO && setenv("QUIETLOG_AUTO", "1", 1) != 0)
-            ql_must_have(NULL);
+        if (option == AUTO)
+            ql_set_flag_variable("auto", "1");
         if (option == PROGRAM)
             passes &= check_program(options.value);
     }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/common/console.h"
+#include "cli/common/flags.h"
 #include "output/loop.h"
 #include "rules/lexer.h"
 
@@ -78,13 +79,15 @@ static void complain(struct ql_ruleset *findings, const struct ql_example *examp
     const char *where = ql_trim_blanks(line->text).bytes;
     const char *expected = example->shown ? "shown" : "hidden";
     const struct ql_rule *rule = outcome.rule;
+    char *place = rule ? ql_describe_line(&rule->source) : NULL;
     if (!rule)
         ql_ruleset_complain(findings, line, where, "expected \"%.*s\" to be %s, but no rule hides it",
                             QL_EXCERPT(example->line), expected);
     else
-        ql_ruleset_complain(findings, line, where, "expected \"%.*s\" to be %s, but the rule at %s:%u %s: %.*s",
-                            QL_EXCERPT(example->line), expected, rule->source.file, rule->source.number,
-                            deed_of(outcome), QL_SPAN_ARGS(ql_span_first(ql_trim_blanks(rule->source.text), 400)));
+        ql_ruleset_complain(findings, line, where, "expected \"%.*s\" to be %s, but the rule at %s %s: %.*s",
+                            QL_EXCERPT(example->line), expected, place, deed_of(outcome),
+                            QL_SPAN_ARGS(ql_span_first(ql_trim_blanks(rule->source.text), 400)));
+    free(place);
 }
 
 size_t ql_check_examples(const struct ql_ruleset *set, struct ql_ruleset *findings)

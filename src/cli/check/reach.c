@@ -1,7 +1,10 @@
 #include "cli/check/reach.h"
 
+#include <stdlib.h>
+
 #include "base/hash.h"
 #include "cli/common/console.h"
+#include "cli/common/flags.h"
 #include "match/pattern.h"
 #include "match/prefilter.h"
 #include "match/token.h"
@@ -150,10 +153,12 @@ void ql_warn_of_unreached(const struct ql_ruleset *set, struct ql_ruleset *warni
         if (!rival && !(rival = broader_rule(&survey, i)))
             continue;
         bool is_kept = rival->action == QL_KEEP;
+        char *place = ql_describe_line(&rival->source);
         ql_ruleset_complain(warnings, &rule->source, ql_trim_blanks(rule->source.text).bytes,
-                            "warning: this rule is never reached, as the rule at %s:%u %s all of its lines; %s",
-                            rival->source.file, rival->source.number, is_kept ? "keeps" : "comes first and takes",
+                            "warning: this rule is never reached, as the rule at %s %s all of its lines; %s", place,
+                            is_kept ? "keeps" : "comes first and takes",
                             is_kept ? "narrow the keep rule, or remove this rule" : "move this rule up, or remove it");
+        free(place);
     }
     ql_match_scratch_release(&survey.scratch);
     ql_compiler_release(&survey.compiler);

@@ -4,8 +4,12 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "base/utf8.h"
 #include "cli/common/console.h"
 
+#define INLINE_VARIABLE "QUIETLOG_INLINE"
+
+enum { MAX_QUOTED_BYTES = 200 };
 enum { DROP, KEEP, ONCE, REDIRECT, USE, INLINE, RULES, SHOW };
 
 static const struct ql_option rule_options[] = {
@@ -49,16 +53,31 @@ static const struct ql_option setting_options[] = {
     {0},
 };
 
-static bool has_dir_flag;
+/* The flags as they were typed, newest first. */
+static struct typed_flag {
+    struct typed_flag *next;
+    char *flag; /* with the dashes */
+    const char *value;
+    char *variable; /* NULL for a flag that stands for rules */
+    char *rules;    /* and these are the lines that the rules take up in QUIETLOG_INLINE */
+    unsigned first_line, last_line;
+} * typed_flags;
+static unsigned typed_line_count;
 
-static void set_variable(const char *option_name, const char *value)
+static struct typed_flag *record_flag(const char *name, const char *value)
 {
-    char *name = ql_format("QUIETLOG_%s", option_name);
-    for (char *c = name; *c; c++)
+    struct typed_flag *typed = ql_must_have(malloc(sizeof *typed));
+    *typed = (struct typed_flag){.next = typed_flags, .flag = ql_format("--%s", name), .value = value};
+    return typed_flags = typed;
+}
+
+void ql_set_flag_variable(const char *name, const char *value)
+{
+    char *variable = record_flag(name, NULL)->variable = ql_format("QUIETLOG_%s", name);
+    for (char *c = variable; *c; c++)
         *c = *c == '-' ? (char)'_' : (char)toupper((unsigned char)*c);
-    if (setenv(name, value, 1) != 0)
+    if (setenv(variable, value, 1) != 0)
         ql_must_have(NULL);
-    free(name);
 }
 
 static void append(char **list, const char *separator, const char *item)
@@ -66,19 +85,6 @@ static void append(char **list, const char *separator, const char *item)
     char *longer = ql_format("%s%s%s", *list ? *list : "", *list ? separator : "", item);
     free(*list);
     *list = longer;
-}
-
-/* Ahead of those that the environment brought: the first rule that matches decides. */
-static void add_inline_rule(const char *rule)
-{
-    static char *inherited;
-    static char *typed;
-    if (!inherited)
-        inherited = ql_format("%s", ql_span_of(getenv("QUIETLOG_INLINE")).bytes);
-    append(&typed, "\n", rule);
-    char *all = ql_format("%s%s%s", typed, *inherited ? "\n" : "", inherited);
-    set_variable("inline", all);
-    free(all);
 }
 
 /* Between \Q and \E nothing is an escape, so that span is left for a moment. */
@@ -121,33 +127,133 @@ char *ql_rule_of_flag(const char *statement, const char *value)
     return rule;
 }
 
+const char *ql_add_rule_flag(const char *name, const char *value)
+{
+    static char *all;
+    struct typed_flag *typed = record_flag(name, value);
+    const char *statement = strcmp(name, "show") == 0 ? "off" : name;
+    typed->rules = strcmp(name, "inline") == 0 ? ql_format("%s", value) : ql_rule_of_flag(statement, value);
+    typed->first_line = ++typed_line_count;
+    /* As in the parser, one or two \r before a \n are part of that line ending. */
+    for (const char *c = typed->rules; *c; c++)
+        typed_line_count += *c == '\n' || (*c == '\r' && !strchr("\n", c[1 + (c[1] == '\r')]));
+    typed->last_line = typed_line_count;
+    append(&all, "\n", typed->rules);
+    return all;
+}
+
 static void apply_rule_flag(size_t index, const char *value)
 {
     static char *lists[SHOW + 1];
+    static char *inherited;
     const char *name = rule_options[index].name;
     if (index == RULES || index == SHOW) {
         append(&lists[index], index == RULES ? ":" : ",", value);
-        set_variable(name, lists[index]);
-    } else if (index == INLINE) {
-        add_inline_rule(value);
-    } else {
-        char *rule = ql_rule_of_flag(name, value);
-        add_inline_rule(rule);
-        free(rule);
+        ql_set_flag_variable(name, lists[index]);
+        return;
     }
-}
-
-bool ql_dir_flag_was_given(void)
-{
-    return has_dir_flag;
+    if (!inherited)
+        inherited = ql_format("%s", ql_span_of(getenv(INLINE_VARIABLE)).bytes);
+    /* The first matching rule decides, so the flags' rules go ahead of the inherited ones. */
+    char *all = ql_format("%s%s%s", ql_add_rule_flag(name, value), *inherited ? "\n" : "", inherited);
+    ql_set_flag_variable("inline", all);
+    free(all);
 }
 
 static void apply_setting_flag(size_t index, const char *value)
 {
-    has_dir_flag |= strcmp(setting_options[index].name, "dir") == 0;
-    set_variable(setting_options[index].name, value ? value : "1");
+    ql_set_flag_variable(setting_options[index].name, value ? value : "1");
 }
 
 const struct ql_option_group ql_rule_flags = {"Rules (each may be repeated)", rule_options, apply_rule_flag};
 const struct ql_option_group ql_setting_flags = {
     "Settings (also variables: --max-size is QUIETLOG_MAX_SIZE, and so on)", setting_options, apply_setting_flag};
+
+static const char *flag_of_variable(ql_span variable)
+{
+    for (const struct typed_flag *typed = typed_flags; typed; typed = typed->next)
+        if (typed->variable && ql_span_is(variable, typed->variable))
+            return typed->flag;
+    return NULL;
+}
+
+bool ql_dir_flag_was_given(void)
+{
+    return flag_of_variable(QL_SPAN("QUIETLOG_DIR")) != NULL;
+}
+
+const char *ql_flag_or_variable(const char *variable)
+{
+    const char *flag = flag_of_variable(ql_span_of(variable));
+    return flag ? flag : variable;
+}
+
+void ql_report_setting_problem(const char *problem)
+{
+    ql_span variable = {problem, strcspn(problem, " ")};
+    const char *flag = flag_of_variable(variable);
+    ql_error("%s%s", flag ? flag : "", flag ? problem + variable.length : problem);
+}
+
+static const struct typed_flag *flag_at_line(uint64_t number)
+{
+    const struct typed_flag *typed = typed_flags;
+    while (typed && !(typed->rules && typed->first_line <= number && number <= typed->last_line))
+        typed = typed->next;
+    return typed;
+}
+
+bool ql_is_from_flag(const struct ql_source_line *line)
+{
+    return strcmp(line->file, INLINE_VARIABLE) == 0 && flag_at_line(line->number);
+}
+
+char *ql_describe_line(const struct ql_source_line *line)
+{
+    if (strcmp(line->file, INLINE_VARIABLE) != 0)
+        return ql_format("%s:%u", line->file, line->number);
+    const struct typed_flag *typed = flag_at_line(line->number);
+    if (!typed)
+        return ql_format(INLINE_VARIABLE ":%u", line->number - typed_line_count);
+    if (typed->first_line != typed->last_line)
+        return ql_format("%s, line %u", typed->flag, line->number - typed->first_line + 1);
+    ql_span start = ql_utf8_first(ql_span_of(typed->value), MAX_QUOTED_BYTES);
+    return ql_format("%s \"%.*s%s\"", typed->flag, QL_SPAN_ARGS(start), typed->value[start.length] ? "..." : "");
+}
+
+/* The part of a one-line value that precedes a column of its rule. Quoting has only inserted characters. */
+static ql_span value_before(const struct typed_flag *typed, uint64_t column)
+{
+    ql_span rules = ql_span_of(typed->rules);
+    size_t end = 0;
+    for (size_t length; end < rules.length && --column; end += length ? length : 1)
+        length = ql_utf8_sequence_length(ql_span_from(rules, end));
+    size_t start = ql_span_is(rules, typed->value) ? 0 : ql_span_find_byte(rules, ' ') + strlen(" \"");
+    ql_span before = {typed->value, 0};
+    for (size_t i = start; i < end; i++)
+        before.length += rules.bytes[i] == typed->value[before.length];
+    return before;
+}
+
+void ql_report_rule_problem(const struct ql_problem *problem)
+{
+    ql_span rest = ql_span_of(problem->message);
+    uint64_t number, column;
+    if (!ql_span_take(&rest, INLINE_VARIABLE ":") || !ql_span_take_number(&rest, &number) ||
+        !ql_span_take(&rest, ":") || !ql_span_take_number(&rest, &column)) {
+        ql_error("%s", problem->message);
+        return;
+    }
+    char *line = ql_describe_line(&(struct ql_source_line){.file = INLINE_VARIABLE, .number = (unsigned)number});
+    const struct typed_flag *typed = flag_at_line(number);
+    ql_span before = typed && !strpbrk(typed->value, "\r\n") ? value_before(typed, column) : QL_SPAN("");
+    if (!typed || typed->first_line != typed->last_line)
+        ql_error("%s%s%lu: %s", line, typed ? ", character " : ":", column, problem->reason);
+    else if (!before.length)
+        ql_error("%s: %s", line, problem->reason);
+    else if (!typed->value[before.length])
+        ql_error("%s, at the end: %s", line, problem->reason);
+    else
+        ql_error("%s, character %zu: %s", line, ql_utf8_count_characters(before) + 1, problem->reason);
+    free(line);
+}

@@ -17,7 +17,7 @@ static bool rules_are_sound(void)
     ql_check_patterns(&rules->set, false);
     const struct ql_problem *problem = rules->set.problems;
     for (int told = 0; problem && told < MAX_PROBLEMS_TOLD; told++, problem = problem->next)
-        ql_error("%s", problem->message);
+        ql_report_rule_problem(problem);
     if (problem)
         ql_error("`quietlog check` lists more errors");
     bool are_sound = !rules->set.problems;
@@ -43,11 +43,11 @@ enum ql_start_result ql_start_run(enum ql_beginning how, const char *const *argu
     /* What `filter` hides is still in its input. */
     ql_run.settings.hidden &= how != QL_START_UNSHARED;
     if (ql_run.settings.problem[0])
-        ql_error("%s", ql_run.settings.problem);
+        ql_report_setting_problem(ql_run.settings.problem);
     if (ql_run.settings.problem[0] || !rules_are_sound())
         return QL_NOT_STARTED;
     /* Notes go only to a log. */
     ql_run_add_stream(STDERR_FILENO, QL_SERVES_STDERR);
-    ql_run_prepare("QUIETLOG_SHOW");
+    ql_run_prepare(ql_flag_or_variable("QUIETLOG_SHOW"));
     return QL_STARTED;
 }
