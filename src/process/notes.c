@@ -18,6 +18,7 @@
 
 enum { QUEUE_BYTES = 16 * 1024, KEPT_STDERR_FLOOR = 32, MARK_FLOOR = 900, MAX_WAIT_MS = 300, LAST_WAIT_MS = 1000 };
 
+atomic_bool ql_progress_is_shown;
 atomic_bool ql_notes_are_queued;
 QL_BULKY static char queue[QUEUE_BYTES];
 static size_t queued_bytes;     /* under ql_exclusive_enter */
@@ -169,6 +170,8 @@ static void write_notes(int fd, ql_span notes)
 static void write_on_new_line(int fd, ql_span notes)
 {
     leave_receipts(notes);
+    if (atomic_exchange(&ql_progress_is_shown, false))
+        write_notes(fd, QL_SPAN("\r\033[K"));
     uint32_t destination = ql_destination_hash(ql_identity_of_fd(fd));
     if (ql_line_is_open(destination)) {
         ql_set_line_open(destination, false);

@@ -19,6 +19,9 @@ void ql_notes_flush(void);
 /* Before that thread would go, by exec or the process's end: waits a moment for it. */
 void ql_notes_finish(void);
 
+/* Set by the command while its progress line is on stderr. The next note erases that line and clears this. */
+extern atomic_bool ql_progress_is_shown;
+
 bool ql_notes_have_a_place(void);
 bool ql_notes_go_to_terminal(void);
 /* The id of the log that they go to, or last went to. */
