@@ -39,12 +39,12 @@ static void a_file_gets_its_percentage(void **state)
     await_out(START(.argv = QUIETLOG("suggest", "log"), .wiring = ON_PTY), "% of 500000 MB: log\033[K\r");
 }
 
-static void a_note_of_filter_covers_the_line(void **state)
+static void a_note_of_filter_erases_the_line(void **state)
 {
     (void)state;
     bytes screen = screen_of("(yes 'step 1' | head -c 300000; sleep 1.2; yes 'WARNING: x' | head -n 50) | "
                              "\"$0\" filter --auto >out");
-    expect_contains(screen, "\rquietlog: 0.3 MB read\033[K\rquietlog: folded 10 more of: WARNING: x");
+    expect_contains(screen, "\rquietlog: 0.3 MB read: stdin\033[K\r" ERASURE "quietlog: folded 10 more of: WARNING: x");
 }
 
 static void there_is_no_line(void **state)
@@ -60,7 +60,7 @@ int main(void)
         CASE(slow_input_gets_a_line_that_is_erased_before_the_answer, "why", "why -"),
         TEST(an_error_erases_the_line),
         TEST(a_file_gets_its_percentage),
-        TEST(a_note_of_filter_covers_the_line),
+        TEST(a_note_of_filter_erases_the_line),
         CASE(there_is_no_line, "where stderr is a file", "why - >out 2>err; cat err"),
         CASE(there_is_no_line, "where filter prints to the terminal", "filter"),
         CASE(there_is_no_line, "where filter prints to a pipe", "filter | tail -n 1"),

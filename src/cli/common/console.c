@@ -6,11 +6,12 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "process/notes.h"
+
 enum { MESSAGE_BYTES = 8192, USUAL_COLUMNS = 80 };
 
 static int usage_status = QL_EXIT_USAGE;
 static int failure_status = QL_EXIT_FAILURE;
-static bool shows_progress;
 static bool errors_are_muted;
 
 bool ql_is_capable_terminal(int fd)
@@ -77,14 +78,13 @@ void ql_progress_show(const char *format, ...)
     struct winsize size;
     int columns = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : USUAL_COLUMNS;
     fprintf(stderr, "\r%.*s\033[K\r", columns - 1, message);
-    shows_progress = true;
+    ql_progress_is_shown = true;
 }
 
 void ql_progress_clear(void)
 {
-    if (shows_progress)
+    if (atomic_exchange(&ql_progress_is_shown, false))
         fputs("\r\033[K", stderr);
-    shows_progress = false;
 }
 
 void ql_set_failure_statuses(int usage, int failure)

@@ -80,16 +80,14 @@ bool ql_reader_next_file(struct ql_reader *reader)
 static void show_progress(struct ql_reader *reader)
 {
     uint64_t now_ms = ql_steady_ms();
-    if (reader->progress == QL_NO_PROGRESS || now_ms < reader->next_progress_ms)
+    if (reader->hides_progress || now_ms < reader->next_progress_ms)
         return;
     reader->next_progress_ms = now_ms + PROGRESS_INTERVAL_MS;
-    const char *name = reader->progress == QL_PROGRESS_WITH_NAME ? reader->name : "";
     if (reader->is_regular && reader->size)
-        ql_progress_show("quietlog: %zu%% of %lu MB%s%s", ql_min(reader->bytes_read * 100 / reader->size, 100),
-                         reader->size / BYTES_PER_MB, *name ? ": " : "", name);
+        ql_progress_show("quietlog: %zu%% of %lu MB: %s", ql_min(reader->bytes_read * 100 / reader->size, 100),
+                         reader->size / BYTES_PER_MB, reader->name);
     else if (!isatty(reader->fd))
-        ql_progress_show("quietlog: %.1f MB read%s%s", (double)reader->bytes_read / BYTES_PER_MB, *name ? ": " : "",
-                         name);
+        ql_progress_show("quietlog: %.1f MB read: %s", (double)reader->bytes_read / BYTES_PER_MB, reader->name);
 }
 
 /* Returns 0 at the end, and after an error. */

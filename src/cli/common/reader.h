@@ -11,9 +11,8 @@ struct ql_reader {
     const char *name; /* of the open file, for messages */
     int fd;
     bool is_regular;
-    bool has_failed; /* some file could not be read, and the user was told */
-    /* The caller may change this. Without the file's name, the line is shorter than any note, which so covers it. */
-    enum { QL_PROGRESS_WITH_NAME, QL_BARE_PROGRESS, QL_NO_PROGRESS } progress;
+    bool has_failed;     /* some file could not be read, and the user was told */
+    bool hides_progress; /* the caller may set this */
 
     char *const *paths;
     char *buffer;

@@ -130,7 +130,7 @@ int ql_filter_command(int count, char **arguments)
         return QL_EXIT_USAGE;
     static struct ql_reader reader;
     reader = ql_reader_of(options.operands);
-    reader.progress = may_reach_terminal(STDOUT_FILENO) ? QL_NO_PROGRESS : QL_BARE_PROGRESS;
+    reader.hides_progress = may_reach_terminal(STDOUT_FILENO);
     if (reads_own_output(reader.paths))
         return QL_EXIT_FAILURE;
 
