@@ -23,7 +23,7 @@ static void copy_lines(FILE *out, ql_span lines, ql_span except)
     }
 }
 
-static char *changed(ql_span old, enum ql_added_change change, ql_span given)
+static char *apply_change(ql_span old, enum ql_added_change change, ql_span given)
 {
     char *rules = NULL;
     size_t length;
@@ -36,7 +36,7 @@ static char *changed(ql_span old, enum ql_added_change change, ql_span given)
     return ql_must_have(rules);
 }
 
-static char *problem_in(const char *rules)
+static char *validate(const char *rules)
 {
     enum { SERIAL_BYTES = 32 };
     if (strlen(rules) + SERIAL_BYTES > QL_ADDED_TEXT_BYTES)
@@ -54,7 +54,7 @@ static char *problem_in(const char *rules)
     return problem;
 }
 
-static char *why_no_mailbox(const char *folder, int error)
+static char *describe_mailbox_error(const char *folder, int error)
 {
     if (error == -ENOENT)
         return ql_format("the run in %s has ended, or its quietlog is too old to be changed", folder);
@@ -67,14 +67,14 @@ static char *why_no_mailbox(const char *folder, int error)
 static bool deliver(const struct ql_choice *choice, const char *folder, struct ql_added added, char **problem,
                     struct ql_arena *arena)
 {
-    bool is_here = choice->run && ql_shared_put(QL_ADDED_TEXT, ql_added_encode(added, arena));
+    bool is_in_shared_memory = choice->run && ql_shared_put(QL_ADDED_TEXT, ql_added_encode(added, arena));
     int result = folder ? ql_mailbox_write(folder, added, arena) : 0;
     if (result < 0)
         *problem = ql_format("cannot write to %s: %s%s", folder, ql_error_text(result),
-                             is_here ? "; the change reaches this machine only" : "");
-    else if (!is_here && !folder)
+                             is_in_shared_memory ? "; the change reaches this machine only" : "");
+    else if (!is_in_shared_memory && !folder)
         *problem = ql_format("/dev/shm is full; put the rules in the job's rules file instead");
-    return is_here || !*problem;
+    return is_in_shared_memory || !*problem;
 }
 
 enum part { RULES, WAITS };
@@ -86,11 +86,11 @@ static struct ql_change_result change_locked(const struct ql_choice *choice, enu
     struct ql_added mailed = {0};
     int result = choice->folder ? ql_mailbox_read(choice->folder, &mailed, arena) : 0;
     if (result < 0 && !choice->run)
-        return (struct ql_change_result){NULL, why_no_mailbox(choice->folder, result)};
+        return (struct ql_change_result){NULL, describe_mailbox_error(choice->folder, result)};
     old = mailed.serial > old.serial ? mailed : old;
     size_t start = ql_waits_start(old.rules);
     ql_span parts[] = {[RULES] = ql_span_first(old.rules, start), [WAITS] = ql_span_from(old.rules, start)};
-    struct ql_change_result outcome = {changed(parts[part], change, ql_span_of(given)), NULL};
+    struct ql_change_result outcome = {apply_change(parts[part], change, ql_span_of(given)), NULL};
     if (change == QL_LIST_ADDED)
         return outcome;
     parts[part] = ql_span_of(outcome.rules);
@@ -99,7 +99,7 @@ static struct ql_change_result change_locked(const struct ql_choice *choice, enu
     struct ql_added added = {now_ns > old.serial ? now_ns : old.serial + 1, ql_span_of(all)};
     /* A run that has just ended has removed its mailbox, and must not seem to go on. */
     const char *folder = result == -ENOENT && change == QL_TAKE_BACK ? NULL : choice->folder;
-    outcome.problem = problem_in(all);
+    outcome.problem = validate(all);
     if (outcome.problem || !deliver(choice, folder, added, &outcome.problem, arena)) {
         free(outcome.rules);
         outcome.rules = NULL;

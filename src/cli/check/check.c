@@ -46,13 +46,13 @@ static const char *plural(size_t count)
     return count == 1 ? "" : "s";
 }
 
-static void tell_problems(const struct ql_ruleset *set, const char *kind)
+static void report_problems(const struct ql_ruleset *set, const char *kind)
 {
-    size_t told = 0;
-    for (const struct ql_problem *problem = set->problems; problem; problem = problem->next, told++)
+    size_t reported = 0;
+    for (const struct ql_problem *problem = set->problems; problem; problem = problem->next, reported++)
         ql_report_rule_problem(problem);
-    if (told < set->problem_count)
-        ql_error("and %zu more %s%s", set->problem_count - told, kind, plural(set->problem_count - told));
+    if (reported < set->problem_count)
+        ql_error("and %zu more %s%s", set->problem_count - reported, kind, plural(set->problem_count - reported));
 }
 
 static void print_heading(const char *label, bool passes)
@@ -70,17 +70,17 @@ static void warn_of_unknown_names(const struct ql_loaded_rules *rules, struct ql
                                 QL_SPAN_ARGS(off->name));
 }
 
-static bool check_sound_rules(const char *label, const struct ql_loaded_rules *rules, bool is_strict)
+static bool check_valid_rules(const char *label, const struct ql_loaded_rules *rules, bool is_strict)
 {
     const struct ql_ruleset *set = &rules->set;
     struct ql_ruleset failures = {.arena = set->arena};
     struct ql_ruleset warnings = {.arena = set->arena};
     warn_of_unknown_names(rules, &warnings);
-    ql_warn_of_slips(set, &warnings);
-    ql_warn_of_unreached(set, &warnings);
+    ql_warn_of_mistakes(set, &warnings);
+    ql_warn_of_unreachable(set, &warnings);
     size_t examples = ql_check_examples(set, &failures);
-    tell_problems(&warnings, "warning");
-    tell_problems(&failures, "failed example");
+    report_problems(&warnings, "warning");
+    report_problems(&failures, "failed example");
 
     bool passes = !failures.problem_count && !(is_strict && warnings.problem_count);
     print_heading(label, passes);
@@ -99,8 +99,8 @@ static bool check_rules(const char *label, struct ql_loaded_rules *rules, bool i
     fflush(stdout);
     ql_check_patterns(set, false);
     if (!set->problems)
-        return check_sound_rules(label, rules, is_strict);
-    tell_problems(set, "error");
+        return check_valid_rules(label, rules, is_strict);
+    report_problems(set, "error");
     print_heading(label, false);
     printf("%zu error%s, so nothing would be filtered\n", set->problem_count, plural(set->problem_count));
     return false;
@@ -120,7 +120,7 @@ static bool check_file(const char *path, bool is_strict)
     return passes;
 }
 
-static void tell_finding(const char *path, enum ql_discovery finding)
+static void print_candidate_file(const char *path, enum ql_discovery finding)
 {
     static const char *const texts[] = {
         [QL_ABSENT] = "not found",
@@ -149,7 +149,7 @@ static struct ql_rules_request choose_rules(const struct ql_settings *settings, 
         printf("%s names the rules: %s\n", ql_flag_or_variable("QUIETLOG_RULES"), settings->rules);
     } else {
         puts("QUIETLOG_RULES is unset, so the first file that is found applies:");
-        request.found_file = ql_discover_rules(directory, (const char *const *)environ, arena, tell_finding);
+        request.found_file = ql_discover_rules(directory, (const char *const *)environ, arena, print_candidate_file);
         if (!*request.found_file)
             puts("No rules file was found, so the default packs apply.");
     }
@@ -178,7 +178,7 @@ static void list_sources(const struct ql_ruleset *set)
     }
 }
 
-static bool check_what_applies_here(bool is_strict)
+static bool check_active_rules(bool is_strict)
 {
     struct ql_settings settings;
     char directory[PATH_MAX];
@@ -240,6 +240,6 @@ int ql_check_command(int count, char **arguments)
     for (char **path = options.operands; *path; path++)
         passes &= check_file(*path, is_strict);
     if (!options.operand_count && !has_program)
-        passes = check_what_applies_here(is_strict);
+        passes = check_active_rules(is_strict);
     return passes ? 0 : QL_EXIT_FAILURE;
 }

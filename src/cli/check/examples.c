@@ -8,7 +8,7 @@
 #include "rules/lexer.h"
 
 /* Stands for the program, the thread and the library, so that no glob for a real one matches. */
-#define NOBODY QL_SPAN("(example)")
+#define UNNAMED QL_SPAN("(example)")
 
 struct outcome {
     const struct ql_rule *rule; /* the one that decided, or NULL */
@@ -19,7 +19,7 @@ static struct ql_engine *engine_for(const struct ql_ruleset *set)
 {
     static const char *const no_variables[] = {NULL};
     return ql_must_have(
-        ql_engine_build(set, &(struct ql_process_facts){.program = NOBODY, .environment = no_variables}));
+        ql_engine_build(set, &(struct ql_process_facts){.program = UNNAMED, .environment = no_variables}));
 }
 
 /* A copy in which the rules that can hide a line no longer ask who printed it. */
@@ -55,14 +55,14 @@ static struct ql_writer *writer_for(enum ql_stream stream)
 {
     static struct ql_writer *writers[QL_STREAM_COUNT];
     if (!writers[stream]) {
-        writers[stream] = ql_must_have(ql_dry_writer(NULL, stream, NOBODY.bytes));
+        writers[stream] = ql_must_have(ql_dry_writer(NULL, stream, UNNAMED.bytes));
         writers[stream]->context.limits_are_used_up = true;
-        memcpy(writers[stream]->origin, NOBODY.bytes, NOBODY.length);
+        memcpy(writers[stream]->origin, UNNAMED.bytes, UNNAMED.length);
     }
     return writers[stream];
 }
 
-static const char *deed_of(struct outcome outcome)
+static const char *describe_outcome(struct outcome outcome)
 {
     if (!outcome.is_hidden)
         return outcome.rule->action == QL_KEEP ? "keeps it" : "shows it every time";
@@ -73,7 +73,7 @@ static const char *deed_of(struct outcome outcome)
     return outcome.rule->action == QL_REDIRECT ? "redirects it" : "hides it";
 }
 
-static void complain(struct ql_ruleset *findings, const struct ql_example *example, struct outcome outcome)
+static void add_failure(struct ql_ruleset *failures, const struct ql_example *example, struct outcome outcome)
 {
     const struct ql_source_line *line = &example->source;
     const char *where = ql_trim_blanks(line->text).bytes;
@@ -81,16 +81,16 @@ static void complain(struct ql_ruleset *findings, const struct ql_example *examp
     const struct ql_rule *rule = outcome.rule;
     char *place = rule ? ql_describe_line(&rule->source) : NULL;
     if (!rule)
-        ql_ruleset_complain(findings, line, where, "expected \"%.*s\" to be %s, but no rule hides it",
+        ql_ruleset_complain(failures, line, where, "expected \"%.*s\" to be %s, but no rule hides it",
                             QL_EXCERPT(example->line), expected);
     else
-        ql_ruleset_complain(findings, line, where, "expected \"%.*s\" to be %s, but the rule at %s %s: %.*s",
-                            QL_EXCERPT(example->line), expected, place, deed_of(outcome),
+        ql_ruleset_complain(failures, line, where, "expected \"%.*s\" to be %s, but the rule at %s %s: %.*s",
+                            QL_EXCERPT(example->line), expected, place, describe_outcome(outcome),
                             QL_SPAN_ARGS(ql_span_first(ql_trim_blanks(rule->source.text), 400)));
     free(place);
 }
 
-size_t ql_check_examples(const struct ql_ruleset *set, struct ql_ruleset *findings)
+size_t ql_check_examples(const struct ql_ruleset *set, struct ql_ruleset *failures)
 {
     struct ql_ruleset unconditional = with_conditions_met(*set);
     struct ql_engine *for_shown = engine_for(set);
@@ -102,7 +102,7 @@ size_t ql_check_examples(const struct ql_ruleset *set, struct ql_ruleset *findin
         if (!outcome.is_hidden)
             outcome = judge(writer_for(QL_STDOUT), engine, example->line);
         if (outcome.is_hidden == example->shown)
-            complain(findings, example, outcome);
+            add_failure(failures, example, outcome);
     }
     ql_engine_release(for_shown);
     ql_engine_release(for_hidden);

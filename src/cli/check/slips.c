@@ -38,14 +38,14 @@ static bool reads_as_text(ql_span members, bool is_repeated)
         has_range(members))
         return false;
     size_t letters = 0;
-    bool has_twin = false;
+    bool has_duplicate = false;
     bool is_sorted = true;
     for (size_t i = 0; i < members.length; i++) {
         letters += ql_is_letter(members.bytes[i]);
-        has_twin |= ql_span_find_byte(members, members.bytes[i]) < i;
+        has_duplicate |= ql_span_find_byte(members, members.bytes[i]) < i;
         is_sorted &= i == 0 || (members.bytes[i - 1] | 0x20) <= (members.bytes[i] | 0x20);
     }
-    if (letters >= 3 && has_twin)
+    if (letters >= 3 && has_duplicate)
         return true;
     if (is_repeated)
         return false;
@@ -56,7 +56,7 @@ static bool reads_as_text(ql_span members, bool is_repeated)
            count_among(members, "VDIWEFCTvdiwefctKMGBPkmgbp") < letters;
 }
 
-static const char *mend_for(const struct review *review)
+static const char *literal_hint(const struct review *review)
 {
     return review->pattern == &review->rule->pattern ? ", or write a rule with the option literal" : "";
 }
@@ -72,7 +72,7 @@ static void review_class(const struct review *review, const struct ql_pattern_to
     if (reads_as_text(members, token->quantifier.length > 0))
         WARN(review, offset_of(review, token),
              "[%.*s] is a character class, and matches any one of its characters; for the text write \\[%.*s\\]%s",
-             QL_EXCERPT(members), QL_EXCERPT(members), mend_for(review));
+             QL_EXCERPT(members), QL_EXCERPT(members), literal_hint(review));
 }
 
 /* A group of plain text that is neither repeated, counted by nor referred to has no effect. */
@@ -94,14 +94,14 @@ static void review_group(const struct review *review, const struct ql_pattern_to
             return;
     WARN(review, offset_of(review, open),
          "(%.*s) is a group, and matches no parentheses; for the text write \\(%.*s\\)%s", QL_EXCERPT(inside),
-         QL_EXCERPT(inside), mend_for(review));
+         QL_EXCERPT(inside), literal_hint(review));
 }
 
 static void review_pasted_text(const struct review *review)
 {
     ql_span text = review->pattern->text;
     struct ql_pattern_token token;
-    bool bar_told = false;
+    bool has_warned_of_bar = false;
     for (ql_first_pattern_token(&token, review->pattern); token.kind != QL_TOKEN_END; ql_next_pattern_token(&token)) {
         size_t offset = offset_of(review, &token);
         char next = ql_span_at(text, offset + 1);
@@ -109,22 +109,23 @@ static void review_pasted_text(const struct review *review)
             review_class(review, &token);
         } else if (token.kind == QL_TOKEN_CAPTURE) {
             review_group(review, &token);
-        } else if (token.kind == QL_TOKEN_BAR && !token.depth && !bar_told && next == ' ' &&
+        } else if (token.kind == QL_TOKEN_BAR && !token.depth && !has_warned_of_bar && next == ' ' &&
                    ql_span_ends(ql_span_first(text, offset), " ")) {
             WARN(review, offset, "| means \"or\", so either side alone matches; for the text write \\|%s",
-                 mend_for(review));
-            bar_told = true;
+                 literal_hint(review));
+            has_warned_of_bar = true;
         } else if (ql_span_is(token.typed, "$") && (ql_is_letter(next) || ql_is_digit(next) || next == '{')) {
             WARN(review, offset, "$ is the end of the line, so no text can follow; for a dollar sign write \\$%s",
-                 mend_for(review));
+                 literal_hint(review));
         } else if (ql_span_is_nocase(token.typed, "c") && ql_span_is(token.quantifier, "++")) {
-            WARN(review, offset + 1, "++ repeats the letter before it; for the text write \\+\\+%s", mend_for(review));
+            WARN(review, offset + 1, "++ repeats the letter before it; for the text write \\+\\+%s",
+                 literal_hint(review));
         }
     }
 }
 
 /* Editors and web pages slip these in. The pattern looks right, but patterns match bytes. */
-static void review_hidden_characters(const struct review *review)
+static void review_invisible_characters(const struct review *review)
 {
     for (size_t offset = 0; offset < review->pattern->text.length; offset++) {
         ql_span rest = ql_span_from(review->pattern->text, offset);
@@ -157,14 +158,14 @@ static bool may_capture(const struct ql_pattern_text *pattern)
 static bool matches_every_line(const struct ql_pattern_text *source, struct ql_arena *arena,
                                struct ql_match_scratch *scratch)
 {
-    static const char *const unlike_lines[] = {"", "q", " 7", "~Z\t#", "Error: [a] (b), 0.5 c."};
+    static const char *const sample_lines[] = {"", "q", " 7", "~Z\t#", "Error: [a] (b), 0.5 c."};
     struct ql_compiler compiler = {.arena = arena, .without_jit = true};
     struct ql_pattern pattern;
     ql_pattern_init(&pattern, source, &compiler);
     bool matches = true;
-    for (size_t i = 0; matches && i < QL_COUNT(unlike_lines); i++)
+    for (size_t i = 0; matches && i < QL_COUNT(sample_lines); i++)
         matches =
-            ql_pattern_match(&pattern, (struct ql_subject){.text = ql_span_of(unlike_lines[i])}, scratch) == QL_MATCH;
+            ql_pattern_match(&pattern, (struct ql_subject){.text = ql_span_of(sample_lines[i])}, scratch) == QL_MATCH;
     ql_compiler_release(&compiler);
     return matches;
 }
@@ -185,7 +186,7 @@ static void review_last_word(const struct review *review)
              QL_EXCERPT(typed));
 }
 
-void ql_warn_of_slips(const struct ql_ruleset *set, struct ql_ruleset *warnings)
+void ql_warn_of_mistakes(const struct ql_ruleset *set, struct ql_ruleset *warnings)
 {
     struct ql_match_scratch scratch = {0};
     for (const struct ql_rule *rule = set->rules; rule; rule = rule->next) {
@@ -196,8 +197,8 @@ void ql_warn_of_slips(const struct ql_ruleset *set, struct ql_ruleset *warnings)
         review_last_word(&review);
         review_pasted_text(&review);
         review_pasted_text(&block_review);
-        review_hidden_characters(&review);
-        review_hidden_characters(&block_review);
+        review_invisible_characters(&review);
+        review_invisible_characters(&block_review);
         if (rule->key == QL_KEY_GROUPS && !may_capture(&rule->pattern))
             WARN(&review, 0, "%s",
                  "key=groups counts all lines together here; put (...) around the part that distinguishes them");

@@ -5,6 +5,6 @@
 #include "rules/rule.h"
 
 /* Adds to the problems of `warnings`. The built-in packs are left alone. */
-void ql_warn_of_slips(const struct ql_ruleset *set, struct ql_ruleset *warnings);
+void ql_warn_of_mistakes(const struct ql_ruleset *set, struct ql_ruleset *warnings);
 
 #endif

@@ -8,7 +8,7 @@
 
 #include "process/notes.h"
 
-enum { MESSAGE_BYTES = 8192, USUAL_COLUMNS = 80 };
+enum { MESSAGE_BYTES = 8192, DEFAULT_COLUMNS = 80 };
 
 static int usage_status = QL_EXIT_USAGE;
 static int failure_status = QL_EXIT_FAILURE;
@@ -23,17 +23,17 @@ const char *ql_style(FILE *stream, enum ql_style style)
 {
     static const char *const sequences[] = {"\033[0m",  "\033[1m",  "\033[2m",  "\033[31m", "\033[32m",
                                             "\033[33m", "\033[34m", "\033[35m", "\033[36m"};
-    static enum { UNKNOWN, PLAIN, COLOURED } looks[2];
+    static enum { UNKNOWN, PLAIN, COLOURED } modes[2];
     size_t index = stream == stderr;
-    if (looks[index] == UNKNOWN)
-        looks[index] =
+    if (modes[index] == UNKNOWN)
+        modes[index] =
             ql_is_capable_terminal(fileno(stream)) && !ql_span_of(getenv("NO_COLOR")).length ? COLOURED : PLAIN;
-    return looks[index] == COLOURED ? sequences[style] : "";
+    return modes[index] == COLOURED ? sequences[style] : "";
 }
 
 /* Paths and patterns are the user's text: they must not start a line or steer the terminal. */
-__attribute__((format(printf, 2, 0))) static void format_tamely(char message[MESSAGE_BYTES], const char *format,
-                                                                va_list args)
+__attribute__((format(printf, 2, 0))) static void format_sanitized(char message[MESSAGE_BYTES], const char *format,
+                                                                   va_list args)
 {
     vsnprintf(message, MESSAGE_BYTES, format, args);
     for (char *c = message; *c; c++)
@@ -44,7 +44,7 @@ __attribute__((format(printf, 2, 0))) static void format_tamely(char message[MES
 __attribute__((format(printf, 1, 0))) static void print_error(const char *format, va_list args)
 {
     char message[MESSAGE_BYTES];
-    format_tamely(message, format, args);
+    format_sanitized(message, format, args);
     ql_progress_clear();
     fflush(stdout);
     fprintf(stderr, "quietlog: %s\n", message);
@@ -72,11 +72,11 @@ void ql_progress_show(const char *format, ...)
     char message[MESSAGE_BYTES];
     va_list args;
     va_start(args, format);
-    format_tamely(message, format, args);
+    format_sanitized(message, format, args);
     va_end(args);
     /* A line that wraps could not be erased. */
     struct winsize size;
-    int columns = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : USUAL_COLUMNS;
+    int columns = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : DEFAULT_COLUMNS;
     fprintf(stderr, "\r%.*s\033[K\r", columns - 1, message);
     ql_progress_is_shown = true;
 }

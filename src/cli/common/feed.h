@@ -5,9 +5,9 @@
 #include "process/streams.h"
 
 /*
- * Filters `bytes` onto `fd`, and waits for it if it is full. With `is_torn`, an unfinished line at the end waits for
+ * Filters `bytes` onto `fd`, and waits for it if it is full. With `holds_tail`, an unfinished line at the end waits for
  * its rest, however long that takes. Returns 0 or an errno.
  */
-int ql_feed(int fd, ql_fd_class class, ql_span bytes, bool is_torn);
+int ql_feed(int fd, ql_fd_class class, ql_span bytes, bool holds_tail);
 
 #endif

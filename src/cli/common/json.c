@@ -9,10 +9,10 @@ static ql_span skip_space(ql_span text)
     return text;
 }
 
-static bool take_sign(ql_span *rest, char sign)
+static bool take_punctuation(ql_span *rest, char c)
 {
     *rest = skip_space(*rest);
-    if (ql_span_at(*rest, 0) != sign)
+    if (ql_span_at(*rest, 0) != c)
         return false;
     *rest = skip_space(ql_span_from(*rest, 1));
     return true;
@@ -60,23 +60,23 @@ static ql_span take_value(ql_span *rest)
 
 struct ql_json_items ql_json_open(ql_span value, char opener)
 {
-    bool is_open = take_sign(&value, opener);
+    bool is_open = take_punctuation(&value, opener);
     return (struct ql_json_items){value, opener == '{' ? '}' : ']', true, !is_open};
 }
 
 bool ql_json_next(struct ql_json_items *items, ql_span *name, ql_span *value)
 {
-    if (items->is_malformed || take_sign(&items->rest, items->closer))
+    if (items->is_malformed || take_punctuation(&items->rest, items->closer))
         return false;
-    bool is_sound = items->is_first || take_sign(&items->rest, ',');
-    if (is_sound && items->closer == '}') {
+    bool is_valid = items->is_first || take_punctuation(&items->rest, ',');
+    if (is_valid && items->closer == '}') {
         ql_span key = take_value(&items->rest);
-        is_sound = ql_span_starts(key, "\"") && take_sign(&items->rest, ':');
+        is_valid = ql_span_starts(key, "\"") && take_punctuation(&items->rest, ':');
         *name = ql_span_from(ql_span_first(key, key.length - 1), 1);
     }
     *value = take_value(&items->rest);
     items->is_first = false;
-    items->is_malformed = !is_sound || !value->length;
+    items->is_malformed = !is_valid || !value->length;
     return !items->is_malformed;
 }
 
@@ -89,7 +89,13 @@ ql_span ql_json_member(ql_span object, const char *name)
     return QL_SPAN("");
 }
 
-enum { UNIT_ESCAPE_BYTES = 6, REPLACEMENT = 0xFFFD, HIGH_HALF = 0xD800, LOW_HALF = 0xDC00, HALF_MASK = 0x3FF };
+enum {
+    UNIT_ESCAPE_BYTES = 6,
+    REPLACEMENT = 0xFFFD,
+    HIGH_SURROGATE = 0xD800,
+    LOW_SURROGATE = 0xDC00,
+    SURROGATE_MASK = 0x3FF
+};
 
 static bool take_unit(ql_span *rest, uint32_t *unit)
 {
@@ -106,13 +112,13 @@ static bool take_unit(ql_span *rest, uint32_t *unit)
 
 static uint32_t code_point_from(uint32_t unit, ql_span *rest)
 {
-    uint32_t half = unit & ~(uint32_t)HALF_MASK;
+    uint32_t base = unit & ~(uint32_t)SURROGATE_MASK;
     uint32_t low;
     ql_span after = *rest;
-    if (half != HIGH_HALF || !take_unit(&after, &low) || (low & ~(uint32_t)HALF_MASK) != LOW_HALF)
-        return half == HIGH_HALF || half == LOW_HALF ? REPLACEMENT : unit;
+    if (base != HIGH_SURROGATE || !take_unit(&after, &low) || (low & ~(uint32_t)SURROGATE_MASK) != LOW_SURROGATE)
+        return base == HIGH_SURROGATE || base == LOW_SURROGATE ? REPLACEMENT : unit;
     *rest = after;
-    return 0x10000 + ((unit & HALF_MASK) << 10 | (low & HALF_MASK));
+    return 0x10000 + ((unit & SURROGATE_MASK) << 10 | (low & SURROGATE_MASK));
 }
 
 ql_span ql_json_string(ql_span value, char *out)

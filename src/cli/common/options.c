@@ -62,14 +62,14 @@ static void print_help(const struct ql_syntax *syntax)
     }
 }
 
-static bool is_written_as(const struct ql_option *option, ql_span word)
+static bool option_matches(const struct ql_option *option, ql_span word)
 {
     if (ql_span_starts(word, "--"))
         return ql_span_is(ql_span_from(word, 2), option->name);
     return word.length == 2 && word.bytes[1] == option->letter;
 }
 
-static _Noreturn void refuse_option(const struct ql_syntax *syntax, ql_span word)
+static _Noreturn void reject_unknown_option(const struct ql_syntax *syntax, ql_span word)
 {
     struct ql_spelling spelling = {.typed = ql_span_from(word, ql_span_starts(word, "--") ? 2 : 1)};
     const char *completion = NULL;
@@ -81,9 +81,9 @@ static _Noreturn void refuse_option(const struct ql_syntax *syntax, ql_span word
                 completion = option->name;
         }
     }
-    const char *meant = completion ? completion : spelling.best;
-    if (meant)
-        ql_usage_error(syntax->command, "unknown option %.*s; did you mean --%s?", QL_SPAN_ARGS(word), meant);
+    const char *suggestion = completion ? completion : spelling.best;
+    if (suggestion)
+        ql_usage_error(syntax->command, "unknown option %.*s; did you mean --%s?", QL_SPAN_ARGS(word), suggestion);
     ql_usage_error(syntax->command, "unknown option %.*s", QL_SPAN_ARGS(word));
 }
 
@@ -99,7 +99,7 @@ static const char *take_value(struct ql_options *options, const struct ql_option
     return *options->next++;
 }
 
-static _Noreturn void answer_universal_option(const struct ql_syntax *syntax, size_t index)
+static _Noreturn void run_universal_option(const struct ql_syntax *syntax, size_t index)
 {
     if (index == HELP)
         print_help(syntax);
@@ -116,19 +116,19 @@ static int take_option(struct ql_options *options, const char *argument)
     for (size_t table = 0; table < TABLE_COUNT; table++) {
         const struct ql_option *known = table_of(syntax, table);
         for (size_t index = 0; known && known[index].name; index++) {
-            if (!is_written_as(&known[index], word))
+            if (!option_matches(&known[index], word))
                 continue;
             options->value =
                 take_value(options, &known[index], argument[word.length] ? argument + word.length + 1 : NULL);
             if (known == universal_options)
-                answer_universal_option(syntax, index);
+                run_universal_option(syntax, index);
             if (known == syntax->options)
                 return (int)index;
             syntax->groups[table - 2]->apply(index, options->value);
             return QL_NO_MORE_OPTIONS;
         }
     }
-    refuse_option(syntax, word);
+    reject_unknown_option(syntax, word);
 }
 
 struct ql_options ql_options_of(const struct ql_syntax *syntax, char **arguments)

@@ -8,21 +8,21 @@
 #include "folder/folder.h"
 #include "process/notes.h"
 
-enum { MAX_PROBLEMS_TOLD = 20 };
+enum { MAX_PROBLEMS_REPORTED = 20 };
 
-static bool rules_are_sound(void)
+static bool validate_rules(void)
 {
     struct ql_rules_request request = ql_config_request();
     struct ql_loaded_rules *rules = ql_must_have(ql_rules_load(&request));
     ql_check_patterns(&rules->set, false);
     const struct ql_problem *problem = rules->set.problems;
-    for (int told = 0; problem && told < MAX_PROBLEMS_TOLD; told++, problem = problem->next)
+    for (int reported = 0; problem && reported < MAX_PROBLEMS_REPORTED; reported++, problem = problem->next)
         ql_report_rule_problem(problem);
     if (problem)
         ql_error("`quietlog check` lists more errors");
-    bool are_sound = !rules->set.problems;
+    bool are_valid = !rules->set.problems;
     ql_rules_release(rules);
-    return are_sound;
+    return are_valid;
 }
 
 void ql_make_folder_if_asked(void)
@@ -44,7 +44,7 @@ enum ql_start_result ql_start_run(enum ql_beginning how, const char *const *argu
     ql_run.settings.hidden &= how != QL_START_UNSHARED;
     if (ql_run.settings.problem[0])
         ql_report_setting_problem(ql_run.settings.problem);
-    if (ql_run.settings.problem[0] || !rules_are_sound())
+    if (ql_run.settings.problem[0] || !validate_rules())
         return QL_NOT_STARTED;
     /* Notes go only to a log. */
     ql_run_add_stream(STDERR_FILENO, QL_SERVES_STDERR);

@@ -66,8 +66,8 @@ static int filter_file(struct ql_reader *reader, ql_fd_class class, bool *is_in_
     int error = chunk.length && *is_in_mid_line ? ql_feed(STDOUT_FILENO, class, QL_SPAN("\n"), false) : 0;
     while (chunk.length && !error) {
         *is_in_mid_line = !ql_span_ends(chunk, "\n");
-        bool is_torn = reader->is_regular || ql_is_full_buffer(reader->last_read_length, QL_ANY_READ);
-        error = ql_feed(STDOUT_FILENO, class, chunk, is_torn);
+        bool holds_tail = reader->is_regular || ql_is_full_buffer(reader->last_read_length, QL_ANY_READ);
+        error = ql_feed(STDOUT_FILENO, class, chunk, holds_tail);
         if (!error)
             chunk = ql_next_chunk(reader);
     }

@@ -11,7 +11,7 @@
 #include "shm/members.h"
 #include "sys/clock.h"
 
-int ql_become(char **command)
+int ql_exec_program(char **command)
 {
     execvp(command[0], command);
     int error = errno;
@@ -26,7 +26,7 @@ int ql_become(char **command)
     return error == ENOENT ? QL_EXIT_NOT_FOUND : QL_EXIT_CANNOT_EXECUTE;
 }
 
-int ql_become_in_run(char **command)
+int ql_exec_in_run(char **command)
 {
     ql_run.pid = getpid();
     ql_run.rank_leader = ql_run.rank_leader ? ql_run.pid : 0;
@@ -36,7 +36,7 @@ int ql_become_in_run(char **command)
     ql_run_expect(getpid());
     ql_record_start();
     ql_record_exec(false);
-    int status = ql_become(command);
+    int status = ql_exec_program(command);
     ql_record_end((struct ql_exit){.status = status});
     ql_run_leave(false);
     return status;

@@ -19,7 +19,7 @@
 #define MULTIARCH "aarch64-linux-gnu"
 #endif
 
-static bool is_in(ql_span parent, const char *directory, char path[PATH_MAX])
+static bool find_library_in(ql_span parent, const char *directory, char path[PATH_MAX])
 {
     char resolved[PATH_MAX];
     char *joined = ql_format("%.*s%s", QL_SPAN_ARGS(parent), directory);
@@ -31,16 +31,16 @@ static bool is_in(ql_span parent, const char *directory, char path[PATH_MAX])
 static bool find_library(char path[PATH_MAX])
 {
     /* The last is in an unpacked wheel, which uv may link to. */
-    static const char *const places[] = {".", "../lib", "../lib64", ("../lib/" MULTIARCH), "../data/lib"};
+    static const char *const directories[] = {".", "../lib", "../lib64", ("../lib/" MULTIARCH), "../data/lib"};
     char own[PATH_MAX];
     if (!realpath("/proc/self/exe", own) && !realpath((const char *)getauxval(AT_EXECFN), own))
         own[0] = '\0';
     ql_span directory = ql_span_directory(ql_span_of(own));
-    for (size_t i = 0; directory.length && i < QL_COUNT(places); i++)
-        if (is_in(directory, places[i], path))
+    for (size_t i = 0; directory.length && i < QL_COUNT(directories); i++)
+        if (find_library_in(directory, directories[i], path))
             return true;
 #ifdef QL_LIBDIR
-    if (is_in(QL_SPAN(""), QL_LIBDIR, path))
+    if (find_library_in(QL_SPAN(""), QL_LIBDIR, path))
         return true;
 #endif
     ql_error("cannot find " LIBRARY " in %.*s or in ../lib from there; keep it beside the command, or install both",
@@ -49,7 +49,7 @@ static bool find_library(char path[PATH_MAX])
 }
 
 /* The loader splits LD_PRELOAD at spaces and colons, expands $LIB and its like, and knows no quoting. */
-static bool suits_loader(const char *path)
+static bool is_valid_preload_path(const char *path)
 {
     return path[0] == '/' && !strpbrk(path, SEPARATORS "$");
 }
@@ -62,11 +62,11 @@ static bool make_private_directory(const char *path)
            status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH));
 }
 
-static bool replace_by_link(char library[PATH_MAX])
+static bool replace_with_symlink(char library[PATH_MAX])
 {
     const char *const parents[] = {getenv("TMPDIR"), "/tmp", "/var/tmp"};
     for (size_t i = 0; i < QL_COUNT(parents); i++) {
-        if (!parents[i] || !suits_loader(parents[i]))
+        if (!parents[i] || !is_valid_preload_path(parents[i]))
             continue;
         char *directory = ql_format("%s/quietlog-%u", parents[i], geteuid());
         char *link = ql_format("%s/libquietlog-%016lx.so", directory, ql_hash_span(0, ql_span_of(library)));
@@ -117,13 +117,13 @@ static void set_preload(ql_span library)
 bool ql_preload_library(void)
 {
     char path[PATH_MAX];
-    if (!find_library(path) || (!suits_loader(path) && !replace_by_link(path)))
+    if (!find_library(path) || (!is_valid_preload_path(path) && !replace_with_symlink(path)))
         return false;
     set_preload(ql_span_of(path));
     return true;
 }
 
-void ql_unlist_library(void)
+void ql_remove_preload(void)
 {
     set_preload(QL_SPAN(""));
 }

@@ -7,6 +7,6 @@
 /* Other libraries stay in the list; another copy of this one goes. False after saying why it cannot be done. */
 bool ql_preload_library(void);
 /* For a program that could not load it. */
-void ql_unlist_library(void);
+void ql_remove_preload(void);
 
 #endif

@@ -8,7 +8,7 @@
 
 #include "sys/files.h"
 
-int ql_set_aside(int fd)
+int ql_move_above_stderr(int fd)
 {
     if (fd < 0)
         return -1;
@@ -20,33 +20,33 @@ int ql_set_aside(int fd)
 bool ql_helper_fork(struct ql_helper *helper)
 {
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0 || (ends[0] = ql_set_aside(ends[0])) < 0 ||
-        (ends[1] = ql_set_aside(ends[1])) < 0 || (helper->pid = fork()) < 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0 || (ends[0] = ql_move_above_stderr(ends[0])) < 0 ||
+        (ends[1] = ql_move_above_stderr(ends[1])) < 0 || (helper->pid = fork()) < 0)
         return false;
-    helper->line = ends[helper->pid == 0];
+    helper->channel = ends[helper->pid == 0];
     close(ends[helper->pid != 0]);
     return true;
 }
 
-void ql_helper_say(int line, int byte)
+void ql_helper_send(int channel, int byte)
 {
-    send(line, &(unsigned char){(unsigned char)byte}, 1, MSG_NOSIGNAL);
+    send(channel, &(unsigned char){(unsigned char)byte}, 1, MSG_NOSIGNAL);
 }
 
-int ql_helper_listen(int line, int timeout_ms)
+int ql_helper_receive(int channel, int timeout_ms)
 {
     unsigned char byte;
-    bool may_read = timeout_ms < 0 || ql_poll_one(line, POLLIN, timeout_ms);
-    return may_read && TEMP_FAILURE_RETRY(read(line, &byte, 1)) == 1 ? byte : QL_NO_ANSWER;
+    bool may_read = timeout_ms < 0 || ql_poll_one(channel, POLLIN, timeout_ms);
+    return may_read && TEMP_FAILURE_RETRY(read(channel, &byte, 1)) == 1 ? byte : QL_NO_ANSWER;
 }
 
-void ql_let_go(int standard_fd)
+void ql_point_to_null(int standard_fd)
 {
-    int nothing = open("/dev/null", O_RDWR);
-    if (nothing < 0 || nothing == standard_fd)
+    int null_fd = open("/dev/null", O_RDWR);
+    if (null_fd < 0 || null_fd == standard_fd)
         return;
-    dup2(nothing, standard_fd);
-    close(nothing);
+    dup2(null_fd, standard_fd);
+    close(null_fd);
 }
 
 static bool close_if_inherited(const char *name, void *unused)
@@ -58,7 +58,7 @@ static bool close_if_inherited(const char *name, void *unused)
     return true;
 }
 
-void ql_let_go_of_other_descriptors(void)
+void ql_close_inherited_fds(void)
 {
     ql_each_entry("/proc/self/fd", close_if_inherited, NULL);
 }

@@ -14,17 +14,17 @@
 #include "sys/process.h"
 
 /* Nothing announces a change of a pty's modes, a reader, or that a sibling was continued. */
-enum { TICK_MS = 40 };
+enum { POLL_INTERVAL_MS = 40 };
 /* Places in the set that is polled; the last two are pairs. */
-enum { LINE, RESIZES, SOURCES, OUTERS = SOURCES + 2, WATCHED_COUNT = OUTERS + 2 };
+enum { CHANNEL, RESIZES, SOURCES, OUTERS = SOURCES + 2, WATCHED_COUNT = OUTERS + 2 };
 
 struct pump {
-    int line; /* -1 once the program has ended, or the relay was killed */
+    int channel; /* -1 once the program has ended, or the relay was killed */
     int resizes;
     pid_t program;
     bool relay_is_stopped;
     struct ql_relayed *streams;
-    bool lends_keys[2];
+    bool forwards_input[2];
 };
 
 static bool is_live_terminal(const struct ql_relayed *stream)
@@ -39,10 +39,10 @@ static bool has_sources(const struct pump *pump)
 
 static int watch_resizes(void)
 {
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, SIGWINCH);
-    return ql_set_aside(signalfd(-1, &only, SFD_NONBLOCK));
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGWINCH);
+    return ql_move_above_stderr(signalfd(-1, &set, SFD_NONBLOCK));
 }
 
 /* The terminal's own signal may have reached the program before the new size did. */
@@ -53,49 +53,49 @@ static void copy_sizes(const struct pump *pump)
         has_changed |= is_live_terminal(&pump->streams[i]) && ql_pty_copy_size(&pump->streams[i].pty);
     if (has_changed)
         kill(0, SIGWINCH);
-    struct signalfd_siginfo taken;
-    while (read(pump->resizes, &taken, sizeof taken) > 0)
+    struct signalfd_siginfo info;
+    while (read(pump->resizes, &info, sizeof info) > 0)
         continue;
 }
 
-static void note_end(const struct pump *pump)
+static void record_program_end(const struct pump *pump)
 {
-    int status = ql_helper_listen(pump->line, -1);
-    int number = ql_helper_listen(pump->line, -1);
+    int status = ql_helper_receive(pump->channel, -1);
+    int number = ql_helper_receive(pump->channel, -1);
     if (number != QL_NO_ANSWER)
         ql_record_end((struct ql_exit){status, number});
 }
 
-static void answer(struct pump *pump)
+static void handle_request(struct pump *pump)
 {
-    int request = ql_helper_listen(pump->line, -1);
+    int request = ql_helper_receive(pump->channel, -1);
     pump->relay_is_stopped = request == QL_PROGRAM_HAS_STOPPED;
-    if (request == QL_RELAY_IS_AWAKE)
+    if (request == QL_RELAY_HAS_RESUMED)
         return;
     bool is_over = !pump->relay_is_stopped;
     ql_relayed_drain(&pump->streams[0]);
     ql_relayed_drain(&pump->streams[1]);
     if (request == QL_PROGRAM_HAS_ENDED)
-        note_end(pump);
+        record_program_end(pump);
     else if (request == QL_NO_ANSWER) /* The relay was killed, and its program with it. */
         ql_record_end((struct ql_exit){.signal = SIGKILL});
     bool has_lost = pump->streams[0].has_lost_output || pump->streams[1].has_lost_output;
     bool ends = is_over && !has_sources(pump);
-    ql_helper_say(pump->line, (has_lost ? QL_OUTPUT_WAS_LOST : 0) | (ends ? QL_PUMP_ENDS : 0));
+    ql_helper_send(pump->channel, (has_lost ? QL_OUTPUT_WAS_LOST : 0) | (ends ? QL_PUMP_ENDS : 0));
     if (is_over) {
-        close(pump->line);
-        pump->line = -1;
+        close(pump->channel);
+        pump->channel = -1;
     }
 }
 
-static void attend_to_terminals(struct pump *pump)
+static void sync_terminals(struct pump *pump)
 {
     copy_sizes(pump);
     for (int i = 0; i < 2; i++) {
         struct ql_relayed *stream = &pump->streams[i];
         if (is_live_terminal(stream))
             ql_pty_copy_modes(&stream->pty);
-        pump->lends_keys[i] = is_live_terminal(stream) && ql_pty_has_reader(&stream->pty);
+        pump->forwards_input[i] = is_live_terminal(stream) && ql_pty_has_reader(&stream->pty);
     }
 }
 
@@ -107,8 +107,9 @@ static bool begin_wait_for_input(const struct pump *pump, bool is_idle)
 {
     for (int i = 0; i < 2 && ql_state.may_have_prompt; i++) {
         const struct ql_relayed *stream = &pump->streams[i];
-        if (is_live_terminal(stream) && (ql_pty_takes_single_keys(&stream->pty) ||
-                                         (is_idle && (pump->lends_keys[i] || ql_pty_real_has_reader(&stream->pty))))) {
+        if (is_live_terminal(stream) &&
+            (ql_pty_is_noncanonical(&stream->pty) ||
+             (is_idle && (pump->forwards_input[i] || ql_pty_real_has_reader(&stream->pty))))) {
             ql_input_wait_begin(stream->outer);
             return true;
         }
@@ -120,18 +121,18 @@ static void serve_stream(struct pump *pump, int index, const struct pollfd *watc
 {
     struct ql_relayed *stream = &pump->streams[index];
     short outer_events = watched[OUTERS + index].revents;
-    if (watched[SOURCES + index].revents || stream->holds_return)
-        ql_relayed_move(stream);
+    if (watched[SOURCES + index].revents || stream->holds_cr)
+        ql_relayed_transfer(stream);
     if (stream->source < 0)
         return;
     if (outer_events & (POLLERR | POLLHUP))
         ql_relayed_end(stream);
-    else if ((outer_events & POLLIN) && (pump->lends_keys[index] = ql_pty_has_reader(&stream->pty)))
-        ql_pty_pass_keys(&stream->pty);
+    else if ((outer_events & POLLIN) && (pump->forwards_input[index] = ql_pty_has_reader(&stream->pty)))
+        ql_pty_forward_input(&stream->pty);
 }
 
 /* Whoever stops the program by its own pid continues only that. */
-static void wake_relay_with_program(const struct pump *pump)
+static void resume_relay_with_program(const struct pump *pump)
 {
     struct ql_process program;
     if (ql_process_read(pump->program, &program) && program.state != 'T')
@@ -141,47 +142,48 @@ static void wake_relay_with_program(const struct pump *pump)
 /* False if nothing happened for a tick. */
 static bool serve(struct pump *pump)
 {
-    struct pollfd watched[WATCHED_COUNT] = {[LINE] = {pump->line, POLLIN, 0}, [RESIZES] = {pump->resizes, POLLIN, 0}};
+    struct pollfd watched[WATCHED_COUNT] = {
+        [CHANNEL] = {pump->channel, POLLIN, 0}, [RESIZES] = {pump->resizes, POLLIN, 0}};
     bool has_terminal = false;
     for (int i = 0; i < 2; i++) {
         const struct ql_relayed *stream = &pump->streams[i];
         watched[SOURCES + i] = (struct pollfd){stream->source, POLLIN, 0};
         watched[OUTERS + i] =
-            (struct pollfd){stream->source < 0 ? -1 : stream->outer, pump->lends_keys[i] ? POLLIN : 0, 0};
+            (struct pollfd){stream->source < 0 ? -1 : stream->outer, pump->forwards_input[i] ? POLLIN : 0, 0};
         has_terminal |= is_live_terminal(stream);
     }
-    int ready = poll(watched, WATCHED_COUNT, has_terminal || pump->relay_is_stopped ? TICK_MS : -1);
+    int ready = poll(watched, WATCHED_COUNT, has_terminal || pump->relay_is_stopped ? POLL_INTERVAL_MS : -1);
     if (watched[RESIZES].revents)
         copy_sizes(pump);
     serve_stream(pump, 0, watched);
     serve_stream(pump, 1, watched);
-    if (watched[LINE].revents)
-        answer(pump);
+    if (watched[CHANNEL].revents)
+        handle_request(pump);
     else if (pump->relay_is_stopped)
-        wake_relay_with_program(pump);
+        resume_relay_with_program(pump);
     return ready > 0;
 }
 
-void ql_pump(int line, pid_t program, struct ql_relayed_pair *pair)
+void ql_pump(int channel, pid_t program, struct ql_relayed_pair *pair)
 {
-    struct pump pump = {.line = line, .program = program, .resizes = watch_resizes(), .streams = pair->streams};
+    struct pump pump = {.channel = channel, .program = program, .resizes = watch_resizes(), .streams = pair->streams};
     ql_run.pid = getpid();
     ql_traits.is_relay = true;
     ql_traits.relays_one_stream = pair->is_merged;
     ql_traits.relayed_pid = program;
     ql_activate(NULL);
     bool has_stderr = true;
-    for (bool was_busy = true; pump.line >= 0 || has_sources(&pump);) {
+    for (bool was_busy = true; pump.channel >= 0 || has_sources(&pump);) {
         if (!was_busy)
-            attend_to_terminals(&pump);
+            sync_terminals(&pump);
         bool awaits_input = begin_wait_for_input(&pump, !was_busy);
         was_busy = serve(&pump);
         if (awaits_input)
             ql_input_wait_end();
         /* Whoever reads stderr must not wait for a daemon that has kept only stdout. */
-        if (pump.line < 0 && !pair->is_merged && pair->streams[0].source >= 0 && pair->streams[1].source < 0 &&
+        if (pump.channel < 0 && !pair->is_merged && pair->streams[0].source >= 0 && pair->streams[1].source < 0 &&
             has_stderr) {
-            ql_let_go(STDERR_FILENO);
+            ql_point_to_null(STDERR_FILENO);
             has_stderr = false;
         }
     }

@@ -23,33 +23,33 @@ struct relay {
     struct ql_helper program, probe, pump;
     bool program_is_stopped;
     sigset_t inherited_mask;
-    sighandler_t inherited_on_child;
+    sighandler_t inherited_sigchld;
 };
 
 /* It waits until all is ready: no output may be written that nobody would read. */
-static _Noreturn void become_program(const struct relay *relay)
+static _Noreturn void exec_when_ready(const struct relay *relay)
 {
     /* SIGKILL cannot be passed on. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (ql_helper_listen(relay->program.line, -1) == QL_NO_ANSWER)
+    if (ql_helper_receive(relay->program.channel, -1) == QL_NO_ANSWER)
         _exit(QL_EXIT_CANNOT_START);
     ql_relayed_connect(&relay->pair);
-    signal(SIGCHLD, relay->inherited_on_child);
+    signal(SIGCHLD, relay->inherited_sigchld);
     sigprocmask(SIG_SETMASK, &relay->inherited_mask, NULL);
-    _exit(ql_become_in_run(relay->command));
+    _exit(ql_exec_in_run(relay->command));
 }
 
 static void let_go_of_all_but_output(void)
 {
-    ql_let_go(STDIN_FILENO);
-    ql_let_go_of_other_descriptors();
+    ql_point_to_null(STDIN_FILENO);
+    ql_close_inherited_fds();
 }
 
-static void let_go_of_everything(const struct relay *relay)
+static void release_streams_and_memory(const struct relay *relay)
 {
     ql_relayed_close_sources(&relay->pair);
-    ql_let_go(STDOUT_FILENO);
-    ql_let_go(STDERR_FILENO);
+    ql_point_to_null(STDOUT_FILENO);
+    ql_point_to_null(STDERR_FILENO);
     ql_shared_abandon();
 }
 
@@ -59,50 +59,50 @@ static bool start_processes(struct relay *relay)
     if (!ql_helper_fork(&relay->program))
         return false;
     if (!relay->program.pid)
-        become_program(relay);
-    ql_relayed_close_programs_ends(&relay->pair);
+        exec_when_ready(relay);
+    ql_relayed_close_write_ends(&relay->pair);
     let_go_of_all_but_output();
     if (!ql_helper_fork(&relay->probe))
         return false;
     if (!relay->probe.pid) {
-        close(relay->program.line);
-        let_go_of_everything(relay);
-        ql_probe_serve(relay->probe.line, relay->command);
+        close(relay->program.channel);
+        release_streams_and_memory(relay);
+        ql_probe_serve(relay->probe.channel, relay->command);
     }
     if (!ql_helper_fork(&relay->pump))
         return false;
     if (!relay->pump.pid) {
-        close(relay->program.line);
-        close(relay->probe.line);
-        ql_pump(relay->pump.line, relay->program.pid, &relay->pair);
+        close(relay->program.channel);
+        close(relay->probe.channel);
+        ql_pump(relay->pump.channel, relay->program.pid, &relay->pair);
     }
-    let_go_of_everything(relay);
-    ql_helper_say(relay->program.line, true);
+    release_streams_and_memory(relay);
+    ql_helper_send(relay->program.channel, true);
     return true;
 }
 
 static void take_default_action(int number)
 {
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, number);
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, number);
     signal(number, SIG_DFL);
     raise(number);
-    sigprocmask(SIG_UNBLOCK, &only, NULL);
-    sigprocmask(SIG_BLOCK, &only, NULL);
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
+    sigprocmask(SIG_BLOCK, &set, NULL);
 }
 
 /* The shell sees only this process, so it stops when the program does. */
 static void stop_as_well(const struct relay *relay, int number)
 {
-    ql_helper_say(relay->pump.line, QL_PROGRAM_HAS_STOPPED);
-    ql_helper_listen(relay->pump.line, FLUSH_BEFORE_STOP_MS);
+    ql_helper_send(relay->pump.channel, QL_PROGRAM_HAS_STOPPED);
+    ql_helper_receive(relay->pump.channel, FLUSH_BEFORE_STOP_MS);
     take_default_action(number);
-    ql_helper_say(relay->pump.line, QL_RELAY_IS_AWAKE);
+    ql_helper_send(relay->pump.channel, QL_RELAY_HAS_RESUMED);
 }
 
 /* True once the program has ended. As a container's first process, this one reaps orphans too. */
-static bool collect_children(struct relay *relay, int *status)
+static bool reap_children(struct relay *relay, int *status)
 {
     for (pid_t pid; (pid = waitpid(-1, status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
         if (pid != relay->program.pid)
@@ -116,23 +116,23 @@ static bool collect_children(struct relay *relay, int *status)
     return false;
 }
 
-static void wake(const struct ql_helper *helper)
+static void resume(const struct ql_helper *helper)
 {
     if (getpgid(helper->pid) == getpgrp())
         kill(helper->pid, SIGCONT);
 }
 
-static void pass_on(const struct relay *relay, const siginfo_t *info)
+static void forward_signal(const struct relay *relay, const siginfo_t *info)
 {
     int number = info->si_signo;
     if (number == SIGCONT) {
-        wake(&relay->probe);
-        wake(&relay->pump);
+        resume(&relay->probe);
+        resume(&relay->pump);
         if (relay->program_is_stopped)
             kill(relay->program.pid, SIGCONT);
         return;
     }
-    if (ql_probe_also_got(&relay->probe, number) && getpgid(relay->program.pid) == getpgrp())
+    if (ql_probe_received(&relay->probe, number) && getpgid(relay->program.pid) == getpgrp())
         return;
     bool is_from_program = info->si_code <= 0 && info->si_pid == relay->program.pid;
     if (!is_from_program)
@@ -140,7 +140,7 @@ static void pass_on(const struct relay *relay, const siginfo_t *info)
 }
 
 /* Returns the program's wait status. */
-static int stand_in(struct relay *relay)
+static int supervise(struct relay *relay)
 {
     sigset_t all;
     sigfillset(&all);
@@ -148,10 +148,10 @@ static int stand_in(struct relay *relay)
         siginfo_t info;
         int number = sigwaitinfo(&all, &info);
         int status;
-        if (collect_children(relay, &status))
+        if (reap_children(relay, &status))
             return status;
         if (number > 0 && number != SIGCHLD)
-            pass_on(relay, &info);
+            forward_signal(relay, &info);
     }
 }
 
@@ -163,11 +163,11 @@ static bool flush_output(const struct relay *relay, int status)
     while (sigtimedwait(&all, NULL, &(struct timespec){0}) > 0)
         continue;
     sigprocmask(SIG_SETMASK, &relay->inherited_mask, NULL);
-    ql_helper_say(relay->pump.line, QL_PROGRAM_HAS_ENDED);
-    ql_helper_say(relay->pump.line, WIFEXITED(status) ? WEXITSTATUS(status) : 0);
-    ql_helper_say(relay->pump.line, WIFSIGNALED(status) ? WTERMSIG(status) : 0);
+    ql_helper_send(relay->pump.channel, QL_PROGRAM_HAS_ENDED);
+    ql_helper_send(relay->pump.channel, WIFEXITED(status) ? WEXITSTATUS(status) : 0);
+    ql_helper_send(relay->pump.channel, WIFSIGNALED(status) ? WTERMSIG(status) : 0);
     int last_answer = QL_OUTPUT_WAS_LOST;
-    for (int answer; (answer = ql_helper_listen(relay->pump.line, -1)) != QL_NO_ANSWER;)
+    for (int answer; (answer = ql_helper_receive(relay->pump.channel, -1)) != QL_NO_ANSWER;)
         last_answer = answer;
     /* The closing notes come before the shell's next prompt. */
     if (last_answer & QL_PUMP_ENDS)
@@ -175,7 +175,7 @@ static bool flush_output(const struct relay *relay, int status)
     return !(last_answer & QL_OUTPUT_WAS_LOST);
 }
 
-static int end_as(int status)
+static int exit_like_program(int status)
 {
     if (WIFEXITED(status))
         return WEXITSTATUS(status);
@@ -192,7 +192,7 @@ int ql_relay(char **command)
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &relay.inherited_mask);
-    relay.inherited_on_child = signal(SIGCHLD, SIG_DFL);
+    relay.inherited_sigchld = signal(SIGCHLD, SIG_DFL);
     ql_run.inherited.numbers.flags |= QL_IS_RELAYED;
     ql_run_shared();
     if (!ql_relayed_open(&relay.pair) || !start_processes(&relay)) {
@@ -200,8 +200,8 @@ int ql_relay(char **command)
         ql_shared_abandon();
         return QL_EXIT_CANNOT_START;
     }
-    int status = stand_in(&relay);
-    ql_probe_dismiss(&relay.probe);
+    int status = supervise(&relay);
+    ql_probe_stop(&relay.probe);
     bool is_complete = flush_output(&relay, status);
-    return status == 0 && !is_complete ? QL_EXIT_CANNOT_START : end_as(status);
+    return status == 0 && !is_complete ? QL_EXIT_CANNOT_START : exit_like_program(status);
 }

@@ -10,7 +10,7 @@
 #include "base/calendar.h"
 
 /* Slurm and systemd signal a job's processes one by one. */
-enum { GRACE_MS = 10, ANSWER_MS = 2000 };
+enum { GRACE_MS = 10, ANSWER_TIMEOUT_MS = 2000 };
 
 /* `pkill -f quietlog` must not look like a signal to the whole group. The arguments lie end to end. */
 static void change_name(char **command)
@@ -21,27 +21,27 @@ static void change_name(char **command)
     prctl(PR_SET_NAME, "signal-witness");
 }
 
-void ql_probe_serve(int line, char **command)
+void ql_probe_serve(int channel, char **command)
 {
     change_name(command);
-    for (int signal; (signal = ql_helper_listen(line, -1)) != QL_NO_ANSWER;) {
-        sigset_t only;
-        sigemptyset(&only);
-        sigaddset(&only, signal);
-        ql_helper_say(line, sigtimedwait(&only, NULL, &(struct timespec){0, GRACE_MS * QL_NS_PER_MS}) == signal);
+    for (int signal; (signal = ql_helper_receive(channel, -1)) != QL_NO_ANSWER;) {
+        sigset_t set;
+        sigemptyset(&set);
+        sigaddset(&set, signal);
+        ql_helper_send(channel, sigtimedwait(&set, NULL, &(struct timespec){0, GRACE_MS * QL_NS_PER_MS}) == signal);
     }
     _exit(0);
 }
 
-bool ql_probe_also_got(const struct ql_helper *probe, int signal)
+bool ql_probe_received(const struct ql_helper *probe, int signal)
 {
-    while (ql_helper_listen(probe->line, 0) != QL_NO_ANSWER)
+    while (ql_helper_receive(probe->channel, 0) != QL_NO_ANSWER)
         continue; /* An answer that came too late for its question. */
-    ql_helper_say(probe->line, signal);
-    return ql_helper_listen(probe->line, ANSWER_MS) == true;
+    ql_helper_send(probe->channel, signal);
+    return ql_helper_receive(probe->channel, ANSWER_TIMEOUT_MS) == true;
 }
 
-void ql_probe_dismiss(const struct ql_helper *probe)
+void ql_probe_stop(const struct ql_helper *probe)
 {
     /* If it was reaped already, its pid may be another's. */
     if (waitpid(probe->pid, NULL, WNOHANG) == 0 && kill(probe->pid, SIGKILL) == 0)

@@ -8,8 +8,8 @@
 #include "cli/relay/helper.h"
 
 /* The probe's whole life. All signals must be blocked. */
-_Noreturn void ql_probe_serve(int line, char **command);
-bool ql_probe_also_got(const struct ql_helper *probe, int signal);
-void ql_probe_dismiss(const struct ql_helper *probe);
+_Noreturn void ql_probe_serve(int channel, char **command);
+bool ql_probe_received(const struct ql_helper *probe, int signal);
+void ql_probe_stop(const struct ql_helper *probe);
 
 #endif

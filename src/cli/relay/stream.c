@@ -16,7 +16,7 @@
 enum { CHUNK_BYTES = 64 * 1024, PTY_CAPACITY_BYTES = 128 * 1024 };
 
 /* Only the user's own rules are worth the order of the two streams. */
-static bool rules_tell_streams_apart(void)
+static bool rules_distinguish_streams(void)
 {
     const struct ql_config *config = ql_current_config;
     for (const struct ql_rule *rule = config ? config->rules->set.rules : NULL; rule; rule = rule->next)
@@ -30,15 +30,15 @@ static bool open_stream(struct ql_relayed *stream, const struct ql_destination *
     int ends[2] = {-1, -1};
     stream->is_terminal = outer->is_terminal;
     if (stream->is_terminal) {
-        stream->programs_end = ql_pty_open(&stream->pty, stream->outer);
+        stream->write_end = ql_pty_open(&stream->pty, stream->outer);
         stream->source = stream->pty.master;
     } else if (pipe(ends) == 0) {
-        stream->source = ql_set_aside(ends[0]);
-        stream->programs_end = ql_set_aside(ends[1]);
+        stream->source = ql_move_above_stderr(ends[0]);
+        stream->write_end = ql_move_above_stderr(ends[1]);
     }
-    if (stream->source < 0 || stream->programs_end < 0)
+    if (stream->source < 0 || stream->write_end < 0)
         return false;
-    struct ql_known_stream end = {ql_identity_of_fd(stream->programs_end), QL_SERVES_FORWARDER, ql_log_of(outer)};
+    struct ql_known_stream end = {ql_identity_of_fd(stream->write_end), QL_SERVES_FORWARDER, ql_log_of(outer)};
     end.roles |= stream->outer == STDOUT_FILENO ? QL_SERVES_STDOUT : QL_SERVES_STDERR;
     ql_inherited_add_stream(&ql_run.inherited, end);
     return fcntl(stream->source, F_SETFL, O_NONBLOCK) == 0;
@@ -46,35 +46,35 @@ static bool open_stream(struct ql_relayed *stream, const struct ql_destination *
 
 bool ql_relayed_open(struct ql_relayed_pair *pair)
 {
-    struct ql_destination places[2];
+    struct ql_destination destinations[2];
     bool is_open[2];
     for (int i = 0; i < 2; i++) {
-        pair->streams[i] = (struct ql_relayed){.outer = STDOUT_FILENO + i, .source = -1, .programs_end = -1};
-        is_open[i] = ql_destination_of(STDOUT_FILENO + i, &places[i]);
+        pair->streams[i] = (struct ql_relayed){.outer = STDOUT_FILENO + i, .source = -1, .write_end = -1};
+        is_open[i] = ql_destination_of(STDOUT_FILENO + i, &destinations[i]);
     }
-    pair->is_merged =
-        is_open[0] && is_open[1] && places[0].identity == places[1].identity && !rules_tell_streams_apart();
+    pair->is_merged = is_open[0] && is_open[1] && destinations[0].identity == destinations[1].identity &&
+                      !rules_distinguish_streams();
     for (int i = 0; i < (pair->is_merged ? 1 : 2); i++)
-        if (is_open[i] && !open_stream(&pair->streams[i], &places[i]))
+        if (is_open[i] && !open_stream(&pair->streams[i], &destinations[i]))
             return false;
     if (pair->is_merged)
-        ql_run_add_stream(pair->streams[0].programs_end, QL_SERVES_STDERR);
+        ql_run_add_stream(pair->streams[0].write_end, QL_SERVES_STDERR);
     return true;
 }
 
 void ql_relayed_connect(const struct ql_relayed_pair *pair)
 {
     for (int i = 0; i < 2; i++) {
-        int end = pair->streams[pair->is_merged ? 0 : i].programs_end;
+        int end = pair->streams[pair->is_merged ? 0 : i].write_end;
         if (end >= 0)
             dup2(end, STDOUT_FILENO + i);
     }
 }
 
-void ql_relayed_close_programs_ends(const struct ql_relayed_pair *pair)
+void ql_relayed_close_write_ends(const struct ql_relayed_pair *pair)
 {
-    ql_close(pair->streams[0].programs_end);
-    ql_close(pair->streams[1].programs_end);
+    ql_close(pair->streams[0].write_end);
+    ql_close(pair->streams[1].write_end);
 }
 
 void ql_relayed_close_sources(const struct ql_relayed_pair *pair)
@@ -89,7 +89,7 @@ static bool means_reader_is_gone(const struct ql_relayed *stream, int error)
 }
 
 /* A full disk is no reason to end the program, which might have carried on. */
-static void notice_write_error(struct ql_relayed *stream, int error)
+static void report_write_error(struct ql_relayed *stream, int error)
 {
     if (!error || means_reader_is_gone(stream, error) || stream->has_lost_output)
         return;
@@ -99,42 +99,42 @@ static void notice_write_error(struct ql_relayed *stream, int error)
 
 void ql_relayed_end(struct ql_relayed *stream)
 {
-    notice_write_error(stream, ql_flush_and_wait(stream->outer, QL_FLUSH_AT_END));
+    report_write_error(stream, ql_flush_and_wait(stream->outer, QL_FLUSH_AT_END));
     close(stream->source);
     stream->source = -1;
     /* stderr stays, for the closing notes. */
     if (stream->outer == STDOUT_FILENO) {
-        ql_let_go(STDOUT_FILENO);
+        ql_point_to_null(STDOUT_FILENO);
         ql_fd_forget(STDOUT_FILENO);
     }
 }
 
-static int send_on(struct ql_relayed *stream, char *bytes, size_t length)
+static int forward_chunk(struct ql_relayed *stream, char *bytes, size_t length)
 {
     bool is_full = length == CHUNK_BYTES;
     bool is_block = !stream->is_terminal && ql_is_full_buffer(length, QL_ONLY_ROUND);
-    stream->holds_return = stream->is_terminal && is_full && bytes[length - 1] == '\r';
+    stream->holds_cr = stream->is_terminal && is_full && bytes[length - 1] == '\r';
     if (stream->is_terminal) {
         ql_pty_copy_modes(&stream->pty);
-        length = ql_pty_undo_returns(&stream->pty, bytes, length - stream->holds_return);
+        length = ql_pty_strip_added_cr(&stream->pty, bytes, length - stream->holds_cr);
     }
     return ql_feed(stream->outer, ql_fd_classify(stream->outer), (ql_span){bytes, length}, is_block);
 }
 
-size_t ql_relayed_move(struct ql_relayed *stream)
+size_t ql_relayed_transfer(struct ql_relayed *stream)
 {
     static char chunk[CHUNK_BYTES];
     if (stream->source < 0)
         return 0;
     chunk[0] = '\r';
-    size_t length = stream->holds_return;
+    size_t length = stream->holds_cr;
     ssize_t count = 1;
     while (length < sizeof chunk && (count = read(stream->source, chunk + length, sizeof chunk - length)) > 0)
         length += (size_t)count;
     /* A pty's end of file is EIO. */
     bool has_ended = count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR);
-    int error = length ? send_on(stream, chunk, length) : 0;
-    notice_write_error(stream, error);
+    int error = length ? forward_chunk(stream, chunk, length) : 0;
+    report_write_error(stream, error);
     if (has_ended && stream->is_terminal)
         ql_pty_copy_modes(&stream->pty);
     if (has_ended || means_reader_is_gone(stream, error))
@@ -146,9 +146,9 @@ void ql_relayed_drain(struct ql_relayed *stream)
 {
     int pipe_bytes = fcntl(stream->source, F_GETPIPE_SZ);
     size_t capacity = pipe_bytes > 0 ? (size_t)pipe_bytes : PTY_CAPACITY_BYTES;
-    for (size_t total = 0, moved; total <= capacity && (moved = ql_relayed_move(stream));)
+    for (size_t total = 0, moved; total <= capacity && (moved = ql_relayed_transfer(stream));)
         total += moved;
     if (stream->is_terminal && stream->source >= 0)
         ql_pty_copy_modes(&stream->pty);
-    notice_write_error(stream, ql_flush_and_wait(stream->outer, QL_FLUSH_AT_END));
+    report_write_error(stream, ql_flush_and_wait(stream->outer, QL_FLUSH_AT_END));
 }

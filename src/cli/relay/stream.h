@@ -7,9 +7,9 @@
 struct ql_relayed {
     int outer;  /* 1 or 2 */
     int source; /* what the pump reads; -1 where there is none, or it has ended */
-    int programs_end;
+    int write_end;
     bool is_terminal;
-    bool holds_return; /* a read ended between a \r and what may be its \n */
+    bool holds_cr; /* a read ended between a \r and what may be its \n */
     bool has_lost_output;
     struct ql_pty pty;
 };
@@ -24,11 +24,11 @@ struct ql_relayed_pair {
 bool ql_relayed_open(struct ql_relayed_pair *pair);
 /* In the program's process. */
 void ql_relayed_connect(const struct ql_relayed_pair *pair);
-void ql_relayed_close_programs_ends(const struct ql_relayed_pair *pair);
+void ql_relayed_close_write_ends(const struct ql_relayed_pair *pair);
 void ql_relayed_close_sources(const struct ql_relayed_pair *pair);
 
 /* Filters some of what has arrived, without waiting for more. Returns how many bytes it read. */
-size_t ql_relayed_move(struct ql_relayed *stream);
+size_t ql_relayed_transfer(struct ql_relayed *stream);
 /* All that had arrived when it was called, however fast more comes. */
 void ql_relayed_drain(struct ql_relayed *stream);
 /* Further writes by the program fail, as they would on the real stream once its reader is gone. */

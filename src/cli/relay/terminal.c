@@ -10,24 +10,24 @@
 
 enum { TERMINAL_NAME_BYTES = 128 };
 
-static bool adds_returns(const struct termios *modes)
+static bool adds_cr(const struct termios *modes)
 {
     return (modes->c_oflag & OPOST) && (modes->c_oflag & ONLCR);
 }
 
 int ql_pty_open(struct ql_pty *pty, int real)
 {
-    *pty = (struct ql_pty){.real = real, .master = ql_set_aside(posix_openpt(O_RDWR | O_NOCTTY))};
+    *pty = (struct ql_pty){.real = real, .master = ql_move_above_stderr(posix_openpt(O_RDWR | O_NOCTTY))};
     if (pty->master < 0 || grantpt(pty->master) != 0 || unlockpt(pty->master) != 0)
         return -1;
     const char *name = ptsname(pty->master);
-    int slave = name ? ql_set_aside(open(name, O_RDWR | O_NOCTTY)) : -1;
+    int slave = name ? ql_move_above_stderr(open(name, O_RDWR | O_NOCTTY)) : -1;
     if (slave < 0)
         return -1;
     if (tcgetattr(real, &pty->modes) == 0)
         tcsetattr(slave, TCSANOW, &pty->modes);
     tcgetattr(slave, &pty->modes);
-    pty->real_added_returns = adds_returns(&pty->modes);
+    pty->real_added_cr = adds_cr(&pty->modes);
     ql_pty_copy_size(pty);
     return slave;
 }
@@ -64,14 +64,14 @@ void ql_pty_copy_modes(struct ql_pty *pty)
     tcsetattr(pty->real, TCSANOW, &wanted);
 }
 
-size_t ql_pty_undo_returns(struct ql_pty *pty, char *bytes, size_t length)
+size_t ql_pty_strip_added_cr(struct ql_pty *pty, char *bytes, size_t length)
 {
     struct termios real = pty->modes;
     tcgetattr(pty->real, &real);
     /* Lines that were printed just before a switch to raw mode would come out as a staircase. */
-    bool real_has_just_stopped = pty->real_added_returns && !adds_returns(&real);
-    pty->real_added_returns = adds_returns(&real);
-    if (!adds_returns(&pty->modes))
+    bool real_has_just_stopped = pty->real_added_cr && !adds_cr(&real);
+    pty->real_added_cr = adds_cr(&real);
+    if (!adds_cr(&pty->modes))
         return length;
     size_t kept = 0;
     for (size_t i = 0; i < length; i++) {
@@ -82,7 +82,7 @@ size_t ql_pty_undo_returns(struct ql_pty *pty, char *bytes, size_t length)
     return kept;
 }
 
-bool ql_pty_takes_single_keys(const struct ql_pty *pty)
+bool ql_pty_is_noncanonical(const struct ql_pty *pty)
 {
     struct termios real;
     return tcgetattr(pty->real, &real) == 0 && !(real.c_lflag & ICANON) && !is_in_background(pty);
@@ -110,7 +110,7 @@ bool ql_pty_has_reader(const struct ql_pty *pty)
     return !is_in_background(pty) && ptsname_r(pty->master, name, sizeof name) == 0 && has_reader(name);
 }
 
-void ql_pty_pass_keys(const struct ql_pty *pty)
+void ql_pty_forward_input(const struct ql_pty *pty)
 {
     char name[TERMINAL_NAME_BYTES];
     char keys[256];

@@ -10,7 +10,7 @@ struct ql_pty {
     int real;
     int master;
     struct termios modes; /* the pty's, when they were last copied */
-    bool real_added_returns;
+    bool real_added_cr;
 };
 
 /* Returns the program's end, or -1 and errno. */
@@ -19,14 +19,14 @@ int ql_pty_open(struct ql_pty *pty, int real);
 bool ql_pty_copy_size(const struct ql_pty *pty);
 void ql_pty_copy_modes(struct ql_pty *pty);
 /* Takes out the \r that the pty put before each \n: the real terminal adds its own. Returns the new length. */
-size_t ql_pty_undo_returns(struct ql_pty *pty, char *bytes, size_t length);
+size_t ql_pty_strip_added_cr(struct ql_pty *pty, char *bytes, size_t length);
 
 /* Whether this job has switched the real terminal's line editing off. */
-bool ql_pty_takes_single_keys(const struct ql_pty *pty);
+bool ql_pty_is_noncanonical(const struct ql_pty *pty);
 /* Whether some process is blocked in reading from the real terminal, or from the pty, as pagers do. */
 bool ql_pty_real_has_reader(const struct ql_pty *pty);
 bool ql_pty_has_reader(const struct ql_pty *pty);
 /* Hands what was typed on the real terminal to the pty's reader. */
-void ql_pty_pass_keys(const struct ql_pty *pty);
+void ql_pty_forward_input(const struct ql_pty *pty);
 
 #endif

@@ -100,7 +100,7 @@ static int find_shell(void)
 }
 
 /* The shell's stderr is this process's, and its stdout lands in the same log. */
-static void take_streams_of(int shell)
+static void add_shell_streams(int shell)
 {
     struct ql_known_stream *streams = ql_run.inherited.numbers.streams;
     struct ql_known_stream errors = ql_inherited_stream(&ql_run.inherited, ql_identity_of_fd(STDERR_FILENO));
@@ -116,10 +116,10 @@ static void take_streams_of(int shell)
     }
 }
 
-static void hand_run_to(int shell)
+static void transfer_run_to_shell(int shell)
 {
     struct ql_inherited_numbers *numbers = &ql_run.inherited.numbers;
-    take_streams_of(shell);
+    add_shell_streams(shell);
     numbers->first_pid = (uint64_t)shell;
     if (ql_is_interactive_shell(ql_run.arguments, isatty(STDIN_FILENO))) {
         numbers->flags |= QL_IS_INTERACTIVE_SHELL;
@@ -170,7 +170,7 @@ int ql_env_command(int count, char **arguments)
     enum ql_start_result started = ql_start_run(QL_START_ANEW, command ? command : (const char *const[]){"sh", NULL});
     ql_arena_release(&arena);
     if (started == QL_STARTED) {
-        hand_run_to(shell);
+        transfer_run_to_shell(shell);
         print_exports(dialect, had_unbuffered_python);
     }
     return started == QL_NOT_STARTED ? QL_EXIT_FAILURE : 0;

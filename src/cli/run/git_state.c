@@ -10,7 +10,7 @@
 #include "sys/files.h"
 #include "sys/os.h"
 
-enum { PATIENCE_MS = 500 };
+enum { GIT_TIMEOUT_MS = 500 };
 
 static bool is_in_repository(const char *directory)
 {
@@ -21,22 +21,22 @@ static bool is_in_repository(const char *directory)
     return is_found;
 }
 
-static _Noreturn void become_git(int output)
+static _Noreturn void exec_git(int output)
 {
     setpgid(0, 0);
     output = fcntl(output, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    int nothing = open("/dev/null", O_RDWR);
+    int null_fd = open("/dev/null", O_RDWR);
     /* The user's own git must not find the index locked, and no monitor daemon is to be started. */
-    if (dup2(nothing, STDIN_FILENO) >= 0 && dup2(nothing, STDERR_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
+    if (dup2(null_fd, STDIN_FILENO) >= 0 && dup2(null_fd, STDERR_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
         setenv("GIT_OPTIONAL_LOCKS", "0", 1) == 0 && setenv("QUIETLOG", "0", 1) == 0)
         execlp("git", "git", "-c", "core.fsmonitor=", "status", "--porcelain", "--untracked-files=no", (char *)NULL);
     _exit(EXIT_FAILURE);
 }
 
-static enum ql_git_state await_answer(pid_t git, int output)
+static enum ql_git_state read_git_state(pid_t git, int output)
 {
     char first;
-    ssize_t count = ql_poll_one(output, POLLIN, PATIENCE_MS) ? read(output, &first, 1) : -1;
+    ssize_t count = ql_poll_one(output, POLLIN, GIT_TIMEOUT_MS) ? read(output, &first, 1) : -1;
     if (count != 0) {
         kill(-git, SIGKILL);
         kill(git, SIGKILL);
@@ -48,7 +48,7 @@ static enum ql_git_state await_answer(pid_t git, int output)
     return count == 0 && has_succeeded ? QL_GIT_CLEAN : QL_GIT_UNKNOWN;
 }
 
-enum ql_git_state ql_ask_git(const char *directory)
+enum ql_git_state ql_query_git_state(const char *directory)
 {
     int ends[2];
     if (!is_in_repository(directory) || pipe2(ends, O_CLOEXEC) != 0)
@@ -57,9 +57,9 @@ enum ql_git_state ql_ask_git(const char *directory)
     sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
     pid_t git = fork();
     if (git == 0)
-        become_git(ends[1]);
+        exec_git(ends[1]);
     close(ends[1]);
-    enum ql_git_state state = git > 0 ? await_answer(git, ends[0]) : QL_GIT_UNKNOWN;
+    enum ql_git_state state = git > 0 ? read_git_state(git, ends[0]) : QL_GIT_UNKNOWN;
     close(ends[0]);
     ql_discard_pending_signal(SIGCHLD);
     signal(SIGCHLD, inherited);

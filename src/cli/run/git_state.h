@@ -5,6 +5,6 @@
 #include "folder/run_json.h"
 
 /* Of tracked files only. Unknown where git is missing, fails or is slow. It leaves no child and no signal behind. */
-enum ql_git_state ql_ask_git(const char *directory);
+enum ql_git_state ql_query_git_state(const char *directory);
 
 #endif

@@ -56,11 +56,11 @@ static bool may_need_folder(void)
     return may_need;
 }
 
-static void prepare_record(void)
+static void prepare_folder(void)
 {
     if (!may_need_folder())
         return;
-    ql_run_json_set_git_state(ql_ask_git(ql_run.inherited.directory));
+    ql_run_json_set_git_state(ql_query_git_state(ql_run.inherited.directory));
     ql_make_folder_if_asked();
 }
 
@@ -74,24 +74,24 @@ static bool is_switched_off(void)
 static int run(char **command, enum relaying relaying)
 {
     if (is_switched_off())
-        return ql_become(command);
+        return ql_exec_program(command);
     struct ql_program program;
     ql_program_inspect(command[0], &program);
     if (program.kind == QL_PROGRAM_MUSL || program.kind == QL_PROGRAM_FOREIGN)
-        ql_unlist_library();
+        ql_remove_preload();
     else if (!ql_preload_library())
         return QL_EXIT_CANNOT_START;
     if (ql_start_run(QL_START_ANEW, (const char *const *)command) != QL_STARTED)
         return QL_EXIT_CANNOT_START;
     if (program.kind == QL_PROGRAM_MISSING || program.kind == QL_PROGRAM_NOT_EXECUTABLE)
-        return ql_become_in_run(command);
-    prepare_record();
+        return ql_exec_in_run(command);
+    prepare_folder();
     if (relaying == ALWAYS || (relaying == WHERE_NEEDED && ql_program_needs_relay(program.kind)))
         return ql_relay(command);
     if (relaying == WHERE_NEEDED && program.kind == QL_PROGRAM_PRIVILEGED)
         ql_note(QL_REMARK, "%s %s, so it is not filtered; --relay filters it", program.executable,
                 ql_program_kind_text(program.kind));
-    return ql_become_in_run(command);
+    return ql_exec_in_run(command);
 }
 
 int ql_run_command(int count, char **arguments)
