@@ -60,7 +60,7 @@ _quietlog() {
     fi
     help=$("$program" help "$command" 2>/dev/null) || return
 
-    # bash makes three words of --option=value.
+    # bash splits --option=value into three words.
     for ((i = 2; i < COMP_CWORD; i++)); do
         word=${COMP_WORDS[i]}
         if [[ $awaits_value ]]; then

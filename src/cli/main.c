@@ -1,10 +1,10 @@
-/* The quietlog command: chooses one of its commands. */
+/* The entry point of the quietlog command: dispatches to a subcommand. */
 #include "base/spelling.h"
 #include "base/version.h"
 #include "cli/common/commands.h"
 #include "cli/common/console.h"
 
-/* A preloaded library that finds this stays idle, so the command's own output is never filtered. */
+/* A preloaded libquietlog that finds this symbol stays idle, so the command's own output is never filtered. */
 extern const char quietlog_is_the_command;
 __attribute__((visibility("default"), used)) const char quietlog_is_the_command = 1;
 

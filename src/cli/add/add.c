@@ -1,4 +1,4 @@
-/* quietlog add */
+/* quietlog add: gives a running job more rules. */
 #include <stdlib.h>
 
 #include "cli/add/change.h"
@@ -41,7 +41,7 @@ static bool has_matched(ql_span name)
 {
     const struct ql_counters *counters;
     for (size_t i = 0; (counters = ql_counters_at(i)); i++) {
-        /* A file's name stands for all its rules. */
+        /* Match by prefix, because a file's name stands for all its rules (FILE:LINE). */
         ql_span counted = ql_counters_describe(counters).name;
         if (ql_span_equal(ql_span_first(counted, name.length), name))
             return true;
@@ -65,13 +65,13 @@ static int add(const char *run, enum ql_added_change change, const char *rules, 
     struct ql_rules_request request = {.inline_rules = rules, .files = "", .directory = ".", .packs = ql_lean_packs};
     struct ql_loaded_rules *loaded = ql_must_have(ql_rules_load(&request));
     ql_check_patterns(&loaded->set, false);
-    struct ql_choice choice;
-    struct ql_change_result result = {0};
     if (loaded->set.problems && !loaded->files) {
         ql_report_rule_problem(loaded->set.problems);
         ql_rules_release(loaded);
         return QL_EXIT_FAILURE;
     }
+    struct ql_choice choice;
+    struct ql_change_result result = {0};
     if (ql_choose_run(&choice, run, QL_THE_LIVE_RUN))
         result = ql_change_added(&choice, change, rules);
     if (result.problem)

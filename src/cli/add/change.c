@@ -63,7 +63,7 @@ static char *describe_mailbox_error(const char *folder, int error)
     return ql_format("cannot read %s/" QL_MAILBOX ": %s", folder, ql_error_text(error));
 }
 
-/* One of the two places is enough for the processes on this machine, so a full disk does not stop the mend. */
+/* Writes to shared memory and to the folder's mailbox. Either reaches this machine, so `add` works on a full disk. */
 static bool deliver(const struct ql_choice *choice, const char *folder, struct ql_added added, char **problem,
                     struct ql_arena *arena)
 {
@@ -97,7 +97,7 @@ static struct ql_change_result change_locked(const struct ql_choice *choice, enu
     const char *all = ql_must_have(ql_arena_join(arena, parts[RULES], parts[WAITS]));
     uint64_t now_ns = ql_wall_ns();
     struct ql_added added = {now_ns > old.serial ? now_ns : old.serial + 1, ql_span_of(all)};
-    /* A run that has just ended has removed its mailbox, and must not seem to go on. */
+    /* A run that has just ended has removed its mailbox. Recreating the mailbox would make the run look live. */
     const char *folder = result == -ENOENT && change == QL_TAKE_BACK ? NULL : choice->folder;
     outcome.problem = validate(all);
     if (outcome.problem || !deliver(choice, folder, added, &outcome.problem, arena)) {
@@ -110,7 +110,7 @@ static struct ql_change_result change_locked(const struct ql_choice *choice, enu
 static struct ql_change_result change_part(const struct ql_choice *choice, enum part part, enum ql_added_change change,
                                            const char *given)
 {
-    /* Against another `add` at the same moment. */
+    /* Lock out a concurrent `add`: the flock covers the mailbox, and the shared lock covers the memory. */
     int folder = choice->folder ? ql_open(choice->folder, O_RDONLY | O_DIRECTORY, 0) : -1;
     int lock;
     if (folder >= 0)

@@ -6,19 +6,19 @@
 
 enum ql_added_change {
     QL_LIST_ADDED,
-    QL_ADD,         /* lines that are there already keep their place */
+    QL_ADD,         /* a line that is already there keeps its position */
     QL_TAKE_BACK,   /* the given lines */
     QL_REPLACE_ALL, /* by the given lines */
 };
 
-/* Both from malloc. */
+/* Both strings are from malloc. */
 struct ql_change_result {
-    char *rules;   /* all that are added now, as a rules file; NULL if nothing could be changed */
+    char *rules;   /* all added rules after the change, as a rules file; NULL if the change failed */
     char *problem; /* or NULL */
 };
 
 struct ql_change_result ql_change_added(const struct ql_choice *choice, enum ql_added_change change, const char *rules);
-/* The same for the lines of config/waits.h. Each of the two leaves the other's lines alone. */
+/* The same for the lines of config/waits.h. Each function leaves the other's lines alone. */
 struct ql_change_result ql_change_waits(const struct ql_choice *choice, enum ql_added_change change, const char *waits);
 
 #endif

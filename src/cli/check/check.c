@@ -1,4 +1,4 @@
-/* quietlog check: errors, examples and warnings of rules, and what applies here. */
+/* quietlog check: validates rules, runs their examples, and lists the active rules. */
 #include <unistd.h>
 
 #include "cli/check/examples.h"
@@ -112,7 +112,7 @@ static bool check_file(const char *path, bool is_strict)
         ql_error("a rules file's name cannot be empty");
         return false;
     }
-    /* The lean packs have no examples: a file may well overrule a pack that it uses. */
+    /* ql_lean_packs omits the packs' examples, which would fail where the file overrides a pack on purpose. */
     struct ql_loaded_rules *rules =
         ql_must_have(ql_rules_load(&(struct ql_rules_request){.found_file = path, .packs = ql_lean_packs}));
     bool passes = check_rules(path, rules, is_strict);
@@ -160,7 +160,6 @@ static struct ql_rules_request choose_rules(const struct ql_settings *settings, 
     return request;
 }
 
-/* The files and packs that the rules come from, in the order in which they are tried. */
 static void list_sources(const struct ql_ruleset *set)
 {
     size_t count = 0;

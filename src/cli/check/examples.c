@@ -7,11 +7,11 @@
 #include "output/loop.h"
 #include "rules/lexer.h"
 
-/* Stands for the program, the thread and the library, so that no glob for a real one matches. */
+/* Stands for the program, the thread and the library, so that no glob for a real name matches. */
 #define UNNAMED QL_SPAN("(example)")
 
 struct outcome {
-    const struct ql_rule *rule; /* the one that decided, or NULL */
+    const struct ql_rule *rule; /* the deciding rule, or NULL */
     bool is_hidden;
 };
 
@@ -22,7 +22,7 @@ static struct ql_engine *engine_for(const struct ql_ruleset *set)
         ql_engine_build(set, &(struct ql_process_facts){.program = UNNAMED, .environment = no_variables}));
 }
 
-/* A copy in which the rules that can hide a line no longer ask who printed it. */
+/* Returns a copy in which only `keep` rules retain their conditions. */
 static struct ql_ruleset with_conditions_met(struct ql_ruleset set)
 {
     for (struct ql_rule **link = &set.rules; *link; link = &(*link)->next) {

@@ -13,7 +13,7 @@
 struct entry {
     const struct ql_rule *rule;
     struct ql_pattern pattern;
-    bool ignores_context; /* if it matches some text, it matches every line that holds that text */
+    bool ignores_context; /* a match on some text implies a match on every line containing that text */
 };
 
 struct analysis {
@@ -56,7 +56,7 @@ static bool has_condition(const struct ql_rule *rule, const struct ql_condition 
     return false;
 }
 
-/* Whether a line that matches both patterns always goes to the rule at `rival`. */
+/* Whether a line that matches both patterns always goes to the rule at `other`. */
 static bool outranks(const struct analysis *analysis, size_t other, size_t index)
 {
     const struct ql_rule *winner = analysis->entries[other].rule;
@@ -100,7 +100,7 @@ static const struct ql_rule *winner_that_matches(struct analysis *analysis, size
     return NULL;
 }
 
-/* Tries the other rules on each stretch of text that this one's lines must hold, in exactly that case. */
+/* Tries the other rules on each literal that every line matched by the rule at `index` must contain. */
 static const struct ql_rule *broader_rule(struct analysis *analysis, size_t index)
 {
     const struct ql_pattern_text *pattern = &analysis->entries[index].rule->pattern;

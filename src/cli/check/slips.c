@@ -3,13 +3,13 @@
 #include "match/pattern.h"
 #include "match/token.h"
 #include "rules/lexer.h"
+#include "rules/options.h"
 
 struct review {
     struct ql_ruleset *warnings;
     const struct ql_rule *rule;
     const struct ql_pattern_text *pattern;
 };
-#include "rules/options.h"
 
 #define WARN(review, offset, format, ...)                                                                            \
     ql_ruleset_complain((review)->warnings, &(review)->rule->source, ql_pattern_position((review)->pattern, offset), \
@@ -31,7 +31,7 @@ static bool has_range(ql_span members)
     return false;
 }
 
-/* Nobody lists a character twice, and real sets of letters ([IWEF], [kMG], [smhd], [abcd]) do not read as words. */
+/* Pasted text repeats a character or reads as a word. Real classes ([IWEF], [kMG], [smhd], [abcd]) do neither. */
 static bool reads_as_text(ql_span members, bool is_repeated)
 {
     if (ql_span_starts(members, "^") || ql_span_contains(members, "[:") || count_among(members, "\\") ||
@@ -75,7 +75,7 @@ static void review_class(const struct review *review, const struct ql_pattern_to
              QL_EXCERPT(members), QL_EXCERPT(members), literal_hint(review));
 }
 
-/* A group of plain text that is neither repeated, counted by nor referred to has no effect. */
+/* A group of plain text has no effect, unless a quantifier, key=groups or a back reference uses it. */
 static void review_group(const struct review *review, const struct ql_pattern_token *open)
 {
     struct ql_pattern_token token = *open;
@@ -124,7 +124,7 @@ static void review_pasted_text(const struct review *review)
     }
 }
 
-/* Editors and web pages slip these in. The pattern looks right, but patterns match bytes. */
+/* Editors and web pages insert such characters. The pattern looks right, but patterns match bytes. */
 static void review_invisible_characters(const struct review *review)
 {
     for (size_t offset = 0; offset < review->pattern->text.length; offset++) {

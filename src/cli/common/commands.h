@@ -1,4 +1,4 @@
-/* Each takes its own name as arguments[0], and returns the exit status. */
+/* The subcommands. Each gets its own name as arguments[0], and returns the exit status. */
 #ifndef QL_CLI_COMMON_COMMANDS_H
 #define QL_CLI_COMMON_COMMANDS_H
 

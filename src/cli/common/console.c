@@ -31,7 +31,7 @@ const char *ql_style(FILE *stream, enum ql_style style)
     return modes[index] == COLOURED ? sequences[style] : "";
 }
 
-/* Paths and patterns are the user's text: they must not start a line or steer the terminal. */
+/* A path or pattern in a message must not inject a newline or an escape sequence. */
 __attribute__((format(printf, 2, 0))) static void format_sanitized(char message[MESSAGE_BYTES], const char *format,
                                                                    va_list args)
 {

@@ -58,9 +58,9 @@ static struct typed_flag {
     struct typed_flag *next;
     char *flag; /* with the dashes */
     const char *value;
-    char *variable; /* NULL for a flag that stands for rules */
-    char *rules;    /* and these are the lines that the rules take up in QUIETLOG_INLINE */
-    unsigned first_line, last_line;
+    char *variable;                 /* the variable that the flag set, or NULL */
+    char *rules;                    /* the rules that the flag stands for, or NULL */
+    unsigned first_line, last_line; /* of `rules` within QUIETLOG_INLINE */
 } * typed_flags;
 static unsigned typed_line_count;
 
@@ -87,13 +87,13 @@ static void append(char **list, const char *separator, const char *item)
     *list = longer;
 }
 
-/* Between \Q and \E nothing is an escape, so that span is left for a moment. */
+/* PCRE2 reads no escapes between \Q and \E, so close the verbatim section around this escape. */
 static void add_escape(struct ql_text *text, const char *escape, bool is_verbatim)
 {
     ql_text_format(text, is_verbatim ? "\\E%s\\Q" : "%s", escape);
 }
 
-/* A PCRE2 pattern in quotes, as a rules file needs it for the same meaning. From malloc. */
+/* Quotes a PCRE2 pattern for a rules file, on one line and with the same meaning. From malloc. */
 static char *quote_pattern(const char *pattern)
 {
     size_t capacity = strlen(pattern) * strlen("\\E\\n\\Q") + sizeof "\"\"";

@@ -1,18 +1,17 @@
-/* The flags that stand for QUIETLOG_ variables. Each sets its variable in this process's environment at once. */
+/* The flags that stand for QUIETLOG_ variables. Parsing a flag sets its variable in this process. */
 #ifndef QL_CLI_COMMON_FLAGS_H
 #define QL_CLI_COMMON_FLAGS_H
 
 #include "cli/common/options.h"
 #include "rules/rule.h"
 
-/* Which rules apply: --rules, --show, --inline, --use, --drop and its like. */
+/* The flags that choose the rules, such as --drop, --use and --rules. */
 extern const struct ql_option_group ql_rule_flags;
-/* The other settings. */
 extern const struct ql_option_group ql_setting_flags;
 /* Sets the variable behind the flag --NAME. */
 void ql_set_flag_variable(const char *name, const char *value);
 bool ql_dir_flag_was_given(void);
-/* The line of a rules file that --drop VALUE and its like stand for. From malloc. */
+/* The rules-file line for a flag such as --drop VALUE. From malloc. */
 char *ql_rule_of_flag(const char *statement, const char *value);
 /* Records a flag that stands for rules. Returns the rules of all such flags so far, valid until the next call. */
 const char *ql_add_rule_flag(const char *name, const char *value);

@@ -18,7 +18,7 @@ static bool take_punctuation(ql_span *rest, char c)
     return true;
 }
 
-/* This and the next return 0 for one that does not end. */
+/* string_length and container_length return 0 for an unterminated value. */
 static size_t string_length(ql_span text)
 {
     for (size_t i = 1; i < text.length; i += 1 + (size_t)(text.bytes[i] == '\\'))

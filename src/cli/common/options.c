@@ -28,6 +28,7 @@ static void print_heading(const char *title)
     printf("\n%s%s:%s\n", ql_style(stdout, QL_BOLD), title, ql_style(stdout, QL_STYLE_RESET));
 }
 
+/* The Python package, the completion scripts and the man page test all parse this layout. */
 static void print_option(const struct ql_syntax *syntax, const struct ql_option *option)
 {
     const char *help = option->help;
@@ -108,7 +109,7 @@ static _Noreturn void run_universal_option(const struct ql_syntax *syntax, size_
     exit(ql_finish_output(0));
 }
 
-/* Returns its index if it is one of the command's own. */
+/* Returns the index of one of the command's own options. A group's option is applied, and gives QL_NO_MORE_OPTIONS. */
 static int take_option(struct ql_options *options, const char *argument)
 {
     const struct ql_syntax *syntax = options->syntax;

@@ -1,18 +1,18 @@
-/* A command's options and its help, from one table. */
+/* Parses a command's options and prints its help, from one table. */
 #ifndef QL_CLI_COMMON_OPTIONS_H
 #define QL_CLI_COMMON_OPTIONS_H
 
 #include "base/span.h"
 
-/* Arrays of these end with a NULL name. */
+/* An array of options ends with a NULL name. */
 struct ql_option {
     const char *name;       /* without the dashes */
-    const char *value_name; /* NULL if it takes no value */
+    const char *value_name; /* NULL if the option takes no value */
     const char *help;
-    char letter; /* its short form, or 0 */
+    char letter; /* the short form, or 0 */
 };
 
-/* Options that several commands have, and what is done with them. */
+/* Options that several commands share, with their handler. */
 struct ql_option_group {
     const char *title;
     const struct ql_option *options;
@@ -22,7 +22,7 @@ struct ql_option_group {
 struct ql_syntax {
     const char *command;
     const char *usage;       /* what follows the command's name */
-    const char *description; /* this and the examples are whole lines */
+    const char *description; /* ends in a newline, as does `examples` */
     const char *examples;
     const struct ql_option *options;         /* or NULL */
     const struct ql_option_group *groups[2]; /* or NULL */
@@ -33,16 +33,16 @@ struct ql_syntax {
 struct ql_options {
     const struct ql_syntax *syntax;
     const char *value; /* of the option just returned */
-    char **operands;   /* NULL-ended, once all options are read */
+    char **operands;   /* NULL-terminated, once all options are read */
     int operand_count;
     char **next;
 };
 
 enum { QL_NO_MORE_OPTIONS = -1 };
 
-/* Moves the operands to the front of `arguments`. */
+/* Parsing moves the operands to the front of `arguments`. */
 struct ql_options ql_options_of(const struct ql_syntax *syntax, char **arguments);
-/* The next option's index in syntax->options. Exits after --help, --version or a mistake. */
+/* The next option's index in syntax->options. Exits after --help, --version or a usage error. */
 int ql_options_next(struct ql_options *options);
 
 #endif

@@ -116,12 +116,12 @@ static size_t read_gzip(struct ql_reader *reader, char *text, size_t capacity)
     }
     if (length < 0)
         fail(reader, ql_error_text((int)length));
-    /* Where decompressed text ends says nothing of how it was written. */
+    /* Decompressed text can end anywhere in a line, so report a full buffer. */
     reader->last_read_length = QL_READER_BYTES;
     return length > 0 ? (size_t)length : 0;
 }
 
-/* The first two bytes tell whether it is gzip. Only the first of those is waited behind, so a pipe stays prompt. */
+/* Detects gzip by two magic bytes. Waits for the second only if the first matches, so a pipe's text is not delayed. */
 static size_t read_start(struct ql_reader *reader)
 {
     ql_span start = {reader->buffer, read_bytes(reader, reader->buffer, QL_READER_BYTES)};
@@ -135,7 +135,6 @@ static size_t read_start(struct ql_reader *reader)
     return read_gzip(reader, reader->buffer, QL_READER_BYTES);
 }
 
-/* Adds to what is unread. */
 static void read_more(struct ql_reader *reader)
 {
     size_t kept = reader->unread.length;

@@ -1,10 +1,10 @@
-/* Reads the files named on a command line, or stdin, in bounded memory. What is gzip is decompressed. */
+/* Reads the files named on a command line, or stdin, in bounded memory. Gzip input is decompressed. */
 #ifndef QL_CLI_COMMON_READER_H
 #define QL_CLI_COMMON_READER_H
 
 #include "base/arena.h"
 
-/* A longer line comes in pieces. */
+/* A longer line is returned in several chunks. */
 enum { QL_READER_BYTES = 256 * 1024 };
 
 struct ql_reader {
@@ -28,20 +28,19 @@ struct ql_reader {
     uint64_t next_progress_ms;
 };
 
-/* Whether an operand is "-", or names anything but a directory. It may be NULL. */
+/* Whether an operand is "-", or an existing path that is not a directory. False for NULL. */
 bool ql_names_file(const char *name);
 
-/* `paths` is NULL-ended. An empty list, or "-", means stdin. */
+/* `paths` is NULL-terminated. An empty list, or "-", means stdin. */
 struct ql_reader ql_reader_of(char *const *paths);
-/* Opens the next file that can be read. False after the last; the reader then holds nothing. */
+/* Opens the next file that can be read. After the last file, frees the reader's memory and returns false. */
 bool ql_reader_next_file(struct ql_reader *reader);
 
-/* What these return is valid until the next call, and empty at the end of the open file. */
-/* Whatever has arrived. */
+/* The bytes that have arrived, valid until the next call. Empty at the end of the open file. */
 ql_span ql_reader_chunk(struct ql_reader *reader);
-/* The same, but it ends between two messages if more is at hand, since a message is read as a whole. */
+/* Like ql_reader_chunk, but does not split a message of several lines if the rest is available. */
 ql_span ql_reader_messages(struct ql_reader *reader);
-/* Whether the next line would have to be waited for. */
+/* Whether reading the next line may block. */
 bool ql_reader_would_wait(const struct ql_reader *reader);
 
 #endif

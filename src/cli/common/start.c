@@ -40,7 +40,7 @@ enum ql_start_result ql_start_run(enum ql_beginning how, const char *const *argu
             ql_must_have(NULL);
         return QL_SWITCHED_OFF;
     }
-    /* What `filter` hides is still in its input. */
+    /* `filter` writes no hidden.log, because the hidden lines are still in its input. */
     ql_run.settings.hidden &= how != QL_START_UNSHARED;
     if (ql_run.settings.problem[0])
         ql_report_setting_problem(ql_run.settings.problem);

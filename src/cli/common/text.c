@@ -9,7 +9,7 @@
 #include "base/calendar.h"
 #include "cli/common/console.h"
 
-/* These have no width, but turn the text around them. */
+/* Bidirectional controls have no width, but reorder the text around them. */
 static bool changes_direction(wchar_t c)
 {
     return (c >= 0x202A && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);

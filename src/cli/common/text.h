@@ -1,4 +1,4 @@
-/* Prints a job's text, which may hold anything, so that it stays text. */
+/* Prints a job's untrusted text safely, for a terminal or as JSON. */
 #ifndef QL_CLI_COMMON_TEXT_H
 #define QL_CLI_COMMON_TEXT_H
 
@@ -9,24 +9,24 @@
 enum { QL_ANY_WIDTH = 1 << 30 };
 
 /*
- * Prints what fits in `columns`, and returns how many it took. Whatever is not a printable character of the user's
- * locale becomes a question mark. With no stream it only measures.
+ * Prints what fits in `columns`, and returns the columns used. Anything that is not printable in the user's locale
+ * becomes a question mark. With a NULL stream, only measures.
  */
 int ql_print_tamely(FILE *stream, ql_span text, int columns);
-/* The same, filled up with blanks. */
+/* The same, padded with spaces. */
 void ql_print_column(FILE *stream, ql_span text, int columns);
 /* The same, with "..." in place of an end that does not fit. */
 void ql_print_cut(FILE *stream, ql_span text, int columns);
 
-/* To stdout. */
+/* The JSON functions print to stdout. */
 void ql_print_json(ql_span text);
 void ql_print_json_or_null(ql_span text);
-/* A further member of an object, with the comma before it. Empty text and a time of 0 are null. */
+/* These print a comma, then a member of an object. Empty text and a time of 0 are null. */
 void ql_print_text_member(const char *name, ql_span text);
 void ql_print_number_member(const char *name, uint64_t value, bool is_known);
 void ql_print_time_member(const char *name, uint64_t unix_ns);
 
-/* Of stdout; zeros where that is no terminal. */
+/* The size of stdout's terminal; zeros if stdout is not a terminal. */
 struct ql_terminal_size {
     int columns;
     int rows;

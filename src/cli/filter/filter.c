@@ -1,4 +1,4 @@
-/* quietlog filter */
+/* quietlog filter: feeds saved logs or stdin through the library's write path. */
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -51,7 +51,8 @@ static const struct ql_syntax syntax = {
     .help_overrides = help_overrides,
 };
 
-/* Whatever stdout is, it is filtered to the end, in large writes: NUL bytes and screen switches are only text. */
+/* Treats any stdout as a regular log file, so that writes are large and NUL or a screen switch never stops the filter.
+ */
 static ql_fd_class class_of_stdout(enum ql_stream stream)
 {
     ql_run_add_stream(STDOUT_FILENO, QL_SERVES_STDOUT);
@@ -74,7 +75,7 @@ static int filter_file(struct ql_reader *reader, ql_fd_class class, bool *is_in_
     return error;
 }
 
-/* With a class of 0, as under QUIETLOG=0, it only copies. */
+/* With a class of 0, as under QUIETLOG=0, the files are copied unfiltered. */
 static int filter_files(struct ql_reader *reader, ql_fd_class class)
 {
     int error = 0;
@@ -89,7 +90,7 @@ static int filter_files(struct ql_reader *reader, ql_fd_class class)
     return error ? QL_EXIT_FAILURE : 0;
 }
 
-/* As in `filter log >> log`, which would never end. */
+/* Detects `filter log >> log`, which would never end. */
 static bool reads_own_output(char *const *paths)
 {
     struct stat output;

@@ -1,4 +1,4 @@
-/* quietlog init */
+/* quietlog init: writes a starter rules file. */
 #include <errno.h>
 #include <unistd.h>
 

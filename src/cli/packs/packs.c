@@ -1,4 +1,4 @@
-/* quietlog packs */
+/* quietlog packs: lists or prints the built-in packs. */
 #include "base/spelling.h"
 #include "cli/common/commands.h"
 #include "cli/common/console.h"
@@ -24,7 +24,7 @@ static bool has_rule_from(const struct ql_ruleset *set, const char *pack)
     return false;
 }
 
-/* A pack's first line is a comment that says what it is for. */
+/* A pack's first line is a comment that describes the pack. */
 static void list_packs(void)
 {
     struct ql_loaded_rules *by_default = ql_must_have(ql_rules_load(&(struct ql_rules_request){.packs = ql_packs}));

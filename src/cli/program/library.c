@@ -30,7 +30,7 @@ static bool find_library_in(ql_span parent, const char *directory, char path[PAT
 
 static bool find_library(char path[PATH_MAX])
 {
-    /* The last is in an unpacked wheel, which uv may link to. */
+    /* Relative to the command. ../data/lib is in an unpacked wheel, which uv may symlink to. */
     static const char *const directories[] = {".", "../lib", "../lib64", ("../lib/" MULTIARCH), "../data/lib"};
     char own[PATH_MAX];
     if (!realpath("/proc/self/exe", own) && !realpath((const char *)getauxval(AT_EXECFN), own))
@@ -48,13 +48,13 @@ static bool find_library(char path[PATH_MAX])
     return false;
 }
 
-/* The loader splits LD_PRELOAD at spaces and colons, expands $LIB and its like, and knows no quoting. */
+/* The loader splits LD_PRELOAD at spaces and colons, expands tokens such as $LIB, and has no quoting. */
 static bool is_valid_preload_path(const char *path)
 {
     return path[0] == '/' && !strpbrk(path, SEPARATORS "$");
 }
 
-/* Whoever could write to it could put code into the user's programs. */
+/* Anyone who could write to the directory could inject code into the user's programs. */
 static bool make_private_directory(const char *path)
 {
     struct stat status;
@@ -62,6 +62,7 @@ static bool make_private_directory(const char *path)
            status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH));
 }
 
+/* For a path that LD_PRELOAD cannot hold. The symlink is local, so other machines of a job will not find it. */
 static bool replace_with_symlink(char library[PATH_MAX])
 {
     const char *const parents[] = {getenv("TMPDIR"), "/tmp", "/var/tmp"};
@@ -96,7 +97,7 @@ static void add_entry(struct ql_text *list, ql_span entry)
         ql_text_format(list, "%s%.*s", list->length ? ":" : "", QL_SPAN_ARGS(entry));
 }
 
-/* Last, because a sanitizer's runtime insists on being first. */
+/* The library goes last, because a sanitizer's runtime must be first. */
 static void set_preload(ql_span library)
 {
     const char *rest = ql_span_of(getenv("LD_PRELOAD")).bytes;

@@ -25,7 +25,7 @@ static enum ql_program_kind try_path(const char *path)
     return S_ISREG(status.st_mode) && access(path, X_OK) == 0 ? QL_PROGRAM_UNKNOWN : QL_PROGRAM_NOT_EXECUTABLE;
 }
 
-/* QL_PROGRAM_UNKNOWN if it was found. */
+/* Returns QL_PROGRAM_UNKNOWN if an executable file was found. */
 static enum ql_program_kind look_up(ql_span command, bool may_search, char path[PATH_MAX])
 {
     snprintf(path, PATH_MAX, "%.*s", QL_SPAN_ARGS(command));
@@ -70,7 +70,7 @@ static bool has_go_sections(int fd, const Elf64_Ehdr *header)
     return ql_span_contains(names, ".go.buildinfo") || ql_span_contains(names, ".gopclntab");
 }
 
-/* It outlasts the section table. */
+/* Go's build id note survives in a program whose section table was stripped. */
 static bool has_go_note(int fd, const Elf64_Phdr *segment)
 {
     static const struct {
@@ -100,7 +100,7 @@ static enum ql_program_kind inspect_elf(int fd, const char *path)
             loader = read_at(fd, segment.p_offset, segment.p_filesz, buffer, sizeof buffer);
         is_go |= segment.p_type == PT_NOTE && has_go_note(fd, &segment);
     }
-    /* A loader that is run as a program needs no other. */
+    /* A loader that is run as a program has no PT_INTERP, so go by the file's own name. */
     ql_span name = ql_span_base_name(loader.length ? loader : ql_span_of(path));
     if (ql_span_starts(name, "ld-musl"))
         return QL_PROGRAM_MUSL;

@@ -1,4 +1,4 @@
-/* A process that the relay forks, and the line on which the two talk, a byte at a time. */
+/* A child process of the relay, with a socket pair that carries one-byte messages. */
 #ifndef QL_CLI_RELAY_HELPER_H
 #define QL_CLI_RELAY_HELPER_H
 
@@ -12,15 +12,15 @@ struct ql_helper {
 
 enum { QL_NO_ANSWER = -1 };
 
-/* Returns in both processes. False, with errno, if there is no second one. */
+/* Returns in both processes. False, with errno, on failure. */
 bool ql_helper_fork(struct ql_helper *helper);
 void ql_helper_send(int channel, int byte);
-/* QL_NO_ANSWER if the other side is gone, or silent for that long; -1 waits for ever. */
+/* Returns QL_NO_ANSWER if the peer is gone or the timeout expires. A timeout of -1 waits forever. */
 int ql_helper_receive(int channel, int timeout_ms);
 
-/* Moves a new descriptor above stderr, where that is closed, and has exec close it. Passes -1 on. */
+/* Keeps a new descriptor from standing in for a closed 0, 1 or 2, and sets FD_CLOEXEC. Returns -1 for -1. */
 int ql_move_above_stderr(int fd);
-/* Lets go of what was inherited for the program's sake, so that its other ends see the program close it. */
+/* These two release inherited descriptors, so that a peer sees end of file when the program closes its own copy. */
 void ql_point_to_null(int standard_fd);
 void ql_close_inherited_fds(void);
 

@@ -13,9 +13,9 @@
 #include "output/loop.h"
 #include "sys/process.h"
 
-/* Nothing announces a change of a pty's modes, a reader, or that a sibling was continued. */
+/* No event reports a change of a pty's modes, a blocked reader or a continued program, so the pump polls for them. */
 enum { POLL_INTERVAL_MS = 40 };
-/* Places in the set that is polled; the last two are pairs. */
+/* Indexes into the poll set. SOURCES and OUTERS have one entry for each stream. */
 enum { CHANNEL, RESIZES, SOURCES, OUTERS = SOURCES + 2, WATCHED_COUNT = OUTERS + 2 };
 
 struct pump {
@@ -45,7 +45,7 @@ static int watch_resizes(void)
     return ql_move_above_stderr(signalfd(-1, &set, SFD_NONBLOCK));
 }
 
-/* The terminal's own signal may have reached the program before the new size did. */
+/* Sends a second SIGWINCH, because the terminal's own may reach the program before the pty has the new size. */
 static void copy_sizes(const struct pump *pump)
 {
     bool has_changed = false;
@@ -100,8 +100,8 @@ static void sync_terminals(struct pump *pump)
 }
 
 /*
- * Shows an unfinished line as a prompt if the program seems to wait for input. A line editor's echo must not lag.
- * Returns whether ql_input_wait_end is due.
+ * Shows a partial line as a prompt if the program seems to wait for input. A line editor's echo must not lag.
+ * Returns whether the caller must call ql_input_wait_end.
  */
 static bool begin_wait_for_input(const struct pump *pump, bool is_idle)
 {
@@ -131,7 +131,7 @@ static void serve_stream(struct pump *pump, int index, const struct pollfd *watc
         ql_pty_forward_input(&stream->pty);
 }
 
-/* Whoever stops the program by its own pid continues only that. */
+/* A SIGCONT sent to the program's pid does not reach the relay, which stopped together with the program. */
 static void resume_relay_with_program(const struct pump *pump)
 {
     struct ql_process program;
@@ -139,7 +139,7 @@ static void resume_relay_with_program(const struct pump *pump)
         kill(program.parent, SIGCONT);
 }
 
-/* False if nothing happened for a tick. */
+/* Returns false if the poll timed out. */
 static bool serve(struct pump *pump)
 {
     struct pollfd watched[WATCHED_COUNT] = {
@@ -180,7 +180,7 @@ void ql_pump(int channel, pid_t program, struct ql_relayed_pair *pair)
         was_busy = serve(&pump);
         if (awaits_input)
             ql_input_wait_end();
-        /* Whoever reads stderr must not wait for a daemon that has kept only stdout. */
+        /* The reader of stderr must not wait for a daemon that has kept only stdout. */
         if (pump.channel < 0 && !pair->is_merged && pair->streams[0].source >= 0 && pair->streams[1].source < 0 &&
             has_stderr) {
             ql_point_to_null(STDERR_FILENO);

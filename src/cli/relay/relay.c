@@ -26,10 +26,10 @@ struct relay {
     sighandler_t inherited_sigchld;
 };
 
-/* It waits until all is ready: no output may be written that nobody would read. */
+/* Waits until the pump runs, so that the program writes no output that nobody would read. */
 static _Noreturn void exec_when_ready(const struct relay *relay)
 {
-    /* SIGKILL cannot be passed on. */
+    /* The relay cannot forward SIGKILL, so the kernel must. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (ql_helper_receive(relay->program.channel, -1) == QL_NO_ANSWER)
         _exit(QL_EXIT_CANNOT_START);
@@ -53,7 +53,7 @@ static void release_streams_and_memory(const struct relay *relay)
     ql_shared_abandon();
 }
 
-/* A signal for a group reaches its youngest member first: the pump and the probe have it before it matters. */
+/* The kernel signals a group's youngest member first, so the pump and the probe get a signal before the others do. */
 static bool start_processes(struct relay *relay)
 {
     if (!ql_helper_fork(&relay->program))
@@ -92,7 +92,7 @@ static void take_default_action(int number)
     sigprocmask(SIG_BLOCK, &set, NULL);
 }
 
-/* The shell sees only this process, so it stops when the program does. */
+/* The shell sees only the relay, so the relay stops when the program does. */
 static void stop_as_well(const struct relay *relay, int number)
 {
     ql_helper_send(relay->pump.channel, QL_PROGRAM_HAS_STOPPED);
@@ -101,7 +101,7 @@ static void stop_as_well(const struct relay *relay, int number)
     ql_helper_send(relay->pump.channel, QL_RELAY_HAS_RESUMED);
 }
 
-/* True once the program has ended. As a container's first process, this one reaps orphans too. */
+/* True once the program has ended. Also reaps orphans, in case the relay is a container's pid 1. */
 static bool reap_children(struct relay *relay, int *status)
 {
     for (pid_t pid; (pid = waitpid(-1, status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
@@ -155,7 +155,7 @@ static int supervise(struct relay *relay)
     }
 }
 
-/* Signals that were meant for the program go with it; new ones end the wait for a reader that is stuck. */
+/* Discards signals meant for the program, then unblocks, so a new signal can end the wait. False if output was lost. */
 static bool flush_output(const struct relay *relay, int status)
 {
     sigset_t all;
@@ -169,7 +169,7 @@ static bool flush_output(const struct relay *relay, int status)
     int last_answer = QL_OUTPUT_WAS_LOST;
     for (int answer; (answer = ql_helper_receive(relay->pump.channel, -1)) != QL_NO_ANSWER;)
         last_answer = answer;
-    /* The closing notes come before the shell's next prompt. */
+    /* Wait, so that the closing notes come before the shell's next prompt. */
     if (last_answer & QL_PUMP_ENDS)
         waitpid(relay->pump.pid, NULL, 0);
     return !(last_answer & QL_OUTPUT_WAS_LOST);

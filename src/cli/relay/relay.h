@@ -1,15 +1,17 @@
 /*
- * quietlog run --relay. The program keeps its process group, its controlling terminal and its stdin, so keys and job
- * control reach it from the kernel; only its stdout and stderr lead through a pty or a pipe. Three processes serve it:
+ * quietlog run --relay: filters a program that cannot load the library. The program keeps its process group,
+ * controlling terminal and stdin, so keys and job control reach it from the kernel. Only stdout and stderr change: a
+ * terminal becomes a pty, and anything else a pipe. Children that can load the library still do, and leave receipts
+ * (shm/receipts.h) so that their lines are not judged twice. Three processes serve the program:
  *
- *   the one that was started   stands in for the program: passes signals on, and stops and ends as it does (relay.c)
- *   the pump                   filters the output, for as long as anyone can write it (relay_pump.c)
- *   the probe                tells which signals went to the whole group (relay_probe.c)
+ *   the relay   the original process: forwards signals, and stops and exits as the program does (relay.c)
+ *   the pump    filters the output until the last writer closes it (pump.c)
+ *   the probe   detects signals that were sent to the whole group (signal_probe.c)
  */
 #ifndef QL_CLI_RELAY_RELAY_H
 #define QL_CLI_RELAY_RELAY_H
 
-/* After the run was founded. Returns the program's exit status, or dies of its signal. */
+/* Call after ql_start_run. Returns the program's exit status, or dies of the signal that killed the program. */
 int ql_relay(char **command);
 
 #endif

@@ -9,10 +9,10 @@
 
 #include "base/calendar.h"
 
-/* Slurm and systemd signal a job's processes one by one. */
+/* Slurm and systemd signal a job's processes one by one, so the probe's copy may arrive up to GRACE_MS late. */
 enum { GRACE_MS = 10, ANSWER_TIMEOUT_MS = 2000 };
 
-/* `pkill -f quietlog` must not look like a signal to the whole group. The arguments lie end to end. */
+/* `pkill -f quietlog` must miss the probe, or it would look like a group signal. The argv strings are contiguous. */
 static void change_name(char **command)
 {
     while (command[1])
@@ -36,14 +36,14 @@ void ql_probe_serve(int channel, char **command)
 bool ql_probe_received(const struct ql_helper *probe, int signal)
 {
     while (ql_helper_receive(probe->channel, 0) != QL_NO_ANSWER)
-        continue; /* An answer that came too late for its question. */
+        continue; /* Discard a late answer to an earlier query. */
     ql_helper_send(probe->channel, signal);
     return ql_helper_receive(probe->channel, ANSWER_TIMEOUT_MS) == true;
 }
 
 void ql_probe_stop(const struct ql_helper *probe)
 {
-    /* If it was reaped already, its pid may be another's. */
+    /* If the probe was reaped already, its pid may have been reused. */
     if (waitpid(probe->pid, NULL, WNOHANG) == 0 && kill(probe->pid, SIGKILL) == 0)
         waitpid(probe->pid, NULL, 0);
 }

@@ -15,7 +15,7 @@
 
 enum { CHUNK_BYTES = 64 * 1024, PTY_CAPACITY_BYTES = 128 * 1024 };
 
-/* Only the user's own rules are worth the order of the two streams. */
+/* Relaying the streams separately loses their relative order, which only the user's own rules justify. */
 static bool rules_distinguish_streams(void)
 {
     const struct ql_config *config = ql_current_config;
@@ -88,7 +88,7 @@ static bool means_reader_is_gone(const struct ql_relayed *stream, int error)
     return error == EPIPE || error == ECONNRESET || (error == EIO && stream->is_terminal);
 }
 
-/* A full disk is no reason to end the program, which might have carried on. */
+/* An error such as a full disk is reported once. The program runs on, as it might have without the relay. */
 static void report_write_error(struct ql_relayed *stream, int error)
 {
     if (!error || means_reader_is_gone(stream, error) || stream->has_lost_output)
@@ -102,7 +102,7 @@ void ql_relayed_end(struct ql_relayed *stream)
     report_write_error(stream, ql_flush_and_wait(stream->outer, QL_FLUSH_AT_END));
     close(stream->source);
     stream->source = -1;
-    /* stderr stays, for the closing notes. */
+    /* stderr stays open, for the closing notes. */
     if (stream->outer == STDOUT_FILENO) {
         ql_point_to_null(STDOUT_FILENO);
         ql_fd_forget(STDOUT_FILENO);

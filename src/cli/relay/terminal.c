@@ -88,12 +88,12 @@ bool ql_pty_is_noncanonical(const struct ql_pty *pty)
     return tcgetattr(pty->real, &real) == 0 && !(real.c_lflag & ICANON) && !is_in_background(pty);
 }
 
-/* A blocked reader holds the terminal's lock for reading, so even a read of nothing would have to wait. */
+/* A blocked reader holds the terminal's read lock, so a non-blocking read of 0 bytes fails with EAGAIN. */
 static bool has_reader(const char *name)
 {
-    char nothing;
+    char unused;
     int fd = ql_open(name, O_RDONLY | O_NONBLOCK, 0);
-    bool would_wait = fd >= 0 && read(fd, &nothing, 0) < 0 && errno == EAGAIN;
+    bool would_wait = fd >= 0 && read(fd, &unused, 0) < 0 && errno == EAGAIN;
     ql_close(fd);
     return would_wait;
 }

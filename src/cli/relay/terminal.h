@@ -1,4 +1,4 @@
-/* A pty that stands in for a real terminal: same size, and modes that are set on it reach the real one. */
+/* A pty that mirrors a real terminal: the size is copied to the pty, and the pty's modes are copied back. */
 #ifndef QL_CLI_RELAY_TERMINAL_H
 #define QL_CLI_RELAY_TERMINAL_H
 
@@ -15,10 +15,10 @@ struct ql_pty {
 
 /* Returns the program's end, or -1 and errno. */
 int ql_pty_open(struct ql_pty *pty, int real);
-/* Whether it changed. */
+/* Returns whether the size changed. */
 bool ql_pty_copy_size(const struct ql_pty *pty);
 void ql_pty_copy_modes(struct ql_pty *pty);
-/* Takes out the \r that the pty put before each \n: the real terminal adds its own. Returns the new length. */
+/* Removes the \r that the pty put before each \n, as the real terminal adds its own. Returns the new length. */
 size_t ql_pty_strip_added_cr(struct ql_pty *pty, char *bytes, size_t length);
 
 /* Whether this job has switched the real terminal's line editing off. */
@@ -26,7 +26,7 @@ bool ql_pty_is_noncanonical(const struct ql_pty *pty);
 /* Whether some process is blocked in reading from the real terminal, or from the pty, as pagers do. */
 bool ql_pty_real_has_reader(const struct ql_pty *pty);
 bool ql_pty_has_reader(const struct ql_pty *pty);
-/* Hands what was typed on the real terminal to the pty's reader. */
+/* Copies what was typed on the real terminal to the pty's reader. */
 void ql_pty_forward_input(const struct ql_pty *pty);
 
 #endif

@@ -1,4 +1,4 @@
-/* quietlog env */
+/* quietlog env: starts a run on behalf of the calling shell, and prints the exports that join it. */
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -78,7 +78,7 @@ static void print_export(const struct dialect *dialect, ql_span name, const char
 static void print_exports(const struct dialect *dialect, bool had_unbuffered_python)
 {
     for (char **entry = environ; *entry; entry++) {
-        /* Any other name could be read as code. */
+        /* The shell could parse a name with any other character as code. */
         ql_span name = {*entry, strspn(*entry, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_")};
         bool is_ours = ql_span_starts(name, "QUIETLOG_") || ql_span_is(name, "LD_PRELOAD") ||
                        (!had_unbuffered_python && ql_span_is(name, "PYTHONUNBUFFERED"));
@@ -87,7 +87,7 @@ static void print_exports(const struct dialect *dialect, bool had_unbuffered_pyt
     }
 }
 
-/* Subshells in between share this process's stdout. 0 where /proc does not tell. */
+/* The calling shell's pid, or 0 without /proc. Skips the subshells of $(...), which share this process's stdout. */
 static int find_shell(void)
 {
     struct ql_destination own;
@@ -99,12 +99,12 @@ static int find_shell(void)
     return 0;
 }
 
-/* The shell's stderr is this process's, and its stdout lands in the same log. */
+/* The shell shares this process's stderr. The shell's stdout is taken to land in the same log. */
 static void add_shell_streams(int shell)
 {
     struct ql_known_stream *streams = ql_run.inherited.numbers.streams;
     struct ql_known_stream errors = ql_inherited_stream(&ql_run.inherited, ql_identity_of_fd(STDERR_FILENO));
-    /* The next $(...) or temporary file may get the same inode. */
+    /* Forget this process's stdout: the next $(...) or temporary file may reuse the inode. */
     for (size_t i = 0; i < QL_MAX_KNOWN_STREAMS; i++)
         if (streams[i].identity == ql_identity_of_fd(STDOUT_FILENO))
             streams[i] = (struct ql_known_stream){0};
@@ -126,10 +126,10 @@ static void transfer_run_to_shell(int shell)
         numbers->shell_group = (uint64_t)getpgid(shell);
     }
     ql_run_shared();
-    /* The memory may be made already, and then names this command, which is about to end. */
+    /* Shared memory that was created earlier names this command as the first process, but this command is exiting. */
     if (ql_shared_first_pid() == getpid())
         ql_shared_set_first_pid(shell);
-    /* With a key, the shell's jobs share this memory, and must stay in sight. */
+    /* `ps` omits an interactive shell's run, unless a job key makes the shell's jobs share that run's memory. */
     if (ql_run_has(QL_IS_INTERACTIVE_SHELL) && !ql_run_has(QL_STARTED_APART))
         *ql_shared_word(QL_RUN_IS_SHELL) = true;
     else
@@ -138,7 +138,7 @@ static void transfer_run_to_shell(int shell)
     ql_run_publish();
 }
 
-/* eval sees only the text, and an empty one succeeds. */
+/* eval cannot see the exit status, and succeeds on empty text. */
 static void fail_the_eval(int status, void *unused)
 {
     (void)unused;

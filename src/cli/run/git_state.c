@@ -10,6 +10,7 @@
 #include "sys/files.h"
 #include "sys/os.h"
 
+/* The program does not start until git answers, and a large repository can take minutes. */
 enum { GIT_TIMEOUT_MS = 500 };
 
 static bool is_in_repository(const char *directory)
@@ -26,7 +27,7 @@ static _Noreturn void exec_git(int output)
     setpgid(0, 0);
     output = fcntl(output, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     int null_fd = open("/dev/null", O_RDWR);
-    /* The user's own git must not find the index locked, and no monitor daemon is to be started. */
+    /* Do not lock the index, which would break the user's own git commands, or start an fsmonitor daemon. */
     if (dup2(null_fd, STDIN_FILENO) >= 0 && dup2(null_fd, STDERR_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
         setenv("GIT_OPTIONAL_LOCKS", "0", 1) == 0 && setenv("QUIETLOG", "0", 1) == 0)
         execlp("git", "git", "-c", "core.fsmonitor=", "status", "--porcelain", "--untracked-files=no", (char *)NULL);
@@ -53,7 +54,7 @@ enum ql_git_state ql_query_git_state(const char *directory)
     int ends[2];
     if (!is_in_repository(directory) || pipe2(ends, O_CLOEXEC) != 0)
         return QL_GIT_UNKNOWN;
-    /* Where SIGCHLD is ignored, nobody could wait for git. */
+    /* If SIGCHLD stayed ignored, waitpid could not get git's status. */
     sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
     pid_t git = fork();
     if (git == 0)

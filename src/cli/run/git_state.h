@@ -1,10 +1,10 @@
-/* Whether the work tree differs from its commit, which only git itself can tell. */
+/* Runs `git status` for the member git.dirty of run.json. Only git itself can compare the work tree. */
 #ifndef QL_CLI_RUN_GIT_STATE_H
 #define QL_CLI_RUN_GIT_STATE_H
 
 #include "folder/run_json.h"
 
-/* Of tracked files only. Unknown where git is missing, fails or is slow. It leaves no child and no signal behind. */
+/* Covers tracked files only. Unknown if git is missing, fails or times out. Leaves no child or pending SIGCHLD. */
 enum ql_git_state ql_query_git_state(const char *directory);
 
 #endif

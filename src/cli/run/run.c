@@ -1,4 +1,4 @@
-/* quietlog run */
+/* quietlog run: validates the rules, starts a run, and execs the program, directly or under the relay. */
 #include <unistd.h>
 
 #include "cli/common/commands.h"
@@ -43,7 +43,7 @@ static const struct ql_syntax syntax = {
     .ends_at_first_operand = true,
 };
 
-/* Any rules file may be edited into one that writes files. */
+/* Any rules file counts, because a later edit can add a rule that writes files. */
 static bool may_need_folder(void)
 {
     const struct ql_config *config = ql_current_config;
@@ -77,6 +77,7 @@ static int run(char **command, enum relaying relaying)
         return ql_exec_program(command);
     struct ql_program program;
     ql_program_inspect(command[0], &program);
+    /* These programs cannot load the library, and their loaders would print an error. */
     if (program.kind == QL_PROGRAM_MUSL || program.kind == QL_PROGRAM_FOREIGN)
         ql_remove_preload();
     else if (!ql_preload_library())
