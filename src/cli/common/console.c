@@ -122,6 +122,13 @@ char *ql_format(const char *format, ...)
     return ql_must_have(length < 0 ? NULL : text);
 }
 
+void ql_append_item(char **list, const char *separator, ql_span item)
+{
+    char *longer = ql_format("%s%s%.*s", *list ? *list : "", *list ? separator : "", QL_SPAN_ARGS(item));
+    free(*list);
+    *list = longer;
+}
+
 void ql_print_span(FILE *stream, ql_span span)
 {
     if (span.length)

@@ -40,6 +40,8 @@ _Noreturn void ql_usage_error(const char *command, const char *format, ...) __at
 void *ql_must_have(void *memory) __attribute__((returns_nonnull));
 /* Like asprintf, but exits if memory runs out. */
 char *ql_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+/* `*list` is from malloc, or NULL while the list is empty. */
+void ql_append_item(char **list, const char *separator, ql_span item);
 
 void ql_print_span(FILE *stream, ql_span span);
 /* Flushes stdout. Returns `status`, or a failure status if stdout could not be written. */

@@ -80,13 +80,6 @@ void ql_set_flag_variable(const char *name, const char *value)
         ql_must_have(NULL);
 }
 
-static void append(char **list, const char *separator, const char *item)
-{
-    char *longer = ql_format("%s%s%s", *list ? *list : "", *list ? separator : "", item);
-    free(*list);
-    *list = longer;
-}
-
 /* PCRE2 reads no escapes between \Q and \E, so close the verbatim section around this escape. */
 static void add_escape(struct ql_text *text, const char *escape, bool is_verbatim)
 {
@@ -138,7 +131,7 @@ const char *ql_add_rule_flag(const char *name, const char *value)
     for (const char *c = typed->rules; *c; c++)
         typed_line_count += *c == '\n' || (*c == '\r' && !strchr("\n", c[1 + (c[1] == '\r')]));
     typed->last_line = typed_line_count;
-    append(&all, "\n", typed->rules);
+    ql_append_item(&all, "\n", ql_span_of(typed->rules));
     return all;
 }
 
@@ -148,7 +141,7 @@ static void apply_rule_flag(size_t index, const char *value)
     static char *inherited;
     const char *name = rule_options[index].name;
     if (index == RULES || index == SHOW) {
-        append(&lists[index], index == RULES ? ":" : ",", value);
+        ql_append_item(&lists[index], index == RULES ? ":" : ",", ql_span_of(value));
         ql_set_flag_variable(name, lists[index]);
         return;
     }

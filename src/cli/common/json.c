@@ -2,19 +2,15 @@
 
 #include "base/utf8.h"
 
-static ql_span skip_space(ql_span text)
-{
-    while (text.length && text.bytes[0] && strchr(" \t\r\n", text.bytes[0]))
-        text = ql_span_from(text, 1);
-    return text;
-}
+#define SPACE " \t\r\n"
 
 static bool take_punctuation(ql_span *rest, char c)
 {
-    *rest = skip_space(*rest);
+    ql_span_take_any(rest, SPACE);
     if (ql_span_at(*rest, 0) != c)
         return false;
-    *rest = skip_space(ql_span_from(*rest, 1));
+    *rest = ql_span_from(*rest, 1);
+    ql_span_take_any(rest, SPACE);
     return true;
 }
 
@@ -51,7 +47,7 @@ static ql_span take_value(ql_span *rest)
     else if (first == '{' || first == '[')
         length = container_length(*rest);
     else
-        while (!strchr(" \t\r\n,:]}", ql_span_at(*rest, length)))
+        while (!strchr(SPACE ",:]}", ql_span_at(*rest, length)))
             length++;
     ql_span value = ql_span_first(*rest, length);
     *rest = ql_span_from(*rest, length);

@@ -7,7 +7,6 @@
 
 #include "base/glob.h"
 #include "base/hash.h"
-#include "base/text.h"
 #include "cli/common/console.h"
 #include "sys/files.h"
 
@@ -91,28 +90,22 @@ static bool is_quietlog(ql_span entry)
     return ql_span_starts(name, LIBRARY) || ql_glob_matches(QL_SPAN("libquietlog-*.so"), name);
 }
 
-static void add_entry(struct ql_text *list, ql_span entry)
-{
-    if (entry.length)
-        ql_text_format(list, "%s%.*s", list->length ? ":" : "", QL_SPAN_ARGS(entry));
-}
-
 /* The library goes last, because a sanitizer's runtime must be first. */
-static void set_preload(ql_span library)
+static void set_preload(const char *library)
 {
     const char *rest = ql_span_of(getenv("LD_PRELOAD")).bytes;
-    size_t capacity = strlen(rest) + library.length + sizeof ":";
-    struct ql_text list = ql_text_in(ql_must_have(malloc(capacity)), capacity);
+    char *list = NULL;
     while (*(rest += strspn(rest, SEPARATORS))) {
         ql_span entry = {rest, strcspn(rest, SEPARATORS)};
         if (!is_quietlog(entry))
-            add_entry(&list, entry);
+            ql_append_item(&list, ":", entry);
         rest += entry.length;
     }
-    add_entry(&list, library);
-    if ((list.length ? setenv("LD_PRELOAD", list.bytes, 1) : unsetenv("LD_PRELOAD")) != 0)
+    if (library)
+        ql_append_item(&list, ":", ql_span_of(library));
+    if ((list ? setenv("LD_PRELOAD", list, 1) : unsetenv("LD_PRELOAD")) != 0)
         ql_must_have(NULL);
-    free(list.bytes);
+    free(list);
 }
 
 bool ql_preload_library(void)
@@ -120,11 +113,11 @@ bool ql_preload_library(void)
     char path[PATH_MAX];
     if (!find_library(path) || (!is_valid_preload_path(path) && !replace_with_symlink(path)))
         return false;
-    set_preload(ql_span_of(path));
+    set_preload(path);
     return true;
 }
 
 void ql_remove_preload(void)
 {
-    set_preload(QL_SPAN(""));
+    set_preload(NULL);
 }

@@ -39,12 +39,6 @@ static _Noreturn void exec_when_ready(const struct relay *relay)
     _exit(ql_exec_in_run(relay->command));
 }
 
-static void let_go_of_all_but_output(void)
-{
-    ql_point_to_null(STDIN_FILENO);
-    ql_close_inherited_fds();
-}
-
 static void release_streams_and_memory(const struct relay *relay)
 {
     ql_relayed_close_sources(&relay->pair);
@@ -61,7 +55,8 @@ static bool start_processes(struct relay *relay)
     if (!relay->program.pid)
         exec_when_ready(relay);
     ql_relayed_close_write_ends(&relay->pair);
-    let_go_of_all_but_output();
+    ql_point_to_null(STDIN_FILENO);
+    ql_close_inherited_fds();
     if (!ql_helper_fork(&relay->probe))
         return false;
     if (!relay->probe.pid) {
