@@ -38,7 +38,7 @@ static const struct ql_option setting_options[] = {
     {"split", "HOW", "move lines that no rule takes to one file per thread, process or rank;\nerrors still show", 0},
     {"tee", "RANKS", "with --split: also show the lines of these ranks (0,2-3 or all)", 0},
     {"format", "FORMAT", "log file format: plain (default), stamped (with timestamps) or jsonl", 0},
-    {"max-size", "SIZE", "limit each log file to SIZE, such as 200M; its oldest and newest lines stay", 0},
+    {"max-size", "SIZE", "limit each log to SIZE, such as 200M; its oldest and newest lines stay", 0},
     {"hidden", NULL, "save hidden lines in hidden.log; `quietlog show --hidden` prints them", 0},
     {"streams", "WHICH",
      "logs (default): leave output that a script captures alone; stderr: also\n"

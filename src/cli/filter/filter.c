@@ -40,7 +40,7 @@ static const struct ql_syntax syntax = {
     .command = "filter",
     .usage = "[OPTION...] [FILE...]",
     .description = "Prints each FILE (plain or gzip), or stdin, without the lines that the rules hide. The rules\n"
-                   "come from ./quietlog.rules, or else from the default packs. Flags add rules.\n"
+                   "are those that `quietlog run` would use here; `quietlog check` lists them. Flags add rules.\n"
                    "\n"
                    "Exit status: 1 if a file cannot be read or written; 2 for a wrong option or rule.\n",
     .examples = "quietlog filter train.log | less\n"

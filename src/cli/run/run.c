@@ -27,8 +27,9 @@ static const struct ql_option run_options[] = {
 static const struct ql_syntax syntax = {
     .command = "run",
     .usage = "[OPTION...] [--] PROGRAM [ARGUMENT...]",
-    .description = "Runs PROGRAM, and filters what it and its children print. The rules come from ./quietlog.rules,\n"
-                   "or else from the default packs, which hide the known noise of common libraries. Flags add rules.\n"
+    .description = "Runs PROGRAM, and filters what it and its children print. The rules come from a rules file,\n"
+                   "usually ./quietlog.rules, or else from the default packs, which hide the known noise of common\n"
+                   "libraries. Flags add rules. `quietlog check` lists the rules that apply here.\n"
                    "\n"
                    "Exit status: PROGRAM's own; 125 for a wrong option or rule, or a failure of quietlog;\n"
                    "126 if PROGRAM cannot be run; 127 if it is not found.\n",
