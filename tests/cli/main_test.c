@@ -34,7 +34,7 @@ static void a_shared_flag_is_described_as_each_command_treats_it(void **state)
     expect_match(RUN(.argv = QUIETLOG("run", "--help"))->out, "^  --hidden +save hidden lines in hidden.log");
     bytes help = RUN(.argv = QUIETLOG("filter", "--help"))->out;
     expect_lacks(help, "hidden.log");
-    expect_lacks(help, "are saved");
+    expect_lacks(help, "implies --hidden");
     for (const char *const *flag = ARGS("--hidden", "--blame", "--streams WHICH"); *flag; flag++)
         expect_match(help, formatted("^  %s +ignored", *flag));
     process *p =

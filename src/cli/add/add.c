@@ -60,8 +60,7 @@ static void warn_of_unknown_names(const struct ql_loaded_rules *loaded)
 
 static int add(const char *run, enum ql_added_change change, const char *rules, bool lists)
 {
-    /* The flags are parsed by themselves first, so that an error can name its flag. ql_change_added refuses includes.
-     */
+    /* Parse the flags alone first, so that an error can name its flag. ql_change_added refuses includes. */
     struct ql_rules_request request = {.inline_rules = rules, .files = "", .directory = ".", .packs = ql_lean_packs};
     struct ql_loaded_rules *loaded = ql_must_have(ql_rules_load(&request));
     ql_check_patterns(&loaded->set, false);

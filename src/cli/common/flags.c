@@ -26,9 +26,7 @@ static const struct ql_option rule_options[] = {
 
 static const struct ql_option setting_options[] = {
     {"auto", NULL,
-     "hide most progress bar updates, repeated warnings, and lines that every\n"
-     "rank prints; the hidden lines are saved, as with --hidden",
-     0},
+     "hide most progress bar updates, repeated warnings and copies of one line\nfrom many ranks; implies --hidden", 0},
     {"dir", "DIR",
      "make the run's folder of log files in DIR (default: ./quietlog-logs).\n"
      "With - or 1, write no files and show redirected lines; with 0, write\n"

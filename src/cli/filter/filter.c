@@ -27,7 +27,8 @@ static const struct ql_option filter_options[] = {
 
 static const struct ql_option help_overrides[] = {
     {.name = "redirect", .help = "move matching lines to a log file"},
-    {.name = "auto", .help = "hide most progress bar updates, repeated warnings, and lines that every\nrank prints"},
+    {.name = "auto",
+     .help = "hide most progress bar updates, repeated warnings and copies of one line\nfrom many ranks"},
     {.name = "split",
      .help = "thread, process or rank: move lines that no rule takes to one log file;\nerrors still show"},
     {.name = "hidden", .help = "ignored: the hidden lines are still in the input"},
@@ -51,8 +52,7 @@ static const struct ql_syntax syntax = {
     .help_overrides = help_overrides,
 };
 
-/* Treats any stdout as a regular log file, so that writes are large and NUL or a screen switch never stops the filter.
- */
+/* Treats any stdout as a regular log file: writes are large, and NUL or a screen switch never stops the filter. */
 static ql_fd_class class_of_stdout(enum ql_stream stream)
 {
     ql_run_add_stream(STDOUT_FILENO, QL_SERVES_STDOUT);

@@ -4,8 +4,7 @@
 
 #include <stdbool.h>
 
-/* Keeps other libraries in the list, but replaces any other libquietlog. Prints an error and returns false on failure.
- */
+/* Keeps other libraries, but replaces any other libquietlog. On failure, prints an error and returns false. */
 bool ql_preload_library(void);
 /* Removes every libquietlog from LD_PRELOAD. */
 void ql_remove_preload(void);
