@@ -10,7 +10,6 @@
 #include "lifecycle/end.h"
 #include "lifecycle/fork.h"
 #include "output/input.h"
-#include "output/loop.h"
 #include "sys/process.h"
 
 /* No event reports a change of a pty's modes, a blocked reader or a continued program, so the pump polls for them. */
