@@ -19,6 +19,6 @@ bool ql_run_begin(enum ql_beginning mode, const char *const *arguments);
  * Call before ql_run_publish in the process that starts a run. Reports errors in the rules at once, and sets the
  * variables that the rules need. With only the default pack it loads no rules, so that start-up stays cheap.
  */
-void ql_run_prepare(void);
+void ql_run_prepare(const char *show_label /* what messages call QUIETLOG_SHOW */);
 
 #endif

@@ -1,6 +1,8 @@
 /* The frame that all commands share: help, options and errors. */
 #include "support/support.h"
 
+#include <string.h>
+
 #include "base/version.h"
 
 static void every_command_has_help_with_examples(void **state)
@@ -17,6 +19,28 @@ static void every_command_has_help_with_examples(void **state)
         expect_match(p->out, formatted("^Examples:\n  .*quietlog %s", *commands));
         expect_bytes(RUN(.argv = QUIETLOG("help", *commands))->out, p->out);
     }
+}
+
+static void no_help_overwrites_a_rules_file(void **state)
+{
+    const char *script =
+        "{ \"$0\" --help; \"$0\" --help | sed -nE 's/^  ([a-z]+)  .*/\\1/p' | xargs -n 1 \"$0\" help; } |"
+        "grep -E '[^>]> *[^ >]*rules'";
+    expect_text(RUN(.argv = ARGS("sh", "-c", script, command_path()))->out, "");
+}
+
+static void a_shared_flag_is_described_as_each_command_treats_it(void **state)
+{
+    expect_match(RUN(.argv = QUIETLOG("run", "--help"))->out, "^  --hidden +save hidden lines in hidden.log");
+    bytes help = RUN(.argv = QUIETLOG("filter", "--help"))->out;
+    expect_lacks(help, "hidden.log");
+    expect_lacks(help, "implies --hidden");
+    for (const char *const *flag = ARGS("--hidden", "--blame", "--streams WHICH"); *flag; flag++)
+        expect_match(help, formatted("^  %s +ignored", *flag));
+    process *p =
+        RUN(.argv = QUIETLOG("filter", "--auto", "--hidden", "--blame", "--drop=a"), .input = bytes_of("a\nb\n"));
+    expect_text(p->out, "b\n");
+    assert_false(exists("quietlog-logs"));
 }
 
 static void the_version_is_given_anywhere(void **state)
@@ -44,6 +68,50 @@ static void a_mistake_is_named_with_its_mend(void **state)
     expect_refusal(QUIETLOG("filter", "--explain=yes"), 2, "--explain takes no value");
     expect_refusal(QUIETLOG("run", "--relya", "true"), 125, "did you mean --relay?");
     expect_refusal(QUIETLOG("run"), 125, "which program?");
+}
+
+static bytes errors_of(const char *command, const char *const *flags, const char *const *env)
+{
+    const char *const *argv = joined(QUIETLOG(command), flags);
+    return RUN(.argv = strcmp(command, "run") == 0 ? joined(argv, ARGS("true")) : argv, .env = env)->err;
+}
+
+static void a_wrong_rule_flag_is_reported_as_that_flag(void **state)
+{
+    const char *const cases[][3] = {
+        {"--drop", "a(", "--drop \"a(\", at the end: missing closing parenthesis"},
+        {"--keep", "\"\u00E9\" a)b", "--keep \"\"\u00E9\" a)b\", character 6: unmatched"},
+        {"--once", "", "--once \"\": the pattern is empty"},
+        {"--drop", "a\n(", "--drop \"a?(\": missing"},
+        {"--use", "pytroch", "--use \"pytroch\": unknown pack"},
+        {"--inline", "limit x", "--inline \"limit x\", character 7: "},
+        {"--inline", "drop a\r\nlimit x", "--inline, line 2, character 7: "},
+    };
+    for (const char *const *command = ARGS("run", "env", "filter", "check", "add"); *command; command++)
+        for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++)
+            expect_contains(errors_of(*command, ARGS("--inline=drop x\rdrop y\r", cases[i][0], cases[i][1]), NULL),
+                            formatted("quietlog: %s", cases[i][2]));
+}
+
+static void a_wrong_setting_flag_is_reported_as_that_flag(void **state)
+{
+    for (const char *const *command = ARGS("run", "env", "filter"); *command; command++) {
+        for (const char *const *flag = ARGS("--split", "--tee", "--format", "--max-size", "--streams", "--notes");
+             *flag; flag++)
+            expect_contains(errors_of(*command, ARGS(*flag, "x"), NULL),
+                            formatted("quietlog: %s cannot be \"x\"", *flag));
+        expect_contains(errors_of(*command, ARGS("--show", "zz"), NULL), "quietlog: --show: \"zz\" is no pack");
+    }
+}
+
+static void a_wrong_variable_is_reported_as_that_variable(void **state)
+{
+    const char *const cases[][2] = {{"QUIETLOG_INLINE=drop b\ndrop 'a('", " QUIETLOG_INLINE:2:9: "},
+                                    {"QUIETLOG_SPLIT=x", " QUIETLOG_SPLIT cannot be"},
+                                    {"QUIETLOG_SHOW=zz", " QUIETLOG_SHOW: \"zz\""}};
+    for (const char *const *command = ARGS("run", "env", "filter", "check"); *command; command++)
+        for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++)
+            expect_contains(errors_of(*command, ARGS("--drop", "x"), ENV(cases[i][0])), cases[i][1]);
 }
 
 static void an_error_cannot_steer_the_terminal(void **state)
@@ -79,8 +147,13 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(every_command_has_help_with_examples),
+        TEST(no_help_overwrites_a_rules_file),
+        TEST(a_shared_flag_is_described_as_each_command_treats_it),
         TEST(the_version_is_given_anywhere),
         TEST(a_mistake_is_named_with_its_mend),
+        TEST(a_wrong_rule_flag_is_reported_as_that_flag),
+        TEST(a_wrong_setting_flag_is_reported_as_that_flag),
+        TEST(a_wrong_variable_is_reported_as_that_variable),
         TEST(an_error_cannot_steer_the_terminal),
         TEST(options_may_follow_operands_until_two_dashes),
         TEST(colour_is_for_terminals_that_want_it),

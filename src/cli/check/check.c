@@ -1,5 +1,4 @@
-/* quietlog check: errors, examples and warnings of rules, and what applies here. */
-#include <stdlib.h>
+/* quietlog check: validates rules, runs their examples, and lists the active rules. */
 #include <unistd.h>
 
 #include "cli/check/examples.h"
@@ -17,25 +16,24 @@
 
 enum { PROGRAM, STRICT, AUTO };
 static const struct ql_option own_options[] = {
-    [PROGRAM] = {"program", "CMD", "say whether CMD's output can be filtered", 0},
+    [PROGRAM] = {"program", "CMD", "say whether the output of the program CMD can be filtered", 0},
     [STRICT] = {"strict", NULL, "fail on warnings too", 0},
-    [AUTO] = {"auto", NULL, "with no FILE: the pack auto comes last, as under QUIETLOG_AUTO=1", 0},
+    [AUTO] = {"auto", NULL, "with no FILE: include the rules of `quietlog run --auto`", 0},
     {0},
 };
 
 static const struct ql_syntax syntax = {
     .command = "check",
     .usage = "[OPTION...] [FILE...]",
-    .description =
-        "Checks each rules FILE on its own: its errors, its `expect` examples, and warnings about rules that\n"
-        "hardly do what was meant. With no FILE, says which rules apply here and why, and checks those.\n"
-        "Exits with 1 after an error or a failed example, else with 0.\n"
-        "\n"
-        "Each example is judged alone, with limits used up. A line that is cut or redirected counts as hidden.\n"
-        "Your environment plays no part in the conditions:\n"
-        "  expect shown   must show on both streams, at rank 0, with no variable set, and from a program,\n"
-        "                 thread and library that no rule names;\n"
-        "  expect hidden  must be hidden on either stream, where the hiding rule's conditions hold.\n",
+    .description = "Checks each rules FILE for errors and likely mistakes, and tests its `expect` examples.\n"
+                   "With no FILE, lists and checks the rules that `quietlog run` would use in this directory.\n"
+                   "The flags under Rules apply only then.\n"
+                   "\n"
+                   "Each example is tested alone, as if every limit were reached and no variable were set:\n"
+                   "  expect shown LINE    passes if LINE shows on both stdout and stderr, at rank 0\n"
+                   "  expect hidden LINE   passes if a rule can hide, cut or redirect LINE on either stream\n"
+                   "\n"
+                   "Exit status: 1 after an error or a failed example, else 0.\n",
     .examples = "quietlog check quietlog.rules\n"
                 "quietlog check\n"
                 "quietlog check --program ./trainer\n",
@@ -48,13 +46,13 @@ static const char *plural(size_t count)
     return count == 1 ? "" : "s";
 }
 
-static void tell_problems(const struct ql_ruleset *set, const char *kind)
+static void report_problems(const struct ql_ruleset *set, const char *kind)
 {
-    size_t told = 0;
-    for (const struct ql_problem *problem = set->problems; problem; problem = problem->next, told++)
-        ql_error("%s", problem->message);
-    if (told < set->problem_count)
-        ql_error("and %zu more %s%s", set->problem_count - told, kind, plural(set->problem_count - told));
+    size_t reported = 0;
+    for (const struct ql_problem *problem = set->problems; problem; problem = problem->next, reported++)
+        ql_report_rule_problem(problem);
+    if (reported < set->problem_count)
+        ql_error("and %zu more %s%s", set->problem_count - reported, kind, plural(set->problem_count - reported));
 }
 
 static void print_heading(const char *label, bool passes)
@@ -72,17 +70,17 @@ static void warn_of_unknown_names(const struct ql_loaded_rules *rules, struct ql
                                 QL_SPAN_ARGS(off->name));
 }
 
-static bool check_sound_rules(const char *label, const struct ql_loaded_rules *rules, bool is_strict)
+static bool check_valid_rules(const char *label, const struct ql_loaded_rules *rules, bool is_strict)
 {
     const struct ql_ruleset *set = &rules->set;
     struct ql_ruleset failures = {.arena = set->arena};
     struct ql_ruleset warnings = {.arena = set->arena};
     warn_of_unknown_names(rules, &warnings);
-    ql_warn_of_slips(set, &warnings);
-    ql_warn_of_unreached(set, &warnings);
+    ql_warn_of_mistakes(set, &warnings);
+    ql_warn_of_unreachable(set, &warnings);
     size_t examples = ql_check_examples(set, &failures);
-    tell_problems(&warnings, "warning");
-    tell_problems(&failures, "failed example");
+    report_problems(&warnings, "warning");
+    report_problems(&failures, "failed example");
 
     bool passes = !failures.problem_count && !(is_strict && warnings.problem_count);
     print_heading(label, passes);
@@ -101,8 +99,8 @@ static bool check_rules(const char *label, struct ql_loaded_rules *rules, bool i
     fflush(stdout);
     ql_check_patterns(set, false);
     if (!set->problems)
-        return check_sound_rules(label, rules, is_strict);
-    tell_problems(set, "error");
+        return check_valid_rules(label, rules, is_strict);
+    report_problems(set, "error");
     print_heading(label, false);
     printf("%zu error%s, so nothing would be filtered\n", set->problem_count, plural(set->problem_count));
     return false;
@@ -114,7 +112,7 @@ static bool check_file(const char *path, bool is_strict)
         ql_error("a rules file's name cannot be empty");
         return false;
     }
-    /* The lean packs have no examples: a file may well overrule a pack that it uses. */
+    /* ql_lean_packs omits the packs' examples, which would fail where the file overrides a pack on purpose. */
     struct ql_loaded_rules *rules =
         ql_must_have(ql_rules_load(&(struct ql_rules_request){.found_file = path, .packs = ql_lean_packs}));
     bool passes = check_rules(path, rules, is_strict);
@@ -122,10 +120,10 @@ static bool check_file(const char *path, bool is_strict)
     return passes;
 }
 
-static void tell_finding(const char *path, enum ql_discovery finding)
+static void print_candidate_file(const char *path, enum ql_discovery finding)
 {
     static const char *const texts[] = {
-        [QL_ABSENT] = "not there",
+        [QL_ABSENT] = "not found",
         [QL_OWNED_BY_ANOTHER] = "ignored, because neither you nor root owns it",
         [QL_CHOSEN] = "applies",
     };
@@ -146,45 +144,46 @@ static struct ql_rules_request choose_rules(const struct ql_settings *settings, 
     if (settings->off)
         puts("QUIETLOG=0 switches quietlog off. Without it:");
     if (settings->inline_rules)
-        puts("The rules in QUIETLOG_INLINE come first.");
+        puts("Rules from flags or QUIETLOG_INLINE come first.");
     if (settings->rules) {
-        printf("QUIETLOG_RULES names the rules: %s\n", settings->rules);
+        printf("%s names the rules: %s\n", ql_flag_or_variable("QUIETLOG_RULES"), settings->rules);
     } else {
         puts("QUIETLOG_RULES is unset, so the first file that is found applies:");
-        request.found_file = ql_discover_rules(directory, (const char *const *)environ, arena, tell_finding);
+        request.found_file = ql_discover_rules(directory, (const char *const *)environ, arena, print_candidate_file);
         if (!*request.found_file)
-            puts("With no file, the pack default applies.");
+            puts("No rules file was found, so the default packs apply.");
     }
     if (settings->is_auto)
-        puts("QUIETLOG_AUTO adds the pack auto at the end.");
+        printf("%s adds the pack auto at the end.\n", ql_flag_or_variable("QUIETLOG_AUTO"));
     if (settings->show)
-        printf("QUIETLOG_SHOW switches off: %s\n", settings->show);
+        printf("%s switches off: %s\n", ql_flag_or_variable("QUIETLOG_SHOW"), settings->show);
     return request;
 }
 
-/* The files and packs that the rules come from, in the order in which they are tried. */
 static void list_sources(const struct ql_ruleset *set)
 {
     size_t count = 0;
     if (set->rules)
-        puts("In force, in this order:");
+        puts("Rules are tried in this order:");
     for (const struct ql_rule *rule = set->rules; rule; rule = rule->next) {
         count += !rule->switched_off;
-        if (rule->next && rule->next->source.file == rule->source.file)
+        bool is_typed = ql_is_from_flag(&rule->source);
+        if (rule->next && rule->next->source.file == rule->source.file &&
+            ql_is_from_flag(&rule->next->source) == is_typed)
             continue;
         printf("  %4zu %s from %s%s\n", count, count == 1 ? "rule " : "rules", rule->from_pack ? "the pack " : "",
-               rule->source.file);
+               is_typed ? "the command line" : rule->source.file);
         count = 0;
     }
 }
 
-static bool check_what_applies_here(bool is_strict)
+static bool check_active_rules(bool is_strict)
 {
     struct ql_settings settings;
     char directory[PATH_MAX];
     ql_settings_read(&settings, (const char *const *)environ);
     if (settings.problem[0])
-        ql_error("%s", settings.problem);
+        ql_report_setting_problem(settings.problem);
     struct ql_arena arena = ql_arena_on(&ql_os);
     struct ql_rules_request request =
         choose_rules(&settings, getcwd(directory, sizeof directory) ? directory : ".", &arena);
@@ -193,8 +192,8 @@ static bool check_what_applies_here(bool is_strict)
         list_sources(&rules->set);
     ql_span unknown = ql_rules_unknown_in_show(rules, &request);
     if (unknown.length)
-        ql_error("warning: QUIETLOG_SHOW: \"%.*s\" is no pack or rule name; `quietlog packs` lists the packs",
-                 QL_SPAN_ARGS(unknown));
+        ql_error("warning: %s: \"%.*s\" is no pack or rule name; `quietlog packs` lists the packs",
+                 ql_flag_or_variable("QUIETLOG_SHOW"), QL_SPAN_ARGS(unknown));
     bool passes = check_rules("the rules here", rules, is_strict);
     ql_rules_release(rules);
     ql_arena_release(&arena);
@@ -216,7 +215,7 @@ static bool check_program(const char *command)
     if (program.kind == QL_PROGRAM_DYNAMIC)
         puts("It can be filtered, with LD_PRELOAD or `quietlog run`.");
     else if (ql_program_needs_relay(program.kind))
-        puts("LD_PRELOAD cannot filter it. `quietlog run` can, through the relay, which it chooses by itself.");
+        puts("LD_PRELOAD cannot filter it. `quietlog run` can: it switches to --relay automatically.");
     else
         puts("LD_PRELOAD may not reach it. `quietlog run --relay` filters any program.");
     return true;
@@ -232,14 +231,14 @@ int ql_check_command(int count, char **arguments)
     for (int option; (option = ql_options_next(&options)) != QL_NO_MORE_OPTIONS;) {
         is_strict |= option == STRICT;
         has_program |= option == PROGRAM;
-        if (option == AUTO && setenv("QUIETLOG_AUTO", "1", 1) != 0)
-            ql_must_have(NULL);
+        if (option == AUTO)
+            ql_set_flag_variable("auto", "1");
         if (option == PROGRAM)
             passes &= check_program(options.value);
     }
     for (char **path = options.operands; *path; path++)
         passes &= check_file(*path, is_strict);
     if (!options.operand_count && !has_program)
-        passes = check_what_applies_here(is_strict);
+        passes = check_active_rules(is_strict);
     return passes ? 0 : QL_EXIT_FAILURE;
 }

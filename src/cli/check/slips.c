@@ -3,13 +3,13 @@
 #include "match/pattern.h"
 #include "match/token.h"
 #include "rules/lexer.h"
+#include "rules/options.h"
 
 struct review {
     struct ql_ruleset *warnings;
     const struct ql_rule *rule;
     const struct ql_pattern_text *pattern;
 };
-#include "rules/options.h"
 
 #define WARN(review, offset, format, ...)                                                                            \
     ql_ruleset_complain((review)->warnings, &(review)->rule->source, ql_pattern_position((review)->pattern, offset), \
@@ -31,21 +31,21 @@ static bool has_range(ql_span members)
     return false;
 }
 
-/* Nobody lists a character twice, and real sets of letters ([IWEF], [kMG], [smhd], [abcd]) do not read as words. */
+/* Pasted text repeats a character or reads as a word. Real classes ([IWEF], [kMG], [smhd], [abcd]) do neither. */
 static bool reads_as_text(ql_span members, bool is_repeated)
 {
     if (ql_span_starts(members, "^") || ql_span_contains(members, "[:") || count_among(members, "\\") ||
         has_range(members))
         return false;
     size_t letters = 0;
-    bool has_twin = false;
+    bool has_duplicate = false;
     bool is_sorted = true;
     for (size_t i = 0; i < members.length; i++) {
         letters += ql_is_letter(members.bytes[i]);
-        has_twin |= ql_span_find_byte(members, members.bytes[i]) < i;
+        has_duplicate |= ql_span_find_byte(members, members.bytes[i]) < i;
         is_sorted &= i == 0 || (members.bytes[i - 1] | 0x20) <= (members.bytes[i] | 0x20);
     }
-    if (letters >= 3 && has_twin)
+    if (letters >= 3 && has_duplicate)
         return true;
     if (is_repeated)
         return false;
@@ -56,7 +56,7 @@ static bool reads_as_text(ql_span members, bool is_repeated)
            count_among(members, "VDIWEFCTvdiwefctKMGBPkmgbp") < letters;
 }
 
-static const char *mend_for(const struct review *review)
+static const char *literal_hint(const struct review *review)
 {
     return review->pattern == &review->rule->pattern ? ", or write a rule with the option literal" : "";
 }
@@ -72,10 +72,10 @@ static void review_class(const struct review *review, const struct ql_pattern_to
     if (reads_as_text(members, token->quantifier.length > 0))
         WARN(review, offset_of(review, token),
              "[%.*s] is a character class, and matches any one of its characters; for the text write \\[%.*s\\]%s",
-             QL_EXCERPT(members), QL_EXCERPT(members), mend_for(review));
+             QL_EXCERPT(members), QL_EXCERPT(members), literal_hint(review));
 }
 
-/* A group of plain text that is neither repeated, counted by nor referred to has no effect. */
+/* A group of plain text has no effect, unless a quantifier, key=groups or a back reference uses it. */
 static void review_group(const struct review *review, const struct ql_pattern_token *open)
 {
     struct ql_pattern_token token = *open;
@@ -94,14 +94,14 @@ static void review_group(const struct review *review, const struct ql_pattern_to
             return;
     WARN(review, offset_of(review, open),
          "(%.*s) is a group, and matches no parentheses; for the text write \\(%.*s\\)%s", QL_EXCERPT(inside),
-         QL_EXCERPT(inside), mend_for(review));
+         QL_EXCERPT(inside), literal_hint(review));
 }
 
 static void review_pasted_text(const struct review *review)
 {
     ql_span text = review->pattern->text;
     struct ql_pattern_token token;
-    bool bar_told = false;
+    bool has_warned_of_bar = false;
     for (ql_first_pattern_token(&token, review->pattern); token.kind != QL_TOKEN_END; ql_next_pattern_token(&token)) {
         size_t offset = offset_of(review, &token);
         char next = ql_span_at(text, offset + 1);
@@ -109,22 +109,23 @@ static void review_pasted_text(const struct review *review)
             review_class(review, &token);
         } else if (token.kind == QL_TOKEN_CAPTURE) {
             review_group(review, &token);
-        } else if (token.kind == QL_TOKEN_BAR && !token.depth && !bar_told && next == ' ' &&
+        } else if (token.kind == QL_TOKEN_BAR && !token.depth && !has_warned_of_bar && next == ' ' &&
                    ql_span_ends(ql_span_first(text, offset), " ")) {
             WARN(review, offset, "| means \"or\", so either side alone matches; for the text write \\|%s",
-                 mend_for(review));
-            bar_told = true;
+                 literal_hint(review));
+            has_warned_of_bar = true;
         } else if (ql_span_is(token.typed, "$") && (ql_is_letter(next) || ql_is_digit(next) || next == '{')) {
-            WARN(review, offset, "$ is the end of the line, so no text can follow; for the sign write \\$%s",
-                 mend_for(review));
+            WARN(review, offset, "$ is the end of the line, so no text can follow; for a dollar sign write \\$%s",
+                 literal_hint(review));
         } else if (ql_span_is_nocase(token.typed, "c") && ql_span_is(token.quantifier, "++")) {
-            WARN(review, offset + 1, "++ repeats the letter before it; for the text write \\+\\+%s", mend_for(review));
+            WARN(review, offset + 1, "++ repeats the letter before it; for the text write \\+\\+%s",
+                 literal_hint(review));
         }
     }
 }
 
-/* Editors and web pages slip these in. The pattern looks right, but patterns match bytes. */
-static void review_hidden_characters(const struct review *review)
+/* Editors and web pages insert such characters. The pattern looks right, but patterns match bytes. */
+static void review_invisible_characters(const struct review *review)
 {
     for (size_t offset = 0; offset < review->pattern->text.length; offset++) {
         ql_span rest = ql_span_from(review->pattern->text, offset);
@@ -135,10 +136,10 @@ static void review_hidden_characters(const struct review *review)
         else if (ql_span_starts(rest, "\u200B") || ql_span_starts(rest, "\uFEFF"))
             kind = "a zero-width space";
         else if (second >= 0x80 && (rest.bytes[0] == '\xCC' || (rest.bytes[0] == '\xCD' && second <= 0xAF)))
-            kind = "an accent that is stored apart from its letter";
+            kind = "an accent stored as a separate combining character";
         if (kind) {
-            WARN(review, offset, "this is %s, and matches only the same bytes; type it anew unless the line has them",
-                 kind);
+            WARN(review, offset,
+                 "this is %s, and matches only the same bytes; retype it unless the log line has them too", kind);
             return;
         }
     }
@@ -157,14 +158,14 @@ static bool may_capture(const struct ql_pattern_text *pattern)
 static bool matches_every_line(const struct ql_pattern_text *source, struct ql_arena *arena,
                                struct ql_match_scratch *scratch)
 {
-    static const char *const unlike_lines[] = {"", "q", " 7", "~Z\t#", "Error: [a] (b), 0.5 c."};
+    static const char *const sample_lines[] = {"", "q", " 7", "~Z\t#", "Error: [a] (b), 0.5 c."};
     struct ql_compiler compiler = {.arena = arena, .without_jit = true};
     struct ql_pattern pattern;
     ql_pattern_init(&pattern, source, &compiler);
     bool matches = true;
-    for (size_t i = 0; matches && i < QL_COUNT(unlike_lines); i++)
+    for (size_t i = 0; matches && i < QL_COUNT(sample_lines); i++)
         matches =
-            ql_pattern_match(&pattern, (struct ql_subject){.text = ql_span_of(unlike_lines[i])}, scratch) == QL_MATCH;
+            ql_pattern_match(&pattern, (struct ql_subject){.text = ql_span_of(sample_lines[i])}, scratch) == QL_MATCH;
     ql_compiler_release(&compiler);
     return matches;
 }
@@ -185,7 +186,7 @@ static void review_last_word(const struct review *review)
              QL_EXCERPT(typed));
 }
 
-void ql_warn_of_slips(const struct ql_ruleset *set, struct ql_ruleset *warnings)
+void ql_warn_of_mistakes(const struct ql_ruleset *set, struct ql_ruleset *warnings)
 {
     struct ql_match_scratch scratch = {0};
     for (const struct ql_rule *rule = set->rules; rule; rule = rule->next) {
@@ -196,10 +197,11 @@ void ql_warn_of_slips(const struct ql_ruleset *set, struct ql_ruleset *warnings)
         review_last_word(&review);
         review_pasted_text(&review);
         review_pasted_text(&block_review);
-        review_hidden_characters(&review);
-        review_hidden_characters(&block_review);
+        review_invisible_characters(&review);
+        review_invisible_characters(&block_review);
         if (rule->key == QL_KEY_GROUPS && !may_capture(&rule->pattern))
-            WARN(&review, 0, "%s", "key=groups counts all lines together here; put (...) around what tells them apart");
+            WARN(&review, 0, "%s",
+                 "key=groups counts all lines together here; put (...) around the part that distinguishes them");
         if (rule->key != QL_KEY_GROUPS && !ql_rule_is_wildcard(rule) &&
             matches_every_line(&rule->pattern, set->arena, &scratch))
             WARN(&review, 0, "\"%.*s\" matches every line; write * if that is meant, else look for a stray |, * or ?",

@@ -28,12 +28,17 @@ static void print_heading(const char *title)
     printf("\n%s%s:%s\n", ql_style(stdout, QL_BOLD), title, ql_style(stdout, QL_STYLE_RESET));
 }
 
-static void print_option(const struct ql_option *option)
+/* The Python package, the completion scripts and the man page test all parse this layout. */
+static void print_option(const struct ql_syntax *syntax, const struct ql_option *option)
 {
+    const char *help = option->help;
+    for (const struct ql_option *override = syntax->help_overrides; override && override->name; override++)
+        if (strcmp(override->name, option->name) == 0)
+            help = override->help;
     int width = option->letter ? printf("  -%c, --%s", option->letter, option->name) : printf("  --%s", option->name);
     if (option->value_name)
         width += printf(" %s", option->value_name);
-    for (ql_span rest = ql_span_of(option->help); rest.length; width = 0) {
+    for (ql_span rest = ql_span_of(help); rest.length; width = 0) {
         ql_span line = ql_span_split(&rest, '\n');
         printf("%*s%.*s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 1, "", QL_SPAN_ARGS(line));
     }
@@ -43,29 +48,29 @@ static void print_help(const struct ql_syntax *syntax)
 {
     printf("%sUsage:%s quietlog %s %s\n\n%s", ql_style(stdout, QL_BOLD), ql_style(stdout, QL_STYLE_RESET),
            syntax->command, syntax->usage, syntax->description);
+    print_heading("Examples");
+    for (ql_span rest = ql_span_of(syntax->examples); rest.length;) {
+        ql_span line = ql_span_split(&rest, '\n');
+        printf("  %.*s\n", QL_SPAN_ARGS(line));
+    }
     print_heading("Options");
     for (size_t table = 0; table < TABLE_COUNT; table++) {
         const struct ql_option *option = table_of(syntax, table);
         if (option && table >= 2)
             print_heading(syntax->groups[table - 2]->title);
         for (; option && option->name; option++)
-            print_option(option);
-    }
-    print_heading("Examples");
-    for (ql_span rest = ql_span_of(syntax->examples); rest.length;) {
-        ql_span line = ql_span_split(&rest, '\n');
-        printf("  %.*s\n", QL_SPAN_ARGS(line));
+            print_option(syntax, option);
     }
 }
 
-static bool is_written_as(const struct ql_option *option, ql_span word)
+static bool option_matches(const struct ql_option *option, ql_span word)
 {
     if (ql_span_starts(word, "--"))
         return ql_span_is(ql_span_from(word, 2), option->name);
     return word.length == 2 && word.bytes[1] == option->letter;
 }
 
-static _Noreturn void refuse_option(const struct ql_syntax *syntax, ql_span word)
+static _Noreturn void reject_unknown_option(const struct ql_syntax *syntax, ql_span word)
 {
     struct ql_spelling spelling = {.typed = ql_span_from(word, ql_span_starts(word, "--") ? 2 : 1)};
     const char *completion = NULL;
@@ -77,9 +82,9 @@ static _Noreturn void refuse_option(const struct ql_syntax *syntax, ql_span word
                 completion = option->name;
         }
     }
-    const char *meant = completion ? completion : spelling.best;
-    if (meant)
-        ql_usage_error(syntax->command, "unknown option %.*s; did you mean --%s?", QL_SPAN_ARGS(word), meant);
+    const char *suggestion = completion ? completion : spelling.best;
+    if (suggestion)
+        ql_usage_error(syntax->command, "unknown option %.*s; did you mean --%s?", QL_SPAN_ARGS(word), suggestion);
     ql_usage_error(syntax->command, "unknown option %.*s", QL_SPAN_ARGS(word));
 }
 
@@ -95,7 +100,7 @@ static const char *take_value(struct ql_options *options, const struct ql_option
     return *options->next++;
 }
 
-static _Noreturn void answer_universal_option(const struct ql_syntax *syntax, size_t index)
+static _Noreturn void run_universal_option(const struct ql_syntax *syntax, size_t index)
 {
     if (index == HELP)
         print_help(syntax);
@@ -104,7 +109,7 @@ static _Noreturn void answer_universal_option(const struct ql_syntax *syntax, si
     exit(ql_finish_output(0));
 }
 
-/* Returns its index if it is one of the command's own. */
+/* Returns the index of one of the command's own options. A group's option is applied, and gives QL_NO_MORE_OPTIONS. */
 static int take_option(struct ql_options *options, const char *argument)
 {
     const struct ql_syntax *syntax = options->syntax;
@@ -112,19 +117,19 @@ static int take_option(struct ql_options *options, const char *argument)
     for (size_t table = 0; table < TABLE_COUNT; table++) {
         const struct ql_option *known = table_of(syntax, table);
         for (size_t index = 0; known && known[index].name; index++) {
-            if (!is_written_as(&known[index], word))
+            if (!option_matches(&known[index], word))
                 continue;
             options->value =
                 take_value(options, &known[index], argument[word.length] ? argument + word.length + 1 : NULL);
             if (known == universal_options)
-                answer_universal_option(syntax, index);
+                run_universal_option(syntax, index);
             if (known == syntax->options)
                 return (int)index;
             syntax->groups[table - 2]->apply(index, options->value);
             return QL_NO_MORE_OPTIONS;
         }
     }
-    refuse_option(syntax, word);
+    reject_unknown_option(syntax, word);
 }
 
 struct ql_options ql_options_of(const struct ql_syntax *syntax, char **arguments)

@@ -80,16 +80,14 @@ bool ql_reader_next_file(struct ql_reader *reader)
 static void show_progress(struct ql_reader *reader)
 {
     uint64_t now_ms = ql_steady_ms();
-    if (reader->progress == QL_NO_PROGRESS || now_ms < reader->next_progress_ms)
+    if (reader->hides_progress || now_ms < reader->next_progress_ms)
         return;
     reader->next_progress_ms = now_ms + PROGRESS_INTERVAL_MS;
-    const char *name = reader->progress == QL_PROGRESS_WITH_NAME ? reader->name : "";
     if (reader->is_regular && reader->size)
-        ql_progress_show("quietlog: %zu%% of %lu MB%s%s", ql_min(reader->bytes_read * 100 / reader->size, 100),
-                         reader->size / BYTES_PER_MB, *name ? ": " : "", name);
+        ql_progress_show("quietlog: %zu%% of %lu MB: %s", ql_min(reader->bytes_read * 100 / reader->size, 100),
+                         reader->size / BYTES_PER_MB, reader->name);
     else if (!isatty(reader->fd))
-        ql_progress_show("quietlog: %.1f MB read%s%s", (double)reader->bytes_read / BYTES_PER_MB, *name ? ": " : "",
-                         name);
+        ql_progress_show("quietlog: %.1f MB read: %s", (double)reader->bytes_read / BYTES_PER_MB, reader->name);
 }
 
 /* Returns 0 at the end, and after an error. */
@@ -118,12 +116,12 @@ static size_t read_gzip(struct ql_reader *reader, char *text, size_t capacity)
     }
     if (length < 0)
         fail(reader, ql_error_text((int)length));
-    /* Where decompressed text ends says nothing of how it was written. */
+    /* Decompressed text can end anywhere in a line, so report a full buffer. */
     reader->last_read_length = QL_READER_BYTES;
     return length > 0 ? (size_t)length : 0;
 }
 
-/* The first two bytes tell whether it is gzip. Only the first of those is waited behind, so a pipe stays prompt. */
+/* Detects gzip by two magic bytes. Waits for the second only if the first matches, so a pipe's text is not delayed. */
 static size_t read_start(struct ql_reader *reader)
 {
     ql_span start = {reader->buffer, read_bytes(reader, reader->buffer, QL_READER_BYTES)};
@@ -137,7 +135,6 @@ static size_t read_start(struct ql_reader *reader)
     return read_gzip(reader, reader->buffer, QL_READER_BYTES);
 }
 
-/* Adds to what is unread. */
 static void read_more(struct ql_reader *reader)
 {
     size_t kept = reader->unread.length;

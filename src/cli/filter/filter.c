@@ -1,4 +1,4 @@
-/* quietlog filter */
+/* quietlog filter: feeds saved logs or stdin through the library's write path. */
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -18,25 +18,41 @@
 enum { EXPLAIN, KINDS, AS_STDERR };
 
 static const struct ql_option filter_options[] = {
-    [EXPLAIN] = {"explain", NULL, "print every line after its verdict and rule; write no files", 0},
-    [KINDS] = {"kinds", NULL, "print every line after its level and kinds; write no files", 0},
-    [AS_STDERR] = {"as-stderr", NULL, "for stream= options, the lines come from stderr", 0},
+    [EXPLAIN] = {"explain", NULL, "filter nothing; prefix each line with what would happen to it, and by\nwhich rule",
+                 0},
+    [KINDS] = {"kinds", NULL, "filter nothing; prefix each line with what level= and kind= see in it", 0},
+    [AS_STDERR] = {"as-stderr", NULL, "treat the input as stderr, for rules with stream= (default: stdout)", 0},
+    {0},
+};
+
+static const struct ql_option help_overrides[] = {
+    {.name = "redirect", .help = "move matching lines to a log file"},
+    {.name = "auto",
+     .help = "hide most progress bar updates, repeated warnings and copies of one line\nfrom many ranks"},
+    {.name = "split",
+     .help = "thread, process or rank: move lines that no rule takes to one log file;\nerrors still show"},
+    {.name = "hidden", .help = "ignored: the hidden lines are still in the input"},
+    {.name = "streams", .help = "ignored: all input is filtered"},
+    {.name = "blame", .help = "ignored: a saved log does not say which library printed a line"},
     {0},
 };
 
 static const struct ql_syntax syntax = {
     .command = "filter",
     .usage = "[OPTION...] [FILE...]",
-    .description = "Applies the rules to the FILEs, or to stdin, and prints what is left.\n"
-                   "Ends with 1 if a file cannot be read or written, and with 2 for a wrong option or rule.\n",
+    .description = "Prints each FILE (plain or gzip), or stdin, without the lines that the rules hide. The rules\n"
+                   "are those that `quietlog run` would use here; `quietlog check` lists them. Flags add rules.\n"
+                   "\n"
+                   "Exit status: 1 if a file cannot be read or written; 2 for a wrong option or rule.\n",
     .examples = "quietlog filter train.log | less\n"
                 "tail -f slurm-1234.out | quietlog filter --once 'UserWarning'\n"
                 "quietlog filter --explain train.log | grep -v ^shown\n",
     .options = filter_options,
     .groups = {&ql_rule_flags, &ql_setting_flags},
+    .help_overrides = help_overrides,
 };
 
-/* Whatever stdout is, it is filtered to the end, in large writes: NUL bytes and screen switches are only text. */
+/* Treats any stdout as a regular log file: writes are large, and NUL or a screen switch never stops the filter. */
 static ql_fd_class class_of_stdout(enum ql_stream stream)
 {
     ql_run_add_stream(STDOUT_FILENO, QL_SERVES_STDOUT);
@@ -51,15 +67,15 @@ static int filter_file(struct ql_reader *reader, ql_fd_class class, bool *is_in_
     int error = chunk.length && *is_in_mid_line ? ql_feed(STDOUT_FILENO, class, QL_SPAN("\n"), false) : 0;
     while (chunk.length && !error) {
         *is_in_mid_line = !ql_span_ends(chunk, "\n");
-        bool is_torn = reader->is_regular || ql_is_full_buffer(reader->last_read_length, QL_ANY_READ);
-        error = ql_feed(STDOUT_FILENO, class, chunk, is_torn);
+        bool holds_tail = reader->is_regular || ql_is_full_buffer(reader->last_read_length, QL_ANY_READ);
+        error = ql_feed(STDOUT_FILENO, class, chunk, holds_tail);
         if (!error)
             chunk = ql_next_chunk(reader);
     }
     return error;
 }
 
-/* With a class of 0, as under QUIETLOG=0, it only copies. */
+/* With a class of 0, as under QUIETLOG=0, the files are copied unfiltered. */
 static int filter_files(struct ql_reader *reader, ql_fd_class class)
 {
     int error = 0;
@@ -74,7 +90,7 @@ static int filter_files(struct ql_reader *reader, ql_fd_class class)
     return error ? QL_EXIT_FAILURE : 0;
 }
 
-/* As in `filter log >> log`, which would never end. */
+/* Detects `filter log >> log`, which would never end. */
 static bool reads_own_output(char *const *paths)
 {
     struct stat output;
@@ -115,7 +131,7 @@ int ql_filter_command(int count, char **arguments)
         return QL_EXIT_USAGE;
     static struct ql_reader reader;
     reader = ql_reader_of(options.operands);
-    reader.progress = may_reach_terminal(STDOUT_FILENO) ? QL_NO_PROGRESS : QL_BARE_PROGRESS;
+    reader.hides_progress = may_reach_terminal(STDOUT_FILENO);
     if (reads_own_output(reader.paths))
         return QL_EXIT_FAILURE;
 

@@ -1,4 +1,4 @@
-/* quietlog packs */
+/* quietlog packs: lists or prints the built-in packs. */
 #include "base/spelling.h"
 #include "cli/common/commands.h"
 #include "cli/common/console.h"
@@ -9,11 +9,11 @@
 static const struct ql_syntax syntax = {
     .command = "packs",
     .usage = "[NAME...]",
-    .description = "Lists the built-in packs of rules, or prints the named ones with their reasons and examples.\n"
-                   "In the list, * marks those that `default` uses.\n",
+    .description = "Lists the packs: built-in sets of rules, most for the noise of one library. Those marked * apply\n"
+                   "by default; add others with `--use NAME`. With a NAME, prints that pack's rules.\n",
     .examples = "quietlog packs\n"
                 "quietlog packs pytorch\n"
-                "quietlog packs nccl > my-nccl.rules\n",
+                "quietlog packs nccl >> quietlog.rules   # a copy to edit\n",
 };
 
 static bool has_rule_from(const struct ql_ruleset *set, const char *pack)
@@ -24,7 +24,7 @@ static bool has_rule_from(const struct ql_ruleset *set, const char *pack)
     return false;
 }
 
-/* A pack's first line is a comment that says what it is for. */
+/* A pack's first line is a comment that describes the pack. */
 static void list_packs(void)
 {
     struct ql_loaded_rules *by_default = ql_must_have(ql_rules_load(&(struct ql_rules_request){.packs = ql_packs}));

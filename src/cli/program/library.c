@@ -7,7 +7,6 @@
 
 #include "base/glob.h"
 #include "base/hash.h"
-#include "base/text.h"
 #include "cli/common/console.h"
 #include "sys/files.h"
 
@@ -19,7 +18,7 @@
 #define MULTIARCH "aarch64-linux-gnu"
 #endif
 
-static bool is_in(ql_span parent, const char *directory, char path[PATH_MAX])
+static bool find_library_in(ql_span parent, const char *directory, char path[PATH_MAX])
 {
     char resolved[PATH_MAX];
     char *joined = ql_format("%.*s%s", QL_SPAN_ARGS(parent), directory);
@@ -30,17 +29,17 @@ static bool is_in(ql_span parent, const char *directory, char path[PATH_MAX])
 
 static bool find_library(char path[PATH_MAX])
 {
-    /* The last is in an unpacked wheel, which uv may link to. */
-    static const char *const places[] = {".", "../lib", "../lib64", ("../lib/" MULTIARCH), "../data/lib"};
+    /* Relative to the command. ../data/lib is in an unpacked wheel, which uv may symlink to. */
+    static const char *const directories[] = {".", "../lib", "../lib64", ("../lib/" MULTIARCH), "../data/lib"};
     char own[PATH_MAX];
     if (!realpath("/proc/self/exe", own) && !realpath((const char *)getauxval(AT_EXECFN), own))
         own[0] = '\0';
     ql_span directory = ql_span_directory(ql_span_of(own));
-    for (size_t i = 0; directory.length && i < QL_COUNT(places); i++)
-        if (is_in(directory, places[i], path))
+    for (size_t i = 0; directory.length && i < QL_COUNT(directories); i++)
+        if (find_library_in(directory, directories[i], path))
             return true;
 #ifdef QL_LIBDIR
-    if (is_in(QL_SPAN(""), QL_LIBDIR, path))
+    if (find_library_in(QL_SPAN(""), QL_LIBDIR, path))
         return true;
 #endif
     ql_error("cannot find " LIBRARY " in %.*s or in ../lib from there; keep it beside the command, or install both",
@@ -48,13 +47,13 @@ static bool find_library(char path[PATH_MAX])
     return false;
 }
 
-/* The loader splits LD_PRELOAD at spaces and colons, expands $LIB and its like, and knows no quoting. */
-static bool suits_loader(const char *path)
+/* The loader splits LD_PRELOAD at spaces and colons, expands tokens such as $LIB, and has no quoting. */
+static bool is_valid_preload_path(const char *path)
 {
     return path[0] == '/' && !strpbrk(path, SEPARATORS "$");
 }
 
-/* Whoever could write to it could put code into the user's programs. */
+/* Anyone who could write to the directory could inject code into the user's programs. */
 static bool make_private_directory(const char *path)
 {
     struct stat status;
@@ -62,11 +61,12 @@ static bool make_private_directory(const char *path)
            status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH));
 }
 
-static bool replace_by_link(char library[PATH_MAX])
+/* For a path that LD_PRELOAD cannot hold. The symlink is local, so other machines of a job will not find it. */
+static bool replace_with_symlink(char library[PATH_MAX])
 {
     const char *const parents[] = {getenv("TMPDIR"), "/tmp", "/var/tmp"};
     for (size_t i = 0; i < QL_COUNT(parents); i++) {
-        if (!parents[i] || !suits_loader(parents[i]))
+        if (!parents[i] || !is_valid_preload_path(parents[i]))
             continue;
         char *directory = ql_format("%s/quietlog-%u", parents[i], geteuid());
         char *link = ql_format("%s/libquietlog-%016lx.so", directory, ql_hash_span(0, ql_span_of(library)));
@@ -78,7 +78,8 @@ static bool replace_by_link(char library[PATH_MAX])
         if (is_linked)
             return true;
     }
-    ql_error("LD_PRELOAD cannot hold the space, colon or $ in %s, and no link to it can be made in /tmp; move it",
+    ql_error("cannot preload %s: LD_PRELOAD allows no space, colon or $, and no symlink can be made in /tmp; "
+             "install quietlog under another path",
              library);
     return false;
 }
@@ -89,40 +90,34 @@ static bool is_quietlog(ql_span entry)
     return ql_span_starts(name, LIBRARY) || ql_glob_matches(QL_SPAN("libquietlog-*.so"), name);
 }
 
-static void add_entry(struct ql_text *list, ql_span entry)
-{
-    if (entry.length)
-        ql_text_format(list, "%s%.*s", list->length ? ":" : "", QL_SPAN_ARGS(entry));
-}
-
-/* Last, because a sanitizer's runtime insists on being first. */
-static void set_preload(ql_span library)
+/* The library goes last, because a sanitizer's runtime must be first. */
+static void set_preload(const char *library)
 {
     const char *rest = ql_span_of(getenv("LD_PRELOAD")).bytes;
-    size_t capacity = strlen(rest) + library.length + sizeof ":";
-    struct ql_text list = ql_text_in(ql_must_have(malloc(capacity)), capacity);
+    char *list = NULL;
     while (*(rest += strspn(rest, SEPARATORS))) {
         ql_span entry = {rest, strcspn(rest, SEPARATORS)};
         if (!is_quietlog(entry))
-            add_entry(&list, entry);
+            ql_append_item(&list, ":", entry);
         rest += entry.length;
     }
-    add_entry(&list, library);
-    if ((list.length ? setenv("LD_PRELOAD", list.bytes, 1) : unsetenv("LD_PRELOAD")) != 0)
+    if (library)
+        ql_append_item(&list, ":", ql_span_of(library));
+    if ((list ? setenv("LD_PRELOAD", list, 1) : unsetenv("LD_PRELOAD")) != 0)
         ql_must_have(NULL);
-    free(list.bytes);
+    free(list);
 }
 
 bool ql_preload_library(void)
 {
     char path[PATH_MAX];
-    if (!find_library(path) || (!suits_loader(path) && !replace_by_link(path)))
+    if (!find_library(path) || (!is_valid_preload_path(path) && !replace_with_symlink(path)))
         return false;
-    set_preload(ql_span_of(path));
+    set_preload(path);
     return true;
 }
 
-void ql_unlist_library(void)
+void ql_remove_preload(void)
 {
-    set_preload(QL_SPAN(""));
+    set_preload(NULL);
 }

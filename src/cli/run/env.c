@@ -1,4 +1,4 @@
-/* quietlog env */
+/* quietlog env: starts a run on behalf of the calling shell, and prints the exports that join it. */
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -16,21 +16,31 @@
 #include "sys/process.h"
 
 static const struct ql_option env_options[] = {
-    {"shell", "NAME", "whose syntax to print: sh (also bash and zsh), fish or csh", 0},
+    {"shell", "NAME", "the shell to print for: sh (default; also bash and zsh), fish or csh", 0},
+    {0},
+};
+
+static const struct ql_option help_overrides[] = {
+    {.name = "notes",
+     .help = "quietlog's own messages. 0: only errors; 1: in an interactive shell, print\n"
+             "each job's count of hidden lines even if stderr is not a terminal"},
     {0},
 };
 
 static const struct ql_syntax syntax = {
     .command = "env",
     .usage = "[OPTION...]",
-    .description = "Prints the exports that make the calling shell's later commands one run. The shell's own\n"
-                   "stdout and stderr are filtered; its $(...), pipes and redirections stay data.\n"
-                   "After an error it prints `false`, so that the eval fails.\n",
+    .description = "Filters the rest of a shell script: put the first example at its top. Prints the exports that\n"
+                   "make all later programs one run, with shared limits and one folder of log files.\n"
+                   "\n"
+                   "What those programs print to the script's stdout and stderr is filtered. $(...), pipes,\n"
+                   "`> file` and the shell's builtins are left alone. After an error, the eval fails.\n",
     .examples = "eval \"$(quietlog env)\"\n"
                 "eval \"$(quietlog env --use nccl --split rank --dir logs)\" || exit\n"
                 "quietlog env --shell fish | source\n",
     .options = env_options,
     .groups = {&ql_rule_flags, &ql_setting_flags},
+    .help_overrides = help_overrides,
 };
 
 static const struct dialect {
@@ -68,7 +78,7 @@ static void print_export(const struct dialect *dialect, ql_span name, const char
 static void print_exports(const struct dialect *dialect, bool had_unbuffered_python)
 {
     for (char **entry = environ; *entry; entry++) {
-        /* Any other name could be read as code. */
+        /* The shell could parse a name with any other character as code. */
         ql_span name = {*entry, strspn(*entry, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_")};
         bool is_ours = ql_span_starts(name, "QUIETLOG_") || ql_span_is(name, "LD_PRELOAD") ||
                        (!had_unbuffered_python && ql_span_is(name, "PYTHONUNBUFFERED"));
@@ -77,7 +87,7 @@ static void print_exports(const struct dialect *dialect, bool had_unbuffered_pyt
     }
 }
 
-/* Subshells in between share this process's stdout. 0 where /proc does not tell. */
+/* The calling shell's pid, or 0 without /proc. Skips the subshells of $(...), which share this process's stdout. */
 static int find_shell(void)
 {
     struct ql_destination own;
@@ -89,12 +99,12 @@ static int find_shell(void)
     return 0;
 }
 
-/* The shell's stderr is this process's, and its stdout lands in the same log. */
-static void take_streams_of(int shell)
+/* The shell shares this process's stderr. The shell's stdout is taken to land in the same log. */
+static void add_shell_streams(int shell)
 {
     struct ql_known_stream *streams = ql_run.inherited.numbers.streams;
     struct ql_known_stream errors = ql_inherited_stream(&ql_run.inherited, ql_identity_of_fd(STDERR_FILENO));
-    /* The next $(...) or temporary file may get the same inode. */
+    /* Forget this process's stdout: the next $(...) or temporary file may reuse the inode. */
     for (size_t i = 0; i < QL_MAX_KNOWN_STREAMS; i++)
         if (streams[i].identity == ql_identity_of_fd(STDOUT_FILENO))
             streams[i] = (struct ql_known_stream){0};
@@ -106,20 +116,20 @@ static void take_streams_of(int shell)
     }
 }
 
-static void hand_run_to(int shell)
+static void transfer_run_to_shell(int shell)
 {
     struct ql_inherited_numbers *numbers = &ql_run.inherited.numbers;
-    take_streams_of(shell);
+    add_shell_streams(shell);
     numbers->first_pid = (uint64_t)shell;
     if (ql_is_interactive_shell(ql_run.arguments, isatty(STDIN_FILENO))) {
         numbers->flags |= QL_IS_INTERACTIVE_SHELL;
         numbers->shell_group = (uint64_t)getpgid(shell);
     }
     ql_run_shared();
-    /* The memory may be made already, and then names this command, which is about to end. */
+    /* Shared memory that was created earlier names this command as the first process, but this command is exiting. */
     if (ql_shared_first_pid() == getpid())
         ql_shared_set_first_pid(shell);
-    /* With a key, the shell's jobs share this memory, and must stay in sight. */
+    /* `ps` omits an interactive shell's run, unless a job key makes the shell's jobs share that run's memory. */
     if (ql_run_has(QL_IS_INTERACTIVE_SHELL) && !ql_run_has(QL_STARTED_APART))
         *ql_shared_word(QL_RUN_IS_SHELL) = true;
     else
@@ -128,7 +138,7 @@ static void hand_run_to(int shell)
     ql_run_publish();
 }
 
-/* eval sees only the text, and an empty one succeeds. */
+/* eval cannot see the exit status, and succeeds on empty text. */
 static void fail_the_eval(int status, void *unused)
 {
     (void)unused;
@@ -145,7 +155,7 @@ int ql_env_command(int count, char **arguments)
     while (ql_options_next(&options) != QL_NO_MORE_OPTIONS)
         dialect = dialect_named(options.value);
     if (options.operand_count)
-        ql_usage_error(syntax.command, "env runs no program; to filter one, type: quietlog run %s ...",
+        ql_usage_error(syntax.command, "env does not run a program; to filter one, type: quietlog run %s ...",
                        options.operands[0]);
     int shell = find_shell();
     if (!shell) {
@@ -160,7 +170,7 @@ int ql_env_command(int count, char **arguments)
     enum ql_start_result started = ql_start_run(QL_START_ANEW, command ? command : (const char *const[]){"sh", NULL});
     ql_arena_release(&arena);
     if (started == QL_STARTED) {
-        hand_run_to(shell);
+        transfer_run_to_shell(shell);
         print_exports(dialect, had_unbuffered_python);
     }
     return started == QL_NOT_STARTED ? QL_EXIT_FAILURE : 0;

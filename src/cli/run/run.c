@@ -1,4 +1,4 @@
-/* quietlog run */
+/* quietlog run: validates the rules, starts a run, and execs the program, directly or under the relay. */
 #include <unistd.h>
 
 #include "cli/common/commands.h"
@@ -17,18 +17,24 @@ enum relaying { WHERE_NEEDED = QL_NO_MORE_OPTIONS, ALWAYS, NEVER };
 
 static const struct ql_option run_options[] = {
     [ALWAYS] = {"relay", NULL,
-                "also filter what no preloaded library can see; chosen by\nitself for Go, static and musl programs", 0},
-    [NEVER] = {"no-relay", NULL, "never do that", 0},
+                "read the output through a pipe or pty, for programs that LD_PRELOAD\n"
+                "cannot filter; automatic if PROGRAM is a Go, static or musl program",
+                0},
+    [NEVER] = {"no-relay", NULL, "never use the relay, even if PROGRAM then runs unfiltered", 0},
     {0},
 };
 
 static const struct ql_syntax syntax = {
     .command = "run",
     .usage = "[OPTION...] [--] PROGRAM [ARGUMENT...]",
-    .description = "Checks the rules, then becomes PROGRAM with its output, and its children's, filtered.\n"
-                   "Ends as PROGRAM does; with 125 for an error of its own, 126 if PROGRAM cannot be run,\n"
-                   "and 127 if it is not found.\n",
+    .description = "Runs PROGRAM, and filters what it and its children print. The rules come from a rules file,\n"
+                   "usually ./quietlog.rules, or else from the default packs, which hide the known noise of common\n"
+                   "libraries. Flags add rules. `quietlog check` lists the rules that apply here.\n"
+                   "\n"
+                   "Exit status: PROGRAM's own; 125 for a wrong option or rule, or a failure of quietlog;\n"
+                   "126 if PROGRAM cannot be run; 127 if it is not found.\n",
     .examples = "quietlog run python train.py\n"
+                "quietlog run --auto -- torchrun --nproc-per-node 8 train.py\n"
                 "quietlog run --drop 'Completed Stage' --once deprecated -- python train.py\n"
                 "quietlog run --inline 'limit 5/10s \"retrying\"' -- ./server\n"
                 "quietlog run --split thread --dir logs -- ./trainer\n"
@@ -38,7 +44,7 @@ static const struct ql_syntax syntax = {
     .ends_at_first_operand = true,
 };
 
-/* Any rules file may be edited into one that writes files. */
+/* Any rules file counts, because a later edit can add a rule that writes files. */
 static bool may_need_folder(void)
 {
     const struct ql_config *config = ql_current_config;
@@ -51,11 +57,11 @@ static bool may_need_folder(void)
     return may_need;
 }
 
-static void prepare_record(void)
+static void prepare_folder(void)
 {
     if (!may_need_folder())
         return;
-    ql_run_json_set_git_state(ql_ask_git(ql_run.inherited.directory));
+    ql_run_json_set_git_state(ql_query_git_state(ql_run.inherited.directory));
     ql_make_folder_if_asked();
 }
 
@@ -69,24 +75,25 @@ static bool is_switched_off(void)
 static int run(char **command, enum relaying relaying)
 {
     if (is_switched_off())
-        return ql_become(command);
+        return ql_exec_program(command);
     struct ql_program program;
     ql_program_inspect(command[0], &program);
+    /* These programs cannot load the library, and their loaders would print an error. */
     if (program.kind == QL_PROGRAM_MUSL || program.kind == QL_PROGRAM_FOREIGN)
-        ql_unlist_library();
+        ql_remove_preload();
     else if (!ql_preload_library())
         return QL_EXIT_CANNOT_START;
     if (ql_start_run(QL_START_ANEW, (const char *const *)command) != QL_STARTED)
         return QL_EXIT_CANNOT_START;
     if (program.kind == QL_PROGRAM_MISSING || program.kind == QL_PROGRAM_NOT_EXECUTABLE)
-        return ql_become_in_run(command);
-    prepare_record();
+        return ql_exec_in_run(command);
+    prepare_folder();
     if (relaying == ALWAYS || (relaying == WHERE_NEEDED && ql_program_needs_relay(program.kind)))
         return ql_relay(command);
     if (relaying == WHERE_NEEDED && program.kind == QL_PROGRAM_PRIVILEGED)
         ql_note(QL_REMARK, "%s %s, so it is not filtered; --relay filters it", program.executable,
                 ql_program_kind_text(program.kind));
-    return ql_become_in_run(command);
+    return ql_exec_in_run(command);
 }
 
 int ql_run_command(int count, char **arguments)
