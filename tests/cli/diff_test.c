@@ -55,7 +55,7 @@ static void folders_of_earlier_releases_give_what_they_know(void **state)
                         "commit\n- abc\n+ def\n+ dirty true\n"
                         "packages\n- torch 2.5\n+ torch 2.6\n+ triton 3\n"
                         "machine\n- gpus none\n+ gpus nvidia H100\n");
-    expect_contains(p->err, "a has no record of its ending and warnings");
+    expect_contains(p->err, "a has no record of its exit status and warnings");
 
     write_file("c/stats.json", "{\"format\": 1, \"rules\": []}");
     expect_contains(compared("a", "c", 2)->err, "c has no readable run.json");
@@ -91,7 +91,7 @@ static void very_many_kinds_give_a_short_answer_and_a_warning(void **state)
     process *p = compared("empty", "many", 1);
     assert_in_range(count_of(p->out, "\n"), 10, 24);
     expect_match(p->out, "^\\+ and [0-9]+ more$");
-    expect_contains(p->err, "many has too many kinds of line");
+    expect_contains(p->err, "many has too many different messages");
 }
 
 static void mistakes_are_told_apart_from_differences(void **state)

@@ -139,7 +139,7 @@ static void a_wrong_rule_changes_nothing(void **state)
     expect_refusal(QUIETLOG("add", pid_of(p), "--use", "pytorc"), 1, "pytorch");
     expect_refusal(QUIETLOG("add", pid_of(p), "--inline", "include more.rules"), 1, "cannot include");
     expect_refusal(QUIETLOG("add", pid_of(p)), 2, "what should be added");
-    expect_refusal(QUIETLOG("add", "0000ffff0000", "--list"), 1, "no id or pid of a live run");
+    expect_refusal(QUIETLOG("add", "0000ffff0000", "--list"), 1, "nor the id or pid of a live run");
     expect_text(said_by(QUIETLOG("add", pid_of(p), "--list")), "drop \"spam\"\n");
 }
 
@@ -190,9 +190,9 @@ static void a_folder_that_is_no_runs_is_called_that(void **state)
     write_file("work/job.log", "text\n");
     make_folder("other/latest");
     make_folder("empty");
-    expect_refusal(QUIETLOG("add", "work", "--drop", "x"), 1, "work is no run's folder");
-    expect_refusal(QUIETLOG("add", "other", "--drop", "x"), 1, "other is no run's folder");
-    expect_refusal(QUIETLOG("top", "work"), 1, "work is no run's folder");
+    expect_refusal(QUIETLOG("add", "work", "--drop", "x"), 1, "work is not a run's folder");
+    expect_refusal(QUIETLOG("add", "other", "--drop", "x"), 1, "other is not a run's folder");
+    expect_refusal(QUIETLOG("top", "work"), 1, "work is not a run's folder");
     expect_refusal(QUIETLOG("add", "empty", "--drop", "x"), 1, "there is no run in empty");
 }
 
@@ -204,7 +204,7 @@ static void only_the_owner_reaches_a_run(void **state)
     assert_return_code(chown(memory, 54321, 54321), errno);
     assert_return_code(chown("logs/latest/.added", 54321, 54321), errno);
     expect_text(listed(p), "");
-    expect_refusal(QUIETLOG("top", pid_of(p)), 1, "no id or pid of a live run");
+    expect_refusal(QUIETLOG("top", pid_of(p)), 1, "nor the id or pid of a live run");
     expect_refusal(QUIETLOG("add", "logs", "--drop", "x"), 1, "another user's");
 
     /* Once an edit has been taken up, the run has had its look at that file too. */

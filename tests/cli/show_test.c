@@ -61,14 +61,14 @@ static void other_compression_is_left_out_with_one_note(void **state)
     process *p = RUN(.argv = QUIETLOG("show", "run"));
     expect_exit(p, 0);
     expect_text(p->out, "[a.log] new\n[text.gz] named by a rule\n");
-    expect_times(p->err, "compressed", 1);
+    expect_times(p->err, "only gzip", 1);
 }
 
 static void a_search_by_rank_tells_of_lines_that_have_none(void **state)
 {
     write_file("run/all.log", "ERROR: lost\n");
-    expect_contains(RUN(.argv = QUIETLOG("show", "run", "--rank", "1", "--grep", "lost"))->err, "left out 1 lines");
-    expect_contains(RUN(.argv = QUIETLOG("show", "run", "--rank", "1", "--level", "error"))->err, "left out 1 lines");
+    expect_contains(RUN(.argv = QUIETLOG("show", "run", "--rank", "1", "--grep", "lost"))->err, "skipped 1 lines");
+    expect_contains(RUN(.argv = QUIETLOG("show", "run", "--rank", "1", "--level", "error"))->err, "skipped 1 lines");
 }
 
 static void a_very_long_line_stays_whole(void **state)

@@ -272,7 +272,7 @@ static void labels_of_results_and_milestones_stay(void **state)
 {
     expect_untouched(rounds(
         "=== Held-out set ===\nUsing model Forest\n-----\nacc 0.#\nbest score 0.9\n-----\nSaved checkpoint\n", 200));
-    expect_named("these may be the labels of results", "Using model Forest");
+    expect_named("these alternate with results, and may be their headings", "Using model Forest");
     expect_named("these look like metrics or results", "Saved checkpoint");
     expect_untouched(rounds("Totals\n  hits 0.#\n", 200));
     expect_untouched(rounds("Prediction: cat\nPrediction: dog\nSpeaker: @\n", 200));
@@ -294,7 +294,7 @@ static void a_sentence_before_each_metric_is_no_label(void **state)
 static void bars_are_thinned(void **state)
 {
     expect_times(left_of(formatted("%s\n", rounds("\rfit: #%|=  | #/99 [00:01<00:02, 4.50it/s]", 100))), "fit:", 2);
-    expect_match(read_file("proposed"), "^# 100 frames.*\nthin \\*$");
+    expect_match(read_file("proposed"), "^# 100 progress bar updates.*\nthin \\*$");
     expect_match(suggest(rounds("fit: #%|=  | #/99 [00:01<00:02, 4.50it/s]\n", 100)), "^thin \\*$");
     expect_lacks(suggest(repeated("saved on Windows\r\n", 100)), "thin");
 }
@@ -368,7 +368,7 @@ static void frequent_noise_is_found_among_more_shapes_than_fit(void **state)
 {
     bytes rules = suggest(rounds("@ @x\nDEBUG pool # is ready\n", 30000));
     expect_contains(
-        rules, "# 30000 lines (50%): the same message with other values\nfold 3/1h \"^DEBUG pool \\d+ is ready$\"");
+        rules, "# 30000 lines (50%): the same message with different values\nfold 3/1h \"^DEBUG pool \\d+ is ready$\"");
     expect_contains(rules, "counts may be too low");
 }
 

@@ -118,7 +118,7 @@ static void a_key_mutes_a_row_and_another_undoes_it(void **state)
     await_out(top, "added:1");
     expect_contains(said_by(QUIETLOG("add", pid_of(p), "--list")), "soft");
     send_text(top, "u");
-    await_out(top, "took back");
+    await_out(top, "removed: ");
     send_text(top, "kmq");
     await_exit(top);
     expect_exit(top, 0);

@@ -83,7 +83,7 @@ static void waits_are_answered_apart(void **state)
     finish(job);
     expect_exit(finish(waiters[3]), 1);
     expect_text(waiters[3]->out, "");
-    expect_contains(waiters[3]->err, "the run ended first");
+    expect_contains(waiters[3]->err, "the run ended before a line matched");
     expect_files(ANSWERS, 0);
     assert_false(exists(MAILBOX));
 }

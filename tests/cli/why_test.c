@@ -288,7 +288,7 @@ static void a_folder_without_sound_records_opens(void **state)
         said_by(QUIETLOG("why", "--json"));
     }
     assert_return_code(unlink(path), errno);
-    expect_match(said_by(QUIETLOG("why")), "^how the run ended is unknown\nnote .*an earlier release");
+    expect_match(said_by(QUIETLOG("why")), "^how the run ended is unknown\nnote .*an older quietlog");
 }
 
 #define ENDS(test, label, steps, answer) CASE(test, label, (&(struct ending){steps, answer}))

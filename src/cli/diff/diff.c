@@ -15,16 +15,14 @@
 
 static const struct ql_syntax syntax = {
     .command = "diff",
-    .usage = "A B",
+    .usage = "RUN RUN | FILE FILE",
     .description =
-        "Says what differs between two runs: how they ended, command, commit, packages, variables, machine, and\n"
-        "the kinds of error and warning that only one has. A run is a folder, a row of `quietlog runs`, the\n"
-        "--name of one, or a live run's id or pid.\n"
+        "Shows what changed between two runs: how they ended, command, commit, packages, environment variables,\n"
+        "machine, and the errors and warnings that only one of them printed.\n" QL_RUN_HELP "\n"
+        "For two saved logs (plain, gzip, or - for stdin), it shows the messages that only one of them has, with\n"
+        "their counts. Lines that differ only in numbers, paths, hosts or rank labels count as one message.\n"
         "\n"
-        "For two saved logs, plain or gzip or - for stdin, it gives the kinds of line that only one has, with\n"
-        "their counts. Lines are of one kind where only numbers, paths, hosts and labels differ.\n"
-        "\n"
-        "The status is 0 if nothing differs, 1 if something does, and 2 after an error.\n",
+        "Exit status: 0 if nothing differs, 1 if something does, 2 on error.\n",
     .examples = "quietlog diff baseline latest\n"
                 "quietlog diff slurm-4711.out.gz slurm-4720.out\n",
 };
@@ -53,9 +51,7 @@ static bool read_log(char *path, struct ql_line_kinds *found, struct ql_arena *a
         free(flood);
     }
     if (census->has_evicted)
-        ql_error("warning: %s has too many kinds of line to keep; a rare one may be missed, or seem to be only the "
-                 "other log's",
-                 path);
+        ql_error("warning: %s has too many different messages, so rare ones may be compared wrongly", path);
     return !reader.has_failed;
 }
 
@@ -93,7 +89,7 @@ static bool diff_endings(const struct ql_diagnosis runs[QL_SIDES])
         ql_begin_difference("ending", side);
         fputs(ql_ending_name(run->ending), stdout);
         if (run->ending == QL_FAILED && reason.length) {
-            fputs(run->cause.is_guess ? ", perhaps of: " : ": ", stdout);
+            fputs(run->cause.is_guess ? ", perhaps because of: " : ": ", stdout);
             ql_print_tamely(stdout, ql_span_trim(reason), QL_ANY_WIDTH);
         }
         ql_end_difference();
@@ -107,7 +103,7 @@ static bool read_run(const char *name, struct ql_wordings *wordings, ql_span *de
     struct ql_choice choice;
     bool is_found = ql_choose_run(&choice, name, QL_THE_LIVE_RUN);
     if (is_found && !choice.folder)
-        ql_error("the run %s has no folder, and so no record; --auto, --name or --dir gives it one", name);
+        ql_error("cannot compare run %s: it has no folder; start jobs with --auto, --name or --dir", name);
     is_found = is_found && choice.folder;
     if (is_found) {
         *description = ql_description_read(choice.folder, arena);
@@ -134,7 +130,7 @@ static int diff_runs(char *const *names, struct ql_arena *arena)
         if (!descriptions[side].length)
             ql_error("%s has no readable run.json, so command and environment are not compared", names[side]);
         if (!has_lines)
-            ql_error("%s has no record of its ending and warnings, so those are not compared", names[side]);
+            ql_error("%s has no record of its exit status and warnings, so those are not compared", names[side]);
         have_descriptions &= descriptions[side].length > 0;
         have_lines &= has_lines;
     }
@@ -164,7 +160,7 @@ int ql_diff_command(int count, char **arguments)
     ql_options_next(&options);
     char **names = options.operands;
     if (options.operand_count != QL_SIDES)
-        ql_usage_error(syntax.command, "diff takes two runs or two saved logs; `quietlog runs` lists the runs");
+        ql_usage_error(syntax.command, "expected two runs or two saved logs; `quietlog runs` lists the runs");
     if (strcmp(names[QL_FIRST], "-") == 0 && strcmp(names[QL_SECOND], "-") == 0)
         ql_usage_error(syntax.command, "only one of the two logs can be stdin");
     bool are_files[] = {ql_names_file(names[QL_FIRST]), ql_names_file(names[QL_SECOND])};

@@ -6,13 +6,13 @@
 #include "cli/common/text.h"
 #include "cli/runs/live.h"
 
-static const struct ql_option own_options[] = {{"json", NULL, "print an array of objects", 0}, {0}};
+static const struct ql_option own_options[] = {{"json", NULL, "print the list as JSON", 0}, {0}};
 
 static const struct ql_syntax syntax = {
     .command = "ps",
     .usage = "[--json]",
-    .description = "Lists your live runs on this machine, the oldest first. `quietlog top`, `add` and `show` take a\n"
-                   "run's ID, its PID or its folder.\n",
+    .description = "Lists your jobs that are running under quietlog on this machine, oldest first. SHOWN and HIDDEN\n"
+                   "count lines. Pass a row's ID, PID or FOLDER to `quietlog top`, `add`, `why`, `wait` or `show`.\n",
     .examples = "quietlog ps\n"
                 "quietlog ps --json | jq '.[].hidden'\n",
     .options = own_options,
@@ -98,7 +98,8 @@ int ql_ps_command(int count, char **arguments)
     while (ql_options_next(&options) != QL_NO_MORE_OPTIONS)
         wants_json = true;
     if (options.operand_count)
-        ql_usage_error(syntax.command, "ps lists all your runs, and takes no \"%s\"", options.operands[0]);
+        ql_usage_error(syntax.command, "unexpected argument \"%s\"; ps always lists all your runs",
+                       options.operands[0]);
     struct ql_live_runs live;
     ql_live_runs_read(&live);
     (wants_json ? print_array : print_table)(&live);

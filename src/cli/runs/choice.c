@@ -140,7 +140,7 @@ static bool choose_by_name(struct ql_choice *choice, const char *name)
     else if (name[strspn(name, "0123456789abcdef")])
         is_chosen = choose_folder(choice, name);
     else
-        ql_error("\"%s\" is no folder, and no id or pid of a live run of yours; `quietlog ps` lists them", name);
+        ql_error("\"%s\" is not a folder, nor the id or pid of a live run; `quietlog ps` lists yours", name);
     free(named);
     free(path);
     return is_chosen;
@@ -166,7 +166,7 @@ static bool has_found_run(const struct ql_choice *choice, const char *name)
 {
     if (choice->run || ql_is_run_folder(choice->folder))
         return true;
-    ql_error("%s is no run's folder; `quietlog ps` lists the live runs, with their ids and folders", name);
+    ql_error("%s is not a run's folder; `quietlog ps` lists the live runs, with their ids and folders", name);
     return false;
 }
 
@@ -180,7 +180,7 @@ bool ql_choose_run(struct ql_choice *choice, const char *name, enum ql_default_r
     size_t count = count_candidates(&choice->live, &one);
     if (usual == QL_THE_LATEST_FOLDER && (count != 1 || !one->id || access(ql_usual_directory(), F_OK) == 0)) {
         if (!choose_folder(choice, ql_usual_directory()))
-            ql_error("name a run's folder, or set QUIETLOG_DIR; `quietlog run --dir DIR` always makes one");
+            ql_error("give the run's folder, or set QUIETLOG_DIR; a job gets a folder with `quietlog run --dir DIR`");
         return choice->folder;
     }
     if (count == 1)
@@ -188,7 +188,7 @@ bool ql_choose_run(struct ql_choice *choice, const char *name, enum ql_default_r
     if (count)
         ql_error("you have %zu live runs here; name one by its id or pid, which `quietlog ps` lists", count);
     else
-        ql_error("you have no live run on this machine; for a job on others, name its folder");
+        ql_error("you have no live run on this machine; for a job on other machines, give its folder");
     return false;
 }
 

@@ -4,6 +4,10 @@
 
 #include "cli/runs/live.h"
 
+/* For help texts. */
+#define QL_RUN_HELP \
+    "RUN is a run's folder or --name, a directory of runs (meaning its latest), or a live run's id or pid.\n"
+
 /* At least one of `run` and `folder` is set. */
 struct ql_choice {
     struct ql_live_runs live;

@@ -19,14 +19,14 @@
 
 enum { COMMIT_DIGITS = 7, LEAST_CAUSE_COLUMNS = 40, UNKNOWN_COLUMNS = 200 };
 
-static const struct ql_option own_options[] = {{"json", NULL, "print an array of objects", 0}, {0}};
+static const struct ql_option own_options[] = {{"json", NULL, "print the list as JSON", 0}, {0}};
 
 static const struct ql_syntax syntax = {
     .command = "runs",
     .usage = "[DIR] [--json]",
-    .description = "Lists the past and live runs of DIR, the newest first. By default that is QUIETLOG_DIR, or else\n"
-                   "./quietlog-logs. `quietlog why`, `diff`, `show` and `wait` take a row's first column as RUN.\n"
-                   "A + behind a commit means that tracked files had changes.\n",
+    .description = "Lists past and live runs, newest first, and how each ended. DIR defaults to QUIETLOG_DIR, or else\n"
+                   "./quietlog-logs. Pass a row's first column to `quietlog why`, `diff`, `show` or `wait`.\n"
+                   "A + after the commit means that tracked files had uncommitted changes.\n",
     .examples = "quietlog runs\n"
                 "quietlog runs logs --json | jq '.[] | select(.ending == \"failed\") | .cause'\n",
     .options = own_options,
@@ -191,11 +191,11 @@ static int list(const char *directory, bool wants_json)
     if (result < 0)
         ql_error("cannot list the runs in %s: %s", directory, ql_error_text(result));
     else if (!listing.count && ql_is_run_folder(directory))
-        ql_error("%s is one run; name the directory above it, or type: quietlog why %s", directory, directory);
+        ql_error("%s is one run's folder; give its parent directory, or try: quietlog why %s", directory, directory);
     else if (!listing.count)
         ql_error("there is no run in %s", directory);
     if (!listing.count && !ql_is_run_folder(directory))
-        ql_error("a run gets a folder under `quietlog run --auto`, `--name NAME` or `--dir DIR`");
+        ql_error("only runs with a folder are listed; `quietlog run` makes one with --auto, --name or --dir");
     if (listing.count)
         qsort(listing.rows, listing.count, sizeof listing.rows[0], newest_first);
     if (wants_json && result >= 0)
@@ -216,6 +216,6 @@ int ql_runs_command(int count, char **arguments)
     while (ql_options_next(&options) != QL_NO_MORE_OPTIONS)
         wants_json = true;
     if (options.operand_count > 1)
-        ql_usage_error(syntax.command, "runs takes one directory, not %d", options.operand_count);
+        ql_usage_error(syntax.command, "expected one directory, but got %d", options.operand_count);
     return list(options.operand_count ? options.operands[0] : ql_usual_directory(), wants_json);
 }

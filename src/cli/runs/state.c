@@ -25,10 +25,10 @@ struct ql_diagnosis ql_diagnose_choice(struct ql_choice *choice, struct ql_wordi
         diagnosis = ql_diagnose_run(machines, (struct ql_question){ql_wall_ns(), ql_users_wordings(), false}, arena);
     if (!machines)
         diagnosis.caveat =
-            QL_SPAN("the folder has no records that you can read: an earlier release made it, or its disk was full; "
-                    "`quietlog why FILE` reads the job's log");
+            QL_SPAN("the run's folder has no readable records: an older quietlog made it, or the disk was full; "
+                    "try `quietlog why FILE` on the job's log");
     else if (!folder && !diagnosis.rank_count && diagnosis.ending == QL_RUNNING)
         diagnosis.caveat = QL_SPAN("the run has no folder, so its lines are recorded only from now on; "
-                                   "--auto or --dir records them from the start");
+                                   "start a job with --auto or --dir to record them all");
     return diagnosis;
 }

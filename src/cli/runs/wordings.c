@@ -25,7 +25,7 @@ static struct ql_wordings *read_wordings(void)
     struct ql_loaded_rules *rules = ql_must_have(ql_rules_load(&request));
     ql_check_patterns(&rules->set, false);
     if (rules->set.problems)
-        ql_error("%s; your rules are left out", rules->set.problems->message);
+        ql_error("%s; looking for the cause with the built-in rules only", rules->set.problems->message);
     return ql_must_have(ql_wordings_new(rules->set.problems ? NULL : &rules->set, false, &arena));
 }
 

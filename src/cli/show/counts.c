@@ -84,7 +84,7 @@ static bool read_saved_counts(struct table *table, const char *path)
     int result = fd < 0 ? fd : ql_read_all(fd, MAX_STATS_BYTES, &table->arena, &text);
     ql_close(fd);
     if (result < 0) {
-        ql_error("cannot read %s: %s; the run may have been killed, or may still go on elsewhere", path,
+        ql_error("cannot read %s: %s; the run may have been killed, or may still be running on another machine", path,
                  ql_error_text(result));
         return false;
     }
@@ -104,7 +104,7 @@ static bool read_saved_counts(struct table *table, const char *path)
     }
     if (format && !members.is_malformed && read_rows(table, rules))
         return true;
-    ql_error("%s is damaged: it is not the JSON of a run's counts", path);
+    ql_error("%s is damaged: expected JSON with a run's counts", path);
     return false;
 }
 

@@ -106,7 +106,7 @@ static bool note_compressed(struct ql_logs *logs, const char *path, ql_span name
         !is_compressed(path, ".zst", "\x28\xb5\x2f\xfd"))
         return false;
     if (!logs->has_told_of_compressed)
-        ql_error("left out files that are compressed by other means than gzip, such as %s", path);
+        ql_error("skipped bzip2, xz and zstd files, such as %s; only gzip can be read", path);
     logs->has_told_of_compressed = true;
     return true;
 }

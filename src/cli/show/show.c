@@ -16,14 +16,17 @@ enum { PAUSE_MS = 100, FILES_PER_EXTRA_MS = 10 };
 
 enum { FOLLOW, GREP, LEVEL, RANK, THREAD, HIDDEN, RULE, COUNTS };
 static const struct ql_option own_options[] = {
-    [FOLLOW] = {"follow", NULL, "go on with new lines and new files", 'f'},
-    [GREP] = {"grep", "PATTERN", "only the lines that match; if repeated, any of them", 0},
+    [FOLLOW] =
+        {"follow", NULL,
+         "keep printing new lines until the run ends; use Ctrl-C if the run\nis on other machines or had already ended",
+         'f'},
+    [GREP] = {"grep", "PATTERN", "only lines that match this regular expression; repeat for alternatives", 0},
     [LEVEL] = {"level", "LEVEL", "only this level and above: debug, info, warning, error, fatal", 0},
     [RANK] = {"rank", "LIST", "only these ranks, as in 0,2-3", 0},
     [THREAD] = {"thread", "THREAD", "only this thread: its id, or its name (a glob) in jsonl files", 0},
-    [HIDDEN] = {"hidden", NULL, "print the hidden lines instead, of a run that kept them", 0},
+    [HIDDEN] = {"hidden", NULL, "print the hidden lines instead; needs a run started with --hidden or --auto", 0},
     [RULE] = {"rule", "NAME", "with --hidden: only what this rule hid", 0},
-    [COUNTS] = {"counts", NULL, "print how many lines each rule matched and hid, also while the run goes on", 0},
+    [COUNTS] = {"counts", NULL, "print how many lines each rule matched and hid, even during the run", 0},
     {0},
 };
 
@@ -31,13 +34,11 @@ static const struct ql_syntax syntax = {
     .command = "show",
     .usage = "[OPTION...] [RUN]",
     .description =
-        "Prints a run's log files as one, each line labelled with where it came from. RUN is a run's folder, its\n"
-        "name, a directory of runs, of which the latest is taken, or a live run's id or pid. By default it is the\n"
-        "directory QUIETLOG_DIR, or else ./quietlog-logs, or else the one live run.\n"
-        "\n"
-        "Files in the formats stamped and jsonl are merged by time. Plain files come one after another, and only\n"
-        "their names tell rank and thread. A line that was also copied, as to summary.log, is printed once.\n"
-        "--follow ends with the run if that was going on here and on no other machine; else end it with Ctrl-C.\n",
+        "Prints the log files in a run's folder as one log, and labels each line with where it came from. Files\n"
+        "written with --format stamped or jsonl are merged by time; plain files follow one another. A line that a\n"
+        "rule copied to a second file is printed once.\n"
+        "\n" QL_RUN_HELP
+        "The default is the latest run in QUIETLOG_DIR or ./quietlog-logs, or else your only live run.\n",
     .examples = "quietlog show\n"
                 "quietlog show logs/latest --rank 0 --follow\n"
                 "quietlog show --level warning --grep 'NCCL|CUDA'\n"
@@ -99,13 +100,13 @@ static void explain_silence(const struct ql_logs *logs, const struct view *view)
     if (!logs->count && pick->hidden)
         ql_error("%s has no hidden.log; a run writes one with --hidden or --auto, once it hides a line", logs->folder);
     else if (!logs->count)
-        ql_error("%s has no log files; --counts tells what its rules hid", logs->folder);
+        ql_error("%s has no log files; --counts shows what its rules hid", logs->folder);
     else if (view->printed || pick->grep || pick->writers)
         return;
     else if (pick->rule.length)
-        ql_error("no line is there that a rule of that name hid; --counts lists the rules");
+        ql_error("found no lines hidden by a rule of that name; --counts lists the rules");
     else if (pick->ranks.length || pick->thread.length)
-        ql_error("no line is known to be of that rank or thread; the format jsonl records both, with threads' names");
+        ql_error("found no lines of that rank or thread; run the job with --format jsonl to record both for each line");
     else if (!pick->hidden && ql_may_hold_hidden_lines(logs->sources[0]->name))
         ql_error("%s has only hidden lines; --hidden prints them", logs->folder);
 }
@@ -113,7 +114,7 @@ static void explain_silence(const struct ql_logs *logs, const struct view *view)
 static bool show_lines(struct ql_choice *choice, struct view *view, bool follows)
 {
     if (!choice->folder) {
-        ql_error("that run has no folder, as it has written no files; `quietlog top` shows what it prints");
+        ql_error("that run has written no log files; `quietlog top` shows what it prints");
         return false;
     }
     struct ql_merge merge = ql_merge_of(choice->folder, view->pick.hidden);
@@ -126,7 +127,8 @@ static bool show_lines(struct ql_choice *choice, struct view *view, bool follows
     if (!has_failed)
         explain_silence(&merge.logs, view);
     if ((view->printed || view->pick.grep || view->pick.writers) && view->pick.unattributed)
-        ql_error("left out %lu lines of plain files whose names tell no rank", view->pick.unattributed);
+        ql_error("skipped %lu lines of unknown rank: their files are plain, with no rank in the name",
+                 view->pick.unattributed);
     ql_merge_release(&merge);
     return !has_failed;
 }
@@ -139,10 +141,10 @@ static void check_options(const char *const given[COUNTS + 1])
     if (given[THREAD] && !*given[THREAD])
         ql_usage_error(syntax.command, "--thread takes a thread's id or name");
     if (given[RULE] && (!*given[RULE] || !given[HIDDEN]))
-        ql_usage_error(syntax.command, "--rule takes a rule's name, and goes with --hidden");
+        ql_usage_error(syntax.command, "--rule takes a rule's name, and needs --hidden");
     for (int option = 0; given[COUNTS] && option < COUNTS; option++)
         if (given[option])
-            ql_usage_error(syntax.command, "--counts is for the whole run, and takes no other option");
+            ql_usage_error(syntax.command, "--counts cannot be combined with other options");
 }
 
 int ql_show_command(int count, char **arguments)
@@ -159,7 +161,7 @@ int ql_show_command(int count, char **arguments)
         given[option] = own_options[option].value_name ? options.value : "";
     }
     if (options.operand_count > 1)
-        ql_usage_error(syntax.command, "show takes one run, not %d", options.operand_count);
+        ql_usage_error(syntax.command, "expected one run, but got %d", options.operand_count);
     check_options(given);
     view.pick.ranks = ql_span_of(given[RANK]);
     view.pick.thread = ql_span_of(given[THREAD]);

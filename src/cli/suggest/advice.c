@@ -35,10 +35,10 @@ static bool may_be_results(const struct ql_flood *flood)
 static const char *doubt_about_plain_lines(const struct ql_flood *flood)
 {
     if (flood->meanings & QL_COUNTER && flood->text_count > 1)
-        return "these tell how far the job has got";
+        return "these show the job's progress";
     /* A line that comes by turns with results may say which they are, unless it is long and never changes. */
     if (flood->turns * 2 >= flood->count && (flood->draft.word_count <= MOST_LABEL_WORDS || flood->text_count > 1))
-        return "these may be the labels of results";
+        return "these alternate with results, and may be their headings";
     if (flood->draft.word_count == 1 && !only_repeats(flood))
         return "one word alone may be a result";
     return NULL;
@@ -71,6 +71,6 @@ struct ql_advice ql_advice_for(const struct ql_flood *flood)
         return (struct ql_advice){QL_DROP_IT, true, "a debug line or a native library's line with no value in it"};
     if (flood->text_count > 1 && flood->count < FLOOD_OF_VALUES)
         return (struct ql_advice){fold, false, "these differ, and are few enough to read"};
-    return (struct ql_advice){fold, true,
-                              flood->text_count == 1 ? "the same text again" : "the same message with other values"};
+    return (struct ql_advice){
+        fold, true, flood->text_count == 1 ? "the same text, repeated" : "the same message with different values"};
 }

@@ -8,8 +8,8 @@ enum { DEFAULT_LEAST_COUNT = 3, DEFAULT_MOST_FLOODS = 50 };
 
 enum { MIN_COUNT, TOP };
 static const struct ql_option own_options[] = {
-    [MIN_COUNT] = {"min-count", "N", "leave out lines that came fewer than N times (default 3)", 0},
-    [TOP] = {"top", "N", "name at most N floods (default 50)", 0},
+    [MIN_COUNT] = {"min-count", "N", "skip lines that occur fewer than N times (default 3)", 0},
+    [TOP] = {"top", "N", "list at most N repeated messages (default 50)", 0},
     {0},
 };
 
@@ -17,15 +17,13 @@ static const struct ql_syntax syntax = {
     .command = "suggest",
     .usage = "[OPTION...] [FILE...]",
     .description =
-        "Finds the floods in a log, from each FILE or from stdin, and prints a rules file for them: the largest\n"
-        "first, each with its count and an example. Lines count as the same where only numbers, paths or other\n"
-        "names differ.\n"
+        "Finds the lines that a log repeats, and prints rules to quiet them, most frequent first. It reads each FILE\n"
+        "(plain or gzip), or stdin. Lines that differ only in numbers, paths or names count as one message.\n"
         "\n"
-        "Progress bars get `thin`. A message that may matter gets `fold`, which still shows it.\n"
-        "Only a debug line or a native library's line with no value in it gets `drop`. Errors, results, their\n"
-        "labels and signs of progress are named with the reason, and their rule is left in a comment. Read the\n"
-        "rules before you save them: only you know which lines you need.\n",
-    .examples = "quietlog suggest train.log > quietlog.rules\n"
+        "Most messages get `fold`, which shows the first few and counts the rest, and progress bars get `thin`. Only\n"
+        "debug lines and native libraries' lines with no value in them get `drop`. For what may be an error, a result\n"
+        "or progress, the rule is commented out. Review the rules: only you know which lines you need.\n",
+    .examples = "quietlog suggest train.log >> quietlog.rules\n"
                 "python train.py 2>&1 | quietlog suggest --min-count 100\n",
     .options = own_options,
 };
@@ -38,15 +36,15 @@ static void print_rules(const struct ql_census *census, size_t count, uint64_t l
         puts("# The log has very many different lines, so the counts may be too low.");
     uint64_t floods = census->frame_count >= least_count;
     if (floods)
-        printf("\n# %lu frames of progress bars; in a file, one in each minute still shows\nthin *\n",
+        printf("\n# %lu progress bar updates; in a log file, one per minute still shows\nthin *\n",
                census->frame_count);
     for (size_t i = 0; i < count; i++)
         if (census->floods[i]->count >= least_count && floods++ < most_floods)
             ql_propose(census->floods[i], census->line_count);
     if (!floods)
-        puts("\n# No line came often enough to be a flood.");
+        puts("\n# No line is repeated often enough for a rule; see --min-count.");
     else if (floods > most_floods)
-        printf("\n# These are the first %lu of %lu floods; --top gives more.\n", most_floods, floods);
+        printf("\n# These are the first %lu of %lu repeated messages; raise --top for more.\n", most_floods, floods);
     puts("\n# Without this line, a rules file replaces the built-in rules.\nuse default");
 }
 
@@ -57,7 +55,7 @@ int ql_suggest_command(int count, char **arguments)
     struct ql_options options = ql_options_of(&syntax, arguments);
     for (int option; (option = ql_options_next(&options)) != QL_NO_MORE_OPTIONS;)
         if (!ql_span_to_number(ql_span_of(options.value), &amounts[option]) || !amounts[option])
-            ql_usage_error(syntax.command, "--%s takes a whole number from 1, not \"%s\"", own_options[option].name,
+            ql_usage_error(syntax.command, "--%s takes a positive whole number, not \"%s\"", own_options[option].name,
                            options.value);
 
     struct ql_reader reader = ql_reader_of(options.operands);

@@ -12,9 +12,9 @@ enum { LISTEN_MS = 2000, REDRAW_MS = 1000, MAX_SECONDS = 24 * 60 * 60 };
 
 enum { ONCE, SECONDS, JSON };
 static const struct ql_option own_options[] = {
-    [ONCE] = {"once", NULL, "listen, print one table, and end; as without a terminal", 0},
-    [SECONDS] = {"seconds", "N", "how long to listen (2), or between redraws (1)", 0},
-    [JSON] = {"json", NULL, "as --once, but print an array of objects", 0},
+    [ONCE] = {"once", NULL, "print one table and exit (the default without a terminal)", 0},
+    [SECONDS] = {"seconds", "N", "time between redraws (default 1), or to measure for --once (default 2)", 0},
+    [JSON] = {"json", NULL, "like --once, but print JSON", 0},
     {0},
 };
 
@@ -22,11 +22,12 @@ static const struct ql_syntax syntax = {
     .command = "top",
     .usage = "[OPTION...] [RUN]",
     .description =
-        "Shows what a running job prints now on this machine, the loudest first. Lines that differ only in numbers,\n"
-        "paths or other names are one row. Choose a row with the arrow keys; m mutes it, u undoes that, and q quits\n"
-        "and prints the rules, which stay in force.\n"
+        "Shows what a running job is printing on this machine, most frequent first. Lines that differ only in "
+        "numbers,\n"
+        "paths or hosts share a row. Select a row with the arrow keys; m mutes it by adding a `drop` rule to the job,\n"
+        "u undoes that, and q quits and prints the added rules, which stay active.\n"
         "\n"
-        "RUN is an id from `quietlog ps`, a pid in the run, or its folder; with one live run it can be left out.\n",
+        "RUN is a live run's id or pid (see `quietlog ps`), --name or folder. The default is your only live run.\n",
     .examples = "quietlog top\n"
                 "quietlog top 4711 --once --seconds 10\n",
     .options = own_options,
@@ -44,8 +45,8 @@ static void print_table(const struct ql_tally *tally)
         putchar('\n');
     }
     if (!tally->sorted_count)
-        ql_error("the run printed nothing in that time; a program may keep its stdout in a buffer for longer, "
-                 "and `quietlog why` shows each rank's last line");
+        ql_error("the run printed nothing in that time, or is buffering its stdout; try a longer --seconds, "
+                 "or `quietlog why` for each rank's last line");
 }
 
 static void listen_once(struct ql_choice *choice, uint64_t period_ms, bool wants_json)
@@ -81,7 +82,7 @@ int ql_top_command(int count, char **arguments)
         period_ms = option == SECONDS ? read_seconds(options.value) : period_ms;
     }
     if (options.operand_count > 1)
-        ql_usage_error(syntax.command, "top takes one run, not %d", options.operand_count);
+        ql_usage_error(syntax.command, "expected one run, but got %d", options.operand_count);
 
     struct ql_choice choice;
     if (ql_choose_run(&choice, options.operands[0], QL_THE_LIVE_RUN) && !choice.run)

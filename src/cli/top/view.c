@@ -7,7 +7,7 @@
 #include "cli/top/display.h"
 #include "sys/clock.h"
 
-#define KEYS "up/down choose   m mute   u undo   q quit and print the rules"
+#define KEYS "up/down select   m mute   u undo   q quit and print the rules"
 enum { FIRST_PERIOD_MS = 400, OTHER_LINES = 4, USUAL_COLUMNS = 80, USUAL_ROWS = 24 };
 
 struct mute {
@@ -121,7 +121,7 @@ static bool change(struct view *view, enum ql_added_change how, const char *rule
 {
     struct ql_change_result result = ql_change_added(view->choice, how, rule);
     bool was_changed = result.rules != NULL;
-    say(view, result.problem ? result.problem : ql_format("%s: %s", how == QL_ADD ? "added" : "took back", rule));
+    say(view, result.problem ? result.problem : ql_format("%s: %s", how == QL_ADD ? "added" : "removed", rule));
     free(result.rules);
     return was_changed;
 }
@@ -149,7 +149,7 @@ static void mute(struct view *view)
 static void undo(struct view *view)
 {
     if (!view->mute_count) {
-        say(view, ql_format("nothing was muted here; `quietlog add --clear` takes back what was added before"));
+        say(view, ql_format("nothing to undo; `quietlog add --clear` removes rules that were added earlier"));
         return;
     }
     size_t index = view->mute_count - 1;
@@ -202,7 +202,7 @@ void ql_top_view(struct ql_choice *choice, uint64_t period_ms)
     if (!goes_on)
         ql_error("the run has ended");
     if (view.mute_count)
-        puts("# Muted. To keep that for later runs, put these in quietlog.rules, with `use default`:");
+        puts("# To mute these in later runs too, add them to quietlog.rules (a new file also needs `use default`):");
     for (size_t i = 0; i < view.mute_count; i++)
         puts(view.mutes[i].rule);
 }

@@ -85,7 +85,7 @@ static bool has_way_back(struct ql_awaited_line *awaited, const struct ql_choice
     if (result < 0)
         ql_error("cannot write to %s: %s", choice->folder, ql_error_text(result));
     else
-        ql_error("/dev/shm is full, and the run has no folder");
+        ql_error("the job cannot report a match: /dev/shm is full, and the run has no folder");
     return false;
 }
 
@@ -98,7 +98,7 @@ bool ql_line_request(struct ql_awaited_line *awaited, const struct ql_choice *ch
     bool has_room = sweep_waits(choice, start) < QL_MAX_WAITS;
     free(start);
     if (!has_room)
-        ql_error("%d waits look for a line in this run already; join their patterns with |", QL_MAX_WAITS);
+        ql_error("this run already has %d `wait --for` commands, the limit; join patterns with |", QL_MAX_WAITS);
     if (!has_room || !has_way_back(awaited, choice))
         return false;
     struct ql_change_result result = ql_change_waits(choice, QL_ADD, awaited->request);

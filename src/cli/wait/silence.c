@@ -12,7 +12,7 @@ bool ql_silence_is_audible(const struct ql_choice *choice)
 {
     bool is_audible = choice->folder || !*ql_shared_word(QL_EXPECTS_OTHER_MACHINES);
     if (!is_audible)
-        ql_error("--silent cannot hear a run's other machines without a folder; start the run with --dir or --auto");
+        ql_error("--silent needs a run folder to see ranks on other machines; start the job with --dir or --auto");
     return is_audible;
 }
 

@@ -23,20 +23,23 @@ enum { STILL_WAITING = -1 };
 
 enum { FOR, SILENT };
 static const struct ql_option own_options[] = {
-    [FOR] = {"for", "PATTERN", "wait for a line that matches, hidden or not, and print it", 0},
-    [SILENT] = {"silent", "TIME", "wait for a rank that prints nothing for so long: 90s, 10m, 2h", 0},
+    [FOR] = {"for", "PATTERN", "wait for a line that matches this regular expression, even a hidden one", 0},
+    [SILENT] = {"silent", "TIME", "wait until some rank has printed nothing for TIME, such as 90s, 10m or 2h", 0},
     {0},
 };
 
 static const struct ql_syntax syntax = {
     .command = "wait",
     .usage = "[RUN] [--for PATTERN] [--silent TIME]",
-    .description = "Waits for a line or for a silent rank, prints what happened and ends with 0; with 1 if the run\n"
-                   "ended first. With neither option it waits for the end: 0 if the run finished, 1 if it failed.\n"
-                   "The status is 2 where it cannot tell. Of earlier lines, only each rank's last one counts.\n"
-                   "\n"
-                   "RUN is an id from `quietlog ps`, a pid in the run, or its folder, also from a login node. By\n"
-                   "default it is the latest run here. After `&`, give $! to be sure of the run.\n",
+    .description =
+        "Waits until a job ends, prints a given line (--for) or goes silent (--silent), and prints what happened.\n"
+        "Of the lines printed before the wait began, --for sees only each rank's last.\n"
+        "\n" QL_RUN_HELP
+        "A folder also works from another machine. The default is the latest run in QUIETLOG_DIR or ./quietlog-logs,\n"
+        "or else your only live run. For a job that you just started with `&`, pass $!.\n"
+        "\n"
+        "Exit status: 0 if the job succeeded, 1 if it failed. With --for or --silent: 0 if that happened, 1 if the\n"
+        "job ended first. 2 on error, or if the job left no record of how it ended.\n",
     .examples = "quietlog wait logs --for 'loss nan' && scancel $JOB\n"
                 "quietlog wait 4711 --silent 10m && quietlog why 4711\n"
                 "quietlog wait logs || sbatch job.sh\n",
@@ -107,7 +110,8 @@ static int report_end(const struct waiting *waiting, const struct ql_diagnosis *
 {
     const char *folder = waiting->choice.folder ? waiting->choice.folder : "no folder";
     if (waiting->line.grep || waiting->silence_ms) {
-        ql_error("the run ended first (%s, %s)", ql_ending_name(diagnosis->ending), folder);
+        ql_error("the run ended before %s (%s, %s)", waiting->line.grep ? "a line matched" : "any rank went silent",
+                 ql_ending_name(diagnosis->ending), folder);
         return QL_EXIT_FAILURE;
     }
     if (diagnosis->ending == QL_ENDING_UNKNOWN) {
@@ -221,7 +225,7 @@ int ql_wait_command(int count, char **arguments)
             ql_usage_error(syntax.command, "--silent takes a time such as 90s, 10m or 2h, not \"%s\"", options.value);
     }
     if (options.operand_count > 1)
-        ql_usage_error(syntax.command, "wait takes one run, not %d; quote a pattern that has blanks",
+        ql_usage_error(syntax.command, "expected one run, but got %d; quote a pattern that contains spaces",
                        options.operand_count);
     int status = wait_for(&waiting, options.operands[0]);
     if (waiting.line.grep)

@@ -158,7 +158,7 @@ static void print_ranks(const struct ql_diagnosis *diagnosis, struct ql_arena *a
         print_rest(line.length ? line : QL_SPAN("(has printed nothing)"), used);
     }
     if (all.ranks_left_out)
-        printf("%zu more ranks have other last lines; --json gives each\n", all.ranks_left_out);
+        printf("%zu more ranks have other last lines; --json lists them all\n", all.ranks_left_out);
 }
 
 void ql_print_answer(const struct ql_diagnosis *diagnosis, bool is_saved_log, struct ql_arena *arena)

@@ -173,7 +173,7 @@ static bool read_file(struct log *log, struct ql_reader *reader)
 {
     ql_span chunk = ql_reader_chunk(reader);
     if (is_binary(chunk)) {
-        ql_error("%s is binary, and no log; why reads text, plain or gzip", reader->name);
+        ql_error("%s is binary; expected a text log, plain or gzip", reader->name);
         return false;
     }
     for (; chunk.length; chunk = ql_reader_chunk(reader))

@@ -12,15 +12,19 @@
 #include "reading/reading.h"
 #include "sys/os.h"
 
-static const struct ql_option own_options[] = {{"json", NULL, "print one object, with every rank and warning", 0}, {0}};
+static const struct ql_option own_options[] = {{"json", NULL, "print JSON, with every rank and warning", 0}, {0}};
 
 static const struct ql_syntax syntax = {
     .command = "why",
     .usage = "[RUN | FILE] [--json]",
-    .description = "Says why a run failed: the failure that the others followed from, and its rank. For a run that\n"
-                   "is still going, it gives each rank's last line, the odd one first.\n"
-                   "RUN is a folder, or a live run's id or pid; by default the latest run. FILE is any saved log,\n"
-                   "plain or gzip, or - for stdin. Its job need not have run under quietlog.\n",
+    .description =
+        "Says why a job failed: the error that caused the others, and its rank. For a job that is still running,\n"
+        "it shows each rank's last line, starting with the ranks that differ from the rest.\n"
+        "\n" QL_RUN_HELP
+        "The default is the latest run in QUIETLOG_DIR or ./quietlog-logs, or else your only live run.\n"
+        "FILE is any saved log, plain or gzip, or - for stdin. Its job need not have run under quietlog.\n"
+        "\n"
+        "Exit status: 0 even if the job failed; 1 if the run or file cannot be read.\n",
     .examples = "quietlog why\n"
                 "quietlog why slurm-4711.out\n"
                 "kubectl logs trainer-0 | quietlog why -\n"
@@ -37,7 +41,7 @@ static bool diagnose_run(const char *name, struct ql_wordings *wordings, struct 
         *diagnosis = ql_diagnose_choice(&choice, wordings, arena);
     if (is_found && !name && choice.run && access(ql_usual_directory(), F_OK) != 0 && !diagnosis->caveat.length)
         diagnosis->caveat =
-            QL_SPAN("there is no run in this directory, so this is your one live run; see `quietlog ps`");
+            QL_SPAN("there is no run in this directory, so this is your only live run; see `quietlog ps`");
     ql_choice_release(&choice);
     return is_found;
 }
@@ -67,7 +71,7 @@ int ql_why_command(int count, char **arguments)
         wants_json = true;
     if (options.operand_count > 1)
         ql_usage_error(syntax.command,
-                       "why takes one run or file; for several files, type: cat FILE... | quietlog why -");
+                       "expected one run or file; for several files, use: cat FILE... | quietlog why -");
     const char *name = options.operands[0];
     struct ql_arena arena = ql_arena_on(&ql_os);
     struct ql_wordings *wordings = ql_users_wordings();
