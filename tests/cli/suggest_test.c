@@ -389,6 +389,26 @@ static void an_empty_log_gives_the_default_and_a_missing_one_fails(void **state)
     expect_contains(p->err, "missing");
 }
 
+static bytes appended_for(const char *log)
+{
+    RUN(.argv = ARGS("sh", "-c", "\"$0\" suggest $1 >>mine.rules", command_path(), log));
+    expect_exit(RUN(.argv = QUIETLOG("check", "--strict", "mine.rules")), 0);
+    return read_file("mine.rules");
+}
+
+static void only_a_new_rules_file_gets_the_default(void **state)
+{
+    write_file("log", repeated("DEBUG pool is ready\n", 9));
+    expect_match(appended_for("log"), "^drop (.*\n)+use default$");
+    write_file("mine.rules", "");
+    expect_match(appended_for("missing"), "^use default$");
+    expect_times(appended_for("log"), "use default", 1);
+    write_file("mine.rules", "drop noise");
+    bytes rules = appended_for("log");
+    expect_match(rules, "^drop noise\n# Proposed(.*\n)+drop ");
+    expect_lacks(rules, "use default");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -425,6 +445,7 @@ int main(void)
         TEST(frequent_noise_is_found_among_more_shapes_than_fit),
         TEST(options_set_the_threshold_and_the_number_of_rules),
         TEST(an_empty_log_gives_the_default_and_a_missing_one_fails),
+        TEST(only_a_new_rules_file_gets_the_default),
     };
     return RUN_TESTS(tests);
 }

@@ -1,4 +1,7 @@
 /* quietlog suggest: rules for a log's repeated lines. */
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "cli/common/commands.h"
 #include "cli/common/console.h"
 #include "cli/common/options.h"
@@ -45,7 +48,13 @@ static void print_rules(const struct ql_census *census, size_t count, uint64_t l
         puts("\n# No line is repeated often enough for a rule; see --min-count.");
     else if (floods > most_floods)
         printf("\n# These are the first %lu of %lu repeated messages; raise --top for more.\n", most_floods, floods);
-    puts("\n# Without this line, a rules file replaces the built-in rules.\nuse default");
+}
+
+/* Returns -1 unless stdout is a regular file. */
+static off_t stdout_size(void)
+{
+    struct stat status;
+    return fstat(STDOUT_FILENO, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : -1;
 }
 
 int ql_suggest_command(int count, char **arguments)
@@ -61,7 +70,15 @@ int ql_suggest_command(int count, char **arguments)
     struct ql_reader reader = ql_reader_of(options.operands);
     static struct ql_census census;
     ql_survey_log(&reader, &census);
-    if (census.line_count || !reader.has_failed)
+    off_t size = stdout_size();
+    bool has_input = census.line_count || !reader.has_failed;
+    /* An existing rules file may lack its last newline, and has already decided whether it uses the pack default. */
+    if (has_input && size > 0)
+        putchar('\n');
+    if (has_input)
         print_rules(&census, ql_join_families(census.floods), amounts[MIN_COUNT], amounts[TOP]);
+    /* Also after an error: the empty file that the shell has created would switch the built-in rules off. */
+    if (size == 0 || (size < 0 && has_input))
+        puts("\n# Without this line, a rules file replaces the built-in rules.\nuse default");
     return reader.has_failed ? QL_EXIT_FAILURE : 0;
 }
