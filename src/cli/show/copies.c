@@ -1,5 +1,6 @@
 #include "cli/show/copies.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 #include "base/glob.h"
@@ -7,7 +8,6 @@
 #include "cli/common/console.h"
 #include "config/load.h"
 #include "rules/target.h"
-#include "sys/files.h"
 
 enum { BUCKETS = 128 * 1024, WAYS = 4, SETS = 4, READ_AHEAD_BYTES = 64 * 1024 };
 #define SUMMARY QL_SPAN("summary.log")
@@ -31,13 +31,6 @@ struct ql_copies *ql_copies_new(const char *folder)
     copies->rules = ql_must_have(ql_rules_load(&(struct ql_rules_request){.found_file = path, .packs = ql_lean_packs}));
     free(path);
     return copies;
-}
-
-void ql_copies_free(struct ql_copies *copies)
-{
-    ql_rules_release(copies->rules);
-    free(copies->sightings);
-    free(copies);
 }
 
 /* Another machine's file has that machine's name before the extension. */

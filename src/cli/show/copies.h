@@ -8,7 +8,6 @@ struct ql_copies;
 
 /* Learns from the folder's rules which files hold copies. */
 struct ql_copies *ql_copies_new(const char *folder);
-void ql_copies_free(struct ql_copies *copies);
 
 /* Sets the copy_set of a source that has not been read yet. */
 void ql_copies_meet(struct ql_copies *copies, struct ql_source *source);

@@ -221,29 +221,3 @@ void ql_logs_look(struct ql_logs *logs)
     }
     logs->has_looked = true;
 }
-
-static void free_source(void *argument)
-{
-    struct ql_source *source = argument;
-    for (size_t i = 0; i < source->file_count; i++) {
-        free(source->files[i]->path);
-        free(source->files[i]);
-    }
-    free((void *)source->files);
-    ql_unpacker_free(source->unpacker);
-    free(source->buffer);
-    free((void *)source->name.bytes);
-    free(source);
-}
-
-static void leave_alone(void *file)
-{
-    (void)file;
-}
-
-void ql_logs_release(struct ql_logs *logs)
-{
-    tdestroy(logs->by_identity, leave_alone);
-    tdestroy(logs->by_name, free_source);
-    free((void *)logs->sources);
-}

@@ -18,6 +18,5 @@ struct ql_logs {
 };
 
 void ql_logs_look(struct ql_logs *logs);
-void ql_logs_release(struct ql_logs *logs);
 
 #endif

@@ -12,12 +12,6 @@ struct ql_merge ql_merge_of(const char *folder, bool only_hidden)
     return (struct ql_merge){{folder, .only_hidden = only_hidden}, ql_copies_new(folder)};
 }
 
-void ql_merge_release(struct ql_merge *merge)
-{
-    ql_logs_release(&merge->logs);
-    ql_copies_free(merge->copies);
-}
-
 /* Copies come last, so that a line is labelled by its own file. */
 static int by_name(const void *left, const void *right)
 {

@@ -11,7 +11,6 @@ struct ql_merge {
 };
 
 struct ql_merge ql_merge_of(const char *folder, bool only_hidden);
-void ql_merge_release(struct ql_merge *merge);
 
 /* Hands `take` each source at each record that is new since the last call, until `take` returns false. */
 typedef bool ql_take_record(const struct ql_source *source, void *context);

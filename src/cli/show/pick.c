@@ -70,13 +70,3 @@ bool ql_is_picked(struct ql_pick *pick, const struct ql_source *source)
     return record->is_hidden == pick->hidden && (!pick->rule.length || ql_span_equal(pick->rule, record->rule)) &&
            has_wanted_writer(pick, source) && ((!pick->grep && !pick->writers) || has_wanted_text(pick, source));
 }
-
-void ql_pick_release(struct ql_pick *pick)
-{
-    for (struct ql_grep *grep = pick->grep, *next; grep; grep = next) {
-        next = grep->next;
-        ql_grep_release(grep);
-    }
-    free(pick->writers);
-    free(pick->visible);
-}

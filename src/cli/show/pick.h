@@ -26,6 +26,5 @@ void ql_pick_by_pattern(struct ql_pick *pick, const char *pattern);
 void ql_pick_by_level(struct ql_pick *pick, const char *level);
 
 bool ql_is_picked(struct ql_pick *pick, const struct ql_source *source);
-void ql_pick_release(struct ql_pick *pick);
 
 #endif

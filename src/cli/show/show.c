@@ -1,6 +1,5 @@
 /* quietlog show: a run's files merged and labelled, or its counts. */
 #include <poll.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/hash.h"
@@ -129,7 +128,6 @@ static bool show_lines(struct ql_choice *choice, struct view *view, bool follows
     if ((view->printed || view->pick.grep || view->pick.writers) && view->pick.unattributed)
         ql_error("skipped %lu lines of unknown rank: their files are plain, with no rank in the name",
                  view->pick.unattributed);
-    ql_merge_release(&merge);
     return !has_failed;
 }
 
@@ -174,6 +172,5 @@ int ql_show_command(int count, char **arguments)
     bool succeeded = ql_choose_run(&choice, options.operands[0], QL_THE_LATEST_FOLDER) &&
                      (given[COUNTS] ? ql_show_counts(&choice) : show_lines(&choice, &view, given[FOLLOW]));
     ql_choice_release(&choice);
-    ql_pick_release(&view.pick);
     return succeeded ? 0 : QL_EXIT_FAILURE;
 }

@@ -48,16 +48,6 @@ struct ql_unpacker *ql_unpacker_new(const char *path, bool is_packed_log)
     return unpacker;
 }
 
-void ql_unpacker_free(struct ql_unpacker *unpacker)
-{
-    if (!unpacker)
-        return;
-    ql_gzip_lines_close(&unpacker->lines);
-    free(unpacker->snapshot.tail);
-    free(unpacker->path);
-    free(unpacker);
-}
-
 bool ql_unpacker_has_failed(const struct ql_unpacker *unpacker)
 {
     return unpacker->has_failed;

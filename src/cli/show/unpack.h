@@ -10,7 +10,6 @@ struct ql_unpacked {
 };
 
 struct ql_unpacker *ql_unpacker_new(const char *path, bool is_packed_log);
-void ql_unpacker_free(struct ql_unpacker *unpacker);
 
 /* False at the end; a later call goes on with what is new. `is_final` says that no such call will come. */
 bool ql_unpack(struct ql_unpacker *unpacker, bool is_final, struct ql_unpacked *next);
