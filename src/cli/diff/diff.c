@@ -9,7 +9,6 @@
 #include "cli/diff/sides.h"
 #include "cli/runs/description.h"
 #include "cli/runs/state.h"
-#include "cli/runs/wordings.h"
 #include "cli/suggest/steps.h"
 #include "sys/os.h"
 

@@ -6,7 +6,7 @@
 #include "cause/groups.h"
 #include "cli/common/console.h"
 #include "cli/common/text.h"
-#include "cli/runs/ending.h"
+#include "cli/runs/state.h"
 #include "reading/reading.h"
 
 enum { HEADING_COLUMNS = 10, UNKNOWN_COLUMNS = 160, LEAST_COLUMNS = 20 };

@@ -6,7 +6,6 @@
 #include "cli/common/options.h"
 #include "cli/common/reader.h"
 #include "cli/runs/state.h"
-#include "cli/runs/wordings.h"
 #include "cli/why/answer.h"
 #include "cli/why/saved.h"
 #include "reading/reading.h"
