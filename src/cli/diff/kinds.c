@@ -1,7 +1,6 @@
 /* The kinds of line that only one side has. */
 #include <stdlib.h>
 
-#include "cli/common/console.h"
 #include "cli/common/text.h"
 #include "cli/diff/sides.h"
 

@@ -63,12 +63,10 @@ static void print_object(const struct ql_live_run *run)
     else
         fputs("{\"id\": null", stdout);
     printf(", \"pid\": %d, \"age\": %lu, \"processes\": %zu", run->first_pid, run->age_seconds, run->process_count);
-    if (run->id)
-        printf(", \"shown\": %lu, \"hidden\": %lu, \"problem\": null", run->shown, run->hidden);
-    else
-        printf(", \"shown\": null, \"hidden\": null, \"problem\": \"%s\"", QL_WHY_OUT_OF_REACH);
-    fputs(", \"folder\": ", stdout);
-    ql_print_json_or_null(ql_span_of(run->folder));
+    ql_print_number_member("shown", run->shown, run->id);
+    ql_print_number_member("hidden", run->hidden, run->id);
+    ql_print_text_member("problem", ql_span_of(run->id ? "" : QL_WHY_OUT_OF_REACH));
+    ql_print_text_member("folder", ql_span_of(run->folder));
     fputs(", \"command\": [", stdout);
     for (ql_span rest = run->command; rest.length;) {
         ql_print_json(ql_span_split(&rest, '\0'));
