@@ -14,7 +14,7 @@ static void run_named(const char *name, const char *script, const char *const *e
     RUN(.argv = QUIETLOG("run", "--name", name, "sh", "job"), .env = env);
 }
 
-static void two_runs_differ_in_ending_variables_and_kinds(void **state)
+static void two_runs_differ_in_ending_variables_and_messages(void **state)
 {
     run_named("good", "echo '[rank0]: WARNING:root:slow read of /data/a.jpg: 3 s'; echo 'WARNING:root:old flag'",
               ENV("OMP_NUM_THREADS=4", "HF_HUB_OFFLINE=1"));
@@ -68,7 +68,7 @@ static void warnings_are_not_new_because_the_other_run_kept_none(void **state)
     expect_lacks(compared("old", "new", 1)->out, "always so");
 }
 
-static void two_logs_differ_in_kinds_of_line_with_errors_first(void **state)
+static void two_logs_differ_in_messages_with_errors_first(void **state)
 {
     write_file("a.log", "step 1 loss 0.5\nsaved /run/a/1.pt\nsaved /run/a/2.pt\nloaded /a/x.bin\n");
     write_file("b.log", "[rank1]: step 70 loss 0.25\nloaded /b/y.bin\nusing \033[1mbf16 \amath\n"
@@ -84,7 +84,7 @@ static void two_logs_differ_in_kinds_of_line_with_errors_first(void **state)
     compared("b.log", "b.log", 0);
 }
 
-static void very_many_kinds_give_a_short_answer_and_a_warning(void **state)
+static void very_many_messages_give_a_short_answer_and_a_warning(void **state)
 {
     write_file("empty", "");
     expect_exit(RUN(.argv = SHELL("seq 30000 | tr 0-9 g-p | sed 's/^/word/' >many")), 0);
@@ -94,7 +94,7 @@ static void very_many_kinds_give_a_short_answer_and_a_warning(void **state)
     expect_contains(p->err, "many has too many different messages");
 }
 
-static void mistakes_are_told_apart_from_differences(void **state)
+static void errors_are_distinguished_from_differences(void **state)
 {
     run_named("run", "true", NULL);
     expect_contains(compared("run", "job", 2)->err, "run is a run and job a saved log");
@@ -107,13 +107,13 @@ static void mistakes_are_told_apart_from_differences(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(two_runs_differ_in_ending_variables_and_kinds),
+        TEST(two_runs_differ_in_ending_variables_and_messages),
         TEST(what_differs_in_every_run_is_no_difference),
         TEST(folders_of_earlier_releases_give_what_they_know),
         TEST(warnings_are_not_new_because_the_other_run_kept_none),
-        TEST(two_logs_differ_in_kinds_of_line_with_errors_first),
-        TEST(very_many_kinds_give_a_short_answer_and_a_warning),
-        TEST(mistakes_are_told_apart_from_differences),
+        TEST(two_logs_differ_in_messages_with_errors_first),
+        TEST(very_many_messages_give_a_short_answer_and_a_warning),
+        TEST(errors_are_distinguished_from_differences),
     };
     return RUN_TESTS(tests);
 }

@@ -14,31 +14,31 @@
 
 enum { MAX_WRITERS = 64 };
 
-struct census {
+struct line_counts {
     long next[MAX_WRITERS];
     long lines;
     long removed;
 };
 
 /* A writer's numbers must follow each other, and may jump only where lines were removed. */
-static struct census count_in_order(bytes shown, bool may_jump)
+static struct line_counts count_in_order(bytes shown, bool may_jump)
 {
-    struct census census = {0};
+    struct line_counts counts = {0};
     for (bytes line; next_line(&shown, &line);) {
         char *gap = memmem(line.data, line.length, GAP, strlen(GAP));
         char *rest = memmem(line.data, line.length, "noise ", strlen("noise "));
-        census.removed += gap ? strtol(gap + strlen(GAP), NULL, 10) : 0;
+        counts.removed += gap ? strtol(gap + strlen(GAP), NULL, 10) : 0;
         if (!rest || count_of(line, TORN))
             continue;
         long writer = strtol(rest + strlen("noise "), &rest, 10);
         long number = strtol(rest, &rest, 10);
         assert_in_range(writer, 0, MAX_WRITERS - 1);
         assert_memory_equal(rest, " is a line of a flood", strlen(" is a line of a flood"));
-        assert_in_range(number, census.next[writer], may_jump ? INT32_MAX : census.next[writer]);
-        census.next[writer] = number + 1;
-        census.lines++;
+        assert_in_range(number, counts.next[writer], may_jump ? INT32_MAX : counts.next[writer]);
+        counts.next[writer] = number + 1;
+        counts.lines++;
     }
-    return census;
+    return counts;
 }
 
 static bytes hidden_lines(void)
@@ -107,9 +107,9 @@ static void killed_writers_leave_each_line_once(void **state)
         }
         for (int i = 0; i < AT_ONCE; i++)
             returned[round * AT_ONCE + i] = (long)count_of(finish(writers[i])->out, ".\n");
-        struct census census = count_in_order(hidden_lines(), false);
+        struct line_counts counts = count_in_order(hidden_lines(), false);
         for (int i = 0; i < (round + 1) * AT_ONCE; i++)
-            assert_in_range(census.next[i], returned[i], returned[i] + 1);
+            assert_in_range(counts.next[i], returned[i], returned[i] + 1);
     }
 }
 
@@ -283,9 +283,9 @@ static void a_follower_gets_each_line_once_or_is_told_how_many_it_missed(void **
     await_out(show, "noise 63");
     send_text(p, "\n");
     await_exit(show);
-    struct census census = count_in_order(finish(show)->out, *state != NULL);
+    struct line_counts counts = count_in_order(finish(show)->out, *state != NULL);
     expect_exit(show, 0);
-    assert_int_equal(census.lines + census.removed, 120001);
+    assert_int_equal(counts.lines + counts.removed, 120001);
 }
 
 static void lines_that_a_rule_sends_there_stay_apart(void **state)

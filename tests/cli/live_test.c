@@ -216,7 +216,7 @@ static void only_the_owner_reaches_a_run(void **state)
     assert_return_code(unlink(memory), errno);
 }
 
-static void a_rules_file_that_appears_is_taken_up_if_it_comes_first(void **state)
+static void a_rules_file_that_appears_is_loaded_if_it_comes_first(void **state)
 {
     process *p = start_rounds(NULL, NULL);
     write_file(home_path(".config/quietlog/rules"), "drop \"ham\"\n");
@@ -227,7 +227,7 @@ static void a_rules_file_that_appears_is_taken_up_if_it_comes_first(void **state
     expect_rounds_until(p, "ham\n", "last good rules");
 }
 
-static void a_broken_file_that_appears_leaves_the_old_rules_in_force(void **state)
+static void a_broken_file_that_appears_leaves_the_old_rules_active(void **state)
 {
     process *p = start_rounds(ENV("QUIETLOG_INLINE=drop spam"), NULL);
     write_file("quietlog.rules", "drop \"(\"\n");
@@ -287,8 +287,8 @@ int main(void)
         TEST(add_refuses_a_run_that_has_ended),
         TEST(a_folder_that_is_no_runs_is_called_that),
         TEST(only_the_owner_reaches_a_run),
-        TEST(a_rules_file_that_appears_is_taken_up_if_it_comes_first),
-        TEST(a_broken_file_that_appears_leaves_the_old_rules_in_force),
+        TEST(a_rules_file_that_appears_is_loaded_if_it_comes_first),
+        TEST(a_broken_file_that_appears_leaves_the_old_rules_active),
         CASE(counts_outlive_sigkill, "the next run", NULL),
         CASE(counts_outlive_sigkill, "a command", "ps"),
         TEST(a_killed_runs_counts_list_the_same_rules),

@@ -9,34 +9,34 @@ static size_t size_of(const char *pattern)
     return read_files(pattern).length;
 }
 
-struct census {
+struct line_counts {
     long lines;
     long removed;
 };
 
 /* Each line is "[all.log] WRITER NUMBER ...", and a writer's numbers may jump only across a note of removed lines. */
-static struct census count_in_order(bytes shown)
+static struct line_counts count_in_order(bytes shown)
 {
     enum { MAX_WRITERS = 64 };
-    struct census census = {0};
+    struct line_counts counts = {0};
     long next[MAX_WRITERS] = {0};
     long removed_before[MAX_WRITERS] = {0};
     for (bytes line; next_line(&shown, &line);) {
         char *rest = (char *)line.data + strlen("[all.log] ");
         if (strncmp(rest, GAP, strlen(GAP)) == 0) {
-            census.removed += strtol(rest + strlen(GAP), NULL, 10);
+            counts.removed += strtol(rest + strlen(GAP), NULL, 10);
             continue;
         }
         long writer = strtol(rest, &rest, 10);
         long number = strtol(rest, &rest, 10);
         assert_in_range(writer, 0, MAX_WRITERS - 1);
         assert_memory_equal(rest, " of a line\n", strlen(" of a line\n"));
-        assert_in_range(number, next[writer], next[writer] + census.removed - removed_before[writer]);
+        assert_in_range(number, next[writer], next[writer] + counts.removed - removed_before[writer]);
         next[writer] = number + 1;
-        removed_before[writer] = census.removed;
-        census.lines++;
+        removed_before[writer] = counts.removed;
+        counts.lines++;
     }
-    return census;
+    return counts;
 }
 
 #define WRITERS "repeat 6 {", "fork {", "repeat 20000 {", "out %t %i of a line\n", "}", "}", "}", "wait"
@@ -51,13 +51,13 @@ static void each_line_of_many_writers_is_there_or_counted(void **state)
     expect_run(p, "", "");
     assert_in_range(size_of(FOLDER "all.log*"), 40 * 1024, 64 * 1024);
     bytes shown = said_by(QUIETLOG("show"));
-    struct census census = count_in_order(shown);
-    assert_int_equal(census.lines + census.removed, 120002);
+    struct line_counts counts = count_in_order(shown);
+    assert_int_equal(counts.lines + counts.removed, 120002);
     expect_times(shown, GAP, 1);
     assert_memory_equal(shown.data, "[all.log] 63 0 ", 15);
     expect_text(bytes_of(shown.data + shown.length - 15), "62 0 of a line\n");
     expect_text(read_files(FOLDER "all.log*.removed-*"),
-                formatted(GAP "%ld lines here to bound the log's size\n", census.removed));
+                formatted(GAP "%ld lines here to bound the log's size\n", counts.removed));
 }
 
 /* Lines of 16 bytes never cross a page, where the kernel itself may cut a killed process's write. */
@@ -85,7 +85,7 @@ static void killed_writers_leave_the_sum_right(void **state)
     }
 }
 
-static void a_line_in_pieces_is_not_split_between_parts(void **state)
+static void a_line_in_fragments_is_not_split_between_parts(void **state)
 {
     RUN_PRELOADED(.argv = ACT("repeat 100 {", "fill 2 5000", "fill 2 5000", "fill 2 2000", "err \n", "}"), .rules = ALL,
                   .env = ENV("QUIETLOG_MAX_SIZE=200K"));
@@ -122,12 +122,12 @@ static void a_follower_gets_each_line_once_or_is_told_how_many_it_missed(void **
     await_out(show, "63");
     send_text(p, "\n");
     await_exit(show);
-    struct census census = count_in_order(finish(show)->out);
+    struct line_counts counts = count_in_order(finish(show)->out);
     expect_exit(show, 0);
-    assert_int_equal(census.lines + census.removed, 120001);
+    assert_int_equal(counts.lines + counts.removed, 120001);
 }
 
-static void a_renamed_log_is_made_anew_and_followed(void **state)
+static void a_renamed_log_is_recreated_and_followed(void **state)
 {
     process *p = START_PRELOADED(.argv = ACT("repeat forever {", "out 0 %i of a line\n", "sleep 5", "}"), .rules = ALL);
     await_file(FOLDER "all.log", "line");
@@ -136,8 +136,8 @@ static void a_renamed_log_is_made_anew_and_followed(void **state)
     assert_return_code(rename(FOLDER "all.log", FOLDER "all.log.1"), errno);
     await_out(show, captured(await_file(FOLDER "all.log", "line"), "^([^\n]*)"));
     send_signal(p, SIGKILL);
-    struct census census = count_in_order(finish(show)->out);
-    assert_int_equal(census.lines, count_of(read_files(FOLDER "all.log*"), "\n"));
+    struct line_counts counts = count_in_order(finish(show)->out);
+    assert_int_equal(counts.lines, count_of(read_files(FOLDER "all.log*"), "\n"));
 }
 
 static void hidden_lines_can_be_had_back_after_sigkill(void **state)
@@ -227,12 +227,12 @@ int main(void)
         CASE(each_line_of_many_writers_is_there_or_counted, "processes", NULL),
         CASE(each_line_of_many_writers_is_there_or_counted, "threads", "threads"),
         TEST(killed_writers_leave_the_sum_right),
-        TEST(a_line_in_pieces_is_not_split_between_parts),
+        TEST(a_line_in_fragments_is_not_split_between_parts),
         TEST(a_progress_bar_without_newlines_is_bounded_too),
         TEST(a_wrong_size_is_refused),
         CASE(a_follower_gets_each_line_once_or_is_told_how_many_it_missed, "small", "64K"),
         CASE(a_follower_gets_each_line_once_or_is_told_how_many_it_missed, "large", "1M"),
-        TEST(a_renamed_log_is_made_anew_and_followed),
+        TEST(a_renamed_log_is_recreated_and_followed),
         CASE(hidden_lines_can_be_had_back_after_sigkill, "plain", "QUIETLOG_FORMAT=plain"),
         CASE(hidden_lines_can_be_had_back_after_sigkill, "jsonl", "QUIETLOG_FORMAT=jsonl"),
         TEST(lines_show_where_the_hidden_log_cannot_be_written),

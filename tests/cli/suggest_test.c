@@ -306,7 +306,7 @@ static void a_pattern_of_nothing_but_values_is_no_rule(void **state)
     expect_untouched(repeated(")\n=====\n", 200));
 }
 
-static void prefixes_and_colours_do_not_part_a_group(void **state)
+static void prefixes_and_colours_do_not_split_a_flood(void **state)
 {
     const char *log =
         rounds("[default#]:DEBUG pool is ready\n[1,#]<stderr>:DEBUG pool is ready\n #: DEBUG pool is ready\n"
@@ -437,7 +437,7 @@ int main(void)
         TEST(a_sentence_before_each_metric_is_no_label),
         TEST(bars_are_thinned),
         TEST(a_pattern_of_nothing_but_values_is_no_rule),
-        TEST(prefixes_and_colours_do_not_part_a_group),
+        TEST(prefixes_and_colours_do_not_split_a_flood),
         TEST(noise_behind_a_bar_is_cut_and_the_bar_stays),
         TEST(a_very_long_line_is_known_by_its_start),
         TEST(quotes_and_backslashes_stay_text),

@@ -51,7 +51,7 @@ static void the_line_is_found(void **state)
     expect_answer(waiter, wanted->line);
 }
 
-static void an_unfinished_line_is_found_while_the_job_stands(void **state)
+static void a_partial_line_is_found_while_the_job_is_idle(void **state)
 {
     process *job = start_job("drop noise", "printf 'go on? '");
     process *waiter = start_waiting("go on");
@@ -72,7 +72,7 @@ static void a_run_without_a_folder_answers_and_gets_none(void **state)
     assert_false(exists("quietlog-logs"));
 }
 
-static void waits_are_answered_apart(void **state)
+static void waits_are_answered_separately(void **state)
 {
     process *job = start_job("drop noise", "echo one; echo two; echo three");
     process *waiters[] = {start_waiting("two"), start_waiting("one"), start_waiting("two"), start_waiting("four")};
@@ -232,10 +232,10 @@ int main(void)
         WANTED("in colour", "drop noise", "printf 'a \\033[31mb\\033[0m\\tc\\nend\\n'", "a b", "a b\tc\n"),
         WANTED("with quotes and a blank", "drop noise", "echo '\"a\"'; echo '\"a\" # b'; echo end", "\"a\" ",
                "\"a\" # b\n"),
-        TEST(an_unfinished_line_is_found_while_the_job_stands),
+        TEST(a_partial_line_is_found_while_the_job_is_idle),
         TEST(a_last_line_from_before_the_wait_counts),
         TEST(a_run_without_a_folder_answers_and_gets_none),
-        TEST(waits_are_answered_apart),
+        TEST(waits_are_answered_separately),
         TEST(the_job_prints_and_counts_what_it_would_have),
         TEST(add_neither_lists_nor_clears_a_wait),
         TEST(an_interrupted_wait_leaves_nothing),

@@ -44,7 +44,7 @@ static void the_first_failure_is_the_cause(void **state)
     expect_contains(answer, "\nfollowed  ranks 0-1,3: Connection closed by peer [10.0.0.7]:4711\n");
 }
 
-static void the_order_of_the_ends_decides_where_no_wording_is_known(void **state)
+static void the_order_of_the_ends_decides_where_no_message_is_known(void **state)
 {
     expect_match(why_after(job(*state, RAISES("OddError: no partner") "'end 1'")), "^cause     rank 2 on ");
 }
@@ -125,7 +125,7 @@ static void the_log_ends_so_though_a_daemon_stays(void **state)
     expect_times(finish(p)->out, "failed after", 1);
 }
 
-static void no_ending_is_told(void **state)
+static void no_ending_is_printed(void **state)
 {
     const launch quiet[] = {
         {.argv = ACT("err ERROR: survived\n"), .env = ENV("QUIETLOG_AUTO=1")},
@@ -304,9 +304,9 @@ int main(void)
         ENDS(the_first_failure_is_the_cause, "a fault", "crash", "act died of SIGSEGV"),
         ENDS(the_first_failure_is_the_cause, "a reason on stdout", "'printf cell 17 is flat\n' 'end 3'",
              "status 3\n +its last line: cell 17 is flat$"),
-        CASE(the_order_of_the_ends_decides_where_no_wording_is_known, "an exception", RAISES("KeyError: 3") "'end 1'"),
-        CASE(the_order_of_the_ends_decides_where_no_wording_is_known, "a kill", "'raise KILL'"),
-        CASE(the_order_of_the_ends_decides_where_no_wording_is_known, "a status", "'end 3'"),
+        CASE(the_order_of_the_ends_decides_where_no_message_is_known, "an exception", RAISES("KeyError: 3") "'end 1'"),
+        CASE(the_order_of_the_ends_decides_where_no_message_is_known, "a kill", "'raise KILL'"),
+        CASE(the_order_of_the_ends_decides_where_no_message_is_known, "a status", "'end 3'"),
         TEST(a_rank_that_alone_was_signalled_is_named),
         TEST(the_last_attempt_counts),
         TEST(a_script_stands_for_the_command_that_crashed),
@@ -335,7 +335,7 @@ int main(void)
         TEST(an_error_outlasts_a_long_stack_and_a_late_buffer),
         TEST(the_log_ends_with_the_cause),
         TEST(the_log_ends_so_though_a_daemon_stays),
-        TEST(no_ending_is_told),
+        TEST(no_ending_is_printed),
         CASE(what_was_kept_from_the_log_is_not_quoted_at_its_end, "another log",
              "act " RAISES("KeyError: hunter2") "'end 1' 2>other"),
         CASE(what_was_kept_from_the_log_is_not_quoted_at_its_end, "a later log",

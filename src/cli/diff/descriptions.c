@@ -8,9 +8,9 @@
 
 static const struct section {
     const char *heading;
-    const char *path;    /* to an object, with blanks between the names */
-    const char *members; /* globs */
-    const char *sign;    /* between a member's name and its value */
+    const char *path;      /* to an object, with blanks between the names */
+    const char *members;   /* globs */
+    const char *separator; /* between a member's name and its value */
 } sections[] = {
     {"command", "", "command cwd", " "},
     {"commit", "git", "*", " "},
@@ -22,7 +22,7 @@ static const struct section {
 };
 
 /* These variables differ from one job to the next, and decide nothing. */
-static const char incidental[] =
+static const char ignored_variables[] =
     "QUIETLOG_NAME QUIETLOG_RUN *_PORT *_ADDR *_HOST_IP *_JOBID *_JOB_ID *_STEP_ID RANK LOCAL_RANK "
     "OMPI_COMM_WORLD_*RANK "
     "SLURM_JOB_*_TIME SLURM_JOB_NAME SLURM_JOB_NODELIST TORCHELASTIC_ERROR_FILE TORCHELASTIC_RUN_ID "
@@ -57,7 +57,7 @@ static void print_member(const struct section *section, enum ql_side side, ql_sp
     ql_begin_difference(section->heading, side);
     if (!ql_span_is(name, section->heading)) {
         ql_print_tamely(stdout, name, QL_ANY_WIDTH);
-        fputs(section->sign, stdout);
+        fputs(section->separator, stdout);
     }
     print_value(value, false, arena);
     ql_end_difference();
@@ -70,7 +70,8 @@ static bool diff_members(const struct section *section, const ql_span objects[QL
     bool differ = false;
     struct ql_json_items members = ql_json_open(objects[side], '{');
     for (ql_span name = QL_SPAN(""), value; ql_json_next(&members, &name, &value);) {
-        if (!ql_any_glob_matches(ql_span_of(section->members), name) || ql_any_glob_matches(QL_SPAN(incidental), name))
+        if (!ql_any_glob_matches(ql_span_of(section->members), name) ||
+            ql_any_glob_matches(QL_SPAN(ignored_variables), name))
             continue;
         ql_span other = ql_json_member(objects[!side], ql_must_have(ql_arena_copy(arena, name)));
         if (side == QL_FIRST ? ql_span_equal(value, other) : other.length > 0)

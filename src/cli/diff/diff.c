@@ -26,52 +26,52 @@ static const struct ql_syntax syntax = {
                 "quietlog diff slurm-4711.out.gz slurm-4720.out\n",
 };
 
-static struct ql_line_kinds room_for_kinds(size_t count, struct ql_arena *arena)
+static struct ql_counted_messages new_counted_messages(size_t count, struct ql_arena *arena)
 {
-    return (struct ql_line_kinds){ql_must_have(QL_NEW(arena, struct ql_line_kind, count + 1)), 0};
+    return (struct ql_counted_messages){ql_must_have(QL_NEW(arena, struct ql_counted_message, count + 1)), 0};
 }
 
-static bool read_log(char *path, struct ql_line_kinds *found, struct ql_arena *arena)
+static bool read_log(char *path, struct ql_counted_messages *found, struct ql_arena *arena)
 {
     char *paths[] = {path, NULL};
     struct ql_reader reader = ql_reader_of(paths);
-    struct ql_census *census = ql_must_have(QL_NEW(arena, struct ql_census, 1));
-    ql_survey_log(&reader, census);
-    *found = room_for_kinds(QL_MAX_FLOODS, arena);
+    struct ql_flood_table *table = ql_must_have(QL_NEW(arena, struct ql_flood_table, 1));
+    ql_scan_floods(&reader, table);
+    *found = new_counted_messages(QL_MAX_FLOODS, arena);
     for (size_t i = 0; i < QL_MAX_FLOODS; i++) {
-        struct ql_flood *flood = census->floods[i];
+        struct ql_flood *flood = table->floods[i];
         if (!flood)
             continue;
         ql_span samples = {flood->draft.samples, flood->draft.sample_bytes};
         ql_span first = ql_span_split(&samples, '\n');
         first.bytes = ql_must_have(ql_arena_copy(arena, first));
-        found->kinds[found->count++] = (struct ql_line_kind){flood->key, {first, flood->level, flood->count}};
+        found->messages[found->count++] = (struct ql_counted_message){flood->key, {first, flood->level, flood->count}};
         free(flood->draft.samples);
         free(flood);
     }
-    if (census->has_evicted)
+    if (table->has_evicted)
         ql_error("warning: %s has too many different messages, so rare ones may be compared wrongly", path);
     return !reader.has_failed;
 }
 
 static int diff_logs(char *const *paths, struct ql_arena *arena)
 {
-    struct ql_line_kinds sides[QL_SIDES];
+    struct ql_counted_messages sides[QL_SIDES];
     if (!read_log(paths[QL_FIRST], &sides[QL_FIRST], arena) || !read_log(paths[QL_SECOND], &sides[QL_SECOND], arena))
         return QL_EXIT_TROUBLE;
-    return ql_diff_kinds(sides);
+    return ql_diff_messages(sides);
 }
 
 /* A logger's prefix is left out, since it may name the host or the user in plain words. */
-static struct ql_line_kinds kinds_in_run(const struct ql_diagnosis *diagnosis, struct ql_arena *arena)
+static struct ql_counted_messages messages_in_run(const struct ql_diagnosis *diagnosis, struct ql_arena *arena)
 {
-    struct ql_line_kinds found = room_for_kinds(diagnosis->tallied_count, arena);
+    struct ql_counted_messages found = new_counted_messages(diagnosis->tallied_count, arena);
     for (; found.count < diagnosis->tallied_count; found.count++) {
         struct ql_tallied lines = diagnosis->tallied[found.count];
         struct ql_words words;
         ql_words_read(&words, ql_message_in(lines.text), 0, false);
         lines.text = ql_without_labels(lines.text);
-        found.kinds[found.count] = (struct ql_line_kind){ql_hash_number(words.key, lines.level), lines};
+        found.messages[found.count] = (struct ql_counted_message){ql_hash_number(words.key, lines.level), lines};
     }
     return found;
 }
@@ -96,7 +96,7 @@ static bool diff_endings(const struct ql_diagnosis runs[QL_SIDES])
     return differ;
 }
 
-static bool read_run(const char *name, struct ql_wordings *wordings, ql_span *description,
+static bool read_run(const char *name, struct ql_wordings *patterns, ql_span *description,
                      struct ql_diagnosis *diagnosis, struct ql_arena *arena)
 {
     struct ql_choice choice;
@@ -106,7 +106,7 @@ static bool read_run(const char *name, struct ql_wordings *wordings, ql_span *de
     is_found = is_found && choice.folder;
     if (is_found) {
         *description = ql_description_read(choice.folder, arena);
-        *diagnosis = ql_diagnose_choice(&choice, wordings, arena);
+        *diagnosis = ql_diagnose_choice(&choice, patterns, arena);
     }
     ql_choice_release(&choice);
     return is_found;
@@ -115,16 +115,16 @@ static bool read_run(const char *name, struct ql_wordings *wordings, ql_span *de
 /* What one side has not recorded is not compared: all of the other's would seem to be new. */
 static int diff_runs(char *const *names, struct ql_arena *arena)
 {
-    struct ql_wordings *wordings = ql_users_wordings();
+    struct ql_wordings *patterns = ql_local_cause_patterns();
     ql_span descriptions[QL_SIDES];
     struct ql_diagnosis runs[QL_SIDES];
-    struct ql_line_kinds kinds[QL_SIDES];
+    struct ql_counted_messages messages[QL_SIDES];
     bool have_descriptions = true;
     bool have_lines = true;
     for (enum ql_side side = 0; side < QL_SIDES; side++) {
-        if (!read_run(names[side], wordings, &descriptions[side], &runs[side], arena))
+        if (!read_run(names[side], patterns, &descriptions[side], &runs[side], arena))
             return QL_EXIT_TROUBLE;
-        kinds[side] = kinds_in_run(&runs[side], arena);
+        messages[side] = messages_in_run(&runs[side], arena);
         bool has_lines = runs[side].ending != QL_ENDING_UNKNOWN || runs[side].rank_count;
         if (!descriptions[side].length)
             ql_error("%s has no readable run.json, so command and environment are not compared", names[side]);
@@ -137,7 +137,7 @@ static int diff_runs(char *const *names, struct ql_arena *arena)
         return QL_EXIT_TROUBLE;
     bool differ = have_lines && diff_endings(runs);
     differ |= have_descriptions && ql_diff_descriptions(descriptions, arena);
-    differ |= have_lines && ql_diff_kinds(kinds);
+    differ |= have_lines && ql_diff_messages(messages);
     return differ;
 }
 
@@ -145,10 +145,10 @@ static bool is_run(const char *name)
 {
     struct ql_choice choice;
     ql_mute_errors(true);
-    bool is = ql_choose_run(&choice, name, QL_THE_LIVE_RUN);
+    bool result = ql_choose_run(&choice, name, QL_THE_LIVE_RUN);
     ql_mute_errors(false);
     ql_choice_release(&choice);
-    return is;
+    return result;
 }
 
 int ql_diff_command(int count, char **arguments)

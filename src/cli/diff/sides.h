@@ -13,18 +13,18 @@ void ql_end_difference(void);
 void ql_name_sides(const char *first, const char *second);
 
 /* Lines with the same words. */
-struct ql_line_kind {
+struct ql_counted_message {
     uint64_t key;
     struct ql_tallied lines;
 };
 
-struct ql_line_kinds {
-    struct ql_line_kind *kinds; /* a key may come several times */
+struct ql_counted_messages {
+    struct ql_counted_message *messages; /* a key may come several times */
     size_t count;
 };
 
 /* It reorders and overwrites the arrays. */
-bool ql_diff_kinds(struct ql_line_kinds sides[QL_SIDES]);
+bool ql_diff_messages(struct ql_counted_messages sides[QL_SIDES]);
 /* Of two texts of run.json. */
 bool ql_diff_descriptions(const ql_span descriptions[QL_SIDES], struct ql_arena *arena);
 

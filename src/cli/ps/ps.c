@@ -39,7 +39,8 @@ static void print_row(const struct ql_live_run *run, int folder_columns)
     }
     putchar('\n');
     if (!run->id)
-        printf("%s         (%s)%s\n", ql_style(stdout, QL_DIM), QL_WHY_OUT_OF_REACH, ql_style(stdout, QL_STYLE_RESET));
+        printf("%s         (%s)%s\n", ql_style(stdout, QL_DIM), QL_UNREACHABLE_REASON,
+               ql_style(stdout, QL_STYLE_RESET));
 }
 
 static void print_table(const struct ql_live_runs *live)
@@ -65,7 +66,7 @@ static void print_object(const struct ql_live_run *run)
     printf(", \"pid\": %d, \"age\": %lu, \"processes\": %zu", run->first_pid, run->age_seconds, run->process_count);
     ql_print_number_member("shown", run->shown, run->id);
     ql_print_number_member("hidden", run->hidden, run->id);
-    ql_print_text_member("problem", ql_span_of(run->id ? "" : QL_WHY_OUT_OF_REACH));
+    ql_print_text_member("problem", ql_span_of(run->id ? "" : QL_UNREACHABLE_REASON));
     ql_print_text_member("folder", ql_span_of(run->folder));
     fputs(", \"command\": [", stdout);
     for (ql_span rest = run->command; rest.length;) {

@@ -14,9 +14,9 @@
 static bool has_entry(const char *directory, const char *name, mode_t type, struct stat *status)
 {
     char *path = ql_format("%s/%s", directory, name);
-    bool has = ql_stat(path, status) == 0 && (status->st_mode & S_IFMT) == type;
+    bool exists = ql_stat(path, status) == 0 && (status->st_mode & S_IFMT) == type;
     free(path);
-    return has;
+    return exists;
 }
 
 bool ql_is_run_folder(const char *path)
@@ -33,7 +33,7 @@ struct search {
     bool has_logs;
 };
 
-static bool consider(const char *name, void *context)
+static bool check_entry(const char *name, void *context)
 {
     struct search *search = context;
     struct stat status;
@@ -52,7 +52,7 @@ static bool consider(const char *name, void *context)
 }
 
 /* `latest` may be gone, or a copy may have left it out. A folder that only has logs will do for reading them. */
-static char *run_in(const char *directory)
+static char *latest_run_in(const char *directory)
 {
     struct stat status;
     if (ql_is_run_folder(directory))
@@ -60,7 +60,7 @@ static char *run_in(const char *directory)
     if (has_entry(directory, "latest", S_IFDIR, &status))
         return ql_format("%s/latest", directory);
     struct search search = {.directory = directory, .prefix = ""};
-    int result = ql_each_entry(directory, consider, &search);
+    int result = ql_each_entry(directory, check_entry, &search);
     if (search.newest)
         return search.newest;
     if (search.has_logs)
@@ -72,7 +72,7 @@ static char *run_in(const char *directory)
     return NULL;
 }
 
-const char *ql_usual_directory(void)
+const char *ql_default_directory(void)
 {
     struct ql_settings settings;
     ql_settings_read(&settings, (const char *const *)environ);
@@ -83,15 +83,15 @@ const char *ql_usual_directory(void)
 static char *run_named(const char *name)
 {
     char *prefix = ql_format("%s___", name);
-    struct search search = {.directory = ql_usual_directory(), .prefix = prefix};
-    ql_each_entry(search.directory, consider, &search);
+    struct search search = {.directory = ql_default_directory(), .prefix = prefix};
+    ql_each_entry(search.directory, check_entry, &search);
     free(prefix);
     return search.newest;
 }
 
 static bool choose_folder(struct ql_choice *choice, const char *start)
 {
-    char *found = run_in(start);
+    char *found = latest_run_in(start);
     /* Resolved now, because `latest` moves on when the next run starts. */
     choice->folder = found ? realpath(found, NULL) : NULL;
     if (found && !choice->folder)
@@ -106,7 +106,7 @@ static bool choose_folder(struct ql_choice *choice, const char *start)
 static bool choose_live_run(struct ql_choice *choice, const struct ql_live_run *run)
 {
     if (!run->id) {
-        ql_error("cannot reach the run of process %d: %s", run->first_pid, QL_WHY_OUT_OF_REACH);
+        ql_error("cannot reach the run of process %d: %s", run->first_pid, QL_UNREACHABLE_REASON);
         return false;
     }
     if (!ql_shared_visit(run->id)) {
@@ -127,9 +127,9 @@ static bool choose_by_name(struct ql_choice *choice, const char *name)
     bool is_number = ql_span_to_number(ql_span_of(name), &pid) && pid && pid <= INT_MAX;
     const struct ql_live_run *run = ql_live_run_named(&choice->live, name);
     bool is_chosen = false;
-    char *path = ql_format("%s/%s", ql_usual_directory(), name);
+    char *path = ql_format("%s/%s", ql_default_directory(), name);
     char *named = run_named(name);
-    if (*name && has_entry(ql_usual_directory(), name, S_IFDIR, &status))
+    if (*name && has_entry(ql_default_directory(), name, S_IFDIR, &status))
         is_chosen = choose_folder(choice, path);
     else if (run)
         is_chosen = choose_live_run(choice, run);
@@ -147,13 +147,13 @@ static bool choose_by_name(struct ql_choice *choice, const char *name)
 }
 
 /* Runs out of reach count only where there is no other. */
-static size_t count_candidates(const struct ql_live_runs *live, const struct ql_live_run **one)
+static size_t count_candidates(const struct ql_live_runs *live, const struct ql_live_run **candidate)
 {
     size_t count = 0;
     for (int pass = 0; pass < 2 && !count; pass++) {
         for (size_t i = 0; i < live->count; i++) {
             if (!live->runs[i].is_shell && (pass || live->runs[i].id)) {
-                *one = &live->runs[i];
+                *candidate = &live->runs[i];
                 count++;
             }
         }
@@ -162,7 +162,7 @@ static size_t count_candidates(const struct ql_live_runs *live, const struct ql_
 }
 
 /* Else the command would go on to blame a run that was never there. */
-static bool has_found_run(const struct ql_choice *choice, const char *name)
+static bool require_run_folder(const struct ql_choice *choice, const char *name)
 {
     if (choice->run || ql_is_run_folder(choice->folder))
         return true;
@@ -170,21 +170,23 @@ static bool has_found_run(const struct ql_choice *choice, const char *name)
     return false;
 }
 
-bool ql_choose_run(struct ql_choice *choice, const char *name, enum ql_default_run usual)
+bool ql_choose_run(struct ql_choice *choice, const char *name, enum ql_default_run default_run)
 {
     *choice = (struct ql_choice){0};
     ql_live_runs_read(&choice->live);
     if (name)
-        return choose_by_name(choice, name) && (usual == QL_THE_LATEST_FOLDER || has_found_run(choice, name));
-    const struct ql_live_run *one = NULL;
-    size_t count = count_candidates(&choice->live, &one);
-    if (usual == QL_THE_LATEST_FOLDER && (count != 1 || !one->id || access(ql_usual_directory(), F_OK) == 0)) {
-        if (!choose_folder(choice, ql_usual_directory()))
+        return choose_by_name(choice, name) &&
+               (default_run == QL_THE_LATEST_FOLDER || require_run_folder(choice, name));
+    const struct ql_live_run *candidate = NULL;
+    size_t count = count_candidates(&choice->live, &candidate);
+    if (default_run == QL_THE_LATEST_FOLDER &&
+        (count != 1 || !candidate->id || access(ql_default_directory(), F_OK) == 0)) {
+        if (!choose_folder(choice, ql_default_directory()))
             ql_error("give the run's folder, or set QUIETLOG_DIR; a job gets a folder with `quietlog run --dir DIR`");
         return choice->folder;
     }
     if (count == 1)
-        return choose_live_run(choice, one);
+        return choose_live_run(choice, candidate);
     if (count)
         ql_error("you have %zu live runs here; name one by its id or pid, which `quietlog ps` lists", count);
     else
@@ -192,7 +194,7 @@ bool ql_choose_run(struct ql_choice *choice, const char *name, enum ql_default_r
     return false;
 }
 
-bool ql_choice_goes_on(struct ql_choice *choice)
+bool ql_choice_is_running(struct ql_choice *choice)
 {
     /* Asking the shared memory takes its lock for a moment, and the run's last process might want it just then. */
     for (size_t i = 0; i < choice->run->process_count; i++)

@@ -18,13 +18,13 @@ struct ql_choice {
 enum ql_default_run { QL_THE_LIVE_RUN, QL_THE_LATEST_FOLDER };
 
 /* QUIETLOG_DIR, or else quietlog-logs. */
-const char *ql_usual_directory(void);
+const char *ql_default_directory(void);
 bool ql_is_run_folder(const char *path);
 
 /* `name` may be NULL. False after telling the user why there is none. Release it either way. */
-bool ql_choose_run(struct ql_choice *choice, const char *name, enum ql_default_run usual);
+bool ql_choose_run(struct ql_choice *choice, const char *name, enum ql_default_run default_run);
 /* Whether the run that was chosen still goes on here. */
-bool ql_choice_goes_on(struct ql_choice *choice);
+bool ql_choice_is_running(struct ql_choice *choice);
 void ql_choice_release(struct ql_choice *choice);
 
 #endif

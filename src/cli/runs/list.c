@@ -15,7 +15,7 @@
 #include "sys/files.h"
 #include "sys/os.h"
 
-enum { COMMIT_DIGITS = 7, LEAST_CAUSE_COLUMNS = 40, UNKNOWN_COLUMNS = 200 };
+enum { COMMIT_DIGITS = 7, MIN_CAUSE_COLUMNS = 40, DEFAULT_COLUMNS = 200 };
 
 static const struct ql_option own_options[] = {{"json", NULL, "print the list as JSON", 0}, {0}};
 
@@ -50,7 +50,7 @@ struct listing {
     size_t count;
 };
 
-static ql_span kept(struct listing *listing, ql_span text)
+static ql_span copy_to_listing(struct listing *listing, ql_span text)
 {
     return (ql_span){ql_must_have(ql_arena_copy(&listing->arena, text)), text.length};
 }
@@ -62,7 +62,7 @@ static struct ql_diagnosis diagnose(struct listing *listing, char *folder, struc
         choice.run = NULL;
     struct ql_diagnosis diagnosis = ql_diagnose_choice(&choice, NULL, scratch);
     if (diagnosis.ending == QL_FAILED)
-        diagnosis = ql_diagnose_choice(&choice, ql_users_wordings(), scratch);
+        diagnosis = ql_diagnose_choice(&choice, ql_local_cause_patterns(), scratch);
     ql_shared_abandon();
     return diagnosis;
 }
@@ -76,10 +76,10 @@ static struct row read_row(struct listing *listing, char *folder)
     ql_span cause = diagnosis.cause.evidence ? diagnosis.cause.text : diagnosis.status;
 
     struct row row = {
-        .folder = kept(listing, ql_span_of(folder)).bytes,
-        .name = kept(listing, ql_description_text(ql_json_member(description, "name"), &scratch)),
-        .commit = kept(listing, ql_description_text(ql_json_member(git, "commit"), &scratch)),
-        .cause = kept(listing, diagnosis.ending == QL_FAILED ? cause : QL_SPAN("")),
+        .folder = copy_to_listing(listing, ql_span_of(folder)).bytes,
+        .name = copy_to_listing(listing, ql_description_text(ql_json_member(description, "name"), &scratch)),
+        .commit = copy_to_listing(listing, ql_description_text(ql_json_member(git, "commit"), &scratch)),
+        .cause = copy_to_listing(listing, diagnosis.ending == QL_FAILED ? cause : QL_SPAN("")),
         .is_dirty = ql_span_is(ql_json_member(git, "dirty"), "true"),
         .ending = diagnosis.ending,
         .started_ns = diagnosis.started_ns ? diagnosis.started_ns
@@ -99,7 +99,7 @@ static bool add_row(const char *name, void *context)
     struct stat status;
     if (ql_lstat(folder, &status) == 0 && S_ISDIR(status.st_mode) && ql_is_run_folder(folder)) {
         struct row row = read_row(listing, folder);
-        bool needs_directory = strcmp(listing->directory, ql_usual_directory()) != 0;
+        bool needs_directory = strcmp(listing->directory, ql_default_directory()) != 0;
         row.run = needs_directory ? ql_span_of(row.folder) : ql_span_base_name(ql_span_of(row.folder));
         listing->rows = ql_must_have(realloc(listing->rows, (listing->count + 1) * sizeof row));
         listing->rows[listing->count++] = row;
@@ -151,9 +151,9 @@ static void print_table(const struct listing *listing)
         int columns = ql_print_tamely(NULL, listing->rows[i].run, QL_ANY_WIDTH) + (int)strlen("  ");
         run_columns = columns > run_columns ? columns : run_columns;
     }
-    int room = ql_terminal_size().columns ? ql_terminal_size().columns : UNKNOWN_COLUMNS + run_columns;
+    int room = ql_terminal_size().columns ? ql_terminal_size().columns : DEFAULT_COLUMNS + run_columns;
     room -= run_columns + (int)strlen(OTHER_HEADINGS);
-    bool has_start = room >= (int)strlen(START_HEADING) + LEAST_CAUSE_COLUMNS;
+    bool has_start = room >= (int)strlen(START_HEADING) + MIN_CAUSE_COLUMNS;
     room -= has_start ? (int)strlen(START_HEADING) : 0;
     printf("%s%-*s%s" OTHER_HEADINGS "CAUSE%s\n", ql_style(stdout, QL_BOLD), run_columns, "RUN",
            has_start ? START_HEADING : "", ql_style(stdout, QL_STYLE_RESET));
@@ -161,7 +161,7 @@ static void print_table(const struct listing *listing)
         ql_print_column(stdout, row->run, run_columns);
         if (has_start)
             print_start(row->started_ns);
-        print_outcome(row, room > (int)strlen("CAUSE") ? room : LEAST_CAUSE_COLUMNS);
+        print_outcome(row, room > (int)strlen("CAUSE") ? room : MIN_CAUSE_COLUMNS);
     }
 }
 
@@ -215,5 +215,5 @@ int ql_runs_command(int count, char **arguments)
         wants_json = true;
     if (options.operand_count > 1)
         ql_usage_error(syntax.command, "expected one directory, but got %d", options.operand_count);
-    return list(options.operand_count ? options.operands[0] : ql_usual_directory(), wants_json);
+    return list(options.operand_count ? options.operands[0] : ql_default_directory(), wants_json);
 }

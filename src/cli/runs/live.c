@@ -15,7 +15,7 @@
 #include "sys/os.h"
 #include "sys/process.h"
 
-enum { TICKS_PER_SECOND = 100, SHORTEST_ID = 4 };
+enum { TICKS_PER_SECOND = 100, MIN_ID_DIGITS = 4 };
 
 static struct ql_live_run *add_run(struct ql_live_runs *live, struct ql_live_run run)
 {
@@ -64,11 +64,11 @@ static bool is_member(int pid, const struct ql_process *process, struct ql_live_
 {
     struct ql_arena arena = ql_arena_on(&ql_os);
     /* The library is idle in the command, and where it is switched off. */
-    bool is = read_maps(ql_process_file(pid, "maps", &arena), run) &&
-              (run->id || (strcmp(process->name, "quietlog") != 0 &&
-                           !ql_span_in_list(QL_SPAN("QUIETLOG=0"), ql_process_file(pid, "environ", &arena), '\0')));
+    bool result = read_maps(ql_process_file(pid, "maps", &arena), run) &&
+                  (run->id || (strcmp(process->name, "quietlog") != 0 &&
+                               !ql_span_in_list(QL_SPAN("QUIETLOG=0"), ql_process_file(pid, "environ", &arena), '\0')));
     ql_arena_release(&arena);
-    return is;
+    return result;
 }
 
 static bool read_process(const char *name, void *context)
@@ -168,7 +168,7 @@ const struct ql_live_run *ql_live_run_named(const struct ql_live_runs *live, con
             return found;
         found = NULL;
     }
-    for (size_t i = 0; i < live->count && strlen(name) >= SHORTEST_ID; i++) {
+    for (size_t i = 0; i < live->count && strlen(name) >= MIN_ID_DIGITS; i++) {
         char id[20];
         snprintf(id, sizeof id, "%016lx", live->runs[i].id);
         if (!live->runs[i].id || !ql_span_starts(ql_span_of(id), name))

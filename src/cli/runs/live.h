@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 
-#define QL_WHY_OUT_OF_REACH "it has printed nothing yet, has no /dev/shm, or runs another version of quietlog"
+#define QL_UNREACHABLE_REASON "it has printed nothing yet, has no /dev/shm, or runs another version of quietlog"
 
 struct ql_live_run {
     uint64_t id; /* 0 for a process that is out of reach: it has the library, but no shared memory */

@@ -12,7 +12,7 @@
 #include "sys/clock.h"
 #include "sys/os.h"
 
-static struct ql_wordings *read_wordings(void)
+static struct ql_wordings *load_patterns(void)
 {
     const char *const *environment = (const char *const *)environ;
     static struct ql_arena arena;
@@ -33,27 +33,28 @@ static struct ql_wordings *read_wordings(void)
     return ql_must_have(ql_wordings_new(rules->set.problems ? NULL : &rules->set, false, &arena));
 }
 
-struct ql_wordings *ql_users_wordings(void)
+struct ql_wordings *ql_local_cause_patterns(void)
 {
-    static struct ql_wordings *wordings;
-    return wordings ? wordings : (wordings = read_wordings());
+    static struct ql_wordings *patterns;
+    return patterns ? patterns : (patterns = load_patterns());
 }
 
-struct ql_diagnosis ql_diagnose_choice(struct ql_choice *choice, struct ql_wordings *wordings, struct ql_arena *arena)
+struct ql_diagnosis ql_diagnose_choice(struct ql_choice *choice, struct ql_wordings *patterns, struct ql_arena *arena)
 {
     struct ql_machine *here = NULL;
     if (choice->run) {
         ql_record_from_now_on();
-        here = ql_must_have(ql_machine_here(!ql_choice_goes_on(choice), arena));
+        here = ql_must_have(ql_machine_here(!ql_choice_is_running(choice), arena));
     }
     /* A live run may have made its folder since it was chosen. */
     const char *folder = choice->folder ? choice->folder : ql_shared_folder();
     const struct ql_machine *machines = ql_machines_in(folder, here, arena);
     struct ql_diagnosis diagnosis =
-        ql_diagnose_run(machines, (struct ql_question){ql_wall_ns(), wordings, false}, arena);
+        ql_diagnose_run(machines, (struct ql_question){ql_wall_ns(), patterns, false}, arena);
     /* Only the wording of a scheduler's line can tell that a silent machine is gone. */
-    if (diagnosis.may_go_on && !wordings)
-        diagnosis = ql_diagnose_run(machines, (struct ql_question){ql_wall_ns(), ql_users_wordings(), false}, arena);
+    if (diagnosis.may_go_on && !patterns)
+        diagnosis =
+            ql_diagnose_run(machines, (struct ql_question){ql_wall_ns(), ql_local_cause_patterns(), false}, arena);
     if (!machines)
         diagnosis.caveat =
             QL_SPAN("the run's folder has no readable records: an older quietlog made it, or the disk was full; "

@@ -7,13 +7,13 @@
 #include "cli/runs/choice.h"
 
 /* The pack's, behind those of the rules that a run would have here. They last as long as the process. */
-struct ql_wordings *ql_users_wordings(void);
+struct ql_wordings *ql_local_cause_patterns(void);
 
 /*
  * It may be asked again and again of one choice, also after the run's end. Without `wordings` no cause is sought, which
  * is quicker. A folder of an earlier release gives an unknown ending, and no ranks.
  */
-struct ql_diagnosis ql_diagnose_choice(struct ql_choice *choice, struct ql_wordings *wordings, struct ql_arena *arena);
+struct ql_diagnosis ql_diagnose_choice(struct ql_choice *choice, struct ql_wordings *patterns, struct ql_arena *arena);
 
 enum ql_style ql_ending_style(enum ql_ending ending);
 

@@ -13,15 +13,15 @@ enum { BUCKETS = 128 * 1024, WAYS = 4, SETS = 4, READ_AHEAD_BYTES = 64 * 1024 };
 #define SUMMARY QL_SPAN("summary.log")
 
 /* How often one line was met in the files of each set. */
-struct sighting {
+struct occurrences {
     uint64_t key;
     uint32_t counts[SETS];
-    bool is_awaited; /* a copy of it is still to come, so it keeps its place */
+    bool is_pinned; /* a copy of it is still to come, so it keeps its place */
 };
 
 struct ql_copies {
     struct ql_loaded_rules *rules;
-    struct sighting *sightings; /* NULL while no file holds copies */
+    struct occurrences *table; /* NULL while no file holds copies */
 };
 
 struct ql_copies *ql_copies_new(const char *folder)
@@ -64,53 +64,53 @@ static unsigned copy_set_of(const struct ql_copies *copies, ql_span name)
     return 0;
 }
 
-static struct sighting *sighting_of(const struct ql_copies *copies, const struct ql_record *record)
+static struct occurrences *occurrences_of(const struct ql_copies *copies, const struct ql_log_entry *entry)
 {
-    uint64_t key = ql_hash_span(ql_hash_span(ql_hash_span(0, record->pid), record->tid), record->line) | 1;
-    struct sighting *bucket = copies->sightings + (key >> 1) % BUCKETS * WAYS;
-    struct sighting *spare = NULL;
+    uint64_t key = ql_hash_span(ql_hash_span(ql_hash_span(0, entry->pid), entry->tid), entry->line) | 1;
+    struct occurrences *bucket = copies->table + (key >> 1) % BUCKETS * WAYS;
+    struct occurrences *victim = NULL;
     for (size_t i = 0; i < WAYS; i++) {
         /* Each key starts at a way of its own, so that newcomers do not all displace each other. */
-        struct sighting *sighting = &bucket[((key >> 32) + i) % WAYS];
-        if (sighting->key == key)
-            return sighting;
-        if (!sighting->is_awaited && (!spare || (spare->key && !sighting->key)))
-            spare = sighting;
+        struct occurrences *occurrences = &bucket[((key >> 32) + i) % WAYS];
+        if (occurrences->key == key)
+            return occurrences;
+        if (!occurrences->is_pinned && (!victim || (victim->key && !occurrences->key)))
+            victim = occurrences;
     }
-    if (spare)
-        *spare = (struct sighting){.key = key};
-    return spare;
+    if (victim)
+        *victim = (struct occurrences){.key = key};
+    return victim;
 }
 
-void ql_copies_meet(struct ql_copies *copies, struct ql_source *source)
+void ql_copies_add_log(struct ql_copies *copies, struct ql_log_cursor *cursor)
 {
-    source->copy_set = copy_set_of(copies, source->name);
-    if (!source->copy_set)
+    cursor->copy_set = copy_set_of(copies, cursor->name);
+    if (!cursor->copy_set)
         return;
-    if (!copies->sightings)
-        copies->sightings = ql_must_have(calloc((size_t)BUCKETS * WAYS, sizeof copies->sightings[0]));
+    if (!copies->table)
+        copies->table = ql_must_have(calloc((size_t)BUCKETS * WAYS, sizeof copies->table[0]));
     /* Files without times are shown in turn, so a copy may come millions of lines after its original. */
-    struct ql_source ahead = *source;
+    struct ql_log_cursor ahead = *cursor;
     ahead.unpacker = NULL;
-    while (ql_source_next(&ahead, READ_AHEAD_BYTES, true) && ahead.is_plain) {
-        struct sighting *sighting = sighting_of(copies, &ahead.record);
-        if (sighting)
-            sighting->is_awaited = true;
+    while (ql_log_cursor_next(&ahead, READ_AHEAD_BYTES, true) && ahead.is_plain) {
+        struct occurrences *occurrences = occurrences_of(copies, &ahead.entry);
+        if (occurrences)
+            occurrences->is_pinned = true;
     }
     free(ahead.buffer);
-    for (size_t i = 0; i < source->file_count; i++)
-        source->files[i]->offset = source->files[i]->lines = 0;
-    source->has_failed = ahead.has_failed;
+    for (size_t i = 0; i < cursor->file_count; i++)
+        cursor->files[i]->offset = cursor->files[i]->lines = 0;
+    cursor->has_failed = ahead.has_failed;
 }
 
-bool ql_copies_is_repeat(struct ql_copies *copies, const struct ql_source *source)
+bool ql_copies_is_repeat(struct ql_copies *copies, const struct ql_log_cursor *cursor)
 {
-    struct sighting *sighting = copies->sightings ? sighting_of(copies, &source->record) : NULL;
-    if (!sighting)
+    struct occurrences *occurrences = copies->table ? occurrences_of(copies, &cursor->entry) : NULL;
+    if (!occurrences)
         return false;
-    uint32_t count = ++sighting->counts[source->copy_set];
+    uint32_t count = ++occurrences->counts[cursor->copy_set];
     for (unsigned set = 0; set < SETS; set++)
-        if (set != source->copy_set && sighting->counts[set] >= count)
+        if (set != cursor->copy_set && occurrences->counts[set] >= count)
             return true;
     return false;
 }

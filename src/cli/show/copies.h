@@ -10,8 +10,8 @@ struct ql_copies;
 struct ql_copies *ql_copies_new(const char *folder);
 
 /* Sets the copy_set of a source that has not been read yet. */
-void ql_copies_meet(struct ql_copies *copies, struct ql_source *source);
+void ql_copies_add_log(struct ql_copies *copies, struct ql_log_cursor *cursor);
 /* Whether the source's record already came from another file. Memory is fixed: in doubt it is false. */
-bool ql_copies_is_repeat(struct ql_copies *copies, const struct ql_source *source);
+bool ql_copies_is_repeat(struct ql_copies *copies, const struct ql_log_cursor *cursor);
 
 #endif

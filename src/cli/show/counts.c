@@ -45,7 +45,7 @@ static void read_live_counts(struct table *table)
 static bool read_row(struct row *row, ql_span object, struct ql_arena *arena)
 {
     struct ql_json_items members = ql_json_open(object, '{');
-    bool is_sound = true;
+    bool is_valid = true;
     for (ql_span name, value; ql_json_next(&members, &name, &value);) {
         if (ql_span_is(name, "name"))
             row->name = ql_json_string(value, ql_must_have(ql_arena_take(arena, value.length)));
@@ -54,13 +54,13 @@ static bool read_row(struct row *row, ql_span object, struct ql_arena *arena)
         else if (ql_span_is(name, "example"))
             row->example = ql_json_string(value, ql_must_have(ql_arena_take(arena, value.length)));
         else if (ql_span_is(name, "matched"))
-            is_sound &= ql_span_to_number(value, &row->matched);
+            is_valid &= ql_span_to_number(value, &row->matched);
         else if (ql_span_is(name, "hidden"))
-            is_sound &= ql_span_to_number(value, &row->hidden);
+            is_valid &= ql_span_to_number(value, &row->hidden);
         else if (ql_span_is(name, "redirected"))
-            is_sound &= ql_span_to_number(value, &row->redirected);
+            is_valid &= ql_span_to_number(value, &row->redirected);
     }
-    return is_sound && !members.is_malformed && row->name.length;
+    return is_valid && !members.is_malformed && row->name.length;
 }
 
 static bool read_rows(struct table *table, ql_span array)

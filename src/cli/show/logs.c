@@ -11,11 +11,11 @@
 #include "sys/files.h"
 #include "sys/gzip.h"
 
-enum { MAX_LOOKS = 20 };
+enum { MAX_ATTEMPTS = 20 };
 
 static int by_name(const void *a, const void *b)
 {
-    return strcmp(((const struct ql_source *)a)->name.bytes, ((const struct ql_source *)b)->name.bytes);
+    return strcmp(((const struct ql_log_cursor *)a)->name.bytes, ((const struct ql_log_cursor *)b)->name.bytes);
 }
 
 static int by_identity(const void *left, const void *right)
@@ -25,19 +25,20 @@ static int by_identity(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static struct ql_source *source_named(struct ql_logs *logs, ql_span name)
+static struct ql_log_cursor *cursor_named(struct ql_logs *logs, ql_span name)
 {
     char *copy = ql_format("%.*s", QL_SPAN_ARGS(name));
-    struct ql_source *const *known = tfind(&(struct ql_source){.name = ql_span_of(copy)}, &logs->by_name, by_name);
+    struct ql_log_cursor *const *known =
+        tfind(&(struct ql_log_cursor){.name = ql_span_of(copy)}, &logs->by_name, by_name);
     if (known) {
         free(copy);
         return *known;
     }
-    struct ql_source *source = ql_must_have(calloc(1, sizeof *source));
-    source->name = ql_span_of(copy);
-    ql_must_have(tsearch(source, &logs->by_name, by_name));
-    logs->sources = ql_must_have(realloc((void *)logs->sources, (logs->count + 1) * sizeof(struct ql_source *)));
-    return logs->sources[logs->count++] = source;
+    struct ql_log_cursor *cursor = ql_must_have(calloc(1, sizeof *cursor));
+    cursor->name = ql_span_of(copy);
+    ql_must_have(tsearch(cursor, &logs->by_name, by_name));
+    logs->cursors = ql_must_have(realloc((void *)logs->cursors, (logs->count + 1) * sizeof(struct ql_log_cursor *)));
+    return logs->cursors[logs->count++] = cursor;
 }
 
 /* A file that someone renames stays part of the log that it was in. */
@@ -67,86 +68,86 @@ static ql_span packed_log_of(const char *path, ql_span name)
 {
     char lock[PATH_MAX];
     struct ql_log_part part;
-    struct ql_piece piece;
+    struct ql_piece segment;
     if (!ql_may_hold_hidden_lines(name))
         return QL_SPAN("");
-    if (ql_packed_read_name(name, &part, &piece))
+    if (ql_packed_read_name(name, &part, &segment))
         return part.log;
     return access(ql_packed_lock_path(lock, path), F_OK) == 0 ? name : QL_SPAN("");
 }
 
-static void note_packed_log(struct ql_logs *logs, ql_span name)
+static void add_packed_log(struct ql_logs *logs, ql_span name)
 {
     char lock[PATH_MAX];
     struct stat status;
-    struct ql_source *source = source_named(logs, name);
-    char *log = ql_format("%s/%s", logs->folder, source->name.bytes);
-    if (!source->unpacker &&
+    struct ql_log_cursor *cursor = cursor_named(logs, name);
+    char *log = ql_format("%s/%s", logs->folder, cursor->name.bytes);
+    if (!cursor->unpacker &&
         (logs->only_hidden || ql_lstat(ql_packed_lock_path(lock, log), &status) < 0 || status.st_size))
-        source->unpacker = ql_unpacker_new(log, true);
+        cursor->unpacker = ql_unpacker_new(log, true);
     free(log);
 }
 
 /* False for a file of plain text. */
-static bool note_compressed(struct ql_logs *logs, const char *path, ql_span name)
+static bool add_compressed(struct ql_logs *logs, const char *path, ql_span name)
 {
     ql_span packed_log = packed_log_of(path, name);
     if (packed_log.length) {
-        note_packed_log(logs, packed_log);
+        add_packed_log(logs, packed_log);
         return true;
     }
     if (is_compressed(path, QL_GZIP_SUFFIX, QL_GZIP_MAGIC)) {
         /* A follower has had the lines of a file that is compressed after its first look. */
-        struct ql_source *source = logs->has_looked ? NULL : source_named(logs, name);
-        if (source && !source->unpacker)
-            source->unpacker = ql_unpacker_new(path, false);
+        struct ql_log_cursor *cursor = logs->has_scanned ? NULL : cursor_named(logs, name);
+        if (cursor && !cursor->unpacker)
+            cursor->unpacker = ql_unpacker_new(path, false);
         return true;
     }
     if (!is_compressed(path, ".bz2", "BZh") && !is_compressed(path, ".xz", "\3757zXZ") &&
         !is_compressed(path, ".zst", "\x28\xb5\x2f\xfd"))
         return false;
-    if (!logs->has_told_of_compressed)
+    if (!logs->has_warned_of_compression)
         ql_error("skipped bzip2, xz and zstd files, such as %s; only gzip can be read", path);
-    logs->has_told_of_compressed = true;
+    logs->has_warned_of_compression = true;
     return true;
 }
 
-static void note_file(struct ql_logs *logs, const char *path, const struct stat *status)
+static void add_file(struct ql_logs *logs, const char *path, const struct stat *status)
 {
     ql_span name = ql_span_from(ql_span_of(path), strlen(logs->folder) + 1);
     struct ql_log_part part;
-    if ((logs->only_hidden && !ql_may_hold_hidden_lines(name)) || note_compressed(logs, path, name))
+    if ((logs->only_hidden && !ql_may_hold_hidden_lines(name)) || add_compressed(logs, path, name))
         return;
     if (!ql_part_read_name(name, &part))
         part = (struct ql_log_part){.log = name, .number = QL_NEWEST_PART};
     if (part.is_gap) {
-        struct ql_source *source = source_named(logs, part.log);
-        source->removed_lines = part.removed_lines > source->removed_lines ? part.removed_lines : source->removed_lines;
+        struct ql_log_cursor *cursor = cursor_named(logs, part.log);
+        cursor->removed_lines = part.removed_lines > cursor->removed_lines ? part.removed_lines : cursor->removed_lines;
         return;
     }
     struct ql_log_file found = {ql_format("%s", path), ql_identity_of(status), part.number,
                                 .size = (uint64_t)status->st_size};
     struct ql_log_file *file = known_file(logs, found);
     if (!file) {
-        struct ql_source *source = source_named(logs, part.log);
+        struct ql_log_cursor *cursor = cursor_named(logs, part.log);
         file = ql_must_have(calloc(1, sizeof *file));
         file->identity = found.identity;
         ql_must_have(tsearch(file, &logs->by_identity, by_identity));
-        source->files =
-            ql_must_have(realloc((void *)source->files, (source->file_count + 1) * sizeof(struct ql_log_file *)));
-        source->files[source->file_count++] = file;
+        cursor->files =
+            ql_must_have(realloc((void *)cursor->files, (cursor->file_count + 1) * sizeof(struct ql_log_file *)));
+        cursor->files[cursor->file_count++] = file;
     }
     free(file->path);
     file->path = found.path;
     file->part = found.part;
     file->size = found.size;
-    file->is_there = true;
+    file->is_present = true;
 }
 
 struct walk {
     struct ql_logs *logs;
     const char *directory;
-    bool *is_steady;
+    bool *is_stable;
 };
 
 static void find_files(struct walk walk);
@@ -161,10 +162,10 @@ static bool visit_entry(const char *name, void *context)
     char *path = ql_format("%s/%s", walk->directory, name);
     bool exists = ql_lstat(path, &status) == 0;
     if (exists && S_ISDIR(status.st_mode))
-        find_files((struct walk){walk->logs, path, walk->is_steady});
+        find_files((struct walk){walk->logs, path, walk->is_stable});
     else if (exists && S_ISREG(status.st_mode))
-        note_file(walk->logs, path, &status);
-    *walk->is_steady &= exists;
+        add_file(walk->logs, path, &status);
+    *walk->is_stable &= exists;
     free(path);
     return true;
 }
@@ -189,35 +190,35 @@ static void find_files(struct walk walk)
     if (result < 0 && !walk.logs->has_failed)
         ql_error("cannot read %s: %s", walk.directory, ql_error_text(result));
     walk.logs->has_failed |= result < 0;
-    *walk.is_steady &= names == hash_of_names(walk.directory);
+    *walk.is_stable &= names == hash_of_names(walk.directory);
 }
 
 /* They are nearly in order already, and those with one number must keep theirs. */
-static void sort_files(struct ql_source *source)
+static void sort_files(struct ql_log_cursor *cursor)
 {
-    for (size_t i = 1; i < source->file_count; i++) {
-        struct ql_log_file *file = source->files[i];
+    for (size_t i = 1; i < cursor->file_count; i++) {
+        struct ql_log_file *file = cursor->files[i];
         size_t place = i;
-        for (; place && source->files[place - 1]->part > file->part; place--)
-            source->files[place] = source->files[place - 1];
-        source->files[place] = file;
+        for (; place && cursor->files[place - 1]->part > file->part; place--)
+            cursor->files[place] = cursor->files[place - 1];
+        cursor->files[place] = file;
     }
 }
 
-void ql_logs_look(struct ql_logs *logs)
+void ql_logs_scan(struct ql_logs *logs)
 {
     /* A look during a rotation may miss a part. */
-    bool is_steady = false;
-    for (int look = 0; !is_steady && look < MAX_LOOKS; look++) {
+    bool is_stable = false;
+    for (int attempt = 0; !is_stable && attempt < MAX_ATTEMPTS; attempt++) {
         for (size_t i = 0; i < logs->count; i++)
-            for (size_t k = 0; k < logs->sources[i]->file_count; k++)
-                logs->sources[i]->files[k]->is_there = false;
-        is_steady = true;
-        find_files((struct walk){logs, logs->folder, &is_steady});
+            for (size_t k = 0; k < logs->cursors[i]->file_count; k++)
+                logs->cursors[i]->files[k]->is_present = false;
+        is_stable = true;
+        find_files((struct walk){logs, logs->folder, &is_stable});
     }
     for (size_t i = 0; i < logs->count; i++) {
-        sort_files(logs->sources[i]);
-        logs->sources[i]->is_outdated = false;
+        sort_files(logs->cursors[i]);
+        logs->cursors[i]->is_outdated = false;
     }
-    logs->has_looked = true;
+    logs->has_scanned = true;
 }

@@ -13,7 +13,7 @@ struct ql_merge {
 struct ql_merge ql_merge_of(const char *folder, bool only_hidden);
 
 /* Hands `take` each source at each record that is new since the last call, until `take` returns false. */
-typedef bool ql_take_record(const struct ql_source *source, void *context);
-void ql_merge_read(struct ql_merge *merge, bool is_final, ql_take_record *take, void *context);
+typedef bool ql_entry_visitor(const struct ql_log_cursor *cursor, void *context);
+void ql_merge_read(struct ql_merge *merge, bool is_final, ql_entry_visitor *visit, void *context);
 
 #endif

@@ -25,11 +25,11 @@ void ql_pick_by_level(struct ql_pick *pick, const char *level)
     pick->writers = ql_must_have(calloc(WRITERS, sizeof pick->writers[0]));
 }
 
-static bool has_wanted_writer(struct ql_pick *pick, const struct ql_source *source)
+static bool has_wanted_writer(struct ql_pick *pick, const struct ql_log_cursor *cursor)
 {
     if (!pick->ranks.length && !pick->thread.length)
         return true;
-    struct ql_record origin = source->record.is_stamped ? source->record : ql_record_by_name(source->name);
+    struct ql_log_entry origin = cursor->entry.is_stamped ? cursor->entry : ql_entry_origin_from_name(cursor->name);
     uint64_t rank;
     bool is_listed = !pick->ranks.length;
     if (!is_listed && ql_span_to_number(origin.rank, &rank))
@@ -40,17 +40,17 @@ static bool has_wanted_writer(struct ql_pick *pick, const struct ql_source *sour
                          (origin.thread.length && ql_glob_matches(pick->thread, origin.thread)));
 }
 
-static bool has_wanted_text(struct ql_pick *pick, const struct ql_source *source)
+static bool has_wanted_text(struct ql_pick *pick, const struct ql_log_cursor *cursor)
 {
-    const struct ql_record *record = &source->record;
-    if (record->line.length >= pick->visible_capacity) {
-        pick->visible_capacity = 2 * record->line.length + 1;
+    const struct ql_log_entry *entry = &cursor->entry;
+    if (entry->line.length >= pick->visible_capacity) {
+        pick->visible_capacity = 2 * entry->line.length + 1;
         pick->visible = ql_must_have(realloc(pick->visible, pick->visible_capacity));
     }
-    ql_span text = ql_visible_text(record->line, pick->visible);
+    ql_span text = ql_visible_text(entry->line, pick->visible);
     /* The lines of a traceback have its level, so each writer's are followed apart. */
     uint64_t writer =
-        record->is_stamped ? ql_hash_span(ql_hash_span(0, record->rank), record->tid) : ql_hash_span(0, source->name);
+        entry->is_stamped ? ql_hash_span(ql_hash_span(0, entry->rank), entry->tid) : ql_hash_span(0, cursor->name);
     struct ql_reading reading;
     ql_read(&reading, text);
     if (pick->writers && ql_read_level(&reading, &pick->writers[writer % WRITERS]) < pick->level)
@@ -61,12 +61,12 @@ static bool has_wanted_text(struct ql_pick *pick, const struct ql_source *source
     return !pick->grep;
 }
 
-bool ql_is_picked(struct ql_pick *pick, const struct ql_source *source)
+bool ql_is_picked(struct ql_pick *pick, const struct ql_log_cursor *cursor)
 {
-    const struct ql_record *record = &source->record;
+    const struct ql_log_entry *entry = &cursor->entry;
     /* Any of the removed lines might have been wanted. */
-    if (record->is_gap)
-        return pick->hidden == ql_may_hold_hidden_lines(source->name);
-    return record->is_hidden == pick->hidden && (!pick->rule.length || ql_span_equal(pick->rule, record->rule)) &&
-           has_wanted_writer(pick, source) && ((!pick->grep && !pick->writers) || has_wanted_text(pick, source));
+    if (entry->is_gap)
+        return pick->hidden == ql_may_hold_hidden_lines(cursor->name);
+    return entry->is_hidden == pick->hidden && (!pick->rule.length || ql_span_equal(pick->rule, entry->rule)) &&
+           has_wanted_writer(pick, cursor) && ((!pick->grep && !pick->writers) || has_wanted_text(pick, cursor));
 }

@@ -25,6 +25,6 @@ struct ql_pick {
 void ql_pick_by_pattern(struct ql_pick *pick, const char *pattern);
 void ql_pick_by_level(struct ql_pick *pick, const char *level);
 
-bool ql_is_picked(struct ql_pick *pick, const struct ql_source *source);
+bool ql_is_picked(struct ql_pick *pick, const struct ql_log_cursor *cursor);
 
 #endif

@@ -4,10 +4,10 @@
 
 #include "folder/format.h"
 
-enum { QL_STAMP_BYTES = sizeof "2026-01-05T10:11:12.345678Z" - 1 };
+enum { QL_ENTRY_TIME_BYTES = sizeof "2026-01-05T10:11:12.345678Z" - 1 };
 
 /* A field is empty where it is not known. */
-struct ql_record {
+struct ql_log_entry {
     ql_span time;
     ql_span rank;
     ql_span pid;
@@ -22,12 +22,12 @@ struct ql_record {
 };
 
 /* False unless it is stamped or JSON, which is decoded in place. */
-bool ql_record_read(ql_span line, bool may_be_hidden, struct ql_record *record);
+bool ql_entry_parse(ql_span line, bool may_be_hidden, struct ql_log_entry *entry);
 /* What the file's name tells: [rankR.]HOST.PID.TID.log, rankR.log or THREAD.log. */
-struct ql_record ql_record_by_name(ql_span name);
+struct ql_log_entry ql_entry_origin_from_name(ql_span name);
 /* Of a line that is stamped or JSON, and has not been decoded. */
-ql_span ql_record_time(ql_span line);
+ql_span ql_entry_time(ql_span line);
 /* Of the first record in a line of hidden.log. A record that was torn has no newline, so the next shares its line. */
-size_t ql_record_length(ql_span line);
+size_t ql_entry_length(ql_span line);
 
 #endif

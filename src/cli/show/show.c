@@ -11,7 +11,7 @@
 #include "cli/show/pick.h"
 #include "shm/header.h"
 
-enum { PAUSE_MS = 100, FILES_PER_EXTRA_MS = 10 };
+enum { POLL_MS = 100, FILES_PER_EXTRA_MS = 10 };
 
 enum { FOLLOW, GREP, LEVEL, RANK, THREAD, HIDDEN, RULE, COUNTS };
 static const struct ql_option own_options[] = {
@@ -59,23 +59,23 @@ static const char *colour_of(const struct view *view, ql_span identity)
     return *view->reset ? ql_style(stdout, colours[ql_hash_span(0, identity) % QL_COUNT(colours)]) : "";
 }
 
-static bool print_record(const struct ql_source *source, void *context)
+static bool print_entry(const struct ql_log_cursor *cursor, void *context)
 {
     struct view *view = context;
-    const struct ql_record *record = &source->record;
-    if (!ql_is_picked(&view->pick, source))
+    const struct ql_log_entry *entry = &cursor->entry;
+    if (!ql_is_picked(&view->pick, cursor))
         return true;
-    if (record->is_stamped)
-        printf("%.*s %s[rank%.*s %.*s.%.*s%s%.*s]%s ", QL_STAMP_BYTES, source->time, colour_of(view, record->tid),
-               QL_SPAN_ARGS(record->rank), QL_SPAN_ARGS(record->pid), QL_SPAN_ARGS(record->tid),
-               record->thread.length ? " " : "", (int)record->thread.length,
-               record->thread.length ? record->thread.bytes : "", view->reset);
+    if (entry->is_stamped)
+        printf("%.*s %s[rank%.*s %.*s.%.*s%s%.*s]%s ", QL_ENTRY_TIME_BYTES, cursor->time, colour_of(view, entry->tid),
+               QL_SPAN_ARGS(entry->rank), QL_SPAN_ARGS(entry->pid), QL_SPAN_ARGS(entry->tid),
+               entry->thread.length ? " " : "", (int)entry->thread.length,
+               entry->thread.length ? entry->thread.bytes : "", view->reset);
     else
-        printf("%s[%s]%s ", colour_of(view, source->name), source->name.bytes, view->reset);
-    if (record->is_hidden)
-        printf("%s(%.*s)%s ", ql_style(stdout, QL_DIM), QL_SPAN_ARGS(record->rule), view->reset);
-    ql_print_span(stdout, record->line);
-    puts(record->is_torn ? " [quietlog: torn record]" : "");
+        printf("%s[%s]%s ", colour_of(view, cursor->name), cursor->name.bytes, view->reset);
+    if (entry->is_hidden)
+        printf("%s(%.*s)%s ", ql_style(stdout, QL_DIM), QL_SPAN_ARGS(entry->rule), view->reset);
+    ql_print_span(stdout, entry->line);
+    puts(entry->is_torn ? " [quietlog: torn record]" : "");
     view->printed++;
     return !ferror(stdout);
 }
@@ -83,17 +83,17 @@ static bool print_record(const struct ql_source *source, void *context)
 /* Returns when the run is known to have ended, or the output is of no more use. */
 static void follow(struct ql_choice *choice, struct ql_merge *merge, struct view *view)
 {
-    while (!choice->run || ql_shared_folder_is_joinable() || ql_choice_goes_on(choice)) {
-        ql_merge_read(merge, false, print_record, view);
+    while (!choice->run || ql_shared_folder_is_joinable() || ql_choice_is_running(choice)) {
+        ql_merge_read(merge, false, print_entry, view);
         /* Asking for no event still tells of a reader that has left. */
         struct pollfd output = {.fd = STDOUT_FILENO};
         if (fflush(stdout) != 0 || ferror(stdout) || access(choice->folder, F_OK) != 0 ||
-            poll(&output, 1, PAUSE_MS + (int)(merge->logs.count / FILES_PER_EXTRA_MS)) > 0)
+            poll(&output, 1, POLL_MS + (int)(merge->logs.count / FILES_PER_EXTRA_MS)) > 0)
             return;
     }
 }
 
-static void explain_silence(const struct ql_logs *logs, const struct view *view)
+static void explain_empty_output(const struct ql_logs *logs, const struct view *view)
 {
     const struct ql_pick *pick = &view->pick;
     if (!logs->count && pick->hidden)
@@ -106,7 +106,7 @@ static void explain_silence(const struct ql_logs *logs, const struct view *view)
         ql_error("found no lines hidden by a rule of that name; --counts lists the rules");
     else if (pick->ranks.length || pick->thread.length)
         ql_error("found no lines of that rank or thread; run the job with --format jsonl to record both for each line");
-    else if (!pick->hidden && ql_may_hold_hidden_lines(logs->sources[0]->name))
+    else if (!pick->hidden && ql_may_hold_hidden_lines(logs->cursors[0]->name))
         ql_error("%s has only hidden lines; --hidden prints them", logs->folder);
 }
 
@@ -120,11 +120,11 @@ static bool show_lines(struct ql_choice *choice, struct view *view, bool follows
     if (follows)
         follow(choice, &merge, view);
     if (!ferror(stdout))
-        ql_merge_read(&merge, true, print_record, view);
+        ql_merge_read(&merge, true, print_entry, view);
     fflush(stdout);
     bool has_failed = merge.logs.has_failed;
     if (!has_failed)
-        explain_silence(&merge.logs, view);
+        explain_empty_output(&merge.logs, view);
     if ((view->printed || view->pick.grep || view->pick.writers) && view->pick.unattributed)
         ql_error("skipped %lu lines of unknown rank: their files are plain, with no rank in the name",
                  view->pick.unattributed);

@@ -17,10 +17,10 @@ struct ql_log_file {
     uint64_t lines;  /* how many were read */
     uint64_t head_hash;
     size_t head_length;
-    bool is_there; /* at the last look */
+    bool is_present; /* at the last look */
 };
 
-struct ql_source {
+struct ql_log_cursor {
     ql_span name;               /* from the run's folder on; ends in NUL */
     unsigned copy_set;          /* 0 unless `copy` rules write to it */
     struct ql_log_file **files; /* the oldest first */
@@ -28,13 +28,13 @@ struct ql_source {
     size_t current;
     struct ql_unpacker *unpacker; /* for what is compressed, which comes after `files`; else NULL */
     uint64_t removed_lines;       /* from behind its first part */
-    uint64_t removed_lines_told;
+    uint64_t removed_lines_reported;
     bool is_plain;
     bool is_outdated; /* a file was renamed or removed after the last look */
     bool has_failed;
 
-    struct ql_record record;   /* valid until the next one */
-    char time[QL_STAMP_BYTES]; /* of the latest record that had one; zeros before that */
+    struct ql_log_entry entry;      /* valid until the next one */
+    char time[QL_ENTRY_TIME_BYTES]; /* of the latest record that had one; zeros before that */
     char *buffer;
     size_t capacity;
     ql_span unread;
@@ -43,7 +43,7 @@ struct ql_source {
 };
 
 /* False at its end; the source then holds no memory. Unless `is_final`, an unfinished line is left for later. */
-bool ql_source_next(struct ql_source *source, size_t buffer_bytes, bool is_final);
+bool ql_log_cursor_next(struct ql_log_cursor *cursor, size_t buffer_bytes, bool is_final);
 /* Whether the file at `path` starts as this one did. A new file may get the inode of one that was removed. */
 bool ql_log_file_is_at(const struct ql_log_file *file, const char *path);
 

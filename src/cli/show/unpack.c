@@ -9,7 +9,7 @@
 #include "sys/files.h"
 #include "sys/gzip.h"
 
-enum { MAX_LOOKS = 10000 };
+enum { MAX_ATTEMPTS = 10000 };
 
 /* A packed log at one moment. */
 struct snapshot {
@@ -24,7 +24,7 @@ struct ql_unpacker {
     char *path;
     bool is_packed_log;
     bool has_failed;
-    enum { AT_REST, IN_PARTS, IN_TAIL } stage;
+    enum { IDLE, IN_PARTS, IN_TAIL } stage;
     struct snapshot snapshot;
     struct ql_gzip_lines lines;
     struct ql_log_part part; /* the one that `lines` reads */
@@ -34,8 +34,8 @@ struct ql_unpacker {
     uint64_t tail_lines;   /* up to where `tail` starts */
     uint64_t known_lines;  /* given out, or told as missed */
     /* The gap's lines have lost their numbers, so there the times tell. */
-    char latest_time[QL_STAMP_BYTES];
-    char time_before_gap[QL_STAMP_BYTES];
+    char latest_time[QL_ENTRY_TIME_BYTES];
+    char time_before_gap[QL_ENTRY_TIME_BYTES];
 };
 
 struct ql_unpacker *ql_unpacker_new(const char *path, bool is_packed_log)
@@ -67,14 +67,14 @@ static void close_lines(struct ql_unpacker *unpacker)
 }
 
 /* Returns whether it ended at a seal, or -errno. */
-static int add_to_tail(struct snapshot *snapshot, const char *path, uint64_t start, bool is_piece)
+static int add_to_tail(struct snapshot *snapshot, const char *path, uint64_t start, bool is_segment)
 {
     struct stat status;
     int fd = ql_open(path, O_RDONLY, 0);
     if (fd < 0)
         return fd == -ENOENT || fd == -ESTALE ? 0 : fd;
     ql_fstat(fd, &status);
-    long sealed = is_piece ? ql_sealed_length(fd) : -ENODATA;
+    long sealed = is_segment ? ql_sealed_length(fd) : -ENODATA;
     uint64_t end = (uint64_t)(sealed < 0 ? status.st_size : sealed);
     size_t wanted = end - ql_min(start, end);
     snapshot->tail = ql_must_have(realloc(snapshot->tail, snapshot->tail_length + wanted + 1));
@@ -84,7 +84,7 @@ static int add_to_tail(struct snapshot *snapshot, const char *path, uint64_t sta
     return length < 0 && length != -ESTALE ? (int)length : sealed >= 0;
 }
 
-static void look_at_names(struct snapshot *snapshot, const char *log)
+static void list_files(struct snapshot *snapshot, const char *log)
 {
     char path[PATH_MAX];
     ql_packed_look(&snapshot->files, log);
@@ -95,26 +95,27 @@ static void look_at_names(struct snapshot *snapshot, const char *log)
 /* Packing never comes back to an earlier state, so a tail that is read between two equal looks belongs to them. */
 static int take_snapshot(struct snapshot *snapshot, const char *log, bool is_final)
 {
-    for (int look = 0; look < MAX_LOOKS; look++) {
+    for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
         char path[PATH_MAX];
         struct snapshot after;
-        look_at_names(snapshot, log);
-        struct ql_piece piece = snapshot->files.piece;
+        list_files(snapshot, log);
+        struct ql_piece segment = snapshot->files.piece;
         snapshot->tail_length = 0;
         int is_sealed =
-            !piece.part ? 1 : add_to_tail(snapshot, ql_packed_piece_path(path, log, piece), piece.packed_bytes, true);
+            !segment.part ? 1
+                          : add_to_tail(snapshot, ql_packed_piece_path(path, log, segment), segment.packed_bytes, true);
         /* A piece without a seal may still grow, and that would change the numbers of the lines behind it. */
         int result = is_sealed > 0 || (!is_sealed && is_final) ? add_to_tail(snapshot, log, 0, false) : is_sealed;
-        look_at_names(&after, log);
+        list_files(&after, log);
         if (after.files.newest == snapshot->files.newest && after.files.gap.number == snapshot->files.gap.number &&
-            after.files.piece.part == piece.part && after.newest_bytes == snapshot->newest_bytes)
+            after.files.piece.part == segment.part && after.newest_bytes == snapshot->newest_bytes)
             return result;
     }
     snapshot->tail_length = 0;
     return -EBUSY;
 }
 
-static void look(struct ql_unpacker *unpacker, bool is_final)
+static void refresh_snapshot(struct ql_unpacker *unpacker, bool is_final)
 {
     int result = take_snapshot(&unpacker->snapshot, unpacker->path, is_final);
     if (result < 0 && !unpacker->has_failed)
@@ -133,22 +134,22 @@ static void open_part(struct ql_unpacker *unpacker, uint64_t number)
     if (unpacker->part.is_gap) {
         unpacker->packed_lines = unpacker->start_lines + gap.removed_lines;
         if (unpacker->known_lines > unpacker->start_lines)
-            memcpy(unpacker->time_before_gap, unpacker->latest_time, QL_STAMP_BYTES);
+            memcpy(unpacker->time_before_gap, unpacker->latest_time, QL_ENTRY_TIME_BYTES);
     }
     ql_gzip_lines_open(&unpacker->lines, ql_packed_part_path(path, unpacker->path, unpacker->part));
 }
 
-static int compare_time(ql_span line, const char time[QL_STAMP_BYTES])
+static int compare_time(ql_span line, const char time[QL_ENTRY_TIME_BYTES])
 {
-    ql_span own = ql_record_time(line);
-    return own.length == QL_STAMP_BYTES ? memcmp(own.bytes, time, QL_STAMP_BYTES) : 0;
+    ql_span own = ql_entry_time(line);
+    return own.length == QL_ENTRY_TIME_BYTES ? memcmp(own.bytes, time, QL_ENTRY_TIME_BYTES) : 0;
 }
 
-static bool give(struct ql_unpacker *unpacker, ql_span line, struct ql_unpacked *next)
+static bool emit_line(struct ql_unpacker *unpacker, ql_span line, struct ql_unpacked *next)
 {
     unpacker->known_lines++;
     if (compare_time(line, unpacker->latest_time) > 0)
-        memcpy(unpacker->latest_time, ql_record_time(line).bytes, QL_STAMP_BYTES);
+        memcpy(unpacker->latest_time, ql_entry_time(line).bytes, QL_ENTRY_TIME_BYTES);
     *next = (struct ql_unpacked){ql_span_split(&line, '\n'), 0};
     return true;
 }
@@ -157,24 +158,24 @@ static bool give(struct ql_unpacker *unpacker, ql_span line, struct ql_unpacked 
 static void enter_tail(struct ql_unpacker *unpacker)
 {
     struct snapshot *snapshot = &unpacker->snapshot;
-    ql_span begun = unpacker->lines.unread;
-    snapshot->tail = ql_must_have(realloc(snapshot->tail, begun.length + snapshot->tail_length + 1));
-    memmove(snapshot->tail + begun.length, snapshot->tail, snapshot->tail_length);
-    if (begun.length)
-        memcpy(snapshot->tail, begun.bytes, begun.length);
-    unpacker->tail = (ql_span){snapshot->tail, begun.length + snapshot->tail_length};
+    ql_span partial_line = unpacker->lines.unread;
+    snapshot->tail = ql_must_have(realloc(snapshot->tail, partial_line.length + snapshot->tail_length + 1));
+    memmove(snapshot->tail + partial_line.length, snapshot->tail, snapshot->tail_length);
+    if (partial_line.length)
+        memcpy(snapshot->tail, partial_line.bytes, partial_line.length);
+    unpacker->tail = (ql_span){snapshot->tail, partial_line.length + snapshot->tail_length};
     unpacker->tail_lines = unpacker->packed_lines;
     unpacker->stage = IN_TAIL;
 }
 
 /* After the last line that the open part has for now. Returns how many lines were missed. */
-static uint64_t move_on(struct ql_unpacker *unpacker, bool is_final)
+static uint64_t advance_part(struct ql_unpacker *unpacker, bool is_final)
 {
     const struct ql_packed_files *files = &unpacker->snapshot.files;
     uint64_t number = unpacker->part.number;
     if (unpacker->lines.error == -ENOENT || unpacker->lines.error == -ESTALE) {
         ql_gzip_lines_close(&unpacker->lines);
-        look(unpacker, is_final);
+        refresh_snapshot(unpacker, is_final);
         if (number > 1 && number + unpacker->part.is_gap <= files->gap.number)
             open_part(unpacker, number);
         return 0;
@@ -195,8 +196,8 @@ static uint64_t move_on(struct ql_unpacker *unpacker, bool is_final)
 
 static bool next_of_log(struct ql_unpacker *unpacker, bool is_final, struct ql_unpacked *next)
 {
-    if (unpacker->stage == AT_REST)
-        look(unpacker, is_final);
+    if (unpacker->stage == IDLE)
+        refresh_snapshot(unpacker, is_final);
     while (unpacker->stage == IN_PARTS) {
         const struct ql_packed_files *files = &unpacker->snapshot.files;
         bool may_grow = unpacker->part.number == files->newest && files->newest > files->gap.number;
@@ -204,18 +205,18 @@ static bool next_of_log(struct ql_unpacker *unpacker, bool is_final, struct ql_u
         for (ql_span line; ql_gzip_next_line(&unpacker->lines, &line);) {
             bool is_new = unpacker->packed_lines++ >= unpacker->known_lines;
             if (unpacker->part.is_gap ? compare_time(line, unpacker->time_before_gap) > 0 : is_new)
-                return give(unpacker, line, next);
+                return emit_line(unpacker, line, next);
         }
-        if ((next->missed_lines = move_on(unpacker, is_final)))
+        if ((next->missed_lines = advance_part(unpacker, is_final)))
             return true;
     }
     /* A record without its newline is still being written, or its write has failed. */
     while (ql_span_find_byte(unpacker->tail, '\n') != QL_NOT_FOUND) {
         ql_span line = ql_span_split(&unpacker->tail, '\n');
         if (unpacker->tail_lines++ >= unpacker->known_lines)
-            return give(unpacker, line, next);
+            return emit_line(unpacker, line, next);
     }
-    unpacker->stage = AT_REST;
+    unpacker->stage = IDLE;
     return false;
 }
 
@@ -227,7 +228,7 @@ static bool next_of_file(struct ql_unpacker *unpacker, struct ql_unpacked *next)
         unpacker->lines.unread.length = 0;
     }
     if (line.length)
-        return give(unpacker, line, next);
+        return emit_line(unpacker, line, next);
     close_lines(unpacker);
     return false;
 }

@@ -7,22 +7,22 @@
 enum { WAYS = 32 };
 
 /* A newcomer inherits the weight of the flood that it evicts, so a frequent one cannot be kept out. */
-struct ql_flood *ql_census_count(struct ql_census *census, uint64_t key)
+struct ql_flood *ql_flood_table_count(struct ql_flood_table *table, uint64_t key)
 {
     size_t first = key % (QL_MAX_FLOODS / WAYS) * WAYS;
     size_t slot = first;
-    for (size_t i = first; i < first + WAYS && census->keys[slot] != key; i++)
-        slot = census->keys[i] == key || census->weights[i] < census->weights[slot] ? i : slot;
-    struct ql_flood *flood = census->floods[slot];
+    for (size_t i = first; i < first + WAYS && table->keys[slot] != key; i++)
+        slot = table->keys[i] == key || table->weights[i] < table->weights[slot] ? i : slot;
+    struct ql_flood *flood = table->floods[slot];
     if (!flood) {
-        flood = census->floods[slot] = ql_must_have(calloc(1, sizeof *flood));
-    } else if (census->keys[slot] != key) {
-        census->has_evicted = true;
+        flood = table->floods[slot] = ql_must_have(calloc(1, sizeof *flood));
+    } else if (table->keys[slot] != key) {
+        table->has_evicted = true;
         free(flood->draft.samples);
         *flood = (struct ql_flood){0};
     }
-    flood->key = census->keys[slot] = key;
-    census->weights[slot]++;
+    flood->key = table->keys[slot] = key;
+    table->weights[slot]++;
     return flood;
 }
 

@@ -6,22 +6,22 @@
 #include "cli/suggest/steps.h"
 
 /* A few words in one place are states, such as "queued" and "done". More are names. */
-enum { WORDS_OF_A_FAMILY = 6, WORDS_AFTER_ONE_SHARED = 12 };
+enum { MIN_FAMILY_SIZE = 6, MIN_TWO_WORD_FAMILY_SIZE = 12 };
 /* So many that two families seldom share a slot. */
 enum { SLOTS = 1 << 22 };
 
 /* Without `skipped` words from this place on. Floods that would get different advice are in different families. */
 static uint64_t hash_around(const struct ql_flood *flood, size_t place, size_t skipped)
 {
-    unsigned tone = flood->kinds & (1U << QL_KIND_TROUBLE | 1U << QL_KIND_FAILURE | QL_HAS_NAN);
-    uint64_t hash = ql_hash_number(ql_hash_number(flood->level * 2 + flood->draft.is_cut, tone), place);
+    unsigned severity = flood->kinds & (1U << QL_KIND_TROUBLE | 1U << QL_KIND_FAILURE | QL_HAS_NAN);
+    uint64_t hash = ql_hash_number(ql_hash_number(flood->level * 2 + flood->draft.is_cut, severity), place);
     for (size_t i = 0; i < flood->draft.word_count; i++)
         hash = i < place || i >= place + skipped ? ql_hash_number(hash, flood->draft.words[i]) : hash;
     return hash;
 }
 
 /* Counts the floods that have the same words before one place, and the same behind it. */
-static void enrol(uint8_t *sizes, const struct ql_flood *flood)
+static void count_in_families(uint8_t *sizes, const struct ql_flood *flood)
 {
     for (size_t place = 0; place < flood->draft.word_count; place++) {
         uint8_t *size = &sizes[hash_around(flood, place, 1) % SLOTS];
@@ -34,7 +34,7 @@ static void generalise(const uint8_t *sizes, struct ql_flood *flood)
 {
     size_t count = flood->draft.word_count;
     size_t best = count;
-    size_t least = count > 2 ? WORDS_OF_A_FAMILY : WORDS_AFTER_ONE_SHARED;
+    size_t least = count > 2 ? MIN_FAMILY_SIZE : MIN_TWO_WORD_FAMILY_SIZE;
     for (size_t place = 0; place < count && count > 1; place++) {
         size_t size = sizes[hash_around(flood, place, 1) % SLOTS];
         if (size >= least && !(flood->draft.words[place] & QL_STATUS_BIT)) {
@@ -47,17 +47,17 @@ static void generalise(const uint8_t *sizes, struct ql_flood *flood)
     flood->key = count ? hash_around(flood, 0, 0) : flood->key;
 }
 
-static void absorb(struct ql_flood *flood, struct ql_flood *part)
+static void merge_flood(struct ql_flood *flood, struct ql_flood *part)
 {
     flood->count += part->count;
     flood->lines += part->lines;
-    flood->turns += part->turns;
-    flood->traits |= part->traits | QL_SAYS_MORE;
+    flood->count_after_result += part->count_after_result;
+    flood->traits |= part->traits | QL_MUST_NOT_DROP;
     flood->kinds |= part->kinds;
     flood->meanings |= part->meanings;
     for (size_t i = 0; i < part->text_count; i++)
         ql_flood_add_text(flood, part->texts[i]);
-    ql_draft_absorb(&flood->draft, &part->draft);
+    ql_draft_merge(&flood->draft, &part->draft);
     free(part->draft.samples);
     free(part);
 }
@@ -87,7 +87,7 @@ size_t ql_join_families(struct ql_flood *floods[QL_MAX_FLOODS])
         uint8_t *sizes = ql_must_have(calloc(SLOTS, 1));
         uint64_t keys[QL_MAX_FLOODS];
         for (size_t i = 0; i < count; i++)
-            enrol(sizes, floods[i]);
+            count_in_families(sizes, floods[i]);
         for (size_t i = 0; i < count; i++) {
             generalise(sizes, floods[i]);
             keys[i] = floods[i]->key;
@@ -95,7 +95,7 @@ size_t ql_join_families(struct ql_flood *floods[QL_MAX_FLOODS])
             while (keys[head] != keys[i])
                 head++;
             if (head < i) {
-                absorb(floods[head], floods[i]);
+                merge_flood(floods[head], floods[i]);
                 floods[i] = NULL;
             }
         }

@@ -32,17 +32,17 @@ __attribute__((always_inline)) static inline bool has_only(ql_span text, const c
     return !text.length;
 }
 
-static const char *pattern_of_number(ql_span number, unsigned freedoms)
+static const char *pattern_of_number(ql_span number, unsigned wildcards)
 {
     bool is_whole = ql_skip_digits(number, 0) == number.length;
-    if (!(freedoms & QL_ANY_NUMBER) && (is_whole || has_only(number, "0123456789.")))
+    if (!(wildcards & QL_ANY_NUMBER) && (is_whole || has_only(number, "0123456789.")))
         return is_whole ? "\\d+" : "[\\d.]+";
     if (has_only(number, "0123456789.-+eE"))
         return "[-+.\\deE]+";
     return (ql_span_at(number, 1) | 0x20) == 'x' ? "0[xX]\\w+" : "[-[:xdigit:]]+";
 }
 
-static void add_spelled(struct ql_text *pattern, ql_span value, unsigned freedoms)
+static void add_with_numbers_masked(struct ql_text *pattern, ql_span value, unsigned wildcards)
 {
     size_t added = 0;
     for (size_t at = 0, length; at < value.length; at += length ? length : 1) {
@@ -52,16 +52,17 @@ static void add_spelled(struct ql_text *pattern, ql_span value, unsigned freedom
         /* "0 bad samples" says something else than "3 bad samples". */
         bool matters = ql_span_is(value, "0") || (length <= DIGITS_IN_NAME && !ql_is_digit(value.bytes[0]) &&
                                                   ql_is_letter(ql_span_at(value, at - 1)));
-        if (matters && !(freedoms & QL_ANY_DIGITS))
+        if (matters && !(wildcards & QL_ANY_DIGITS))
             continue;
         ql_add_escaped(pattern, (ql_span){value.bytes + added, at - added});
-        add(pattern, pattern_of_number((ql_span){value.bytes + at, length}, freedoms));
+        add(pattern, pattern_of_number((ql_span){value.bytes + at, length}, wildcards));
         added = at + length;
     }
     ql_add_escaped(pattern, ql_span_from(value, added));
 }
 
-/* A form masks all digits but those that add_spelled may keep: a 0 by itself, and the first two behind a letter. */
+/* A form masks all digits but those that add_with_numbers_masked may keep: a 0 by itself, and the first two behind a
+ * letter. */
 uint64_t ql_form_of(ql_span line)
 {
     char padded[DIGITS_IN_NAME + QL_WORDS_BYTES + sizeof(ql_vector)];
@@ -82,21 +83,21 @@ uint64_t ql_form_of(ql_span line)
     return hash | 1;
 }
 
-static void add_value(struct ql_text *pattern, struct ql_token value, unsigned freedoms)
+static void add_value(struct ql_text *pattern, struct ql_token value, unsigned wildcards)
 {
     ql_span text = value.text;
     if (ql_is_day_or_month(text) || ql_unprintable_length(text)) {
         add(pattern, ql_is_letter(text.bytes[0]) ? "\\w{3}" : "[^ -~]+");
-    } else if (freedoms & QL_ANY_NAME && (freedoms & QL_ANY_NUMBER || !has_only(text, "0123456789.-"))) {
+    } else if (wildcards & QL_ANY_NAME && (wildcards & QL_ANY_NUMBER || !has_only(text, "0123456789.-"))) {
         /* Where only names stood, no plain word such as "failed" may. */
         add(pattern, value.kind == QL_WORD ? "\\S+" : "\\S*[./\\d]\\S*");
-    } else if (freedoms & QL_ANY_FILE && value.kind == QL_NAME && ql_span_directory(text).length) {
+    } else if (wildcards & QL_ANY_FILE && value.kind == QL_NAME && ql_span_directory(text).length) {
         ql_span file = ql_span_base_name(text);
-        add_spelled(pattern, ql_span_directory(text), freedoms);
+        add_with_numbers_masked(pattern, ql_span_directory(text), wildcards);
         add(pattern, "\\S+");
-        add_spelled(pattern, ql_span_from(file, ql_span_find_byte(file, '.')), freedoms);
+        add_with_numbers_masked(pattern, ql_span_from(file, ql_span_find_byte(file, '.')), wildcards);
     } else {
-        add_spelled(pattern, text, freedoms);
+        add_with_numbers_masked(pattern, text, wildcards);
     }
 }
 
@@ -110,20 +111,20 @@ static void add_marks(struct ql_text *pattern, ql_span run)
     add(pattern, !is_ruler ? "" : mark.length > 1 ? ")+" : "+");
 }
 
-void ql_add_gap_pattern(struct ql_text *pattern, ql_span gap, unsigned freedoms)
+void ql_add_gap_pattern(struct ql_text *pattern, ql_span gap, unsigned wildcards)
 {
-    add(pattern, freedoms & QL_ANY_TEXT ? ".*" : freedoms & QL_ANY_MARKS ? "\\W*" : "");
-    while (gap.length && !(freedoms & QL_ANY_TEXT)) {
+    add(pattern, wildcards & QL_ANY_TEXT ? ".*" : wildcards & QL_ANY_MARKS ? "\\W*" : "");
+    while (gap.length && !(wildcards & QL_ANY_TEXT)) {
         struct ql_token token = ql_take_token(&gap);
-        if (token.blanks && !(freedoms & QL_ANY_MARKS)) {
+        if (token.blanks && !(wildcards & QL_ANY_MARKS)) {
             bool is_plain =
-                ql_span_find_byte(ql_blanks_before(token), '\t') == QL_NOT_FOUND && !(freedoms & QL_ANY_BLANKS);
+                ql_span_find_byte(ql_blanks_before(token), '\t') == QL_NOT_FOUND && !(wildcards & QL_ANY_BLANKS);
             add(pattern, !is_plain ? "\\s+" : token.blanks > 1 ? " +" : " ");
         }
         if (token.kind > QL_MARK) {
-            add_value(pattern, token, freedoms);
-            add(pattern, freedoms & QL_ANY_MARKS ? "\\b\\W*" : "");
-        } else if (token.kind == QL_MARK && !(freedoms & QL_ANY_MARKS)) {
+            add_value(pattern, token, wildcards);
+            add(pattern, wildcards & QL_ANY_MARKS ? "\\b\\W*" : "");
+        } else if (token.kind == QL_MARK && !(wildcards & QL_ANY_MARKS)) {
             add_marks(pattern, token.text);
         }
     }

@@ -30,25 +30,25 @@ static void add_line(struct ql_text *text, ql_span line, const char *quote)
     }
 }
 
-static void add_rule(struct ql_text *rule, const struct ql_flood *flood, enum ql_remedy remedy)
+static void add_rule(struct ql_text *rule, const struct ql_flood *flood, enum ql_proposed_action action)
 {
-    static const char *const actions[] = {[QL_DROP_IT] = "drop",
-                                          [QL_FOLD_REPEATS] = "fold 1",
-                                          [QL_FOLD_SHAPE] = "fold 3/1h",
-                                          [QL_SAMPLE_IT] = "limit 1/10s"};
-    bool is_cut = remedy == QL_DROP_IT && flood->traits & QL_FOLLOWS_BAR;
-    ql_text_format(rule, "%s \"%s", is_cut ? "cut" : actions[remedy], is_cut ? AT_START_OR_BEHIND_BAR : "^");
-    bool is_open = ql_add_pattern(rule, &flood->draft);
+    static const char *const actions[] = {[QL_PROPOSE_DROP] = "drop",
+                                          [QL_PROPOSE_FOLD_TEXT] = "fold 1",
+                                          [QL_PROPOSE_FOLD_SHAPE] = "fold 3/1h",
+                                          [QL_PROPOSE_LIMIT] = "limit 1/10s"};
+    bool is_cut = action == QL_PROPOSE_DROP && flood->traits & QL_FOLLOWS_BAR;
+    ql_text_format(rule, "%s \"%s", is_cut ? "cut" : actions[action], is_cut ? AT_START_OR_BEHIND_BAR : "^");
+    bool has_wildcard = ql_add_pattern(rule, &flood->draft);
     ql_text_format(rule, "\"%s", flood->traits & QL_LABELLED ? " unprefixed" : "");
-    if (remedy == QL_FOLD_REPEATS)
+    if (action == QL_PROPOSE_FOLD_TEXT)
         ql_text_format(rule, " key=text");
-    else if (remedy == QL_FOLD_SHAPE && is_open && flood->lines == flood->count)
+    else if (action == QL_PROPOSE_FOLD_SHAPE && has_wildcard && flood->lines == flood->count)
         ql_text_format(rule, " key=rule");
-    else if (remedy == QL_SAMPLE_IT && flood->lines > flood->count)
+    else if (action == QL_PROPOSE_LIMIT && flood->lines > flood->count)
         ql_text_format(rule, " whole");
     /* The frame before a cut would count as a result. */
     if (!is_cut)
-        ql_add_guard(rule, flood->kinds, is_open);
+        ql_add_guard(rule, flood->kinds, has_wildcard);
     ql_text_add_char(rule, '\n');
 }
 
@@ -89,7 +89,7 @@ void ql_propose(const struct ql_flood *flood, uint64_t lines_in_log)
     struct ql_text rule = QL_TEXT(buffer);
     struct ql_advice advice = ql_advice_for(flood);
     ql_span example = ql_span_split(&(ql_span){flood->draft.samples, flood->draft.sample_bytes}, '\n');
-    add_rule(&rule, flood, advice.remedy);
+    add_rule(&rule, flood, advice.action);
     printf("\n# %lu line%s (%lu%%)", flood->lines, flood->lines == 1 ? "" : "s", flood->lines * 100 / lines_in_log);
     if (flood->lines > flood->count)
         printf(" in %lu message%s", flood->count, flood->count == 1 ? "" : "s");

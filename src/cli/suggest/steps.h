@@ -10,11 +10,11 @@ enum { QL_MAX_FLOODS = 8192, QL_FEW_TEXTS = 32 };
 enum ql_trait {
     QL_LABELLED = 1 << 0,
     QL_FOLLOWS_BAR = 1 << 1,
-    QL_IN_REPORT = 1 << 2,   /* that is longer than one message */
-    QL_STANDS_FREE = 1 << 3, /* with no error shortly before it */
-    QL_IS_DATA = 1 << 4,     /* a record, or a line whose meaning depends on those above it */
-    QL_UNREAD_END = 1 << 5,  /* which no rule would see either */
-    QL_SAYS_MORE = 1 << 6,   /* than a debug line or a native library's line with no value in it */
+    QL_IN_REPORT = 1 << 2,         /* that is longer than one message */
+    QL_NOT_AFTER_ERROR = 1 << 3,   /* with no error shortly before it */
+    QL_IS_DATA = 1 << 4,           /* a record, or a line whose meaning depends on those above it */
+    QL_TOO_LONG_TO_MATCH = 1 << 5, /* which no rule would see either */
+    QL_MUST_NOT_DROP = 1 << 6,     /* than a debug line or a native library's line with no value in it */
 };
 
 /* Messages whose first lines have the same words. The sets of bits hold what any of them had. */
@@ -22,10 +22,10 @@ struct ql_flood {
     uint64_t key;
     uint64_t count;
     uint64_t lines;
-    uint64_t turns;          /* how many came with a result since the one before */
-    uint64_t results_before; /* in the log, before the latest */
-    uint64_t edition;        /* unique in the census, and new whenever the draft changes */
-    enum ql_level level;     /* the highest */
+    uint64_t count_after_result; /* how many came with a result since the one before */
+    uint64_t results_before;     /* in the log, before the latest */
+    uint64_t generation;         /* unique in the census, and new whenever the draft changes */
+    enum ql_level level;         /* the highest */
     unsigned traits;
     unsigned kinds;
     unsigned meanings;
@@ -35,11 +35,11 @@ struct ql_flood {
 };
 
 /* The most frequent floods, in bounded memory. Starts zeroed. */
-struct ql_census {
+struct ql_flood_table {
     uint64_t line_count;
     uint64_t result_count;
     uint64_t frame_count; /* of progress bars */
-    uint64_t edition_count;
+    uint64_t last_generation;
     bool has_evicted;
     uint64_t keys[QL_MAX_FLOODS];
     uint64_t weights[QL_MAX_FLOODS];
@@ -47,15 +47,15 @@ struct ql_census {
 };
 
 /* The flood with this key, or an empty one. It stays valid, but may come to count another key. */
-struct ql_flood *ql_census_count(struct ql_census *census, uint64_t key);
+struct ql_flood *ql_flood_table_count(struct ql_flood_table *table, uint64_t key);
 void ql_flood_add_text(struct ql_flood *flood, uint64_t text);
 
-void ql_survey_log(struct ql_reader *reader, struct ql_census *census);
+void ql_scan_floods(struct ql_reader *reader, struct ql_flood_table *table);
 /* Returns how many floods are left. They come first in the array, the one with the most lines at its start. */
 size_t ql_join_families(struct ql_flood *floods[QL_MAX_FLOODS]);
 
 struct ql_advice {
-    enum ql_remedy { QL_DROP_IT, QL_FOLD_REPEATS, QL_FOLD_SHAPE, QL_SAMPLE_IT } remedy;
+    enum ql_proposed_action { QL_PROPOSE_DROP, QL_PROPOSE_FOLD_TEXT, QL_PROPOSE_FOLD_SHAPE, QL_PROPOSE_LIMIT } action;
     bool is_safe; /* otherwise the rule is left in a comment */
     const char *reason;
 } ql_advice_for(const struct ql_flood *flood);

@@ -7,7 +7,7 @@
 #include "cli/common/options.h"
 #include "cli/suggest/steps.h"
 
-enum { DEFAULT_LEAST_COUNT = 3, DEFAULT_MOST_FLOODS = 50 };
+enum { DEFAULT_MIN_COUNT = 3, DEFAULT_MAX_FLOODS = 50 };
 
 enum { MIN_COUNT, TOP };
 static const struct ql_option own_options[] = {
@@ -31,23 +31,22 @@ static const struct ql_syntax syntax = {
     .options = own_options,
 };
 
-static void print_rules(const struct ql_census *census, size_t count, uint64_t least_count, uint64_t most_floods)
+static void print_rules(const struct ql_flood_table *table, size_t count, uint64_t min_count, uint64_t max_floods)
 {
     printf("# Proposed by `quietlog suggest` from %lu line%s. Remove the rules for lines that you need.\n",
-           census->line_count, census->line_count == 1 ? "" : "s");
-    if (census->has_evicted)
+           table->line_count, table->line_count == 1 ? "" : "s");
+    if (table->has_evicted)
         puts("# The log has very many different lines, so the counts may be too low.");
-    uint64_t floods = census->frame_count >= least_count;
+    uint64_t floods = table->frame_count >= min_count;
     if (floods)
-        printf("\n# %lu progress bar updates; in a log file, one per minute still shows\nthin *\n",
-               census->frame_count);
+        printf("\n# %lu progress bar updates; in a log file, one per minute still shows\nthin *\n", table->frame_count);
     for (size_t i = 0; i < count; i++)
-        if (census->floods[i]->count >= least_count && floods++ < most_floods)
-            ql_propose(census->floods[i], census->line_count);
+        if (table->floods[i]->count >= min_count && floods++ < max_floods)
+            ql_propose(table->floods[i], table->line_count);
     if (!floods)
         puts("\n# No line is repeated often enough for a rule; see --min-count.");
-    else if (floods > most_floods)
-        printf("\n# These are the first %lu of %lu repeated messages; raise --top for more.\n", most_floods, floods);
+    else if (floods > max_floods)
+        printf("\n# These are the first %lu of %lu repeated messages; raise --top for more.\n", max_floods, floods);
 }
 
 /* Returns -1 unless stdout is a regular file. */
@@ -60,7 +59,7 @@ static off_t stdout_size(void)
 int ql_suggest_command(int count, char **arguments)
 {
     (void)count;
-    uint64_t amounts[] = {[MIN_COUNT] = DEFAULT_LEAST_COUNT, [TOP] = DEFAULT_MOST_FLOODS};
+    uint64_t amounts[] = {[MIN_COUNT] = DEFAULT_MIN_COUNT, [TOP] = DEFAULT_MAX_FLOODS};
     struct ql_options options = ql_options_of(&syntax, arguments);
     for (int option; (option = ql_options_next(&options)) != QL_NO_MORE_OPTIONS;)
         if (!ql_span_to_number(ql_span_of(options.value), &amounts[option]) || !amounts[option])
@@ -68,15 +67,15 @@ int ql_suggest_command(int count, char **arguments)
                            options.value);
 
     struct ql_reader reader = ql_reader_of(options.operands);
-    static struct ql_census census;
-    ql_survey_log(&reader, &census);
+    static struct ql_flood_table table;
+    ql_scan_floods(&reader, &table);
     off_t size = stdout_size();
-    bool has_input = census.line_count || !reader.has_failed;
+    bool has_input = table.line_count || !reader.has_failed;
     /* An existing rules file may lack its last newline, and has already decided whether it uses the pack default. */
     if (has_input && size > 0)
         putchar('\n');
     if (has_input)
-        print_rules(&census, ql_join_families(census.floods), amounts[MIN_COUNT], amounts[TOP]);
+        print_rules(&table, ql_join_families(table.floods), amounts[MIN_COUNT], amounts[TOP]);
     /* Also after an error: the empty file that the shell has created would switch the built-in rules off. */
     if (size == 0 || (size < 0 && has_input))
         puts("\n# Without this line, a rules file replaces the built-in rules.\nuse default");

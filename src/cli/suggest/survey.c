@@ -7,30 +7,30 @@
 #include "line/join.h"
 #include "reading/message.h"
 
-enum { VOICES = 1024, FORMS = 16 * 1024, LINES_UNDER_REPORT = 4, LINES_UNDER_ERROR = 1 };
+enum { LABEL_STATES = 1024, FORMS = 16 * 1024, LINES_UNDER_REPORT = 4, LINES_UNDER_ERROR = 1 };
 enum { NO_SURE_RESULT = 1 << QL_KIND_TROUBLE | 1 << QL_KIND_FAILURE | 1 << QL_KIND_COMPLAINT };
 
 /* What the earlier lines with one label mean for the next. */
-struct voice {
+struct label_state {
     struct ql_message message;
     struct ql_flood *flood; /* of that message */
     unsigned lines_under_error;
 };
 
 /* A line of this form has nothing more to tell this edition of its flood, and need only be counted. */
-struct known_form {
+struct cached_form {
     uint64_t form;
     uint64_t key;
-    uint64_t edition;
+    uint64_t generation;
 };
 
-struct survey {
-    struct ql_census *census;
+struct scan {
+    struct ql_flood_table *table;
     struct ql_level_state levels;
     struct ql_reading_cache cache;
     struct ql_lookahead lookahead;
-    struct voice voices[VOICES];
-    struct known_form forms[FORMS];
+    struct label_state label_states[LABEL_STATES];
+    struct cached_form forms[FORMS];
     const struct ql_scanner *scanner;
     struct ql_joiner joiner;
 };
@@ -39,12 +39,12 @@ static unsigned traits_of(struct ql_reading *reading, const struct ql_words *wor
 {
     const struct ql_prefix *prefix = ql_prefix(reading);
     bool is_native = prefix->has_place && !ql_span_contains(ql_span_first(reading->text, prefix->length), ".py");
-    bool says_more = words->has_value || words->is_cut;
+    bool may_have_value = words->has_value || words->is_cut;
     /* The padding behind a prefix, or before a sentence, reads as a column. */
     bool is_data = ql_is_kind(reading, QL_KIND_RECORD) && prefix->level == QL_NO_LEVEL &&
                    (!ql_is_kind(reading, QL_KIND_SENTENCE) || ql_span_at(reading->text, 0) == '{');
     return (reading->labels.length ? QL_LABELLED : 0U) | (is_data || ql_is_nested(reading->text) ? QL_IS_DATA : 0U) |
-           (says_more || (reading->standing.level != QL_DEBUG && !is_native) ? QL_SAYS_MORE : 0U);
+           (may_have_value || (reading->standing.level != QL_DEBUG && !is_native) ? QL_MUST_NOT_DROP : 0U);
 }
 
 /* The text's form, with all else that its traits depend on. 0 for a line that is too long to have one. */
@@ -64,34 +64,34 @@ static bool may_have_status(const struct ql_words *words)
 }
 
 /* Finds the line's flood, and adds to it what the line shows by itself. */
-static struct ql_flood *flood_of(struct survey *survey, struct ql_reading *reading)
+static struct ql_flood *flood_of(struct scan *scan, struct ql_reading *reading)
 {
     uint64_t form = form_of(reading);
-    struct known_form *known = &survey->forms[form % FORMS];
-    struct ql_flood *flood = form && known->form == form ? ql_census_count(survey->census, known->key) : NULL;
-    if (flood && flood->edition == known->edition)
+    struct cached_form *known = &scan->forms[form % FORMS];
+    struct ql_flood *flood = form && known->form == form ? ql_flood_table_count(scan->table, known->key) : NULL;
+    if (flood && flood->generation == known->generation)
         return flood;
     struct ql_words words;
     ql_words_read(&words, reading->text, ql_prefix(reading)->length, false);
-    flood = flood ? flood : ql_census_count(survey->census, words.key);
+    flood = flood ? flood : ql_flood_table_count(scan->table, words.key);
     flood->traits |= traits_of(reading, &words);
     flood->level = reading->standing.level > flood->level ? reading->standing.level : flood->level;
     flood->kinds |= ql_kinds(reading);
     flood->meanings |= words.meanings;
-    if (ql_draft_take(&flood->draft, &words))
-        flood->edition = ++survey->census->edition_count;
+    if (ql_draft_add_line(&flood->draft, &words))
+        flood->generation = ++scan->table->last_generation;
     else if (!may_have_status(&words))
-        *known = (struct known_form){form, words.key, flood->edition};
+        *known = (struct cached_form){form, words.key, flood->generation};
     return flood;
 }
 
-static struct ql_flood *count_message(struct survey *survey, struct ql_reading *reading,
-                                      const struct ql_message *message, unsigned traits)
+static struct ql_flood *count_message(struct scan *scan, struct ql_reading *reading, const struct ql_message *message,
+                                      unsigned traits)
 {
-    struct ql_census *census = survey->census;
-    struct ql_flood *flood = flood_of(survey, reading);
+    struct ql_flood_table *table = scan->table;
+    struct ql_flood *flood = flood_of(scan, reading);
     flood->traits |=
-        traits | (message->line_count ? QL_SAYS_MORE : 0U) | (message->introduces_traceback ? QL_IN_REPORT : 0U);
+        traits | (message->line_count ? QL_MUST_NOT_DROP : 0U) | (message->introduces_traceback ? QL_IN_REPORT : 0U);
     flood->count++;
     flood->lines++;
     flood->kinds |= message->rest_kinds & (1U << QL_KIND_RESULT | 1U << QL_KIND_TROUBLE);
@@ -100,73 +100,73 @@ static struct ql_flood *count_message(struct survey *survey, struct ql_reading *
     if (flood->text_count < QL_FEW_TEXTS)
         ql_flood_add_text(flood, ql_hash_span(ql_text_hash(reading) + message->rest_shape, rest_figures));
 
-    flood->turns += flood->results_before != census->result_count;
-    census->result_count += flood->kinds >> QL_KIND_RESULT & 1 && !(flood->kinds & NO_SURE_RESULT);
-    flood->results_before = census->result_count;
+    flood->count_after_result += flood->results_before != table->result_count;
+    table->result_count += flood->kinds >> QL_KIND_RESULT & 1 && !(flood->kinds & NO_SURE_RESULT);
+    flood->results_before = table->result_count;
     return flood;
 }
 
-static void read_text(struct survey *survey, struct ql_reading *reading, ql_span following, unsigned traits)
+static void read_text(struct scan *scan, struct ql_reading *reading, ql_span following, unsigned traits)
 {
-    struct voice *voice = &survey->voices[reading->labels.hash / 2 % VOICES];
-    struct ql_message *message = &voice->message;
-    ql_recall_reading(reading, &survey->levels, &survey->cache);
-    enum ql_level level = ql_read_level(reading, &survey->levels);
+    struct label_state *label_state = &scan->label_states[reading->labels.hash / 2 % LABEL_STATES];
+    struct ql_message *message = &label_state->message;
+    ql_recall_reading(reading, &scan->levels, &scan->cache);
+    enum ql_level level = ql_read_level(reading, &scan->levels);
     bool is_late = !message->line_count && message->may_go_on && ql_message_takes(message, reading);
-    bool is_inner = (message->line_count || is_late) && voice->flood;
+    bool is_inner = (message->line_count || is_late) && label_state->flood;
     message->line_count -= message->line_count > 0;
-    bool extends_report = reading->standing.place == QL_CONTINUES_REPORT && !is_inner && voice->flood;
+    bool extends_report = reading->standing.place == QL_CONTINUES_REPORT && !is_inner && label_state->flood;
     /* Another thread's line may have landed in the report, and is no part of it. */
-    if (extends_report && voice->flood->level >= QL_ERROR)
-        voice->flood->traits |= QL_IN_REPORT;
+    if (extends_report && label_state->flood->level >= QL_ERROR)
+        label_state->flood->traits |= QL_IN_REPORT;
     if (is_inner || (extends_report && ql_is_nested(reading->text))) {
-        voice->flood->lines++;
+        label_state->flood->lines++;
     } else if (ql_span_trim(reading->text).length) {
-        *message = ql_message_of(reading, (struct ql_following){.bytes = following}, &survey->lookahead);
-        traits |= (extends_report ? QL_IN_REPORT : 0U) | (voice->lines_under_error ? 0U : QL_STANDS_FREE);
-        voice->flood = count_message(survey, reading, message, traits);
-        voice->lines_under_error -= voice->lines_under_error > 0;
+        *message = ql_message_of(reading, (struct ql_following){.bytes = following}, &scan->lookahead);
+        traits |= (extends_report ? QL_IN_REPORT : 0U) | (label_state->lines_under_error ? 0U : QL_NOT_AFTER_ERROR);
+        label_state->flood = count_message(scan, reading, message, traits);
+        label_state->lines_under_error -= label_state->lines_under_error > 0;
     }
     if (level >= QL_ERROR)
-        voice->lines_under_error = reading->standing.place ? LINES_UNDER_REPORT : LINES_UNDER_ERROR;
+        label_state->lines_under_error = reading->standing.place ? LINES_UNDER_REPORT : LINES_UNDER_ERROR;
 }
 
-static void read_line(struct survey *survey, struct ql_line *line, ql_span following)
+static void read_line(struct scan *scan, struct ql_line *line, ql_span following)
 {
-    struct ql_census *census = survey->census;
+    struct ql_flood_table *table = scan->table;
     char visible[QL_HELD_BYTES];
     struct ql_reading reading;
     ql_read_visible_text(line, visible);
     ql_read(&reading, line->subject.text);
-    census->line_count += line->ends_line;
+    table->line_count += line->ends_line;
     const struct ql_frame *frame = ql_frame(&reading);
     size_t length = frame->kind ? frame->length : line->ends_line ? 0 : reading.text.length;
-    census->frame_count += length > 0;
+    table->frame_count += length > 0;
     if (length)
         ql_read(&reading, ql_span_from(reading.text, length));
     if (reading.line.length || (line->ends_line && !length))
-        read_text(survey, &reading, following,
-                  (length ? QL_FOLLOWS_BAR : 0U) | (line->subject.is_truncated ? QL_UNREAD_END : 0U));
+        read_text(scan, &reading, following,
+                  (length ? QL_FOLLOWS_BAR : 0U) | (line->subject.is_truncated ? QL_TOO_LONG_TO_MATCH : 0U));
 }
 
-static void read_bytes(struct survey *survey, ql_span bytes)
+static void read_bytes(struct scan *scan, ql_span bytes)
 {
     struct ql_input input = {bytes, .goes_on = true, .holds_return = true};
-    for (struct ql_line line; ql_join(&survey->joiner, survey->scanner, &input, &line);)
+    for (struct ql_line line; ql_join(&scan->joiner, scan->scanner, &input, &line);)
         if (line.part == QL_WHOLE_LINE || line.part == QL_LONG_START)
-            read_line(survey, &line, input.rest);
+            read_line(scan, &line, input.rest);
 }
 
-void ql_survey_log(struct ql_reader *reader, struct ql_census *census)
+void ql_scan_floods(struct ql_reader *reader, struct ql_flood_table *table)
 {
     while (ql_reader_next_file(reader)) {
-        struct survey *survey = ql_must_have(calloc(1, sizeof *survey));
-        survey->census = census;
-        survey->scanner = ql_scanners()[0];
+        struct scan *scan = ql_must_have(calloc(1, sizeof *scan));
+        scan->table = table;
+        scan->scanner = ql_scanners()[0];
         for (ql_span chunk; (chunk = ql_reader_messages(reader)).length;)
-            read_bytes(survey, chunk);
-        if (ql_is_in_mid_line(&survey->joiner))
-            read_bytes(survey, QL_SPAN("\n"));
-        free(survey);
+            read_bytes(scan, chunk);
+        if (ql_is_in_mid_line(&scan->joiner))
+            read_bytes(scan, QL_SPAN("\n"));
+        free(scan);
     }
 }

@@ -30,7 +30,7 @@ static void add_rank(struct ql_row *row, uint32_t rank)
     row->ranks[place] = rank;
 }
 
-static void take(const struct ql_sample *sample, double lines, void *context)
+static void add_sample(const struct ql_sample *sample, double lines, void *context)
 {
     struct ql_reading reading;
     struct ql_words words;
@@ -42,28 +42,28 @@ static void take(const struct ql_sample *sample, double lines, void *context)
         return;
     ql_read_level(&reading, NULL);
     row->kinds |= ql_kinds(&reading);
-    ql_draft_take(&row->draft, &words);
+    ql_draft_add_line(&row->draft, &words);
     if (!sample->is_passed_on)
         add_rank(row, sample->rank);
     else if (reading.labels.rank != QL_NO_LABEL_RANK)
         add_rank(row, (uint32_t)reading.labels.rank);
     struct ql_period *period = &row->periods[0];
-    struct ql_lines *counted = sample->is_passed_on ? &period->passed_on : &period->first_hand;
+    struct ql_lines *counted = sample->is_passed_on ? &period->forwarded : &period->direct;
     counted->all += lines;
     counted->shown += sample->is_shown ? lines : 0;
     /* The rule that let a line through is the rank's to tell. */
-    if (sample->is_passed_on && period->first_hand.all > 0)
+    if (sample->is_passed_on && period->direct.all > 0)
         return;
     row->latest = *sample;
     row->text = (ql_span){row->latest.text + reading.labels.length, reading.text.length};
     row->rule = (ql_span){row->latest.rule, row->latest.rule_length};
 }
 
-void ql_tally_listen(struct ql_tally *tally)
+void ql_tally_poll(struct ql_tally *tally)
 {
     if (!tally->watcher.has_begun)
         tally->period_start_ms = ql_steady_ms();
-    ql_watch_read(&tally->watcher, take, tally);
+    ql_watch_read(&tally->watcher, add_sample, tally);
 }
 
 static int by_rate(const void *left, const void *right)
@@ -78,12 +78,12 @@ static double larger(double a, double b)
     return a > b ? a : b;
 }
 
-static void work_out_rates(struct ql_row *row, double seconds)
+static void compute_rates(struct ql_row *row, double seconds)
 {
     row->rate = row->shown_rate = 0;
     for (const struct ql_period *period = row->periods; period < row->periods + QL_PERIODS; period++) {
-        row->rate += larger(period->first_hand.all, period->passed_on.all) / seconds;
-        row->shown_rate += larger(period->first_hand.shown, period->passed_on.shown) / seconds;
+        row->rate += larger(period->direct.all, period->forwarded.all) / seconds;
+        row->shown_rate += larger(period->direct.shown, period->forwarded.shown) / seconds;
     }
 }
 
@@ -100,7 +100,7 @@ void ql_tally_end_period(struct ql_tally *tally)
     tally->rate = tally->shown_rate = 0;
     for (size_t i = 0; i < tally->count; i++) {
         struct ql_row *row = tally->rows[i];
-        work_out_rates(row, seconds);
+        compute_rates(row, seconds);
         memmove(row->periods + 1, row->periods, sizeof row->periods - sizeof row->periods[0]);
         memset(row->periods, 0, sizeof row->periods[0]);
         tally->rate += row->rate;
@@ -121,9 +121,9 @@ char *ql_row_muting_rule(const struct ql_row *row)
 {
     char buffer[QL_RULE_BYTES];
     struct ql_text rule = QL_TEXT(buffer);
-    bool is_open = ql_add_pattern(&rule, &row->draft);
+    bool has_wildcard = ql_add_pattern(&rule, &row->draft);
     ql_text_format(&rule, "\" unprefixed");
-    if (is_open)
-        ql_add_guard(&rule, row->kinds, is_open);
+    if (has_wildcard)
+        ql_add_guard(&rule, row->kinds, has_wildcard);
     return ql_format("drop \"^%s", rule.bytes);
 }

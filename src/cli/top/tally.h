@@ -21,7 +21,7 @@ struct ql_row {
         struct ql_lines {
             double all;
             double shown;
-        } first_hand, passed_on;
+        } direct, forwarded;
     } periods[QL_PERIODS];
     /* Lines a second, as of the end of the last period. */
     double rate;
@@ -40,9 +40,9 @@ struct ql_tally {
     double shown_rate;
 };
 
-/* Takes in what the run has printed. Call it every QL_LISTEN_MS. */
-enum { QL_LISTEN_MS = 20 };
-void ql_tally_listen(struct ql_tally *tally);
+/* Takes in what the run has printed. Call it every QL_TALLY_POLL_MS. */
+enum { QL_TALLY_POLL_MS = 20 };
+void ql_tally_poll(struct ql_tally *tally);
 /* Works out the rates over the last few periods, and forgets the rows that were silent in them. */
 void ql_tally_end_period(struct ql_tally *tally);
 

@@ -11,36 +11,36 @@
 #include "sys/files.h"
 
 /* The alternate screen, no cursor, and no wrapping. */
-#define TAKE "\033[?1049h\033[?25l\033[?7l"
-#define GIVE_BACK "\033[0m\033[?7h\033[?25h\033[?1049l"
-enum { REST_OF_KEY_MS = 50 };
+#define ENTER_SCREEN "\033[?1049h\033[?25l\033[?7l"
+#define LEAVE_SCREEN "\033[0m\033[?7h\033[?25h\033[?1049l"
+enum { ESCAPE_TIMEOUT_MS = 50 };
 
-static struct termios usual_modes;
-static volatile sig_atomic_t is_wanted;
-static volatile sig_atomic_t is_taken;
+static struct termios saved_modes;
+static volatile sig_atomic_t is_view_active;
+static volatile sig_atomic_t is_on_screen;
 static volatile sig_atomic_t needs_redraw;
 static volatile sig_atomic_t was_interrupted;
 static volatile sig_atomic_t must_stop;
 
-static void take(void)
+static void enter_screen(void)
 {
-    struct termios modes = usual_modes;
+    struct termios modes = saved_modes;
     modes.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
     modes.c_cc[VMIN] = 1;
     modes.c_cc[VTIME] = 0;
     /* In the background this stops the command until it is in the foreground again. */
     tcsetattr(STDIN_FILENO, TCSANOW, &modes);
-    is_taken = true;
-    ql_write_all(STDOUT_FILENO, QL_SPAN(TAKE));
+    is_on_screen = true;
+    ql_write_all(STDOUT_FILENO, QL_SPAN(ENTER_SCREEN));
 }
 
-static void give_back(void)
+static void leave_screen(void)
 {
-    if (!is_taken)
+    if (!is_on_screen)
         return;
-    is_taken = false;
-    ql_write_quietly(STDOUT_FILENO, QL_SPAN(GIVE_BACK));
-    tcsetattr(STDIN_FILENO, TCSANOW, &usual_modes);
+    is_on_screen = false;
+    ql_write_quietly(STDOUT_FILENO, QL_SPAN(LEAVE_SCREEN));
+    tcsetattr(STDIN_FILENO, TCSANOW, &saved_modes);
 }
 
 static void on_signal(int number)
@@ -48,13 +48,13 @@ static void on_signal(int number)
     int saved_errno = errno;
     if (number == SIGWINCH || number == SIGCONT) {
         needs_redraw = true;
-    } else if (number == SIGINT && is_wanted) {
+    } else if (number == SIGINT && is_view_active) {
         was_interrupted = true;
-    } else if (number == SIGTSTP && is_wanted) {
+    } else if (number == SIGTSTP && is_view_active) {
         /* Stopped here, the command would go on to draw on the shell's screen. */
         must_stop = true;
     } else {
-        give_back();
+        leave_screen();
         if (number != SIGTSTP)
             signal(number, SIG_DFL);
         raise(number == SIGTSTP ? SIGSTOP : number);
@@ -62,18 +62,18 @@ static void on_signal(int number)
     errno = saved_errno;
 }
 
-void ql_screen_give_back(void)
+void ql_screen_leave(void)
 {
     fflush(stdout);
-    is_wanted = false;
-    give_back();
+    is_view_active = false;
+    leave_screen();
 }
 
-bool ql_screen_take(void)
+bool ql_screen_enter(void)
 {
     static const int caught[] = {SIGWINCH, SIGCONT, SIGTSTP, SIGINT,  SIGTERM, SIGHUP,  SIGQUIT,
                                  SIGPIPE,  SIGALRM, SIGUSR1, SIGUSR2, SIGABRT, SIGSEGV, SIGBUS};
-    if (!ql_is_capable_terminal(STDOUT_FILENO) || tcgetattr(STDIN_FILENO, &usual_modes) < 0)
+    if (!ql_is_capable_terminal(STDOUT_FILENO) || tcgetattr(STDIN_FILENO, &saved_modes) < 0)
         return false;
     for (size_t i = 0; i < QL_COUNT(caught); i++) {
         struct sigaction before;
@@ -81,11 +81,11 @@ bool ql_screen_take(void)
             sigaction(caught[i], &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, NULL);
     }
     /* A picture goes out in one write, so that it does not flicker. */
-    static char picture[256 * 1024];
-    setvbuf(stdout, picture, _IOFBF, sizeof picture);
-    atexit(ql_screen_give_back);
-    is_wanted = true;
-    take();
+    static char screen_buffer[256 * 1024];
+    setvbuf(stdout, screen_buffer, _IOFBF, sizeof screen_buffer);
+    atexit(ql_screen_leave);
+    is_view_active = true;
+    enter_screen();
     return true;
 }
 
@@ -98,14 +98,14 @@ static int next_byte(int timeout_ms)
 }
 
 /* After ESC: [A or OA and their like, or [5~ and its like. */
-static int rest_of_key(void)
+static int read_escape_sequence(void)
 {
-    int byte = next_byte(REST_OF_KEY_MS);
+    int byte = next_byte(ESCAPE_TIMEOUT_MS);
     if (byte != '[' && byte != 'O')
         return QL_NO_KEY;
-    int first = byte = next_byte(REST_OF_KEY_MS);
+    int first = byte = next_byte(ESCAPE_TIMEOUT_MS);
     while (byte >= '0' && byte <= '?')
-        byte = next_byte(REST_OF_KEY_MS);
+        byte = next_byte(ESCAPE_TIMEOUT_MS);
     /* In the order of the keys. Terminals have two names each for home and end. */
     static const char *const names[] = {"A", "B", "5", "6", "H1", "F4"};
     for (int i = 0; i < (int)QL_COUNT(names); i++)
@@ -120,9 +120,9 @@ int ql_screen_key(int timeout_ms)
         return 'q';
     if (must_stop) {
         must_stop = false;
-        give_back();
+        leave_screen();
         raise(SIGSTOP);
-        take();
+        enter_screen();
         needs_redraw = true;
     }
     if (needs_redraw) {
@@ -130,5 +130,5 @@ int ql_screen_key(int timeout_ms)
         return QL_KEY_REDRAW;
     }
     int key = next_byte(timeout_ms);
-    return key == '\033' ? rest_of_key() : key;
+    return key == '\033' ? read_escape_sequence() : key;
 }

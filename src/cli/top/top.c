@@ -8,7 +8,7 @@
 #include "cli/top/display.h"
 #include "sys/clock.h"
 
-enum { LISTEN_MS = 2000, REDRAW_MS = 1000, MAX_SECONDS = 24 * 60 * 60 };
+enum { MEASURE_MS = 2000, REDRAW_MS = 1000, MAX_SECONDS = 24 * 60 * 60 };
 
 enum { ONCE, SECONDS, JSON };
 static const struct ql_option own_options[] = {
@@ -49,14 +49,14 @@ static void print_table(const struct ql_tally *tally)
                  "or `quietlog why` for each rank's last line");
 }
 
-static void listen_once(struct ql_choice *choice, uint64_t period_ms, bool wants_json)
+static void measure_once(struct ql_choice *choice, uint64_t period_ms, bool wants_json)
 {
     static struct ql_tally tally;
     uint64_t end_ms = ql_steady_ms() + period_ms;
-    ql_tally_listen(&tally);
-    for (bool goes_on = true; goes_on && ql_steady_ms() < end_ms; goes_on = ql_choice_goes_on(choice)) {
-        ql_sleep_us((uint64_t)QL_LISTEN_MS * 1000);
-        ql_tally_listen(&tally);
+    ql_tally_poll(&tally);
+    for (bool is_running = true; is_running && ql_steady_ms() < end_ms; is_running = ql_choice_is_running(choice)) {
+        ql_sleep_us((uint64_t)QL_TALLY_POLL_MS * 1000);
+        ql_tally_poll(&tally);
     }
     ql_tally_end_period(&tally);
     (wants_json ? ql_print_rows_as_json : print_table)(&tally);
@@ -90,10 +90,10 @@ int ql_top_command(int count, char **arguments)
     bool can_watch = choice.run && ql_watch_is_possible();
     if (choice.run && !can_watch)
         ql_error("cannot watch the run: /dev/shm is full");
-    if (can_watch && !given[ONCE] && !given[JSON] && ql_screen_take())
+    if (can_watch && !given[ONCE] && !given[JSON] && ql_screen_enter())
         ql_top_view(&choice, period_ms ? period_ms : REDRAW_MS);
     else if (can_watch)
-        listen_once(&choice, period_ms ? period_ms : LISTEN_MS, given[JSON]);
+        measure_once(&choice, period_ms ? period_ms : MEASURE_MS, given[JSON]);
     ql_choice_release(&choice);
     return can_watch ? 0 : QL_EXIT_FAILURE;
 }

@@ -8,7 +8,7 @@
 #include "sys/clock.h"
 
 #define KEYS "up/down select   m mute   u undo   q quit and print the rules"
-enum { FIRST_PERIOD_MS = 400, OTHER_LINES = 4, USUAL_COLUMNS = 80, USUAL_ROWS = 24 };
+enum { FIRST_PERIOD_MS = 400, OTHER_LINES = 4, DEFAULT_COLUMNS = 80, DEFAULT_ROWS = 24 };
 
 struct mute {
     uint64_t key;
@@ -18,8 +18,8 @@ struct mute {
 struct view {
     struct ql_choice *choice;
     struct ql_tally tally;
-    size_t chosen;
-    uint64_t chosen_key; /* once the user has moved, the choice follows its row */
+    size_t selected;
+    uint64_t selected_key; /* once the user has moved, the choice follows its row */
     size_t first_visible;
     size_t visible_count;
     struct mute *mutes;
@@ -27,7 +27,7 @@ struct view {
     char *message;
 };
 
-static void say(struct view *view, char *message)
+static void set_message(struct view *view, char *message)
 {
     free(view->message);
     view->message = message;
@@ -56,9 +56,9 @@ static void draw_summary(const struct view *view, int columns)
 static void draw_rows(struct view *view, int columns)
 {
     const struct ql_tally *tally = &view->tally;
-    view->first_visible = ql_min(view->first_visible, view->chosen);
-    if (view->chosen >= view->first_visible + view->visible_count)
-        view->first_visible = view->chosen + 1 - view->visible_count;
+    view->first_visible = ql_min(view->first_visible, view->selected);
+    if (view->selected >= view->first_visible + view->visible_count)
+        view->first_visible = view->selected + 1 - view->visible_count;
     struct ql_table table = ql_table_for(tally, view->first_visible + view->visible_count, columns);
     start_line(2);
     fputs(ql_style(stdout, QL_BOLD), stdout);
@@ -75,7 +75,7 @@ static void draw_rows(struct view *view, int columns)
         if (index >= tally->sorted_count)
             continue;
         const struct ql_row *row = tally->rows[index];
-        printf("%s%s", index == view->chosen ? "\033[7m" : "", row->latest.is_shown ? "" : ql_style(stdout, QL_DIM));
+        printf("%s%s", index == view->selected ? "\033[7m" : "", row->latest.is_shown ? "" : ql_style(stdout, QL_DIM));
         printf("%*s", columns - ql_print_table_row(table, row), "");
     }
 }
@@ -83,8 +83,8 @@ static void draw_rows(struct view *view, int columns)
 static void draw(struct view *view)
 {
     struct ql_terminal_size size = ql_terminal_size();
-    int columns = size.columns ? size.columns : USUAL_COLUMNS;
-    int rows = size.rows ? size.rows : USUAL_ROWS;
+    int columns = size.columns ? size.columns : DEFAULT_COLUMNS;
+    int rows = size.rows ? size.rows : DEFAULT_ROWS;
     view->visible_count = rows > OTHER_LINES ? (size_t)(rows - OTHER_LINES) : 1;
     draw_summary(view, columns);
     draw_rows(view, columns);
@@ -103,25 +103,25 @@ static void move_by(struct view *view, long rows)
     const struct ql_tally *tally = &view->tally;
     if (!tally->sorted_count)
         return;
-    long wanted = (long)view->chosen + rows;
-    view->chosen = ql_min(wanted < 0 ? 0 : (size_t)wanted, tally->sorted_count - 1);
-    view->chosen_key = tally->rows[view->chosen]->key;
+    long wanted = (long)view->selected + rows;
+    view->selected = ql_min(wanted < 0 ? 0 : (size_t)wanted, tally->sorted_count - 1);
+    view->selected_key = tally->rows[view->selected]->key;
 }
 
-static void follow_chosen_row(struct view *view)
+static void follow_selected_row(struct view *view)
 {
     const struct ql_tally *tally = &view->tally;
-    view->chosen = tally->sorted_count ? ql_min(view->chosen, tally->sorted_count - 1) : 0;
-    for (size_t i = 0; view->chosen_key && i < tally->sorted_count; i++)
-        if (tally->rows[i]->key == view->chosen_key)
-            view->chosen = i;
+    view->selected = tally->sorted_count ? ql_min(view->selected, tally->sorted_count - 1) : 0;
+    for (size_t i = 0; view->selected_key && i < tally->sorted_count; i++)
+        if (tally->rows[i]->key == view->selected_key)
+            view->selected = i;
 }
 
 static bool change(struct view *view, enum ql_added_change how, const char *rule)
 {
     struct ql_change_result result = ql_change_added(view->choice, how, rule);
     bool was_changed = result.rules != NULL;
-    say(view, result.problem ? result.problem : ql_format("%s: %s", how == QL_ADD ? "added" : "removed", rule));
+    set_message(view, result.problem ? result.problem : ql_format("%s: %s", how == QL_ADD ? "added" : "removed", rule));
     free(result.rules);
     return was_changed;
 }
@@ -132,7 +132,7 @@ static void mute(struct view *view)
     if (!view->tally.sorted_count)
         return;
     move_by(view, 0);
-    const struct ql_row *row = view->tally.rows[view->chosen];
+    const struct ql_row *row = view->tally.rows[view->selected];
     struct mute mute = {row->key, ql_row_muting_rule(row)};
     bool is_new = change(view, QL_ADD, mute.rule);
     for (size_t i = 0; i < view->mute_count; i++)
@@ -149,12 +149,12 @@ static void mute(struct view *view)
 static void undo(struct view *view)
 {
     if (!view->mute_count) {
-        say(view, ql_format("nothing to undo; `quietlog add --clear` removes rules that were added earlier"));
+        set_message(view, ql_format("nothing to undo; `quietlog add --clear` removes rules that were added earlier"));
         return;
     }
     size_t index = view->mute_count - 1;
     for (size_t i = 0; i < view->mute_count; i++)
-        index = view->mutes[i].key == view->chosen_key ? i : index;
+        index = view->mutes[i].key == view->selected_key ? i : index;
     struct mute *mute = &view->mutes[index];
     if (change(view, QL_TAKE_BACK, mute->rule)) {
         free(mute->rule);
@@ -162,7 +162,7 @@ static void undo(struct view *view)
     }
 }
 
-static void press(struct view *view, int key)
+static void handle_key(struct view *view, int key)
 {
     long all = (long)view->tally.sorted_count;
     if (key == QL_KEY_UP || key == 'k')
@@ -183,23 +183,23 @@ void ql_top_view(struct ql_choice *choice, uint64_t period_ms)
 {
     static struct view view;
     view.choice = choice;
-    bool goes_on = true;
+    bool is_running = true;
     uint64_t due_ms = ql_steady_ms() + ql_min(period_ms, FIRST_PERIOD_MS);
-    for (int key = QL_KEY_REDRAW; goes_on && key != 'q'; key = ql_screen_key(QL_LISTEN_MS)) {
-        ql_tally_listen(&view.tally);
-        press(&view, key);
+    for (int key = QL_KEY_REDRAW; is_running && key != 'q'; key = ql_screen_key(QL_TALLY_POLL_MS)) {
+        ql_tally_poll(&view.tally);
+        handle_key(&view, key);
         bool is_due = ql_steady_ms() >= due_ms;
         if (is_due) {
             ql_tally_end_period(&view.tally);
-            follow_chosen_row(&view);
-            goes_on = ql_choice_goes_on(choice);
+            follow_selected_row(&view);
+            is_running = ql_choice_is_running(choice);
             due_ms = ql_steady_ms() + period_ms;
         }
         if (is_due || key != QL_NO_KEY)
             draw(&view);
     }
-    ql_screen_give_back();
-    if (!goes_on)
+    ql_screen_leave();
+    if (!is_running)
         ql_error("the run has ended");
     if (view.mute_count)
         puts("# To mute these in later runs too, add them to quietlog.rules (a new file also needs `use default`):");

@@ -16,7 +16,7 @@
 #include "sys/process.h"
 
 /* Waiters with the same number can see each other's pids. */
-static uint64_t pid_space(void)
+static uint64_t pid_namespace_id(void)
 {
     char host[HOST_NAME_MAX + 1] = "";
     struct stat space = {0};
@@ -25,7 +25,7 @@ static uint64_t pid_space(void)
     return ql_hash_span(space.st_ino, ql_span_of(host));
 }
 
-static void take_back(const struct ql_choice *choice, ql_span request)
+static void remove_request(const struct ql_choice *choice, ql_span request)
 {
     char *line = ql_format("%.*s", QL_SPAN_ARGS(request));
     struct ql_change_result result = ql_change_waits(choice, QL_TAKE_BACK, line);
@@ -40,7 +40,7 @@ static void take_back(const struct ql_choice *choice, ql_span request)
 }
 
 /* `waiter` starts with a pid, a dot and a time at which that process ran. */
-static bool is_gone(ql_span waiter)
+static bool has_exited(ql_span waiter)
 {
     uint64_t pid;
     uint64_t ticks;
@@ -56,8 +56,8 @@ static size_t sweep_waits(const struct ql_choice *choice, const char *own_start)
     for (ql_span rest = ql_span_of(listed.rules); rest.length;) {
         ql_span request = ql_span_split(&rest, '\n');
         ql_span waiter = request;
-        if (ql_span_take(&waiter, own_start) && is_gone(waiter))
-            take_back(choice, request);
+        if (ql_span_take(&waiter, own_start) && has_exited(waiter))
+            remove_request(choice, request);
         else
             count++;
     }
@@ -77,7 +77,7 @@ static int make_answer_file(struct ql_awaited_line *awaited, const char *folder)
     return fd < 0 ? fd : 0;
 }
 
-static bool has_way_back(struct ql_awaited_line *awaited, const struct ql_choice *choice)
+static bool can_receive_answer(struct ql_awaited_line *awaited, const struct ql_choice *choice)
 {
     int result = make_answer_file(awaited, choice->folder);
     if ((choice->run && ql_answers_are_possible()) || (choice->folder && result == 0))
@@ -91,7 +91,7 @@ static bool has_way_back(struct ql_awaited_line *awaited, const struct ql_choice
 
 bool ql_line_request(struct ql_awaited_line *awaited, const struct ql_choice *choice)
 {
-    char *start = ql_format(QL_WAIT_MARK "%lx.", pid_space());
+    char *start = ql_format(QL_WAIT_MARK "%lx.", pid_namespace_id());
     ql_span pattern = awaited->grep->pattern.source->text;
     awaited->request = ql_format("%s%d.%lu \"%.*s\"", start, getpid(), ql_ticks_since_boot(), QL_SPAN_ARGS(pattern));
     awaited->id = ql_wait_id(ql_span_of(awaited->request));
@@ -99,7 +99,7 @@ bool ql_line_request(struct ql_awaited_line *awaited, const struct ql_choice *ch
     free(start);
     if (!has_room)
         ql_error("this run already has %d `wait --for` commands, the limit; join patterns with |", QL_MAX_WAITS);
-    if (!has_room || !has_way_back(awaited, choice))
+    if (!has_room || !can_receive_answer(awaited, choice))
         return false;
     struct ql_change_result result = ql_change_waits(choice, QL_ADD, awaited->request);
     bool is_added = result.rules;
@@ -117,12 +117,12 @@ bool ql_line_request(struct ql_awaited_line *awaited, const struct ql_choice *ch
 static bool find_last_line(struct ql_awaited_line *awaited, const struct ql_diagnosis *diagnosis, ql_span *line)
 {
     enum { SURELY_WHOLE_BYTES = QL_KEPT_BYTES - QL_KEPT_NAME_BYTES - sizeof(uint32_t) };
-    bool is_first_look = !awaited->has_looked;
-    awaited->has_looked = true;
+    bool is_first_poll = !awaited->has_polled;
+    awaited->has_polled = true;
     for (const struct ql_rank_state *rank = diagnosis->ranks; rank < diagnosis->ranks + diagnosis->rank_count; rank++) {
         *line = rank->last_line;
         struct ql_subject subject = {*line, line->length > SURELY_WHOLE_BYTES};
-        if (line->length && (is_first_look || rank->silent_seconds || rank->has_ended) &&
+        if (line->length && (is_first_poll || rank->silent_seconds || rank->has_ended) &&
             ql_grep_match(awaited->grep, subject) == QL_MATCH)
             return true;
     }
@@ -158,7 +158,7 @@ bool ql_line_report(struct ql_awaited_line *awaited, const struct ql_choice *cho
 void ql_line_withdraw(struct ql_awaited_line *awaited, const struct ql_choice *choice)
 {
     if (awaited->request)
-        take_back(choice, ql_span_of(awaited->request));
+        remove_request(choice, ql_span_of(awaited->request));
     free(awaited->request);
     free(awaited->answer_path);
 }

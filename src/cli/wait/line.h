@@ -12,7 +12,7 @@ struct ql_awaited_line {
     char *request; /* its line among the job's waits */
     uint64_t id;
     char *answer_path; /* NULL until the run has a folder */
-    bool has_looked;
+    bool has_polled;
 };
 
 /* Asks the job to look out for it. False after telling the user why that cannot be done. */

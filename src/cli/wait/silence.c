@@ -8,12 +8,12 @@
 
 enum { MS_PER_SECOND = 1000, WANTED_GROUPS = 8 };
 
-bool ql_silence_is_audible(const struct ql_choice *choice)
+bool ql_silence_is_detectable(const struct ql_choice *choice)
 {
-    bool is_audible = choice->folder || !*ql_shared_word(QL_EXPECTS_OTHER_MACHINES);
-    if (!is_audible)
+    bool is_detectable = choice->folder || !*ql_shared_word(QL_EXPECTS_OTHER_MACHINES);
+    if (!is_detectable)
         ql_error("--silent needs a run folder to see ranks on other machines; start the job with --dir or --auto");
-    return is_audible;
+    return is_detectable;
 }
 
 static void print_silence(uint64_t seconds, ql_span last_line)

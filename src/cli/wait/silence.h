@@ -6,7 +6,7 @@
 #include "cli/runs/choice.h"
 
 /* False after telling the user why silence cannot be told in this run. */
-bool ql_silence_is_audible(const struct ql_choice *choice);
+bool ql_silence_is_detectable(const struct ql_choice *choice);
 /* Prints who has been silent for `limit_ms`, if anyone has. */
 bool ql_silence_report(const struct ql_diagnosis *diagnosis, uint64_t limit_ms, uint64_t waited_ms,
                        struct ql_arena *arena);

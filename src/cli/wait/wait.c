@@ -18,7 +18,7 @@
 #include "sys/clock.h"
 #include "sys/os.h"
 
-enum { PAUSE_MS = 100, FOLDER_PAUSE_MS = 500, START_PAUSE_MS = 20, START_MS = 2000, US_PER_MS = 1000 };
+enum { POLL_MS = 100, FOLDER_POLL_MS = 500, START_POLL_MS = 20, START_TIMEOUT_MS = 2000, US_PER_MS = 1000 };
 enum { STILL_WAITING = -1 };
 
 enum { FOR, SILENT };
@@ -50,24 +50,25 @@ struct waiting {
     struct ql_choice choice;
     struct ql_awaited_line line;
     uint64_t silence_ms; /* 0 without --silent */
-    bool has_told_doubt;
+    bool has_printed_caveat;
 };
 
 static bool is_running(struct ql_choice *choice)
 {
     struct ql_arena arena = ql_arena_on(&ql_os);
-    bool is = ql_diagnose_choice(choice, NULL, &arena).ending == QL_RUNNING;
+    bool result = ql_diagnose_choice(choice, NULL, &arena).ending == QL_RUNNING;
     ql_arena_release(&arena);
-    return is;
+    return result;
 }
 
-static bool works_here(const struct ql_live_run *run)
+static bool runs_in_cwd(const struct ql_live_run *run)
 {
     char path[sizeof "/proc/2147483647/cwd"];
-    struct stat its;
-    struct stat ours;
+    struct stat run_cwd;
+    struct stat own_cwd;
     snprintf(path, sizeof path, "/proc/%d/cwd", run->first_pid);
-    return stat(path, &its) == 0 && stat(".", &ours) == 0 && ql_identity_of(&its) == ql_identity_of(&ours);
+    return stat(path, &run_cwd) == 0 && stat(".", &own_cwd) == 0 &&
+           ql_identity_of(&run_cwd) == ql_identity_of(&own_cwd);
 }
 
 /* Without a name, a live run elsewhere may be another job than the one that is starting. */
@@ -75,7 +76,7 @@ static bool choose_if_running(struct ql_choice *choice, const char *name)
 {
     ql_mute_errors(true);
     bool is_chosen =
-        ql_choose_run(choice, name, QL_THE_LIVE_RUN) && (name || works_here(choice->run)) && is_running(choice);
+        ql_choose_run(choice, name, QL_THE_LIVE_RUN) && (name || runs_in_cwd(choice->run)) && is_running(choice);
     /* A run that began just after the live ones were listed was found only by its folder. A new list has it. */
     if (is_chosen && !choice->run) {
         char *folder = ql_format("%s", choice->folder);
@@ -92,10 +93,11 @@ static bool choose_if_running(struct ql_choice *choice, const char *name)
 /* A job that was just put in the background is not there yet, and `latest` is still the run before it. */
 static bool await_start(struct ql_choice *choice, const char *name)
 {
-    for (uint64_t until_ms = ql_steady_ms() + START_MS; ql_steady_ms() < until_ms;) {
-        if (choose_if_running(choice, name ? name : ql_usual_directory()) || (!name && choose_if_running(choice, NULL)))
+    for (uint64_t deadline_ms = ql_steady_ms() + START_TIMEOUT_MS; ql_steady_ms() < deadline_ms;) {
+        if (choose_if_running(choice, name ? name : ql_default_directory()) ||
+            (!name && choose_if_running(choice, NULL)))
             return true;
-        ql_sleep_us((uint64_t)START_PAUSE_MS * US_PER_MS);
+        ql_sleep_us((uint64_t)START_POLL_MS * US_PER_MS);
     }
     return false;
 }
@@ -129,7 +131,7 @@ static int report_end(const struct waiting *waiting, const struct ql_diagnosis *
 }
 
 /* The ending is asked for first, so that a line just before the end is still found. */
-static int look(struct waiting *waiting, uint64_t waited_ms)
+static int poll_run(struct waiting *waiting, uint64_t waited_ms)
 {
     struct ql_choice *choice = &waiting->choice;
     if (!choice->folder && ql_shared_folder())
@@ -143,32 +145,32 @@ static int look(struct waiting *waiting, uint64_t waited_ms)
         status = report_end(waiting, &diagnosis);
     else if (waiting->silence_ms)
         status = ql_silence_report(&diagnosis, waiting->silence_ms, waited_ms, &arena) ? 0 : STILL_WAITING;
-    if (status == STILL_WAITING && diagnosis.may_go_on && !waiting->has_told_doubt) {
+    if (status == STILL_WAITING && diagnosis.may_go_on && !waiting->has_printed_caveat) {
         ql_error("%.*s", QL_SPAN_ARGS(diagnosis.caveat));
-        waiting->has_told_doubt = true;
+        waiting->has_printed_caveat = true;
     }
     ql_arena_release(&arena);
     return status;
 }
 
 /* Blocks those that would end the process, until the request is withdrawn. */
-static sigset_t hold_signals(void)
+static sigset_t block_fatal_signals(void)
 {
     static const int fatal[] = {SIGINT, SIGTERM, SIGHUP};
-    sigset_t held;
+    sigset_t blocked;
     struct sigaction action;
-    sigemptyset(&held);
+    sigemptyset(&blocked);
     for (size_t i = 0; i < QL_COUNT(fatal); i++)
         if (sigaction(fatal[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL)
-            sigaddset(&held, fatal[i]);
-    sigprocmask(SIG_BLOCK, &held, NULL);
-    return held;
+            sigaddset(&blocked, fatal[i]);
+    sigprocmask(SIG_BLOCK, &blocked, NULL);
+    return blocked;
 }
 
 /* False if one of the signals came, which then stays pending. */
-static bool pause_for(uint64_t pause_ms, const sigset_t *held)
+static bool pause_for(uint64_t pause_ms, const sigset_t *blocked)
 {
-    int signal = sigtimedwait(held, NULL, &(struct timespec){.tv_nsec = (long)(pause_ms * QL_NS_PER_MS)});
+    int signal = sigtimedwait(blocked, NULL, &(struct timespec){.tv_nsec = (long)(pause_ms * QL_NS_PER_MS)});
     if (signal > 0)
         raise(signal);
     return signal <= 0;
@@ -176,17 +178,17 @@ static bool pause_for(uint64_t pause_ms, const sigset_t *held)
 
 static int wait_while_running(struct waiting *waiting)
 {
-    if (waiting->silence_ms && !ql_silence_is_audible(&waiting->choice))
+    if (waiting->silence_ms && !ql_silence_is_detectable(&waiting->choice))
         return QL_EXIT_TROUBLE;
-    uint64_t pause_ms = waiting->choice.run ? PAUSE_MS : FOLDER_PAUSE_MS;
+    uint64_t pause_ms = waiting->choice.run ? POLL_MS : FOLDER_POLL_MS;
     uint64_t waited_ms = 0;
-    sigset_t held = hold_signals();
+    sigset_t blocked = block_fatal_signals();
     int status = STILL_WAITING;
     if (!waiting->line.grep || ql_line_request(&waiting->line, &waiting->choice))
-        while ((status = look(waiting, waited_ms)) == STILL_WAITING && pause_for(pause_ms, &held))
+        while ((status = poll_run(waiting, waited_ms)) == STILL_WAITING && pause_for(pause_ms, &blocked))
             waited_ms += pause_ms;
     ql_line_withdraw(&waiting->line, &waiting->choice);
-    sigprocmask(SIG_UNBLOCK, &held, NULL);
+    sigprocmask(SIG_UNBLOCK, &blocked, NULL);
     return status == STILL_WAITING ? QL_EXIT_TROUBLE : status;
 }
 
@@ -195,11 +197,12 @@ static int wait_for(struct waiting *waiting, const char *name)
 {
     struct ql_choice *choice = &waiting->choice;
     struct ql_arena arena = ql_arena_on(&ql_os);
-    enum ql_default_run usual = access(ql_usual_directory(), F_OK) == 0 ? QL_THE_LATEST_FOLDER : QL_THE_LIVE_RUN;
+    enum ql_default_run default_run =
+        access(ql_default_directory(), F_OK) == 0 ? QL_THE_LATEST_FOLDER : QL_THE_LIVE_RUN;
     int status = QL_EXIT_TROUBLE;
     if (await_start(choice, name)) {
         status = wait_while_running(waiting);
-    } else if (ql_choose_run(choice, name, usual)) {
+    } else if (ql_choose_run(choice, name, default_run)) {
         struct ql_diagnosis diagnosis = ql_diagnose_choice(choice, NULL, &arena);
         status = has_ended(&diagnosis) ? report_end(waiting, &diagnosis) : wait_while_running(waiting);
     }

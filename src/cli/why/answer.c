@@ -9,13 +9,13 @@
 #include "cli/runs/state.h"
 #include "reading/reading.h"
 
-enum { HEADING_COLUMNS = 10, UNKNOWN_COLUMNS = 160, LEAST_COLUMNS = 20 };
-enum { CAUSE_ROWS = 4, FOLLOWER_ROWS = 3, WARNING_ROWS = 3, RANK_ROWS = 8 };
+enum { HEADING_COLUMNS = 10, DEFAULT_COLUMNS = 160, MIN_COLUMNS = 20 };
+enum { CAUSE_ROWS = 4, FOLLOW_ON_ROWS = 3, WARNING_ROWS = 3, RANK_ROWS = 8 };
 
-static int room_behind(int used)
+static int columns_left(int used)
 {
-    int columns = ql_terminal_size().columns ? ql_terminal_size().columns : UNKNOWN_COLUMNS;
-    return columns - used < LEAST_COLUMNS ? LEAST_COLUMNS : columns - used;
+    int columns = ql_terminal_size().columns ? ql_terminal_size().columns : DEFAULT_COLUMNS;
+    return columns - used < MIN_COLUMNS ? MIN_COLUMNS : columns - used;
 }
 
 static int print_heading(const char *heading)
@@ -25,16 +25,16 @@ static int print_heading(const char *heading)
 }
 
 /* Ends the row, of which `used` columns are taken. */
-static void print_rest(ql_span text, int used)
+static void finish_row(ql_span text, int used)
 {
-    ql_print_cut(stdout, text, room_behind(used));
+    ql_print_cut(stdout, text, columns_left(used));
     putchar('\n');
 }
 
 static void print_row(const char *heading, ql_span text)
 {
     if (text.length)
-        print_rest(ql_span_trim(text), print_heading(heading));
+        finish_row(ql_span_trim(text), print_heading(heading));
 }
 
 static void print_ending(const struct ql_diagnosis *diagnosis, bool is_saved_log)
@@ -66,7 +66,7 @@ static void print_local_time(uint64_t ns)
         fputs(text, stdout);
 }
 
-static void print_whereabouts(const struct ql_diagnosis *diagnosis)
+static void print_origin(const struct ql_diagnosis *diagnosis)
 {
     const struct ql_finding *cause = &diagnosis->cause;
     int used = cause->rank == QL_NO_RANK ? 0 : printf("rank %d", cause->rank);
@@ -87,49 +87,50 @@ static void print_cause(const struct ql_diagnosis *diagnosis)
 {
     const struct ql_finding *cause = &diagnosis->cause;
     int margin = print_heading("cause") + 2;
-    bool has_whereabouts = cause->rank != QL_NO_RANK || cause->position || diagnosis->cause_ns || cause->is_guess;
-    if (has_whereabouts)
-        print_whereabouts(diagnosis);
+    bool has_origin = cause->rank != QL_NO_RANK || cause->position || diagnosis->cause_ns || cause->is_guess;
+    if (has_origin)
+        print_origin(diagnosis);
     /* The terminal wraps it: the end of a long error often says what to do. */
-    printf("%*s%s", has_whereabouts ? margin : 0, "", ql_style(stdout, QL_RED));
+    printf("%*s%s", has_origin ? margin : 0, "", ql_style(stdout, QL_RED));
     ql_span text = cause->rank == QL_NO_RANK ? cause->text : ql_without_labels(cause->text);
-    ql_print_cut(stdout, ql_span_trim(text), CAUSE_ROWS * room_behind(0) - margin);
+    ql_print_cut(stdout, ql_span_trim(text), CAUSE_ROWS * columns_left(0) - margin);
     puts(ql_style(stdout, QL_STYLE_RESET));
     if (cause->place.length)
-        print_rest(cause->place, printf("%*sat ", margin, ""));
+        finish_row(cause->place, printf("%*sat ", margin, ""));
     if (diagnosis->last_words.length)
-        print_rest(ql_span_trim(diagnosis->last_words), printf("%*sits last line: ", margin, ""));
+        finish_row(ql_span_trim(diagnosis->last_words), printf("%*sits last line: ", margin, ""));
 }
 
-static void print_followers(const struct ql_diagnosis *diagnosis, struct ql_arena *arena)
+static void print_follow_ons(const struct ql_diagnosis *diagnosis, struct ql_arena *arena)
 {
     struct ql_rank_groups all =
-        ql_group_ranks(diagnosis->ranks, diagnosis->rank_count, QL_BY_FOLLOW_ON, FOLLOWER_ROWS, arena);
+        ql_group_ranks(diagnosis->ranks, diagnosis->rank_count, QL_BY_FOLLOW_ON, FOLLOW_ON_ROWS, arena);
     for (size_t row = 0; row < all.count; row++) {
         const struct ql_rank_group *group = &all.groups[all.count - 1 - row];
         int used = print_heading(row ? "" : "followed");
         used += printf("rank%s %s: ", group->count > 1 ? "s" : "", group->ranges);
-        print_rest(ql_span_trim(group->first->follow_on), used);
+        finish_row(ql_span_trim(group->first->follow_on), used);
     }
 }
 
 /* The most frequent first. */
 static void print_tallied(const struct ql_diagnosis *diagnosis, const char *heading, bool are_errors)
 {
-    const struct ql_tallied *above = NULL;
+    const struct ql_tallied *previous = NULL;
     for (size_t row = 0; row < WARNING_ROWS; row++) {
         const struct ql_tallied *most = NULL;
         for (size_t i = 0; i < diagnosis->tallied_count; i++) {
             const struct ql_tallied *next = &diagnosis->tallied[i];
-            bool is_told = above && (next->count > above->count || (next->count == above->count && next <= above));
-            if ((next->level >= QL_ERROR) == are_errors && !is_told && (!most || next->count > most->count))
+            bool is_printed =
+                previous && (next->count > previous->count || (next->count == previous->count && next <= previous));
+            if ((next->level >= QL_ERROR) == are_errors && !is_printed && (!most || next->count > most->count))
                 most = next;
         }
-        if (!(above = most))
+        if (!(previous = most))
             return;
         int used = print_heading(row ? "" : heading);
         used += most->count == 1 ? printf("once: ") : printf("%lu times: ", most->count);
-        print_rest(ql_message_in(most->text), used);
+        finish_row(ql_message_in(most->text), used);
     }
 }
 
@@ -152,10 +153,10 @@ static void print_ranks(const struct ql_diagnosis *diagnosis, struct ql_arena *a
         char silence[QL_DURATION_BYTES] = "-";
         if (group->silent_seconds != QL_UNKNOWN_TIME)
             ql_duration_text(group->silent_seconds, silence);
-        bool has_left = group->first->has_ended && diagnosis->ending == QL_RUNNING;
-        int used = printf("%-*s  %7s  ", columns, group->ranges, has_left ? "ended" : silence);
+        bool shows_as_ended = group->first->has_ended && diagnosis->ending == QL_RUNNING;
+        int used = printf("%-*s  %7s  ", columns, group->ranges, shows_as_ended ? "ended" : silence);
         ql_span line = ql_span_trim(ql_without_labels(group->first->last_line));
-        print_rest(line.length ? line : QL_SPAN("(has printed nothing)"), used);
+        finish_row(line.length ? line : QL_SPAN("(has printed nothing)"), used);
     }
     if (all.ranks_left_out)
         printf("%zu more ranks have other last lines; --json lists them all\n", all.ranks_left_out);
@@ -178,10 +179,10 @@ void ql_print_answer(const struct ql_diagnosis *diagnosis, bool is_saved_log, st
     if (shows_ranks)
         print_ranks(diagnosis, arena);
     else
-        print_followers(diagnosis, arena);
+        print_follow_ons(diagnosis, arena);
     if (!cause->evidence)
         print_tallied(diagnosis, "errors", true);
     print_tallied(diagnosis, "warned", false);
     if (diagnosis->caveat.length)
-        print_rest(diagnosis->caveat, print_heading("note") - room_behind(0));
+        finish_row(diagnosis->caveat, print_heading("note") - columns_left(0));
 }

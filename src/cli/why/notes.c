@@ -15,7 +15,7 @@ static void read_heading(struct ql_own_notes *notes, ql_span heading)
     notes->state = QL_BEFORE_CAUSE;
 }
 
-bool ql_take_own_note(struct ql_own_notes *notes, ql_span *line, uint64_t position)
+bool ql_consume_own_note(struct ql_own_notes *notes, ql_span *line, uint64_t position)
 {
     /* Nearly all lines end here, before their labels are read. */
     ql_span text = ql_span_contains(*line, QL_NOTE_PREFIX) ? ql_without_labels(*line) : QL_SPAN("");
@@ -24,9 +24,9 @@ bool ql_take_own_note(struct ql_own_notes *notes, ql_span *line, uint64_t positi
     if (ql_span_starts(text, "failed after ")) {
         read_heading(notes, text);
     } else if (!ql_span_take(&text, "  ")) {
-        bool tells_death = ql_span_contains(text, "; its last lines in ");
-        notes->state = tells_death || ql_span_starts(text, "and in ") ? QL_IN_LAST_LINES : QL_IN_OTHER_NOTE;
-        return !tells_death;
+        bool starts_last_lines = ql_span_contains(text, "; its last lines in ");
+        notes->state = starts_last_lines || ql_span_starts(text, "and in ") ? QL_IN_LAST_LINES : QL_IN_OTHER_NOTE;
+        return !starts_last_lines;
     } else if (notes->state == QL_IN_LAST_LINES) {
         /* An old result is no sign that the job went on. */
         struct ql_reading reading;
@@ -44,15 +44,15 @@ bool ql_take_own_note(struct ql_own_notes *notes, ql_span *line, uint64_t positi
 
 struct ql_finding ql_cause_by_own_notes(const struct ql_own_notes *notes, struct ql_finding found)
 {
-    const struct ql_finding *told = &notes->cause;
-    if (!told->evidence)
+    const struct ql_finding *noted = &notes->cause;
+    if (!noted->evidence)
         return found;
     /* A scheduler's line on memory may come after the run's end. */
     bool is_better =
-        found.evidence == QL_OUTSIDE_CAUSE && found.role != QL_ROLE_STOP && found.position > told->position;
-    if (!is_better && ql_span_find(found.text, told->text) == QL_NOT_FOUND)
-        return *told;
-    found.rank = told->rank;
-    found.is_guess &= told->is_guess;
+        found.evidence == QL_OUTSIDE_CAUSE && found.role != QL_ROLE_STOP && found.position > noted->position;
+    if (!is_better && ql_span_find(found.text, noted->text) == QL_NOT_FOUND)
+        return *noted;
+    found.rank = noted->rank;
+    found.is_guess &= noted->is_guess;
     return found;
 }

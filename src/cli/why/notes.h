@@ -13,7 +13,7 @@ struct ql_own_notes {
 };
 
 /* True for a line that is none of the job's. A line that the note on a death repeats loses the note's prefix. */
-bool ql_take_own_note(struct ql_own_notes *notes, ql_span *line, uint64_t position);
+bool ql_consume_own_note(struct ql_own_notes *notes, ql_span *line, uint64_t position);
 /* `found` in the job's own lines is kept where the ending quotes that line. */
 struct ql_finding ql_cause_by_own_notes(const struct ql_own_notes *notes, struct ql_finding found);
 

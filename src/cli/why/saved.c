@@ -9,7 +9,7 @@
 #include "reading/time.h"
 
 enum { MAX_RANKS = 1 << 16, WORKERS = 1024, TALLIES = 512, TALLY_PROBES = 8, KEPT_BYTES = 240 };
-enum { SAMPLED_BYTES = 64 * 1024, BYTES_PER_CONTROL_IN_TEXT = 20, STORAGE_STAMP_DIGITS = 7 };
+enum { SAMPLED_BYTES = 64 * 1024, BYTES_PER_CONTROL_IN_TEXT = 20, STORAGE_TIMESTAMP_DIGITS = 7 };
 
 struct rank {
     struct ql_rank_state state;
@@ -21,13 +21,13 @@ struct rank {
 
 struct tally {
     struct ql_tallied tallied;
-    uint64_t wording;
+    uint64_t template_hash;
     char text_bytes[KEPT_BYTES];
 };
 
 struct log {
     struct ql_arena *arena;
-    struct ql_inquiry *inquiry;
+    struct ql_inquiry *analysis;
     const struct ql_scanner *scanner;
     struct ql_log_clock clock;
     uint64_t line_count;
@@ -48,24 +48,24 @@ struct log {
 /* Where a wording's slots are all taken, the rarest of them makes room. */
 static void tally_line(struct log *log, struct ql_reading *reading)
 {
-    uint64_t wording = ql_wording(reading) + (reading->standing.level >= QL_ERROR);
+    uint64_t template_hash = ql_wording(reading) + (reading->standing.level >= QL_ERROR);
     struct tally *rarest = NULL;
     for (size_t probe = 0; probe < TALLY_PROBES; probe++) {
-        struct tally *tally = &log->tallies[(wording + probe) % TALLIES];
-        if (tally->tallied.count && tally->wording == wording) {
+        struct tally *tally = &log->tallies[(template_hash + probe) % TALLIES];
+        if (tally->tallied.count && tally->template_hash == template_hash) {
             tally->tallied.count++;
             return;
         }
         rarest = rarest && rarest->tallied.count <= tally->tallied.count ? rarest : tally;
     }
-    rarest->wording = wording;
+    rarest->template_hash = template_hash;
     rarest->tallied =
         (struct ql_tallied){ql_utf8_copy(rarest->text_bytes, KEPT_BYTES, reading->line), reading->standing.level, 1};
 }
 
-static void note_rank(struct log *log, struct ql_clue *clue)
+static void update_rank(struct log *log, struct ql_clue *classified)
 {
-    struct ql_reading *reading = &clue->reading;
+    struct ql_reading *reading = &classified->reading;
     struct rank **slot = &log->ranks[reading->labels.rank];
     struct rank *rank = *slot = *slot ? *slot : ql_must_have(QL_NEW(log->arena, struct rank, 1));
     log->ranked_count++;
@@ -74,9 +74,9 @@ static void note_rank(struct log *log, struct ql_clue *clue)
         ql_clock_follow(&log->clock, ql_time_of(ql_span_from(reading->text, ql_prefix(reading)->stamps[0].start)));
     rank->last_ms = log->clock.ms;
     rank->state.last_line =
-        ql_utf8_copy(rank->last_line_bytes, KEPT_BYTES, reading->text.length ? reading->text : clue->result);
-    bool follows = clue->role == QL_ROLE_FOLLOW_ON || clue->role == QL_ROLE_WITNESS;
-    if (clue->role == QL_ROLE_PROGRESS)
+        ql_utf8_copy(rank->last_line_bytes, KEPT_BYTES, reading->text.length ? reading->text : classified->result);
+    bool follows = classified->role == QL_ROLE_FOLLOW_ON || classified->role == QL_ROLE_WITNESS;
+    if (classified->role == QL_ROLE_PROGRESS)
         rank->state.follow_on.length = 0;
     else if (follows && !rank->state.follow_on.length)
         rank->state.follow_on = ql_utf8_copy(rank->follow_on_bytes, KEPT_BYTES, ql_message_in(reading->line));
@@ -101,34 +101,35 @@ static void find_global_rank(struct log *log, ql_span text)
 }
 
 /* Docker, Kubernetes and CI services stamp each line that they store, to seven digits or more of a second. */
-static ql_span without_storage_stamp(ql_span line)
+static ql_span strip_storage_timestamp(ql_span line)
 {
     size_t seconds_end = strlen("2026-03-02T12:00:07");
     if (ql_span_at(line, seconds_end) != '.' || line.bytes[strlen("2026-03-02")] != 'T')
         return line;
     ql_span rest = ql_span_from(line, seconds_end + 1);
-    return ql_span_take_any(&rest, "0123456789") >= STORAGE_STAMP_DIGITS && ql_span_take(&rest, "Z ") ? rest : line;
+    return ql_span_take_any(&rest, "0123456789") >= STORAGE_TIMESTAMP_DIGITS && ql_span_take(&rest, "Z ") ? rest : line;
 }
 
 static void read_line(struct log *log, ql_span text)
 {
     if (!log->text_count)
         ql_span_take(&text, "\xEF\xBB\xBF");
-    text = without_storage_stamp(text);
-    if (ql_take_own_note(&log->notes, &text, log->line_count + 1)) {
+    text = strip_storage_timestamp(text);
+    if (ql_consume_own_note(&log->notes, &text, log->line_count + 1)) {
         log->text_count++;
         return;
     }
-    struct ql_clue *clue = ql_inquiry_read(log->inquiry, text, log->line_count + 1);
+    struct ql_clue *classified = ql_inquiry_read(log->analysis, text, log->line_count + 1);
     /* A further run in the same file has its own ending. */
-    if (clue->role == QL_ROLE_PROGRESS || clue->role == QL_ROLE_NEW_RUN || clue->role == QL_ROLE_CRASH)
+    if (classified->role == QL_ROLE_PROGRESS || classified->role == QL_ROLE_NEW_RUN ||
+        classified->role == QL_ROLE_CRASH)
         log->notes.cause.evidence = QL_NO_EVIDENCE;
-    struct ql_reading *reading = &clue->reading;
-    if (!clue->result.length && !ql_span_trim(reading->text).length)
+    struct ql_reading *reading = &classified->reading;
+    if (!classified->result.length && !ql_span_trim(reading->text).length)
         return;
     log->text_count++;
     if (reading->labels.rank != QL_NO_RANK && reading->labels.rank < MAX_RANKS)
-        note_rank(log, clue);
+        update_rank(log, classified);
     struct ql_standing standing = reading->standing;
     if (standing.place)
         find_global_rank(log, reading->text);
@@ -211,13 +212,13 @@ static void list_tallies(const struct log *log, struct ql_diagnosis *diagnosis)
             diagnosis->tallied[diagnosis->tallied_count++] = log->tallies[i].tallied;
 }
 
-static void conclude(const struct log *log, struct ql_diagnosis *diagnosis)
+static void build_diagnosis(const struct log *log, struct ql_diagnosis *diagnosis)
 {
-    struct ql_findings findings = ql_inquiry_findings(log->inquiry, false);
+    struct ql_findings findings = ql_inquiry_findings(log->analysis, false);
     findings.cause = ql_cause_by_own_notes(&log->notes, findings.cause);
-    bool only_followed = !findings.cause.evidence && findings.first[QL_FOLLOW_ON].is_crash_report;
+    bool has_only_follow_ons = !findings.cause.evidence && findings.first[QL_FOLLOW_ON].is_crash_report;
     *diagnosis = (struct ql_diagnosis){
-        .ending = findings.cause.evidence || only_followed ? QL_FAILED : QL_ENDING_UNKNOWN,
+        .ending = findings.cause.evidence || has_only_follow_ons ? QL_FAILED : QL_ENDING_UNKNOWN,
         .seconds = QL_UNKNOWN_TIME,
         .cause = findings.cause,
         .got_to = findings.got_to,
@@ -225,18 +226,18 @@ static void conclude(const struct log *log, struct ql_diagnosis *diagnosis)
     uint64_t pid = findings.cause.evidence == QL_POINTER ? pid_in(findings.cause.text) : 0;
     if (pid && log->workers[pid % WORKERS].pid == pid)
         diagnosis->cause.rank = log->workers[pid % WORKERS].rank;
-    if (only_followed)
+    if (has_only_follow_ons)
         diagnosis->caveat = QL_SPAN("These errors follow from another process's failure, which is not in this log.");
     list_ranks(log, diagnosis);
     list_tallies(log, diagnosis);
 }
 
-bool ql_diagnose_saved_log(const char *path, struct ql_wordings *wordings, struct ql_arena *arena,
+bool ql_diagnose_saved_log(const char *path, struct ql_wordings *patterns, struct ql_arena *arena,
                            struct ql_diagnosis *diagnosis)
 {
     struct log *log = ql_must_have(QL_NEW(arena, struct log, 1));
     log->arena = arena;
-    log->inquiry = ql_must_have(ql_inquiry_new(wordings, arena));
+    log->analysis = ql_must_have(ql_inquiry_new(patterns, arena));
     log->scanner = ql_scanners()[0];
     char *const paths[] = {(char *)path, NULL};
     struct ql_reader reader = ql_reader_of(paths);
@@ -244,7 +245,7 @@ bool ql_diagnose_saved_log(const char *path, struct ql_wordings *wordings, struc
     while (ql_reader_next_file(&reader))
         is_read = read_file(log, &reader);
     if (is_read)
-        conclude(log, diagnosis);
+        build_diagnosis(log, diagnosis);
     if (is_read && reader.has_failed)
         diagnosis->caveat = QL_SPAN("The end of the log could not be read.");
     return is_read;

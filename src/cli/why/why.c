@@ -31,14 +31,14 @@ static const struct ql_syntax syntax = {
     .options = own_options,
 };
 
-static bool diagnose_run(const char *name, struct ql_wordings *wordings, struct ql_arena *arena,
+static bool diagnose_run(const char *name, struct ql_wordings *patterns, struct ql_arena *arena,
                          struct ql_diagnosis *diagnosis)
 {
     struct ql_choice choice;
     bool is_found = ql_choose_run(&choice, name, QL_THE_LATEST_FOLDER);
     if (is_found)
-        *diagnosis = ql_diagnose_choice(&choice, wordings, arena);
-    if (is_found && !name && choice.run && access(ql_usual_directory(), F_OK) != 0 && !diagnosis->caveat.length)
+        *diagnosis = ql_diagnose_choice(&choice, patterns, arena);
+    if (is_found && !name && choice.run && access(ql_default_directory(), F_OK) != 0 && !diagnosis->caveat.length)
         diagnosis->caveat =
             QL_SPAN("there is no run in this directory, so this is your only live run; see `quietlog ps`");
     ql_choice_release(&choice);
@@ -46,16 +46,16 @@ static bool diagnose_run(const char *name, struct ql_wordings *wordings, struct 
 }
 
 /* A launcher's warning that it stops the other ranks would push the job's own warnings off the screen. */
-static void leave_out_follow_ons(struct ql_diagnosis *diagnosis, struct ql_wordings *wordings)
+static void remove_follow_on_warnings(struct ql_diagnosis *diagnosis, struct ql_wordings *patterns)
 {
     size_t count = 0;
     for (size_t i = 0; i < diagnosis->tallied_count; i++) {
         struct ql_reading reading;
         ql_read(&reading, diagnosis->tallied[i].text);
         ql_read_level(&reading, NULL);
-        bool is_news =
-            ql_span_trim(ql_message_text(&reading)).length && !ql_evidence_of(ql_role_by_wording(wordings, &reading));
-        if (diagnosis->tallied[i].level >= QL_ERROR || is_news)
+        bool is_worth_showing =
+            ql_span_trim(ql_message_text(&reading)).length && !ql_evidence_of(ql_role_by_wording(patterns, &reading));
+        if (diagnosis->tallied[i].level >= QL_ERROR || is_worth_showing)
             diagnosis->tallied[count++] = diagnosis->tallied[i];
     }
     diagnosis->tallied_count = count;
@@ -73,14 +73,14 @@ int ql_why_command(int count, char **arguments)
                        "expected one run or file; for several files, use: cat FILE... | quietlog why -");
     const char *name = options.operands[0];
     struct ql_arena arena = ql_arena_on(&ql_os);
-    struct ql_wordings *wordings = ql_users_wordings();
+    struct ql_wordings *patterns = ql_local_cause_patterns();
     struct ql_diagnosis diagnosis;
     bool is_file = ql_names_file(name);
-    bool is_read = (is_file ? ql_diagnose_saved_log : diagnose_run)(name, wordings, &arena, &diagnosis);
+    bool is_read = (is_file ? ql_diagnose_saved_log : diagnose_run)(name, patterns, &arena, &diagnosis);
     if (is_read && wants_json) {
         ql_print_answer_as_json(&diagnosis);
     } else if (is_read) {
-        leave_out_follow_ons(&diagnosis, wordings);
+        remove_follow_on_warnings(&diagnosis, patterns);
         ql_print_answer(&diagnosis, is_file, &arena);
     }
     ql_arena_release(&arena);
