@@ -1,4 +1,4 @@
-/* diff, of runs and of saved logs. */
+/* Tests `quietlog diff`, on runs and on saved logs. */
 #include "cli/live.h"
 
 static process *compared(const char *first, const char *second, int status)

@@ -1,4 +1,4 @@
-/* hidden.log as it is packed: each line shows or comes back, once, whatever happens to its writers. */
+/* Tests the packing of hidden.log: each line is shown or can be read back, once, whatever happens to its writers. */
 #include <fcntl.h>
 
 #include "cli/live.h"
@@ -87,7 +87,7 @@ static void a_writer_that_slept_through_the_packing_loses_nothing(void **state)
     expect_contains(read_file(LOG), "noise 2 0 ");
 }
 
-/* A writer says on stdout which of its writes have returned. */
+/* Each writer reports on stdout which of its writes have returned. */
 static void killed_writers_leave_each_line_once(void **state)
 {
     enum { ROUNDS = 10, AT_ONCE = 3 };
@@ -157,7 +157,7 @@ static void a_stopped_packer_holds_nobody_up(void **state)
     close(fd);
     send_text(p, "\n");
     await_out(p, "third\n");
-    /* One write packs only some of what has piled up. */
+    /* One write packs only part of what has accumulated. */
     expect_files(LOG ".packing-*", 1);
     assert_int_equal(count_in_order(hidden_lines(), false).lines, 20002);
     send_text(p, "\n");

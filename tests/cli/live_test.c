@@ -1,4 +1,4 @@
-/* ps, add, late rules files and counts. Other runs may be going on, so each test names its own. */
+/* Tests ps, add, rules files that appear late, and counts. Other runs may be live, so each test names its own run. */
 #include "cli/live.h"
 
 /* Prints a round of lines for each line of input, the last of them from a child. */
@@ -78,7 +78,7 @@ static void a_script_that_ran_env_is_its_runs_first_process(void **state)
     expect_text(finish(p)->out, "ready\nham\n");
 }
 
-/* Under QUIETLOG_RUN its jobs are not runs of their own, so they are listed as the shell. */
+/* Under QUIETLOG_RUN the shell's jobs are not separate runs, so they are listed as the shell. */
 static void an_interactive_shell_that_ran_env_is_no_job(void **state)
 {
     const char *flags = *state ? *state : "";
@@ -170,7 +170,7 @@ static void add_reaches_other_machines_through_the_folder(void **state)
                   .env = ENV("QUIETLOG_RUN=job"), .rules = "copy \"^end\" env=FIRST\n");
         round_of(nodes[i]);
     }
-    /* Neither of them has needed the folder. */
+    /* Neither node has needed the folder yet, so a third process creates it. */
     RUN_PRELOADED(.argv = ARGS("echo", "end"), .env = ENV("QUIETLOG_RUN=job", "FIRST=1"), .rules = "copy \"^end\"\n");
     said_by(QUIETLOG("add", FOLDER, "--drop", "spam"));
     await_round(nodes[0], "ham\n");
@@ -207,7 +207,7 @@ static void only_the_owner_reaches_a_run(void **state)
     expect_refusal(QUIETLOG("top", pid_of(p)), 1, "nor the id or pid of a live run");
     expect_refusal(QUIETLOG("add", "logs", "--drop", "x"), 1, "another user's");
 
-    /* Once an edit has been taken up, the run has had its look at that file too. */
+    /* Once the run has loaded an edit of its rules, it has checked .added too. */
     write_file("logs/latest/.added", "9999999999999999999\ndrop \"ham\"\n");
     replace_file(rules_path(), "drop \"^spam\"");
     await_round(p, "ham\nlater spam\n");

@@ -1,4 +1,4 @@
-/* Bounded, renamed and hidden logs, as they are written and as `show` reads them. */
+/* Tests bounded, renamed and hidden logs, as they are written and as `show` reads them. */
 #include "cli/live.h"
 
 #define ALL "redirect * to=all.log\n"
@@ -75,7 +75,7 @@ static void killed_writers_leave_the_sum_right(void **state)
         bytes shown = said_by(QUIETLOG("show"));
         long present = (long)count_of(shown, "[all.log] sixteen bytes .\n");
         assert_int_equal(count_of(shown, "\n"), (size_t)present + count_of(shown, GAP));
-        /* Each round has a writer that is not killed, and so a known sum, after one that may have left work undone. */
+        /* The killed writer may have left work undone. A writer that is not killed must still add a known sum. */
         long total = present + (count_of(shown, GAP) ? strtol(captured(shown, GAP "([0-9]+)"), NULL, 10) : 0);
         RUN_PRELOADED(.argv = ACT("repeat 1000 {", "out sixteen bytes .\n", "}"), .rules = ALL, .env = env);
         shown = said_by(QUIETLOG("show"));

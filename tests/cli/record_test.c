@@ -1,4 +1,4 @@
-/* What run.json learns as the job runs: its Python, and its CUDA libraries. Both are mocks, but in one test. */
+/* Tests what run.json records about the job's Python and CUDA libraries. Both are mocks, except in one test. */
 #include "support/support.h"
 
 #include <string.h>
@@ -16,7 +16,7 @@ static void install_python(const char *prefix, const char *series)
     shell_does(formatted("mkdir %s/bin; cd %s/bin; cp \"$0/python\" python3; ln -s python3 python", prefix, prefix));
 }
 
-/* What jq's `query` gives for the record of a shell script. */
+/* Runs a shell script, and returns the result of jq's `query` on its run.json. */
 static bytes recorded(const char *query, const char *script, const char *variable)
 {
     need_program("jq");

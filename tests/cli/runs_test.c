@@ -1,4 +1,4 @@
-/* runs. */
+/* Tests `quietlog runs`. */
 #include "cli/live.h"
 
 #define TRACEBACK "echo 'Traceback (most recent call last):'; echo '  File \"t.py\", line 1, in f'; "

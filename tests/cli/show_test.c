@@ -1,3 +1,4 @@
+/* Tests `quietlog show`: merging, selecting and following logs, and --counts. */
 #include "support/support.h"
 
 #include <stdio.h>
@@ -183,7 +184,7 @@ static void newer_or_damaged_counts_are_refused(void **state)
 
 static void a_missing_run_or_a_wrong_option_is_explained(void **state)
 {
-    /* It would take the machine's one live run, whoever started that. Of two it takes neither. */
+    /* With exactly one live run on the machine, show would default to that run, so start two. */
     for (int i = 0; i < 2; i++)
         await_out(START_PRELOADED(.argv = SHELL("echo ready; read x"), .rules = "drop noise"), "ready\n");
     process *p = RUN(.argv = QUIETLOG("show"));

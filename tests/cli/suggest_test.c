@@ -1,3 +1,4 @@
+/* Tests `quietlog suggest`, mostly by filtering a log with the rules that it proposes. */
 #include "support/support.h"
 
 #include <stdio.h>
@@ -21,7 +22,7 @@ static const char *rounds(const char *lines, unsigned count)
     return log;
 }
 
-/* Saves the rules as "proposed", and sees to it that they pass the check. */
+/* Saves the rules as "proposed", and asserts that they pass `quietlog check`. */
 static bytes suggest_for(bytes log)
 {
     write_bytes("log", log);
@@ -49,7 +50,7 @@ static bytes left_of(const char *log)
     return filtered(log);
 }
 
-/* What none of the proposed patterns matches, whatever their actions are, and in a comment too. */
+/* Returns the lines that no proposed pattern matches, whatever its action, and even if it is commented out. */
 static bytes unmatched(const char *log)
 {
     const char *as_drops = "s/^(# )?(drop|(fold|limit) [^ ]+) (\".*\"( unprefixed)?).*/drop \\4/p";
@@ -188,7 +189,7 @@ static void a_warning_of_many_lines_gets_one_rule(void **state)
                           "Scale the data, or see\n    the manual\n  n = check(result)\n";
     expect_text(left_of(repeated(warning, 50)), warning);
     expect_times(read_file("proposed"), "\nexpect hidden ", 1);
-    /* Also where the input's chunks end inside messages. */
+    /* The same holds where the input's chunks end inside messages. */
     bytes piped = RUN(.argv = QUIETLOG("suggest"), .input = bytes_of(repeated(warning, 20000)))->out;
     expect_times(piped, " lines (", 1);
     expect_contains(piped, " in 20000 messages: a warning\nfold 1 ");

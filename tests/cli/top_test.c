@@ -1,3 +1,4 @@
+/* Tests `quietlog top`: its rows, its rules, and its handling of the terminal. */
 #include <sys/ioctl.h>
 #include <termios.h>
 

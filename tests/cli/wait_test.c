@@ -1,4 +1,4 @@
-/* wait. Other runs may be going on, so each test names its own. */
+/* Tests `quietlog wait`. Other runs may be live, so each test names its own run. */
 #include "cli/live.h"
 
 #include <signal.h>
@@ -7,7 +7,7 @@
 #define MAILBOX "logs/latest/.added"
 #define ANSWERS "logs/latest/.wait-*"
 
-/* Runs the script once it gets a line of input, and ends with its input. */
+/* The job runs the script once it gets a line of input, and ends when its input closes. */
 static process *start_job(const char *rule, const char *script)
 {
     process *job = START(.argv = QUIETLOG("run", "--dir", "logs", "--notes", "1", "--inline", rule, "bash", "-c",

@@ -1,4 +1,4 @@
-/* `why` on saved logs, however they were stored. */
+/* Tests `why` on saved logs, however they were stored. */
 #include "cli/live.h"
 
 #define CRASH "Traceback (most recent call last):\n  File \"fit.py\", line 9, in main\nKeyError: 'lr'\n"

@@ -1,4 +1,4 @@
-/* `why` on runs, the end of a failed run's log, and run.json's end. why_file_test.c has the saved logs. */
+/* Tests `why` on runs, the cause that ends a failed run's log, and the ending in run.json. */
 #include "cli/live.h"
 
 #define TRACEBACK(exception) \
@@ -170,7 +170,7 @@ static void a_host_that_lives_on_is_running(void **state)
     expect_match(said_by(QUIETLOG("why", pid_of(p))), "^running for .*\nRANKS .*\n0 +[0-9]+s  alive$");
 }
 
-/* A single-threaded host may go on to call unshare by a way that no hook sees. */
+/* A single-threaded host may later call unshare in a way that no hook sees. */
 static void the_timer_leaves_a_batch_job_once_its_lines_are_saved(void **state)
 {
     need_native("it counts threads");

@@ -1,4 +1,4 @@
-/* What differs between two texts of run.json. */
+/* Compares the run.json of two runs. */
 #include "base/glob.h"
 #include "cli/common/console.h"
 #include "cli/common/json.h"
@@ -8,8 +8,8 @@
 
 static const struct section {
     const char *heading;
-    const char *path;      /* to an object, with blanks between the names */
-    const char *members;   /* globs */
+    const char *path;      /* member names that lead to an object, separated by spaces */
+    const char *members;   /* globs for the members to compare */
     const char *separator; /* between a member's name and its value */
 } sections[] = {
     {"command", "", "command cwd", " "},
@@ -21,14 +21,14 @@ static const struct section {
     {"machine", "", "host kernel os arch cpu* gpus driver cuda* cudnn rocm", " "},
 };
 
-/* These variables differ from one job to the next, and decide nothing. */
+/* These variables differ between any two jobs, and do not affect the outcome. */
 static const char ignored_variables[] =
     "QUIETLOG_NAME QUIETLOG_RUN *_PORT *_ADDR *_HOST_IP *_JOBID *_JOB_ID *_STEP_ID RANK LOCAL_RANK "
     "OMPI_COMM_WORLD_*RANK "
     "SLURM_JOB_*_TIME SLURM_JOB_NAME SLURM_JOB_NODELIST TORCHELASTIC_ERROR_FILE TORCHELASTIC_RUN_ID "
     "I_MPI_INFO_* I_MPI_PIN_INFO MPIR_CVAR_CH3_INTERFACE_HOSTNAME";
 
-/* An argument with blanks is quoted, so that it is told from two. */
+/* Quotes an argument that contains spaces, to distinguish it from two arguments. */
 static void print_value(ql_span value, bool is_item, struct ql_arena *arena)
 {
     char opener = ql_span_at(value, 0);
@@ -63,7 +63,7 @@ static void print_member(const struct section *section, enum ql_side side, ql_sp
     ql_end_difference();
 }
 
-/* A member that both have is told in the first side's turn. */
+/* Members that both sides have are printed in the pass over the first side. */
 static bool diff_members(const struct section *section, const ql_span objects[QL_SIDES], enum ql_side side,
                          struct ql_arena *arena)
 {
@@ -97,7 +97,7 @@ bool ql_diff_descriptions(const ql_span descriptions[QL_SIDES], struct ql_arena 
         ql_span path = ql_span_of(section->path);
         ql_span objects[] = {object_at(descriptions[QL_FIRST], path, arena),
                              object_at(descriptions[QL_SECOND], path, arena)};
-        /* Where only one ran Python, its hundreds of packages are no news. */
+        /* If only one run used Python, listing its hundreds of packages would bury the real differences. */
         if (ql_span_contains(path, "packages") && (!objects[QL_FIRST].length || !objects[QL_SECOND].length))
             continue;
         for (enum ql_side side = 0; side < QL_SIDES; side++)

@@ -1,4 +1,4 @@
-/* quietlog diff */
+/* quietlog diff: compares two runs, or two saved logs. */
 #include <stdlib.h>
 
 #include "base/hash.h"
@@ -62,7 +62,7 @@ static int diff_logs(char *const *paths, struct ql_arena *arena)
     return ql_diff_messages(sides);
 }
 
-/* A logger's prefix is left out, since it may name the host or the user in plain words. */
+/* The key omits the logger's prefix, which may contain a host or user name that reads as a plain word. */
 static struct ql_counted_messages messages_in_run(const struct ql_diagnosis *diagnosis, struct ql_arena *arena)
 {
     struct ql_counted_messages found = new_counted_messages(diagnosis->tallied_count, arena);
@@ -112,7 +112,7 @@ static bool read_run(const char *name, struct ql_wordings *patterns, ql_span *de
     return is_found;
 }
 
-/* What one side has not recorded is not compared: all of the other's would seem to be new. */
+/* Compares only what both sides recorded, or everything on the other side would look new. */
 static int diff_runs(char *const *names, struct ql_arena *arena)
 {
     struct ql_wordings *patterns = ql_local_cause_patterns();

@@ -1,4 +1,4 @@
-/* The kinds of line that only one side has. */
+/* Prints the messages that only one side has: errors, warnings, then the rest, each most frequent first. */
 #include <stdlib.h>
 
 #include "cli/common/text.h"
@@ -22,7 +22,7 @@ static int most_frequent_first(const void *left, const void *right)
     return memcmp(a->text.bytes, b->text.bytes, ql_min(a->text.length, b->text.length));
 }
 
-/* Both are sorted by key. Only the first of each kind that the other lacks keeps a count, which is that of all. */
+/* Sums each key's counts into its first entry, and zeroes keys that `other` has too. Both must be sorted by key. */
 static void keep_unique_counts(struct ql_counted_messages own, struct ql_counted_messages other)
 {
     for (size_t i = own.count; i--;) {

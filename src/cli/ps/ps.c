@@ -1,4 +1,4 @@
-/* quietlog ps */
+/* quietlog ps: lists the user's live runs on this machine. */
 #include "base/calendar.h"
 #include "cli/common/commands.h"
 #include "cli/common/console.h"

@@ -27,7 +27,7 @@ bool ql_is_run_folder(const char *path)
 
 struct search {
     const char *directory;
-    const char *prefix; /* of the folders that count */
+    const char *prefix; /* only folders whose names start with this match */
     char *newest;
     time_t newest_time;
     bool has_logs;
@@ -51,7 +51,7 @@ static bool check_entry(const char *name, void *context)
     return true;
 }
 
-/* `latest` may be gone, or a copy may have left it out. A folder that only has logs will do for reading them. */
+/* The link `latest` may be missing, as in a copy. A folder that has only logs is accepted too, for `show`. */
 static char *latest_run_in(const char *directory)
 {
     struct stat status;
@@ -79,7 +79,7 @@ const char *ql_default_directory(void)
     return settings.directory ? settings.directory : "quietlog-logs";
 }
 
-/* The newest run that was given this --name, or NULL. From malloc. */
+/* Returns the folder of the newest run with this --name, from malloc, or NULL. */
 static char *run_named(const char *name)
 {
     char *prefix = ql_format("%s___", name);
@@ -92,7 +92,7 @@ static char *run_named(const char *name)
 static bool choose_folder(struct ql_choice *choice, const char *start)
 {
     char *found = latest_run_in(start);
-    /* Resolved now, because `latest` moves on when the next run starts. */
+    /* Resolve links at once, because `latest` changes when the next run starts. */
     choice->folder = found ? realpath(found, NULL) : NULL;
     if (found && !choice->folder)
         ql_error("cannot read %s: %s", found, ql_error_text(errno));
@@ -146,7 +146,7 @@ static bool choose_by_name(struct ql_choice *choice, const char *name)
     return is_chosen;
 }
 
-/* Runs out of reach count only where there is no other. */
+/* Unreachable runs count only if no run is reachable. */
 static size_t count_candidates(const struct ql_live_runs *live, const struct ql_live_run **candidate)
 {
     size_t count = 0;
@@ -161,7 +161,7 @@ static size_t count_candidates(const struct ql_live_runs *live, const struct ql_
     return count;
 }
 
-/* Else the command would go on to blame a run that was never there. */
+/* Without this check, a folder that never held a run would be reported as a run that has ended. */
 static bool require_run_folder(const struct ql_choice *choice, const char *name)
 {
     if (choice->run || ql_is_run_folder(choice->folder))
@@ -196,7 +196,7 @@ bool ql_choose_run(struct ql_choice *choice, const char *name, enum ql_default_r
 
 bool ql_choice_is_running(struct ql_choice *choice)
 {
-    /* Asking the shared memory takes its lock for a moment, and the run's last process might want it just then. */
+    /* Try the pids first: checking the shared memory briefly takes a lock that the run's last process needs at exit. */
     for (size_t i = 0; i < choice->run->process_count; i++)
         if (ql_process_lives(choice->run->pids[i], choice->live.ticks))
             return true;

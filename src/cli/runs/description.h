@@ -4,11 +4,11 @@
 
 #include "base/arena.h"
 
-/* Empty where there is no folder, or no whole JSON object in its run.json. */
+/* Returns the JSON text. It is empty if `folder` is NULL, or run.json is missing or malformed. */
 ql_span ql_description_read(const char *folder, struct ql_arena *arena);
-/* A string's text, and any other value as it stands. Null is empty. */
+/* Decodes a JSON string. null gives empty text, and any other value is returned unchanged. */
 ql_span ql_description_text(ql_span value, struct ql_arena *arena);
-/* To the second; 0 if it is no time. */
+/* Parses a JSON timestamp, to the second. Returns 0 for any other value. */
 uint64_t ql_description_time_ns(ql_span value);
 
 #endif

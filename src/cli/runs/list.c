@@ -1,4 +1,4 @@
-/* quietlog runs */
+/* quietlog runs: lists the run folders in a directory. */
 #include <stdlib.h>
 #include <time.h>
 
@@ -32,7 +32,7 @@ static const struct ql_syntax syntax = {
 
 struct row {
     const char *folder;
-    ql_span run; /* as it can be typed */
+    ql_span run; /* usable as another command's RUN */
     ql_span name;
     ql_span commit;
     ql_span cause;
@@ -90,7 +90,7 @@ static struct row read_row(struct listing *listing, char *folder)
     return row;
 }
 
-/* A link such as `latest` would double a run. */
+/* Skips symbolic links, or `latest` would list a run twice. */
 static bool add_row(const char *name, void *context)
 {
     struct listing *listing = context;
@@ -143,7 +143,7 @@ static void print_outcome(const struct row *row, int cause_columns)
     putchar('\n');
 }
 
-/* A folder's name has the start too, so that column is the one to go where the terminal is narrow. */
+/* A narrow terminal loses the STARTED column, since the folder's name has the start time too. */
 static void print_table(const struct listing *listing)
 {
     int run_columns = 0;

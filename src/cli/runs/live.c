@@ -42,7 +42,7 @@ static bool read_memory(void *context)
     return true;
 }
 
-/* False for a process of no run. A member maps its run's file without access, which a watcher does not. */
+/* Returns false if the process is in no run. Members map the run's file with PROT_NONE; watchers do not. */
 static bool read_maps(ql_span maps, struct ql_live_run *run)
 {
     bool has_library = false;
@@ -63,7 +63,7 @@ static bool read_maps(ql_span maps, struct ql_live_run *run)
 static bool is_member(int pid, const struct ql_process *process, struct ql_live_run *run)
 {
     struct ql_arena arena = ql_arena_on(&ql_os);
-    /* The library is idle in the command, and where it is switched off. */
+    /* The library is inactive in the quietlog command, and under QUIETLOG=0. */
     bool result = read_maps(ql_process_file(pid, "maps", &arena), run) &&
                   (run->id || (strcmp(process->name, "quietlog") != 0 &&
                                !ql_span_in_list(QL_SPAN("QUIETLOG=0"), ql_process_file(pid, "environ", &arena), '\0')));
@@ -89,7 +89,7 @@ static bool read_process(const char *name, void *context)
     size_t place = 0;
     while (place < live->count && (!found.id || live->runs[place].id != found.id))
         place++;
-    /* It began a moment ago, or its memory is in another container's /dev/shm. */
+    /* The run started after /dev/shm was listed, or its memory is in another container's /dev/shm. */
     if (place == live->count && found.id)
         return true;
     struct ql_live_run *run = place < live->count ? &live->runs[place] : add_run(live, found);
@@ -160,7 +160,7 @@ const struct ql_live_run *ql_live_run_named(const struct ql_live_runs *live, con
     const struct ql_live_run *found = NULL;
     uint64_t number;
     if (ql_span_to_number(ql_span_of(name), &number) && number && number <= INT_MAX) {
-        /* A static program is in the run that started it. */
+        /* A static program cannot load the library, so try its ancestors. */
         struct ql_process process;
         for (int pid = (int)number; !(found = run_of_process(live, pid)) && ql_process_read(pid, &process);)
             pid = process.parent;

@@ -51,7 +51,7 @@ struct ql_diagnosis ql_diagnose_choice(struct ql_choice *choice, struct ql_wordi
     const struct ql_machine *machines = ql_machines_in(folder, here, arena);
     struct ql_diagnosis diagnosis =
         ql_diagnose_run(machines, (struct ql_question){ql_wall_ns(), patterns, false}, arena);
-    /* Only the wording of a scheduler's line can tell that a silent machine is gone. */
+    /* Only a scheduler's message can show that a silent machine is dead, and matching that needs the patterns. */
     if (diagnosis.may_go_on && !patterns)
         diagnosis =
             ql_diagnose_run(machines, (struct ql_question){ql_wall_ns(), ql_local_cause_patterns(), false}, arena);

@@ -1,4 +1,4 @@
-/* How a run ended or stands, from its shared memory and from what its machines have left in its folder. */
+/* Diagnoses a run from its shared memory and from the records that its machines have saved in its folder. */
 #ifndef QL_CLI_RUNS_STATE_H
 #define QL_CLI_RUNS_STATE_H
 
@@ -6,12 +6,12 @@
 #include "cli/common/console.h"
 #include "cli/runs/choice.h"
 
-/* The pack's, behind those of the rules that a run would have here. They last as long as the process. */
+/* The cause patterns of the rules that a run would load here, then the built-in ones. Loaded once, never freed. */
 struct ql_wordings *ql_local_cause_patterns(void);
 
 /*
- * It may be asked again and again of one choice, also after the run's end. Without `wordings` no cause is sought, which
- * is quicker. A folder of an earlier release gives an unknown ending, and no ranks.
+ * May be called repeatedly, even after the run ends. NULL `patterns` skips the slow search for the root cause. A folder
+ * without records gives an unknown ending and no ranks.
  */
 struct ql_diagnosis ql_diagnose_choice(struct ql_choice *choice, struct ql_wordings *patterns, struct ql_arena *arena);
 

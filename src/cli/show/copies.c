@@ -12,11 +12,11 @@
 enum { BUCKETS = 128 * 1024, WAYS = 4, SETS = 4, READ_AHEAD_BYTES = 64 * 1024 };
 #define SUMMARY QL_SPAN("summary.log")
 
-/* How often one line was met in the files of each set. */
+/* How often one line has occurred in the files of each copy set. */
 struct occurrences {
     uint64_t key;
     uint32_t counts[SETS];
-    bool is_pinned; /* a copy of it is still to come, so it keeps its place */
+    bool is_pinned; /* the line has a copy, so this slot is never evicted */
 };
 
 struct ql_copies {
@@ -70,7 +70,7 @@ static struct occurrences *occurrences_of(const struct ql_copies *copies, const 
     struct occurrences *bucket = copies->table + (key >> 1) % BUCKETS * WAYS;
     struct occurrences *victim = NULL;
     for (size_t i = 0; i < WAYS; i++) {
-        /* Each key starts at a way of its own, so that newcomers do not all displace each other. */
+        /* Each key starts at its own way, so that new keys do not all evict each other. */
         struct occurrences *occurrences = &bucket[((key >> 32) + i) % WAYS];
         if (occurrences->key == key)
             return occurrences;
@@ -89,7 +89,7 @@ void ql_copies_add_log(struct ql_copies *copies, struct ql_log_cursor *cursor)
         return;
     if (!copies->table)
         copies->table = ql_must_have(calloc((size_t)BUCKETS * WAYS, sizeof copies->table[0]));
-    /* Files without times are shown in turn, so a copy may come millions of lines after its original. */
+    /* Pin these lines in advance: plain files are shown in turn, so a copy may come long after its original. */
     struct ql_log_cursor ahead = *cursor;
     ahead.unpacker = NULL;
     while (ql_log_cursor_next(&ahead, READ_AHEAD_BYTES, true) && ahead.is_plain) {

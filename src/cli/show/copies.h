@@ -1,4 +1,4 @@
-/* A `copy` rule puts a line in a second file. This tells such a copy from a line that was printed again. */
+/* Distinguishes the duplicate that a `copy` rule put in a second file from a line that the job printed twice. */
 #ifndef QL_CLI_SHOW_COPIES_H
 #define QL_CLI_SHOW_COPIES_H
 
@@ -6,12 +6,12 @@
 
 struct ql_copies;
 
-/* Learns from the folder's rules which files hold copies. */
+/* Reads the folder's rules to find which files hold copies. */
 struct ql_copies *ql_copies_new(const char *folder);
 
-/* Sets the copy_set of a source that has not been read yet. */
+/* Sets the copy_set of a cursor that has not been read yet. */
 void ql_copies_add_log(struct ql_copies *copies, struct ql_log_cursor *cursor);
-/* Whether the source's record already came from another file. Memory is fixed: in doubt it is false. */
+/* Whether the cursor's entry already came from another file. The table is bounded, so a repeat may be missed. */
 bool ql_copies_is_repeat(struct ql_copies *copies, const struct ql_log_cursor *cursor);
 
 #endif

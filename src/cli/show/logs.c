@@ -41,7 +41,7 @@ static struct ql_log_cursor *cursor_named(struct ql_logs *logs, ql_span name)
     return logs->cursors[logs->count++] = cursor;
 }
 
-/* A file that someone renames stays part of the log that it was in. */
+/* Looks the file up by inode, so that a renamed file stays part of its log. Returns NULL for a new file. */
 static struct ql_log_file *known_file(struct ql_logs *logs, struct ql_log_file found)
 {
     struct ql_log_file *const *known = tfind(&found, &logs->by_identity, by_identity);
@@ -51,19 +51,19 @@ static struct ql_log_file *known_file(struct ql_logs *logs, struct ql_log_file f
     if ((file->part == found.part || file->part == QL_NEWEST_PART) && found.size >= file->offset &&
         ql_log_file_is_at(file, found.path))
         return file;
-    /* It was emptied, or its inode has gone to a new file. */
+    /* The file was truncated, or its inode was reused. */
     tdelete(file, &logs->by_identity, by_identity);
     return NULL;
 }
 
-/* As logrotate leaves them. A rule may give a file of text such a name, so the first bytes must agree. */
+/* Detects logrotate's archives. A rule may give a text file such a suffix, so the magic bytes must match too. */
 static bool is_compressed(const char *path, const char *suffix, const char *start)
 {
     char head[8];
     return ql_span_ends(ql_span_of(path), suffix) && ql_span_starts(ql_read_into(path, head, sizeof head), start);
 }
 
-/* The name of the packed log that the file belongs to; else empty. */
+/* Returns the name of the packed log that the file belongs to, or an empty span. */
 static ql_span packed_log_of(const char *path, ql_span name)
 {
     char lock[PATH_MAX];
@@ -88,7 +88,7 @@ static void add_packed_log(struct ql_logs *logs, ql_span name)
     free(log);
 }
 
-/* False for a file of plain text. */
+/* Returns false for a plain text file. */
 static bool add_compressed(struct ql_logs *logs, const char *path, ql_span name)
 {
     ql_span packed_log = packed_log_of(path, name);
@@ -97,7 +97,7 @@ static bool add_compressed(struct ql_logs *logs, const char *path, ql_span name)
         return true;
     }
     if (is_compressed(path, QL_GZIP_SUFFIX, QL_GZIP_MAGIC)) {
-        /* A follower has had the lines of a file that is compressed after its first look. */
+        /* Ignore an archive that appears after the first scan: --follow has already printed its lines. */
         struct ql_log_cursor *cursor = logs->has_scanned ? NULL : cursor_named(logs, name);
         if (cursor && !cursor->unpacker)
             cursor->unpacker = ql_unpacker_new(path, false);
@@ -193,7 +193,7 @@ static void find_files(struct walk walk)
     *walk.is_stable &= names == hash_of_names(walk.directory);
 }
 
-/* They are nearly in order already, and those with one number must keep theirs. */
+/* Insertion sort: the files are nearly sorted, and files with the same part number must keep their order. */
 static void sort_files(struct ql_log_cursor *cursor)
 {
     for (size_t i = 1; i < cursor->file_count; i++) {
@@ -207,7 +207,7 @@ static void sort_files(struct ql_log_cursor *cursor)
 
 void ql_logs_scan(struct ql_logs *logs)
 {
-    /* A look during a rotation may miss a part. */
+    /* A scan during a rotation may miss a part, so repeat until the names are stable. */
     bool is_stable = false;
     for (int attempt = 0; !is_stable && attempt < MAX_ATTEMPTS; attempt++) {
         for (size_t i = 0; i < logs->count; i++)

@@ -1,16 +1,16 @@
-/* The logs in a run's folder, as their files come, are renamed and go. */
+/* Tracks the logs in a run's folder while their files are created, rotated and removed. */
 #ifndef QL_CLI_SHOW_LOGS_H
 #define QL_CLI_SHOW_LOGS_H
 
 #include "cli/show/source.h"
 
-/* Starts zeroed, but for the first two. */
+/* Starts zeroed, except for the first two members. Lives until the command exits. */
 struct ql_logs {
     const char *folder;
-    bool only_hidden;               /* those that may hold hidden lines */
-    struct ql_log_cursor **cursors; /* new ones are added at the end */
+    bool only_hidden;               /* skip logs that cannot hold hidden lines */
+    struct ql_log_cursor **cursors; /* new logs are appended */
     size_t count;
-    void *by_name; /* this and the next are trees of tsearch's */
+    void *by_name; /* this and by_identity are tsearch trees */
     void *by_identity;
     bool has_scanned;
     bool has_failed;

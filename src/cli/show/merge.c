@@ -20,7 +20,7 @@ static int by_name(const void *left, const void *right)
     return a->copy_set != b->copy_set ? (int)a->copy_set - (int)b->copy_set : strverscmp(a->name.bytes, b->name.bytes);
 }
 
-/* The indices of the sources that have a record, the earliest first. */
+/* A min-heap of the cursors that have an entry, ordered by time. */
 struct heap {
     struct ql_log_cursor *const *cursors;
     size_t *indices;
@@ -46,7 +46,7 @@ static void sift_down(const struct heap *heap, size_t place)
     }
 }
 
-/* Returns whether a file went from under it. */
+/* Returns true if a file was renamed or removed during the round, so that another round is needed. */
 static bool read_round(struct ql_merge *merge, bool is_final, ql_entry_visitor *visit, void *context)
 {
     struct ql_logs *logs = &merge->logs;

@@ -1,4 +1,4 @@
-/* All of a run's log files as one stream of records: by time where they have times, else file by file. */
+/* Merges a run's logs into one stream of entries: by time where they have timestamps, else file by file. */
 #ifndef QL_CLI_SHOW_MERGE_H
 #define QL_CLI_SHOW_MERGE_H
 
@@ -12,7 +12,7 @@ struct ql_merge {
 
 struct ql_merge ql_merge_of(const char *folder, bool only_hidden);
 
-/* Hands `take` each source at each record that is new since the last call, until `take` returns false. */
+/* Calls `visit` for each entry that is new since the last call, until `visit` returns false. */
 typedef bool ql_entry_visitor(const struct ql_log_cursor *cursor, void *context);
 void ql_merge_read(struct ql_merge *merge, bool is_final, ql_entry_visitor *visit, void *context);
 

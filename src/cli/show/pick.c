@@ -48,7 +48,7 @@ static bool has_wanted_text(struct ql_pick *pick, const struct ql_log_cursor *cu
         pick->visible = ql_must_have(realloc(pick->visible, pick->visible_capacity));
     }
     ql_span text = ql_visible_text(entry->line, pick->visible);
-    /* The lines of a traceback have its level, so each writer's are followed apart. */
+    /* A traceback's lines inherit its level, so the level is tracked for each writer. */
     uint64_t writer =
         entry->is_stamped ? ql_hash_span(ql_hash_span(0, entry->rank), entry->tid) : ql_hash_span(0, cursor->name);
     struct ql_reading reading;
@@ -64,7 +64,7 @@ static bool has_wanted_text(struct ql_pick *pick, const struct ql_log_cursor *cu
 bool ql_is_picked(struct ql_pick *pick, const struct ql_log_cursor *cursor)
 {
     const struct ql_log_entry *entry = &cursor->entry;
-    /* Any of the removed lines might have been wanted. */
+    /* Report a gap whatever the filters are, since any of the removed lines might have matched. */
     if (entry->is_gap)
         return pick->hidden == ql_may_hold_hidden_lines(cursor->name);
     return entry->is_hidden == pick->hidden && (!pick->rule.length || ql_span_equal(pick->rule, entry->rule)) &&

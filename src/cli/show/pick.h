@@ -1,4 +1,4 @@
-/* Which of a run's lines `show` prints. */
+/* Selects the lines that `show` prints. */
 #ifndef QL_CLI_SHOW_PICK_H
 #define QL_CLI_SHOW_PICK_H
 
@@ -13,15 +13,15 @@ struct ql_pick {
     ql_span rule;
     bool hidden;
     enum ql_level level;
-    uint64_t unattributed; /* lines left out, because nothing tells their rank */
+    uint64_t unattributed; /* lines skipped because their rank is unknown */
 
-    struct ql_grep *grep;           /* a line must match one of these, if there are any */
-    struct ql_level_state *writers; /* by a hash of each */
+    struct ql_grep *grep;           /* a list; a line must match one pattern, if there are any */
+    struct ql_level_state *writers; /* level state, indexed by a hash of the writer */
     char *visible;
     size_t visible_capacity;
 };
 
-/* Both exit where the value is wrong. */
+/* Both exit with a usage error if the value is invalid. */
 void ql_pick_by_pattern(struct ql_pick *pick, const char *pattern);
 void ql_pick_by_level(struct ql_pick *pick, const char *level);
 

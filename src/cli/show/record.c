@@ -56,7 +56,7 @@ static bool parse_jsonl(ql_span line, struct ql_log_entry *entry)
     if (members.is_malformed || !is_timestamp(entry->time) || !has_all_numbers(entry) ||
         !ql_span_starts(entry->line, "\""))
         return false;
-    /* The line lies in the source's own buffer, and is not read again. */
+    /* Decoding in place is safe: the line is in the cursor's own buffer, and is not parsed again. */
     entry->line = ql_json_string(entry->line, (char *)entry->line.bytes);
     if (entry->thread.length)
         entry->thread = ql_json_string(entry->thread, (char *)entry->thread.bytes);
@@ -78,7 +78,7 @@ ql_span ql_entry_time(ql_span line)
                          QL_ENTRY_TIME_BYTES);
 }
 
-/* Where the record starts that has " hidden:" at this offset; 0 if the text only looks like one. */
+/* Returns the start of the entry that has " hidden:" at offset `mark`, or 0 if no valid header precedes the mark. */
 static size_t stamped_start(ql_span line, size_t mark)
 {
     ql_span head = ql_span_first(line, mark);
@@ -90,7 +90,7 @@ static size_t stamped_start(ql_span line, size_t mark)
     return is_timestamp(ql_span_from(head, start)) ? start : 0;
 }
 
-/* The same for JSON_START. */
+/* Like stamped_start, for JSON_START at offset `mark`. */
 static size_t jsonl_start(ql_span line, size_t mark)
 {
     return is_timestamp(ql_entry_time(ql_span_from(line, mark))) ? mark : 0;

@@ -52,7 +52,7 @@ struct view {
     uint64_t printed;
 };
 
-/* One thread's labels have one colour. */
+/* All labels of one thread get the same colour. */
 static const char *colour_of(const struct view *view, ql_span identity)
 {
     static const enum ql_style colours[] = {QL_CYAN, QL_GREEN, QL_YELLOW, QL_BLUE, QL_MAGENTA};
@@ -80,12 +80,12 @@ static bool print_entry(const struct ql_log_cursor *cursor, void *context)
     return !ferror(stdout);
 }
 
-/* Returns when the run is known to have ended, or the output is of no more use. */
+/* Returns when the run is known to have ended, the folder is gone, or stdout is closed. */
 static void follow(struct ql_choice *choice, struct ql_merge *merge, struct view *view)
 {
     while (!choice->run || ql_shared_folder_is_joinable() || ql_choice_is_running(choice)) {
         ql_merge_read(merge, false, print_entry, view);
-        /* Asking for no event still tells of a reader that has left. */
+        /* Even with no events requested, poll reports that the reader has closed the pipe. */
         struct pollfd output = {.fd = STDOUT_FILENO};
         if (fflush(stdout) != 0 || ferror(stdout) || access(choice->folder, F_OK) != 0 ||
             poll(&output, 1, POLL_MS + (int)(merge->logs.count / FILES_PER_EXTRA_MS)) > 0)

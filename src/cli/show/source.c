@@ -19,7 +19,7 @@ static uint64_t hash_head(int fd, size_t length)
     return ql_hash_span(0, (ql_span){head, got > 0 ? (size_t)got : 0});
 }
 
-/* -ENOENT also where the name now leads to another file. */
+/* Also returns -ENOENT if `path` has come to name a different file. */
 static int open_file(const struct ql_log_file *file, const char *path)
 {
     struct stat status;
@@ -95,7 +95,7 @@ static void set_gap_entry(struct ql_log_cursor *cursor, uint64_t missed_lines)
     cursor->entry = (struct ql_log_entry){.line = ql_text_span(&note), .is_gap = true};
 }
 
-/* A follower has read some of the removed lines in time. */
+/* Reports only the removed lines that were never read: --follow may have printed some before their removal. */
 static bool report_gap(struct ql_log_cursor *cursor)
 {
     uint64_t known = cursor->removed_lines_reported;
@@ -120,7 +120,7 @@ static void read_entry(struct ql_log_cursor *cursor, ql_span line)
     if ((!cursor->is_plain || may_be_hidden) && ql_entry_parse(line, may_be_hidden, &cursor->entry)) {
         memcpy(cursor->time, cursor->entry.time.bytes, QL_ENTRY_TIME_BYTES);
     } else {
-        /* The first line tells the format. A damaged record later on is shown as it is. */
+        /* The first line decides the format. A damaged entry after that is shown unparsed. */
         cursor->is_plain = !cursor->time[0];
         cursor->entry = (struct ql_log_entry){.line = line, .is_hidden = is_torn};
     }

@@ -14,12 +14,12 @@ enum { MAX_ATTEMPTS = 10000 };
 /* A packed log at one moment. */
 struct snapshot {
     struct ql_packed_files files;
-    uint64_t newest_bytes; /* how far the newest part counts */
+    uint64_t newest_bytes; /* the committed length of the newest part */
     char *tail;            /* the lines that are not packed yet */
     size_t tail_length;
 };
 
-/* A line keeps its number as it moves from file to file, so the numbers tell which lines are new. */
+/* A line keeps its number as it moves from log to segment to part, so the numbers show which lines are new. */
 struct ql_unpacker {
     char *path;
     bool is_packed_log;
@@ -27,13 +27,13 @@ struct ql_unpacker {
     enum { IDLE, IN_PARTS, IN_TAIL } stage;
     struct snapshot snapshot;
     struct ql_gzip_lines lines;
-    struct ql_log_part part; /* the one that `lines` reads */
+    struct ql_log_part part; /* the part that `lines` reads */
     ql_span tail;
-    uint64_t start_lines;  /* in the first part */
-    uint64_t packed_lines; /* up to where `lines` stands */
-    uint64_t tail_lines;   /* up to where `tail` starts */
-    uint64_t known_lines;  /* given out, or told as missed */
-    /* The gap's lines have lost their numbers, so there the times tell. */
+    uint64_t start_lines;  /* the number of lines in the first part */
+    uint64_t packed_lines; /* the line number that `lines` has reached */
+    uint64_t tail_lines;   /* the line number that `tail` has reached */
+    uint64_t known_lines;  /* lines returned or reported as missed */
+    /* The lines kept in the gap file have lost their numbers, so there timestamps show which are new. */
     char latest_time[QL_ENTRY_TIME_BYTES];
     char time_before_gap[QL_ENTRY_TIME_BYTES];
 };
@@ -66,7 +66,7 @@ static void close_lines(struct ql_unpacker *unpacker)
     ql_gzip_lines_close(&unpacker->lines);
 }
 
-/* Returns whether it ended at a seal, or -errno. */
+/* Appends a file to the snapshot's tail. Returns 1 if the file ended at a seal, 0 if not, or -errno. */
 static int add_to_tail(struct snapshot *snapshot, const char *path, uint64_t start, bool is_segment)
 {
     struct stat status;
@@ -92,7 +92,7 @@ static void list_files(struct snapshot *snapshot, const char *log)
     snapshot->newest_bytes = snapshot->files.piece.part ? snapshot->files.piece.part_bytes : ql_file_size(path);
 }
 
-/* Packing never comes back to an earlier state, so a tail that is read between two equal looks belongs to them. */
+/* Packing never returns to an earlier state, so a tail read between two equal listings is consistent with them. */
 static int take_snapshot(struct snapshot *snapshot, const char *log, bool is_final)
 {
     for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
@@ -104,7 +104,7 @@ static int take_snapshot(struct snapshot *snapshot, const char *log, bool is_fin
         int is_sealed =
             !segment.part ? 1
                           : add_to_tail(snapshot, ql_packed_piece_path(path, log, segment), segment.packed_bytes, true);
-        /* A piece without a seal may still grow, and that would change the numbers of the lines behind it. */
+        /* An unsealed segment may still grow, which would shift the numbers of the lines after it. */
         int result = is_sealed > 0 || (!is_sealed && is_final) ? add_to_tail(snapshot, log, 0, false) : is_sealed;
         list_files(&after, log);
         if (after.files.newest == snapshot->files.newest && after.files.gap.number == snapshot->files.gap.number &&
@@ -154,7 +154,7 @@ static bool emit_line(struct ql_unpacker *unpacker, ql_span line, struct ql_unpa
     return true;
 }
 
-/* A member may end in mid-line, and the tail then has the rest. */
+/* A gzip member may end in mid-line, and the tail then has the rest. */
 static void enter_tail(struct ql_unpacker *unpacker)
 {
     struct snapshot *snapshot = &unpacker->snapshot;
@@ -168,7 +168,7 @@ static void enter_tail(struct ql_unpacker *unpacker)
     unpacker->stage = IN_TAIL;
 }
 
-/* After the last line that the open part has for now. Returns how many lines were missed. */
+/* Call once the open part has no more lines. Returns how many lines were missed. */
 static uint64_t advance_part(struct ql_unpacker *unpacker, bool is_final)
 {
     const struct ql_packed_files *files = &unpacker->snapshot.files;
@@ -210,7 +210,7 @@ static bool next_of_log(struct ql_unpacker *unpacker, bool is_final, struct ql_u
         if ((next->missed_lines = advance_part(unpacker, is_final)))
             return true;
     }
-    /* A record without its newline is still being written, or its write has failed. */
+    /* An entry without its newline is still being written, or its write has failed. */
     while (ql_span_find_byte(unpacker->tail, '\n') != QL_NOT_FOUND) {
         ql_span line = ql_span_split(&unpacker->tail, '\n');
         if (unpacker->tail_lines++ >= unpacker->known_lines)

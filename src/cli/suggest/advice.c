@@ -1,7 +1,21 @@
-/* What to do about a flood, and why. Hiding a wanted line is far worse than proposing no rule. */
+/*
+ * Chooses the rule for a flood. Hiding a wanted line is far worse than proposing no rule, so many floods get none.
+ * "fold" is `fold 1 key=text` for one text or a few repeated texts, and otherwise `fold 3/1h`.
+ *
+ *   flood                                                  proposal
+ *   part of a traceback or another long report             none
+ *   results and milestones                                 none, unless a warning only repeats its numbers
+ *   no words, over 8 KiB, records, rows of tables          none
+ *   errors, and lines that always follow an error          fold if 100 or more repeat a few texts; else none
+ *   step counters, possible headings of results, one word  none; see objection_to_hiding
+ *   no warning, but says "failed", "cannot" or the like    fold from 100 lines on
+ *   warnings                                               fold
+ *   a debug or native library's line with no value         drop, or cut if it follows a progress bar
+ *   any other                                              fold; from 10 lines on if the texts differ
+ */
 #include "cli/suggest/steps.h"
 
-/* Below these counts each line may matter by itself, and hiding them gains little. */
+/* Below these counts each line may matter, and hiding the lines gains little. */
 enum { MIN_COUNT_WITH_VALUES = 10, MIN_COUNT_OF_TROUBLE = 100, MIN_REPEATS_PER_TEXT = 20 };
 enum { MAX_HEADING_WORDS = 8, NAMES_RESULT = QL_METRIC | QL_MILESTONE | QL_COUNTER | QL_HEADING };
 
@@ -15,14 +29,14 @@ static bool warns(const struct ql_flood *flood)
     return flood->level == QL_WARNING || has_kind(flood, QL_KIND_COMPLAINT) || has_kind(flood, QL_KIND_FAILURE);
 }
 
-/* Folding the very same texts loses nothing but how often they came, and a note tells that. */
+/* Folding identical texts loses only their count, and a note reports that. */
 static bool only_repeats(const struct ql_flood *flood)
 {
     return flood->count >= MIN_COUNT_OF_TROUBLE && flood->text_count < QL_FEW_TEXTS &&
            flood->count >= flood->text_count * MIN_REPEATS_PER_TEXT;
 }
 
-/* The reading takes any line for a result that may be one. A warning whose figures only repeat is none. */
+/* The kind `result` errs on the side of yes. A warning that only repeats the same numbers is not a result. */
 static bool may_be_results(const struct ql_flood *flood)
 {
     bool is_one_sentence =
@@ -32,12 +46,12 @@ static bool may_be_results(const struct ql_flood *flood)
     return has_kind(flood, QL_KIND_RESULT) && !is_complaint;
 }
 
-/* For lines that neither warn nor are a debug log's. */
+/* Returns a reason not to hide the flood, or NULL. Not for warnings, errors or debug lines. */
 static const char *objection_to_hiding(const struct ql_flood *flood)
 {
     if (flood->meanings & QL_COUNTER && flood->text_count > 1)
         return "these show the job's progress";
-    /* A line that comes by turns with results may say which they are, unless it is long and never changes. */
+    /* A line that alternates with results may be their heading, unless the line is long and never changes. */
     if (flood->count_after_result * 2 >= flood->count &&
         (flood->draft.word_count <= MAX_HEADING_WORDS || flood->text_count > 1))
         return "these alternate with results, and may be their headings";

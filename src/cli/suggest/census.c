@@ -1,4 +1,4 @@
-/* Counts the most frequent floods. */
+/* A set-associative table that keeps the most frequent floods in bounded memory. */
 #include <stdlib.h>
 
 #include "cli/common/console.h"
@@ -6,7 +6,7 @@
 
 enum { WAYS = 32 };
 
-/* A newcomer inherits the weight of the flood that it evicts, so a frequent one cannot be kept out. */
+/* As in the Space-Saving algorithm, a new key inherits the weight that it evicts, so a frequent key always gets in. */
 struct ql_flood *ql_flood_table_count(struct ql_flood_table *table, uint64_t key)
 {
     size_t first = key % (QL_MAX_FLOODS / WAYS) * WAYS;

@@ -1,6 +1,6 @@
 /*
- * Each gap between two words goes through the stages below, and stays at the first at which all its texts give the
- * same pattern, or a few that can be alternatives. The samples are kept to try the next stage on.
+ * Builds a pattern from sample lines. Each gap between two words moves through ever wider stages, and stops at the
+ * first where all its texts give one pattern, or a few alternatives. The samples are kept to try the next stage on.
  */
 #include <stdlib.h>
 
@@ -62,7 +62,7 @@ static uint32_t hash_of_pattern(const struct ql_gap *gap, ql_span text)
     return (uint32_t)ql_hash_span(0, ql_text_span(&pattern)) | 1;
 }
 
-/* The hash of the text's pattern, or 0 if the gap has that among its choices. It must have one. */
+/* Returns the hash of the text's pattern, or 0 if the gap has that alternative. The gap must have at least one. */
 static uint32_t new_pattern(const struct ql_draft *draft, struct ql_gap *gap, ql_span text)
 {
     ql_span first = text_of(draft, gap->alternatives[0].start, gap->alternatives[0].end);
@@ -82,10 +82,10 @@ static void add_alternative(struct ql_gap *gap, uint32_t pattern, size_t start, 
         (struct ql_alternative){pattern, (uint16_t)start, (uint16_t)(start + length)};
 }
 
-/* Fits the gaps to the samples from this offset on, and to all of them whenever a gap goes on to its next stage. */
+/* Fits the gaps to the samples from `offset` on. Starts over from the first sample whenever a gap changes stage. */
 static void fit(struct ql_draft *draft, size_t offset)
 {
-    /* With few words, any text between them could be anyone's line. */
+    /* With few words, a pattern with .* could match unrelated lines. */
     size_t last_stage = QL_COUNT(stages) - 1 - (draft->word_count < MIN_WORDS_FOR_ANY_TEXT);
     ql_span samples = text_of(draft, offset, draft->sample_bytes);
     memset(draft->matched_forms, 0, sizeof draft->matched_forms);

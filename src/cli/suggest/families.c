@@ -1,16 +1,16 @@
-/* Joins floods that differ only in a word that turns out to be a value, such as a user's name. */
+/* Merges each family: floods that differ only in one word, which is then taken for a value, such as a user's name. */
 #include <stdlib.h>
 
 #include "base/hash.h"
 #include "cli/common/console.h"
 #include "cli/suggest/steps.h"
 
-/* A few words in one place are states, such as "queued" and "done". More are names. */
+/* A few different words in one place are states, such as "queued" and "done". Many are names. */
 enum { MIN_FAMILY_SIZE = 6, MIN_TWO_WORD_FAMILY_SIZE = 12 };
-/* So many that two families seldom share a slot. */
+/* Large enough that two families seldom collide. */
 enum { SLOTS = 1 << 22 };
 
-/* Without `skipped` words from this place on. Floods that would get different advice are in different families. */
+/* Hashes all but `skipped` words from `place` on. Level and severity count too, since they decide the advice. */
 static uint64_t hash_around(const struct ql_flood *flood, size_t place, size_t skipped)
 {
     unsigned severity = flood->kinds & (1U << QL_KIND_TROUBLE | 1U << QL_KIND_FAILURE | QL_HAS_NAN);
@@ -20,7 +20,7 @@ static uint64_t hash_around(const struct ql_flood *flood, size_t place, size_t s
     return hash;
 }
 
-/* Counts the floods that have the same words before one place, and the same behind it. */
+/* Counts the flood in one family for each word: the floods that agree in all other words. */
 static void count_in_families(uint8_t *sizes, const struct ql_flood *flood)
 {
     for (size_t place = 0; place < flood->draft.word_count; place++) {
@@ -29,7 +29,7 @@ static void count_in_families(uint8_t *sizes, const struct ql_flood *flood)
     }
 }
 
-/* Turns one word into a value: that of the flood's largest family, if it has one. */
+/* If the flood's largest family is large enough, turns the word that varies there into a value. */
 static void generalise(const uint8_t *sizes, struct ql_flood *flood)
 {
     size_t count = flood->draft.word_count;

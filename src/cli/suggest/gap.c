@@ -49,7 +49,7 @@ static void add_with_numbers_masked(struct ql_text *pattern, ql_span value, unsi
         length = ql_number_length(value, at);
         if (!length)
             continue;
-        /* "0 bad samples" says something else than "3 bad samples". */
+        /* Keep a lone 0 and the digits of "fp16": "0 bad samples" means something other than "3 bad samples". */
         bool matters = ql_span_is(value, "0") || (length <= DIGITS_IN_NAME && !ql_is_digit(value.bytes[0]) &&
                                                   ql_is_letter(ql_span_at(value, at - 1)));
         if (matters && !(wildcards & QL_ANY_DIGITS))
@@ -61,8 +61,7 @@ static void add_with_numbers_masked(struct ql_text *pattern, ql_span value, unsi
     ql_add_escaped(pattern, ql_span_from(value, added));
 }
 
-/* A form masks all digits but those that add_with_numbers_masked may keep: a 0 by itself, and the first two behind a
- * letter. */
+/* Masks all digits except those that add_with_numbers_masked may keep: a lone 0, and the first two after a letter. */
 uint64_t ql_form_of(ql_span line)
 {
     char padded[DIGITS_IN_NAME + QL_WORDS_BYTES + sizeof(ql_vector)];
@@ -89,7 +88,7 @@ static void add_value(struct ql_text *pattern, struct ql_token value, unsigned w
     if (ql_is_day_or_month(text) || ql_unprintable_length(text)) {
         add(pattern, ql_is_letter(text.bytes[0]) ? "\\w{3}" : "[^ -~]+");
     } else if (wildcards & QL_ANY_NAME && (wildcards & QL_ANY_NUMBER || !has_only(text, "0123456789.-"))) {
-        /* Where only names stood, no plain word such as "failed" may. */
+        /* If only names were seen here, the pattern must not match a plain word such as "failed". */
         add(pattern, value.kind == QL_WORD ? "\\S+" : "\\S*[./\\d]\\S*");
     } else if (wildcards & QL_ANY_FILE && value.kind == QL_NAME && ql_span_directory(text).length) {
         ql_span file = ql_span_base_name(text);
@@ -101,7 +100,7 @@ static void add_value(struct ql_text *pattern, struct ql_token value, unsigned w
     }
 }
 
-/* A ruler may have any length. */
+/* A long run of one mark is a ruler, which may have any length. */
 static void add_marks(struct ql_text *pattern, ql_span run)
 {
     ql_span mark = ql_span_first(run, ql_utf8_sequence_length(run));

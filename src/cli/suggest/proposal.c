@@ -1,4 +1,4 @@
-/* Prints the entries of the rules file. */
+/* Prints a flood's entry in the rules file: a comment, the rule, and an example that tests the rule. */
 #include "base/utf8.h"
 #include "cli/check/examples.h"
 #include "cli/common/console.h"
@@ -11,13 +11,13 @@
 enum { QUOTED_COLUMNS = 200 };
 
 /*
- * A match starts the line, or follows a frame of tqdm or Keras, so that `cut` leaves the frame. Keras prints four
- * decimals, which parts them from a date that follows.
+ * A match starts the line, or follows a frame of tqdm or Keras, so that `cut` leaves the frame. Keras prints exactly
+ * four decimals, which separates its last number from a date that follows.
  */
 #define AT_START_OR_BEHIND_BAR \
     "(?:^|[a-z]/[a-z]+(?:, [^]]*)?\\]\\K|s/step(?: - \\S+: -?\\d+\\.\\d{4}(?:e[-+]\\d\\d)?)*\\K)"
 
-/* `quote` may be empty. What cannot stand in a text file becomes U+FFFD, which the pattern matches as well. */
+/* `quote` may be empty. Unprintable bytes become U+FFFD, which the pattern matches as well. */
 static void add_line(struct ql_text *text, ql_span line, const char *quote)
 {
     while (line.length) {
@@ -46,13 +46,13 @@ static void add_rule(struct ql_text *rule, const struct ql_flood *flood, enum ql
         ql_text_format(rule, " key=rule");
     else if (action == QL_PROPOSE_LIMIT && flood->lines > flood->count)
         ql_text_format(rule, " whole");
-    /* The frame before a cut would count as a result. */
+    /* `cut` gets no guard: the frame before the match would count as a result, and exempt the line. */
     if (!is_cut)
         ql_add_guard(rule, flood->kinds, has_wildcard);
     ql_text_add_char(rule, '\n');
 }
 
-/* Together with the pack default, as it will be saved. */
+/* Checks the rule together with the pack default, as in the saved file. */
 static bool passes_check(const struct ql_text *rule)
 {
     struct ql_loaded_rules *rules =
@@ -65,11 +65,11 @@ static bool passes_check(const struct ql_text *rule)
     return passes;
 }
 
-/* A backslash cannot stand for itself before the quote in use, so some lines need the other quote, or none. */
+/* A literal backslash cannot precede the quote in use, so some lines need the other quote, or no quotes. */
 static bool add_example(struct ql_text *rule, ql_span example)
 {
     static const char *const quotes[] = {"\"", "'", ""};
-    /* Behind "1: ", a text may start with "172: ", which would be taken for a label if it stood alone. */
+    /* Text that itself starts like a label ("172: ") needs a label before it, as in the log, to stay text. */
     const char *label = ql_labels_of(example).length ? "0: " : "";
     size_t length = rule->length;
     for (size_t i = 0; i < QL_COUNT(quotes); i++) {
@@ -99,7 +99,7 @@ void ql_propose(const struct ql_flood *flood, uint64_t lines_in_log)
     }
     printf(": no rule, as %s\n#   ", advice.is_safe ? "the rule would not pass `quietlog check`" : advice.reason);
     puts(ql_print_tamely(stdout, example, QUOTED_COLUMNS) < QUOTED_COLUMNS ? "" : "...");
-    /* A rule for one line of a report would tear it. */
+    /* Offer no rule for one line of a report, since hiding that line would break the report. */
     if (!rule.overflowed && example.length && !(flood->traits & QL_IN_REPORT))
         printf("# %s", rule.bytes);
 }

@@ -1,4 +1,4 @@
-/* The steps of `suggest`, in their order, and the floods that they hand on. Each step has a file of its own. */
+/* The steps of `suggest`, in order: count a log's floods, merge similar ones, choose a rule for each, and print it. */
 #ifndef QL_CLI_SUGGEST_STEPS_H
 #define QL_CLI_SUGGEST_STEPS_H
 
@@ -10,26 +10,26 @@ enum { QL_MAX_FLOODS = 8192, QL_FEW_TEXTS = 32 };
 enum ql_trait {
     QL_LABELLED = 1 << 0,
     QL_FOLLOWS_BAR = 1 << 1,
-    QL_IN_REPORT = 1 << 2,         /* that is longer than one message */
-    QL_NOT_AFTER_ERROR = 1 << 3,   /* with no error shortly before it */
-    QL_IS_DATA = 1 << 4,           /* a record, or a line whose meaning depends on those above it */
-    QL_TOO_LONG_TO_MATCH = 1 << 5, /* which no rule would see either */
-    QL_MUST_NOT_DROP = 1 << 6,     /* than a debug line or a native library's line with no value in it */
+    QL_IN_REPORT = 1 << 2,         /* part of a report of several messages */
+    QL_NOT_AFTER_ERROR = 1 << 3,   /* at least once, no error came shortly before */
+    QL_IS_DATA = 1 << 4,           /* a record, or a line that depends on the lines above */
+    QL_TOO_LONG_TO_MATCH = 1 << 5, /* rules would not see the line's end */
+    QL_MUST_NOT_DROP = 1 << 6,     /* anything but a debug or native line with no value */
 };
 
-/* Messages whose first lines have the same words. The sets of bits hold what any of them had. */
+/* The messages whose first lines have the same words. Each bit set is the union over those messages. */
 struct ql_flood {
     uint64_t key;
     uint64_t count;
     uint64_t lines;
-    uint64_t count_after_result; /* how many came with a result since the one before */
-    uint64_t results_before;     /* in the log, before the latest */
-    uint64_t generation;         /* unique in the census, and new whenever the draft changes */
+    uint64_t count_after_result; /* messages with a result since the previous one */
+    uint64_t results_before;     /* the table's result_count at the latest message */
+    uint64_t generation;         /* unique in the table; changes whenever the draft does */
     enum ql_level level;         /* the highest */
     unsigned traits;
     unsigned kinds;
     unsigned meanings;
-    size_t text_count; /* of different texts, up to QL_FEW_TEXTS, which stands for any more */
+    size_t text_count; /* distinct texts; saturates at QL_FEW_TEXTS */
     uint64_t texts[QL_FEW_TEXTS];
     struct ql_draft draft;
 };
@@ -46,12 +46,12 @@ struct ql_flood_table {
     struct ql_flood *floods[QL_MAX_FLOODS];
 };
 
-/* The flood with this key, or an empty one. It stays valid, but may come to count another key. */
+/* Returns the flood with this key, or an empty one. The pointer stays valid, but may be reused for another key. */
 struct ql_flood *ql_flood_table_count(struct ql_flood_table *table, uint64_t key);
 void ql_flood_add_text(struct ql_flood *flood, uint64_t text);
 
 void ql_scan_floods(struct ql_reader *reader, struct ql_flood_table *table);
-/* Returns how many floods are left. They come first in the array, the one with the most lines at its start. */
+/* Returns how many floods remain. They are moved to the front of the array, sorted by descending line count. */
 size_t ql_join_families(struct ql_flood *floods[QL_MAX_FLOODS]);
 
 struct ql_advice {
@@ -60,7 +60,7 @@ struct ql_advice {
     const char *reason;
 } ql_advice_for(const struct ql_flood *flood);
 
-/* Names the flood, and gives a rule or the reason why there is none. */
+/* Prints the flood's size, and a rule or the reason why there is none. */
 void ql_propose(const struct ql_flood *flood, uint64_t lines_in_log);
 
 #endif

@@ -76,7 +76,7 @@ int ql_suggest_command(int count, char **arguments)
         putchar('\n');
     if (has_input)
         print_rules(&table, ql_join_families(table.floods), amounts[MIN_COUNT], amounts[TOP]);
-    /* Also after an error: the empty file that the shell has created would switch the built-in rules off. */
+    /* Print this even after an error: the empty file that the shell created would switch the built-in rules off. */
     if (size == 0 || (size < 0 && has_input))
         puts("\n# Without this line, a rules file replaces the built-in rules.\nuse default");
     return reader.has_failed ? QL_EXIT_FAILURE : 0;

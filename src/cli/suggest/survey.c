@@ -1,4 +1,4 @@
-/* Reads logs into a census: parts bars from messages, and notes what stands around each message. */
+/* Reads logs into a flood table. Separates progress bars from messages, and records each message's context. */
 #include <stdlib.h>
 
 #include "base/hash.h"
@@ -10,14 +10,14 @@
 enum { LABEL_STATES = 1024, FORMS = 16 * 1024, LINES_UNDER_REPORT = 4, LINES_UNDER_ERROR = 1 };
 enum { NO_SURE_RESULT = 1 << QL_KIND_TROUBLE | 1 << QL_KIND_FAILURE | 1 << QL_KIND_COMPLAINT };
 
-/* What the earlier lines with one label mean for the next. */
+/* The context that earlier lines with the same label give to the next line. */
 struct label_state {
     struct ql_message message;
-    struct ql_flood *flood; /* of that message */
+    struct ql_flood *flood; /* the flood of `message` */
     unsigned lines_under_error;
 };
 
-/* A line of this form has nothing more to tell this edition of its flood, and need only be counted. */
+/* A line of this form adds nothing to this generation of its flood, so the line only needs counting. */
 struct cached_form {
     uint64_t form;
     uint64_t key;
@@ -47,7 +47,7 @@ static unsigned traits_of(struct ql_reading *reading, const struct ql_words *wor
            (may_have_value || (reading->standing.level != QL_DEBUG && !is_native) ? QL_MUST_NOT_DROP : 0U);
 }
 
-/* The text's form, with all else that its traits depend on. 0 for a line that is too long to have one. */
+/* Hashes the text's form with everything else that its traits depend on. Returns 0 if the line is too long. */
 static uint64_t form_of(struct ql_reading *reading)
 {
     if (reading->text.length > QL_WORDS_BYTES)
@@ -57,13 +57,13 @@ static uint64_t form_of(struct ql_reading *reading)
     return ql_hash_span(ql_form_of(reading->text), (ql_span){context, sizeof context});
 }
 
-/* A form tells neither one status from another, nor the versions of HTTP that a status is known to follow. */
+/* Such lines are not cached: a form masks the digits of a status, and of the HTTP version that marks a status. */
 static bool may_have_status(const struct ql_words *words)
 {
     return words->has_status || ql_span_contains(words->line, "HTTP/");
 }
 
-/* Finds the line's flood, and adds to it what the line shows by itself. */
+/* Finds the line's flood, and adds the traits that do not depend on context. */
 static struct ql_flood *flood_of(struct scan *scan, struct ql_reading *reading)
 {
     uint64_t form = form_of(reading);
@@ -116,7 +116,7 @@ static void read_text(struct scan *scan, struct ql_reading *reading, ql_span fol
     bool is_inner = (message->line_count || is_late) && label_state->flood;
     message->line_count -= message->line_count > 0;
     bool extends_report = reading->standing.place == QL_CONTINUES_REPORT && !is_inner && label_state->flood;
-    /* Another thread's line may have landed in the report, and is no part of it. */
+    /* Another thread's line may have landed inside the report, so only an error counts as part of it. */
     if (extends_report && label_state->flood->level >= QL_ERROR)
         label_state->flood->traits |= QL_IN_REPORT;
     if (is_inner || (extends_report && ql_is_nested(reading->text))) {

@@ -1,4 +1,4 @@
-/* Parts the tokens of a line into words and values. */
+/* Splits a line's tokens into words and values. */
 #include "base/hash.h"
 #include "cli/suggest/pattern.h"
 #include "reading/token.h"
@@ -36,7 +36,7 @@ void ql_words_read(struct ql_words *words, ql_span line, size_t message_start, b
     enum ql_token_kind last = QL_END;
     for (struct ql_token token; ql_move_token(&rest, &token); last = token.kind) {
         size_t offset = (size_t)(token.text.bytes - line.bytes);
-        /* The last token of a cut line may be only the start of one. */
+        /* The last token of a truncated line may be incomplete. */
         if (words->count == QL_MAX_WORDS || (words->is_cut && !rest.length && last)) {
             words->line.length = offset - token.blanks;
             words->is_cut = true;

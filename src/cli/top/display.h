@@ -11,20 +11,20 @@ struct ql_table {
     int rule_columns;
 };
 
-/* With room for the first `row_count` rows, as far as `columns` has it. */
+/* Sizes the columns for the first `row_count` rows, within a total width of `columns`. */
 struct ql_table ql_table_for(const struct ql_tally *tally, size_t row_count, int columns);
-/* Prints the heading where `row` is NULL. Returns the columns that it took, and does not end the line. */
+/* Prints the heading if `row` is NULL. Returns the width used, and does not end the line. */
 int ql_print_table_row(struct ql_table table, const struct ql_row *row);
 void ql_print_rows_as_json(const struct ql_tally *tally);
 
-/* False unless stdin and stdout are a terminal that can do it. */
+/* Switches to the alternate screen. Returns false unless stdin and stdout are a capable terminal. */
 bool ql_screen_enter(void);
 void ql_screen_leave(void);
-/* Other keys are their characters. A resize or a stop gives QL_KEY_REDRAW; Ctrl-C or a lost terminal gives 'q'. */
+/* Other keys are returned as characters. A resize or resume gives QL_KEY_REDRAW; Ctrl-C or a hangup gives 'q'. */
 enum { QL_NO_KEY = -1, QL_KEY_UP = 256, QL_KEY_DOWN, QL_PAGE_UP, QL_PAGE_DOWN, QL_KEY_HOME, QL_KEY_END, QL_KEY_REDRAW };
 int ql_screen_key(int timeout_ms);
 
-/* After ql_screen_enter. Returns when the user quits or the run ends, with the terminal as it was. */
+/* Call after ql_screen_enter. Restores the terminal and returns when the user quits or the run ends. */
 void ql_top_view(struct ql_choice *choice, uint64_t period_ms);
 
 #endif

@@ -1,4 +1,4 @@
-/* The rows of `top` as text. */
+/* Prints the rows of `top` as a table or as JSON. */
 #include <stdlib.h>
 
 #include "cli/common/text.h"
@@ -6,7 +6,7 @@
 
 enum { RATE_COLUMNS = 8, RANKS_BYTES = 40 };
 
-/* As in 0,2-3. */
+/* Formats the ranks as ranges, such as 0,2-3. */
 static ql_span ranks_of(const struct ql_row *row, char buffer[RANKS_BYTES])
 {
     struct ql_text text = ql_text_in(buffer, RANKS_BYTES);
@@ -41,7 +41,7 @@ struct ql_table ql_table_for(const struct ql_tally *tally, size_t row_count, int
     return table;
 }
 
-/* On a narrow terminal the example matters most, so the middle columns go. */
+/* A narrow terminal loses the middle columns, because the example matters most. */
 static int print_cells(struct ql_table table, const ql_span cells[5])
 {
     enum { NARROW = 60, GAP = 2 };

@@ -5,7 +5,7 @@
 #include "cli/common/console.h"
 #include "sys/clock.h"
 
-/* NULL once the rows are full: a job whose every line differs must not fill the memory. */
+/* Returns NULL once the table is full, so that a job whose lines all differ cannot exhaust memory. */
 static struct ql_row *row_for(struct ql_tally *tally, uint64_t key)
 {
     for (size_t i = 0; i < tally->count; i++)
@@ -36,7 +36,7 @@ static void add_sample(const struct ql_sample *sample, double lines, void *conte
     struct ql_words words;
     ql_read(&reading, (ql_span){sample->text, sample->length});
     ql_words_read(&words, reading.text, SIZE_MAX, sample->is_cut);
-    /* A bar without a title has no words, and yet is no row of numbers. */
+    /* A progress bar without a title has no words, so the frame's kind keeps it apart from rows of numbers. */
     struct ql_row *row = row_for(context, words.key ^ (uint64_t)ql_frame(&reading)->kind << 32);
     if (!row)
         return;
@@ -51,7 +51,7 @@ static void add_sample(const struct ql_sample *sample, double lines, void *conte
     struct ql_lines *counted = sample->is_passed_on ? &period->forwarded : &period->direct;
     counted->all += lines;
     counted->shown += sample->is_shown ? lines : 0;
-    /* The rule that let a line through is the rank's to tell. */
+    /* Prefer the rank's own sample, which names the rule that let the line through. */
     if (sample->is_passed_on && period->direct.all > 0)
         return;
     row->latest = *sample;
@@ -78,6 +78,7 @@ static double larger(double a, double b)
     return a > b ? a : b;
 }
 
+/* Takes the larger count, not the sum: a launcher forwards both local ranks' lines and other machines'. */
 static void compute_rates(struct ql_row *row, double seconds)
 {
     row->rate = row->shown_rate = 0;

@@ -1,4 +1,7 @@
-/* A run's lines as rows, with how fast each comes. */
+/*
+ * Groups a run's sampled lines into rows, and computes each row's rate. Lines with the same words share a row. Unlike
+ * `suggest`, `top` never turns a plain word into a value.
+ */
 #ifndef QL_CLI_TOP_TALLY_H
 #define QL_CLI_TOP_TALLY_H
 
@@ -10,20 +13,20 @@ enum { QL_PERIODS = 5, QL_MAX_ROWS = 4096 };
 struct ql_row {
     uint64_t key;
     struct ql_sample latest;
-    ql_span text; /* of the latest, without labels */
+    ql_span text; /* the latest sample's text, without labels */
     ql_span rule;
     struct ql_draft draft;
     unsigned kinds;
-    uint32_t *ranks; /* in order */
+    uint32_t *ranks; /* sorted */
     size_t rank_count;
-    /* The running period comes first. A launcher repeats lines that its ranks on this machine have counted. */
+    /* The current period comes first. Forwarded lines count separately, as their ranks may have counted them. */
     struct ql_period {
         struct ql_lines {
             double all;
             double shown;
         } direct, forwarded;
     } periods[QL_PERIODS];
-    /* Lines a second, as of the end of the last period. */
+    /* Lines per second, as of the end of the last period. */
     double rate;
     double shown_rate;
 };
@@ -31,7 +34,7 @@ struct ql_row {
 /* Starts zeroed, and is kept until the command ends. */
 struct ql_tally {
     struct ql_watcher watcher;
-    struct ql_row *rows[QL_MAX_ROWS]; /* the first `sorted_count` with the loudest first */
+    struct ql_row *rows[QL_MAX_ROWS]; /* the first `sorted_count` are by descending rate */
     size_t count;
     size_t sorted_count;
     double seconds[QL_PERIODS];
@@ -40,13 +43,13 @@ struct ql_tally {
     double shown_rate;
 };
 
-/* Takes in what the run has printed. Call it every QL_TALLY_POLL_MS. */
+/* Reads the run's new samples. Call every QL_TALLY_POLL_MS. */
 enum { QL_TALLY_POLL_MS = 20 };
 void ql_tally_poll(struct ql_tally *tally);
-/* Works out the rates over the last few periods, and forgets the rows that were silent in them. */
+/* Computes the rates over the last QL_PERIODS periods, and removes the rows that had no lines in that time. */
 void ql_tally_end_period(struct ql_tally *tally);
 
-/* From malloc. */
+/* Returns a `drop` rule for the row's lines, from malloc. */
 char *ql_row_muting_rule(const struct ql_row *row);
 
 #endif

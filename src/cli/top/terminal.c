@@ -1,4 +1,4 @@
-/* The whole screen, and single keys. The terminal is put back on every way out, and while the command is stopped. */
+/* Full-screen mode and key input. The terminal is restored on every exit, and while the command is stopped. */
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -28,7 +28,7 @@ static void enter_screen(void)
     modes.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
     modes.c_cc[VMIN] = 1;
     modes.c_cc[VTIME] = 0;
-    /* In the background this stops the command until it is in the foreground again. */
+    /* In the background, this call stops the command until it is in the foreground again. */
     tcsetattr(STDIN_FILENO, TCSANOW, &modes);
     is_on_screen = true;
     ql_write_all(STDOUT_FILENO, QL_SPAN(ENTER_SCREEN));
@@ -51,7 +51,7 @@ static void on_signal(int number)
     } else if (number == SIGINT && is_view_active) {
         was_interrupted = true;
     } else if (number == SIGTSTP && is_view_active) {
-        /* Stopped here, the command would go on to draw on the shell's screen. */
+        /* Defer the stop: if it came in mid-redraw, the rest would be drawn on the shell's screen after the resume. */
         must_stop = true;
     } else {
         leave_screen();
@@ -80,7 +80,7 @@ bool ql_screen_enter(void)
         if (sigaction(caught[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
             sigaction(caught[i], &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, NULL);
     }
-    /* A picture goes out in one write, so that it does not flicker. */
+    /* Send each redraw in one write, to avoid flicker. */
     static char screen_buffer[256 * 1024];
     setvbuf(stdout, screen_buffer, _IOFBF, sizeof screen_buffer);
     atexit(ql_screen_leave);
@@ -97,7 +97,7 @@ static int next_byte(int timeout_ms)
     return read(STDIN_FILENO, &byte, 1) == 1 ? byte : 'q';
 }
 
-/* After ESC: [A or OA and their like, or [5~ and its like. */
+/* Reads what follows ESC: sequences such as [A, OA or [5~. */
 static int read_escape_sequence(void)
 {
     int byte = next_byte(ESCAPE_TIMEOUT_MS);
@@ -106,7 +106,7 @@ static int read_escape_sequence(void)
     int first = byte = next_byte(ESCAPE_TIMEOUT_MS);
     while (byte >= '0' && byte <= '?')
         byte = next_byte(ESCAPE_TIMEOUT_MS);
-    /* In the order of the keys. Terminals have two names each for home and end. */
+    /* In the order of QL_KEY_UP and the keys after it. Home and End each have two encodings. */
     static const char *const names[] = {"A", "B", "5", "6", "H1", "F4"};
     for (int i = 0; i < (int)QL_COUNT(names); i++)
         if (byte > 0 && strchr(names[i], byte == '~' ? first : byte))

@@ -1,4 +1,4 @@
-/* quietlog top */
+/* quietlog top: shows what a live run is printing. */
 #include <stdlib.h>
 
 #include "cli/common/commands.h"

@@ -1,4 +1,4 @@
-/* `top` on a terminal. */
+/* The interactive view of `top`. */
 #include <stdlib.h>
 
 #include "cli/add/change.h"
@@ -19,7 +19,7 @@ struct view {
     struct ql_choice *choice;
     struct ql_tally tally;
     size_t selected;
-    uint64_t selected_key; /* once the user has moved, the choice follows its row */
+    uint64_t selected_key; /* set once the user moves, so that the selection follows its row */
     size_t first_visible;
     size_t visible_count;
     struct mute *mutes;
@@ -33,7 +33,7 @@ static void set_message(struct view *view, char *message)
     view->message = message;
 }
 
-/* Erasing comes first: behind a full line it would take the last character. */
+/* Erases before drawing: an erase after a full-width line would remove the last character. */
 static void start_line(int row)
 {
     printf("\033[%d;1H\033[0m\033[K", row);
@@ -126,7 +126,7 @@ static bool change(struct view *view, enum ql_added_change how, const char *rule
     return was_changed;
 }
 
-/* A second press widens the rule, if the row has shown other forms of its values since. */
+/* Muting a row again adds a wider rule, if the row's values have taken new forms since. */
 static void mute(struct view *view)
 {
     if (!view->tally.sorted_count)
@@ -145,7 +145,7 @@ static void mute(struct view *view)
     view->mutes[view->mute_count++] = mute;
 }
 
-/* The chosen row's mute, or else the latest. */
+/* Undoes the selected row's mute, or else the latest mute. */
 static void undo(struct view *view)
 {
     if (!view->mute_count) {

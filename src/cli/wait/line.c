@@ -15,7 +15,7 @@
 #include "sys/files.h"
 #include "sys/process.h"
 
-/* Waiters with the same number can see each other's pids. */
+/* Waiters with the same id share a host and a pid namespace, so they can check each other's pids. */
 static uint64_t pid_namespace_id(void)
 {
     char host[HOST_NAME_MAX + 1] = "";
@@ -48,7 +48,7 @@ static bool has_exited(ql_span waiter)
            !ql_process_lives((int)pid, ticks);
 }
 
-/* Each wait costs the job a match for every line, so those of killed waiters go. Returns how many are left. */
+/* Removes the requests of killed waiters, as each costs the job a match per line. Returns how many remain. */
 static size_t sweep_waits(const struct ql_choice *choice, const char *own_start)
 {
     struct ql_change_result listed = ql_change_waits(choice, QL_LIST_ADDED, "");
@@ -66,7 +66,7 @@ static size_t sweep_waits(const struct ql_choice *choice, const char *own_start)
     return count;
 }
 
-/* The waiter makes the file, as an NFS client would go on believing for a minute that it is not there. */
+/* The waiter creates the file, because an NFS client would cache the file's absence for up to a minute. */
 static int make_answer_file(struct ql_awaited_line *awaited, const char *folder)
 {
     if (!folder || awaited->answer_path)
@@ -111,8 +111,8 @@ bool ql_line_request(struct ql_awaited_line *awaited, const struct ql_choice *ch
 }
 
 /*
- * A rank may have printed the line before it learned of the wait. After the first look, a rank that is busy answers
- * for itself, and its last line may be only the first piece of one.
+ * A rank may have printed the line before it received the request. After the first poll, skip ranks that are still
+ * printing: they do their own matching, and their last line may be partial.
  */
 static bool find_last_line(struct ql_awaited_line *awaited, const struct ql_diagnosis *diagnosis, ql_span *line)
 {
@@ -146,7 +146,7 @@ bool ql_line_report(struct ql_awaited_line *awaited, const struct ql_choice *cho
     ql_span line;
     if (!find_line(awaited, choice, diagnosis, arena, &line))
         return false;
-    /* A script gets the very bytes, whatever its locale. */
+    /* A script gets the exact bytes, whatever its locale. */
     if (isatty(STDOUT_FILENO))
         ql_print_tamely(stdout, line, QL_ANY_WIDTH);
     else

@@ -44,7 +44,7 @@ static bool report_ranks(uint64_t limit_ms, const struct ql_diagnosis *diagnosis
     return true;
 }
 
-/* A run without a folder records its ranks only from the start of the wait, as each prints. */
+/* A run without a folder records a rank only once the rank prints during the wait, so no rank may be known yet. */
 bool ql_silence_report(const struct ql_diagnosis *diagnosis, uint64_t limit_ms, uint64_t waited_ms,
                        struct ql_arena *arena)
 {

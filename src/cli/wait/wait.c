@@ -1,4 +1,4 @@
-/* quietlog wait */
+/* quietlog wait: polls a run until it ends, prints a given line, or goes silent. */
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -71,13 +71,13 @@ static bool runs_in_cwd(const struct ql_live_run *run)
            ql_identity_of(&run_cwd) == ql_identity_of(&own_cwd);
 }
 
-/* Without a name, a live run elsewhere may be another job than the one that is starting. */
+/* Without a name, only a run in this directory is accepted: a run elsewhere may be an unrelated job. */
 static bool choose_if_running(struct ql_choice *choice, const char *name)
 {
     ql_mute_errors(true);
     bool is_chosen =
         ql_choose_run(choice, name, QL_THE_LIVE_RUN) && (name || runs_in_cwd(choice->run)) && is_running(choice);
-    /* A run that began just after the live ones were listed was found only by its folder. A new list has it. */
+    /* A run that started just after the live runs were listed was found only by its folder, so list them again. */
     if (is_chosen && !choice->run) {
         char *folder = ql_format("%s", choice->folder);
         ql_choice_release(choice);
@@ -90,7 +90,7 @@ static bool choose_if_running(struct ql_choice *choice, const char *name)
     return is_chosen;
 }
 
-/* A job that was just put in the background is not there yet, and `latest` is still the run before it. */
+/* A job that was just started with & may not be visible yet, and `latest` is still the previous run. */
 static bool await_start(struct ql_choice *choice, const char *name)
 {
     for (uint64_t deadline_ms = ql_steady_ms() + START_TIMEOUT_MS; ql_steady_ms() < deadline_ms;) {
@@ -102,7 +102,7 @@ static bool await_start(struct ql_choice *choice, const char *name)
     return false;
 }
 
-/* From another machine, a job that has fallen silent cannot be told from one that was killed. */
+/* From another machine, a silent job cannot be distinguished from a killed one, so the wait continues. */
 static bool has_ended(const struct ql_diagnosis *diagnosis)
 {
     return diagnosis->ending != QL_RUNNING && !diagnosis->may_go_on;
@@ -130,7 +130,7 @@ static int report_end(const struct waiting *waiting, const struct ql_diagnosis *
     return has_failed;
 }
 
-/* The ending is asked for first, so that a line just before the end is still found. */
+/* Reads the ending before checking for the line, so that a line printed just before the end is not missed. */
 static int poll_run(struct waiting *waiting, uint64_t waited_ms)
 {
     struct ql_choice *choice = &waiting->choice;
@@ -153,7 +153,7 @@ static int poll_run(struct waiting *waiting, uint64_t waited_ms)
     return status;
 }
 
-/* Blocks those that would end the process, until the request is withdrawn. */
+/* Blocks the signals that would kill this process, so that the request can be withdrawn first. */
 static sigset_t block_fatal_signals(void)
 {
     static const int fatal[] = {SIGINT, SIGTERM, SIGHUP};
@@ -167,7 +167,7 @@ static sigset_t block_fatal_signals(void)
     return blocked;
 }
 
-/* False if one of the signals came, which then stays pending. */
+/* Returns false if a blocked signal arrived. The signal stays pending. */
 static bool pause_for(uint64_t pause_ms, const sigset_t *blocked)
 {
     int signal = sigtimedwait(blocked, NULL, &(struct timespec){.tv_nsec = (long)(pause_ms * QL_NS_PER_MS)});
@@ -192,7 +192,7 @@ static int wait_while_running(struct waiting *waiting)
     return status == STILL_WAITING ? QL_EXIT_TROUBLE : status;
 }
 
-/* No line of a run that had ended counts: it may be the job before the one that is meant. */
+/* A run that has already ended gives only its ending, never a line: it may be the job before the intended one. */
 static int wait_for(struct waiting *waiting, const char *name)
 {
     struct ql_choice *choice = &waiting->choice;

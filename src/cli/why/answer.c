@@ -24,7 +24,7 @@ static int print_heading(const char *heading)
     return HEADING_COLUMNS;
 }
 
-/* Ends the row, of which `used` columns are taken. */
+/* Prints `text`, cut to fit after the `used` columns, and ends the row. */
 static void finish_row(ql_span text, int used)
 {
     ql_print_cut(stdout, text, columns_left(used));
@@ -53,7 +53,7 @@ static void print_ending(const struct ql_diagnosis *diagnosis, bool is_saved_log
     putchar('\n');
 }
 
-/* With the date, unless it was today. */
+/* Omits the date of a time that is today. */
 static void print_local_time(uint64_t ns)
 {
     struct tm then;
@@ -90,7 +90,7 @@ static void print_cause(const struct ql_diagnosis *diagnosis)
     bool has_origin = cause->rank != QL_NO_RANK || cause->position || diagnosis->cause_ns || cause->is_guess;
     if (has_origin)
         print_origin(diagnosis);
-    /* The terminal wraps it: the end of a long error often says what to do. */
+    /* The cause may wrap over several rows, because the end of a long error often says what to do. */
     printf("%*s%s", has_origin ? margin : 0, "", ql_style(stdout, QL_RED));
     ql_span text = cause->rank == QL_NO_RANK ? cause->text : ql_without_labels(cause->text);
     ql_print_cut(stdout, ql_span_trim(text), CAUSE_ROWS * columns_left(0) - margin);
@@ -113,7 +113,7 @@ static void print_follow_ons(const struct ql_diagnosis *diagnosis, struct ql_are
     }
 }
 
-/* The most frequent first. */
+/* Prints the most frequent errors or warnings, in descending order. */
 static void print_tallied(const struct ql_diagnosis *diagnosis, const char *heading, bool are_errors)
 {
     const struct ql_tallied *previous = NULL;
@@ -140,7 +140,7 @@ static void print_ranks(const struct ql_diagnosis *diagnosis, struct ql_arena *a
         ql_group_ranks(diagnosis->ranks, diagnosis->rank_count, QL_BY_LAST_LINE, RANK_ROWS, arena);
     int columns = (int)strlen("RANKS");
     size_t rows = ql_min(all.count, RANK_ROWS);
-    /* The last row is the largest group, which shows what the odd ones differ from. */
+    /* Keep the largest group as the last row: it shows what the outliers differ from. */
     for (size_t i = rows ? rows - 1 : 0; i + 1 < all.count; i++)
         all.ranks_left_out += all.groups[i].count;
     if (rows)
@@ -170,7 +170,7 @@ void ql_print_answer(const struct ql_diagnosis *diagnosis, bool is_saved_log, st
         print_cause(diagnosis);
     else if (diagnosis->ending == QL_FAILED)
         print_row("cause", QL_SPAN("unknown"));
-    /* Where no rank is to blame, one may still have held the others up. */
+    /* Even if no rank is the root cause, the last lines may show which rank blocked the others. */
     bool shows_ranks = diagnosis->rank_count > (diagnosis->ending == QL_RUNNING ? 0 : 1) &&
                        diagnosis->ending != QL_FINISHED &&
                        (diagnosis->ending == QL_RUNNING || !cause->evidence || cause->rank == QL_NO_RANK);

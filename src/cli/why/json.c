@@ -1,3 +1,4 @@
+/* Prints a diagnosis for `quietlog why --json`. */
 #include "cli/common/text.h"
 #include "cli/why/answer.h"
 

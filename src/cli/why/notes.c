@@ -17,10 +17,11 @@ static void read_heading(struct ql_own_notes *notes, ql_span heading)
 
 bool ql_consume_own_note(struct ql_own_notes *notes, ql_span *line, uint64_t position)
 {
-    /* Nearly all lines end here, before their labels are read. */
+    /* Check for the prefix first, so that most lines need no label parsing. */
     ql_span text = ql_span_contains(*line, QL_NOTE_PREFIX) ? ql_without_labels(*line) : QL_SPAN("");
     if (!ql_span_take(&text, QL_NOTE_PREFIX))
         return false;
+    /* These texts must match the notes that src/lifecycle prints for a failed run and a failed rank. */
     if (ql_span_starts(text, "failed after ")) {
         read_heading(notes, text);
     } else if (!ql_span_take(&text, "  ")) {
@@ -28,7 +29,7 @@ bool ql_consume_own_note(struct ql_own_notes *notes, ql_span *line, uint64_t pos
         notes->state = starts_last_lines || ql_span_starts(text, "and in ") ? QL_IN_LAST_LINES : QL_IN_OTHER_NOTE;
         return !starts_last_lines;
     } else if (notes->state == QL_IN_LAST_LINES) {
-        /* An old result is no sign that the job went on. */
+        /* Skip quoted progress, which is old and would suggest that the job recovered. */
         struct ql_reading reading;
         ql_read(&reading, *line = text);
         return ql_is_kind(&reading, QL_KIND_BAR) ||
@@ -47,7 +48,7 @@ struct ql_finding ql_cause_by_own_notes(const struct ql_own_notes *notes, struct
     const struct ql_finding *noted = &notes->cause;
     if (!noted->evidence)
         return found;
-    /* A scheduler's line on memory may come after the run's end. */
+    /* A scheduler may report an out-of-memory kill only after the run has named its own cause. */
     bool is_better =
         found.evidence == QL_OUTSIDE_CAUSE && found.role != QL_ROLE_STOP && found.position > noted->position;
     if (!is_better && ql_span_find(found.text, noted->text) == QL_NOT_FOUND)

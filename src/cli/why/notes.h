@@ -1,4 +1,4 @@
-/* quietlog's own lines in a saved log. The ending that a run wrote there knew more than the log shows. */
+/* Parses quietlog's own notes in a saved log. The run that named a cause there knew more than the log shows. */
 #ifndef QL_CLI_WHY_NOTES_H
 #define QL_CLI_WHY_NOTES_H
 
@@ -12,9 +12,9 @@ struct ql_own_notes {
     char text_bytes[QL_KEPT_BYTES];
 };
 
-/* True for a line that is none of the job's. A line that the note on a death repeats loses the note's prefix. */
+/* Returns true if the caller should skip the line. A job's line that a failure note quotes loses the note's prefix. */
 bool ql_consume_own_note(struct ql_own_notes *notes, ql_span *line, uint64_t position);
-/* `found` in the job's own lines is kept where the ending quotes that line. */
+/* Chooses between the cause in the notes and `found`, the cause in the job's own lines. */
 struct ql_finding ql_cause_by_own_notes(const struct ql_own_notes *notes, struct ql_finding found);
 
 #endif

@@ -1,4 +1,3 @@
-/* Streams a saved log through an inquiry, and notes its ranks' last lines and its warnings on the way. */
 #include "cli/why/saved.h"
 
 #include "base/utf8.h"
@@ -14,7 +13,7 @@ enum { SAMPLED_BYTES = 64 * 1024, BYTES_PER_CONTROL_IN_TEXT = 20, STORAGE_TIMEST
 struct rank {
     struct ql_rank_state state;
     uint64_t last_ms;
-    bool has_error; /* under a label that only a launcher gives */
+    bool has_error; /* printed an error under a label that is certainly a launcher's */
     char last_line_bytes[KEPT_BYTES];
     char follow_on_bytes[KEPT_BYTES];
 };
@@ -32,7 +31,7 @@ struct log {
     struct ql_log_clock clock;
     uint64_t line_count;
     uint64_t ranked_count;
-    uint64_t text_count; /* of lines and frames that are not empty */
+    uint64_t text_count; /* non-empty lines and frames */
     struct ql_own_notes notes;
     int summarised_rank;
     struct worker {
@@ -45,7 +44,7 @@ struct log {
     struct rank *ranks[MAX_RANKS];
 };
 
-/* Where a wording's slots are all taken, the rarest of them makes room. */
+/* Counts the line under its template. If all probed slots are taken, the rarest template is evicted. */
 static void tally_line(struct log *log, struct ql_reading *reading)
 {
     uint64_t template_hash = ql_wording(reading) + (reading->standing.level >= QL_ERROR);
@@ -89,7 +88,7 @@ static uint64_t pid_in(ql_span text)
     return ql_span_take(&text, "(pid: ") && ql_span_take_number(&text, &pid) ? pid : 0;
 }
 
-/* torchrun names a dead worker by its local rank and pid. Its summary then gives the rank, and the pid a line below. */
+/* torchrun names a dead worker by local rank and pid. Its summary gives the global rank, with the pid a line below. */
 static void find_global_rank(struct log *log, ql_span text)
 {
     uint64_t number;
@@ -100,7 +99,7 @@ static void find_global_rank(struct log *log, ql_span text)
         log->workers[number % WORKERS] = (struct worker){number, log->summarised_rank};
 }
 
-/* Docker, Kubernetes and CI services stamp each line that they store, to seven digits or more of a second. */
+/* Docker, Kubernetes and CI services prefix each stored line with a timestamp that has seven or more decimals. */
 static ql_span strip_storage_timestamp(ql_span line)
 {
     size_t seconds_end = strlen("2026-03-02T12:00:07");
@@ -120,7 +119,7 @@ static void read_line(struct log *log, ql_span text)
         return;
     }
     struct ql_clue *classified = ql_inquiry_read(log->analysis, text, log->line_count + 1);
-    /* A further run in the same file has its own ending. */
+    /* The job went on, or another run began in this file, so the cause in an earlier note is stale. */
     if (classified->role == QL_ROLE_PROGRESS || classified->role == QL_ROLE_NEW_RUN ||
         classified->role == QL_ROLE_CRASH)
         log->notes.cause.evidence = QL_NO_EVIDENCE;
@@ -149,14 +148,14 @@ static void read_text(struct log *log, ql_span bytes)
     }
 }
 
-/* NULs are left out: NFS leaves holes of them where two machines append to one file. */
+/* Skips NULs: NFS leaves holes of NULs where two machines append to one file. */
 static void read_chunk(struct log *log, ql_span chunk)
 {
     while (chunk.length)
         read_text(log, ql_span_split(&chunk, '\0'));
 }
 
-/* Any format of data has many of the control codes that no terminal uses. */
+/* Binary formats are full of control codes that terminal output never has. */
 static bool is_binary(ql_span start)
 {
     size_t controls = 0;
@@ -169,7 +168,7 @@ static bool is_binary(ql_span start)
     return controls > 1 && controls * BYTES_PER_CONTROL_IN_TEXT > others;
 }
 
-/* False after telling the user why not. */
+/* Prints an error and returns false if the file is binary or empty. */
 static bool read_file(struct log *log, struct ql_reader *reader)
 {
     ql_span chunk = ql_reader_chunk(reader);
@@ -186,7 +185,7 @@ static bool read_file(struct log *log, struct ql_reader *reader)
     return log->text_count;
 }
 
-/* Where most lines have no label, a rank's last line is unknown, and "3: " may be the program's own numbering. */
+/* If most lines have no label, a rank's last line is unknown, and "3: " may be the program's own numbering. */
 static void list_ranks(const struct log *log, struct ql_diagnosis *diagnosis)
 {
     bool is_labelled = 2 * log->ranked_count > log->text_count;

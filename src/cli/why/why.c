@@ -1,4 +1,4 @@
-/* quietlog why */
+/* quietlog why: diagnoses a run or a saved log. */
 #include <unistd.h>
 
 #include "cli/common/commands.h"
@@ -45,7 +45,7 @@ static bool diagnose_run(const char *name, struct ql_wordings *patterns, struct 
     return is_found;
 }
 
-/* A launcher's warning that it stops the other ranks would push the job's own warnings off the screen. */
+/* A launcher's warnings about stopping the other ranks would push the job's own warnings off the screen. */
 static void remove_follow_on_warnings(struct ql_diagnosis *diagnosis, struct ql_wordings *patterns)
 {
     size_t count = 0;
