@@ -1,4 +1,4 @@
-/* ps, add, late rules files and counts. Other runs may be going on, so each test names its own. */
+/* Tests ps, add, rules files that appear late, and counts. Other runs may be live, so each test names its own run. */
 #include "cli/live.h"
 
 /* Prints a round of lines for each line of input, the last of them from a child. */
@@ -78,7 +78,7 @@ static void a_script_that_ran_env_is_its_runs_first_process(void **state)
     expect_text(finish(p)->out, "ready\nham\n");
 }
 
-/* Under QUIETLOG_RUN its jobs are not runs of their own, so they are listed as the shell. */
+/* Under QUIETLOG_RUN the shell's jobs are not separate runs, so they are listed as the shell. */
 static void an_interactive_shell_that_ran_env_is_no_job(void **state)
 {
     const char *flags = *state ? *state : "";
@@ -139,7 +139,7 @@ static void a_wrong_rule_changes_nothing(void **state)
     expect_refusal(QUIETLOG("add", pid_of(p), "--use", "pytorc"), 1, "pytorch");
     expect_refusal(QUIETLOG("add", pid_of(p), "--inline", "include more.rules"), 1, "cannot include");
     expect_refusal(QUIETLOG("add", pid_of(p)), 2, "what should be added");
-    expect_refusal(QUIETLOG("add", "0000ffff0000", "--list"), 1, "no id or pid of a live run");
+    expect_refusal(QUIETLOG("add", "0000ffff0000", "--list"), 1, "nor the id or pid of a live run");
     expect_text(said_by(QUIETLOG("add", pid_of(p), "--list")), "drop \"spam\"\n");
 }
 
@@ -170,7 +170,7 @@ static void add_reaches_other_machines_through_the_folder(void **state)
                   .env = ENV("QUIETLOG_RUN=job"), .rules = "copy \"^end\" env=FIRST\n");
         round_of(nodes[i]);
     }
-    /* Neither of them has needed the folder. */
+    /* Neither node has needed the folder yet, so a third process creates it. */
     RUN_PRELOADED(.argv = ARGS("echo", "end"), .env = ENV("QUIETLOG_RUN=job", "FIRST=1"), .rules = "copy \"^end\"\n");
     said_by(QUIETLOG("add", FOLDER, "--drop", "spam"));
     await_round(nodes[0], "ham\n");
@@ -190,9 +190,9 @@ static void a_folder_that_is_no_runs_is_called_that(void **state)
     write_file("work/job.log", "text\n");
     make_folder("other/latest");
     make_folder("empty");
-    expect_refusal(QUIETLOG("add", "work", "--drop", "x"), 1, "work is no run's folder");
-    expect_refusal(QUIETLOG("add", "other", "--drop", "x"), 1, "other is no run's folder");
-    expect_refusal(QUIETLOG("top", "work"), 1, "work is no run's folder");
+    expect_refusal(QUIETLOG("add", "work", "--drop", "x"), 1, "work is not a run's folder");
+    expect_refusal(QUIETLOG("add", "other", "--drop", "x"), 1, "other is not a run's folder");
+    expect_refusal(QUIETLOG("top", "work"), 1, "work is not a run's folder");
     expect_refusal(QUIETLOG("add", "empty", "--drop", "x"), 1, "there is no run in empty");
 }
 
@@ -204,10 +204,10 @@ static void only_the_owner_reaches_a_run(void **state)
     assert_return_code(chown(memory, 54321, 54321), errno);
     assert_return_code(chown("logs/latest/.added", 54321, 54321), errno);
     expect_text(listed(p), "");
-    expect_refusal(QUIETLOG("top", pid_of(p)), 1, "no id or pid of a live run");
+    expect_refusal(QUIETLOG("top", pid_of(p)), 1, "nor the id or pid of a live run");
     expect_refusal(QUIETLOG("add", "logs", "--drop", "x"), 1, "another user's");
 
-    /* Once an edit has been taken up, the run has had its look at that file too. */
+    /* Once the run has loaded an edit of its rules, it has checked .added too. */
     write_file("logs/latest/.added", "9999999999999999999\ndrop \"ham\"\n");
     replace_file(rules_path(), "drop \"^spam\"");
     await_round(p, "ham\nlater spam\n");
@@ -216,7 +216,7 @@ static void only_the_owner_reaches_a_run(void **state)
     assert_return_code(unlink(memory), errno);
 }
 
-static void a_rules_file_that_appears_is_taken_up_if_it_comes_first(void **state)
+static void a_rules_file_that_appears_is_loaded_if_it_comes_first(void **state)
 {
     process *p = start_rounds(NULL, NULL);
     write_file(home_path(".config/quietlog/rules"), "drop \"ham\"\n");
@@ -227,7 +227,7 @@ static void a_rules_file_that_appears_is_taken_up_if_it_comes_first(void **state
     expect_rounds_until(p, "ham\n", "last good rules");
 }
 
-static void a_broken_file_that_appears_leaves_the_old_rules_in_force(void **state)
+static void a_broken_file_that_appears_leaves_the_old_rules_active(void **state)
 {
     process *p = start_rounds(ENV("QUIETLOG_INLINE=drop spam"), NULL);
     write_file("quietlog.rules", "drop \"(\"\n");
@@ -287,8 +287,8 @@ int main(void)
         TEST(add_refuses_a_run_that_has_ended),
         TEST(a_folder_that_is_no_runs_is_called_that),
         TEST(only_the_owner_reaches_a_run),
-        TEST(a_rules_file_that_appears_is_taken_up_if_it_comes_first),
-        TEST(a_broken_file_that_appears_leaves_the_old_rules_in_force),
+        TEST(a_rules_file_that_appears_is_loaded_if_it_comes_first),
+        TEST(a_broken_file_that_appears_leaves_the_old_rules_active),
         CASE(counts_outlive_sigkill, "the next run", NULL),
         CASE(counts_outlive_sigkill, "a command", "ps"),
         TEST(a_killed_runs_counts_list_the_same_rules),

@@ -1,3 +1,4 @@
+/* Tests `quietlog show`: merging, selecting and following logs, and --counts. */
 #include "support/support.h"
 
 #include <stdio.h>
@@ -61,14 +62,14 @@ static void other_compression_is_left_out_with_one_note(void **state)
     process *p = RUN(.argv = QUIETLOG("show", "run"));
     expect_exit(p, 0);
     expect_text(p->out, "[a.log] new\n[text.gz] named by a rule\n");
-    expect_times(p->err, "compressed", 1);
+    expect_times(p->err, "only gzip", 1);
 }
 
 static void a_search_by_rank_tells_of_lines_that_have_none(void **state)
 {
     write_file("run/all.log", "ERROR: lost\n");
-    expect_contains(RUN(.argv = QUIETLOG("show", "run", "--rank", "1", "--grep", "lost"))->err, "left out 1 lines");
-    expect_contains(RUN(.argv = QUIETLOG("show", "run", "--rank", "1", "--level", "error"))->err, "left out 1 lines");
+    expect_contains(RUN(.argv = QUIETLOG("show", "run", "--rank", "1", "--grep", "lost"))->err, "skipped 1 lines");
+    expect_contains(RUN(.argv = QUIETLOG("show", "run", "--rank", "1", "--level", "error"))->err, "skipped 1 lines");
 }
 
 static void a_very_long_line_stays_whole(void **state)
@@ -183,7 +184,7 @@ static void newer_or_damaged_counts_are_refused(void **state)
 
 static void a_missing_run_or_a_wrong_option_is_explained(void **state)
 {
-    /* It would take the machine's one live run, whoever started that. Of two it takes neither. */
+    /* With exactly one live run on the machine, show would default to that run, so start two. */
     for (int i = 0; i < 2; i++)
         await_out(START_PRELOADED(.argv = SHELL("echo ready; read x"), .rules = "drop noise"), "ready\n");
     process *p = RUN(.argv = QUIETLOG("show"));

@@ -1,3 +1,4 @@
+/* Tests `quietlog suggest`, mostly by filtering a log with the rules that it proposes. */
 #include "support/support.h"
 
 #include <stdio.h>
@@ -21,7 +22,7 @@ static const char *rounds(const char *lines, unsigned count)
     return log;
 }
 
-/* Saves the rules as "proposed", and sees to it that they pass the check. */
+/* Saves the rules as "proposed", and asserts that they pass `quietlog check`. */
 static bytes suggest_for(bytes log)
 {
     write_bytes("log", log);
@@ -49,7 +50,7 @@ static bytes left_of(const char *log)
     return filtered(log);
 }
 
-/* What none of the proposed patterns matches, whatever their actions are, and in a comment too. */
+/* Returns the lines that no proposed pattern matches, whatever its action, and even if it is commented out. */
 static bytes unmatched(const char *log)
 {
     const char *as_drops = "s/^(# )?(drop|(fold|limit) [^ ]+) (\".*\"( unprefixed)?).*/drop \\4/p";
@@ -188,7 +189,7 @@ static void a_warning_of_many_lines_gets_one_rule(void **state)
                           "Scale the data, or see\n    the manual\n  n = check(result)\n";
     expect_text(left_of(repeated(warning, 50)), warning);
     expect_times(read_file("proposed"), "\nexpect hidden ", 1);
-    /* Also where the input's chunks end inside messages. */
+    /* The same holds where the input's chunks end inside messages. */
     bytes piped = RUN(.argv = QUIETLOG("suggest"), .input = bytes_of(repeated(warning, 20000)))->out;
     expect_times(piped, " lines (", 1);
     expect_contains(piped, " in 20000 messages: a warning\nfold 1 ");
@@ -272,7 +273,7 @@ static void labels_of_results_and_milestones_stay(void **state)
 {
     expect_untouched(rounds(
         "=== Held-out set ===\nUsing model Forest\n-----\nacc 0.#\nbest score 0.9\n-----\nSaved checkpoint\n", 200));
-    expect_named("these may be the labels of results", "Using model Forest");
+    expect_named("these alternate with results, and may be their headings", "Using model Forest");
     expect_named("these look like metrics or results", "Saved checkpoint");
     expect_untouched(rounds("Totals\n  hits 0.#\n", 200));
     expect_untouched(rounds("Prediction: cat\nPrediction: dog\nSpeaker: @\n", 200));
@@ -294,7 +295,7 @@ static void a_sentence_before_each_metric_is_no_label(void **state)
 static void bars_are_thinned(void **state)
 {
     expect_times(left_of(formatted("%s\n", rounds("\rfit: #%|=  | #/99 [00:01<00:02, 4.50it/s]", 100))), "fit:", 2);
-    expect_match(read_file("proposed"), "^# 100 frames.*\nthin \\*$");
+    expect_match(read_file("proposed"), "^# 100 progress bar updates.*\nthin \\*$");
     expect_match(suggest(rounds("fit: #%|=  | #/99 [00:01<00:02, 4.50it/s]\n", 100)), "^thin \\*$");
     expect_lacks(suggest(repeated("saved on Windows\r\n", 100)), "thin");
 }
@@ -306,7 +307,7 @@ static void a_pattern_of_nothing_but_values_is_no_rule(void **state)
     expect_untouched(repeated(")\n=====\n", 200));
 }
 
-static void prefixes_and_colours_do_not_part_a_group(void **state)
+static void prefixes_and_colours_do_not_split_a_flood(void **state)
 {
     const char *log =
         rounds("[default#]:DEBUG pool is ready\n[1,#]<stderr>:DEBUG pool is ready\n #: DEBUG pool is ready\n"
@@ -368,7 +369,7 @@ static void frequent_noise_is_found_among_more_shapes_than_fit(void **state)
 {
     bytes rules = suggest(rounds("@ @x\nDEBUG pool # is ready\n", 30000));
     expect_contains(
-        rules, "# 30000 lines (50%): the same message with other values\nfold 3/1h \"^DEBUG pool \\d+ is ready$\"");
+        rules, "# 30000 lines (50%): the same message with different values\nfold 3/1h \"^DEBUG pool \\d+ is ready$\"");
     expect_contains(rules, "counts may be too low");
 }
 
@@ -387,6 +388,26 @@ static void an_empty_log_gives_the_default_and_a_missing_one_fails(void **state)
     expect_exit(p, 1);
     expect_text(p->out, "");
     expect_contains(p->err, "missing");
+}
+
+static bytes appended_for(const char *log)
+{
+    RUN(.argv = ARGS("sh", "-c", "\"$0\" suggest $1 >>mine.rules", command_path(), log));
+    expect_exit(RUN(.argv = QUIETLOG("check", "--strict", "mine.rules")), 0);
+    return read_file("mine.rules");
+}
+
+static void only_a_new_rules_file_gets_the_default(void **state)
+{
+    write_file("log", repeated("DEBUG pool is ready\n", 9));
+    expect_match(appended_for("log"), "^drop (.*\n)+use default$");
+    write_file("mine.rules", "");
+    expect_match(appended_for("missing"), "^use default$");
+    expect_times(appended_for("log"), "use default", 1);
+    write_file("mine.rules", "drop noise");
+    bytes rules = appended_for("log");
+    expect_match(rules, "^drop noise\n# Proposed(.*\n)+drop ");
+    expect_lacks(rules, "use default");
 }
 
 int main(void)
@@ -417,7 +438,7 @@ int main(void)
         TEST(a_sentence_before_each_metric_is_no_label),
         TEST(bars_are_thinned),
         TEST(a_pattern_of_nothing_but_values_is_no_rule),
-        TEST(prefixes_and_colours_do_not_part_a_group),
+        TEST(prefixes_and_colours_do_not_split_a_flood),
         TEST(noise_behind_a_bar_is_cut_and_the_bar_stays),
         TEST(a_very_long_line_is_known_by_its_start),
         TEST(quotes_and_backslashes_stay_text),
@@ -425,6 +446,7 @@ int main(void)
         TEST(frequent_noise_is_found_among_more_shapes_than_fit),
         TEST(options_set_the_threshold_and_the_number_of_rules),
         TEST(an_empty_log_gives_the_default_and_a_missing_one_fails),
+        TEST(only_a_new_rules_file_gets_the_default),
     };
     return RUN_TESTS(tests);
 }

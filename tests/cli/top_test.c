@@ -1,3 +1,4 @@
+/* Tests `quietlog top`: its rows, its rules, and its handling of the terminal. */
 #include <sys/ioctl.h>
 #include <termios.h>
 
@@ -118,7 +119,7 @@ static void a_key_mutes_a_row_and_another_undoes_it(void **state)
     await_out(top, "added:1");
     expect_contains(said_by(QUIETLOG("add", pid_of(p), "--list")), "soft");
     send_text(top, "u");
-    await_out(top, "took back");
+    await_out(top, "removed: ");
     send_text(top, "kmq");
     await_exit(top);
     expect_exit(top, 0);

@@ -1,4 +1,4 @@
-/* quietlog ps */
+/* quietlog ps: lists the user's live runs on this machine. */
 #include "base/calendar.h"
 #include "cli/common/commands.h"
 #include "cli/common/console.h"
@@ -6,13 +6,13 @@
 #include "cli/common/text.h"
 #include "cli/runs/live.h"
 
-static const struct ql_option own_options[] = {{"json", NULL, "print an array of objects", 0}, {0}};
+static const struct ql_option own_options[] = {{"json", NULL, "print the list as JSON", 0}, {0}};
 
 static const struct ql_syntax syntax = {
     .command = "ps",
     .usage = "[--json]",
-    .description = "Lists your live runs on this machine, the oldest first. `quietlog top`, `add` and `show` take a\n"
-                   "run's ID, its PID or its folder.\n",
+    .description = "Lists your jobs that are running under quietlog on this machine, oldest first. SHOWN and HIDDEN\n"
+                   "count lines. Pass a row's ID, PID or FOLDER to `quietlog top`, `add`, `why`, `wait` or `show`.\n",
     .examples = "quietlog ps\n"
                 "quietlog ps --json | jq '.[].hidden'\n",
     .options = own_options,
@@ -39,7 +39,8 @@ static void print_row(const struct ql_live_run *run, int folder_columns)
     }
     putchar('\n');
     if (!run->id)
-        printf("%s         (%s)%s\n", ql_style(stdout, QL_DIM), QL_WHY_OUT_OF_REACH, ql_style(stdout, QL_STYLE_RESET));
+        printf("%s         (%s)%s\n", ql_style(stdout, QL_DIM), QL_UNREACHABLE_REASON,
+               ql_style(stdout, QL_STYLE_RESET));
 }
 
 static void print_table(const struct ql_live_runs *live)
@@ -63,12 +64,10 @@ static void print_object(const struct ql_live_run *run)
     else
         fputs("{\"id\": null", stdout);
     printf(", \"pid\": %d, \"age\": %lu, \"processes\": %zu", run->first_pid, run->age_seconds, run->process_count);
-    if (run->id)
-        printf(", \"shown\": %lu, \"hidden\": %lu, \"problem\": null", run->shown, run->hidden);
-    else
-        printf(", \"shown\": null, \"hidden\": null, \"problem\": \"%s\"", QL_WHY_OUT_OF_REACH);
-    fputs(", \"folder\": ", stdout);
-    ql_print_json_or_null(ql_span_of(run->folder));
+    ql_print_number_member("shown", run->shown, run->id);
+    ql_print_number_member("hidden", run->hidden, run->id);
+    ql_print_text_member("problem", ql_span_of(run->id ? "" : QL_UNREACHABLE_REASON));
+    ql_print_text_member("folder", ql_span_of(run->folder));
     fputs(", \"command\": [", stdout);
     for (ql_span rest = run->command; rest.length;) {
         ql_print_json(ql_span_split(&rest, '\0'));
@@ -98,7 +97,8 @@ int ql_ps_command(int count, char **arguments)
     while (ql_options_next(&options) != QL_NO_MORE_OPTIONS)
         wants_json = true;
     if (options.operand_count)
-        ql_usage_error(syntax.command, "ps lists all your runs, and takes no \"%s\"", options.operands[0]);
+        ql_usage_error(syntax.command, "unexpected argument \"%s\"; ps always lists all your runs",
+                       options.operands[0]);
     struct ql_live_runs live;
     ql_live_runs_read(&live);
     (wants_json ? print_array : print_table)(&live);

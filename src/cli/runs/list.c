@@ -1,4 +1,4 @@
-/* quietlog runs */
+/* quietlog runs: lists the run folders in a directory. */
 #include <stdlib.h>
 #include <time.h>
 
@@ -9,24 +9,22 @@
 #include "cli/common/options.h"
 #include "cli/common/text.h"
 #include "cli/runs/description.h"
-#include "cli/runs/ending.h"
 #include "cli/runs/state.h"
-#include "cli/runs/wordings.h"
 #include "reading/reading.h"
 #include "shm/members.h"
 #include "sys/files.h"
 #include "sys/os.h"
 
-enum { COMMIT_DIGITS = 7, LEAST_CAUSE_COLUMNS = 40, UNKNOWN_COLUMNS = 200 };
+enum { COMMIT_DIGITS = 7, MIN_CAUSE_COLUMNS = 40, DEFAULT_COLUMNS = 200 };
 
-static const struct ql_option own_options[] = {{"json", NULL, "print an array of objects", 0}, {0}};
+static const struct ql_option own_options[] = {{"json", NULL, "print the list as JSON", 0}, {0}};
 
 static const struct ql_syntax syntax = {
     .command = "runs",
     .usage = "[DIR] [--json]",
-    .description = "Lists the past and live runs of DIR, the newest first. By default that is QUIETLOG_DIR, or else\n"
-                   "./quietlog-logs. `quietlog why`, `diff`, `show` and `wait` take a row's first column as RUN.\n"
-                   "A + behind a commit means that tracked files had changes.\n",
+    .description = "Lists past and live runs, newest first, and how each ended. DIR defaults to QUIETLOG_DIR, or else\n"
+                   "./quietlog-logs. Pass a row's first column to `quietlog why`, `diff`, `show` or `wait`.\n"
+                   "A + after the commit means that tracked files had uncommitted changes.\n",
     .examples = "quietlog runs\n"
                 "quietlog runs logs --json | jq '.[] | select(.ending == \"failed\") | .cause'\n",
     .options = own_options,
@@ -34,7 +32,7 @@ static const struct ql_syntax syntax = {
 
 struct row {
     const char *folder;
-    ql_span run; /* as it can be typed */
+    ql_span run; /* usable as another command's RUN */
     ql_span name;
     ql_span commit;
     ql_span cause;
@@ -52,7 +50,7 @@ struct listing {
     size_t count;
 };
 
-static ql_span kept(struct listing *listing, ql_span text)
+static ql_span copy_to_listing(struct listing *listing, ql_span text)
 {
     return (ql_span){ql_must_have(ql_arena_copy(&listing->arena, text)), text.length};
 }
@@ -64,7 +62,7 @@ static struct ql_diagnosis diagnose(struct listing *listing, char *folder, struc
         choice.run = NULL;
     struct ql_diagnosis diagnosis = ql_diagnose_choice(&choice, NULL, scratch);
     if (diagnosis.ending == QL_FAILED)
-        diagnosis = ql_diagnose_choice(&choice, ql_users_wordings(), scratch);
+        diagnosis = ql_diagnose_choice(&choice, ql_local_cause_patterns(), scratch);
     ql_shared_abandon();
     return diagnosis;
 }
@@ -78,10 +76,10 @@ static struct row read_row(struct listing *listing, char *folder)
     ql_span cause = diagnosis.cause.evidence ? diagnosis.cause.text : diagnosis.status;
 
     struct row row = {
-        .folder = kept(listing, ql_span_of(folder)).bytes,
-        .name = kept(listing, ql_description_text(ql_json_member(description, "name"), &scratch)),
-        .commit = kept(listing, ql_description_text(ql_json_member(git, "commit"), &scratch)),
-        .cause = kept(listing, diagnosis.ending == QL_FAILED ? cause : QL_SPAN("")),
+        .folder = copy_to_listing(listing, ql_span_of(folder)).bytes,
+        .name = copy_to_listing(listing, ql_description_text(ql_json_member(description, "name"), &scratch)),
+        .commit = copy_to_listing(listing, ql_description_text(ql_json_member(git, "commit"), &scratch)),
+        .cause = copy_to_listing(listing, diagnosis.ending == QL_FAILED ? cause : QL_SPAN("")),
         .is_dirty = ql_span_is(ql_json_member(git, "dirty"), "true"),
         .ending = diagnosis.ending,
         .started_ns = diagnosis.started_ns ? diagnosis.started_ns
@@ -92,7 +90,7 @@ static struct row read_row(struct listing *listing, char *folder)
     return row;
 }
 
-/* A link such as `latest` would double a run. */
+/* Skips symbolic links, or `latest` would list a run twice. */
 static bool add_row(const char *name, void *context)
 {
     struct listing *listing = context;
@@ -101,7 +99,7 @@ static bool add_row(const char *name, void *context)
     struct stat status;
     if (ql_lstat(folder, &status) == 0 && S_ISDIR(status.st_mode) && ql_is_run_folder(folder)) {
         struct row row = read_row(listing, folder);
-        bool needs_directory = strcmp(listing->directory, ql_usual_directory()) != 0;
+        bool needs_directory = strcmp(listing->directory, ql_default_directory()) != 0;
         row.run = needs_directory ? ql_span_of(row.folder) : ql_span_base_name(ql_span_of(row.folder));
         listing->rows = ql_must_have(realloc(listing->rows, (listing->count + 1) * sizeof row));
         listing->rows[listing->count++] = row;
@@ -145,7 +143,7 @@ static void print_outcome(const struct row *row, int cause_columns)
     putchar('\n');
 }
 
-/* A folder's name has the start too, so that column is the one to go where the terminal is narrow. */
+/* A narrow terminal loses the STARTED column, since the folder's name has the start time too. */
 static void print_table(const struct listing *listing)
 {
     int run_columns = 0;
@@ -153,9 +151,9 @@ static void print_table(const struct listing *listing)
         int columns = ql_print_tamely(NULL, listing->rows[i].run, QL_ANY_WIDTH) + (int)strlen("  ");
         run_columns = columns > run_columns ? columns : run_columns;
     }
-    int room = ql_terminal_size().columns ? ql_terminal_size().columns : UNKNOWN_COLUMNS + run_columns;
+    int room = ql_terminal_size().columns ? ql_terminal_size().columns : DEFAULT_COLUMNS + run_columns;
     room -= run_columns + (int)strlen(OTHER_HEADINGS);
-    bool has_start = room >= (int)strlen(START_HEADING) + LEAST_CAUSE_COLUMNS;
+    bool has_start = room >= (int)strlen(START_HEADING) + MIN_CAUSE_COLUMNS;
     room -= has_start ? (int)strlen(START_HEADING) : 0;
     printf("%s%-*s%s" OTHER_HEADINGS "CAUSE%s\n", ql_style(stdout, QL_BOLD), run_columns, "RUN",
            has_start ? START_HEADING : "", ql_style(stdout, QL_STYLE_RESET));
@@ -163,7 +161,7 @@ static void print_table(const struct listing *listing)
         ql_print_column(stdout, row->run, run_columns);
         if (has_start)
             print_start(row->started_ns);
-        print_outcome(row, room > (int)strlen("CAUSE") ? room : LEAST_CAUSE_COLUMNS);
+        print_outcome(row, room > (int)strlen("CAUSE") ? room : MIN_CAUSE_COLUMNS);
     }
 }
 
@@ -191,11 +189,11 @@ static int list(const char *directory, bool wants_json)
     if (result < 0)
         ql_error("cannot list the runs in %s: %s", directory, ql_error_text(result));
     else if (!listing.count && ql_is_run_folder(directory))
-        ql_error("%s is one run; name the directory above it, or type: quietlog why %s", directory, directory);
+        ql_error("%s is one run's folder; give its parent directory, or try: quietlog why %s", directory, directory);
     else if (!listing.count)
         ql_error("there is no run in %s", directory);
     if (!listing.count && !ql_is_run_folder(directory))
-        ql_error("a run gets a folder under `quietlog run --auto`, `--name NAME` or `--dir DIR`");
+        ql_error("only runs with a folder are listed; `quietlog run` makes one with --auto, --name or --dir");
     if (listing.count)
         qsort(listing.rows, listing.count, sizeof listing.rows[0], newest_first);
     if (wants_json && result >= 0)
@@ -216,6 +214,6 @@ int ql_runs_command(int count, char **arguments)
     while (ql_options_next(&options) != QL_NO_MORE_OPTIONS)
         wants_json = true;
     if (options.operand_count > 1)
-        ql_usage_error(syntax.command, "runs takes one directory, not %d", options.operand_count);
-    return list(options.operand_count ? options.operands[0] : ql_usual_directory(), wants_json);
+        ql_usage_error(syntax.command, "expected one directory, but got %d", options.operand_count);
+    return list(options.operand_count ? options.operands[0] : ql_default_directory(), wants_json);
 }

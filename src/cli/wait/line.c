@@ -15,8 +15,8 @@
 #include "sys/files.h"
 #include "sys/process.h"
 
-/* Waiters with the same number can see each other's pids. */
-static uint64_t pid_space(void)
+/* Waiters with the same id share a host and a pid namespace, so they can check each other's pids. */
+static uint64_t pid_namespace_id(void)
 {
     char host[HOST_NAME_MAX + 1] = "";
     struct stat space = {0};
@@ -25,7 +25,7 @@ static uint64_t pid_space(void)
     return ql_hash_span(space.st_ino, ql_span_of(host));
 }
 
-static void take_back(const struct ql_choice *choice, ql_span request)
+static void remove_request(const struct ql_choice *choice, ql_span request)
 {
     char *line = ql_format("%.*s", QL_SPAN_ARGS(request));
     struct ql_change_result result = ql_change_waits(choice, QL_TAKE_BACK, line);
@@ -40,7 +40,7 @@ static void take_back(const struct ql_choice *choice, ql_span request)
 }
 
 /* `waiter` starts with a pid, a dot and a time at which that process ran. */
-static bool is_gone(ql_span waiter)
+static bool has_exited(ql_span waiter)
 {
     uint64_t pid;
     uint64_t ticks;
@@ -48,7 +48,7 @@ static bool is_gone(ql_span waiter)
            !ql_process_lives((int)pid, ticks);
 }
 
-/* Each wait costs the job a match for every line, so those of killed waiters go. Returns how many are left. */
+/* Removes the requests of killed waiters, as each costs the job a match per line. Returns how many remain. */
 static size_t sweep_waits(const struct ql_choice *choice, const char *own_start)
 {
     struct ql_change_result listed = ql_change_waits(choice, QL_LIST_ADDED, "");
@@ -56,8 +56,8 @@ static size_t sweep_waits(const struct ql_choice *choice, const char *own_start)
     for (ql_span rest = ql_span_of(listed.rules); rest.length;) {
         ql_span request = ql_span_split(&rest, '\n');
         ql_span waiter = request;
-        if (ql_span_take(&waiter, own_start) && is_gone(waiter))
-            take_back(choice, request);
+        if (ql_span_take(&waiter, own_start) && has_exited(waiter))
+            remove_request(choice, request);
         else
             count++;
     }
@@ -66,7 +66,7 @@ static size_t sweep_waits(const struct ql_choice *choice, const char *own_start)
     return count;
 }
 
-/* The waiter makes the file, as an NFS client would go on believing for a minute that it is not there. */
+/* The waiter creates the file, because an NFS client would cache the file's absence for up to a minute. */
 static int make_answer_file(struct ql_awaited_line *awaited, const char *folder)
 {
     if (!folder || awaited->answer_path)
@@ -77,7 +77,7 @@ static int make_answer_file(struct ql_awaited_line *awaited, const char *folder)
     return fd < 0 ? fd : 0;
 }
 
-static bool has_way_back(struct ql_awaited_line *awaited, const struct ql_choice *choice)
+static bool can_receive_answer(struct ql_awaited_line *awaited, const struct ql_choice *choice)
 {
     int result = make_answer_file(awaited, choice->folder);
     if ((choice->run && ql_answers_are_possible()) || (choice->folder && result == 0))
@@ -85,21 +85,21 @@ static bool has_way_back(struct ql_awaited_line *awaited, const struct ql_choice
     if (result < 0)
         ql_error("cannot write to %s: %s", choice->folder, ql_error_text(result));
     else
-        ql_error("/dev/shm is full, and the run has no folder");
+        ql_error("the job cannot report a match: /dev/shm is full, and the run has no folder");
     return false;
 }
 
 bool ql_line_request(struct ql_awaited_line *awaited, const struct ql_choice *choice)
 {
-    char *start = ql_format(QL_WAIT_MARK "%lx.", pid_space());
+    char *start = ql_format(QL_WAIT_MARK "%lx.", pid_namespace_id());
     ql_span pattern = awaited->grep->pattern.source->text;
     awaited->request = ql_format("%s%d.%lu \"%.*s\"", start, getpid(), ql_ticks_since_boot(), QL_SPAN_ARGS(pattern));
     awaited->id = ql_wait_id(ql_span_of(awaited->request));
     bool has_room = sweep_waits(choice, start) < QL_MAX_WAITS;
     free(start);
     if (!has_room)
-        ql_error("%d waits look for a line in this run already; join their patterns with |", QL_MAX_WAITS);
-    if (!has_room || !has_way_back(awaited, choice))
+        ql_error("this run already has %d `wait --for` commands, the limit; join patterns with |", QL_MAX_WAITS);
+    if (!has_room || !can_receive_answer(awaited, choice))
         return false;
     struct ql_change_result result = ql_change_waits(choice, QL_ADD, awaited->request);
     bool is_added = result.rules;
@@ -111,18 +111,18 @@ bool ql_line_request(struct ql_awaited_line *awaited, const struct ql_choice *ch
 }
 
 /*
- * A rank may have printed the line before it learned of the wait. After the first look, a rank that is busy answers
- * for itself, and its last line may be only the first piece of one.
+ * A rank may have printed the line before it received the request. After the first poll, skip ranks that are still
+ * printing: they do their own matching, and their last line may be partial.
  */
 static bool find_last_line(struct ql_awaited_line *awaited, const struct ql_diagnosis *diagnosis, ql_span *line)
 {
     enum { SURELY_WHOLE_BYTES = QL_KEPT_BYTES - QL_KEPT_NAME_BYTES - sizeof(uint32_t) };
-    bool is_first_look = !awaited->has_looked;
-    awaited->has_looked = true;
+    bool is_first_poll = !awaited->has_polled;
+    awaited->has_polled = true;
     for (const struct ql_rank_state *rank = diagnosis->ranks; rank < diagnosis->ranks + diagnosis->rank_count; rank++) {
         *line = rank->last_line;
         struct ql_subject subject = {*line, line->length > SURELY_WHOLE_BYTES};
-        if (line->length && (is_first_look || rank->silent_seconds || rank->has_ended) &&
+        if (line->length && (is_first_poll || rank->silent_seconds || rank->has_ended) &&
             ql_grep_match(awaited->grep, subject) == QL_MATCH)
             return true;
     }
@@ -146,7 +146,7 @@ bool ql_line_report(struct ql_awaited_line *awaited, const struct ql_choice *cho
     ql_span line;
     if (!find_line(awaited, choice, diagnosis, arena, &line))
         return false;
-    /* A script gets the very bytes, whatever its locale. */
+    /* A script gets the exact bytes, whatever its locale. */
     if (isatty(STDOUT_FILENO))
         ql_print_tamely(stdout, line, QL_ANY_WIDTH);
     else
@@ -158,7 +158,7 @@ bool ql_line_report(struct ql_awaited_line *awaited, const struct ql_choice *cho
 void ql_line_withdraw(struct ql_awaited_line *awaited, const struct ql_choice *choice)
 {
     if (awaited->request)
-        take_back(choice, ql_span_of(awaited->request));
+        remove_request(choice, ql_span_of(awaited->request));
     free(awaited->request);
     free(awaited->answer_path);
 }

@@ -8,12 +8,12 @@
 
 enum { MS_PER_SECOND = 1000, WANTED_GROUPS = 8 };
 
-bool ql_silence_is_audible(const struct ql_choice *choice)
+bool ql_silence_is_detectable(const struct ql_choice *choice)
 {
-    bool is_audible = choice->folder || !*ql_shared_word(QL_EXPECTS_OTHER_MACHINES);
-    if (!is_audible)
-        ql_error("--silent cannot hear a run's other machines without a folder; start the run with --dir or --auto");
-    return is_audible;
+    bool is_detectable = choice->folder || !*ql_shared_word(QL_EXPECTS_OTHER_MACHINES);
+    if (!is_detectable)
+        ql_error("--silent needs a run folder to see ranks on other machines; start the job with --dir or --auto");
+    return is_detectable;
 }
 
 static void print_silence(uint64_t seconds, ql_span last_line)
@@ -44,7 +44,7 @@ static bool report_ranks(uint64_t limit_ms, const struct ql_diagnosis *diagnosis
     return true;
 }
 
-/* A run without a folder records its ranks only from the start of the wait, as each prints. */
+/* A run without a folder records a rank only once the rank prints during the wait, so no rank may be known yet. */
 bool ql_silence_report(const struct ql_diagnosis *diagnosis, uint64_t limit_ms, uint64_t waited_ms,
                        struct ql_arena *arena)
 {

@@ -1,4 +1,3 @@
-/* Streams a saved log through an inquiry, and notes its ranks' last lines and its warnings on the way. */
 #include "cli/why/saved.h"
 
 #include "base/utf8.h"
@@ -9,30 +8,30 @@
 #include "reading/time.h"
 
 enum { MAX_RANKS = 1 << 16, WORKERS = 1024, TALLIES = 512, TALLY_PROBES = 8, KEPT_BYTES = 240 };
-enum { SAMPLED_BYTES = 64 * 1024, BYTES_PER_CONTROL_IN_TEXT = 20, STORAGE_STAMP_DIGITS = 7 };
+enum { SAMPLED_BYTES = 64 * 1024, BYTES_PER_CONTROL_IN_TEXT = 20, STORAGE_TIMESTAMP_DIGITS = 7 };
 
 struct rank {
     struct ql_rank_state state;
     uint64_t last_ms;
-    bool has_error; /* under a label that only a launcher gives */
+    bool has_error; /* printed an error under a label that is certainly a launcher's */
     char last_line_bytes[KEPT_BYTES];
     char follow_on_bytes[KEPT_BYTES];
 };
 
 struct tally {
     struct ql_tallied tallied;
-    uint64_t wording;
+    uint64_t template_hash;
     char text_bytes[KEPT_BYTES];
 };
 
 struct log {
     struct ql_arena *arena;
-    struct ql_inquiry *inquiry;
+    struct ql_inquiry *analysis;
     const struct ql_scanner *scanner;
     struct ql_log_clock clock;
     uint64_t line_count;
     uint64_t ranked_count;
-    uint64_t text_count; /* of lines and frames that are not empty */
+    uint64_t text_count; /* non-empty lines and frames */
     struct ql_own_notes notes;
     int summarised_rank;
     struct worker {
@@ -45,27 +44,27 @@ struct log {
     struct rank *ranks[MAX_RANKS];
 };
 
-/* Where a wording's slots are all taken, the rarest of them makes room. */
+/* Counts the line under its template. If all probed slots are taken, the rarest template is evicted. */
 static void tally_line(struct log *log, struct ql_reading *reading)
 {
-    uint64_t wording = ql_wording(reading) + (reading->standing.level >= QL_ERROR);
+    uint64_t template_hash = ql_wording(reading) + (reading->standing.level >= QL_ERROR);
     struct tally *rarest = NULL;
     for (size_t probe = 0; probe < TALLY_PROBES; probe++) {
-        struct tally *tally = &log->tallies[(wording + probe) % TALLIES];
-        if (tally->tallied.count && tally->wording == wording) {
+        struct tally *tally = &log->tallies[(template_hash + probe) % TALLIES];
+        if (tally->tallied.count && tally->template_hash == template_hash) {
             tally->tallied.count++;
             return;
         }
         rarest = rarest && rarest->tallied.count <= tally->tallied.count ? rarest : tally;
     }
-    rarest->wording = wording;
+    rarest->template_hash = template_hash;
     rarest->tallied =
         (struct ql_tallied){ql_utf8_copy(rarest->text_bytes, KEPT_BYTES, reading->line), reading->standing.level, 1};
 }
 
-static void note_rank(struct log *log, struct ql_clue *clue)
+static void update_rank(struct log *log, struct ql_clue *classified)
 {
-    struct ql_reading *reading = &clue->reading;
+    struct ql_reading *reading = &classified->reading;
     struct rank **slot = &log->ranks[reading->labels.rank];
     struct rank *rank = *slot = *slot ? *slot : ql_must_have(QL_NEW(log->arena, struct rank, 1));
     log->ranked_count++;
@@ -74,9 +73,9 @@ static void note_rank(struct log *log, struct ql_clue *clue)
         ql_clock_follow(&log->clock, ql_time_of(ql_span_from(reading->text, ql_prefix(reading)->stamps[0].start)));
     rank->last_ms = log->clock.ms;
     rank->state.last_line =
-        ql_utf8_copy(rank->last_line_bytes, KEPT_BYTES, reading->text.length ? reading->text : clue->result);
-    bool follows = clue->role == QL_ROLE_FOLLOW_ON || clue->role == QL_ROLE_WITNESS;
-    if (clue->role == QL_ROLE_PROGRESS)
+        ql_utf8_copy(rank->last_line_bytes, KEPT_BYTES, reading->text.length ? reading->text : classified->result);
+    bool follows = classified->role == QL_ROLE_FOLLOW_ON || classified->role == QL_ROLE_WITNESS;
+    if (classified->role == QL_ROLE_PROGRESS)
         rank->state.follow_on.length = 0;
     else if (follows && !rank->state.follow_on.length)
         rank->state.follow_on = ql_utf8_copy(rank->follow_on_bytes, KEPT_BYTES, ql_message_in(reading->line));
@@ -89,7 +88,7 @@ static uint64_t pid_in(ql_span text)
     return ql_span_take(&text, "(pid: ") && ql_span_take_number(&text, &pid) ? pid : 0;
 }
 
-/* torchrun names a dead worker by its local rank and pid. Its summary then gives the rank, and the pid a line below. */
+/* torchrun names a dead worker by local rank and pid. Its summary gives the global rank, with the pid a line below. */
 static void find_global_rank(struct log *log, ql_span text)
 {
     uint64_t number;
@@ -100,35 +99,36 @@ static void find_global_rank(struct log *log, ql_span text)
         log->workers[number % WORKERS] = (struct worker){number, log->summarised_rank};
 }
 
-/* Docker, Kubernetes and CI services stamp each line that they store, to seven digits or more of a second. */
-static ql_span without_storage_stamp(ql_span line)
+/* Docker, Kubernetes and CI services prefix each stored line with a timestamp that has seven or more decimals. */
+static ql_span strip_storage_timestamp(ql_span line)
 {
     size_t seconds_end = strlen("2026-03-02T12:00:07");
     if (ql_span_at(line, seconds_end) != '.' || line.bytes[strlen("2026-03-02")] != 'T')
         return line;
     ql_span rest = ql_span_from(line, seconds_end + 1);
-    return ql_span_take_any(&rest, "0123456789") >= STORAGE_STAMP_DIGITS && ql_span_take(&rest, "Z ") ? rest : line;
+    return ql_span_take_any(&rest, "0123456789") >= STORAGE_TIMESTAMP_DIGITS && ql_span_take(&rest, "Z ") ? rest : line;
 }
 
 static void read_line(struct log *log, ql_span text)
 {
     if (!log->text_count)
         ql_span_take(&text, "\xEF\xBB\xBF");
-    text = without_storage_stamp(text);
-    if (ql_take_own_note(&log->notes, &text, log->line_count + 1)) {
+    text = strip_storage_timestamp(text);
+    if (ql_consume_own_note(&log->notes, &text, log->line_count + 1)) {
         log->text_count++;
         return;
     }
-    struct ql_clue *clue = ql_inquiry_read(log->inquiry, text, log->line_count + 1);
-    /* A further run in the same file has its own ending. */
-    if (clue->role == QL_ROLE_PROGRESS || clue->role == QL_ROLE_NEW_RUN || clue->role == QL_ROLE_CRASH)
+    struct ql_clue *classified = ql_inquiry_read(log->analysis, text, log->line_count + 1);
+    /* The job went on, or another run began in this file, so the cause in an earlier note is stale. */
+    if (classified->role == QL_ROLE_PROGRESS || classified->role == QL_ROLE_NEW_RUN ||
+        classified->role == QL_ROLE_CRASH)
         log->notes.cause.evidence = QL_NO_EVIDENCE;
-    struct ql_reading *reading = &clue->reading;
-    if (!clue->result.length && !ql_span_trim(reading->text).length)
+    struct ql_reading *reading = &classified->reading;
+    if (!classified->result.length && !ql_span_trim(reading->text).length)
         return;
     log->text_count++;
     if (reading->labels.rank != QL_NO_RANK && reading->labels.rank < MAX_RANKS)
-        note_rank(log, clue);
+        update_rank(log, classified);
     struct ql_standing standing = reading->standing;
     if (standing.place)
         find_global_rank(log, reading->text);
@@ -148,14 +148,14 @@ static void read_text(struct log *log, ql_span bytes)
     }
 }
 
-/* NULs are left out: NFS leaves holes of them where two machines append to one file. */
+/* Skips NULs: NFS leaves holes of NULs where two machines append to one file. */
 static void read_chunk(struct log *log, ql_span chunk)
 {
     while (chunk.length)
         read_text(log, ql_span_split(&chunk, '\0'));
 }
 
-/* Any format of data has many of the control codes that no terminal uses. */
+/* Binary formats are full of control codes that terminal output never has. */
 static bool is_binary(ql_span start)
 {
     size_t controls = 0;
@@ -168,12 +168,12 @@ static bool is_binary(ql_span start)
     return controls > 1 && controls * BYTES_PER_CONTROL_IN_TEXT > others;
 }
 
-/* False after telling the user why not. */
+/* Prints an error and returns false if the file is binary or empty. */
 static bool read_file(struct log *log, struct ql_reader *reader)
 {
     ql_span chunk = ql_reader_chunk(reader);
     if (is_binary(chunk)) {
-        ql_error("%s is binary, and no log; why reads text, plain or gzip", reader->name);
+        ql_error("%s is binary; expected a text log, plain or gzip", reader->name);
         return false;
     }
     for (; chunk.length; chunk = ql_reader_chunk(reader))
@@ -185,7 +185,7 @@ static bool read_file(struct log *log, struct ql_reader *reader)
     return log->text_count;
 }
 
-/* Where most lines have no label, a rank's last line is unknown, and "3: " may be the program's own numbering. */
+/* If most lines have no label, a rank's last line is unknown, and "3: " may be the program's own numbering. */
 static void list_ranks(const struct log *log, struct ql_diagnosis *diagnosis)
 {
     bool is_labelled = 2 * log->ranked_count > log->text_count;
@@ -211,13 +211,13 @@ static void list_tallies(const struct log *log, struct ql_diagnosis *diagnosis)
             diagnosis->tallied[diagnosis->tallied_count++] = log->tallies[i].tallied;
 }
 
-static void conclude(const struct log *log, struct ql_diagnosis *diagnosis)
+static void build_diagnosis(const struct log *log, struct ql_diagnosis *diagnosis)
 {
-    struct ql_findings findings = ql_inquiry_findings(log->inquiry, false);
+    struct ql_findings findings = ql_inquiry_findings(log->analysis, false);
     findings.cause = ql_cause_by_own_notes(&log->notes, findings.cause);
-    bool only_followed = !findings.cause.evidence && findings.first[QL_FOLLOW_ON].is_crash_report;
+    bool has_only_follow_ons = !findings.cause.evidence && findings.first[QL_FOLLOW_ON].is_crash_report;
     *diagnosis = (struct ql_diagnosis){
-        .ending = findings.cause.evidence || only_followed ? QL_FAILED : QL_ENDING_UNKNOWN,
+        .ending = findings.cause.evidence || has_only_follow_ons ? QL_FAILED : QL_ENDING_UNKNOWN,
         .seconds = QL_UNKNOWN_TIME,
         .cause = findings.cause,
         .got_to = findings.got_to,
@@ -225,18 +225,18 @@ static void conclude(const struct log *log, struct ql_diagnosis *diagnosis)
     uint64_t pid = findings.cause.evidence == QL_POINTER ? pid_in(findings.cause.text) : 0;
     if (pid && log->workers[pid % WORKERS].pid == pid)
         diagnosis->cause.rank = log->workers[pid % WORKERS].rank;
-    if (only_followed)
+    if (has_only_follow_ons)
         diagnosis->caveat = QL_SPAN("These errors follow from another process's failure, which is not in this log.");
     list_ranks(log, diagnosis);
     list_tallies(log, diagnosis);
 }
 
-bool ql_diagnose_saved_log(const char *path, struct ql_wordings *wordings, struct ql_arena *arena,
+bool ql_diagnose_saved_log(const char *path, struct ql_wordings *patterns, struct ql_arena *arena,
                            struct ql_diagnosis *diagnosis)
 {
     struct log *log = ql_must_have(QL_NEW(arena, struct log, 1));
     log->arena = arena;
-    log->inquiry = ql_must_have(ql_inquiry_new(wordings, arena));
+    log->analysis = ql_must_have(ql_inquiry_new(patterns, arena));
     log->scanner = ql_scanners()[0];
     char *const paths[] = {(char *)path, NULL};
     struct ql_reader reader = ql_reader_of(paths);
@@ -244,7 +244,7 @@ bool ql_diagnose_saved_log(const char *path, struct ql_wordings *wordings, struc
     while (ql_reader_next_file(&reader))
         is_read = read_file(log, &reader);
     if (is_read)
-        conclude(log, diagnosis);
+        build_diagnosis(log, diagnosis);
     if (is_read && reader.has_failed)
         diagnosis->caveat = QL_SPAN("The end of the log could not be read.");
     return is_read;
