@@ -222,7 +222,7 @@ void ql_bars_overwrite(struct ql_bars *bars, const struct ql_drawing *drawing, s
     struct ql_bar next = bar_of(drawing);
     ql_span text = drawing->reading.line;
     bool is_newer = bar->title == next.title || ql_shape_prefix_length(text, text_of(bars, bar));
-    bool is_last_frame = is_newer && ql_shape_of(text, &ql_no_prefix).figure_count && !restarts(bar, &next);
+    bool is_last_frame = is_newer && ql_shape_of(text, &ql_no_prefix).number_count && !restarts(bar, &next);
     if (is_last_frame && !drawing->must_show)
         hide_held(bars, bar, out);
     if (is_last_frame || !bar->is_erased)

@@ -21,7 +21,7 @@ void ql_read_drawing(struct ql_drawing *drawing, struct ql_reading *reading, ql_
         ql_span rest = ql_span_from(visible, length ? length : visible.length);
         if (ql_level_by_itself(ql_span_trim(rest)) < QL_WARNING && !(ends_line && starts_like_message(rest))) {
             length = visible.length;
-            drawing->must_show = !ends_line && ql_wording_hash(rest);
+            drawing->must_show = !ends_line && ql_hash_template(rest);
         }
         drawing->frame = ql_plain_frame_of(ql_span_from(ql_span_first(visible, length), labels));
     }

@@ -47,7 +47,7 @@ static struct author author_of(const struct ql_merger *merger, const struct ql_c
     /* Keep the guess while the author has an open error block, or the error would be torn apart. */
     bool is_guessed = merging->authors == QL_LIKELY_LABELS &&
                       (has_open_block(merger, id) ||
-                       (!merger->may_be_in_list && !counts_from_one(merger, labels) && ql_wording(reading)));
+                       (!merger->may_be_in_list && !counts_from_one(merger, labels) && ql_template_hash(reading)));
     if (!labels.length || labels.names_worker ||
         !(labels.is_certain || is_guessed || merging->authors == QL_ALL_LABELS))
         return (struct author){0};
@@ -85,11 +85,11 @@ static uint64_t hash_report_line(uint64_t hash, struct ql_reading *reading, stru
     for (size_t start; (start = ql_span_find(text, QL_SPAN("0x"))) != QL_NOT_FOUND; prefix = &ql_no_prefix) {
         size_t end = start + ql_number_length(ql_span_from(text, start), 0);
         hash = ql_hash_number(
-            hash,
-            ql_stampless_hash(ql_span_first(text, end - start > 2 + LONGEST_OFFSET_DIGITS ? start : end), prefix));
+            hash, ql_hash_without_timestamps(ql_span_first(text, end - start > 2 + LONGEST_OFFSET_DIGITS ? start : end),
+                                             prefix));
         text = ql_span_from(text, end);
     }
-    return ql_hash_number(hash, ql_stampless_hash(text, prefix));
+    return ql_hash_number(hash, ql_hash_without_timestamps(text, prefix));
 }
 
 /* Returns the hash of a line's text together with the lines that it depends on. */
@@ -106,9 +106,9 @@ static uint64_t hash_with_parent(struct ql_parent *parent, const struct ql_line 
     parent->so_far = hash;
     /* "passed" means something different under "testing shard 2" than under "testing shard 1". */
     hash ^= is_nested ? 0 : parent->label;
-    bool is_label = ql_message_text(line->reading).length <= LONGEST_LABEL && ql_kinds(line->reading) & QL_IS_LABEL;
+    bool is_label = ql_message_text(line->reading).length <= LONGEST_LABEL && ql_kinds(line->reading) & QL_IS_CAPTION;
     parent->label = is_label ? ql_hash_number(0, parent->so_far) : 0;
-    parent->is_python_warning = is_nested ? parent->is_python_warning : ql_prefix(line->reading)->is_warning_place;
+    parent->is_python_warning = is_nested ? parent->is_python_warning : ql_prefix(line->reading)->is_warning_location;
     line->preparation->is_under_warning = is_nested && parent->is_python_warning;
     return hash;
 }
@@ -123,21 +123,21 @@ void ql_merge_identify(struct ql_merger *merger, const struct ql_context *contex
     if (!author.id || !is_whole(line))
         return;
     struct ql_parent *parent = &merger->parents[author.rank % QL_FOLLOWED_RANKS];
-    if (reading->standing.place != QL_OUTSIDE_REPORT) {
+    if (reading->severity.place != QL_OUTSIDE_REPORT) {
         if (author.text.length)
             parent->text =
-                hash_report_line(reading->standing.place == QL_BEGINS_REPORT ? 0 : parent->text, reading, author);
+                hash_report_line(reading->severity.place == QL_BEGINS_REPORT ? 0 : parent->text, reading, author);
         *parent = (struct ql_parent){parent->text, parent->text, .lines_left = author.text.length ? MESSAGE_LINES : 0};
         return;
     }
     uint64_t text = text_hash(reading, author);
     /* The later lines of an exception's message are unmarked, and must show if their report was shown. */
-    if (!author.text.length || reading->standing.level != QL_INFO)
+    if (!author.text.length || reading->severity.level != QL_INFO)
         parent->lines_left = 0;
     if (!preparation->is_frame && author.text.length)
         text = hash_with_parent(parent, line, author.text, text);
     parent->lines_left -= parent->lines_left > 0;
-    preparation->author = reading->standing.level < QL_ERROR ? author.id : 0;
+    preparation->author = reading->severity.level < QL_ERROR ? author.id : 0;
     preparation->merge_key = text ^ context->merging.group;
 }
 
@@ -165,14 +165,14 @@ static void show_block(struct ql_merger *merger, struct ql_seen *seen, struct ql
 static void hide_block(struct ql_merger *merger, struct ql_seen *seen, struct ql_error_block *block, uint32_t shown_by,
                        struct ql_pending *pending)
 {
-    bool has_own_figures = block->numbers && ql_step_take(seen, block->numbers_step, block->rank);
-    if (block->numbers && !has_own_figures)
+    bool has_own_numbers = block->numbers && ql_step_take(seen, block->numbers_step, block->rank);
+    if (block->numbers && !has_own_numbers)
         shown_by = (uint32_t)(ql_step_read(seen, block->numbers_step) >> QL_STEP_OWNER_SHIFT);
-    struct ql_merged merged = {!block->has_note, has_own_figures, block->rank, shown_by};
+    struct ql_merged merged = {!block->has_note, has_own_numbers, block->rank, shown_by};
     size_t offset = 0;
     for (struct ql_pending_line *line; (line = ql_pending_release(pending, block, &offset));
          merged.needs_note = false) {
-        line->preparation.taken_by = has_own_figures && line->states_error ? 0 : block->rule;
+        line->preparation.taken_by = has_own_numbers && line->states_error ? 0 : block->rule;
         line->preparation.merged = merged;
     }
     merger->held_count -= block->held_count;
@@ -230,19 +230,19 @@ static bool may_lead_report(const struct ql_context *context, const struct ql_er
 
 /* Ends the blocks that this line ends, and returns the one that it continues, if any. */
 static struct ql_error_block *continued_block(struct ql_merger *merger, struct ql_context *context, uint64_t author,
-                                              struct ql_standing *standing, struct ql_pending *pending)
+                                              struct ql_severity *severity, struct ql_pending *pending)
 {
     struct ql_error_block *continued = NULL;
     for (size_t i = 0; i < merger->block_count; i++) {
         struct ql_error_block *block = &merger->blocks[i];
         if (!block->author)
             continue;
-        if (block->author == author && block->write_continues && standing->level == QL_INFO)
-            standing->place = QL_CONTINUES_REPORT;
-        if (block->author == author && (standing->place == QL_CONTINUES_REPORT ||
-                                        (standing->place == QL_BEGINS_REPORT && may_lead_report(context, block))))
+        if (block->author == author && block->write_continues && severity->level == QL_INFO)
+            severity->place = QL_CONTINUES_REPORT;
+        if (block->author == author && (severity->place == QL_CONTINUES_REPORT ||
+                                        (severity->place == QL_BEGINS_REPORT && may_lead_report(context, block))))
             continued = block;
-        else if (block->author == author || (standing->level < QL_ERROR && ++block->idle_lines > IDLE_LINES))
+        else if (block->author == author || (severity->level < QL_ERROR && ++block->idle_lines > IDLE_LINES))
             end_block(merger, context, block, pending);
     }
     return continued;
@@ -265,7 +265,7 @@ static struct ql_error_block *begin_block(struct ql_merger *merger, struct ql_co
         .state = rule ? QL_BLOCK_IS_HELD : QL_BLOCK_IS_IGNORED,
         .rule = rule ? rule->identity : 0,
         .text = context->merging.group,
-        .is_report = line->reading->standing.place == QL_BEGINS_REPORT,
+        .is_report = line->reading->severity.place == QL_BEGINS_REPORT,
     };
     return &merger->blocks[slot];
 }
@@ -283,10 +283,10 @@ static void advance_step(struct ql_seen *seen, struct ql_error_block *block, con
 {
     struct ql_reading *reading = line->reading;
     uint64_t exact =
-        reading->standing.level >= QL_ERROR ? hash_report_line(0, reading, author) : text_hash(reading, author);
+        reading->severity.level >= QL_ERROR ? hash_report_line(0, reading, author) : text_hash(reading, author);
     block->text = ql_hash_number(block->text, states_error ? ql_shape(reading).hash : exact);
     block->step = is_whole(line) ? ql_step_of(seen, block->text, author.id) : 0;
-    block->may_be_complete = reading->standing.may_end_report;
+    block->may_be_complete = reading->severity.may_end_report;
     if (states_error) {
         block->numbers = ql_hash_span(block->numbers, ql_message_text(reading));
         block->numbers_step = ql_step_of(seen, block->text ^ block->numbers, author.id);
@@ -297,9 +297,9 @@ bool ql_merge_holds(struct ql_merger *merger, struct ql_context *context, const 
                     const struct ql_line *line, struct ql_pending *pending)
 {
     struct author author = author_of(merger, context, line->reading);
-    struct ql_standing *standing = &line->reading->standing;
-    struct ql_error_block *block = continued_block(merger, context, author.id, standing, pending);
-    if (block && standing->place == QL_BEGINS_REPORT) {
+    struct ql_severity *severity = &line->reading->severity;
+    struct ql_error_block *block = continued_block(merger, context, author.id, severity, pending);
+    if (block && severity->place == QL_BEGINS_REPORT) {
         if (ql_merge_rule_for(context, history, line)) {
             block->text = context->merging.group;
             block->step = 0;
@@ -310,7 +310,7 @@ bool ql_merge_holds(struct ql_merger *merger, struct ql_context *context, const 
             block = NULL;
         }
     }
-    if (!block && author.id && standing->level >= QL_ERROR && standing->place != QL_CONTINUES_REPORT)
+    if (!block && author.id && severity->level >= QL_ERROR && severity->place != QL_CONTINUES_REPORT)
         block = begin_block(merger, context, history, line, author);
     if (!block)
         return false;
@@ -322,7 +322,7 @@ bool ql_merge_holds(struct ql_merger *merger, struct ql_context *context, const 
     uint64_t previous = block->step;
     /* A line that is not whole may have any length, so it gets no step and is never held. */
     bool is_step = author.text.length || !is_whole(line);
-    bool states_error = previous && block->is_report && standing->may_end_report && is_whole(line);
+    bool states_error = previous && block->is_report && severity->may_end_report && is_whole(line);
     if (is_step)
         advance_step(seen, block, line, author, states_error);
     /* The later lines of an error's message are unmarked, but come in the same write. */
@@ -345,12 +345,12 @@ bool ql_merge_holds(struct ql_merger *merger, struct ql_context *context, const 
     bool more_may_follow = context->merging.authors != QL_THIS_RANK || (line->input && line->input->rest.length);
     bool awaits_report = is_held && !block->is_report && more_may_follow;
     if (!block->write_continues && !awaits_report &&
-        (standing->place == QL_OUTSIDE_REPORT || standing->level < QL_ERROR))
+        (severity->place == QL_OUTSIDE_REPORT || severity->level < QL_ERROR))
         end_block(merger, context, block, pending);
     return is_held;
 }
 
-void ql_merge_give_up(struct ql_merger *merger, struct ql_context *context, struct ql_pending *pending)
+void ql_merge_show_held(struct ql_merger *merger, struct ql_context *context, struct ql_pending *pending)
 {
     for (size_t i = 0; i < merger->block_count; i++)
         if (merger->blocks[i].held_count)

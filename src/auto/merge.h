@@ -52,7 +52,7 @@ void ql_merge_identify(struct ql_merger *merger, const struct ql_context *contex
 /* Advances the error blocks by a line, which may release held lines. Returns whether the line itself is held. */
 bool ql_merge_holds(struct ql_merger *merger, struct ql_context *context, const struct ql_history *history,
                     const struct ql_line *line, struct ql_pending *pending);
-void ql_merge_give_up(struct ql_merger *merger, struct ql_context *context, struct ql_pending *pending);
+void ql_merge_show_held(struct ql_merger *merger, struct ql_context *context, struct ql_pending *pending);
 /* Decides the held blocks. With `is_last_chance` they count as complete; without it, some may stay held. */
 void ql_merge_flush(struct ql_merger *merger, struct ql_context *context, bool is_last_chance,
                     struct ql_pending *pending);

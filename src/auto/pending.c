@@ -22,7 +22,7 @@ bool ql_pending_reserve(struct ql_pending *pending, const struct ql_platform *pl
     size_t capacity = FIRST_CAPACITY;
     while (capacity < pending->length + bytes)
         capacity *= 2;
-    char *memory = capacity <= MAX_CAPACITY ? platform->take_memory(capacity) : NULL;
+    char *memory = capacity <= MAX_CAPACITY ? platform->alloc_memory(capacity) : NULL;
     if (!memory)
         return false;
     struct ql_pending old = *pending;
@@ -33,7 +33,7 @@ bool ql_pending_reserve(struct ql_pending *pending, const struct ql_platform *pl
     atomic_signal_fence(memory_order_seq_cst);
     pending->capacity = capacity;
     if (old.memory)
-        platform->give_back_memory(old.memory, old.capacity);
+        platform->free_memory(old.memory, old.capacity);
     return true;
 }
 
@@ -55,7 +55,7 @@ static struct ql_pending_line *add(struct ql_pending *pending, const struct ql_p
 
 struct ql_pending_line *ql_pending_add(struct ql_pending *pending, const struct ql_line *line)
 {
-    struct ql_pending_line model = {*line, *line->preparation, .standing = line->reading->standing};
+    struct ql_pending_line model = {*line, *line->preparation, .severity = line->reading->severity};
     return add(pending, &model, line->bytes.length);
 }
 
@@ -104,6 +104,6 @@ void ql_pending_recover(struct ql_pending *pending)
 void ql_pending_free(struct ql_pending *pending, const struct ql_platform *platform)
 {
     if (pending->memory)
-        platform->give_back_memory(pending->memory, pending->capacity);
+        platform->free_memory(pending->memory, pending->capacity);
     *pending = (struct ql_pending){0};
 }

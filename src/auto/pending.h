@@ -8,7 +8,7 @@
 struct ql_pending_line {
     struct ql_line line;
     struct ql_preparation preparation;
-    struct ql_standing standing;
+    struct ql_severity severity;
     const void *held_by; /* NULL once the line is released */
     uint64_t step;       /* the line's step in its error block */
     bool states_error;   /* the exception's own line, as opposed to the stack */

@@ -15,8 +15,8 @@ ql_span ql_restore(ql_hidden_starts starts, const struct ql_platform *platform, 
     const struct ql_reading *reading = line->reading;
     struct ql_hidden_start **slot = &starts[ql_rank_slot(reading->labels)];
     bool is_taken =
-        verdict->fate == QL_HIDE && ql_rule_lets_lines_go_on(verdict->rule->rule) && !line->preparation->taken_by;
-    struct ql_hidden_start *start = *slot || !is_taken ? *slot : (*slot = platform->take_memory(START_BYTES));
+        verdict->fate == QL_HIDE && ql_rule_falls_through(verdict->rule->rule) && !line->preparation->taken_by;
+    struct ql_hidden_start *start = *slot || !is_taken ? *slot : (*slot = platform->alloc_memory(START_BYTES));
     if (!start || line->preparation->is_frame || (!reading->text.length && !is_taken))
         return QL_SPAN("");
     bool is_part = verdict->continues_fold ||
@@ -38,5 +38,5 @@ void ql_hidden_starts_free(ql_hidden_starts starts, const struct ql_platform *pl
 {
     for (size_t i = 0; i < QL_FOLLOWED_RANKS; i++)
         if (starts[i])
-            platform->give_back_memory(starts[i], START_BYTES);
+            platform->free_memory(starts[i], START_BYTES);
 }

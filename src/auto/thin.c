@@ -127,7 +127,7 @@ bool ql_thin_takes(struct ql_screen *screen, struct ql_context *context, const s
         return false;
     if (is_text(line->bytes))
         return true;
-    screen->has_seen_data = context->may_carry_data;
+    screen->has_seen_data = context->may_be_data;
     return false;
 }
 

@@ -25,7 +25,7 @@ struct ql_arena_block {
 static char *add_block(struct ql_arena *arena, size_t payload_bytes)
 {
     size_t bytes = payload_bytes + sizeof(struct ql_arena_block);
-    struct ql_arena_block *block = arena->platform->take_memory(bytes);
+    struct ql_arena_block *block = arena->platform->alloc_memory(bytes);
     if (!block)
         return NULL;
     *block = (struct ql_arena_block){arena->blocks, bytes};
@@ -50,7 +50,7 @@ static char *alloc_aligned(struct ql_arena *arena, size_t bytes)
     return allocated;
 }
 
-void *ql_arena_take(struct ql_arena *arena, size_t bytes)
+void *ql_arena_alloc(struct ql_arena *arena, size_t bytes)
 {
     if (bytes > SIZE_MAX / 2)
         return NULL;
@@ -63,7 +63,7 @@ void *ql_arena_take(struct ql_arena *arena, size_t bytes)
 
 char *ql_arena_join(struct ql_arena *arena, ql_span first, ql_span second)
 {
-    char *joined = ql_arena_take(arena, first.length + second.length + 1);
+    char *joined = ql_arena_alloc(arena, first.length + second.length + 1);
     if (joined && first.length)
         memcpy(joined, first.bytes, first.length);
     if (joined && second.length)
@@ -84,7 +84,7 @@ void ql_arena_release(struct ql_arena *arena)
     while (block) {
         struct ql_arena_block *previous = block->previous;
         ASAN_UNPOISON_MEMORY_REGION(block, block->bytes);
-        platform->give_back_memory(block, block->bytes);
+        platform->free_memory(block, block->bytes);
         block = previous;
     }
 }

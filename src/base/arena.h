@@ -18,8 +18,8 @@ static inline struct ql_arena ql_arena_on(const struct ql_platform *platform)
 }
 
 /* Returns zeroed memory that is aligned for any type, or NULL when memory runs out. */
-void *ql_arena_take(struct ql_arena *arena, size_t bytes);
-#define QL_NEW(arena, type, count) ((type *)ql_arena_take((arena), sizeof(type) * (count)))
+void *ql_arena_alloc(struct ql_arena *arena, size_t bytes);
+#define QL_NEW(arena, type, count) ((type *)ql_arena_alloc((arena), sizeof(type) * (count)))
 
 /* Both return a NUL-terminated copy, or NULL when memory runs out. */
 char *ql_arena_copy(struct ql_arena *arena, ql_span span);

@@ -7,8 +7,8 @@
 
 struct ql_platform {
     /* Returns zeroed memory, or NULL. Callable from any thread and from signal handlers. */
-    void *(*take_memory)(size_t bytes);
-    void (*give_back_memory)(void *memory, size_t bytes);
+    void *(*alloc_memory)(size_t bytes);
+    void (*free_memory)(void *memory, size_t bytes);
     /* Runs `work` while no other exclusive work runs, on a stack large enough to compile a pattern. */
     void (*exclusively)(void (*work)(void *), void *argument);
     /* Returns the CPU time used by the calling thread. */

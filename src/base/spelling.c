@@ -30,7 +30,7 @@ static size_t edit_distance(ql_span a, ql_span b)
     return rows[a.length % 3][b.length];
 }
 
-void ql_spelling_offer(struct ql_spelling *spelling, const char *word)
+void ql_spelling_consider(struct ql_spelling *spelling, const char *word)
 {
     ql_span known = ql_span_of(word);
     if (spelling->typed.length > LONGEST_WORD || known.length > LONGEST_WORD)

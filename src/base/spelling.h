@@ -1,4 +1,4 @@
-/* "Did you mean" suggestions: set `typed`, call ql_spelling_offer for each known word, then read `best`. */
+/* "Did you mean" suggestions: set `typed`, call ql_spelling_consider for each known word, then read `best`. */
 #ifndef QL_BASE_SPELLING_H
 #define QL_BASE_SPELLING_H
 
@@ -10,6 +10,6 @@ struct ql_spelling {
     size_t best_distance;
 };
 
-void ql_spelling_offer(struct ql_spelling *spelling, const char *word);
+void ql_spelling_consider(struct ql_spelling *spelling, const char *word);
 
 #endif

@@ -22,8 +22,8 @@ struct writer_state {
 };
 
 struct ql_classifier {
-    struct ql_wordings *patterns;
-    struct ql_clue line;
+    struct ql_cause_patterns *patterns;
+    struct ql_classified_line line;
     struct ql_reading_cache cache;
     char unframed[QL_MATCHED_BYTES];
     struct memory {
@@ -34,7 +34,7 @@ struct ql_classifier {
     } memory;
 };
 
-struct ql_classifier *ql_classifier_new(struct ql_wordings *patterns, struct ql_arena *arena)
+struct ql_classifier *ql_classifier_new(struct ql_cause_patterns *patterns, struct ql_arena *arena)
 {
     struct ql_classifier *classifier = QL_NEW(arena, struct ql_classifier, 1);
     if (classifier)
@@ -107,7 +107,7 @@ static bool names_exception(struct ql_reading *reading)
 }
 
 /* A report's last statement counts, unless the pattern of an earlier statement has fixed the report's role. */
-static enum ql_role read_statement(struct writer_state *writer, struct ql_clue *line, enum ql_role matched)
+static enum ql_role read_statement(struct writer_state *writer, struct ql_classified_line *line, enum ql_role matched)
 {
     line->is_crash_report = true;
     line->place = writer->place;
@@ -128,7 +128,7 @@ static enum ql_role read_statement(struct writer_state *writer, struct ql_clue *
 }
 
 /* A heading's message is the first text below it, or the first later indented line that sounds like a failure. */
-static enum ql_role read_under_heading(struct writer_state *writer, struct ql_clue *line)
+static enum ql_role read_under_heading(struct writer_state *writer, struct ql_classified_line *line)
 {
     struct ql_reading *reading = &line->reading;
     ql_span message = ql_span_trim(ql_message_text(reading));
@@ -137,7 +137,7 @@ static enum ql_role read_under_heading(struct writer_state *writer, struct ql_cl
         return QL_ROLE_HARMLESS;
     }
     bool is_text = ql_has_letters(message);
-    bool is_sure = ql_kinds_in(reading->text, ql_prefix(reading)) & QL_SOUNDS_BAD;
+    bool is_sure = ql_kinds_in(reading->text, ql_prefix(reading)) & QL_TROUBLE_OR_FAILURE;
     bool is_better = writer->has_message ? is_sure && ql_skip_blanks(reading->text, 0) : is_text;
     writer->lines_under_heading = is_sure || (!is_text && writer->has_message) ? 0 : writer->lines_under_heading - 1;
     writer->has_message |= is_text;
@@ -147,7 +147,7 @@ static enum ql_role read_under_heading(struct writer_state *writer, struct ql_cl
     return is_better ? QL_ROLE_CRASH : QL_ROLE_HARMLESS;
 }
 
-static enum ql_role read_ordinary_line(struct ql_liveness *liveness, struct ql_clue *line)
+static enum ql_role read_ordinary_line(struct ql_liveness *liveness, struct ql_classified_line *line)
 {
     struct ql_reading *reading = &line->reading;
     if (!ql_has_letters(ql_message_text(reading)))
@@ -158,48 +158,49 @@ static enum ql_role read_ordinary_line(struct ql_liveness *liveness, struct ql_c
         line->result = reading->text;
     if (begins_run || in_loop)
         return begins_run ? QL_ROLE_NEW_RUN : in_loop;
-    bool is_warning = reading->standing.level != QL_INFO || ql_is_kind(reading, QL_KIND_COMPLAINT);
-    return ql_kinds(reading) & QL_SOUNDS_BAD && !is_warning ? QL_ROLE_HINT : QL_ROLE_NONE;
+    bool is_warning = reading->severity.level != QL_INFO || ql_is_kind(reading, QL_KIND_COMPLAINT);
+    return ql_kinds(reading) & QL_TROUBLE_OR_FAILURE && !is_warning ? QL_ROLE_HINT : QL_ROLE_NONE;
 }
 
-static enum ql_role read_role(struct ql_classifier *classifier, struct writer_state *writer, struct ql_clue *line)
+static enum ql_role read_role(struct ql_classifier *classifier, struct writer_state *writer,
+                              struct ql_classified_line *line)
 {
     struct ql_reading *reading = &line->reading;
-    struct ql_standing standing = reading->standing;
+    struct ql_severity severity = reading->severity;
     /* The members of an exception group stand in a box. */
-    bool is_in_stack = standing.duty == QL_GIVES_FRAME || (standing.place && ql_format_matches("%_| ", reading->text));
-    if (standing.place)
+    bool is_in_stack = severity.role == QL_GIVES_FRAME || (severity.place && ql_format_matches("%_| ", reading->text));
+    if (severity.place)
         note_place(writer, reading->text);
     if (is_in_stack && !names_exception(reading))
         return QL_ROLE_HARMLESS;
-    enum ql_role matched = ql_role_by_wording(classifier->patterns, reading);
-    bool is_other_part = standing.place && standing.duty != QL_GIVES_DETAIL;
+    enum ql_role matched = ql_role_by_pattern(classifier->patterns, reading);
+    bool is_other_part = severity.place && severity.role != QL_GIVES_DETAIL;
     if (writer->lines_under_heading && (!matched || matched == QL_ROLE_ERROR) && !is_other_part)
         return read_under_heading(writer, line);
     writer->lines_under_heading = 0;
-    if (standing.duty == QL_STATES_FAILURE || is_in_stack)
+    if (severity.role == QL_STATES_FAILURE || is_in_stack)
         return read_statement(writer, line, matched);
     /* Text before a traceback's heading may be another, unfinished message. */
     if (ql_begins_traceback(reading->text))
         return QL_ROLE_HARMLESS;
-    if (standing.place == QL_BEGINS_REPORT && (matched == QL_ROLE_HARMLESS || matched == QL_ROLE_ERROR)) {
+    if (severity.place == QL_BEGINS_REPORT && (matched == QL_ROLE_HARMLESS || matched == QL_ROLE_ERROR)) {
         writer->report_role = matched;
         return QL_ROLE_HARMLESS;
     }
-    if (standing.place)
+    if (severity.place)
         return writer->report_role == QL_ROLE_HARMLESS || !matched || matched == QL_ROLE_ERROR ? QL_ROLE_HARMLESS
                                                                                                : matched;
     if (matched)
         return matched;
-    if (standing.level < QL_ERROR)
+    if (severity.level < QL_ERROR)
         return read_ordinary_line(&classifier->memory.liveness, line);
     if (!ql_has_letters(ql_message_text(reading)))
         return QL_ROLE_HARMLESS;
-    return standing.level == QL_FATAL ? QL_ROLE_CRASH : QL_ROLE_ERROR;
+    return severity.level == QL_FATAL ? QL_ROLE_CRASH : QL_ROLE_ERROR;
 }
 
 /* Moves the frame to `result`, and reads the line again with only its labels and the text behind the frame. */
-static void take_frame(struct ql_classifier *classifier, struct ql_clue *line)
+static void take_frame(struct ql_classifier *classifier, struct ql_classified_line *line)
 {
     struct ql_reading *reading = &line->reading;
     line->result = ql_span_first(reading->text, ql_frame(reading)->length);
@@ -215,24 +216,24 @@ static struct writer_state *writer_of(struct memory *memory, const struct ql_rea
     const struct ql_labels *labels = &reading->labels;
     struct writer_state *writer =
         &memory->writers[(labels->rank >= 0 ? (uint64_t)labels->rank + 1 : labels->hash / 2) % WRITER_SLOTS];
-    struct ql_standing standing = reading->standing;
-    bool begins_report = standing.place == QL_BEGINS_REPORT && standing.duty != QL_LINKS_PARTS;
+    struct ql_severity severity = reading->severity;
+    bool begins_report = severity.place == QL_BEGINS_REPORT && severity.role != QL_LINKS_PARTS;
     if (writer->labels != labels->hash || begins_report)
         *writer = (struct writer_state){.labels = labels->hash};
-    writer->is_chained |= standing.duty == QL_LINKS_PARTS;
+    writer->is_chained |= severity.role == QL_LINKS_PARTS;
     return writer;
 }
 
-struct ql_clue *ql_classify(struct ql_classifier *classifier, ql_span visible)
+struct ql_classified_line *ql_classify(struct ql_classifier *classifier, ql_span visible)
 {
     struct memory *memory = &classifier->memory;
-    struct ql_clue *line = &classifier->line;
+    struct ql_classified_line *line = &classifier->line;
     struct ql_reading *reading = &line->reading;
     line->result = line->place = QL_SPAN("");
     line->is_crash_report = false;
     line->report = ++memory->line_count;
     ql_read(reading, visible);
-    ql_recall_reading(reading, &memory->levels, &classifier->cache);
+    ql_reading_from_cache(reading, &memory->levels, &classifier->cache);
     if (ql_frame(reading)->kind) {
         line->role = ql_bar_has_moved(&memory->liveness, ql_frame(reading)) ? QL_ROLE_PROGRESS : QL_ROLE_HARMLESS;
         take_frame(classifier, line);

@@ -108,10 +108,10 @@ static void cause_from_signal(const struct search *search, const struct ql_proce
     char buffer[SENTENCE_BYTES];
     struct ql_text text = QL_TEXT(buffer);
     ql_text_add(&text, QL_SPAN("stopped by "));
-    ql_text_add_signal(&text, record->told_signal);
+    ql_text_add_signal(&text, record->stop_signal);
     if (record->sender[0])
         ql_text_format(&text, " from %.*s", QL_SPAN_ARGS(QL_SPAN_IN(record->sender)));
-    else if (record->told_signal == SIGINT && !record->told_by)
+    else if (record->stop_signal == SIGINT && !record->sender_pid)
         ql_text_add(&text, QL_SPAN(" (as by Ctrl-C)"));
     struct ql_finding finding = {QL_OUTSIDE_CAUSE, copy_of(&text, search->arena),
                                  .rank = names_rank ? ql_rank_of(process) : QL_NO_RANK};

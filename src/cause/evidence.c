@@ -16,7 +16,7 @@ static const struct {
     {"trailer-", QL_ROLE_TRAILER},
 };
 
-struct ql_wordings {
+struct ql_cause_patterns {
     struct ql_engine *engine;
     struct ql_match_scratch scratch;
     unsigned misfires;
@@ -63,11 +63,12 @@ static bool add_user_rules(struct ql_ruleset *set, const struct ql_rule *rule)
     return true;
 }
 
-struct ql_wordings *ql_wordings_new(const struct ql_ruleset *active, bool is_in_host, struct ql_arena *arena)
+struct ql_cause_patterns *ql_cause_patterns_new(const struct ql_ruleset *active, bool is_in_host,
+                                                struct ql_arena *arena)
 {
     struct ql_ruleset set = {.arena = arena};
     ql_parse_pack(&(struct ql_parser){.set = &set, .packs = ql_lean_packs}, "causes");
-    struct ql_wordings *patterns = QL_NEW(arena, struct ql_wordings, 1);
+    struct ql_cause_patterns *patterns = QL_NEW(arena, struct ql_cause_patterns, 1);
     if (!patterns || set.problems || !add_user_rules(&set, active ? active->rules : NULL))
         return NULL;
     patterns->engine = ql_engine_build(&set, &(struct ql_process_facts){0});
@@ -77,7 +78,7 @@ struct ql_wordings *ql_wordings_new(const struct ql_ruleset *active, bool is_in_
     return patterns;
 }
 
-void ql_wordings_release(struct ql_wordings *patterns)
+void ql_cause_patterns_release(struct ql_cause_patterns *patterns)
 {
     ql_match_scratch_release(&patterns->scratch);
     ql_engine_release(patterns->engine);
@@ -92,11 +93,11 @@ static bool applies(struct ql_live_rule *live, struct ql_reading *reading, struc
     return (!rule->kinds || ql_kinds(reading) & rule->kinds) && !(ql_kinds(reading) & rule->excluded_kinds);
 }
 
-enum ql_role ql_role_by_wording(struct ql_wordings *patterns, struct ql_reading *reading)
+enum ql_role ql_role_by_pattern(struct ql_cause_patterns *patterns, struct ql_reading *reading)
 {
     struct ql_engine *engine = patterns->engine;
     struct ql_screening screening = ql_prefilter_screen(&engine->prefilter, reading->line, patterns->candidates);
-    const uint64_t *at_level = engine->rules_by_level[reading->standing.level];
+    const uint64_t *at_level = engine->rules_by_level[reading->severity.level];
     for (size_t word = 0; screening.has_candidates && word * 64 < engine->rule_count; word++) {
         for (uint64_t bits = patterns->candidates[word] & at_level[word]; bits; bits &= bits - 1) {
             struct ql_live_rule *live = &engine->rules[word * 64 + (size_t)__builtin_ctzl(bits)];
@@ -104,7 +105,7 @@ enum ql_role ql_role_by_wording(struct ql_wordings *patterns, struct ql_reading 
                 return ql_role_of_rule(live->rule);
         }
     }
-    if (screening.anchors_seen)
+    if (screening.anchor_hits)
         ql_prefilter_learn(&engine->prefilter, reading->line, &patterns->misfires);
     return QL_ROLE_NONE;
 }

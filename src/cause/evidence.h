@@ -42,16 +42,17 @@ enum ql_role {
 enum ql_role ql_role_of_rule(const struct ql_rule *rule);
 enum ql_evidence ql_evidence_of(enum ql_role role);
 
-struct ql_wordings;
+struct ql_cause_patterns;
 
 /*
  * `active` holds the user's rules, and may be NULL. The result lives in the arena, and is NULL when memory runs out.
  * Needs a large stack. Inside a host the JIT is off, because it takes a mutex that a fork may have left locked.
  */
-struct ql_wordings *ql_wordings_new(const struct ql_ruleset *active, bool is_in_host, struct ql_arena *arena);
+struct ql_cause_patterns *ql_cause_patterns_new(const struct ql_ruleset *active, bool is_in_host,
+                                                struct ql_arena *arena);
 /* Call before the arena is released. */
-void ql_wordings_release(struct ql_wordings *patterns);
+void ql_cause_patterns_release(struct ql_cause_patterns *patterns);
 /* The role of the first rule that matches the line. The line's level must have been read. */
-enum ql_role ql_role_by_wording(struct ql_wordings *patterns, struct ql_reading *reading);
+enum ql_role ql_role_by_pattern(struct ql_cause_patterns *patterns, struct ql_reading *reading);
 
 #endif

@@ -46,7 +46,7 @@ static uint64_t key_of(ql_span line, enum detail detail)
     ql_read(&reading, line);
     if (ql_frame(&reading)->kind)
         return ql_hash_number(ql_frame_identity(ql_frame(&reading)), with_numbers ? ql_frame(&reading)->done : 0);
-    return with_numbers ? hash_without_ranks(ql_message_text(&reading)) : ql_wording(&reading);
+    return with_numbers ? hash_without_ranks(ql_message_text(&reading)) : ql_template_hash(&reading);
 }
 
 /* A hung rank may have the same last line as the running ranks, so a much longer silence makes a separate group. */

@@ -78,7 +78,7 @@ struct candidate {
     char got_to_bytes[RESULT_BYTES];
 };
 
-struct ql_inquiry {
+struct ql_analysis {
     struct ql_classifier *classifier;
     ql_span got_to;
     char got_to_bytes[RESULT_BYTES];
@@ -95,9 +95,9 @@ struct ql_inquiry {
     struct candidate storage[CANDIDATES];
 };
 
-struct ql_inquiry *ql_inquiry_new(struct ql_wordings *patterns, struct ql_arena *arena)
+struct ql_analysis *ql_analysis_new(struct ql_cause_patterns *patterns, struct ql_arena *arena)
 {
-    struct ql_inquiry *analysis = QL_NEW(arena, struct ql_inquiry, 1);
+    struct ql_analysis *analysis = QL_NEW(arena, struct ql_analysis, 1);
     if (!analysis || !(analysis->classifier = ql_classifier_new(patterns, arena)))
         return NULL;
     for (size_t i = 0; i < CANDIDATES; i++)
@@ -105,7 +105,7 @@ struct ql_inquiry *ql_inquiry_new(struct ql_wordings *patterns, struct ql_arena 
     return analysis;
 }
 
-void ql_inquiry_reset(struct ql_inquiry *analysis)
+void ql_analysis_reset(struct ql_analysis *analysis)
 {
     ql_classifier_reset(analysis->classifier);
     memset(analysis->recurrences, 0, sizeof analysis->recurrences);
@@ -113,7 +113,7 @@ void ql_inquiry_reset(struct ql_inquiry *analysis)
 }
 
 /* The last candidate moves into the gap, so a loop that discards must run backwards. */
-static void discard(struct ql_inquiry *analysis, size_t index)
+static void discard(struct ql_analysis *analysis, size_t index)
 {
     struct candidate *discarded = analysis->candidates[index];
     analysis->candidates[index] = analysis->candidates[--analysis->count];
@@ -132,7 +132,7 @@ static bool is_stale(const struct candidate *candidate)
 }
 
 /* How much a sign of life ages a candidate. Output from another writer says little about the candidate's writer. */
-static unsigned age_from(const struct ql_clue *line, const struct ql_labels *writer)
+static unsigned age_from(const struct ql_classified_line *line, const struct ql_labels *writer)
 {
     const struct ql_labels *labels = &line->reading.labels;
     bool are_ranks = labels->rank != QL_NO_RANK && writer->rank != QL_NO_RANK;
@@ -151,7 +151,7 @@ static unsigned age_from(const struct ql_clue *line, const struct ql_labels *wri
     }
 }
 
-static struct recurrence *recurrence_of(struct ql_inquiry *analysis, uint64_t template_hash)
+static struct recurrence *recurrence_of(struct ql_analysis *analysis, uint64_t template_hash)
 {
     struct recurrence *recurrence = &analysis->recurrences[template_hash % RECURRENCES];
     if (recurrence->template_hash != template_hash)
@@ -160,13 +160,13 @@ static struct recurrence *recurrence_of(struct ql_inquiry *analysis, uint64_t te
 }
 
 /* An error that several ranks printed at once counts as one. */
-static void note_outlived(struct recurrence *recurrence, const struct ql_clue *by)
+static void note_outlived(struct recurrence *recurrence, const struct ql_classified_line *by)
 {
     recurrence->times_outlived += recurrence->outlived_by != by->report;
     recurrence->outlived_by = by->report;
 }
 
-static void age_candidates(struct ql_inquiry *analysis, const struct ql_clue *line)
+static void age_candidates(struct ql_analysis *analysis, const struct ql_classified_line *line)
 {
     for (size_t i = analysis->count; i--;) {
         struct candidate *candidate = analysis->candidates[i];
@@ -184,7 +184,7 @@ static void age_candidates(struct ql_inquiry *analysis, const struct ql_clue *li
 }
 
 /* The output below a preface is older than the preface's candidates, so only the next preface can discard them. */
-static void close_preface(struct ql_inquiry *analysis)
+static void close_preface(struct ql_analysis *analysis)
 {
     for (size_t i = analysis->count; i--;) {
         struct candidate *candidate = analysis->candidates[i];
@@ -198,7 +198,7 @@ static void close_preface(struct ql_inquiry *analysis)
 }
 
 /* A bit for the role of each candidate that was not outlived. */
-static unsigned active_roles(const struct ql_inquiry *analysis)
+static unsigned active_roles(const struct ql_analysis *analysis)
 {
     unsigned roles = 0;
     for (size_t i = 0; i < analysis->count; i++)
@@ -206,7 +206,7 @@ static unsigned active_roles(const struct ql_inquiry *analysis)
     return roles;
 }
 
-static void confirm_candidates(struct ql_inquiry *analysis, int named_rank)
+static void confirm_candidates(struct ql_analysis *analysis, int named_rank)
 {
     bool has_fresh_error = active_roles(analysis) & (ROLE(ERROR) | ROLE(HEADING) | ROLE(CRASH));
     for (size_t i = 0; i < analysis->count; i++) {
@@ -222,7 +222,7 @@ static void confirm_candidates(struct ql_inquiry *analysis, int named_rank)
     }
 }
 
-static bool restates(const struct ql_clue *line, const struct candidate *candidate)
+static bool restates(const struct ql_classified_line *line, const struct candidate *candidate)
 {
     /* Ranks that write at once may separate an exception's name from its message. */
     ql_span name = candidate->finding.text;
@@ -232,7 +232,7 @@ static bool restates(const struct ql_clue *line, const struct candidate *candida
 }
 
 /* Rule 2. A vague line is no fresh failure, unless the candidate's own run has been over for a while. */
-static bool supersedes(const struct ql_clue *line, const struct candidate *candidate)
+static bool supersedes(const struct ql_classified_line *line, const struct candidate *candidate)
 {
     unsigned role = 1U << line->role;
     if (candidate->is_confirmed && line->role == QL_ROLE_HINT)
@@ -243,7 +243,7 @@ static bool supersedes(const struct ql_clue *line, const struct candidate *candi
 }
 
 /* If a role has too many candidates, the earliest are kept and the newest is discarded. */
-static void make_room(struct ql_inquiry *analysis, const struct ql_clue *line)
+static void make_room(struct ql_analysis *analysis, const struct ql_classified_line *line)
 {
     for (size_t i = analysis->count; i--;)
         if (restates(line, analysis->candidates[i]) || supersedes(line, analysis->candidates[i]))
@@ -258,10 +258,10 @@ static void make_room(struct ql_inquiry *analysis, const struct ql_clue *line)
         discard(analysis, newest);
 }
 
-static void add_candidate(struct ql_inquiry *analysis, struct ql_clue *line, uint64_t position)
+static void add_candidate(struct ql_analysis *analysis, struct ql_classified_line *line, uint64_t position)
 {
     bool is_error = line->role == QL_ROLE_CRASH || line->role == QL_ROLE_ERROR;
-    if (is_error && recurrence_of(analysis, ql_wording(&line->reading))->times_outlived >= ROUTINE_TIMES)
+    if (is_error && recurrence_of(analysis, ql_template_hash(&line->reading))->times_outlived >= ROUTINE_TIMES)
         line->role = line->role == QL_ROLE_CRASH ? QL_ROLE_ERROR : QL_ROLE_HINT;
     make_room(analysis, line);
     struct candidate *candidate = analysis->candidates[analysis->count++];
@@ -276,17 +276,17 @@ static void add_candidate(struct ql_inquiry *analysis, struct ql_clue *line, uin
     };
     candidate->got_to = ql_utf8_copy(candidate->got_to_bytes, RESULT_BYTES, analysis->got_to);
     candidate->report = line->report;
-    candidate->template_hash = ql_wording(&line->reading);
+    candidate->template_hash = ql_template_hash(&line->reading);
     candidate->writer = line->reading.labels;
     candidate->age = 0;
     candidate->is_confirmed = candidate->is_in_preface = false;
 }
 
 /* A trailer counts as an exit. If there is no other candidate, the line above the trailer becomes a hint. */
-static void read_trailer(struct ql_inquiry *analysis, struct ql_clue *line)
+static void read_trailer(struct ql_analysis *analysis, struct ql_classified_line *line)
 {
     if (analysis->last_line.length && !active_roles(analysis)) {
-        struct ql_clue above = {.role = QL_ROLE_HINT, .report = line->report - 1, .place = QL_SPAN("")};
+        struct ql_classified_line above = {.role = QL_ROLE_HINT, .report = line->report - 1, .place = QL_SPAN("")};
         ql_read(&above.reading, analysis->last_line);
         above.rank = above.reading.labels.rank;
         add_candidate(analysis, &above, analysis->last_line_position);
@@ -294,9 +294,9 @@ static void read_trailer(struct ql_inquiry *analysis, struct ql_clue *line)
     line->role = QL_ROLE_EXIT;
 }
 
-struct ql_clue *ql_inquiry_read(struct ql_inquiry *analysis, ql_span visible, uint64_t position)
+struct ql_classified_line *ql_analysis_read(struct ql_analysis *analysis, ql_span visible, uint64_t position)
 {
-    struct ql_clue *line = ql_classify(analysis->classifier, visible);
+    struct ql_classified_line *line = ql_classify(analysis->classifier, visible);
     if (line->result.length)
         analysis->got_to = ql_utf8_copy(analysis->got_to_bytes, RESULT_BYTES, line->result);
     if (1U << line->role & SIGNS_OF_LIFE && ql_has_letters(line->reading.text)) {
@@ -341,7 +341,7 @@ static bool is_traceback(const struct candidate *candidate)
 }
 
 /* Rule 5. Unlabelled lines have one writer only if no launcher printed. PyTorch labels only a rank's last traceback. */
-static bool was_handled(const struct ql_inquiry *analysis, const struct candidate *crash, unsigned active)
+static bool was_handled(const struct ql_analysis *analysis, const struct candidate *crash, unsigned active)
 {
     bool has_one_writer = !(active & (ROLE(FOLLOW_ON) | ROLE(WITNESS) | ROLE(EXIT) | ROLE(KILL) | ROLE(WRAPPER)));
     for (size_t i = 0; i < analysis->count && crash->finding.role == QL_ROLE_CRASH; i++) {
@@ -367,7 +367,7 @@ static bool is_alternative(const struct candidate *later, const struct candidate
            later->writer.hash == cause->writer.hash;
 }
 
-struct ql_findings ql_inquiry_findings(struct ql_inquiry *analysis, bool has_failed)
+struct ql_findings ql_analysis_findings(struct ql_analysis *analysis, bool has_failed)
 {
     unsigned active = active_roles(analysis);
     unsigned explained = ROLE(FOLLOW_ON);

@@ -10,7 +10,7 @@ struct ql_finding {
     ql_span text;              /* with its labels, but without colours or a preceding frame */
     ql_span place;             /* such as "train.py:88, in load_batch", or empty */
     int rank;                  /* the rank that printed the line, or that a pointer names */
-    uint64_t position;         /* as passed to ql_inquiry_read */
+    uint64_t position;         /* as passed to ql_analysis_read */
     bool is_crash_report;      /* the statement of a traceback or the like, and not just a logged error */
     bool is_guess;
     enum ql_role role;
@@ -22,15 +22,15 @@ struct ql_findings {
     ql_span got_to; /* the last frame or loop's result before the cause or the end, or empty */
 };
 
-struct ql_inquiry;
+struct ql_analysis;
 
 /* The analysis lives in the arena. Returns NULL when memory runs out. */
-struct ql_inquiry *ql_inquiry_new(struct ql_wordings *patterns, struct ql_arena *arena);
+struct ql_analysis *ql_analysis_new(struct ql_cause_patterns *patterns, struct ql_arena *arena);
 /* Resetting is cheap, because a run is analysed as one short log for each process. */
-void ql_inquiry_reset(struct ql_inquiry *analysis);
+void ql_analysis_reset(struct ql_analysis *analysis);
 /* `visible` is a line or a frame. Positions must grow. The result is valid until the next call. */
-struct ql_clue *ql_inquiry_read(struct ql_inquiry *analysis, ql_span visible, uint64_t position);
+struct ql_classified_line *ql_analysis_read(struct ql_analysis *analysis, ql_span visible, uint64_t position);
 /* `has_failed`: the writer is known to have failed, which a saved log cannot show. Texts last until the next call. */
-struct ql_findings ql_inquiry_findings(struct ql_inquiry *analysis, bool has_failed);
+struct ql_findings ql_analysis_findings(struct ql_analysis *analysis, bool has_failed);
 
 #endif

@@ -18,11 +18,11 @@ bool ql_repeats_opening(struct ql_liveness *liveness, struct ql_reading *reading
         return false;
     size_t before = liveness->opening_matched;
     size_t matched = liveness->opening_count;
-    while (matched && liveness->opening[matched - 1] != ql_wording(reading))
+    while (matched && liveness->opening[matched - 1] != ql_template_hash(reading))
         matched--;
     liveness->opening_matched = matched;
     if (!matched && liveness->opening_count < QL_OPENING_LINES && !liveness->has_seen_failure)
-        liveness->opening[liveness->opening_count++] = ql_wording(reading);
+        liveness->opening[liveness->opening_count++] = ql_template_hash(reading);
     return liveness->has_seen_failure && matched && (liveness->opening_count == 1 || (before && before < matched));
 }
 
@@ -39,14 +39,14 @@ static bool has_precise_number(ql_span text)
 /* A loop's results count their steps or recur. Indented lines may be rows of a long error message. */
 enum ql_role ql_role_in_loop(struct ql_liveness *liveness, struct ql_reading *reading)
 {
-    if (!ql_is_kind(reading, QL_KIND_RESULT) || reading->standing.level == QL_WARNING)
+    if (!ql_is_kind(reading, QL_KIND_RESULT) || reading->severity.level == QL_WARNING)
         return QL_ROLE_NONE;
-    size_t slot = ql_wording(reading) % QL_RESULT_TEMPLATES;
-    bool has_come_before = liveness->results[slot] == ql_wording(reading) && !ql_skip_blanks(reading->text, 0);
-    liveness->is_new[slot] |= liveness->has_seen_failure && liveness->results[slot] != ql_wording(reading);
-    liveness->results[slot] = ql_wording(reading);
+    size_t slot = ql_template_hash(reading) % QL_RESULT_TEMPLATES;
+    bool has_come_before = liveness->results[slot] == ql_template_hash(reading) && !ql_skip_blanks(reading->text, 0);
+    liveness->is_new[slot] |= liveness->has_seen_failure && liveness->results[slot] != ql_template_hash(reading);
+    liveness->results[slot] = ql_template_hash(reading);
     /* "error" may name a metric, and only recurrence distinguishes such a line from a failure at some step. */
-    if (ql_kinds(reading) & QL_HAS_COUNT && (has_come_before || !(ql_kinds(reading) & QL_SOUNDS_BAD)))
+    if (ql_kinds(reading) & QL_HAS_COUNT && (has_come_before || !(ql_kinds(reading) & QL_TROUBLE_OR_FAILURE)))
         return QL_ROLE_PROGRESS;
     bool may_be_usage = liveness->is_new[slot] && !has_precise_number(reading->text);
     return has_come_before && !may_be_usage ? QL_ROLE_RESULT : QL_ROLE_NONE;

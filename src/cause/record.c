@@ -7,7 +7,7 @@
 
 bool ql_record_has_crashed(const struct ql_record *record)
 {
-    return ql_record_has_failed(record) && !record->told_ns &&
+    return ql_record_has_failed(record) && !record->stop_ns &&
            (ql_record_has(record, QL_HAS_VANISHED | QL_HAS_PRINTED_STACK) ||
             (record->signal && record->signal != SIGPIPE));
 }

@@ -79,16 +79,16 @@ struct ql_record {
     _Atomic uint64_t ended_ns;
     atomic_int status;
     atomic_int signal;        /* set early if the process is about to abort */
-    _Atomic uint64_t told_ns; /* when a signal asked the process to stop */
-    atomic_int told_signal;
-    atomic_int told_by;
+    _Atomic uint64_t stop_ns; /* when a signal asked the process to stop */
+    atomic_int stop_signal;
+    atomic_int sender_pid;
     atomic_uint ring_counts[3]; /* of stderr, stdout and errors */
     atomic_uint stack_length;   /* of the error that is being printed */
     _Atomic uint64_t alive_ns;  /* when another process last saw this process run */
     _Atomic uint64_t saved_version;
     atomic_uint noted_count; /* `line_count` at the last failure note */
     char program[32];
-    char sender[16]; /* the name of `told_by` */
+    char sender[16]; /* the name of `sender_pid` */
     char unused[100];
     struct ql_kept_line lines[QL_SLOT_COUNT];
 };
@@ -99,7 +99,7 @@ enum { QL_WARNING_COUNTS = 128, QL_ERROR_COUNTS = 64, QL_MESSAGE_COUNTS = QL_WAR
 
 /* The count for one template of a warning or an error, on one machine. The warnings come first in the table. */
 struct ql_message_count {
-    _Atomic uint64_t wording;
+    _Atomic uint64_t template_hash;
     _Atomic uint64_t count;
     _Atomic uint8_t length; /* 0 until the text is in place */
     char text[239];

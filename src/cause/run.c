@@ -151,11 +151,11 @@ static void sum_messages(struct ql_diagnosis *diagnosis, const struct ql_machine
             enum ql_level level = i < QL_WARNING_COUNTS ? QL_WARNING : QL_ERROR;
             ql_span text = {message->text, ql_min(message->length, sizeof message->text)};
             size_t index = 0;
-            while (text.length && index < diagnosis->tallied_count && keys[index] != message->wording + level)
+            while (text.length && index < diagnosis->tallied_count && keys[index] != message->template_hash + level)
                 index++;
             const char *copy = text.length && index < CAPACITY ? ql_arena_copy(arena, text) : NULL;
             if (copy && index == diagnosis->tallied_count) {
-                keys[diagnosis->tallied_count++] = message->wording + level;
+                keys[diagnosis->tallied_count++] = message->template_hash + level;
                 tallied[index] = (struct ql_tallied){{copy, text.length}, level, 0};
             }
             if (copy)
@@ -165,15 +165,15 @@ static void sum_messages(struct ql_diagnosis *diagnosis, const struct ql_machine
 }
 
 /* Finds a scheduler's reason in the log's tail. A scheduler prints no colours, so the raw bytes are analysed. */
-static struct ql_finding scheduler_reason(ql_span tail, struct ql_inquiry *analysis, struct ql_arena *arena)
+static struct ql_finding scheduler_reason(ql_span tail, struct ql_analysis *analysis, struct ql_arena *arena)
 {
-    ql_inquiry_reset(analysis);
+    ql_analysis_reset(analysis);
     for (uint64_t number = 1; tail.length; number++) {
         ql_span line = ql_span_first(ql_span_split(&tail, '\n'), QL_MATCHED_BYTES);
         if (!ql_span_starts(line, "quietlog: "))
-            ql_inquiry_read(analysis, line, number);
+            ql_analysis_read(analysis, line, number);
     }
-    struct ql_findings findings = ql_inquiry_findings(analysis, true);
+    struct ql_findings findings = ql_analysis_findings(analysis, true);
     struct ql_finding reason =
         findings.cause.evidence == QL_OUTSIDE_CAUSE ? findings.cause : findings.first[QL_OUTSIDE_CAUSE];
     const char *text = reason.evidence && reason.role != QL_ROLE_STOP ? ql_arena_copy(arena, reason.text) : NULL;
@@ -182,11 +182,11 @@ static struct ql_finding scheduler_reason(ql_span tail, struct ql_inquiry *analy
 }
 
 static struct ql_histories histories_of(const struct ql_machine *machines, const struct run_totals *totals,
-                                        struct ql_question question, struct ql_arena *arena)
+                                        struct ql_run_query query, struct ql_arena *arena)
 {
     struct ql_histories all = {QL_NEW(arena, struct ql_process_history, totals->record_count + 1),
                                .ran_env = totals->ran_env};
-    struct ql_inquiry *analysis = question.wordings ? ql_inquiry_new(question.wordings, arena) : NULL;
+    struct ql_analysis *analysis = query.patterns ? ql_analysis_new(query.patterns, arena) : NULL;
     EACH_MACHINE (machine, machines) {
         struct ql_timed_finding reason = {.time_ns = machine->head.saved_ns};
         if (analysis && machine->log_tail.length)
@@ -195,7 +195,7 @@ static struct ql_histories histories_of(const struct ql_machine *machines, const
             if (!all.processes || !record->pid)
                 continue;
             all.processes[all.count] =
-                ql_history_of(machine, record, question.is_for_log ? QL_KEPT_PRIVATE : 0, analysis, arena);
+                ql_history_of(machine, record, query.is_for_log ? QL_KEPT_PRIVATE : 0, analysis, arena);
             if (reason.finding.evidence && ql_record_has(record, QL_IS_MAIN))
                 all.processes[all.count].found[QL_OUTSIDE_CAUSE] = reason;
             int rank = ql_rank_of(&all.processes[all.count++]);
@@ -218,12 +218,12 @@ static void end_by_scheduler(struct ql_diagnosis *diagnosis, const struct ql_his
     }
 }
 
-struct ql_diagnosis ql_diagnose_run(const struct ql_machine *machines, struct ql_question question,
+struct ql_diagnosis ql_diagnose_run(const struct ql_machine *machines, struct ql_run_query query,
                                     struct ql_arena *arena)
 {
-    uint64_t now_ns = question.now_ns;
+    uint64_t now_ns = query.now_ns;
     struct run_totals totals = totals_of(machines, now_ns);
-    struct ql_histories all = histories_of(machines, &totals, question, arena);
+    struct ql_histories all = histories_of(machines, &totals, query, arena);
     const struct ql_record *failed = first_to_fail_run(&all);
     struct ql_diagnosis diagnosis = {ending_of(&totals, failed), .started_ns = totals.started_ns};
     diagnosis.cause.rank = QL_NO_RANK;
@@ -251,7 +251,7 @@ struct ql_diagnosis ql_diagnose_run(const struct ql_machine *machines, struct ql
     diagnosis.seconds = has_duration ? (until_ns - totals.started_ns) / QL_NS_PER_SECOND : QL_UNKNOWN_TIME;
     describe_ranks(&diagnosis, &all, has_ended ? totals.last_ns : now_ns, arena);
     sum_messages(&diagnosis, machines, arena);
-    if (question.wordings && diagnosis.ending != QL_FINISHED && !diagnosis.cause.evidence)
+    if (query.patterns && diagnosis.ending != QL_FINISHED && !diagnosis.cause.evidence)
         ql_find_root_cause(&diagnosis, &all, arena);
     for (size_t i = 0; i < diagnosis.rank_count; i++)
         if (diagnosis.ranks[i].rank == diagnosis.cause.rank)

@@ -69,21 +69,21 @@ static bool begins_failure(const struct short_log *log, size_t index)
 }
 
 static struct ql_findings analyse(const struct ql_process_history *process, const struct short_log *log,
-                                  size_t first_error, bool takes_only_errors, struct ql_inquiry *analysis)
+                                  size_t first_error, bool takes_only_errors, struct ql_analysis *analysis)
 {
-    ql_inquiry_reset(analysis);
+    ql_analysis_reset(analysis);
     for (size_t i = 0; i < log->count; i++) {
         /* Skip old errors: the lines that would show them to be outlived have left the record. */
         bool is_recent = log->lines[i]->time_ns + LONG_AFTER_NS > process->last_plain_ns;
         if (is_error(log, i) ? i >= first_error && is_recent : !takes_only_errors)
-            ql_inquiry_read(analysis, log->texts[i], i + 1);
+            ql_analysis_read(analysis, log->texts[i], i + 1);
     }
-    return ql_inquiry_findings(analysis, ql_record_has_failed(process->record));
+    return ql_analysis_findings(analysis, ql_record_has_failed(process->record));
 }
 
 /* A process's last crash report counts, as it handled the earlier ones. A launcher's reports are its ranks'. */
 static struct ql_findings analyse_last_error(const struct ql_process_history *process, const struct short_log *log,
-                                             struct ql_inquiry *analysis)
+                                             struct ql_analysis *analysis)
 {
     for (size_t start = log->count; start-- > 1 && !ql_record_has(process->record, QL_SPEAKS_FOR_OTHERS);) {
         struct ql_findings findings = {0};
@@ -106,7 +106,7 @@ static struct ql_timed_finding keep(struct ql_finding finding, const struct shor
     return (struct ql_timed_finding){finding, time_ns};
 }
 
-static void find_evidence(struct ql_process_history *process, const struct short_log *log, struct ql_inquiry *analysis,
+static void find_evidence(struct ql_process_history *process, const struct short_log *log, struct ql_analysis *analysis,
                           struct ql_arena *arena)
 {
     const struct ql_record *record = process->record;
@@ -171,7 +171,7 @@ static enum ql_process_outcome outcome_of(const struct ql_process_history *proce
 }
 
 struct ql_process_history ql_history_of(const struct ql_machine *machine, const struct ql_record *record,
-                                        unsigned left_out, struct ql_inquiry *analysis, struct ql_arena *arena)
+                                        unsigned left_out, struct ql_analysis *analysis, struct ql_arena *arena)
 {
     struct ql_process_history process = {machine, record, .last_ns = record->started_ns};
     struct short_log log = {0};
@@ -179,7 +179,7 @@ struct ql_process_history ql_history_of(const struct ql_machine *machine, const 
     find_last_lines(&process, &log);
     if (analysis)
         find_evidence(&process, &log, analysis, arena);
-    process.stop_ns = record->told_ns + LONG_AFTER_NS > process.last_ns ? record->told_ns : 0;
+    process.stop_ns = record->stop_ns + LONG_AFTER_NS > process.last_ns ? record->stop_ns : 0;
     /* An error after the signal follows from it. */
     if (process.stop_ns && process.found[QL_OWN_ERROR].time_ns > process.stop_ns)
         process.found[QL_OWN_ERROR] = (struct ql_timed_finding){0};

@@ -44,7 +44,7 @@ struct ql_process_history {
 
 /* With a NULL analysis, no evidence is found. Lines with any trait in `left_out` are skipped. */
 struct ql_process_history ql_history_of(const struct ql_machine *machine, const struct ql_record *record,
-                                        unsigned left_out, struct ql_inquiry *analysis, struct ql_arena *arena);
+                                        unsigned left_out, struct ql_analysis *analysis, struct ql_arena *arena);
 
 static inline bool ql_has_waited(const struct ql_process_history *process)
 {

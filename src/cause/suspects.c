@@ -94,7 +94,7 @@ static bool forwards_status(const struct ql_record *parent, const struct ql_proc
     const struct ql_record *record = child->record;
     int signal = ql_record_has(record, QL_HAS_VANISHED) ? SIGKILL : record->signal;
     return parent->status == (signal ? QL_SHELLS_SIGNAL_STATUS + signal : record->status) ||
-           (child->stop_ns && (parent->status == TIMEOUTS_STATUS || parent->told_ns));
+           (child->stop_ns && (parent->status == TIMEOUTS_STATUS || parent->stop_ns));
 }
 
 /* How well a child's failure explains its parent's. */

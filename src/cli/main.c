@@ -55,11 +55,11 @@ static const struct command *command_named(const char *name)
     for (size_t i = 0; i < QL_COUNT(commands); i++) {
         if (strcmp(name, commands[i].name) == 0)
             return &commands[i];
-        ql_spelling_offer(&spelling, commands[i].name);
+        ql_spelling_consider(&spelling, commands[i].name);
     }
-    ql_spelling_offer(&spelling, "help");
-    ql_spelling_offer(&spelling, "--help");
-    ql_spelling_offer(&spelling, "--version");
+    ql_spelling_consider(&spelling, "help");
+    ql_spelling_consider(&spelling, "--help");
+    ql_spelling_consider(&spelling, "--version");
     if (spelling.best)
         ql_usage_error("", "unknown command \"%s\"; did you mean %s?", name, spelling.best);
     if (name[0] == '-')

@@ -22,7 +22,7 @@ ql_span ql_added_encode(struct ql_added added, struct ql_arena *arena)
     return ql_span_of(ql_arena_join(arena, ql_text_span(&serial), added.rules));
 }
 
-struct ql_added ql_added_here(struct ql_arena *arena)
+struct ql_added ql_added_from_shared(struct ql_arena *arena)
 {
     ql_span text = QL_SPAN("");
     /* Retry, because the text reads as empty while it is being replaced. */

@@ -15,6 +15,6 @@ struct ql_added ql_added_decode(ql_span text);
 /* Empty when memory runs out. */
 ql_span ql_added_encode(struct ql_added added, struct ql_arena *arena);
 /* Reads the added rules from the shared memory. */
-struct ql_added ql_added_here(struct ql_arena *arena);
+struct ql_added ql_added_from_shared(struct ql_arena *arena);
 
 #endif

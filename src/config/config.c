@@ -79,14 +79,14 @@ static bool activate(struct ql_loaded_rules *rules)
                                      ql_traits.reads_saved_log};
     struct ql_config *config = QL_NEW(&rules->arena, struct ql_config, 1);
     struct ql_engine *engine = config ? ql_engine_build(&rules->set, &facts) : NULL;
-    if (!ql_ruleset_require(&rules->set, engine))
+    if (!ql_ruleset_check_alloc(&rules->set, engine))
         return false;
     *config = (struct ql_config){rules, engine, ql_waits_read(rules->added, &engine->compiler), 1};
     engine->compiler.without_jit = jit_may_be_locked;
     ql_config_needs = (engine->needs_origin || ql_run.settings.blame ? QL_NEEDS_CALLERS : 0) |
                       (engine->needs_thread_name || ql_run.settings.format == QL_JSONL ? QL_NEEDS_NAMES : 0) |
                       (engine->writes_files ? QL_NEEDS_FILES : 0) |
-                      (engine->tells_threads_apart ? QL_NEEDS_THREADS_APART : 0);
+                      (engine->distinguishes_threads ? QL_NEEDS_THREADS_APART : 0);
     is_outdated = false;
     drop(atomic_exchange(&ql_current_config, config));
     return true;
@@ -130,12 +130,12 @@ static void fall_back_to_last_good(ql_span added)
 /* Reports the errors once per run, from the first process that can print notes. */
 static void report(const struct ql_loaded_rules *rules)
 {
-    if (!ql_notes_have_a_place() || atomic_exchange(ql_shared_word(QL_REPORTED_RULES_HASH), rules->hash) == rules->hash)
+    if (!ql_notes_can_print() || atomic_exchange(ql_shared_word(QL_REPORTED_RULES_HASH), rules->hash) == rules->hash)
         return;
     const struct ql_problem *problem = rules->set.problems;
     for (int noted = 0; problem && noted < MAX_PROBLEMS_NOTED; noted++, problem = problem->next)
-        ql_note(QL_COMPLAINT, "%s", problem->message);
-    ql_note(QL_COMPLAINT, "%s%s", problem ? "`quietlog check` lists more errors; " : "",
+        ql_note(QL_NOTE_ERROR, "%s", problem->message);
+    ql_note(QL_NOTE_ERROR, "%s%s", problem ? "`quietlog check` lists more errors; " : "",
             ql_current_config ? "the last good rules stay in force" : "nothing is filtered until this is mended");
 }
 
@@ -143,9 +143,9 @@ static void load(void)
 {
     struct ql_arena arena = ql_arena_on(&ql_os);
     loaded_additions = additions();
-    ql_late_file_take_up(&arena);
+    ql_late_file_load(&arena);
     struct ql_rules_request request = ql_config_request();
-    request.added = ql_added_here(&arena).rules;
+    request.added = ql_added_from_shared(&arena).rules;
     struct ql_loaded_rules *rules = ql_rules_load(&request);
     ql_arena_release(&arena);
     if (!rules)
@@ -181,7 +181,7 @@ static void load_and_schedule(void *unused)
     if (!ql_run.settings.problem[0])
         load();
     else if (ql_run.is_new)
-        ql_note(QL_COMPLAINT, "%s; nothing is filtered", ql_run.settings.problem);
+        ql_note(QL_NOTE_ERROR, "%s; nothing is filtered", ql_run.settings.problem);
     next_check_ms = ql_run.settings.problem[0] ? NEVER : ql_steady_ms() + CHECK_INTERVAL_MS;
 }
 
@@ -204,7 +204,7 @@ __attribute__((noinline)) static void poll_for_edits(uint64_t due_ms)
         return;
     }
     if (next_check_ms == due_ms) {
-        ql_late_file_look();
+        ql_late_file_check();
         enum ql_change change = watched_rules() && !is_outdated ? ql_rules_change(watched_rules()) : QL_CHANGED;
         if (change == QL_UNCHANGED && additions() != loaded_additions)
             change = QL_CHANGED;
@@ -222,7 +222,7 @@ void ql_config_recover(void)
         ql_lock_break(&poll_lock);
 }
 
-void ql_config_renew(void)
+void ql_config_invalidate(void)
 {
     is_outdated = ql_current_config != NULL;
     if (is_outdated)
@@ -260,7 +260,7 @@ void ql_config_refresh(void)
     if (due_ms) {
         poll_for_edits(due_ms);
     } else {
-        ql_late_file_look();
+        ql_late_file_check();
         (has_user_rules() ? ql_do_file_work : ql_exclusively)(load_first, NULL);
     }
     ql_notes_flush();

@@ -27,7 +27,7 @@ bool ql_config_is_due(void);
 /* The ql_steady_ms time of the next poll. Adding rules to the run brings it forward. */
 uint64_t ql_config_due_ms(void);
 /* Makes the next refresh rebuild the rules, after the rank has changed. Call inside exclusive work. */
-void ql_config_renew(void);
+void ql_config_invalidate(void);
 
 /* Replaces `*held` by the current config. If neither is NULL, `carry_over` (optional) runs while both are alive. */
 void ql_config_swap(struct ql_config **held, void (*carry_over)(void *context, const struct ql_engine *engine),

@@ -8,7 +8,7 @@ static enum ql_discovery check_path(const char *path, bool owner_matters)
 {
     if (ql_lstat(path, &(struct stat){0}) < 0)
         return QL_ABSENT;
-    return owner_matters && ql_belongs_to_another(path) ? QL_OWNED_BY_ANOTHER : QL_CHOSEN;
+    return owner_matters && ql_is_owned_by_other_user(path) ? QL_OWNED_BY_ANOTHER : QL_CHOSEN;
 }
 
 const char *ql_discover_rules(const char *directory, const char *const *environment, struct ql_arena *arena,

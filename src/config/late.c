@@ -12,7 +12,7 @@
 /* Younger runs skip the check, so short commands do not pay for it. */
 #define MIN_RUN_AGE_NS (200 * QL_NS_PER_MS)
 
-QL_BULKY static char late_file[PATH_MAX];
+QL_LARGE_BSS static char late_file[PATH_MAX];
 static bool has_late_file;
 
 const char *ql_late_file_or_found(void)
@@ -20,7 +20,7 @@ const char *ql_late_file_or_found(void)
     return has_late_file ? late_file : ql_run.inherited.found_rules;
 }
 
-void ql_late_file_take_up(struct ql_arena *arena)
+void ql_late_file_load(struct ql_arena *arena)
 {
     ql_span path = ql_shared_get(QL_LATE_FILE_TEXT, arena);
     if (path.length) {
@@ -44,7 +44,7 @@ static bool comes_first(const char *path, const char *in_use)
             *ql_shared_word(QL_HOME_HASH) == ql_home_hash(ql_run.environment));
 }
 
-void ql_late_file_look(void)
+void ql_late_file_check(void)
 {
     if (ql_run.settings.rules || ql_run.is_sandboxed ||
         ql_wall_ns() - ql_run.inherited.numbers.started_ns < MIN_RUN_AGE_NS)

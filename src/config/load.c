@@ -29,7 +29,7 @@ bool ql_is_still_changing(const struct stat *status)
     return ql_wall_ns() - ql_timespec_ns(status->st_mtim) < SETTLING_NS;
 }
 
-uint64_t ql_stamp_of(const struct stat *status)
+uint64_t ql_file_version_of(const struct stat *status)
 {
     uint64_t version = ql_identity_of(status);
     if (!S_ISREG(status->st_mode))
@@ -45,7 +45,7 @@ static struct ql_file_text read_from_disk(struct ql_rules_file *file, struct ql_
     if (result < 0)
         return (struct ql_file_text){.problem = ql_error_text(result)};
     struct ql_file_text read = {.text = QL_SPAN(""), .identity = ql_identity_of(&status)};
-    file->version = ql_stamp_of(&status);
+    file->version = ql_file_version_of(&status);
     if (S_ISCHR(status.st_mode) && ql_is_null_device(status.st_rdev))
         return read;
     /* Check before opening, because opening a FIFO or a device may block or have side effects. */
@@ -104,7 +104,7 @@ static void parse_sources(struct ql_parser *parser, struct ql_loaded_rules *rule
         ql_parse_text(parser, "QUIETLOG_INLINE", directory, ql_span_of(request->inline_rules));
     }
     for (ql_span rest = ql_span_of(request->files); rest.length;) {
-        const char *path = ql_ruleset_require(&rules->set, ql_arena_copy(&rules->arena, ql_span_split(&rest, ':')));
+        const char *path = ql_ruleset_check_alloc(&rules->set, ql_arena_copy(&rules->arena, ql_span_split(&rest, ':')));
         if (path && *path)
             ql_parse_file(parser, path);
     }
@@ -126,7 +126,7 @@ struct ql_loaded_rules *ql_rules_load(const struct ql_rules_request *request)
     rules->set.arena = &rules->arena;
     rules->hash = ql_hash_span(0, ql_span_of(request->inline_rules));
     if (request->added.length)
-        rules->added = ql_span_of(ql_ruleset_require(&rules->set, ql_arena_copy(&rules->arena, request->added)));
+        rules->added = ql_span_of(ql_ruleset_check_alloc(&rules->set, ql_arena_copy(&rules->arena, request->added)));
     if (ql_waits_start(rules->added))
         rules->hash = ql_hash_span(rules->hash, ql_span_first(rules->added, ql_waits_start(rules->added)));
     struct loading loading = {rules, request->snapshot};
@@ -135,7 +135,7 @@ struct ql_loaded_rules *ql_rules_load(const struct ql_rules_request *request)
     do {
         rules->files = NULL;
         parse_sources(&parser, rules, request);
-    } while (ql_parser_start_over(&parser));
+    } while (ql_parser_begin_second_pass(&parser));
     return rules;
 }
 
@@ -151,7 +151,7 @@ enum ql_change ql_rules_change(const struct ql_loaded_rules *rules)
     for (const struct ql_rules_file *file = rules->files; file; file = file->next) {
         struct stat status;
         bool exists = ql_stat(file->path, &status) == 0;
-        if ((exists ? ql_stamp_of(&status) : 0) == file->version)
+        if ((exists ? ql_file_version_of(&status) : 0) == file->version)
             continue;
         if (exists && ql_is_still_changing(&status))
             return QL_STILL_CHANGING;
@@ -165,7 +165,7 @@ ql_span ql_rules_snapshot(const struct ql_loaded_rules *rules, struct ql_arena *
     size_t length = 0;
     for (const struct ql_rules_file *file = rules->files; file; file = file->next)
         length += sizeof(struct snapshot_entry) + strlen(file->path) + file->text.length;
-    char *snapshot = ql_arena_take(arena, length);
+    char *snapshot = ql_arena_alloc(arena, length);
     if (!snapshot)
         return QL_SPAN("");
     char *end = snapshot;

@@ -22,7 +22,7 @@ struct ql_rules_file {
     struct ql_rules_file *next;
     const char *path;
     ql_span text;
-    uint64_t version; /* from ql_stamp_of; 0 if the file is missing */
+    uint64_t version; /* from ql_file_version_of; 0 if the file is missing */
 };
 
 /* The struct lives in its own arena. */
@@ -39,7 +39,7 @@ struct ql_loaded_rules *ql_rules_load(const struct ql_rules_request *request);
 void ql_rules_release(struct ql_loaded_rules *rules);
 
 /* A hash that changes when the file does. Never 0. */
-uint64_t ql_stamp_of(const struct stat *status);
+uint64_t ql_file_version_of(const struct stat *status);
 /* True for a file modified within 200 ms. An editor may still be saving, and half a file could lack keep rules. */
 bool ql_is_still_changing(const struct stat *status);
 

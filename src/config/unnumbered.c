@@ -29,8 +29,8 @@ void ql_note_unnumbered(const struct ql_ruleset *set)
     if (ql_run_has(QL_IS_RANK))
         *first_pid = SETTLED;
     else if (!atomic_compare_exchange_strong(first_pid, &seen, (uint64_t)ql_run.pid) && seen != (uint64_t)ql_run.pid &&
-             ql_notes_have_a_place() && atomic_exchange(first_pid, SETTLED) != SETTLED)
-        ql_note(QL_REMARK,
+             ql_notes_can_print() && atomic_exchange(first_pid, SETTLED) != SETTLED)
+        ql_note(QL_NOTE_INFO,
                 "several processes print as rank 0, as neither a launcher, RANK nor LOCAL_RANK numbers them; "
                 "--split process tells them apart");
 }

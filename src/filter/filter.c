@@ -28,7 +28,7 @@ static struct ql_verdict trial_verdict(const struct ql_filter *filter, struct ql
 static enum ql_exposure exposure_of(struct ql_verdict verdict)
 {
     if (verdict.fate == QL_MOVE && !ql_rule_is_wildcard(verdict.rule->rule))
-        return QL_IS_SET_ASIDE;
+        return QL_IS_REDIRECTED;
     return verdict.fate == QL_HIDE ? QL_IS_HIDDEN : QL_IS_SEEN;
 }
 
@@ -51,7 +51,7 @@ static bool would_be_seen(const struct ql_filter *filter, struct ql_context *con
     /* A named file may have other writers, so it gets whole lines only. */
     if (verdict.fate == QL_MOVE)
         return !verdict.rule->rule->target.length;
-    return verdict.fate == QL_SHOW || verdict.spared_length;
+    return verdict.fate == QL_SHOW || verdict.kept_length;
 }
 
 bool ql_filter_would_drop(const struct ql_filter *filter, struct ql_context *context, ql_span bytes)
@@ -89,7 +89,7 @@ __attribute__((noinline)) static bool next_flushed_line(struct ql_filter *filter
 static bool next_joined_line(struct ql_filter *filter, struct ql_context *context, struct ql_request *request,
                              struct ql_line *line)
 {
-    request->input.holds_return = context->may_carry_data && context->screen;
+    request->input.holds_return = context->may_be_data && context->screen;
     if (!ql_join(&filter->joiner, context->engine->prefilter.scanner, &request->input, line) &&
         !(request->flush > QL_FLUSH_DUE_FRAMES && next_flushed_line(filter, context, request->flush, line)))
         return false;
@@ -98,7 +98,7 @@ static bool next_joined_line(struct ql_filter *filter, struct ql_context *contex
     line->input = &request->input;
     request->input.line_count++;
     if (context->was_judged && line->part != QL_LONG_REST)
-        context->passes_on = context->was_judged(line->bytes);
+        context->is_forwarded = context->was_judged(line->bytes);
     return true;
 }
 
@@ -165,12 +165,12 @@ static void end_line_on_stream(struct ql_filter *filter)
 
 static void find_kept_start(const struct ql_context *context, const struct ql_verdict *verdict, struct ql_line *line)
 {
-    if (verdict->fate == QL_HIDE && verdict->spared_length) {
-        bool is_split = !context->passes_on && !context->spared_by_wildcards && !context->engine->split_also_shows;
-        line->spared_bytes = ql_raw_offset(line->bytes, verdict->spared_length);
-        line->spared_to = is_split ? context->engine->split : NULL;
+    if (verdict->fate == QL_HIDE && verdict->kept_length) {
+        bool is_split = !context->is_forwarded && !context->exempt_from_wildcards && !context->engine->split_also_shows;
+        line->kept_bytes = ql_raw_offset(line->bytes, verdict->kept_length);
+        line->kept_bytes_file = is_split ? context->engine->split : NULL;
     } else if (line->has_controls && line->ends_line && !ql_rule_is_wildcard(verdict->rule->rule)) {
-        line->spared_bytes = ql_leading_erasure_length(line->bytes);
+        line->kept_bytes = ql_leading_erasure_length(line->bytes);
     }
 }
 
@@ -188,7 +188,7 @@ static inline void judge(struct ql_filter *filter, struct ql_context *context, c
 {
     if (filter->history.has_open_block && (context->has_labels || context->is_saved_log))
         ql_switch_to_rank(&filter->history, filter->interrupted, ql_labels_of(line->subject.text));
-    ql_judge_cached(&filter->repeats, context, &filter->history, line, &filter->last);
+    ql_judge_cached(&filter->cache, context, &filter->history, line, &filter->last);
 }
 
 bool ql_filter_ignores(const struct ql_filter *filter, struct ql_context *context, ql_span bytes)
@@ -201,15 +201,15 @@ bool ql_filter_ignores(const struct ql_filter *filter, struct ql_context *contex
         bytes.length > QL_MATCHED_BYTES || engine->prefilter.scanner->find_control(bytes) != text.length)
         return false;
     struct ql_screening screening = ql_prefilter_screen(&engine->prefilter, text, context->scratch->candidates);
-    if (screening.anchors_seen && !screening.has_candidates)
+    if (screening.anchor_hits && !screening.has_candidates)
         ql_prefilter_learn(&engine->prefilter, text, &context->scratch->misfires);
     return !screening.has_candidates;
 }
 
-struct ql_live_rule *ql_filter_drops_again(struct ql_filter *filter, const struct ql_context *context, ql_span bytes)
+struct ql_live_rule *ql_filter_drop_cached(struct ql_filter *filter, const struct ql_context *context, ql_span bytes)
 {
     const struct ql_cached_decision *cached =
-        ql_find_cached_decision(&filter->repeats, (ql_span){bytes.bytes, bytes.length - 1});
+        ql_find_cached_decision(&filter->cache, (ql_span){bytes.bytes, bytes.length - 1});
     if (!cached || !QL_LIKELY(cached->is_only_dropped && ends_in_newline(bytes) && is_idle(filter) &&
                               !ql_is_in_mid_line(&filter->joiner) && !filter->preparer.is_used &&
                               ql_text_alone_decides(context, &filter->history)))
@@ -226,7 +226,7 @@ static bool takes_plain_text(const struct ql_filter *filter, const struct ql_con
            !(filter->preparer.is_used && ql_preparer_has_lines(&filter->preparer));
 }
 
-bool ql_filter_holds_piece(struct ql_filter *filter, const struct ql_context *context, ql_span bytes)
+bool ql_filter_hold_fragment(struct ql_filter *filter, const struct ql_context *context, ql_span bytes)
 {
     struct ql_joiner *joiner = &filter->joiner;
     if (!takes_plain_text(filter, context) || (joiner->held_length && joiner->held_has_controls) ||
@@ -247,7 +247,7 @@ struct ql_verdict *ql_next_plain_line(struct ql_filter *filter, struct ql_contex
         return NULL;
     size_t length = engine->prefilter.scanner->find_control(ql_span_first(input->rest, QL_MATCHED_BYTES));
     if (length == input->rest.length && !input->follows_return && !input->draws_display &&
-        ql_filter_holds_piece(filter, context, input->rest))
+        ql_filter_hold_fragment(filter, context, input->rest))
         input->rest = ql_span_from(input->rest, length);
     if (ql_span_at(input->rest, length) != '\n')
         return NULL;
@@ -271,7 +271,7 @@ struct ql_verdict *ql_next_plain_line(struct ql_filter *filter, struct ql_contex
     judge(filter, context, line);
     if (context->was_in_doubt)
         show_if_in_doubt(filter, context, line, QL_IS_HIDDEN);
-    if (filter->last.spared_length)
+    if (filter->last.kept_length)
         find_kept_start(context, &filter->last, line);
     ql_track_verdict(&filter->preparer, line, &filter->last);
     return &filter->last;
@@ -349,11 +349,11 @@ __attribute__((noinline)) static bool track_any_line(struct ql_filter *filter, c
     bool has_shown = filter->last.fate == QL_SHOW;
     bool is_long = line->part == QL_LONG_START || line->part == QL_LONG_REST;
     ql_span judged = line->bytes;
-    if (line->spared_bytes && filter->last.spared_length) {
-        judged = ql_span_from(judged, line->spared_bytes);
-        filter->line_is_on_stream |= !line->spared_to;
-        if (!line->spared_to)
-            track_colour(filter, ql_span_first(line->bytes, line->spared_bytes), true);
+    if (line->kept_bytes && filter->last.kept_length) {
+        judged = ql_span_from(judged, line->kept_bytes);
+        filter->line_is_on_stream |= !line->kept_bytes_file;
+        if (!line->kept_bytes_file)
+            track_colour(filter, ql_span_first(line->bytes, line->kept_bytes), true);
     }
     bool owes_reset = (is_long ? track_split_colour : track_colour)(filter, judged, has_shown);
     if (line->part == QL_TRAILING_RESET)
@@ -371,11 +371,11 @@ __attribute__((noinline)) static bool track_any_line(struct ql_filter *filter, c
 
 ql_span ql_line_delivered(struct ql_filter *filter, const struct ql_line *line)
 {
-    bool is_plain = !line->has_controls && line->ends_line && !line->spared_bytes && is_idle(filter);
+    bool is_plain = !line->has_controls && line->ends_line && !line->kept_bytes && is_idle(filter);
     return !is_plain && track_any_line(filter, line) ? QL_SPAN("\x1b[0m") : QL_SPAN("");
 }
 
-void ql_filter_pass_line(struct ql_filter *filter)
+void ql_filter_show_next_line(struct ql_filter *filter)
 {
     filter->shows_next_line = filter->in_mid_line = true;
 }
@@ -398,7 +398,7 @@ void ql_filter_carry_over(struct ql_filter *filter, const struct ql_engine *engi
     last->copy_count = (uint8_t)copies_left;
     if (last->rule && !(last->rule = ql_engine_find(engine, last->rule->identity)))
         last->fate = QL_SHOW;
-    filter->repeats = (struct ql_repeats){0};
+    filter->cache = (struct ql_decision_cache){0};
     ql_history_carry_over(&filter->history, engine);
 }
 

@@ -28,7 +28,7 @@ struct ql_filter {
     size_t unseen_prompt_length;
     struct ql_verdict last;
     struct ql_history history;
-    struct ql_repeats repeats;
+    struct ql_decision_cache cache;
     char unseen_prompt[QL_PROMPT_BYTES]; /* a partial line that a wildcard took, which may be a prompt */
     struct ql_joiner joiner;
     struct ql_preparer preparer;
@@ -51,9 +51,9 @@ ql_span ql_line_delivered(struct ql_filter *filter, const struct ql_line *line);
 /* Fast path: whether the bytes are one whole line that no rule can match, even in part. It needs none of the steps. */
 bool ql_filter_ignores(const struct ql_filter *filter, struct ql_context *context, ql_span bytes);
 /* Fast path: replaces all three steps for one line whose cached decision is a plain drop. Returns the rule, or NULL. */
-struct ql_live_rule *ql_filter_drops_again(struct ql_filter *filter, const struct ql_context *context, ql_span bytes);
+struct ql_live_rule *ql_filter_drop_cached(struct ql_filter *filter, const struct ql_context *context, ql_span bytes);
 /* Fast path: holds the bytes if they are a fragment without control codes, and fit into the partial line. */
-bool ql_filter_holds_piece(struct ql_filter *filter, const struct ql_context *context, ql_span bytes);
+bool ql_filter_hold_fragment(struct ql_filter *filter, const struct ql_context *context, ql_span bytes);
 /*
  * Fast path for the first two steps. Takes only a line without control codes or seams that follows a whole line.
  * Otherwise returns NULL, after holding a plain fragment, or queueing a line that must wait for ql_next_line. The third
@@ -72,7 +72,7 @@ bool ql_filter_has_text(const struct ql_filter *filter, const struct ql_context 
 /* Whether a drop or a cut would take this text, if it were judged now. */
 bool ql_filter_would_drop(const struct ql_filter *filter, struct ql_context *context, ql_span bytes);
 /* The next line shows unjudged. */
-void ql_filter_pass_line(struct ql_filter *filter);
+void ql_filter_show_next_line(struct ql_filter *filter);
 /*
  * Marks a seam in the partial line, because the next bytes may belong to another message. A line with seams is hidden
  * or moved only if each of its parts would be.

@@ -62,7 +62,7 @@ __attribute__((noinline)) static bool route_among_held(struct ql_preparer *prepa
 static inline bool route_line(struct ql_preparer *preparer, struct ql_context *context, struct ql_history *history,
                               const struct ql_line *line)
 {
-    preparer->preparation = (struct ql_preparation){.is_forwarded = context->passes_on};
+    preparer->preparation = (struct ql_preparation){.is_forwarded = context->is_forwarded};
     bool is_error = is_judged(line) && ql_read_level(line->reading, &history->levels) >= QL_ERROR;
     bool involves_others =
         is_error || preparer->pending.count || preparer->merger.held_count || preparer->merger.block_count;
@@ -84,7 +84,7 @@ static void route_message(struct ql_preparer *preparer, struct ql_context *conte
 __attribute__((noinline)) static bool goes_to_screen(struct ql_preparer *preparer, struct ql_context *context,
                                                      const struct ql_line *line)
 {
-    struct ql_screen *screen = can_be_copied(line) && !context->passes_on ? lock_screen(preparer, context) : NULL;
+    struct ql_screen *screen = can_be_copied(line) && !context->is_forwarded ? lock_screen(preparer, context) : NULL;
     if (!screen)
         return false;
     bool is_taken = ql_thin_takes(screen, context, line);
@@ -106,7 +106,7 @@ inline bool ql_prepare(struct ql_preparer *preparer, struct ql_context *context,
     preparer->platform = context->engine->platform;
     read_line(preparer, context, line);
     if (is_judged(line))
-        ql_recall_reading(line->reading, &history->levels, &preparer->cache);
+        ql_reading_from_cache(line->reading, &history->levels, &preparer->cache);
     bool may_be_frame = ql_has_bars(context) ||
                         (context->screen && context->engine->first_thin && is_judged(line) && ql_may_be_drawn(line));
     return (may_be_frame && goes_to_screen(preparer, context, line)) || route_line(preparer, context, history, line);
@@ -133,12 +133,12 @@ bool ql_take_prepared(struct ql_preparer *preparer, struct ql_context *context, 
             *line = next->line;
             preparer->preparation = next->preparation;
             if (context->was_judged)
-                context->passes_on = next->preparation.is_forwarded;
+                context->is_forwarded = next->preparation.is_forwarded;
             read_line(preparer, context, line);
             if (next->preparation.is_frame)
                 ql_read_level(line->reading, NULL);
             else
-                line->reading->standing = next->standing;
+                line->reading->severity = next->severity;
             return true;
         }
         if (preparer->pending.count && !has_room(preparer, context)) {
@@ -162,8 +162,9 @@ inline void ql_finish_preparing(struct ql_preparer *preparer, struct ql_context 
     struct ql_preparation *preparation = line->preparation;
     if (!is_judged(line))
         return;
-    if (context->is_saved_log && ql_prefix(reading)->stamp_count &&
-        ql_clock_follow(&preparer->clock, ql_time_of(ql_span_from(reading->text, ql_prefix(reading)->stamps[0].start))))
+    if (context->is_saved_log && ql_prefix(reading)->timestamp_count &&
+        ql_log_clock_advance(&preparer->clock,
+                             ql_time_of(ql_span_from(reading->text, ql_prefix(reading)->timestamps[0].start))))
         context->log_time_offset_ms = preparer->clock.ms - context->now_ms;
     if (!preparation->is_frame && reading->line.length) {
         size_t slot = ql_rank_slot(reading->labels);

@@ -24,7 +24,7 @@ struct ql_preparer {
     struct ql_log_clock clock;
     ql_span unread; /* the rest of a line that has several frames */
     ql_hidden_starts hidden_starts;
-    struct ql_opening openings[QL_FOLLOWED_RANKS];
+    struct ql_prefix_signature openings[QL_FOLLOWED_RANKS];
     bool has_shown[QL_FOLLOWED_RANKS]; /* whether a line of each rank's newest message was shown */
     struct ql_reading_cache cache;
     struct ql_merger merger;

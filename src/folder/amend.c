@@ -44,7 +44,7 @@ static void set_member(struct amendment *amendment, const char *name, ql_span va
     ql_span old = find_member(json, name);
     size_t offset = (size_t)(old.bytes - json.bytes);
     size_t capacity = json.length + strlen(name) + value.length + sizeof NEXT_MEMBER "\": ";
-    char *buffer = ql_arena_take(&amendment->arena, capacity);
+    char *buffer = ql_arena_alloc(&amendment->arena, capacity);
     /* A file without "env" was changed by someone else, so leave the file alone. */
     if (!buffer || offset == json.length)
         return;
@@ -99,7 +99,7 @@ void ql_run_json_add_python(void)
         return;
     int saved_errno = errno;
     ql_span banner = ql_span_of(Py_GetVersion());
-    if (ql_run.settings.files == QL_FILES_IN_FOLDER && ql_run_shared())
+    if (ql_run.settings.files == QL_FILES_IN_FOLDER && ql_shared_ensure())
         ql_exclusively(record_python, &banner);
     errno = saved_errno;
 }
@@ -134,7 +134,7 @@ static bool next_cuda_library(ql_span *maps, struct cuda_library *library)
 /* Extends the list that other processes wrote. A new libcudart or libcudnn also replaces the installed version. */
 static void edit_cuda(struct amendment *amendment)
 {
-    char *buffer = ql_arena_take(&amendment->arena, MAX_LIST_BYTES);
+    char *buffer = ql_arena_alloc(&amendment->arena, MAX_LIST_BYTES);
     if (!buffer)
         return;
     struct ql_text list = ql_text_in(buffer, MAX_LIST_BYTES);

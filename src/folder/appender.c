@@ -188,7 +188,7 @@ __attribute__((always_inline)) static inline int append(struct ql_appender *appe
     }
     if (append.result < 0) {
         /* The fatal-signal handler is what keeps SIGXFSZ from quietlog's own append from killing the host. */
-        ql_signals_stand_by();
+        ql_signals_catch_fatal();
         if (ql_folder_make())
             ql_exclusively(append_slow_path, &append);
     }

@@ -30,7 +30,7 @@ static void write_to_folder(void *argument)
     ql_killable_begin();
     int fd = ql_open(buffer, O_WRONLY | O_NOFOLLOW, 0);
     if (fd >= 0 && is_own_empty_file(fd))
-        ql_writev_quietly(fd, vectors, QL_COUNT(vectors));
+        ql_writev_nosignal(fd, vectors, QL_COUNT(vectors));
     ql_close(fd);
     ql_killable_end();
 }

@@ -61,7 +61,7 @@ static struct ql_job job_to_join(void)
 {
     const struct ql_inherited_numbers *numbers = &ql_run.inherited.numbers;
     struct ql_job job = {.key = numbers->job_key, .earliest_ns = numbers->job_earliest_ns};
-    if (ql_run_has(QL_STARTED_APART) || ql_shared_is_own_memory())
+    if (ql_run_has(QL_STARTED_APART) || ql_shared_is_fallback())
         return job;
     /*
      * Each machine's torchrun starts a run of its own, and only its ranks know the job. A torchrun job on a single
@@ -168,7 +168,7 @@ static int prepare_directory(struct ql_text *path)
     ql_text_truncate(path, path->length - 1);
     int result = ql_make_parents(path->bytes);
     if (result == 0 && (result = ql_make_directory(path->bytes, 0700)) == -EEXIST)
-        result = ql_belongs_to_another(path->bytes) ? -OWNED_BY_ANOTHER : 0;
+        result = ql_is_owned_by_other_user(path->bytes) ? -OWNED_BY_ANOTHER : 0;
     if (result == 0)
         make_private(path);
     ql_text_add_char(path, '/');
@@ -185,7 +185,7 @@ static void write_active_rules(const struct ql_config *config)
     size_t capacity = 1;
     for (const struct ql_rule *rule = config->rules->set.rules; rule; rule = rule->next)
         capacity += rule->source.text.length + strlen(rule->source.file) + 64;
-    char *buffer = ql_arena_take(&arena, capacity);
+    char *buffer = ql_arena_alloc(&arena, capacity);
     char *path = ql_arena_join(&arena, ql_span_of(folder), QL_SPAN("/rules"));
     if (buffer && path) {
         struct ql_text text = ql_text_in(buffer, capacity);
@@ -228,7 +228,7 @@ static void populate_folder(const char *folder, struct ql_arena *arena)
     ql_mailbox_open();
     ql_run_json_write(folder);
     ql_run_json_add_cuda();
-    ql_note(QL_REMARK, "this run's files are in %s", folder);
+    ql_note(QL_NOTE_INFO, "this run's files are in %s", folder);
 }
 
 /* Adds the directory that holds run folders, with a trailing slash. */
@@ -267,7 +267,7 @@ static void make_folder(void *unused)
     ql_shared_unlock(lock);
     if (result > 0)
         populate_folder(buffer, &arena);
-    if (result == 0 && !ql_shared_hash(QL_IN_FORCE_TEXT)) {
+    if (result == 0 && !ql_shared_hash(QL_ACTIVE_RULES_TEXT)) {
         ql_config_refresh();
         ql_stats_share_rules();
     }
@@ -295,7 +295,7 @@ void ql_folder_restore(void)
 
 const char *ql_folder_make(void)
 {
-    if (ql_run.settings.files == QL_FILES_IN_FOLDER && ql_run_shared() && !ql_shared_folder() &&
+    if (ql_run.settings.files == QL_FILES_IN_FOLDER && ql_shared_ensure() && !ql_shared_folder() &&
         ql_steady_ms() >= next_retry_ms)
         ql_do_file_work(make_folder, NULL);
     return ql_shared_folder();
@@ -380,6 +380,6 @@ void ql_folder_report_error(const char *path, int error)
 {
     const char *cause = error == -OWNED_BY_ANOTHER ? "it belongs to another user (QUIETLOG_DIR names a place to trust)"
                                                    : ql_error_text(error);
-    if (ql_notes_have_a_place() && ql_shared_is_first(QL_FILE_FAILURE_TOLD))
-        ql_note(QL_COMPLAINT, "cannot write %s: %s; lines for it stay on their stream", path, cause);
+    if (ql_notes_can_print() && ql_shared_is_first(QL_FILE_FAILURE_NOTED))
+        ql_note(QL_NOTE_ERROR, "cannot write %s: %s; lines for it stay on their stream", path, cause);
 }

@@ -101,7 +101,7 @@ static bool extend_gap(struct ql_packed_files *files, uint64_t max_bytes, struct
     if (parts[1].number > files->newest || !compaction || !each_record(files->log, parts, compaction, measure_record))
         return false;
     shrink_quotas(compaction, ql_min(max_bytes / KEPT_DIVISOR, MAX_KEPT_BYTES));
-    char *buffer = ql_arena_take(arena, compaction->kept_bytes + 1);
+    char *buffer = ql_arena_alloc(arena, compaction->kept_bytes + 1);
     if (!buffer)
         return false;
     compaction->kept = ql_text_in(buffer, compaction->kept_bytes + 1);
@@ -131,9 +131,9 @@ struct cleanup {
     uint64_t bytes;
 };
 
-static void remove_or_count_part(struct ql_log_part part, struct ql_piece piece, void *context)
+static void remove_or_count_part(struct ql_log_part part, struct ql_segment segment, void *context)
 {
-    (void)piece;
+    (void)segment;
     struct cleanup *cleanup = context;
     char path[PATH_MAX];
     ql_packed_part_path(path, cleanup->files->log, part);

@@ -54,7 +54,7 @@ uint64_t ql_hidden_removed_lines(void)
     struct ql_text path = QL_TEXT(log);
     struct ql_packed_files files;
     ql_hidden_path(&path);
-    ql_packed_look(&files, log);
+    ql_packed_scan(&files, log);
     return files.gap.removed_lines;
 }
 
@@ -85,7 +85,7 @@ struct ql_open_log ql_hidden_open(const char *path)
     }
     struct ql_open_log log = ql_log_open(path, O_RDWR, 0600);
     log.full_bytes = capped_by_bound(SEGMENT_BYTES);
-    log.judge_append = judge_append;
+    log.on_full_append = judge_append;
     return log;
 }
 
@@ -95,7 +95,7 @@ int ql_hidden_mark_mixed(const char *path)
     if (ql_file_size(ql_packed_lock_path(lock, path)))
         return 0;
     int fd = ql_log_open(lock, O_RDWR, 0600).fd;
-    int result = fd < 0 ? fd : ql_write_quietly(fd, QL_SPAN("\n"));
+    int result = fd < 0 ? fd : ql_write_nosignal(fd, QL_SPAN("\n"));
     ql_close(fd);
     return result;
 }
@@ -108,7 +108,7 @@ static bool has_filled(const char *log)
 static void enforce_hard_limit(const char *log, uint64_t bytes)
 {
     if (bytes >= HARD_LIMIT_BYTES && !atomic_exchange(full_flag(), 1))
-        ql_note(QL_COMPLAINT,
+        ql_note(QL_NOTE_ERROR,
                 "%s has reached 1 GiB with its parts, so lines show again; QUIETLOG_MAX_SIZE (--max-size) would "
                 "drop a flood's middle instead",
                 log);
@@ -134,14 +134,14 @@ static int start_segment(struct ql_packed_files *files)
     if (!has_filled(files->log))
         return 0;
     struct ql_log_part newest = {.number = files->newest};
-    struct ql_piece piece = {newest.number, ql_file_size(ql_packed_part_path(path, files->log, newest)), 0};
-    if (!piece.part_bytes || piece.part_bytes >= capped_by_bound(PART_BYTES)) {
+    struct ql_segment segment = {newest.number, ql_file_size(ql_packed_part_path(path, files->log, newest)), 0};
+    if (!segment.part_bytes || segment.part_bytes >= capped_by_bound(PART_BYTES)) {
         make_room(files);
-        piece = (struct ql_piece){.part = newest.number + 1};
+        segment = (struct ql_segment){.part = newest.number + 1};
     }
-    int result = ql_rename(files->log, ql_packed_piece_path(path, files->log, piece));
+    int result = ql_rename(files->log, ql_packed_segment_path(path, files->log, segment));
     if (result == 0) {
-        files->piece = piece;
+        files->segment = segment;
         ql_close(open_private(files->log));
     }
     return result;
@@ -162,7 +162,7 @@ static long seal(int fd, bool is_new, struct ql_arena *arena)
             return -ENOMEM;
         bytes[0] = QL_SEAL[0];
         bytes[1] = '\n';
-        int result = ql_write_quietly(fd, (ql_span){bytes, count});
+        int result = ql_write_nosignal(fd, (ql_span){bytes, count});
         if (result < 0)
             return result;
     }
@@ -176,7 +176,7 @@ static int write_member(const char *part, uint64_t start, ql_span member)
     if (fd < 0)
         return fd;
     int result = ql_file_size(part) > start ? (int)QL_SYSCALL(ftruncate, fd, start) : 0;
-    if (result == 0 && (result = ql_write_quietly(fd, member)) < 0)
+    if (result == 0 && (result = ql_write_nosignal(fd, member)) < 0)
         QL_SYSCALL(ftruncate, fd, start);
     /* A file server may report a full disk only at close. */
     int closed = (int)QL_SYSCALL(close, fd);
@@ -184,40 +184,40 @@ static int write_member(const char *part, uint64_t start, ql_span member)
 }
 
 /* Packs up to `max_bytes`. A segment that grew while packing was stuck is renamed to record the progress. */
-static int pack_member(const char *log, struct ql_piece piece, int fd, uint64_t length, size_t max_bytes,
+static int pack_member(const char *log, struct ql_segment segment, int fd, uint64_t length, size_t max_bytes,
                        struct ql_arena *arena)
 {
-    size_t count = ql_min(length - piece.packed_bytes, max_bytes);
-    char *text = ql_arena_take(arena, count);
-    if (!text || ql_read_at(fd, text, count, piece.packed_bytes) != (long)count)
+    size_t count = ql_min(length - segment.packed_bytes, max_bytes);
+    char *text = ql_arena_alloc(arena, count);
+    if (!text || ql_read_at(fd, text, count, segment.packed_bytes) != (long)count)
         return -EIO;
     ql_span member = ql_gzip((ql_span){text, count}, arena);
     char path[PATH_MAX];
-    ql_packed_part_path(path, log, (struct ql_log_part){.number = piece.part});
-    int result = member.length ? write_member(path, piece.part_bytes, member) : -ENOMEM;
+    ql_packed_part_path(path, log, (struct ql_log_part){.number = segment.part});
+    int result = member.length ? write_member(path, segment.part_bytes, member) : -ENOMEM;
     if (result < 0)
         return result;
     char next_path[PATH_MAX];
-    struct ql_piece next = {piece.part, piece.part_bytes + member.length, piece.packed_bytes + count};
-    ql_packed_piece_path(path, log, piece);
+    struct ql_segment next = {segment.part, segment.part_bytes + member.length, segment.packed_bytes + count};
+    ql_packed_segment_path(path, log, segment);
     return next.packed_bytes == length ? ql_remove_file(path)
-                                       : ql_rename(path, ql_packed_piece_path(next_path, log, next));
+                                       : ql_rename(path, ql_packed_segment_path(next_path, log, next));
 }
 
 static int pack_locked(const char *log, size_t max_bytes)
 {
     struct ql_packed_files files;
-    int result = ql_packed_look(&files, log);
-    bool is_new = !files.piece.part;
+    int result = ql_packed_scan(&files, log);
+    bool is_new = !files.segment.part;
     if (result == 0 && is_new)
         result = start_segment(&files);
-    if (result < 0 || !files.piece.part)
+    if (result < 0 || !files.segment.part)
         return result;
     char path[PATH_MAX];
     struct ql_arena arena = ql_arena_on(&ql_os);
-    int fd = ql_open(ql_packed_piece_path(path, log, files.piece), O_RDWR | O_APPEND | O_NOFOLLOW, 0);
+    int fd = ql_open(ql_packed_segment_path(path, log, files.segment), O_RDWR | O_APPEND | O_NOFOLLOW, 0);
     long length = fd < 0 ? fd : seal(fd, is_new, &arena);
-    result = length < 0 ? (int)length : pack_member(log, files.piece, fd, (uint64_t)length, max_bytes, &arena);
+    result = length < 0 ? (int)length : pack_member(log, files.segment, fd, (uint64_t)length, max_bytes, &arena);
     ql_close(fd);
     ql_arena_release(&arena);
     return result;

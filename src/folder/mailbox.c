@@ -37,7 +37,7 @@ int ql_mailbox_write(const char *folder, struct ql_added added, struct ql_arena 
 void ql_mailbox_open(void)
 {
     struct ql_arena arena = ql_arena_on(&ql_os);
-    ql_mailbox_write(ql_shared_folder(), ql_added_here(&arena), &arena);
+    ql_mailbox_write(ql_shared_folder(), ql_added_from_shared(&arena), &arena);
     ql_arena_release(&arena);
 }
 
@@ -55,7 +55,7 @@ static void load_if_newer(void *arena)
     ql_killable_begin();
     ql_mailbox_read(ql_shared_folder(), &mailed, arena);
     ql_killable_end();
-    if (mailed.serial > ql_added_here(arena).serial)
+    if (mailed.serial > ql_added_from_shared(arena).serial)
         ql_shared_put(QL_ADDED_TEXT, ql_added_encode(mailed, arena));
 }
 
@@ -77,10 +77,10 @@ void ql_mailbox_check(void)
     /* An inherited seccomp filter may predate statx, and kill the process for calling it. */
     if (!ql_run_has(QL_MAY_NOT_CLONE))
         revalidate_directory(folder);
-    uint64_t version = ql_lstat(path_in(folder, &arena), &status) == 0 ? ql_stamp_of(&status) : 0;
-    if (version && version != *ql_shared_word(QL_MAILBOX_STAMP)) {
+    uint64_t version = ql_lstat(path_in(folder, &arena), &status) == 0 ? ql_file_version_of(&status) : 0;
+    if (version && version != *ql_shared_word(QL_MAILBOX_VERSION)) {
         ql_do_file_work(load_if_newer, &arena);
-        *ql_shared_word(QL_MAILBOX_STAMP) = version;
+        *ql_shared_word(QL_MAILBOX_VERSION) = version;
     }
     ql_arena_release(&arena);
 }

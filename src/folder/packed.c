@@ -8,17 +8,17 @@
 #define PACKING ".packing-"
 enum { SEARCH_BYTES = 8192 };
 
-bool ql_packed_read_name(ql_span name, struct ql_log_part *part, struct ql_piece *piece)
+bool ql_packed_parse_name(ql_span name, struct ql_log_part *part, struct ql_segment *segment)
 {
-    *piece = (struct ql_piece){0};
+    *segment = (struct ql_segment){0};
     if (ql_span_ends(name, QL_GZIP_SUFFIX))
-        return ql_part_read_name(ql_span_first(name, name.length - strlen(QL_GZIP_SUFFIX)), part);
+        return ql_part_parse_name(ql_span_first(name, name.length - strlen(QL_GZIP_SUFFIX)), part);
     *part = (struct ql_log_part){.log = name};
-    if (!ql_take_number_after(&part->log, "-", 1, &piece->packed_bytes) ||
-        !ql_take_number_after(&part->log, "-", 1, &piece->part_bytes) ||
-        !ql_take_number_after(&part->log, PACKING, 1, &piece->part))
+    if (!ql_take_number_after(&part->log, "-", 1, &segment->packed_bytes) ||
+        !ql_take_number_after(&part->log, "-", 1, &segment->part_bytes) ||
+        !ql_take_number_after(&part->log, PACKING, 1, &segment->part))
         return false;
-    part->number = piece->part;
+    part->number = segment->part;
     return true;
 }
 
@@ -32,9 +32,9 @@ static bool visit_entry(const char *name, void *context)
 {
     const struct walk *walk = context;
     struct ql_log_part part;
-    struct ql_piece piece;
-    if (ql_packed_read_name(ql_span_of(name), &part, &piece) && ql_span_equal(part.log, walk->log))
-        walk->visit(part, piece, walk->context);
+    struct ql_segment segment;
+    if (ql_packed_parse_name(ql_span_of(name), &part, &segment) && ql_span_equal(part.log, walk->log))
+        walk->visit(part, segment, walk->context);
     return true;
 }
 
@@ -46,18 +46,18 @@ int ql_packed_each_file(const char *log, ql_visit_packed *visit, void *context)
     return ql_each_entry(directory, visit_entry, &(struct walk){ql_span_base_name(ql_span_of(log)), visit, context});
 }
 
-static void scan_file(struct ql_log_part part, struct ql_piece piece, void *context)
+static void scan_file(struct ql_log_part part, struct ql_segment segment, void *context)
 {
     struct ql_packed_files *files = context;
     if (part.number > files->newest)
         files->newest = part.number;
     if (part.is_gap && part.number > files->gap.number)
         files->gap = part;
-    if (piece.part)
-        files->piece = piece;
+    if (segment.part)
+        files->segment = segment;
 }
 
-int ql_packed_look(struct ql_packed_files *files, const char *log)
+int ql_packed_scan(struct ql_packed_files *files, const char *log)
 {
     *files = (struct ql_packed_files){.log = log};
     return ql_packed_each_file(log, scan_file, files);
@@ -79,10 +79,10 @@ const char *ql_packed_part_path(char path[PATH_MAX], const char *log, struct ql_
     return path_or_empty(&text);
 }
 
-const char *ql_packed_piece_path(char path[PATH_MAX], const char *log, struct ql_piece piece)
+const char *ql_packed_segment_path(char path[PATH_MAX], const char *log, struct ql_segment segment)
 {
     struct ql_text text = ql_text_in(path, PATH_MAX);
-    ql_text_format(&text, "%s" PACKING "%lu-%lu-%lu", log, piece.part, piece.part_bytes, piece.packed_bytes);
+    ql_text_format(&text, "%s" PACKING "%lu-%lu-%lu", log, segment.part, segment.part_bytes, segment.packed_bytes);
     return path_or_empty(&text);
 }
 

@@ -24,7 +24,7 @@
 /* The seal is this byte alone on a line. After a torn record, the byte only terminates that record. */
 #define QL_SEAL "\x18"
 
-struct ql_piece {
+struct ql_segment {
     uint64_t part; /* 0 if there is no segment */
     uint64_t part_bytes;
     uint64_t packed_bytes;
@@ -34,18 +34,18 @@ struct ql_packed_files {
     const char *log;
     uint64_t newest; /* 0 if there is no part */
     struct ql_log_part gap;
-    struct ql_piece piece;
+    struct ql_segment segment;
 };
 
-int ql_packed_look(struct ql_packed_files *files, const char *log);
-typedef void ql_visit_packed(struct ql_log_part part, struct ql_piece piece, void *context);
+int ql_packed_scan(struct ql_packed_files *files, const char *log);
+typedef void ql_visit_packed(struct ql_log_part part, struct ql_segment segment, void *context);
 int ql_packed_each_file(const char *log, ql_visit_packed *visit, void *context);
 /* Parses the file name of a part, a gap or a segment. False for any other name. */
-bool ql_packed_read_name(ql_span name, struct ql_log_part *part, struct ql_piece *piece);
+bool ql_packed_parse_name(ql_span name, struct ql_log_part *part, struct ql_segment *segment);
 
 /* These return `path`. */
 const char *ql_packed_part_path(char path[PATH_MAX], const char *log, struct ql_log_part part);
-const char *ql_packed_piece_path(char path[PATH_MAX], const char *log, struct ql_piece piece);
+const char *ql_packed_segment_path(char path[PATH_MAX], const char *log, struct ql_segment segment);
 /*
  * The file that a packer locks. It is created before the log, so its presence marks a log as packed. It stays empty
  * while the log holds only hidden lines, which saves plain `show` a search through millions of lines.

@@ -30,7 +30,7 @@ bool ql_take_number_after(ql_span *name, const char *word, size_t min_digits, ui
     return true;
 }
 
-bool ql_part_read_name(ql_span name, struct ql_log_part *part)
+bool ql_part_parse_name(ql_span name, struct ql_log_part *part)
 {
     *part = (struct ql_log_part){.log = name};
     part->is_gap = ql_take_number_after(&part->log, REMOVED, 1, &part->removed_lines);
@@ -76,7 +76,7 @@ static bool scan_part(const char *name, void *context)
     struct ql_log_part part;
     struct stat status;
     char path[PATH_MAX];
-    if (!ql_part_read_name(ql_span_of(name), &part) ||
+    if (!ql_part_parse_name(ql_span_of(name), &part) ||
         !ql_span_equal(part.log, ql_span_base_name(ql_span_of(scan->log))) ||
         !format_part_path(path, scan->log, part) || ql_lstat(path, &status) < 0)
         return true;

@@ -16,7 +16,7 @@ struct ql_log_part {
 };
 
 /* Parses the file name of a part or a gap. False for any other name. */
-bool ql_part_read_name(ql_span name, struct ql_log_part *part);
+bool ql_part_parse_name(ql_span name, struct ql_log_part *part);
 /* Removes `word` and the number that follows it from the end of `name`. */
 bool ql_take_number_after(ql_span *name, const char *word, size_t min_digits, uint64_t *number);
 void ql_part_add_path(struct ql_text *path, const char *log, struct ql_log_part part);

@@ -130,7 +130,7 @@ ql_span ql_describe_python(ql_span banner, struct ql_arena *arena)
     ql_text_format(&text, "%.*s.%.*s%s", QL_SPAN_ARGS(major), QL_SPAN_ARGS(minor), is_free_threaded ? "t" : "");
 
     struct inventory inventory = {arena, series, QL_NEW(arena, struct package, MAX_PACKAGES), 0};
-    char *buffer = ql_arena_take(arena, QL_PYTHON_TEXT_BYTES);
+    char *buffer = ql_arena_alloc(arena, QL_PYTHON_TEXT_BYTES);
     if (!inventory.packages || !buffer)
         return QL_SPAN("");
     struct ql_python_home home = ql_find_python_home(arena);

@@ -28,7 +28,7 @@ uint64_t ql_records_interval_ms(void)
 
 void ql_add_machine_file_name(struct ql_text *text, const char *prefix)
 {
-    uint64_t writer = ql_shared_is_own_memory() ? (uint64_t)ql_run.pid : 0;
+    uint64_t writer = ql_shared_is_fallback() ? (uint64_t)ql_run.pid : 0;
     ql_text_format(text, "%s%016lx", prefix, ql_hash_number(ql_shared_started_ns() ^ ql_shared_id(), writer));
 }
 
@@ -46,20 +46,20 @@ static void describe_machine(struct ql_machine_head *head, unsigned state)
     /* An idle machine is overdue sooner, because a script's next command saves as soon as it starts. */
     head->overdue_ns =
         head->saved_ns + (state == QL_IS_IDLE ? IDLE_MS : SLACK_MS + 2 * ql_records_interval_ms()) * QL_NS_PER_MS;
-    head->traits =
-        (*ql_shared_word(QL_RUN_BEGAN_HERE) ? QL_BEGAN_RUN : 0U) | (ql_shared_outsider() ? QL_RAN_ENV : 0U) | state;
+    head->traits = (*ql_shared_word(QL_RUN_BEGAN_HERE) ? QL_BEGAN_RUN : 0U) |
+                   (ql_shared_external_owner() ? QL_RAN_ENV : 0U) | state;
 }
 
 /* Without shared memory, a forked child has a stale copy of its parent's record, which must be skipped. */
 static bool is_valid_here(const struct ql_record *record)
 {
-    return record->pid && (!ql_shared_is_own_memory() || record == ql_own_record());
+    return record->pid && (!ql_shared_is_fallback() || record == ql_own_record());
 }
 
 /* Never 0, because 0 marks a record that was never saved. */
 static uint64_t version_of(const struct ql_record *record)
 {
-    uint64_t times = record->started_ns + record->told_ns + record->ended_ns;
+    uint64_t times = record->started_ns + record->stop_ns + record->ended_ns;
     return ql_hash_number(ql_hash_number(times, record->line_count), record->traits) | 1;
 }
 
@@ -70,7 +70,7 @@ bool ql_record_is_saved(const struct ql_record *record)
 
 static bool write_at(int fd, const void *bytes, size_t length, size_t offset)
 {
-    return QL_SYSCALL(lseek, fd, offset, SEEK_SET) >= 0 && ql_write_quietly(fd, (ql_span){bytes, length}) == 0;
+    return QL_SYSCALL(lseek, fd, offset, SEEK_SET) >= 0 && ql_write_nosignal(fd, (ql_span){bytes, length}) == 0;
 }
 
 static void write_changes(int fd, unsigned state)
@@ -132,7 +132,7 @@ void ql_records_try_save(void)
     ql_shared_unlock(lock);
 }
 
-struct ql_machine *ql_machine_here(bool is_over, struct ql_arena *arena)
+struct ql_machine *ql_local_machine(bool is_over, struct ql_arena *arena)
 {
     size_t count;
     const struct ql_record *records = ql_records(&count);
@@ -140,7 +140,7 @@ struct ql_machine *ql_machine_here(bool is_over, struct ql_arena *arena)
     struct ql_record *copies = QL_NEW(arena, struct ql_record, count + 1);
     if (!machine || !copies)
         return NULL;
-    ql_records_notice_vanished();
+    ql_records_mark_vanished();
     *machine = (struct ql_machine){.messages = ql_message_counts(), copies, count, .is_current = true};
     describe_machine(&machine->head, is_over ? QL_IS_OVER : 0);
     for (size_t i = 0; i < count; i++)
@@ -187,14 +187,14 @@ static ql_span tail_of_log(const struct ql_machine_head *head, struct ql_arena *
         (uint64_t)log.st_mtim.tv_sec > head->saved_ns / QL_NS_PER_SECOND + AFTERMATH_SECONDS)
         return QL_SPAN("");
     size_t length = ql_min((uint64_t)log.st_size - head->log_offset, TAIL_BYTES);
-    char *buffer = ql_arena_take(arena, length);
+    char *buffer = ql_arena_alloc(arena, length);
     int fd = buffer ? ql_open(path, O_RDONLY, 0) : -1;
     long got = fd >= 0 ? ql_read_at(fd, buffer, length, (uint64_t)log.st_size - length) : 0;
     ql_close(fd);
     return got > 0 ? (ql_span){buffer, (size_t)got} : QL_SPAN("");
 }
 
-struct ql_machine *ql_machines_in(const char *folder, struct ql_machine *here, struct ql_arena *arena)
+struct ql_machine *ql_load_machines(const char *folder, struct ql_machine *here, struct ql_arena *arena)
 {
     struct gathering gathering = {folder, arena, "", NULL};
     struct ql_text own_name = QL_TEXT(gathering.own_name);

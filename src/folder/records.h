@@ -20,8 +20,8 @@ uint64_t ql_records_interval_ms(void);
 void ql_add_machine_file_name(struct ql_text *text, const char *prefix);
 
 /* A snapshot of this machine's records, from shared memory. NULL when memory runs out. */
-struct ql_machine *ql_machine_here(bool is_over, struct ql_arena *arena);
+struct ql_machine *ql_local_machine(bool is_over, struct ql_arena *arena);
 /* Returns a list of `here`, which may be NULL, and the other machines that have saved their records in `folder`. */
-struct ql_machine *ql_machines_in(const char *folder, struct ql_machine *here, struct ql_arena *arena);
+struct ql_machine *ql_load_machines(const char *folder, struct ql_machine *here, struct ql_arena *arena);
 
 #endif

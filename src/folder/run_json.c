@@ -16,7 +16,7 @@ enum { MAX_VALUE_BYTES = 4096 };
 static void add_masked_string(struct ql_text *json, ql_span text, bool *next_is_secret, struct ql_arena *arena)
 {
     size_t capacity = 4 * text.length + 8;
-    char *buffer = ql_arena_take(arena, capacity);
+    char *buffer = ql_arena_alloc(arena, capacity);
     char nothing[1];
     struct ql_text masked = buffer ? ql_text_in(buffer, capacity) : QL_TEXT(nothing);
     ql_add_masked(&masked, text, next_is_secret);
@@ -81,7 +81,7 @@ static void add_environment(struct ql_text *json, struct ql_arena *arena)
 void ql_run_json_write(const char *folder)
 {
     struct ql_arena arena = ql_arena_on(&ql_os);
-    char *buffer = ql_arena_take(&arena, QL_RUN_JSON_BYTES);
+    char *buffer = ql_arena_alloc(&arena, QL_RUN_JSON_BYTES);
     const char *path = ql_arena_join(&arena, ql_span_of(folder), QL_SPAN("/run.json"));
     if (buffer && path) {
         struct ql_text json = ql_text_in(buffer, QL_RUN_JSON_BYTES);

@@ -23,7 +23,7 @@ static ql_span take_word(ql_span *rest)
     return word;
 }
 
-bool ql_names_a_secret(ql_span name)
+bool ql_is_secret_name(ql_span name)
 {
     static const char *const anywhere[] = {"secret",        "secrets",    "password",    "passwd",    "passphrase",
                                            "apikey",        "credential", "credentials", "jwt",       "cookie",
@@ -128,7 +128,7 @@ static size_t url_secret_start(ql_span word)
         ql_span name = ql_span_first(segment, ql_span_find(segment, QL_SPAN(".git@")));
         if (!is_host && (follows_keyword || looks_random(name)))
             return (size_t)(segment.bytes - word.bytes);
-        follows_keyword = ql_span_contains(segment, "hook") || ql_names_a_secret(segment);
+        follows_keyword = ql_span_contains(segment, "hook") || ql_is_secret_name(segment);
     }
     return mark == QL_NOT_FOUND ? mark : mark + 1;
 }
@@ -210,7 +210,7 @@ void ql_add_masked(struct ql_text *out, ql_span text, bool *next_is_secret)
             ql_text_add(out, QL_SPAN("***"));
         else
             add_without_url_user(out, word);
-        if (!ql_names_a_secret(word))
+        if (!ql_is_secret_name(word))
             continue;
         *next_is_secret = word.length == text.length && word.bytes[0] == '-';
         size_t delimiter = delimiter_length(word, rest);

@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 /* True for names such as HF_TOKEN, --api-key and db.password; false for --max-tokens and --tokenizer. */
-bool ql_names_a_secret(ql_span name);
+bool ql_is_secret_name(ql_span name);
 
 /*
  * Adds `text`, with "***" in place of: the value after a secret's name; a word that looks like a known kind of token;

@@ -120,7 +120,7 @@ void ql_stats_share_rules(void)
     size_t length = 0;
     for (size_t i = 0; i < stats.count; i++)
         length += sizeof(uint64_t) + stats.rules[i].name.length + stats.rules[i].pattern.length + 2;
-    char *text = ql_arena_take(&arena, length + 1);
+    char *text = ql_arena_alloc(&arena, length + 1);
     char *end = text;
     for (size_t i = 0; text && i < stats.count; i++) {
         const struct ql_rule_stats *rule = &stats.rules[i];
@@ -131,14 +131,14 @@ void ql_stats_share_rules(void)
         *end++ = '\0';
     }
     if (text && ql_current_config)
-        ql_shared_put(QL_IN_FORCE_TEXT, (ql_span){text, length});
+        ql_shared_put(QL_ACTIVE_RULES_TEXT, (ql_span){text, length});
     ql_arena_release(&arena);
 }
 
 static struct ql_stats shared_rules(struct ql_arena *arena)
 {
     struct ql_stats stats = {.arena = arena};
-    for (ql_span rest = ql_shared_get(QL_IN_FORCE_TEXT, arena); rest.length > sizeof(uint64_t);) {
+    for (ql_span rest = ql_shared_get(QL_ACTIVE_RULES_TEXT, arena); rest.length > sizeof(uint64_t);) {
         struct ql_rule_stats rule = {.example = QL_SPAN("")};
         memcpy(&rule.identity, rest.bytes, sizeof rule.identity);
         rest = ql_span_from(rest, sizeof rule.identity);
@@ -176,7 +176,7 @@ static ql_span stats_json(struct ql_stats stats)
         const struct ql_rule_stats *rule = &stats.rules[i];
         capacity += 200 + (rule->name.length + rule->pattern.length + rule->example.length) * QL_JSON_BYTES_PER_BYTE;
     }
-    char *buffer = ql_arena_take(stats.arena, capacity);
+    char *buffer = ql_arena_alloc(stats.arena, capacity);
     if (!buffer)
         return QL_SPAN("");
     struct ql_text json = ql_text_in(buffer, capacity);
@@ -254,7 +254,7 @@ void ql_stats_write(void)
         write_stats(ql_current_config ? active_rules : shared_rules);
 }
 
-void ql_stats_rescue(void)
+void ql_stats_recover(void)
 {
     if (ql_shared_folder())
         write_stats(shared_rules);

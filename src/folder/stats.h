@@ -29,8 +29,8 @@ struct ql_stats ql_stats_of_run(struct ql_arena *arena);
 /* Rewrites stats.json with this process's active rules, if the run has a folder. Inside exclusive work. */
 void ql_stats_write(void);
 /* Rewrites stats.json for a killed run that ql_shared_sweep has found, and closes that run's mailbox. */
-void ql_stats_rescue(void);
-/* Stores the active rules in shared memory, as ql_stats_rescue runs in an unrelated process. Inside exclusive work. */
+void ql_stats_recover(void);
+/* Stores the active rules in shared memory, as ql_stats_recover runs in an unrelated process. Inside exclusive work. */
 void ql_stats_share_rules(void);
 
 #endif

@@ -9,7 +9,7 @@
  * Makes the run visible to `quietlog ps`, polls the mailbox, reloads edited rules and saves the counts. Cheap enough
  * for every write, although it opens files when work is due. Returns whether any work was due.
  */
-bool ql_upkeep(void);
+bool ql_housekeeping(void);
 /* Saves the records as a main process starts, so that the folder lists the process and has disk space for it. */
 void ql_announce_process(void);
 

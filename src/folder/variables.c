@@ -41,5 +41,5 @@ static const char withheld[] = "*TOKEN *TOKEN[0-9]* *_TOKEN_* *_API_TOKENS *_KEY
 bool ql_is_recorded_variable(ql_span name)
 {
     return ql_any_glob_matches(QL_SPAN(recorded), name) && !ql_any_glob_matches(QL_SPAN(withheld), name) &&
-           !ql_names_a_secret(name);
+           !ql_is_secret_name(name);
 }

@@ -54,13 +54,13 @@ static bool stat_process_fd(int pid, int fd, struct stat *status)
     return ql_stat(path, status) == 0;
 }
 
-uint64_t ql_identity_in(int pid, int fd)
+uint64_t ql_identity_of_pid_fd(int pid, int fd)
 {
     struct stat status;
     return stat_process_fd(pid, fd, &status) ? ql_identity_of(&status) : 0;
 }
 
-uint64_t ql_device_in(int pid, int fd)
+uint64_t ql_device_of_pid_fd(int pid, int fd)
 {
     struct stat status;
     return stat_process_fd(pid, fd, &status) && S_ISCHR(status.st_mode) ? status.st_rdev : 0;
@@ -82,7 +82,7 @@ bool ql_is_capture_file(const struct ql_destination *destination)
 }
 
 /* Old headers lack struct statx, so it is read as words. A pty has no birth time, but writes do not touch its ctime. */
-uint64_t ql_birth_of(const struct ql_destination *destination)
+uint64_t ql_birth_time_of(const struct ql_destination *destination)
 {
     enum { WANTS_CTIME = 0x80, WANTS_BIRTH = 0x800, BIRTH_WORD = 10, CTIME_WORD = 12 };
     uint64_t words[32] = {0};

@@ -73,7 +73,7 @@ void ql_publish_absolute(const char ***copy, const char *name, const char *separ
     for (const char *c = rest; *c; c++)
         entry_count += is_separator(*c, separators);
     size_t capacity = strlen(rest) + entry_count * (strlen(directory) + 1) + 1;
-    char *buffer = ql_arena_take(arena, capacity);
+    char *buffer = ql_arena_alloc(arena, capacity);
     if (!buffer)
         return;
     struct ql_text value = ql_text_in(buffer, capacity);

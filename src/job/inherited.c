@@ -10,7 +10,7 @@ ql_span ql_inherited_encode(struct ql_inherited *inherited, struct ql_arena *are
     inherited->numbers.directory_length = strlen(inherited->directory);
     size_t capacity =
         (size_t)WORD_COUNT * MAX_WORD_BYTES + strlen(inherited->directory) + strlen(inherited->found_rules) + 1;
-    char *buffer = ql_arena_take(arena, capacity);
+    char *buffer = ql_arena_alloc(arena, capacity);
     if (!buffer)
         return QL_SPAN("");
     uint64_t words[WORD_COUNT];

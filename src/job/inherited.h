@@ -18,7 +18,7 @@ enum ql_run_flag {
     QL_LAUNCHER_MERGES = 1 << 8,   /* the launcher labels its ranks' lines, and merges them itself */
     QL_MAY_NOT_CLONE = 1 << 9,     /* a seccomp filter was installed, and children inherit it */
     QL_IS_BARE_COMMAND = 1 << 10,  /* only LD_PRELOAD started the run, and only wrappers have run in it */
-    QL_IS_LEFT_ALONE = 1 << 11,    /* the bare command is a text tool, so the run has no log */
+    QL_IS_UNFILTERED = 1 << 11,    /* the bare command is a text tool, so the run has no log */
     QL_CONTINUES_RUN = 1 << 12,    /* the run began on another machine */
 };
 

@@ -79,7 +79,7 @@ struct ql_job ql_hydra_job(const char *const *environment)
     struct ql_process proxy;
     int pid = ql_pid();
     do {
-        if (!local_ranks.length || !ql_process_go_up(&pid, &proxy))
+        if (!local_ranks.length || !ql_process_to_parent(&pid, &proxy))
             return (struct ql_job){0};
     } while (strcmp(proxy.name, "hydra_pmi_proxy") != 0);
     struct ql_arena arena = ql_arena_on(&ql_os);
@@ -138,7 +138,7 @@ static uint64_t start_of_torchrun(void)
     struct ql_arena arena = ql_arena_on(&ql_os);
     struct ql_process process;
     bool is_found = false;
-    for (int pid = ql_pid(); !is_found && ql_process_go_up(&pid, &process);)
+    for (int pid = ql_pid(); !is_found && ql_process_to_parent(&pid, &process);)
         is_found = !ql_span_contains(ql_process_file(pid, "environ", &arena), "TORCHELASTIC_RUN_ID=");
     ql_arena_release(&arena);
     if (!is_found)

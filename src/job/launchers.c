@@ -115,7 +115,7 @@ static enum rank_scope default_scope(size_t row)
     return launchers[row].is_local ? LOCAL_RANK : JOB_RANK;
 }
 
-struct ql_launch ql_notice_launcher(struct ql_inherited_numbers *numbers, const char *const *environment)
+struct ql_launch ql_detect_launcher(struct ql_inherited_numbers *numbers, const char *const *environment)
 {
     struct ql_launch launch = {0};
     /* MPI_Init without mpirun sets PMIX_RANK in the program's own environment. Its children are not ranks. */
@@ -152,7 +152,7 @@ bool ql_is_rank_variable(ql_span name)
     return row_of_rank_variable(name) != QL_NOT_FOUND;
 }
 
-struct ql_launch ql_notice_rank_variable(struct ql_inherited_numbers *numbers, ql_span name, ql_span value)
+struct ql_launch ql_apply_rank_variable(struct ql_inherited_numbers *numbers, ql_span name, ql_span value)
 {
     size_t row = row_of_rank_variable(name);
     struct ql_launch launch = {0};

@@ -18,11 +18,11 @@ struct ql_launch {
 };
 
 /* Updates the rank and the hashes of variables in `numbers`. Needs a large stack. */
-struct ql_launch ql_notice_launcher(struct ql_inherited_numbers *numbers, const char *const *environment);
+struct ql_launch ql_detect_launcher(struct ql_inherited_numbers *numbers, const char *const *environment);
 
 bool ql_is_rank_variable(ql_span name);
-/* Like ql_notice_launcher, for a variable that this process has set itself. */
-struct ql_launch ql_notice_rank_variable(struct ql_inherited_numbers *numbers, ql_span name, ql_span value);
+/* Like ql_detect_launcher, for a variable that this process has set itself. */
+struct ql_launch ql_apply_rank_variable(struct ql_inherited_numbers *numbers, ql_span name, ql_span value);
 
 /* The job that this process is a rank of, from the first launcher in the table with a key. Needs a large stack. */
 struct ql_job ql_job_of(const char *const *environment);

@@ -25,25 +25,25 @@ static bool is_in_batch_job(int pid)
 }
 
 /* A batch script is the topmost process with the job's variables. In a container, pid 1 has the log's pipe. */
-uint64_t ql_jobs_own_stdout(void)
+uint64_t ql_find_job_stdout(void)
 {
     struct ql_destination out;
     if (!ql_destination_of(STDOUT_FILENO, &out) || out.is_terminal || out.identity == ql_identity_of_fd(STDERR_FILENO))
         return 0;
     if (!ql_run.inherited.numbers.batch_job)
-        return out.is_pipe ? ql_identity_in(1, STDOUT_FILENO) : 0;
+        return out.is_pipe ? ql_identity_of_pid_fd(1, STDOUT_FILENO) : 0;
     int script = ql_pid();
     struct ql_process parent;
-    for (int pid = script; ql_process_go_up(&pid, &parent) && is_in_batch_job(pid);)
+    for (int pid = script; ql_process_to_parent(&pid, &parent) && is_in_batch_job(pid);)
         script = pid;
     /* The first process of a step writes to srun, whose own stdout may be any file. */
-    return ql_is_in_slurm_step(ql_run.environment) ? 0 : ql_identity_in(script, STDOUT_FILENO);
+    return ql_is_in_slurm_step(ql_run.environment) ? 0 : ql_identity_of_pid_fd(script, STDOUT_FILENO);
 }
 
 ql_log ql_log_at(const struct ql_destination *destination)
 {
     /* A seccomp filter may kill the process for calling statx. */
-    uint64_t birth = ql_has_seccomp_filter() ? 0 : ql_birth_of(destination);
+    uint64_t birth = ql_has_seccomp_filter() ? 0 : ql_birth_time_of(destination);
     return ql_log_named(ql_hash_number(destination->identity, birth)) | traits_of(destination);
 }
 

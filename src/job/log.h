@@ -34,7 +34,7 @@ static inline ql_log ql_log_named(uint64_t hash)
 }
 
 /* The identity of the stdout that a batch system or a container gave this job, or 0. Reads /proc. */
-uint64_t ql_jobs_own_stdout(void);
+uint64_t ql_find_job_stdout(void);
 /* The destination as a separate log. The id comes from its inode and birth time. */
 ql_log ql_log_at(const struct ql_destination *destination);
 /* The log in which text for the destination lands, according to the inherited streams. */

@@ -21,8 +21,8 @@ struct ql_run {
     bool was_launched; /* a launcher started the rank */
     bool is_new;       /* this process started the run */
     enum ql_buffering buffering;
-    bool labels_lines;   /* this process is a launcher that labels its ranks' lines */
-    bool only_passes_on; /* tee, mpirun and their like */
+    bool labels_lines;  /* this process is a launcher that labels its ranks' lines */
+    bool only_forwards; /* tee, mpirun and their like */
     /* The host has installed a seccomp filter, which may kill it for any system call that it would not make itself. */
     _Atomic bool is_sandboxed;
     struct ql_arena arena; /* lasts as long as the process */

@@ -52,7 +52,7 @@ static uint64_t hash_settings(const char *const *environment)
 static bool parse_ranks(ql_span ranks, uint64_t rank, bool *is_listed)
 {
     ranks = ql_span_trim(ranks);
-    return (*is_listed = ql_span_is_nocase(ranks, "all")) || ql_rank_list_read(ranks, rank, is_listed);
+    return (*is_listed = ql_span_is_nocase(ranks, "all")) || ql_parse_rank_list(ranks, rank, is_listed);
 }
 
 bool ql_settings_tee_rank(const struct ql_settings *settings, uint64_t rank)

@@ -10,7 +10,7 @@
 enum ql_files { QL_FILES_IN_FOLDER, QL_NO_FILES_LINES_STAY, QL_NO_FILES_LINES_COUNTED };
 enum ql_format { QL_PLAIN, QL_STAMPED, QL_JSONL };
 enum ql_streams_setting { QL_ONLY_LOGS, QL_ALSO_STDERR, QL_ALSO_STDOUT_AND_STDERR };
-enum ql_notes { QL_USUAL_NOTES, QL_ONLY_ERRORS, QL_ALWAYS_SUMMARY };
+enum ql_notes { QL_DEFAULT_NOTES, QL_ONLY_ERRORS, QL_ALWAYS_SUMMARY };
 
 /* The strings point into the environment, and are NULL where a variable is unset or empty. */
 struct ql_settings {

@@ -92,7 +92,7 @@ bool ql_shell_substitutes(int fd)
     struct ql_process process;
     if (!is_pipe(fd, &status))
         return false;
-    for (int pid = ql_pid(); ql_process_go_up(&pid, &process);)
+    for (int pid = ql_pid(); ql_process_to_parent(&pid, &process);)
         if (ql_runs_shell(pid, &process) && settles_as_reader(pid, status.st_ino, NULL, &process))
             return true;
     return false;
@@ -105,7 +105,7 @@ bool ql_shell_pipes_to_tee(int fd)
     struct ql_process process;
     if (!is_pipe(fd, &status))
         return false;
-    for (int pid = ql_pid(); ql_process_go_up(&pid, &process) && ql_runs_shell(pid, &process);) {
+    for (int pid = ql_pid(); ql_process_to_parent(&pid, &process) && ql_runs_shell(pid, &process);) {
         /* Once the shell has closed the pipe, it has started the reader. */
         settles_as_reader(pid, status.st_ino, NULL, &process);
         if (has_reader_among_children(pid, process.name, status.st_ino, "tee"))

@@ -2,7 +2,7 @@
 
 #include "job/shells.h"
 
-bool ql_is_passing_program(ql_span program)
+bool ql_is_forwarding_program(ql_span program)
 {
     return ql_span_in_list(program, QL_SPAN("tee cat tail grep less"), ' ');
 }
@@ -18,7 +18,7 @@ bool ql_is_text_tool(const char *const *arguments)
     ql_span program = ql_span_base_name(ql_span_of(arguments[0]));
     if (ql_is_shell(program) && ql_span_starts(ql_span_of(arguments[1]), "/"))
         program = ql_span_base_name(ql_span_of(arguments[1]));
-    return ql_is_passing_program(program) || ql_span_in_list(program, QL_SPAN(tools), ' ');
+    return ql_is_forwarding_program(program) || ql_span_in_list(program, QL_SPAN(tools), ' ');
 }
 
 bool ql_is_wrapper(ql_span program)

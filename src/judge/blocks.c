@@ -17,11 +17,11 @@ struct ql_open_block ql_block_here(const struct ql_match_state *state, struct ql
     struct ql_following following = {.bytes = QL_SPAN("")};
     if (input && input->rest.length && state->line->part == QL_WHOLE_LINE)
         following = (struct ql_following){input->rest, state->context->writes_whole_messages &&
-                                                           input->line_count == 1 && !input->goes_on};
+                                                           input->line_count == 1 && !input->continues};
     /* The rest of an unfinished first line is not one of the lines that follow it. */
     struct ql_open_block block = {live, ql_launcher_label(state), live->rule->block_lines + !state->line->ends_line,
                                   .rank_slot = (uint32_t)ql_rank_slot(state->reading->labels),
-                                  .first = state->reading->standing};
+                                  .first = state->reading->severity};
     if (live->rule->block == QL_BLOCK_WHOLE)
         block.message = ql_message_of(state->reading, following, &state->context->scratch->lookahead);
     return block;
@@ -48,18 +48,18 @@ void ql_begin_block(const struct ql_match_state *state, struct ql_open_block *sl
 static bool continues_message(const struct ql_match_state *state, struct ql_open_block *block)
 {
     struct ql_message *message = &block->message;
-    struct ql_standing standing = state->reading->standing;
+    struct ql_severity severity = state->reading->severity;
     bool is_late = !message->line_count;
     bool is_fold = block->rule->rule->action == QL_FOLD;
     /* Another rank's warning may land in the middle of a traceback. */
-    if ((standing.place && !block->first.place) ||
-        (is_late && !(message->may_go_on && ql_message_takes(message, state->reading))))
+    if ((severity.place && !block->first.place) ||
+        (is_late && !(message->may_continue && ql_message_includes(message, state->reading))))
         return false;
     message->line_count -= !is_late && state->line->ends_line;
     if (!is_fold)
         return true;
     bool repeats =
-        (standing.level < QL_ERROR || block->first.level >= QL_ERROR) && (!is_late || ql_folds_late_line(state, block));
+        (severity.level < QL_ERROR || block->first.level >= QL_ERROR) && (!is_late || ql_folds_late_line(state, block));
     state->verdict->continues_fold |= block->fate == QL_HIDE;
     /* The message shows after all, and no fold may take its other lines. */
     if (block->fate == QL_HIDE && !repeats) {

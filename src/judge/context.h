@@ -14,8 +14,8 @@ enum ql_fate { QL_SHOW, QL_HIDE, QL_MOVE /* to the rule's file, instead of the s
 
 struct ql_verdict {
     struct ql_live_rule *rule;    /* the deciding rule, or NULL */
-    size_t spared_length;         /* visible text that is kept: what precedes a cut, or a frame */
-    struct ql_live_rule *retired; /* a rule retired as too slow, until `retirement_told` is set */
+    size_t kept_length;           /* visible text that is kept: what precedes a cut, or a frame */
+    struct ql_live_rule *retired; /* a rule retired as too slow, until `retirement_reported` is set */
     uint64_t folded_key;          /* the key of the folded message that this line starts, or 0 */
     enum ql_fate fate;
     bool continues_fold; /* the line belongs to a message whose start a fold has hidden */
@@ -39,13 +39,13 @@ static inline bool ql_is_dropped(const struct ql_verdict *verdict)
 
 struct ql_decision {
     struct ql_live_rule *rule;
-    size_t spared_length; /* what the rule leaves of the line if it hides it */
+    size_t kept_length; /* what the rule leaves of the line if it hides it */
 };
 #define QL_UNKNOWN_DECISION ((struct ql_decision){0})
 
 struct ql_merged {
     bool needs_note;
-    bool has_own_figures; /* so only the stack is hidden */
+    bool has_own_numbers; /* so only the stack is hidden */
     uint32_t rank;
     uint32_t shown_by;
 };
@@ -77,7 +77,7 @@ struct ql_open_block {
     uint32_t lines_left;
     enum ql_fate fate;
     uint32_t rank_slot;        /* of the first line */
-    struct ql_standing first;  /* of the first line */
+    struct ql_severity first;  /* of the first line */
     struct ql_message message; /* for `whole` */
     uint64_t key;              /* for a fold; `file` is the redirect that gets the unfolded lines */
     const struct ql_live_rule *file;
@@ -138,18 +138,18 @@ struct ql_context {
     uint64_t now_ms;             /* set if the engine needs time */
     uint64_t log_time_offset_ms; /* added for limits, which follow a saved log's timestamps */
     ql_span thread_name;         /* set if the engine needs thread names */
-    bool passes_on;              /* the lines were limited, copied and counted where first printed */
+    bool is_forwarded;           /* the lines were limited, copied and counted where first printed */
     bool has_labels;             /* this launcher labels the forwarded lines, and so merges them */
     bool joins_logs;             /* each label is one rank's log (torchrun --tee), so limits count again */
     bool is_discarded;           /* nobody reads the stream, so no repeat is hidden */
-    bool spared_by_wildcards;
-    bool may_carry_data;        /* the stream is a stdout that may be data */
-    bool has_spared_data;       /* the pack auto has left a line alone for that reason */
+    bool exempt_from_wildcards;
+    bool may_be_data;           /* the stream is a stdout that may be data */
+    bool has_exempted_data;     /* the pack auto has left a line alone for that reason */
     bool is_saved_log;          /* a bar's time is then its own elapsed time */
     bool writes_whole_messages; /* as a program does on stderr */
     struct ql_screen *screen;   /* NULL where no bar is thinned */
     struct ql_merging merging;
-    /* Only in the relay: whether the program's own library has judged the line. The result becomes `passes_on`. */
+    /* Only in the relay: whether the program's own library has judged the line. The result becomes `is_forwarded`. */
     bool (*was_judged)(ql_span bytes);
     /* Only for forwarded lines: whether the first judge showed this line's start as a partial line, or for a seam. */
     bool (*was_in_doubt)(ql_span text);
@@ -170,8 +170,8 @@ static inline uint64_t ql_limit_time(const struct ql_context *context)
 
 static inline bool ql_merges(const struct ql_context *context)
 {
-    return context->engine->merges && context->merging.table && !context->spared_by_wildcards &&
-           !context->is_discarded && (!context->passes_on || context->has_labels);
+    return context->engine->merges && context->merging.table && !context->exempt_from_wildcards &&
+           !context->is_discarded && (!context->is_forwarded || context->has_labels);
 }
 
 #endif

@@ -41,7 +41,7 @@ static bool fixed_condition_holds(const struct ql_condition *condition, const st
 {
     bool holds = false;
     if (condition->kind == QL_IF_RANK) {
-        ql_rank_list_read(condition->value, facts->rank, &holds);
+        ql_parse_rank_list(condition->value, facts->rank, &holds);
     } else if (condition->kind == QL_IF_PROGRAM) {
         holds = ql_glob_matches(condition->value, facts->program);
     } else if (condition->kind == QL_IF_ENV) {
@@ -82,30 +82,31 @@ static void collect_needs(struct ql_engine *engine, const struct ql_live_rule *l
     const struct ql_rule *rule = live->rule;
     engine->merges |= rule->action == QL_MERGE;
     engine->streams_with_repeats |= rule->needs_repeat ? rule->streams : 0;
-    engine->prepares_lines |= ql_rule_lets_lines_go_on(rule) || rule->needs_repeat;
+    engine->prepares_lines |= ql_rule_falls_through(rule) || rule->needs_repeat;
     engine->reads_messages |= rule->block == QL_BLOCK_WHOLE;
     engine->needs_level |=
-        rule->levels != QL_ALL_LEVELS || rule->kinds || rule->excluded_kinds || ql_rule_lets_lines_go_on(rule);
+        rule->levels != QL_ALL_LEVELS || rule->kinds || rule->excluded_kinds || ql_rule_falls_through(rule);
     engine->writes_files |= rule->action == QL_REDIRECT || rule->action == QL_COPY || rule->target.length;
     engine->needs_time |= rule->period_ms > 0 || rule->action == QL_MERGE;
-    engine->has_wildcard |= ql_rule_is_wildcard(rule) && rule->action != QL_KEEP && rule->action != QL_COPY &&
-                            !ql_rule_lets_lines_go_on(rule);
+    engine->has_wildcard |=
+        ql_rule_is_wildcard(rule) && rule->action != QL_KEEP && rule->action != QL_COPY && !ql_rule_falls_through(rule);
     bool uses_name = ql_target_uses(rule->target, QL_FIELD_THREAD);
     for (const struct ql_condition *condition = rule->conditions; condition; condition = condition->next) {
         engine->needs_origin |= condition->kind == QL_IF_FROM;
         uses_name |= condition->kind == QL_IF_THREAD;
     }
     engine->needs_thread_name |= uses_name;
-    engine->tells_threads_apart |= uses_name || rule->sharing == QL_PER_THREAD ||
-                                   ql_target_uses(rule->target, QL_FIELD_TID) ||
-                                   (rule->action == QL_REDIRECT && !rule->target.length);
+    engine->distinguishes_threads |= uses_name || rule->sharing == QL_PER_THREAD ||
+                                     ql_target_uses(rule->target, QL_FIELD_TID) ||
+                                     (rule->action == QL_REDIRECT && !rule->target.length);
 }
 
 /* Finding a line's kinds is the most expensive step, so `* kind=complaint` is prefiltered by complaint words. */
-static struct ql_needs needs_of(const struct ql_rule *rule, struct ql_arena *arena)
+static struct ql_required_text needs_of(const struct ql_rule *rule, struct ql_arena *arena)
 {
     bool takes_any_complaint = ql_rule_is_wildcard(rule) && rule->kinds == 1U << QL_KIND_COMPLAINT;
-    return takes_any_complaint ? ql_needs_of_meaning(QL_COMPLAINS, arena) : ql_pattern_needs(&rule->pattern, arena);
+    return takes_any_complaint ? ql_meaning_required_text(QL_COMPLAINS, arena)
+                               : ql_pattern_required_text(&rule->pattern, arena);
 }
 
 static bool init_patterns(struct ql_live_rule *live, struct ql_compiler *compiler)
@@ -141,9 +142,9 @@ struct ql_engine *ql_engine_build(const struct ql_ruleset *set, const struct ql_
     struct ql_arena *arena = set->arena;
     struct ql_engine *engine = QL_NEW(arena, struct ql_engine, 1);
     struct ql_live_rule *rules = QL_NEW(arena, struct ql_live_rule, set->rule_count + 1);
-    struct ql_needs *needs = QL_NEW(arena, struct ql_needs, set->rule_count);
+    struct ql_required_text *required = QL_NEW(arena, struct ql_required_text, set->rule_count);
     const uint64_t *identity = ql_rule_identities(set);
-    if (!engine || !rules || !needs || !identity)
+    if (!engine || !rules || !required || !identity)
         return NULL;
     engine->rules = rules;
     engine->platform = arena->platform;
@@ -162,7 +163,7 @@ struct ql_engine *ql_engine_build(const struct ql_ruleset *set, const struct ql_
             continue;
         if (!init_patterns(live, &engine->compiler))
             return NULL;
-        needs[engine->rule_count++] = needs_of(rule, arena);
+        required[engine->rule_count++] = needs_of(rule, arena);
         if (rule->action == QL_THIN && !engine->first_thin)
             engine->first_thin = live;
         if (rule->action == QL_KEEP || rule->action == QL_COPY)
@@ -174,12 +175,12 @@ struct ql_engine *ql_engine_build(const struct ql_ruleset *set, const struct ql_
         *engine->split = (struct ql_live_rule){.rule = &split_rule, .identity = SPLIT_IDENTITY, .applies_here = true};
         engine->needs_level = engine->has_wildcard = engine->writes_files = true;
         engine->split_also_shows = facts->is_teed;
-        engine->tells_threads_apart |= facts->split == QL_SPLIT_THREAD;
+        engine->distinguishes_threads |= facts->split == QL_SPLIT_THREAD;
     }
     engine->prefilter = (struct ql_prefilter){
         .arena = arena,
         .scanner = engine->compiler.scanner,
-        .needs = needs,
+        .required = required,
         .pattern_count = engine->rule_count,
     };
     return sort_by_level(engine, arena) && ql_prefilter_build(&engine->prefilter) ? engine : NULL;

@@ -30,7 +30,7 @@ struct ql_live_rule {
     struct ql_pattern *block_pattern; /* or NULL */
     uint64_t identity;                /* the same in every process, and across edits of other lines */
     _Atomic(void *) counters;         /* where the engine's user keeps this rule's counts */
-    atomic_bool retirement_told;
+    atomic_bool retirement_reported;
     _Atomic enum { QL_DIGITS_UNKNOWN, QL_DIGITS_ARE_ALIKE, QL_DIGITS_MATTER } digits; /* to the pattern */
     enum ql_forwarded_action action_when_forwarded;
     bool applies_here; /* false if the rule is loaded only for forwarded lines */
@@ -61,7 +61,7 @@ struct ql_engine {
     bool needs_origin;
     bool needs_thread_name;
     bool has_wildcard; /* a `*` rule that can take a line off its stream, or a split */
-    bool tells_threads_apart;
+    bool distinguishes_threads;
 };
 
 /* The set must be free of problems. The engine lives in the set's arena. Returns NULL when memory runs out. */

@@ -32,16 +32,17 @@ static enum ql_folding count(const struct ql_match_state *state, const struct ql
                              const struct ql_shape *shape, unsigned rest_count)
 {
     enum ql_key by = block->rule->rule->key;
-    const uint32_t *rest = block->message.rest_figures;
+    const uint32_t *rest = block->message.rest_numbers;
     /* A trial must not change the table, and its result is never final. */
     bool is_watched = by == QL_KEY_SHAPE && !state->line->is_trial && !state->context->limits_are_used_up;
     bool has_new_value = false;
-    for (unsigned i = 0; is_watched && i < shape->figure_count + rest_count; i++)
-        has_new_value |= is_new_value(state, block, ql_hash_number(key, i),
-                                      i < shape->figure_count ? ql_figure_hash(state->reading->text, shape->figures[i])
-                                                              : rest[i - shape->figure_count]);
+    for (unsigned i = 0; is_watched && i < shape->number_count + rest_count; i++)
+        has_new_value |=
+            is_new_value(state, block, ql_hash_number(key, i),
+                         i < shape->number_count ? ql_masked_number_hash(state->reading->text, shape->numbers[i])
+                                                 : rest[i - shape->number_count]);
     key =
-        by == QL_KEY_TEXT ? ql_hash_span(key, (ql_span){(const char *)rest, sizeof block->message.rest_figures}) : key;
+        by == QL_KEY_TEXT ? ql_hash_span(key, (ql_span){(const char *)rest, sizeof block->message.rest_numbers}) : key;
     if (ql_ask_limit_of(state, (struct ql_limit_request){block->rule, key | 1, .file = block->file}) != QL_REFUSED)
         return QL_IS_NOT_FOLDED;
     return has_new_value ? QL_HAS_NEW_VALUE : QL_IS_FOLDED;
@@ -50,7 +51,7 @@ static enum ql_folding count(const struct ql_match_state *state, const struct ql
 /* A Python warning is known to have several lines. Under any other message, further lines may be rows of data. */
 static bool may_have_rows(const struct ql_match_state *state, const struct ql_open_block *block)
 {
-    return block->rule->rule->from_auto && state->context->may_carry_data && !block->message.is_python_warning;
+    return block->rule->rule->from_auto && state->context->may_be_data && !block->message.is_python_warning;
 }
 
 enum ql_folding ql_folding_of(const struct ql_match_state *state, struct ql_open_block *block)
@@ -71,7 +72,7 @@ enum ql_folding ql_folding_of(const struct ql_match_state *state, struct ql_open
     if (rule->key == QL_KEY_SHAPE || rule->key == QL_KEY_TEXT)
         block->key = ql_hash_number(block->key, message->rest_shape);
     enum ql_folding folding =
-        count(state, block, block->key, &shape, (unsigned)ql_min(message->rest_figure_count, QL_REST_FIGURES));
+        count(state, block, block->key, &shape, (unsigned)ql_min(message->rest_number_count, QL_REST_NUMBERS));
     return folding == QL_IS_FOLDED && ql_exempt_as_data(state, rule) ? QL_IS_NOT_FOLDED : folding;
 }
 

@@ -23,10 +23,10 @@ static bool starts_message(struct ql_reading *reading, size_t offset)
     ql_span field = ql_span_from(lead, 1);
     bool names_library = (ql_span_take_any(&field, "abcdefghijklmnopqrstuvwxyz") && ql_span_starts(field, "] ")) ||
                          ql_span_contains(ql_span_first(reading->text, prefix->length), " @ 0x");
-    bool is_loggers =
-        prefix->level != QL_NO_LEVEL || prefix->stamp_count || prefix->has_place || (prefix->length && names_library);
+    bool is_loggers = prefix->level != QL_NO_LEVEL || prefix->timestamp_count || prefix->has_location ||
+                      (prefix->length && names_library);
     struct ql_prefix of_lead = *prefix;
-    of_lead.holds_warning_place = ql_warning_place_end(lead);
+    of_lead.has_warning_location = ql_warning_location_end(lead);
     return is_loggers && !prefix->follows_text && is_name && !rest.length &&
            !(ql_kinds_in(lead, &of_lead) >> QL_KIND_RESULT & 1);
 }
@@ -58,9 +58,9 @@ static void set_decider(struct ql_match_state *state, struct ql_live_rule *live)
     if (start == QL_NOT_FOUND && rule->action != QL_CUT)
         return;
     state->decision.rule = live;
-    state->decision.spared_length = start != QL_NOT_FOUND ? start
-                                    : rule->is_unprefixed ? ql_labels_start(text, match_start)
-                                                          : match_start;
+    state->decision.kept_length = start != QL_NOT_FOUND ? start
+                                  : rule->is_unprefixed ? ql_labels_start(text, match_start)
+                                                        : match_start;
     if (rule->key == QL_KEY_GROUPS && !ql_rule_is_wildcard(rule))
         state->groups_hash = ql_match_hash_groups(scratch, searched);
 }
@@ -105,7 +105,7 @@ static enum ql_fate fate_under_limit(const struct ql_match_state *state, struct 
     const struct ql_rule *rule = live->rule;
     uint64_t label =
         state->context->joins_logs && live->action_when_forwarded == QL_COUNTS_AGAIN ? ql_launcher_label(state) : 0;
-    if (state->context->passes_on && !label)
+    if (state->context->is_forwarded && !label)
         return QL_SHOW;
     enum ql_allowance allowance =
         ql_ask_limit_of(state, (struct ql_limit_request){live, ql_limit_key(state, rule), .label = label});
@@ -128,7 +128,7 @@ static void try_from(struct ql_match_state *state, size_t first)
 static struct ql_live_rule *find_redirect(const struct ql_match_state *state)
 {
     struct ql_engine *engine = state->context->engine;
-    if (!engine->writes_files || state->context->passes_on)
+    if (!engine->writes_files || state->context->is_forwarded)
         return NULL;
     for (size_t i = 0; (i = next_candidate(state, i)) < engine->rule_count; i++) {
         struct ql_live_rule *live = &engine->rules[i];
@@ -183,7 +183,7 @@ static void try_candidates(struct ql_match_state *state)
 {
     struct ql_engine *engine = state->context->engine;
     try_from(state, 0);
-    while (state->decision.rule && !state->keep && ql_rule_lets_lines_go_on(state->decision.rule->rule) &&
+    while (state->decision.rule && !state->keep && ql_rule_falls_through(state->decision.rule->rule) &&
            !takes_line(state, state->decision.rule)) {
         size_t next = (size_t)(state->decision.rule - engine->rules) + 1;
         state->decision.rule = NULL;
@@ -202,7 +202,7 @@ static void apply_decider(const struct ql_match_state *state)
         verdict->fate = fate_under_limit(state, live);
     else
         verdict->fate = action == QL_REDIRECT ? QL_MOVE : QL_HIDE;
-    verdict->spared_length = verdict->fate == QL_HIDE ? state->decision.spared_length : 0;
+    verdict->kept_length = verdict->fate == QL_HIDE ? state->decision.kept_length : 0;
     if (action != QL_FOLD)
         ql_begin_block(state, &state->history->decided, live, verdict->fate);
 }
@@ -229,7 +229,7 @@ static void conclude(const struct ql_match_state *state)
     } else if (state->decision.rule) {
         apply_decider(state);
     } else if (split && !state->in_decided_block) {
-        if (state->reading->standing.level >= QL_ERROR || state->is_undecided ||
+        if (state->reading->severity.level >= QL_ERROR || state->is_undecided ||
             state->context->engine->split_also_shows) {
             ql_add_copy(verdict, split);
         } else {
@@ -275,7 +275,7 @@ __attribute__((noinline)) static struct ql_decision decide(struct ql_decision kn
         ql_read(own, line->subject.text);
     try_rules(&state, screening.has_candidates);
     conclude(&state);
-    if (screening.anchors_seen > state.match_count)
+    if (screening.anchor_hits > state.match_count)
         ql_prefilter_learn(&context->engine->prefilter, line->subject.text, &context->scratch->misfires);
     return state.keep || verdict->copy_count ? (struct ql_decision){0} : state.decision;
 }
@@ -288,7 +288,7 @@ static const uint64_t *rules_for(const struct ql_context *context, const struct 
         return NULL;
     bool may_merge = preparation->author || preparation->is_offered;
     return (may_merge ? context->engine->rules_by_level
-                      : context->engine->rules_without_merges)[line->reading->standing.level];
+                      : context->engine->rules_without_merges)[line->reading->severity.level];
 }
 
 inline struct ql_decision ql_judge(struct ql_decision known, struct ql_context *context, struct ql_history *history,
@@ -303,7 +303,7 @@ inline struct ql_decision ql_judge(struct ql_decision known, struct ql_context *
     bool needs_decision = line->preparation ? engine->split || line->preparation->taken_by : engine->needs_level;
     if (known.rule || screening.has_candidates || needs_decision || history->has_open_block)
         return decide(known, context, history, line, verdict, screening);
-    if (screening.anchors_seen)
+    if (screening.anchor_hits)
         ql_prefilter_learn(&engine->prefilter, line->subject.text, &context->scratch->misfires);
     return QL_UNKNOWN_DECISION;
 }
@@ -312,7 +312,7 @@ void ql_override_to_show(const struct ql_context *context, struct ql_history *hi
 {
     verdict->fate = QL_SHOW;
     verdict->rule = history->decided.rule = NULL;
-    verdict->spared_length = verdict->folded_key = 0;
-    if (context->engine->split && !context->passes_on && !context->spared_by_wildcards)
+    verdict->kept_length = verdict->folded_key = 0;
+    if (context->engine->split && !context->is_forwarded && !context->exempt_from_wildcards)
         ql_add_copy(verdict, context->engine->split);
 }

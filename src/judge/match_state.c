@@ -5,7 +5,7 @@
 
 bool ql_may_be_taken_by_wildcard(const struct ql_match_state *state)
 {
-    return !state->context->spared_by_wildcards && !state->context->passes_on && !state->line->is_prompt;
+    return !state->context->exempt_from_wildcards && !state->context->is_forwarded && !state->line->is_prompt;
 }
 
 static bool is_inner_frame(struct ql_reading *reading)
@@ -30,27 +30,27 @@ static bool may_take(const struct ql_match_state *state, const struct ql_rule *r
 
 bool ql_exempt_as_data(const struct ql_match_state *state, const struct ql_rule *rule)
 {
-    if (!rule->from_auto || !state->context->may_carry_data || state->preparation->is_under_warning ||
+    if (!rule->from_auto || !state->context->may_be_data || state->preparation->is_under_warning ||
         ql_kinds(state->reading) & (1U << QL_KIND_BAR | (rule->action == QL_THIN ? 0 : QL_IS_LOGGED)))
         return false;
-    state->context->has_spared_data |= !state->preparation->is_offered || rule->action == QL_THIN;
+    state->context->has_exempted_data |= !state->preparation->is_offered || rule->action == QL_THIN;
     return true;
 }
 
 bool ql_is_applicable(const struct ql_match_state *state, const struct ql_live_rule *live)
 {
     const struct ql_rule *rule = live->rule;
-    if (state->context->passes_on ? live->action_when_forwarded == QL_IS_SKIPPED : !live->applies_here)
+    if (state->context->is_forwarded ? live->action_when_forwarded == QL_IS_SKIPPED : !live->applies_here)
         return false;
-    if (ql_rule_lets_lines_go_on(rule) && !may_take(state, rule))
+    if (ql_rule_falls_through(rule) && !may_take(state, rule))
         return false;
     if (ql_rule_is_limit(rule) && state->context->is_discarded)
         return false;
     if (rule->action == QL_KEEP)
         return !state->keep;
     if (rule->action == QL_COPY)
-        return !ql_rule_is_wildcard(rule) || !state->context->spared_by_wildcards;
-    if (ql_rule_is_wildcard(rule) && !ql_may_be_taken_by_wildcard(state) && !state->context->passes_on)
+        return !ql_rule_is_wildcard(rule) || !state->context->exempt_from_wildcards;
+    if (ql_rule_is_wildcard(rule) && !ql_may_be_taken_by_wildcard(state) && !state->context->is_forwarded)
         return false;
     return !state->decision.rule && !state->is_undecided && !state->in_decided_block;
 }
@@ -92,7 +92,7 @@ enum ql_match ql_match_rules_pattern(const struct ql_match_state *state, struct 
     enum ql_match match = ql_pattern_match(pattern, ql_subject_for(state, live->rule), &context->scratch->match);
     if (match != QL_RETIRED)
         return match;
-    if (!atomic_load_explicit(&live->retirement_told, memory_order_relaxed))
+    if (!atomic_load_explicit(&live->retirement_reported, memory_order_relaxed))
         state->verdict->retired = live;
     /* Only a drop or cut can be skipped. Skipping another rule could let a later rule hide a line it protects. */
     bool only_hides = live->rule->action == QL_DROP || live->rule->action == QL_CUT;
@@ -102,8 +102,8 @@ enum ql_match ql_match_rules_pattern(const struct ql_match_state *state, struct 
 enum ql_match ql_match_rule(const struct ql_match_state *state, struct ql_live_rule *live)
 {
     const struct ql_rule *rule = live->rule;
-    bool asks_who_printed = live->has_line_conditions && !state->context->passes_on;
-    if (!(rule->levels >> state->reading->standing.level & 1) ||
+    bool asks_who_printed = live->has_line_conditions && !state->context->is_forwarded;
+    if (!(rule->levels >> state->reading->severity.level & 1) ||
         (rule->needs_repeat && !state->preparation->is_repeat && !state->context->limits_are_used_up))
         return QL_NO_MATCH;
     if (asks_who_printed &&
@@ -127,7 +127,7 @@ uint64_t ql_limit_key(const struct ql_match_state *state, const struct ql_rule *
     ql_span labels = ql_span_first(text, text.length - state->reading->text.length);
     if (rule->key == QL_KEY_TEXT)
         return (labels.length ? ql_text_hash : ql_unlabelled_hash)(state->reading) | 1;
-    return ql_hash_number(ql_shape(state->reading).hash, ql_wording_hash(labels)) | 1;
+    return ql_hash_number(ql_shape(state->reading).hash, ql_hash_template(labels)) | 1;
 }
 
 enum ql_allowance ql_ask_limit_of(const struct ql_match_state *state, struct ql_limit_request request)

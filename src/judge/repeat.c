@@ -42,11 +42,11 @@ static bool may_hold(ql_span text, const struct ql_literal *literal)
 }
 
 /* Whether the text lacks something that the pattern needs, whatever its digits are. */
-static bool can_never_match(struct ql_needs needs, ql_span text)
+static bool can_never_match(struct ql_required_text required, ql_span text)
 {
-    for (size_t start = 0, end; start < needs.count; start = end) {
-        end = ql_clause_end(needs, start);
-        while (start < end && !may_hold(text, &needs.literals[start]))
+    for (size_t start = 0, end; start < required.count; start = end) {
+        end = ql_clause_end(required, start);
+        while (start < end && !may_hold(text, &required.literals[start]))
             start++;
         if (start == end)
             return true;
@@ -59,7 +59,7 @@ static bool looks_beyond_text(const struct ql_live_rule *live)
 {
     const struct ql_rule *rule = live->rule;
     return live->has_line_conditions || rule->kinds || rule->excluded_kinds || rule->needs_repeat ||
-           ql_rule_lets_lines_go_on(rule);
+           ql_rule_falls_through(rule);
 }
 
 /* After the deciding rule, only a keep or a copy can change the verdict. */
@@ -72,14 +72,14 @@ static bool all_rules_ignore_digits(const struct ql_engine *engine, const struct
         if (live->digits == QL_DIGITS_UNKNOWN)
             live->digits = distinguishes_digits(&live->rule->pattern) ? QL_DIGITS_MATTER : QL_DIGITS_ARE_ALIKE;
         if ((live->digits == QL_DIGITS_MATTER || looks_beyond_text(live)) &&
-            !can_never_match(engine->prefilter.needs[i], text))
+            !can_never_match(engine->prefilter.required[i], text))
             return false;
     }
     return true;
 }
 
 /* A proof reads every rule, so proofs are rate-limited by the rule count, and back off while the cache has no hit. */
-__attribute__((noinline)) static void try_to_cache(struct ql_repeats *cache, const struct ql_engine *engine,
+__attribute__((noinline)) static void try_to_cache(struct ql_decision_cache *cache, const struct ql_engine *engine,
                                                    const struct ql_line *line, struct ql_decision decision)
 {
     const struct ql_rule *rule = decision.rule->rule;
@@ -92,13 +92,13 @@ __attribute__((noinline)) static void try_to_cache(struct ql_repeats *cache, con
         !all_rules_ignore_digits(engine, decision.rule, text))
         return;
     bool is_only_dropped = !engine->needs_level && (rule->action == QL_DROP || rule->action == QL_CUT) &&
-                           !rule->block && !decision.spared_length && !line->has_controls && !line->is_prompt;
+                           !rule->block && !decision.kept_length && !line->has_controls && !line->is_prompt;
     cache->entries[cache->count++ % QL_CACHED_DECISIONS] =
         (struct ql_cached_decision){ql_digitless_hash(text), decision, is_only_dropped};
     cache->lengths |= UINT64_C(1) << text.length % 64;
 }
 
-inline void ql_judge_cached(struct ql_repeats *cache, struct ql_context *context, struct ql_history *history,
+inline void ql_judge_cached(struct ql_decision_cache *cache, struct ql_context *context, struct ql_history *history,
                             const struct ql_line *line, struct ql_verdict *verdict)
 {
     bool stands_alone = line->ends_line && !line->subject.is_truncated &&

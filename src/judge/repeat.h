@@ -11,7 +11,7 @@
 enum { QL_CACHED_DECISIONS = 8 };
 
 /* Starts zeroed. */
-struct ql_repeats {
+struct ql_decision_cache {
     unsigned count;       /* of all entries ever added */
     unsigned lines_since; /* lines that a rule decided since the last proof */
     unsigned proofs_since_hit;
@@ -26,11 +26,11 @@ struct ql_repeats {
 /* Whether the verdict on the writer's next whole line depends on no state of the writer. */
 static inline bool ql_text_alone_decides(const struct ql_context *context, const struct ql_history *history)
 {
-    return QL_LIKELY(!context->passes_on && !context->spared_by_wildcards && !history->has_open_block);
+    return QL_LIKELY(!context->is_forwarded && !context->exempt_from_wildcards && !history->has_open_block);
 }
 
 /* The entry that equals the text except for digits, or NULL. */
-static inline const struct ql_cached_decision *ql_find_cached_decision(struct ql_repeats *cache, ql_span text)
+static inline const struct ql_cached_decision *ql_find_cached_decision(struct ql_decision_cache *cache, ql_span text)
 {
     if (!(cache->lengths >> text.length % 64 & 1))
         return NULL;
@@ -46,7 +46,7 @@ static inline const struct ql_cached_decision *ql_find_cached_decision(struct ql
 }
 
 /* Like ql_judge, but uses and fills the cache. */
-void ql_judge_cached(struct ql_repeats *cache, struct ql_context *context, struct ql_history *history,
+void ql_judge_cached(struct ql_decision_cache *cache, struct ql_context *context, struct ql_history *history,
                      const struct ql_line *line, struct ql_verdict *verdict);
 
 #endif

@@ -19,8 +19,8 @@ static bool is_private(int fd)
 
 static void release_private_fds(unsigned first, unsigned last)
 {
-    ql_private_give_way(first, last);
-    ql_notes_give_way(first, last);
+    ql_private_release_fds(first, last);
+    ql_notes_release_fds(first, last);
 }
 
 void ql_before_fd_use(int fd)
@@ -52,7 +52,7 @@ static void prepare_for_last_notes(void)
     if (ql_state.is_exiting && (ql_counters_at(0) || ql_own_record()))
         ql_notes_keep_stderr();
     else if (ql_own_record() && ql_record_has(ql_own_record(), QL_HAS_MOVED_LINES))
-        ql_notes_mark_stderr();
+        ql_notes_save_stderr_handle();
 }
 
 struct ql_fd_change ql_before_fd_change(int fd)
@@ -70,7 +70,7 @@ struct ql_fd_change ql_before_fd_change(int fd)
             prepare_for_last_notes();
     }
     if (change.is_ours)
-        ql_fd_forget(fd);
+        ql_fd_invalidate(fd);
     return change;
 }
 
@@ -91,7 +91,7 @@ void ql_after_range_closed(unsigned first, unsigned last)
         ql_fd_closed((int)fd);
 }
 
-void ql_catch_up(int fd)
+void ql_flush_before_fd_operation(int fd)
 {
     if (ql_fd_was_log(fd) && ql_is_ready())
         ql_flush_and_wait(fd, QL_FLUSH_NOW);

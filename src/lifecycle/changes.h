@@ -17,6 +17,6 @@ void ql_after_range_closed(unsigned first, unsigned last);
 /* Call before the host uses `fd`. If quietlog has a private descriptor with that number, quietlog gives it up. */
 void ql_before_fd_use(int fd);
 /* Call before an operation that depends on earlier writes, such as a seek, or that bypasses the write path. */
-void ql_catch_up(int fd);
+void ql_flush_before_fd_operation(int fd);
 
 #endif

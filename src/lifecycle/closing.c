@@ -36,12 +36,12 @@ static void list_rule(const struct ql_rule_stats *rule)
     uint64_t hidden = rule->counts[QL_WAS_HIDDEN];
     ql_span start = ql_utf8_first(rule->pattern, SUMMARY_PATTERN_BYTES);
     const char *quote = ql_span_is(start, "*") ? "" : "\"";
-    ql_span description = ql_what_it_hides(rule->name);
+    ql_span description = ql_auto_rule_description(rule->name);
     if (ql_span_find_byte(rule->name, ':') == QL_NOT_FOUND)
-        ql_note(QL_REMARK, "%9lu  %.*s%s%.*s", hidden, QL_SPAN_ARGS(rule->name), description.length ? ": " : "",
+        ql_note(QL_NOTE_INFO, "%9lu  %.*s%s%.*s", hidden, QL_SPAN_ARGS(rule->name), description.length ? ": " : "",
                 QL_SPAN_ARGS(description));
     else
-        ql_note(QL_REMARK, "%9lu  %.*s  %s%.*s%s", hidden, QL_SPAN_ARGS(rule->name), quote, QL_SPAN_ARGS(start),
+        ql_note(QL_NOTE_INFO, "%9lu  %.*s  %s%.*s%s", hidden, QL_SPAN_ARGS(rule->name), quote, QL_SPAN_ARGS(start),
                 start.length < rule->pattern.length ? "..." : quote);
 }
 
@@ -68,8 +68,8 @@ static void summarise(void)
     bool may_span_machines = ql_run_has(QL_STARTED_APART) || *ql_shared_word(QL_EXPECTS_OTHER_MACHINES);
     bool may_be_partial = may_span_machines && unlisted == sum_hidden(here);
     if (unlisted)
-        ql_note(QL_REMARK, "hid %lu line%s%s%s (QUIETLOG_SHOW=NAME switches a rule off):", unlisted, plural(unlisted),
-                may_be_partial ? " on " : "", may_be_partial ? ql_run.host : "");
+        ql_note(QL_NOTE_INFO, "hid %lu line%s%s%s (QUIETLOG_SHOW=NAME switches a rule off):", unlisted,
+                plural(unlisted), may_be_partial ? " on " : "", may_be_partial ? ql_run.host : "");
     for (int listed = 0; unlisted && listed < SUMMARY_RULES; listed++) {
         struct ql_rule_stats *top = stats.rules;
         for (size_t i = 1; i < stats.count; i++)
@@ -79,10 +79,10 @@ static void summarise(void)
         top->counts[QL_WAS_HIDDEN] = 0;
     }
     if (unlisted)
-        ql_note(QL_REMARK, "%9lu  by other rules", unlisted);
+        ql_note(QL_NOTE_INFO, "%9lu  by other rules", unlisted);
     uint64_t removed = ql_hidden_removed_lines();
     if (removed)
-        ql_note(QL_REMARK, "QUIETLOG_MAX_SIZE (--max-size) removed %lu line%s from the middle of hidden.log%s%s",
+        ql_note(QL_NOTE_INFO, "QUIETLOG_MAX_SIZE (--max-size) removed %lu line%s from the middle of hidden.log%s%s",
                 removed, plural(removed), may_span_machines ? " on " : "", may_span_machines ? ql_run.host : "");
     ql_arena_release(&arena);
 }
@@ -130,7 +130,7 @@ static void leave(void *has_counted)
     bool ends_log = ql_run.inherited.numbers.log_opener == (uint64_t)ql_run.pid && ql_notes_log() != QL_OWN_LOG;
     if (ends_log && !ql_run.is_sandboxed)
         ql_remember_size(STDERR_FILENO);
-    bool ends_step = ends_run || leaving == QL_ONLY_OUTSIDER_REMAINS;
+    bool ends_step = ends_run || leaving == QL_ONLY_OWNER_REMAINS;
     if ((ends_step || ends_log) && (ql_counters_at(0) || ql_shared_folder()))
         print_closing_notes(ends_run);
     if (ends_step)
@@ -140,7 +140,7 @@ static void leave(void *has_counted)
 
 void ql_run_leave(bool has_counted)
 {
-    if (ql_shared_is_there() && (!ql_run.is_sandboxed || ql_counters_at(0)))
+    if (ql_shared_is_mapped() && (!ql_run.is_sandboxed || ql_counters_at(0)))
         ql_exclusively(leave, &has_counted);
     ql_notes_finish();
 }

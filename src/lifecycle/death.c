@@ -38,12 +38,12 @@ static void record_circumstances(struct ql_record *record)
     enum { CHECK_INTERVAL_MS = 100 };
     struct ql_process sender;
     /* Rate-limited: hundreds of ranks may die at once, and only the first few can see who vanished before them. */
-    if (ql_is_our_turn(QL_NEXT_DEATH_LOOK_MS, CHECK_INTERVAL_MS))
-        ql_records_notice_vanished();
-    if (record->told_by > 0 && ql_process_read(record->told_by, &sender))
+    if (ql_take_interval(QL_NEXT_VANISHED_CHECK_MS, CHECK_INTERVAL_MS))
+        ql_records_mark_vanished();
+    if (record->sender_pid > 0 && ql_process_read(record->sender_pid, &sender))
         memcpy(record->sender, sender.name, sizeof record->sender);
     /* A script that stops its own command has not failed. */
-    if (record->told_by && record->told_by == ql_shared_outsider())
+    if (record->sender_pid && record->sender_pid == ql_shared_external_owner())
         record->traits &= ~(unsigned)QL_IS_SCRIPTS_COMMAND;
 }
 
@@ -55,7 +55,7 @@ static size_t moved_lines(const struct ql_record *record, const struct ql_kept_l
     /* A line of stdout counts only among the last few of both streams, and not after a signal asked for the end. */
     for (size_t i = 0; i < count; i++)
         if ((lines[i]->traits & QL_KEPT_MOVED) && lines[i]->number - record->noted_count <= INT32_MAX &&
-            (lines[i] < &record->lines[QL_STDOUT_SLOTS] || (count - i <= QL_STDERR_LINES && !record->told_ns)))
+            (lines[i] < &record->lines[QL_STDOUT_SLOTS] || (count - i <= QL_STDERR_LINES && !record->stop_ns)))
             lines[moved++] = lines[i];
     return moved;
 }
@@ -69,10 +69,10 @@ static void note_file(const struct ql_record *record, const struct ql_kept_line 
         ql_folder_path_for_appending(ql_shared_folder(), ql_kept_name(line), &path);
     ql_text_add_end(&end, record);
     if (is_first)
-        ql_note(QL_REMARK, "rank %d (%s, pid %d) %s; its last lines in %s:", record->rank, record->program, record->pid,
-                end.bytes, path.bytes);
+        ql_note(QL_NOTE_INFO, "rank %d (%s, pid %d) %s; its last lines in %s:", record->rank, record->program,
+                record->pid, end.bytes, path.bytes);
     else
-        ql_note(QL_REMARK, "and in %s:", path.bytes);
+        ql_note(QL_NOTE_INFO, "and in %s:", path.bytes);
 }
 
 static void note_last_lines(struct ql_record *record)
@@ -91,7 +91,7 @@ static void note_last_lines(struct ql_record *record)
             text[offset] = line.bytes[offset] == '\t' ? (char)' ' : line.bytes[offset];
         if (!i || !ql_span_equal(ql_kept_name(lines[i]), ql_kept_name(lines[i - 1])))
             note_file(copy, lines[i], !i);
-        ql_note(QL_REMARK, "  %.*s", (int)line.length, text);
+        ql_note(QL_NOTE_INFO, "  %.*s", (int)line.length, text);
     }
     ql_unmap(copy, sizeof *copy);
 }
@@ -111,7 +111,7 @@ static void print_failure_note(void *unused)
     /* The relay may still be reading its program's last lines, so the relay prints the note instead. */
     if (ql_run_has(QL_IS_RELAYED) && ql_record_has(record, QL_IS_FIRST_PROCESS) && !ql_traits.is_relay)
         return;
-    ql_notes_regain_stderr();
+    ql_notes_reopen_stderr();
     note_last_lines(record);
 }
 

@@ -26,10 +26,10 @@ void ql_thread_end(void *unused)
 
 void ql_flush_before_abort(void)
 {
-    ql_state.hurries++;
+    ql_state.dying_threads++;
     ql_flush_and_wait(QL_ANY_FD, QL_FLUSH_AT_END);
     ql_record_abort();
-    ql_state.hurries--;
+    ql_state.dying_threads--;
 }
 
 void ql_process_end(struct ql_exit exit)

@@ -23,21 +23,21 @@ bool ql_first_process_has_failed(void)
 {
     const struct ql_record *record = ql_own_record();
     return record && ql_record_has(record, QL_IS_FIRST_PROCESS) && ql_record_has_failed(record) &&
-           (ql_traits.is_relay || !ql_run_has(QL_IS_RELAYED)) && ql_shared_is_first(QL_FIRST_FAILURE_TOLD);
+           (ql_traits.is_relay || !ql_run_has(QL_IS_RELAYED)) && ql_shared_is_first(QL_FIRST_FAILURE_NOTED);
 }
 
 void ql_save_records_at_end(enum ql_leaving leaving)
 {
     const struct ql_record *own = ql_own_record();
     bool is_over = leaving == QL_WAS_LAST;
-    bool is_idle = leaving == QL_ONLY_OUTSIDER_REMAINS;
+    bool is_idle = leaving == QL_ONLY_OWNER_REMAINS;
     /* A record that was saved must be saved again, or the folder would keep saying that the process runs. */
     bool needs_save = (own && (own->saved_version || (ql_record_has_failed(own) && ql_record_has(own, QL_IS_MAIN)))) ||
-                      (is_idle && !*ql_shared_word(QL_WAS_SAVED_AS_IDLE)) || (is_over && !ql_shared_is_own_memory());
+                      (is_idle && !*ql_shared_word(QL_WAS_SAVED_AS_IDLE)) || (is_over && !ql_shared_is_fallback());
     if (!ql_is_recorded() || ql_run.is_sandboxed || !needs_save)
         return;
     if (leaving != QL_OTHERS_REMAIN)
-        ql_records_notice_vanished();
+        ql_records_mark_vanished();
     if (ql_folder_is_due(false))
         ql_folder_make();
     if (ql_shared_folder())
@@ -50,7 +50,7 @@ static struct ql_machine *load_machines(bool may_have_failed, struct ql_arena *a
     bool reads_others = may_have_failed && *ql_shared_word(QL_RUN_BEGAN_HERE) && ql_shared_folder_is_joinable();
     ql_killable_begin();
     struct ql_machine *machines =
-        ql_machines_in(reads_others ? ql_shared_folder() : NULL, ql_machine_here(true, arena), arena);
+        ql_load_machines(reads_others ? ql_shared_folder() : NULL, ql_local_machine(true, arena), arena);
     ql_killable_end();
     return machines;
 }
@@ -68,13 +68,13 @@ static void add_to_run_json(const struct ql_diagnosis *diagnosis)
 static void note_line(const char *heading, ql_span text)
 {
     if (text.length)
-        ql_note(QL_REMARK, "  %s%.*s", heading, QL_SPAN_ARGS(ql_span_trim(text)));
+        ql_note(QL_NOTE_INFO, "  %s%.*s", heading, QL_SPAN_ARGS(ql_span_trim(text)));
 }
 
 static void note_ranks(const struct ql_rank_group *group, const char *verb, ql_span line)
 {
     enum { QUOTED_BYTES = 160 };
-    ql_note(QL_REMARK, "  rank%s %s %s: %.*s", group->count > 1 ? "s" : "", group->ranges, verb,
+    ql_note(QL_NOTE_INFO, "  rank%s %s %s: %.*s", group->count > 1 ? "s" : "", group->ranges, verb,
             QL_SPAN_ARGS(ql_utf8_first(ql_message_in(line), QUOTED_BYTES)));
 }
 
@@ -109,7 +109,7 @@ static void note_diagnosis(const struct ql_diagnosis *diagnosis, struct ql_arena
     if (cause->rank != QL_NO_RANK)
         ql_text_format(&heading, " rank %d%s%.*s", cause->rank, diagnosis->cause_host.length ? " on " : "",
                        QL_SPAN_ARGS(diagnosis->cause_host));
-    ql_note(QL_REMARK, "%s:", heading.bytes);
+    ql_note(QL_NOTE_INFO, "%s:", heading.bytes);
     ql_span text = cause->rank == QL_NO_RANK ? cause->text : ql_without_labels(cause->text);
     note_line("", cause->evidence ? text : diagnosis->status);
     note_line("at ", cause->place);
@@ -127,9 +127,9 @@ static uint64_t failure_generation(void)
     uint64_t generation = 1;
     bool has_failure = false;
     for (size_t i = 0; i < count; i++) {
-        bool fails_run = ql_plainly_fails_run(&records[i], ql_shared_outsider());
+        bool fails_run = ql_plainly_fails_run(&records[i], ql_shared_external_owner());
         has_failure |= fails_run;
-        if (!ql_shared_outsider())
+        if (!ql_shared_external_owner())
             generation += records[i].line_count;
         else if (fails_run)
             generation += records[i].ended_ns;
@@ -152,40 +152,40 @@ void ql_report_run_end(enum ql_leaving leaving)
 {
     if (!ql_is_recorded() || ql_run_has(QL_CONTINUES_RUN) || ql_run.is_sandboxed)
         return;
-    ql_records_notice_vanished();
+    ql_records_mark_vanished();
     uint64_t generation = failure_generation();
-    bool is_reported = *ql_shared_word(QL_TOLD_NEWS) == generation;
+    bool is_reported = *ql_shared_word(QL_DIAGNOSED_GENERATION) == generation;
     if (is_reported && (generation || leaving != QL_WAS_LAST || !ql_shared_folder()))
         return;
     struct ql_arena arena = ql_arena_on(&ql_os);
     const struct ql_config *config = ql_current_config;
-    bool is_for_log = generation && ql_run.settings.is_auto && ql_notes_have_a_place();
-    struct ql_wordings *patterns =
-        is_for_log ? ql_wordings_new(config ? &config->rules->set : NULL, true, &arena) : NULL;
-    const struct ql_machine *machines = load_machines(generation || ql_shared_outsider(), &arena);
+    bool is_for_log = generation && ql_run.settings.is_auto && ql_notes_can_print();
+    struct ql_cause_patterns *patterns =
+        is_for_log ? ql_cause_patterns_new(config ? &config->rules->set : NULL, true, &arena) : NULL;
+    const struct ql_machine *machines = load_machines(generation || ql_shared_external_owner(), &arena);
     struct ql_diagnosis diagnosis =
-        ql_diagnose_run(machines, (struct ql_question){ql_wall_ns(), patterns, true}, &arena);
+        ql_diagnose_run(machines, (struct ql_run_query){ql_wall_ns(), patterns, true}, &arena);
     add_to_run_json(&diagnosis);
     if (patterns && is_worth_reporting(&diagnosis) &&
-        atomic_exchange(ql_shared_word(QL_TOLD_NEWS), generation) != generation)
+        atomic_exchange(ql_shared_word(QL_DIAGNOSED_GENERATION), generation) != generation)
         note_diagnosis(&diagnosis, &arena);
     if (!ql_run.settings.is_auto)
-        *ql_shared_word(QL_TOLD_NEWS) = generation;
+        *ql_shared_word(QL_DIAGNOSED_GENERATION) = generation;
     if (patterns)
-        ql_wordings_release(patterns);
+        ql_cause_patterns_release(patterns);
     ql_arena_release(&arena);
 }
 
-void ql_rescue_run(void)
+void ql_recover_killed_run(void)
 {
-    ql_stats_rescue();
+    ql_stats_recover();
     if (!ql_is_recorded() || !ql_shared_folder())
         return;
-    ql_records_notice_vanished();
+    ql_records_mark_vanished();
     ql_records_save(QL_IS_OVER);
     struct ql_arena arena = ql_arena_on(&ql_os);
     const struct ql_machine *machines = *ql_shared_word(QL_RUN_BEGAN_HERE) ? load_machines(true, &arena) : NULL;
-    struct ql_diagnosis diagnosis = ql_diagnose_run(machines, (struct ql_question){.now_ns = ql_wall_ns()}, &arena);
+    struct ql_diagnosis diagnosis = ql_diagnose_run(machines, (struct ql_run_query){.now_ns = ql_wall_ns()}, &arena);
     add_to_run_json(&diagnosis);
     ql_arena_release(&arena);
 }

@@ -12,6 +12,6 @@ void ql_save_records_at_end(enum ql_leaving leaving);
 void ql_report_run_end(enum ql_leaving leaving);
 
 /* Updates the folder of a killed run that ql_shared_sweep has found. */
-void ql_rescue_run(void);
+void ql_recover_killed_run(void);
 
 #endif

@@ -66,11 +66,11 @@ QL_SIGNAL_ENTRY void ql_fatal_signal_handler(int signal, siginfo_t *info, void *
     restore_default(signal);
     if (!ql_is_other_process() && !ql_is_exclusive()) {
         int earlier = 0;
-        ql_record_told(ql_own_record(), signal, info->si_code <= 0 ? info->si_pid : 0);
+        ql_record_stop_request(ql_own_record(), signal, info->si_code <= 0 ? info->si_pid : 0);
         if (!atomic_compare_exchange_strong(&ql_state.fatal_signal, &earlier, signal) && !is_fault)
             die_now(earlier);
         set_deadline(signal);
-        ql_state.hurries++;
+        ql_state.dying_threads++;
         /* The signal interrupted the write path, so defer until the locks are released. A blocked write gets EINTR. */
         if (ql_thread.locks_held && !is_fault && signal != SIGABRT) {
             ql_thread.once_unlocked = end_and_die;

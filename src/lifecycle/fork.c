@@ -31,7 +31,7 @@ static void (*hooks_in_child)(void);
 /* No lock is held across fork. If another thread was in exclusive work, the child discards and reloads the rules. */
 static void reset_in_child(void)
 {
-    bool was_mid_change = ql_exclusive_forget();
+    bool was_mid_change = ql_exclusive_after_fork();
     ql_exclusive_enter();
     ql_config_after_fork(was_mid_change);
     ql_run.pid = ql_pid();
@@ -52,7 +52,7 @@ static void reset_in_child(void)
     ql_limits_after_fork();
     ql_notes_after_fork();
     /* daemon() and forkpty() go on to replace descriptors inside libc, where no hook sees the change. */
-    ql_fd_forget_all();
+    ql_fd_invalidate_all();
     if (hooks_in_child)
         hooks_in_child();
     ql_exclusive_leave();
@@ -97,7 +97,7 @@ void ql_before_child(void)
     ql_take_turn_for_child();
     ql_backlog_wait_once();
     ql_timer_watch_backlogs();
-    ql_run_shared();
+    ql_shared_ensure();
     errno = saved_errno;
 }
 
@@ -106,7 +106,7 @@ static void before_fork(void)
     ql_before_child();
     ql_timer_before_fork();
     ql_thread.is_forking = true;
-    ql_thread.forks_with_stand_ins = ql_traits.has_stand_ins;
+    ql_thread.forks_with_fatal_handlers = ql_traits.has_fatal_handlers;
 }
 
 static void after_fork_in_parent(void)
@@ -120,7 +120,7 @@ static void after_fork_in_parent(void)
 static void after_fork_in_child(void)
 {
     /* The kernel copies signal handlers before memory, and another thread may have installed handlers in between. */
-    ql_traits.has_stand_ins = ql_thread.forks_with_stand_ins;
+    ql_traits.has_fatal_handlers = ql_thread.forks_with_fatal_handlers;
     reset_in_child();
     ql_thread.is_forking = false;
 }
@@ -150,7 +150,7 @@ void ql_before_exec(void)
     if (!ql_is_other_process()) {
         ql_die_if_signalled();
         ql_flush_and_wait(QL_ANY_FD, QL_FLUSH_AT_END);
-        ql_run_shared();
+        ql_shared_ensure();
         ql_record_exec(false);
         if (ql_state.has_counted && ql_shared_folder())
             ql_exclusively(write_stats, NULL);

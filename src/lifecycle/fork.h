@@ -14,7 +14,7 @@ void ql_activate(void (*in_child)(void));
 extern _Atomic(atomic_bool *) ql_fork_canary;
 bool ql_is_ready_slow_path(void);
 
-static inline bool ql_is_ready_as_usual(void)
+static inline bool ql_is_ready_fast_path(void)
 {
     return QL_LIKELY(QL_PEEK(*atomic_load_explicit(&ql_fork_canary, memory_order_acquire)) &&
                      !ql_thread.may_be_vfork_child && !ql_thread.handler_depth);
@@ -23,7 +23,7 @@ static inline bool ql_is_ready_as_usual(void)
 /* Whether a hook may use the write path. */
 static inline bool ql_is_ready(void)
 {
-    return ql_is_ready_as_usual() || ql_is_ready_slow_path();
+    return ql_is_ready_fast_path() || ql_is_ready_slow_path();
 }
 
 /* For _Fork, which runs no atfork handlers. */

@@ -19,12 +19,12 @@ static bool holds_partial_lines(const struct ql_author *author)
 QL_SIGNAL_ENTRY void ql_call_hosts_handler(int signal, siginfo_t *info, void *context)
 {
     struct ql_thread *self = &ql_thread;
-    ql_handler handler = ql_hosts_handler(signal);
+    ql_handler handler = ql_host_handler(signal);
     if (signal == SIGXFSZ && self->writes_own_file)
         return;
-    ql_signal_has_come(signal);
+    ql_signal_received(signal);
     if (!ql_is_vfork_child())
-        ql_record_told(ql_own_record(), signal, 0);
+        ql_record_stop_request(ql_own_record(), signal, 0);
 
     unsigned depth = self->handler_depth;
     unsigned locks_held = self->locks_held;

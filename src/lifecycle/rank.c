@@ -43,17 +43,18 @@ static ql_log output_of_launcher(int pid, struct ql_process process, int fd)
     int launcher;
     do
         launcher = pid;
-    while (ql_process_go_up(&pid, &process) && ql_is_launcher_program(ql_span_of(process.name)));
+    while (ql_process_to_parent(&pid, &process) && ql_is_launcher_program(ql_span_of(process.name)));
     struct ql_arena arena = ql_arena_on(&ql_os);
     const char *const *arguments = ql_process_strings(launcher, "cmdline", &arena);
     struct ql_routing routing = arguments ? ql_routing_of(arguments, ql_run.environment) : (struct ql_routing){0};
     ql_arena_release(&arena);
-    uint64_t device = ql_device_in(launcher, fd);
+    uint64_t device = ql_device_of_pid_fd(launcher, fd);
     uint64_t launch = ql_hash_number(0, (uint64_t)launcher);
     ql_log own = ql_is_null_device(device) ? ql_log_named(launch) : QL_OWN_LOG;
-    uint64_t out = ql_identity_in(launcher, STDOUT_FILENO);
+    uint64_t out = ql_identity_of_pid_fd(launcher, STDOUT_FILENO);
     /* A daemon does not reveal where its launcher writes, and a stdout that differs from stderr may be data. */
-    if (ql_is_null_device(device) || (out != ql_identity_in(launcher, STDERR_FILENO) && out != numbers->own_stdout))
+    if (ql_is_null_device(device) ||
+        (out != ql_identity_of_pid_fd(launcher, STDERR_FILENO) && out != numbers->own_stdout))
         own |= QL_LOG_MAY_BE_DATA;
     return routed(ql_is_terminal_device(device) ? QL_LOG_IS_TERMINAL : own, routing, launch);
 }
@@ -73,7 +74,7 @@ static bool is_forwarded(const struct ql_destination *destination, ql_log *log)
     do {
         if (ql_child_reads_pipe(pid, fd))
             return false;
-    } while (ql_process_go_up(&pid, &provider) && ql_identity_in(pid, fd) == destination->identity);
+    } while (ql_process_to_parent(&pid, &provider) && ql_identity_of_pid_fd(pid, fd) == destination->identity);
     if (ql_runs_shell(pid, &provider))
         return false;
     /* The pipe takes the parent's log, so a log's id travels through any chain of launchers and machines. */
@@ -125,7 +126,7 @@ void ql_become_rank(enum ql_launcher launcher)
     /* In a wrapper script that exports a launcher's variable, the output of $(...) is still data. */
     if (!ql_run_has(QL_IS_BELOW_LAUNCHER) && !is_known(STDOUT_FILENO) && ql_shell_substitutes(STDOUT_FILENO))
         return;
-    if (ql_shared_is_there() &&
+    if (ql_shared_is_mapped() &&
         (is_read_by_launcher(STDOUT_FILENO, launcher) || is_read_by_launcher(STDERR_FILENO, launcher)))
         ql_fact_add(launcher == QL_TORCHRUN ? QL_PID_OF_TORCHRUN : QL_PID_OF_LAUNCHER,
                     (uint64_t)QL_SYSCALL(getppid, 0));
@@ -169,7 +170,7 @@ static bool is_data(int fd, const struct ql_destination *destination)
         return roles & QL_SERVES_SUBSTITUTION;
     bool is_log = ql_fd_classify(fd) & QL_FD_LOG;
     /* Do not cache the class: the host may still replace the descriptor where no hook sees the change. */
-    ql_fd_forget(fd);
+    ql_fd_invalidate(fd);
     return !is_log;
 }
 

@@ -50,16 +50,16 @@ static bool join_inherited_run(void)
     ql_shared_arrived(ql_run.pid);
     if (joining != QL_NOT_THERE)
         return true;
-    if (ql_process_lives((int)numbers->first_pid, numbers->started_ticks))
-        return ql_run_shared();
-    if (ql_shared_lives_unnamed(numbers->id)) {
+    if (ql_process_is_alive((int)numbers->first_pid, numbers->started_ticks))
+        return ql_shared_ensure();
+    if (ql_shared_is_unlinked_in_use(numbers->id)) {
         numbers->flags |= QL_HAS_NO_SHARED_MEMORY;
         return true;
     }
     /* If memory cannot be shared, assume that the run goes on: wrongly starting a new run would turn data into logs. */
     if (ql_shared_join(numbers->id, true) != QL_JOINED)
         return true;
-    ql_shared_abandon();
+    ql_shared_detach();
     return false;
 }
 
@@ -145,27 +145,27 @@ static void choose_id(enum inheritance parent, struct ql_job job)
 }
 
 /* A nested run still filters the outer run's streams. If the nested run adds streams, the two get different logs. */
-static void register_streams(enum ql_beginning mode, bool is_nested, bool is_rank)
+static void register_streams(enum ql_start_mode mode, bool is_nested, bool is_rank)
 {
     if (!is_nested)
         memset(numbers->streams, 0, sizeof numbers->streams);
-    for (size_t i = 0; mode == QL_START_ANEW && i < QL_MAX_KNOWN_STREAMS; i++)
+    for (size_t i = 0; mode == QL_START_NEW && i < QL_MAX_KNOWN_STREAMS; i++)
         if (numbers->streams[i].roles && ql_log_id((ql_log)numbers->streams[i].log) == QL_OWN_LOG)
             numbers->streams[i].log |= ql_log_named(numbers->settings_hash);
-    for (size_t i = 0; mode == QL_START_ANEW && i < QL_COUNT(numbers->outputs); i++)
+    for (size_t i = 0; mode == QL_START_NEW && i < QL_COUNT(numbers->outputs); i++)
         numbers->outputs[i] &= ~(uint64_t)QL_LOG_IS_DATA;
     registered_streams_implicitly = !is_nested && mode == QL_JOIN_OR_START && !(numbers->outputs[0] & QL_LOG_IS_DATA);
     /* Ranks that start apart may each have their own files, which must not count as one log. */
-    if (mode == QL_START_ANEW || (!is_nested && mode == QL_JOIN_OR_START))
+    if (mode == QL_START_NEW || (!is_nested && mode == QL_JOIN_OR_START))
         ql_register_streams(is_rank, !ql_run_has(QL_STARTED_APART));
 }
 
-static void start_run(enum ql_beginning mode, enum inheritance parent, uint64_t machine, bool is_rank)
+static void start_run(enum ql_start_mode mode, enum inheritance parent, uint64_t machine, bool is_rank)
 {
     bool continues_run =
         mode == QL_JOIN_OR_START && parent == RUN_ON_OTHER_MACHINE && numbers->settings_hash == ql_run.settings.hash;
     bool is_nested = parent != NOTHING && parent != RUN_ON_OTHER_MACHINE;
-    ql_shared_abandon();
+    ql_shared_detach();
     ql_run.is_new = true;
     /* Rules and folder stay relative to where the run started, even if the script has changed directory since. */
     if (!continues_run || ql_stat(ql_run.inherited.directory, &(struct stat){0}) < 0)
@@ -184,37 +184,37 @@ static void start_run(enum ql_beginning mode, enum inheritance parent, uint64_t 
     ql_run.inherited.found_rules =
         ql_run.settings.rules ? ""
                               : ql_discover_rules(ql_run.inherited.directory, ql_run.environment, &ql_run.arena, NULL);
-    numbers->own_stdout = ql_jobs_own_stdout();
+    numbers->own_stdout = ql_find_job_stdout();
     register_streams(mode, is_nested, is_rank);
     if (mode == QL_START_UNSHARED)
         numbers->flags |= QL_HAS_NO_SHARED_MEMORY;
     else
-        ql_shared_sweep(ql_rescue_run);
+        ql_shared_sweep(ql_recover_killed_run);
 }
 
 static void classify_program(void)
 {
     bool is_first = numbers->first_pid == (uint64_t)ql_run.pid;
-    ql_run.only_passes_on =
-        ql_is_launcher_program(ql_run.program) || (!is_first && ql_is_passing_program(ql_run.program));
+    ql_run.only_forwards =
+        ql_is_launcher_program(ql_run.program) || (!is_first && ql_is_forwarding_program(ql_run.program));
     if (ql_run_has(QL_IS_BARE_COMMAND) && ql_is_text_tool(ql_run.arguments))
-        numbers->flags |= QL_IS_LEFT_ALONE;
+        numbers->flags |= QL_IS_UNFILTERED;
     if (!ql_is_wrapper(ql_run.program))
         set_flags(QL_IS_BARE_COMMAND, false);
     struct ql_destination input;
     if (!is_first && ql_span_is(ql_run.program, "tee") && ql_destination_of(STDIN_FILENO, &input) && input.is_pipe &&
-        ql_run_shared())
+        ql_shared_ensure())
         ql_fact_add(QL_PIPE_READ_BY_TEE, input.identity);
     if (ql_is_shell(ql_run.program) && ql_is_interactive_shell(ql_run.arguments, ql_is_terminal(STDIN_FILENO))) {
         numbers->flags |= QL_IS_INTERACTIVE_SHELL;
-        if (is_first && ql_shared_is_there())
+        if (is_first && ql_shared_is_mapped())
             *ql_shared_word(QL_RUN_IS_SHELL) = true;
         /* A shell with job control is about to lead a process group of its own. */
         numbers->shell_group = (uint64_t)(ql_is_terminal(STDIN_FILENO) ? ql_run.pid : QL_SYSCALL(getpgid, 0));
     }
 }
 
-bool ql_run_begin(enum ql_beginning mode, const char *const *arguments)
+bool ql_run_begin(enum ql_start_mode mode, const char *const *arguments)
 {
     ql_run.arena = ql_arena_on(&ql_os);
     ql_run.environment = ql_copy_strings((const char *const *)environ, &ql_run.arena);
@@ -231,7 +231,7 @@ bool ql_run_begin(enum ql_beginning mode, const char *const *arguments)
     uint64_t machine = ql_hash_span(0, ql_span_of(ql_run.host));
 
     enum inheritance parent = inherit(machine);
-    struct ql_launch launch = ql_notice_launcher(numbers, ql_run.environment);
+    struct ql_launch launch = ql_detect_launcher(numbers, ql_run.environment);
     ql_run.was_launched = launch.launcher;
     ql_run.rank_leader = ql_run_has(QL_IS_RANK) && (launch.launcher || launch.has_new_number) ? ql_run.pid : 0;
     if (launch.launcher && parent != NOTHING && parent != UNREADABLE_RUN && parent != RUN_ON_OTHER_MACHINE)
@@ -256,7 +256,7 @@ void ql_run_prepare(const char *show_label)
     /* `quietlog ps` finds runs by their shared memory, which other runs create only at their first line or child. */
     bool is_plain = !ql_run.settings.hash && !*ql_run.inherited.found_rules;
     if (!is_plain || ql_span_starts(ql_run.program, "python"))
-        ql_run_shared();
+        ql_shared_ensure();
     if (is_plain)
         return;
     ql_config_refresh();
@@ -269,10 +269,10 @@ void ql_run_prepare(const char *show_label)
     struct ql_rules_request request = ql_config_request();
     ql_span unknown = ql_rules_unknown_in_show(config->rules, &request);
     if (unknown.length)
-        ql_note(QL_COMPLAINT, "%s: \"%.*s\" is no pack or rule name; `quietlog packs` lists the packs", show_label,
+        ql_note(QL_NOTE_ERROR, "%s: \"%.*s\" is no pack or rule name; `quietlog packs` lists the packs", show_label,
                 QL_SPAN_ARGS(unknown));
     /* Python's own buffer would hide which thread printed a line. */
-    if (config->engine->tells_threads_apart && !ql_env_find(ql_run.environment, QL_SPAN("PYTHONUNBUFFERED")))
+    if (config->engine->distinguishes_threads && !ql_env_find(ql_run.environment, QL_SPAN("PYTHONUNBUFFERED")))
         ql_run_set_variable("PYTHONUNBUFFERED", "1");
     if (config->engine->needs_origin || ql_run.settings.blame)
         ql_run.inherited.numbers.flags |= QL_NEEDS_ORIGIN;

@@ -149,8 +149,8 @@ bool ql_join(struct ql_joiner *joiner, const struct ql_scanner *scanner, struct 
     }
     ql_span bytes = take(input, extent.length);
     /* A frame must not wait for a newline that may never come. */
-    bool may_go_on = input->goes_on || (input->holds_return && ql_span_ends(bytes, "\r"));
-    bool is_ready = extent.is_complete || (!may_go_on && is_frame(input, bytes, extent.has_controls));
+    bool may_continue = input->continues || (input->holds_return && ql_span_ends(bytes, "\r"));
+    bool is_ready = extent.is_complete || (!may_continue && is_frame(input, bytes, extent.has_controls));
     input->follows_return = bytes.length && bytes.bytes[bytes.length - 1] == '\r';
     /* rich erases its display, prints a line and redraws, all in one write. Its other thread draws next. */
     input->draws_display |= extent.is_complete && extent.has_controls && ql_leading_erasure_length(bytes);

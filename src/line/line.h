@@ -20,7 +20,7 @@ enum ql_line_part {
 
 struct ql_input {
     ql_span rest;
-    bool goes_on;        /* the input ends only because a buffer filled, so a final frame is not yet complete */
+    bool continues;      /* the input ends only because a buffer filled, so a final frame is not yet complete */
     bool holds_return;   /* hold a final \r until the next byte, as the \r may be half of a CRLF */
     bool draws_display;  /* the input redraws a live display, whose last row is complete without a newline */
     bool follows_return; /* the last line taken ended in \r; starts false */
@@ -28,7 +28,7 @@ struct ql_input {
 };
 
 /* How visible a verdict leaves text, least first. The file of a wildcard rule counts as the stream. */
-enum ql_exposure { QL_IS_HIDDEN, QL_IS_SET_ASIDE, QL_IS_SEEN };
+enum ql_exposure { QL_IS_HIDDEN, QL_IS_REDIRECTED, QL_IS_SEEN };
 
 struct ql_line {
     ql_span bytes; /* as printed; valid until the next line is taken */
@@ -44,14 +44,14 @@ struct ql_line {
     struct ql_preparation *preparation;
 
     /* Set while the line is judged. */
-    struct ql_subject subject;      /* the visible text */
-    bool ends_line;                 /* false for a frame or a partial line */
-    bool is_trial;                  /* a dry run, which uses up no limit */
-    bool has_own_verdict;           /* false if the line only shares the previous verdict; it is then not counted */
-    bool is_in_doubt;               /* the line shows only because one of its parts would show */
-    ql_span restored;               /* the hidden start of the line's message, which must show first */
-    size_t spared_bytes;            /* leading bytes exempt from the verdict: the text before a cut, or erase codes */
-    struct ql_live_rule *spared_to; /* the QUIETLOG_SPLIT rule if those bytes go to its file; NULL if they show */
+    struct ql_subject subject; /* the visible text */
+    bool ends_line;            /* false for a frame or a partial line */
+    bool is_trial;             /* a dry run, which uses up no limit */
+    bool has_own_verdict;      /* false if the line only shares the previous verdict; it is then not counted */
+    bool is_in_doubt;          /* the line shows only because one of its parts would show */
+    ql_span restored;          /* the hidden start of the line's message, which must show first */
+    size_t kept_bytes;         /* leading bytes exempt from the verdict: the text before a cut, or erase codes */
+    struct ql_live_rule *kept_bytes_file; /* the QUIETLOG_SPLIT rule if those bytes go to its file; NULL if they show */
 };
 
 /* Sets `subject` and `ends_line`. `buffer` must have QL_HELD_BYTES. */

@@ -59,14 +59,14 @@ static struct choice best_window(const struct plan *plan, const struct ql_litera
     return best;
 }
 
-static struct choice best_clause(const struct plan *plan, struct ql_needs needs)
+static struct choice best_clause(const struct plan *plan, struct ql_required_text required)
 {
     struct choice best = {0, IMPOSSIBLE};
-    for (size_t start = 0, end; start < needs.count; start = end) {
+    for (size_t start = 0, end; start < required.count; start = end) {
         uint64_t cost = 0;
-        end = ql_clause_end(needs, start);
+        end = ql_clause_end(required, start);
         for (size_t i = start; i < end; i++)
-            cost += best_window(plan, &needs.literals[i]).cost;
+            cost += best_window(plan, &required.literals[i]).cost;
         if (cost < best.cost)
             best = (struct choice){start, cost};
     }
@@ -79,13 +79,14 @@ struct clause_sizes {
     size_t largest;
 };
 
-static struct clause_sizes clause_sizes(struct ql_needs needs, unsigned stride)
+static struct clause_sizes clause_sizes(struct ql_required_text required, unsigned stride)
 {
     struct clause_sizes sizes = {0};
-    for (size_t start = 0, end; start < needs.count; start = end) {
+    for (size_t start = 0, end; start < required.count; start = end) {
         bool fits = true;
-        for (end = start; end < needs.count && needs.literals[end].clause == needs.literals[start].clause; end++)
-            fits &= needs.literals[end].length >= QL_GRAM_BYTES + stride - 1;
+        for (end = start; end < required.count && required.literals[end].clause == required.literals[start].clause;
+             end++)
+            fits &= required.literals[end].length >= QL_GRAM_BYTES + stride - 1;
         if (fits && (!sizes.smallest || end - start < sizes.smallest))
             sizes.smallest = end - start;
         if (fits && end - start > sizes.largest)
@@ -102,10 +103,10 @@ static unsigned best_stride(const struct ql_anchor_input *input)
         struct plan plan = {input->gram_counts, NULL, stride};
         uint64_t cost = samples * SCAN_COST_AT_STRIDE_1 / stride;
         for (size_t i = 0; i < input->pattern_count && cost < best.cost; i++) {
-            if (!clause_sizes(input->needs[i], stride).largest)
+            if (!clause_sizes(input->required[i], stride).largest)
                 cost += samples * UNANCHORED_COST;
             else if (input->gram_counts)
-                cost += best_clause(&plan, input->needs[i]).cost / SAMPLED_GRAM_COST * MISFIRE_COST / stride;
+                cost += best_clause(&plan, input->required[i]).cost / SAMPLED_GRAM_COST * MISFIRE_COST / stride;
         }
         if (cost < best.cost)
             best = (struct choice){stride, cost};
@@ -114,17 +115,17 @@ static unsigned best_stride(const struct ql_anchor_input *input)
 }
 
 /* Picks the rarest gram of each single-literal clause other than the anchored clause, and keeps the best two. */
-static void choose_extra_grams(uint32_t extra_grams[QL_EXTRA_GRAMS], const struct plan *plan, struct ql_needs needs,
-                               size_t anchored)
+static void choose_extra_grams(uint32_t extra_grams[QL_EXTRA_GRAMS], const struct plan *plan,
+                               struct ql_required_text required, size_t anchored)
 {
     struct plan single_grams = {plan->gram_counts, NULL, 1};
     uint64_t costs[QL_EXTRA_GRAMS] = {IMPOSSIBLE, IMPOSSIBLE};
-    for (size_t start = 0, end; start < needs.count; start = end) {
-        end = ql_clause_end(needs, start);
+    for (size_t start = 0, end; start < required.count; start = end) {
+        end = ql_clause_end(required, start);
         if (start == anchored || end - start > 1)
             continue;
-        struct choice rarest = best_window(&single_grams, &needs.literals[start]);
-        uint32_t gram = ql_gram_at(needs.literals[start].bytes + rarest.start);
+        struct choice rarest = best_window(&single_grams, &required.literals[start]);
+        uint32_t gram = ql_gram_at(required.literals[start].bytes + rarest.start);
         for (size_t place = QL_EXTRA_GRAMS; place > 0 && rarest.cost < costs[place - 1]; place--) {
             if (place < QL_EXTRA_GRAMS) {
                 costs[place] = costs[place - 1];
@@ -144,24 +145,24 @@ static void add_anchor(struct ql_anchor_index *index, uint32_t gram)
     *bucket = index->anchor_count;
 }
 
-static void anchor_pattern(struct ql_anchor_index *index, const struct plan *plan, struct ql_needs needs,
+static void anchor_pattern(struct ql_anchor_index *index, const struct plan *plan, struct ql_required_text required,
                            size_t pattern)
 {
-    if (!clause_sizes(needs, plan->stride).largest) {
+    if (!clause_sizes(required, plan->stride).largest) {
         index->unanchored[pattern / 64] |= 1UL << pattern % 64;
         index->first_unanchored = index->has_unanchored ? index->first_unanchored : (uint16_t)pattern;
         index->has_unanchored = true;
         return;
     }
     struct ql_anchored_literal anchored = {.pattern = (uint16_t)pattern};
-    size_t start = ql_clause_end(needs, 0) == needs.count ? 0 : best_clause(plan, needs).start;
-    choose_extra_grams(anchored.extra_grams, plan, needs, start);
-    for (size_t i = start, end = ql_clause_end(needs, start); i < end; i++) {
+    size_t start = ql_clause_end(required, 0) == required.count ? 0 : best_clause(plan, required).start;
+    choose_extra_grams(anchored.extra_grams, plan, required, start);
+    for (size_t i = start, end = ql_clause_end(required, start); i < end; i++) {
         anchored.literal = (uint16_t)i;
-        anchored.offset = (uint16_t)best_window(plan, &needs.literals[i]).start;
+        anchored.offset = (uint16_t)best_window(plan, &required.literals[i]).start;
         index->literals[index->anchor_count / plan->stride] = anchored;
         for (unsigned gram = 0; gram < plan->stride; gram++)
-            add_anchor(index, ql_gram_at(needs.literals[i].bytes + anchored.offset + gram));
+            add_anchor(index, ql_gram_at(required.literals[i].bytes + anchored.offset + gram));
     }
 }
 
@@ -175,7 +176,7 @@ const struct ql_anchor_index *ql_choose_anchors(const struct ql_anchor_input *in
     unsigned stride = best_stride(input);
     struct clause_sizes literals = {0};
     for (size_t i = 0; i < input->pattern_count; i++) {
-        struct clause_sizes sizes = clause_sizes(input->needs[i], stride);
+        struct clause_sizes sizes = clause_sizes(input->required[i], stride);
         literals.smallest += sizes.smallest;
         literals.largest += sizes.largest;
     }
@@ -186,7 +187,7 @@ const struct ql_anchor_index *ql_choose_anchors(const struct ql_anchor_input *in
     unsigned buckets_log = size_log - 1;
 
     size_t pattern_words = (input->pattern_count + 63) / 64;
-    struct ql_anchor_index *index = ql_arena_take(arena, sizeof *index + pattern_words * sizeof(uint64_t));
+    struct ql_anchor_index *index = ql_arena_alloc(arena, sizeof *index + pattern_words * sizeof(uint64_t));
     if (!index)
         return NULL;
     index->pattern_words = (uint16_t)pattern_words;
@@ -199,6 +200,6 @@ const struct ql_anchor_index *ql_choose_anchors(const struct ql_anchor_input *in
         return NULL;
     struct plan plan = {input->gram_counts, &index->set, stride};
     for (size_t i = 0; i < input->pattern_count; i++)
-        anchor_pattern(index, &plan, input->needs[i], i);
+        anchor_pattern(index, &plan, input->required[i], i);
     return index;
 }

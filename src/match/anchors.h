@@ -50,7 +50,7 @@ static inline size_t ql_gram_count_slot(uint32_t gram)
 
 /* The input for choosing anchors. */
 struct ql_anchor_input {
-    const struct ql_needs *needs; /* one entry for each pattern */
+    const struct ql_required_text *required; /* one entry for each pattern */
     size_t pattern_count;
     const atomic_uchar *gram_counts; /* indexed by ql_gram_count_slot; NULL before any line was sampled */
     unsigned samples;

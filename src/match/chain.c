@@ -70,9 +70,9 @@ static size_t parse_links(struct ql_pattern_token *token, struct link *links, ch
     return 0;
 }
 
-const struct ql_chain *ql_chain_read(const struct ql_pattern_text *pattern, struct ql_arena *arena)
+const struct ql_chain *ql_chain_compile(const struct ql_pattern_text *pattern, struct ql_arena *arena)
 {
-    char *buffer = pattern->nocase ? NULL : ql_arena_take(arena, pattern->text.length);
+    char *buffer = pattern->nocase ? NULL : ql_arena_alloc(arena, pattern->text.length);
     if (!buffer)
         return NULL;
     struct link links[MAX_LINKS];
@@ -81,7 +81,7 @@ const struct ql_chain *ql_chain_read(const struct ql_pattern_text *pattern, stru
     bool starts_line = take(&token, "^", "");
     bool ends_line = false;
     size_t count = parse_links(&token, links, buffer, &ends_line);
-    struct ql_chain *chain = count ? ql_arena_take(arena, sizeof *chain + count * sizeof links[0]) : NULL;
+    struct ql_chain *chain = count ? ql_arena_alloc(arena, sizeof *chain + count * sizeof links[0]) : NULL;
     if (!chain)
         return NULL;
     *chain = (struct ql_chain){starts_line, ends_line, count};

@@ -14,7 +14,7 @@
 struct ql_chain;
 
 /* Returns NULL if the pattern is not a chain or ignores case, or if memory runs out. */
-const struct ql_chain *ql_chain_read(const struct ql_pattern_text *pattern, struct ql_arena *arena);
+const struct ql_chain *ql_chain_compile(const struct ql_pattern_text *pattern, struct ql_arena *arena);
 /* Returns the match's start, the same as PCRE2's, or QL_NOT_FOUND. `text` must contain no newline. */
 size_t ql_chain_find(const struct ql_chain *chain, const struct ql_scanner *scanner, ql_span text, bool is_truncated);
 

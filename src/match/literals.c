@@ -15,10 +15,10 @@ struct reader {
     uint16_t next_clause;
 };
 
-size_t ql_clause_end(struct ql_needs needs, size_t first)
+size_t ql_clause_end(struct ql_required_text required, size_t first)
 {
     size_t end = first;
-    while (end < needs.count && needs.literals[end].clause == needs.literals[first].clause)
+    while (end < required.count && required.literals[end].clause == required.literals[first].clause)
         end++;
     return end;
 }
@@ -82,15 +82,15 @@ static void read_sequence(struct reader *reader)
 /* Of the clauses from `first` on, keeps only the one whose shortest literal is longest. False if there is no clause. */
 static bool keep_best_clause(struct reader *reader, size_t first)
 {
-    struct ql_needs needs = {reader->literals, reader->count};
+    struct ql_required_text required = {reader->literals, reader->count};
     size_t best = first;
     size_t best_count = 0;
     size_t best_length = 0;
-    for (size_t start = first, end; start < needs.count; start = end) {
+    for (size_t start = first, end; start < required.count; start = end) {
         size_t shortest = SIZE_MAX;
-        end = ql_clause_end(needs, start);
+        end = ql_clause_end(required, start);
         for (size_t i = start; i < end; i++)
-            shortest = ql_min(shortest, needs.literals[i].length);
+            shortest = ql_min(shortest, required.literals[i].length);
         if (shortest > best_length) {
             best = start;
             best_count = end - start;
@@ -123,12 +123,12 @@ static void read_alternatives(struct reader *reader)
     reader->next_clause++;
 }
 
-struct ql_needs ql_pattern_needs(const struct ql_pattern_text *pattern, struct ql_arena *arena)
+struct ql_required_text ql_pattern_required_text(const struct ql_pattern_text *pattern, struct ql_arena *arena)
 {
     struct ql_literal found[MAX_LITERALS];
     uint64_t *words = QL_NEW(arena, uint64_t, pattern->text.length / sizeof *words + 1);
     if (!words)
-        return (struct ql_needs){0};
+        return (struct ql_required_text){0};
     struct reader reader = {.current = (char *)words, .literals = found};
     ql_first_pattern_token(&reader.token, pattern);
     read_alternatives(&reader);
@@ -136,7 +136,7 @@ struct ql_needs ql_pattern_needs(const struct ql_pattern_text *pattern, struct q
         *words |= EVERY_CASE_BIT;
     struct ql_literal *kept = reader.token.kind == QL_TOKEN_END ? QL_NEW(arena, struct ql_literal, reader.count) : NULL;
     if (!kept)
-        return (struct ql_needs){0};
+        return (struct ql_required_text){0};
     memcpy(kept, found, reader.count * sizeof found[0]);
-    return (struct ql_needs){kept, reader.count};
+    return (struct ql_required_text){kept, reader.count};
 }

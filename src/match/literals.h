@@ -17,15 +17,15 @@ struct ql_literal {
 };
 
 /* A matching line contains at least one literal of every clause. The literals of a clause are adjacent in the array. */
-struct ql_needs {
+struct ql_required_text {
     const struct ql_literal *literals;
     size_t count;
 };
 
 /* The result is empty if the pattern has syntax that token.c does not know, or if memory runs out. */
-struct ql_needs ql_pattern_needs(const struct ql_pattern_text *pattern, struct ql_arena *arena);
+struct ql_required_text ql_pattern_required_text(const struct ql_pattern_text *pattern, struct ql_arena *arena);
 
 /* Returns the index behind the clause that starts at index `first`. */
-size_t ql_clause_end(struct ql_needs needs, size_t first);
+size_t ql_clause_end(struct ql_required_text required, size_t first);
 
 #endif

@@ -43,7 +43,7 @@ static void *compiler_alloc(size_t bytes, void *context)
         compiler->free_blocks[size_class] = *block;
         return block;
     }
-    size_t *header = ql_arena_take(compiler->arena, HEADER_BYTES + ((size_t)1 << size_class));
+    size_t *header = ql_arena_alloc(compiler->arena, HEADER_BYTES + ((size_t)1 << size_class));
     if (!header)
         return NULL;
     *header = size_class;
@@ -92,7 +92,7 @@ static void compile_for_matching(void *argument)
     size_t size = 0;
     if (pattern->code || pattern->chain)
         return;
-    pattern->chain = compiler->scanner ? ql_chain_read(pattern->source, compiler->arena) : NULL;
+    pattern->chain = compiler->scanner ? ql_chain_compile(pattern->source, compiler->arena) : NULL;
     pcre2_code *code = pattern->chain ? NULL : compile(compiler, pattern->source, &error, &size);
     if (!code)
         return;
@@ -115,10 +115,10 @@ void ql_pattern_init(struct ql_pattern *pattern, const struct ql_pattern_text *s
     *pattern = (struct ql_pattern){.source = source, .compiler = compiler};
 }
 
-bool ql_pattern_find_fault(const struct ql_pattern_text *source, struct ql_compiler *compiler,
-                           struct ql_pattern_fault *details)
+bool ql_pattern_find_error(const struct ql_pattern_text *source, struct ql_compiler *compiler,
+                           struct ql_pattern_error *details)
 {
-    if (!source->text.length || ql_chain_read(source, compiler->arena))
+    if (!source->text.length || ql_chain_compile(source, compiler->arena))
         return false;
     int error;
     pcre2_code *code = compile(compiler, source, &error, &details->offset);
@@ -136,10 +136,10 @@ bool ql_pattern_find_fault(const struct ql_pattern_text *source, struct ql_compi
 static void check_pattern(struct ql_ruleset *set, struct ql_compiler *compiler, const struct ql_rule *rule,
                           const struct ql_pattern_text *source)
 {
-    struct ql_pattern_fault details;
-    if (ql_pattern_find_fault(source, compiler, &details))
-        ql_ruleset_complain(set, &rule->source, ql_pattern_position(source, details.offset), "%s%s", details.reason,
-                            source == &rule->pattern ? ", or write a rule with the option literal" : "");
+    struct ql_pattern_error details;
+    if (ql_pattern_find_error(source, compiler, &details))
+        ql_ruleset_add_problem(set, &rule->source, ql_pattern_position(source, details.offset), "%s%s", details.reason,
+                               source == &rule->pattern ? ", or write a rule with the option literal" : "");
 }
 
 void ql_check_patterns(struct ql_ruleset *set, bool including_packs)
@@ -164,7 +164,7 @@ static void *scratch_alloc(size_t bytes, void *context)
         scratch->small_bytes_used += rounded;
         return scratch->small_blocks + scratch->small_bytes_used - rounded;
     }
-    size_t *header = scratch->platform->take_memory(HEADER_BYTES + bytes);
+    size_t *header = scratch->platform->alloc_memory(HEADER_BYTES + bytes);
     if (!header)
         return NULL;
     *header = HEADER_BYTES + bytes;
@@ -175,7 +175,7 @@ static void scratch_free(void *memory, void *context)
 {
     struct ql_match_scratch *scratch = context;
     if (memory && (uintptr_t)memory - (uintptr_t)scratch->small_blocks >= sizeof scratch->small_blocks)
-        scratch->platform->give_back_memory(header_of(memory), *(size_t *)header_of(memory));
+        scratch->platform->free_memory(header_of(memory), *(size_t *)header_of(memory));
 }
 
 static pcre2_match_context *new_match_context(pcre2_general_context *memory)

@@ -61,13 +61,13 @@ void ql_compiler_release(struct ql_compiler *compiler);
 /* Compiles every pattern once, and adds the errors to the ruleset's problems. Needs a large stack. */
 void ql_check_patterns(struct ql_ruleset *set, bool including_packs);
 
-struct ql_pattern_fault {
+struct ql_pattern_error {
     char reason[300];
     size_t offset;
 };
 
 /* Returns true, and describes the error, if the pattern does not compile. */
-bool ql_pattern_find_fault(const struct ql_pattern_text *source, struct ql_compiler *compiler,
-                           struct ql_pattern_fault *details);
+bool ql_pattern_find_error(const struct ql_pattern_text *source, struct ql_compiler *compiler,
+                           struct ql_pattern_error *details);
 
 #endif

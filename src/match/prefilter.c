@@ -4,7 +4,7 @@ enum { SAMPLES_PER_ROUND = 128, MAX_ROUNDS = 6 };
 
 bool ql_prefilter_build(struct ql_prefilter *prefilter)
 {
-    struct ql_anchor_input input = {prefilter->needs, prefilter->pattern_count, atomic_load(&prefilter->gram_counts),
+    struct ql_anchor_input input = {prefilter->required, prefilter->pattern_count, atomic_load(&prefilter->gram_counts),
                                     atomic_load(&prefilter->samples)};
     const struct ql_anchor_index *index = ql_choose_anchors(&input, prefilter->arena);
     if (index)
@@ -32,7 +32,7 @@ static bool is_confirmed(const struct ql_anchored_literal *anchored, const struc
     for (size_t i = 0; text.length <= LONGEST_FOR_EXTRA_GRAMS && i < QL_EXTRA_GRAMS && anchored->extra_grams[i]; i++)
         if (!prefilter->scanner->has_gram(text, anchored->extra_grams[i]))
             return false;
-    const struct ql_literal *literal = &prefilter->needs[anchored->pattern].literals[anchored->literal];
+    const struct ql_literal *literal = &prefilter->required[anchored->pattern].literals[anchored->literal];
     return literal_occurs_at(literal, text, offset - anchored->offset);
 }
 
@@ -80,7 +80,7 @@ static void process_hit(struct screen *screen, ql_span text, size_t offset)
         const struct ql_anchored_literal *anchored = &index->literals[number / index->set.stride];
         if (!is_among(screen->among, anchored->pattern))
             continue;
-        screen->result.anchors_seen++;
+        screen->result.anchor_hits++;
         if (is_confirmed(anchored, screen->prefilter, text, offset - number % index->set.stride)) {
             start_candidates(screen);
             screen->candidates[anchored->pattern / 64] |= 1UL << anchored->pattern % 64;

@@ -24,7 +24,7 @@ enum { QL_CANDIDATE_WORDS = (QL_MAX_RULES + 63) / 64 };
 struct ql_prefilter {
     struct ql_arena *arena;
     const struct ql_scanner *scanner;
-    const struct ql_needs *needs; /* one entry for each pattern */
+    const struct ql_required_text *required; /* one entry for each pattern */
     size_t pattern_count;
     _Atomic(const struct ql_anchor_index *) index;
     _Atomic(atomic_uchar *) gram_counts; /* how often each gram occurred in the sampled lines */
@@ -36,7 +36,7 @@ bool ql_prefilter_build(struct ql_prefilter *prefilter);
 
 struct ql_screening {
     bool has_candidates; /* if false, `candidates` was not written */
-    unsigned anchors_seen;
+    unsigned anchor_hits;
 };
 
 /* Sets a bit in `candidates` for each pattern that may match, and clears the others. `among` is a mask, or NULL. */

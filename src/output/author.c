@@ -6,8 +6,8 @@
 
 enum { WORD_BITS = 64, SLAB_AUTHORS = 7 * WORD_BITS };
 
-struct ql_shelf {
-    struct ql_shelf *next;
+struct ql_author_slab {
+    struct ql_author_slab *next;
     atomic_uint count;
     _Atomic uint64_t listed[SLAB_AUTHORS * QL_WRITER_COUNT / WORD_BITS]; /* a bit for each writer's `slab_index` */
     struct ql_author *authors[SLAB_AUTHORS];
@@ -60,12 +60,12 @@ static void assign_to_caller(struct ql_author *author)
 /* Call inside ql_exclusive_enter. */
 static bool add_to_slab(struct ql_author *author)
 {
-    struct ql_shelf *slab = ql_state.shelves;
+    struct ql_author_slab *slab = ql_state.slabs;
     if (!slab || slab->count == SLAB_AUTHORS) {
         if (!(slab = ql_map(sizeof *slab)))
             return false;
-        slab->next = ql_state.shelves;
-        ql_state.shelves = slab;
+        slab->next = ql_state.slabs;
+        ql_state.slabs = slab;
     }
     author->slab = slab;
     author->buffer_claim = (struct ql_claim){.source = author, .printer = author};
@@ -197,7 +197,7 @@ void ql_writer_unlist_if_idle(struct ql_writer *writer)
 struct ql_writer *ql_next_writer(const struct ql_writer *previous, bool is_listed)
 {
     unsigned index = previous ? previous->slab_index + 1 : 0;
-    for (struct ql_shelf *slab = previous ? previous->author->slab : ql_state.shelves; slab; slab = slab->next) {
+    for (struct ql_author_slab *slab = previous ? previous->author->slab : ql_state.slabs; slab; slab = slab->next) {
         for (unsigned end = slab->count * QL_WRITER_COUNT; index < end; index = (index | (WORD_BITS - 1)) + 1) {
             uint64_t bits = is_listed ? slab->listed[index / WORD_BITS] >> index % WORD_BITS : 1;
             if (!bits)

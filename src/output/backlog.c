@@ -33,7 +33,7 @@ static bool is_in_use(size_t index)
 static bool lock(struct ql_backlog *backlog, int timeout_ms)
 {
     unsigned long mask = ql_mask_signals(SIG_BLOCK, ~QL_SIGNAL_BIT(SIGSYS));
-    bool is_locked = ql_lock_take(&backlog->lock, ql_state.hurries ? DYING_WAIT_MS : timeout_ms);
+    bool is_locked = ql_lock_take(&backlog->lock, ql_state.dying_threads ? DYING_WAIT_MS : timeout_ms);
     if (is_locked)
         backlog->signal_mask = mask;
     else
@@ -79,7 +79,7 @@ static int try_to_send(size_t index, int fd, uint64_t *progress_us)
     /* Another thread may have emptied the backlog and reused it for another log. */
     int error = fd == QL_ANY_FD || ql_fd_leads_to(fd, backlog->queue.class) ? ql_send_nonblocking(&backlog->queue) : 0;
     if (ql_queue_length(&backlog->queue) < length)
-        *progress_us = ql_true_us();
+        *progress_us = ql_kernel_clock_us();
     unlock(index);
     return error;
 }
@@ -87,18 +87,18 @@ static int try_to_send(size_t index, int fd, uint64_t *progress_us)
 /* Whether to give up on a stalled reader. Without quietlog, a termination signal would have failed the write. */
 static bool has_timed_out(size_t index, uint64_t since_us, bool is_short)
 {
-    uint64_t waited_ms = (ql_true_us() - since_us) / 1000;
-    bool is_ending = ql_state.was_told_to_end && (ql_state.is_exiting || ql_state.has_ended);
-    if (ql_state.hurries)
+    uint64_t waited_ms = (ql_kernel_clock_us() - since_us) / 1000;
+    bool is_ending = ql_state.got_stop_signal && (ql_state.is_exiting || ql_state.has_ended);
+    if (ql_state.dying_threads)
         return waited_ms >= DYING_WAIT_MS;
     return is_short ? waited_ms >= SHORT_WAIT_MS
-                    : is_ending && waited_ms >= TERMINATING_WAIT_MS && ql_blocks(ql_state.backlogs[index]->fd);
+                    : is_ending && waited_ms >= TERMINATING_WAIT_MS && ql_is_blocking(ql_state.backlogs[index]->fd);
 }
 
 static int wait_until_sent(size_t index, bool is_short)
 {
     int error;
-    uint64_t progress_us = ql_true_us();
+    uint64_t progress_us = ql_kernel_clock_us();
     while ((error = try_to_send(index, QL_ANY_FD, &progress_us)) == EAGAIN &&
            !has_timed_out(index, progress_us, is_short))
         ql_poll_one(ql_state.backlogs[index]->fd, POLLOUT, STEP_MS);
@@ -152,11 +152,11 @@ void ql_backlog_keep(struct ql_queue *queue, bool host_saw_refusal)
         backlog->queue.error = EAGAIN;
         ql_queue_add(&backlog->queue, ql_queue_text(queue));
         backlog->host_saw_refusal = host_saw_refusal;
-        ql_claim_hold(&backlog->claim, (struct ql_claim_terms){log, .kind = QL_CLAIMS_BACKLOG});
+        ql_claim_hold(&backlog->claim, (struct ql_claim_params){log, .kind = QL_CLAIMS_BACKLOG});
         ql_queue_clear(queue);
     }
     /* Text is left only if memory ran out or all backlogs are in use. Then wait for the reader. */
-    while (ql_queue_length(queue) && (ql_poll_one(queue->fd, POLLOUT, STEP_MS) || !ql_state.hurries))
+    while (ql_queue_length(queue) && (ql_poll_one(queue->fd, POLLOUT, STEP_MS) || !ql_state.dying_threads))
         ql_send_nonblocking(queue);
     ql_queue_clear(queue);
 }
@@ -164,12 +164,12 @@ void ql_backlog_keep(struct ql_queue *queue, bool host_saw_refusal)
 /* Mimics the kernel: after some progress a signal causes a short count, which stdio retries, and else EINTR. */
 static int send_ahead_of(size_t index, int fd, const struct ql_write *write)
 {
-    uint64_t began_us = ql_true_us();
+    uint64_t began_us = ql_kernel_clock_us();
     uint64_t progress_us = 0;
     uint64_t progress_at_signal_us = 0;
     ql_thread.was_interrupted = false;
     while (try_to_send(index, fd, &progress_us) == EAGAIN) {
-        if (!write || !ql_blocks(fd))
+        if (!write || !ql_is_blocking(fd))
             return EAGAIN;
         if (atomic_exchange(&ql_thread.was_interrupted, false)) {
             if (!write->file || progress_us == progress_at_signal_us)
@@ -177,7 +177,7 @@ static int send_ahead_of(size_t index, int fd, const struct ql_write *write)
             progress_at_signal_us = progress_us;
         }
         if (ql_thread.once_unlocked ||
-            (!ql_state.hurries && has_timed_out(index, progress_us ? progress_us : began_us, false)))
+            (!ql_state.dying_threads && has_timed_out(index, progress_us ? progress_us : began_us, false)))
             return EINTR;
         if (!write->is_not_cancellable)
             pthread_testcancel();

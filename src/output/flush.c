@@ -38,8 +38,8 @@ static bool send_flushed(struct ql_writer *writer, enum ql_urgency urgency)
         ql_queue_begin(queue, fd, writer->class, QL_SEND_NO_SIGNAL);
         /* The caller may be a watchdog that acts because the stream is stuck, so only the printer waits for room. */
         bool may_block =
-            !ql_state.hurries && (writer->claim.printer == ql_thread.authors[0] || ql_traits.holds_nothing);
-        bool is_stuck = !may_block && !ql_poll_one(fd, POLLOUT, ql_state.hurries ? DYING_WAIT_MS : 0);
+            !ql_state.dying_threads && (writer->claim.printer == ql_thread.authors[0] || ql_traits.holds_nothing);
+        bool is_stuck = !may_block && !ql_poll_one(fd, POLLOUT, ql_state.dying_threads ? DYING_WAIT_MS : 0);
         queue->error = is_stuck ? EAGAIN : ql_backlog_send(fd, writer->class, NULL);
         ql_loop_run(writer, &(struct ql_request){.flush = urgency}, queue);
         ql_queue_send(queue);
@@ -63,7 +63,7 @@ void ql_flush_writer(struct ql_writer *writer, enum ql_urgency urgency)
     writer->has_guessed_tail = writer->has_guessed_tail && writer->state;
     /* An error block may still be waiting for its remaining lines. */
     if (writer->filter.preparer.merger.held_count && was_sent) {
-        writer->state = QL_HOLDS_PIECES;
+        writer->state = QL_HOLDS_PARTIAL;
         writer->first_seen_ms = 0;
     }
     ql_writer_sync_claim(writer);
@@ -120,9 +120,9 @@ static bool lock_for_flush(struct ql_writer *writer)
         struct ql_writer *sender = writer->sender;
         enum ql_send_mode in_flight = (sender ? sender : writer)->queue.in_flight;
         /* But wait for a flush in flight: the host was told that this text is written. */
-        if (in_flight == QL_SEND_NO_SIGNAL && !ql_state.hurries)
+        if (in_flight == QL_SEND_NO_SIGNAL && !ql_state.dying_threads)
             waited_ms = 0;
-        else if (waited_ms >= MAX_WAIT_FOR_KERNEL_MS && (in_flight || ql_state.hurries))
+        else if (waited_ms >= MAX_WAIT_FOR_KERNEL_MS && (in_flight || ql_state.dying_threads))
             break;
     }
     return false;
@@ -144,7 +144,7 @@ static void flush_one(struct flush *flush, struct ql_writer *writer)
     if (is_target) {
         ql_flush_writer(writer, flush->urgency);
         flush->error = flush->error ? flush->error : writer->deferred_error;
-        writer->is_watched = writer->is_watched && writer->state == QL_HOLDS_PIECES;
+        writer->is_watched = writer->is_watched && writer->state == QL_HOLDS_PARTIAL;
     }
     ql_writer_unlist_if_idle(writer);
     ql_lock_release(&writer->lock);

@@ -15,7 +15,7 @@ static void show_prompt(struct ql_writer *writer)
     if (!ql_lock_take(&writer->lock, is_own ? QL_WAIT_FOR_EVER : QL_NO_WAIT))
         return;
     bool is_tail = ql_is_tail(writer->state) || writer->state == QL_HOLDS_LARGE_PARTIAL;
-    bool is_left_to_timer = is_tail || (!is_own && writer->state == QL_HOLDS_PIECES);
+    bool is_left_to_timer = is_tail || (!is_own && writer->state == QL_HOLDS_PARTIAL);
     if (is_tail && !writer->is_watched)
         writer->first_seen_ms = 0;
     if (is_tail)

@@ -48,7 +48,7 @@ __attribute__((noinline)) static void begin_counting(struct ql_writer *writer)
     writer->shard = ql_counters_choose_shard() + 1;
     ql_state.has_counted = true;
     /* Catch fatal signals, so that even Ctrl-C leaves the counts in the folder and nothing in /dev/shm. */
-    ql_signals_stand_by();
+    ql_signals_catch_fatal();
 }
 
 __attribute__((noinline)) static void make_folder(void)
@@ -89,11 +89,10 @@ static void send_copies(struct ql_writer *writer, const struct ql_line *line, co
 
 __attribute__((noinline)) static void note_no_hidden_log(struct ql_queue *queue)
 {
-    if (*ql_shared_word(QL_NO_HIDDEN_LOG_TOLD) || !ql_notes_have_a_place() ||
-        !ql_shared_is_first(QL_NO_HIDDEN_LOG_TOLD))
+    if (*ql_shared_word(QL_NO_HIDDEN_LOG_NOTED) || !ql_notes_can_print() || !ql_shared_is_first(QL_NO_HIDDEN_LOG_NOTED))
         return;
     ql_queue_send(queue);
-    ql_note(ql_run.settings.is_auto ? QL_REMARK : QL_COMPLAINT,
+    ql_note(ql_run.settings.is_auto ? QL_NOTE_INFO : QL_NOTE_ERROR,
             "QUIETLOG_DIR (--dir) asks for no files, so hidden lines are only counted; name a directory to keep them "
             "in hidden.log, or set QUIETLOG_HIDDEN=0");
 }
@@ -104,26 +103,26 @@ static void save_hidden(struct ql_writer *writer, const struct ql_line *line, st
 {
     if (ql_run.settings.files != QL_FILES_IN_FOLDER)
         note_no_hidden_log(queue);
-    else if (!ql_file_append_hidden(&writer->appender, verdict->rule, ql_span_from(line->bytes, line->spared_bytes)))
+    else if (!ql_file_append_hidden(&writer->appender, verdict->rule, ql_span_from(line->bytes, line->kept_bytes)))
         verdict->fate = QL_SHOW;
 }
 
 static enum ql_outcome deliver(struct ql_writer *writer, struct ql_line *line, struct ql_verdict *verdict,
                                struct ql_queue *queue)
 {
-    ql_span spared = ql_span_first(line->bytes, line->spared_bytes);
+    ql_span spared = ql_span_first(line->bytes, line->kept_bytes);
     enum ql_outcome outcome = verdict->fate == QL_HIDE ? QL_WAS_HIDDEN : QL_WAS_SHOWN;
     if (verdict->fate == QL_MOVE && line->restored.length)
         send_to_file(writer, verdict->rule, line->restored);
     if (verdict->fate == QL_MOVE && (outcome = send_to_file(writer, verdict->rule, line->bytes)) == QL_WAS_SHOWN)
         verdict->fate = QL_SHOW;
-    if (line->spared_to && send_to_file(writer, line->spared_to, spared) == QL_WAS_SHOWN)
-        line->spared_to = NULL;
+    if (line->kept_bytes_file && send_to_file(writer, line->kept_bytes_file, spared) == QL_WAS_SHOWN)
+        line->kept_bytes_file = NULL;
     if (line->needs_new_line && verdict->fate == QL_SHOW)
         ql_queue_add(queue, QL_SPAN("\n"));
     if (verdict->fate == QL_SHOW)
         show_lines(writer, queue, line->restored);
-    if (!line->spared_to)
+    if (!line->kept_bytes_file)
         show(writer, queue, verdict->fate == QL_SHOW ? line->bytes : spared);
     if (verdict->copy_count)
         send_copies(writer, line, verdict);
@@ -135,7 +134,7 @@ static void count_line(struct ql_writer *writer, ql_span text, const struct ql_v
 {
     for (unsigned i = 0; i < verdict->copy_count; i++)
         count(writer, verdict->copies[i], QL_WAS_SHOWN);
-    if (verdict->rule && (outcome != QL_WAS_SHOWN || !writer->context.passes_on))
+    if (verdict->rule && (outcome != QL_WAS_SHOWN || !writer->context.is_forwarded))
         count(writer, verdict->rule, outcome);
     if (verdict->rule && outcome != QL_WAS_SHOWN)
         ql_counters_offer_example(ql_counters_of(verdict->rule), text);
@@ -143,7 +142,7 @@ static void count_line(struct ql_writer *writer, ql_span text, const struct ql_v
         ql_count_limited_line(verdict->rule, ql_fd_log(writer->class));
     if (ql_is_watched())
         ql_watch_offer(text, verdict->rule ? verdict->rule->rule->name : QL_SPAN(""), outcome == QL_WAS_SHOWN,
-                       writer->context.passes_on);
+                       writer->context.is_forwarded);
 }
 
 /* A note goes between the lines before it and the line that it is about. */
@@ -153,8 +152,8 @@ __attribute__((noinline)) static void emit_notes(const struct ql_writer *writer,
     ql_queue_send(queue);
     if (verdict->limit_reopened && !writer->is_dry)
         ql_note_limit(verdict->rule, ql_fd_log(writer->class));
-    if (verdict->retired && !atomic_exchange(&verdict->retired->retirement_told, true))
-        ql_note(QL_COMPLAINT,
+    if (verdict->retired && !atomic_exchange(&verdict->retired->retirement_reported, true))
+        ql_note(QL_NOTE_ERROR,
                 "%s:%u: this pattern keeps taking too long, so it hides nothing more in process %d; simplify it",
                 verdict->retired->rule->source.file, verdict->retired->rule->source.number, ql_run.pid);
 }
@@ -162,7 +161,7 @@ __attribute__((noinline)) static void emit_notes(const struct ql_writer *writer,
 static void emit_auto_note(const struct ql_line *line, const struct ql_verdict *verdict, ql_log log,
                            struct ql_queue *queue)
 {
-    if (verdict->fate == QL_HIDE && ql_auto_owes_note(line, verdict, log)) {
+    if (verdict->fate == QL_HIDE && ql_auto_needs_note(line, verdict, log)) {
         ql_queue_send(queue);
         ql_auto_note(line, verdict, log);
     }
@@ -180,8 +179,8 @@ __attribute__((noinline)) static void record(struct ql_writer *writer, const str
     const struct ql_live_rule *file = outcome == QL_WAS_MOVED ? verdict->rule : NULL;
     if (outcome == QL_WAS_HIDDEN) {
         delivery.is_private |= ql_is_dropped(verdict);
-        delivery.text = ql_span_first(delivery.text, verdict->spared_length);
-        file = ql_run.settings.files == QL_FILES_IN_FOLDER ? line->spared_to : NULL;
+        delivery.text = ql_span_first(delivery.text, verdict->kept_length);
+        file = ql_run.settings.files == QL_FILES_IN_FOLDER ? line->kept_bytes_file : NULL;
     }
     delivery.is_moved = file && ql_rule_is_wildcard(file->rule);
     if (delivery.is_moved)
@@ -199,7 +198,7 @@ __attribute__((noinline)) static void apply_verdict(struct ql_writer *writer, st
         save_hidden(writer, line, verdict, queue);
     if (line->is_in_doubt ||
         (verdict->fate == QL_SHOW && !line->ends_line && !writer->context.was_in_doubt && !ql_is_redraw(line->bytes)))
-        ql_doubt_leave(line->subject.text);
+        ql_seam_receipt_leave(line->subject.text);
     if (is_counted && line->reading)
         emit_auto_note(line, verdict, ql_fd_log(writer->class), queue);
     enum ql_outcome outcome = deliver(writer, line, verdict, queue);
@@ -218,10 +217,10 @@ static void set_callbacks(struct ql_context *context)
     context->find_limit = ql_find_limit;
     context->origin = ql_origin;
     context->was_judged = ql_traits.is_relay ? has_receipt : NULL;
-    context->was_in_doubt = context->passes_on || ql_traits.is_relay ? ql_doubt_take : NULL;
+    context->was_in_doubt = context->is_forwarded || ql_traits.is_relay ? ql_seam_receipt_take : NULL;
 }
 
-const struct ql_verdict *ql_pass_line(struct ql_writer *writer, struct ql_request *request, struct ql_queue *queue,
+const struct ql_verdict *ql_loop_step(struct ql_writer *writer, struct ql_request *request, struct ql_queue *queue,
                                       struct ql_line *line)
 {
     QL_ASSERT(ql_lock_is_ours(&writer->lock));
@@ -247,7 +246,7 @@ bool ql_lines_need_only_verdicts(const struct ql_writer *writer)
 bool ql_count_flood_line(struct ql_writer *writer, ql_span bytes)
 {
     struct ql_live_rule *rule =
-        ql_run.settings.hidden ? NULL : ql_filter_drops_again(&writer->filter, &writer->context, bytes);
+        ql_run.settings.hidden ? NULL : ql_filter_drop_cached(&writer->filter, &writer->context, bytes);
     if (!rule)
         return false;
     count(writer, rule, QL_WAS_HIDDEN);
@@ -269,7 +268,7 @@ static uint64_t run_plain_lines(struct ql_writer *writer, struct ql_input *input
             ql_queue_add(queue, line.bytes);
             if (is_recorded)
                 record(writer, &line, verdict, QL_WAS_SHOWN);
-        } else if (is_simple && verdict->fate == QL_HIDE && !line.spared_bytes && !line.reading && !is_recorded &&
+        } else if (is_simple && verdict->fate == QL_HIDE && !line.kept_bytes && !line.reading && !is_recorded &&
                    !ql_run.settings.hidden) {
             count_line(writer, line.subject.text, verdict, QL_WAS_HIDDEN);
         } else {
@@ -277,16 +276,16 @@ static uint64_t run_plain_lines(struct ql_writer *writer, struct ql_input *input
         }
         shown += verdict->fate == QL_SHOW;
     }
-    return writer->context.passes_on ? 0 : shown;
+    return writer->context.is_forwarded ? 0 : shown;
 }
 
 __attribute__((noinline)) static void note_stdout_may_be_data(struct ql_writer *writer, struct ql_queue *queue)
 {
-    writer->context.has_spared_data = false;
-    if (*ql_shared_word(QL_SPARED_DATA_TOLD) || !ql_notes_have_a_place() || !ql_shared_is_first(QL_SPARED_DATA_TOLD))
+    writer->context.has_exempted_data = false;
+    if (*ql_shared_word(QL_EXEMPT_DATA_NOTED) || !ql_notes_can_print() || !ql_shared_is_first(QL_EXEMPT_DATA_NOTED))
         return;
     ql_queue_send(queue);
-    ql_note(QL_REMARK,
+    ql_note(QL_NOTE_INFO,
             "stdout may be data, so --auto takes only bars and loggers' lines there; if it is a log, add 2>&1");
 }
 
@@ -297,27 +296,27 @@ void ql_loop_run(struct ql_writer *writer, struct ql_request *request, struct ql
     ql_span input = queue->borrowable = request->input.rest;
     writer->recorder.has_input = input.length;
     set_callbacks(&writer->context);
-    struct ql_lock *bars_lock = ql_has_bars(&writer->context) ? ql_auto_take_turn(&writer->context, queue->fd) : NULL;
+    struct ql_lock *bars_lock = ql_has_bars(&writer->context) ? ql_auto_lock_screen(&writer->context, queue->fd) : NULL;
     for (;;) {
         shown += run_plain_lines(writer, &request->input, queue);
         bool has_more =
             request->flush || (ql_queue_takes_more(queue) && ql_filter_may_give_line(&writer->filter, request));
-        const struct ql_verdict *verdict = has_more ? ql_pass_line(writer, request, queue, &line) : NULL;
+        const struct ql_verdict *verdict = has_more ? ql_loop_step(writer, request, queue, &line) : NULL;
         if (!verdict)
             break;
-        shown += line.has_own_verdict && verdict->fate == QL_SHOW && !writer->context.passes_on;
+        shown += line.has_own_verdict && verdict->fate == QL_SHOW && !writer->context.is_forwarded;
     }
     /* The tail of a full buffer is not recorded as a partial line. */
-    if (input.length && input.bytes[input.length - 1] != '\n' && !request->input.goes_on && ql_records_lines(writer) &&
-        !(writer->context.passes_on && !ql_traits.is_relay))
+    if (input.length && input.bytes[input.length - 1] != '\n' && !request->input.continues &&
+        ql_records_lines(writer) && !(writer->context.is_forwarded && !ql_traits.is_relay))
         ql_recorder_add_rest(&writer->filter, &writer->context, input, ql_is_private_log(writer->class));
-    if (writer->context.has_spared_data && !writer->is_dry)
+    if (writer->context.has_exempted_data && !writer->is_dry)
         note_stdout_may_be_data(writer, queue);
     if (bars_lock)
         ql_lock_release(bars_lock);
     /* A frame may be waiting, and must show if a signal ends the process. */
     if (ql_has_bars(&writer->context))
-        ql_signals_stand_by();
+        ql_signals_catch_fatal();
     if (shown && !writer->is_dry)
         ql_lines_add_shown((unsigned)writer->context.tid, shown);
 }

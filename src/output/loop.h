@@ -8,7 +8,7 @@
  * One iteration, with the writer locked and bound: cuts the next line from the request, then judges, delivers and
  * counts it. Text that shows is added to `queue`. Returns the line's verdict, or NULL when there is no further line.
  */
-const struct ql_verdict *ql_pass_line(struct ql_writer *writer, struct ql_request *request, struct ql_queue *queue,
+const struct ql_verdict *ql_loop_step(struct ql_writer *writer, struct ql_request *request, struct ql_queue *queue,
                                       struct ql_line *line);
 /* Handles all lines of the request. Once the queue takes no more, the remaining input stays in the request. */
 void ql_loop_run(struct ql_writer *writer, struct ql_request *request, struct ql_queue *queue);

@@ -47,7 +47,7 @@ static void pass_locked(struct ql_writer *writer, struct ql_request *request)
 size_t ql_memory_write(struct ql_writer *writer, struct ql_request request)
 {
     int saved_errno = errno;
-    ql_upkeep();
+    ql_housekeeping();
     size_t waiting = 0;
     if (ql_lock_take(&writer->lock, QL_WAIT_FOR_EVER)) {
         pass_locked(writer, &request);

@@ -26,7 +26,7 @@ ql_span ql_blame(struct ql_writer *writer, struct ql_queue *queue, ql_span bytes
     ql_span text = ql_without_line_ends(bytes);
     size_t returns = (size_t)(text.bytes - bytes.bytes);
     writer->has_blame_label &= !returns;
-    if (!writer->has_blame_label && !writer->context.passes_on && text.length > ql_leading_reset_length(text)) {
+    if (!writer->has_blame_label && !writer->context.is_forwarded && text.length > ql_leading_reset_length(text)) {
         ql_span name = ql_origin(&writer->context);
         ql_queue_add(queue, ql_span_first(bytes, returns));
         ql_queue_add(queue, QL_SPAN("["));

@@ -14,7 +14,7 @@
 __attribute__((always_inline)) static inline void feed(struct ql_writer *writer, ql_span bytes, bool goes_on,
                                                        enum ql_urgency flush, struct ql_call *call)
 {
-    struct ql_request request = {{bytes, .goes_on = goes_on, .draws_display = call->starts_display}, .flush = flush};
+    struct ql_request request = {{bytes, .continues = goes_on, .draws_display = call->starts_display}, .flush = flush};
     ql_loop_run(writer, &request, &call->writer->queue);
     call->taken += bytes.length - request.input.rest.length;
     if (request.input.line_count)
@@ -33,7 +33,7 @@ __attribute__((always_inline)) static inline void feed_fragment(struct ql_writer
 {
     ql_span text = ql_span_first(fragment, call->data_from > call->taken ? call->data_from - call->taken : 0);
     bool has_data = text.length < fragment.length;
-    bool goes_on = (!is_last || call->end != QL_HOLDS_PIECES) && !ql_span_ends(text, "\n");
+    bool goes_on = (!is_last || call->end != QL_HOLDS_PARTIAL) && !ql_span_ends(text, "\n");
     feed(writer, text, goes_on, has_data ? QL_FLUSH_UNJUDGED : QL_NO_FLUSH, call);
     /* A flush consumes all of `text`, even after the stream has refused some. */
     if (has_data)
@@ -52,9 +52,9 @@ static bool may_hold(struct ql_writer *writer, enum ql_writer_state state)
     if (ql_is_tail(state))
         ql_state.has_buffered_tails = true;
     if (state != QL_HOLDS_TAIL || ql_state.input_waiters)
-        return !(state == QL_HOLDS_PIECES && ql_has_too_many_flush_requests(writer->claim.printer)) &&
+        return !(state == QL_HOLDS_PARTIAL && ql_has_too_many_flush_requests(writer->claim.printer)) &&
                ql_timer_watch(writer);
-    ql_signals_stand_by();
+    ql_signals_catch_fatal();
     return !ql_state.has_ended && !ql_traits.holds_nothing;
 }
 
@@ -63,15 +63,15 @@ static void hold_partial_line(struct ql_writer *writer, struct ql_call *call)
 {
     struct ql_filter *filter = &writer->filter;
     enum ql_writer_state before = QL_PEEK(writer->state);
-    enum ql_writer_state state = before == QL_HOLDS_PIECES ? before : call->end;
-    if (state == QL_HOLDS_PIECES ? !filter->joiner.held_length : !ql_is_in_mid_line(&filter->joiner)) {
+    enum ql_writer_state state = before == QL_HOLDS_PARTIAL ? before : call->end;
+    if (state == QL_HOLDS_PARTIAL ? !filter->joiner.held_length : !ql_is_in_mid_line(&filter->joiner)) {
         enum ql_urgency urgency = ql_state.has_ended ? QL_FLUSH_AT_END : QL_FLUSH_IF_SEEN;
         bool has_text = filter->preparer.is_used && ql_filter_has_text(filter, &writer->context, urgency);
-        state = has_text ? QL_HOLDS_PIECES : QL_HOLDS_NOTHING;
+        state = has_text ? QL_HOLDS_PARTIAL : QL_HOLDS_NOTHING;
     }
     /* An error that waits for other ranks needs the timer, whose flush would cut the tail. So stop waiting. */
-    if (state > QL_HOLDS_PIECES && filter->preparer.merger.held_count && call->write->route != QL_ANOTHER_PROCESS) {
-        ql_merge_give_up(&filter->preparer.merger, &writer->context, &filter->preparer.pending);
+    if (state > QL_HOLDS_PARTIAL && filter->preparer.merger.held_count && call->write->route != QL_ANOTHER_PROCESS) {
+        ql_merge_show_held(&filter->preparer.merger, &writer->context, &filter->preparer.pending);
         feed(writer, QL_SPAN(""), false, QL_NO_FLUSH, call);
     }
     if (state != before)
@@ -242,7 +242,7 @@ void ql_dispatch_call(struct ql_call *call, bool shows_first_line)
     if (QL_PEEK(ql_config_needs) & QL_NEEDS_CALLERS)
         update_origin(call);
     if (shows_first_line)
-        ql_filter_pass_line(&writer->filter);
+        ql_filter_show_next_line(&writer->filter);
     begin_queue(call);
     bool is_direct = write->route == QL_SYSTEM_CALL && !writer->queue.error;
     /* Whole lines after a whole line leave no tail, so there is no buffer to guess. */

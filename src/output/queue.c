@@ -55,7 +55,7 @@ static inline ssize_t write_once(const struct ql_queue *queue, ql_span first, ql
 {
     struct iovec iov[] = {{(void *)first.bytes, first.length}, {(void *)second.bytes, second.length}};
     if (queue->mode == QL_SEND_NO_SIGNAL)
-        return ql_writev_quietly(queue->fd, iov, 2);
+        return ql_writev_nosignal(queue->fd, iov, 2);
     if (queue->mode == QL_SEND_TO_SOCKET)
         return QL_SYSCALL(sendto, queue->fd, first.bytes, first.length, MSG_DONTWAIT | MSG_NOSIGNAL);
     if (queue->mode == QL_SEND_RAW)
@@ -120,7 +120,7 @@ __attribute__((noinline)) static void handle_short_write(struct ql_queue *queue,
     if ((queue->class & QL_FD_REGULAR) && !queue->finishes_short_writes)
         queue->mode = QL_SEND_NO_SIGNAL;
     if (!queue->finishes_short_writes && queue->mode != QL_SEND_NO_SIGNAL)
-        queue->error = ql_blocks(queue->fd) ? EINTR : EAGAIN;
+        queue->error = ql_is_blocking(queue->fd) ? EINTR : EAGAIN;
 }
 
 void ql_queue_send(struct ql_queue *queue)

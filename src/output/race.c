@@ -27,7 +27,7 @@ enum {
 enum status { IS_SILENT, RACES, IS_GONE };
 
 struct contender {
-    struct ql_board *board;
+    struct ql_claim_view *view;
     struct ql_claim_slot *slot;
     uint64_t owner;
     struct ql_claim *claim; /* NULL in another process */
@@ -78,12 +78,14 @@ static uint64_t with_more_debt(uint64_t repaid_at_us, uint64_t more)
 /* Half of the budget is reserved for contenders that are not yet known to take turns. */
 static uint64_t timeout_for(const struct ql_contention *contention, const struct contender *contender)
 {
-    uint64_t spent = debt_of(contender->board->first->table->repaid_at_us) / TURN_DEBT_FACTOR;
+    uint64_t spent = debt_of(contender->view->first->table->repaid_at_us) / TURN_DEBT_FACTOR;
     bool is_over_budget =
         contender->slot->takes_turns ? spent > TURN_BUDGET / 2 : spent > TURN_BUDGET - 4 * MAX_POLL_STEP;
     bool has_ended = contender->claim && contender->claim->printer->has_ended;
     bool is_in_debt = debt_of(contention->author->repaid_at_us) > MAX_RACE_DEBT;
-    return is_over_budget || has_ended || is_in_debt || ql_state.hurries || !may_wait() ? 0 : (TURN_BUDGET - spent) / 4;
+    return is_over_budget || has_ended || is_in_debt || ql_state.dying_threads || !may_wait()
+               ? 0
+               : (TURN_BUDGET - spent) / 4;
 }
 
 bool ql_has_printed(const struct ql_contention *contention, const struct ql_claim_slot *slot)
@@ -118,7 +120,8 @@ static enum status poll_contender(const struct ql_contention *contention, const 
                                   uint64_t until_us)
 {
     enum status status;
-    for (uint64_t step = MIN_POLL_STEP; (status = check(contention, contender)) == IS_SILENT && ql_true_us() < until_us;
+    for (uint64_t step = MIN_POLL_STEP;
+         (status = check(contention, contender)) == IS_SILENT && ql_kernel_clock_us() < until_us;
          step = ql_min(2 * step, MAX_POLL_STEP))
         ql_sleep_us(step);
     return status;
@@ -142,15 +145,16 @@ static enum status poll_thread(const struct ql_contention *contention, const str
     struct probe probe = {(int)(uint32_t)contender->owner, {0}};
     uint64_t cpu_ns = ql_thread_cpu_ns(probe.tid);
     for (;;) {
-        enum status status = poll_contender(contention, contender, ql_true_us() + ql_min(timeout, PROBE_INTERVAL));
-        if (status != IS_SILENT || contender->slot->kind != QL_CLAIMS_PIECE)
+        enum status status =
+            poll_contender(contention, contender, ql_kernel_clock_us() + ql_min(timeout, PROBE_INTERVAL));
+        if (status != IS_SILENT || contender->slot->kind != QL_CLAIMS_PARTIAL_LINE)
             return status;
         ql_with_private_descriptors(STDERR_FILENO, probe_thread, &probe);
         if (contention->file && probe.wait.futex && probe.wait.futex == (uintptr_t)contention->file->_lock &&
             !is_of_own_file(contender))
             return RACES;
         bool is_starved = is_stalled(probe.wait) && (ql_thread_cpu_ns(probe.tid) - cpu_ns) / 1000 < STARVED_CPU_TIME;
-        if (ql_true_us() - contention->began_us >= (is_starved ? STALLED_TIMEOUT : timeout))
+        if (ql_kernel_clock_us() - contention->began_us >= (is_starved ? STALLED_TIMEOUT : timeout))
             return check(contention, contender);
     }
 }
@@ -159,14 +163,14 @@ static enum status wait_for(struct ql_contention *contention, const struct conte
 {
     enum status status = check(contention, contender);
     uint64_t timeout =
-        status == IS_SILENT && contender->slot->kind == QL_CLAIMS_PIECE ? timeout_for(contention, contender) : 0;
+        status == IS_SILENT && contender->slot->kind == QL_CLAIMS_PARTIAL_LINE ? timeout_for(contention, contender) : 0;
     if (!timeout)
         return status;
-    uint64_t since_us = ql_true_us();
+    uint64_t since_us = ql_kernel_clock_us();
     contention->began_us = contention->began_us ? contention->began_us : since_us;
     status = contender->claim ? poll_thread(contention, contender, timeout)
                               : poll_contender(contention, contender, contention->began_us + timeout);
-    *waited_us = ql_true_us() - since_us;
+    *waited_us = ql_kernel_clock_us() - since_us;
     return status;
 }
 
@@ -179,14 +183,14 @@ static bool has_died(int pid)
 static void request_remote_flush(struct ql_contention *contention, const struct contender *contender)
 {
     int pid = (int)(contender->owner >> 32);
-    uint64_t until_us = ql_true_us() + (ql_state.hurries ? 0 : REMOTE_FLUSH_TIMEOUT);
+    uint64_t until_us = ql_kernel_clock_us() + (ql_state.dying_threads ? 0 : REMOTE_FLUSH_TIMEOUT);
     for (uint64_t step = MIN_POLL_STEP; check(contention, contender) == IS_SILENT;
          step = ql_min(2 * step, MAX_POLL_STEP)) {
-        if (contender->slot->kind == QL_CLAIMS_UNSEEN || has_died(pid) || ql_true_us() > until_us) {
-            ql_claim_evict(contender->board, contender->slot, contender->owner);
+        if (contender->slot->kind == QL_CLAIMS_HIDDEN_LINE || has_died(pid) || ql_kernel_clock_us() > until_us) {
+            ql_claim_evict(contender->view, contender->slot, contender->owner);
             return;
         }
-        contender->slot->is_wanted = true;
+        contender->slot->must_flush = true;
         ql_doorbell_ring(pid);
         if (ql_would_refuse(contention->fd)) {
             contention->is_refused = true;
@@ -198,8 +202,8 @@ static void request_remote_flush(struct ql_contention *contention, const struct 
 
 static void resolve_with(struct ql_contention *contention, const struct contender *contender)
 {
-    struct ql_claim_table *table = contender->board->first->table;
-    contention->ticket = contention->has_ticket ? contention->ticket : ++table->meetings;
+    struct ql_claim_table *table = contender->view->first->table;
+    contention->ticket = contention->has_ticket ? contention->ticket : ++table->contentions;
     contention->has_ticket = true;
     bool is_first_to_wait = !atomic_exchange(&contender->slot->is_awaited, true);
     uint64_t waited_us = 0;
@@ -209,7 +213,7 @@ static void resolve_with(struct ql_contention *contention, const struct contende
         contention->author->repaid_at_us = with_more_debt(contention->author->repaid_at_us, cost);
         ql_author_set_racing(contention->author, true);
         if (!contender->claim && has_died((int)(contender->owner >> 32)))
-            ql_claim_evict(contender->board, contender->slot, contender->owner);
+            ql_claim_evict(contender->view, contender->slot, contender->owner);
         return;
     }
     if (is_first_to_wait && waited_us)
@@ -222,21 +226,21 @@ static void resolve_with(struct ql_contention *contention, const struct contende
     }
 }
 
-static void resolve_slot(struct ql_contention *contention, struct ql_board *board, int index, bool is_for_backlogs)
+static void resolve_slot(struct ql_contention *contention, struct ql_claim_view *view, int index, bool is_for_backlogs)
 {
-    struct ql_claim_slot *slot = &board->table->slots[index];
-    struct contender contender = {board, slot, slot->owner, NULL};
+    struct ql_claim_slot *slot = &view->table->slots[index];
+    struct contender contender = {view, slot, slot->owner, NULL};
     if (!contender.owner || slot->log != contention->log || (slot->kind == QL_CLAIMS_BACKLOG) != is_for_backlogs)
         return;
     /* A slot with this pid but no claim was left by the program that ran before an exec. */
     if (contender.owner >> 32 == (uint64_t)ql_run.pid)
-        contender.claim = board->claims[index];
+        contender.claim = view->claims[index];
     if (contender.claim && (!contender.claim->printer || contender.claim->source == contention->source))
         return;
     /* Even a process that cannot wait evicts a hidden line's claim, so that the line gets a seam. */
     if (!contender.claim && !may_wait()) {
-        if (slot->kind == QL_CLAIMS_UNSEEN)
-            ql_claim_evict(board, slot, contender.owner);
+        if (slot->kind == QL_CLAIMS_HIDDEN_LINE)
+            ql_claim_evict(view, slot, contender.owner);
         return;
     }
     /* A thread cannot race with itself or its signal handlers, so its own line is flushed without a wait. */
@@ -249,11 +253,11 @@ static void resolve_slot(struct ql_contention *contention, struct ql_board *boar
 static void resolve_slots(struct ql_contention *contention, bool is_for_backlogs)
 {
     contention->has_ticket = false;
-    for (struct ql_board *board = ql_board_of(contention->log); board; board = board->next) {
+    for (struct ql_claim_view *view = ql_claim_view_of(contention->log); view; view = view->next) {
         bool skips_racers = debt_of(contention->author->repaid_at_us) > DEBT_TO_SKIP_RACERS;
-        unsigned slots = board->table->used & ~(skips_racers ? board->table->racing : 0);
+        unsigned slots = view->table->used & ~(skips_racers ? view->table->racing : 0);
         for (; slots && !contention->is_refused; slots &= slots - 1)
-            resolve_slot(contention, board, __builtin_ctz(slots), is_for_backlogs);
+            resolve_slot(contention, view, __builtin_ctz(slots), is_for_backlogs);
     }
 }
 

@@ -45,7 +45,7 @@ static void send_reopened(void *argument)
 
 int ql_send_nonblocking(struct ql_queue *queue)
 {
-    if (!ql_blocks(queue->fd))
+    if (!ql_is_blocking(queue->fd))
         return send_until_refused(queue, QL_SEND_NO_SIGNAL, SIZE_MAX, false);
     struct stat status;
     struct attempt attempt = {.queue = queue};

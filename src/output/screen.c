@@ -6,15 +6,15 @@
 bool ql_uses_alternate_screen(const struct iovec *iov, size_t count, ql_fd_class class)
 {
     const ql_span sequence = QL_SPAN("\x1b[?1049");
-    bool draws = ql_traits.second_screen == ql_fd_destination(class) + 1;
-    for (size_t i = 0; i < count && !ql_run.only_passes_on; i++) {
+    bool draws = ql_traits.alternate_screen == ql_fd_destination(class) + 1;
+    for (size_t i = 0; i < count && !ql_run.only_forwards; i++) {
         ql_span rest = {iov[i].iov_base, iov[i].iov_len};
         rest = ql_span_from(rest, ql_span_find_byte(rest, sequence.bytes[0]));
         while ((rest = ql_span_from(rest, ql_span_find(rest, sequence))).length) {
             rest = ql_span_from(rest, sequence.length);
-            ql_traits.second_screen = ql_span_at(rest, 0) == 'h' ? ql_fd_destination(class) + 1 : 0;
-            ql_state.changes++;
-            draws |= ql_traits.second_screen != 0;
+            ql_traits.alternate_screen = ql_span_at(rest, 0) == 'h' ? ql_fd_destination(class) + 1 : 0;
+            ql_state.generation++;
+            draws |= ql_traits.alternate_screen != 0;
         }
     }
     if (draws)

@@ -56,13 +56,13 @@ static struct ql_author *author_of_direct_write(const struct ql_call *call)
     if (ql_run.buffering != QL_BUFFERED || ql_thread.handler_depth || !ql_is_torchrun() ||
         !(ql_forwards_ranks(caller->tid, stream) || has_labelled_line(call->write)))
         return caller;
-    struct ql_author *shared = ql_state.torchruns_authors[stream];
+    struct ql_author *shared = ql_state.torchrun_authors[stream];
     if (shared)
         return shared;
     struct ql_author *created = ql_author_new();
     if (!created)
         return caller;
-    if (atomic_compare_exchange_strong(&ql_state.torchruns_authors[stream], &shared, created))
+    if (atomic_compare_exchange_strong(&ql_state.torchrun_authors[stream], &shared, created))
         return created;
     ql_author_release(created);
     return shared;
@@ -108,13 +108,13 @@ static enum ql_writer_state end_by_size(const struct ql_call *call, bool follows
     /* A signal handler's write never leaves a tail, because the interrupted thread would continue that tail. */
     if (!ql_is_full_buffer(call->length, may_be_uneven ? QL_PYTHON_FULL_WRITE : QL_ONLY_ROUND) ||
         ql_thread.handler_depth || (!follows_full && ql_find_in_write(call->write, '\n') == QL_NOT_FOUND))
-        return QL_HOLDS_PIECES;
+        return QL_HOLDS_PARTIAL;
     /* Outside Python, a large write of uneven size is as likely a thread's own text. */
     bool is_python_buffer = ql_run.buffering == QL_BUFFERED && ql_fd_stream(call->class) == QL_STDOUT;
     if (!is_python_buffer && !ql_is_full_buffer(call->length, QL_ONLY_ROUND))
         return QL_HOLDS_LARGE_PARTIAL;
     /* A log's tail has no timeout: a slow job fills its buffer once an hour, and other ranks would tear the line. */
-    return call->class & QL_FD_STANDS_APART ? QL_HOLDS_LIKELY_TAIL : QL_HOLDS_TAIL;
+    return call->class & QL_FD_MAY_BE_DATA ? QL_HOLDS_LIKELY_TAIL : QL_HOLDS_TAIL;
 }
 
 void ql_guess_buffer(struct ql_call *call)
@@ -125,7 +125,7 @@ void ql_guess_buffer(struct ql_call *call)
     bool follows_full = QL_PEEK(writer->has_guessed_tail) || QL_PEEK(writer->state) == QL_HOLDS_LARGE_PARTIAL;
     call->end = end_by_size(call, follows_full);
     bool may_have_buffer = follows_full || ql_is_tail(call->end) || ql_run.buffering == QL_BUFFERED;
-    if (may_have_buffer && !is_same_source(&writer->last_write, &trace, follows_full, call->end != QL_HOLDS_PIECES))
+    if (may_have_buffer && !is_same_source(&writer->last_write, &trace, follows_full, call->end != QL_HOLDS_PARTIAL))
         ql_filter_interrupt(&writer->filter, &writer->context);
     writer->last_write = trace;
 }
@@ -153,7 +153,7 @@ void ql_buffer_was_flushed(const FILE *file)
             continue;
         }
         if (ql_is_tail(writer->state) && !writer->has_guessed_tail) {
-            writer->state = QL_HOLDS_PIECES;
+            writer->state = QL_HOLDS_PARTIAL;
             writer->first_seen_ms = 0;
             if (!ql_timer_watch(writer))
                 ql_flush_writer(writer, QL_FLUSH_IF_SEEN);

@@ -22,7 +22,7 @@ void ql_fast_path_enable(const struct ql_call *call)
     bool has_one_source =
         !call->tail_owner && !write->shares && write->route != QL_ANOTHER_PROCESS && !ql_may_forward();
     /* The class is checked after the generation was read, so an unchanged generation proves the class current. */
-    bool is_current = ql_fd_classes_are_current() && ql_fd_last_class(write->fd) == call->class;
+    bool is_current = ql_fd_classes_are_current() && ql_fd_cached_class(write->fd) == call->class;
     bool needs_printer = QL_PEEK(ql_config_needs) & (QL_NEEDS_NAMES | QL_NEEDS_CALLERS);
     /* In Python without -u, even a short write may have another source than the last. */
     bool needs_guess = write->route == QL_SYSTEM_CALL && ql_run.buffering == QL_BUFFERED;
@@ -39,7 +39,7 @@ void ql_fast_path_enable(const struct ql_call *call)
 /* A backlog, a termination signal, a live display's start or a queued note needs the slow path. */
 INLINED bool process_allows_fast_path(void)
 {
-    return QL_LIKELY(!ql_has_backlog() && !QL_PEEK(ql_state.was_told_to_end) &&
+    return QL_LIKELY(!ql_has_backlog() && !QL_PEEK(ql_state.got_stop_signal) &&
                      !QL_PEEK(ql_state.has_just_hidden_cursor) && !QL_PEEK(ql_notes_are_queued));
 }
 
@@ -73,18 +73,18 @@ INLINED bool try_hold_fragment(struct ql_writer *writer, ql_span bytes)
         !QL_LIKELY(writer->fast.may_hold_fragments && bytes.length < QL_BUFFER_UNIT_BYTES &&
                    QL_PEEK(ql_state.may_have_prompt) && ql_timer_watches(writer)))
         return false;
-    bool may_hold = state ? state == QL_HOLDS_PIECES && ql_claim_renew(&writer->claim)
+    bool may_hold = state ? state == QL_HOLDS_PARTIAL && ql_claim_refresh(&writer->claim)
                           : !ql_has_too_many_flush_requests(ql_thread.authors[0]);
     if (!may_hold || ++writer->silent_writes >= QL_SILENT_WRITES_PER_CHECK ||
-        !ql_filter_holds_piece(&writer->filter, &writer->context, bytes))
+        !ql_filter_hold_fragment(&writer->filter, &writer->context, bytes))
         return false;
     if (!state) {
         writer->first_seen_ms = 0;
-        ql_writer_set_state(writer, QL_HOLDS_PIECES);
+        ql_writer_set_state(writer, QL_HOLDS_PARTIAL);
         ql_writer_sync_claim(writer);
     }
     if (writer->fast.records_fragments)
-        ql_recorder_add_unfinished(ql_held_line(&writer->filter.joiner).bytes);
+        ql_recorder_add_partial_line(ql_held_line(&writer->filter.joiner).bytes);
     return true;
 }
 
@@ -118,7 +118,7 @@ static ssize_t write_untouched(int fd, ql_span line, bool finishes_short_writes)
 static bool may_skip_checks(const struct ql_writer *writer, ql_span bytes)
 {
     ql_span text = {bytes.bytes, bytes.length - (bytes.bytes[bytes.length - 1] == '\n')};
-    bool is_whole_for_log = text.length < bytes.length && !(writer->class & (QL_FD_TERMINAL | QL_FD_STANDS_APART));
+    bool is_whole_for_log = text.length < bytes.length && !(writer->class & (QL_FD_TERMINAL | QL_FD_MAY_BE_DATA));
     return !QL_PEEK(ql_traits.holds_nothing) &&
            (is_whole_for_log || writer->context.engine->prefilter.scanner->find_control(text) == text.length);
 }

@@ -17,7 +17,7 @@
 /* Changes with any input of the skipped steps, in this process or in the run. A change disables all fast paths. */
 static inline uint64_t ql_output_generation(void)
 {
-    return ql_shared_news() + QL_PEEK(ql_state.changes);
+    return ql_shared_generation() + QL_PEEK(ql_state.generation);
 }
 
 /* Call with the writer locked and just bound. */

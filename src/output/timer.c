@@ -49,12 +49,12 @@ static uint64_t next_due_ms(void)
 static uint64_t timeout_for(const struct ql_writer *writer)
 {
     bool awaits_input = ql_state.input_waiters > 0;
-    bool may_be_data = writer->class & QL_FD_STANDS_APART;
+    bool may_be_data = writer->class & QL_FD_MAY_BE_DATA;
     if (writer->state == QL_HOLDS_NOTHING || writer->state == QL_HOLDS_HIDDEN)
         return NO_TIMEOUT;
     if (awaits_input && may_be_data && writer->state != QL_HOLDS_TAIL)
         return REPLY_TIMEOUT_MS;
-    if (awaits_input || writer->state == QL_HOLDS_PIECES)
+    if (awaits_input || writer->state == QL_HOLDS_PARTIAL)
         return PARTIAL_TIMEOUT_MS;
     return writer->state == QL_HOLDS_TAIL ? NO_TIMEOUT : LIKELY_TAIL_TIMEOUT_MS;
 }
@@ -71,7 +71,7 @@ static bool is_due(struct ql_writer *writer, uint64_t now_ms)
         writer->first_seen_cpu_ns = ql_thread_cpu_ns(writer->context.tid);
     }
     /* Skip a full pipe: nobody would see the text, and the writer's thread would have to wait for the timer. */
-    return (ql_claim_is_wanted(&writer->claim) || now_ms - writer->first_seen_ms >= timeout_ms) &&
+    return (ql_claim_must_flush(&writer->claim) || now_ms - writer->first_seen_ms >= timeout_ms) &&
            ql_poll_one(writer->fd, POLLOUT, 0);
 }
 
@@ -79,7 +79,7 @@ static bool is_due(struct ql_writer *writer, uint64_t now_ms)
 static bool gets_more_time(const struct ql_writer *writer)
 {
     const struct ql_claim_slot *slot = writer->claim.slot;
-    if (ql_steady_ms() - writer->first_seen_ms > STALLED_TIMEOUT_MS || (slot && slot->is_wanted && slot->takes_turns))
+    if (ql_steady_ms() - writer->first_seen_ms > STALLED_TIMEOUT_MS || (slot && slot->must_flush && slot->takes_turns))
         return false;
     return (slot && slot->is_printing) ||
            (ql_thread_cpu_ns(writer->context.tid) - writer->first_seen_cpu_ns <= QL_NS_PER_MS && ql_is_stalled(writer));
@@ -90,7 +90,7 @@ static void flush_unless_stalled(void *argument)
     struct ql_writer *writer = argument;
     if (gets_more_time(writer))
         return;
-    if (ql_claim_is_wanted(&writer->claim)) {
+    if (ql_claim_must_flush(&writer->claim)) {
         struct ql_author *printer = writer->claim.printer;
         uint64_t now_ms = ql_steady_ms();
         printer->request_debt_until_ms =
@@ -215,7 +215,7 @@ bool ql_has_too_many_flush_requests(const struct ql_author *author)
 
 bool ql_timer_watch_slow(struct ql_writer *writer)
 {
-    ql_signals_stand_by();
+    ql_signals_catch_fatal();
     writer->is_watched = true;
     if (ql_state.timer_sleeps_until_ms)
         ql_doorbell_ring(ql_run.pid);
@@ -238,7 +238,7 @@ void ql_timer_wake(void)
 {
     if (!is_needed())
         return;
-    ql_signals_stand_by();
+    ql_signals_catch_fatal();
     if (ql_state.timer_runs) {
         ql_doorbell_ring(ql_run.pid);
     } else if (!start()) {

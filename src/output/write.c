@@ -40,7 +40,7 @@ static void limit_to_writable(struct ql_call *call)
         return;
     if (ql_would_refuse(call->write->fd)) {
         call->error = EAGAIN;
-    } else if (call->length > PIPE_BUF && !ql_blocks(call->write->fd)) {
+    } else if (call->length > PIPE_BUF && !ql_is_blocking(call->write->fd)) {
         size_t whole_lines = ql_line_start(call->write, PIPE_BUF);
         call->length = whole_lines ? whole_lines : PIPE_BUF;
     }
@@ -48,7 +48,7 @@ static void limit_to_writable(struct ql_call *call)
 
 static size_t find_data(const struct ql_call *call)
 {
-    size_t offset = call->class & QL_FD_STANDS_APART ? ql_find_in_write(call->write, '\0') : QL_NOT_FOUND;
+    size_t offset = call->class & QL_FD_MAY_BE_DATA ? ql_find_in_write(call->write, '\0') : QL_NOT_FOUND;
     return offset < call->length ? ql_line_start(call->write, offset) : call->length;
 }
 
@@ -64,7 +64,7 @@ static bool has_callers_text(const struct ql_call *call)
 /* Node's and tokio's pools write data from any free thread. Python (known buffering) has no such pool. */
 static bool may_be_thread_pool_data(const struct ql_call *call)
 {
-    return (call->class & QL_FD_STANDS_APART) && call->write->route == QL_SYSTEM_CALL &&
+    return (call->class & QL_FD_MAY_BE_DATA) && call->write->route == QL_SYSTEM_CALL &&
            ql_run.buffering == QL_BUFFERING_UNKNOWN && !(QL_PEEK(ql_config_needs) & QL_NEEDS_THREADS_APART);
 }
 
@@ -97,7 +97,7 @@ static bool lock_writer(struct ql_call *call)
     if (call->writer && ql_lock_take(&call->writer->lock, QL_WAIT_FOR_EVER))
         return true;
     call->writer = &call->author->writers[ql_fd_stream(call->class)];
-    call->end = QL_HOLDS_PIECES;
+    call->end = QL_HOLDS_PARTIAL;
     return ql_lock_take(&call->writer->lock, QL_WAIT_FOR_EVER);
 }
 
@@ -112,7 +112,7 @@ static void release_writer(const struct ql_call *call)
     if (has_guessed_tail)
         ql_publish_guessed_tail(writer, ql_fd_stream(call->class));
     if (call->taken > call->data_from)
-        ql_fd_turn_to_data(call->write->fd);
+        ql_fd_mark_as_data(call->write->fd);
     ql_timer_watch_backlogs();
 }
 
@@ -120,7 +120,7 @@ static void release_writer(const struct ql_call *call)
 static void write_filtered(struct ql_call *call)
 {
     const struct ql_write *write = call->write;
-    call->end = write->end ? write->end : QL_HOLDS_PIECES;
+    call->end = write->end ? write->end : QL_HOLDS_PARTIAL;
     call->length = ql_total_length(write);
     if (!call->length ||
         ((call->class & QL_FD_TERMINAL) && ql_uses_alternate_screen(write->iov, write->iov_count, call->class)))
@@ -153,7 +153,7 @@ static ssize_t result_of(const struct ql_call *call, int saved_errno)
         ql_notes_flush();
     /* stdio treats a short count as an error and needs errno; write(2) does not. */
     errno = call->error && (!call->taken || call->write->file) ? call->error : saved_errno;
-    return call->taken ? (ssize_t)call->taken : (call->error ? -1 : QL_PASS);
+    return call->taken ? (ssize_t)call->taken : (call->error ? -1 : QL_PASSTHROUGH);
 }
 
 __attribute__((noinline)) static ssize_t write_slow(const struct ql_write *write, ql_fd_class class)
@@ -162,10 +162,10 @@ __attribute__((noinline)) static ssize_t write_slow(const struct ql_write *write
     if (!write->is_not_cancellable)
         pthread_testcancel();
     uint64_t generation = ql_output_generation();
-    bool did_upkeep = ql_upkeep();
+    bool did_upkeep = ql_housekeeping();
     /* The host has carried on after a termination signal, and that signal left no backlog. */
-    if (QL_PEEK(ql_state.was_told_to_end) && !ql_has_backlog())
-        ql_state.was_told_to_end = false;
+    if (QL_PEEK(ql_state.got_stop_signal) && !ql_has_backlog())
+        ql_state.got_stop_signal = false;
     struct ql_call call = {write, class, .author = ql_own_author(ql_fd_stream(class)), .generation = generation};
     if (call.author) {
         ql_find_writer(&call);
@@ -191,7 +191,7 @@ static ssize_t write_fast(const struct ql_write *write, ql_fd_class class)
     struct ql_writer *writer = write->fast_writer;
     size_t length = write->iov->iov_len;
     struct ql_call call = {
-        write, class, ql_thread.authors[0], writer, .end = QL_HOLDS_PIECES, length, .data_from = length};
+        write, class, ql_thread.authors[0], writer, .end = QL_HOLDS_PARTIAL, length, .data_from = length};
     if (QL_PEEK(writer->claim.slot))
         ql_writer_mark_printing(writer);
     ql_writer_list(writer);

@@ -16,9 +16,9 @@
 #include "output/call.h"
 
 /* The write was not handled: the caller must make the real call. */
-#define QL_PASS ((ssize_t)-2)
+#define QL_PASSTHROUGH ((ssize_t)-2)
 
-/* Returns what writev would, and sets errno only on failure. May also return QL_PASS. */
+/* Returns what writev would, and sets errno only on failure. May also return QL_PASSTHROUGH. */
 ssize_t ql_write(const struct ql_write *write, ql_fd_class class);
 
 #endif

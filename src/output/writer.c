@@ -25,8 +25,9 @@ bool ql_is_racer(const struct ql_author *author)
 
 void ql_author_claim(struct ql_author *author, struct ql_claim *claim, uint32_t log, enum ql_claim_kind kind)
 {
-    bool races = kind == QL_CLAIMS_PIECE && ql_is_racer(author);
-    ql_claim_hold(claim, (struct ql_claim_terms){log, QL_PEEK(author->tid), kind, races, QL_PEEK(author->takes_turns)});
+    bool races = kind == QL_CLAIMS_PARTIAL_LINE && ql_is_racer(author);
+    ql_claim_hold(claim,
+                  (struct ql_claim_params){log, QL_PEEK(author->tid), kind, races, QL_PEEK(author->takes_turns)});
 }
 
 bool ql_author_mark_printing(struct ql_claim *claim)
@@ -60,7 +61,7 @@ void ql_writer_sync_claim(struct ql_writer *writer)
     bool keeps_order = joiner->held_length ? joiner->held_length > joiner->seam : state == QL_HOLDS_HIDDEN;
     if (keeps_order && !ql_is_tail(state))
         ql_author_claim(writer->claim.printer, &writer->claim, ql_fd_destination(writer->class),
-                        state == QL_HOLDS_HIDDEN ? QL_CLAIMS_UNSEEN : QL_CLAIMS_PIECE);
+                        state == QL_HOLDS_HIDDEN ? QL_CLAIMS_HIDDEN_LINE : QL_CLAIMS_PARTIAL_LINE);
     else
         ql_claim_drop(&writer->claim);
 }
@@ -102,7 +103,7 @@ bool ql_may_forward(void)
     unsigned fact_count = ql_fact_count();
     if (fact_count != QL_PEEK(ql_state.facts_seen))
         refresh_launcher_fact(fact_count);
-    return QL_PEEK(ql_state.launcher_fact) || ql_run.only_passes_on;
+    return QL_PEEK(ql_state.launcher_fact) || ql_run.only_forwards;
 }
 
 bool ql_is_torchrun(void)
@@ -120,7 +121,7 @@ static bool forwards_text(const struct ql_writer *writer)
 {
     enum ql_stream stream = writer->context.stream;
     return ql_may_forward() && (!ql_is_torchrun() || ql_forwards_ranks(writer->context.tid, stream) ||
-                                writer->author == ql_state.torchruns_authors[stream]);
+                                writer->author == ql_state.torchrun_authors[stream]);
 }
 
 void ql_writer_bind(struct ql_writer *writer, int fd, ql_fd_class class)
@@ -132,20 +133,20 @@ void ql_writer_bind(struct ql_writer *writer, int fd, ql_fd_class class)
     writer->class = class;
     atomic_store_explicit(&writer->log, ql_fd_destination(class), memory_order_relaxed);
     writer->knows_origin = true;
-    writer->context.spared_by_wildcards = class & QL_FD_SUBSTITUTION;
+    writer->context.exempt_from_wildcards = class & QL_FD_SUBSTITUTION;
     writer->context.is_discarded = ql_fd_log(class) & QL_LOG_IS_DISCARDED;
-    writer->context.passes_on = forwards_text(writer);
-    writer->context.joins_logs = writer->context.passes_on && ql_is_torchrun();
+    writer->context.is_forwarded = forwards_text(writer);
+    writer->context.joins_logs = writer->context.is_forwarded && ql_is_torchrun();
     writer->context.has_labels = writer->context.joins_logs || ql_run.labels_lines;
-    if (!QL_PEEK(ql_state.has_printed) && !writer->context.passes_on && !ql_traits.is_relay &&
+    if (!QL_PEEK(ql_state.has_printed) && !writer->context.is_forwarded && !ql_traits.is_relay &&
         !atomic_exchange(&ql_state.has_printed, true))
         ql_note_unnumbered(&writer->config->rules->set);
-    writer->context.writes_whole_messages = writer->context.stream == QL_STDERR && !writer->context.passes_on &&
+    writer->context.writes_whole_messages = writer->context.stream == QL_STDERR && !writer->context.is_forwarded &&
                                             !ql_traits.is_relay && !ql_traits.reads_saved_log;
     if (writer->context.engine->needs_time)
         writer->context.now_ms = ql_steady_ms();
     if (writer->context.engine->prepares_lines || writer->filter.preparer.is_used)
-        ql_auto_aim(&writer->context, fd, class);
+        ql_auto_bind(&writer->context, fd, class);
 }
 
 void ql_writer_refresh_name(struct ql_writer *writer)

@@ -24,7 +24,7 @@ enum { QL_SILENT_WRITES_PER_CHECK = 1024 };
 /* What a writer's partial line waits for. timer.c has the timeouts. */
 enum ql_writer_state {
     QL_HOLDS_NOTHING,
-    QL_HOLDS_PIECES,        /* the timer flushes the line soon */
+    QL_HOLDS_PARTIAL,       /* the timer flushes the line soon */
     QL_HOLDS_LARGE_PARTIAL, /* the write's size hints at a buffer, so the timer waits some seconds */
     QL_HOLDS_HIDDEN,        /* a flush would only hide the line, so it waits to be judged whole */
     QL_HOLDS_TAIL,          /* the end of a full buffer; counts as still buffered, and has no claim */
@@ -94,7 +94,7 @@ struct ql_writer {
 enum { QL_BUFFERED_WRITER = QL_STREAM_COUNT, QL_WRITER_COUNT };
 
 struct ql_author {
-    struct ql_shelf *slab;
+    struct ql_author_slab *slab;
     struct ql_author *next_free;
     atomic_int users; /* a reference count: its thread, and each buffer that has its text */
     atomic_int tid;

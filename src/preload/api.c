@@ -40,7 +40,7 @@ static bool is_stream(int fd)
 QL_EXPORTED void quietlog_add_log(int fd)
 {
     if (is_stream(fd) && ql_is_ready())
-        ql_fd_turn_to_log(fd);
+        ql_fd_mark_as_log(fd);
 }
 
 /* A struct quietlog_filter is a writer under a public name. */

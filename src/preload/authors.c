@@ -14,7 +14,7 @@ enum { MAX_SHARES = IOV_MAX };
 
 _Atomic(FILE *) ql_tracked_file;
 
-QL_BULKY static struct {
+QL_LARGE_BSS static struct {
     size_t count;
     bool is_flushed_by_hook;
     _Atomic(struct ql_author *) last; /* the last share's, or NULL if its turn ended; also read unlocked */
@@ -58,7 +58,7 @@ static void claim_last_line(const FILE *file)
                               ? file->_IO_write_ptr[-1] != '\n'
                               : last->writers[QL_BUFFERED_WRITER].state || last->has_buffered_text;
     if (is_in_mid_line)
-        ql_author_claim(last, &last->buffer_claim, QL_STDOUT_BUFFER, QL_CLAIMS_PIECE);
+        ql_author_claim(last, &last->buffer_claim, QL_STDOUT_BUFFER, QL_CLAIMS_PARTIAL_LINE);
 }
 
 /* Saves this thread's name, which the thread that flushes the buffer cannot ask for. */

@@ -68,7 +68,7 @@ static inline bool ql_stdio_is_watched(void)
 
 static inline ql_fd_class ql_known_log_class(const FILE *file)
 {
-    ql_fd_class class = file ? ql_fd_last_class(file->_fileno) : 0;
+    ql_fd_class class = file ? ql_fd_cached_class(file->_fileno) : 0;
     return class & QL_FD_LOG ? class : 0;
 }
 

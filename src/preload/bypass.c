@@ -14,7 +14,7 @@
 
 void ql_hook_backtrace_symbols_fd(void *const *frames, int count, int fd)
 {
-    ql_catch_up(fd);
+    ql_flush_before_fd_operation(fd);
     if (ql_is_ready())
         ql_flush_bars(fd);
     REAL(backtrace_symbols_fd)(frames, count, fd);
@@ -22,14 +22,14 @@ void ql_hook_backtrace_symbols_fd(void *const *frames, int count, int fd)
 
 void ql_hook_psiginfo(const siginfo_t *info, const char *prefix)
 {
-    ql_catch_up(STDERR_FILENO);
+    ql_flush_before_fd_operation(STDERR_FILENO);
     REAL(psiginfo)(info, prefix);
 }
 
 #define FLUSHING_HOOK(result, name, parameters, ...) \
     result ql_hook_##name parameters                 \
     {                                                \
-        ql_catch_up(fd);                             \
+        ql_flush_before_fd_operation(fd);            \
         return REAL(name)(__VA_ARGS__);              \
     }
 

@@ -101,6 +101,6 @@ int ql_hook_login_tty(int fd)
     for (int standard = STDIN_FILENO; is_ours && standard <= STDERR_FILENO; standard++)
         ql_fd_duplicated(-1, standard);
     if (is_ours)
-        ql_fd_forget(fd);
+        ql_fd_invalidate(fd);
     return result;
 }

@@ -21,14 +21,14 @@ struct variable {
 static void take_rank(void *argument)
 {
     const struct variable *variable = argument;
-    struct ql_launch launch = ql_notice_rank_variable(&ql_run.inherited.numbers, variable->name, variable->value);
+    struct ql_launch launch = ql_apply_rank_variable(&ql_run.inherited.numbers, variable->name, variable->value);
     if (ql_run_has(QL_IS_RANK))
         ql_join_job(launch, (const char *const *)environ);
     if (launch.has_new_number) {
-        ql_config_renew();
+        ql_config_invalidate();
         ql_recorder_take_rank();
     }
-    ql_state.changes++;
+    ql_state.generation++;
 }
 
 static void on_variable_set(ql_span name, ql_span value)

@@ -44,8 +44,8 @@ static bool may_start(void)
 
 static void warn_stdio_unpatched(void)
 {
-    if (ql_notes_have_a_place() && ql_shared_is_first(QL_STDIO_FAILURE_TOLD))
-        ql_note(QL_COMPLAINT,
+    if (ql_notes_can_print() && ql_shared_is_first(QL_STDIO_FAILURE_NOTED))
+        ql_note(QL_NOTE_ERROR,
                 "stdio cannot be reached in %.*s, so what it prints that way is not filtered; "
                 "`quietlog run --relay` filters it",
                 QL_SPAN_ARGS(ql_run.program));

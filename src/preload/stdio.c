@@ -25,7 +25,7 @@ static enum ql_writer_state end_of(const FILE *file, const char *bytes, size_t l
     if (file->_mode > 0 && !(file->_flags & QL_LINE_BUFFERED_FLAG))
         return QL_HOLDS_TAIL;
     if (length < (size_t)(file->_IO_buf_end - file->_IO_buf_base))
-        return QL_HOLDS_PIECES;
+        return QL_HOLDS_PARTIAL;
     /* A large write that bypassed the buffer may leave it empty, and then no later flush calls this slot. */
     return bytes == file->_IO_buf_base ? QL_HOLDS_TAIL : QL_HOLDS_LIKELY_TAIL;
 }
@@ -43,7 +43,7 @@ __attribute__((noinline)) static ssize_t write_shares(FILE *file, struct ql_writ
     bool is_tracked = !ql_is_vfork_child() && ql_lock_shares(&guard, NULL);
     if (class && is_tracked)
         ql_split_into_shares(file, write);
-    ssize_t written = class ? ql_write(write, class) : QL_PASS;
+    ssize_t written = class ? ql_write(write, class) : QL_PASSTHROUGH;
     if (is_tracked) {
         ql_buffer_was_written();
         ql_unlock_shares(&guard);
@@ -54,7 +54,7 @@ __attribute__((noinline)) static ssize_t write_shares(FILE *file, struct ql_writ
 static ssize_t write_unshared(struct ql_write *write)
 {
     struct ql_fast_result fast = {0};
-    if (write->end == QL_HOLDS_PIECES && !write->is_not_cancellable)
+    if (write->end == QL_HOLDS_PARTIAL && !write->is_not_cancellable)
         fast = ql_try_fast_write(write->fd, ql_fragment(write, 0), write->file, NULL);
     write->fast_writer = fast.fast_writer;
     return fast.written ? fast.written : ql_write_if_log(write);
@@ -68,7 +68,7 @@ __attribute__((noinline)) static ssize_t write_maybe_log(FILE *file, const void 
         .iov_count = 1,
         .route = QL_UNBUFFERED_STDIO,
         .file = file,
-        .end = QL_HOLDS_PIECES,
+        .end = QL_HOLDS_PARTIAL,
         .is_not_cancellable = file->_flags2 & NOT_CANCELLABLE,
     };
     if (!(file->_flags & QL_UNBUFFERED_FLAG)) {
@@ -77,9 +77,9 @@ __attribute__((noinline)) static ssize_t write_maybe_log(FILE *file, const void 
         write.has_unknown_origin = !(file->_flags & QL_LINE_BUFFERED_FLAG);
     }
     ssize_t written = ql_is_tracked(file) ? write_shares(file, &write) : write_unshared(&write);
-    if (written == QL_PASS)
+    if (written == QL_PASSTHROUGH)
         return original.write(file, bytes, length);
-    if (write.route == QL_BUFFERED_STDIO && write.end == QL_HOLDS_PIECES)
+    if (write.route == QL_BUFFERED_STDIO && write.end == QL_HOLDS_PARTIAL)
         ql_buffer_was_flushed(file);
     if (written < length) {
         file->_flags |= ERROR_SEEN;
@@ -104,7 +104,7 @@ static ssize_t on_read(FILE *file, void *buffer, ssize_t length)
 
 static off_t on_seek(FILE *file, off_t offset, int whence)
 {
-    ql_catch_up(file->_fileno);
+    ql_flush_before_fd_operation(file->_fileno);
     return original.seek(file, offset, whence);
 }
 

@@ -45,26 +45,26 @@ __attribute__((noinline)) static long intercept(long number, long a, long b, lon
         return ql_hook_execve((const char *)a, (char *const *)b, (char *const *)c);
     case SYS_exit_group:
         ql_end_with_status((int)a);
-        return QL_PASS;
+        return QL_PASSTHROUGH;
     case SYS_exit:
         if (!ql_is_other_process()) {
             ql_thread_end(NULL);
             ql_timer_before_raw_exit();
         }
-        return QL_PASS;
+        return QL_PASSTHROUGH;
     case SYS_tkill:
         ql_before_signal(0, (int)b);
-        return QL_PASS;
+        return QL_PASSTHROUGH;
     case SYS_execveat:
         return ql_hook_execveat((int)a, (const char *)b, (char *const *)c, (char *const *)d, (int)e);
     case SYS_kill:
         ql_before_signal((int)a, (int)b);
-        return QL_PASS;
+        return QL_PASSTHROUGH;
     case SYS_tgkill:
         ql_before_signal((int)a, (int)c);
-        return QL_PASS;
+        return QL_PASSTHROUGH;
     default:
-        return QL_PASS;
+        return QL_PASSTHROUGH;
     }
 }
 
@@ -75,7 +75,7 @@ long ql_hook_syscall(long number, long a, long b, long c, long d, long e, long f
         return real(number, a, b, c, d, e, f);
     bool is_paused = ql_needs_timer_pause(number, (int)a) && ql_before_privileged_call();
     long result = intercept(number, a, b, c, d, e);
-    if (result == QL_PASS)
+    if (result == QL_PASSTHROUGH)
         result = real(number, a, b, c, d, e, f);
     if (is_paused)
         ql_after_privileged_call(number, (int)a, result);

@@ -15,7 +15,7 @@ static ssize_t copy_from_file(int to, int from, off_t *offset, char *chunk, size
     off_t start = offset ? *offset : QL_SYSCALL(lseek, from, 0, SEEK_CUR);
     ssize_t got = QL_SYSCALL(pread64, from, chunk, length, start);
     if (got <= 0)
-        return got == 0 ? 0 : QL_PASS;
+        return got == 0 ? 0 : QL_PASSTHROUGH;
     size_t written = ql_write_all_to_log(to, (ql_span){chunk, (size_t)got});
     if (offset)
         *offset += (off_t)written;
@@ -41,11 +41,11 @@ static ssize_t copy(int to, int from, off_t *offset, size_t length, bool may_be_
 {
     struct stat source;
     if (!length || !ql_log_class(to) || ql_fstat(from, &source) < 0)
-        return QL_PASS;
+        return QL_PASSTHROUGH;
     bool is_pipe = may_be_pipe && !offset && (S_ISFIFO(source.st_mode) || S_ISSOCK(source.st_mode));
     char *chunk = is_pipe || S_ISREG(source.st_mode) ? ql_map(CHUNK_BYTES) : NULL;
     if (!chunk)
-        return QL_PASS;
+        return QL_PASSTHROUGH;
     ssize_t total = is_pipe ? copy_from_pipe(to, from, chunk, ql_min(length, CHUNK_BYTES)) : 0;
     for (ssize_t copied = CHUNK_BYTES; !is_pipe && copied == CHUNK_BYTES && (size_t)total < length;) {
         copied = copy_from_file(to, from, offset, chunk, ql_min(length - (size_t)total, CHUNK_BYTES));
@@ -58,7 +58,7 @@ static ssize_t copy(int to, int from, off_t *offset, size_t length, bool may_be_
 ssize_t ql_hook_sendfile(int to, int from, off_t *offset, size_t length)
 {
     ssize_t result = copy(to, from, offset, length, false);
-    return result == QL_PASS ? REAL(sendfile)(to, from, offset, length) : result;
+    return result == QL_PASSTHROUGH ? REAL(sendfile)(to, from, offset, length) : result;
 }
 QL_DEFINE_ALIAS(sendfile64, sendfile);
 
@@ -66,16 +66,16 @@ ssize_t ql_hook_splice(int from, off_t *from_offset, int to, off_t *to_offset, s
 {
     if ((flags & SPLICE_F_NONBLOCK) && ql_log_class(to) && !ql_poll_one(from, POLLIN, 0))
         return ql_with_errno(-EAGAIN);
-    ssize_t result = to_offset ? QL_PASS : copy(to, from, from_offset, length, true);
-    return result == QL_PASS ? REAL(splice)(from, from_offset, to, to_offset, length, flags) : result;
+    ssize_t result = to_offset ? QL_PASSTHROUGH : copy(to, from, from_offset, length, true);
+    return result == QL_PASSTHROUGH ? REAL(splice)(from, from_offset, to, to_offset, length, flags) : result;
 }
 
 ssize_t ql_hook_copy_file_range(int from, off_t *from_offset, int to, off_t *to_offset, size_t length, unsigned flags)
 {
     /* To anything but a regular file, the kernel refuses and the host falls back on write. */
     bool is_ours = !to_offset && !flags && (ql_log_class(to) & QL_FD_REGULAR);
-    ssize_t result = is_ours ? copy(to, from, from_offset, length, false) : QL_PASS;
-    if (result != QL_PASS)
+    ssize_t result = is_ours ? copy(to, from, from_offset, length, false) : QL_PASSTHROUGH;
+    if (result != QL_PASSTHROUGH)
         return result;
     if (REAL(copy_file_range))
         return REAL(copy_file_range)(from, from_offset, to, to_offset, length, flags);

@@ -17,7 +17,7 @@ ql_fd_class ql_log_class_slow(int fd)
         ql_before_fd_use(fd);
     /* A log turns to data when stderr leaves it, or another process writes a NUL. Flush its held text first. */
     if (class & QL_FD_DATA)
-        ql_catch_up(fd);
+        ql_flush_before_fd_operation(fd);
     return class & QL_FD_LOG ? class : 0;
 }
 
@@ -27,7 +27,7 @@ __attribute__((noinline)) static ssize_t write_maybe_log(int fd, ql_span bytes, 
     struct iovec fragment = {(void *)bytes.bytes, bytes.length};
     ssize_t result = ql_write_if_log(
         &(struct ql_write){fd, &fragment, .iov_count = 1, .caller = caller, .fast_writer = fast_writer});
-    return result == QL_PASS ? REAL(write)(fd, bytes.bytes, bytes.length) : result;
+    return result == QL_PASSTHROUGH ? REAL(write)(fd, bytes.bytes, bytes.length) : result;
 }
 
 ssize_t ql_hook_write(int fd, const void *bytes, size_t length)
@@ -51,17 +51,17 @@ size_t ql_write_all_to_log(int fd, ql_span bytes)
 ssize_t ql_hook_writev(int fd, const struct iovec *iov, int count)
 {
     ssize_t result = ql_write_if_log(&(struct ql_write){fd, iov, .iov_count = (size_t)count});
-    return result == QL_PASS ? REAL(writev)(fd, iov, count) : result;
+    return result == QL_PASSTHROUGH ? REAL(writev)(fd, iov, count) : result;
 }
 
 ssize_t ql_hook_pwritev2(int fd, const struct iovec *iov, int count, off_t offset, int flags)
 {
     ssize_t result = offset == AT_CURRENT_POSITION
                          ? ql_write_if_log(&(struct ql_write){fd, iov, .iov_count = (size_t)count})
-                         : QL_PASS;
-    if (result != QL_PASS)
+                         : QL_PASSTHROUGH;
+    if (result != QL_PASSTHROUGH)
         return result;
-    ql_catch_up(fd);
+    ql_flush_before_fd_operation(fd);
     if (REAL(pwritev2))
         return REAL(pwritev2)(fd, iov, count, offset, flags);
     return ql_with_errno(QL_SYSCALL(pwritev2, fd, iov, count, offset, 0, flags));

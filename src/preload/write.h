@@ -11,18 +11,18 @@ ql_fd_class ql_log_class_slow(int fd);
 /* The descriptor's class if it is a log, else 0. If the host names a private descriptor, that one is moved away. */
 static inline ql_fd_class ql_log_class(int fd)
 {
-    ql_fd_class class = ql_fd_last_class(fd);
+    ql_fd_class class = ql_fd_cached_class(fd);
     if (class & QL_FD_DATA)
         return 0;
     bool is_known_log = (class & (QL_FD_LOG | QL_FD_PRIVATE)) == QL_FD_LOG && ql_fd_classes_are_current();
-    return is_known_log && ql_is_ready_as_usual() ? class : ql_log_class_slow(fd);
+    return is_known_log && ql_is_ready_fast_path() ? class : ql_log_class_slow(fd);
 }
 
 /* The class for ql_fast_write, or 0. */
 static inline ql_fd_class ql_fast_path_class(int fd)
 {
-    ql_fd_class class = ql_fd_last_class(fd);
-    return (class & QL_FD_LOG) && ql_is_ready_as_usual() ? class : 0;
+    ql_fd_class class = ql_fd_cached_class(fd);
+    return (class & QL_FD_LOG) && ql_is_ready_fast_path() ? class : 0;
 }
 
 /* Tries ql_fast_write if the descriptor allows it. */
@@ -32,11 +32,11 @@ static inline struct ql_fast_result ql_try_fast_write(int fd, ql_span bytes, con
     return class ? ql_fast_write(fd, class, bytes, file, caller) : (struct ql_fast_result){0};
 }
 
-/* As writev, or QL_PASS. */
+/* As writev, or QL_PASSTHROUGH. */
 static inline ssize_t ql_write_if_log(const struct ql_write *write)
 {
     ql_fd_class class = write->fast_writer ? write->fast_writer->class : ql_log_class(write->fd);
-    return class ? ql_write(write, class) : QL_PASS;
+    return class ? ql_write(write, class) : QL_PASSTHROUGH;
 }
 
 /* Writes to a log, and retries after short writes. Returns the count written; if that is short, errno says why. */

@@ -47,7 +47,7 @@ static struct ql_merging merging_for(const struct ql_context *context, ql_log lo
 {
     const struct ql_inherited_numbers *numbers = &ql_run.inherited.numbers;
     struct ql_merging merging = {.table = run_table, .group = ql_log_key(log)};
-    if (numbers->job && !context->passes_on && !ql_traits.is_relay && !ql_traits.reads_saved_log) {
+    if (numbers->job && !context->is_forwarded && !ql_traits.is_relay && !ql_traits.reads_saved_log) {
         merging.authors = QL_THIS_RANK;
         merging.rank = (uint32_t)numbers->rank;
         merging.group = ql_hash_number(ql_hash_number(merging.group, numbers->job), context->stream);
@@ -61,14 +61,14 @@ static struct ql_merging merging_for(const struct ql_context *context, ql_log lo
     return merging;
 }
 
-void ql_auto_aim(struct ql_context *context, int fd, ql_fd_class class)
+void ql_auto_bind(struct ql_context *context, int fd, ql_fd_class class)
 {
     const struct ql_engine *engine = context->engine;
     if (!QL_PEEK(ql_state.may_hold_lines))
         ql_state.may_hold_lines = true;
     context->is_saved_log = ql_traits.reads_saved_log;
-    context->may_carry_data =
-        (class & QL_FD_STANDS_APART) && (ql_fd_log(class) & QL_LOG_MAY_BE_DATA) && !ql_traits.reads_saved_log;
+    context->may_be_data =
+        (class & QL_FD_MAY_BE_DATA) && (ql_fd_log(class) & QL_LOG_MAY_BE_DATA) && !ql_traits.reads_saved_log;
     /* Thinning holds frames back, and a process that may exit without a hook would lose them. */
     bool may_thin = engine->first_thin && !ql_traits.holds_nothing;
     bool has_reader = !context->is_discarded || engine->writes_files;
@@ -78,7 +78,7 @@ void ql_auto_aim(struct ql_context *context, int fd, ql_fd_class class)
         context->merging = merging_for(context, ql_fd_log(class));
 }
 
-struct ql_lock *ql_auto_take_turn(const struct ql_context *context, int fd)
+struct ql_lock *ql_auto_lock_screen(const struct ql_context *context, int fd)
 {
     enum { STEP_MS = 20, MAX_WAIT_MS = 1000 };
     struct ql_lock *write_lock = NULL;
@@ -89,7 +89,7 @@ struct ql_lock *ql_auto_take_turn(const struct ql_context *context, int fd)
          waited_ms += STEP_MS) {
         if (ql_lock_take(write_lock, STEP_MS))
             return write_lock;
-        if (ql_state.hurries || ql_interrupted_holders || !ql_poll_one(fd, POLLOUT, 0))
+        if (ql_state.dying_threads || ql_interrupted_holders || !ql_poll_one(fd, POLLOUT, 0))
             break;
     }
     return NULL;
@@ -112,7 +112,7 @@ void ql_auto_recover(void)
             ql_lock_break(&ql_state.screens[i]->write_lock);
 }
 
-bool ql_auto_owes_note(const struct ql_line *line, const struct ql_verdict *verdict, ql_log log)
+bool ql_auto_needs_note(const struct ql_line *line, const struct ql_verdict *verdict, ql_log log)
 {
     return verdict->folded_key ? ql_count_folded_message(verdict->folded_key, log, line->subject.text)
                                : line->preparation->merged.needs_note;
@@ -124,6 +124,6 @@ void ql_auto_note(const struct ql_line *line, const struct ql_verdict *verdict, 
     if (verdict->folded_key)
         ql_note_fold(verdict->folded_key, log);
     if (merged->needs_note)
-        ql_note(QL_REMARK, "rank %u printed the same %s as rank %u", merged->rank,
-                merged->has_own_figures ? "stack" : "error", merged->shown_by);
+        ql_note(QL_NOTE_INFO, "rank %u printed the same %s as rank %u", merged->rank,
+                merged->has_own_numbers ? "stack" : "error", merged->shown_by);
 }

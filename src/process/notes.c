@@ -20,7 +20,7 @@ enum { QUEUE_BYTES = 16 * 1024, KEPT_STDERR_FLOOR = 32, HANDLE_FLOOR = 900, MAX_
 
 atomic_bool ql_progress_is_shown;
 atomic_bool ql_notes_are_queued;
-QL_BULKY static char queue[QUEUE_BYTES];
+QL_LARGE_BSS static char queue[QUEUE_BYTES];
 static size_t queued_bytes;     /* under ql_exclusive_enter */
 static struct ql_lock flushing; /* never waited for, so it is outside the lock order */
 static int kept_stderr = -1;
@@ -53,7 +53,7 @@ static int fd_for_notes(void)
     return stderr_is_log() ? STDERR_FILENO : -1;
 }
 
-bool ql_notes_have_a_place(void)
+bool ql_notes_can_print(void)
 {
     return fd_for_notes() >= 0;
 }
@@ -92,7 +92,7 @@ static int take_handle(struct stat *status)
     return ql_fstat(fd, status) == 0 && ql_identity_of(status) == handle_identity ? fd : -1;
 }
 
-void ql_notes_mark_stderr(void)
+void ql_notes_save_stderr_handle(void)
 {
     struct ql_destination destination;
     if (ql_run.is_sandboxed || ql_run.settings.notes == QL_ONLY_ERRORS || !stderr_is_log() ||
@@ -119,7 +119,7 @@ void ql_notes_mark_stderr(void)
     ql_exclusive_leave();
 }
 
-void ql_notes_give_way(unsigned first, unsigned last)
+void ql_notes_release_fds(unsigned first, unsigned last)
 {
     int fd = stderr_handle;
     if (fd < 0 || (unsigned)fd < first || (unsigned)fd > last)
@@ -129,11 +129,11 @@ void ql_notes_give_way(unsigned first, unsigned last)
     ql_exclusive_leave();
 }
 
-void ql_notes_regain_stderr(void)
+void ql_notes_reopen_stderr(void)
 {
     struct stat status;
     struct ql_destination destination;
-    int handle = ql_run.is_sandboxed || ql_notes_have_a_place() ? -1 : take_handle(&status);
+    int handle = ql_run.is_sandboxed || ql_notes_can_print() ? -1 : take_handle(&status);
     if (handle < 0)
         return;
     int fd = QL_SYSCALL(fcntl, handle, F_GETFL) & O_PATH ? reopen(handle, O_WRONLY) : handle;
@@ -163,7 +163,7 @@ static void write_notes(int fd, ql_span notes)
         if (ql_state.has_ended && !ql_poll_one(fd, POLLOUT, LAST_WAIT_MS))
             ql_state.notes_are_stuck = true;
         else
-            ql_write_quietly(fd, ql_span_first(notes, length));
+            ql_write_nosignal(fd, ql_span_first(notes, length));
     }
 }
 
@@ -223,7 +223,7 @@ static void remove_controls(struct ql_text *line)
 
 void ql_note(enum ql_note_kind kind, const char *format, ...)
 {
-    if (kind == QL_REMARK && ql_run.settings.notes == QL_ONLY_ERRORS)
+    if (kind == QL_NOTE_INFO && ql_run.settings.notes == QL_ONLY_ERRORS)
         return;
     va_list args;
     va_start(args, format);

@@ -8,7 +8,7 @@
 
 #define QL_NOTE_PREFIX "quietlog: "
 
-enum ql_note_kind { QL_REMARK /* silenced by QUIETLOG_NOTES=0 */, QL_COMPLAINT };
+enum ql_note_kind { QL_NOTE_INFO /* silenced by QUIETLOG_NOTES=0 */, QL_NOTE_ERROR };
 
 /* Adds the prefix and the newline. Inside exclusive work the note is only queued, because stderr may block. */
 void ql_note(enum ql_note_kind kind, const char *format, ...) __attribute__((format(printf, 2, 3)));
@@ -22,7 +22,7 @@ void ql_notes_finish(void);
 /* Set by the command while its progress line is on stderr. The next note erases that line and clears this. */
 extern atomic_bool ql_progress_is_shown;
 
-bool ql_notes_have_a_place(void);
+bool ql_notes_can_print(void);
 bool ql_notes_go_to_terminal(void);
 /* The id of the log that notes go to, or last went to. */
 ql_log ql_notes_log(void);
@@ -32,10 +32,10 @@ void ql_notes_keep_stderr(void);
  * Call before the host closes or replaces stderr. Saves a handle for reopening it that, unlike a copy, does not keep a
  * pipe's reader from seeing end of file. The handle is a private descriptor; see private_fds.h.
  */
-void ql_notes_mark_stderr(void);
-void ql_notes_give_way(unsigned first, unsigned last);
+void ql_notes_save_stderr_handle(void);
+void ql_notes_release_fds(unsigned first, unsigned last);
 /* For a dying process: reopens the saved stderr if notes have nowhere else to go. Call inside exclusive work. */
-void ql_notes_regain_stderr(void);
+void ql_notes_reopen_stderr(void);
 /* Call after a jump out of a flush. The queued notes may be printed twice. */
 void ql_notes_recover(void);
 void ql_notes_after_fork(void);

@@ -30,10 +30,10 @@ struct slot {
     char *path; /* PATH_MAX bytes, mapped at the slot's first use */
 };
 
-QL_BULKY static _Atomic uint64_t keys[MAX_SLOTS];
-QL_BULKY static struct slot slots[MAX_SLOTS];
+QL_LARGE_BSS static _Atomic uint64_t keys[MAX_SLOTS];
+QL_LARGE_BSS static struct slot slots[MAX_SLOTS];
 /* A pin keeps a slot open during an append: &ql_thread * MAX_SLOTS + slot, or 0. A jump cannot tear one word. */
-QL_BULKY static _Atomic uint64_t pins[MAX_PINS];
+QL_LARGE_BSS static _Atomic uint64_t pins[MAX_PINS];
 static atomic_bool has_any;
 
 struct ql_open_log ql_log_open(const char *path, int access, mode_t mode)
@@ -75,9 +75,9 @@ static bool is_full(struct ql_open_log log)
 
 int ql_log_append(struct ql_open_log log, ql_span bytes)
 {
-    if (log.judge_append) {
+    if (log.on_full_append) {
         int result = append_without_signal(log.fd, bytes);
-        return result == 0 && is_full(log) ? log.judge_append(log, bytes) : result;
+        return result == 0 && is_full(log) ? log.on_full_append(log, bytes) : result;
     }
     if (!log.full_bytes)
         return append_without_signal(log.fd, bytes);
@@ -145,7 +145,7 @@ static int append_to_slot(size_t index, uint64_t key, ql_span bytes)
     if (pin && keys[index] == key && still_has_name(slot)) {
         struct ql_open_log log = slot->log;
         /* A signal handler must not rotate the log, because rotation would wait for the interrupted append. */
-        if (ql_thread.append && !log.judge_append)
+        if (ql_thread.append && !log.on_full_append)
             log.full_bytes = 0;
         result = ql_log_append(log, bytes);
     }
@@ -235,7 +235,7 @@ void ql_private_keep(uint64_t key, struct ql_open_log log)
     has_any = true;
 }
 
-void ql_private_give_way(unsigned first, unsigned last)
+void ql_private_release_fds(unsigned first, unsigned last)
 {
     if (!has_any)
         return;

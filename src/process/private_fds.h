@@ -15,7 +15,7 @@ struct ql_open_log {
     uint64_t identity;
     uint64_t full_bytes; /* the size at which the log is full; 0 if unbounded */
     /* If set, an append to a full log goes ahead, and this callback then decides the result. */
-    int (*judge_append)(struct ql_open_log log, ql_span bytes);
+    int (*on_full_append)(struct ql_open_log log, ql_span bytes);
 };
 
 enum {
@@ -33,7 +33,7 @@ int ql_private_append(uint64_t key, ql_span bytes);
 void ql_private_keep(uint64_t key, struct ql_open_log log);
 
 /* Closes the cached descriptors in this range. */
-void ql_private_give_way(unsigned first, unsigned last);
+void ql_private_release_fds(unsigned first, unsigned last);
 /* Call after a jump or cancellation out of an append. */
 void ql_private_recover(void);
 void ql_private_after_fork(void);

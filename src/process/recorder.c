@@ -51,11 +51,11 @@ static unsigned own_traits(void)
 {
     const struct ql_inherited_numbers *numbers = &ql_run.inherited.numbers;
     bool is_first = numbers->first_pid == (uint64_t)ql_run.pid && !ql_run_has(QL_CONTINUES_RUN);
-    bool is_command = ql_shared_outsider() && ql_shared_outsider() == QL_SYSCALL(getppid, 0);
+    bool is_command = ql_shared_external_owner() && ql_shared_external_owner() == QL_SYSCALL(getppid, 0);
     return (is_first ? QL_IS_FIRST_PROCESS : 0U) | (is_command ? QL_IS_SCRIPTS_COMMAND : 0U) |
            (ql_run.rank_leader == ql_run.pid ? QL_LEADS_RANK : 0U) | (ql_run_has(QL_IS_RANK) ? QL_HAS_RANK : 0U) |
            (ql_is_launcher_program(ql_run.program) ? QL_IS_LAUNCHER : 0U) |
-           (ql_run.only_passes_on ? QL_REPEATS_OTHERS : 0U) | (ql_is_shell(ql_run.program) ? QL_IS_SHELL : 0U) |
+           (ql_run.only_forwards ? QL_REPEATS_OTHERS : 0U) | (ql_is_shell(ql_run.program) ? QL_IS_SHELL : 0U) |
            (ql_traits.holds_nothing ? QL_MAY_END_UNSEEN : 0U);
 }
 
@@ -101,7 +101,7 @@ __attribute__((noinline)) struct ql_record *ql_recorder_begin(bool is_needed)
     ql_do_file_work(find_or_open, &is_needed);
     /* Without the fatal-signal handlers, a signal would end the process unrecorded. */
     if (ql_own_record())
-        ql_signals_stand_by();
+        ql_signals_catch_fatal();
     return ql_own_record();
 }
 
@@ -138,8 +138,7 @@ static inline struct entry new_entry(unsigned traits, bool is_private)
 bool ql_is_private_log(ql_fd_class class)
 {
     const struct ql_known_stream *streams = ql_run.inherited.numbers.streams;
-    if ((class & QL_FD_STANDS_APART) && (ql_fd_log(class) & QL_LOG_MAY_BE_DATA) &&
-        *ql_shared_word(QL_STDOUT_IS_PRIVATE))
+    if ((class & QL_FD_MAY_BE_DATA) && (ql_fd_log(class) & QL_LOG_MAY_BE_DATA) && *ql_shared_word(QL_STDOUT_IS_PRIVATE))
         return true;
     /* A launcher mutes a rank to cut noise, so that rank's errors are not private. */
     if (ql_fd_log(class) & QL_LOG_IS_DISCARDED)
@@ -175,11 +174,11 @@ static void add_to_stream(const struct entry *entry, enum ql_stream stream, cons
 static void add_to_errors(const struct entry *entry, struct ql_reading *reading)
 {
     struct ql_record *record = entry->record;
-    struct ql_standing standing = reading->standing;
+    struct ql_severity severity = reading->severity;
     bool is_stack =
-        standing.place == QL_CONTINUES_REPORT && (standing.duty == QL_GIVES_FRAME || standing.duty == QL_GIVES_DETAIL);
+        severity.place == QL_CONTINUES_REPORT && (severity.role == QL_GIVES_FRAME || severity.role == QL_GIVES_DETAIL);
     /* Skip the source line under a stack frame, to leave room for more frames. */
-    if (standing.duty == QL_GIVES_FRAME && ql_span_starts(reading->text, "    "))
+    if (severity.role == QL_GIVES_FRAME && ql_span_starts(reading->text, "    "))
         return;
     if (!is_stack)
         record->stack_length = 0;
@@ -189,7 +188,7 @@ static void add_to_errors(const struct entry *entry, struct ql_reading *reading)
                          ? atomic_fetch_add(ring, 1)
                          : atomic_load(ring) - STACK_TAIL + (length - STACK_HEAD) % STACK_TAIL;
     put(entry, QL_ERROR_SLOTS + count % QL_ERROR_LINES, reading->line);
-    if (standing.place == QL_CONTINUES_REPORT)
+    if (severity.place == QL_CONTINUES_REPORT)
         record->traits |= QL_HAS_PRINTED_STACK;
 }
 
@@ -200,7 +199,7 @@ static struct ql_reading *reading_of(struct ql_recorder *recorder, struct ql_fil
         return line->reading;
     struct ql_reading *reading = &context->scratch->reading;
     ql_read(reading, line->subject.text);
-    ql_recall_reading(reading, &recorder->levels, &filter->preparer.cache);
+    ql_reading_from_cache(reading, &recorder->levels, &filter->preparer.cache);
     ql_read_level(reading, &recorder->levels);
     return reading;
 }
@@ -216,15 +215,15 @@ void ql_recorder_add_line(struct ql_recorder *recorder, struct ql_filter *filter
     struct ql_reading *reading = reading_of(recorder, filter, context, line);
     /* The library in the relay's program has already recorded the lines that it judged. */
     bool is_recorded_elsewhere =
-        context->passes_on && (ql_traits.is_relay || ql_span_starts(reading->text, QL_NOTE_PREFIX));
+        context->is_forwarded && (ql_traits.is_relay || ql_span_starts(reading->text, QL_NOTE_PREFIX));
     if (is_recorded_elsewhere || !ql_span_trim(reading->text).length)
         return;
-    enum ql_level level = reading->standing.level;
+    enum ql_level level = reading->severity.level;
     unsigned traits = level >= QL_ERROR ? QL_KEPT_ERROR : is_frame(line) ? QL_KEPT_FRAME : 0;
     struct entry entry = new_entry(traits, delivery.is_private);
     if (!entry.record)
         return;
-    if (context->passes_on && !ql_record_has(entry.record, QL_REPEATS_OTHERS))
+    if (context->is_forwarded && !ql_record_has(entry.record, QL_REPEATS_OTHERS))
         entry.record->traits |= QL_REPEATS_OTHERS;
     if (delivery.is_moved && !ql_record_has(entry.record, QL_HAS_MOVED_LINES))
         entry.record->traits |= QL_HAS_MOVED_LINES;
@@ -234,11 +233,11 @@ void ql_recorder_add_line(struct ql_recorder *recorder, struct ql_filter *filter
         put(&entry, entry.traits & QL_KEPT_FRAME ? QL_FRAME_SLOT : QL_HIDDEN_SLOT, reading->line);
     if (level >= QL_ERROR)
         add_to_errors(&entry, reading);
-    bool is_statement = level >= QL_ERROR && (!reading->standing.place || reading->standing.duty == QL_STATES_FAILURE);
+    bool is_statement = level >= QL_ERROR && (!reading->severity.place || reading->severity.role == QL_STATES_FAILURE);
     if (is_statement && !entry.record->lines[QL_FIRST_ERROR_SLOT].time_ns)
         put(&entry, QL_FIRST_ERROR_SLOT, reading->line);
-    if ((is_statement || level == QL_WARNING) && !context->passes_on && !ql_run.is_sandboxed)
-        ql_count_message(ql_wording(reading), is_statement, reading->text);
+    if ((is_statement || level == QL_WARNING) && !context->is_forwarded && !ql_run.is_sandboxed)
+        ql_count_message(ql_template_hash(reading), is_statement, reading->text);
 }
 
 /* Ignores blanks and escapes, so that clearing a bar or moving the cursor does not erase the recorded frame. */
@@ -251,7 +250,7 @@ static bool has_text(ql_span bytes)
 }
 
 /* No rule has seen the line yet, so it is recorded as private. It is recorded again once it is shown. */
-void ql_recorder_add_unfinished(ql_span line)
+void ql_recorder_add_partial_line(ql_span line)
 {
     struct entry entry = has_text(line) ? new_entry(0, true) : (struct entry){0};
     if (entry.record)
@@ -268,7 +267,7 @@ void ql_recorder_add_rest(const struct ql_filter *filter, struct ql_context *con
     bool is_frame = follows_return || ql_span_ends(input, "\r");
     rest = filter->joiner.held_length && !is_frame ? ql_held_line(&filter->joiner).bytes : ql_span_from(rest, start);
     if (!is_frame) {
-        ql_recorder_add_unfinished(rest);
+        ql_recorder_add_partial_line(rest);
         return;
     }
     /* A frame is not recorded again after it is judged, so ask the rules here whether it is private. */
@@ -279,17 +278,17 @@ void ql_recorder_add_rest(const struct ql_filter *filter, struct ql_context *con
         put(&entry, QL_FRAME_SLOT, rest);
 }
 
-void ql_record_told(struct ql_record *record, int signal, int sender)
+void ql_record_stop_request(struct ql_record *record, int signal, int sender)
 {
     bool asks_to_end = signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT ||
                        signal == SIGXCPU || signal == SIGKILL;
     uint64_t now_ns = ql_wall_ns();
     if (!record || !asks_to_end || record->ended_ns ||
-        now_ns < record->told_ns + STOP_REQUEST_SECONDS * QL_NS_PER_SECOND)
+        now_ns < record->stop_ns + STOP_REQUEST_SECONDS * QL_NS_PER_SECOND)
         return;
-    record->told_signal = signal;
-    record->told_by = sender;
-    record->told_ns = now_ns;
+    record->stop_signal = signal;
+    record->sender_pid = sender;
+    record->stop_ns = now_ns;
 }
 
 struct kill {
@@ -302,13 +301,13 @@ static void record_before_kill(void *argument)
     static uint64_t next_check_ms;
     const struct kill *kill = argument;
     if (ql_steady_ms() >= next_check_ms) {
-        ql_records_notice_vanished();
+        ql_records_mark_vanished();
         next_check_ms = ql_steady_ms() + CHECK_INTERVAL_MS;
     }
     /* A process group's id is its leader's pid. */
     struct ql_record *target = ql_record_find(kill->target < 0 ? -kill->target : kill->target);
-    ql_record_told(target, kill->signal, ql_run.pid);
-    if (target && target->told_by == ql_run.pid)
+    ql_record_stop_request(target, kill->signal, ql_run.pid);
+    if (target && target->sender_pid == ql_run.pid)
         QL_SYSCALL(prctl, PR_GET_NAME, target->sender);
 }
 

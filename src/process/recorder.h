@@ -39,10 +39,10 @@ void ql_recorder_add_line(struct ql_recorder *recorder, struct ql_filter *filter
 void ql_recorder_add_rest(const struct ql_filter *filter, struct ql_context *context, ql_span input, bool is_private);
 
 /* Like ql_recorder_add_rest, for text that is known to be a held partial line. */
-void ql_recorder_add_unfinished(ql_span line);
+void ql_recorder_add_partial_line(ql_span line);
 
 /* Records a signal that asks the process to stop, and ignores other signals. Safe in a signal handler. */
-void ql_record_told(struct ql_record *record, int signal, int sender);
+void ql_record_stop_request(struct ql_record *record, int signal, int sender);
 /* Call before sending a signal. A launcher kills the other ranks after one dies, so this records who died first. */
 void ql_recorder_before_kill(int target, int signal);
 

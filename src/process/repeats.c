@@ -35,7 +35,7 @@ static ql_span name_of(uint64_t identity)
 
 static void note(struct ql_tally *tally)
 {
-    if (!tally || tally->log != ql_notes_log() || !ql_notes_have_a_place())
+    if (!tally || tally->log != ql_notes_log() || !ql_notes_can_print())
         return;
     uint64_t hidden = tally->hidden;
     uint64_t noted = tally->noted;
@@ -44,10 +44,10 @@ static void note(struct ql_tally *tally)
     ql_span quote =
         tally->limit ? name_of(tally->limit) : (ql_span){tally->quote, ql_min(tally->quote_length, QL_QUOTE_BYTES)};
     if (tally->limit)
-        ql_note(QL_REMARK, "the limit %.*s hid %lu line%s", QL_SPAN_ARGS(quote), hidden - noted,
+        ql_note(QL_NOTE_INFO, "the limit %.*s hid %lu line%s", QL_SPAN_ARGS(quote), hidden - noted,
                 hidden - noted == 1 ? "" : "s");
     else
-        ql_note(QL_REMARK, "folded %lu more of: %.*s", hidden, QL_SPAN_ARGS(quote));
+        ql_note(QL_NOTE_INFO, "folded %lu more of: %.*s", hidden, QL_SPAN_ARGS(quote));
 }
 
 void ql_count_limited_line(const struct ql_live_rule *limit, ql_log log)
@@ -94,7 +94,7 @@ void ql_note_repeats(bool has_summary)
 {
     ql_log log = ql_notes_log();
     int folds = 0;
-    for (struct ql_tally *tally; ql_notes_have_a_place() && (tally = ql_tally_most_unnoted(log));) {
+    for (struct ql_tally *tally; ql_notes_can_print() && (tally = ql_tally_most_unnoted(log));) {
         if (tally->limit ? !has_summary || tally->noted : folds++ < MAX_CLOSING_FOLDS)
             note(tally);
         else

@@ -17,7 +17,7 @@ struct host_setting {
     _Atomic(void (*)(void)) restorer;
 };
 
-QL_BULKY static struct host_setting settings[NSIG];
+QL_LARGE_BSS static struct host_setting settings[NSIG];
 static ql_handler wrapper;
 static ql_handler fatal_handler;
 
@@ -65,25 +65,25 @@ static void catch_if_default(int signal)
 }
 
 /* Concurrent callers all do the work. A caller that returned early could lose its text to an uncaught signal. */
-void ql_signals_stand_by(void)
+void ql_signals_catch_fatal(void)
 {
-    if (QL_PEEK(ql_traits.has_stand_ins) || !fatal_handler)
+    if (QL_PEEK(ql_traits.has_fatal_handlers) || !fatal_handler)
         return;
     int saved_errno = errno;
-    ql_traits.wants_stand_ins = true;
-    ql_killable_despite(fatal_handler);
+    ql_traits.wants_fatal_handlers = true;
+    ql_killable_set_fatal_handler(fatal_handler);
     for (int signal = 1; signal < NSIG; signal++)
         catch_if_default(signal);
-    ql_traits.has_stand_ins = true;
+    ql_traits.has_fatal_handlers = true;
     errno = saved_errno;
 }
 
-ql_handler ql_hosts_handler(int signal)
+ql_handler ql_host_handler(int signal)
 {
     return signal > 0 && signal < NSIG ? settings[signal].handler : NULL;
 }
 
-void ql_signal_has_come(int signal)
+void ql_signal_received(int signal)
 {
     int saved_errno = errno;
     /* Read the flags before the host's handler runs, because it may change them. */
@@ -91,8 +91,8 @@ void ql_signal_has_come(int signal)
     if (ql_state.backlogs_in_use && QL_NEXT(sigaction)(signal, NULL, &action) == 0 && !(action.sa_flags & SA_RESTART))
         ql_thread.was_interrupted = true;
     if ((signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT) && !ql_is_vfork_child())
-        ql_state.was_told_to_end = true;
-    if (settings[signal].is_one_shot && ql_traits.wants_stand_ins && !ql_is_vfork_child())
+        ql_state.got_stop_signal = true;
+    if (settings[signal].is_one_shot && ql_traits.wants_fatal_handlers && !ql_is_vfork_child())
         catch_if_default(signal);
     errno = saved_errno;
 }
@@ -130,14 +130,14 @@ static sighandler_t unwrap(sighandler_t in_kernel, ql_handler host_handler)
 static void after_install(int signal, sighandler_t handler)
 {
     int saved_errno = errno;
-    if (handler == SIG_DFL && ql_traits.wants_stand_ins && may_wrap(signal))
+    if (handler == SIG_DFL && ql_traits.wants_fatal_handlers && may_wrap(signal))
         catch_if_default(signal);
     errno = saved_errno;
 }
 
 int ql_sigaction(int signal, const struct sigaction *action, struct sigaction *previous)
 {
-    ql_handler before = ql_hosts_handler(signal);
+    ql_handler before = ql_host_handler(signal);
     struct sigaction wrapped;
     if (action) {
         wrapped = *action;
@@ -160,7 +160,7 @@ int ql_sigaction(int signal, const struct sigaction *action, struct sigaction *p
 
 sighandler_t ql_signal(sighandler_t (*install)(int, sighandler_t), int signal, sighandler_t handler)
 {
-    ql_handler before = ql_hosts_handler(signal);
+    ql_handler before = ql_host_handler(signal);
     /* Some variants install one-shot handlers. Treating all as one-shot costs only a sigaction query. */
     sighandler_t previous = unwrap(install(signal, wrap(signal, handler, true)), before);
     if (previous != SIG_ERR)

@@ -20,9 +20,9 @@ typedef void (*ql_handler)(int, siginfo_t *, void *);
 #endif
 
 void ql_signals_begin(ql_handler handler_wrapper, ql_handler flush_and_die);
-ql_handler ql_hosts_handler(int signal);
+ql_handler ql_host_handler(int signal);
 /* For the wrapper. Records the signal, and catches it again if a one-shot handler has reset it to the default. */
-void ql_signal_has_come(int signal);
+void ql_signal_received(int signal);
 bool ql_is_crash_signal(int signal);
 
 int ql_sigaction(int signal, const struct sigaction *action, struct sigaction *previous);
@@ -30,6 +30,6 @@ int ql_sigaction(int signal, const struct sigaction *action, struct sigaction *p
 sighandler_t ql_signal(sighandler_t (*install)(int, sighandler_t), int signal, sighandler_t handler);
 
 /* Installs the fatal-signal handlers. Cheap after the first call. */
-void ql_signals_stand_by(void);
+void ql_signals_catch_fatal(void);
 
 #endif

@@ -42,20 +42,20 @@ struct ql_traits {
     bool reads_saved_log; /* this process is `quietlog filter` */
     /* Text must not be held: no timer may run (seccomp), or the process may exit without a hook (Go, sanitizers). */
     atomic_bool holds_nothing;
-    atomic_bool wants_stand_ins;
-    atomic_bool has_stand_ins; /* installed for every fatal signal */
-    atomic_bool has_threads;   /* the host has threads, which may be cancelled */
+    atomic_bool wants_fatal_handlers;
+    atomic_bool has_fatal_handlers; /* installed for every fatal signal */
+    atomic_bool has_threads;        /* the host has threads, which may be cancelled */
     atomic_bool has_folder;
-    atomic_uint second_screen; /* the destination of a full-screen program's terminal, plus 1, or 0 */
+    atomic_uint alternate_screen; /* the destination of a full-screen program's terminal, plus 1, or 0 */
 };
 
 /* The state that is zeroed in the child of a fork. The parent will print the held text, so the child must not. */
 struct ql_state {
-    _Atomic(struct ql_shelf *) shelves; /* of all authors; never unmapped, so they are walked without a lock */
+    _Atomic(struct ql_author_slab *) slabs; /* of all authors; never unmapped, so they are walked without a lock */
     _Atomic(struct ql_author *) free_authors;
     struct ql_file_source files[QL_MAX_FILE_SOURCES];
-    _Atomic(struct ql_writer *) guessed_tails[QL_STREAM_COUNT];     /* the last writers to hold a host buffer's tail */
-    _Atomic(struct ql_author *) torchruns_authors[QL_STREAM_COUNT]; /* for the threads that forward its ranks */
+    _Atomic(struct ql_writer *) guessed_tails[QL_STREAM_COUNT];    /* the last writers to hold a host buffer's tail */
+    _Atomic(struct ql_author *) torchrun_authors[QL_STREAM_COUNT]; /* for the threads that forward its ranks */
     struct ql_lock buffer_lock; /* guards the list of who wrote what in stdout's buffer */
     _Atomic(struct ql_backlog *) backlogs[QL_MAX_BACKLOGS];
     atomic_uint backlogs_in_use; /* a bit for each */
@@ -69,7 +69,7 @@ struct ql_state {
 
     atomic_bool has_printed; /* a line that was not forwarded */
     atomic_bool has_counted;
-    atomic_uint changes; /* increment after changing anything that writers are bound by; see output/steady.h */
+    atomic_uint generation; /* increment after changing anything that writers are bound by; see output/steady.h */
     atomic_uint facts_seen;
     atomic_int launcher_fact; /* the ql_fact that a rank left about this process, or 0 */
 
@@ -78,12 +78,12 @@ struct ql_state {
     atomic_int timer_pauses;
     _Atomic uint64_t timer_sleeps_until_ms; /* set while only a frame is waiting; 0 while the timer ticks */
 
-    atomic_bool was_told_to_end; /* the host has handled SIGTERM, SIGINT, SIGHUP or SIGQUIT */
+    atomic_bool got_stop_signal; /* the host has handled SIGTERM, SIGINT, SIGHUP or SIGQUIT */
     atomic_bool is_exiting;      /* exit() has begun */
     atomic_bool has_ended;       /* all is flushed, and nothing may be held any more */
     atomic_bool has_left_run;
     atomic_bool notes_are_stuck; /* notes timed out on a full pipe at exit */
-    atomic_int hurries;          /* threads that are about to die, and must not wait for a reader */
+    atomic_int dying_threads;    /* threads that are about to die, and must not wait for a reader */
     atomic_int fatal_signal;     /* the first fatal signal that any thread received */
 };
 

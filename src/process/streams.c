@@ -13,11 +13,11 @@
 #include "sys/os.h"
 #include "sys/process.h"
 
-QL_BULKY _Atomic ql_fd_class ql_fd_classes[QL_TRACKED_FDS];
+QL_LARGE_BSS _Atomic ql_fd_class ql_fd_classes[QL_TRACKED_FDS];
 
-/* Per-descriptor flags that survive ql_fd_forget. */
+/* Per-descriptor flags that survive ql_fd_invalidate. */
 enum { WAS_LOG = 1, COPY_OF_STDOUT = 2, COPY_OF_STDERR = 4 };
-QL_BULKY static atomic_uchar history[QL_TRACKED_FDS];
+QL_LARGE_BSS static atomic_uchar history[QL_TRACKED_FDS];
 
 enum { KIND_FLAGS = QL_FD_DATA | QL_FD_LOG | QL_FD_AWAITS_TEE | QL_FD_PRIVATE };
 static atomic_int highest_known = STDERR_FILENO;
@@ -47,7 +47,7 @@ static bool is_read_by_tee(const struct ql_destination *destination)
 {
     static _Atomic uint64_t last_checked;
     uint64_t identity = destination->identity;
-    if (!destination->is_pipe || !ql_run_shared())
+    if (!destination->is_pipe || !ql_shared_ensure())
         return false;
     if (!ql_fact_is_known(QL_PIPE_READ_BY_TEE, identity) && atomic_exchange(&last_checked, identity) != identity)
         ql_exclusively(check_for_tee, &identity);
@@ -66,10 +66,10 @@ static enum ql_stream stream_of(int fd, uint64_t roles)
 /* The roles from quietlog_add_log. An added stdout gets both roles, so that it is never treated as data. */
 static uint64_t added_roles_of(uint64_t identity)
 {
-    if (ql_shared_is_there() && *ql_shared_word(QL_ADDED_STDERR) == identity)
+    if (ql_shared_is_mapped() && *ql_shared_word(QL_ADDED_STDERR) == identity)
         return QL_SERVES_STDERR;
-    return ql_shared_is_there() && *ql_shared_word(QL_ADDED_STDOUT) == identity ? QL_SERVES_STDOUT | QL_SERVES_STDERR
-                                                                                : 0;
+    return ql_shared_is_mapped() && *ql_shared_word(QL_ADDED_STDOUT) == identity ? QL_SERVES_STDOUT | QL_SERVES_STDERR
+                                                                                 : 0;
 }
 
 static bool is_log_by_itself(const struct ql_destination *destination)
@@ -88,14 +88,14 @@ static ql_fd_class class_of_log(int fd, const struct ql_destination *destination
     class |= roles & QL_SERVES_SUBSTITUTION ? QL_FD_SUBSTITUTION : 0;
     if ((destination->is_terminal && (log & QL_LOG_IS_TERMINAL)) || (roles & QL_SERVES_STDERR))
         return class;
-    return ql_fact_is_known(QL_STREAM_HOLDS_DATA, destination->identity) ? QL_FD_DATA : class | QL_FD_STANDS_APART;
+    return ql_fact_is_known(QL_STREAM_HOLDS_DATA, destination->identity) ? QL_FD_DATA : class | QL_FD_MAY_BE_DATA;
 }
 
 static ql_fd_class class_of(int fd, const struct ql_destination *destination)
 {
     if (destination->is_other_device && fd > STDERR_FILENO && !(history[fd] & (COPY_OF_STDOUT | COPY_OF_STDERR)))
         return QL_FD_DATA;
-    if (ql_run_has(QL_IS_LEFT_ALONE))
+    if (ql_run_has(QL_IS_UNFILTERED))
         return QL_FD_DATA;
     uint64_t roles = added_roles_of(destination->identity);
     roles = roles ? roles : ql_inherited_stream(&ql_run.inherited, destination->identity).roles;
@@ -158,7 +158,7 @@ ql_fd_class ql_fd_classify(int fd)
     unsigned facts = ql_fact_count();
     if (facts != atomic_load_explicit(&facts_seen, memory_order_relaxed)) {
         facts_seen = facts;
-        ql_fd_forget_all();
+        ql_fd_invalidate_all();
     }
     ql_fd_class class = atomic_load_explicit(&ql_fd_classes[fd], memory_order_relaxed);
     return class & KIND_FLAGS ? class : classify_uncached(fd, class);
@@ -182,17 +182,17 @@ static void invalidate_one(int fd)
         continue;
 }
 
-void ql_fd_forget_all(void)
+void ql_fd_invalidate_all(void)
 {
     for (int fd = highest_known; fd >= 0; fd--)
         invalidate_one(fd);
 }
 
-void ql_fd_forget(int fd)
+void ql_fd_invalidate(int fd)
 {
     /* The classes of other descriptors depend on stdout and stderr. */
     if (fd == STDOUT_FILENO || fd == STDERR_FILENO)
-        ql_fd_forget_all();
+        ql_fd_invalidate_all();
     else if ((unsigned)fd < QL_TRACKED_FDS)
         invalidate_one(fd);
 }
@@ -203,7 +203,7 @@ void ql_fd_closed(int fd)
         stderr_is_closed = true;
     if ((unsigned)fd < QL_TRACKED_FDS && history[fd])
         history[fd] = 0;
-    ql_fd_forget(fd);
+    ql_fd_invalidate(fd);
 }
 
 void ql_fd_duplicated(int from, int to)
@@ -218,7 +218,7 @@ void ql_fd_duplicated(int from, int to)
     history[to] = origin;
     if (to == STDERR_FILENO)
         stderr_is_closed = false;
-    ql_fd_forget(to);
+    ql_fd_invalidate(to);
 }
 
 void ql_fd_set_private(int fd, bool is_private)
@@ -226,18 +226,18 @@ void ql_fd_set_private(int fd, bool is_private)
     atomic_store(&ql_fd_classes[fd], is_private ? QL_FD_PRIVATE : 0);
 }
 
-void ql_fd_turn_to_log(int fd)
+void ql_fd_mark_as_log(int fd)
 {
     struct ql_destination destination;
     if (ql_destination_of(fd, &destination))
         *ql_shared_word(fd == STDOUT_FILENO ? QL_ADDED_STDOUT : QL_ADDED_STDERR) = destination.identity;
-    ql_fd_forget_all();
+    ql_fd_invalidate_all();
 }
 
-void ql_fd_turn_to_data(int fd)
+void ql_fd_mark_as_data(int fd)
 {
     struct ql_destination destination;
-    if (ql_destination_of(fd, &destination) && ql_run_shared())
+    if (ql_destination_of(fd, &destination) && ql_shared_ensure())
         ql_fact_add(QL_STREAM_HOLDS_DATA, destination.identity);
     atomic_store(&ql_fd_classes[fd], QL_FD_DATA);
 }

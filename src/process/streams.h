@@ -23,7 +23,7 @@ enum {
     QL_FD_STDERR = 1 << 4,
     QL_FD_TERMINAL = 1 << 5,
     QL_FD_REGULAR = 1 << 6,
-    QL_FD_STANDS_APART = 1 << 7, /* a stdout that is neither a terminal nor the same as stderr */
+    QL_FD_MAY_BE_DATA = 1 << 7, /* a stdout that is neither a terminal nor the same as stderr */
     QL_FD_SUBSTITUTION = 1 << 8,
     QL_FD_CAPTURED = 1 << 9, /* a log only by QUIETLOG_STREAMS */
     QL_FD_FLAG_BITS = 10,
@@ -32,14 +32,14 @@ enum {
 
 extern _Atomic ql_fd_class ql_fd_classes[QL_TRACKED_FDS];
 
-static inline ql_fd_class ql_fd_last_class(int fd)
+static inline ql_fd_class ql_fd_cached_class(int fd)
 {
     return (unsigned)fd < QL_TRACKED_FDS ? atomic_load_explicit(&ql_fd_classes[fd], memory_order_relaxed) : QL_FD_DATA;
 }
 
 static inline bool ql_fd_is_known_data(int fd)
 {
-    return ql_fd_last_class(fd) & QL_FD_DATA;
+    return ql_fd_cached_class(fd) & QL_FD_DATA;
 }
 
 static inline enum ql_stream ql_fd_stream(ql_fd_class class)
@@ -76,16 +76,16 @@ bool ql_fd_was_log(int fd);
 unsigned ql_fd_highest_known(void);
 
 /* Call both before and after a descriptor is closed or replaced. */
-void ql_fd_forget(int fd);
-void ql_fd_forget_all(void);
+void ql_fd_invalidate(int fd);
+void ql_fd_invalidate_all(void);
 void ql_fd_closed(int fd);
 /* `from` is -1 for a file that freopen put there. */
 void ql_fd_duplicated(int from, int to);
 
 void ql_fd_set_private(int fd, bool is_private);
 /* Applies to this process and the rest of the run. */
-void ql_fd_turn_to_data(int fd);
+void ql_fd_mark_as_data(int fd);
 /* Applies to this process and those that start later. `fd` is 1 or 2. */
-void ql_fd_turn_to_log(int fd);
+void ql_fd_mark_as_log(int fd);
 
 #endif

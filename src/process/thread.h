@@ -28,7 +28,7 @@ struct ql_thread {
     bool may_be_vfork_child;
     bool writes_own_file;
     bool is_forking;
-    bool forks_with_stand_ins;
+    bool forks_with_fatal_handlers;
 };
 
 extern QL_THREAD_LOCAL struct ql_thread ql_thread;

@@ -250,12 +250,12 @@ uint64_t ql_frame_identity(const struct ql_frame *frame)
 {
     struct ql_prefix prefix = ql_prefix_of(frame->title);
     if (frame->kind)
-        return ql_stampless_hash(frame->title, &prefix);
+        return ql_hash_without_timestamps(frame->title, &prefix);
     /* With a count or a percentage, only the first word is hashed: the rest may name the current item. NaN counts. */
     ql_span message = ql_span_from(frame->title, prefix.level == QL_NO_LEVEL ? 0 : prefix.length);
     struct ql_token first = ql_first_token(message);
     if (frame->total || ql_span_find_byte(message, '%') != QL_NOT_FOUND)
         return ql_hash_span(ql_kinds_in(message, &ql_no_prefix) & QL_HAS_NAN,
                             first.kind == QL_WORD ? first.text : QL_SPAN(""));
-    return ql_wording_hash(frame->title);
+    return ql_hash_template(frame->title);
 }

@@ -195,10 +195,11 @@ static struct evidence gather_evidence(ql_span text, const struct ql_prefix *pre
 {
     struct evidence seen = {0};
     struct cursor at = {text, .rest = ql_span_first(text, READ_BYTES)};
-    const struct ql_stamp *timestamp = prefix->stamps;
-    for (; ql_move_token(&at.rest, &at.token); at.last = at.token) {
+    const struct ql_timestamp_range *timestamp = prefix->timestamps;
+    for (; ql_next_token(&at.rest, &at.token); at.last = at.token) {
         size_t offset = (size_t)(at.token.text.bytes - text.bytes);
-        if (timestamp < prefix->stamps + prefix->stamp_count && offset + at.token.text.length > timestamp->start) {
+        if (timestamp < prefix->timestamps + prefix->timestamp_count &&
+            offset + at.token.text.length > timestamp->start) {
             at.rest = ql_span_from(ql_span_first(text, READ_BYTES), timestamp++->end);
             continue;
         }
@@ -259,17 +260,18 @@ unsigned ql_kinds_in(ql_span text, const struct ql_prefix *prefix)
 {
     struct evidence seen = gather_evidence(text, prefix);
     /* Text before a Python warning's location is the program's own partial line, which a result may yet complete. */
-    bool precedes_warning = prefix->is_warning_place ? prefix->follows_text : prefix->holds_warning_place;
+    bool precedes_warning = prefix->is_warning_location ? prefix->follows_text : prefix->has_warning_location;
     bool is_record = seen.has_columns || starts_like_record(text);
     /* A lower-case level at the start of a line may be a YAML key. */
-    bool is_logged =
-        prefix->level != QL_NO_LEVEL && prefix->length && !prefix->follows_text && ql_span_at(text, 0) != ' ' &&
-        (prefix->has_place || prefix->stamp_count || !(ql_span_at(text, 1) & 0x20) || ql_span_at(text, 0) == '[');
+    bool is_logged = prefix->level != QL_NO_LEVEL && prefix->length && !prefix->follows_text &&
+                     ql_span_at(text, 0) != ' ' &&
+                     (prefix->has_location || prefix->timestamp_count || !(ql_span_at(text, 1) & 0x20) ||
+                      ql_span_at(text, 0) == '[');
     bool is_measured = is_measurement(&seen);
     bool has_caption = precedes_warning || is_caption(&seen, text);
     bool is_milestone = (seen.meanings & (QL_MILESTONE | QL_DEPRECATES)) == QL_MILESTONE;
     return (is_measured || has_caption || is_milestone ? 1U << QL_KIND_RESULT : 0) |
-           (has_caption && !is_measured ? QL_IS_LABEL : 0) | (seen.meanings & QL_NOT_A_NUMBER ? QL_HAS_NAN : 0) |
+           (has_caption && !is_measured ? QL_IS_CAPTION : 0) | (seen.meanings & QL_NOT_A_NUMBER ? QL_HAS_NAN : 0) |
            (seen.has_count ? QL_HAS_COUNT : 0) | (seen.named_numbers ? 1U << QL_KIND_FIGURE : 0) |
            (is_record ? 1U << QL_KIND_RECORD : 0) | (seen.meanings & QL_CRASHES ? 1U << QL_KIND_TROUBLE : 0) |
            (seen.meanings & QL_FAILS ? 1U << QL_KIND_FAILURE : 0) |

@@ -7,11 +7,11 @@
 /* Internal kinds, which rules cannot name. */
 enum {
     QL_IS_LOGGED = 1 << QL_KIND_COUNT, /* a logger's prefix with a level, followed by a message in words */
-    QL_IS_LABEL = QL_IS_LOGGED << 1,   /* a result that only introduces the next line, such as "Results of trial 4:" */
-    QL_HAS_NAN = QL_IS_LABEL << 1,
+    QL_IS_CAPTION = QL_IS_LOGGED << 1, /* a result that only introduces the next line, such as "Results of trial 4:" */
+    QL_HAS_NAN = QL_IS_CAPTION << 1,
     QL_HAS_COUNT = QL_HAS_NAN << 1, /* a loop counter, such as "epoch 3" */
 };
-enum { QL_SOUNDS_BAD = 1 << QL_KIND_TROUBLE | 1 << QL_KIND_FAILURE };
+enum { QL_TROUBLE_OR_FAILURE = 1 << QL_KIND_TROUBLE | 1 << QL_KIND_FAILURE };
 
 /* Returns a bit for each kind that the text alone shows. `text` has no labels, and `prefix` is the prefix of `text`. */
 unsigned ql_kinds_in(ql_span text, const struct ql_prefix *prefix);

@@ -86,18 +86,18 @@ static uint8_t role_of_heading(struct own_level own, ql_span text)
 }
 
 /* Classifies a line that continues a report. `before` is the report's part before the line. */
-static struct ql_standing continuation(enum ql_report_part before, const struct ql_open_report *report, ql_span text)
+static struct ql_severity continuation(enum ql_report_part before, const struct ql_open_report *report, ql_span text)
 {
     enum ql_report_part after = report->part;
     /* Where ranks' tracebacks interleave, any fragment may follow the frames, so check for an exception's name. */
     bool finishes = before == QL_RUST_HEAD ||
                     (ql_report_parts[before].is_unfinished && after == QL_MESSAGE &&
                      (could_name_exception(text) || could_name_exception(ql_span_from(text, report->margin))));
-    uint8_t duty = after == QL_FRAMES || after == QL_BOX ? QL_GIVES_FRAME : QL_GIVES_DETAIL;
-    return (struct ql_standing){QL_ERROR, QL_CONTINUES_REPORT, .duty = finishes ? QL_STATES_FAILURE : duty};
+    uint8_t role = after == QL_FRAMES || after == QL_BOX ? QL_GIVES_FRAME : QL_GIVES_DETAIL;
+    return (struct ql_severity){QL_ERROR, QL_CONTINUES_REPORT, .role = finishes ? QL_STATES_FAILURE : role};
 }
 
-static struct ql_standing advance_report(struct ql_open_report *report, ql_span text, enum ql_level in_prefix)
+static struct ql_severity advance_report(struct ql_open_report *report, ql_span text, enum ql_level in_prefix)
 {
     enum ql_report_part before = report->part;
     if (report->part && accept_known_line(report, text))
@@ -108,12 +108,12 @@ static struct ql_standing advance_report(struct ql_open_report *report, ql_span 
         size_t margin = ql_begins_traceback(text) ? text.length - strlen(QL_TRACEBACK_HEADING) : 0;
         report->part = (uint8_t)own.begins;
         report->margin = margin <= UINT8_MAX ? (uint8_t)margin : 0;
-        return (struct ql_standing){(uint8_t)own.level, continues ? QL_CONTINUES_REPORT : QL_BEGINS_REPORT,
-                                    .duty = role_of_heading(own, text)};
+        return (struct ql_severity){(uint8_t)own.level, continues ? QL_CONTINUES_REPORT : QL_BEGINS_REPORT,
+                                    .role = role_of_heading(own, text)};
     }
     if (report->part && accept_other_line(report, text, own.level))
         return continuation(before, report, text);
-    return (struct ql_standing){.level = own.level == QL_NO_LEVEL ? QL_INFO : (uint8_t)own.level};
+    return (struct ql_severity){.level = own.level == QL_NO_LEVEL ? QL_INFO : (uint8_t)own.level};
 }
 
 /* The failure report of pytest, unittest, go test or cargo test runs from a heading to the runner's summary. */
@@ -150,7 +150,7 @@ static struct ql_open_report remove_report(struct ql_level_state *state, size_t 
 
 static void push_report(struct ql_level_state *state, struct ql_open_report report)
 {
-    if (state->report_count == QL_FOLLOWED_REPORTS && remove_report(state, 0).part == QL_FRAMES)
+    if (state->report_count == QL_MAX_OPEN_REPORTS && remove_report(state, 0).part == QL_FRAMES)
         state->evicted_tracebacks++;
     state->reports[state->report_count++] = report;
 }
@@ -178,7 +178,7 @@ inline bool ql_is_outside_reports(const struct ql_level_state *state, const stru
            (labels->is_certain || !labels->length || find_report(state, 0) == state->report_count);
 }
 
-struct ql_standing ql_severity_of(ql_span line, const struct ql_labels *labels, enum ql_level in_prefix,
+struct ql_severity ql_severity_of(ql_span line, const struct ql_labels *labels, enum ql_level in_prefix,
                                   struct ql_level_state *state)
 {
     static const struct ql_labels no_labels;
@@ -195,10 +195,10 @@ struct ql_standing ql_severity_of(ql_span line, const struct ql_labels *labels, 
         state->evicted_tracebacks--;
         report.part = QL_FRAMES;
     }
-    struct ql_standing standing = advance_report(&report, text, in_prefix);
-    standing.may_end_report = !report.part || report.part == QL_MESSAGE;
-    standing.is_in_test_report = advance_test_report(state, text);
+    struct ql_severity severity = advance_report(&report, text, in_prefix);
+    severity.may_end_report = !report.part || report.part == QL_MESSAGE;
+    severity.is_in_test_report = advance_test_report(state, text);
     if (report.part)
         push_report(state, report);
-    return standing;
+    return severity;
 }

@@ -5,7 +5,7 @@
 #include "reading/label.h"
 #include "rules/rule.h"
 
-enum { QL_FOLLOWED_REPORTS = 16 };
+enum { QL_MAX_OPEN_REPORTS = 16 };
 
 /* A report is a block of lines that a crash prints, such as a traceback. Each label's report is tracked separately. */
 struct ql_open_report {
@@ -19,7 +19,7 @@ struct ql_level_state {
     unsigned report_count;
     unsigned evicted_tracebacks;                        /* unfinished tracebacks evicted from `reports` */
     unsigned test_report_lines;                         /* the most lines left in a test runner's failure report */
-    struct ql_open_report reports[QL_FOLLOWED_REPORTS]; /* the most recent last */
+    struct ql_open_report reports[QL_MAX_OPEN_REPORTS]; /* the most recent last */
 };
 
 /* A line's position among the lines with the same labels. A chained exception continues the report before it. */
@@ -34,15 +34,15 @@ enum ql_report_role {
 };
 
 /* A line's level, ql_report_place and ql_report_role, given the lines before it. */
-struct ql_standing {
+struct ql_severity {
     uint8_t level;
     uint8_t place;
-    uint8_t duty;
+    uint8_t role;
     bool may_end_report;    /* no report stays open, or the line is part of an exception's message */
     bool is_in_test_report; /* a test runner's failure report quotes the test's output, at any level */
 };
 
-struct ql_standing ql_severity_of(ql_span line, const struct ql_labels *labels, enum ql_level in_prefix,
+struct ql_severity ql_severity_of(ql_span line, const struct ql_labels *labels, enum ql_level in_prefix,
                                   struct ql_level_state *state);
 
 #define QL_TRACEBACK_HEADING "Traceback (most recent call last):"

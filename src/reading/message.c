@@ -33,30 +33,30 @@ bool ql_is_nested(ql_span text)
            (first == ')' && !second);
 }
 
-static struct ql_opening signature_of(struct ql_reading *reading)
+static struct ql_prefix_signature signature_of(struct ql_reading *reading)
 {
     const struct ql_prefix *prefix = ql_prefix(reading);
-    ql_span timestamp = ql_span_first(reading->text, prefix->stamp_count ? prefix->stamps[0].end : 0);
+    ql_span timestamp = ql_span_first(reading->text, prefix->timestamp_count ? prefix->timestamps[0].end : 0);
     bool has_microseconds = timestamp.length > strlen("000000") &&
                             ql_skip_digits(timestamp, timestamp.length - strlen("000000")) == timestamp.length;
-    if (!timestamp.length || !(prefix->has_place || has_microseconds) || prefix->is_warning_place)
-        return (struct ql_opening){0};
-    return (struct ql_opening){
+    if (!timestamp.length || !(prefix->has_location || has_microseconds) || prefix->is_warning_location)
+        return (struct ql_prefix_signature){0};
+    return (struct ql_prefix_signature){
         ql_hash_span(reading->labels.hash, ql_span_trim(ql_span_first(reading->text, prefix->length))),
-        ql_wording(reading)};
+        ql_template_hash(reading)};
 }
 
 /* PyTorch and vLLM repeat the prefix on each line of a message. If the words repeat too, the line is a new message. */
-static bool repeats_prefix(struct ql_opening first, struct ql_opening next)
+static bool repeats_prefix(struct ql_prefix_signature first, struct ql_prefix_signature next)
 {
     return first.prefix && next.prefix == first.prefix && next.template_hash != first.template_hash;
 }
 
-bool ql_continues_message(struct ql_opening *signature, struct ql_reading *reading)
+bool ql_continues_message(struct ql_prefix_signature *signature, struct ql_reading *reading)
 {
     if (ql_is_nested(reading->text))
         return true;
-    struct ql_opening own = signature_of(reading);
+    struct ql_prefix_signature own = signature_of(reading);
     bool continues = repeats_prefix(*signature, own);
     *signature = continues ? *signature : own;
     return continues;
@@ -94,7 +94,7 @@ __attribute__((noinline)) static bool begins_report_under(const struct ql_readin
     /* Only a known format begins a report, and the format lookup costs less than parsing the prefix. */
     if (!ql_find_level_format(next->text))
         return false;
-    struct ql_standing alone =
+    struct ql_severity alone =
         ql_severity_of(next->line, &next->labels, ql_prefix(next)->level, &(struct ql_level_state){0});
     return alone.place == QL_BEGINS_REPORT && ql_level_by_itself(first->line) < QL_ERROR;
 }
@@ -124,9 +124,9 @@ void ql_message_add(struct ql_message *message, struct ql_reading *next)
     }
     struct ql_shape shape = ql_shape(next);
     message->rest_shape = ql_hash_number(message->rest_shape, shape.hash);
-    for (unsigned i = 0; i < shape.figure_count; i++) {
-        uint32_t *number = &message->rest_figures[message->rest_figure_count++ % QL_REST_FIGURES];
-        *number = (uint32_t)ql_hash_number(*number, ql_figure_hash(next->text, shape.figures[i]));
+    for (unsigned i = 0; i < shape.number_count; i++) {
+        uint32_t *number = &message->rest_numbers[message->rest_number_count++ % QL_REST_NUMBERS];
+        *number = (uint32_t)ql_hash_number(*number, ql_masked_number_hash(next->text, shape.numbers[i]));
     }
 }
 
@@ -148,7 +148,7 @@ __attribute__((noinline)) static bool read_warning(struct ql_message *message, s
         if (next->labels.length == first->labels.length + 1)
             next->text = ql_span_from(next->line, first->labels.length);
         message->introduces_traceback = !has_source && ql_begins_traceback(next->text);
-        if (next->labels.hash != message->labels || ql_warning_place_end(next->text) ||
+        if (next->labels.hash != message->labels || ql_warning_location_end(next->text) ||
             ql_begins_traceback(next->text) || is_tracebacks_frame(next->text) || ql_frame(next)->kind ||
             (!location.length && ql_prefix(next)->length))
             return has_source;
@@ -173,7 +173,7 @@ __attribute__((noinline)) static bool read_warning(struct ql_message *message, s
     return true;
 }
 
-bool ql_message_takes(const struct ql_message *message, struct ql_reading *next)
+bool ql_message_includes(const struct ql_message *message, struct ql_reading *next)
 {
     if (next->labels.hash != message->labels || ql_frame(next)->kind || is_own_result(message, next))
         return false;
@@ -187,7 +187,7 @@ bool ql_message_takes(const struct ql_message *message, struct ql_reading *next)
 struct ql_message ql_message_of(struct ql_reading *first, struct ql_following following, struct ql_lookahead *ahead)
 {
     ql_span location =
-        ql_span_first(first->text, ql_prefix(first)->holds_warning_place ? ql_warning_place_end(first->text) : 0);
+        ql_span_first(first->text, ql_prefix(first)->has_warning_location ? ql_warning_location_end(first->text) : 0);
     struct ql_message message = {
         .is_traceback = ql_begins_traceback(first->text),
         .is_python_warning = location.length,
@@ -202,14 +202,14 @@ struct ql_message ql_message_of(struct ql_reading *first, struct ql_following fo
         return message;
     for (struct ql_reading *next = &ahead->next; take_line(&following.bytes, ahead); message.line_count++) {
         message.introduces_traceback = message.introduces_traceback || begins_report_under(first, next);
-        if (message.line_count == QL_MAX_BLOCK_LINES || !ql_message_takes(&message, next)) {
+        if (message.line_count == QL_MAX_BLOCK_LINES || !ql_message_includes(&message, next)) {
             message.introduces_traceback |= ql_begins_traceback(next->text);
-            message.may_go_on = message.labels && next->labels.hash != message.labels;
+            message.may_continue = message.labels && next->labels.hash != message.labels;
             return message;
         }
         ql_message_add(&message, next);
     }
-    message.may_go_on = true;
+    message.may_continue = true;
     return message;
 }
 
@@ -217,7 +217,7 @@ size_t ql_last_message_start(ql_span bytes)
 {
     size_t last = bytes.length;
     bool is_warning = false;
-    struct ql_opening signature = {0};
+    struct ql_prefix_signature signature = {0};
     ql_span rest = bytes;
     if (bytes.length > LONGEST_MESSAGE_BYTES) {
         rest = ql_span_from(bytes, bytes.length - LONGEST_MESSAGE_BYTES);
@@ -228,7 +228,7 @@ size_t ql_last_message_start(ql_span bytes)
         ql_span line = ql_span_split(&rest, '\n');
         /* A partial line may yet turn out to be indented. */
         bool is_finished = start + line.length < bytes.length;
-        bool starts_warning = ql_warning_place_end(line);
+        bool starts_warning = ql_warning_location_end(line);
         struct ql_reading reading;
         ql_read(&reading, line);
         if (starts_warning ||

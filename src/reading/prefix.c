@@ -74,7 +74,7 @@ static void extend(struct walk *walk)
 static void confirm(struct walk *walk, enum ql_level level)
 {
     extend(walk);
-    walk->prefix.stamp_count = (uint8_t)walk->timestamps_found;
+    walk->prefix.timestamp_count = (uint8_t)walk->timestamps_found;
     if (walk->prefix.level == QL_NO_LEVEL)
         walk->prefix.level = (uint8_t)level;
 }
@@ -82,7 +82,7 @@ static void confirm(struct walk *walk, enum ql_level level)
 static void add_timestamp(struct walk *walk, size_t start, size_t end)
 {
     if (walk->timestamps_found < QL_MAX_TIMESTAMPS)
-        walk->prefix.stamps[walk->timestamps_found++] = (struct ql_stamp){(uint16_t)start, (uint16_t)end};
+        walk->prefix.timestamps[walk->timestamps_found++] = (struct ql_timestamp_range){(uint16_t)start, (uint16_t)end};
     walk->rest = ql_span_from(walk->line, end);
 }
 
@@ -120,7 +120,7 @@ static bool take_time(struct walk *walk)
     return true;
 }
 
-size_t ql_warning_place_end(ql_span text)
+size_t ql_warning_location_end(ql_span text)
 {
     size_t end = ql_span_find(ql_span_first(text, MAX_LOCATION_BYTES), QL_SPAN("Warning:"));
     if (end == QL_NOT_FOUND)
@@ -128,8 +128,9 @@ size_t ql_warning_place_end(ql_span text)
     size_t start = end;
     while (start && (ql_is_letter(text.bytes[start - 1]) || ql_is_digit(text.bytes[start - 1])))
         start--;
-    bool has_place = start > 3 && ql_span_ends(ql_span_first(text, start), ": ") && ql_is_digit(text.bytes[start - 3]);
-    return has_place ? end + strlen("Warning:") : 0;
+    bool has_location =
+        start > 3 && ql_span_ends(ql_span_first(text, start), ": ") && ql_is_digit(text.bytes[start - 3]);
+    return has_location ? end + strlen("Warning:") : 0;
 }
 
 /* The file in a Python warning may be any path, or a name such as "<frozen runpy>". */
@@ -145,7 +146,7 @@ static bool take_warning_location(struct walk *walk)
                     : !ql_is_among(location.bytes[0], "/<") || ql_span_contains(location, " /"))
         return false;
     walk->rest = ql_span_from(walk->line, walk->warning_end);
-    walk->prefix.has_place = walk->prefix.is_warning_place = true;
+    walk->prefix.has_location = walk->prefix.is_warning_location = true;
     confirm(walk, QL_WARNING);
     return true;
 }
@@ -178,7 +179,7 @@ static bool take_location(struct walk *walk)
         add_timestamp(walk, offset_of(walk, digits), offset_of(walk, rest));
     ql_span_take(&rest, ")");
     walk->rest = rest;
-    walk->prefix.has_place |= is_file;
+    walk->prefix.has_location |= is_file;
     confirm(walk, QL_NO_LEVEL);
     return true;
 }
@@ -345,15 +346,15 @@ static bool take_mark(struct walk *walk)
 static struct ql_prefix prefix_of_structured(ql_span text, enum ql_level level)
 {
     struct walk walk = {text, ql_span_first(text, MAX_LOCATION_BYTES), .prefix.level = (uint8_t)level,
-                        .prefix.holds_warning_place = ql_warning_place_end(text)};
-    while (level != QL_NO_LEVEL && !walk.timestamps_found && ql_move_token(&walk.rest, &walk.token)) {
+                        .prefix.has_warning_location = ql_warning_location_end(text)};
+    while (level != QL_NO_LEVEL && !walk.timestamps_found && ql_next_token(&walk.rest, &walk.token)) {
         size_t start = offset_of(&walk, walk.token.text);
         size_t length = walk.token.kind == QL_NUMBER ? ql_time_of(from_token(&walk)).length : 0;
         ql_span key = ql_span_from(ql_span_first(text, start), start - ql_min(start, strlen("timestamp\": \"")));
         if (length && (ql_span_contains(key, "time") || ql_span_contains(key, "ts\":") || ql_span_contains(key, "ts=")))
             add_timestamp(&walk, start, start + length);
     }
-    walk.prefix.stamp_count = (uint8_t)walk.timestamps_found;
+    walk.prefix.timestamp_count = (uint8_t)walk.timestamps_found;
     return walk.prefix;
 }
 
@@ -384,26 +385,26 @@ static bool is_before_prose(const struct walk *walk)
 }
 
 /* Caches a prefix that prose follows, unless the message affected the parse, or a final time could absorb a number. */
-static void cache_prefix(struct ql_last_prefix *last, const struct walk *walk)
+static void cache_prefix(struct ql_prefix_cache *last, const struct walk *walk)
 {
     ql_span head = ql_span_first(walk->line, walk->prefix.length);
     if (last && ql_span_ends(head, " ") && head.length >= offset_of(walk, walk->rest) && !walk->has_looked_ahead &&
         walk->last.kind != QL_NUMBER)
-        *last = (struct ql_last_prefix){ql_digitless_hash(head), walk->prefix};
+        *last = (struct ql_prefix_cache){ql_digitless_hash(head), walk->prefix};
 }
 
 __attribute__((noinline)) static struct ql_prefix parse_prefix(ql_span text, size_t warning_end,
-                                                               struct ql_last_prefix *last)
+                                                               struct ql_prefix_cache *last)
 {
     struct walk walk = {text, text, .prefix.level = QL_NO_LEVEL, .warning_end = warning_end};
-    walk.prefix.holds_warning_place = warning_end;
+    walk.prefix.has_warning_location = warning_end;
     for (bool keep_walking = true; keep_walking && offset_of(&walk, walk.rest) < PREFIX_BYTES + walk.warning_end;
          walk.last = walk.token) {
         if (walk.prefix.length && is_before_prose(&walk)) {
             cache_prefix(last, &walk);
             break;
         }
-        if (!ql_move_token(&walk.rest, &walk.token))
+        if (!ql_next_token(&walk.rest, &walk.token))
             break;
         walk.after_prose &= walk.token.blanks < 2 && !has_tab(walk.token);
         if (ql_span_at(walk.rest, 0) == '=' && !walk.plain_words && !walk.in_brackets &&
@@ -425,13 +426,13 @@ __attribute__((noinline)) static struct ql_prefix parse_prefix(ql_span text, siz
     return walk.prefix;
 }
 
-struct ql_prefix ql_prefix_after(struct ql_last_prefix *last, ql_span text)
+struct ql_prefix ql_prefix_cached(struct ql_prefix_cache *last, ql_span text)
 {
     /* Python prints a dict with single quotes. */
     if (ql_span_at(text, 0) == '{' && is_mark(ql_first_token(ql_span_from(text, 1)), "\"'"))
         return prefix_of_structured(text, ql_level_in_json(text));
     text = ql_span_first(text, UINT16_MAX);
-    size_t warning_end = ql_warning_place_end(text);
+    size_t warning_end = ql_warning_location_end(text);
     if (warning_end)
         return parse_prefix(text, warning_end, NULL);
     size_t length = last ? last->prefix.length : 0;

@@ -9,7 +9,7 @@ void ql_read(struct ql_reading *reading, ql_span line)
     reading->line = line;
     ql_read_labels(&reading->labels, line);
     reading->text = ql_span_from(line, reading->labels.length);
-    reading->standing = (struct ql_standing){.level = QL_INFO};
+    reading->severity = (struct ql_severity){.level = QL_INFO};
     reading->known = 0;
     reading->cache_entry = NULL;
     reading->last_prefix = NULL;
@@ -25,7 +25,7 @@ static bool is_first_use(struct ql_reading *reading, unsigned step)
 const struct ql_prefix *ql_prefix(struct ql_reading *reading)
 {
     if (is_first_use(reading, PREFIX))
-        reading->prefix = ql_prefix_after(reading->last_prefix, reading->text);
+        reading->prefix = ql_prefix_cached(reading->last_prefix, reading->text);
     return &reading->prefix;
 }
 
@@ -41,7 +41,7 @@ unsigned ql_kinds(struct ql_reading *reading)
     if (is_first_use(reading, KINDS))
         reading->kinds =
             ql_kinds_in(reading->text, ql_prefix(reading)) | (ql_frame(reading)->kind ? 1U << QL_KIND_BAR : 0);
-    bool is_trouble = reading->standing.level >= QL_ERROR || reading->standing.is_in_test_report;
+    bool is_trouble = reading->severity.level >= QL_ERROR || reading->severity.is_in_test_report;
     return reading->kinds | (is_trouble ? 1U << QL_KIND_TROUBLE : 0);
 }
 
@@ -60,18 +60,19 @@ struct ql_shape ql_shape(struct ql_reading *reading)
 uint64_t ql_unlabelled_hash(struct ql_reading *reading)
 {
     if (is_first_use(reading, TEXT_HASH))
-        reading->text_hash = ql_stampless_hash(reading->text, ql_prefix(reading));
+        reading->text_hash = ql_hash_without_timestamps(reading->text, ql_prefix(reading));
     return reading->text_hash;
 }
 
-uint64_t ql_wording(struct ql_reading *reading)
+uint64_t ql_template_hash(struct ql_reading *reading)
 {
     if (is_first_use(reading, TEMPLATE_HASH))
-        reading->template_hash = ql_wording_hash(ql_message_text(reading));
+        reading->template_hash = ql_hash_template(ql_message_text(reading));
     return reading->template_hash;
 }
 
-void ql_recall_reading(struct ql_reading *reading, const struct ql_level_state *state, struct ql_reading_cache *cache)
+void ql_reading_from_cache(struct ql_reading *reading, const struct ql_level_state *state,
+                           struct ql_reading_cache *cache)
 {
     reading->last_prefix = &cache->last_prefix;
     if (!ql_is_outside_reports(state, &reading->labels))
@@ -81,7 +82,7 @@ void ql_recall_reading(struct ql_reading *reading, const struct ql_level_state *
         &cache->entries[reading->cache_key / 2 % QL_CACHED_READINGS];
     if (entry->key != reading->cache_key)
         return;
-    reading->standing = (struct ql_standing){entry->level, .may_end_report = true};
+    reading->severity = (struct ql_severity){entry->level, .may_end_report = true};
     reading->prefix = entry->prefix;
     reading->kinds = entry->kinds;
     reading->template_hash = entry->template_hash;
@@ -97,19 +98,19 @@ static void offer_to_cache(struct ql_reading *reading)
     entry->key = reading->cache_key - 1;
     /* JSON lines are not cached, because their level may be a number. */
     if (has_come_before && ql_span_at(reading->text, 0) != '{' && !ql_frame(reading)->kind)
-        *entry = (struct ql_cached_reading){reading->cache_key, ql_wording(reading), *ql_prefix(reading),
-                                            (uint16_t)ql_kinds(reading), .level = reading->standing.level};
+        *entry = (struct ql_cached_reading){reading->cache_key, ql_template_hash(reading), *ql_prefix(reading),
+                                            (uint16_t)ql_kinds(reading), .level = reading->severity.level};
 }
 
 enum ql_level ql_read_level(struct ql_reading *reading, struct ql_level_state *state)
 {
     if (!is_first_use(reading, LEVEL))
-        return reading->standing.level;
-    reading->standing = ql_severity_of(reading->line, &reading->labels, ql_prefix(reading)->level,
+        return reading->severity.level;
+    reading->severity = ql_severity_of(reading->line, &reading->labels, ql_prefix(reading)->level,
                                        state ? state : &(struct ql_level_state){0});
-    if (reading->cache_entry && state && ql_is_outside_reports(state, &reading->labels) && !reading->standing.place)
+    if (reading->cache_entry && state && ql_is_outside_reports(state, &reading->labels) && !reading->severity.place)
         offer_to_cache(reading);
-    return reading->standing.level;
+    return reading->severity.level;
 }
 
 /* If inlined, the reading would occupy a signal handler's stack for as long as the caller runs. */

@@ -40,7 +40,7 @@ struct ql_reading {
     ql_span line; /* the visible text */
     ql_span text; /* the visible text behind the labels */
     struct ql_labels labels;
-    struct ql_standing standing; /* info and outside all reports, until ql_read_level is called */
+    struct ql_severity severity; /* info and outside all reports, until ql_read_level is called */
 
     /* Computed lazily; use the functions below. */
     unsigned known;
@@ -49,7 +49,7 @@ struct ql_reading {
     uint64_t template_hash;
     uint64_t cache_key;
     struct ql_cached_reading *cache_entry;
-    struct ql_last_prefix *last_prefix;
+    struct ql_prefix_cache *last_prefix;
     struct ql_prefix prefix;
     struct ql_frame frame;
 };
@@ -58,7 +58,7 @@ enum { QL_CACHED_READINGS = 64 };
 
 /* A direct-mapped cache of readings, keyed by ql_digitless_hash. Starts zeroed. */
 struct ql_reading_cache {
-    struct ql_last_prefix last_prefix;
+    struct ql_prefix_cache last_prefix;
     struct ql_cached_reading {
         uint64_t key;
         uint64_t template_hash;
@@ -72,7 +72,8 @@ struct ql_reading_cache {
 /* Starts a reading. The line must outlive the reading. */
 void ql_read(struct ql_reading *reading, ql_span line);
 /* Fills the reading from the cache. On a miss, ql_read_level later offers the line to the cache. */
-void ql_recall_reading(struct ql_reading *reading, const struct ql_level_state *state, struct ql_reading_cache *cache);
+void ql_reading_from_cache(struct ql_reading *reading, const struct ql_level_state *state,
+                           struct ql_reading_cache *cache);
 /* Call for each of a writer's lines, in order. With a NULL state, earlier lines are not considered. */
 enum ql_level ql_read_level(struct ql_reading *reading, struct ql_level_state *state);
 enum ql_level ql_level_by_itself(ql_span line);
@@ -85,7 +86,7 @@ struct ql_shape ql_shape(struct ql_reading *reading);
 /* Hashes the text without labels, timestamps and pids. */
 uint64_t ql_unlabelled_hash(struct ql_reading *reading);
 /* Hashes the message's template: its words without numbers, names and punctuation. */
-uint64_t ql_wording(struct ql_reading *reading);
+uint64_t ql_template_hash(struct ql_reading *reading);
 /* Shortens a line for a narrow column: strips labels, prefix, and all up to a location such as "[pair.cc:554] ". */
 ql_span ql_message_in(ql_span line);
 

@@ -8,9 +8,9 @@
 /* Returns the text from `*offset` to the timestamp with this index, or to the end. Advances `*offset`. */
 static ql_span take_before_timestamp(ql_span text, const struct ql_prefix *prefix, unsigned index, size_t *offset)
 {
-    bool is_last = index == prefix->stamp_count;
-    ql_span part = ql_span_from(is_last ? text : ql_span_first(text, prefix->stamps[index].start), *offset);
-    *offset = is_last ? text.length : prefix->stamps[index].end;
+    bool is_last = index == prefix->timestamp_count;
+    ql_span part = ql_span_from(is_last ? text : ql_span_first(text, prefix->timestamps[index].start), *offset);
+    *offset = is_last ? text.length : prefix->timestamps[index].end;
     return part;
 }
 
@@ -27,9 +27,9 @@ static void add_number(struct ql_shape *shape, ql_span text, size_t base, size_t
     if (is_status) {
         shape->hash = ql_hash_span(shape->hash, (ql_span){text.bytes + offset, length});
     } else {
-        if (shape->figure_count < QL_SHAPE_NUMBERS)
-            shape->figures[shape->figure_count++].start = (uint32_t)(base + offset);
-        shape->figures[shape->figure_count - 1].end = (uint32_t)(base + offset + length);
+        if (shape->number_count < QL_SHAPE_NUMBERS)
+            shape->numbers[shape->number_count++].start = (uint32_t)(base + offset);
+        shape->numbers[shape->number_count - 1].end = (uint32_t)(base + offset + length);
     }
     /* Digits matter in a status, before an "x" (only 0x starts an address), and in HTTP's version. */
     shape->depends_on_digits |=
@@ -62,7 +62,7 @@ struct ql_shape ql_shape_of(ql_span text, const struct ql_prefix *prefix)
 {
     struct ql_shape shape = {0};
     size_t offset = 0;
-    for (unsigned i = 0; i <= prefix->stamp_count; i++) {
+    for (unsigned i = 0; i <= prefix->timestamp_count; i++) {
         size_t base = offset;
         add_to_shape(&shape, take_before_timestamp(text, prefix, i, &offset), base);
     }
@@ -70,7 +70,7 @@ struct ql_shape ql_shape_of(ql_span text, const struct ql_prefix *prefix)
     return shape;
 }
 
-uint64_t ql_figure_hash(ql_span text, struct ql_masked_number number)
+uint64_t ql_masked_number_hash(ql_span text, struct ql_masked_number number)
 {
     return ql_hash_span(0, ql_span_from(ql_span_first(text, number.end), number.start));
 }
@@ -103,19 +103,19 @@ static uint64_t hash_without_pids(uint64_t hash, ql_span text)
     return ql_hash_span(hash, ql_span_from(text, hashed));
 }
 
-uint64_t ql_stampless_hash(ql_span text, const struct ql_prefix *prefix)
+uint64_t ql_hash_without_timestamps(ql_span text, const struct ql_prefix *prefix)
 {
     uint64_t hash = 0;
     size_t offset = 0;
-    for (unsigned i = 0; i <= prefix->stamp_count; i++)
+    for (unsigned i = 0; i <= prefix->timestamp_count; i++)
         hash = hash_without_pids(hash, take_before_timestamp(text, prefix, i, &offset));
     return hash;
 }
 
-uint64_t ql_wording_hash(ql_span text)
+uint64_t ql_hash_template(ql_span text)
 {
     uint64_t hash = 0;
-    for (struct ql_token token; ql_move_token(&text, &token);)
+    for (struct ql_token token; ql_next_token(&text, &token);)
         if (token.kind == QL_WORD && !(ql_meanings_of(ql_before_slash(token)) & QL_UNIT))
             hash = ql_hash_span(hash, token.text);
     return hash;

@@ -175,7 +175,7 @@ __attribute__((flatten)) struct ql_time ql_time_of(ql_span text)
 }
 
 /* Ranks' lines are slightly out of order, so the clock never goes back. It resyncs when an older log is appended. */
-bool ql_clock_follow(struct ql_log_clock *clock, struct ql_time timestamp)
+bool ql_log_clock_advance(struct ql_log_clock *clock, struct ql_time timestamp)
 {
     if (!timestamp.length || timestamp.ms == NO_TIME)
         return false;

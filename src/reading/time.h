@@ -21,6 +21,6 @@ struct ql_log_clock {
 };
 
 /* Advances the clock to the log's next timestamp. Returns false if the timestamp is not a valid time. */
-bool ql_clock_follow(struct ql_log_clock *clock, struct ql_time timestamp);
+bool ql_log_clock_advance(struct ql_log_clock *clock, struct ql_time timestamp);
 
 #endif

@@ -86,7 +86,7 @@ static inline size_t ql_skip_digits(ql_span text, size_t offset)
  * Moves the first token from `rest` to `token`, or returns false at the end. In a loop that keeps its token in memory,
  * this is faster than ql_take_token: copying a struct whose fields were just written defeats store forwarding.
  */
-__attribute__((always_inline)) static inline bool ql_move_token(ql_span *rest, struct ql_token *token)
+__attribute__((always_inline)) static inline bool ql_next_token(ql_span *rest, struct ql_token *token)
 {
     size_t blanks = ql_skip_blanks(*rest, 0);
     if (blanks >= rest->length) {
@@ -109,7 +109,7 @@ __attribute__((always_inline)) static inline bool ql_move_token(ql_span *rest, s
 static inline struct ql_token ql_take_token(ql_span *rest)
 {
     struct ql_token token;
-    ql_move_token(rest, &token);
+    ql_next_token(rest, &token);
     return token;
 }
 

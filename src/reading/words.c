@@ -153,7 +153,7 @@ unsigned ql_meanings_of_phrase(ql_span first, ql_span second)
     return has_hash(first) && has_hash(second) ? look_up(mix(hash_of(first), hash_of(second))) : 0;
 }
 
-struct ql_needs ql_needs_of_meaning(enum ql_meaning meaning, struct ql_arena *arena)
+struct ql_required_text ql_meaning_required_text(enum ql_meaning meaning, struct ql_arena *arena)
 {
     enum { MAX_WORDS = 64 };
     struct ql_literal *literals = QL_NEW(arena, struct ql_literal, MAX_WORDS);
@@ -164,11 +164,11 @@ struct ql_needs ql_needs_of_meaning(enum ql_meaning meaning, struct ql_arena *ar
             ql_span word = ql_span_split(&second, '_');
             word = second.length > word.length ? second : word;
             if (count == MAX_WORDS || word.length < QL_SHORTEST_LITERAL)
-                return (struct ql_needs){0};
+                return (struct ql_required_text){0};
             literals[count++] = (struct ql_literal){word.bytes, .length = (uint16_t)word.length};
         }
     }
-    return (struct ql_needs){literals, count};
+    return (struct ql_required_text){literals, count};
 }
 
 unsigned ql_month_of(ql_span word)

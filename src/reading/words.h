@@ -36,7 +36,7 @@ unsigned ql_meanings_of(ql_span word);
 /* The meanings of a phrase such as "falling back". The words must have QL_STARTS_PHRASE and QL_ENDS_PHRASE. */
 unsigned ql_meanings_of_phrase(ql_span first, ql_span second);
 /* Returns prefilter literals, one of which is in any line with a word of this meaning. Empty if that is impossible. */
-struct ql_needs ql_needs_of_meaning(enum ql_meaning meaning, struct ql_arena *arena);
+struct ql_required_text ql_meaning_required_text(enum ql_meaning meaning, struct ql_arena *arena);
 /* Returns 1 to 12 for a word that has QL_MONTH. */
 unsigned ql_month_of(ql_span word);
 

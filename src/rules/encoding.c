@@ -17,7 +17,7 @@ ql_span ql_decode_text(ql_span saved, struct ql_arena *arena)
     if (!big_endian && !ql_span_starts(saved, "\xFF\xFE") && saved.bytes[1] != '\0')
         return saved;
 
-    char *out = ql_arena_take(arena, saved.length / 2 * 3 + QL_UTF8_MAX_BYTES);
+    char *out = ql_arena_alloc(arena, saved.length / 2 * 3 + QL_UTF8_MAX_BYTES);
     size_t length = 0;
     for (size_t i = 0; out && i + 1 < saved.length; i += 2) {
         uint32_t code_point = unit_at(saved, i, big_endian);
@@ -40,7 +40,7 @@ ql_span ql_restore_spaces(ql_span line, struct ql_arena *arena)
         word++;
     if (!ql_span_starts(ql_span_from(line, word), NO_BREAK_SPACE) || ql_span_find_byte(line, ' ') != QL_NOT_FOUND)
         return line;
-    char *out = ql_arena_take(arena, line.length);
+    char *out = ql_arena_alloc(arena, line.length);
     size_t length = 0;
     while (out && line.length) {
         bool is_space = ql_span_starts(line, NO_BREAK_SPACE);

@@ -122,7 +122,7 @@ static size_t find_closer(ql_span text, const char *closer, bool *has_escaped_qu
 static bool unescape_quotes(struct ql_lexer *lexer, struct ql_pattern_text *string, const char *quote)
 {
     ql_span typed = string->as_typed;
-    char *out = ql_ruleset_require(lexer->set, ql_arena_take(lexer->set->arena, typed.length));
+    char *out = ql_ruleset_check_alloc(lexer->set, ql_arena_alloc(lexer->set->arena, typed.length));
     if (!out)
         return false;
     size_t length = 0;

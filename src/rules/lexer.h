@@ -12,7 +12,7 @@ struct ql_lexer {
 
 /* Adds a problem to the ruleset, and evaluates to false. */
 #define QL_PARSE_ERROR(lexer, where, ...) \
-    (ql_ruleset_complain((lexer)->set, &(lexer)->line, (where), __VA_ARGS__), false)
+    (ql_ruleset_add_problem((lexer)->set, &(lexer)->line, (where), __VA_ARGS__), false)
 /* The arguments of "%.*s" for quoting the user's text in a message, shortened to 60 bytes. */
 #define QL_EXCERPT(span) QL_SPAN_ARGS(ql_span_first((span), 60))
 

@@ -116,7 +116,7 @@ static bool apply_kind(const struct typed_option *option)
 static bool add_condition(const struct typed_option *option, enum ql_condition_kind kind, bool negated)
 {
     struct ql_ruleset *set = option->lexer->set;
-    struct ql_condition *condition = ql_ruleset_require(set, QL_NEW(set->arena, struct ql_condition, 1));
+    struct ql_condition *condition = ql_ruleset_check_alloc(set, QL_NEW(set->arena, struct ql_condition, 1));
     if (!condition)
         return false;
     *condition = (struct ql_condition){option->rule->conditions, kind, negated, option->value.text};
@@ -135,7 +135,7 @@ static bool apply_glob(const struct typed_option *option)
 static bool apply_rank(const struct typed_option *option)
 {
     bool listed;
-    if (!ql_rank_list_read(option->value.text, 0, &listed))
+    if (!ql_parse_rank_list(option->value.text, 0, &listed))
         return QL_PARSE_ERROR(option->lexer, value_position(option),
                               "\"%.*s\" is no list of ranks; write it like 0,2-3", QL_EXCERPT(option->value.text));
     return add_condition(option, QL_IF_RANK, option->relation == IS_NOT);
@@ -271,7 +271,7 @@ static const struct known_option *find_option(ql_span name)
     return NULL;
 }
 
-bool ql_is_late_option(ql_span word)
+bool ql_option_may_end_pattern(ql_span word)
 {
     return ql_span_is_nocase(word, "whole") || ql_span_is_nocase(word, "repeated") ||
            ql_span_is_nocase(word, "unprefixed") || ql_span_starts(word, "kind=") || ql_span_starts(word, "kind!=");
@@ -298,7 +298,7 @@ static bool report_unknown_option(struct ql_lexer *lexer, ql_span name)
 {
     struct ql_spelling spelling = {.typed = name};
     for (size_t i = 0; i < QL_COUNT(known_options); i++)
-        ql_spelling_offer(&spelling, known_options[i].name);
+        ql_spelling_consider(&spelling, known_options[i].name);
     if (spelling.best)
         return QL_PARSE_ERROR(lexer, name.bytes, "unknown option \"%.*s\"; did you mean %s?", QL_EXCERPT(name),
                               spelling.best);

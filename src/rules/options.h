@@ -9,7 +9,7 @@ bool ql_parse_options(struct ql_lexer *lexer, struct ql_rule *rule);
 /* Whether the word starts like a known option, whatever its value. */
 bool ql_is_option(ql_span word);
 /* Whether the word is an option that is still pattern text at the end of an unquoted pattern, for compatibility. */
-bool ql_is_late_option(ql_span word);
+bool ql_option_may_end_pattern(ql_span word);
 /* Reports an empty or oversized pattern, and then returns false. */
 bool ql_check_pattern_size(struct ql_lexer *lexer, const struct ql_pattern_text *pattern);
 

@@ -8,7 +8,7 @@ const struct ql_pack *ql_find_pack(const struct ql_pack *packs, ql_span name)
     return NULL;
 }
 
-ql_span ql_what_it_hides(ql_span rule_name)
+ql_span ql_auto_rule_description(ql_span rule_name)
 {
     ql_span above = QL_SPAN("");
     for (ql_span rest = ql_span_of(ql_find_pack(ql_lean_packs, QL_SPAN("auto"))->text); rest.length;) {

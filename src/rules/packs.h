@@ -18,6 +18,6 @@ extern const struct ql_pack ql_lean_packs[];
 
 const struct ql_pack *ql_find_pack(const struct ql_pack *packs, ql_span name);
 /* Returns the comment above a rule of the pack auto, which says more than its pattern. Empty for other rules. */
-ql_span ql_what_it_hides(ql_span rule_name);
+ql_span ql_auto_rule_description(ql_span rule_name);
 
 #endif

@@ -40,7 +40,7 @@ static bool report_unknown_pack(const struct ql_parser *parser, struct ql_lexer 
 {
     struct ql_spelling spelling = {.typed = name};
     for (const struct ql_pack *pack = parser->packs; pack->name; pack++)
-        ql_spelling_offer(&spelling, pack->name);
+        ql_spelling_consider(&spelling, pack->name);
     if (spelling.best)
         return QL_PARSE_ERROR(lexer, name.bytes, "unknown pack \"%.*s\"; did you mean %s?", QL_EXCERPT(name),
                               spelling.best);
@@ -90,7 +90,7 @@ static bool add_off_name(struct ql_parser *parser, struct ql_lexer *lexer, const
         return true;
     if (++parser->off_count > MAX_OFF_NAMES)
         return QL_PARSE_ERROR(lexer, name.bytes, "this is over the limit of 1,000 names; switch whole packs off");
-    struct ql_off_name *off = ql_ruleset_require(set, QL_NEW(set->arena, struct ql_off_name, 1));
+    struct ql_off_name *off = ql_ruleset_check_alloc(set, QL_NEW(set->arena, struct ql_off_name, 1));
     if (!off)
         return false;
     *off = (struct ql_off_name){set->off_names, lexer->line, name};
@@ -163,7 +163,7 @@ static bool parse_include(struct ql_parser *parser, struct ql_lexer *lexer, cons
     if (!name.text.length)
         return QL_PARSE_ERROR(lexer, where, "include needs the path of a rules file");
     ql_span directory = ql_span_starts(name.text, "/") ? QL_SPAN("") : source->directory;
-    const char *path = ql_ruleset_require(parser->set, ql_arena_join(parser->set->arena, directory, name.text));
+    const char *path = ql_ruleset_check_alloc(parser->set, ql_arena_join(parser->set->arena, directory, name.text));
     const char *problem = path ? include_file(parser, path, source->switched_off) : NULL;
     return !problem || QL_PARSE_ERROR(lexer, where, "cannot include %.*s: %s",
                                       QL_SPAN_ARGS(ql_span_first(ql_span_of(path), 1000)), problem);
@@ -175,7 +175,7 @@ static ql_span default_name(struct ql_ruleset *set, const struct ql_source_line 
     struct ql_text name = QL_TEXT(buffer);
     ql_text_add_file_name(&name, ql_span_first(ql_span_base_name(ql_span_of(line->file)), QL_MAX_NAME_BYTES - 12));
     ql_text_format(&name, ":%u", line->number);
-    return ql_span_of(ql_ruleset_require(set, ql_arena_copy(set->arena, ql_text_span(&name))));
+    return ql_span_of(ql_ruleset_check_alloc(set, ql_arena_copy(set->arena, ql_text_span(&name))));
 }
 
 static bool add_rule(struct ql_parser *parser, struct ql_lexer *lexer, ql_span action, const struct source *source)
@@ -188,7 +188,7 @@ static bool add_rule(struct ql_parser *parser, struct ql_lexer *lexer, ql_span a
         parser->aborted = true;
         return QL_PARSE_ERROR(lexer, action.bytes, "this is over the limit of 10,000 rules; merge or remove some");
     }
-    struct ql_rule *rule = ql_ruleset_require(set, QL_NEW(set->arena, struct ql_rule, 1));
+    struct ql_rule *rule = ql_ruleset_check_alloc(set, QL_NEW(set->arena, struct ql_rule, 1));
     if (!rule)
         return false;
     *rule = parsed;
@@ -206,7 +206,7 @@ static bool add_rule(struct ql_parser *parser, struct ql_lexer *lexer, ql_span a
 static bool add_example(struct ql_parser *parser, struct ql_lexer *lexer, const struct source *source)
 {
     struct ql_ruleset *set = parser->set;
-    struct ql_example *example = ql_ruleset_require(set, QL_NEW(set->arena, struct ql_example, 1));
+    struct ql_example *example = ql_ruleset_check_alloc(set, QL_NEW(set->arena, struct ql_example, 1));
     if (!example || !ql_parse_example(lexer, example))
         return false;
     example->from_pack = source->is_pack;
@@ -256,7 +256,7 @@ static void parse_source(struct ql_parser *parser, struct source source, ql_span
         return;
     ql_span rest = ql_decode_text(text, parser->set->arena);
     if (!rest.bytes) {
-        ql_ruleset_require(parser->set, NULL);
+        ql_ruleset_check_alloc(parser->set, NULL);
         return;
     }
     ql_span_take(&rest, "\xEF\xBB\xBF");       /* UTF-8's byte order mark */
@@ -268,7 +268,7 @@ static void parse_source(struct ql_parser *parser, struct source source, ql_span
             continue;
         line = ql_restore_spaces(line, parser->set->arena);
         if (!line.bytes) {
-            ql_ruleset_require(parser->set, NULL);
+            ql_ruleset_check_alloc(parser->set, NULL);
             return;
         }
         struct ql_lexer lexer = {parser->set, {source.label, number, line}, ql_trim_blanks(line)};
@@ -280,8 +280,8 @@ void ql_parse_file(struct ql_parser *parser, const char *path)
 {
     const char *problem = include_file(parser, path, false);
     if (problem)
-        ql_ruleset_complain(parser->set, &(struct ql_source_line){.file = path}, NULL, "cannot read the rules: %s",
-                            problem);
+        ql_ruleset_add_problem(parser->set, &(struct ql_source_line){.file = path}, NULL, "cannot read the rules: %s",
+                               problem);
 }
 
 void ql_parse_pack(struct ql_parser *parser, const char *name)
@@ -290,7 +290,7 @@ void ql_parse_pack(struct ql_parser *parser, const char *name)
     if (pack)
         use_pack(parser, pack);
     else
-        ql_ruleset_complain(parser->set, &(struct ql_source_line){.file = name}, NULL, "there is no such pack");
+        ql_ruleset_add_problem(parser->set, &(struct ql_source_line){.file = name}, NULL, "there is no such pack");
 }
 
 void ql_parse_text(struct ql_parser *parser, const char *label, ql_span directory, ql_span text)
@@ -298,7 +298,7 @@ void ql_parse_text(struct ql_parser *parser, const char *label, ql_span director
     parse_source(parser, (struct source){.label = label, .directory = directory}, text);
 }
 
-bool ql_parser_start_over(struct ql_parser *parser)
+bool ql_parser_begin_second_pass(struct ql_parser *parser)
 {
     struct ql_ruleset *set = parser->set;
     if (!set->off_names || set->problems || parser->is_second_pass)

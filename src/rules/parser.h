@@ -44,6 +44,6 @@ void ql_parse_text(struct ql_parser *parser, const char *label, ql_span director
  * An `off` also applies to the rules before it, so a ruleset with an `off` is parsed twice. Call this after the last
  * source. A result of true means that the ruleset was emptied, and that the same sources must be parsed again.
  */
-bool ql_parser_start_over(struct ql_parser *parser);
+bool ql_parser_begin_second_pass(struct ql_parser *parser);
 
 #endif

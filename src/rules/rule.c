@@ -4,7 +4,7 @@
 
 enum { MAX_PROBLEMS_KEPT = 50, MAX_MESSAGE_BYTES = 2048 };
 
-void *ql_ruleset_require(struct ql_ruleset *set, void *memory)
+void *ql_ruleset_check_alloc(struct ql_ruleset *set, void *memory)
 {
     static const char message[] = "out of memory while reading the rules";
     static struct ql_problem out_of_memory = {.message = message, .reason = message};
@@ -15,8 +15,8 @@ void *ql_ruleset_require(struct ql_ruleset *set, void *memory)
     return memory;
 }
 
-void ql_ruleset_complain(struct ql_ruleset *set, const struct ql_source_line *line, const char *where,
-                         const char *format, ...)
+void ql_ruleset_add_problem(struct ql_ruleset *set, const struct ql_source_line *line, const char *where,
+                            const char *format, ...)
 {
     if (set->problem_count++ >= MAX_PROBLEMS_KEPT)
         return;
@@ -34,8 +34,9 @@ void ql_ruleset_complain(struct ql_ruleset *set, const struct ql_source_line *li
     ql_text_vformat(&message, format, args);
     va_end(args);
 
-    struct ql_problem *problem = ql_ruleset_require(set, QL_NEW(set->arena, struct ql_problem, 1));
-    if (!problem || !(problem->message = ql_ruleset_require(set, ql_arena_copy(set->arena, ql_text_span(&message)))))
+    struct ql_problem *problem = ql_ruleset_check_alloc(set, QL_NEW(set->arena, struct ql_problem, 1));
+    if (!problem ||
+        !(problem->message = ql_ruleset_check_alloc(set, ql_arena_copy(set->arena, ql_text_span(&message)))))
         return;
     problem->reason = problem->message + place_length;
     struct ql_problem **end = &set->problems;
@@ -53,7 +54,7 @@ const char *ql_pattern_position(const struct ql_pattern_text *pattern, size_t of
     return ql_span_from(pattern->as_typed, typed).bytes;
 }
 
-bool ql_rank_list_read(ql_span list, uint64_t rank, bool *listed)
+bool ql_parse_rank_list(ql_span list, uint64_t rank, bool *listed)
 {
     *listed = false;
     if (!list.length || ql_span_ends(list, ","))

@@ -118,15 +118,15 @@ struct ql_ruleset {
 };
 
 /* Adds a problem. `where` points into the line's text. Line number 0 means the whole file. */
-void ql_ruleset_complain(struct ql_ruleset *set, const struct ql_source_line *line, const char *where,
-                         const char *format, ...) __attribute__((format(printf, 4, 5)));
+void ql_ruleset_add_problem(struct ql_ruleset *set, const struct ql_source_line *line, const char *where,
+                            const char *format, ...) __attribute__((format(printf, 4, 5)));
 /* Returns `memory`. If that is NULL, also records an out-of-memory problem. */
-void *ql_ruleset_require(struct ql_ruleset *set, void *memory);
+void *ql_ruleset_check_alloc(struct ql_ruleset *set, void *memory);
 
 /* Returns the position in the source line of byte `offset` of the pattern. */
 const char *ql_pattern_position(const struct ql_pattern_text *pattern, size_t offset);
 /* Whether a list such as "0,2-3" is well-formed. Sets `listed` if the list contains `rank`. */
-bool ql_rank_list_read(ql_span list, uint64_t rank, bool *listed);
+bool ql_parse_rank_list(ql_span list, uint64_t rank, bool *listed);
 
 const char *ql_stream_name(enum ql_stream stream);
 const char *ql_level_name(enum ql_level level);
@@ -142,7 +142,7 @@ static inline bool ql_rule_is_limit(const struct ql_rule *rule)
 }
 
 /* thin, fold and merge match only the lines that they hide. Any other line falls through to the later rules. */
-static inline bool ql_rule_lets_lines_go_on(const struct ql_rule *rule)
+static inline bool ql_rule_falls_through(const struct ql_rule *rule)
 {
     return rule->action == QL_THIN || rule->action == QL_FOLD || rule->action == QL_MERGE;
 }

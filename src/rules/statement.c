@@ -23,11 +23,11 @@ static bool report_unknown_action(struct ql_lexer *lexer, ql_span word)
         return QL_PARSE_ERROR(lexer, word.bytes, "this is a terminal's colour code; save the file without colours");
     struct ql_spelling spelling = {.typed = word};
     for (size_t i = 0; i < QL_COUNT(actions); i++)
-        ql_spelling_offer(&spelling, actions[i].word);
-    ql_spelling_offer(&spelling, "use");
-    ql_spelling_offer(&spelling, "off");
-    ql_spelling_offer(&spelling, "include");
-    ql_spelling_offer(&spelling, "expect");
+        ql_spelling_consider(&spelling, actions[i].word);
+    ql_spelling_consider(&spelling, "use");
+    ql_spelling_consider(&spelling, "off");
+    ql_spelling_consider(&spelling, "include");
+    ql_spelling_consider(&spelling, "expect");
     if (spelling.best)
         return QL_PARSE_ERROR(lexer, word.bytes, "unknown action \"%.*s\"; did you mean %s?", QL_EXCERPT(word),
                               spelling.best);
@@ -38,7 +38,7 @@ static bool report_unknown_action(struct ql_lexer *lexer, ql_span word)
         QL_EXCERPT(word));
 }
 
-bool ql_read_period(ql_span text, uint64_t *period_ms)
+bool ql_parse_period(ql_span text, uint64_t *period_ms)
 {
     static const struct {
         const char *name;
@@ -67,7 +67,7 @@ static bool parse_amount(struct ql_lexer *lexer, struct ql_rule *rule)
     if (amount == 0 || amount > QL_MAX_AMOUNT)
         return QL_PARSE_ERROR(lexer, word.bytes, "the amount goes from 1 to %d; to show none, use drop", QL_MAX_AMOUNT);
     rule->amount = (uint32_t)amount;
-    if (rest.length && !ql_read_period(ql_span_from(rest, 1), &rule->period_ms))
+    if (rest.length && !ql_parse_period(ql_span_from(rest, 1), &rule->period_ms))
         return QL_PARSE_ERROR(
             lexer, rest.bytes + 1,
             "\"%.*s\" is no period; write a whole number and ms, s, m or h, as in 5/10s, up to a year",
@@ -85,7 +85,7 @@ static bool parse_thin_period(struct ql_lexer *lexer, struct ql_rule *rule)
         return true;
     }
     *lexer = ahead;
-    return ql_read_period(word, &rule->period_ms) ||
+    return ql_parse_period(word, &rule->period_ms) ||
            QL_PARSE_ERROR(
                lexer, word.bytes,
                "\"%.*s\" is no period; write a whole number and ms, s, m or h, as in thin 10s *, or quote the pattern",
@@ -127,10 +127,10 @@ static bool check_unquoted(struct ql_lexer *lexer, const struct ql_rule *rule, q
     if (words.rest.length)
         return QL_PARSE_ERROR(lexer, words.rest.bytes,
                               "this may be a comment or part of the pattern; quote the pattern");
-    if (ql_is_option(last) && (!ql_is_late_option(last) || ql_rule_lets_lines_go_on(rule)))
+    if (ql_is_option(last) && (!ql_option_may_end_pattern(last) || ql_rule_falls_through(rule)))
         return QL_PARSE_ERROR(lexer, last.bytes, "this may be an option or part of the pattern; quote the pattern");
     /* The other actions accept such patterns for compatibility, and `quietlog check` only warns. */
-    if (ql_rule_lets_lines_go_on(rule) && first.length < text.length &&
+    if (ql_rule_falls_through(rule) && first.length < text.length &&
         (ql_is_digit(ql_span_at(first, 0)) || ql_span_is(last, "*")))
         return QL_PARSE_ERROR(lexer, text.bytes, "%s; if this is part of the pattern, quote the pattern",
                               usage_of(rule));
@@ -141,7 +141,7 @@ static bool check_unquoted(struct ql_lexer *lexer, const struct ql_rule *rule, q
     bool starts_like_amount =
         ql_is_digit(ql_span_at(first, 0)) || ql_span_starts(first, "/") || ql_span_is_nocase(first, "per");
     if (ends_in_quote && first.length < text.length &&
-        ((ql_is_option(first) && !ql_is_late_option(first)) || starts_like_amount))
+        ((ql_is_option(first) && !ql_option_may_end_pattern(first)) || starts_like_amount))
         return QL_PARSE_ERROR(lexer, text.bytes,
                               "this may be an amount, an option or part of the pattern; write ACTION [AMOUNT] "
                               "\"PATTERN\" [OPTION...], with no space inside the amount, and quote the whole pattern");

@@ -9,6 +9,6 @@ bool ql_parse_rule(struct ql_lexer *lexer, ql_span action, struct ql_rule *rule)
 bool ql_parse_example(struct ql_lexer *lexer, struct ql_example *example);
 
 /* Parses a period such as "500ms", "10s", "5m" or "2h". `*period_ms` must start at 0. */
-bool ql_read_period(ql_span text, uint64_t *period_ms);
+bool ql_parse_period(ql_span text, uint64_t *period_ms);
 
 #endif

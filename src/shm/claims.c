@@ -10,44 +10,44 @@
 
 #define PUT(field, value) atomic_store_explicit(&(field), value, memory_order_release)
 
-static _Atomic(struct ql_board *) views[QL_SHARED_CLAIM_TABLES + 1];
+static _Atomic(struct ql_claim_view *) views[QL_SHARED_CLAIM_TABLES + 1];
 
 /* If `table` is NULL, the view gets a process-local table. */
-__attribute__((noinline)) static struct ql_board *add_view(_Atomic(struct ql_board *) *place, struct ql_board *first,
-                                                           struct ql_claim_table *table)
+__attribute__((noinline)) static struct ql_claim_view *
+add_view(_Atomic(struct ql_claim_view *) *place, struct ql_claim_view *first, struct ql_claim_table *table)
 {
-    struct ql_board *earlier = NULL;
-    struct ql_board *board = ql_map(sizeof *board);
-    if (!board)
+    struct ql_claim_view *earlier = NULL;
+    struct ql_claim_view *view = ql_map(sizeof *view);
+    if (!view)
         return NULL;
-    board->table = table ? table : &board->own_table;
-    board->first = first ? first : board;
-    if (atomic_compare_exchange_strong(place, &earlier, board))
-        return board;
-    ql_unmap(board, sizeof *board);
+    view->table = table ? table : &view->own_table;
+    view->first = first ? first : view;
+    if (atomic_compare_exchange_strong(place, &earlier, view))
+        return view;
+    ql_unmap(view, sizeof *view);
     return earlier;
 }
 
-__attribute__((noinline)) static struct ql_board *add_first_view(uint32_t log, size_t index)
+__attribute__((noinline)) static struct ql_claim_view *add_first_view(uint32_t log, size_t index)
 {
-    bool is_shared = log != QL_STDOUT_BUFFER && (ql_header || (!ql_run.is_sandboxed && ql_run_shared())) &&
-                     !ql_shared_is_own_memory();
+    bool is_shared = log != QL_STDOUT_BUFFER && (ql_header || (!ql_run.is_sandboxed && ql_shared_ensure())) &&
+                     !ql_shared_is_fallback();
     return add_view(&views[index], NULL, is_shared ? &ql_header->claims[index] : NULL);
 }
 
-struct ql_board *ql_board_of(uint32_t log)
+struct ql_claim_view *ql_claim_view_of(uint32_t log)
 {
     size_t index = log == QL_STDOUT_BUFFER ? QL_SHARED_CLAIM_TABLES : log % QL_SHARED_CLAIM_TABLES;
-    struct ql_board *board = views[index];
-    return board ? board : add_first_view(log, index);
+    struct ql_claim_view *view = views[index];
+    return view ? view : add_first_view(log, index);
 }
 
 __attribute__((noinline)) static bool has_claim_on(uint32_t log, const struct ql_claim *except)
 {
     const struct ql_claim_slot *own = except && ql_claim_is_held(except) ? except->slot : NULL;
-    for (const struct ql_board *board = ql_board_of(log); board; board = board->next)
-        for (unsigned used = board->table->used; used; used &= used - 1) {
-            const struct ql_claim_slot *slot = &board->table->slots[__builtin_ctz(used)];
+    for (const struct ql_claim_view *view = ql_claim_view_of(log); view; view = view->next)
+        for (unsigned used = view->table->used; used; used &= used - 1) {
+            const struct ql_claim_slot *slot = &view->table->slots[__builtin_ctz(used)];
             if (slot->log == log && slot != own)
                 return true;
         }
@@ -57,12 +57,12 @@ __attribute__((noinline)) static bool has_claim_on(uint32_t log, const struct ql
 /* Fast path: there is usually one table, which is empty or has only the caller's claim. */
 inline bool ql_log_is_claimed(uint32_t log, const struct ql_claim *except)
 {
-    const struct ql_board *board = views[log % QL_SHARED_CLAIM_TABLES];
-    if (!board || board->next)
+    const struct ql_claim_view *view = views[log % QL_SHARED_CLAIM_TABLES];
+    if (!view || view->next)
         return has_claim_on(log, except);
-    unsigned used = board->table->used;
+    unsigned used = view->table->used;
     return used &&
-           (!except || (used & (used - 1)) || except->slot != &board->table->slots[__builtin_ctz(used)] ||
+           (!except || (used & (used - 1)) || except->slot != &view->table->slots[__builtin_ctz(used)] ||
             !ql_claim_is_held(except)) &&
            has_claim_on(log, except);
 }
@@ -70,22 +70,22 @@ inline bool ql_log_is_claimed(uint32_t log, const struct ql_claim *except)
 /* The slot's owner is still 0, so other writers ignore it until the caller has filled it in. */
 static struct ql_claim_slot *take_slot(struct ql_claim *claim, uint32_t log)
 {
-    for (struct ql_board *board = ql_board_of(log); board;
-         board = board->next ? board->next : add_view(&board->next, board->first, NULL)) {
-        for (unsigned used = board->table->used; ~used;) {
+    for (struct ql_claim_view *view = ql_claim_view_of(log); view;
+         view = view->next ? view->next : add_view(&view->next, view->first, NULL)) {
+        for (unsigned used = view->table->used; ~used;) {
             int index = __builtin_ctz(~used);
-            if (!atomic_compare_exchange_weak(&board->table->used, &used, used | 1U << index))
+            if (!atomic_compare_exchange_weak(&view->table->used, &used, used | 1U << index))
                 continue;
-            claim->board = board;
-            PUT(claim->entry, &board->claims[index]);
-            PUT(board->claims[index], claim);
-            return &board->table->slots[index];
+            claim->view = view;
+            PUT(claim->entry, &view->claims[index]);
+            PUT(view->claims[index], claim);
+            return &view->table->slots[index];
         }
     }
     return NULL;
 }
 
-void ql_claim_hold(struct ql_claim *claim, struct ql_claim_terms params)
+void ql_claim_hold(struct ql_claim *claim, struct ql_claim_params params)
 {
     uint64_t owner = (uint64_t)ql_run.pid << 32 | (uint32_t)params.tid;
     struct ql_claim_slot *slot = claim->slot;
@@ -96,13 +96,13 @@ void ql_claim_hold(struct ql_claim *claim, struct ql_claim_terms params)
             return;
         PUT(slot->log, params.log);
         PUT(slot->is_awaited, false);
-        PUT(slot->is_wanted, false);
+        PUT(slot->must_flush, false);
     }
-    unsigned bit = ql_slot_bit(claim->board, slot);
-    if (((claim->board->table->racing & bit) != 0) != params.races)
-        claim->board->table->racing ^= bit;
+    unsigned bit = ql_slot_bit(claim->view, slot);
+    if (((claim->view->table->racing & bit) != 0) != params.races)
+        claim->view->table->racing ^= bit;
     if (is_new || slot->is_printing)
-        PUT(slot->printed_at, claim->board->first->table->meetings);
+        PUT(slot->printed_at, claim->view->first->table->contentions);
     PUT(slot->kind, params.kind);
     PUT(slot->takes_turns, params.takes_turns);
     PUT(slot->is_printing, false);
@@ -118,23 +118,23 @@ struct ql_claim_slot *ql_claim_touch(struct ql_claim *claim)
     if (!ql_claim_is_held(claim))
         return NULL;
     PUT(slot->is_printing, true);
-    PUT(slot->is_wanted, false);
+    PUT(slot->must_flush, false);
     return slot;
 }
 
-inline bool ql_claim_renew(struct ql_claim *claim)
+inline bool ql_claim_refresh(struct ql_claim *claim)
 {
     struct ql_claim_slot *slot = claim->slot;
-    if (!ql_claim_is_held(claim) || slot->is_awaited || slot->is_wanted)
+    if (!ql_claim_is_held(claim) || slot->is_awaited || slot->must_flush)
         return false;
-    PUT(slot->printed_at, claim->board->first->table->meetings);
+    PUT(slot->printed_at, claim->view->first->table->contentions);
     return true;
 }
 
-void ql_claim_evict(struct ql_board *board, struct ql_claim_slot *slot, uint64_t owner)
+void ql_claim_evict(struct ql_claim_view *view, struct ql_claim_slot *slot, uint64_t owner)
 {
     if (atomic_compare_exchange_strong(&slot->owner, &owner, 0))
-        board->table->used &= ~ql_slot_bit(board, slot);
+        view->table->used &= ~ql_slot_bit(view, slot);
 }
 
 void ql_claim_drop(struct ql_claim *claim)
@@ -143,7 +143,7 @@ void ql_claim_drop(struct ql_claim *claim)
     if (!slot)
         return;
     if (ql_claim_is_held(claim))
-        ql_claim_evict(claim->board, slot, claim->owner);
+        ql_claim_evict(claim->view, slot, claim->owner);
     PUT(claim->slot, NULL);
 }
 

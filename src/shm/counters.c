@@ -39,7 +39,7 @@ struct ql_counters *ql_counters_at(size_t index)
 static struct ql_counters *claim_shared(uint64_t identity)
 {
     struct ql_counters *counters;
-    for (unsigned index = 0; ql_run_shared() && (counters = counters_by_index(index)); index++) {
+    for (unsigned index = 0; ql_shared_ensure() && (counters = counters_by_index(index)); index++) {
         unsigned backed = index;
         if (index >= ql_header->counters_backed && !ql_shared_prefault(counters, sizeof *counters))
             break;
@@ -94,7 +94,7 @@ struct ql_counted_rule ql_counters_describe(const struct ql_counters *counters)
 
 unsigned ql_counters_choose_shard(void)
 {
-    return ql_run_shared() ? ql_header->next_shard++ % SHARDS : 0;
+    return ql_shared_ensure() ? ql_header->next_shard++ % SHARDS : 0;
 }
 
 void ql_counters_add(struct ql_counters *counters, unsigned shard, enum ql_outcome outcome)
@@ -154,6 +154,6 @@ void ql_counters_after_fork(void)
 {
     /* Without shared memory, the parent reports the counts so far, so the child starts from 0. */
     struct ql_counters *counters;
-    for (size_t i = 0; ql_shared_is_own_memory() && (counters = ql_counters_at(i)); i++)
+    for (size_t i = 0; ql_shared_is_fallback() && (counters = ql_counters_at(i)); i++)
         memset(counters->shards, 0, sizeof counters->shards);
 }

@@ -1,4 +1,4 @@
-/* Per-rule counts and limits in the shared memory. After ql_run_shared, nothing here opens a descriptor. */
+/* Per-rule counts and limits in the shared memory. After ql_shared_ensure, nothing here opens a descriptor. */
 #ifndef QL_SHM_COUNTERS_H
 #define QL_SHM_COUNTERS_H
 

@@ -33,10 +33,10 @@ void ql_shared_set_first_pid(int pid)
 _Atomic uint64_t *ql_shared_word(enum ql_shared_word word)
 {
     static _Atomic uint64_t without_memory[QL_WORD_COUNT];
-    return ql_run_shared() ? &ql_header->words[word] : &without_memory[word];
+    return ql_shared_ensure() ? &ql_header->words[word] : &without_memory[word];
 }
 
-inline uint64_t ql_shared_news(void)
+inline uint64_t ql_shared_generation(void)
 {
     struct ql_shared_header *header = ql_header;
     return header ? header->fact_count + header->texts[QL_ADDED_TEXT].hash + header->words[QL_WATCHED_UNTIL_MS] +
@@ -44,7 +44,7 @@ inline uint64_t ql_shared_news(void)
                   : 0;
 }
 
-bool ql_is_our_turn(enum ql_shared_word next_due, uint64_t interval_ms)
+bool ql_take_interval(enum ql_shared_word next_due, uint64_t interval_ms)
 {
     _Atomic uint64_t *due = ql_shared_word(next_due);
     uint64_t due_ms = *due;
@@ -79,7 +79,7 @@ const char *ql_shared_folder(void)
 bool ql_shared_set_folder(ql_span path, bool is_joinable)
 {
     enum ql_folder_state state = QL_NO_FOLDER;
-    if (path.length >= PATH_MAX || !ql_run_shared() ||
+    if (path.length >= PATH_MAX || !ql_shared_ensure() ||
         !atomic_compare_exchange_strong(&ql_header->folder_state, &state, QL_FOLDER_BEING_SET))
         return false;
     memcpy(ql_header->folder, path.bytes, path.length);

@@ -14,7 +14,7 @@ void ql_shared_set_first_pid(int pid);
 _Atomic uint64_t *ql_shared_word(enum ql_shared_word word);
 
 /* Changes when a fact or a rule is added, a log is emptied, or watching or recording starts or stops. */
-uint64_t ql_shared_news(void);
+uint64_t ql_shared_generation(void);
 
 /* True for only the first caller in the run. */
 static inline bool ql_shared_is_first(enum ql_shared_word word)
@@ -23,7 +23,7 @@ static inline bool ql_shared_is_first(enum ql_shared_word word)
 }
 
 /* True for one caller on this machine in each interval. */
-bool ql_is_our_turn(enum ql_shared_word next_due, uint64_t interval_ms);
+bool ql_take_interval(enum ql_shared_word next_due, uint64_t interval_ms);
 
 /* Whether the run's last write to a destination ended in mid-line, so that a note must start a new line. */
 bool ql_line_is_open(uint32_t destination);

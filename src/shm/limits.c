@@ -55,7 +55,7 @@ static uint64_t key_of(ql_log log, enum log_count count)
 
 static bool may_have_counts(const struct ql_destination *destination)
 {
-    return destination->is_regular && ql_shared_is_there() && *ql_shared_word(QL_COUNTS_OTHER_LOGS);
+    return destination->is_regular && ql_shared_is_mapped() && *ql_shared_word(QL_COUNTS_OTHER_LOGS);
 }
 
 static void set_size(ql_log log, uint64_t size)

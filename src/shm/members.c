@@ -26,7 +26,7 @@ static int pid_in(uint64_t entry)
 
 static bool still_runs(uint64_t entry)
 {
-    return entry && ql_process_lives(pid_in(entry), entry >> PID_BITS);
+    return entry && ql_process_is_alive(pid_in(entry), entry >> PID_BITS);
 }
 
 static bool take_arrival_slot(struct ql_shared_header *header, int pid, bool may_evict_dead)
@@ -52,7 +52,7 @@ void ql_shared_expect(int pid)
 
 void ql_run_expect(int pid)
 {
-    if (ql_run_shared())
+    if (ql_shared_ensure())
         ql_shared_expect(pid);
 }
 
@@ -66,13 +66,13 @@ void ql_shared_arrived(int pid)
     }
 }
 
-void ql_shared_outlive_with(int pid)
+void ql_shared_set_external_owner(int pid)
 {
     if (ql_header)
         ql_header->external_owner = pid_and_time(pid);
 }
 
-int ql_shared_outsider(void)
+int ql_shared_external_owner(void)
 {
     return ql_header ? pid_in(ql_header->external_owner) : 0;
 }
@@ -99,14 +99,14 @@ enum ql_leaving ql_shared_leave(void)
     int fd;
     if (!ql_shared_drop_membership(&fd))
         return QL_OTHERS_REMAIN;
-    if (ql_shared_is_own_memory())
+    if (ql_shared_is_fallback())
         return QL_WAS_LAST;
     ql_shared_arrived(ql_pid());
     enum ql_leaving result = QL_OTHERS_REMAIN;
     /* The kernel makes the shared lock exclusive, or drops it, in one step. */
     if (fd >= 0 && QL_SYSCALL(flock, fd, LOCK_EX | LOCK_NB) == 0) {
         if (!expects_someone(ql_header, false) && !has_overflowed_lately(ql_header))
-            result = still_runs(ql_header->external_owner) ? QL_ONLY_OUTSIDER_REMAINS : QL_WAS_LAST;
+            result = still_runs(ql_header->external_owner) ? QL_ONLY_OWNER_REMAINS : QL_WAS_LAST;
         if (result == QL_WAS_LAST)
             ql_shared_remove(fd, NULL);
         QL_SYSCALL(flock, fd, LOCK_UN);
@@ -115,13 +115,13 @@ enum ql_leaving ql_shared_leave(void)
     return result;
 }
 
-void ql_shared_abandon(void)
+void ql_shared_detach(void)
 {
     ql_shared_leave();
     ql_shared_unmap();
 }
 
-bool ql_shared_read_name(ql_span name, uint64_t *id)
+bool ql_shared_parse_name(ql_span name, uint64_t *id)
 {
     *id = 0;
     for (size_t i = name.length - ql_min(name.length, ID_DIGITS); i < name.length; i++)
@@ -181,7 +181,7 @@ static bool sweep_file(const char *name, void *context)
 {
     const struct scan *scan = context;
     uint64_t id;
-    if (!ql_shared_read_name(ql_span_of(name), &id))
+    if (!ql_shared_parse_name(ql_span_of(name), &id))
         return true;
     char path[QL_SHARED_PATH_BYTES];
     struct stat status;
@@ -207,7 +207,8 @@ static bool visit_file(const char *name, void *context)
 {
     const struct scan *scan = context;
     uint64_t id;
-    bool keep_going = !ql_shared_read_name(ql_span_of(name), &id) || !ql_shared_visit(id) || scan->visit(scan->context);
+    bool keep_going =
+        !ql_shared_parse_name(ql_span_of(name), &id) || !ql_shared_visit(id) || scan->visit(scan->context);
     ql_shared_unmap();
     return keep_going;
 }

@@ -13,15 +13,15 @@ void ql_shared_expect(int pid);
 void ql_run_expect(int pid);
 void ql_shared_arrived(int pid);
 /* Keeps the run alive as long as `pid`, which never joins: the shell of `quietlog env`. */
-void ql_shared_outlive_with(int pid);
+void ql_shared_set_external_owner(int pid);
 /* The external owner's pid, or 0. */
-int ql_shared_outsider(void);
+int ql_shared_external_owner(void);
 
-enum ql_leaving { QL_OTHERS_REMAIN, QL_ONLY_OUTSIDER_REMAINS, QL_WAS_LAST };
+enum ql_leaving { QL_OTHERS_REMAIN, QL_ONLY_OWNER_REMAINS, QL_WAS_LAST };
 /* The last member removes the file. The mapped memory stays usable. */
 enum ql_leaving ql_shared_leave(void);
 /* Leaves and unmaps. No other thread may be using the memory. */
-void ql_shared_abandon(void);
+void ql_shared_detach(void);
 
 /*
  * The next three functions need a process without shared memory. They map each run as this process's own, so all
@@ -32,12 +32,12 @@ void ql_shared_abandon(void);
 void ql_shared_sweep(void (*save)(void));
 /* Calls `visit` for each run of this user, until it returns false. */
 void ql_shared_each(bool (*visit)(void *context), void *context);
-/* Maps one run, until ql_shared_abandon. The process does not become a member. */
+/* Maps one run, until ql_shared_detach. The process does not become a member. */
 bool ql_shared_visit(uint64_t id);
 /* Whether the visited run has ended. */
 bool ql_shared_has_ended(void);
 
 /* Whether this is the name of a run's file. */
-bool ql_shared_read_name(ql_span name, uint64_t *id);
+bool ql_shared_parse_name(ql_span name, uint64_t *id);
 
 #endif

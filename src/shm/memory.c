@@ -36,7 +36,7 @@ static atomic_bool is_member;
 static _Atomic(void *) tables[QL_TABLE_COUNT];
 static _Atomic(void *) record_views[RECORD_VIEWS];
 static char *own_texts[QL_TEXT_COUNT];
-QL_BULKY static _Atomic(void *) counter_blocks[QL_COUNTER_BLOCKS];
+QL_LARGE_BSS static _Atomic(void *) counter_blocks[QL_COUNTER_BLOCKS];
 
 static size_t offset_of(size_t section)
 {
@@ -210,7 +210,7 @@ enum ql_joining ql_shared_join(uint64_t id, bool may_create)
     return result;
 }
 
-bool ql_shared_lives_unnamed(uint64_t id)
+bool ql_shared_is_unlinked_in_use(uint64_t id)
 {
     char path[QL_SHARED_PATH_BYTES];
     return ql_ancestor_maps(ql_shared_path(id, path));
@@ -250,19 +250,19 @@ static void make_shared(void *unused)
         describe_run(ql_header);
 }
 
-bool ql_run_shared(void)
+bool ql_shared_ensure(void)
 {
     if (!atomic_load_explicit(&ql_header, memory_order_acquire))
         ql_do_file_work(make_shared, NULL);
     return ql_header;
 }
 
-bool ql_shared_is_there(void)
+bool ql_shared_is_mapped(void)
 {
     return ql_header;
 }
 
-bool ql_shared_is_own_memory(void)
+bool ql_shared_is_fallback(void)
 {
     return !own_path[0];
 }
@@ -318,7 +318,7 @@ static void *cache_mapping(_Atomic(void *) *cache, void *mapping, size_t bytes)
 
 __attribute__((noinline)) static void *map_table(enum ql_shared_table table)
 {
-    if (!ql_run_shared())
+    if (!ql_shared_ensure())
         return NULL;
     void *start = map_backed(table, section_bytes[table]);
     return cache_mapping(&tables[table], start ? start : ql_map(section_bytes[table]), section_bytes[table]);
@@ -337,7 +337,7 @@ void *ql_shared_records(size_t bytes)
     while (view + 1 < RECORD_VIEWS && bytes_of_view(view) < bytes)
         view++;
     /* Process-local memory cannot be mapped twice. */
-    if (!ql_run_shared() || (view && !own_path[0]))
+    if (!ql_shared_ensure() || (view && !own_path[0]))
         return NULL;
     void *start = record_views[view];
     return start ? start
@@ -373,7 +373,7 @@ static void unmap_text(char *start, size_t length)
 
 bool ql_shared_put(enum ql_shared_text text, ql_span contents)
 {
-    if (!ql_run_shared() || contents.length > section_bytes[FIRST_TEXT + (size_t)text])
+    if (!ql_shared_ensure() || contents.length > section_bytes[FIRST_TEXT + (size_t)text])
         return false;
     struct ql_shared_header *header = ql_header;
     if (!own_path[0]) {

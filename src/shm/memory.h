@@ -10,16 +10,16 @@
 #include "shm/names.h"
 
 /* Joins or creates the run's memory at first need, or falls back. False only if memory runs out. */
-bool ql_run_shared(void);
-bool ql_shared_is_there(void);
+bool ql_shared_ensure(void);
+bool ql_shared_is_mapped(void);
 /* For the last member, once it has finished reading the file that it removed. */
 void ql_shared_close_removed(void);
-bool ql_shared_is_own_memory(void);
+bool ql_shared_is_fallback(void);
 
 enum ql_joining { QL_JOINED, QL_NOT_THERE, QL_UNAVAILABLE };
 enum ql_joining ql_shared_join(uint64_t id, bool may_create);
 /* Whether the file is unlinked but an ancestor still maps it. systemd clears /dev/shm at logout. */
-bool ql_shared_lives_unnamed(uint64_t id);
+bool ql_shared_is_unlinked_in_use(uint64_t id);
 
 /* Cheap after the first call. The table is process-local if /dev/shm is full, and NULL if memory runs out. */
 void *ql_shared_table(enum ql_shared_table table);

@@ -42,7 +42,7 @@ bool ql_receipt_take(ql_span line)
     return change_receipt(ql_shared_table(QL_RECEIPT_TABLE), RECEIPT_COUNT, ql_without_line_ends(line), false);
 }
 
-void ql_doubt_leave(ql_span start)
+void ql_seam_receipt_leave(ql_span start)
 {
     struct ql_shared_header *header = ql_header;
     start = ql_without_labels(start).length ? ql_without_labels(start) : start;
@@ -62,7 +62,7 @@ static bool take_any_start(struct ql_shared_header *header, ql_span text)
     return false;
 }
 
-bool ql_doubt_take(ql_span text)
+bool ql_seam_receipt_take(ql_span text)
 {
     struct ql_shared_header *header = ql_header;
     return header && header->seam_receipt_lengths &&

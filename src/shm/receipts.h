@@ -15,7 +15,7 @@ bool ql_receipt_take(ql_span line);
  * a launcher, the relay) cannot see that, and would hide all the messages for one match. So the first process to judge
  * the line leaves a receipt for its start. Both functions take visible text.
  */
-void ql_doubt_leave(ql_span start);
-bool ql_doubt_take(ql_span text);
+void ql_seam_receipt_leave(ql_span start);
+bool ql_seam_receipt_take(ql_span text);
 
 #endif

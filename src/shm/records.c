@@ -27,7 +27,7 @@ void ql_record_from_now_on(void)
 
 struct ql_record *ql_records(size_t *count)
 {
-    *count = ql_shared_is_there() ? ql_min(*ql_shared_word(QL_RECORD_COUNT), QL_MAX_RECORDS) : 0;
+    *count = ql_shared_is_mapped() ? ql_min(*ql_shared_word(QL_RECORD_COUNT), QL_MAX_RECORDS) : 0;
     struct ql_record *records = *count ? ql_shared_records(*count * sizeof *records) : NULL;
     *count = records ? *count : 0;
     return records;
@@ -99,7 +99,8 @@ static bool recycle(struct ql_record *record)
 {
     int pid = record->pid;
     /* The owner's threads may write to the record until the process is gone. */
-    if (!pid || ql_process_lives(pid, record->started_ticks) || !atomic_compare_exchange_strong(&record->pid, &pid, 0))
+    if (!pid || ql_process_is_alive(pid, record->started_ticks) ||
+        !atomic_compare_exchange_strong(&record->pid, &pid, 0))
         return false;
     memset(&record->rank, 0, sizeof *record - offsetof(struct ql_record, rank));
     return true;
@@ -135,7 +136,7 @@ struct ql_record *ql_record_open(int pid)
     return record;
 }
 
-void ql_records_notice_vanished(void)
+void ql_records_mark_vanished(void)
 {
     size_t count;
     struct ql_record *records = ql_records(&count);
@@ -147,7 +148,7 @@ void ql_records_notice_vanished(void)
         if (!pid || record->ended_ns || record->pid_namespace != namespace)
             continue;
         /* While /proc is read, the process may exit normally or its record may be recycled, so check again. */
-        if (ql_process_lives(pid, record->started_ticks)) {
+        if (ql_process_is_alive(pid, record->started_ticks)) {
             record->alive_ns = now_ns;
         } else if (record->pid == pid && !record->ended_ns) {
             record->traits |= record->signal ? 0U : QL_HAS_VANISHED;
@@ -169,8 +170,8 @@ void ql_count_message(uint64_t template_hash, bool is_error, ql_span text)
     for (size_t probe = 0; table && probe < size; probe++) {
         struct ql_message_count *entry =
             &table[(is_error ? QL_WARNING_COUNTS : 0) + (template_hash / 2 + probe) % size];
-        uint64_t owner = atomic_load_explicit(&entry->wording, memory_order_relaxed);
-        if (!owner && atomic_compare_exchange_strong(&entry->wording, &owner, template_hash)) {
+        uint64_t owner = atomic_load_explicit(&entry->template_hash, memory_order_relaxed);
+        if (!owner && atomic_compare_exchange_strong(&entry->template_hash, &owner, template_hash)) {
             entry->length = (uint8_t)ql_utf8_copy(entry->text, sizeof entry->text, text).length;
             *ql_shared_word(QL_HAS_MESSAGE_COUNTS) = true;
         } else if (owner != template_hash) {

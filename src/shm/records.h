@@ -19,7 +19,7 @@ struct ql_record *ql_record_find(int pid);
 /* Returns a record with only the pid and start time set, or NULL if there is no room. */
 struct ql_record *ql_record_open(int pid);
 /* Marks the records of processes that died without recording their end. Reads /proc. */
-void ql_records_notice_vanished(void);
+void ql_records_mark_vanished(void);
 
 /* NULL until a message was counted. */
 const struct ql_message_count *ql_message_counts(void);

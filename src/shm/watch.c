@@ -40,7 +40,7 @@ static size_t bucket_of(ql_span text)
  */
 static uint32_t weigh(ql_span text, uint64_t now_ms)
 {
-    QL_BULKY static _Atomic uint64_t windows[BUCKETS]; /* window number << 32 | count of lines */
+    QL_LARGE_BSS static _Atomic uint64_t windows[BUCKETS]; /* window number << 32 | count of lines */
     _Atomic uint64_t *window = &windows[bucket_of(text)];
     uint32_t number = (uint32_t)(now_ms / WINDOW_MS);
     uint64_t before = atomic_fetch_add_explicit(window, 1, memory_order_relaxed);
@@ -54,7 +54,7 @@ static uint32_t weigh(ql_span text, uint64_t now_ms)
     return (count & (step - 1)) == (ql_hash_number(number, count & ~(step - 1)) & (step - 1)) ? step : 0;
 }
 
-void ql_watch_offer(ql_span text, ql_span rule, bool is_shown, bool is_passed_on)
+void ql_watch_offer(ql_span text, ql_span rule, bool is_shown, bool is_forwarded)
 {
     _Atomic uint64_t *lease = &ql_header->words[QL_WATCHED_UNTIL_MS];
     uint64_t until_ms = *lease;
@@ -78,7 +78,7 @@ void ql_watch_offer(ql_span text, ql_span rule, bool is_shown, bool is_passed_on
     sample->rule_length = (uint8_t)ql_utf8_copy(sample->rule, sizeof sample->rule, rule).length;
     sample->is_cut = start.length < text.length;
     sample->is_shown = is_shown;
-    sample->is_passed_on = is_passed_on;
+    sample->is_forwarded = is_forwarded;
     memcpy(sample->text, start.bytes, start.length);
     atomic_store_explicit(&slot->number, number + 1, memory_order_release);
 }

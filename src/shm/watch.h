@@ -16,7 +16,7 @@ struct ql_sample {
     uint8_t rule_length;
     bool is_cut;
     bool is_shown;
-    bool is_passed_on; /* the printer only forwarded the line, as a launcher does */
+    bool is_forwarded; /* the printer only forwarded the line, as a launcher does */
     char rule[QL_SAMPLE_RULE_BYTES];
     char text[QL_SAMPLE_TEXT_BYTES];
 };
@@ -24,7 +24,7 @@ struct ql_sample {
 /* While nobody watches, this load is all that sampling costs a line. */
 bool ql_is_watched(void);
 /* `text` is the line's visible text, and `rule` is the name of the deciding rule, if any. */
-void ql_watch_offer(ql_span text, ql_span rule, bool is_shown, bool is_passed_on);
+void ql_watch_offer(ql_span text, ql_span rule, bool is_shown, bool is_forwarded);
 
 /* For a watcher. False if /dev/shm has no room for the ring. */
 bool ql_watch_is_possible(void);

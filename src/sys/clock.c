@@ -20,7 +20,7 @@ uint64_t ql_steady_ms(void)
     return read_clock(CLOCK_MONOTONIC_COARSE) / QL_NS_PER_MS;
 }
 
-uint64_t ql_true_us(void)
+uint64_t ql_kernel_clock_us(void)
 {
     struct timespec time = {0};
     QL_SYSCALL(clock_gettime, CLOCK_MONOTONIC, &time);

@@ -52,7 +52,7 @@ static bool is_other_users(const struct stat *status)
     return status->st_uid != 0 && status->st_uid != (uid_t)QL_SYSCALL(geteuid, 0);
 }
 
-bool ql_belongs_to_another(const char *path)
+bool ql_is_owned_by_other_user(const char *path)
 {
     struct stat status;
     return (ql_lstat(path, &status) == 0 && is_other_users(&status)) ||
@@ -68,25 +68,25 @@ bool ql_is_terminal(int fd)
 int ql_poll_one(int fd, short events, int timeout_ms)
 {
     struct pollfd wanted = {.fd = fd, .events = events};
-    uint64_t began_us = timeout_ms > 0 ? ql_true_us() : 0;
+    uint64_t began_us = timeout_ms > 0 ? ql_kernel_clock_us() : 0;
     /* Linux counts the timeout down for a retry, but qemu does not. */
     for (long left_us = timeout_ms * 1000L;;) {
         struct timespec timeout = {left_us / 1000000, left_us % 1000000 * 1000};
         if (QL_SYSCALL(ppoll, &wanted, 1, timeout_ms < 0 ? NULL : &timeout) != -EINTR ||
-            (timeout_ms > 0 && (left_us = timeout_ms * 1000L - (long)(ql_true_us() - began_us)) <= 0))
+            (timeout_ms > 0 && (left_us = timeout_ms * 1000L - (long)(ql_kernel_clock_us() - began_us)) <= 0))
             break;
     }
     return wanted.revents;
 }
 
-bool ql_blocks(int fd)
+bool ql_is_blocking(int fd)
 {
     return !(QL_SYSCALL(fcntl, fd, F_GETFL) & O_NONBLOCK);
 }
 
 bool ql_would_refuse(int fd)
 {
-    return !ql_blocks(fd) && !ql_poll_one(fd, POLLOUT, 0);
+    return !ql_is_blocking(fd) && !ql_poll_one(fd, POLLOUT, 0);
 }
 
 void ql_discard_pending_signal(int signal)
@@ -96,7 +96,7 @@ void ql_discard_pending_signal(int signal)
     QL_SYSCALL(rt_sigtimedwait, &set, NULL, &no_wait, QL_SIGNAL_SET_BYTES);
 }
 
-long ql_writev_quietly(int fd, const struct iovec *buffers, int count)
+long ql_writev_nosignal(int fd, const struct iovec *buffers, int count)
 {
     unsigned long before = ql_mask_signals(SIG_BLOCK, QL_SIGNAL_BIT(SIGPIPE) | QL_SIGNAL_BIT(SIGXFSZ));
     long result = QL_SYSCALL(writev, fd, buffers, count);
@@ -109,7 +109,7 @@ long ql_writev_quietly(int fd, const struct iovec *buffers, int count)
 static int write_all(int fd, ql_span bytes, bool without_signal)
 {
     while (bytes.length) {
-        long written = without_signal ? ql_writev_quietly(fd, &(struct iovec){(void *)bytes.bytes, bytes.length}, 1)
+        long written = without_signal ? ql_writev_nosignal(fd, &(struct iovec){(void *)bytes.bytes, bytes.length}, 1)
                                       : QL_SYSCALL(write, fd, bytes.bytes, bytes.length);
         if (written <= 0 && written != -EINTR)
             return written ? (int)written : -ENOSPC;
@@ -123,7 +123,7 @@ int ql_write_all(int fd, ql_span bytes)
     return write_all(fd, bytes, false);
 }
 
-int ql_write_quietly(int fd, ql_span bytes)
+int ql_write_nosignal(int fd, ql_span bytes)
 {
     return write_all(fd, bytes, true);
 }
@@ -164,7 +164,7 @@ int ql_read_all(int fd, size_t max_bytes, struct ql_arena *arena, ql_span *conte
     /* Files in /proc report a size of 0, and any file may grow during the read. */
     for (size_t capacity = status.st_size ? (size_t)status.st_size + 1 : 4096;; capacity *= 4) {
         capacity = ql_min(capacity, max_bytes);
-        char *buffer = ql_arena_take(arena, capacity);
+        char *buffer = ql_arena_alloc(arena, capacity);
         if (!buffer)
             return -ENOMEM;
         memcpy(buffer, contents->bytes, contents->length);
@@ -232,7 +232,7 @@ static int replace_file(const char *path, ql_span contents, mode_t mode)
     int fd = name_temporary(path, temporary) ? ql_open(temporary, O_WRONLY | O_CREAT | O_EXCL, mode) : -ENAMETOOLONG;
     if (fd < 0)
         return fd;
-    int result = ql_write_quietly(fd, contents);
+    int result = ql_write_nosignal(fd, contents);
     ql_close(fd);
     return move_into_place(temporary, path, result);
 }

@@ -18,20 +18,20 @@ int ql_fstat(int fd, struct stat *status);
 /* 0 if the file is missing. */
 uint64_t ql_file_size(const char *path);
 /* Whether the file, or its link target, is owned by neither this user nor root. */
-bool ql_belongs_to_another(const char *path);
+bool ql_is_owned_by_other_user(const char *path);
 bool ql_is_terminal(int fd);
 /* Returns poll's revents. Retries after EINTR. A timeout of -1 waits for ever. */
 int ql_poll_one(int fd, short events, int timeout_ms);
-bool ql_blocks(int fd);
+bool ql_is_blocking(int fd);
 /* Whether a write would now fail with EAGAIN. */
 bool ql_would_refuse(int fd);
 
 /* Retries after short writes and EINTR. */
 int ql_write_all(int fd, ql_span bytes);
 /* Like ql_write_all, but the host gets no SIGPIPE or SIGXFSZ. */
-int ql_write_quietly(int fd, ql_span bytes);
+int ql_write_nosignal(int fd, ql_span bytes);
 /* A single writev without those signals. Returns a count, or -errno. */
-long ql_writev_quietly(int fd, const struct iovec *buffers, int count);
+long ql_writev_nosignal(int fd, const struct iovec *buffers, int count);
 /* Removes a blocked signal that this thread's own system call raised. */
 void ql_discard_pending_signal(int signal);
 

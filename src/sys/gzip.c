@@ -18,7 +18,7 @@ struct ql_inflater {
 
 static void *arena_alloc(void *arena, unsigned count, unsigned bytes)
 {
-    return ql_arena_take(arena, (size_t)count * bytes);
+    return ql_arena_alloc(arena, (size_t)count * bytes);
 }
 
 static void arena_free(void *arena, void *memory)
@@ -54,7 +54,7 @@ ql_span ql_gzip(ql_span text, struct ql_arena *arena)
     stream->next_in = (const Bytef *)text.bytes;
     stream->avail_in = (uInt)text.length;
     stream->avail_out = (uInt)deflateBound(stream, text.length);
-    char *member = ql_arena_take(arena, stream->avail_out);
+    char *member = ql_arena_alloc(arena, stream->avail_out);
     stream->next_out = (Bytef *)member;
     return member && deflate(stream, Z_FINISH) == Z_STREAM_END ? (ql_span){member, stream->total_out} : QL_SPAN("");
 }
@@ -95,8 +95,8 @@ void ql_gzip_lines_open(struct ql_gzip_lines *lines, const char *path)
     *lines = (struct ql_gzip_lines){.limit = UINT64_MAX, .arena = ql_arena_on(&ql_os), .capacity = FIRST_TEXT_BYTES};
     lines->path = ql_arena_copy(&lines->arena, ql_span_of(path));
     lines->inflater = ql_inflater_new(&lines->arena);
-    lines->input_buffer = ql_arena_take(&lines->arena, INPUT_BYTES);
-    lines->buffer = ql_arena_take(&lines->arena, lines->capacity);
+    lines->input_buffer = ql_arena_alloc(&lines->arena, INPUT_BYTES);
+    lines->buffer = ql_arena_alloc(&lines->arena, lines->capacity);
     lines->unread.bytes = lines->buffer;
     if (!lines->path || !lines->inflater || !lines->input_buffer || !lines->buffer)
         lines->error = -ENOMEM;
@@ -123,7 +123,7 @@ static bool read_input(struct ql_gzip_lines *lines)
 static bool inflate_more(struct ql_gzip_lines *lines)
 {
     size_t kept = lines->unread.length;
-    if (kept == lines->capacity && !(lines->buffer = ql_arena_take(&lines->arena, lines->capacity *= 2))) {
+    if (kept == lines->capacity && !(lines->buffer = ql_arena_alloc(&lines->arena, lines->capacity *= 2))) {
         lines->error = -ENOMEM;
         return false;
     }

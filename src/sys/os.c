@@ -91,7 +91,7 @@ void ql_exclusive_leave(void)
     ql_mask_signals(SIG_SETMASK, before);
 }
 
-bool ql_exclusive_forget(void)
+bool ql_exclusive_after_fork(void)
 {
     if (depth || atomic_exchange(&lock, FREE) == FREE)
         return false;
@@ -125,7 +125,7 @@ void ql_exclusively(void (*work)(void *), void *argument)
     ql_exclusive_leave();
 }
 
-void ql_killable_despite(void (*fatal_handler)(int, siginfo_t *, void *))
+void ql_killable_set_fatal_handler(void (*fatal_handler)(int, siginfo_t *, void *))
 {
     own_fatal_handler = (uintptr_t)fatal_handler;
 }

@@ -23,7 +23,7 @@ extern const struct ql_platform ql_os;
 #define QL_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
 /* For large zeroed statics. The linker puts them last, so the small ones share a page and cost one fault. */
-#define QL_BULKY __attribute__((section(".bss.zz_bulky")))
+#define QL_LARGE_BSS __attribute__((section(".bss.zz_bulky")))
 
 /* NULL on failure. Pages cost nothing until they are touched. */
 void *ql_map(size_t bytes);
@@ -47,7 +47,7 @@ bool ql_exclusive_is_taken(void);
 void ql_killable_begin(void);
 void ql_killable_end(void);
 /* Registers quietlog's fatal-signal handler, which ql_killable_begin treats as the default action. */
-void ql_killable_despite(void (*fatal_handler)(int, siginfo_t *, void *));
+void ql_killable_set_fatal_handler(void (*fatal_handler)(int, siginfo_t *, void *));
 
 /* For a handler whose alternate stack may be tiny. Signals that use the alternate stack must be blocked. */
 void ql_on_fresh_stack(void (*work)(void *), void *argument);
@@ -59,6 +59,6 @@ void ql_exclusive_leave(void);
  * Call first in the child of a fork. Returns whether another thread held the lock, so its work may be half done. The
  * lock cannot be held across fork: fork waits for libc's locks, whose holders may be waiting for this lock.
  */
-bool ql_exclusive_forget(void);
+bool ql_exclusive_after_fork(void);
 
 #endif

@@ -36,7 +36,7 @@ bool ql_process_read(int pid, struct ql_process *process)
     return process->state != '\0';
 }
 
-bool ql_process_lives(int pid, uint64_t ticks)
+bool ql_process_is_alive(int pid, uint64_t ticks)
 {
     struct ql_process process;
     if (pid <= 0 || QL_SYSCALL(kill, pid, 0) == -ESRCH)
@@ -96,7 +96,7 @@ const char *const *ql_process_strings(int pid, const char *name, struct ql_arena
     return words;
 }
 
-bool ql_process_go_up(int *pid, struct ql_process *process)
+bool ql_process_to_parent(int *pid, struct ql_process *process)
 {
     return ql_process_read(*pid, process) && ql_process_read(*pid = process->parent, process);
 }
@@ -106,7 +106,7 @@ bool ql_ancestor_maps(ql_span path)
     struct ql_arena arena = ql_arena_on(&ql_os);
     struct ql_process process;
     bool found = false;
-    for (int pid = ql_pid(); !found && ql_process_go_up(&pid, &process);)
+    for (int pid = ql_pid(); !found && ql_process_to_parent(&pid, &process);)
         found = ql_span_find(ql_process_file(pid, "maps", &arena), path) != QL_NOT_FOUND;
     ql_arena_release(&arena);
     return found;

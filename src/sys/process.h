@@ -26,13 +26,13 @@ struct ql_process {
 
 bool ql_process_read(int pid, struct ql_process *process);
 /* Replaces `*pid` by its parent, and reads the parent. False above the topmost visible process. */
-bool ql_process_go_up(int *pid, struct ql_process *process);
+bool ql_process_to_parent(int *pid, struct ql_process *process);
 /* Reads /proc/PID/NAME. */
 ql_span ql_process_file(int pid, const char *name, struct ql_arena *arena);
 /* The strings of "cmdline" or "environ", as a NULL-terminated array. NULL on failure. */
 const char *const *ql_process_strings(int pid, const char *name, struct ql_arena *arena);
 /* Whether the process that had this number at `ticks` since boot still runs. */
-bool ql_process_lives(int pid, uint64_t ticks);
+bool ql_process_is_alive(int pid, uint64_t ticks);
 /* Whether the process has the read end of this pipe open. */
 bool ql_process_reads_pipe(int pid, uint64_t pipe_inode);
 

@@ -22,8 +22,8 @@ static void check_prefix(struct ql_reading *reading)
 {
     const struct ql_prefix *prefix = ql_prefix(reading);
     size_t end = 0;
-    for (const struct ql_stamp *stamp = prefix->stamps; stamp < prefix->stamps + prefix->stamp_count;
-         end = stamp++->end)
+    for (const struct ql_timestamp_range *stamp = prefix->timestamps;
+         stamp < prefix->timestamps + prefix->timestamp_count; end = stamp++->end)
         REQUIRE(end <= stamp->start && stamp->start < stamp->end);
     REQUIRE(end <= reading->text.length && prefix->length <= reading->text.length &&
             ql_frame(reading)->length <= reading->text.length);
@@ -44,7 +44,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             struct ql_reading cached;
             ql_read(&afresh, line);
             ql_read(&cached, line);
-            ql_recall_reading(&cached, &states[1], &cache);
+            ql_reading_from_cache(&cached, &states[1], &cache);
             REQUIRE(ql_read_level(&afresh, &states[0]) == ql_read_level(&cached, &states[1]));
             REQUIRE(ql_kinds(&afresh) == ql_kinds(&cached) && ql_text_hash(&afresh) == ql_text_hash(&cached));
             REQUIRE(ql_shape(&afresh).hash == ql_shape(&cached).hash);

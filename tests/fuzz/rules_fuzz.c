@@ -62,7 +62,7 @@ static void try_rules(struct parsed *parsed, ql_span lines)
     static const char *const environment[] = {"CI=1", NULL};
     struct rig *rig = rig_on(parsed, (struct ql_process_facts){.environment = environment, .split = lines.length % 2});
     rig->origin = "libc10.so";
-    rig->context.passes_on = lines.length % 8 == 7;
+    rig->context.is_forwarded = lines.length % 8 == 7;
     const struct ql_rule *rule = parsed->set.rules;
     for (size_t count = 0; rule && count < MOST_LINES; rule = rule->next, count++) {
         REQUIRE(rule->name.length && rule->name.length <= QL_MAX_NAME_BYTES);

@@ -161,7 +161,7 @@ static const char *suggestion_for(const char *typed)
     const char *const words[] = {"drop", "copy", "keep", "redirect", "literal"};
     struct ql_spelling spelling = {.typed = ql_span_of(typed)};
     for (size_t i = 0; i < QL_COUNT(words); i++)
-        ql_spelling_offer(&spelling, words[i]);
+        ql_spelling_consider(&spelling, words[i]);
     return spelling.best ? spelling.best : "";
 }
 
@@ -193,13 +193,13 @@ TEST(an_arena_gives_zeroed_aligned_memory_and_returns_it_all)
     struct ql_arena arena = ql_arena_on(&heap_platform);
     for (int round = 0; round < 300; round++) {
         size_t bytes = roll(10) ? roll(3000) : roll(100000);
-        char *memory = ql_arena_take(&arena, bytes);
+        char *memory = ql_arena_alloc(&arena, bytes);
         assert_that(memory && (uintptr_t)memory % 16 == 0, "%zu bytes", bytes);
         assert_null(memchr(memory, 1, bytes));
         memset(memory, 1, bytes);
     }
     assert_string_equal(ql_arena_join(&arena, QL_SPAN("ab"), QL_SPAN("cd")), "abcd");
-    assert_null(ql_arena_take(&arena, SIZE_MAX - 3));
+    assert_null(ql_arena_alloc(&arena, SIZE_MAX - 3));
     ql_arena_release(&arena);
     assert_int_equal(heap_blocks_in_use(), 0);
 }
@@ -209,7 +209,7 @@ TEST(an_arena_may_live_in_its_own_memory)
     struct ql_arena first = ql_arena_on(&heap_platform);
     struct ql_arena *inside = QL_NEW(&first, struct ql_arena, 1);
     *inside = first;
-    assert_non_null(ql_arena_take(inside, 100000));
+    assert_non_null(ql_arena_alloc(inside, 100000));
     ql_arena_release(inside);
     assert_int_equal(heap_blocks_in_use(), 0);
 }

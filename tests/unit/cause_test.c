@@ -21,17 +21,17 @@
 #define MPI_ABORT "MPI_ABORT was invoked on rank 3 in communicator MPI_COMM_WORLD"
 
 static struct ql_arena arena;
-static struct ql_wordings *wordings;
-static struct ql_inquiry *inquiry;
+static struct ql_cause_patterns *patterns;
+static struct ql_analysis *analysis;
 
 static void use_rules(const struct ql_ruleset *in_force)
 {
-    if (wordings)
-        ql_wordings_release(wordings);
-    wordings = ql_wordings_new(in_force, false, &arena);
-    assert_non_null(wordings);
-    inquiry = ql_inquiry_new(wordings, &arena);
-    assert_non_null(inquiry);
+    if (patterns)
+        ql_cause_patterns_release(patterns);
+    patterns = ql_cause_patterns_new(in_force, false, &arena);
+    assert_non_null(patterns);
+    analysis = ql_analysis_new(patterns, &arena);
+    assert_non_null(analysis);
 }
 
 static int set_up(void **state __attribute__((unused)))
@@ -43,22 +43,22 @@ static int set_up(void **state __attribute__((unused)))
 
 static int tear_down(void **state __attribute__((unused)))
 {
-    ql_wordings_release(wordings);
+    ql_cause_patterns_release(patterns);
     ql_arena_release(&arena);
     return 0;
 }
 
 static struct ql_findings findings_in(const char *log, bool has_failed)
 {
-    ql_inquiry_reset(inquiry);
+    ql_analysis_reset(analysis);
     uint64_t number = 0;
     for (ql_span rest = ql_span_of(log); rest.length;) {
         ql_span line = ql_span_split(&rest, '\n');
         char *copy = exact_copy(line);
-        ql_inquiry_read(inquiry, (ql_span){copy, line.length}, ++number);
+        ql_analysis_read(analysis, (ql_span){copy, line.length}, ++number);
         free(copy);
     }
-    return ql_inquiry_findings(inquiry, has_failed);
+    return ql_analysis_findings(analysis, has_failed);
 }
 
 static struct ql_finding cause_in(const char *log)
@@ -349,7 +349,7 @@ static enum ql_role role_of(ql_span line)
     struct ql_reading reading;
     ql_read(&reading, line);
     ql_read_level(&reading, NULL);
-    return ql_role_by_wording(wordings, &reading);
+    return ql_role_by_pattern(patterns, &reading);
 }
 
 /* `expect shown` holds for any line under a pack that hides nothing, so only this test tries the examples. */
@@ -358,7 +358,7 @@ TEST(each_example_of_the_pack_has_the_role_of_its_own_rule)
     struct parsed *pack = parse_string("use causes");
     const struct ql_example *example = pack->set.examples;
     for (const struct ql_rule *rule = pack->set.rules; rule; rule = rule->next) {
-        assert_that(ql_pattern_needs(&rule->pattern, &arena).count, "%.*s is tried on every line",
+        assert_that(ql_pattern_required_text(&rule->pattern, &arena).count, "%.*s is tried on every line",
                     QL_SPAN_ARGS(rule->name));
         assert_non_null(example);
         do {
@@ -376,8 +376,8 @@ TEST(running_out_of_memory_gives_no_inquiry)
     for (size_t blocks = 0; !is_made; blocks++) {
         struct ql_arena scarce = ql_arena_on(&heap_platform);
         heap_fail_after(blocks);
-        struct ql_wordings *made = ql_wordings_new(NULL, true, &scarce);
-        is_made = made && ql_inquiry_new(made, &scarce);
+        struct ql_cause_patterns *made = ql_cause_patterns_new(NULL, true, &scarce);
+        is_made = made && ql_analysis_new(made, &scarce);
         heap_fail_after(SIZE_MAX);
         assert_true(blocks || !is_made);
         ql_arena_release(&scarce);

@@ -277,7 +277,7 @@ TEST(remembering_a_flood_changes_nothing)
         for (int step = 0; step < 500; step++) {
             add_flooding_line(&text, PICK(forms));
             rig_feed(judging, buffer_span(&text), false);
-            bool is_dropped = ql_filter_drops_again(remembering->filter, &remembering->context, buffer_span(&text));
+            bool is_dropped = ql_filter_drop_cached(remembering->filter, &remembering->context, buffer_span(&text));
             if (!is_dropped)
                 rig_feed(remembering, buffer_span(&text), false);
             remembering->hidden += is_dropped;
@@ -286,7 +286,7 @@ TEST(remembering_a_flood_changes_nothing)
         assert_same(&judging->shown, &remembering->shown, round);
         assert_same(&judging->filed, &remembering->filed, round);
         assert_int_equal(judging->hidden, remembering->hidden);
-        remembering_rounds += remembering->filter->repeats.count > 0;
+        remembering_rounds += remembering->filter->cache.count > 0;
         rig_close(judging);
         rig_close(remembering);
     }

@@ -9,7 +9,7 @@
 static size_t allocations_left = SIZE_MAX;
 static atomic_size_t blocks_in_use;
 
-static void *take_memory(size_t bytes)
+static void *alloc_memory(size_t bytes)
 {
     if (allocations_left != SIZE_MAX) {
         if (!allocations_left)
@@ -20,7 +20,7 @@ static void *take_memory(size_t bytes)
     return must_allocate(bytes);
 }
 
-static void give_back_memory(void *memory, size_t bytes)
+static void free_memory(void *memory, size_t bytes)
 {
     (void)bytes;
     blocks_in_use--;
@@ -41,8 +41,8 @@ static uint64_t stopped_clock(void)
 }
 
 const struct ql_platform heap_platform = {
-    .take_memory = take_memory,
-    .give_back_memory = give_back_memory,
+    .alloc_memory = alloc_memory,
+    .free_memory = free_memory,
     .exclusively = exclusively,
     .thread_cpu_ns = stopped_clock,
 };

@@ -60,16 +60,16 @@ TEST(a_launcher_is_known_by_a_new_or_changed_variable)
     for (size_t i = 0; i < QL_COUNT(signs); i++) {
         struct ql_inherited_numbers numbers = {0};
         enum ql_launcher launcher = i ? QL_OTHER_LAUNCHER : QL_TORCHRUN;
-        assert_int_equal(ql_notice_launcher(&numbers, STRINGS(signs[i][0])).launcher, launcher);
-        assert_int_equal(ql_notice_launcher(&numbers, STRINGS(signs[i][0])).launcher, QL_NO_LAUNCHER);
-        assert_int_equal(ql_notice_launcher(&numbers, STRINGS(signs[i][1])).launcher, launcher);
-        assert_int_equal(ql_notice_launcher(&numbers, STRINGS("RANK=4", "SLURM_PROCID=4")).launcher, QL_NO_LAUNCHER);
+        assert_int_equal(ql_detect_launcher(&numbers, STRINGS(signs[i][0])).launcher, launcher);
+        assert_int_equal(ql_detect_launcher(&numbers, STRINGS(signs[i][0])).launcher, QL_NO_LAUNCHER);
+        assert_int_equal(ql_detect_launcher(&numbers, STRINGS(signs[i][1])).launcher, launcher);
+        assert_int_equal(ql_detect_launcher(&numbers, STRINGS("RANK=4", "SLURM_PROCID=4")).launcher, QL_NO_LAUNCHER);
     }
 }
 
 static uint64_t rank_in(struct ql_inherited_numbers *numbers, const char *const *environment)
 {
-    ql_notice_launcher(numbers, environment);
+    ql_detect_launcher(numbers, environment);
     return numbers->rank;
 }
 
@@ -132,8 +132,8 @@ TEST(the_ranks_of_one_torchrun_attempt_share_a_key)
 TEST(programs_that_pass_lines_on_go_by_their_whole_name)
 {
     for (const char *const *name = STRINGS("tee", "cat", "tail", "grep", "less"); *name; name++)
-        assert_true(ql_is_passing_program(ql_span_of(*name)));
-    assert_false(ql_is_passing_program(QL_SPAN("catalog")));
+        assert_true(ql_is_forwarding_program(ql_span_of(*name)));
+    assert_false(ql_is_forwarding_program(QL_SPAN("catalog")));
     assert_true(ql_is_launcher_program(QL_SPAN("mpirun.openmpi")));
     assert_true(ql_is_launcher_program(QL_SPAN("srun")));
     assert_false(ql_is_launcher_program(QL_SPAN("python3.11")));

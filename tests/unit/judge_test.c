@@ -77,9 +77,9 @@ TEST(a_cut_spares_what_stands_before_its_match)
 {
     struct rig *rig = rig_open("cut 'STAGE:\\d' name=c\ncut 'plain' name=p");
     assert_judged("50% STAGE:1 x", "hide c");
-    assert_int_equal(rig->verdict.spared_length, 4);
+    assert_int_equal(rig->verdict.kept_length, 4);
     assert_judged("ppplain plain", "hide p");
-    assert_int_equal(rig->verdict.spared_length, 2);
+    assert_int_equal(rig->verdict.kept_length, 2);
     rig_close(rig);
 }
 
@@ -231,7 +231,7 @@ static void assert_fates_when_passed_on(const char *rules, const char *lines, co
 {
     struct ql_process_facts facts = {.split = QL_SPLIT_RANK};
     struct rig *rig = rig_on(parse_string(rules), facts);
-    rig->context.passes_on = true;
+    rig->context.is_forwarded = true;
     assert_string_equal(rig_fates(rig, lines), fates);
     rig_close(rig);
 }
@@ -266,7 +266,7 @@ TEST(only_a_rules_own_pattern_hides_a_prompt)
 TEST(wildcards_spare_a_shells_substitution)
 {
     struct rig *rig = rig_on(parse_string("drop d\ncopy *\ndrop *"), (struct ql_process_facts){.split = QL_SPLIT_RANK});
-    rig->context.spared_by_wildcards = true;
+    rig->context.exempt_from_wildcards = true;
     assert_string_equal(rig_fates(rig, "x\nd"), "SH");
     rig_close(rig);
 }

@@ -47,10 +47,10 @@ TEST(a_message_has_its_own_lines_and_no_others)
 
 TEST(a_message_may_go_on_until_a_line_ends_it)
 {
-    assert_true(message("W retrying", "  host a\n  po", false).may_go_on);
-    assert_true(message(WARNING, "", true).may_go_on);
-    assert_false(message("W retrying", "  host a\nnext\n", false).may_go_on);
-    assert_false(message(WARNING, "  warn(text)\n", false).may_go_on);
+    assert_true(message("W retrying", "  host a\n  po", false).may_continue);
+    assert_true(message(WARNING, "", true).may_continue);
+    assert_false(message("W retrying", "  host a\nnext\n", false).may_continue);
+    assert_false(message(WARNING, "  warn(text)\n", false).may_continue);
     assert_true(message(WARNING, "It failed:\nTraceback (most recent call last):\n", false).introduces_traceback);
     assert_true(message("W retrying", "Traceback (most recent call last):\n", false).introduces_traceback);
 }

@@ -57,7 +57,7 @@ TEST(no_pack_hides_a_line_that_another_wants_shown)
     buffer_release(&all);
 }
 
-static bool needs_a_literal_of(size_t length, struct ql_needs needs)
+static bool needs_a_literal_of(size_t length, struct ql_required_text needs)
 {
     for (size_t first = 0, end; first < needs.count; first = end) {
         end = ql_clause_end(needs, first);
@@ -75,7 +75,7 @@ TEST(every_rule_of_default_has_a_long_literal_for_the_prefilter)
     struct parsed *parsed = parse_pack("default", ql_lean_packs);
     assert_true(parsed->set.rule_count > 50);
     for (const struct ql_rule *rule = parsed->set.rules; rule; rule = rule->next)
-        assert_that(needs_a_literal_of(7, ql_pattern_needs(&rule->pattern, &parsed->arena)), "%.*s",
+        assert_that(needs_a_literal_of(7, ql_pattern_required_text(&rule->pattern, &parsed->arena)), "%.*s",
                     QL_SPAN_ARGS(rule->name));
     parsed_release(parsed);
 }
@@ -176,7 +176,7 @@ TEST(every_rule_for_a_python_warning_takes_it_whole)
     size_t warnings = 0;
     size_t faults = 0;
     for (const struct ql_example *example = rig->parsed->set.examples; example; example = example->next) {
-        if (example->shown || !ql_warning_place_end(example->line))
+        if (example->shown || !ql_warning_location_end(example->line))
             continue;
         assert_false(shows(rig, example->line));
         if (is_judged_line_by_line(rig->verdict.rule->rule))
@@ -214,7 +214,7 @@ TEST(a_result_on_the_next_line_stays)
     for (const struct ql_example *example = rig->parsed->set.examples; example; example = example->next) {
         for (const char *const *result = results; *result; result++) {
             /* `whole` takes what is indented under a warning that has no source line. */
-            if (**result == '\t' && ql_warning_place_end(example->line))
+            if (**result == '\t' && ql_warning_location_end(example->line))
                 continue;
             const char *stays = what_stays(rig, "", example->line, *result);
             faults += fault_unless(strstr(stays, *result), example, stays);

@@ -10,12 +10,13 @@
 static void assert_needs(const char *pattern, const char *expected)
 {
     struct ql_arena arena = ql_arena_on(&heap_platform);
-    struct ql_needs needs = ql_pattern_needs(&(struct ql_pattern_text){.text = ql_span_of(pattern)}, &arena);
+    struct ql_required_text required =
+        ql_pattern_required_text(&(struct ql_pattern_text){.text = ql_span_of(pattern)}, &arena);
     struct buffer actual = {0};
-    for (size_t i = 0; i < needs.count; i++) {
+    for (size_t i = 0; i < required.count; i++) {
         if (i)
-            buffer_repeat(&actual, needs.literals[i].clause == needs.literals[i - 1].clause ? "|" : "&", 1);
-        buffer_add(&actual, (ql_span){needs.literals[i].bytes, needs.literals[i].length});
+            buffer_repeat(&actual, required.literals[i].clause == required.literals[i - 1].clause ? "|" : "&", 1);
+        buffer_add(&actual, (ql_span){required.literals[i].bytes, required.literals[i].length});
     }
     assert_buffer(actual, expected);
     buffer_release(&actual);
@@ -84,11 +85,12 @@ static struct ql_prefilter *build_prefilter(struct ql_arena *arena, const struct
     const struct ql_scanner *const *scanner = ql_scanners();
     while (scanner[1] && roll(3) == 0)
         scanner++;
-    struct ql_needs *needs = QL_NEW(arena, struct ql_needs, count);
+    struct ql_required_text *required = QL_NEW(arena, struct ql_required_text, count);
     for (size_t i = 0; i < count; i++)
-        needs[i] = ql_pattern_needs(&samples[i].source, arena);
+        required[i] = ql_pattern_required_text(&samples[i].source, arena);
     struct ql_prefilter *prefilter = QL_NEW(arena, struct ql_prefilter, 1);
-    *prefilter = (struct ql_prefilter){.arena = arena, .scanner = *scanner, .needs = needs, .pattern_count = count};
+    *prefilter =
+        (struct ql_prefilter){.arena = arena, .scanner = *scanner, .required = required, .pattern_count = count};
     assert_true(ql_prefilter_build(prefilter));
     return prefilter;
 }
@@ -164,7 +166,7 @@ static struct ql_verdict plain_verdict(const struct rig *rig, const struct sampl
             return (struct ql_verdict){.fate = QL_SHOW, .rule = live};
         verdict = (struct ql_verdict){.fate = action == QL_REDIRECT ? QL_MOVE : QL_HIDE,
                                       .rule = live,
-                                      .spared_length = action == QL_CUT ? start : 0};
+                                      .kept_length = action == QL_CUT ? start : 0};
     }
     return verdict;
 }
@@ -210,7 +212,7 @@ TEST(the_judge_agrees_with_a_plain_loop_over_all_rules)
             struct ql_verdict expected = plain_verdict(rig, samples, roll_line(&line, samples, count));
             const char *actual = rig_judge(rig, line.bytes);
             bool agrees = rig->verdict.fate == expected.fate && rig->verdict.rule == expected.rule &&
-                          rig->verdict.spared_length == expected.spared_length;
+                          rig->verdict.kept_length == expected.kept_length;
             assert_that(agrees || shows_in_doubt(rig, buffer_span(&line)), "\"%s\" got %s, not %.*s", line.bytes,
                         actual, QL_SPAN_ARGS(expected.rule ? expected.rule->rule->source.text : QL_SPAN("show")));
             decided += agrees && expected.rule;
@@ -246,7 +248,7 @@ TEST(chains_of_text_match_where_pcre2_does)
     size_t matches = 0;
     for (int round = 0; round < 5000; round++) {
         roll_chain(&sample);
-        const struct ql_chain *chain = ql_chain_read(&sample.source, &arena);
+        const struct ql_chain *chain = ql_chain_compile(&sample.source, &arena);
         for (int lines = 0; chain && lines < 60; lines++) {
             char text[100];
             ql_span line = roll_text(text, roll(2) ? 8 : sizeof text - 1, "aaabb112 .");

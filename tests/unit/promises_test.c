@@ -113,7 +113,7 @@ TEST(data_passes_byte_for_byte_on_a_stdout_that_may_be_data)
         for (uint32_t rank = 0; rank < RANKS; rank++) {
             struct rig *rig = open_auto(rank);
             rig->context.stream = QL_STDOUT;
-            rig->context.may_carry_data = true;
+            rig->context.may_be_data = true;
             feed(rig, buffer_span(&data));
             assert_that(ql_span_equal(buffer_span(&rig->shown), buffer_span(&data)), "round %d: %.300s", round,
                         data.bytes);
@@ -127,7 +127,7 @@ TEST(there_known_bars_and_loggers_messages_still_go)
 {
     rig_forget_ranks();
     struct rig *rig = open_auto(0);
-    rig->context.may_carry_data = true;
+    rig->context.may_be_data = true;
     for (int i = 0; i < ROWS; i++)
         rig_write(rig, "WARNING:app:disk is nearly full\n\rfit: 1%|#| 1/9 [00:01<00:09, 1it/s]\n");
     assert_in_range(rig->hidden, 2 * ROWS - 6, 2 * ROWS);
@@ -135,9 +135,9 @@ TEST(there_known_bars_and_loggers_messages_still_go)
         rig_write(rig, "WARNING: the coverage is low\n   chr4 3005\n");
         assert_int_equal(rig->hidden, hidden);
     }
-    assert_false(rig->context.has_spared_data);
+    assert_false(rig->context.has_exempted_data);
     rig_write(rig, "\rstep 1\rstep 2\n");
-    assert_true(rig->context.has_spared_data);
+    assert_true(rig->context.has_exempted_data);
     rig_close(rig);
 }
 
@@ -356,14 +356,14 @@ TEST(a_saved_logs_periods_go_by_its_stamps)
 TEST(a_saved_logs_time_never_goes_back_and_an_older_log_moves_it_on)
 {
     struct ql_log_clock clock = {0};
-    ql_clock_follow(&clock, ql_time_of(QL_SPAN("2026-03-01 09:00:00")));
+    ql_log_clock_advance(&clock, ql_time_of(QL_SPAN("2026-03-01 09:00:00")));
     uint64_t start = clock.ms;
-    assert_false(ql_clock_follow(&clock, ql_time_of(QL_SPAN("55:00:00"))));
+    assert_false(ql_log_clock_advance(&clock, ql_time_of(QL_SPAN("55:00:00"))));
     for (char stamp[] = "2026-02-01 09:00:00"; stamp[18] <= '9'; stamp[18]++) {
-        ql_clock_follow(&clock, ql_time_of(ql_span_of(stamp)));
+        ql_log_clock_advance(&clock, ql_time_of(ql_span_of(stamp)));
         assert_in_range(clock.ms, start, start + 9000);
     }
-    ql_clock_follow(&clock, ql_time_of(QL_SPAN("11:00:09")));
+    ql_log_clock_advance(&clock, ql_time_of(QL_SPAN("11:00:09")));
     assert_in_range(clock.ms - start, 2 * 3600 * 1000, 2 * 3600 * 1000 + 9000);
 }
 
@@ -372,11 +372,11 @@ TEST(each_rule_is_short_and_has_its_sentence)
     struct parsed *parsed = parse_string("use auto");
     assert_int_equal(parsed->set.rule_count, 9);
     for (const struct ql_rule *rule = parsed->set.rules; rule; rule = rule->next) {
-        ql_span sentence = ql_what_it_hides(rule->name);
+        ql_span sentence = ql_auto_rule_description(rule->name);
         assert_that(rule->source.text.length <= 160 && sentence.length < 100 && ql_span_ends(sentence, "."), "%.*s",
                     QL_SPAN_ARGS(rule->name));
     }
-    assert_int_equal(ql_what_it_hides(QL_SPAN("auto")).length, 0);
+    assert_int_equal(ql_auto_rule_description(QL_SPAN("auto")).length, 0);
     parsed_release(parsed);
 }
 

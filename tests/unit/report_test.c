@@ -11,7 +11,7 @@ static void assert_row(struct ql_level_state *levels, const char *label, const c
     struct ql_reading reading;
     ql_read(&reading, (ql_span){exact, line.length});
     enum ql_level level = ql_read_level(&reading, levels);
-    char place = " [|"[reading.standing.place];
+    char place = " [|"[reading.severity.place];
     assert_that(place == row[0] && (level >= QL_ERROR) == (place != ' '), "\"%s\" is %s, and marked '%c'", line.bytes,
                 ql_level_name(level), place);
     free(exact);
@@ -59,7 +59,7 @@ TEST(a_second_traceback_begins_anew_unless_it_is_chained)
 TEST(more_ranks_than_are_followed_still_give_whole_tracebacks)
 {
     assert_interleaved(STRINGS("[" HEADING, "|" FRAME, "|    f()", "|KeyError: 'x'", " step 2", "   indented"),
-                       (size_t)4 * QL_FOLLOWED_REPORTS);
+                       (size_t)4 * QL_MAX_OPEN_REPORTS);
 }
 
 TEST(another_threads_line_does_not_end_a_traceback)

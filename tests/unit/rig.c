@@ -42,18 +42,18 @@ static bool write_file(struct rig *rig, const struct ql_live_rule *live, ql_span
 
 static void count_retirement(struct rig *rig, const struct ql_verdict *verdict)
 {
-    rig->retirements += verdict->retired && !atomic_exchange(&verdict->retired->retirement_told, true);
+    rig->retirements += verdict->retired && !atomic_exchange(&verdict->retired->retirement_reported, true);
 }
 
 static void deliver(struct rig *rig, struct ql_line *line, struct ql_verdict *verdict)
 {
-    ql_span spared = ql_span_first(line->bytes, line->spared_bytes);
+    ql_span spared = ql_span_first(line->bytes, line->kept_bytes);
     if (verdict->fate == QL_MOVE && !write_file(rig, verdict->rule, line->bytes))
         verdict->fate = QL_SHOW;
-    if (line->spared_to && !write_file(rig, line->spared_to, spared))
-        line->spared_to = NULL;
+    if (line->kept_bytes_file && !write_file(rig, line->kept_bytes_file, spared))
+        line->kept_bytes_file = NULL;
     if (verdict->fate == QL_HIDE)
-        buffer_add(&rig->hidden_text, ql_span_from(line->bytes, line->spared_bytes));
+        buffer_add(&rig->hidden_text, ql_span_from(line->bytes, line->kept_bytes));
     if (line->preparation && line->preparation->merged.needs_note)
         buffer_print(&rig->notes, "%u=%u ", line->preparation->merged.rank, line->preparation->merged.shown_by);
     if (line->needs_new_line && verdict->fate == QL_SHOW)
@@ -61,7 +61,7 @@ static void deliver(struct rig *rig, struct ql_line *line, struct ql_verdict *ve
     buffer_add(&rig->restored, line->restored);
     if (verdict->fate == QL_SHOW)
         show(rig, line->restored);
-    if (!line->spared_to)
+    if (!line->kept_bytes_file)
         show(rig, verdict->fate == QL_SHOW ? line->bytes : spared);
     for (unsigned i = 0; i < verdict->copy_count; i++)
         write_file(rig, verdict->copies[i], line->bytes);
@@ -70,7 +70,7 @@ static void deliver(struct rig *rig, struct ql_line *line, struct ql_verdict *ve
 static struct ql_verdict *next_verdict(struct rig *rig, struct ql_request *request, struct ql_line *line)
 {
     if (rig->avoids_fast_path) {
-        rig->filter->repeats = (struct ql_repeats){0};
+        rig->filter->cache = (struct ql_decision_cache){0};
         rig->filter->preparer.cache = (struct ql_reading_cache){0};
     }
     struct ql_verdict *verdict =
@@ -206,7 +206,7 @@ const char *rig_fates(struct rig *rig, const char *lines)
 size_t rig_feed(struct rig *rig, ql_span bytes, bool is_torn)
 {
     char *copy = exact_copy(bytes);
-    struct ql_request request = {.input = {{copy, bytes.length}, .goes_on = is_torn}};
+    struct ql_request request = {.input = {{copy, bytes.length}, .continues = is_torn}};
     pass_lines(rig, &request);
     free(copy);
     return bytes.length - request.input.rest.length;

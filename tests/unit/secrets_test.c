@@ -7,10 +7,10 @@ TEST(secrets_are_told_from_their_look_alikes_by_name)
     const char *const *name = STRINGS("HF_TOKEN", "--token", "--api-key", "WANDB_API_KEY", "AWS_SECRET_ACCESS_KEY",
                                       "db.password", "PGPASSWORD", "accessToken", "--hf_token", "MYSQL_PWD");
     for (; *name; name++)
-        assert_that(ql_names_a_secret(ql_span_of(*name)), "%s", *name);
+        assert_that(ql_is_secret_name(ql_span_of(*name)), "%s", *name);
     name = STRINGS("--max-tokens", "--tokenizer", "TOKENIZERS_PARALLELISM", "--keyboard", "--author", "--path", "");
     for (; *name; name++)
-        assert_that(!ql_names_a_secret(ql_span_of(*name)), "%s", *name);
+        assert_that(!ql_is_secret_name(ql_span_of(*name)), "%s", *name);
 }
 
 /* The arguments with a space behind each. */

@@ -21,7 +21,7 @@ TEST(unset_and_empty_variables_give_the_defaults)
     for (size_t i = 0; i < QL_COUNT(cases); i++) {
         assert_false(cases[i].off || cases[i].rules || cases[i].directory || cases[i].split || cases[i].problem[0]);
         assert_true(cases[i].files == QL_FILES_IN_FOLDER && cases[i].format == QL_PLAIN);
-        assert_true(cases[i].streams == QL_ONLY_LOGS && cases[i].notes == QL_USUAL_NOTES);
+        assert_true(cases[i].streams == QL_ONLY_LOGS && cases[i].notes == QL_DEFAULT_NOTES);
     }
 }
 

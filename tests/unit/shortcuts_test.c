@@ -68,12 +68,12 @@ TEST(a_recalled_shape_is_the_texts_own)
             struct ql_reading reading;
             roll_digits(text, 2);
             ql_read(&reading, span);
-            ql_recall_reading(&reading, &levels, &cache);
+            ql_reading_from_cache(&reading, &levels, &cache);
             ql_read_level(&reading, &levels);
             recalled += reading.cache_entry->shape.hash != 0;
             struct ql_shape quick = ql_shape(&reading);
             struct ql_shape general = ql_shape_of(reading.text, ql_prefix(&reading));
-            assert_that(quick.hash == general.hash && !memcmp(quick.figures, general.figures, sizeof quick.figures),
+            assert_that(quick.hash == general.hash && !memcmp(quick.numbers, general.numbers, sizeof quick.numbers),
                         "%s", text);
         }
     }
@@ -82,9 +82,9 @@ TEST(a_recalled_shape_is_the_texts_own)
 
 static bool are_same(struct ql_prefix a, struct ql_prefix b)
 {
-    return a.length == b.length && a.level == b.level && a.has_place == b.has_place &&
-           a.follows_text == b.follows_text && a.stamp_count == b.stamp_count &&
-           !memcmp(a.stamps, b.stamps, a.stamp_count * sizeof a.stamps[0]);
+    return a.length == b.length && a.level == b.level && a.has_location == b.has_location &&
+           a.follows_text == b.follows_text && a.timestamp_count == b.timestamp_count &&
+           !memcmp(a.timestamps, b.timestamps, a.timestamp_count * sizeof a.timestamps[0]);
 }
 
 static const char *const fields[] = {"2026-03-01 09:00:00,120 ",
@@ -127,7 +127,7 @@ TEST(the_last_prefix_is_recalled_only_where_it_is_the_lines_own)
     size_t remembered = 0;
     for (unsigned round = 0; round < ROUNDS; round++) {
         char text[2 * TEXT_BYTES] = "";
-        struct ql_last_prefix last = {0};
+        struct ql_prefix_cache last = {0};
         char *end = text;
         for (size_t count = 1 + roll(4); count; count--)
             end = stpcpy(end, PICK(fields));
@@ -135,7 +135,7 @@ TEST(the_last_prefix_is_recalled_only_where_it_is_the_lines_own)
             char *rest = stpcpy(
                 end, PICK(((const char *[]){"quiet model ", "1234 quiet model ", "quiet 7 model ", "quiet ", ""})));
             ql_span span = {text, (size_t)(rest - text) + roll_pieces(rest, fields, QL_COUNT(fields))};
-            assert_that(are_same(ql_prefix_after(&last, span), ql_prefix_of(span)), "%s", text);
+            assert_that(are_same(ql_prefix_cached(&last, span), ql_prefix_of(span)), "%s", text);
         }
         remembered += last.key != 0;
     }
@@ -147,7 +147,7 @@ TEST(a_token_has_the_classes_of_its_characters)
     for (unsigned round = 0; round < ROUNDS; round++) {
         char text[TEXT_BYTES];
         ql_span rest = roll_text(text, 20, "aZ1_./-+ :");
-        for (struct ql_token token; ql_move_token(&rest, &token);) {
+        for (struct ql_token token; ql_next_token(&rest, &token);) {
             unsigned classes = 0;
             for (size_t i = 0; token.kind != QL_MARK && i < token.text.length; i++)
                 classes |= ql_class_of(token.text.bytes[i]);
@@ -168,7 +168,7 @@ TEST(a_pid_is_found_at_any_offset)
         for (size_t i = 0; i < 2; i++) {
             char text[3 * TEXT_BYTES];
             sprintf(text, "%s %s%zu%s", before, name, 8 + 100 * i, after);
-            hashes[i] = ql_stampless_hash(ql_span_of(text), &ql_no_prefix);
+            hashes[i] = ql_hash_without_timestamps(ql_span_of(text), &ql_no_prefix);
         }
         assert_that(hashes[0] == hashes[1], "%s %s8%s", before, name, after);
     }

@@ -27,13 +27,13 @@ static char *apply_change(ql_span old, enum ql_added_change change, ql_span give
 {
     char *rules = NULL;
     size_t length;
-    FILE *out = ql_must_have(open_memstream(&rules, &length));
+    FILE *out = ql_check_alloc(open_memstream(&rules, &length));
     ql_span kept = change == QL_REPLACE_ALL ? QL_SPAN("") : old;
-    copy_lines(out, kept, change == QL_TAKE_BACK ? given : QL_SPAN(""));
-    if (change != QL_TAKE_BACK)
+    copy_lines(out, kept, change == QL_REMOVE_ADDED ? given : QL_SPAN(""));
+    if (change != QL_REMOVE_ADDED)
         copy_lines(out, given, kept);
     fclose(out);
-    return ql_must_have(rules);
+    return ql_check_alloc(rules);
 }
 
 static char *validate(const char *rules)
@@ -42,7 +42,7 @@ static char *validate(const char *rules)
     if (strlen(rules) + SERIAL_BYTES > QL_ADDED_TEXT_BYTES)
         return ql_format("the added rules would be over %d KiB; put them in a rules file", QL_ADDED_TEXT_BYTES / 1024);
     struct ql_rules_request request = {.added = ql_span_of(rules), .files = "", .packs = ql_lean_packs};
-    struct ql_loaded_rules *loaded = ql_must_have(ql_rules_load(&request));
+    struct ql_loaded_rules *loaded = ql_check_alloc(ql_rules_load(&request));
     ql_check_patterns(&loaded->set, false);
     char *problem = NULL;
     /* The job may see another file under that name, or none. */
@@ -82,7 +82,7 @@ enum part { RULES, WAITS };
 static struct ql_change_result change_locked(const struct ql_choice *choice, enum part part,
                                              enum ql_added_change change, const char *given, struct ql_arena *arena)
 {
-    struct ql_added old = ql_added_here(arena);
+    struct ql_added old = ql_added_from_shared(arena);
     struct ql_added mailed = {0};
     int result = choice->folder ? ql_mailbox_read(choice->folder, &mailed, arena) : 0;
     if (result < 0 && !choice->run)
@@ -94,11 +94,11 @@ static struct ql_change_result change_locked(const struct ql_choice *choice, enu
     if (change == QL_LIST_ADDED)
         return outcome;
     parts[part] = ql_span_of(outcome.rules);
-    const char *all = ql_must_have(ql_arena_join(arena, parts[RULES], parts[WAITS]));
+    const char *all = ql_check_alloc(ql_arena_join(arena, parts[RULES], parts[WAITS]));
     uint64_t now_ns = ql_wall_ns();
     struct ql_added added = {now_ns > old.serial ? now_ns : old.serial + 1, ql_span_of(all)};
     /* A run that has just ended has removed its mailbox. Recreating the mailbox would make the run look live. */
-    const char *folder = result == -ENOENT && change == QL_TAKE_BACK ? NULL : choice->folder;
+    const char *folder = result == -ENOENT && change == QL_REMOVE_ADDED ? NULL : choice->folder;
     outcome.problem = validate(all);
     if (outcome.problem || !deliver(choice, folder, added, &outcome.problem, arena)) {
         free(outcome.rules);

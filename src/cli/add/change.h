@@ -6,9 +6,9 @@
 
 enum ql_added_change {
     QL_LIST_ADDED,
-    QL_ADD,         /* a line that is already there keeps its position */
-    QL_TAKE_BACK,   /* the given lines */
-    QL_REPLACE_ALL, /* by the given lines */
+    QL_ADD,          /* a line that is already there keeps its position */
+    QL_REMOVE_ADDED, /* the given lines */
+    QL_REPLACE_ALL,  /* by the given lines */
 };
 
 /* Both strings are from malloc. */

@@ -65,9 +65,9 @@ static void warn_of_unknown_names(const struct ql_loaded_rules *rules, struct ql
 {
     for (const struct ql_off_name *off = rules->set.off_names; off; off = off->next)
         if (!ql_rules_know_name(rules, ql_lean_packs, off->name))
-            ql_ruleset_complain(warnings, &off->source, off->name.bytes,
-                                "warning: \"%.*s\" is no pack or rule name; `quietlog packs` lists the packs",
-                                QL_SPAN_ARGS(off->name));
+            ql_ruleset_add_problem(warnings, &off->source, off->name.bytes,
+                                   "warning: \"%.*s\" is no pack or rule name; `quietlog packs` lists the packs",
+                                   QL_SPAN_ARGS(off->name));
 }
 
 static bool check_valid_rules(const char *label, const struct ql_loaded_rules *rules, bool is_strict)
@@ -114,7 +114,7 @@ static bool check_file(const char *path, bool is_strict)
     }
     /* ql_lean_packs omits the packs' examples, which would fail where the file overrides a pack on purpose. */
     struct ql_loaded_rules *rules =
-        ql_must_have(ql_rules_load(&(struct ql_rules_request){.found_file = path, .packs = ql_lean_packs}));
+        ql_check_alloc(ql_rules_load(&(struct ql_rules_request){.found_file = path, .packs = ql_lean_packs}));
     bool passes = check_rules(path, rules, is_strict);
     ql_rules_release(rules);
     return passes;
@@ -187,7 +187,7 @@ static bool check_active_rules(bool is_strict)
     struct ql_arena arena = ql_arena_on(&ql_os);
     struct ql_rules_request request =
         choose_rules(&settings, getcwd(directory, sizeof directory) ? directory : ".", &arena);
-    struct ql_loaded_rules *rules = ql_must_have(ql_rules_load(&request));
+    struct ql_loaded_rules *rules = ql_check_alloc(ql_rules_load(&request));
     if (!rules->set.problems)
         list_sources(&rules->set);
     ql_span unknown = ql_rules_unknown_in_show(rules, &request);

@@ -18,7 +18,7 @@ struct outcome {
 static struct ql_engine *engine_for(const struct ql_ruleset *set)
 {
     static const char *const no_variables[] = {NULL};
-    return ql_must_have(
+    return ql_check_alloc(
         ql_engine_build(set, &(struct ql_process_facts){.program = UNNAMED, .environment = no_variables}));
 }
 
@@ -26,7 +26,7 @@ static struct ql_engine *engine_for(const struct ql_ruleset *set)
 static struct ql_ruleset with_conditions_met(struct ql_ruleset set)
 {
     for (struct ql_rule **link = &set.rules; *link; link = &(*link)->next) {
-        struct ql_rule *copy = ql_must_have(QL_NEW(set.arena, struct ql_rule, 1));
+        struct ql_rule *copy = ql_check_alloc(QL_NEW(set.arena, struct ql_rule, 1));
         *copy = **link;
         if (copy->action != QL_KEEP)
             copy->conditions = NULL;
@@ -43,7 +43,7 @@ static struct outcome judge(struct ql_writer *writer, struct ql_engine *engine, 
     struct ql_line line;
     ql_filter_reset(&writer->filter);
     writer->context.engine = engine;
-    for (const struct ql_verdict *verdict; (verdict = ql_pass_line(writer, &request, &writer->queue, &line));)
+    for (const struct ql_verdict *verdict; (verdict = ql_loop_step(writer, &request, &writer->queue, &line));)
         if (line.has_own_verdict && verdict->rule && !outcome.is_hidden)
             outcome = (struct outcome){verdict->rule->rule, verdict->fate != QL_SHOW};
     ql_queue_clear(&writer->queue);
@@ -55,7 +55,7 @@ static struct ql_writer *writer_for(enum ql_stream stream)
 {
     static struct ql_writer *writers[QL_STREAM_COUNT];
     if (!writers[stream]) {
-        writers[stream] = ql_must_have(ql_dry_writer(NULL, stream, UNNAMED.bytes));
+        writers[stream] = ql_check_alloc(ql_dry_writer(NULL, stream, UNNAMED.bytes));
         writers[stream]->context.limits_are_used_up = true;
         memcpy(writers[stream]->origin, UNNAMED.bytes, UNNAMED.length);
     }
@@ -81,12 +81,12 @@ static void add_failure(struct ql_ruleset *failures, const struct ql_example *ex
     const struct ql_rule *rule = outcome.rule;
     char *place = rule ? ql_describe_line(&rule->source) : NULL;
     if (!rule)
-        ql_ruleset_complain(failures, line, where, "expected \"%.*s\" to be %s, but no rule hides it",
-                            QL_EXCERPT(example->line), expected);
+        ql_ruleset_add_problem(failures, line, where, "expected \"%.*s\" to be %s, but no rule hides it",
+                               QL_EXCERPT(example->line), expected);
     else
-        ql_ruleset_complain(failures, line, where, "expected \"%.*s\" to be %s, but the rule at %s %s: %.*s",
-                            QL_EXCERPT(example->line), expected, place, describe_outcome(outcome),
-                            QL_SPAN_ARGS(ql_span_first(ql_trim_blanks(rule->source.text), 400)));
+        ql_ruleset_add_problem(failures, line, where, "expected \"%.*s\" to be %s, but the rule at %s %s: %.*s",
+                               QL_EXCERPT(example->line), expected, place, describe_outcome(outcome),
+                               QL_SPAN_ARGS(ql_span_first(ql_trim_blanks(rule->source.text), 400)));
     free(place);
 }
 

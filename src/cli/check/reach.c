@@ -64,7 +64,7 @@ static bool outranks(const struct analysis *analysis, size_t other, size_t index
     /* A redirect still gets a copy of a kept line. */
     bool comes_first = winner->action == QL_KEEP ? rule->action != QL_REDIRECT : other < index;
     if (!comes_first || winner->action == QL_COPY || winner->switched_off || (rule->streams & ~winner->streams) ||
-        (rule->levels & ~winner->levels) || ql_rule_lets_lines_go_on(winner) ||
+        (rule->levels & ~winner->levels) || ql_rule_falls_through(winner) ||
         (winner->needs_repeat && !rule->needs_repeat) || winner->kinds || winner->excluded_kinds)
         return false;
     for (const struct ql_condition *condition = winner->conditions; condition; condition = condition->next)
@@ -123,9 +123,9 @@ static const struct ql_rule *broader_rule(struct analysis *analysis, size_t inde
 
 static void prepare(struct analysis *analysis, const struct ql_ruleset *set)
 {
-    struct ql_needs *needs = ql_must_have(QL_NEW(set->arena, struct ql_needs, set->rule_count));
-    analysis->entries = ql_must_have(QL_NEW(set->arena, struct entry, set->rule_count));
-    analysis->hashes = ql_must_have(QL_NEW(set->arena, uint64_t, set->rule_count));
+    struct ql_required_text *required = ql_check_alloc(QL_NEW(set->arena, struct ql_required_text, set->rule_count));
+    analysis->entries = ql_check_alloc(QL_NEW(set->arena, struct entry, set->rule_count));
+    analysis->hashes = ql_check_alloc(QL_NEW(set->arena, uint64_t, set->rule_count));
     analysis->compiler.arena = set->arena;
     for (const struct ql_rule *rule = set->rules; rule; rule = rule->next, analysis->count++) {
         struct entry *entry = &analysis->entries[analysis->count];
@@ -133,12 +133,12 @@ static void prepare(struct analysis *analysis, const struct ql_ruleset *set)
         entry->ignores_context = !ql_rule_is_wildcard(rule) && ignores_context(&rule->pattern);
         ql_pattern_init(&entry->pattern, &rule->pattern, &analysis->compiler);
         analysis->hashes[analysis->count] = ql_rule_is_wildcard(rule) ? 0 : ql_hash_span(0, rule->pattern.text) | 1;
-        needs[analysis->count] = ql_pattern_needs(&rule->pattern, set->arena);
+        required[analysis->count] = ql_pattern_required_text(&rule->pattern, set->arena);
     }
     analysis->prefilter = (struct ql_prefilter){
-        .arena = set->arena, .scanner = ql_scanners()[0], .needs = needs, .pattern_count = analysis->count};
+        .arena = set->arena, .scanner = ql_scanners()[0], .required = required, .pattern_count = analysis->count};
     if (!ql_prefilter_build(&analysis->prefilter))
-        ql_must_have(NULL);
+        ql_check_alloc(NULL);
 }
 
 void ql_warn_of_unreachable(const struct ql_ruleset *set, struct ql_ruleset *warnings)
@@ -154,10 +154,11 @@ void ql_warn_of_unreachable(const struct ql_ruleset *set, struct ql_ruleset *war
             continue;
         bool is_kept = other->action == QL_KEEP;
         char *place = ql_describe_line(&other->source);
-        ql_ruleset_complain(warnings, &rule->source, ql_trim_blanks(rule->source.text).bytes,
-                            "warning: this rule is never reached, as the rule at %s %s all of its lines; %s", place,
-                            is_kept ? "keeps" : "comes first and takes",
-                            is_kept ? "narrow the keep rule, or remove this rule" : "move this rule up, or remove it");
+        ql_ruleset_add_problem(warnings, &rule->source, ql_trim_blanks(rule->source.text).bytes,
+                               "warning: this rule is never reached, as the rule at %s %s all of its lines; %s", place,
+                               is_kept ? "keeps" : "comes first and takes",
+                               is_kept ? "narrow the keep rule, or remove this rule"
+                                       : "move this rule up, or remove it");
         free(place);
     }
     ql_match_scratch_release(&analysis.scratch);

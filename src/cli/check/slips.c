@@ -11,9 +11,9 @@ struct review {
     const struct ql_pattern_text *pattern;
 };
 
-#define WARN(review, offset, format, ...)                                                                            \
-    ql_ruleset_complain((review)->warnings, &(review)->rule->source, ql_pattern_position((review)->pattern, offset), \
-                        "warning: " format, __VA_ARGS__)
+#define WARN(review, offset, format, ...)                               \
+    ql_ruleset_add_problem((review)->warnings, &(review)->rule->source, \
+                           ql_pattern_position((review)->pattern, offset), "warning: " format, __VA_ARGS__)
 
 static size_t count_among(ql_span text, const char *set)
 {
@@ -178,7 +178,7 @@ static void review_last_word(const struct review *review)
     while (start && typed.bytes[start - 1] != ' ' && typed.bytes[start - 1] != '\t')
         start--;
     bool is_unquoted = typed.bytes + typed.length == line.bytes + line.length;
-    if (start && is_unquoted && ql_is_late_option(ql_span_from(typed, start)))
+    if (start && is_unquoted && ql_option_may_end_pattern(ql_span_from(typed, start)))
         WARN(review, start, "%.*s is part of the pattern here; if it is meant as an option, quote the pattern",
              QL_SPAN_ARGS(ql_span_from(typed, start)));
     if (start && is_unquoted && ql_span_is(ql_span_from(typed, start), "*"))

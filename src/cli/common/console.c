@@ -14,7 +14,7 @@ static int usage_status = QL_EXIT_USAGE;
 static int failure_status = QL_EXIT_FAILURE;
 static bool errors_are_muted;
 
-bool ql_is_capable_terminal(int fd)
+bool ql_is_ansi_terminal(int fd)
 {
     return isatty(fd) && !ql_span_is(ql_span_of(getenv("TERM")), "dumb");
 }
@@ -26,8 +26,7 @@ const char *ql_style(FILE *stream, enum ql_style style)
     static enum { UNKNOWN, PLAIN, COLOURED } modes[2];
     size_t index = stream == stderr;
     if (modes[index] == UNKNOWN)
-        modes[index] =
-            ql_is_capable_terminal(fileno(stream)) && !ql_span_of(getenv("NO_COLOR")).length ? COLOURED : PLAIN;
+        modes[index] = ql_is_ansi_terminal(fileno(stream)) && !ql_span_of(getenv("NO_COLOR")).length ? COLOURED : PLAIN;
     return modes[index] == COLOURED ? sequences[style] : "";
 }
 
@@ -67,7 +66,7 @@ void ql_error(const char *format, ...)
 
 void ql_progress_show(const char *format, ...)
 {
-    if (!ql_is_capable_terminal(STDERR_FILENO) || tcgetpgrp(STDERR_FILENO) != getpgrp())
+    if (!ql_is_ansi_terminal(STDERR_FILENO) || tcgetpgrp(STDERR_FILENO) != getpgrp())
         return;
     char message[MESSAGE_BYTES];
     va_list args;
@@ -103,7 +102,7 @@ void ql_usage_error(const char *command, const char *format, ...)
     exit(usage_status);
 }
 
-void *ql_must_have(void *memory)
+void *ql_check_alloc(void *memory)
 {
     if (!memory) {
         ql_error("%s", strerror(ENOMEM));
@@ -119,7 +118,7 @@ char *ql_format(const char *format, ...)
     va_start(args, format);
     int length = vasprintf(&text, format, args);
     va_end(args);
-    return ql_must_have(length < 0 ? NULL : text);
+    return ql_check_alloc(length < 0 ? NULL : text);
 }
 
 void ql_append_item(char **list, const char *separator, ql_span item)

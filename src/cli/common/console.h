@@ -18,7 +18,7 @@ enum {
 
 enum ql_style { QL_STYLE_RESET, QL_BOLD, QL_DIM, QL_RED, QL_GREEN, QL_YELLOW, QL_BLUE, QL_MAGENTA, QL_CYAN };
 
-bool ql_is_capable_terminal(int fd);
+bool ql_is_ansi_terminal(int fd);
 /* The escape sequence, or "" if `stream` (stdout or stderr) is not a terminal or NO_COLOR is set. */
 const char *ql_style(FILE *stream, enum ql_style style);
 
@@ -37,7 +37,7 @@ void ql_set_failure_statuses(int usage, int failure);
 _Noreturn void ql_usage_error(const char *command, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Returns `memory`, or exits if it is NULL. */
-void *ql_must_have(void *memory) __attribute__((returns_nonnull));
+void *ql_check_alloc(void *memory) __attribute__((returns_nonnull));
 /* Like asprintf, but exits if memory runs out. */
 char *ql_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 /* `*list` is from malloc, or NULL while the list is empty. */

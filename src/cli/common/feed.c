@@ -12,9 +12,9 @@ int ql_feed(int fd, ql_fd_class class, ql_span bytes, bool holds_tail)
     while (bytes.length) {
         struct iovec vector = {(void *)bytes.bytes, bytes.length};
         struct ql_write request = {fd, &vector, 1, QL_ANOTHER_PROCESS,
-                                   .end = holds_tail ? QL_HOLDS_TAIL : QL_HOLDS_PIECES};
-        ssize_t written = class & QL_FD_LOG ? ql_write(&request, class) : QL_PASS;
-        if (written == QL_PASS)
+                                   .end = holds_tail ? QL_HOLDS_TAIL : QL_HOLDS_PARTIAL};
+        ssize_t written = class & QL_FD_LOG ? ql_write(&request, class) : QL_PASSTHROUGH;
+        if (written == QL_PASSTHROUGH)
             written = write(fd, bytes.bytes, bytes.length);
         if (written >= 0)
             bytes = ql_span_from(bytes, (size_t)written);

@@ -64,7 +64,7 @@ static unsigned typed_line_count;
 
 static struct typed_flag *record_flag(const char *name, const char *value)
 {
-    struct typed_flag *typed = ql_must_have(malloc(sizeof *typed));
+    struct typed_flag *typed = ql_check_alloc(malloc(sizeof *typed));
     *typed = (struct typed_flag){.next = typed_flags, .flag = ql_format("--%s", name), .value = value};
     return typed_flags = typed;
 }
@@ -75,7 +75,7 @@ void ql_set_flag_variable(const char *name, const char *value)
     for (char *c = variable; *c; c++)
         *c = *c == '-' ? (char)'_' : (char)toupper((unsigned char)*c);
     if (setenv(variable, value, 1) != 0)
-        ql_must_have(NULL);
+        ql_check_alloc(NULL);
 }
 
 /* PCRE2 reads no escapes between \Q and \E, so close the verbatim section around this escape. */
@@ -88,7 +88,7 @@ static void add_escape(struct ql_text *text, const char *escape, bool is_verbati
 static char *quote_pattern(const char *pattern)
 {
     size_t capacity = strlen(pattern) * strlen("\\E\\n\\Q") + sizeof "\"\"";
-    struct ql_text text = ql_text_in(ql_must_have(malloc(capacity)), capacity);
+    struct ql_text text = ql_text_in(ql_check_alloc(malloc(capacity)), capacity);
     bool is_verbatim = false;
     ql_text_add_char(&text, '"');
     for (const char *c = pattern; *c; c++) {

@@ -8,17 +8,17 @@
 
 struct ql_grep *ql_grep_new(const char *command, const char *flag, const char *pattern)
 {
-    struct ql_grep *grep = ql_must_have(calloc(1, sizeof *grep));
+    struct ql_grep *grep = ql_check_alloc(calloc(1, sizeof *grep));
     char *rule = ql_rule_of_flag("keep", pattern);
     struct ql_rules_request request = {.added = ql_span_of(rule), .files = "", .packs = ql_lean_packs};
-    grep->rules = ql_must_have(ql_rules_load(&request));
+    grep->rules = ql_check_alloc(ql_rules_load(&request));
     free(rule);
     struct ql_ruleset *set = &grep->rules->set;
     grep->compiler = (struct ql_compiler){.arena = set->arena};
-    struct ql_pattern_fault fault;
+    struct ql_pattern_error fault;
     if (set->problems)
         ql_usage_error(command, "--%s \"%s\": %s", flag, pattern, set->problems->reason);
-    if (ql_pattern_find_fault(&set->rules->pattern, &grep->compiler, &fault))
+    if (ql_pattern_find_error(&set->rules->pattern, &grep->compiler, &fault))
         ql_usage_error(command, "--%s \"%s\": %s", flag, pattern, fault.reason);
     grep->scratch.platform = &ql_os;
     ql_pattern_init(&grep->pattern, &set->rules->pattern, &grep->compiler);

@@ -76,7 +76,7 @@ static _Noreturn void reject_unknown_option(const struct ql_syntax *syntax, ql_s
     const char *completion = NULL;
     for (size_t table = 0; table < TABLE_COUNT; table++) {
         for (const struct ql_option *option = table_of(syntax, table); option && option->name; option++) {
-            ql_spelling_offer(&spelling, option->name);
+            ql_spelling_consider(&spelling, option->name);
             if (!completion && spelling.typed.length > 1 &&
                 strncmp(option->name, spelling.typed.bytes, spelling.typed.length) == 0)
                 completion = option->name;

@@ -14,7 +14,7 @@
 
 enum { FIRST_PROGRESS_MS = 1000, PROGRESS_INTERVAL_MS = 100, BYTES_PER_MB = 1000 * 1000, REST_OF_MESSAGE_MS = 20 };
 
-bool ql_names_file(const char *name)
+bool ql_is_file_operand(const char *name)
 {
     struct stat status;
     return name && (strcmp(name, "-") == 0 || (stat(name, &status) == 0 && !S_ISDIR(status.st_mode)));
@@ -26,7 +26,7 @@ struct ql_reader ql_reader_of(char *const *paths)
     return (struct ql_reader){
         .fd = -1,
         .paths = *paths ? paths : only_stdin,
-        .buffer = ql_must_have(malloc(QL_READER_BYTES)),
+        .buffer = ql_check_alloc(malloc(QL_READER_BYTES)),
         .arena = ql_arena_on(&ql_os),
         .next_progress_ms = ql_steady_ms() + FIRST_PROGRESS_MS,
     };
@@ -129,8 +129,8 @@ static size_t read_start(struct ql_reader *reader)
         start.length += read_bytes(reader, reader->buffer + 1, QL_READER_BYTES - 1);
     if (!ql_span_starts(start, QL_GZIP_MAGIC))
         return start.length;
-    reader->inflater = ql_must_have(ql_inflater_new(&reader->arena));
-    reader->input_buffer = ql_must_have(ql_arena_take(&reader->arena, QL_READER_BYTES));
+    reader->inflater = ql_check_alloc(ql_inflater_new(&reader->arena));
+    reader->input_buffer = ql_check_alloc(ql_arena_alloc(&reader->arena, QL_READER_BYTES));
     reader->input = (ql_span){memcpy(reader->input_buffer, start.bytes, start.length), start.length};
     return read_gzip(reader, reader->buffer, QL_READER_BYTES);
 }

@@ -29,7 +29,7 @@ struct ql_reader {
 };
 
 /* Whether an operand is "-", or an existing path that is not a directory. False for NULL. */
-bool ql_names_file(const char *name);
+bool ql_is_file_operand(const char *name);
 
 /* `paths` is NULL-terminated. An empty list, or "-", means stdin. */
 struct ql_reader ql_reader_of(char *const *paths);

@@ -13,7 +13,7 @@ enum { MAX_PROBLEMS_REPORTED = 20 };
 static bool validate_rules(void)
 {
     struct ql_rules_request request = ql_config_request();
-    struct ql_loaded_rules *rules = ql_must_have(ql_rules_load(&request));
+    struct ql_loaded_rules *rules = ql_check_alloc(ql_rules_load(&request));
     ql_check_patterns(&rules->set, false);
     const struct ql_problem *problem = rules->set.problems;
     for (int reported = 0; problem && reported < MAX_PROBLEMS_REPORTED; reported++, problem = problem->next)
@@ -33,11 +33,11 @@ void ql_make_folder_if_asked(void)
     }
 }
 
-enum ql_start_result ql_start_run(enum ql_beginning how, const char *const *arguments)
+enum ql_start_result ql_start_run(enum ql_start_mode how, const char *const *arguments)
 {
     if (!ql_run_begin(how, arguments)) {
         if (!ql_run.settings.off)
-            ql_must_have(NULL);
+            ql_check_alloc(NULL);
         return QL_SWITCHED_OFF;
     }
     /* `filter` writes no hidden.log, because the hidden lines are still in its input. */

@@ -15,7 +15,7 @@ static bool changes_direction(wchar_t c)
     return (c >= 0x202A && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
 }
 
-int ql_print_tamely(FILE *stream, ql_span text, int columns)
+int ql_print_sanitized(FILE *stream, ql_span text, int columns)
 {
     static bool has_locale;
     if (!has_locale)
@@ -39,20 +39,20 @@ int ql_print_tamely(FILE *stream, ql_span text, int columns)
 
 void ql_print_column(FILE *stream, ql_span text, int columns)
 {
-    fprintf(stream, "%*s", columns - ql_print_tamely(stream, text, columns), "");
+    fprintf(stream, "%*s", columns - ql_print_sanitized(stream, text, columns), "");
 }
 
-void ql_print_cut(FILE *stream, ql_span text, int columns)
+void ql_print_truncated(FILE *stream, ql_span text, int columns)
 {
-    const char *mark = ql_print_tamely(NULL, text, QL_ANY_WIDTH) > columns ? "..." : "";
-    ql_print_tamely(stream, text, columns - (int)strlen(mark));
+    const char *mark = ql_print_sanitized(NULL, text, QL_ANY_WIDTH) > columns ? "..." : "";
+    ql_print_sanitized(stream, text, columns - (int)strlen(mark));
     fputs(mark, stream);
 }
 
 void ql_print_json(ql_span text)
 {
     size_t capacity = text.length * QL_JSON_BYTES_PER_BYTE + sizeof "\"\"";
-    struct ql_text json = ql_text_in(ql_must_have(malloc(capacity)), capacity);
+    struct ql_text json = ql_text_in(ql_check_alloc(malloc(capacity)), capacity);
     ql_text_add_json(&json, text);
     fputs(json.bytes, stdout);
     free(json.bytes);

@@ -12,11 +12,11 @@ enum { QL_ANY_WIDTH = 1 << 30 };
  * Prints what fits in `columns`, and returns the columns used. Anything that is not printable in the user's locale
  * becomes a question mark. With a NULL stream, only measures.
  */
-int ql_print_tamely(FILE *stream, ql_span text, int columns);
+int ql_print_sanitized(FILE *stream, ql_span text, int columns);
 /* The same, padded with spaces. */
 void ql_print_column(FILE *stream, ql_span text, int columns);
 /* The same, with "..." in place of an end that does not fit. */
-void ql_print_cut(FILE *stream, ql_span text, int columns);
+void ql_print_truncated(FILE *stream, ql_span text, int columns);
 
 /* The JSON functions print to stdout. */
 void ql_print_json(ql_span text);

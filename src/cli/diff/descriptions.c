@@ -36,7 +36,7 @@ static void print_value(ql_span value, bool is_item, struct ql_arena *arena)
         ql_span text = ql_description_text(value, arena);
         const char *quote = is_item && (!text.length || ql_span_contains(text, " ")) ? "'" : "";
         fputs(quote, stdout);
-        ql_print_tamely(stdout, text, QL_ANY_WIDTH);
+        ql_print_sanitized(stdout, text, QL_ANY_WIDTH);
         fputs(quote, stdout);
         return;
     }
@@ -56,7 +56,7 @@ static void print_member(const struct section *section, enum ql_side side, ql_sp
         return;
     ql_begin_difference(section->heading, side);
     if (!ql_span_is(name, section->heading)) {
-        ql_print_tamely(stdout, name, QL_ANY_WIDTH);
+        ql_print_sanitized(stdout, name, QL_ANY_WIDTH);
         fputs(section->separator, stdout);
     }
     print_value(value, false, arena);
@@ -73,7 +73,7 @@ static bool diff_members(const struct section *section, const ql_span objects[QL
         if (!ql_any_glob_matches(ql_span_of(section->members), name) ||
             ql_any_glob_matches(QL_SPAN(ignored_variables), name))
             continue;
-        ql_span other = ql_json_member(objects[!side], ql_must_have(ql_arena_copy(arena, name)));
+        ql_span other = ql_json_member(objects[!side], ql_check_alloc(ql_arena_copy(arena, name)));
         if (side == QL_FIRST ? ql_span_equal(value, other) : other.length > 0)
             continue;
         print_member(section, side, name, value, arena);
@@ -86,7 +86,7 @@ static bool diff_members(const struct section *section, const ql_span objects[QL
 static ql_span object_at(ql_span object, ql_span path, struct ql_arena *arena)
 {
     while (path.length)
-        object = ql_json_member(object, ql_must_have(ql_arena_copy(arena, ql_span_split(&path, ' '))));
+        object = ql_json_member(object, ql_check_alloc(ql_arena_copy(arena, ql_span_split(&path, ' '))));
     return object;
 }
 

@@ -28,14 +28,14 @@ static const struct ql_syntax syntax = {
 
 static struct ql_counted_messages new_counted_messages(size_t count, struct ql_arena *arena)
 {
-    return (struct ql_counted_messages){ql_must_have(QL_NEW(arena, struct ql_counted_message, count + 1)), 0};
+    return (struct ql_counted_messages){ql_check_alloc(QL_NEW(arena, struct ql_counted_message, count + 1)), 0};
 }
 
 static bool read_log(char *path, struct ql_counted_messages *found, struct ql_arena *arena)
 {
     char *paths[] = {path, NULL};
     struct ql_reader reader = ql_reader_of(paths);
-    struct ql_flood_table *table = ql_must_have(QL_NEW(arena, struct ql_flood_table, 1));
+    struct ql_flood_table *table = ql_check_alloc(QL_NEW(arena, struct ql_flood_table, 1));
     ql_scan_floods(&reader, table);
     *found = new_counted_messages(QL_MAX_FLOODS, arena);
     for (size_t i = 0; i < QL_MAX_FLOODS; i++) {
@@ -44,7 +44,7 @@ static bool read_log(char *path, struct ql_counted_messages *found, struct ql_ar
             continue;
         ql_span samples = {flood->draft.samples, flood->draft.sample_bytes};
         ql_span first = ql_span_split(&samples, '\n');
-        first.bytes = ql_must_have(ql_arena_copy(arena, first));
+        first.bytes = ql_check_alloc(ql_arena_copy(arena, first));
         found->messages[found->count++] = (struct ql_counted_message){flood->key, {first, flood->level, flood->count}};
         free(flood->draft.samples);
         free(flood);
@@ -81,7 +81,7 @@ static bool diff_endings(const struct ql_diagnosis runs[QL_SIDES])
     const struct ql_diagnosis *first = &runs[QL_FIRST];
     const struct ql_diagnosis *second = &runs[QL_SECOND];
     bool differ = first->ending != second->ending || !ql_span_equal(first->status, second->status) ||
-                  ql_wording_hash(first->cause.text) != ql_wording_hash(second->cause.text);
+                  ql_hash_template(first->cause.text) != ql_hash_template(second->cause.text);
     for (enum ql_side side = 0; differ && side < QL_SIDES; side++) {
         const struct ql_diagnosis *run = &runs[side];
         ql_span reason = run->cause.evidence ? run->cause.text : run->status;
@@ -89,14 +89,14 @@ static bool diff_endings(const struct ql_diagnosis runs[QL_SIDES])
         fputs(ql_ending_name(run->ending), stdout);
         if (run->ending == QL_FAILED && reason.length) {
             fputs(run->cause.is_guess ? ", perhaps because of: " : ": ", stdout);
-            ql_print_tamely(stdout, ql_span_trim(reason), QL_ANY_WIDTH);
+            ql_print_sanitized(stdout, ql_span_trim(reason), QL_ANY_WIDTH);
         }
         ql_end_difference();
     }
     return differ;
 }
 
-static bool read_run(const char *name, struct ql_wordings *patterns, ql_span *description,
+static bool read_run(const char *name, struct ql_cause_patterns *patterns, ql_span *description,
                      struct ql_diagnosis *diagnosis, struct ql_arena *arena)
 {
     struct ql_choice choice;
@@ -115,7 +115,7 @@ static bool read_run(const char *name, struct ql_wordings *patterns, ql_span *de
 /* Compares only what both sides recorded, or everything on the other side would look new. */
 static int diff_runs(char *const *names, struct ql_arena *arena)
 {
-    struct ql_wordings *patterns = ql_local_cause_patterns();
+    struct ql_cause_patterns *patterns = ql_local_cause_patterns();
     ql_span descriptions[QL_SIDES];
     struct ql_diagnosis runs[QL_SIDES];
     struct ql_counted_messages messages[QL_SIDES];
@@ -162,7 +162,7 @@ int ql_diff_command(int count, char **arguments)
         ql_usage_error(syntax.command, "expected two runs or two saved logs; `quietlog runs` lists the runs");
     if (strcmp(names[QL_FIRST], "-") == 0 && strcmp(names[QL_SECOND], "-") == 0)
         ql_usage_error(syntax.command, "only one of the two logs can be stdin");
-    bool are_files[] = {ql_names_file(names[QL_FIRST]), ql_names_file(names[QL_SECOND])};
+    bool are_files[] = {ql_is_file_operand(names[QL_FIRST]), ql_is_file_operand(names[QL_SECOND])};
     for (enum ql_side side = 0; side < QL_SIDES; side++)
         if (are_files[!side] && !are_files[side] && is_run(names[side]))
             ql_usage_error(syntax.command, "%s is a run and %s a saved log; name two runs, or two logs", names[side],

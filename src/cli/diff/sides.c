@@ -17,7 +17,7 @@ void ql_begin_difference(const char *heading, enum ql_side side)
 {
     for (enum ql_side named = 0; !open_heading && named < QL_SIDES; named++) {
         fputs(named == QL_FIRST ? "--- " : "+++ ", stdout);
-        ql_print_tamely(stdout, ql_span_of(names[named]), QL_ANY_WIDTH);
+        ql_print_sanitized(stdout, ql_span_of(names[named]), QL_ANY_WIDTH);
         putchar('\n');
     }
     if (!open_heading || strcmp(heading, open_heading) != 0)

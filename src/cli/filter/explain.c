@@ -24,7 +24,7 @@ static void print_fate(const struct ql_verdict *verdict)
     const char *word = "shown";
     enum ql_style style = verdict->rule ? QL_GREEN : QL_DIM;
     if (verdict->fate == QL_HIDE || (verdict->fate == QL_MOVE && ql_run.settings.files == QL_NO_FILES_LINES_COUNTED)) {
-        word = verdict->spared_length ? "cut" : "hidden";
+        word = verdict->kept_length ? "cut" : "hidden";
         style = QL_RED;
     } else if (verdict->fate == QL_MOVE) {
         word = "moved";
@@ -71,7 +71,7 @@ static struct ql_engine *engine_for(struct ql_columns columns)
         return ql_current_config->engine;
     static struct ql_ruleset no_rules = {.arena = &arena};
     arena = ql_arena_on(ql_run.arena.platform);
-    return ql_must_have(ql_engine_build(&no_rules, &(struct ql_process_facts){.program = QL_SPAN("")}));
+    return ql_check_alloc(ql_engine_build(&no_rules, &(struct ql_process_facts){.program = QL_SPAN("")}));
 }
 
 static void explain(struct ql_writer *writer, struct ql_request request, struct ql_columns columns,
@@ -79,7 +79,7 @@ static void explain(struct ql_writer *writer, struct ql_request request, struct 
 {
     struct ql_line line;
     writer->context.now_ms = ql_steady_ms();
-    for (const struct ql_verdict *verdict; (verdict = ql_pass_line(writer, &request, &writer->queue, &line));) {
+    for (const struct ql_verdict *verdict; (verdict = ql_loop_step(writer, &request, &writer->queue, &line));) {
         if (!line.has_own_verdict)
             continue;
         if (columns.has_verdict)
@@ -101,11 +101,11 @@ ql_span ql_next_chunk(struct ql_reader *reader)
 void ql_explain(struct ql_reader *reader, enum ql_stream stream, struct ql_columns columns)
 {
     struct ql_level_state levels = {0};
-    struct ql_writer *writer = ql_must_have(ql_dry_writer(engine_for(columns), stream, "quietlog"));
-    ql_auto_aim(&writer->context, -1, 0);
+    struct ql_writer *writer = ql_check_alloc(ql_dry_writer(engine_for(columns), stream, "quietlog"));
+    ql_auto_bind(&writer->context, -1, 0);
     while (ql_reader_next_file(reader)) {
         for (ql_span chunk; !ferror(stdout) && (chunk = ql_next_chunk(reader)).length;) {
-            explain(writer, (struct ql_request){.input = {chunk, .goes_on = !ql_span_ends(chunk, "\n")}}, columns,
+            explain(writer, (struct ql_request){.input = {chunk, .continues = !ql_span_ends(chunk, "\n")}}, columns,
                     &levels);
             if (ql_reader_would_wait(reader))
                 fflush(stdout);

@@ -41,7 +41,7 @@ static int create(const char *path)
     int fd = ql_open(path, O_WRONLY | O_CREAT | O_EXCL, 0666);
     if (fd < 0)
         return fd;
-    int result = ql_write_quietly(fd, QL_SPAN(starter));
+    int result = ql_write_nosignal(fd, QL_SPAN(starter));
     if (close(fd) != 0 && result == 0)
         result = -errno;
     if (result < 0)

@@ -27,7 +27,7 @@ static bool has_rule_from(const struct ql_ruleset *set, const char *pack)
 /* A pack's first line is a comment that describes the pack. */
 static void list_packs(void)
 {
-    struct ql_loaded_rules *by_default = ql_must_have(ql_rules_load(&(struct ql_rules_request){.packs = ql_packs}));
+    struct ql_loaded_rules *by_default = ql_check_alloc(ql_rules_load(&(struct ql_rules_request){.packs = ql_packs}));
     for (const struct ql_pack *pack = ql_packs; pack->name; pack++) {
         ql_span text = {pack->text, pack->length};
         ql_span title = ql_span_trim(ql_span_from(ql_span_split(&text, '\n'), strlen("#")));
@@ -46,7 +46,7 @@ static bool print_pack(const char *name)
         return true;
     }
     for (pack = ql_packs; pack->name; pack++)
-        ql_spelling_offer(&spelling, pack->name);
+        ql_spelling_consider(&spelling, pack->name);
     if (spelling.best)
         ql_error("unknown pack \"%s\"; did you mean %s?", name, spelling.best);
     else

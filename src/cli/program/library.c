@@ -104,7 +104,7 @@ static void set_preload(const char *library)
     if (library)
         ql_append_item(&list, ":", ql_span_of(library));
     if ((list ? setenv("LD_PRELOAD", list, 1) : unsetenv("LD_PRELOAD")) != 0)
-        ql_must_have(NULL);
+        ql_check_alloc(NULL);
     free(list);
 }
 

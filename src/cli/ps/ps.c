@@ -35,7 +35,7 @@ static void print_row(const struct ql_live_run *run, int folder_columns)
     room = ql_terminal_size().columns ? (room < 20 ? 20 : room) : QL_ANY_WIDTH;
     for (ql_span rest = run->command; rest.length && room > 1;) {
         putchar(' ');
-        room -= 1 + ql_print_tamely(stdout, ql_span_split(&rest, '\0'), room - 1);
+        room -= 1 + ql_print_sanitized(stdout, ql_span_split(&rest, '\0'), room - 1);
     }
     putchar('\n');
     if (!run->id)
@@ -47,7 +47,7 @@ static void print_table(const struct ql_live_runs *live)
 {
     int folder_columns = (int)strlen("FOLDER");
     for (size_t i = 0; i < live->count; i++) {
-        int columns = ql_print_tamely(NULL, ql_span_of(live->runs[i].folder), QL_ANY_WIDTH);
+        int columns = ql_print_sanitized(NULL, ql_span_of(live->runs[i].folder), QL_ANY_WIDTH);
         folder_columns = columns > folder_columns ? columns : folder_columns;
     }
     printf("%s%-8s %7s %7s %5s %10s %10s  %-*s  COMMAND%s\n", ql_style(stdout, QL_BOLD), "ID", "PID", "AGE", "PROCS",

@@ -44,7 +44,7 @@ static void release_streams_and_memory(const struct relay *relay)
     ql_relayed_close_sources(&relay->pair);
     ql_point_to_null(STDOUT_FILENO);
     ql_point_to_null(STDERR_FILENO);
-    ql_shared_abandon();
+    ql_shared_detach();
 }
 
 /* The kernel signals a group's youngest member first, so the pump and the probe get a signal before the others do. */
@@ -189,10 +189,10 @@ int ql_relay(char **command)
     sigprocmask(SIG_SETMASK, &all, &relay.inherited_mask);
     relay.inherited_sigchld = signal(SIGCHLD, SIG_DFL);
     ql_run.inherited.numbers.flags |= QL_IS_RELAYED;
-    ql_run_shared();
+    ql_shared_ensure();
     if (!ql_relayed_open(&relay.pair) || !start_processes(&relay)) {
         ql_error("cannot start the relay: %s; --no-relay runs the program without it", strerror(errno));
-        ql_shared_abandon();
+        ql_shared_detach();
         return QL_EXIT_CANNOT_START;
     }
     int status = supervise(&relay);

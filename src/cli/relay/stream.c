@@ -105,7 +105,7 @@ void ql_relayed_end(struct ql_relayed *stream)
     /* stderr stays open, for the closing notes. */
     if (stream->outer == STDOUT_FILENO) {
         ql_point_to_null(STDOUT_FILENO);
-        ql_fd_forget(STDOUT_FILENO);
+        ql_fd_invalidate(STDOUT_FILENO);
     }
 }
 

@@ -94,7 +94,7 @@ static int find_shell(void)
     bool is_substituted = ql_destination_of(STDOUT_FILENO, &own) && own.is_pipe;
     struct ql_process process;
     for (int pid = getppid(); ql_process_read(pid, &process); pid = process.parent)
-        if (!is_substituted || process.parent <= 0 || ql_identity_in(pid, STDOUT_FILENO) != own.identity)
+        if (!is_substituted || process.parent <= 0 || ql_identity_of_pid_fd(pid, STDOUT_FILENO) != own.identity)
             return pid;
     return 0;
 }
@@ -109,7 +109,8 @@ static void add_shell_streams(int shell)
         if (streams[i].identity == ql_identity_of_fd(STDOUT_FILENO))
             streams[i] = (struct ql_known_stream){0};
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
-        struct ql_known_stream stream = {ql_identity_in(shell, fd), errors.roles & QL_SERVES_FORWARDER, errors.log};
+        struct ql_known_stream stream = {ql_identity_of_pid_fd(shell, fd), errors.roles & QL_SERVES_FORWARDER,
+                                         errors.log};
         stream.roles |= fd == STDOUT_FILENO ? QL_SERVES_STDOUT : QL_SERVES_STDERR;
         if (stream.identity)
             ql_inherited_add_stream(&ql_run.inherited, stream);
@@ -125,7 +126,7 @@ static void transfer_run_to_shell(int shell)
         numbers->flags |= QL_IS_INTERACTIVE_SHELL;
         numbers->shell_group = (uint64_t)getpgid(shell);
     }
-    ql_run_shared();
+    ql_shared_ensure();
     /* Shared memory that was created earlier names this command as the first process, but this command is exiting. */
     if (ql_shared_first_pid() == getpid())
         ql_shared_set_first_pid(shell);
@@ -134,7 +135,7 @@ static void transfer_run_to_shell(int shell)
         *ql_shared_word(QL_RUN_IS_SHELL) = true;
     else
         ql_make_folder_if_asked();
-    ql_shared_outlive_with(shell);
+    ql_shared_set_external_owner(shell);
     ql_run_publish();
 }
 
@@ -167,7 +168,7 @@ int ql_env_command(int count, char **arguments)
     bool had_unbuffered_python = getenv("PYTHONUNBUFFERED");
     struct ql_arena arena = ql_arena_on(&ql_os);
     const char *const *command = ql_process_strings(shell, "cmdline", &arena);
-    enum ql_start_result started = ql_start_run(QL_START_ANEW, command ? command : (const char *const[]){"sh", NULL});
+    enum ql_start_result started = ql_start_run(QL_START_NEW, command ? command : (const char *const[]){"sh", NULL});
     ql_arena_release(&arena);
     if (started == QL_STARTED) {
         transfer_run_to_shell(shell);

@@ -83,7 +83,7 @@ static int run(char **command, enum relaying relaying)
         ql_remove_preload();
     else if (!ql_preload_library())
         return QL_EXIT_CANNOT_START;
-    if (ql_start_run(QL_START_ANEW, (const char *const *)command) != QL_STARTED)
+    if (ql_start_run(QL_START_NEW, (const char *const *)command) != QL_STARTED)
         return QL_EXIT_CANNOT_START;
     if (program.kind == QL_PROGRAM_MISSING || program.kind == QL_PROGRAM_NOT_EXECUTABLE)
         return ql_exec_in_run(command);
@@ -91,7 +91,7 @@ static int run(char **command, enum relaying relaying)
     if (relaying == ALWAYS || (relaying == WHERE_NEEDED && ql_program_needs_relay(program.kind)))
         return ql_relay(command);
     if (relaying == WHERE_NEEDED && program.kind == QL_PROGRAM_PRIVILEGED)
-        ql_note(QL_REMARK, "%s %s, so it is not filtered; --relay filters it", program.executable,
+        ql_note(QL_NOTE_INFO, "%s %s, so it is not filtered; --relay filters it", program.executable,
                 ql_program_kind_text(program.kind));
     return ql_exec_in_run(command);
 }

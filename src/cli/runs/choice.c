@@ -198,14 +198,14 @@ bool ql_choice_is_running(struct ql_choice *choice)
 {
     /* Try the pids first: checking the shared memory briefly takes a lock that the run's last process needs at exit. */
     for (size_t i = 0; i < choice->run->process_count; i++)
-        if (ql_process_lives(choice->run->pids[i], choice->live.ticks))
+        if (ql_process_is_alive(choice->run->pids[i], choice->live.ticks))
             return true;
     return !ql_shared_has_ended();
 }
 
 void ql_choice_release(struct ql_choice *choice)
 {
-    ql_shared_abandon();
+    ql_shared_detach();
     ql_live_runs_release(&choice->live);
     free(choice->folder);
 }

@@ -13,7 +13,7 @@ ql_span ql_description_read(const char *folder, struct ql_arena *arena)
 {
     if (!folder)
         return QL_SPAN("");
-    const char *path = ql_must_have(ql_arena_join(arena, ql_span_of(folder), QL_SPAN("/run.json")));
+    const char *path = ql_check_alloc(ql_arena_join(arena, ql_span_of(folder), QL_SPAN("/run.json")));
     ql_span description = ql_read_file(path, QL_RUN_JSON_BYTES, arena);
     struct ql_json_items members = ql_json_open(description, '{');
     for (ql_span name, value; ql_json_next(&members, &name, &value);)
@@ -24,7 +24,7 @@ ql_span ql_description_read(const char *folder, struct ql_arena *arena)
 ql_span ql_description_text(ql_span value, struct ql_arena *arena)
 {
     if (ql_span_starts(value, "\""))
-        return ql_json_string(value, ql_must_have(ql_arena_take(arena, value.length)));
+        return ql_json_string(value, ql_check_alloc(ql_arena_alloc(arena, value.length)));
     return ql_span_is(value, "null") ? QL_SPAN("") : value;
 }
 

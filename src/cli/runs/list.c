@@ -52,7 +52,7 @@ struct listing {
 
 static ql_span copy_to_listing(struct listing *listing, ql_span text)
 {
-    return (ql_span){ql_must_have(ql_arena_copy(&listing->arena, text)), text.length};
+    return (ql_span){ql_check_alloc(ql_arena_copy(&listing->arena, text)), text.length};
 }
 
 static struct ql_diagnosis diagnose(struct listing *listing, char *folder, struct ql_arena *scratch)
@@ -63,7 +63,7 @@ static struct ql_diagnosis diagnose(struct listing *listing, char *folder, struc
     struct ql_diagnosis diagnosis = ql_diagnose_choice(&choice, NULL, scratch);
     if (diagnosis.ending == QL_FAILED)
         diagnosis = ql_diagnose_choice(&choice, ql_local_cause_patterns(), scratch);
-    ql_shared_abandon();
+    ql_shared_detach();
     return diagnosis;
 }
 
@@ -101,7 +101,7 @@ static bool add_row(const char *name, void *context)
         struct row row = read_row(listing, folder);
         bool needs_directory = strcmp(listing->directory, ql_default_directory()) != 0;
         row.run = needs_directory ? ql_span_of(row.folder) : ql_span_base_name(ql_span_of(row.folder));
-        listing->rows = ql_must_have(realloc(listing->rows, (listing->count + 1) * sizeof row));
+        listing->rows = ql_check_alloc(realloc(listing->rows, (listing->count + 1) * sizeof row));
         listing->rows[listing->count++] = row;
     }
     free(folder);
@@ -134,11 +134,11 @@ static void print_outcome(const struct row *row, int cause_columns)
         ql_duration_text(row->seconds, took);
     printf("%7s  %s%-8s%s  ", took, ql_style(stdout, ql_ending_style(row->ending)), ql_ending_name(row->ending),
            ql_style(stdout, QL_STYLE_RESET));
-    int used = ql_print_tamely(stdout, row->commit.length ? row->commit : QL_SPAN("-"), COMMIT_DIGITS);
+    int used = ql_print_sanitized(stdout, row->commit.length ? row->commit : QL_SPAN("-"), COMMIT_DIGITS);
     used += printf("%s", row->is_dirty ? "+" : "");
     if (row->cause.length) {
         printf("%*s", COMMIT_DIGITS + (int)strlen("+  ") - used, "");
-        ql_print_cut(stdout, ql_message_in(row->cause), cause_columns);
+        ql_print_truncated(stdout, ql_message_in(row->cause), cause_columns);
     }
     putchar('\n');
 }
@@ -148,7 +148,7 @@ static void print_table(const struct listing *listing)
 {
     int run_columns = 0;
     for (size_t i = 0; i < listing->count; i++) {
-        int columns = ql_print_tamely(NULL, listing->rows[i].run, QL_ANY_WIDTH) + (int)strlen("  ");
+        int columns = ql_print_sanitized(NULL, listing->rows[i].run, QL_ANY_WIDTH) + (int)strlen("  ");
         run_columns = columns > run_columns ? columns : run_columns;
     }
     int room = ql_terminal_size().columns ? ql_terminal_size().columns : DEFAULT_COLUMNS + run_columns;

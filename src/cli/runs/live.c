@@ -19,7 +19,7 @@ enum { TICKS_PER_SECOND = 100, MIN_ID_DIGITS = 4 };
 
 static struct ql_live_run *add_run(struct ql_live_runs *live, struct ql_live_run run)
 {
-    live->runs = ql_must_have(realloc(live->runs, (live->count + 1) * sizeof run));
+    live->runs = ql_check_alloc(realloc(live->runs, (live->count + 1) * sizeof run));
     live->runs[live->count] = run;
     return &live->runs[live->count++];
 }
@@ -36,7 +36,7 @@ static bool read_memory(void *context)
                       .command = ql_shared_get(QL_COMMAND_TEXT, &live->arena),
                       .shown = ql_lines_shown(),
                       .hidden = ql_counters_sum(QL_WAS_HIDDEN),
-                      .folder = folder ? ql_must_have(ql_arena_copy(&live->arena, ql_span_of(folder))) : NULL,
+                      .folder = folder ? ql_check_alloc(ql_arena_copy(&live->arena, ql_span_of(folder))) : NULL,
                       .is_shell = *ql_shared_word(QL_RUN_IS_SHELL),
                   });
     return true;
@@ -52,7 +52,7 @@ static bool read_maps(ql_span maps, struct ql_live_run *run)
         ql_span name = ql_span_base_name(line);
         uint64_t id;
         has_library |= ql_span_starts(name, "libquietlog.so");
-        if (ql_shared_read_name(name, &id) && ql_span_contains(line, " ---s ")) {
+        if (ql_shared_parse_name(name, &id) && ql_span_contains(line, " ---s ")) {
             run->id = id;
             return true;
         }
@@ -93,7 +93,7 @@ static bool read_process(const char *name, void *context)
     if (place == live->count && found.id)
         return true;
     struct ql_live_run *run = place < live->count ? &live->runs[place] : add_run(live, found);
-    run->pids = ql_must_have(realloc(run->pids, (run->process_count + 1) * sizeof pid));
+    run->pids = ql_check_alloc(realloc(run->pids, (run->process_count + 1) * sizeof pid));
     run->pids[run->process_count++] = pid;
     uint64_t now = ql_ticks_since_boot();
     uint64_t age_seconds = (now - ql_min(process.start_ticks, now)) / TICKS_PER_SECOND;
@@ -115,7 +115,7 @@ static int by_age(const void *left, const void *right)
 void ql_live_runs_read(struct ql_live_runs *live)
 {
     *live = (struct ql_live_runs){.arena = ql_arena_on(&ql_os)};
-    ql_shared_sweep(ql_rescue_run);
+    ql_shared_sweep(ql_recover_killed_run);
     ql_shared_each(read_memory, live);
     ql_each_entry("/proc", read_process, live);
     live->ticks = ql_ticks_since_boot();

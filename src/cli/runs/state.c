@@ -12,7 +12,7 @@
 #include "sys/clock.h"
 #include "sys/os.h"
 
-static struct ql_wordings *load_patterns(void)
+static struct ql_cause_patterns *load_patterns(void)
 {
     const char *const *environment = (const char *const *)environ;
     static struct ql_arena arena;
@@ -26,35 +26,36 @@ static struct ql_wordings *load_patterns(void)
         .directory = ".",
         .packs = ql_lean_packs,
     };
-    struct ql_loaded_rules *rules = ql_must_have(ql_rules_load(&request));
+    struct ql_loaded_rules *rules = ql_check_alloc(ql_rules_load(&request));
     ql_check_patterns(&rules->set, false);
     if (rules->set.problems)
         ql_error("%s; looking for the cause with the built-in rules only", rules->set.problems->message);
-    return ql_must_have(ql_wordings_new(rules->set.problems ? NULL : &rules->set, false, &arena));
+    return ql_check_alloc(ql_cause_patterns_new(rules->set.problems ? NULL : &rules->set, false, &arena));
 }
 
-struct ql_wordings *ql_local_cause_patterns(void)
+struct ql_cause_patterns *ql_local_cause_patterns(void)
 {
-    static struct ql_wordings *patterns;
+    static struct ql_cause_patterns *patterns;
     return patterns ? patterns : (patterns = load_patterns());
 }
 
-struct ql_diagnosis ql_diagnose_choice(struct ql_choice *choice, struct ql_wordings *patterns, struct ql_arena *arena)
+struct ql_diagnosis ql_diagnose_choice(struct ql_choice *choice, struct ql_cause_patterns *patterns,
+                                       struct ql_arena *arena)
 {
     struct ql_machine *here = NULL;
     if (choice->run) {
         ql_record_from_now_on();
-        here = ql_must_have(ql_machine_here(!ql_choice_is_running(choice), arena));
+        here = ql_check_alloc(ql_local_machine(!ql_choice_is_running(choice), arena));
     }
     /* A live run may have made its folder since it was chosen. */
     const char *folder = choice->folder ? choice->folder : ql_shared_folder();
-    const struct ql_machine *machines = ql_machines_in(folder, here, arena);
+    const struct ql_machine *machines = ql_load_machines(folder, here, arena);
     struct ql_diagnosis diagnosis =
-        ql_diagnose_run(machines, (struct ql_question){ql_wall_ns(), patterns, false}, arena);
+        ql_diagnose_run(machines, (struct ql_run_query){ql_wall_ns(), patterns, false}, arena);
     /* Only a scheduler's message can show that a silent machine is dead, and matching that needs the patterns. */
     if (diagnosis.may_go_on && !patterns)
         diagnosis =
-            ql_diagnose_run(machines, (struct ql_question){ql_wall_ns(), ql_local_cause_patterns(), false}, arena);
+            ql_diagnose_run(machines, (struct ql_run_query){ql_wall_ns(), ql_local_cause_patterns(), false}, arena);
     if (!machines)
         diagnosis.caveat =
             QL_SPAN("the run's folder has no readable records: an older quietlog made it, or the disk was full; "

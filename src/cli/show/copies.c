@@ -26,9 +26,10 @@ struct ql_copies {
 
 struct ql_copies *ql_copies_new(const char *folder)
 {
-    struct ql_copies *copies = ql_must_have(calloc(1, sizeof *copies));
+    struct ql_copies *copies = ql_check_alloc(calloc(1, sizeof *copies));
     char *path = ql_format("%s/rules", folder);
-    copies->rules = ql_must_have(ql_rules_load(&(struct ql_rules_request){.found_file = path, .packs = ql_lean_packs}));
+    copies->rules =
+        ql_check_alloc(ql_rules_load(&(struct ql_rules_request){.found_file = path, .packs = ql_lean_packs}));
     free(path);
     return copies;
 }
@@ -88,7 +89,7 @@ void ql_copies_add_log(struct ql_copies *copies, struct ql_log_cursor *cursor)
     if (!cursor->copy_set)
         return;
     if (!copies->table)
-        copies->table = ql_must_have(calloc((size_t)BUCKETS * WAYS, sizeof copies->table[0]));
+        copies->table = ql_check_alloc(calloc((size_t)BUCKETS * WAYS, sizeof copies->table[0]));
     /* Pin these lines in advance: plain files are shown in turn, so a copy may come long after its original. */
     struct ql_log_cursor ahead = *cursor;
     ahead.unpacker = NULL;

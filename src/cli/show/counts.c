@@ -30,7 +30,7 @@ struct table {
 static void read_live_counts(struct table *table)
 {
     struct ql_stats stats = ql_stats_of_run(&table->arena);
-    table->rows = ql_must_have(QL_NEW(&table->arena, struct row, stats.count + 1));
+    table->rows = ql_check_alloc(QL_NEW(&table->arena, struct row, stats.count + 1));
     for (const struct ql_rule_stats *rule = stats.rules; table->count < stats.count; rule++) {
         const uint64_t *counts = rule->counts;
         table->rows[table->count++] = (struct row){rule->name,
@@ -48,11 +48,11 @@ static bool read_row(struct row *row, ql_span object, struct ql_arena *arena)
     bool is_valid = true;
     for (ql_span name, value; ql_json_next(&members, &name, &value);) {
         if (ql_span_is(name, "name"))
-            row->name = ql_json_string(value, ql_must_have(ql_arena_take(arena, value.length)));
+            row->name = ql_json_string(value, ql_check_alloc(ql_arena_alloc(arena, value.length)));
         else if (ql_span_is(name, "pattern"))
-            row->pattern = ql_json_string(value, ql_must_have(ql_arena_take(arena, value.length)));
+            row->pattern = ql_json_string(value, ql_check_alloc(ql_arena_alloc(arena, value.length)));
         else if (ql_span_is(name, "example"))
-            row->example = ql_json_string(value, ql_must_have(ql_arena_take(arena, value.length)));
+            row->example = ql_json_string(value, ql_check_alloc(ql_arena_alloc(arena, value.length)));
         else if (ql_span_is(name, "matched"))
             is_valid &= ql_span_to_number(value, &row->matched);
         else if (ql_span_is(name, "hidden"))
@@ -70,7 +70,7 @@ static bool read_rows(struct table *table, ql_span array)
     struct ql_json_items items = ql_json_open(array, '[');
     while (ql_json_next(&items, NULL, &object))
         capacity++;
-    table->rows = ql_must_have(QL_NEW(&table->arena, struct row, capacity));
+    table->rows = ql_check_alloc(QL_NEW(&table->arena, struct row, capacity));
     for (items = ql_json_open(array, '['); ql_json_next(&items, NULL, &object);)
         if (!read_row(&table->rows[table->count++], object, &table->arena))
             return false;
@@ -123,7 +123,7 @@ static void print_detail(const char *label, ql_span text)
     if (!text.length)
         return;
     printf("%s%38s%s  ", ql_style(stdout, QL_DIM), label, ql_style(stdout, QL_STYLE_RESET));
-    ql_print_tamely(stdout, text, QL_ANY_WIDTH);
+    ql_print_sanitized(stdout, text, QL_ANY_WIDTH);
     putchar('\n');
 }
 
@@ -135,7 +135,7 @@ static void print_table(const struct table *table)
     size_t printed = 0;
     for (const struct row *row = table->rows; printed < table->count && row->matched; row++, printed++) {
         printf("%12lu %12lu %12lu  %.*s\n", row->matched, row->hidden, row->redirected, QL_SPAN_ARGS(row->name));
-        ql_span sentence = ql_what_it_hides(row->name);
+        ql_span sentence = ql_auto_rule_description(row->name);
         print_detail(sentence.length ? "hides" : "pattern", sentence.length ? sentence : row->pattern);
         print_detail("example", row->example);
     }

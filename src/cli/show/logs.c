@@ -34,10 +34,10 @@ static struct ql_log_cursor *cursor_named(struct ql_logs *logs, ql_span name)
         free(copy);
         return *known;
     }
-    struct ql_log_cursor *cursor = ql_must_have(calloc(1, sizeof *cursor));
+    struct ql_log_cursor *cursor = ql_check_alloc(calloc(1, sizeof *cursor));
     cursor->name = ql_span_of(copy);
-    ql_must_have(tsearch(cursor, &logs->by_name, by_name));
-    logs->cursors = ql_must_have(realloc((void *)logs->cursors, (logs->count + 1) * sizeof(struct ql_log_cursor *)));
+    ql_check_alloc(tsearch(cursor, &logs->by_name, by_name));
+    logs->cursors = ql_check_alloc(realloc((void *)logs->cursors, (logs->count + 1) * sizeof(struct ql_log_cursor *)));
     return logs->cursors[logs->count++] = cursor;
 }
 
@@ -68,10 +68,10 @@ static ql_span packed_log_of(const char *path, ql_span name)
 {
     char lock[PATH_MAX];
     struct ql_log_part part;
-    struct ql_piece segment;
+    struct ql_segment segment;
     if (!ql_may_hold_hidden_lines(name))
         return QL_SPAN("");
-    if (ql_packed_read_name(name, &part, &segment))
+    if (ql_packed_parse_name(name, &part, &segment))
         return part.log;
     return access(ql_packed_lock_path(lock, path), F_OK) == 0 ? name : QL_SPAN("");
 }
@@ -118,7 +118,7 @@ static void add_file(struct ql_logs *logs, const char *path, const struct stat *
     struct ql_log_part part;
     if ((logs->only_hidden && !ql_may_hold_hidden_lines(name)) || add_compressed(logs, path, name))
         return;
-    if (!ql_part_read_name(name, &part))
+    if (!ql_part_parse_name(name, &part))
         part = (struct ql_log_part){.log = name, .number = QL_NEWEST_PART};
     if (part.is_gap) {
         struct ql_log_cursor *cursor = cursor_named(logs, part.log);
@@ -130,11 +130,11 @@ static void add_file(struct ql_logs *logs, const char *path, const struct stat *
     struct ql_log_file *file = known_file(logs, found);
     if (!file) {
         struct ql_log_cursor *cursor = cursor_named(logs, part.log);
-        file = ql_must_have(calloc(1, sizeof *file));
+        file = ql_check_alloc(calloc(1, sizeof *file));
         file->identity = found.identity;
-        ql_must_have(tsearch(file, &logs->by_identity, by_identity));
+        ql_check_alloc(tsearch(file, &logs->by_identity, by_identity));
         cursor->files =
-            ql_must_have(realloc((void *)cursor->files, (cursor->file_count + 1) * sizeof(struct ql_log_file *)));
+            ql_check_alloc(realloc((void *)cursor->files, (cursor->file_count + 1) * sizeof(struct ql_log_file *)));
         cursor->files[cursor->file_count++] = file;
     }
     free(file->path);

@@ -59,7 +59,7 @@ static bool read_round(struct ql_merge *merge, bool is_final, ql_entry_visitor *
     if (logs->count > known_count)
         qsort((void *)logs->cursors, logs->count, sizeof(struct ql_log_cursor *), by_name);
     size_t buffer_bytes = ql_min(MIN_BUFFER_BYTES + ALL_BUFFERS_BYTES / logs->count, MAX_BUFFER_BYTES);
-    struct heap heap = {logs->cursors, ql_must_have(calloc(logs->count, sizeof(size_t))), 0};
+    struct heap heap = {logs->cursors, ql_check_alloc(calloc(logs->count, sizeof(size_t))), 0};
     for (size_t i = 0; i < logs->count; i++)
         if (ql_log_cursor_next(logs->cursors[i], buffer_bytes, is_final))
             heap.indices[heap.count++] = i;

@@ -22,7 +22,7 @@ void ql_pick_by_level(struct ql_pick *pick, const char *level)
         pick->level++;
     if (pick->level == QL_LEVEL_COUNT)
         ql_usage_error("show", "--level takes debug, info, warning, error or fatal, not \"%s\"", level);
-    pick->writers = ql_must_have(calloc(WRITERS, sizeof pick->writers[0]));
+    pick->writers = ql_check_alloc(calloc(WRITERS, sizeof pick->writers[0]));
 }
 
 static bool has_wanted_writer(struct ql_pick *pick, const struct ql_log_cursor *cursor)
@@ -33,7 +33,7 @@ static bool has_wanted_writer(struct ql_pick *pick, const struct ql_log_cursor *
     uint64_t rank;
     bool is_listed = !pick->ranks.length;
     if (!is_listed && ql_span_to_number(origin.rank, &rank))
-        ql_rank_list_read(pick->ranks, rank, &is_listed);
+        ql_parse_rank_list(pick->ranks, rank, &is_listed);
     else
         pick->unattributed += !is_listed;
     return is_listed && (!pick->thread.length || ql_span_equal(pick->thread, origin.tid) ||
@@ -45,7 +45,7 @@ static bool has_wanted_text(struct ql_pick *pick, const struct ql_log_cursor *cu
     const struct ql_log_entry *entry = &cursor->entry;
     if (entry->line.length >= pick->visible_capacity) {
         pick->visible_capacity = 2 * entry->line.length + 1;
-        pick->visible = ql_must_have(realloc(pick->visible, pick->visible_capacity));
+        pick->visible = ql_check_alloc(realloc(pick->visible, pick->visible_capacity));
     }
     ql_span text = ql_visible_text(entry->line, pick->visible);
     /* A traceback's lines inherit its level, so the level is tracked for each writer. */

@@ -134,7 +134,7 @@ static bool show_lines(struct ql_choice *choice, struct view *view, bool follows
 static void check_options(const char *const given[COUNTS + 1])
 {
     bool is_listed;
-    if (given[RANK] && !ql_rank_list_read(ql_span_of(given[RANK]), 0, &is_listed))
+    if (given[RANK] && !ql_parse_rank_list(ql_span_of(given[RANK]), 0, &is_listed))
         ql_usage_error(syntax.command, "--rank takes numbers and ranges, as in 0,2-3, not \"%s\"", given[RANK]);
     if (given[THREAD] && !*given[THREAD])
         ql_usage_error(syntax.command, "--thread takes a thread's id or name");

@@ -47,7 +47,7 @@ static bool read_more(struct ql_log_cursor *cursor, struct ql_log_file *file, si
         memmove(cursor->buffer, cursor->unread.bytes, kept);
     if (!cursor->buffer || kept == cursor->capacity) {
         cursor->capacity = kept ? 2 * kept : ql_min(buffer_bytes, file->size - file->offset);
-        cursor->buffer = ql_must_have(realloc(cursor->buffer, cursor->capacity));
+        cursor->buffer = ql_check_alloc(realloc(cursor->buffer, cursor->capacity));
     }
     size_t wanted = ql_min(cursor->capacity - kept, file->size - file->offset);
     int fd = open_file(file, file->path);

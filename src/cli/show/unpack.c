@@ -40,7 +40,7 @@ struct ql_unpacker {
 
 struct ql_unpacker *ql_unpacker_new(const char *path, bool is_packed_log)
 {
-    struct ql_unpacker *unpacker = ql_must_have(calloc(1, sizeof *unpacker));
+    struct ql_unpacker *unpacker = ql_check_alloc(calloc(1, sizeof *unpacker));
     unpacker->path = ql_format("%s", path);
     unpacker->is_packed_log = is_packed_log;
     if (!is_packed_log)
@@ -77,7 +77,7 @@ static int add_to_tail(struct snapshot *snapshot, const char *path, uint64_t sta
     long sealed = is_segment ? ql_sealed_length(fd) : -ENODATA;
     uint64_t end = (uint64_t)(sealed < 0 ? status.st_size : sealed);
     size_t wanted = end - ql_min(start, end);
-    snapshot->tail = ql_must_have(realloc(snapshot->tail, snapshot->tail_length + wanted + 1));
+    snapshot->tail = ql_check_alloc(realloc(snapshot->tail, snapshot->tail_length + wanted + 1));
     long length = ql_read_at(fd, snapshot->tail + snapshot->tail_length, wanted, start);
     ql_close(fd);
     snapshot->tail_length += length > 0 ? (size_t)length : 0;
@@ -87,9 +87,9 @@ static int add_to_tail(struct snapshot *snapshot, const char *path, uint64_t sta
 static void list_files(struct snapshot *snapshot, const char *log)
 {
     char path[PATH_MAX];
-    ql_packed_look(&snapshot->files, log);
+    ql_packed_scan(&snapshot->files, log);
     ql_packed_part_path(path, log, (struct ql_log_part){.number = snapshot->files.newest});
-    snapshot->newest_bytes = snapshot->files.piece.part ? snapshot->files.piece.part_bytes : ql_file_size(path);
+    snapshot->newest_bytes = snapshot->files.segment.part ? snapshot->files.segment.part_bytes : ql_file_size(path);
 }
 
 /* Packing never returns to an earlier state, so a tail read between two equal listings is consistent with them. */
@@ -99,16 +99,16 @@ static int take_snapshot(struct snapshot *snapshot, const char *log, bool is_fin
         char path[PATH_MAX];
         struct snapshot after;
         list_files(snapshot, log);
-        struct ql_piece segment = snapshot->files.piece;
+        struct ql_segment segment = snapshot->files.segment;
         snapshot->tail_length = 0;
-        int is_sealed =
-            !segment.part ? 1
-                          : add_to_tail(snapshot, ql_packed_piece_path(path, log, segment), segment.packed_bytes, true);
+        int is_sealed = !segment.part ? 1
+                                      : add_to_tail(snapshot, ql_packed_segment_path(path, log, segment),
+                                                    segment.packed_bytes, true);
         /* An unsealed segment may still grow, which would shift the numbers of the lines after it. */
         int result = is_sealed > 0 || (!is_sealed && is_final) ? add_to_tail(snapshot, log, 0, false) : is_sealed;
         list_files(&after, log);
         if (after.files.newest == snapshot->files.newest && after.files.gap.number == snapshot->files.gap.number &&
-            after.files.piece.part == segment.part && after.newest_bytes == snapshot->newest_bytes)
+            after.files.segment.part == segment.part && after.newest_bytes == snapshot->newest_bytes)
             return result;
     }
     snapshot->tail_length = 0;
@@ -159,7 +159,7 @@ static void enter_tail(struct ql_unpacker *unpacker)
 {
     struct snapshot *snapshot = &unpacker->snapshot;
     ql_span partial_line = unpacker->lines.unread;
-    snapshot->tail = ql_must_have(realloc(snapshot->tail, partial_line.length + snapshot->tail_length + 1));
+    snapshot->tail = ql_check_alloc(realloc(snapshot->tail, partial_line.length + snapshot->tail_length + 1));
     memmove(snapshot->tail + partial_line.length, snapshot->tail, snapshot->tail_length);
     if (partial_line.length)
         memcpy(snapshot->tail, partial_line.bytes, partial_line.length);

@@ -15,7 +15,7 @@ struct ql_flood *ql_flood_table_count(struct ql_flood_table *table, uint64_t key
         slot = table->keys[i] == key || table->weights[i] < table->weights[slot] ? i : slot;
     struct ql_flood *flood = table->floods[slot];
     if (!flood) {
-        flood = table->floods[slot] = ql_must_have(calloc(1, sizeof *flood));
+        flood = table->floods[slot] = ql_check_alloc(calloc(1, sizeof *flood));
     } else if (table->keys[slot] != key) {
         table->has_evicted = true;
         free(flood->draft.samples);

@@ -107,7 +107,7 @@ static void fit(struct ql_draft *draft, size_t offset)
 
 static void add_sample(struct ql_draft *draft, ql_span line)
 {
-    draft->samples = ql_must_have(realloc(draft->samples, draft->sample_bytes + line.length + 1));
+    draft->samples = ql_check_alloc(realloc(draft->samples, draft->sample_bytes + line.length + 1));
     *(char *)mempcpy(draft->samples + draft->sample_bytes, line.bytes, line.length) = '\n';
     draft->sample_bytes += line.length + 1;
 }

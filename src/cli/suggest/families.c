@@ -84,7 +84,7 @@ size_t ql_join_families(struct ql_flood *floods[QL_MAX_FLOODS])
 {
     size_t count = sort(floods, QL_MAX_FLOODS);
     for (size_t before = 0; count != before; count = sort(floods, before = count)) {
-        uint8_t *sizes = ql_must_have(calloc(SLOTS, 1));
+        uint8_t *sizes = ql_check_alloc(calloc(SLOTS, 1));
         uint64_t keys[QL_MAX_FLOODS];
         for (size_t i = 0; i < count; i++)
             count_in_families(sizes, floods[i]);

@@ -56,7 +56,7 @@ static void add_rule(struct ql_text *rule, const struct ql_flood *flood, enum ql
 static bool passes_check(const struct ql_text *rule)
 {
     struct ql_loaded_rules *rules =
-        ql_must_have(ql_rules_load(&(struct ql_rules_request){.inline_rules = rule->bytes, .packs = ql_lean_packs}));
+        ql_check_alloc(ql_rules_load(&(struct ql_rules_request){.inline_rules = rule->bytes, .packs = ql_lean_packs}));
     struct ql_ruleset failures = {.arena = rules->set.arena};
     ql_check_patterns(&rules->set, false);
     bool passes =
@@ -98,7 +98,7 @@ void ql_propose(const struct ql_flood *flood, uint64_t lines_in_log)
         return;
     }
     printf(": no rule, as %s\n#   ", advice.is_safe ? "the rule would not pass `quietlog check`" : advice.reason);
-    puts(ql_print_tamely(stdout, example, QUOTED_COLUMNS) < QUOTED_COLUMNS ? "" : "...");
+    puts(ql_print_sanitized(stdout, example, QUOTED_COLUMNS) < QUOTED_COLUMNS ? "" : "...");
     /* Offer no rule for one line of a report, since hiding that line would break the report. */
     if (!rule.overflowed && example.length && !(flood->traits & QL_IN_REPORT))
         printf("# %s", rule.bytes);

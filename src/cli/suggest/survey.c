@@ -38,13 +38,13 @@ struct scan {
 static unsigned traits_of(struct ql_reading *reading, const struct ql_words *words)
 {
     const struct ql_prefix *prefix = ql_prefix(reading);
-    bool is_native = prefix->has_place && !ql_span_contains(ql_span_first(reading->text, prefix->length), ".py");
+    bool is_native = prefix->has_location && !ql_span_contains(ql_span_first(reading->text, prefix->length), ".py");
     bool may_have_value = words->has_value || words->is_cut;
     /* The padding behind a prefix, or before a sentence, reads as a column. */
     bool is_data = ql_is_kind(reading, QL_KIND_RECORD) && prefix->level == QL_NO_LEVEL &&
                    (!ql_is_kind(reading, QL_KIND_SENTENCE) || ql_span_at(reading->text, 0) == '{');
     return (reading->labels.length ? QL_LABELLED : 0U) | (is_data || ql_is_nested(reading->text) ? QL_IS_DATA : 0U) |
-           (may_have_value || (reading->standing.level != QL_DEBUG && !is_native) ? QL_MUST_NOT_DROP : 0U);
+           (may_have_value || (reading->severity.level != QL_DEBUG && !is_native) ? QL_MUST_NOT_DROP : 0U);
 }
 
 /* Hashes the text's form with everything else that its traits depend on. Returns 0 if the line is too long. */
@@ -52,8 +52,8 @@ static uint64_t form_of(struct ql_reading *reading)
 {
     if (reading->text.length > QL_WORDS_BYTES)
         return 0;
-    const char context[] = {(char)ql_prefix(reading)->level, (char)reading->standing.level,
-                            (char)reading->standing.is_in_test_report, (char)!reading->labels.length};
+    const char context[] = {(char)ql_prefix(reading)->level, (char)reading->severity.level,
+                            (char)reading->severity.is_in_test_report, (char)!reading->labels.length};
     return ql_hash_span(ql_form_of(reading->text), (ql_span){context, sizeof context});
 }
 
@@ -75,7 +75,7 @@ static struct ql_flood *flood_of(struct scan *scan, struct ql_reading *reading)
     ql_words_read(&words, reading->text, ql_prefix(reading)->length, false);
     flood = flood ? flood : ql_flood_table_count(scan->table, words.key);
     flood->traits |= traits_of(reading, &words);
-    flood->level = reading->standing.level > flood->level ? reading->standing.level : flood->level;
+    flood->level = reading->severity.level > flood->level ? reading->severity.level : flood->level;
     flood->kinds |= ql_kinds(reading);
     flood->meanings |= words.meanings;
     if (ql_draft_add_line(&flood->draft, &words))
@@ -96,9 +96,9 @@ static struct ql_flood *count_message(struct scan *scan, struct ql_reading *read
     flood->lines++;
     flood->kinds |= message->rest_kinds & (1U << QL_KIND_RESULT | 1U << QL_KIND_TROUBLE);
     flood->meanings |= message->rest_kinds >> QL_KIND_RESULT & 1 ? QL_METRIC : 0;
-    ql_span rest_figures = {(const char *)message->rest_figures, sizeof message->rest_figures};
+    ql_span rest_numbers = {(const char *)message->rest_numbers, sizeof message->rest_numbers};
     if (flood->text_count < QL_FEW_TEXTS)
-        ql_flood_add_text(flood, ql_hash_span(ql_text_hash(reading) + message->rest_shape, rest_figures));
+        ql_flood_add_text(flood, ql_hash_span(ql_text_hash(reading) + message->rest_shape, rest_numbers));
 
     flood->count_after_result += flood->results_before != table->result_count;
     table->result_count += flood->kinds >> QL_KIND_RESULT & 1 && !(flood->kinds & NO_SURE_RESULT);
@@ -110,12 +110,12 @@ static void read_text(struct scan *scan, struct ql_reading *reading, ql_span fol
 {
     struct label_state *label_state = &scan->label_states[reading->labels.hash / 2 % LABEL_STATES];
     struct ql_message *message = &label_state->message;
-    ql_recall_reading(reading, &scan->levels, &scan->cache);
+    ql_reading_from_cache(reading, &scan->levels, &scan->cache);
     enum ql_level level = ql_read_level(reading, &scan->levels);
-    bool is_late = !message->line_count && message->may_go_on && ql_message_takes(message, reading);
+    bool is_late = !message->line_count && message->may_continue && ql_message_includes(message, reading);
     bool is_inner = (message->line_count || is_late) && label_state->flood;
     message->line_count -= message->line_count > 0;
-    bool extends_report = reading->standing.place == QL_CONTINUES_REPORT && !is_inner && label_state->flood;
+    bool extends_report = reading->severity.place == QL_CONTINUES_REPORT && !is_inner && label_state->flood;
     /* Another thread's line may have landed inside the report, so only an error counts as part of it. */
     if (extends_report && label_state->flood->level >= QL_ERROR)
         label_state->flood->traits |= QL_IN_REPORT;
@@ -128,7 +128,7 @@ static void read_text(struct scan *scan, struct ql_reading *reading, ql_span fol
         label_state->lines_under_error -= label_state->lines_under_error > 0;
     }
     if (level >= QL_ERROR)
-        label_state->lines_under_error = reading->standing.place ? LINES_UNDER_REPORT : LINES_UNDER_ERROR;
+        label_state->lines_under_error = reading->severity.place ? LINES_UNDER_REPORT : LINES_UNDER_ERROR;
 }
 
 static void read_line(struct scan *scan, struct ql_line *line, ql_span following)
@@ -151,7 +151,7 @@ static void read_line(struct scan *scan, struct ql_line *line, ql_span following
 
 static void read_bytes(struct scan *scan, ql_span bytes)
 {
-    struct ql_input input = {bytes, .goes_on = true, .holds_return = true};
+    struct ql_input input = {bytes, .continues = true, .holds_return = true};
     for (struct ql_line line; ql_join(&scan->joiner, scan->scanner, &input, &line);)
         if (line.part == QL_WHOLE_LINE || line.part == QL_LONG_START)
             read_line(scan, &line, input.rest);
@@ -160,7 +160,7 @@ static void read_bytes(struct scan *scan, ql_span bytes)
 void ql_scan_floods(struct ql_reader *reader, struct ql_flood_table *table)
 {
     while (ql_reader_next_file(reader)) {
-        struct scan *scan = ql_must_have(calloc(1, sizeof *scan));
+        struct scan *scan = ql_check_alloc(calloc(1, sizeof *scan));
         scan->table = table;
         scan->scanner = ql_scanners()[0];
         for (ql_span chunk; (chunk = ql_reader_messages(reader)).length;)

@@ -34,7 +34,7 @@ void ql_words_read(struct ql_words *words, ql_span line, size_t message_start, b
     words->is_cut = is_cut || line.length > QL_WORDS_BYTES;
     ql_span rest = words->line;
     enum ql_token_kind last = QL_END;
-    for (struct ql_token token; ql_move_token(&rest, &token); last = token.kind) {
+    for (struct ql_token token; ql_next_token(&rest, &token); last = token.kind) {
         size_t offset = (size_t)(token.text.bytes - line.bytes);
         /* The last token of a truncated line may be incomplete. */
         if (words->count == QL_MAX_WORDS || (words->is_cut && !rest.length && last)) {

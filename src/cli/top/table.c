@@ -26,7 +26,7 @@ static ql_span ranks_of(const struct ql_row *row, char buffer[RANKS_BYTES])
 
 static void widen(int *columns, ql_span text, int most)
 {
-    int needed = ql_print_tamely(NULL, text, most);
+    int needed = ql_print_sanitized(NULL, text, most);
     *columns = needed > *columns ? needed : *columns;
 }
 
@@ -53,7 +53,7 @@ static int print_cells(struct ql_table table, const ql_span cells[5])
         printf("%*s", GAP, "");
         used += widths[i] + GAP;
     }
-    return used + ql_print_tamely(stdout, cells[4], table.columns - used);
+    return used + ql_print_sanitized(stdout, cells[4], table.columns - used);
 }
 
 static ql_span rate_text(char buffer[RANKS_BYTES], double rate)

@@ -13,7 +13,7 @@ static struct ql_row *row_for(struct ql_tally *tally, uint64_t key)
             return tally->rows[i];
     if (tally->count == QL_MAX_ROWS)
         return NULL;
-    struct ql_row *row = ql_must_have(calloc(1, sizeof *row));
+    struct ql_row *row = ql_check_alloc(calloc(1, sizeof *row));
     row->key = key;
     return tally->rows[tally->count++] = row;
 }
@@ -25,7 +25,7 @@ static void add_rank(struct ql_row *row, uint32_t rank)
         place++;
     if (place < row->rank_count && row->ranks[place] == rank)
         return;
-    row->ranks = ql_must_have(realloc(row->ranks, (row->rank_count + 1) * sizeof rank));
+    row->ranks = ql_check_alloc(realloc(row->ranks, (row->rank_count + 1) * sizeof rank));
     memmove(row->ranks + place + 1, row->ranks + place, (row->rank_count++ - place) * sizeof rank);
     row->ranks[place] = rank;
 }
@@ -43,16 +43,16 @@ static void add_sample(const struct ql_sample *sample, double lines, void *conte
     ql_read_level(&reading, NULL);
     row->kinds |= ql_kinds(&reading);
     ql_draft_add_line(&row->draft, &words);
-    if (!sample->is_passed_on)
+    if (!sample->is_forwarded)
         add_rank(row, sample->rank);
     else if (reading.labels.rank != QL_NO_LABEL_RANK)
         add_rank(row, (uint32_t)reading.labels.rank);
     struct ql_period *period = &row->periods[0];
-    struct ql_lines *counted = sample->is_passed_on ? &period->forwarded : &period->direct;
+    struct ql_lines *counted = sample->is_forwarded ? &period->forwarded : &period->direct;
     counted->all += lines;
     counted->shown += sample->is_shown ? lines : 0;
     /* Prefer the rank's own sample, which names the rule that let the line through. */
-    if (sample->is_passed_on && period->direct.all > 0)
+    if (sample->is_forwarded && period->direct.all > 0)
         return;
     row->latest = *sample;
     row->text = (ql_span){row->latest.text + reading.labels.length, reading.text.length};

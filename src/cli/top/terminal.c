@@ -39,7 +39,7 @@ static void leave_screen(void)
     if (!is_on_screen)
         return;
     is_on_screen = false;
-    ql_write_quietly(STDOUT_FILENO, QL_SPAN(LEAVE_SCREEN));
+    ql_write_nosignal(STDOUT_FILENO, QL_SPAN(LEAVE_SCREEN));
     tcsetattr(STDIN_FILENO, TCSANOW, &saved_modes);
 }
 
@@ -73,7 +73,7 @@ bool ql_screen_enter(void)
 {
     static const int caught[] = {SIGWINCH, SIGCONT, SIGTSTP, SIGINT,  SIGTERM, SIGHUP,  SIGQUIT,
                                  SIGPIPE,  SIGALRM, SIGUSR1, SIGUSR2, SIGABRT, SIGSEGV, SIGBUS};
-    if (!ql_is_capable_terminal(STDOUT_FILENO) || tcgetattr(STDIN_FILENO, &saved_modes) < 0)
+    if (!ql_is_ansi_terminal(STDOUT_FILENO) || tcgetattr(STDIN_FILENO, &saved_modes) < 0)
         return false;
     for (size_t i = 0; i < QL_COUNT(caught); i++) {
         struct sigaction before;

@@ -45,10 +45,10 @@ static void draw_summary(const struct view *view, int columns)
     char *summary =
         ql_format("%08lx  %.0f lines/s, %.0f shown ", run->id >> 32, view->tally.rate, view->tally.shown_rate);
     start_line(1);
-    columns -= ql_print_tamely(stdout, ql_span_of(summary), columns);
+    columns -= ql_print_sanitized(stdout, ql_span_of(summary), columns);
     for (ql_span rest = run->command; rest.length && columns > 1;) {
         putchar(' ');
-        columns -= 1 + ql_print_tamely(stdout, ql_span_split(&rest, '\0'), columns - 1);
+        columns -= 1 + ql_print_sanitized(stdout, ql_span_split(&rest, '\0'), columns - 1);
     }
     free(summary);
 }
@@ -67,11 +67,11 @@ static void draw_rows(struct view *view, int columns)
         size_t index = view->first_visible + i;
         start_line(3 + (int)i);
         if (index == 0 && !tally->sorted_count)
-            ql_print_tamely(stdout,
-                            ql_span_of(tally->seconds[0] > 0
-                                           ? "The run is printing nothing; `quietlog why` shows its last lines."
-                                           : "Listening..."),
-                            columns);
+            ql_print_sanitized(stdout,
+                               ql_span_of(tally->seconds[0] > 0
+                                              ? "The run is printing nothing; `quietlog why` shows its last lines."
+                                              : "Listening..."),
+                               columns);
         if (index >= tally->sorted_count)
             continue;
         const struct ql_row *row = tally->rows[index];
@@ -90,10 +90,10 @@ static void draw(struct view *view)
     draw_rows(view, columns);
     if (rows > OTHER_LINES) {
         start_line(rows - 1);
-        ql_print_tamely(stdout, ql_span_of(view->message), columns);
+        ql_print_sanitized(stdout, ql_span_of(view->message), columns);
         start_line(rows);
         fputs(ql_style(stdout, QL_BOLD), stdout);
-        ql_print_tamely(stdout, QL_SPAN(KEYS), columns);
+        ql_print_sanitized(stdout, QL_SPAN(KEYS), columns);
     }
     fflush(stdout);
 }
@@ -141,7 +141,7 @@ static void mute(struct view *view)
         free(mute.rule);
         return;
     }
-    view->mutes = ql_must_have(realloc(view->mutes, (view->mute_count + 1) * sizeof mute));
+    view->mutes = ql_check_alloc(realloc(view->mutes, (view->mute_count + 1) * sizeof mute));
     view->mutes[view->mute_count++] = mute;
 }
 
@@ -156,7 +156,7 @@ static void undo(struct view *view)
     for (size_t i = 0; i < view->mute_count; i++)
         index = view->mutes[i].key == view->selected_key ? i : index;
     struct mute *mute = &view->mutes[index];
-    if (change(view, QL_TAKE_BACK, mute->rule)) {
+    if (change(view, QL_REMOVE_ADDED, mute->rule)) {
         free(mute->rule);
         memmove(mute, mute + 1, (--view->mute_count - index) * sizeof *mute);
     }

@@ -28,7 +28,7 @@ static uint64_t pid_namespace_id(void)
 static void remove_request(const struct ql_choice *choice, ql_span request)
 {
     char *line = ql_format("%.*s", QL_SPAN_ARGS(request));
-    struct ql_change_result result = ql_change_waits(choice, QL_TAKE_BACK, line);
+    struct ql_change_result result = ql_change_waits(choice, QL_REMOVE_ADDED, line);
     free(result.rules);
     free(result.problem);
     free(line);
@@ -45,7 +45,7 @@ static bool has_exited(ql_span waiter)
     uint64_t pid;
     uint64_t ticks;
     return ql_span_take_number(&waiter, &pid) && ql_span_take(&waiter, ".") && ql_span_take_number(&waiter, &ticks) &&
-           !ql_process_lives((int)pid, ticks);
+           !ql_process_is_alive((int)pid, ticks);
 }
 
 /* Removes the requests of killed waiters, as each costs the job a match per line. Returns how many remain. */
@@ -148,7 +148,7 @@ bool ql_line_report(struct ql_awaited_line *awaited, const struct ql_choice *cho
         return false;
     /* A script gets the exact bytes, whatever its locale. */
     if (isatty(STDOUT_FILENO))
-        ql_print_tamely(stdout, line, QL_ANY_WIDTH);
+        ql_print_sanitized(stdout, line, QL_ANY_WIDTH);
     else
         ql_print_span(stdout, line);
     putchar('\n');

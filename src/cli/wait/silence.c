@@ -20,13 +20,13 @@ static void print_silence(uint64_t seconds, ql_span last_line)
 {
     printf(" printed nothing for %s", ql_duration_text(seconds, (char[QL_DURATION_BYTES]){0}));
     fputs(last_line.length ? "; last line: " : "", stdout);
-    ql_print_tamely(stdout, last_line, QL_ANY_WIDTH);
+    ql_print_sanitized(stdout, last_line, QL_ANY_WIDTH);
     putchar('\n');
 }
 
 static bool report_ranks(uint64_t limit_ms, const struct ql_diagnosis *diagnosis, struct ql_arena *arena)
 {
-    struct ql_rank_state *silent = ql_must_have(QL_NEW(arena, struct ql_rank_state, diagnosis->rank_count));
+    struct ql_rank_state *silent = ql_check_alloc(QL_NEW(arena, struct ql_rank_state, diagnosis->rank_count));
     size_t count = 0;
     for (const struct ql_rank_state *rank = diagnosis->ranks; rank < diagnosis->ranks + diagnosis->rank_count; rank++)
         if (!rank->has_ended && rank->silent_seconds != QL_UNKNOWN_TIME &&

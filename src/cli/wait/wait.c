@@ -124,7 +124,7 @@ static int report_end(const struct waiting *waiting, const struct ql_diagnosis *
     fputs(ql_ending_name(diagnosis->ending), stdout);
     if (has_failed && diagnosis->status.length) {
         fputs(": ", stdout);
-        ql_print_tamely(stdout, diagnosis->status, QL_ANY_WIDTH);
+        ql_print_sanitized(stdout, diagnosis->status, QL_ANY_WIDTH);
     }
     putchar('\n');
     return has_failed;
@@ -224,7 +224,7 @@ int ql_wait_command(int count, char **arguments)
                            option == FOR ? "; join the patterns with |" : "");
         if (option == FOR)
             waiting.line.grep = ql_grep_new(syntax.command, own_options[FOR].name, options.value);
-        else if (!ql_read_period(ql_span_of(options.value), &waiting.silence_ms))
+        else if (!ql_parse_period(ql_span_of(options.value), &waiting.silence_ms))
             ql_usage_error(syntax.command, "--silent takes a time such as 90s, 10m or 2h, not \"%s\"", options.value);
     }
     if (options.operand_count > 1)

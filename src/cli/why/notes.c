@@ -33,7 +33,7 @@ bool ql_consume_own_note(struct ql_own_notes *notes, ql_span *line, uint64_t pos
         struct ql_reading reading;
         ql_read(&reading, *line = text);
         return ql_is_kind(&reading, QL_KIND_BAR) ||
-               (ql_is_kind(&reading, QL_KIND_RESULT) && !(ql_kinds(&reading) & QL_SOUNDS_BAD));
+               (ql_is_kind(&reading, QL_KIND_RESULT) && !(ql_kinds(&reading) & QL_TROUBLE_OR_FAILURE));
     } else if (notes->state == QL_BEFORE_CAUSE) {
         notes->cause.evidence = QL_OWN_ERROR;
         notes->cause.text = ql_utf8_copy(notes->text_bytes, sizeof notes->text_bytes, text);

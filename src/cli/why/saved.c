@@ -26,7 +26,7 @@ struct tally {
 
 struct log {
     struct ql_arena *arena;
-    struct ql_inquiry *analysis;
+    struct ql_analysis *analysis;
     const struct ql_scanner *scanner;
     struct ql_log_clock clock;
     uint64_t line_count;
@@ -47,7 +47,7 @@ struct log {
 /* Counts the line under its template. If all probed slots are taken, the rarest template is evicted. */
 static void tally_line(struct log *log, struct ql_reading *reading)
 {
-    uint64_t template_hash = ql_wording(reading) + (reading->standing.level >= QL_ERROR);
+    uint64_t template_hash = ql_template_hash(reading) + (reading->severity.level >= QL_ERROR);
     struct tally *rarest = NULL;
     for (size_t probe = 0; probe < TALLY_PROBES; probe++) {
         struct tally *tally = &log->tallies[(template_hash + probe) % TALLIES];
@@ -59,18 +59,19 @@ static void tally_line(struct log *log, struct ql_reading *reading)
     }
     rarest->template_hash = template_hash;
     rarest->tallied =
-        (struct ql_tallied){ql_utf8_copy(rarest->text_bytes, KEPT_BYTES, reading->line), reading->standing.level, 1};
+        (struct ql_tallied){ql_utf8_copy(rarest->text_bytes, KEPT_BYTES, reading->line), reading->severity.level, 1};
 }
 
-static void update_rank(struct log *log, struct ql_clue *classified)
+static void update_rank(struct log *log, struct ql_classified_line *classified)
 {
     struct ql_reading *reading = &classified->reading;
     struct rank **slot = &log->ranks[reading->labels.rank];
-    struct rank *rank = *slot = *slot ? *slot : ql_must_have(QL_NEW(log->arena, struct rank, 1));
+    struct rank *rank = *slot = *slot ? *slot : ql_check_alloc(QL_NEW(log->arena, struct rank, 1));
     log->ranked_count++;
-    rank->has_error |= reading->labels.is_certain && reading->standing.level >= QL_ERROR;
-    if (ql_prefix(reading)->stamp_count)
-        ql_clock_follow(&log->clock, ql_time_of(ql_span_from(reading->text, ql_prefix(reading)->stamps[0].start)));
+    rank->has_error |= reading->labels.is_certain && reading->severity.level >= QL_ERROR;
+    if (ql_prefix(reading)->timestamp_count)
+        ql_log_clock_advance(&log->clock,
+                             ql_time_of(ql_span_from(reading->text, ql_prefix(reading)->timestamps[0].start)));
     rank->last_ms = log->clock.ms;
     rank->state.last_line =
         ql_utf8_copy(rank->last_line_bytes, KEPT_BYTES, reading->text.length ? reading->text : classified->result);
@@ -118,7 +119,7 @@ static void read_line(struct log *log, ql_span text)
         log->text_count++;
         return;
     }
-    struct ql_clue *classified = ql_inquiry_read(log->analysis, text, log->line_count + 1);
+    struct ql_classified_line *classified = ql_analysis_read(log->analysis, text, log->line_count + 1);
     /* The job went on, or another run began in this file, so the cause in an earlier note is stale. */
     if (classified->role == QL_ROLE_PROGRESS || classified->role == QL_ROLE_NEW_RUN ||
         classified->role == QL_ROLE_CRASH)
@@ -129,16 +130,16 @@ static void read_line(struct log *log, ql_span text)
     log->text_count++;
     if (reading->labels.rank != QL_NO_RANK && reading->labels.rank < MAX_RANKS)
         update_rank(log, classified);
-    struct ql_standing standing = reading->standing;
-    if (standing.place)
+    struct ql_severity severity = reading->severity;
+    if (severity.place)
         find_global_rank(log, reading->text);
-    if (standing.level >= QL_WARNING && (!standing.place || standing.duty == QL_STATES_FAILURE))
+    if (severity.level >= QL_WARNING && (!severity.place || severity.role == QL_STATES_FAILURE))
         tally_line(log, reading);
 }
 
 static void read_text(struct log *log, ql_span bytes)
 {
-    struct ql_input input = {bytes, .goes_on = true, .holds_return = true};
+    struct ql_input input = {bytes, .continues = true, .holds_return = true};
     for (struct ql_line line; ql_join(&log->joiner, log->scanner, &input, &line);) {
         if (line.part != QL_WHOLE_LINE && line.part != QL_LONG_START)
             continue;
@@ -189,7 +190,7 @@ static bool read_file(struct log *log, struct ql_reader *reader)
 static void list_ranks(const struct log *log, struct ql_diagnosis *diagnosis)
 {
     bool is_labelled = 2 * log->ranked_count > log->text_count;
-    diagnosis->ranks = ql_must_have(QL_NEW(log->arena, struct ql_rank_state, ql_min(log->ranked_count, MAX_RANKS)));
+    diagnosis->ranks = ql_check_alloc(QL_NEW(log->arena, struct ql_rank_state, ql_min(log->ranked_count, MAX_RANKS)));
     for (int number = 0; number < MAX_RANKS; number++) {
         const struct rank *rank = log->ranks[number];
         if (!rank || !(rank->has_error || is_labelled))
@@ -205,7 +206,7 @@ static void list_ranks(const struct log *log, struct ql_diagnosis *diagnosis)
 
 static void list_tallies(const struct log *log, struct ql_diagnosis *diagnosis)
 {
-    diagnosis->tallied = ql_must_have(QL_NEW(log->arena, struct ql_tallied, TALLIES));
+    diagnosis->tallied = ql_check_alloc(QL_NEW(log->arena, struct ql_tallied, TALLIES));
     for (size_t i = 0; i < TALLIES; i++)
         if (log->tallies[i].tallied.count)
             diagnosis->tallied[diagnosis->tallied_count++] = log->tallies[i].tallied;
@@ -213,7 +214,7 @@ static void list_tallies(const struct log *log, struct ql_diagnosis *diagnosis)
 
 static void build_diagnosis(const struct log *log, struct ql_diagnosis *diagnosis)
 {
-    struct ql_findings findings = ql_inquiry_findings(log->analysis, false);
+    struct ql_findings findings = ql_analysis_findings(log->analysis, false);
     findings.cause = ql_cause_by_own_notes(&log->notes, findings.cause);
     bool has_only_follow_ons = !findings.cause.evidence && findings.first[QL_FOLLOW_ON].is_crash_report;
     *diagnosis = (struct ql_diagnosis){
@@ -231,12 +232,12 @@ static void build_diagnosis(const struct log *log, struct ql_diagnosis *diagnosi
     list_tallies(log, diagnosis);
 }
 
-bool ql_diagnose_saved_log(const char *path, struct ql_wordings *patterns, struct ql_arena *arena,
+bool ql_diagnose_saved_log(const char *path, struct ql_cause_patterns *patterns, struct ql_arena *arena,
                            struct ql_diagnosis *diagnosis)
 {
-    struct log *log = ql_must_have(QL_NEW(arena, struct log, 1));
+    struct log *log = ql_check_alloc(QL_NEW(arena, struct log, 1));
     log->arena = arena;
-    log->analysis = ql_must_have(ql_inquiry_new(patterns, arena));
+    log->analysis = ql_check_alloc(ql_analysis_new(patterns, arena));
     log->scanner = ql_scanners()[0];
     char *const paths[] = {(char *)path, NULL};
     struct ql_reader reader = ql_reader_of(paths);

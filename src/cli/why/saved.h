@@ -5,7 +5,7 @@
 #include "cause/diagnosis.h"
 
 /* `path` may be "-". Prints an error and returns false if the file is unreadable, empty or binary. */
-bool ql_diagnose_saved_log(const char *path, struct ql_wordings *patterns, struct ql_arena *arena,
+bool ql_diagnose_saved_log(const char *path, struct ql_cause_patterns *patterns, struct ql_arena *arena,
                            struct ql_diagnosis *diagnosis);
 
 #endif

@@ -31,7 +31,7 @@ static const struct ql_syntax syntax = {
     .options = own_options,
 };
 
-static bool diagnose_run(const char *name, struct ql_wordings *patterns, struct ql_arena *arena,
+static bool diagnose_run(const char *name, struct ql_cause_patterns *patterns, struct ql_arena *arena,
                          struct ql_diagnosis *diagnosis)
 {
     struct ql_choice choice;
@@ -46,7 +46,7 @@ static bool diagnose_run(const char *name, struct ql_wordings *patterns, struct 
 }
 
 /* A launcher's warnings about stopping the other ranks would push the job's own warnings off the screen. */
-static void remove_follow_on_warnings(struct ql_diagnosis *diagnosis, struct ql_wordings *patterns)
+static void remove_follow_on_warnings(struct ql_diagnosis *diagnosis, struct ql_cause_patterns *patterns)
 {
     size_t count = 0;
     for (size_t i = 0; i < diagnosis->tallied_count; i++) {
@@ -54,7 +54,7 @@ static void remove_follow_on_warnings(struct ql_diagnosis *diagnosis, struct ql_
         ql_read(&reading, diagnosis->tallied[i].text);
         ql_read_level(&reading, NULL);
         bool is_worth_showing =
-            ql_span_trim(ql_message_text(&reading)).length && !ql_evidence_of(ql_role_by_wording(patterns, &reading));
+            ql_span_trim(ql_message_text(&reading)).length && !ql_evidence_of(ql_role_by_pattern(patterns, &reading));
         if (diagnosis->tallied[i].level >= QL_ERROR || is_worth_showing)
             diagnosis->tallied[count++] = diagnosis->tallied[i];
     }
@@ -73,9 +73,9 @@ int ql_why_command(int count, char **arguments)
                        "expected one run or file; for several files, use: cat FILE... | quietlog why -");
     const char *name = options.operands[0];
     struct ql_arena arena = ql_arena_on(&ql_os);
-    struct ql_wordings *patterns = ql_local_cause_patterns();
+    struct ql_cause_patterns *patterns = ql_local_cause_patterns();
     struct ql_diagnosis diagnosis;
-    bool is_file = ql_names_file(name);
+    bool is_file = ql_is_file_operand(name);
     bool is_read = (is_file ? ql_diagnose_saved_log : diagnose_run)(name, patterns, &arena, &diagnosis);
     if (is_read && wants_json) {
         ql_print_answer_as_json(&diagnosis);
