@@ -2,7 +2,7 @@
 #ifndef QL_CAUSE_DIAGNOSIS_H
 #define QL_CAUSE_DIAGNOSIS_H
 
-#include "cause/inquiry.h"
+#include "cause/analysis.h"
 
 enum ql_ending { QL_ENDING_UNKNOWN, QL_RUNNING, QL_FINISHED, QL_FAILED };
 

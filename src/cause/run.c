@@ -1,7 +1,7 @@
 #include "cause/run.h"
 
 #include "base/calendar.h"
-#include "cause/culprit.h"
+#include "cause/root_cause.h"
 #include "line/line.h"
 #include "reading/reading.h"
 

@@ -12,8 +12,8 @@
 
 #include "filter/prepare.h"
 #include "judge/blocks.h"
+#include "judge/decision_cache.h"
 #include "judge/judge.h"
-#include "judge/repeat.h"
 
 enum { QL_PROMPT_BYTES = 256, QL_ESCAPE_BYTES = 16 };
 

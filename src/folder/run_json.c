@@ -98,7 +98,7 @@ void ql_run_json_write(const char *folder)
         ql_span python = ql_shared_get(QL_PYTHON_TEXT, &arena);
         if (python.length)
             ql_text_format(&json, ",\n  \"python\": %.*s", QL_SPAN_ARGS(python));
-        add_environment(&json, &arena); /* must be last: amend.c inserts new members before "env" */
+        add_environment(&json, &arena); /* must be last: run_json_update.c inserts new members before "env" */
         ql_text_add(&json, QL_SPAN("\n}\n"));
         if (!json.overflowed)
             ql_replace_file(path, ql_text_span(&json));

@@ -3,7 +3,7 @@
 #include <time.h>
 #include <ucontext.h>
 
-#include "lifecycle/end.h"
+#include "lifecycle/exit.h"
 #include "process/recorder.h"
 #include "process/signals.h"
 #include "process/state.h"

@@ -3,10 +3,10 @@
 #include <pthread.h>
 
 #include "job/run.h"
-#include "lifecycle/closing.h"
-#include "lifecycle/end.h"
+#include "lifecycle/exit.h"
 #include "lifecycle/fatal.h"
 #include "lifecycle/handlers.h"
+#include "lifecycle/leave.h"
 #include "output/author.h"
 #include "output/flush.h"
 #include "output/timer.h"

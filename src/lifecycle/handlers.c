@@ -1,6 +1,6 @@
 #include "lifecycle/handlers.h"
 
-#include "lifecycle/end.h"
+#include "lifecycle/exit.h"
 #include "output/flush.h"
 #include "output/input.h"
 #include "process/signals.h"

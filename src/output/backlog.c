@@ -2,7 +2,7 @@
 
 #include <poll.h>
 
-#include "output/room.h"
+#include "output/nonblocking.h"
 #include "shm/claims.h"
 #include "sys/clock.h"
 #include "sys/files.h"

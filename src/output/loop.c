@@ -1,7 +1,7 @@
 #include "output/loop.h"
 
-#include "folder/awaited.h"
 #include "folder/folder.h"
+#include "folder/wait_answers.h"
 #include "job/run.h"
 #include "line/visible.h"
 #include "output/author.h"

@@ -2,7 +2,7 @@
 #include "output/memory.h"
 
 #include "base/text.h"
-#include "folder/upkeep.h"
+#include "folder/housekeeping.h"
 #include "job/run.h"
 #include "output/author.h"
 #include "output/flush.h"

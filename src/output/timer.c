@@ -6,7 +6,7 @@
 #include <time.h>
 
 #include "base/calendar.h"
-#include "folder/upkeep.h"
+#include "folder/housekeeping.h"
 #include "job/run.h"
 #include "output/author.h"
 #include "output/backlog.h"

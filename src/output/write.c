@@ -4,15 +4,15 @@
 #include <poll.h>
 #include <pthread.h>
 
-#include "folder/upkeep.h"
+#include "folder/housekeeping.h"
 #include "job/run.h"
 #include "output/author.h"
 #include "output/backlog.h"
+#include "output/dispatch.h"
+#include "output/fast_path.h"
 #include "output/flush.h"
-#include "output/pass.h"
 #include "output/screen.h"
 #include "output/source.h"
-#include "output/steady.h"
 #include "output/timer.h"
 #include "output/turn.h"
 #include "process/notes.h"

@@ -43,7 +43,7 @@ struct ql_write_site {
     const void *stack;
 };
 
-/* What the last write on the slow path found out, cached for the fast path; see steady.h. */
+/* What the last write on the slow path found out, cached for the fast path; see fast_path.h. */
 struct ql_fast_state {
     ql_fd_class class; /* 0 while the fast path is disabled */
     uint64_t generation;

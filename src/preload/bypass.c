@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "job/run.h"
-#include "lifecycle/changes.h"
+#include "lifecycle/fd_changes.h"
 #include "lifecycle/fork.h"
 #include "output/backlog.h"
 #include "output/flush.h"

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "job/run.h"
-#include "lifecycle/death.h"
+#include "lifecycle/exit_record.h"
 #include "lifecycle/fork.h"
 #include "output/flush.h"
 #include "preload/hooks.h"

@@ -4,7 +4,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "lifecycle/changes.h"
+#include "lifecycle/fd_changes.h"
 #include "lifecycle/fork.h"
 #include "preload/hooks.h"
 #include "process/streams.h"

@@ -1,11 +1,11 @@
 /* Hooks for the ways in which a process ends. */
-#include "lifecycle/end.h"
+#include "lifecycle/exit.h"
 
 #include "lifecycle/fatal.h"
 #include "output/flush.h"
-#include "preload/authors.h"
 #include "preload/end.h"
 #include "preload/hooks.h"
+#include "preload/shares.h"
 #include "sys/clock.h"
 
 /* glibc passes exit's status as a second argument. */

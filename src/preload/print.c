@@ -2,8 +2,8 @@
  * Hooks for the calls that print to a FILE. They show contenders that a thread prints, and track the shares of stdout's
  * buffer. Only fwrite may take text itself.
  */
-#include "preload/authors.h"
 #include "preload/hooks.h"
+#include "preload/shares.h"
 #include "preload/write.h"
 
 #define AS_AUTHOR_WITH(locking, file, real_call)                                        \

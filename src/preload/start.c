@@ -2,14 +2,14 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "folder/amend.h"
-#include "lifecycle/death.h"
+#include "folder/run_json_update.h"
+#include "lifecycle/exit_record.h"
 #include "lifecycle/fork.h"
 #include "lifecycle/start.h"
 #include "preload/api.h"
-#include "preload/authors.h"
 #include "preload/end.h"
 #include "preload/hooks.h"
+#include "preload/shares.h"
 #include "preload/stdio.h"
 #include "process/notes.h"
 #include "quietlog.h"

@@ -4,12 +4,12 @@
 #include <unistd.h>
 
 #include "job/run.h"
-#include "lifecycle/changes.h"
+#include "lifecycle/fd_changes.h"
 #include "lifecycle/fork.h"
 #include "output/source.h"
-#include "preload/authors.h"
 #include "preload/hooks.h"
 #include "preload/input.h"
+#include "preload/shares.h"
 #include "preload/slots.h"
 #include "preload/write.h"
 

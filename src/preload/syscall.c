@@ -1,6 +1,6 @@
 /* The hook on syscall(2), with which glog's RAW_LOG prints and libuv closes descriptors. */
-#include "lifecycle/changes.h"
-#include "lifecycle/end.h"
+#include "lifecycle/exit.h"
+#include "lifecycle/fd_changes.h"
 #include "output/timer.h"
 #include "preload/bypass.h"
 #include "preload/end.h"

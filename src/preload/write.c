@@ -1,7 +1,7 @@
 /* Hooks for write(2) and its vectored forms. */
 #include "preload/write.h"
 
-#include "lifecycle/changes.h"
+#include "lifecycle/fd_changes.h"
 #include "lifecycle/fork.h"
 #include "preload/hooks.h"
 #include "sys/kernel.h"

@@ -3,7 +3,7 @@
 #define QL_PRELOAD_WRITE_H
 
 #include "lifecycle/fork.h"
-#include "output/steady.h"
+#include "output/fast_path.h"
 #include "output/write.h"
 
 ql_fd_class ql_log_class_slow(int fd);

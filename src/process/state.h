@@ -69,7 +69,7 @@ struct ql_state {
 
     atomic_bool has_printed; /* a line that was not forwarded */
     atomic_bool has_counted;
-    atomic_uint generation; /* increment after changing anything that writers are bound by; see output/steady.h */
+    atomic_uint generation; /* increment after changing anything that writers are bound by; see output/fast_path.h */
     atomic_uint facts_seen;
     atomic_int launcher_fact; /* the ql_fact that a rank left about this process, or 0 */
 

@@ -6,7 +6,7 @@
 #include "reading/prefix.h"
 
 #include "match/digits.h"
-#include "reading/level_record.h"
+#include "reading/level_structured.h"
 #include "reading/time.h"
 #include "reading/token.h"
 

@@ -1,5 +1,5 @@
 /* Which of a log's lines is taken for the cause of its failure. */
-#include "cause/inquiry.h"
+#include "cause/analysis.h"
 #include "match/literals.h"
 #include "unit/parsed.h"
 #include "unit/unit.h"

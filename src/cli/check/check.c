@@ -2,8 +2,8 @@
 #include <unistd.h>
 
 #include "cli/check/examples.h"
+#include "cli/check/mistakes.h"
 #include "cli/check/reach.h"
-#include "cli/check/slips.h"
 #include "cli/common/commands.h"
 #include "cli/common/console.h"
 #include "cli/common/flags.h"

@@ -9,7 +9,7 @@
 #include "cli/diff/sides.h"
 #include "cli/runs/description.h"
 #include "cli/runs/state.h"
-#include "cli/suggest/steps.h"
+#include "cli/suggest/floods.h"
 #include "sys/os.h"
 
 static const struct ql_syntax syntax = {

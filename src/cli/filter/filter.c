@@ -10,7 +10,7 @@
 #include "cli/common/start.h"
 #include "cli/filter/explain.h"
 #include "job/destination.h"
-#include "lifecycle/end.h"
+#include "lifecycle/exit.h"
 #include "lifecycle/fork.h"
 #include "output/flush.h"
 #include "output/source.h"

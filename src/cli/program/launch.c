@@ -6,8 +6,8 @@
 #include "cli/common/console.h"
 #include "cli/program/program.h"
 #include "job/run.h"
-#include "lifecycle/closing.h"
-#include "lifecycle/death.h"
+#include "lifecycle/exit_record.h"
+#include "lifecycle/leave.h"
 #include "shm/members.h"
 #include "sys/clock.h"
 

@@ -7,7 +7,7 @@
 
 #include "cli/relay/helper.h"
 #include "job/run.h"
-#include "lifecycle/end.h"
+#include "lifecycle/exit.h"
 #include "lifecycle/fork.h"
 #include "output/input.h"
 #include "sys/process.h"

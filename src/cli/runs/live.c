@@ -6,7 +6,7 @@
 #include "base/calendar.h"
 #include "cli/common/console.h"
 #include "job/destination.h"
-#include "lifecycle/ending.h"
+#include "lifecycle/run_end.h"
 #include "shm/counters.h"
 #include "shm/header.h"
 #include "shm/members.h"

@@ -2,7 +2,7 @@
 #ifndef QL_CLI_SHOW_COPIES_H
 #define QL_CLI_SHOW_COPIES_H
 
-#include "cli/show/source.h"
+#include "cli/show/cursor.h"
 
 struct ql_copies;
 

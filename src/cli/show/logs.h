@@ -2,7 +2,7 @@
 #ifndef QL_CLI_SHOW_LOGS_H
 #define QL_CLI_SHOW_LOGS_H
 
-#include "cli/show/source.h"
+#include "cli/show/cursor.h"
 
 /* Starts zeroed, except for the first two members. Lives until the command exits. */
 struct ql_logs {

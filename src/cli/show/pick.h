@@ -3,7 +3,7 @@
 #define QL_CLI_SHOW_PICK_H
 
 #include "cli/common/grep.h"
-#include "cli/show/source.h"
+#include "cli/show/cursor.h"
 #include "reading/reading.h"
 
 /* Starts zeroed, which picks every line that is not hidden. */

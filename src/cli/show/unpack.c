@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "cli/common/console.h"
-#include "cli/show/record.h"
+#include "cli/show/entry.h"
 #include "folder/packed.h"
 #include "sys/files.h"
 #include "sys/gzip.h"

@@ -13,7 +13,7 @@
  *   a debug or native library's line with no value         drop, or cut if it follows a progress bar
  *   any other                                              fold; from 10 lines on if the texts differ
  */
-#include "cli/suggest/steps.h"
+#include "cli/suggest/floods.h"
 
 /* Below these counts each line may matter, and hiding the lines gains little. */
 enum { MIN_COUNT_WITH_VALUES = 10, MIN_COUNT_OF_TROUBLE = 100, MIN_REPEATS_PER_TEXT = 20 };

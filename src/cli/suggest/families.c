@@ -3,7 +3,7 @@
 
 #include "base/hash.h"
 #include "cli/common/console.h"
-#include "cli/suggest/steps.h"
+#include "cli/suggest/floods.h"
 
 /* A few different words in one place are states, such as "queued" and "done". Many are names. */
 enum { MIN_FAMILY_SIZE = 6, MIN_TWO_WORD_FAMILY_SIZE = 12 };

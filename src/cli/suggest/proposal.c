@@ -3,7 +3,7 @@
 #include "cli/check/examples.h"
 #include "cli/common/console.h"
 #include "cli/common/text.h"
-#include "cli/suggest/steps.h"
+#include "cli/suggest/floods.h"
 #include "config/load.h"
 #include "match/pattern.h"
 #include "reading/token.h"

@@ -5,7 +5,7 @@
 #include "cli/common/commands.h"
 #include "cli/common/console.h"
 #include "cli/common/options.h"
-#include "cli/suggest/steps.h"
+#include "cli/suggest/floods.h"
 
 enum { DEFAULT_MIN_COUNT = 3, DEFAULT_MAX_FLOODS = 50 };
 

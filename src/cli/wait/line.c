@@ -8,7 +8,7 @@
 #include "cli/add/change.h"
 #include "cli/common/console.h"
 #include "cli/common/text.h"
-#include "folder/awaited.h"
+#include "folder/wait_answers.h"
 #include "line/line.h"
 #include "shm/answers.h"
 #include "sys/clock.h"

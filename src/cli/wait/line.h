@@ -1,6 +1,6 @@
 /*
  * `wait --for`. The job does the matching, since only the job sees every line of a flood. The pattern travels with the
- * added rules, and the first match comes back as folder/awaited.h describes.
+ * added rules, and the first match comes back as folder/wait_answers.h describes.
  */
 #ifndef QL_CLI_WAIT_LINE_H
 #define QL_CLI_WAIT_LINE_H

@@ -2,7 +2,7 @@
 #ifndef QL_CLI_WHY_NOTES_H
 #define QL_CLI_WHY_NOTES_H
 
-#include "cause/inquiry.h"
+#include "cause/analysis.h"
 #include "cause/record.h"
 
 /* Starts zeroed. */
