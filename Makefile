@@ -104,4 +104,4 @@ clean: ## removes what was built or downloaded
 help: ## this list
 	@sed -n 's/^\([a-z0-9.-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 18
 
--include $(wildcard $(BUILD)/obj/*.d $(foreach tree,obj plain,$(BUILD)/$(tree)/*/*.d $(BUILD)/$(tree)/*/*/*.d))
+-include $(wildcard $(foreach depth,* */* */*/* */*/*/*,$(BUILD)/obj/$(depth).d $(BUILD)/plain/$(depth).d))

@@ -12,7 +12,7 @@ test-asan: ## the unit tests under AddressSanitizer and UndefinedBehaviorSanitiz
 test-tsan: ## the threaded unit tests, and the library in a threaded host, under ThreadSanitizer
 	$(MAKE) $(call sanitized,tsan,thread) races
 
-races: $(BUILD)/tests/unit/limit_test $(BUILD)/tests/unit/prefilter_test $(BUILD)/libquietlog.so $(BUILD)/tests/crowd
+races: $(BUILD)/tests/unit/filter/limit_test $(BUILD)/tests/unit/rules/prefilter_test $(BUILD)/libquietlog.so $(BUILD)/tests/crowd
 	$(call run_each,$(filter %_test,$^))
 	tests/races/run $(BUILD)/libquietlog.so $(BUILD)/tests/crowd
 
@@ -26,7 +26,7 @@ fuzz: ## each libFuzzer target for FUZZ_SECONDS
 fuzzers: $(FUZZERS:=.run)
 
 $(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/obj/tests/fuzz/%_fuzz.c.o $(call objects_of,$(FILTER_LAYERS)) $(PACK_OBJECTS) \
-		$(foreach helper,heap parsed rig,$(BUILD)/obj/tests/unit/$(helper).c.o)
+		$(foreach helper,heap parsed rig,$(BUILD)/obj/tests/unit/support/$(helper).c.o)
 	@mkdir -p $(@D)
 	$(LINK) -fsanitize=fuzzer $^ $(PCRE2_LIBS) -o $@
 

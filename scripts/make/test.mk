@@ -1,6 +1,6 @@
 # Tests. Each tests/*/*_test.c is a cmocka program; tests/hosts has the programs that they run.
 
-tests_in = $(patsubst tests/%.c,$(BUILD)/tests/%,$(wildcard tests/$(1)/*_test.c))
+tests_in = $(patsubst tests/%.c,$(BUILD)/tests/%,$(wildcard tests/$(1)/*_test.c tests/$(1)/*/*_test.c))
 helpers_in = $(patsubst tests/%,$(BUILD)/obj/tests/%.o,$(filter-out %_test.c,$(wildcard tests/$(1)/*.c)))
 HOST_SOURCES := $(wildcard tests/hosts/*.c tests/hosts/*.cc)
 HOST_DIR ?= $(BUILD)/tests/hosts
@@ -24,12 +24,12 @@ $(BUILD)/obj/tests/%.o: tests/% $(RECIPES)
 	@mkdir -p $(@D)
 	$(COMPILE) -fno-lto -iquote tests -c $< -o $@
 
-$(BUILD)/tests/unit/%_test: $(BUILD)/obj/tests/unit/%_test.c.o $(call helpers_in,unit) \
+$(BUILD)/tests/unit/%_test: $(BUILD)/obj/tests/unit/%_test.c.o $(call helpers_in,unit/support) \
 		$(call plain_objects_of,$(RUNTIME_LAYERS)) $(PACK_OBJECTS)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(PCRE2_LIBS) $(ZLIB_LIBS) -lcmocka -ldl -o $@
 
-$(BUILD)/tests/unit/shortcuts_test: $(PLAIN)/cli/suggest/gap.c.o $(PLAIN)/cli/suggest/words.c.o
+$(BUILD)/tests/unit/reading/shortcuts_test: $(PLAIN)/cli/suggest/gap.c.o $(PLAIN)/cli/suggest/words.c.o
 
 $(BUILD)/tests/%_test: $(BUILD)/obj/tests/%_test.c.o $(call helpers_in,support)
 	@mkdir -p $(@D)

@@ -1,6 +1,6 @@
 /* Any bytes from two ranks and a saved log, through the pack auto. A NUL starts a write, and says whose it is. */
 #include "fuzz/fuzz.h"
-#include "unit/rig.h"
+#include "unit/support/rig.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,6 +1,6 @@
 /* The input is a script of 16 bytes, which says where writes end and what happens between them, and then a stream. */
 #include "fuzz/fuzz.h"
-#include "unit/rig.h"
+#include "unit/support/rig.h"
 
 enum { SCRIPT_BYTES = 16, FILLER = 0xfe, FILLER_BYTES = 4090, MOST_FILLERS = 6 };
 

@@ -1,7 +1,7 @@
 /* The input is a rules file, then the files "a" and "dir/b" that it may include, then lines; 0x1e stands between. */
 #include "fuzz/fuzz.h"
 #include "rules/target.h"
-#include "unit/rig.h"
+#include "unit/support/rig.h"
 
 enum { SEPARATOR = 0x1e, MOST_LINES = 12, LONGEST_LINE = 200 };
 

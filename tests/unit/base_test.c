@@ -7,8 +7,8 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "base/utf8.h"
-#include "unit/dice.h"
-#include "unit/unit.h"
+#include "unit/support/dice.h"
+#include "unit/support/unit.h"
 
 TEST(spans_never_reach_past_their_end)
 {

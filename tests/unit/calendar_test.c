@@ -2,8 +2,8 @@
 
 #include "base/calendar.h"
 #include "sys/files.h"
-#include "unit/dice.h"
-#include "unit/unit.h"
+#include "unit/support/dice.h"
+#include "unit/support/unit.h"
 
 #define YEAR_2026 1767225600L
 #define YEAR_2200 7258118400L

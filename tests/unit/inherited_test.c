@@ -3,7 +3,7 @@
 #include "job/routing.h"
 #include "job/shells.h"
 #include "job/tools.h"
-#include "unit/unit.h"
+#include "unit/support/unit.h"
 
 TEST(the_inherited_state_survives_the_environment)
 {

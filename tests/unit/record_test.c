@@ -4,8 +4,8 @@
 
 #include "folder/git.h"
 #include "folder/machine.h"
-#include "unit/tree.h"
-#include "unit/unit.h"
+#include "unit/support/tree.h"
+#include "unit/support/unit.h"
 
 #define OLD "1111111111111111111111111111111111111111"
 #define NEW "2222222222222222222222222222222222222222"

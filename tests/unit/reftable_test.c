@@ -3,8 +3,8 @@
 
 #include "folder/git.h"
 #include "folder/reftable.h"
-#include "unit/tree.h"
-#include "unit/unit.h"
+#include "unit/support/tree.h"
+#include "unit/support/unit.h"
 
 #define ID "\x01\x23\x45\x67\x89\xab\xcd\xef\x01\x23\x45\x67\x89\xab\xcd\xef\x01\x23\x45\x67"
 #define HEX "0123456789abcdef0123456789abcdef01234567"

@@ -1,6 +1,6 @@
 #include "folder/secrets.h"
-#include "unit/dice.h"
-#include "unit/unit.h"
+#include "unit/support/dice.h"
+#include "unit/support/unit.h"
 
 TEST(secrets_are_told_from_their_look_alikes_by_name)
 {

@@ -3,8 +3,8 @@
 
 #include "base/calendar.h"
 #include "folder/format.h"
-#include "unit/dice.h"
-#include "unit/unit.h"
+#include "unit/support/dice.h"
+#include "unit/support/unit.h"
 
 static struct ql_settings read_settings(const char *const *environment)
 {
