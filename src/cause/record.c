@@ -113,7 +113,7 @@ void ql_text_add_signal(struct ql_text *text, int signal)
 void ql_text_add_end(struct ql_text *text, const struct ql_record *record)
 {
     if (ql_record_has(record, QL_HAS_VANISHED)) {
-        ql_text_add(text, QL_SPAN("was killed without a word"));
+        ql_text_add(text, QL_SPAN("was killed with no message"));
     } else if (record->signal) {
         ql_text_add(text, QL_SPAN("died of "));
         ql_text_add_signal(text, record->signal);

@@ -168,7 +168,7 @@ size_t ql_record_lines(const struct ql_record *record, enum ql_slot end, const s
 
 /* "SIGTERM", or "signal 40". */
 void ql_text_add_signal(struct ql_text *text, int signal);
-/* "ended with status 1", "died of SIGSEGV" or "was killed without a word". */
+/* "ended with status 1", "died of SIGSEGV" or "was killed with no message". */
 void ql_text_add_end(struct ql_text *text, const struct ql_record *record);
 
 #endif

@@ -94,7 +94,7 @@ static void cause_from_end(const struct search *search, const struct ql_process_
     if (has_vanished)
         ql_text_add(&text, QL_SPAN(" (SIGKILL, as when memory runs out; or a stack overflow)"));
     if (others)
-        ql_text_format(&text, ", and %zu more with it", others);
+        ql_text_format(&text, ", together with %zu more", others);
     struct ql_finding finding = {QL_POINTER, copy_of(&text, search->arena),
                                  .rank = others ? QL_NO_RANK : ql_rank_of(process)};
     set_cause(search, process, finding, has_vanished ? 0 : process->failed_ns);
@@ -112,7 +112,7 @@ static void cause_from_signal(const struct search *search, const struct ql_proce
     if (record->sender[0])
         ql_text_format(&text, " from %.*s", QL_SPAN_ARGS(QL_SPAN_IN(record->sender)));
     else if (record->stop_signal == SIGINT && !record->sender_pid)
-        ql_text_add(&text, QL_SPAN(" (as by Ctrl-C)"));
+        ql_text_add(&text, QL_SPAN(" (probably Ctrl-C)"));
     struct ql_finding finding = {QL_OUTSIDE_CAUSE, copy_of(&text, search->arena),
                                  .rank = names_rank ? ql_rank_of(process) : QL_NO_RANK};
     set_cause(search, process, finding, process->stop_ns);
@@ -123,7 +123,7 @@ static void cause_from_absence(const struct search *search, const struct ql_proc
 {
     bool has_left = process->record->ended_ns && !process->outcome;
     ql_span text = has_left ? QL_SPAN("it ended with status 0 while other ranks still needed it")
-                            : QL_SPAN("it stopped answering, and other ranks waited for it in vain");
+                            : QL_SPAN("it stopped responding while other ranks waited for it");
     set_cause(search, process, (struct ql_finding){QL_WITNESS, text, .rank = ql_rank_of(process), .is_guess = true},
               has_left ? process->record->ended_ns : process->last_ns);
     search->diagnosis->last_words = process->last_plain_line;

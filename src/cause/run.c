@@ -86,7 +86,7 @@ static ql_span caveat_on(const struct ql_machine *machine, uint64_t now_ns, stru
     char buffer[SENTENCE_BYTES];
     struct ql_text text = QL_TEXT(buffer);
     ql_text_format(
-        &text, "%.*s has saved nothing for %s: the job there is silent, or was killed; ask on that machine",
+        &text, "%.*s has not reported for %s: the job there is silent or was killed; run `quietlog why` there",
         QL_SPAN_ARGS(QL_SPAN_IN(machine->head.host)),
         ql_duration_text((now_ns - machine->head.saved_ns) / QL_NS_PER_SECOND, (char[QL_DURATION_BYTES]){0}));
     return ql_span_of(ql_arena_copy(arena, ql_text_span(&text)));

@@ -136,7 +136,7 @@ static void report(const struct ql_loaded_rules *rules)
     for (int noted = 0; problem && noted < MAX_PROBLEMS_NOTED; noted++, problem = problem->next)
         ql_note(QL_NOTE_ERROR, "%s", problem->message);
     ql_note(QL_NOTE_ERROR, "%s%s", problem ? "`quietlog check` lists more errors; " : "",
-            ql_current_config ? "the last good rules stay in force" : "nothing is filtered until this is mended");
+            ql_current_config ? "the last valid rules stay active" : "nothing is filtered until this is fixed");
 }
 
 static void load(void)

@@ -31,6 +31,6 @@ void ql_note_unnumbered(const struct ql_ruleset *set)
     else if (!atomic_compare_exchange_strong(first_pid, &seen, (uint64_t)ql_run.pid) && seen != (uint64_t)ql_run.pid &&
              ql_notes_can_print() && atomic_exchange(first_pid, SETTLED) != SETTLED)
         ql_note(QL_NOTE_INFO,
-                "several processes print as rank 0, as neither a launcher, RANK nor LOCAL_RANK numbers them; "
-                "--split process tells them apart");
+                "several processes print as rank 0, because no launcher, RANK or LOCAL_RANK gives them a rank; "
+                "use --split process to separate them");
 }

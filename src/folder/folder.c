@@ -378,8 +378,9 @@ void ql_folder_path_for_appending(const char *folder, ql_span name, struct ql_te
 
 void ql_folder_report_error(const char *path, int error)
 {
-    const char *cause = error == -OWNED_BY_ANOTHER ? "it belongs to another user (QUIETLOG_DIR names a place to trust)"
-                                                   : ql_error_text(error);
+    const char *cause = error == -OWNED_BY_ANOTHER
+                            ? "it belongs to another user (choose one with --dir or QUIETLOG_DIR)"
+                            : ql_error_text(error);
     if (ql_notes_can_print() && ql_shared_is_first(QL_FILE_FAILURE_NOTED))
-        ql_note(QL_NOTE_ERROR, "cannot write %s: %s; lines for it stay on their stream", path, cause);
+        ql_note(QL_NOTE_ERROR, "cannot write %s: %s; its lines are printed instead", path, cause);
 }

@@ -109,8 +109,8 @@ static void enforce_hard_limit(const char *log, uint64_t bytes)
 {
     if (bytes >= HARD_LIMIT_BYTES && !atomic_exchange(full_flag(), 1))
         ql_note(QL_NOTE_ERROR,
-                "%s has reached 1 GiB with its parts, so lines show again; QUIETLOG_MAX_SIZE (--max-size) would "
-                "drop a flood's middle instead",
+                "%s and its parts have reached 1 GiB, so lines show again; set QUIETLOG_MAX_SIZE (--max-size) to "
+                "discard older hidden lines instead",
                 log);
 }
 

@@ -269,7 +269,7 @@ void ql_run_prepare(const char *show_label)
     struct ql_rules_request request = ql_config_request();
     ql_span unknown = ql_rules_unknown_in_show(config->rules, &request);
     if (unknown.length)
-        ql_note(QL_NOTE_ERROR, "%s: \"%.*s\" is no pack or rule name; `quietlog packs` lists the packs", show_label,
+        ql_note(QL_NOTE_ERROR, "%s: \"%.*s\" is not a pack or rule name; `quietlog packs` lists the packs", show_label,
                 QL_SPAN_ARGS(unknown));
     /* Python's own buffer would hide which thread printed a line. */
     if (config->engine->distinguishes_threads && !ql_env_find(ql_run.environment, QL_SPAN("PYTHONUNBUFFERED")))

@@ -138,8 +138,9 @@ static void check_pattern(struct ql_ruleset *set, struct ql_compiler *compiler, 
 {
     struct ql_pattern_error details;
     if (ql_pattern_find_error(source, compiler, &details))
-        ql_ruleset_add_problem(set, &rule->source, ql_pattern_position(source, details.offset), "%s%s", details.reason,
-                               source == &rule->pattern ? ", or write a rule with the option literal" : "");
+        ql_ruleset_add_problem(
+            set, &rule->source, ql_pattern_position(source, details.offset), "%s%s", details.reason,
+            source == &rule->pattern ? ", or match plain text with a rule such as: drop \"TEXT\" literal" : "");
 }
 
 void ql_check_patterns(struct ql_ruleset *set, bool including_packs)

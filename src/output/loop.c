@@ -93,7 +93,7 @@ __attribute__((noinline)) static void note_no_hidden_log(struct ql_queue *queue)
         return;
     ql_queue_send(queue);
     ql_note(ql_run.settings.is_auto ? QL_NOTE_INFO : QL_NOTE_ERROR,
-            "QUIETLOG_DIR (--dir) asks for no files, so hidden lines are only counted; name a directory to keep them "
+            "QUIETLOG_DIR (--dir) turns files off, so hidden lines are only counted; name a directory to keep them "
             "in hidden.log, or set QUIETLOG_HIDDEN=0");
 }
 
@@ -285,8 +285,9 @@ __attribute__((noinline)) static void note_stdout_may_be_data(struct ql_writer *
     if (*ql_shared_word(QL_EXEMPT_DATA_NOTED) || !ql_notes_can_print() || !ql_shared_is_first(QL_EXEMPT_DATA_NOTED))
         return;
     ql_queue_send(queue);
-    ql_note(QL_NOTE_INFO,
-            "stdout may be data, so --auto takes only bars and loggers' lines there; if it is a log, add 2>&1");
+    ql_note(
+        QL_NOTE_INFO,
+        "stdout may be data, so --auto hides only progress bars and logger messages there; if it is a log, add 2>&1");
 }
 
 void ql_loop_run(struct ql_writer *writer, struct ql_request *request, struct ql_queue *queue)

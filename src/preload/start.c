@@ -46,7 +46,7 @@ static void warn_stdio_unpatched(void)
 {
     if (ql_notes_can_print() && ql_shared_is_first(QL_STDIO_FAILURE_NOTED))
         ql_note(QL_NOTE_ERROR,
-                "stdio cannot be reached in %.*s, so what it prints that way is not filtered; "
+                "cannot hook stdio in %.*s, so its printf and std::cout output is not filtered; "
                 "`quietlog run --relay` filters it",
                 QL_SPAN_ARGS(ql_run.program));
 }

@@ -47,7 +47,7 @@ static void note(struct ql_tally *tally)
         ql_note(QL_NOTE_INFO, "the limit %.*s hid %lu line%s", QL_SPAN_ARGS(quote), hidden - noted,
                 hidden - noted == 1 ? "" : "s");
     else
-        ql_note(QL_NOTE_INFO, "folded %lu more of: %.*s", hidden, QL_SPAN_ARGS(quote));
+        ql_note(QL_NOTE_INFO, "folded %lu repeat%s so far: %.*s", hidden, hidden == 1 ? "" : "s", QL_SPAN_ARGS(quote));
 }
 
 void ql_count_limited_line(const struct ql_live_rule *limit, ql_log log)

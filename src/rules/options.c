@@ -103,7 +103,7 @@ static bool apply_kind(const struct typed_option *option)
     uint8_t *kinds = option->relation == IS ? &option->rule->kinds : &option->rule->excluded_kinds;
     if (option->relation == IS && *kinds)
         return QL_PARSE_ERROR(option->lexer, value_position(option),
-                              "a rule has one kind=; kind=A,B takes a line of either kind");
+                              "a rule can have only one kind=; kind=A,B takes a line of either kind");
     for (ql_span rest = option->value.text; rest.length;) {
         int kind = choose_word(option, ql_span_trim(ql_span_split(&rest, ',')), QL_KIND_NAMES);
         if (kind < 0)
@@ -127,8 +127,8 @@ static bool add_condition(const struct typed_option *option, enum ql_condition_k
 static bool apply_glob(const struct typed_option *option)
 {
     if (option->known->variant != QL_IF_THREAD && ql_span_find_byte(option->value.text, '/') != QL_NOT_FOUND)
-        return QL_PARSE_ERROR(option->lexer, value_position(option), "%s= goes by base name; leave the directory out",
-                              option->known->name);
+        return QL_PARSE_ERROR(option->lexer, value_position(option),
+                              "%s= matches only the base name; leave the directory out", option->known->name);
     return add_condition(option, (enum ql_condition_kind)option->known->variant, option->relation == IS_NOT);
 }
 
@@ -137,7 +137,7 @@ static bool apply_rank(const struct typed_option *option)
     bool listed;
     if (!ql_parse_rank_list(option->value.text, 0, &listed))
         return QL_PARSE_ERROR(option->lexer, value_position(option),
-                              "\"%.*s\" is no list of ranks; write it like 0,2-3", QL_EXCERPT(option->value.text));
+                              "\"%.*s\" is not a list of ranks; write it like 0,2-3", QL_EXCERPT(option->value.text));
     return add_condition(option, QL_IF_RANK, option->relation == IS_NOT);
 }
 
@@ -175,7 +175,7 @@ static bool require_limit(const struct typed_option *option)
 {
     return ql_rule_is_limit(option->rule) || option->rule->action == QL_FOLD ||
            QL_PARSE_ERROR(option->lexer, value_position(option),
-                          "%s= belongs to limit, once, every and fold; remove it here", option->known->name);
+                          "%s= applies only to limit, once, every and fold; remove it here", option->known->name);
 }
 
 static bool apply_key(const struct typed_option *option)
@@ -201,7 +201,7 @@ static bool apply_to(const struct typed_option *option)
     if (rule->action != QL_REDIRECT && rule->action != QL_COPY && !ql_rule_is_limit(rule))
         problem = "this action writes no file; use redirect or copy, or remove to=";
     else if (rule->target.length)
-        problem = "a rule has one to=; add a copy rule for the other file";
+        problem = "a rule can have only one to=; add a copy rule for the other file";
     rule->target = option->value.text;
     return !problem || QL_PARSE_ERROR(option->lexer, value_position(option), "%s", problem);
 }

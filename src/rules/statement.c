@@ -62,15 +62,16 @@ static bool parse_amount(struct ql_lexer *lexer, struct ql_rule *rule)
     const char *example =
         rule->action == QL_FOLD ? "fold 3 \"PATTERN\" or fold 3/1h" : "limit 5 \"PATTERN\" or limit 5/10s";
     if (!ql_span_take_number(&rest, &amount) || (rest.length && (!may_have_period || rest.bytes[0] != '/')))
-        return QL_PARSE_ERROR(lexer, word.bytes, "a whole number belongs here, as in %s \"PATTERN\"",
+        return QL_PARSE_ERROR(lexer, word.bytes, "expected a whole number, as in %s \"PATTERN\"",
                               may_have_period ? example : "every 100");
     if (amount == 0 || amount > QL_MAX_AMOUNT)
-        return QL_PARSE_ERROR(lexer, word.bytes, "the amount goes from 1 to %d; to show none, use drop", QL_MAX_AMOUNT);
+        return QL_PARSE_ERROR(lexer, word.bytes, "the amount must be from 1 to %d; to show none, use drop",
+                              QL_MAX_AMOUNT);
     rule->amount = (uint32_t)amount;
     if (rest.length && !ql_parse_period(ql_span_from(rest, 1), &rule->period_ms))
         return QL_PARSE_ERROR(
             lexer, rest.bytes + 1,
-            "\"%.*s\" is no period; write a whole number and ms, s, m or h, as in 5/10s, up to a year",
+            "\"%.*s\" is not a period; write a whole number and ms, s, m or h, as in 5/10s, up to a year",
             QL_EXCERPT(ql_span_from(rest, 1)));
     return true;
 }
@@ -86,10 +87,10 @@ static bool parse_thin_period(struct ql_lexer *lexer, struct ql_rule *rule)
     }
     *lexer = ahead;
     return ql_parse_period(word, &rule->period_ms) ||
-           QL_PARSE_ERROR(
-               lexer, word.bytes,
-               "\"%.*s\" is no period; write a whole number and ms, s, m or h, as in thin 10s *, or quote the pattern",
-               QL_EXCERPT(word));
+           QL_PARSE_ERROR(lexer, word.bytes,
+                          "\"%.*s\" is not a period; write a whole number and ms, s, m or h, as in thin 10s *, or "
+                          "quote the pattern",
+                          QL_EXCERPT(word));
 }
 
 static bool is_between_slashes(ql_span text)

@@ -34,7 +34,7 @@ const char *ql_target_problem(ql_span target)
     if (!target.length || ql_span_ends(target, "/"))
         return "to= needs a file name, such as to=noise.log";
     if (is_reserved(target))
-        return "quietlog keeps its own record under this name; choose another";
+        return "this file name is reserved for quietlog; choose another";
     for (ql_span rest = target; rest.length;) {
         ql_span component = ql_span_split(&rest, '/');
         if (!component.length || ql_span_is(component, "..") || ql_span_is(component, "~"))

@@ -306,9 +306,9 @@ const char *ql_error_text(int error)
         {ENXIO, "not a regular file"},
         {ENOMEM, "out of memory"},
         {EACCES, "permission denied"},
-        {EBUSY, "another process is stuck on it"},
-        {EEXIST, "the name is taken"},
-        {ENOTDIR, "part of the path is no directory"},
+        {EBUSY, "it is locked by a stalled process"},
+        {EEXIST, "it already exists"},
+        {ENOTDIR, "part of the path is not a directory"},
         {EISDIR, "it is a directory"},
         {ENFILE, "too many open files in the system"},
         {EMFILE, "too many open files"},
@@ -325,5 +325,5 @@ const char *ql_error_text(int error)
     for (size_t i = 0; i < QL_COUNT(known); i++)
         if (known[i].number == error || known[i].number == -error)
             return known[i].text;
-    return "the system refused it";
+    return "unexpected system error";
 }

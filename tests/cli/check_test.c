@@ -110,7 +110,7 @@ static void pasted_text_is_warned_of(void **state)
 {
     expect_warning("once FutureWarning whole", "a.rules:1:20: warning: whole is part of the pattern");
     expect_clean("once \"read it whole\" whole\nthin *\nmerge *\nfold 3 *\ndrop x\n");
-    expect_warning("use qt\noff qt ffmpeg ffmpg", "a.rules:2:15: warning: \"ffmpg\" is no pack or rule name");
+    expect_warning("use qt\noff qt ffmpeg ffmpg", "a.rules:2:15: warning: \"ffmpg\" is not a pack or rule name");
     expect_warning("drop \"x [Warning] y\"", "a.rules:1:9: warning: [Warning] is a character class");
     expect_warning("drop \"(?i)x(?!z) [Warning] y\"", "character class");
     expect_warning("drop \"[INFO] y\"", "character class");

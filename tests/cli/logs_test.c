@@ -185,7 +185,7 @@ static void a_note_says_that_no_files_means_no_hidden_log(void **state)
     for (size_t i = 0; i < COUNT(settings); i++) {
         process *p = RUN_PRELOADED(.argv = host, .rules = NOISE, .env = ENV(settings[i][0], settings[i][1]));
         expect_run(p, "", "first\n");
-        expect_contains(p->err, "first\nquietlog: QUIETLOG_DIR (--dir) asks for no files");
+        expect_contains(p->err, "first\nquietlog: QUIETLOG_DIR (--dir) turns files off");
         expect_times(p->err, "hidden.log", 1);
     }
     const char *const *unasked = ENV("QUIETLOG_AUTO=1", "QUIETLOG_DIR=0", "QUIETLOG_HIDDEN=0");

@@ -100,7 +100,7 @@ static void a_wrong_setting_flag_is_reported_as_that_flag(void **state)
              *flag; flag++)
             expect_contains(errors_of(*command, ARGS(*flag, "x"), NULL),
                             formatted("quietlog: %s cannot be \"x\"", *flag));
-        expect_contains(errors_of(*command, ARGS("--show", "zz"), NULL), "quietlog: --show: \"zz\" is no pack");
+        expect_contains(errors_of(*command, ARGS("--show", "zz"), NULL), "quietlog: --show: \"zz\" is not a pack");
     }
 }
 

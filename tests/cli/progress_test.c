@@ -44,7 +44,8 @@ static void a_note_of_filter_erases_the_line(void **state)
     (void)state;
     bytes screen = screen_of("(yes 'step 1' | head -c 300000; sleep 1.2; yes 'WARNING: x' | head -n 50) | "
                              "\"$0\" filter --auto >out");
-    expect_contains(screen, "\rquietlog: 0.3 MB read: stdin\033[K\r" ERASURE "quietlog: folded 10 more of: WARNING: x");
+    expect_contains(screen,
+                    "\rquietlog: 0.3 MB read: stdin\033[K\r" ERASURE "quietlog: folded 10 repeats so far: WARNING: x");
 }
 
 static void there_is_no_line(void **state)

@@ -161,7 +161,8 @@ static void counts_say_what_a_rule_of_auto_hides(void **state)
 {
     RUN_PRELOADED(.argv = SHELL("for i in 1 2 3 4; do echo \"a.py:1: UserWarning: slow\" >&2; done"),
                   .env = ENV("QUIETLOG_DIR=logs", "QUIETLOG_AUTO=1"));
-    expect_match(shown(ARGS("logs", "--counts")), "^ +hides  Python's warnings, beyond 3 of a shape an hour.$");
+    expect_match(shown(ARGS("logs", "--counts")),
+                 "^ +hides  Repeats of a Python warning, after the first 3 in an hour.$");
     expect_lacks(shown(ARGS("logs", "--counts")), "pattern");
 }
 

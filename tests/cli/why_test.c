@@ -194,7 +194,7 @@ static void the_last_text_outlives_a_kill_of_all(void **state)
     said_by(QUIETLOG("ps"));
     await_file(FOLDER "run.json", "\"status\": null,");
     bytes answer = said_by(QUIETLOG("why"));
-    expect_contains(answer, "act was killed without a word");
+    expect_contains(answer, "act was killed with no message");
     expect_contains(answer, formatted("its last line: %s\n", ending->answer));
 }
 

@@ -32,7 +32,8 @@ static void the_rank_and_its_reason_are_named(void **state)
 static void the_rank_that_the_others_timed_out_on_is_a_guess(void **state)
 {
     bytes answer = answer_on(&(struct failure){*state, "timeout", NULL});
-    expect_match(answer, "^cause     rank 2 on .* \\(only a guess\\)\n.* in vain\n +its last line: step 5 loss 0.167$");
+    expect_match(answer,
+                 "^cause     rank 2 on .* \\(only a guess\\)\n.* waited for it\n +its last line: step 5 loss 0.167$");
     expect_match(answer, "^followed  ranks? [-013,]+: ");
 }
 

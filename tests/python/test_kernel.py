@@ -77,8 +77,8 @@ def test_auto_folds_a_repeated_warning_and_leaves_a_bar_live(scratch):
         f"batch {batch} is upside down" for batch in range(3)
     ]
     assert text.count("warnings.warn(") == 3
-    assert "quietlog: folded 10 more" in text
-    assert "quietlog: folded 27 more" in log
+    assert "quietlog: folded 10 repeats" in text
+    assert "quietlog: folded 27 repeats" in log
     assert text_of(bar, "stdout") == "".join(f"\rstep {step} of 5" for step in range(5))
 
 

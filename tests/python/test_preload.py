@@ -63,7 +63,7 @@ def test_workers_that_import_or_rerun_the_script_stay_in_its_run(scratch):
 
 def test_a_true_keyword_is_a_flag(scratch):
     program = "import quietlog, warnings; quietlog.preload(auto=True); [warnings.warn(f'bad {n}') for n in range(9)]"
-    assert "folded 6 more" in scratch.python("-c", program)
+    assert "folded 6 repeats" in scratch.python("-c", program)
 
 
 def test_paths_are_values(scratch):

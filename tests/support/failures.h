@@ -11,10 +11,10 @@ struct failure {
 };
 
 #define FAILS(test, label, launcher, how, reason) CASE(test, label ", " how, (&(struct failure){launcher, how, reason}))
-#define EACH_FAILURE(test, label, launcher)                                         \
-    FAILS(test, label, launcher, "exception", "ValueError: bad label 17"),          \
-        FAILS(test, label, launcher, "kill", "was killed without a word (SIGKILL"), \
-        FAILS(test, label, launcher, "segfault", "died of SIGSEGV"),                \
+#define EACH_FAILURE(test, label, launcher)                                          \
+    FAILS(test, label, launcher, "exception", "ValueError: bad label 17"),           \
+        FAILS(test, label, launcher, "kill", "was killed with no message (SIGKILL"), \
+        FAILS(test, label, launcher, "segfault", "died of SIGSEGV"),                 \
         FAILS(test, label, launcher, "disk", "OSError: [Errno 28] No space left on device")
 
 /* Defines await_hang, a shell function that returns once rank 2 of the run in `logs` has kept the others waiting. */

@@ -53,7 +53,7 @@ static void warn_of_unknown_names(const struct ql_loaded_rules *loaded)
 {
     for (const struct ql_off_name *off = loaded->set.off_names; off; off = off->next)
         if (!ql_rules_know_name(loaded, ql_lean_packs, off->name) && !has_matched(off->name))
-            ql_error("warning: \"%.*s\" is no pack, and no rule of that name has matched a line; "
+            ql_error("warning: \"%.*s\" is not a pack, and no rule of that name has matched a line; "
                      "`quietlog show --counts` lists the rules that have",
                      QL_SPAN_ARGS(off->name));
 }

@@ -66,7 +66,7 @@ static void warn_of_unknown_names(const struct ql_loaded_rules *rules, struct ql
     for (const struct ql_off_name *off = rules->set.off_names; off; off = off->next)
         if (!ql_rules_know_name(rules, ql_lean_packs, off->name))
             ql_ruleset_add_problem(warnings, &off->source, off->name.bytes,
-                                   "warning: \"%.*s\" is no pack or rule name; `quietlog packs` lists the packs",
+                                   "warning: \"%.*s\" is not a pack or rule name; `quietlog packs` lists the packs",
                                    QL_SPAN_ARGS(off->name));
 }
 
@@ -192,7 +192,7 @@ static bool check_active_rules(bool is_strict)
         list_sources(&rules->set);
     ql_span unknown = ql_rules_unknown_in_show(rules, &request);
     if (unknown.length)
-        ql_error("warning: %s: \"%.*s\" is no pack or rule name; `quietlog packs` lists the packs",
+        ql_error("warning: %s: \"%.*s\" is not a pack or rule name; `quietlog packs` lists the packs",
                  ql_flag_or_variable("QUIETLOG_SHOW"), QL_SPAN_ARGS(unknown));
     bool passes = check_rules("the rules here", rules, is_strict);
     ql_rules_release(rules);

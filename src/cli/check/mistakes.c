@@ -58,7 +58,9 @@ static bool reads_as_text(ql_span members, bool is_repeated)
 
 static const char *literal_hint(const struct review *review)
 {
-    return review->pattern == &review->rule->pattern ? ", or write a rule with the option literal" : "";
+    return review->pattern == &review->rule->pattern
+               ? ", or match plain text with a rule such as: drop \"TEXT\" literal"
+               : "";
 }
 
 static size_t offset_of(const struct review *review, const struct ql_pattern_token *token)

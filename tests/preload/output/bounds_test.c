@@ -78,7 +78,7 @@ static void a_stuck_lock_leaves_lines_on_their_stream(void **state)
     finish(p);
     close(fd);
     expect_run(p, "", "ready\nmoved\n");
-    expect_contains(p->err, "another process is stuck on it");
+    expect_contains(p->err, "it is locked by a stalled process");
     assert_false(exists(FOLDER));
 }
 

@@ -274,10 +274,10 @@ static void notes_count_a_folded_message_at_each_power_of_ten_and_at_the_end(voi
     process *p = run_auto(ACT("repeat 250 {", "err /a/fit.py:7: UserWarning: slow after %i\n\nScale it.\n", "}"));
     expect_times(without_notes(p->out), "Scale it.", 3);
     expect_text(lines_where(p->out, "folded", true),
-                "quietlog: folded 10 more of: fit.py:7: UserWarning: slow after 3\n"
-                "quietlog: folded 100 more of: fit.py:7: UserWarning: slow after 3\n"
-                "quietlog: folded 247 more of: fit.py:7: UserWarning: slow after 3\n");
-    expect_contains(p->out, "741  auto-python-warnings: Python's warnings, beyond 3 of a shape an hour.\n");
+                "quietlog: folded 10 repeats so far: fit.py:7: UserWarning: slow after 3\n"
+                "quietlog: folded 100 repeats so far: fit.py:7: UserWarning: slow after 3\n"
+                "quietlog: folded 247 repeats so far: fit.py:7: UserWarning: slow after 3\n");
+    expect_contains(p->out, "741  auto-python-warnings: Repeats of a Python warning, after the first 3 in an hour.\n");
 }
 
 static void a_parent_that_prints_a_workers_warning_again_shows_it(void **state)

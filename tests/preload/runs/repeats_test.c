@@ -25,7 +25,7 @@ static void each_file_and_pipe_has_its_own_count_and_note(void **state)
 {
     process *p =
         run_script(TYPOS " 2>a; " TYPOS " 2>b; " TYPOS " 2>&1 | tee c >/dev/null; " TYPOS, *state, ON_ONE_PIPE);
-    const char *note = strstr(*state, "once") ? "the limit typos hid 2 lines" : "folded 2 more of: typo 2";
+    const char *note = strstr(*state, "once") ? "the limit typos hid 2 lines" : "folded 2 repeats so far: typo 2";
     const char *expected = formatted("typo 1\nquietlog: %s\n", note);
     expect_text(p->out, expected);
     expect_file("a", expected);
@@ -274,7 +274,7 @@ static void dd_and_a_tool_under_the_command_are_filtered(void **state)
 static void a_note_quotes_no_control_character(void **state)
 {
     process *p = RUN_PRELOADED(.argv = ACT("repeat 2 {", "err typo \xc2\x9b \x9b \x7f \xc3\x9b\n", "}"), .rules = FOLD);
-    expect_text(notes_in(p->err), "quietlog: folded 1 more of: typo ?? ? ? \xc3\x9b\n");
+    expect_text(notes_in(p->err), "quietlog: folded 1 repeat so far: typo ?? ? ? \xc3\x9b\n");
 }
 
 static void auto_or_a_name_makes_the_folder_at_once(void **state)

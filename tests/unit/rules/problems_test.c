@@ -38,13 +38,13 @@ static void assert_each_refused(const struct refusal *cases, size_t count)
 TEST(a_bad_statement_is_refused)
 {
     const struct refusal cases[] = {
-        {"thin 10 *", "1:6", "is no period"},
+        {"thin 10 *", "1:6", "is not a period"},
         {"fold *", "1:6", "fold 3/1h"},
         {"fold 3 slow whole", "1:13", "quote the pattern"},
         {"merge * lines=2", "1:15", "remove this option"},
         {"thin * whole", "1:8", "remove this option"},
         {"once 'x' whole lines=1", "1:22", "one of lines="},
-        {"merge * key=line", "1:13", "belongs to limit"},
+        {"merge * key=line", "1:13", "applies only to limit"},
         {"fold 3 * to=a.log", "1:13", "writes no file"},
         {"off", "1:4", "needs the name"},
         {"# one\n\n  dorp \"x\"", "3:3", "did you mean drop?"},
@@ -119,8 +119,8 @@ TEST(a_bad_option_is_refused)
         {"drop 'x' if-env=CI=1", "1:17", "only the variable's name"},
         {"drop 'x' lines=201", "1:16", "up to 200"},
         {"drop 'x' lines=1 until=y", "1:24", "one of lines="},
-        {"drop 'x' key=line", "1:14", "belongs to limit"},
-        {"drop 'x' per=run", "1:14", "belongs to limit"},
+        {"drop 'x' key=line", "1:14", "applies only to limit"},
+        {"drop 'x' per=run", "1:14", "applies only to limit"},
         {"once 'x' key=word", "1:14", "rule, groups, shape, line"},
         {"once 'x' per=host", "1:14", "run, process, thread"},
         {"drop 'x' name=a,b", "1:15", "without commas"},
@@ -140,7 +140,7 @@ TEST(a_bad_option_is_refused)
 TEST(a_bad_expression_is_refused_where_it_goes_wrong)
 {
     const struct refusal cases[] = {
-        {"drop \"ab)c\"", "1:9", "a rule with the option literal"},
+        {"drop \"ab)c\"", "1:9", "drop \"TEXT\" literal"},
         {"drop \"\\\"\\\"ab)c\"", "1:13", "parenthesis"},
         {"drop \u201C\u00e9b)c\u201D", "1:9", "parenthesis"},
         {"drop \"x\" while=\"a)\"", "1:18", "backslash"},
