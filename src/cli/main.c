@@ -10,7 +10,7 @@ __attribute__((visibility("default"), used)) const char quietlog_is_the_command 
 
 static const struct command {
     const char *name;
-    int (*run)(int count, char **arguments);
+    int (*run)(char **arguments);
     const char *summary;
 } commands[] = {
     {"run", ql_run_command, "run a program with its output filtered"},
@@ -83,9 +83,9 @@ static int dispatch(int count, char **arguments)
         return 0;
     }
     if (!asks_for_help(arguments[0]))
-        return command_named(arguments[0])->run(count, arguments);
+        return command_named(arguments[0])->run(arguments);
     if (count > 1 && !asks_for_help(arguments[1]))
-        return command_named(arguments[1])->run(2, (char *[]){arguments[1], "--help", NULL});
+        return command_named(arguments[1])->run((char *[]){arguments[1], "--help", NULL});
     print_help(stdout);
     return 0;
 }

@@ -87,9 +87,8 @@ static int add(const char *run, enum ql_added_change change, const char *rules, 
     return status;
 }
 
-int ql_add_command(int count, char **arguments)
+int ql_add_command(char **arguments)
 {
-    (void)count;
     bool given[CLEAR + 1] = {0};
     const char *rules = NULL;
     struct ql_options options = ql_options_of(&syntax, arguments);

@@ -221,9 +221,8 @@ static bool check_program(const char *command)
     return true;
 }
 
-int ql_check_command(int count, char **arguments)
+int ql_check_command(char **arguments)
 {
-    (void)count;
     bool is_strict = false;
     bool has_program = false;
     bool passes = true;

@@ -151,9 +151,8 @@ static bool is_run(const char *name)
     return result;
 }
 
-int ql_diff_command(int count, char **arguments)
+int ql_diff_command(char **arguments)
 {
-    (void)count;
     ql_set_failure_statuses(QL_EXIT_USAGE, QL_EXIT_TROUBLE);
     struct ql_options options = ql_options_of(&syntax, arguments);
     ql_options_next(&options);

@@ -114,9 +114,8 @@ static bool may_reach_terminal(int fd)
     return isatty(fd) || fstat(fd, &status) != 0 || S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode);
 }
 
-int ql_filter_command(int count, char **arguments)
+int ql_filter_command(char **arguments)
 {
-    (void)count;
     bool given[AS_STDERR + 1] = {false};
     struct ql_options options = ql_options_of(&syntax, arguments);
     for (int option; (option = ql_options_next(&options)) != QL_NO_MORE_OPTIONS;)

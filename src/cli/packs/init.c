@@ -49,9 +49,8 @@ static int create(const char *path)
     return result;
 }
 
-int ql_init_command(int count, char **arguments)
+int ql_init_command(char **arguments)
 {
-    (void)count;
     struct ql_options options = ql_options_of(&syntax, arguments);
     ql_options_next(&options);
     if (options.operand_count > 1)

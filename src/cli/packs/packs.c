@@ -54,9 +54,8 @@ static bool print_pack(const char *name)
     return false;
 }
 
-int ql_packs_command(int count, char **arguments)
+int ql_packs_command(char **arguments)
 {
-    (void)count;
     struct ql_options options = ql_options_of(&syntax, arguments);
     ql_options_next(&options);
     if (!options.operand_count)

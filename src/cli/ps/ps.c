@@ -89,9 +89,8 @@ static void print_array(const struct ql_live_runs *live)
     puts(printed ? "\n]" : "]");
 }
 
-int ql_ps_command(int count, char **arguments)
+int ql_ps_command(char **arguments)
 {
-    (void)count;
     bool wants_json = false;
     struct ql_options options = ql_options_of(&syntax, arguments);
     while (ql_options_next(&options) != QL_NO_MORE_OPTIONS)

@@ -147,9 +147,8 @@ static void fail_the_eval(int status, void *unused)
         puts("false");
 }
 
-int ql_env_command(int count, char **arguments)
+int ql_env_command(char **arguments)
 {
-    (void)count;
     on_exit(fail_the_eval, NULL);
     const struct dialect *dialect = &dialects[0];
     struct ql_options options = ql_options_of(&syntax, arguments);

@@ -96,9 +96,8 @@ static int run(char **command, enum relaying relaying)
     return ql_exec_in_run(command);
 }
 
-int ql_run_command(int count, char **arguments)
+int ql_run_command(char **arguments)
 {
-    (void)count;
     ql_set_failure_statuses(QL_EXIT_CANNOT_START, QL_EXIT_CANNOT_START);
     struct ql_options options = ql_options_of(&syntax, arguments);
     enum relaying relaying = WHERE_NEEDED;

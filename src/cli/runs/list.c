@@ -206,9 +206,8 @@ static int list(const char *directory, bool wants_json)
     return result < 0 ? QL_EXIT_FAILURE : 0;
 }
 
-int ql_runs_command(int count, char **arguments)
+int ql_runs_command(char **arguments)
 {
-    (void)count;
     bool wants_json = false;
     struct ql_options options = ql_options_of(&syntax, arguments);
     while (ql_options_next(&options) != QL_NO_MORE_OPTIONS)

@@ -145,9 +145,8 @@ static void check_options(const char *const given[COUNTS + 1])
             ql_usage_error(syntax.command, "--counts cannot be combined with other options");
 }
 
-int ql_show_command(int count, char **arguments)
+int ql_show_command(char **arguments)
 {
-    (void)count;
     const char *given[COUNTS + 1] = {0};
     struct ql_options options = ql_options_of(&syntax, arguments);
     struct view view = {.reset = ql_style(stdout, QL_STYLE_RESET)};

@@ -56,9 +56,8 @@ static off_t stdout_size(void)
     return fstat(STDOUT_FILENO, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : -1;
 }
 
-int ql_suggest_command(int count, char **arguments)
+int ql_suggest_command(char **arguments)
 {
-    (void)count;
     uint64_t amounts[] = {[MIN_COUNT] = DEFAULT_MIN_COUNT, [TOP] = DEFAULT_MAX_FLOODS};
     struct ql_options options = ql_options_of(&syntax, arguments);
     for (int option; (option = ql_options_next(&options)) != QL_NO_MORE_OPTIONS;)

@@ -71,9 +71,8 @@ static uint64_t read_seconds(const char *value)
     return (uint64_t)(seconds * 1000);
 }
 
-int ql_top_command(int count, char **arguments)
+int ql_top_command(char **arguments)
 {
-    (void)count;
     bool given[JSON + 1] = {0};
     uint64_t period_ms = 0;
     struct ql_options options = ql_options_of(&syntax, arguments);

@@ -211,9 +211,8 @@ static int wait_for(struct waiting *waiting, const char *name)
     return status;
 }
 
-int ql_wait_command(int count, char **arguments)
+int ql_wait_command(char **arguments)
 {
-    (void)count;
     ql_set_failure_statuses(QL_EXIT_USAGE, QL_EXIT_TROUBLE);
     struct waiting waiting = {0};
     bool given[SILENT + 1] = {0};

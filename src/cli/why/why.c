@@ -61,9 +61,8 @@ static void remove_follow_on_warnings(struct ql_diagnosis *diagnosis, struct ql_
     diagnosis->tallied_count = count;
 }
 
-int ql_why_command(int count, char **arguments)
+int ql_why_command(char **arguments)
 {
-    (void)count;
     bool wants_json = false;
     struct ql_options options = ql_options_of(&syntax, arguments);
     while (ql_options_next(&options) != QL_NO_MORE_OPTIONS)
