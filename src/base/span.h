@@ -25,6 +25,7 @@ typedef struct {
 #endif
 /* Without this hint, compilers treat the code behind a long chain of conditions as cold. */
 #define QL_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define QL_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 /* Expands to the two arguments of "%.*s". */
 #define QL_SPAN_ARGS(span) (int)(span).length, (span).bytes
 

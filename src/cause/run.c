@@ -170,7 +170,7 @@ static struct ql_finding scheduler_reason(ql_span tail, struct ql_analysis *anal
     ql_analysis_reset(analysis);
     for (uint64_t number = 1; tail.length; number++) {
         ql_span line = ql_span_first(ql_span_split(&tail, '\n'), QL_MATCHED_BYTES);
-        if (!ql_span_starts(line, "quietlog: "))
+        if (!ql_span_starts(line, QL_NOTE_PREFIX))
             ql_analysis_read(analysis, line, number);
     }
     struct ql_findings findings = ql_analysis_findings(analysis, true);

@@ -5,6 +5,9 @@
 #include "line/visible.h"
 #include "match/pattern.h"
 
+/* The start of each of quietlog's own lines. */
+#define QL_NOTE_PREFIX "quietlog: "
+
 enum {
     QL_MATCHED_BYTES = 8 * 1024,
     QL_HELD_BYTES = QL_MATCHED_BYTES + 2, /* with room for \r\n */

@@ -30,9 +30,8 @@ __attribute__((always_inline)) static inline bool ql_may_need_turn(const struct 
     unsigned states = QL_PEEK(author->writers[QL_STDOUT].state) + QL_PEEK(author->writers[QL_STDERR].state) +
                       QL_PEEK(author->writers[QL_BUFFERED_WRITER].state);
     bool only_writer_holds = !states || (states == QL_PEEK(writer->state) && QL_LIKELY(writer->author == author));
-    return (__builtin_expect(holder != NULL, 0) && holder != writer && QL_PEEK(holder->state)) ||
-           (__builtin_expect(!only_writer_holds, 0) &&
-            ql_author_holds_text(author, writer, ql_fd_destination(class))) ||
+    return (QL_UNLIKELY(holder) && holder != writer && QL_PEEK(holder->state)) ||
+           (QL_UNLIKELY(!only_writer_holds) && ql_author_holds_text(author, writer, ql_fd_destination(class))) ||
            ql_log_is_claimed(ql_fd_destination(class), &writer->claim);
 }
 

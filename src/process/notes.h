@@ -5,8 +5,7 @@
 #include <stdatomic.h>
 
 #include "job/log.h"
-
-#define QL_NOTE_PREFIX "quietlog: "
+#include "line/line.h"
 
 enum ql_note_kind { QL_NOTE_INFO /* silenced by QUIETLOG_NOTES=0 */, QL_NOTE_ERROR };
 

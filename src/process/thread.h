@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
+#include "base/span.h"
 #include "sys/os.h"
 
 /* A thread, a signal handler on top of it, and another on top of that. */
@@ -61,7 +62,7 @@ static inline void ql_lock_uncount(void)
     atomic_signal_fence(memory_order_seq_cst);
     ql_thread.locks_held--;
     atomic_signal_fence(memory_order_seq_cst);
-    if (__builtin_expect(ql_thread.once_unlocked != NULL, 0) && !ql_thread.locks_held)
+    if (QL_UNLIKELY(ql_thread.once_unlocked) && !ql_thread.locks_held)
         ql_thread.once_unlocked();
 }
 

@@ -170,7 +170,7 @@ const struct ql_level_format *ql_find_level_format(ql_span text)
         try_formats(&search, text, 0, hash);
 #pragma GCC unroll 4
     for (size_t at = 0; at <= text.length - GROUP_BYTES; at += GROUP_BYTES)
-        if (__builtin_expect(is_known(hash = hash_group(group_at(text.bytes + at))), 0))
+        if (QL_UNLIKELY(is_known(hash = hash_group(group_at(text.bytes + at)))))
             try_formats(&search, text, at, hash);
     return search.first_match == QL_NOT_FOUND ? NULL : &ql_level_formats[search.first_match];
 }
