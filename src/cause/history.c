@@ -29,7 +29,7 @@ static void read_log(struct short_log *log, const struct ql_record *record, unsi
         const struct ql_kept_line *line = log->lines[i];
         char visible[QL_KEPT_BYTES];
         if ((line->traits & left_out) || ((line->traits & QL_KEPT_FRAME) && line->number != frame->number) ||
-            (line == &record->lines[QL_UNFINISHED_SLOT] && i + 1 < count))
+            (line == &record->lines[QL_PARTIAL_LINE_SLOT] && i + 1 < count))
             continue;
         log->texts[log->count] = copy_of(ql_visible_text(ql_kept_text(line), visible), arena);
         log->lines[log->count++] = line;

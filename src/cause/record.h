@@ -37,9 +37,9 @@ enum ql_slot {
     QL_STDOUT_SLOTS = QL_STDERR_SLOTS + QL_STDERR_LINES,
     QL_ERROR_SLOTS = QL_STDOUT_SLOTS + QL_STDOUT_LINES,
     QL_FIRST_ERROR_SLOT = QL_ERROR_SLOTS + QL_ERROR_LINES,
-    QL_HIDDEN_SLOT,     /* the last hidden line */
-    QL_FRAME_SLOT,      /* this and the next may have terminal codes */
-    QL_UNFINISHED_SLOT, /* a partial line, valid only while no line has followed */
+    QL_HIDDEN_SLOT,       /* the last hidden line */
+    QL_FRAME_SLOT,        /* this and the next may have terminal codes */
+    QL_PARTIAL_LINE_SLOT, /* a partial line, valid only while no line has followed */
     QL_SLOT_COUNT,
 };
 

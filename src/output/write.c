@@ -162,7 +162,7 @@ __attribute__((noinline)) static ssize_t write_slow(const struct ql_write *write
     if (!write->is_not_cancellable)
         pthread_testcancel();
     uint64_t generation = ql_output_generation();
-    bool did_upkeep = ql_housekeeping();
+    bool did_housekeeping = ql_housekeeping();
     /* The host has carried on after a termination signal, and that signal left no backlog. */
     if (QL_PEEK(ql_state.got_stop_signal) && !ql_has_backlog())
         ql_state.got_stop_signal = false;
@@ -179,7 +179,7 @@ __attribute__((noinline)) static ssize_t write_slow(const struct ql_write *write
     if (call.author && !write->shares)
         ql_author_after_write(call.author);
     /* Save last, so that the folder gets this line too, and a signal during the save cannot lose the line. */
-    if (did_upkeep && call.taken)
+    if (did_housekeeping && call.taken)
         ql_save_records_if_due();
     return result_of(&call, saved_errno);
 }

@@ -9,7 +9,7 @@
 #include "preload/write.h"
 #include "sys/kernel.h"
 
-static long write_pieces(int fd, const struct iovec *iov, size_t count)
+static long write_fragments(int fd, const struct iovec *iov, size_t count)
 {
     return ql_write_if_log(&(struct ql_write){fd, iov, count, .is_not_cancellable = true});
 }
@@ -28,9 +28,9 @@ __attribute__((noinline)) static long intercept(long number, long a, long b, lon
 {
     switch (number) {
     case SYS_write:
-        return write_pieces((int)a, &(struct iovec){(void *)b, (size_t)c}, 1);
+        return write_fragments((int)a, &(struct iovec){(void *)b, (size_t)c}, 1);
     case SYS_writev:
-        return write_pieces((int)a, (const struct iovec *)b, (size_t)c);
+        return write_fragments((int)a, (const struct iovec *)b, (size_t)c);
     case SYS_close:
         return close_directly((int)a);
     case SYS_close_range:

@@ -254,7 +254,7 @@ void ql_recorder_add_partial_line(ql_span line)
 {
     struct entry entry = has_text(line) ? new_entry(0, true) : (struct entry){0};
     if (entry.record)
-        put(&entry, QL_UNFINISHED_SLOT, line);
+        put(&entry, QL_PARTIAL_LINE_SLOT, line);
 }
 
 void ql_recorder_add_rest(const struct ql_filter *filter, struct ql_context *context, ql_span input, bool is_private)
