@@ -2,13 +2,7 @@
  * The table of launchers. Each process compares the variables below with the hashes that its parent left.
  * A new or changed marker means that the launcher has just started the process as a rank. The rank number comes from
  * the rank variable that changed last. Ties go to the earliest row, and so does the job's key.
- *
- * To add a launcher:
- * 1. Add a row to `launchers`, above any launcher that it may run under (such as Slurm).
- * 2. Raise QL_LAUNCHER_COUNT in inherited.h and VERSION in inherited.c: the inherited state has words for each row.
- * 3. If its ranks can start without a common preloaded ancestor, write its `job` function in keys.c.
- * 4. If its options label lines or send them to files, parse them in routing.c. A new label goes in reading/label.c.
- * 5. List its variables for run.json in folder/variables.c. Add cases to tests/unit/inherited_test.c.
+ * docs/contributing.md has the steps for adding a launcher.
  */
 #include "job/launchers.h"
 
