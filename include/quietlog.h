@@ -56,7 +56,7 @@ size_t quietlog_filter_read(struct quietlog_filter *filter, char *buffer, size_t
 /* Frees the filter. Text that was not flushed and read is lost. NULL is allowed. */
 void quietlog_filter_close(struct quietlog_filter *filter);
 
-/* Returns the library's version, such as "1.1.0". */
+/* Returns the library's version, such as "2.0.0". */
 const char *quietlog_version(void);
 
 #ifdef __cplusplus

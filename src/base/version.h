@@ -2,6 +2,6 @@
 #ifndef QL_BASE_VERSION_H
 #define QL_BASE_VERSION_H
 
-#define QL_VERSION "1.1.0"
+#define QL_VERSION "2.0.0"
 
 #endif
