@@ -89,6 +89,14 @@ static void a_saved_log_gives_the_ending_that_its_run_wrote(void **state)
     expect_lacks(answer, "quietlog:");
 }
 
+static void the_run_is_named_where_the_user_named_none(void **state)
+{
+    RUN(.argv = QUIETLOG("run", "--name", "older", "true"));
+    RUN(.argv = QUIETLOG("run", "false"));
+    expect_match(said_by(QUIETLOG("why")), "^note +this is older___[0-9.-]+, the latest run that has a folder$");
+    expect_lacks(said_by(QUIETLOG("why", "older")), "the latest run");
+}
+
 static void a_handled_error_is_no_cause(void **state)
 {
     expect_match(why_after("act " RAISES("OSError: busy") STEPS),
@@ -331,6 +339,7 @@ int main(void)
              "^cause     rank 1 on .*\n +Error: no mesh$"),
         TEST(a_rank_that_left_early_is_a_guess),
         TEST(a_saved_log_gives_the_ending_that_its_run_wrote),
+        TEST(the_run_is_named_where_the_user_named_none),
         TEST(a_handled_error_is_no_cause),
         TEST(an_error_outlasts_a_long_stack_and_a_late_buffer),
         TEST(the_log_ends_with_the_cause),

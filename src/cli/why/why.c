@@ -1,4 +1,6 @@
 /* quietlog why: diagnoses a run or a saved log. */
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "cli/common/commands.h"
@@ -31,6 +33,19 @@ static const struct ql_syntax syntax = {
     .options = own_options,
 };
 
+/* Says which run was taken where the user named none. A later job may have run without a folder. */
+static ql_span describe_default(const struct ql_choice *choice, struct ql_arena *arena)
+{
+    if (choice->run && access(ql_default_directory(), F_OK) != 0)
+        return QL_SPAN("there is no run in this directory, so this is your only live run; see `quietlog ps`");
+    if (choice->run)
+        return QL_SPAN("");
+    char *note = ql_format("this is %s, the latest run that has a folder", basename(choice->folder));
+    char *copy = ql_arena_copy(arena, ql_span_of(note));
+    free(note);
+    return ql_span_of(copy);
+}
+
 static bool diagnose_run(const char *name, struct ql_cause_patterns *patterns, struct ql_arena *arena,
                          struct ql_diagnosis *diagnosis)
 {
@@ -38,9 +53,8 @@ static bool diagnose_run(const char *name, struct ql_cause_patterns *patterns, s
     bool is_found = ql_choose_run(&choice, name, QL_THE_LATEST_FOLDER);
     if (is_found)
         *diagnosis = ql_diagnose_choice(&choice, patterns, arena);
-    if (is_found && !name && choice.run && access(ql_default_directory(), F_OK) != 0 && !diagnosis->caveat.length)
-        diagnosis->caveat =
-            QL_SPAN("there is no run in this directory, so this is your only live run; see `quietlog ps`");
+    if (is_found && !name && !diagnosis->caveat.length)
+        diagnosis->caveat = describe_default(&choice, arena);
     ql_choice_release(&choice);
     return is_found;
 }
