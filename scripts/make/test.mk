@@ -24,7 +24,7 @@ $(BUILD)/obj/tests/%.o: tests/% $(RECIPES)
 	@mkdir -p $(@D)
 	$(COMPILE) -fno-lto -iquote tests -c $< -o $@
 
-$(BUILD)/tests/unit/%_test: $(BUILD)/obj/tests/unit/%_test.c.o $(call helpers_in,unit/support) \
+$(call tests_in,unit): $(BUILD)/%: $(BUILD)/obj/%.c.o $(call helpers_in,unit/support) \
 		$(call plain_objects_of,$(RUNTIME_LAYERS)) $(PACK_OBJECTS)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(PCRE2_LIBS) $(ZLIB_LIBS) -lcmocka -ldl -o $@
