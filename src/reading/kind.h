@@ -11,6 +11,7 @@ enum {
     QL_HAS_NAN = QL_IS_CAPTION << 1,
     QL_HAS_COUNT = QL_HAS_NAN << 1, /* a loop counter, such as "epoch 3" */
 };
+_Static_assert(QL_HAS_COUNT <= UINT16_MAX, "rules and the reading cache hold the kinds in 16 bits");
 enum { QL_TROUBLE_OR_FAILURE = 1 << QL_KIND_TROUBLE | 1 << QL_KIND_FAILURE };
 
 /* Returns a bit for each kind that the text alone shows. `text` has no labels, and `prefix` is the prefix of `text`. */

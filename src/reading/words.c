@@ -61,8 +61,7 @@ static const struct {
 };
 
 /* An open-addressed hash table. A slot has a word's hash in its high bits, and the meanings in its low bits. */
-enum { SLOT_BITS = 11, SLOTS = 1 << SLOT_BITS, MEANING_BITS = 27, LONGEST_WORD = 16 };
-_Static_assert(QL_ENDS_PHRASE < 1 << MEANING_BITS, "all meanings fit");
+enum { SLOT_BITS = 11, SLOTS = 1 << SLOT_BITS, MEANING_BITS = __builtin_ctz(QL_ENDS_PHRASE) + 1, LONGEST_WORD = 16 };
 
 static _Atomic uint64_t slots[SLOTS];
 static atomic_bool is_built;

@@ -29,7 +29,7 @@ enum ql_meaning {
     QL_FAILS = QL_NEGATES << 1,
     QL_CRASHES = QL_FAILS << 1,
     QL_STARTS_PHRASE = QL_CRASHES << 1,
-    QL_ENDS_PHRASE = QL_STARTS_PHRASE << 1,
+    QL_ENDS_PHRASE = QL_STARTS_PHRASE << 1, /* stays last: words.c counts the flags by it */
 };
 
 unsigned ql_meanings_of(ql_span word);

@@ -100,7 +100,7 @@ static bool apply_level(const struct typed_option *option)
 
 static bool apply_kind(const struct typed_option *option)
 {
-    uint8_t *kinds = option->relation == IS ? &option->rule->kinds : &option->rule->excluded_kinds;
+    uint16_t *kinds = option->relation == IS ? &option->rule->kinds : &option->rule->excluded_kinds;
     if (option->relation == IS && *kinds)
         return QL_PARSE_ERROR(option->lexer, value_position(option),
                               "a rule can have only one kind=; kind=A,B takes a line of either kind");
@@ -108,7 +108,7 @@ static bool apply_kind(const struct typed_option *option)
         int kind = choose_word(option, ql_span_trim(ql_span_split(&rest, ',')), QL_KIND_NAMES);
         if (kind < 0)
             return false;
-        *kinds |= (uint8_t)(1U << kind);
+        *kinds |= (uint16_t)(1U << kind);
     }
     return true;
 }

@@ -76,8 +76,8 @@ struct ql_rule {
     enum ql_sharing sharing;
     uint8_t streams; /* a bit for each ql_stream */
     uint8_t levels;  /* a bit for each ql_level */
-    uint8_t kinds;   /* a bit for each ql_kind; a line must have one of these kinds. 0 allows any line */
-    uint8_t excluded_kinds;
+    uint16_t kinds;  /* a bit for each ql_kind; a line must have one of these kinds. 0 allows any line */
+    uint16_t excluded_kinds;
     bool is_unprefixed;
     bool needs_repeat; /* the option `repeated` */
     bool from_pack;
