@@ -166,11 +166,14 @@ struct ql_job ql_job_of(const char *const *environment)
     return job;
 }
 
+/* The kernel cuts a process's name to 15 bytes, so only those are compared. */
 static bool names_launcher(ql_span name)
 {
-    for (size_t row = 0; name.length && row < QL_COUNT(launchers); row++)
-        if (ql_span_in_list(name, ql_span_of(launchers[row].programs), ' '))
-            return true;
+    enum { NAME_BYTES = 15 };
+    for (size_t row = 0; row < QL_COUNT(launchers); row++)
+        for (ql_span rest = ql_span_of(launchers[row].programs); rest.length;)
+            if (ql_span_equal(ql_span_first(ql_span_split(&rest, ' '), NAME_BYTES), ql_span_first(name, NAME_BYTES)))
+                return true;
     return false;
 }
 

@@ -136,6 +136,8 @@ TEST(programs_that_pass_lines_on_go_by_their_whole_name)
     assert_false(ql_is_forwarding_program(QL_SPAN("catalog")));
     assert_true(ql_is_launcher_program(QL_SPAN("mpirun.openmpi")));
     assert_true(ql_is_launcher_program(QL_SPAN("srun")));
+    assert_true(ql_is_launcher_program(QL_SPAN("hydra_bstrap_pr")));
+    assert_false(ql_is_launcher_program(QL_SPAN("hydra")));
     assert_false(ql_is_launcher_program(QL_SPAN("python3.11")));
 }
 
