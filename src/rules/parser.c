@@ -203,13 +203,12 @@ static bool add_rule(struct ql_parser *parser, struct ql_lexer *lexer, ql_span a
     return true;
 }
 
-static bool add_example(struct ql_parser *parser, struct ql_lexer *lexer, const struct source *source)
+static bool add_example(struct ql_parser *parser, struct ql_lexer *lexer)
 {
     struct ql_ruleset *set = parser->set;
     struct ql_example *example = ql_ruleset_check_alloc(set, QL_NEW(set->arena, struct ql_example, 1));
     if (!example || !ql_parse_example(lexer, example))
         return false;
-    example->from_pack = source->is_pack;
     *(parser->last_example ? &parser->last_example->next : &set->examples) = example;
     parser->last_example = example;
     return true;
@@ -232,7 +231,7 @@ static bool parse_line(struct ql_parser *parser, struct ql_lexer *lexer, const s
     if (ql_span_is_nocase(word, "include"))
         return parse_include(parser, lexer, source);
     if (ql_span_is_nocase(word, "expect"))
-        return add_example(parser, lexer, source);
+        return add_example(parser, lexer);
     return add_rule(parser, lexer, word, source);
 }
 

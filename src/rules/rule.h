@@ -90,7 +90,6 @@ struct ql_example {
     struct ql_source_line source;
     ql_span line;
     bool shown;
-    bool from_pack;
 };
 
 /* One name of an `off` statement. */
