@@ -153,7 +153,7 @@ static void load(void)
     bool shared = has_user_rules();
     bool is_new_to_the_run = !shared || *ql_shared_word(QL_GOOD_RULES_HASH) != rules->hash;
     if (is_new_to_the_run)
-        ql_check_patterns(&rules->set, false);
+        ql_check_patterns(&rules->set);
     ql_rules_release(rejected);
     rejected = rules->set.problems || !activate(rules) ? rules : NULL;
     if (rejected) {

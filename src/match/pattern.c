@@ -143,12 +143,12 @@ static void check_pattern(struct ql_ruleset *set, struct ql_compiler *compiler, 
             source == &rule->pattern ? ", or match plain text with a rule such as: drop \"TEXT\" literal" : "");
 }
 
-void ql_check_patterns(struct ql_ruleset *set, bool including_packs)
+void ql_check_patterns(struct ql_ruleset *set)
 {
     struct ql_arena arena = ql_arena_on(set->arena->platform);
     struct ql_compiler compiler = {.arena = &arena};
     for (const struct ql_rule *rule = set->rules; rule; rule = rule->next) {
-        if (rule->from_pack && !including_packs)
+        if (rule->from_pack)
             continue;
         check_pattern(set, &compiler, rule, &rule->pattern);
         check_pattern(set, &compiler, rule, &rule->block_pattern);

@@ -58,8 +58,8 @@ void ql_match_scratch_release(struct ql_match_scratch *scratch);
 /* Frees the JIT's machine code. All other memory is freed with the arena. */
 void ql_compiler_release(struct ql_compiler *compiler);
 
-/* Compiles every pattern once, and adds the errors to the ruleset's problems. Needs a large stack. */
-void ql_check_patterns(struct ql_ruleset *set, bool including_packs);
+/* Compiles every pattern but the packs', and adds the errors to the ruleset's problems. Needs a large stack. */
+void ql_check_patterns(struct ql_ruleset *set);
 
 struct ql_pattern_error {
     char reason[300];

@@ -63,7 +63,7 @@ static int add(const char *run, enum ql_added_change change, const char *rules, 
     /* Parse the flags alone first, so that an error can name its flag. ql_change_added refuses includes. */
     struct ql_rules_request request = {.inline_rules = rules, .files = "", .directory = ".", .packs = ql_lean_packs};
     struct ql_loaded_rules *loaded = ql_check_alloc(ql_rules_load(&request));
-    ql_check_patterns(&loaded->set, false);
+    ql_check_patterns(&loaded->set);
     if (loaded->set.problems && !loaded->files) {
         ql_report_rule_problem(loaded->set.problems);
         ql_rules_release(loaded);

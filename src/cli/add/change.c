@@ -43,7 +43,7 @@ static char *validate(const char *rules)
         return ql_format("the added rules would be over %d KiB; put them in a rules file", QL_ADDED_TEXT_BYTES / 1024);
     struct ql_rules_request request = {.added = ql_span_of(rules), .files = "", .packs = ql_lean_packs};
     struct ql_loaded_rules *loaded = ql_check_alloc(ql_rules_load(&request));
-    ql_check_patterns(&loaded->set, false);
+    ql_check_patterns(&loaded->set);
     char *problem = NULL;
     /* The job may see another file under that name, or none. */
     if (loaded->files)

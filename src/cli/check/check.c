@@ -97,7 +97,7 @@ static bool check_rules(const char *label, struct ql_loaded_rules *rules, bool i
 {
     struct ql_ruleset *set = &rules->set;
     fflush(stdout);
-    ql_check_patterns(set, false);
+    ql_check_patterns(set);
     if (!set->problems)
         return check_valid_rules(label, rules, is_strict);
     report_problems(set, "error");

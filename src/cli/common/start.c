@@ -14,7 +14,7 @@ static bool validate_rules(void)
 {
     struct ql_rules_request request = ql_config_request();
     struct ql_loaded_rules *rules = ql_check_alloc(ql_rules_load(&request));
-    ql_check_patterns(&rules->set, false);
+    ql_check_patterns(&rules->set);
     const struct ql_problem *problem = rules->set.problems;
     for (int reported = 0; problem && reported < MAX_PROBLEMS_REPORTED; reported++, problem = problem->next)
         ql_report_rule_problem(problem);

@@ -37,16 +37,16 @@ int ql_print_sanitized(FILE *stream, ql_span text, int columns)
     return used;
 }
 
-void ql_print_column(FILE *stream, ql_span text, int columns)
+void ql_print_column(ql_span text, int columns)
 {
-    fprintf(stream, "%*s", columns - ql_print_sanitized(stream, text, columns), "");
+    printf("%*s", columns - ql_print_sanitized(stdout, text, columns), "");
 }
 
-void ql_print_truncated(FILE *stream, ql_span text, int columns)
+void ql_print_truncated(ql_span text, int columns)
 {
     const char *mark = ql_print_sanitized(NULL, text, QL_ANY_WIDTH) > columns ? "..." : "";
-    ql_print_sanitized(stream, text, columns - (int)strlen(mark));
-    fputs(mark, stream);
+    ql_print_sanitized(stdout, text, columns - (int)strlen(mark));
+    fputs(mark, stdout);
 }
 
 void ql_print_json(ql_span text)

@@ -13,10 +13,10 @@ enum { QL_ANY_WIDTH = 1 << 30 };
  * becomes a question mark. With a NULL stream, only measures.
  */
 int ql_print_sanitized(FILE *stream, ql_span text, int columns);
-/* The same, padded with spaces. */
-void ql_print_column(FILE *stream, ql_span text, int columns);
-/* The same, with "..." in place of an end that does not fit. */
-void ql_print_truncated(FILE *stream, ql_span text, int columns);
+/* The same on stdout, padded with spaces. */
+void ql_print_column(ql_span text, int columns);
+/* The same on stdout, with "..." in place of an end that does not fit. */
+void ql_print_truncated(ql_span text, int columns);
 
 /* The JSON functions print to stdout. */
 void ql_print_json(ql_span text);

@@ -49,7 +49,7 @@ static bool print_messages(struct ql_counted_messages own, enum ql_side side, co
             continue;
         ql_begin_difference(heading, side);
         int used = SIGN_COLUMNS + printf("%6lu  ", message->lines.count);
-        ql_print_truncated(stdout, ql_span_trim(message->lines.text), columns - used);
+        ql_print_truncated(ql_span_trim(message->lines.text), columns - used);
         ql_end_difference();
     }
     if (rows > MAX_ROWS) {

@@ -28,7 +28,7 @@ static void print_row(const struct ql_live_run *run, int folder_columns)
         printf(" %10lu %10lu  ", run->shown, run->hidden);
     else
         printf(" %10s %10s  ", "-", "-");
-    ql_print_column(stdout, ql_span_of(run->folder ? run->folder : "-"), folder_columns);
+    ql_print_column(ql_span_of(run->folder ? run->folder : "-"), folder_columns);
     putchar(' ');
     int room = ql_terminal_size().columns - folder_columns -
                (int)sizeof "01234567 1234567 123d00h 12345 1234567890 1234567890  ";

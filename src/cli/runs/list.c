@@ -138,7 +138,7 @@ static void print_outcome(const struct row *row, int cause_columns)
     used += printf("%s", row->is_dirty ? "+" : "");
     if (row->cause.length) {
         printf("%*s", COMMIT_DIGITS + (int)strlen("+  ") - used, "");
-        ql_print_truncated(stdout, ql_message_in(row->cause), cause_columns);
+        ql_print_truncated(ql_message_in(row->cause), cause_columns);
     }
     putchar('\n');
 }
@@ -158,7 +158,7 @@ static void print_table(const struct listing *listing)
     printf("%s%-*s%s" OTHER_HEADINGS "CAUSE%s\n", ql_style(stdout, QL_BOLD), run_columns, "RUN",
            has_start ? START_HEADING : "", ql_style(stdout, QL_STYLE_RESET));
     for (const struct row *row = listing->rows; row < listing->rows + listing->count; row++) {
-        ql_print_column(stdout, row->run, run_columns);
+        ql_print_column(row->run, run_columns);
         if (has_start)
             print_start(row->started_ns);
         print_outcome(row, room > (int)strlen("CAUSE") ? room : MIN_CAUSE_COLUMNS);

@@ -27,7 +27,7 @@ static struct ql_cause_patterns *load_patterns(void)
         .packs = ql_lean_packs,
     };
     struct ql_loaded_rules *rules = ql_check_alloc(ql_rules_load(&request));
-    ql_check_patterns(&rules->set, false);
+    ql_check_patterns(&rules->set);
     if (rules->set.problems)
         ql_error("%s; looking for the cause with the built-in rules only", rules->set.problems->message);
     return ql_check_alloc(ql_cause_patterns_new(rules->set.problems ? NULL : &rules->set, false, &arena));

@@ -58,7 +58,7 @@ static bool passes_check(const struct ql_text *rule)
     struct ql_loaded_rules *rules =
         ql_check_alloc(ql_rules_load(&(struct ql_rules_request){.inline_rules = rule->bytes, .packs = ql_lean_packs}));
     struct ql_ruleset failures = {.arena = rules->set.arena};
-    ql_check_patterns(&rules->set, false);
+    ql_check_patterns(&rules->set);
     bool passes =
         !rule->overflowed && !rules->set.problems && ql_check_examples(&rules->set, &failures) && !failures.problems;
     ql_rules_release(rules);

@@ -49,7 +49,7 @@ static int print_cells(struct ql_table table, const ql_span cells[5])
     int used = 0;
     for (size_t i = 0; i < (table.columns < NARROW ? 1 : QL_COUNT(widths)) && used + widths[i] + GAP < table.columns;
          i++) {
-        ql_print_column(stdout, cells[i], widths[i]);
+        ql_print_column(cells[i], widths[i]);
         printf("%*s", GAP, "");
         used += widths[i] + GAP;
     }

@@ -27,7 +27,7 @@ static int print_heading(const char *heading)
 /* Prints `text`, cut to fit after the `used` columns, and ends the row. */
 static void finish_row(ql_span text, int used)
 {
-    ql_print_truncated(stdout, text, columns_left(used));
+    ql_print_truncated(text, columns_left(used));
     putchar('\n');
 }
 
@@ -93,7 +93,7 @@ static void print_cause(const struct ql_diagnosis *diagnosis)
     /* The cause may wrap over several rows, because the end of a long error often says what to do. */
     printf("%*s%s", has_origin ? margin : 0, "", ql_style(stdout, QL_RED));
     ql_span text = cause->rank == QL_NO_RANK ? cause->text : ql_without_labels(cause->text);
-    ql_print_truncated(stdout, ql_span_trim(text), CAUSE_ROWS * columns_left(0) - margin);
+    ql_print_truncated(ql_span_trim(text), CAUSE_ROWS * columns_left(0) - margin);
     puts(ql_style(stdout, QL_STYLE_RESET));
     if (cause->place.length)
         finish_row(cause->place, printf("%*sat ", margin, ""));

@@ -8,10 +8,15 @@ static struct parsed *parse_pack(const char *name, const struct ql_pack *packs)
     char buffer[64];
     struct ql_text text = QL_TEXT(buffer);
     ql_text_format(&text, "use %s", name);
-    struct parsed *parsed = parse_source((struct rules_source){.text = ql_text_span(&text), .packs = packs});
-    ql_check_patterns(&parsed->set, true);
-    assert_string_equal(first_problem(parsed), "");
-    return parsed;
+    struct rules_source source = {.text = ql_text_span(&text), .packs = packs};
+    /* ql_check_patterns skips the rules of packs, so check a copy that passes for the user's own. */
+    struct parsed *copy = parse_source(source);
+    for (struct ql_rule *rule = copy->set.rules; rule; rule = rule->next)
+        rule->from_pack = false;
+    ql_check_patterns(&copy->set);
+    assert_string_equal(first_problem(copy), "");
+    parsed_release(copy);
+    return parse_source(source);
 }
 
 /* It knows no message: it hides only the repeats of a line, whichever pack wants that line shown. */

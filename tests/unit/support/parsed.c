@@ -34,7 +34,7 @@ struct parsed *parse_source(struct rules_source source)
     do
         ql_parse_file(&parser, MAIN_FILE);
     while (ql_parser_begin_second_pass(&parser));
-    ql_check_patterns(&parsed->set, false);
+    ql_check_patterns(&parsed->set);
     return parsed;
 }
 
