@@ -76,6 +76,12 @@ char *ql_arena_copy(struct ql_arena *arena, ql_span span)
     return ql_arena_join(arena, span, QL_SPAN(""));
 }
 
+ql_span ql_arena_copy_span(struct ql_arena *arena, ql_span span)
+{
+    const char *copy = span.length ? ql_arena_copy(arena, span) : NULL;
+    return copy ? (ql_span){copy, span.length} : QL_SPAN("");
+}
+
 void ql_arena_release(struct ql_arena *arena)
 {
     const struct ql_platform *platform = arena->platform;

@@ -24,6 +24,8 @@ void *ql_arena_alloc(struct ql_arena *arena, size_t bytes);
 /* Both return a NUL-terminated copy, or NULL when memory runs out. */
 char *ql_arena_copy(struct ql_arena *arena, ql_span span);
 char *ql_arena_join(struct ql_arena *arena, ql_span first, ql_span second);
+/* Like ql_arena_copy, but returns a span, which is empty when memory runs out. */
+ql_span ql_arena_copy_span(struct ql_arena *arena, ql_span span);
 
 /* Frees all allocations. The arena struct may itself be one of them. */
 void ql_arena_release(struct ql_arena *arena);

@@ -14,12 +14,6 @@ struct short_log {
     size_t count;
 };
 
-static ql_span copy_of(ql_span text, struct ql_arena *arena)
-{
-    const char *copy = text.length ? ql_arena_copy(arena, text) : NULL;
-    return copy ? (ql_span){copy, text.length} : QL_SPAN("");
-}
-
 /* A frame in a stream's ring may have been shown late, so only the one in its own slot counts. */
 static void read_log(struct short_log *log, const struct ql_record *record, unsigned left_out, struct ql_arena *arena)
 {
@@ -31,7 +25,7 @@ static void read_log(struct short_log *log, const struct ql_record *record, unsi
         if ((line->traits & left_out) || ((line->traits & QL_KEPT_FRAME) && line->number != frame->number) ||
             (line == &record->lines[QL_PARTIAL_LINE_SLOT] && i + 1 < count))
             continue;
-        log->texts[log->count] = copy_of(ql_visible_text(ql_kept_text(line), visible), arena);
+        log->texts[log->count] = ql_arena_copy_span(arena, ql_visible_text(ql_kept_text(line), visible));
         log->lines[log->count++] = line;
     }
 }
@@ -100,8 +94,8 @@ static struct ql_timed_finding keep(struct ql_finding finding, const struct shor
 {
     uint64_t time_ns =
         finding.evidence && finding.position - 1 < log->count ? log->lines[finding.position - 1]->time_ns : 0;
-    finding.text = copy_of(finding.text, arena);
-    finding.place = copy_of(finding.place, arena);
+    finding.text = ql_arena_copy_span(arena, finding.text);
+    finding.place = ql_arena_copy_span(arena, finding.place);
     finding.position = 0;
     return (struct ql_timed_finding){finding, time_ns};
 }
@@ -111,7 +105,7 @@ static void find_evidence(struct ql_process_history *process, const struct short
 {
     const struct ql_record *record = process->record;
     struct ql_findings findings = analyse_last_error(process, log, analysis);
-    process->got_to = copy_of(findings.got_to, arena);
+    process->got_to = ql_arena_copy_span(arena, findings.got_to);
     bool has_evidence = false;
     for (enum ql_evidence kind = QL_FOLLOW_ON; kind < QL_EVIDENCE_COUNT; kind++) {
         process->found[kind] =

@@ -45,18 +45,13 @@ struct search {
     bool was_stopped_from_outside; /* and not by the launcher's own choice */
 };
 
-static ql_span copy_of(const struct ql_text *sentence, struct ql_arena *arena)
-{
-    return ql_span_of(ql_arena_copy(arena, ql_text_span(sentence)));
-}
-
 ql_span ql_describe_end(const struct ql_record *record, struct ql_arena *arena)
 {
     char buffer[SENTENCE_BYTES];
     struct ql_text text = QL_TEXT(buffer);
     ql_text_format(&text, "%.*s ", QL_SPAN_ARGS(QL_SPAN_IN(record->program)));
     ql_text_add_end(&text, record);
-    return copy_of(&text, arena);
+    return ql_arena_copy_span(arena, ql_text_span(&text));
 }
 
 static void set_cause(const struct search *search, const struct ql_process_history *process, struct ql_finding finding,
@@ -95,7 +90,7 @@ static void cause_from_end(const struct search *search, const struct ql_process_
         ql_text_add(&text, QL_SPAN(" (SIGKILL, as when memory runs out; or a stack overflow)"));
     if (others)
         ql_text_format(&text, ", together with %zu more", others);
-    struct ql_finding finding = {QL_POINTER, copy_of(&text, search->arena),
+    struct ql_finding finding = {QL_POINTER, ql_arena_copy_span(search->arena, ql_text_span(&text)),
                                  .rank = others ? QL_NO_RANK : ql_rank_of(process)};
     set_cause(search, process, finding, has_vanished ? 0 : process->failed_ns);
     search->diagnosis->last_words =
@@ -113,7 +108,7 @@ static void cause_from_signal(const struct search *search, const struct ql_proce
         ql_text_format(&text, " from %.*s", QL_SPAN_ARGS(QL_SPAN_IN(record->sender)));
     else if (record->stop_signal == SIGINT && !record->sender_pid)
         ql_text_add(&text, QL_SPAN(" (probably Ctrl-C)"));
-    struct ql_finding finding = {QL_OUTSIDE_CAUSE, copy_of(&text, search->arena),
+    struct ql_finding finding = {QL_OUTSIDE_CAUSE, ql_arena_copy_span(search->arena, ql_text_span(&text)),
                                  .rank = names_rank ? ql_rank_of(process) : QL_NO_RANK};
     set_cause(search, process, finding, process->stop_ns);
     search->diagnosis->last_words = names_rank ? process->last_plain_line : QL_SPAN("");

@@ -89,7 +89,7 @@ static ql_span caveat_on(const struct ql_machine *machine, uint64_t now_ns, stru
         &text, "%.*s has not reported for %s: the job there is silent or was killed; run `quietlog why` there",
         QL_SPAN_ARGS(QL_SPAN_IN(machine->head.host)),
         ql_duration_text((now_ns - machine->head.saved_ns) / QL_NS_PER_SECOND, (char[QL_DURATION_BYTES]){0}));
-    return ql_span_of(ql_arena_copy(arena, ql_text_span(&text)));
+    return ql_arena_copy_span(arena, ql_text_span(&text));
 }
 
 /* The time up to which a process on this machine is known to have printed nothing more. */

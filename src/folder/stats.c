@@ -47,12 +47,6 @@ static void merge(struct ql_stats *stats, struct ql_rule_stats more)
     append(stats, more);
 }
 
-static ql_span copy_of(ql_span text, struct ql_arena *arena)
-{
-    const char *copy = ql_arena_copy(arena, text);
-    return copy ? (ql_span){copy, text.length} : QL_SPAN("");
-}
-
 struct ql_stats ql_stats_here(struct ql_arena *arena)
 {
     struct ql_stats stats = {.arena = arena};
@@ -60,9 +54,9 @@ struct ql_stats ql_stats_here(struct ql_arena *arena)
     for (size_t i = 0; (counters = ql_counters_at(i)); i++) {
         struct ql_counted_rule counted = ql_counters_describe(counters);
         struct ql_rule_stats rule = {.identity = counted.identity,
-                                     .name = copy_of(counted.name, arena),
-                                     .pattern = copy_of(counted.pattern, arena),
-                                     .example = copy_of(counted.example, arena)};
+                                     .name = ql_arena_copy_span(arena, counted.name),
+                                     .pattern = ql_arena_copy_span(arena, counted.pattern),
+                                     .example = ql_arena_copy_span(arena, counted.example)};
         for (enum ql_outcome outcome = 0; outcome < QL_OUTCOME_COUNT; outcome++)
             rule.counts[outcome] = ql_counters_total(counters, outcome);
         append(&stats, rule);
