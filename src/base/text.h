@@ -32,6 +32,12 @@ void ql_text_add_json(struct ql_text *text, ql_span span);
 /* Appends text as part of one file name: slashes, control characters and a leading dot become underscores. */
 void ql_text_add_file_name(struct ql_text *text, ql_span span);
 
+/* The ending of a regular English noun after this count. */
+static inline const char *ql_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
 static inline ql_span ql_text_span(const struct ql_text *text)
 {
     return (ql_span){text->bytes, text->length};

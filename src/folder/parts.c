@@ -54,7 +54,7 @@ static bool format_part_path(char path[PATH_MAX], const char *log, struct ql_log
 void ql_part_describe_gap(struct ql_text *text, uint64_t removed_lines)
 {
     ql_text_format(text, "quietlog: removed %lu line%s here to bound the log's size", removed_lines,
-                   removed_lines == 1 ? "" : "s");
+                   ql_plural(removed_lines));
 }
 
 uint64_t ql_part_bytes(uint64_t max_bytes)

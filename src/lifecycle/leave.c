@@ -25,11 +25,6 @@
 
 enum { SUMMARY_RULES = 8, SUMMARY_PATTERN_BYTES = 70 };
 
-static const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 /* An unnamed rule is called FILE:LINE, which says little, so its pattern is shown too. */
 static void list_rule(const struct ql_rule_stats *rule)
 {
@@ -69,7 +64,7 @@ static void summarise(void)
     bool may_be_partial = may_span_machines && unlisted == sum_hidden(here);
     if (unlisted)
         ql_note(QL_NOTE_INFO, "hid %lu line%s%s%s (QUIETLOG_SHOW=NAME switches a rule off):", unlisted,
-                plural(unlisted), may_be_partial ? " on " : "", may_be_partial ? ql_run.host : "");
+                ql_plural(unlisted), may_be_partial ? " on " : "", may_be_partial ? ql_run.host : "");
     for (int listed = 0; unlisted && listed < SUMMARY_RULES; listed++) {
         struct ql_rule_stats *top = stats.rules;
         for (size_t i = 1; i < stats.count; i++)
@@ -83,7 +78,7 @@ static void summarise(void)
     uint64_t removed = ql_hidden_removed_lines();
     if (removed)
         ql_note(QL_NOTE_INFO, "QUIETLOG_MAX_SIZE (--max-size) removed %lu line%s from the middle of hidden.log%s%s",
-                removed, plural(removed), may_span_machines ? " on " : "", may_span_machines ? ql_run.host : "");
+                removed, ql_plural(removed), may_span_machines ? " on " : "", may_span_machines ? ql_run.host : "");
     ql_arena_release(&arena);
 }
 

@@ -74,7 +74,7 @@ static void note_line(const char *heading, ql_span text)
 static void note_ranks(const struct ql_rank_group *group, const char *verb, ql_span line)
 {
     enum { QUOTED_BYTES = 160 };
-    ql_note(QL_NOTE_INFO, "  rank%s %s %s: %.*s", group->count > 1 ? "s" : "", group->ranges, verb,
+    ql_note(QL_NOTE_INFO, "  rank%s %s %s: %.*s", ql_plural(group->count), group->ranges, verb,
             QL_SPAN_ARGS(ql_utf8_first(ql_message_in(line), QUOTED_BYTES)));
 }
 

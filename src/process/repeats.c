@@ -45,9 +45,9 @@ static void note(struct ql_tally *tally)
         tally->limit ? name_of(tally->limit) : (ql_span){tally->quote, ql_min(tally->quote_length, QL_QUOTE_BYTES)};
     if (tally->limit)
         ql_note(QL_NOTE_INFO, "the limit %.*s hid %lu line%s", QL_SPAN_ARGS(quote), hidden - noted,
-                hidden - noted == 1 ? "" : "s");
+                ql_plural(hidden - noted));
     else
-        ql_note(QL_NOTE_INFO, "folded %lu repeat%s so far: %.*s", hidden, hidden == 1 ? "" : "s", QL_SPAN_ARGS(quote));
+        ql_note(QL_NOTE_INFO, "folded %lu repeat%s so far: %.*s", hidden, ql_plural(hidden), QL_SPAN_ARGS(quote));
 }
 
 void ql_count_limited_line(const struct ql_live_rule *limit, ql_log log)

@@ -41,18 +41,13 @@ static const struct ql_syntax syntax = {
     .groups = {&ql_rule_flags},
 };
 
-static const char *plural(size_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 static void report_problems(const struct ql_ruleset *set, const char *kind)
 {
     size_t reported = 0;
     for (const struct ql_problem *problem = set->problems; problem; problem = problem->next, reported++)
         ql_report_rule_problem(problem);
     if (reported < set->problem_count)
-        ql_error("and %zu more %s%s", set->problem_count - reported, kind, plural(set->problem_count - reported));
+        ql_error("and %zu more %s%s", set->problem_count - reported, kind, ql_plural(set->problem_count - reported));
 }
 
 static void print_heading(const char *label, bool passes)
@@ -84,11 +79,11 @@ static bool check_valid_rules(const char *label, const struct ql_loaded_rules *r
 
     bool passes = !failures.problem_count && !(is_strict && warnings.problem_count);
     print_heading(label, passes);
-    printf("%zu rule%s, %zu example%s", set->rule_count, plural(set->rule_count), examples, plural(examples));
+    printf("%zu rule%s, %zu example%s", set->rule_count, ql_plural(set->rule_count), examples, ql_plural(examples));
     if (failures.problem_count)
         printf(" (%zu failed)", failures.problem_count);
     if (warnings.problem_count)
-        printf(", %zu warning%s", warnings.problem_count, plural(warnings.problem_count));
+        printf(", %zu warning%s", warnings.problem_count, ql_plural(warnings.problem_count));
     putchar('\n');
     return passes;
 }
@@ -102,7 +97,7 @@ static bool check_rules(const char *label, struct ql_loaded_rules *rules, bool i
         return check_valid_rules(label, rules, is_strict);
     report_problems(set, "error");
     print_heading(label, false);
-    printf("%zu error%s, so nothing would be filtered\n", set->problem_count, plural(set->problem_count));
+    printf("%zu error%s, so nothing would be filtered\n", set->problem_count, ql_plural(set->problem_count));
     return false;
 }
 

@@ -90,9 +90,9 @@ void ql_propose(const struct ql_flood *flood, uint64_t lines_in_log)
     struct ql_advice advice = ql_advice_for(flood);
     ql_span example = ql_span_split(&(ql_span){flood->draft.samples, flood->draft.sample_bytes}, '\n');
     add_rule(&rule, flood, advice.action);
-    printf("\n# %lu line%s (%lu%%)", flood->lines, flood->lines == 1 ? "" : "s", flood->lines * 100 / lines_in_log);
+    printf("\n# %lu line%s (%lu%%)", flood->lines, ql_plural(flood->lines), flood->lines * 100 / lines_in_log);
     if (flood->lines > flood->count)
-        printf(" in %lu message%s", flood->count, flood->count == 1 ? "" : "s");
+        printf(" in %lu message%s", flood->count, ql_plural(flood->count));
     if (advice.is_safe && add_example(&rule, example)) {
         printf(": %s\n%s", advice.reason, rule.bytes);
         return;

@@ -34,7 +34,7 @@ static const struct ql_syntax syntax = {
 static void print_rules(const struct ql_flood_table *table, size_t count, uint64_t min_count, uint64_t max_floods)
 {
     printf("# Proposed by `quietlog suggest` from %lu line%s. Remove the rules for lines that you need.\n",
-           table->line_count, table->line_count == 1 ? "" : "s");
+           table->line_count, ql_plural(table->line_count));
     if (table->has_evicted)
         puts("# The log has very many different lines, so the counts may be too low.");
     uint64_t floods = table->frame_count >= min_count;

@@ -36,7 +36,7 @@ static bool report_ranks(uint64_t limit_ms, const struct ql_diagnosis *diagnosis
         return false;
     struct ql_rank_groups all = ql_group_ranks(silent, count, QL_BY_LAST_LINE, WANTED_GROUPS, arena);
     for (const struct ql_rank_group *group = all.groups; group < all.groups + all.count; group++) {
-        printf("rank%s %s", group->count > 1 ? "s" : "", group->ranges);
+        printf("rank%s %s", ql_plural(group->count), group->ranges);
         print_silence(group->silent_seconds, group->first->last_line);
     }
     if (all.ranks_left_out)

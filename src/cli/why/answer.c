@@ -108,7 +108,7 @@ static void print_follow_ons(const struct ql_diagnosis *diagnosis, struct ql_are
     for (size_t row = 0; row < all.count; row++) {
         const struct ql_rank_group *group = &all.groups[all.count - 1 - row];
         int used = print_heading(row ? "" : "followed");
-        used += printf("rank%s %s: ", group->count > 1 ? "s" : "", group->ranges);
+        used += printf("rank%s %s: ", ql_plural(group->count), group->ranges);
         finish_row(ql_span_trim(group->first->follow_on), used);
     }
 }
