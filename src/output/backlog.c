@@ -3,13 +3,14 @@
 #include <poll.h>
 
 #include "output/nonblocking.h"
+#include "process/private_fds.h"
 #include "shm/claims.h"
 #include "sys/clock.h"
 #include "sys/files.h"
 #include "sys/hidden_thread.h"
 #include "sys/kernel.h"
 
-enum { STEP_MS = 50, DYING_WAIT_MS = 100, SHORT_WAIT_MS = 1000, FIRST_SPARE_FD = 900 };
+enum { STEP_MS = 50, DYING_WAIT_MS = 100, SHORT_WAIT_MS = 1000 };
 /* Long, because a socket shows its reader's progress only in steps of up to 100 KB. */
 enum { TERMINATING_WAIT_MS = 3000 };
 
@@ -217,7 +218,7 @@ void ql_backlog_detach(int fd)
         if (!backlog || backlog->fd != fd || !lock(backlog, QL_WAIT_FOR_EVER))
             continue;
         bool may_duplicate = backlog->fd == fd && !backlog->owns_fd && !ql_traits.holds_nothing && !ql_state.has_ended;
-        int copy = may_duplicate ? (int)QL_SYSCALL(fcntl, fd, F_DUPFD_CLOEXEC, FIRST_SPARE_FD) : -1;
+        int copy = may_duplicate ? (int)QL_SYSCALL(fcntl, fd, F_DUPFD_CLOEXEC, QL_FIRST_SPARE_FD) : -1;
         if (copy >= 0) {
             /* Classified as a log, the duplicate is detached in turn if the host closes its number too. */
             ql_fd_classify(copy);

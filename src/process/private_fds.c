@@ -18,7 +18,6 @@ enum {
     MAX_SLOTS = 64,
     HOST_FDS_PER_SLOT = 16,
     HIGHEST_FD = 1024, /* higher numbers would only grow the kernel's table */
-    FIRST_SPARE_FD = 900,
     MAX_PINS = 512,
     RECHECK_MS = 1000,
     MAX_WAIT_FOR_USERS_MS = 2000,
@@ -48,7 +47,7 @@ struct ql_open_log ql_log_open(const char *path, int access, mode_t mode)
         fd = -ENXIO;
     }
     /* The host's next open expects this low number, so free it before any slow work. */
-    long moved = fd >= 0 ? QL_SYSCALL(fcntl, fd, F_DUPFD_CLOEXEC, FIRST_SPARE_FD) : -1;
+    long moved = fd >= 0 ? QL_SYSCALL(fcntl, fd, F_DUPFD_CLOEXEC, QL_FIRST_SPARE_FD) : -1;
     if (moved >= 0) {
         ql_close(fd);
         fd = (int)moved;

@@ -9,6 +9,9 @@
 
 #include "base/span.h"
 
+/* The lowest number for a duplicate that must stay out of the host's way. */
+enum { QL_FIRST_SPARE_FD = 900 };
+
 struct ql_open_log {
     int fd;
     const char *path;

@@ -15,7 +15,7 @@
 #include "sys/os.h"
 #include "sys/process.h"
 
-enum { TICKS_PER_SECOND = 100, MIN_ID_DIGITS = 4 };
+enum { MIN_ID_DIGITS = 4 };
 
 static struct ql_live_run *add_run(struct ql_live_runs *live, struct ql_live_run run)
 {
@@ -96,7 +96,7 @@ static bool read_process(const char *name, void *context)
     run->pids = ql_check_alloc(realloc(run->pids, (run->process_count + 1) * sizeof pid));
     run->pids[run->process_count++] = pid;
     uint64_t now = ql_ticks_since_boot();
-    uint64_t age_seconds = (now - ql_min(process.start_ticks, now)) / TICKS_PER_SECOND;
+    uint64_t age_seconds = (now - ql_min(process.start_ticks, now)) / QL_TICKS_PER_SECOND;
     if (!run->id) {
         run->first_pid = pid;
         run->age_seconds = age_seconds;
