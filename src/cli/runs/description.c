@@ -11,8 +11,6 @@
 
 ql_span ql_description_read(const char *folder, struct ql_arena *arena)
 {
-    if (!folder)
-        return QL_SPAN("");
     const char *path = ql_check_alloc(ql_arena_join(arena, ql_span_of(folder), QL_SPAN("/run.json")));
     ql_span description = ql_read_file(path, QL_RUN_JSON_BYTES, arena);
     struct ql_json_items members = ql_json_open(description, '{');

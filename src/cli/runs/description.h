@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 
-/* Returns the JSON text. It is empty if `folder` is NULL, or run.json is missing or malformed. */
+/* Returns the JSON text. It is empty if run.json is missing or malformed. */
 ql_span ql_description_read(const char *folder, struct ql_arena *arena);
 /* Decodes a JSON string. null gives empty text, and any other value is returned unchanged. */
 ql_span ql_description_text(ql_span value, struct ql_arena *arena);
