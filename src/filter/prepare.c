@@ -1,7 +1,6 @@
 #include "filter/prepare.h"
 
 #include "base/utf8.h"
-#include "line/visible.h"
 
 /* Without room for all that one step can add, nothing is thinned or held. */
 static bool has_room(struct ql_preparer *preparer, const struct ql_context *context)

@@ -9,14 +9,12 @@
 #include "job/run.h"
 #include "job/shells.h"
 #include "line/visible.h"
-#include "process/notes.h"
 #include "process/signals.h"
 #include "process/state.h"
 #include "shm/header.h"
 #include "shm/members.h"
 #include "sys/clock.h"
 #include "sys/files.h"
-#include "sys/process.h"
 
 /* Of a long stack, the ring of errors keeps this many lines at each end. */
 enum { STACK_HEAD = 2, STACK_TAIL = 8 };

@@ -4,7 +4,6 @@
 #include "cli/common/console.h"
 #include "cli/common/options.h"
 #include "config/load.h"
-#include "rules/parser.h"
 
 static const struct ql_syntax syntax = {
     .command = "packs",

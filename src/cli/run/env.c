@@ -11,7 +11,6 @@
 #include "job/shells.h"
 #include "shm/header.h"
 #include "shm/members.h"
-#include "sys/files.h"
 #include "sys/os.h"
 #include "sys/process.h"
 

@@ -1,7 +1,7 @@
 #include "cli/why/notes.h"
 
 #include "base/utf8.h"
-#include "process/notes.h"
+#include "line/line.h"
 #include "reading/reading.h"
 
 static void read_heading(struct ql_own_notes *notes, ql_span heading)
