@@ -29,7 +29,7 @@ $(call tests_in,unit): $(BUILD)/%: $(BUILD)/obj/%.c.o $(call helpers_in,unit/sup
 	@mkdir -p $(@D)
 	$(LINK) $^ $(PCRE2_LIBS) $(ZLIB_LIBS) -lcmocka -ldl -o $@
 
-$(BUILD)/tests/unit/reading/shortcuts_test: $(PLAIN)/cli/suggest/gap.c.o $(PLAIN)/cli/suggest/words.c.o
+$(BUILD)/tests/unit/reading/fast_paths_test: $(PLAIN)/cli/suggest/gap.c.o $(PLAIN)/cli/suggest/words.c.o
 
 $(BUILD)/tests/%_test: $(BUILD)/obj/tests/%_test.c.o $(call helpers_in,support)
 	@mkdir -p $(@D)

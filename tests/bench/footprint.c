@@ -1,5 +1,5 @@
 /*
- * footprint THREADS LINES: each thread prints that many lines in pieces, or with 0 those of stdin; then the resident
+ * footprint THREADS LINES: each thread prints that many lines in fragments, or with 0 those of stdin; then the resident
  * memory goes to stdout.
  */
 #include <pthread.h>

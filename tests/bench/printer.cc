@@ -24,27 +24,27 @@ void write_lines(const Lines &lines, int fd)
             _exit(1);
 }
 
-void stream_in_pieces(const Lines &lines)
+void stream_in_fragments(const Lines &lines)
 {
-    const size_t pieces = 10; // and the newline, which comes alone
+    const size_t fragments = 10; // and the newline, which comes alone
     for (const std::string &line : lines) {
         size_t length = line.size() - 1;
-        for (size_t i = 0; i < pieces; i++) {
-            size_t start = length * i / pieces;
-            std::cerr.write(line.data() + start, static_cast<std::streamsize>(length * (i + 1) / pieces - start));
+        for (size_t i = 0; i < fragments; i++) {
+            size_t start = length * i / fragments;
+            std::cerr.write(line.data() + start, static_cast<std::streamsize>(length * (i + 1) / fragments - start));
         }
         std::cerr << '\n';
     }
 }
 
-// As a program would: the time stamp's numbers are formatted anew for each line.
+// As a program would: the timestamp's numbers are formatted again for each line.
 void format_lines(const Lines &lines)
 {
-    const size_t stamp_bytes = std::strlen("2026-03-14 00:00:00,000");
+    const size_t timestamp_bytes = std::strlen("2026-03-14 00:00:00,000");
     for (const std::string &line : lines) {
         auto two_digits = [&line](size_t at) { return (line[at] - '0') * 10 + line[at + 1] - '0'; };
         std::printf("2026-03-14 %02d:%02d:%02d,%03d%s", two_digits(11), two_digits(14), two_digits(17),
-                    two_digits(20) * 10 + line[22] - '0', line.c_str() + stamp_bytes);
+                    two_digits(20) * 10 + line[22] - '0', line.c_str() + timestamp_bytes);
     }
 }
 
@@ -62,7 +62,7 @@ void print(const std::string &way, const Lines &lines, long rounds)
         std::thread([] {}).join();
     for (long round = 0; round < rounds; round++) {
         if (way == "pieces")
-            stream_in_pieces(lines);
+            stream_in_fragments(lines);
         else if (way == "putc")
             put_characters(lines);
         else if (way == "printf")

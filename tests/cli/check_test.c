@@ -22,7 +22,7 @@ static void expect_warning(const char *rules, const char *warning)
     expect_exit(p, 0);
 }
 
-static void every_error_is_told_with_its_place(void **state)
+static void every_error_is_reported_with_its_place(void **state)
 {
     process *p = check("dorp \"a\"\ndrop \"b\"\ndrop \"(c\"\n");
     expect_exit(p, 1);
@@ -239,7 +239,7 @@ static void it_says_whether_a_program_can_be_filtered(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(every_error_is_told_with_its_place),
+        TEST(every_error_is_reported_with_its_place),
         TEST(errors_that_are_not_listed_are_counted),
         TEST(a_missing_file_fails_and_the_next_is_still_checked),
         TEST(each_file_is_checked_on_its_own),

@@ -133,8 +133,8 @@ static void the_next_writer_finishes_what_a_killed_one_began(void **state)
     flood(ACT(FLOOD(3000, "0"), FLOOD(1, "1")), ENV(ONE_RUN));
     said_by(SHELL(formatted("cd " FOLDER "; part=hidden.log.part000001.gz; "
                             "echo '" AT "0 1 1 hidden:noise\tnoise 2 0 is a line of a flood' >>hidden.log; "
-                            "gzip <hidden.log >../member; piece=hidden.log.packing-1-$(wc -c <$part)-0; "
-                            "mv hidden.log $piece; %s",
+                            "gzip <hidden.log >../member; segment=hidden.log.packing-1-$(wc -c <$part)-0; "
+                            "mv hidden.log $segment; %s",
                             (const char *)*state)));
     assert_int_equal(count_in_order(hidden_lines(), false).lines, 3002);
     flood(ACT(FLOOD(3000, "3")), ENV(ONE_RUN));
@@ -363,7 +363,7 @@ static void a_linked_directory_is_left_as_it_is(void **state)
     assert_int_equal(mode_of(LOG), 0600);
 }
 
-#define SEALED "printf '\\30\\n" AT "0 1 1 hidden:noise\tnoise 3 0 is a line of a flood\\n' >>$piece; "
+#define SEALED "printf '\\30\\n" AT "0 1 1 hidden:noise\tnoise 3 0 is a line of a flood\\n' >>$segment; "
 
 int main(void)
 {

@@ -57,7 +57,7 @@ static void expect_refusal(const char *const *argv, int status, const char *mess
     expect_contains(p->err, message);
 }
 
-static void a_mistake_is_named_with_its_mend(void **state)
+static void a_mistake_is_named_with_its_fix(void **state)
 {
     expect_refusal(ARGS(command_path()), 2, "Usage: quietlog COMMAND");
     expect_refusal(QUIETLOG("fitler"), 2, "quietlog: unknown command \"fitler\"; did you mean filter?");
@@ -150,7 +150,7 @@ int main(void)
         TEST(no_help_overwrites_a_rules_file),
         TEST(a_shared_flag_is_described_as_each_command_treats_it),
         TEST(the_version_is_given_anywhere),
-        TEST(a_mistake_is_named_with_its_mend),
+        TEST(a_mistake_is_named_with_its_fix),
         TEST(a_wrong_rule_flag_is_reported_as_that_flag),
         TEST(a_wrong_setting_flag_is_reported_as_that_flag),
         TEST(a_wrong_variable_is_reported_as_that_variable),

@@ -63,7 +63,7 @@ static void streams_that_share_a_place_keep_their_order(void **state)
     }
 }
 
-static void a_rule_can_still_tell_shared_streams_apart(void **state)
+static void a_rule_can_still_distinguish_shared_streams(void **state)
 {
     process *p = RUN(.argv = RELAYED("echo o; echo e >&2"), .rules = "drop * stream=stderr", .wiring = ON_ONE_PIPE);
     expect_text(p->out, "o\n");
@@ -282,7 +282,7 @@ int main(void)
         TEST(a_dynamic_go_program_is_relayed_unasked),
         TEST(streams_stay_apart_and_stdin_stays),
         TEST(streams_that_share_a_place_keep_their_order),
-        TEST(a_rule_can_still_tell_shared_streams_apart),
+        TEST(a_rule_can_still_distinguish_shared_streams),
         TEST(nothing_is_lost_when_the_program_is_killed),
         TEST(binary_output_is_untouched),
         TEST(the_torn_end_of_a_block_waits_for_its_rest),

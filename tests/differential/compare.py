@@ -24,9 +24,9 @@ from program import (
 )
 from timeline import Timeline, flushes, is_buffered, is_direct
 
-# "An unfinished line shows within 100 ms, and before ..."
+# "A partial line shows within 100 ms, and before ..."
 RELEASES = (*CHILDREN, *CHECKPOINTS, *CLOSES, *ENDS, "join", "fsync", "dup2")
-# The page's figures, in seconds, each with a margin for a coarse clock.
+# The page's numbers, in seconds, each with a margin for a coarse clock.
 SURELY_HELD = 0.05
 TAIL_SURELY_HELD = 4.5
 SURELY_WAITED_FOR, WHILE_SPENT_IS_BELOW = 0.02, 0.08
@@ -78,13 +78,13 @@ class Comparison(Timeline):
         )
 
     def may_be_a_turn(self, line, end):
-        """A rival waits for the owner to print again, as long as the ration lasts."""
+        """A contender waits for the owner to print again, as long as the ration lasts."""
         waits = (step for step in self.steps if step.began < end and (step.text or step.verb in (*FLUSHES, *CHILDREN)))
         spent = sum(min(step.ended, end) - step.began for step in waits)
         return end - line.began > SURELY_WAITED_FOR or spent > WHILE_SPENT_IS_BELOW
 
     def may_be_cut(self, line):
-        """Whether it may go out unfinished."""
+        """Whether it may go out as a partial line."""
         first, last = line.steps[0], line.steps[-1]
         if line.written == math.inf:
             return True
@@ -97,8 +97,9 @@ class Comparison(Timeline):
         others = [step for step in during if step.letter not in ("", first.letter) and step.log == first.log]
         if self.stays_in_buffer(line):
             sharers = (step for step in others if (step.process, step.number) == (first.process, first.number))
-            has_rival = any(is_buffered(step) and step.began <= last.ended for step in sharers)
-            return line.written - line.began > TAIL_SURELY_HELD or (has_rival and self.may_be_a_turn(line, last.ended))
+            has_contender = any(is_buffered(step) and step.began <= last.ended for step in sharers)
+            is_overdue = line.written - line.began > TAIL_SURELY_HELD
+            return is_overdue or (has_contender and self.may_be_a_turn(line, last.ended))
         if all(map(self.looks_like_full_buffer, line.steps[:-1])) and is_direct(first) and not others:
             return line.written - line.began > TAIL_SURELY_HELD or any(step.verb in FLUSHES for step in during)
         # "The next direct write to its stream, from any thread, continues it."
@@ -118,11 +119,12 @@ class Comparison(Timeline):
             or (bool(others or flushers) and self.may_be_a_turn(line, line.written))
         )
 
-    def follows_own_piece(self, step):
+    def follows_own_fragment(self, step):
         """A write that is no full buffer "is its thread's own", though another thread went on with that buffer."""
         own = (other for other in self.prints if (other.writer, other.letter) == (step.writer, step.letter))
         earlier = [other for other in own if other.ended <= step.began]
-        return bool(earlier) and earlier[-1].text[-1] != "\n" and earlier[-1].pieces[-1][1] is not step.pieces[0][1]
+        ends_in_fragment = bool(earlier) and earlier[-1].text[-1] != "\n"
+        return ends_in_fragment and earlier[-1].fragments[-1][1] is not step.fragments[0][1]
 
     def may_be_in_doubt(self, line):
         """Direct writes that "may come from the buffer or go past it", and a pool's line on a stdout of its own."""
@@ -133,15 +135,15 @@ class Comparison(Timeline):
         is_one_place = len({step.verb for step in line.steps}) == 1 and len(set(large)) == 1
         if not is_one_place and (self.program.is_python or any(large)):
             return True
-        if line is first.pieces[0][1] and self.follows_own_piece(first):
+        if line is first.fragments[0][1] and self.follows_own_fragment(first):
             return True
-        may_be_joined = self.program.is_python or (self.program.stdout_stands_apart and first.number == STDOUT)
-        return line is first.pieces[0][1] and any(
+        may_be_joined = self.program.is_python or (self.program.stdout_may_be_data and first.number == STDOUT)
+        return line is first.fragments[0][1] and any(
             is_direct(step)
             and step.letter != first.letter
             and (step.process, step.number) == (first.process, first.number)
             and step.began <= first.ended
-            and step.pieces[-1][1].written >= first.began
+            and step.fragments[-1][1].written >= first.began
             and step.text[-1] != "\n"
             and (may_be_joined or is_large(len(step.text)))
             for step in self.prints
@@ -156,7 +158,7 @@ class Comparison(Timeline):
                 raise Failure("a call's result differs", f"{step.verb} gave {actual}, not {expected}")
 
     def check_nothing_is_lost(self):
-        """Each source's wanted text arrives once, whatever noise other sources print between its pieces."""
+        """Each source's wanted text arrives once, whatever noise other sources print between its fragments."""
         for letter, step in {step.letter: step for step in self.prints}.items():
             expected, actual = (only_letters_of(letter, run.output[step.log]) for run in (self.plain, self.actual))
             if actual != expected and not (step.process in self.killed | self.gave_up and expected.startswith(actual)):
@@ -186,7 +188,7 @@ class Comparison(Timeline):
                     raise Failure("other bytes differ", particulars)
 
     def due_times(self, step, text, line):
-        """From when on a piece comes before all that is printed: to its log, and to the same FILE."""
+        """From when on a fragment comes before all that is printed: to its log, and to the same FILE."""
         flushed = step.flush.ended if step.flush else math.inf
         if text[-1] == "\n":
             return flushed, step.ended
@@ -202,9 +204,9 @@ class Comparison(Timeline):
         places = {}
         for letter, step in {step.letter: step for step in self.prints}.items():
             places[letter] = (found.start() for found in re.finditer(f"(?i){letter}", self.actual.output[step.log]))
-        queues = defaultdict(list)  # events by log or FILE: a piece is printed (0), or is due (1)
+        queues = defaultdict(list)  # events by log or FILE: a fragment is printed (0), or is due (1)
         for step in self.prints:
-            for text, line in step.pieces:
+            for text, line in step.fragments:
                 own = [place for _, place in zip(only_letters_of(step.letter, text), places[step.letter])]
                 log = (step.log, step.process) if self.was_stuck else step.log
                 orders = (log, (step.log, step.process, step.number))
@@ -226,7 +228,7 @@ class Comparison(Timeline):
             return
         for log, output in self.actual.output.items():
             prints = [step for step in self.prints if step.log == log]
-            dues = [self.due_times(step, *step.pieces[-1])[0] for step in prints]
+            dues = [self.due_times(step, *step.fragments[-1])[0] for step in prints]
             is_certain = math.inf not in dues and all(
                 due <= later.began
                 or (
@@ -236,9 +238,9 @@ class Comparison(Timeline):
                 )
                 for due, step, later in zip(dues, prints, prints[1:])
             )
-            pieces = [piece for step in prints for piece in step.pieces]
-            if is_certain and not any(line.may_show for _, line in pieces):
-                expected = "".join(text for text, line in pieces if not line.is_noise)
+            fragments = [fragment for step in prints for fragment in step.fragments]
+            if is_certain and not any(line.may_show for _, line in fragments):
+                expected = "".join(text for text, line in fragments if not line.is_noise)
                 if output != expected:
                     raise Failure("the output differs", first_difference(expected, output))
                 self.checked["logs byte for byte"] += 1
@@ -269,14 +271,14 @@ class Comparison(Timeline):
             if not line.is_noise and line.text not in output and not self.kernel_may_split(line):
                 raise Failure("a line is torn", excerpt(line.text))
             self.checked["lines whole or hidden"] += 1
-            self.checked["of them in pieces among racers"] += len(line.steps) > 1 and step.is_concurrent
+            self.checked["of them in fragments among racers"] += len(line.steps) > 1 and step.is_concurrent
 
     def check_writes_stay_whole(self):
         for step in self.prints:
-            is_whole_lines = all(len(line.steps) == 1 and not line.is_noise for _, line in step.pieces)
+            is_whole_lines = all(len(line.steps) == 1 and not line.is_noise for _, line in step.fragments)
             if step.verb not in SYSTEM_CALLS or self.program.streams[step.fd] != "packets" or step.text[-1] != "\n":
                 continue
-            if not is_whole_lines or step.process in self.gave_up or self.may_be_in_doubt(step.pieces[0][1]):
+            if not is_whole_lines or step.process in self.gave_up or self.may_be_in_doubt(step.fragments[0][1]):
                 continue
             if not any(step.text in packet for packet in self.actual.packets[step.log]):
                 raise Failure("a write of whole lines is split", excerpt(step.text))

@@ -74,7 +74,7 @@ class Stream:
         if self.kind == "pty":
             termios.tcflow(self.writing, termios.TCOOFF)
         elif self.kind == "pipe":
-            # Opened anew, so that the player's end still blocks.
+            # Opened again, so that the player's end still blocks.
             own_end = os.open(f"/proc/self/fd/{self.writing}", os.O_WRONLY | os.O_NONBLOCK)
             for size in (4096, 64, 1):
                 with contextlib.suppress(BlockingIOError):

@@ -39,7 +39,7 @@ LINE_BUFFERED, UNBUFFERED = 1, 2
 @dataclass
 class Source:
     letter: str
-    unwritten: str = ""  # the rest of its unfinished line
+    unwritten: str = ""  # the rest of its partial line
 
 
 @dataclass
@@ -72,7 +72,7 @@ class Generator:
         self.stdio_share = 0 if is_nonblocking else dice.choice((0, 0.5, 0.5, 1))
         self.stdio_calls = dice.sample(STDIO_CALLS, 3)
         self.other_files_share = dice.choice((0, 0.3))
-        self.unfinished_share = dice.choice((0, 0.3, 0.6))
+        self.partial_share = dice.choice((0, 0.3, 0.6))
         self.sizes = dice.choice(([30, 60], [30, 60, 200], [30, 60, 60, 200, 1000, 5000], [60, 1000, 9000, 70000]))
         self.has_listener = self.chance(0.1)
         self.process = Process(-1, dice.choice((1, 2, 4)), self.stdio_share > 0)
@@ -139,13 +139,13 @@ class Generator:
         return bits.translate({ord("0"): source.letter, ord("1"): source.letter.upper()}) + "\n"
 
     def take_text(self, source, must_finish, sizes):
-        """A piece of a line, a line, or many lines that may end in a piece."""
+        """A fragment of a line, a line, or many lines that may end in a fragment."""
         size = self.dice.choice(sizes or self.sizes)
         text = source.unwritten or self.new_line(source, size)
         if self.chance(0.15):
             text += "".join(self.new_line(source, 60) for _ in range(self.dice.randint(1, min(size // 10, 700))))
         cut = len(text)
-        if self.chance(self.unfinished_share) and not must_finish and cut > 1:
+        if self.chance(self.partial_share) and not must_finish and cut > 1:
             cut = self.dice.choice((cut - 1, self.dice.randint(text.rfind("\n", 0, -1) + 2, cut - 1)))
         source.unwritten = text[cut:]
         return text[:cut]
@@ -175,7 +175,7 @@ class Generator:
         # In glibc 2.36, another thread's fflush(NULL) also flushes dprintf's own buffer, without a lock.
         if verb == "dprintf" and self.is_concurrent:
             verb = "write"
-        # Two sources that both look like full buffers cannot be told apart, and one's noise would take the other.
+        # Two sources that both look like full buffers cannot be distinguished, and one's noise would take the other.
         if self.program.has_noise and is_python and is_large(len(text)):
             verb, text, source.unwritten = "writev", text + source.unwritten, ""
         while self.program.has_noise and is_round(len(text)):
@@ -240,9 +240,9 @@ class Generator:
     def take_turns(self, _):
         """As an OpenMP ordered loop does, or a parent and its worker."""
         way = {"fd": self.dice.choice((STDOUT, STDERR)), "by_stdio": self.chance(self.stdio_share)}
-        outer_share, self.unfinished_share = self.unfinished_share, 0.8
+        outer_share, self.partial_share = self.partial_share, 0.8
         self.moves(self.dice.randint(2, 20), lambda: self.print(self.any_writer(), sizes=[30], **way))
-        self.unfinished_share = outer_share
+        self.partial_share = outer_share
 
     def in_handler(self, thread):
         fd = self.dice.choice((STDOUT, STDERR))

@@ -59,7 +59,7 @@ class Program:
         return STDOUT if self.is_together else fd
 
     @property
-    def stdout_stands_apart(self):
+    def stdout_may_be_data(self):
         return not self.is_together and self.streams[STDOUT] != "pty"
 
     def for_player(self):

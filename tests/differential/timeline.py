@@ -22,7 +22,7 @@ from program import (
 @dataclass
 class Line:
     text: str
-    steps: list  # those that carry its pieces
+    steps: list  # those that carry its fragments
     written: float = math.inf  # when the host had flushed all of it
 
     @property
@@ -49,7 +49,7 @@ def flushes(step, file):
 
 
 class Timeline:
-    """It gives each step `began`, `ended` and `log`, and each that prints its `pieces`: pairs of text and Line."""
+    """It gives each step `began`, `ended` and `log`, and each that prints its `fragments`: pairs of text and Line."""
 
     def __init__(self, program, outcome):
         self.program, self.steps, self.lines = program, program.steps, []
@@ -69,19 +69,19 @@ class Timeline:
         return outcome.finished if step.process < 0 else self.end_of(step.process, outcome)
 
     def join_lines(self):
-        unfinished = {}
+        partial_lines = {}
         for step in self.prints:
-            step.pieces, step.flush = [], self.flush_of(step)
+            step.fragments, step.flush = [], self.flush_of(step)
             for text in step.text.splitlines(keepends=True):
-                line = unfinished.pop(step.letter, None)
+                line = partial_lines.pop(step.letter, None)
                 if not line:
                     line = Line("", [])
                     self.lines.append(line)
                 line.text += text
                 line.steps.append(step)
-                step.pieces.append((text, line))
+                step.fragments.append((text, line))
                 if text[-1] != "\n":
-                    unfinished[step.letter] = line
+                    partial_lines[step.letter] = line
                 elif step.flush:
                     line.written = step.flush.ended
 

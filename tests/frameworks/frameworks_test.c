@@ -45,7 +45,7 @@ static void pytorch_keeps_its_bar_and_its_error_under_the_command(void **state)
     expect_contains(p->out, "mat1 and mat2 shapes cannot be multiplied");
 }
 
-static void from_tells_onednn_from_python(void **state)
+static void from_distinguishes_onednn_from_python(void **state)
 {
     launch how = {.argv = ARGS(need_python("torch-2.5.1"), script("profiled.py")),
                   .env = ENV("ONEDNN_VERBOSE=1"),
@@ -152,7 +152,7 @@ int main(void)
         TEST(pytorch_2_5_loses_its_kineto_lines_and_nothing_else),
         TEST(pytorch_2_14_loses_its_kineto_lines_and_nothing_else),
         TEST(pytorch_keeps_its_bar_and_its_error_under_the_command),
-        TEST(from_tells_onednn_from_python),
+        TEST(from_distinguishes_onednn_from_python),
         TEST(torchrun_ranks_share_one_limit_and_print_whole_lines),
         TEST(a_line_that_torchrun_tees_counts_once),
         TEST(the_files_that_torchrun_redirects_to_are_filtered),

@@ -1,4 +1,4 @@
-"""Ranks that print in pieces, with DataLoader workers that are forked anew each epoch and all warn."""
+"""Ranks that print in fragments, with DataLoader workers that are forked again each epoch and all warn."""
 
 import warnings
 

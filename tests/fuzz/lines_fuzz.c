@@ -30,7 +30,7 @@ static void expand(ql_span input, struct buffer *stream)
     }
 }
 
-static void write_in_pieces(struct rig *rig, ql_span stream, struct plan plan)
+static void write_in_fragments(struct rig *rig, ql_span stream, struct plan plan)
 {
     for (size_t step = 0; stream.length; step++) {
         uint8_t order = plan.script[step % SCRIPT_BYTES];
@@ -51,7 +51,7 @@ static void write_in_pieces(struct rig *rig, ql_span stream, struct plan plan)
 static void unmatched_bytes_come_out_as_they_went_in(ql_span stream, const uint8_t *script)
 {
     struct rig *rig = rig_open(RULES_THAT_NEVER_MATCH);
-    write_in_pieces(rig, stream, (struct plan){script, .releases = true, .blocks = true});
+    write_in_fragments(rig, stream, (struct plan){script, .releases = true, .blocks = true});
     REQUIRE(ql_span_equal(buffer_span(&rig->shown), stream));
     rig_close(rig);
 }
@@ -61,7 +61,7 @@ static void any_stream_is_survived(ql_span stream, const uint8_t *script)
     const char *rules = script[0] & 1 ? RULES_THAT_MATCH : RULES_THAT_MATCH "limit 3 *\n";
     struct rig *rig = rig_on(parse_string(rules), (struct ql_process_facts){.split = script[1] & 1});
     rig->files_fail = script[2] & 1;
-    write_in_pieces(rig, stream, (struct plan){script, .releases = true, .blocks = true});
+    write_in_fragments(rig, stream, (struct plan){script, .releases = true, .blocks = true});
     rig_close(rig);
 }
 
@@ -76,7 +76,7 @@ static void cutting_does_not_change_plain_lines(struct buffer *stream, const uin
     whole->avoids_fast_path = script[0] & 1;
     rig_feed(whole, buffer_span(stream), false);
     rig_release(whole, QL_FLUSH_NOW);
-    write_in_pieces(cut, buffer_span(stream), (struct plan){script, .blocks = true});
+    write_in_fragments(cut, buffer_span(stream), (struct plan){script, .blocks = true});
     REQUIRE(ql_span_equal(buffer_span(&whole->judged), buffer_span(&cut->judged)));
     REQUIRE(ql_span_equal(buffer_span(&whole->shown), buffer_span(&cut->shown)));
     REQUIRE(whole->filed.length == cut->filed.length && whole->hidden == cut->hidden);

@@ -22,9 +22,9 @@ static void check_prefix(struct ql_reading *reading)
 {
     const struct ql_prefix *prefix = ql_prefix(reading);
     size_t end = 0;
-    for (const struct ql_timestamp_range *stamp = prefix->timestamps;
-         stamp < prefix->timestamps + prefix->timestamp_count; end = stamp++->end)
-        REQUIRE(end <= stamp->start && stamp->start < stamp->end);
+    for (const struct ql_timestamp_range *timestamp = prefix->timestamps;
+         timestamp < prefix->timestamps + prefix->timestamp_count; end = timestamp++->end)
+        REQUIRE(end <= timestamp->start && timestamp->start < timestamp->end);
     REQUIRE(end <= reading->text.length && prefix->length <= reading->text.length &&
             ql_frame(reading)->length <= reading->text.length);
 }

@@ -47,7 +47,7 @@ int main(void)
     CHECK(calls > 0);
     calls = 0;
     print_lines(2000);
-    /* The first unfinished line starts the timer. */
+    /* The first partial line starts the timer. */
     put(STDERR_FILENO, "in two ");
     put(STDERR_FILENO, "pieces\n");
     printf("allocations: %ld\n", (long)calls);

@@ -1,4 +1,4 @@
-// iostreams cout|cerr|clog|wcout|unsynced|threads: prints with C++ streams, a piece at a time.
+// iostreams cout|cerr|clog|wcout|unsynced|threads: prints with C++ streams, a fragment at a time.
 #include <condition_variable>
 #include <iostream>
 #include <mutex>
@@ -16,16 +16,16 @@ template <typename Stream> void print(Stream &stream)
     stream << "wanted " << 3 << "\n";
 }
 
-// Two threads hand over after every piece, so that their lines are sure to mix in stdout's buffer.
+// Two threads hand over after every fragment, so that their lines are sure to mix in stdout's buffer.
 void take_turns(int self, const char *word)
 {
     static std::mutex mutex;
     static std::condition_variable changed;
     static int turn;
-    auto in_turn = [self](auto piece) {
+    auto in_turn = [self](auto fragment) {
         std::unique_lock<std::mutex> lock(mutex);
         changed.wait(lock, [self] { return turn == self; });
-        std::cout << piece;
+        std::cout << fragment;
         turn = 1 - self;
         changed.notify_all();
     };

@@ -8,13 +8,13 @@
 
 static struct quietlog_filter *filter;
 
-/* In small pieces, to a descriptor that is no log. */
+/* In small fragments, to a descriptor that is no log. */
 static void show(size_t waiting, FILE *page)
 {
-    char piece[5];
+    char fragment[5];
     fputc('[', page);
-    for (size_t length; (length = API(filter_read)(filter, piece, sizeof piece)); waiting -= length)
-        fwrite(piece, 1, length, page);
+    for (size_t length; (length = API(filter_read)(filter, fragment, sizeof fragment)); waiting -= length)
+        fwrite(fragment, 1, length, page);
     fputc(']', page);
     CHECK(waiting == 0);
 }

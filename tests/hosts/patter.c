@@ -1,4 +1,4 @@
-/* patter SEED [in-handler]: prints random lines and pieces in several ways, the same for each seed. */
+/* patter SEED [in-handler]: prints random lines and fragments in several ways, the same for each seed. */
 #include <signal.h>
 
 #include "host.h"
@@ -40,12 +40,12 @@ static void say(enum voice voice, const char *text)
         CHECK(fputs(text, voice == FPUTS_ERR ? stderr : buffered) >= 0 && fflush(buffered) == 0);
 }
 
-static void say_in_pieces(enum voice voice, const char *text, size_t longest)
+static void say_in_fragments(enum voice voice, const char *text, size_t longest)
 {
-    for (char piece[128]; *text; text += strlen(piece)) {
-        snprintf(piece, sizeof piece, "%.*s", (int)(longest - below(longest / 2)), text);
+    for (char fragment[128]; *text; text += strlen(fragment)) {
+        snprintf(fragment, sizeof fragment, "%.*s", (int)(longest - below(longest / 2)), text);
         errno = EDOM;
-        say(voice, piece);
+        say(voice, fragment);
         CHECK(errno == EDOM || voice == FLUSHED_OUT);
     }
 }
@@ -61,7 +61,7 @@ static void patter(int signal_number)
         message = below(3) ? message : messages[below(COUNT(messages))];
         for (size_t i = 0; i <= strlen(message); i++)
             text[i] = (char)(message[i] == '#' ? '0' + (int)below(10) : message[i]);
-        say_in_pieces(voice, text, below(4) ? 2 * sizeof text : 2 + below(20));
+        say_in_fragments(voice, text, below(4) ? 2 * sizeof text : 2 + below(20));
     }
     for (voice = WRITE_OUT; voice < VOICE_COUNT; voice++)
         say(voice, "the end\n");

@@ -178,8 +178,8 @@ static void locks_in_unlocked_calls(void)
     run_a_thread();
     signal(SIGALRM, check_lock_from_handler);
     for (tick_soon(); ticks < SIGNALS;)
-        for (const char *piece = "noise\n"; *piece; piece++)
-            CHECK(fputs_unlocked((char[]){*piece, '\0'}, stdout) >= 0);
+        for (const char *fragment = "noise\n"; *fragment; fragment++)
+            CHECK(fputs_unlocked((char[]){*fragment, '\0'}, stdout) >= 0);
     puts("end");
 }
 
@@ -188,8 +188,8 @@ static void locks_in_lone_putc(void)
     newer_function("__libc_single_threaded");
     signal(SIGALRM, check_lock_from_handler);
     for (tick_soon(); ticks < SIGNALS;)
-        for (const char *piece = "noise\n"; *piece; piece++)
-            CHECK(putc(*piece, stdout) != EOF);
+        for (const char *fragment = "noise\n"; *fragment; fragment++)
+            CHECK(putc(*fragment, stdout) != EOF);
     puts("end");
 }
 
@@ -279,10 +279,10 @@ static void forks_once_settled(void)
     fork_after_lines(SETTLING_LINES);
 }
 
-static void fork_beside(void *(*rival)(void *))
+static void fork_beside(void *(*contender)(void *))
 {
     pthread_t thread;
-    CHECK(!pthread_create(&thread, NULL, rival, NULL));
+    CHECK(!pthread_create(&thread, NULL, contender, NULL));
     for (time_t end = time(NULL) + RACE_SECONDS; time(NULL) < end;) {
         if (!fork())
             _exit(0);

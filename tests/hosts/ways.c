@@ -42,10 +42,10 @@ __attribute__((format(printf, 2, 3))) static void by_list(enum list_function fun
     va_end(list);
 }
 
-static void by_pwritev2(const struct iovec *pieces, size_t length)
+static void by_pwritev2(const struct iovec *fragments, size_t length)
 {
     ssize_t (*call)(int, const struct iovec *, int, off_t, int) = newer_function("pwritev2");
-    ssize_t written = call(1, pieces, 3, -1, 0);
+    ssize_t written = call(1, fragments, 3, -1, 0);
     require(written >= 0 || (errno != ENOSYS && errno != ENOTSUP), "pwritev2");
     CHECK(written == (ssize_t)length);
 }
@@ -105,7 +105,7 @@ static void print(const char *way, const char *bare)
     char buffer[64];
     const char *text = buffer;
     size_t length = (size_t)snprintf(buffer, sizeof buffer, "%s\n", bare);
-    struct iovec pieces[] = {{buffer, 2}, {buffer, 0}, {buffer + 2, length - 2}};
+    struct iovec fragments[] = {{buffer, 2}, {buffer, 0}, {buffer + 2, length - 2}};
     errno = ENOENT;
 #define WAY(name, statement)       \
     if (strcmp(way, #name) == 0) { \

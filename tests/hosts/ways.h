@@ -2,10 +2,10 @@
 /* Every way to print: WAY(name, statement), which prints `text`, of `length` bytes with its newline, or a line with it. */
 WAY(write, CHECK(write(1, text, length) == (ssize_t)length))
 WAY(write_by_bytes, for (size_t i = 0; i < length; i++) CHECK(write(2, text + i, 1) == 1))
-WAY(writev, CHECK(writev(1, pieces, 3) == (ssize_t)length))
-WAY(pwritev2, by_pwritev2(pieces, length))
+WAY(writev, CHECK(writev(1, fragments, 3) == (ssize_t)length))
+WAY(pwritev2, by_pwritev2(fragments, length))
 WAY(syscall_write, CHECK(syscall(SYS_write, 2, text, length) == (long)length))
-WAY(syscall_writev, CHECK(syscall(SYS_writev, 2, pieces, 3) == (long)length))
+WAY(syscall_writev, CHECK(syscall(SYS_writev, 2, fragments, 3) == (long)length))
 WAY(sendfile, by_sendfile(text, length))
 WAY(splice, by_splice(text, length))
 WAY(copy_file_range, by_copy_file_range(text, length))

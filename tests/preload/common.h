@@ -41,7 +41,7 @@ static inline const char *const *acting(const char *const *steps)
     return joined(HOST("act"), steps);
 }
 
-/* For a line in pieces, which would go out unfinished if a busy machine made the host wait 100 ms between them. */
+/* For a line in fragments, which would be flushed early if a busy machine made the host wait 100 ms between them. */
 static inline const char *with_still_clock(const char *preload)
 {
     return formatted("%s:%s", preload, host_path("libstill.so"));

@@ -127,7 +127,7 @@ def test_threads_keep_their_lines_whole_and_have_their_own_files(scratch):
     assert scratch.logs() == {f"loader{n}": "from here\n" for n in range(3)}
 
 
-def test_unfinished_lines_show_in_their_cell(scratch):
+def test_partial_lines_show_in_their_cell(scratch):
     install(scratch, "--drop", "noise")
     cells, _ = execute(
         scratch,
@@ -151,7 +151,7 @@ def test_unfinished_lines_show_in_their_cell(scratch):
     assert text_of(cells[4], "stdout") == "x" * 300_000 + "é\n"
 
 
-def test_an_unfinished_line_from_c_shows_in_its_cell(scratch):
+def test_a_partial_line_from_c_shows_in_its_cell(scratch):
     install(scratch)
     (first, last), _ = execute(scratch, 'from_c("accuracy 0.93")', 'from_c("recall 0.8")')
     assert (text_of(first, "stderr"), text_of(last, "stderr")) == ("accuracy 0.93", "recall 0.8")

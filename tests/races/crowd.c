@@ -28,8 +28,8 @@ static void put(const char *text)
         abort();
 }
 
-/* Pieces meet each other's claims, in stdout's buffer and on the log. A second FILE and full buffers come between. */
-static void print_pieces(int round)
+/* Fragments contend for claims, in stdout's buffer and on the log. A second FILE and full buffers come between. */
+static void print_fragments(int round)
 {
     char full_buffer[1024];
     memset(full_buffer, '.', sizeof full_buffer);
@@ -47,7 +47,7 @@ static void print_pieces(int round)
 
 static void print_round(int round)
 {
-    print_pieces(round);
+    print_fragments(round);
     printf("wanted %d by printf\n", round);
     fprintf(stderr, "wanted %d by fprintf\n", round);
     dprintf(STDERR_FILENO, "wanted %d by dprintf\n", round);

@@ -129,7 +129,7 @@ TEST(the_ranks_of_one_torchrun_attempt_share_a_key)
     assert_true(KEY("TORCHELASTIC_RUN_ID=none", "TORCHELASTIC_ERROR_FILE=/error.json") == 0);
 }
 
-TEST(programs_that_pass_lines_on_go_by_their_whole_name)
+TEST(programs_that_forward_lines_go_by_their_whole_name)
 {
     for (const char *const *name = STRINGS("tee", "cat", "tail", "grep", "less"); *name; name++)
         assert_true(ql_is_forwarding_program(ql_span_of(*name)));
@@ -225,7 +225,7 @@ int main(void)
         cmocka_unit_test(a_batch_script_an_interactive_step_and_a_plain_process_have_no_key),
         cmocka_unit_test(the_ranks_of_one_mpirun_share_a_key_inside_an_allocation_too),
         cmocka_unit_test(the_ranks_of_one_torchrun_attempt_share_a_key),
-        cmocka_unit_test(programs_that_pass_lines_on_go_by_their_whole_name),
+        cmocka_unit_test(programs_that_forward_lines_go_by_their_whole_name),
         cmocka_unit_test(a_shell_is_interactive_as_it_would_itself_decide),
     };
     return cmocka_run_group_tests_name("inherited", tests, NULL, NULL);

@@ -2,7 +2,7 @@
 #include "unit/support/dice.h"
 #include "unit/support/unit.h"
 
-TEST(secrets_are_told_from_their_look_alikes_by_name)
+TEST(secrets_are_distinguished_from_their_look_alikes_by_name)
 {
     const char *const *name = STRINGS("HF_TOKEN", "--token", "--api-key", "WANDB_API_KEY", "AWS_SECRET_ACCESS_KEY",
                                       "db.password", "PGPASSWORD", "accessToken", "--hf_token", "MYSQL_PWD");
@@ -120,7 +120,7 @@ TEST(masked_text_is_at_most_four_times_as_long)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(secrets_are_told_from_their_look_alikes_by_name),
+        cmocka_unit_test(secrets_are_distinguished_from_their_look_alikes_by_name),
         cmocka_unit_test(only_the_secret_is_masked),
         cmocka_unit_test(a_url_keeps_what_says_where_it_leads),
         cmocka_unit_test(no_usual_way_to_pass_a_secret_lets_it_through),

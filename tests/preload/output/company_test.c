@@ -127,7 +127,7 @@ static void a_set_uid_process_reads_no_setting(void **state)
     expect_files("open/*", 0);
 }
 
-static void a_host_that_needs_only_libc_may_print_in_pieces(void **state)
+static void a_host_that_needs_only_libc_may_print_in_fragments(void **state)
 {
     process *p = RUN_PRELOADED(.argv = HOST("hello"), .rules = NOISE);
     expect_run(p, "", "hello there\n");
@@ -164,7 +164,7 @@ static void the_job_is_done_without_proc(void **state)
     expect_file(THREAD_FILES, "moved\n");
 }
 
-static void forking_beside_jemalloc_and_unfinished_lines_does_not_deadlock(void **state)
+static void forking_beside_jemalloc_and_partial_lines_does_not_deadlock(void **state)
 {
     process *p = RUN(.argv = HOST("storm", "fork_and_end_threads"),
                      .preload = formatted("%s:%s", library_path(), system_library("libjemalloc.so.2")));
@@ -182,11 +182,11 @@ int main(void)
         TEST(a_musl_child_still_runs),
         TEST(a_host_that_gives_up_root_is_still_filtered),
         TEST(a_set_uid_process_reads_no_setting),
-        TEST(a_host_that_needs_only_libc_may_print_in_pieces),
+        TEST(a_host_that_needs_only_libc_may_print_in_fragments),
         TEST(a_fragment_shows_where_no_thread_can_be_started),
         TEST(a_host_with_no_memory_left_keeps_its_lines),
         TEST(the_job_is_done_without_proc),
-        TEST(forking_beside_jemalloc_and_unfinished_lines_does_not_deadlock),
+        TEST(forking_beside_jemalloc_and_partial_lines_does_not_deadlock),
         CASE(another_allocator_may_come_first, "jemalloc", "libjemalloc.so.2"),
         CASE(another_allocator_may_come_first, "tcmalloc", "libtcmalloc_minimal.so.4"),
         CASE(another_allocator_may_come_second, "jemalloc", "libjemalloc.so.2"),

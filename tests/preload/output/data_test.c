@@ -174,7 +174,7 @@ static void notes_never_land_in_captured_data(void **state)
     expect_file("data", "");
 }
 
-static void after_a_bare_export_wildcards_spare_the_shells_substitutions(void **state)
+static void after_a_bare_export_wildcards_exempt_the_shells_substitutions(void **state)
 {
     need_native("the shell starts the host");
     const char *script =
@@ -253,8 +253,8 @@ int main(void)
         CASE(a_childs_captured_output_is_data, "socket", "socket "),
         CASE(a_scripts_substitutions_pipes_and_files_are_data, "sh", "sh"),
         CASE(a_scripts_substitutions_pipes_and_files_are_data, "bash", "bash"),
-        CASE(after_a_bare_export_wildcards_spare_the_shells_substitutions, "sh", "sh"),
-        CASE(after_a_bare_export_wildcards_spare_the_shells_substitutions, "bash", "bash"),
+        CASE(after_a_bare_export_wildcards_exempt_the_shells_substitutions, "sh", "sh"),
+        CASE(after_a_bare_export_wildcards_exempt_the_shells_substitutions, "bash", "bash"),
     };
     return RUN_TESTS(tests);
 }

@@ -78,7 +78,7 @@ static void sigterm_ends_a_host_whose_pipe_is_full(void **state)
     expect_signal(p, SIGTERM);
 }
 
-/* Each line is whole in the file or on the stream, and the trouble is told once. */
+/* Each line is whole in the file or on the stream, and the trouble is reported once. */
 static void expect_fallback(const process *p, const char *path, size_t count)
 {
     expect_exit(p, 0);
@@ -118,7 +118,7 @@ static void a_full_disk_sends_lines_back_to_their_stream(void **state)
     expect_fallback(finish(p), "saved", 5000);
 }
 
-static void a_folder_that_cannot_be_made_is_told_once_in_the_run(void **state)
+static void a_folder_that_cannot_be_made_is_reported_once_in_the_run(void **state)
 {
     write_file("taken", "");
     process *p = RUN_PRELOADED(.argv = ACT("repeat 3 {", "fork {", "out moved %t\n", "}", "wait", "}"),
@@ -304,7 +304,7 @@ int main(void)
         TEST(a_file_size_limit_sends_lines_back_to_their_stream),
         TEST(a_file_size_limit_of_zero_does_not_kill_the_host),
         TEST(a_full_disk_sends_lines_back_to_their_stream),
-        TEST(a_folder_that_cannot_be_made_is_told_once_in_the_run),
+        TEST(a_folder_that_cannot_be_made_is_reported_once_in_the_run),
         TEST(a_read_only_working_directory_keeps_lines_on_their_stream),
         TEST(a_fifo_as_a_target_does_not_hang_the_host),
         TEST(the_hosts_next_descriptor_is_the_one_it_expects),

@@ -1,4 +1,4 @@
-/* A steady writer's shortcuts change nothing. A signal handler's writes never take one, so they show what is right. */
+/* The fast path changes nothing. A signal handler's writes never take that path, so they show what is right. */
 #include "preload/common.h"
 
 enum { SEEDS = 6 };
@@ -21,7 +21,7 @@ static process *run_patter(const struct setting *setting, int seed, const char *
     return p;
 }
 
-static void the_shortcuts_give_what_all_steps_give(void **state)
+static void the_fast_path_gives_what_the_general_path_gives(void **state)
 {
     const struct setting *setting = *state;
     for (int seed = 1; seed <= SEEDS; seed++) {
@@ -35,7 +35,7 @@ static void the_shortcuts_give_what_all_steps_give(void **state)
 
 #define SETTLE "repeat 300 {", "err wa", "err rm\n", "}"
 
-static void a_piece_is_judged_by_the_rank_that_was_just_taken(void **state)
+static void a_fragment_is_judged_by_the_rank_that_was_just_taken(void **state)
 {
     process *p = RUN_IN_NO_TIME(.argv = ACT("setenv RANK=1", SETTLE, "setenv RANK=0", "err wanted"),
                                 .env = ENV("WORLD_SIZE=2"), .rules = "drop 'wanted' rank=1");
@@ -71,12 +71,12 @@ static void a_flood_shows_on_the_second_screen_that_another_thread_opens(void **
     expect_contains(p->out, "\x1b[?1049hnoise\n");
 }
 
-#define ROW(label, ...) CASE(the_shortcuts_give_what_all_steps_give, label, (&(struct setting){__VA_ARGS__}))
+#define ROW(label, ...) CASE(the_fast_path_gives_what_the_general_path_gives, label, (&(struct setting){__VA_ARGS__}))
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(a_piece_is_judged_by_the_rank_that_was_just_taken),
+        TEST(a_fragment_is_judged_by_the_rank_that_was_just_taken),
         TEST(a_rank_that_joins_another_job_is_not_merged_with_its_old_one),
         TEST(a_log_that_another_process_empties_is_merged_afresh),
         TEST(a_flood_shows_on_the_second_screen_that_another_thread_opens),

@@ -121,7 +121,7 @@ static void exit_does_not_deadlock_with_a_thread_that_flushes_all(void **state)
     }
 }
 
-static void a_cancelled_thread_loses_no_piece_that_was_accepted(void **state)
+static void a_cancelled_thread_loses_no_fragment_that_was_accepted(void **state)
 {
     process *p = RUN_PRELOADED(.argv = ACT("open 9 accepted", "repeat 100 {", "threads 1 {", "cue 0",
                                            "repeat forever {", "out A", "write 9 A", "out \n", "}", "}", "await 0",
@@ -181,7 +181,7 @@ int main(void)
         WAY_OUT("freopen", -SIGKILL, "", "freopen other", "raise KILL"),
         WAY_OUT("quietlog_flush", -SIGKILL, "", "api flush", "raise KILL"),
         TEST(exit_does_not_deadlock_with_a_thread_that_flushes_all),
-        TEST(a_cancelled_thread_loses_no_piece_that_was_accepted),
+        TEST(a_cancelled_thread_loses_no_fragment_that_was_accepted),
     };
     return RUN_TESTS(tests);
 }

@@ -1,10 +1,10 @@
-/* Pieces become lines, for each thread and stream. */
+/* Fragments become lines, for each thread and stream. */
 #include "preload/common.h"
 
 #include <sys/socket.h>
 #include <sys/un.h>
 
-static void each_stream_joins_its_own_pieces(void **state)
+static void each_stream_joins_its_own_fragments(void **state)
 {
     process *p = RUN_IN_NO_TIME(.argv = ACT("out no", "err wan", "out ise\n", "err ted\n"), .rules = NOISE);
     expect_run(p, "", "wanted\n");
@@ -224,7 +224,7 @@ static void a_torn_tail_survives_a_line_that_goes_past_the_buffer(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(each_stream_joins_its_own_pieces),
+        TEST(each_stream_joins_its_own_fragments),
         TEST(a_line_leaves_in_one_write),
         TEST(cout_text_goes_to_its_own_threads_file),
         TEST(text_buffered_before_the_first_thread_stays_the_main_threads),

@@ -19,7 +19,7 @@ static void every_route_flushes_a_buffer_that_is_exactly_full(void **state)
         await_out(START_PRELOADED(.argv = ACT(formatted("putc %s", text), *state, "sleep forever")), text);
 }
 
-static void unfinished_text_waits_for_a_slow_reader(void **state)
+static void a_partial_line_waits_for_a_slow_reader(void **state)
 {
     process *p = START_PRELOADED(.argv = acting(joined(ARGS(THREADED, "read"), *state)));
     clog_out(p);
@@ -123,7 +123,7 @@ static void the_tail_of_a_large_write_stays_ahead_of_printf(void **state)
     expect_run(p, formatted("%sfirst second\n", lines), "");
 }
 
-static void a_piece_stays_behind_its_lines_while_another_thread_flushes_them(void **state)
+static void a_fragment_stays_behind_its_lines_while_another_thread_flushes_them(void **state)
 {
     process *p =
         START_PRELOADED(.argv = ACT("handle USR1 {", "write 9 handling", "cue 1", "await 2", "}", "open 9 steps",
@@ -166,9 +166,9 @@ int main(void)
         CASE(every_route_flushes_a_buffer_that_is_exactly_full, "fflush", "fflush"),
         CASE(every_route_flushes_a_buffer_that_is_exactly_full, "fflush_unlocked", "fflush unlocked all"),
         CASE(every_route_flushes_a_buffer_that_is_exactly_full, "libc's own fflush", "fflush libc all"),
-        CASE(unfinished_text_waits_for_a_slow_reader, "exit", ARGS("printf wanted")),
-        CASE(unfinished_text_waits_for_a_slow_reader, "fork", ARGS("printf wanted", "fflush", "fork {", "}", "wait")),
-        CASE(unfinished_text_waits_for_a_slow_reader, "a thread's end",
+        CASE(a_partial_line_waits_for_a_slow_reader, "exit", ARGS("printf wanted")),
+        CASE(a_partial_line_waits_for_a_slow_reader, "fork", ARGS("printf wanted", "fflush", "fork {", "}", "wait")),
+        CASE(a_partial_line_waits_for_a_slow_reader, "a thread's end",
              ARGS("threads 1 {", "printf wanted", "}", "join")),
         TEST(text_that_no_hook_saw_goes_with_the_text_before_it),
         TEST(text_stays_with_a_thread_that_libc_started),
@@ -183,7 +183,7 @@ int main(void)
         TEST(the_tail_of_a_handlers_large_write_outlasts_a_fatal_signal),
         TEST(the_tail_of_a_handlers_large_write_goes_out_as_the_handler_returns),
         TEST(the_tail_of_a_large_write_stays_ahead_of_printf),
-        TEST(a_piece_stays_behind_its_lines_while_another_thread_flushes_them),
+        TEST(a_fragment_stays_behind_its_lines_while_another_thread_flushes_them),
         TEST(a_threaded_hosts_tail_goes_out_before_fork),
     };
     return RUN_TESTS(tests);

@@ -59,7 +59,7 @@ static void the_first_fragment_may_come_inside_a_handler(void **state)
         await_out(START_PRELOADED(.argv = HOST("storm", "first_fragment")), "from a handler");
 }
 
-static void a_handlers_pieces_are_joined_and_judged(void **state)
+static void a_handlers_fragments_are_joined_and_judged(void **state)
 {
     process *p = RUN_IN_NO_TIME(.argv = ACT("handle USR1 {", "out noi", "out se\n", "out wan", "out ted\n", "}",
                                             "out a", "out \n", "raise USR1"),
@@ -264,7 +264,7 @@ int main(void)
         TEST(a_handler_may_print_in_the_middle_of_a_write),
         TEST(a_jump_out_of_a_handler_leaves_the_filter_working),
         TEST(the_first_fragment_may_come_inside_a_handler),
-        TEST(a_handlers_pieces_are_joined_and_judged),
+        TEST(a_handlers_fragments_are_joined_and_judged),
         TEST(a_handler_may_print_under_qemu_which_misaligns_its_stack),
         TEST(a_handlers_noise_does_not_take_the_interrupted_line_with_it),
         TEST(a_child_forked_while_a_thread_prints_can_print),

@@ -20,12 +20,12 @@ static void expect_of_each_pair(const char *const *start, const char *first, con
     }
 }
 
-static void one_sources_noise_does_not_take_anothers_piece(void **state)
+static void one_sources_noise_does_not_take_anothers_fragment(void **state)
 {
     expect_of_each_pair(*state, "wanted ", "noise\n", "wanted ");
 }
 
-static void one_sources_piece_of_noise_does_not_take_anothers_line(void **state)
+static void one_sources_fragment_of_noise_does_not_take_anothers_line(void **state)
 {
     expect_of_each_pair(*state, "noise ", "wanted\n", "wanted\n");
 }
@@ -80,7 +80,7 @@ static void a_line_that_a_direct_write_passes_is_whole_in_its_file(void **state)
     expect_text(read_files(rules_and_file[1]), formatted("first %send\n", block));
 }
 
-static void a_flushed_piece_stays_ahead_though_a_full_buffer_continues_it(void **state)
+static void a_flushed_fragment_stays_ahead_though_a_full_buffer_continues_it(void **state)
 {
     const char *const *steps =
         ARGS("printf first ", "fflush", formatted("fputs %sy", repeated("x", 4096)), "out second\n");
@@ -88,7 +88,7 @@ static void a_flushed_piece_stays_ahead_though_a_full_buffer_continues_it(void *
     expect_run(p, formatted("first %ssecond\ny", repeated("x", 4096)), "");
 }
 
-static void threads_are_told_apart_where_stdio_takes_no_lock(void **state)
+static void threads_are_distinguished_where_stdio_takes_no_lock(void **state)
 {
     process *p = RUN_PRELOADED(.argv = ACT("ownlock", "fputs wan", "threads 1 {", "fputs noi", "fputs se\n", "}",
                                            "join", "fputs ted\n"),
@@ -113,7 +113,7 @@ static void a_forks_copy_of_the_buffer_does_not_join_threads(void **state)
     expect_run(p, "wanted ", "");
 }
 
-static void pythons_buffer_is_told_from_os_write(void **state)
+static void pythons_buffer_is_distinguished_from_os_write(void **state)
 {
     const char *const *script_and_shown = *state;
     need_native("it starts another program");
@@ -145,7 +145,7 @@ static void full_buffers_from_several_threads_are_joined(void **state)
     expect_run(p, formatted("%saside\n%s", repeated("\n", 8187), repeated("\n", 8186)), "");
 }
 
-static void a_piece_behind_another_threads_tail_is_joined_to_its_rest(void **state)
+static void a_fragment_behind_another_threads_tail_is_joined_to_its_rest(void **state)
 {
     process *p = RUN_IN_NO_TIME(.argv = ACT("threads 1 {", full_buffer_ending_in("wan"), "}", "join", "out ted\nnoi",
                                             "out se\n"),
@@ -178,7 +178,7 @@ static void a_line_that_shows_for_one_part_is_not_hidden_by_the_next_judge(void 
     expect_run(p, "other\nnoise wanted\n", "");
 }
 
-static void a_piece_is_not_hidden_with_the_next_line_by_the_next_judge(void **state)
+static void a_fragment_is_not_hidden_with_the_next_line_by_the_next_judge(void **state)
 {
     need_native("it starts another program");
     process *p = RUN_PRELOADED(.argv = SHELL("act 'out loss 0.41 ' 'err kept noise\n' 2>&1 | { sleep 0.3; tee copy; }"),
@@ -213,9 +213,9 @@ static void held_text_goes_out_before_its_log_turns_to_data(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        CASE(one_sources_noise_does_not_take_anothers_piece, "one thread", ARGS("sleep 0")),
-        CASE(one_sources_noise_does_not_take_anothers_piece, "threads", ARGS(THREADED)),
-        CASE(one_sources_piece_of_noise_does_not_take_anothers_line, "one thread", ARGS("sleep 0")),
+        CASE(one_sources_noise_does_not_take_anothers_fragment, "one thread", ARGS("sleep 0")),
+        CASE(one_sources_noise_does_not_take_anothers_fragment, "threads", ARGS(THREADED)),
+        CASE(one_sources_fragment_of_noise_does_not_take_anothers_line, "one thread", ARGS("sleep 0")),
         CASE(a_line_that_two_sources_make_keeps_its_order, "threads", ARGS(THREADED)),
         TEST(a_long_line_of_noise_ends_where_another_source_ends_it),
         CASE(a_tail_stays_with_its_buffer, "stdout's, beside a FILE", ARGS("printf", "file 3", "file 3")),
@@ -230,29 +230,29 @@ int main(void)
         CASE(a_line_that_a_direct_write_passes_is_whole_in_its_file, "moved", ARGS("redirect \"first\"", THREAD_FILES)),
         CASE(a_line_that_a_direct_write_passes_is_whole_in_its_file, "copied",
              ARGS("copy \"first\" to=copy.log", FOLDER "copy.log")),
-        CASE(a_flushed_piece_stays_ahead_though_a_full_buffer_continues_it, "one thread", ARGS("sleep 0")),
-        CASE(a_flushed_piece_stays_ahead_though_a_full_buffer_continues_it, "threads", ARGS(THREADED)),
-        TEST(threads_are_told_apart_where_stdio_takes_no_lock),
+        CASE(a_flushed_fragment_stays_ahead_though_a_full_buffer_continues_it, "one thread", ARGS("sleep 0")),
+        CASE(a_flushed_fragment_stays_ahead_though_a_full_buffer_continues_it, "threads", ARGS(THREADED)),
+        TEST(threads_are_distinguished_where_stdio_takes_no_lock),
         TEST(a_files_block_does_not_take_another_threads_line),
         CASE(a_write_past_the_hosts_own_buffer_loses_nothing, "noise goes past", ARGS("wanted", "noise")),
         CASE(a_write_past_the_hosts_own_buffer_loses_nothing, "the tail is noise", ARGS("noise", "wanted")),
         TEST(full_buffers_from_several_threads_are_joined),
-        TEST(a_piece_behind_another_threads_tail_is_joined_to_its_rest),
+        TEST(a_fragment_behind_another_threads_tail_is_joined_to_its_rest),
         TEST(what_only_looks_like_a_tail_stays_ahead_on_its_stream),
         TEST(a_forks_copy_of_the_buffer_does_not_join_threads),
-        CASE(pythons_buffer_is_told_from_os_write, "a label, then noise",
+        CASE(pythons_buffer_is_distinguished_from_os_write, "a label, then noise",
              ARGS("print('wanted ', end='', flush=True); os.write(1, b'noise\\n')", "wanted noise\n")),
-        CASE(pythons_buffer_is_told_from_os_write, "noise by os.write",
+        CASE(pythons_buffer_is_distinguished_from_os_write, "noise by os.write",
              ARGS("os.write(1, b'some '); os.write(1, b'noise\\n')", "")),
-        CASE(pythons_buffer_is_told_from_os_write, "noise by flushes",
+        CASE(pythons_buffer_is_distinguished_from_os_write, "noise by flushes",
              ARGS("print('some ', end='', flush=True); print('noise', flush=True)", "")),
-        CASE(pythons_buffer_is_told_from_os_write, "noise by full buffers",
+        CASE(pythons_buffer_is_distinguished_from_os_write, "noise by full buffers",
              ARGS("for i in range(5000): print('noise %d' % i)", "")),
         CASE(a_block_ends_where_its_thread_turns_to_another_source, "one thread", ARGS("sleep 0")),
         CASE(a_block_ends_where_its_thread_turns_to_another_source, "threads", ARGS(THREADED)),
         CASE(a_line_that_shows_for_one_part_is_not_hidden_by_the_next_judge, "tee", NULL),
         CASE(a_line_that_shows_for_one_part_is_not_hidden_by_the_next_judge, "the relay", "--relay"),
-        TEST(a_piece_is_not_hidden_with_the_next_line_by_the_next_judge),
+        TEST(a_fragment_is_not_hidden_with_the_next_line_by_the_next_judge),
         TEST(held_text_stays_ahead_of_another_processes_data),
         TEST(a_moved_start_does_not_take_a_later_message_along),
         TEST(held_text_goes_out_before_its_log_turns_to_data),

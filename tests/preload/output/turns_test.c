@@ -3,7 +3,7 @@
 
 static const wiring wirings[] = {ON_PIPES, ON_ONE_PIPE, IN_ONE_FILE, ON_PTY};
 
-/* With the clock stopped, no piece goes out because it is late. */
+/* With the clock stopped, no fragment goes out because it is late. */
 static void expect_the_hosts_order(const char *const *host)
 {
     for (size_t i = 0; i < COUNT(wirings); i++) {
@@ -47,7 +47,7 @@ static void a_handlers_text_comes_in_its_turn(void **state)
     expect_the_hosts_order(ACT("handle USR1 {", "out 2 ", "}", "out 1 ", "raise USR1", "out 3\n"));
 }
 
-static void more_unfinished_lines_than_a_table_holds_all_come_first(void **state)
+static void more_partial_lines_than_a_table_holds_all_come_first(void **state)
 {
     process *p = RUN_IN_NO_TIME(.argv = ACT("threads 100 {", "await 0", formatted("%s x", (char *)*state), "cue 1",
                                             "sleep forever", "}", "repeat 100 {", "cue 0", "}", "repeat 100 {",
@@ -69,7 +69,7 @@ static void noise_that_comes_by_turns_goes(void **state)
     expect_run(p, "", "1 2\n");
 }
 
-static void a_hidden_piece_does_not_take_its_threads_next_line(void **state)
+static void a_hidden_fragment_does_not_take_its_threads_next_line(void **state)
 {
     const char *const starts[] = {"err noise: ", formatted("err noise %s", repeated("x", 9000))};
     for (size_t i = 0; i < COUNT(starts); i++) {
@@ -81,7 +81,7 @@ static void a_hidden_piece_does_not_take_its_threads_next_line(void **state)
     }
 }
 
-static void a_pools_line_shows_on_a_stdout_that_stands_apart(void **state)
+static void a_pools_line_shows_on_a_stdout_that_may_be_data(void **state)
 {
     process *p = RUN_IN_NO_TIME(.argv = ACT("threads 1 {", "await 0", "out noise,", "cue 1", "sleep forever", "}",
                                             "out 1,", "cue 0", "await 1", "out noise\n", "out noise\n", "end 0"),
@@ -123,7 +123,7 @@ static void a_flush_is_no_race(void **state)
     expect_run(p, "1 2 3\n", "");
 }
 
-static void a_piece_stays_ahead_of_other_threads_text_that_its_thread_flushes(void **state)
+static void a_fragment_stays_ahead_of_other_threads_text_that_its_thread_flushes(void **state)
 {
     process *p =
         RUN_IN_NO_TIME(.argv = ACT("threads 1 {", "printf 2\n", "}", "join", "file 2 1 ", "fflush", "file 2 3\n"),
@@ -131,7 +131,7 @@ static void a_piece_stays_ahead_of_other_threads_text_that_its_thread_flushes(vo
     expect_run(p, "1 2\n3\n", "");
 }
 
-static void an_ended_threads_piece_comes_first(void **state)
+static void an_ended_threads_fragment_comes_first(void **state)
 {
     /* For its sake, the thread's writers outlive the thread. */
     const char *full_buffer = formatted("err \n%s", repeated("x", 1023));
@@ -141,7 +141,7 @@ static void an_ended_threads_piece_comes_first(void **state)
     expect_contains(RUN_IN_NO_TIME(.argv = acting(steps))->out, "first second\n");
 }
 
-static void a_prompt_does_not_mend_a_hidden_line_that_another_process_cut(void **state)
+static void a_prompt_does_not_repair_a_hidden_line_that_another_process_cut(void **state)
 {
     process *p = START(.argv = ACT("fork {", "await 0", "err detail\n", "cue 1", "}", "err noise: ", "sleep 200",
                                    "cue 0", "await 1", "read", "err wanted\n", "wait"),
@@ -152,7 +152,7 @@ static void a_prompt_does_not_mend_a_hidden_line_that_another_process_cut(void *
     expect_times(finish(p)->err, "wanted\n", 1);
 }
 
-static void an_owner_that_is_stuck_on_another_log_lets_its_piece_go(void **state)
+static void an_owner_that_is_stuck_on_another_log_lets_its_fragment_go(void **state)
 {
     process *p = START(.argv = ACT("fork {", "await 0", "err second\n", "}", "read", "err first ", "cue 0",
                                    "repeat forever {", "printf more\n", "}"),
@@ -180,8 +180,10 @@ static void expect_whole_lines(const process *p, bytes output, int writers, size
     }
 }
 
-/* The state has the way to print noise, the way to print wanted lines, and a step that precedes pieces, as a flush does
- * with std::cerr. */
+/*
+ * The state has the way to print noise, the way to print wanted lines, and a step that precedes fragments, as a flush
+ * does with std::cerr.
+ */
 static const char *const *racing(const char *const *ways, int lines)
 {
     return joined(ARGS(ways[2], formatted("repeat %d {", lines)),
@@ -238,13 +240,13 @@ int main(void)
         CASE(turns_across_stdout_and_stderr_keep_their_order, "as with cerr's tie",
              ARGS("file 2 1 ", "printf 2\n", "file 2 3\n")),
         TEST(a_handlers_text_comes_in_its_turn),
-        CASE(more_unfinished_lines_than_a_table_holds_all_come_first, "write", "out"),
-        CASE(more_unfinished_lines_than_a_table_holds_all_come_first, "printf", "printf"),
+        CASE(more_partial_lines_than_a_table_holds_all_come_first, "write", "out"),
+        CASE(more_partial_lines_than_a_table_holds_all_come_first, "printf", "printf"),
         TEST(a_print_on_another_log_is_no_race),
         TEST(noise_that_comes_by_turns_goes),
-        CASE(a_hidden_piece_does_not_take_its_threads_next_line, "a thread's turn", "threads 1 {"),
-        CASE(a_hidden_piece_does_not_take_its_threads_next_line, "a process's turn", "fork {"),
-        TEST(a_pools_line_shows_on_a_stdout_that_stands_apart),
+        CASE(a_hidden_fragment_does_not_take_its_threads_next_line, "a thread's turn", "threads 1 {"),
+        CASE(a_hidden_fragment_does_not_take_its_threads_next_line, "a process's turn", "fork {"),
+        TEST(a_pools_line_shows_on_a_stdout_that_may_be_data),
         CASE(each_threads_file_gets_its_own_text_of_a_line_by_turns, "write", "out"),
         CASE(each_threads_file_gets_its_own_text_of_a_line_by_turns, "printf", "printf"),
         CASE(a_process_that_cannot_answer_does_not_hold_the_others_up, "stopped", &(int){SIGSTOP}),
@@ -261,11 +263,11 @@ int main(void)
         TEST(a_label_keeps_its_place_after_the_workers_have_raced),
         CASE(a_flush_is_no_race, "stdout", ARGS("printf", "fflush")),
         CASE(a_flush_is_no_race, "stderr", ARGS("file 2", "file 2")),
-        TEST(a_piece_stays_ahead_of_other_threads_text_that_its_thread_flushes),
-        CASE(an_ended_threads_piece_comes_first, "in another FILE", ARGS("file 3 first ", "file 3")),
-        CASE(an_ended_threads_piece_comes_first, "in stdout's buffer", ARGS("printf first ")),
-        TEST(a_prompt_does_not_mend_a_hidden_line_that_another_process_cut),
-        TEST(an_owner_that_is_stuck_on_another_log_lets_its_piece_go),
+        TEST(a_fragment_stays_ahead_of_other_threads_text_that_its_thread_flushes),
+        CASE(an_ended_threads_fragment_comes_first, "in another FILE", ARGS("file 3 first ", "file 3")),
+        CASE(an_ended_threads_fragment_comes_first, "in stdout's buffer", ARGS("printf first ")),
+        TEST(a_prompt_does_not_repair_a_hidden_line_that_another_process_cut),
+        TEST(an_owner_that_is_stuck_on_another_log_lets_its_fragment_go),
         TEST(turns_in_a_sandbox_make_no_forbidden_call),
     };
     return RUN_TESTS(tests);

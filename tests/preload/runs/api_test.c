@@ -3,7 +3,7 @@
 
 #define NOTEBOOK(...) HOST("notebook", __VA_ARGS__)
 
-static void pieces_are_joined_and_what_shows_comes_back(void **state)
+static void fragments_are_joined_and_what_shows_comes_back(void **state)
 {
     const char *large = repeated("a long result\n", 5000);
     process *p = RUN_PRELOADED(.argv = NOTEBOOK("stdout", "no", "ise\nloss", " 1\nnoise\n", large), .rules = NOISE);
@@ -51,7 +51,7 @@ static void an_added_log_is_filtered_for_children_too(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(pieces_are_joined_and_what_shows_comes_back),
+        TEST(fragments_are_joined_and_what_shows_comes_back),
         TEST(only_the_host_flushes_a_filter),
         TEST(limits_counts_and_files_are_the_runs),
         TEST(with_wrong_rules_all_shows_and_switched_off_there_is_no_filter),

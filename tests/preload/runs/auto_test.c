@@ -147,7 +147,7 @@ static void a_question_that_ends_in_a_return_shows_while_the_host_waits(void **s
     expect_exit(finish(p), 0);
 }
 
-static void records_on_a_stdout_that_stands_apart_are_left_as_they_are(void **state)
+static void records_on_a_stdout_that_may_be_data_are_left_as_they_are(void **state)
 {
     const char *json = "{\"level\":\"warning\",\"text\":\"a.py:3: UserWarning: slow\"}\n";
     process *p =
@@ -156,7 +156,7 @@ static void records_on_a_stdout_that_stands_apart_are_left_as_they_are(void **st
     expect_text(p->out, repeated(formatted("%s1,WARNING,offline \r\n", json), 5));
 }
 
-static void frames_that_end_in_a_return_are_thinned_on_a_stdout_that_stands_apart(void **state)
+static void frames_that_end_in_a_return_are_thinned_on_a_stdout_that_may_be_data(void **state)
 {
     process *p = RUN_PRELOADED(.argv = ACT("repeat 50 {", "out got %i\r", "}", "out done\n"), .rules = "thin *",
                                .wiring = IN_FILES);
@@ -212,7 +212,7 @@ static void a_bar_ends_in_its_log_though_only_a_copy_of_stderr_leads_there(void 
     expect_text(p->err, "start\nstep 0\nstep 4\n");
 }
 
-static void another_threads_piece_is_no_part_of_a_frame(void **state)
+static void another_threads_fragment_is_no_part_of_a_frame(void **state)
 {
     process *p = run_auto(ACT("err \rstep 0", "err \r(loaded)\n", "err \rstep 1", "err \r(ready)\n", "err \rstep 2",
                               "threads 1 {", "err saving", "}", "join", "err \rstep 3", "err \rstep 4", "err \n"));
@@ -359,7 +359,7 @@ static process *run_apart(const char *script, const char *setting)
     return RUN_PRELOADED(.argv = SHELL(script), .env = ENV(AUTO, path_with_hosts(), setting), .wiring = IN_FILES);
 }
 
-static void a_stdout_that_stands_apart_keeps_its_rows_and_a_note_says_so(void **state)
+static void a_stdout_that_may_be_data_keeps_its_rows_and_a_note_says_so(void **state)
 {
     process *p = run_apart(ROWS "; " LAUNCH_ROWS, "A=1");
     expect_text(p->out, "7 3\nWARNING:app:disk is full\n7 3\n8 4\n8 4\n");
@@ -407,16 +407,16 @@ static void filter_folds_a_message_that_lies_across_two_reads(void **state)
     expect_text(RUN(.argv = QUIETLOG("filter", "--auto", "log"))->out, repeated(warning, 3));
 }
 
-enum { RANK_COUNT = 3, PIECES = 600, KINDS = 6 };
+enum { RANK_COUNT = 3, FRAGMENTS = 600, KINDS = 6 };
 
 /* Each line has a word in capitals that says of which kind and round it is. Ranks share most of theirs. */
-static const char *roll_piece(unsigned *seed, size_t printed[KINDS][PIECES], int round)
+static const char *roll_fragment(unsigned *seed, size_t printed[KINDS][FRAGMENTS], int round)
 {
     int kind = rand_r(seed) % KINDS;
     int variant = rand_r(seed) % 2;
     printed[kind][round]++;
     const char *mark = formatted("<%d:%d>", kind, round);
-    const char *pieces[KINDS] = {
+    const char *fragments[KINDS] = {
         formatted("\rfit: 1%%|#| %d/900 [00:01<00:09, 1it/s, at=%s]", round, mark),
         formatted("step %s\n", mark),
         formatted("a.py:1: UserWarning: slow\n  f(%s)\n", mark),
@@ -424,17 +424,17 @@ static const char *roll_piece(unsigned *seed, size_t printed[KINDS][PIECES], int
         formatted("ERROR: %s\n", mark),
         formatted("\rcopied %s", mark),
     };
-    return pieces[kind];
+    return fragments[kind];
 }
 
 static void what_shows_and_hidden_log_account_for_every_line(void **state)
 {
-    static size_t printed[KINDS][PIECES];
+    static size_t printed[KINDS][FRAGMENTS];
     unsigned seed = getenv("TEST_SEED") ? (unsigned)strtoul(getenv("TEST_SEED"), NULL, 10) : 1;
     for (int rank = 0; rank < RANK_COUNT; rank++) {
         const char *text = "";
-        for (int round = 0; round < PIECES; round++)
-            text = formatted("%s%s", text, roll_piece(&seed, printed, round));
+        for (int round = 0; round < FRAGMENTS; round++)
+            text = formatted("%s%s", text, roll_fragment(&seed, printed, round));
         write_file(formatted("%d.txt", rank), text);
     }
     process *p =
@@ -443,7 +443,7 @@ static void what_shows_and_hidden_log_account_for_every_line(void **state)
     bytes shown = without_notes(p->out);
     size_t tracebacks = 0;
     for (int kind = 0; kind < KINDS; kind++) {
-        for (int round = 0; round < PIECES; round++) {
+        for (int round = 0; round < FRAGMENTS; round++) {
             const char *mark = formatted("<%d:%d>", kind, round);
             assert_int_equal(count_of(shown, mark) + count_of(hidden, mark), printed[kind][round]);
             if (kind == 1 || kind == 3 || kind == 4)
@@ -489,15 +489,15 @@ int main(void)
         TEST(data_behind_a_bar_is_left_as_it_is),
         CASE(a_question_that_ends_in_a_return_shows_while_the_host_waits, "apart", &(wiring){ON_PIPES}),
         CASE(a_question_that_ends_in_a_return_shows_while_the_host_waits, "beside stderr", &(wiring){ON_ONE_PIPE}),
-        TEST(records_on_a_stdout_that_stands_apart_are_left_as_they_are),
-        TEST(frames_that_end_in_a_return_are_thinned_on_a_stdout_that_stands_apart),
+        TEST(records_on_a_stdout_that_may_be_data_are_left_as_they_are),
+        TEST(frames_that_end_in_a_return_are_thinned_on_a_stdout_that_may_be_data),
         TEST(frames_between_two_returns_are_judged_apart_from_the_next_line),
         TEST(a_bar_is_thinned_while_its_host_waits_for_a_pipe),
         TEST(the_newest_frame_shows_before_the_host_stops_itself),
         TEST(where_nothing_is_held_no_frame_waits),
         TEST(a_bar_ends_in_its_own_log_though_its_thread_has_turned_to_another),
         TEST(a_bar_ends_in_its_log_though_only_a_copy_of_stderr_leads_there),
-        TEST(another_threads_piece_is_no_part_of_a_frame),
+        TEST(another_threads_fragment_is_no_part_of_a_frame),
         TEST(a_line_is_not_joined_to_another_threads_frame),
         TEST(bars_are_still_thinned_after_jumps_out_of_their_writes),
         TEST(a_handler_that_exits_and_closes_the_log_loses_no_frame),
@@ -512,7 +512,7 @@ int main(void)
         TEST(a_buffers_tail_stays_behind_the_error_that_it_continues),
         TEST(a_killed_rank_holds_nobody_up),
         TEST(workers_of_one_rank_and_ranks_with_files_of_their_own_are_not_merged),
-        TEST(a_stdout_that_stands_apart_keeps_its_rows_and_a_note_says_so),
+        TEST(a_stdout_that_may_be_data_keeps_its_rows_and_a_note_says_so),
         TEST(a_batch_jobs_own_stdout_is_a_log_and_a_file_in_its_script_is_not),
         CASE(all_of_it_fits_the_smallest_stacks, "thread", ARGS("threads 1 smallest {", "join")),
         CASE(all_of_it_fits_the_smallest_stacks, "handler", ARGS("handle USR1 altstack {", "raise USR1")),

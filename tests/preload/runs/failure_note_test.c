@@ -98,7 +98,7 @@ static void the_way_back_to_stderr_is_not_in_the_hosts_way(void **state)
 }
 
 /* The held line starts the timer, which takes up the folder's note just as the process ends. */
-static void notes_that_the_timer_has_taken_up_are_not_lost(void **state)
+static void notes_that_the_timer_has_taken_are_not_lost(void **state)
 {
     for (int round = 0; round < 15; round++) {
         process *p = RUN_PRELOADED(.argv = ACT("repeat 8 {", "fork {", "err no shard", "end 3", "}", "}", "wait 768"),
@@ -150,7 +150,7 @@ int main(void)
         CASE(the_note_finds_a_stderr_that_is_gone, "replaced", "open 2 /dev/null"),
         TEST(a_closed_stderr_still_ends_for_its_reader),
         TEST(the_way_back_to_stderr_is_not_in_the_hosts_way),
-        TEST(notes_that_the_timer_has_taken_up_are_not_lost),
+        TEST(notes_that_the_timer_has_taken_are_not_lost),
         TEST(the_relay_gives_the_note_for_its_program),
         TEST(the_relay_shows_the_librarys_notes),
         TEST(the_relay_knows_the_lines_from_before_an_exec),

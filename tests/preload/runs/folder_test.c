@@ -3,7 +3,7 @@
 
 #include <sys/utsname.h>
 
-#define STAMP "[0-9]{4}\\.[0-9]{2}\\.[0-9]{2}-[0-9]{6}"
+#define TIMESTAMP "[0-9]{4}\\.[0-9]{2}\\.[0-9]{2}-[0-9]{6}"
 #define TIME "[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}\\.[0-9]{6}Z"
 
 static struct utsname machine(void)
@@ -19,7 +19,7 @@ static void the_folder_is_named_by_experiment_and_time_and_said_once(void **stat
                                .env = ENV("QUIETLOG_NAME=bert"), .rules = "redirect *");
     expect_run(p, "", "");
     const char *folder = only_file("quietlog-logs/b*");
-    expect_match(bytes_of(folder), "/bert___" STAMP "$");
+    expect_match(bytes_of(folder), "/bert___" TIMESTAMP "$");
     expect_times(p->err, folder, 1);
     expect_files(THREAD_FILES, 3);
 }
@@ -34,7 +34,7 @@ static void runs_in_the_same_second_get_folders_of_their_own(void **state)
     listing folders = list_files("quietlog-logs/2*");
     assert_int_equal(folders.count, COUNT(runs));
     for (size_t i = 0; i < folders.count; i++) {
-        expect_match(bytes_of(folders.paths[i]), "/" STAMP "(-[234])?$");
+        expect_match(bytes_of(folders.paths[i]), "/" TIMESTAMP "(-[234])?$");
         expect_file(formatted("%s/*.log", folders.paths[i]), "moved\n");
     }
 }
@@ -93,11 +93,11 @@ static void the_stamped_format_gives_time_rank_pid_and_tid(void **state)
 {
     process *p = RUN_PRELOADED(.argv = ACT("out one\nt", "out wo\n"), .env = ENV("QUIETLOG_FORMAT=stamped", "RANK=4"),
                                .rules = "redirect *");
-    const char *stamp = formatted(TIME " 4 %d %d", p->pid, p->pid);
-    expect_match(read_files(THREAD_FILES), formatted("^%s one\n%s two\n$", stamp, stamp));
+    const char *timestamp = formatted(TIME " 4 %d %d", p->pid, p->pid);
+    expect_match(read_files(THREAD_FILES), formatted("^%s one\n%s two\n$", timestamp, timestamp));
 }
 
-static void the_jsonl_format_escapes_and_mends_text(void **state)
+static void the_jsonl_format_escapes_and_repairs_text(void **state)
 {
     process *p = RUN_PRELOADED(.argv = ACT("name boss", "err a \"b\" \\ \x01 \xff \xc3\xa9\n"),
                                .env = ENV("QUIETLOG_FORMAT=jsonl"), .rules = "redirect * name=all to=all");
@@ -180,7 +180,7 @@ static void run_json_leaves_secrets_out(void **state)
     expect_contains(read_file(FOLDER "run.json"), "--epochs=3");
 }
 
-static void the_folder_keeps_the_rules_in_force(void **state)
+static void the_folder_keeps_the_active_rules(void **state)
 {
     write_file(home_path("team.rules"), "drop \"from the team\"\n");
     expect_exit(RUN_PRELOADED(.argv = ACT("out moved\n"), .env = ENV("QUIETLOG_INLINE=drop \"typed inline\""),
@@ -204,7 +204,7 @@ static void stats_json_counts_over_all_processes_however_they_end(void **state)
     assert_int_equal(counted("tide", "hidden"), 4);
 }
 
-static void stats_json_is_renewed_as_processes_end(void **state)
+static void stats_json_is_refreshed_as_processes_end(void **state)
 {
     process *p =
         START_PRELOADED(.argv = ACT("fork {", "out noise\nnoise\n", "}", "wait", "out ready\n", "sleep forever"),
@@ -254,15 +254,15 @@ int main(void)
         TEST(no_name_leads_out_of_the_folder),
         TEST(the_plain_format_keeps_lines_as_printed),
         TEST(the_stamped_format_gives_time_rank_pid_and_tid),
-        TEST(the_jsonl_format_escapes_and_mends_text),
+        TEST(the_jsonl_format_escapes_and_repairs_text),
         TEST(every_json_file_parses_whatever_the_text),
         TEST(one_file_takes_whole_lines_from_many_processes),
         TEST(long_lines_from_many_processes_stay_whole_in_one_file),
         TEST(run_json_describes_the_run),
         TEST(run_json_leaves_secrets_out),
-        TEST(the_folder_keeps_the_rules_in_force),
+        TEST(the_folder_keeps_the_active_rules),
         TEST(stats_json_counts_over_all_processes_however_they_end),
-        TEST(stats_json_is_renewed_as_processes_end),
+        TEST(stats_json_is_refreshed_as_processes_end),
         TEST(stats_json_is_written_when_a_signal_ends_the_run),
         TEST(thousands_of_threads_leave_the_host_its_descriptors),
         TEST(sigkill_loses_no_redirected_line),

@@ -110,7 +110,7 @@ static void a_kept_block_shows_whole(void **state)
     expect_run(p, "", "Traceback\n  noise\nError: noise\n");
 }
 
-static void a_stream_condition_tells_the_streams_apart(void **state)
+static void a_stream_condition_distinguishes_the_streams(void **state)
 {
     const char *const *host = ACT("out a 1\n", "err a 2\n", "out b 1\n", "err b 2\n");
     const char *rules = "drop \"a\" stream=stderr\ndrop \"b\" stream!=stderr";
@@ -152,7 +152,7 @@ static void a_level_is_read_from_the_prefix(void **state)
     expect_run(p, "", "WARNING:root:b\nE0102 03:04:05.678901 77 x.cc:1] c\n");
 }
 
-static void a_rules_error_is_told_once_and_turns_filtering_off(void **state)
+static void a_rules_error_is_reported_once_and_turns_filtering_off(void **state)
 {
     process *p = RUN_PRELOADED(.argv = ACT("out noise\n", "spawn {", "out noise too\n", "}", "wait", "fork {",
                                            "out more noise\n", "}", "wait"),
@@ -187,12 +187,12 @@ int main(void)
         TEST(a_limits_excess_goes_to_its_file),
         TEST(a_block_covers_only_its_own_threads_next_lines),
         TEST(a_kept_block_shows_whole),
-        TEST(a_stream_condition_tells_the_streams_apart),
+        TEST(a_stream_condition_distinguishes_the_streams),
         TEST(a_program_condition_goes_by_base_name),
         TEST(a_thread_condition_follows_a_renamed_thread),
         TEST(an_environment_condition_takes_zero_for_unset),
         TEST(a_level_is_read_from_the_prefix),
-        TEST(a_rules_error_is_told_once_and_turns_filtering_off),
+        TEST(a_rules_error_is_reported_once_and_turns_filtering_off),
         TEST(a_runaway_pattern_shows_the_line_and_lets_the_host_on),
     };
     return RUN_TESTS(tests);

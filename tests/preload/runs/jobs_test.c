@@ -63,7 +63,7 @@ static void each_job_of_hydra_has_one_folder(void **state)
     }
 }
 
-static void hydras_proxy_hands_on_what_the_stdout_of_mpiexec_is(void **state)
+static void hydras_proxy_forwards_what_the_stdout_of_mpiexec_is(void **state)
 {
     const char *mpiexec = need_program("mpiexec.hydra");
     run_script(formatted("%s -n 2 echo data > file; %s -n 2 echo text", mpiexec, mpiexec));
@@ -182,7 +182,7 @@ int main(void)
         TEST(a_state_that_cannot_be_read_leaves_captures_alone),
         CASE(each_job_of_hydra_has_one_folder, "by descriptor", NULL),
         CASE(each_job_of_hydra_has_one_folder, "by port", ARGS("-pmi-port")),
-        TEST(hydras_proxy_hands_on_what_the_stdout_of_mpiexec_is),
+        TEST(hydras_proxy_forwards_what_the_stdout_of_mpiexec_is),
         CASE(two_torchrun_jobs_with_one_id_have_a_folder_each, "one machine", ((int[]){1, true})),
         CASE(two_torchrun_jobs_with_one_id_have_a_folder_each, "two machines", ((int[]){2, true})),
         CASE(two_torchrun_jobs_with_one_id_have_a_folder_each, "one machine, ranks apart", ((int[]){1, false})),

@@ -43,7 +43,7 @@ static void an_edit_reaches_a_host_that_has_jumped_out_of_its_writes(void **stat
     expect_run(p, "ready\nend\n", "");
 }
 
-static void a_broken_edit_is_told_once_and_changes_nothing_for_later_processes_either(void **state)
+static void a_broken_edit_is_reported_once_and_changes_nothing_for_later_processes_either(void **state)
 {
     process *p = START_PRELOADED(.argv = ACT("out ready\n", "fork {", "until go", "out noise\n", "}", "until go",
                                              "out noise\n", "spawn {", "out noise\nlater\n", "}", "wait"),
@@ -67,7 +67,7 @@ static void a_later_process_gets_the_last_good_rules_though_nobody_has_printed(v
     expect_run(p, "later\n", "");
 }
 
-static void mending_rules_that_were_broken_at_the_start_turns_filtering_on(void **state)
+static void repairing_rules_that_were_broken_at_the_start_turns_filtering_on(void **state)
 {
     process *p = START_PRELOADED(.argv = ACT("out noise 1\n", "until go", "out noise 2\n"), .rules = "dorp \"noise\"");
     await_out(p, "noise 1\n");
@@ -109,9 +109,9 @@ int main(void)
         TEST(an_edit_reaches_every_process_and_thread),
         TEST(an_edit_in_place_to_an_included_file_keeps_other_limits_used_up),
         TEST(an_edit_reaches_a_host_that_has_jumped_out_of_its_writes),
-        TEST(a_broken_edit_is_told_once_and_changes_nothing_for_later_processes_either),
+        TEST(a_broken_edit_is_reported_once_and_changes_nothing_for_later_processes_either),
         TEST(a_later_process_gets_the_last_good_rules_though_nobody_has_printed),
-        TEST(mending_rules_that_were_broken_at_the_start_turns_filtering_on),
+        TEST(repairing_rules_that_were_broken_at_the_start_turns_filtering_on),
         TEST(a_deleted_rules_file_leaves_the_last_good_rules),
         TEST(edits_under_a_busy_host_lose_no_line),
     };

@@ -35,7 +35,7 @@ static void stdout_alone_into_tee_is_data(void **state)
     expect_file("data", "noise\n");
 }
 
-static void only_drop_and_cut_apply_to_lines_that_are_passed_on(void **state)
+static void only_drop_and_cut_apply_to_forwarded_lines(void **state)
 {
     write_file("old.log", "noise\nflood\nflood\nmoved\nother\n");
     process *p =
@@ -206,10 +206,10 @@ int main(void)
         TEST(the_next_run_removes_what_a_killed_run_left_and_no_more),
         TEST(a_sweep_does_not_take_the_end_of_a_run_from_its_last_process),
         TEST(captures_stay_data_when_the_runs_shared_memory_has_been_removed),
-        CASE(only_drop_and_cut_apply_to_lines_that_are_passed_on, "cat", "cat"),
-        CASE(only_drop_and_cut_apply_to_lines_that_are_passed_on, "tail", "tail"),
-        CASE(only_drop_and_cut_apply_to_lines_that_are_passed_on, "grep", "grep -E ."),
-        CASE(only_drop_and_cut_apply_to_lines_that_are_passed_on, "tee", "tee <"),
+        CASE(only_drop_and_cut_apply_to_forwarded_lines, "cat", "cat"),
+        CASE(only_drop_and_cut_apply_to_forwarded_lines, "tail", "tail"),
+        CASE(only_drop_and_cut_apply_to_forwarded_lines, "grep", "grep -E ."),
+        CASE(only_drop_and_cut_apply_to_forwarded_lines, "tee", "tee <"),
         CASE(a_run_lasts_until_its_last_child_ends, "fork", "fork {"),
         CASE(a_run_lasts_until_its_last_child_ends, "posix_spawn", "spawn {"),
         CASE(orphans_share_limits_though_their_parent_printed_nothing, "fork", "fork {"),

@@ -24,11 +24,11 @@ static struct ql_arena arena;
 static struct ql_cause_patterns *patterns;
 static struct ql_analysis *analysis;
 
-static void use_rules(const struct ql_ruleset *in_force)
+static void use_rules(const struct ql_ruleset *active)
 {
     if (patterns)
         ql_cause_patterns_release(patterns);
-    patterns = ql_cause_patterns_new(in_force, false, &arena);
+    patterns = ql_cause_patterns_new(active, false, &arena);
     assert_non_null(patterns);
     analysis = ql_analysis_new(patterns, &arena);
     assert_non_null(analysis);
@@ -111,7 +111,7 @@ TEST(a_traceback_that_its_writer_went_on_after_was_handled)
                  SURE);
 }
 
-TEST(an_exception_group_is_told_by_its_member)
+TEST(an_exception_group_is_described_by_its_member)
 {
     assert_cause("  + Exception Group Traceback (most recent call last):\n  |   File \"fit.py\", line 9, in main\n"
                  "  | ExceptionGroup: 1 task failed (1 sub-exception)\n  +-+-------- 1 --------\n"
@@ -171,7 +171,7 @@ TEST(harmless_errors_and_follow_ons_are_no_cause)
     assert_no_cause("Error rate: 0.12\nError = 3\nError norm is small\n");
 }
 
-TEST(a_chain_is_told_by_the_exception_that_states_the_failure)
+TEST(a_chain_is_described_by_the_exception_that_states_the_failure)
 {
     assert_cause(TRACEBACK("KeyError: 'gpt9'") DURING TRACEBACK("ValueError: no model gpt9"),
                  "ValueError: no model gpt9", SURE);
@@ -316,13 +316,13 @@ TEST(appended_runs_are_about_the_last)
     assert_no_cause(OPENING TRACEBACK("KeyError: 'lr'") TORCHRUN("1") "\n" OPENING STEPS);
 }
 
-TEST(one_culprit_is_found_among_thousands_of_interleaved_ranks)
+TEST(one_root_cause_is_found_among_thousands_of_interleaved_ranks)
 {
-    enum { RANKS = 3000, CULPRIT = 1777 };
+    enum { RANKS = 3000, FAILING_RANK = 1777 };
     struct buffer log = {0};
     for (size_t line = 0; line < 3; line++) {
         for (int rank = 0; rank < RANKS; rank++) {
-            const char *exception = rank == CULPRIT ? "KeyError: 'lr'" : PEER;
+            const char *exception = rank == FAILING_RANK ? "KeyError: 'lr'" : PEER;
             const char *lines[] = {"Traceback (most recent call last):", "  File \"a.py\", line 1, in f", exception};
             buffer_print(&log, "[rank%d]: %s\n", rank, lines[line]);
         }
@@ -331,7 +331,7 @@ TEST(one_culprit_is_found_among_thousands_of_interleaved_ranks)
     buffer_release(&log);
 }
 
-TEST(a_users_wordings_come_first)
+TEST(a_users_patterns_come_first)
 {
     struct parsed *parsed = parse_string("keep \"negative mass\" name=cause-mass\n"
                                          "drop \"^Killed$\" name=harmless-helper\n"
@@ -370,7 +370,7 @@ TEST(each_example_of_the_pack_has_the_role_of_its_own_rule)
     parsed_release(pack);
 }
 
-TEST(running_out_of_memory_gives_no_inquiry)
+TEST(running_out_of_memory_gives_no_analysis)
 {
     bool is_made = false;
     for (size_t blocks = 0; !is_made; blocks++) {
@@ -391,13 +391,13 @@ int main(void)
         cmocka_unit_test(the_place_is_in_the_users_own_code),
         cmocka_unit_test(harmless_text_before_a_traceback_does_not_excuse_it),
         cmocka_unit_test(a_traceback_that_its_writer_went_on_after_was_handled),
-        cmocka_unit_test(an_exception_group_is_told_by_its_member),
+        cmocka_unit_test(an_exception_group_is_described_by_its_member),
         cmocka_unit_test(an_outlived_error_is_no_cause),
         cmocka_unit_test(an_error_that_was_often_outlived_counts_for_less),
         cmocka_unit_test(what_a_dying_job_prints_is_no_progress),
         cmocka_unit_test(other_ranks_do_not_outlive_a_crash),
         cmocka_unit_test(harmless_errors_and_follow_ons_are_no_cause),
-        cmocka_unit_test(a_chain_is_told_by_the_exception_that_states_the_failure),
+        cmocka_unit_test(a_chain_is_described_by_the_exception_that_states_the_failure),
         cmocka_unit_test(a_traceback_is_read_behind_a_prefix_an_indent_or_a_bar),
         cmocka_unit_test(a_whole_exception_is_preferred_to_a_torn_one),
         cmocka_unit_test(a_peers_traceback_does_not_excuse_one_that_is_interleaved_with_it),
@@ -412,10 +412,10 @@ int main(void)
         cmocka_unit_test(a_launchers_own_kills_yield_to_a_ranks_crash),
         cmocka_unit_test(an_indented_stack_of_julia_is_no_sign_of_life),
         cmocka_unit_test(appended_runs_are_about_the_last),
-        cmocka_unit_test(one_culprit_is_found_among_thousands_of_interleaved_ranks),
-        cmocka_unit_test(a_users_wordings_come_first),
+        cmocka_unit_test(one_root_cause_is_found_among_thousands_of_interleaved_ranks),
+        cmocka_unit_test(a_users_patterns_come_first),
         cmocka_unit_test(each_example_of_the_pack_has_the_role_of_its_own_rule),
-        cmocka_unit_test(running_out_of_memory_gives_no_inquiry),
+        cmocka_unit_test(running_out_of_memory_gives_no_analysis),
     };
     return cmocka_run_group_tests_name("cause", tests, set_up, tear_down);
 }

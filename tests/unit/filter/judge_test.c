@@ -64,7 +64,7 @@ TEST(a_redirect_gets_a_copy_of_a_kept_line)
     rig_close(rig);
 }
 
-TEST(a_copy_leaves_the_other_rules_in_force)
+TEST(a_copy_leaves_the_other_rules_active)
 {
     struct rig *rig = rig_open("copy 'a' name=c1\ndrop 'b' name=d\ncopy 'c' name=c2 to=x\nkeep 'k' name=k");
     assert_judged("a", "show +c1");
@@ -73,7 +73,7 @@ TEST(a_copy_leaves_the_other_rules_in_force)
     rig_close(rig);
 }
 
-TEST(a_cut_spares_what_stands_before_its_match)
+TEST(a_cut_keeps_what_stands_before_its_match)
 {
     struct rig *rig = rig_open("cut 'STAGE:\\d' name=c\ncut 'plain' name=p");
     assert_judged("50% STAGE:1 x", "hide c");
@@ -227,7 +227,7 @@ TEST(a_split_takes_what_no_rule_took_and_copies_errors_and_kept_lines)
     assert_fates_given(split, "", "Traceback (most recent call last):\n  File\nKeyError\nx", "CCCM");
 }
 
-static void assert_fates_when_passed_on(const char *rules, const char *lines, const char *fates)
+static void assert_fates_when_forwarded(const char *rules, const char *lines, const char *fates)
 {
     struct ql_process_facts facts = {.split = QL_SPLIT_RANK};
     struct rig *rig = rig_on(parse_string(rules), facts);
@@ -236,20 +236,20 @@ static void assert_fates_when_passed_on(const char *rules, const char *lines, co
     rig_close(rig);
 }
 
-TEST(to_a_passed_on_line_only_drop_and_cut_with_a_pattern_apply)
+TEST(to_a_forwarded_line_only_drop_and_cut_with_a_pattern_apply)
 {
-    assert_fates_when_passed_on("drop d\ncut c\nonce o\nevery 2 e\nredirect r\ncopy y", "d\nc\no\no\ne\ne\nr\ny\nx",
+    assert_fates_when_forwarded("drop d\ncut c\nonce o\nevery 2 e\nredirect r\ncopy y", "d\nc\no\no\ne\ne\nr\ny\nx",
                                 "HHSSSSSSS");
-    assert_fates_when_passed_on("drop *", "x", "S");
-    assert_fates_when_passed_on("drop 'd' lines=1", "d\nx\nx", "HHS");
+    assert_fates_when_forwarded("drop *", "x", "S");
+    assert_fates_when_forwarded("drop 'd' lines=1", "d\nx\nx", "HHS");
 }
 
-TEST(a_line_that_showed_once_is_not_hidden_when_passed_on)
+TEST(a_line_that_showed_once_is_not_hidden_when_forwarded)
 {
-    assert_fates_when_passed_on("drop loss\nkeep NaN", "loss NaN", "S");
-    assert_fates_when_passed_on("once loss\ndrop loss", "loss", "S");
-    assert_fates_when_passed_on("keep 'loss' rank=1\ndrop loss", "loss", "S");
-    assert_fates_when_passed_on("drop 'loss' rank!=1", "loss", "S");
+    assert_fates_when_forwarded("drop loss\nkeep NaN", "loss NaN", "S");
+    assert_fates_when_forwarded("once loss\ndrop loss", "loss", "S");
+    assert_fates_when_forwarded("keep 'loss' rank=1\ndrop loss", "loss", "S");
+    assert_fates_when_forwarded("drop 'loss' rank!=1", "loss", "S");
 }
 
 TEST(only_a_rules_own_pattern_hides_a_prompt)
@@ -263,7 +263,7 @@ TEST(only_a_rules_own_pattern_hides_a_prompt)
     rig_close(rig);
 }
 
-TEST(wildcards_spare_a_shells_substitution)
+TEST(wildcards_exempt_a_shells_substitution)
 {
     struct rig *rig = rig_on(parse_string("drop d\ncopy *\ndrop *"), (struct ql_process_facts){.split = QL_SPLIT_RANK});
     rig->context.exempt_from_wildcards = true;
@@ -304,8 +304,8 @@ int main(void)
         cmocka_unit_test(the_first_rule_that_matches_decides),
         cmocka_unit_test(keep_wins_wherever_it_stands_and_uses_up_no_limit),
         cmocka_unit_test(a_redirect_gets_a_copy_of_a_kept_line),
-        cmocka_unit_test(a_copy_leaves_the_other_rules_in_force),
-        cmocka_unit_test(a_cut_spares_what_stands_before_its_match),
+        cmocka_unit_test(a_copy_leaves_the_other_rules_active),
+        cmocka_unit_test(a_cut_keeps_what_stands_before_its_match),
         cmocka_unit_test(limits_show_their_amount),
         cmocka_unit_test(a_limit_says_when_it_shows_again),
         cmocka_unit_test(a_key_says_what_is_counted_apart),
@@ -318,10 +318,10 @@ int main(void)
         cmocka_unit_test(the_origin_is_sought_only_when_all_else_matches),
         cmocka_unit_test(an_unknown_origin_shows_the_line),
         cmocka_unit_test(a_split_takes_what_no_rule_took_and_copies_errors_and_kept_lines),
-        cmocka_unit_test(to_a_passed_on_line_only_drop_and_cut_with_a_pattern_apply),
-        cmocka_unit_test(a_line_that_showed_once_is_not_hidden_when_passed_on),
+        cmocka_unit_test(to_a_forwarded_line_only_drop_and_cut_with_a_pattern_apply),
+        cmocka_unit_test(a_line_that_showed_once_is_not_hidden_when_forwarded),
         cmocka_unit_test(only_a_rules_own_pattern_hides_a_prompt),
-        cmocka_unit_test(wildcards_spare_a_shells_substitution),
+        cmocka_unit_test(wildcards_exempt_a_shells_substitution),
         cmocka_unit_test(a_trial_takes_nothing_from_a_limit),
         cmocka_unit_test(a_rule_keeps_its_identity_when_other_lines_are_edited),
     };

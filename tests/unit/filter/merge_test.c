@@ -496,7 +496,7 @@ TEST(no_text_is_lost_in_any_mix_of_frames_warnings_and_crashes)
         bool has_backspaces = roll(2);
         for (int count = 0; count < 400; count++) {
             struct buffer write = {0};
-            for (size_t pieces = 1 + roll(4); pieces; pieces--) {
+            for (size_t fragments = 1 + roll(4); fragments; fragments--) {
                 const char *part = PICK(parts);
                 if (has_backspaces || (*part != '\b' && strcmp(part, "\x1b") != 0))
                     buffer_repeat(&write, part, roll(300) ? 1 : roll(3000));

@@ -182,7 +182,7 @@ TEST(no_result_goes_however_it_is_logged)
     }
 }
 
-TEST(a_constant_numbers_other_value_and_each_status_are_news)
+TEST(a_constant_numbers_other_value_and_each_status_are_new)
 {
     static const char *const cases[][3] = {
         {"worker %d on card 0 is idle", "worker 7 on card 3 is idle"},
@@ -210,7 +210,7 @@ TEST(a_constant_numbers_other_value_and_each_status_are_news)
     }
 }
 
-TEST(a_new_value_among_few_is_news_and_a_counter_is_none)
+TEST(a_new_value_among_few_is_new_and_a_counter_is_not)
 {
     struct rig *rig = rig_open("use auto");
     assert_string_equal(
@@ -316,7 +316,7 @@ TEST(a_log_with_returns_for_newlines_has_no_frames)
 
 #define STACK "Traceback (most recent call last):\n  File \"t.py\", line 9, in f\n    g()\n"
 
-TEST(ranks_that_fail_with_other_figures_show_one_stack)
+TEST(ranks_that_fail_with_other_numbers_show_one_stack)
 {
     static const char *const ends[] = {"ValueError: 1.5 GiB free\n", "ValueError: 2.5 GiB free\n",
                                        "ValueError: 2.5 GiB free\n", "ValueError: no GiB free\n"};
@@ -332,19 +332,19 @@ TEST(ranks_that_fail_with_other_figures_show_one_stack)
     }
 }
 
-TEST(a_saved_logs_periods_go_by_its_stamps)
+TEST(a_saved_logs_periods_go_by_its_timestamps)
 {
-    static const char *const stamps[][2] = {{"2026-03-01 ", ":00:00,000 WARNING"},
-                                            {"W0301 ", ":00:00.000120 812 a.cc:6]"},
-                                            {"[", ":00:00] [warning]"},
-                                            {"Mar  1 ", ":00:00 WARNING"},
-                                            {"03/01/2026 ", ":00:00 - WARNING -"}};
-    for (size_t i = 0; i < QL_COUNT(stamps); i++) {
+    static const char *const timestamps[][2] = {{"2026-03-01 ", ":00:00,000 WARNING"},
+                                                {"W0301 ", ":00:00.000120 812 a.cc:6]"},
+                                                {"[", ":00:00] [warning]"},
+                                                {"Mar  1 ", ":00:00 WARNING"},
+                                                {"03/01/2026 ", ":00:00 - WARNING -"}};
+    for (size_t i = 0; i < QL_COUNT(timestamps); i++) {
         struct rig *rig = rig_open("use auto");
         rig->context.is_saved_log = true;
         for (int line = 0; line < 10 * 24; line++) {
             struct buffer text = {0};
-            buffer_print(&text, "%s%02d%s the link went down\n", stamps[i][0], line / 10, stamps[i][1]);
+            buffer_print(&text, "%s%02d%s the link went down\n", timestamps[i][0], line / 10, timestamps[i][1]);
             rig_write(rig, text.bytes);
             buffer_release(&text);
         }
@@ -359,8 +359,8 @@ TEST(a_saved_logs_time_never_goes_back_and_an_older_log_moves_it_on)
     ql_log_clock_advance(&clock, ql_time_of(QL_SPAN("2026-03-01 09:00:00")));
     uint64_t start = clock.ms;
     assert_false(ql_log_clock_advance(&clock, ql_time_of(QL_SPAN("55:00:00"))));
-    for (char stamp[] = "2026-02-01 09:00:00"; stamp[18] <= '9'; stamp[18]++) {
-        ql_log_clock_advance(&clock, ql_time_of(ql_span_of(stamp)));
+    for (char timestamp[] = "2026-02-01 09:00:00"; timestamp[18] <= '9'; timestamp[18]++) {
+        ql_log_clock_advance(&clock, ql_time_of(ql_span_of(timestamp)));
         assert_in_range(clock.ms, start, start + 9000);
     }
     ql_log_clock_advance(&clock, ql_time_of(QL_SPAN("11:00:09")));
@@ -386,16 +386,16 @@ int main(void)
         cmocka_unit_test(data_passes_byte_for_byte_on_a_stdout_that_may_be_data),
         cmocka_unit_test(there_known_bars_and_loggers_messages_still_go),
         cmocka_unit_test(no_result_goes_however_it_is_logged),
-        cmocka_unit_test(a_constant_numbers_other_value_and_each_status_are_news),
-        cmocka_unit_test(a_new_value_among_few_is_news_and_a_counter_is_none),
+        cmocka_unit_test(a_constant_numbers_other_value_and_each_status_are_new),
+        cmocka_unit_test(a_new_value_among_few_is_new_and_a_counter_is_not),
         cmocka_unit_test(a_result_in_the_place_of_a_warnings_source_line_stays),
         cmocka_unit_test(a_ranks_line_under_its_own_label_is_not_merged),
         cmocka_unit_test(a_message_is_folded_whole_or_not_at_all),
         cmocka_unit_test(a_heading_whose_rest_is_unknown_is_not_folded),
         cmocka_unit_test(a_failed_tests_report_is_evidence),
         cmocka_unit_test(a_log_with_returns_for_newlines_has_no_frames),
-        cmocka_unit_test(ranks_that_fail_with_other_figures_show_one_stack),
-        cmocka_unit_test(a_saved_logs_periods_go_by_its_stamps),
+        cmocka_unit_test(ranks_that_fail_with_other_numbers_show_one_stack),
+        cmocka_unit_test(a_saved_logs_periods_go_by_its_timestamps),
         cmocka_unit_test(a_saved_logs_time_never_goes_back_and_an_older_log_moves_it_on),
         cmocka_unit_test(each_rule_is_short_and_has_its_sentence),
     };

@@ -16,7 +16,7 @@ struct example {
     size_t hidden;
 };
 
-/* As it was written, and as a saved log in which the writes can no longer be told apart. */
+/* As it was written, and as a saved log in which the writes can no longer be distinguished. */
 static void check(const char *rules, struct example example)
 {
     for (int is_saved = 0; is_saved < 2; is_saved++) {

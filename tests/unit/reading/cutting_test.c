@@ -41,7 +41,7 @@ static void roll_stream(struct buffer *stream, const char *const *parts, size_t 
     }
 }
 
-static void write_in_pieces(struct rig *rig, ql_span stream, bool with_releases)
+static void write_in_fragments(struct rig *rig, ql_span stream, bool with_releases)
 {
     while (stream.length) {
         size_t length = 1 + roll(roll(8) ? 6 : 12000);
@@ -74,7 +74,7 @@ TEST(any_cutting_gives_the_same_lines_and_verdicts)
         roll_stream(&stream, plain_parts, QL_COUNT(plain_parts));
         rig_feed(whole, buffer_span(&stream), false);
         rig_release(whole, QL_FLUSH_NOW);
-        write_in_pieces(cut, buffer_span(&stream), false);
+        write_in_fragments(cut, buffer_span(&stream), false);
         assert_same(&whole->judged, &cut->judged, round);
         assert_same(&whole->shown, &cut->shown, round);
         assert_same(&whole->filed, &cut->filed, round);
@@ -93,8 +93,8 @@ TEST(an_ignored_line_and_each_of_its_ends_would_have_shown)
     const char *rules = "drop '^noise'\ncut STAGE\ndrop 'head' lines=1\nredirect moved\nevery 2 tick\n";
     size_t ignored = 0;
     for (int round = 0; round < 1500; round++) {
-        struct rig *long_way = rig_open(rules);
-        struct rig *short_way = rig_open(rules);
+        struct rig *general = rig_open(rules);
+        struct rig *fast = rig_open(rules);
         for (int step = 0; step < 30; step++) {
             buffer_release(&write);
             for (size_t count = 1 + roll(2); count; count--)
@@ -104,33 +104,33 @@ TEST(an_ignored_line_and_each_of_its_ends_would_have_shown)
                               1);
             buffer_repeat(&write, "\n", roll(8) != 0);
             ql_span bytes = buffer_span(&write);
-            if (ql_filter_ignores(short_way->filter, &short_way->context, bytes)) {
+            if (ql_filter_ignores(fast->filter, &fast->context, bytes)) {
                 bytes = ql_span_from(bytes, roll(2) ? 0 : roll(bytes.length));
-                buffer_add(&short_way->shown, bytes);
+                buffer_add(&fast->shown, bytes);
                 ignored++;
             } else {
-                rig_feed(short_way, bytes, false);
+                rig_feed(fast, bytes, false);
             }
-            rig_feed(long_way, bytes, false);
+            rig_feed(general, bytes, false);
         }
-        assert_same(&long_way->shown, &short_way->shown, round);
-        assert_same(&long_way->filed, &short_way->filed, round);
-        rig_close(long_way);
-        rig_close(short_way);
+        assert_same(&general->shown, &fast->shown, round);
+        assert_same(&general->filed, &fast->filed, round);
+        rig_close(general);
+        rig_close(fast);
     }
     assert_true(ignored > 2000);
     buffer_release(&write);
 }
 
-TEST(the_short_way_for_plain_lines_changes_nothing)
+TEST(the_fast_path_for_plain_lines_changes_nothing)
 {
     struct buffer write = {0};
-    size_t short_writes = 0;
+    size_t fast_writes = 0;
     for (int round = 0; round < 1500; round++) {
-        struct rig *long_way = rig_open(RULES "copy 12");
-        struct rig *short_way = rig_open(RULES "copy 12");
-        long_way->avoids_fast_path = true;
-        long_way->files_fail = short_way->files_fail = roll(4) == 0;
+        struct rig *general = rig_open(RULES "copy 12");
+        struct rig *fast = rig_open(RULES "copy 12");
+        general->avoids_fast_path = true;
+        general->files_fail = fast->files_fail = roll(4) == 0;
         for (int step = 0; step < 30; step++) {
             buffer_release(&write);
             for (size_t count = 1 + roll(3); count; count--)
@@ -140,26 +140,26 @@ TEST(the_short_way_for_plain_lines_changes_nothing)
                               1);
             buffer_repeat(&write, "y", roll(100) ? 0 : 8180 + roll(20));
             buffer_repeat(&write, "\n", roll(4) != 0);
-            rig_feed(long_way, buffer_span(&write), false);
-            rig_feed(short_way, buffer_span(&write), false);
+            rig_feed(general, buffer_span(&write), false);
+            rig_feed(fast, buffer_span(&write), false);
             if (roll(4) == 0) {
-                ql_filter_interrupt(long_way->filter, &long_way->context);
-                ql_filter_interrupt(short_way->filter, &short_way->context);
+                ql_filter_interrupt(general->filter, &general->context);
+                ql_filter_interrupt(fast->filter, &fast->context);
             }
             if (roll(4) == 0) {
                 enum ql_urgency how = (enum ql_urgency)(1 + roll(QL_FLUSH_NOW));
-                rig_release(long_way, how);
-                rig_release(short_way, how);
+                rig_release(general, how);
+                rig_release(fast, how);
             }
         }
-        short_writes += short_way->plain_lines;
-        assert_same(&long_way->shown, &short_way->shown, round);
-        assert_same(&long_way->filed, &short_way->filed, round);
-        assert_int_equal(long_way->hidden, short_way->hidden);
-        rig_close(long_way);
-        rig_close(short_way);
+        fast_writes += fast->plain_lines;
+        assert_same(&general->shown, &fast->shown, round);
+        assert_same(&general->filed, &fast->filed, round);
+        assert_int_equal(general->hidden, fast->hidden);
+        rig_close(general);
+        rig_close(fast);
     }
-    assert_true(short_writes > 5000);
+    assert_true(fast_writes > 5000);
     buffer_release(&write);
 }
 
@@ -197,10 +197,10 @@ static struct rig *run_job(const struct buffer *writes, size_t count, bool avoid
     return rig;
 }
 
-TEST(the_short_ways_change_nothing_for_bars_ranks_and_folds)
+TEST(the_fast_paths_change_nothing_for_bars_ranks_and_folds)
 {
     struct buffer writes[60] = {0};
-    size_t short_writes = 0;
+    size_t fast_writes = 0;
     size_t hidden = 0;
     for (int round = 0; round < 1000; round++) {
         for (struct buffer *write = writes; write < writes + QL_COUNT(writes); write++) {
@@ -210,17 +210,17 @@ TEST(the_short_ways_change_nothing_for_bars_ranks_and_folds)
             for (char *c = write->bytes; c < write->bytes + write->length; c++)
                 *c = (char)(*c == '#' ? '0' + (int)roll(10) : *c);
         }
-        struct rig *long_way = run_job(writes, QL_COUNT(writes), true);
-        struct rig *short_way = run_job(writes, QL_COUNT(writes), false);
-        assert_same(&long_way->shown, &short_way->shown, round);
-        assert_same(&long_way->hidden_text, &short_way->hidden_text, round);
-        assert_same(&long_way->notes, &short_way->notes, round);
-        short_writes += short_way->plain_lines;
-        hidden += short_way->hidden;
-        rig_close(long_way);
-        rig_close(short_way);
+        struct rig *general = run_job(writes, QL_COUNT(writes), true);
+        struct rig *fast = run_job(writes, QL_COUNT(writes), false);
+        assert_same(&general->shown, &fast->shown, round);
+        assert_same(&general->hidden_text, &fast->hidden_text, round);
+        assert_same(&general->notes, &fast->notes, round);
+        fast_writes += fast->plain_lines;
+        hidden += fast->hidden;
+        rig_close(general);
+        rig_close(fast);
     }
-    assert_true(short_writes > 20000 && hidden > 20000);
+    assert_true(fast_writes > 20000 && hidden > 20000);
     for (size_t i = 0; i < QL_COUNT(writes); i++)
         buffer_release(&writes[i]);
 }
@@ -232,7 +232,7 @@ static void add_flooding_line(struct buffer *line, const char *form)
         buffer_add(line, (ql_span){*c == '#' ? &"0123456789"[roll(10)] : c, 1});
 }
 
-TEST(remembering_a_flood_changes_nothing)
+TEST(caching_a_floods_decision_changes_nothing)
 {
     static const char *const rules[] = {
         "drop 'retry \\d+ of'\n",
@@ -265,32 +265,32 @@ TEST(remembering_a_flood_changes_nothing)
                                         "[rank#]: retry ## of #, once more\n", "host# took #.## seconds to answer #\n",
                                         "{\"level\":#0,\"msg\":\"retry 1# of #\"}\n"};
     struct buffer text = {0};
-    size_t remembering_rounds = 0;
+    size_t caching_rounds = 0;
     size_t dropped = 0;
     for (int round = 0; round < 600; round++) {
         buffer_release(&text);
         for (size_t count = 1 + roll(3); count; count--)
             buffer_repeat(&text, PICK(rules), 1);
         struct rig *judging = rig_open(buffer_string(&text));
-        struct rig *remembering = rig_open(buffer_string(&text));
+        struct rig *caching = rig_open(buffer_string(&text));
         judging->avoids_fast_path = true;
         for (int step = 0; step < 500; step++) {
             add_flooding_line(&text, PICK(forms));
             rig_feed(judging, buffer_span(&text), false);
-            bool is_dropped = ql_filter_drop_cached(remembering->filter, &remembering->context, buffer_span(&text));
+            bool is_dropped = ql_filter_drop_cached(caching->filter, &caching->context, buffer_span(&text));
             if (!is_dropped)
-                rig_feed(remembering, buffer_span(&text), false);
-            remembering->hidden += is_dropped;
+                rig_feed(caching, buffer_span(&text), false);
+            caching->hidden += is_dropped;
             dropped += is_dropped;
         }
-        assert_same(&judging->shown, &remembering->shown, round);
-        assert_same(&judging->filed, &remembering->filed, round);
-        assert_int_equal(judging->hidden, remembering->hidden);
-        remembering_rounds += remembering->filter->cache.count > 0;
+        assert_same(&judging->shown, &caching->shown, round);
+        assert_same(&judging->filed, &caching->filed, round);
+        assert_int_equal(judging->hidden, caching->hidden);
+        caching_rounds += caching->filter->cache.count > 0;
         rig_close(judging);
-        rig_close(remembering);
+        rig_close(caching);
     }
-    assert_true(remembering_rounds > 80 && dropped > 2000);
+    assert_true(caching_rounds > 80 && dropped > 2000);
     buffer_release(&text);
 }
 
@@ -300,7 +300,7 @@ TEST(with_no_matching_rule_bytes_out_equal_bytes_in)
     for (int round = 0; round < 3000; round++) {
         struct rig *rig = rig_open(round % 2 ? "" : "drop never\ncut 'x{999}z' level<=info");
         roll_stream(&stream, terminal_parts, QL_COUNT(terminal_parts));
-        write_in_pieces(rig, buffer_span(&stream), true);
+        write_in_fragments(rig, buffer_span(&stream), true);
         assert_same(&rig->shown, &stream, round);
         rig_close(rig);
     }
@@ -314,7 +314,7 @@ TEST(a_redirect_of_everything_loses_no_byte)
         struct rig *rig = rig_open("redirect *");
         rig->files_fail = round % 2;
         roll_stream(&stream, terminal_parts, QL_COUNT(terminal_parts));
-        write_in_pieces(rig, buffer_span(&stream), false);
+        write_in_fragments(rig, buffer_span(&stream), false);
         assert_same(rig->files_fail ? &rig->shown : &rig->filed, &stream, round);
         rig_close(rig);
     }
@@ -337,7 +337,7 @@ TEST(whole_lines_fare_as_under_grep)
             else
                 matching++;
         }
-        write_in_pieces(rig, buffer_span(&stream), false);
+        write_in_fragments(rig, buffer_span(&stream), false);
         assert_same(&rig->shown, &expected, round);
         assert_int_equal(rig->hidden, matching);
         rig_close(rig);
@@ -351,9 +351,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_cutting_gives_the_same_lines_and_verdicts),
         cmocka_unit_test(an_ignored_line_and_each_of_its_ends_would_have_shown),
-        cmocka_unit_test(the_short_way_for_plain_lines_changes_nothing),
-        cmocka_unit_test(the_short_ways_change_nothing_for_bars_ranks_and_folds),
-        cmocka_unit_test(remembering_a_flood_changes_nothing),
+        cmocka_unit_test(the_fast_path_for_plain_lines_changes_nothing),
+        cmocka_unit_test(the_fast_paths_change_nothing_for_bars_ranks_and_folds),
+        cmocka_unit_test(caching_a_floods_decision_changes_nothing),
         cmocka_unit_test(with_no_matching_rule_bytes_out_equal_bytes_in),
         cmocka_unit_test(a_redirect_of_everything_loses_no_byte),
         cmocka_unit_test(whole_lines_fare_as_under_grep),

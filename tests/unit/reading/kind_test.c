@@ -1,4 +1,4 @@
-/* What the wording of a line gives away, and the conditions on it. */
+/* What the text of a line gives away, and the conditions on it. */
 #include "reading/reading.h"
 #include "unit/support/rig.h"
 #include "unit/support/unit.h"

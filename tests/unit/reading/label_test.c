@@ -64,7 +64,7 @@ TEST(each_launchers_label_gives_its_length_and_rank)
         }
 }
 
-TEST(the_hash_tells_writers_apart)
+TEST(the_hash_distinguishes_writers)
 {
     for (size_t i = 0; i < QL_COUNT(forms); i++) {
         uint64_t hash = labels_before(forms[i].labels, "a").hash;
@@ -146,7 +146,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_launchers_label_gives_its_length_and_rank),
-        cmocka_unit_test(the_hash_tells_writers_apart),
+        cmocka_unit_test(the_hash_distinguishes_writers),
         cmocka_unit_test(a_writer_keeps_its_hash_at_another_time_and_on_another_stream),
         cmocka_unit_test(other_prefixes_are_no_labels),
         cmocka_unit_test(unprefixed_anchors_a_pattern_behind_the_labels),

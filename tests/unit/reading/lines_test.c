@@ -21,7 +21,7 @@ static struct rig *after_writes(const char *rules, const char *const *writes)
         rig_close(rig_);                                              \
     } while (0)
 
-TEST(pieces_are_joined_and_a_line_leaves_in_one_write)
+TEST(fragments_are_joined_and_a_line_leaves_in_one_write)
 {
     struct rig *rig =
         after_writes("drop 'Warm Up'", STRINGS("Wa", "rm ", "Up", "\n", "lo", "ss", " 1\nWarm", " Up\nx"));
@@ -51,7 +51,7 @@ TEST(patterns_see_no_colour_codes_and_no_line_ending)
     }
 }
 
-TEST(a_colour_code_may_come_in_pieces)
+TEST(a_colour_code_may_come_in_fragments)
 {
     assert_shows("drop '^noise$'", "", "\x1b", "[3", "1mnoi", "se\x1b[", "0m\n");
 }
@@ -134,7 +134,7 @@ TEST(a_reset_behind_the_newline_goes_with_its_line)
     assert_int_equal(ql_last_colour_change(QL_SPAN("\x1b[0K")), QL_COLOUR_UNCHANGED);
 }
 
-TEST(an_unfinished_line_is_judged_as_it_stands_and_its_rest_apart)
+TEST(a_partial_line_is_judged_as_it_stands_and_its_rest_apart)
 {
     struct rig *rig = after_writes("drop 'loading done'\ndrop '^noise'", STRINGS("loading "));
     rig_release(rig, QL_FLUSH_IF_SEEN);
@@ -146,7 +146,7 @@ TEST(an_unfinished_line_is_judged_as_it_stands_and_its_rest_apart)
     rig_close(rig);
 }
 
-TEST(an_unfinished_line_that_would_be_hidden_may_yet_be_kept)
+TEST(a_partial_line_that_would_be_hidden_may_yet_be_kept)
 {
     struct rig *rig = after_writes("drop loss\nkeep NaN", STRINGS("loss "));
     rig_release(rig, QL_FLUSH_IF_SEEN);
@@ -157,7 +157,7 @@ TEST(an_unfinished_line_that_would_be_hidden_may_yet_be_kept)
     rig_close(rig);
 }
 
-TEST(the_rest_of_an_unfinished_line_is_not_one_of_the_lines_after_it)
+TEST(the_rest_of_a_partial_line_is_not_one_of_the_lines_after_it)
 {
     struct rig *rig = after_writes("keep 'head' lines=1\ndrop *", STRINGS("head "));
     rig_release(rig, QL_FLUSH_IF_SEEN);
@@ -334,9 +334,9 @@ TEST(an_edit_keeps_held_text_and_the_blocks_of_rules_that_remain)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(pieces_are_joined_and_a_line_leaves_in_one_write),
+        cmocka_unit_test(fragments_are_joined_and_a_line_leaves_in_one_write),
         cmocka_unit_test(patterns_see_no_colour_codes_and_no_line_ending),
-        cmocka_unit_test(a_colour_code_may_come_in_pieces),
+        cmocka_unit_test(a_colour_code_may_come_in_fragments),
         cmocka_unit_test(a_redraw_is_judged_and_shown_at_once),
         cmocka_unit_test(hiding_a_frame_leaves_its_neighbours_apart),
         cmocka_unit_test(a_hidden_bar_leaves_no_empty_line),
@@ -347,9 +347,9 @@ int main(void)
         cmocka_unit_test(a_display_that_is_drawn_again_under_a_line_shows_at_once),
         cmocka_unit_test(hiding_never_leaves_the_terminal_coloured),
         cmocka_unit_test(a_reset_behind_the_newline_goes_with_its_line),
-        cmocka_unit_test(an_unfinished_line_is_judged_as_it_stands_and_its_rest_apart),
-        cmocka_unit_test(an_unfinished_line_that_would_be_hidden_may_yet_be_kept),
-        cmocka_unit_test(the_rest_of_an_unfinished_line_is_not_one_of_the_lines_after_it),
+        cmocka_unit_test(a_partial_line_is_judged_as_it_stands_and_its_rest_apart),
+        cmocka_unit_test(a_partial_line_that_would_be_hidden_may_yet_be_kept),
+        cmocka_unit_test(the_rest_of_a_partial_line_is_not_one_of_the_lines_after_it),
         cmocka_unit_test(a_prompt_shows_once_under_a_wildcard),
         cmocka_unit_test(a_torn_frame_waits_for_its_other_half),
         cmocka_unit_test(held_text_that_turns_out_to_be_data_is_not_judged),

@@ -49,7 +49,7 @@ static void assert_report(const char *const *rows)
 #define HEADING "Traceback (most recent call last):"
 #define FRAME "  File \"a.py\", line 3, in f"
 
-TEST(a_second_traceback_begins_anew_unless_it_is_chained)
+TEST(a_second_traceback_starts_a_new_report_unless_it_is_chained)
 {
     assert_report(STRINGS("[" HEADING, "|" FRAME, "|KeyError: 'x'", "|",
                           "|During handling of the above exception, another exception occurred:", "|", "|" HEADING,
@@ -158,7 +158,7 @@ TEST(mpi_prints_whole_reports)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_second_traceback_begins_anew_unless_it_is_chained),
+        cmocka_unit_test(a_second_traceback_starts_a_new_report_unless_it_is_chained),
         cmocka_unit_test(more_ranks_than_are_followed_still_give_whole_tracebacks),
         cmocka_unit_test(another_threads_line_does_not_end_a_traceback),
         cmocka_unit_test(a_traceback_that_was_cut_off_does_not_go_on_for_ever),

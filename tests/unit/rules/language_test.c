@@ -26,7 +26,7 @@ static const struct ql_rule *rule(const char *text)
     return rules_from((struct rules_source){.text = ql_span_of(text)});
 }
 
-/* Those in force, with a space behind each. */
+/* The active rules, with a space behind each. */
 static const char *names_of(const struct ql_rule *rules)
 {
     static char buffer[200];

@@ -100,7 +100,7 @@ TEST(the_lean_packs_have_the_same_rules_on_the_same_lines)
     assert_in_range(count, 37, QL_MAX_PACKS);
 }
 
-TEST(packs_go_by_text_alone_and_show_a_clue_at_most_five_times)
+TEST(packs_go_by_text_alone_and_show_a_useful_line_at_most_five_times)
 {
     for (const struct ql_pack *pack = ql_packs; pack->name; pack++) {
         if (is_auto(pack))
@@ -272,7 +272,7 @@ TEST(a_wanted_line_shows_behind_any_prefix)
 
 /* A message is `start`, a value and `end`. */
 static const struct {
-    const char *start, *usual, *news, *end;
+    const char *start, *usual, *changed, *end;
 } variations[] = {
     {"\t`--num_processes` was set to a value of `", "1", "8", "`"},
     {"Some weights of the model checkpoint at acme/base were not used when initializing Net: ['", "cls", "encoder",
@@ -305,18 +305,18 @@ TEST(a_message_with_another_value_shows_after_a_flood)
     for (size_t i = 0; i < sizeof variations / sizeof variations[0]; i++) {
         struct rig *rig = rig_on_hiding_packs();
         struct buffer usual = {0};
-        struct buffer news = {0};
+        struct buffer changed = {0};
         buffer_print(&usual, "%s%s%s\n", variations[i].start, variations[i].usual, variations[i].end);
-        buffer_print(&news, "%s%s%s\n", variations[i].start, variations[i].news, variations[i].end);
+        buffer_print(&changed, "%s%s%s\n", variations[i].start, variations[i].changed, variations[i].end);
         for (unsigned count = 0; count < 6; count++) {
             rig->shown.length = 0;
             rig_write(rig, buffer_string(&usual));
         }
         assert_buffer(rig->shown, "");
-        rig_write(rig, buffer_string(&news));
-        assert_contains(buffer_string(&rig->shown), variations[i].news);
+        rig_write(rig, buffer_string(&changed));
+        assert_contains(buffer_string(&rig->shown), variations[i].changed);
         buffer_release(&usual);
-        buffer_release(&news);
+        buffer_release(&changed);
         rig_close(rig);
     }
 }
@@ -327,7 +327,7 @@ int main(void)
         cmocka_unit_test(no_pack_hides_a_line_that_another_wants_shown),
         cmocka_unit_test(every_rule_of_default_has_a_long_literal_for_the_prefilter),
         cmocka_unit_test(the_lean_packs_have_the_same_rules_on_the_same_lines),
-        cmocka_unit_test(packs_go_by_text_alone_and_show_a_clue_at_most_five_times),
+        cmocka_unit_test(packs_go_by_text_alone_and_show_a_useful_line_at_most_five_times),
         cmocka_unit_test(each_pack_takes_the_whole_line_of_its_hidden_examples),
         cmocka_unit_test(every_rule_for_a_python_warning_takes_it_whole),
         cmocka_unit_test(a_result_an_error_or_a_quote_before_a_message_stays),

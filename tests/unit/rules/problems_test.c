@@ -1,4 +1,4 @@
-/* Bad rules are refused with a place, a cause and a mend. */
+/* Bad rules are refused with a place, a cause and a fix. */
 #include "judge/engine.h"
 #include "unit/support/parsed.h"
 #include "unit/support/unit.h"
@@ -156,7 +156,7 @@ TEST(a_binary_file_is_refused)
     assert_source_refused((struct rules_source){.text = QL_SPAN("drop x\nab\0c")}, "test.rules:2:3: ", "NUL");
 }
 
-TEST(each_bad_line_is_told_and_a_flood_is_bounded)
+TEST(each_bad_line_is_reported_and_a_flood_is_bounded)
 {
     struct buffer text = {0};
     buffer_repeat(&text, "drop x\nnonsense\n", 500);
@@ -231,7 +231,7 @@ TEST(a_cycle_of_includes_is_refused_where_it_closes)
     assert_source_refused((struct rules_source){.text = QL_SPAN("include test.rules")}, "test.rules:1:9: ", "cycle");
 }
 
-TEST(lack_of_memory_never_leaves_a_part_of_the_rules_in_force)
+TEST(lack_of_memory_never_leaves_a_part_of_the_rules_active)
 {
     enum { RULES = 600 };
     struct buffer text = {0};
@@ -261,12 +261,12 @@ int main(void)
         cmocka_unit_test(a_bad_option_is_refused),
         cmocka_unit_test(a_bad_expression_is_refused_where_it_goes_wrong),
         cmocka_unit_test(a_binary_file_is_refused),
-        cmocka_unit_test(each_bad_line_is_told_and_a_flood_is_bounded),
+        cmocka_unit_test(each_bad_line_is_reported_and_a_flood_is_bounded),
         cmocka_unit_test(each_limit_on_size_is_exact_and_named),
         cmocka_unit_test(includes_go_16_deep_and_no_further),
         cmocka_unit_test(includes_that_multiply_are_refused),
         cmocka_unit_test(a_cycle_of_includes_is_refused_where_it_closes),
-        cmocka_unit_test(lack_of_memory_never_leaves_a_part_of_the_rules_in_force),
+        cmocka_unit_test(lack_of_memory_never_leaves_a_part_of_the_rules_active),
     };
     return cmocka_run_group_tests_name("problems", tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-/* The quick ways of reading a line, each held to the general way. */
+/* The fast paths of reading a line, each checked against the general path. */
 #include "cli/suggest/pattern.h"
 #include "reading/reading.h"
 #include "reading/time.h"
@@ -8,11 +8,11 @@
 
 enum { ROUNDS = 50000, TEXT_BYTES = 400 };
 
-static size_t roll_pieces(char *text, const char *const *pieces, size_t count)
+static size_t roll_fragments(char *text, const char *const *fragments, size_t count)
 {
     size_t length = 0;
     for (size_t left = 1 + roll(12); left; left--)
-        length += (size_t)sprintf(text + length, "%s", pieces[roll(count)]);
+        length += (size_t)sprintf(text + length, "%s", fragments[roll(count)]);
     return length;
 }
 
@@ -44,24 +44,24 @@ TEST(a_time_in_iso_form_is_read_as_any_other)
 
 TEST(the_quick_test_misses_no_number)
 {
-    const char *pieces[] = {
+    const char *fragments[] = {
         "a", "F", "ab", "dead", "1", "0x", "-", ".", " ", "z", "ffffffff-ffff-ffff-ffff-ffffffffffff"};
     for (unsigned round = 0; round < ROUNDS; round++) {
         char text[2 * TEXT_BYTES];
-        ql_span span = {text, roll_pieces(text, pieces, QL_COUNT(pieces))};
+        ql_span span = {text, roll_fragments(text, fragments, QL_COUNT(fragments))};
         for (size_t at = 0; at < span.length; at++)
             assert_that(ql_may_start_number(span, at) || !ql_number_length(span, at), "%zu in %s", at, text);
     }
 }
 
-TEST(a_recalled_shape_is_the_texts_own)
+TEST(a_cached_shape_is_the_texts_own)
 {
-    const char *pieces[] = {"exit code ", "HTTP/1.1\" ", "HTTP/2 ", "0x", "1f", "12",    "0.5",
-                            "e-3",        "x",           " ",       "  ", "-",  "image "};
-    size_t recalled = 0;
+    const char *fragments[] = {"exit code ", "HTTP/1.1\" ", "HTTP/2 ", "0x", "1f", "12",    "0.5",
+                               "e-3",        "x",           " ",       "  ", "-",  "image "};
+    size_t cache_hits = 0;
     for (unsigned round = 0; round < ROUNDS / 10; round++) {
         char text[TEXT_BYTES];
-        ql_span span = {text, roll_pieces(text, pieces, QL_COUNT(pieces))};
+        ql_span span = {text, roll_fragments(text, fragments, QL_COUNT(fragments))};
         struct ql_reading_cache cache = {0};
         for (int time = 0; time < 8; time++) {
             struct ql_level_state levels = {0};
@@ -70,14 +70,14 @@ TEST(a_recalled_shape_is_the_texts_own)
             ql_read(&reading, span);
             ql_reading_from_cache(&reading, &levels, &cache);
             ql_read_level(&reading, &levels);
-            recalled += reading.cache_entry->shape.hash != 0;
+            cache_hits += reading.cache_entry->shape.hash != 0;
             struct ql_shape quick = ql_shape(&reading);
             struct ql_shape general = ql_shape_of(reading.text, ql_prefix(&reading));
             assert_that(quick.hash == general.hash && !memcmp(quick.numbers, general.numbers, sizeof quick.numbers),
                         "%s", text);
         }
     }
-    assert_true(recalled > ROUNDS / 10);
+    assert_true(cache_hits > ROUNDS / 10);
 }
 
 static bool are_same(struct ql_prefix a, struct ql_prefix b)
@@ -114,7 +114,7 @@ TEST(a_walk_that_stops_before_prose_misses_nothing)
 {
     for (unsigned round = 0; round < 4 * ROUNDS; round++) {
         char text[TEXT_BYTES];
-        ql_span span = {text, roll_pieces(text, fields, QL_COUNT(fields))};
+        ql_span span = {text, roll_fragments(text, fields, QL_COUNT(fields))};
         struct ql_prefix quick = ql_prefix_of(span);
         for (char *word; (word = strstr(text, " quiet")) || (word = strstr(text, " model"));)
             word[1] ^= 0x20;
@@ -122,7 +122,7 @@ TEST(a_walk_that_stops_before_prose_misses_nothing)
     }
 }
 
-TEST(the_last_prefix_is_recalled_only_where_it_is_the_lines_own)
+TEST(the_last_prefix_is_reused_only_where_it_is_the_lines_own)
 {
     size_t remembered = 0;
     for (unsigned round = 0; round < ROUNDS; round++) {
@@ -134,7 +134,7 @@ TEST(the_last_prefix_is_recalled_only_where_it_is_the_lines_own)
         for (int time = 0; time < 4; time++) {
             char *rest = stpcpy(
                 end, PICK(((const char *[]){"quiet model ", "1234 quiet model ", "quiet 7 model ", "quiet ", ""})));
-            ql_span span = {text, (size_t)(rest - text) + roll_pieces(rest, fields, QL_COUNT(fields))};
+            ql_span span = {text, (size_t)(rest - text) + roll_fragments(rest, fields, QL_COUNT(fields))};
             assert_that(are_same(ql_prefix_cached(&last, span), ql_prefix_of(span)), "%s", text);
         }
         remembered += last.key != 0;
@@ -176,11 +176,12 @@ TEST(a_pid_is_found_at_any_offset)
 
 TEST(texts_of_one_form_have_one_pattern)
 {
-    const char *pieces[] = {"1", "12", "0", "fp", "x", "0x", "e", "ab", ".", "-", "/", ":", " ", "_", "T", "1234567"};
+    const char *fragments[] = {"1", "12", "0", "fp", "x", "0x", "e", "ab",
+                               ".", "-",  "/", ":",  " ", "_",  "T", "1234567"};
     unsigned pairs = 0;
     for (unsigned round = 0; round < ROUNDS; round++) {
         char texts[2][TEXT_BYTES];
-        size_t length = roll_pieces(texts[0], pieces, QL_COUNT(pieces));
+        size_t length = roll_fragments(texts[0], fragments, QL_COUNT(fragments));
         roll_digits(memcpy(texts[1], texts[0], length + 1), 4);
         if (ql_form_of((ql_span){texts[0], length}) != ql_form_of((ql_span){texts[1], length}))
             continue;
@@ -199,11 +200,11 @@ TEST(texts_of_one_form_have_one_pattern)
 /* suggest reads only one line of a form. */
 TEST(texts_of_one_form_have_the_same_words_and_kinds)
 {
-    const char *pieces[] = {"1", "12", "0", "0.53", "f",  "top", "loss", "step ", "code ",    "0x",
-                            "e", "ms", ".", "/",    ": ", " ",   "=",    "INFO ", "09:00:00 "};
+    const char *fragments[] = {"1", "12", "0", "0.53", "f",  "top", "loss", "step ", "code ",    "0x",
+                               "e", "ms", ".", "/",    ": ", " ",   "=",    "INFO ", "09:00:00 "};
     for (unsigned round = 0; round < ROUNDS; round++) {
         char texts[2][TEXT_BYTES];
-        size_t length = roll_pieces(texts[0], pieces, QL_COUNT(pieces));
+        size_t length = roll_fragments(texts[0], fragments, QL_COUNT(fragments));
         roll_digits(memcpy(texts[1], texts[0], length + 1), 3);
         if (ql_form_of((ql_span){texts[0], length}) != ql_form_of((ql_span){texts[1], length}))
             continue;
@@ -224,13 +225,13 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_time_in_iso_form_is_read_as_any_other),
         cmocka_unit_test(the_quick_test_misses_no_number),
-        cmocka_unit_test(a_recalled_shape_is_the_texts_own),
+        cmocka_unit_test(a_cached_shape_is_the_texts_own),
         cmocka_unit_test(a_walk_that_stops_before_prose_misses_nothing),
-        cmocka_unit_test(the_last_prefix_is_recalled_only_where_it_is_the_lines_own),
+        cmocka_unit_test(the_last_prefix_is_reused_only_where_it_is_the_lines_own),
         cmocka_unit_test(a_token_has_the_classes_of_its_characters),
         cmocka_unit_test(a_pid_is_found_at_any_offset),
         cmocka_unit_test(texts_of_one_form_have_one_pattern),
         cmocka_unit_test(texts_of_one_form_have_the_same_words_and_kinds),
     };
-    return cmocka_run_group_tests_name("shortcuts", tests, NULL, NULL);
+    return cmocka_run_group_tests_name("fast paths", tests, NULL, NULL);
 }
