@@ -200,7 +200,7 @@ static void at_a_gibibyte_lines_show_again(void **state)
     assert_return_code(truncate(LOG ".part000001.gz", 1 << 30), errno);
     process *p = RUN_PRELOADED(.argv = ACT("fork {", FLOOD(2000, "1"), "}", "wait", FLOOD(10, "2")), .rules = NOISE,
                                .env = ENV(ONE_RUN));
-    expect_times(p->err, "has reached 1 GiB", 1);
+    expect_times(p->err, "have reached 1 GiB", 1);
     expect_times(p->err, "noise 2", 10);
     assert_return_code(unlink(LOG ".part000001.gz"), errno);
     assert_int_equal(count_in_order(hidden_lines(), false).lines + (long)count_of(p->err, "noise"), 2011);

@@ -224,7 +224,7 @@ static void a_rules_file_that_appears_is_loaded_if_it_comes_first(void **state)
     write_file("quietlog.rules", "drop \"spam\"\n");
     await_round(p, "ham\n");
     assert_return_code(unlink("quietlog.rules"), errno);
-    expect_rounds_until(p, "ham\n", "last good rules");
+    expect_rounds_until(p, "ham\n", "last valid rules");
 }
 
 static void a_broken_file_that_appears_leaves_the_old_rules_active(void **state)

@@ -108,7 +108,7 @@ static void a_wrong_size_is_refused(void **state)
     for (size_t i = 0; i < COUNT(sizes); i++) {
         process *p = RUN(.argv = QUIETLOG("run", "--max-size", sizes[i], "true"));
         expect_exit(p, 125);
-        expect_contains(p->err, "QUIETLOG_MAX_SIZE cannot be");
+        expect_contains(p->err, "--max-size cannot be");
     }
     said_by(QUIETLOG("run", "--max-size", "1.5GiB", "true"));
 }

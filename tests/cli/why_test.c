@@ -307,7 +307,7 @@ int main(void)
         ENDS(the_first_failure_is_the_cause, "an exception", RAISES("KeyError: 3") "'end 1'",
              "^ +KeyError: 3\n +at fit.py:9, in main\ngot to    step 2 loss 0.5$"),
         ENDS(the_first_failure_is_the_cause, "a kill", "'raise KILL'",
-             "killed without .*\n +its last line: step 2 loss"),
+             "killed with no message .*\n +its last line: step 2 loss"),
         ENDS(the_first_failure_is_the_cause, "a stack overflow", "overflow", "or a stack overflow"),
         ENDS(the_first_failure_is_the_cause, "a fault", "crash", "act died of SIGSEGV"),
         ENDS(the_first_failure_is_the_cause, "a reason on stdout", "'printf cell 17 is flat\n' 'end 3'",
