@@ -133,8 +133,8 @@ static void the_next_writer_finishes_what_a_killed_one_began(void **state)
     flood(ACT(FLOOD(3000, "0"), FLOOD(1, "1")), ENV(ONE_RUN));
     said_by(SHELL(formatted("cd " FOLDER "; part=hidden.log.part000001.gz; "
                             "echo '" AT "0 1 1 hidden:noise\tnoise 2 0 is a line of a flood' >>hidden.log; "
-                            "gzip <hidden.log >../member; piece=hidden.log.packing-1-$(wc -c <$part)-0; "
-                            "mv hidden.log $piece; %s",
+                            "gzip <hidden.log >../member; segment=hidden.log.packing-1-$(wc -c <$part)-0; "
+                            "mv hidden.log $segment; %s",
                             (const char *)*state)));
     assert_int_equal(count_in_order(hidden_lines(), false).lines, 3002);
     flood(ACT(FLOOD(3000, "3")), ENV(ONE_RUN));
@@ -200,7 +200,7 @@ static void at_a_gibibyte_lines_show_again(void **state)
     assert_return_code(truncate(LOG ".part000001.gz", 1 << 30), errno);
     process *p = RUN_PRELOADED(.argv = ACT("fork {", FLOOD(2000, "1"), "}", "wait", FLOOD(10, "2")), .rules = NOISE,
                                .env = ENV(ONE_RUN));
-    expect_times(p->err, "has reached 1 GiB", 1);
+    expect_times(p->err, "have reached 1 GiB", 1);
     expect_times(p->err, "noise 2", 10);
     assert_return_code(unlink(LOG ".part000001.gz"), errno);
     assert_int_equal(count_in_order(hidden_lines(), false).lines + (long)count_of(p->err, "noise"), 2011);
@@ -363,7 +363,7 @@ static void a_linked_directory_is_left_as_it_is(void **state)
     assert_int_equal(mode_of(LOG), 0600);
 }
 
-#define SEALED "printf '\\30\\n" AT "0 1 1 hidden:noise\tnoise 3 0 is a line of a flood\\n' >>$piece; "
+#define SEALED "printf '\\30\\n" AT "0 1 1 hidden:noise\tnoise 3 0 is a line of a flood\\n' >>$segment; "
 
 int main(void)
 {

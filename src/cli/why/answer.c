@@ -27,7 +27,7 @@ static int print_heading(const char *heading)
 /* Prints `text`, cut to fit after the `used` columns, and ends the row. */
 static void finish_row(ql_span text, int used)
 {
-    ql_print_truncated(stdout, text, columns_left(used));
+    ql_print_truncated(text, columns_left(used));
     putchar('\n');
 }
 
@@ -93,7 +93,7 @@ static void print_cause(const struct ql_diagnosis *diagnosis)
     /* The cause may wrap over several rows, because the end of a long error often says what to do. */
     printf("%*s%s", has_origin ? margin : 0, "", ql_style(stdout, QL_RED));
     ql_span text = cause->rank == QL_NO_RANK ? cause->text : ql_without_labels(cause->text);
-    ql_print_truncated(stdout, ql_span_trim(text), CAUSE_ROWS * columns_left(0) - margin);
+    ql_print_truncated(ql_span_trim(text), CAUSE_ROWS * columns_left(0) - margin);
     puts(ql_style(stdout, QL_STYLE_RESET));
     if (cause->place.length)
         finish_row(cause->place, printf("%*sat ", margin, ""));
@@ -108,7 +108,7 @@ static void print_follow_ons(const struct ql_diagnosis *diagnosis, struct ql_are
     for (size_t row = 0; row < all.count; row++) {
         const struct ql_rank_group *group = &all.groups[all.count - 1 - row];
         int used = print_heading(row ? "" : "followed");
-        used += printf("rank%s %s: ", group->count > 1 ? "s" : "", group->ranges);
+        used += printf("rank%s %s: ", ql_plural(group->count), group->ranges);
         finish_row(ql_span_trim(group->first->follow_on), used);
     }
 }
