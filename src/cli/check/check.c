@@ -2,11 +2,11 @@
 #include <unistd.h>
 
 #include "cli/check/examples.h"
-#include "cli/check/mistakes.h"
 #include "cli/check/reach.h"
 #include "cli/common/commands.h"
 #include "cli/common/console.h"
 #include "cli/common/flags.h"
+#include "cli/common/mistakes.h"
 #include "cli/program/program.h"
 #include "config/discovery.h"
 #include "config/load.h"

@@ -1,4 +1,4 @@
-#include "cli/check/mistakes.h"
+#include "cli/common/mistakes.h"
 
 #include "match/pattern.h"
 #include "match/token.h"

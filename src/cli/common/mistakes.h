@@ -1,6 +1,6 @@
 /* Finds patterns that are valid but probably not what their author meant. */
-#ifndef QL_CLI_CHECK_MISTAKES_H
-#define QL_CLI_CHECK_MISTAKES_H
+#ifndef QL_CLI_COMMON_MISTAKES_H
+#define QL_CLI_COMMON_MISTAKES_H
 
 #include "rules/rule.h"
 
