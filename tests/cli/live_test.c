@@ -111,6 +111,7 @@ static void added_rules_come_first_and_can_switch_others_off(void **state)
     said_by(QUIETLOG("add", pid_of(p), "--inline", "limit 1000000 \"^spam\"", "--show", "ham"));
     await_round(p, "spam\nham\n");
     await_file(FOLDER "rules", "# added:1\nlimit 1000000");
+    expect_contains(RUN(.argv = QUIETLOG("add", pid_of(p), "--keep", "[zzxq]"))->err, "is a character class");
     expect_contains(RUN(.argv = QUIETLOG("add", pid_of(p), "--show", "hamm"))->err, "\"hamm\" is not a pack");
 }
 

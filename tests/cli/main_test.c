@@ -43,6 +43,21 @@ static void a_shared_flag_is_described_as_each_command_treats_it(void **state)
     assert_false(exists("quietlog-logs"));
 }
 
+static void a_likely_mistake_is_reported_before_the_rules_are_used(void **state)
+{
+    const char *class = "warning: [audio.io] is a character class";
+    process *p = RUN(.argv = QUIETLOG("run", "--drop", "[audio.io]", "true"));
+    expect_exit(p, 0);
+    expect_contains(p->err, class);
+    expect_contains(RUN(.argv = QUIETLOG("filter", "--drop", "[audio.io]", "/dev/null"))->err, class);
+    expect_text(RUN(.argv = QUIETLOG("run", "--notes", "0", "--drop", "[audio.io]", "true"))->err, "");
+    expect_text(RUN(.argv = QUIETLOG("run", "--drop", "^[IWEF][0-9]+ ", "true"))->err, "");
+    expect_contains(RUN(.argv = QUIETLOG("run", "--tee", "0", "true"))->err, "--tee has no effect without --split");
+    write_file("quietlog.rules", "");
+    expect_contains(RUN(.argv = QUIETLOG("run", "true"))->err, "quietlog.rules is empty");
+    expect_text(RUN(.argv = QUIETLOG("run", "--rules", "quietlog.rules", "true"))->err, "");
+}
+
 static void the_version_is_given_anywhere(void **state)
 {
     expect_text(RUN(.argv = QUIETLOG("--version"))->out, "quietlog " QL_VERSION "\n");
@@ -149,6 +164,7 @@ int main(void)
         TEST(every_command_has_help_with_examples),
         TEST(no_help_overwrites_a_rules_file),
         TEST(a_shared_flag_is_described_as_each_command_treats_it),
+        TEST(a_likely_mistake_is_reported_before_the_rules_are_used),
         TEST(the_version_is_given_anywhere),
         TEST(a_mistake_is_named_with_its_fix),
         TEST(a_wrong_rule_flag_is_reported_as_that_flag),

@@ -5,6 +5,7 @@
 #include "cli/common/commands.h"
 #include "cli/common/console.h"
 #include "cli/common/flags.h"
+#include "cli/common/mistakes.h"
 #include "config/load.h"
 #include "match/pattern.h"
 #include "shm/counters.h"
@@ -75,6 +76,8 @@ static int add(const char *run, enum ql_added_change change, const char *rules, 
         result = ql_change_added(&choice, change, rules);
     if (result.problem)
         ql_error("%s", result.problem);
+    if (result.rules)
+        ql_report_mistakes(&loaded->set);
     if (result.rules && choice.run)
         warn_of_unknown_names(loaded);
     if (result.rules && lists)

@@ -1,5 +1,6 @@
 #include "cli/common/mistakes.h"
 
+#include "cli/common/flags.h"
 #include "match/pattern.h"
 #include "match/token.h"
 #include "rules/lexer.h"
@@ -210,4 +211,12 @@ void ql_warn_of_mistakes(const struct ql_ruleset *set, struct ql_ruleset *warnin
                  QL_EXCERPT(rule->pattern.as_typed));
     }
     ql_match_scratch_release(&scratch);
+}
+
+void ql_report_mistakes(const struct ql_ruleset *set)
+{
+    struct ql_ruleset warnings = {.arena = set->arena};
+    ql_warn_of_mistakes(set, &warnings);
+    for (const struct ql_problem *warning = warnings.problems; warning; warning = warning->next)
+        ql_report_rule_problem(warning);
 }

@@ -6,5 +6,7 @@
 
 /* Adds to the problems of `warnings`. Skips the packs' rules. */
 void ql_warn_of_mistakes(const struct ql_ruleset *set, struct ql_ruleset *warnings);
+/* Prints those warnings, for a command that is about to use the rules. */
+void ql_report_mistakes(const struct ql_ruleset *set);
 
 #endif

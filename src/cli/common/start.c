@@ -4,11 +4,24 @@
 
 #include "cli/common/console.h"
 #include "cli/common/flags.h"
+#include "cli/common/mistakes.h"
 #include "config/config.h"
 #include "folder/folder.h"
 #include "process/notes.h"
 
 enum { MAX_PROBLEMS_REPORTED = 20 };
+
+/* Warns of what is valid but hardly meant, before a long job depends on it. */
+static void warn(const struct ql_rules_request *request, const struct ql_loaded_rules *rules)
+{
+    ql_report_mistakes(&rules->set);
+    for (const struct ql_rules_file *file = rules->files; file && !request->files; file = file->next)
+        if (!file->text.length && request->found_file && strcmp(file->path, request->found_file) == 0)
+            ql_error("warning: %s is empty, which switches the built-in rules off; remove it, or write: use default",
+                     file->path);
+    if (ql_run.settings.tee && !ql_run.settings.split)
+        ql_error("warning: %s has no effect without --split", ql_flag_or_variable("QUIETLOG_TEE"));
+}
 
 static bool validate_rules(void)
 {
@@ -21,6 +34,8 @@ static bool validate_rules(void)
     if (problem)
         ql_error("`quietlog check` lists more errors");
     bool are_valid = !rules->set.problems;
+    if (are_valid && ql_run.settings.notes != QL_ONLY_ERRORS)
+        warn(&request, rules);
     ql_rules_release(rules);
     return are_valid;
 }
