@@ -403,11 +403,12 @@ static void only_a_new_rules_file_gets_the_default(void **state)
     expect_match(appended_for("log"), "^drop (.*\n)+use default$");
     write_file("mine.rules", "");
     expect_match(appended_for("missing"), "^use default$");
-    expect_times(appended_for("log"), "use default", 1);
+    expect_times(appended_for("log"), "\nuse default", 1);
     write_file("mine.rules", "drop noise");
     bytes rules = appended_for("log");
     expect_match(rules, "^drop noise\n# Proposed(.*\n)+drop ");
-    expect_lacks(rules, "use default");
+    expect_lacks(rules, "\nuse default");
+    expect_match(rules, "^# use default$");
 }
 
 int main(void)

@@ -78,5 +78,7 @@ int ql_suggest_command(char **arguments)
     /* Print this even after an error: the empty file that the shell created would switch the built-in rules off. */
     if (size == 0 || (size < 0 && has_input))
         puts("\n# Without this line, a rules file replaces the built-in rules.\nuse default");
+    else if (has_input)
+        puts("\n# Unless the file has this line elsewhere, it replaces the built-in rules:\n# use default");
     return reader.has_failed ? QL_EXIT_FAILURE : 0;
 }
