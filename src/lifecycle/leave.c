@@ -62,9 +62,11 @@ static void summarise(void)
     }
     bool may_span_machines = ql_run_has(QL_STARTED_APART) || *ql_shared_word(QL_EXPECTS_OTHER_MACHINES);
     bool may_be_partial = may_span_machines && unlisted == sum_hidden(here);
+    bool are_kept = ql_run.settings.hidden && ql_shared_folder();
     if (unlisted)
-        ql_note(QL_NOTE_INFO, "hid %lu line%s%s%s (QUIETLOG_SHOW=NAME switches a rule off):", unlisted,
-                ql_plural(unlisted), may_be_partial ? " on " : "", may_be_partial ? ql_run.host : "");
+        ql_note(QL_NOTE_INFO, "hid %lu line%s%s%s (%sQUIETLOG_SHOW=NAME switches a rule off):", unlisted,
+                ql_plural(unlisted), may_be_partial ? " on " : "", may_be_partial ? ql_run.host : "",
+                are_kept ? "`quietlog show --hidden` prints them; " : "");
     for (int listed = 0; unlisted && listed < SUMMARY_RULES; listed++) {
         struct ql_rule_stats *top = stats.rules;
         for (size_t i = 1; i < stats.count; i++)

@@ -75,6 +75,7 @@ static void a_program_that_cannot_run_gives_the_statuses_of_env(void **state)
     expect_failure(QUIETLOG("run", "--relay", "no-such-program"), 127, "cannot run no-such-program");
     expect_failure(QUIETLOG("run", "./plain"), 126, "Permission denied");
     expect_failure(QUIETLOG("run", "./orphan"), 127, "its interpreter /no/such/interpreter was not found");
+    expect_failure(QUIETLOG("run", "orphan"), 127, "not on PATH; put its interpreter or ./ before it");
     assert_false(exists("logs"));
 }
 

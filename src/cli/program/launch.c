@@ -21,6 +21,8 @@ int ql_exec_program(char **command)
         ql_error("cannot run %s: its interpreter %s was not found", command[0], program.executable);
     else if (error == ENOENT && program.kind != QL_PROGRAM_MISSING)
         ql_error("cannot run %s: its dynamic loader was not found", command[0]);
+    else if (error == ENOENT && access(command[0], F_OK) == 0)
+        ql_error("cannot run %s: it is not on PATH; put its interpreter or ./ before it", command[0]);
     else
         ql_error("cannot run %s: %s", command[0], strerror(error));
     return error == ENOENT ? QL_EXIT_NOT_FOUND : QL_EXIT_CANNOT_EXECUTE;
