@@ -396,7 +396,8 @@ static bool by_signal(struct search *search)
                  ql_span_equal(QL_SPAN_IN(other->record->sender), QL_SPAN_IN(process->record->sender));
     }
     if (process)
-        cause_from_signal(search, process, alike == 1 && search->diagnosis->rank_count > 1);
+        cause_from_signal(search, process,
+                          alike == 1 && ql_rank_of(process) != QL_NO_RANK && search->diagnosis->rank_count > 1);
     else if (search->first[QL_OUTSIDE_CAUSE])
         cause_from_line(search, search->first[QL_OUTSIDE_CAUSE], QL_OUTSIDE_CAUSE);
     return search->diagnosis->cause.evidence;

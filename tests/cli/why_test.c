@@ -54,6 +54,14 @@ static void a_rank_that_alone_was_signalled_is_named(void **state)
     expect_match(why_after(job(STEPS "'raise TERM'", PEER)), "^cause     rank 2 on .*\n +stopped by SIGTERM");
 }
 
+static void a_stopped_launchers_last_line_is_not_quoted(void **state)
+{
+    bytes answer = why_after("echo '***** banner' >&2; export WORLD_SIZE=2;"
+                             "for r in 0 1; do RANK=$r act 'out up\n'; done; kill $$");
+    expect_match(answer, "^ +stopped by SIGTERM");
+    expect_lacks(answer, "its last line");
+}
+
 static void the_last_attempt_counts(void **state)
 {
     bytes answer = why_after(
@@ -316,6 +324,7 @@ int main(void)
         CASE(the_order_of_the_ends_decides_where_no_message_is_known, "a kill", "'raise KILL'"),
         CASE(the_order_of_the_ends_decides_where_no_message_is_known, "a status", "'end 3'"),
         TEST(a_rank_that_alone_was_signalled_is_named),
+        TEST(a_stopped_launchers_last_line_is_not_quoted),
         TEST(the_last_attempt_counts),
         TEST(a_script_stands_for_the_command_that_crashed),
         ENDS(the_answer_is, "the last traceback of a process",
