@@ -14,7 +14,7 @@ enum ql_evidence {
     QL_EVIDENCE_COUNT,
 };
 
-/* A line's role, which is finer than its evidence. The start of a rule's name gives the role: see docs/packs.md. */
+/* A line's role, which is finer than its evidence. The start of a rule's name gives the role: see docs/why.md. */
 enum ql_role {
     QL_ROLE_NONE,
     QL_ROLE_HARMLESS, /* neither an error nor a sign of life */
