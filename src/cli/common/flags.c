@@ -229,7 +229,8 @@ static ql_span value_before(const struct typed_flag *typed, uint64_t column)
 void ql_report_rule_problem(const struct ql_problem *problem)
 {
     ql_span rest = ql_span_of(problem->message);
-    uint64_t number, column;
+    uint64_t number;
+    uint64_t column;
     if (!ql_span_take(&rest, INLINE_VARIABLE ":") || !ql_span_take_number(&rest, &number) ||
         !ql_span_take(&rest, ":") || !ql_span_take_number(&rest, &column)) {
         ql_error("%s", problem->message);
