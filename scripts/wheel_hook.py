@@ -20,8 +20,10 @@ USES_ZLIB = """
 #include <zlib.h>
 int main(void) { zlibVersion(); }
 """
-LIBRARIES = [("PCRE2", USES_PCRE2, "pcre2.h", "libpcre2-8.a"), ("zlib", USES_ZLIB, "zlib.h", "libz.a")]
-NOTICES = ["PCRE2-LICENCE.md", "ZLIB-LICENSE.txt"]
+LIBRARIES = [
+    ("PCRE2", USES_PCRE2, "pcre2.h", "libpcre2-8.a", "PCRE2-LICENCE.md"),
+    ("zlib", USES_ZLIB, "zlib.h", "libz.a", "ZLIB-LICENSE.txt"),
+]
 
 
 def words_of(variable, default=""):
@@ -39,7 +41,7 @@ def first_missing_tool(scratch):
         command = [*compiler, *words_of("CPPFLAGS"), "-x", "c", "-", *words_of("LDFLAGS"), *flags]
         return subprocess.run([*command, "-o", scratch / "probe"], input=program.encode()).returncode == 0
 
-    for name, program, header, archive in LIBRARIES:
+    for name, program, header, archive, _ in LIBRARIES:
         switch, libs = f"SYSTEM_{name.upper()}", f"{name.upper()}_LIBS"
         if not compiles(program, "-c"):
             return f"the compiler does not find {name}'s header, {header}"
@@ -52,10 +54,10 @@ def add_notices(folder):
     """Each linked library's notice is the comment at the top of its header."""
     folder.mkdir(parents=True)
     preprocess = [*(words_of("CC") or ["cc"]), *words_of("CPPFLAGS"), "-E", "-x", "c", "-"]
-    for (_, program, header, _), name in zip(LIBRARIES, NOTICES):
+    for _, program, header, _, notice in LIBRARIES:
         expanded = subprocess.run(preprocess, input=program, stdout=subprocess.PIPE, text=True, check=True).stdout
         path = re.search(rf'^# \d+ "(.*/{re.escape(header)})"', expanded, re.MULTILINE)[1]
-        (folder / name).write_bytes(re.split(rb"\n#if", Path(path).read_bytes())[0])
+        (folder / notice).write_bytes(re.split(rb"\n#if", Path(path).read_bytes())[0])
 
 
 def build_from_source(source, scratch):

@@ -41,15 +41,6 @@ static const struct ql_syntax syntax = {
     .groups = {&ql_rule_flags},
 };
 
-static void report_problems(const struct ql_ruleset *set, const char *kind)
-{
-    size_t reported = 0;
-    for (const struct ql_problem *problem = set->problems; problem; problem = problem->next, reported++)
-        ql_report_rule_problem(problem);
-    if (reported < set->problem_count)
-        ql_error("and %zu more %s%s", set->problem_count - reported, kind, ql_plural(set->problem_count - reported));
-}
-
 static void print_heading(const char *label, bool passes)
 {
     printf("%s: %s%s%s: ", label, ql_style(stdout, passes ? QL_GREEN : QL_RED), passes ? "ok" : "failed",
@@ -74,8 +65,8 @@ static bool check_valid_rules(const char *label, const struct ql_loaded_rules *r
     ql_warn_of_mistakes(set, &warnings);
     ql_warn_of_unreachable(set, &warnings);
     size_t examples = ql_check_examples(set, &failures);
-    report_problems(&warnings, "warning");
-    report_problems(&failures, "failed example");
+    ql_report_rule_problems(&warnings, "warning");
+    ql_report_rule_problems(&failures, "failed example");
 
     bool passes = !failures.problem_count && !(is_strict && warnings.problem_count);
     print_heading(label, passes);
@@ -95,7 +86,7 @@ static bool check_rules(const char *label, struct ql_loaded_rules *rules, bool i
     ql_check_patterns(set);
     if (!set->problems)
         return check_valid_rules(label, rules, is_strict);
-    report_problems(set, "error");
+    ql_report_rule_problems(set, "error");
     print_heading(label, false);
     printf("%zu error%s, so nothing would be filtered\n", set->problem_count, ql_plural(set->problem_count));
     return false;

@@ -249,3 +249,12 @@ void ql_report_rule_problem(const struct ql_problem *problem)
         ql_error("%s, character %zu: %s", line, ql_utf8_count_characters(before) + 1, problem->reason);
     free(line);
 }
+
+void ql_report_rule_problems(const struct ql_ruleset *set, const char *kind)
+{
+    size_t reported = 0;
+    for (const struct ql_problem *problem = set->problems; problem; problem = problem->next, reported++)
+        ql_report_rule_problem(problem);
+    if (reported < set->problem_count)
+        ql_error("and %zu more %s%s", set->problem_count - reported, kind, ql_plural(set->problem_count - reported));
+}

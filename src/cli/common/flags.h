@@ -22,6 +22,8 @@ bool ql_is_from_flag(const struct ql_source_line *line);
 /* FILE:LINE, or the flag and its value. From malloc. */
 char *ql_describe_line(const struct ql_source_line *line);
 void ql_report_rule_problem(const struct ql_problem *problem);
+/* Reports the problems that the set has kept, then the number of the rest. `kind` is a noun such as "warning". */
+void ql_report_rule_problems(const struct ql_ruleset *set, const char *kind);
 /* `problem` starts with a variable's name. */
 void ql_report_setting_problem(const char *problem);
 

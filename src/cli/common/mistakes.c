@@ -217,6 +217,5 @@ void ql_report_mistakes(const struct ql_ruleset *set)
 {
     struct ql_ruleset warnings = {.arena = set->arena};
     ql_warn_of_mistakes(set, &warnings);
-    for (const struct ql_problem *warning = warnings.problems; warning; warning = warning->next)
-        ql_report_rule_problem(warning);
+    ql_report_rule_problems(&warnings, "warning");
 }

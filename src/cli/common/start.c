@@ -15,8 +15,9 @@ enum { MAX_PROBLEMS_REPORTED = 20 };
 static void warn(const struct ql_rules_request *request, const struct ql_loaded_rules *rules)
 {
     ql_report_mistakes(&rules->set);
-    for (const struct ql_rules_file *file = rules->files; file && !request->files; file = file->next)
-        if (!file->text.length && request->found_file && strcmp(file->path, request->found_file) == 0)
+    const char *found = request->files ? NULL : request->found_file;
+    for (const struct ql_rules_file *file = rules->files; found && file; file = file->next)
+        if (!file->text.length && strcmp(file->path, found) == 0)
             ql_error("warning: %s is empty, which switches the built-in rules off; remove it, or write: use default",
                      file->path);
     if (ql_run.settings.tee && !ql_run.settings.split)

@@ -41,9 +41,9 @@ static ql_span describe_default(const struct ql_choice *choice, struct ql_arena 
     if (choice->run)
         return QL_SPAN("");
     char *note = ql_format("this is %s, the latest run that has a folder", basename(choice->folder));
-    char *copy = ql_arena_copy(arena, ql_span_of(note));
+    ql_span copy = ql_arena_copy_span(arena, ql_span_of(note));
     free(note);
-    return ql_span_of(copy);
+    return copy;
 }
 
 static bool diagnose_run(const char *name, struct ql_cause_patterns *patterns, struct ql_arena *arena,
